@@ -1,0 +1,1 @@
+"""Prefect flows and the settings of a run. Internal."""

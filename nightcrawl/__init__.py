@@ -1,0 +1,1 @@
+"""An incremental, polite web crawler."""

@@ -1,0 +1,1 @@
+"""The store: immutable Parquet and WARC files, published by numbered manifests. Internal."""

@@ -1,0 +1,1 @@
+"""Each stored table, declared once."""

@@ -1,0 +1,36 @@
+"""What a table declaration says."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+TEXT = pa.string()
+TIME = pa.timestamp("us", tz="UTC")
+INT = pa.int32()
+LONG = pa.int64()
+REAL = pa.float64()
+FLAG = pa.bool_()
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A set of Parquet files, seen in SQL as `stored.<name>`.
+
+    With a `key`, a later row replaces an earlier one. Without, rows only accumulate.
+    Merged files are sorted by `order`, so that a look-up reads few row groups.
+    """
+
+    name: str
+    columns: Mapping[str, pa.DataType]
+    key: tuple[str, ...] = ()
+    order: tuple[str, ...] = ()
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema(self.columns.items())
+
+    def rows(self, rows: Iterable[Mapping[str, Any]]) -> pa.Table:
+        """Build Arrow rows from dictionaries. A missing column is null."""
+        return pa.Table.from_pylist(list(rows), schema=self.schema)

@@ -1,0 +1,1 @@
+"""Near-duplicate pages, and which one of each group is kept."""

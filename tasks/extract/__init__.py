@@ -1,0 +1,1 @@
+"""Main text and metadata, read from the archive."""

@@ -1,0 +1,1 @@
+"""Polite requests, archived as they were sent and received."""

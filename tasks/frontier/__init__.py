@@ -1,0 +1,1 @@
+"""Which URLs are known, which are wanted, and which come next."""

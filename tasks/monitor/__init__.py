@@ -1,0 +1,1 @@
+"""Watches: the items of a catalogue, and what happens to them."""

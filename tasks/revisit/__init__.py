@@ -1,0 +1,1 @@
+"""How often each page changes, and when to come back."""

@@ -1,0 +1,43 @@
+"""What every stage's settings model is made of."""
+
+import re
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+
+_SECONDS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
+_TERM = re.compile(r"(\d+(?:\.\d+)?)\s*([wdhms]?)\s*")
+
+
+class StageSettings(BaseModel):
+    """Settings are flat: a run's model inherits every stage's, so names must not clash."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def parse_duration(value: object) -> object:
+    """Read `90`, `45s`, `1h30m` or `2d`. A bare number is seconds."""
+    if not isinstance(value, str):
+        return value
+    text = value.strip().lower()
+    if not text or _TERM.sub("", text):
+        raise ValueError(f"{value!r} is not a duration; write it like 45s, 30m, 2h or 7d")
+    return sum(float(count) * _SECONDS[unit or "s"] for count, unit in _TERM.findall(text))
+
+
+def _check_pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+    return pattern
+
+
+Duration = Annotated[
+    timedelta,
+    Field(gt=timedelta(0)),
+    BeforeValidator(parse_duration),
+    PlainSerializer(timedelta.total_seconds, when_used="json"),
+]
+Regex = Annotated[str, AfterValidator(_check_pattern)]
