@@ -1,0 +1,146 @@
+"""Turn a body into text: as a browser would, except that a label the bytes refute is dropped."""
+
+import codecs
+import re
+from collections.abc import Iterator
+
+import webencodings
+from chardetng_py import EncodingDetector
+
+_BOMS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+# Where the web means more by a name than Python does, or browsers refuse to read it at all.
+_CODECS = {
+    "gbk": "gb18030",
+    "euc-jp": "euc_jis_2004",
+    "iso-2022-jp": "iso2022_jp_ext",
+    "x-user-defined": "cp1252",
+    "iso-2022-kr": "iso2022_kr",
+    "csiso2022kr": "iso2022_kr",
+    "hz-gb-2312": "hz",
+    "cp949": "cp949",
+}
+_SEVEN_BIT = {"iso2022_jp_ext", "iso2022_kr", "hz"}
+_EAST_ASIAN = {"gb18030", "big5hkscs", "cp932", "cp949", "euc_jis_2004"}
+_LATIN = {"cp1250", "cp1252", "cp1254", "cp1257", "cp1258", "iso8859-2", "iso8859-4", "iso8859-13"}
+
+_HEADER_LABEL = re.compile(r"""charset\s*=\s*["']?\s*([\w.:-]+)""", re.IGNORECASE)
+_DECLARATION = re.compile(
+    rb"""<!--.*?(?:-->|\Z)"""
+    rb"""|<(?:meta\s[^<>]{0,300}?charset|\?xml\s[^<>]{0,100}?encoding)\s*=\s*["']?\s*([\w.:-]+)""",
+    re.IGNORECASE | re.DOTALL,
+)
+_DECLARATION_BYTES = 16_384  # The standard says 1,024; pages with a long head exceed it.
+_NON_ASCII_STRETCH = re.compile(rb"[\x80-\xff](?:[\x00-\x7f]{0,40}+[\x80-\xff]){0,4096}+")
+_NON_LATIN_WORD = re.compile(rb"[\x80-\xff]{4}")
+_SAMPLE_BYTES = 8192
+
+
+def decode(body: bytes, content_type: str | None, *, html: bool = True) -> tuple[str, str]:
+    """Return the text and the name of the Python codec that read it. Never raises.
+
+    The order is: a byte-order mark; bytes that can only be UTF-16 or UTF-8; the header's label;
+    a `<meta>` or XML declaration, if `html`; a guess. Bytes that remain unreadable become U+FFFD.
+
+    >>> decode("똠".encode("cp949"), "text/html; charset=EUC-KR")
+    ('똠', 'cp949')
+    """
+    for bom, codec in _BOMS.items():
+        if body.startswith(bom):
+            return body[len(bom) :].decode(codec, "replace"), codec
+    codec = _utf16(body) or ""
+    if not codec and not body.isascii():
+        try:
+            text = body.decode()
+        except UnicodeDecodeError:
+            pass
+        else:
+            # Legacy text is valid UTF-8 only by an accident that a few characters rule out.
+            if len(body) - len(text) > 3 or not _EAST_ASIAN & {*_labels(body, content_type, html)}:
+                return text, "utf-8"
+    codec = codec or _choose(body, list(_labels(body, content_type, html)))
+    return body.decode(codec, "replace"), codec
+
+
+def _choose(body: bytes, labels: list[str]) -> str:
+    if body.isascii():
+        if b"\x1b$B" in body or b"\x1b$@" in body:
+            return "iso2022_jp_ext"
+        # The label still matters: it is the encoding of the query in the page's links.
+        return next((label for label in labels if _fits(body, label)), "utf-8")
+    if not _EAST_ASIAN & {*labels[:1]} and _fits(body, "utf-8"):
+        return "utf-8"
+    for label in labels:
+        if _fits(body, label):
+            return _doubt_latin1(body, labels) if label == "cp1252" else label
+    return "utf-8" if _fits(body, "utf-8") else _guess(body)
+
+
+def _doubt_latin1(body: bytes, labels: list[str]) -> str:
+    """Servers say Latin-1 by default and any bytes fit it, so it needs a second opinion."""
+    other_script = _NON_LATIN_WORD.search(body)
+    if other_script or len({*labels}) > 1:
+        guess = _guess(body)
+        if (guess in labels or (other_script and guess not in _LATIN)) and _fits(body, guess):
+            return guess
+    return "cp1252"
+
+
+def _labels(body: bytes, content_type: str | None, html: bool) -> Iterator[str]:
+    """The codecs that the response claims, strongest claim first."""
+    if (match := _HEADER_LABEL.search(content_type or "")) and (codec := _codec(match[1])):
+        yield codec
+    if html:
+        for label in _DECLARATION.findall(body, 0, _DECLARATION_BYTES):
+            # A declaration that could be read as ASCII is not in UTF-16.
+            if (codec := _codec(label.decode())) and not codec.startswith("utf-16"):
+                yield codec
+                return
+
+
+def _codec(label: str) -> str | None:
+    encoding = webencodings.lookup(label)
+    if known := _CODECS.get(label.lower()) or (encoding and _CODECS.get(encoding.name)):
+        return known
+    if encoding is None or encoding.name == "replacement":
+        return None
+    return str(encoding.codec_info.name)
+
+
+def _utf16(body: bytes) -> str | None:
+    """Markup and spaces in UTF-16 leave a zero in every other byte."""
+    even, odd = body[0:512:2].count(0), body[1:512:2].count(0)
+    if max(even, odd) > min(len(body), 512) / 8 + 4 * min(even, odd):
+        return "utf-16-be" if even > odd else "utf-16-le"
+    return None
+
+
+def _fits(body: bytes, codec: str) -> bool:
+    """Whether the bytes are in this codec, allowing for a cut-off end and a few stray bytes."""
+    if codec in _SEVEN_BIT:
+        return body.isascii()
+    if codec.startswith("utf-16") and b"\0" not in body and (body.isascii() or b"</" in body):
+        return False
+    text = codecs.getincrementaldecoder(codec)("replace").decode(body)
+    bad = text.count("\ufffd")
+    good = len(text) - len(text.encode("ascii", "ignore")) - bad
+    if codec == "utf-8":
+        return good > bad or body.isascii()
+    return bad * 50 <= good
+
+
+def _guess(body: bytes) -> str:
+    """Ask Firefox's detector, showing it only the words around non-ASCII bytes: it is slow."""
+    sample, end = bytearray(), 0
+    for stretch in _NON_ASCII_STRETCH.finditer(body):
+        start = max(stretch.start() - 16, end)
+        end = stretch.end() + 16
+        sample += body[start:end]
+        if len(sample) > _SAMPLE_BYTES:
+            break
+    detector = EncodingDetector()
+    detector.feed(bytes(sample), last=False)
+    return _codec(detector.guess(tld=None, allow_utf8=False)) or "cp1252"

@@ -1,0 +1,56 @@
+"""What a content handler is given and what it returns. These types are public."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Protocol, TypeAlias
+
+JSON: TypeAlias = "Mapping[str, JSON] | Sequence[JSON] | str | int | float | bool | None"
+
+
+class Quality(StrEnum):
+    """What a page's text is worth. The values are public: users query them."""
+
+    OK = "ok"
+    THIN = "thin"
+    SPAM = "spam"
+    EMPTY = "empty"
+    NEEDS_JAVASCRIPT = "needs_javascript"
+    SOFT_404 = "soft_404"
+    CHALLENGE = "challenge"
+    LOGIN = "login"
+    UNREADABLE = "unreadable"
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    """One archived response, with its transfer and content encodings undone."""
+
+    url: str
+    media_type: str  # in lower case and without parameters: "text/html"
+    content_type: str | None  # the header as it was sent
+    body: bytes = field(repr=False)
+    selector: str | None = None  # the site's CSS selector for its main content
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    """What a capture says. A change to `text` is a change to the page."""
+
+    text: str
+    title: str | None = None
+    markdown: str | None = None
+    language: str | None = None
+    published_at: datetime | None = None
+    quality: Quality = Quality.OK
+    metadata: Mapping[str, JSON] = field(default_factory=dict)
+
+
+class Handler(Protocol):
+    """Reads captures of some media types, such as `application/epub+zip` or `image/*`."""
+
+    @property
+    def media_types(self) -> Collection[str]: ...
+
+    def __call__(self, capture: Capture, /) -> Content: ...

@@ -1,0 +1,22 @@
+"""Settings of the extract stage."""
+
+from datetime import timedelta
+
+from pydantic import Field
+
+from tasks.settings import Duration, Regex, StageSettings
+
+
+class ExtractSettings(StageSettings):
+    extract: bool = Field(
+        default=True,
+        description="Extract text while crawling. When off, `nightcrawl reprocess` does it later.",
+    )
+    extract_timeout: Duration = Field(
+        default=timedelta(seconds=30),
+        description="Longest time to spend on one page's text before labelling it unreadable.",
+    )
+    ignore_text: tuple[Regex, ...] = Field(
+        default=(),
+        description="Regular expressions for text, such as a visitor count, that is not a change.",
+    )
