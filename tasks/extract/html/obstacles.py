@@ -1,0 +1,100 @@
+"""Recognise a page that stands in for the one asked for.
+
+These labels keep a page out of `documents`, so each needs a page with little text that says, as
+a whole title, heading or sentence, what it is. A page that only mentions the subject is left alone.
+"""
+
+import re
+
+from tasks.extract.content import Quality
+from tasks.extract.html.facts import Facts
+
+_MAX_TEXT = 1000
+_MAX_NOTICE = 300
+_PART_BREAK = re.compile(r"\s[-–—·»]\s|[|:\n,，]|[.!?…]+(?:\s|$)|[。！]")
+
+_NOT_FOUND = re.compile(
+    r"(?:(?:http |error )*404(?: error)?\W*)?(?:(?:page|file|product|article) )?not found"
+    r"(?: \(?404\)?)?|(?:error |erreur |fehler |ошибка )?404(?: error)?|nothing found"
+    r"|(?:this|that|the) (?:requested )?(?:page|url)"
+    r"(?: you(?: are|'re| were)? (?:looking for|requested))?"
+    r" (?:(?:can(?:no|')t|could(?: not|n't)) be found|(?:does(?: not|n't)|no longer) exists?"
+    r"|was not found(?: on this server)?|is no longer available)"
+    r"|we (?:can(?:no|')t|could(?: not|n't)) find (?:that|this|the) page(?: you.{0,25})?"
+    r"|seite (?:wurde )?nicht gefunden|page (?:introuvable|non trouvée)"
+    r"|página (?:no encontrada|não encontrada)|pagina (?:non trovata|niet gevonden)"
+    r"|страница не найдена|(?:요청하신 )?페이지를 찾을 수 없습니다|존재하지 않는 페이지입니다"
+    r"|(?:お探しの)?ページ[がは]見つかりません(?:でした)?|页面(?:不存在|未找到)|找不到(?:页面|網頁)"
+)
+_CHALLENGE = re.compile(
+    r"checking (?:your browser(?: before .*)?|if the site connection is secure)"
+    r"|(?:please )?(?:verify(?:ing)?|confirm|prove) (?:that )?you(?: are|'re) "
+    r"(?:a human|human|not a (?:ro)?bot)(?: (?:by|to) .*)?"
+    r"|(?:please )?(?:complete|solve) the (?:security check|captcha)(?: (?:to|below).*)?"
+    r"|are you a (?:robot|human)|making sure you're not a bot|pardon our interruption"
+    r"|enable javascript and cookies to continue|you have been blocked|request unsuccessful"
+    r"|our systems have detected unusual traffic.*|robot check|ddos-guard"
+)
+# These are also the names of songs and help pages, so the markup has to agree.
+_CHALLENGE_TITLE = re.compile(
+    r"just a moment|attention required|access denied|security check|one more step|captcha"
+    r"|human verification"
+)
+_CHALLENGE_MARKUP = re.compile(
+    rb"cf[-_]chl|cf-browser-verification|cf-error|challenge-(?:form|platform)|cf-turnstile"
+    rb"|g-recaptcha|h-captcha|edgesuite"
+)
+_BLOCKER_MARKUP = re.compile(rb"_cf_chl_opt|captcha-delivery\.com/c\.js|px-captcha|gokuProps")
+_LOGIN = re.compile(
+    r"(?:please |member |user |customer |account )?(?:log|sign)[ -]?(?:in|on)"
+    r"(?: (?:to .*|required|page|or .*))?|(?:authentication|password) required|members only"
+    r"|anmeld(?:en|ung)|connexion|se connecter|iniciar sesión|entrar|accedi|inloggen|вход|войти"
+    r"|로그인|ログイン|登录|登入"
+)
+_LOGIN_DEMAND = re.compile(
+    r"(?:please|you (?:must|need to|have to))(?: be)? (?:log|sign)(?:ged|ed)? ?in"
+    r" to (?:continue|(?:view|see|access|read) th.*)|로그인이 필요(?:합니다|한 서비스입니다)"
+)
+_SCRIPT_DEMAND = re.compile(
+    r"loading|(?:please |you need to )?(?:enable|turn on) javascript.*"
+    r"|javascript (?:is required|is disabled|must be enabled).*"
+    r"|this (?:app|application|site|website|page) (?:requires|needs) javascript.*"
+)
+_APP_MARKUP = re.compile(
+    rb"""id=["']?(?:root|app|__next|__nuxt)["']?[^<>]{0,200}>\s*</|<app-root"""
+)
+
+
+def find_obstacle(text: str, facts: Facts, markup: bytes) -> Quality | None:
+    """Name what is in the way, if anything."""
+    if len(text) > _MAX_TEXT or (facts.published_at and len(text) > _MAX_NOTICE):
+        return None
+    brief = len(text) <= _MAX_NOTICE
+    labels = _parts(f"{facts.title or ''}\n{facts.heading or ''}")
+    sentences = _parts(text) if brief else []
+    if (
+        _says(_CHALLENGE, labels + sentences)
+        or (_says(_CHALLENGE_TITLE, labels) and _CHALLENGE_MARKUP.search(markup))
+        or (brief and _BLOCKER_MARKUP.search(markup))
+    ):
+        return Quality.CHALLENGE
+    if _says(_NOT_FOUND, labels + sentences[:2]):
+        return Quality.SOFT_404
+    if (facts.has_password and _says(_LOGIN, labels)) or _says(
+        _LOGIN_DEMAND, labels + sentences[:2]
+    ):
+        return Quality.LOGIN
+    if facts.has_script and brief:
+        content = [part for part in sentences if not _SCRIPT_DEMAND.fullmatch(part)]
+        if not content or (set(content) <= set(labels) and _APP_MARKUP.search(markup)):
+            return Quality.NEEDS_JAVASCRIPT
+    return None
+
+
+def _parts(text: str) -> list[str]:
+    parts = _PART_BREAK.split(text.lower().replace("’", "'"))
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _says(pattern: re.Pattern[str], parts: list[str]) -> bool:
+    return any(map(pattern.fullmatch, parts))

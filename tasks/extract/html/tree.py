@@ -1,0 +1,62 @@
+"""Parse a page into an lxml tree, in time linear in its size."""
+
+import re
+from typing import TypeAlias
+
+from lxml import etree
+from lxml.html import HtmlElement
+from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+from storage.errors import InputError
+
+Element: TypeAlias = HtmlElement
+
+_CONTROLS = bytes([*range(9), 11, *range(14, 32)])
+_FORM_FEED_TO_SPACE = bytes.maketrans(b"\f", b" ")
+_DOCUMENT_END = re.compile(rb"</(?:body|html|BODY|HTML)\s*>")
+_NESTING_TAG = re.compile(rb"</?(?!(?:script|style|title|meta)\b)([a-z][^\s/<>]*+)[^<>]*+>", re.I)
+_INLINE = {b"a", b"b", b"code", b"em", b"font", b"i", b"small", b"span", b"strong", b"u"}
+
+
+def repair(markup: bytes) -> bytes:
+    """Drop what libxml2 reads differently from a browser, or lxml refuses to hold."""
+    return _DOCUMENT_END.sub(b"", markup.translate(_FORM_FEED_TO_SPACE, _CONTROLS))
+
+
+def parse(markup: bytes) -> Element | None:
+    """Parse UTF-8 markup, or return None if it nests deeper than libxml2's 256 levels."""
+    parser = etree.HTMLParser(
+        encoding="utf-8", remove_comments=True, remove_pis=True, collect_ids=False
+    )
+    # trafilatura needs HtmlElement, and lxml.html's own parser picks a class in Python each time.
+    parser.set_element_class_lookup(etree.ElementDefaultClassLookup(element=HtmlElement))
+    root = etree.fromstring(markup, parser) if markup else None
+    if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
+        return None
+    return parser.makeelement("html") if root is None else root
+
+
+def flatten(markup: bytes) -> bytes:
+    """Give up a page's structure to keep its words."""
+    return _NESTING_TAG.sub(lambda tag: b"" if tag[1].lower() in _INLINE else b"<br>", markup)
+
+
+def select(markup: bytes, selector: str) -> Element | None:
+    """Return the outermost matches of a CSS selector under one root, or None if there are none.
+
+    lexbor builds the tree that a browser does, so a selector copied from one works.
+    """
+    try:
+        matches = LexborHTMLParser(markup).css(selector)
+    except SelectolaxError:
+        raise InputError(
+            f"{selector!r} is not a CSS selector; write the site's selector like 'main .post'"
+        ) from None
+    taken: dict[int, str] = {}
+    for match in matches:
+        above = match.parent
+        while above is not None and above.mem_id not in taken:
+            above = above.parent
+        if above is None:
+            taken[match.mem_id] = f"<div>{match.html}</div>"
+    return parse(repair("".join(taken.values()).encode())) if taken else None

@@ -1,0 +1,62 @@
+"""Write Markdown in which crawled text can only ever be text."""
+
+import re
+from collections.abc import Sequence
+
+# An underscore inside a word and a lone ampersand mean nothing, and are left readable.
+_INLINE_SYNTAX = re.compile(
+    r"[\\`*\[\]<|~_&](?:(?<![_&])|(?<=&)(?=#?\w+;)|(?<=_)(?:(?<![^\W_]_)|(?![^\W_])))"
+)
+_LINE_SYNTAX = re.compile(r"\d{1,9}(?=[.)](?: |$))|(?=[#>+=:-])")
+_BACKTICKS = re.compile(r"`+")
+
+
+def escape(words: str) -> str:
+    """Escape what has meaning anywhere in a line."""
+    return _INLINE_SYNTAX.sub(r"\\\g<0>", words)
+
+
+def line(escaped: str) -> str:
+    """Escape what has meaning only at the start of a line."""
+    match = _LINE_SYNTAX.match(escaped)
+    return f"{match[0]}\\{escaped[match.end() :]}" if match else escaped
+
+
+def paragraphs(text: str) -> str:
+    """Plain text as Markdown, with its lines and paragraphs kept."""
+    return "\n".join(line(escape(each.strip())) for each in text.splitlines())
+
+
+def heading(level: int, content: str) -> str:
+    # A closing run of # would be dropped as decoration, unless another follows it.
+    return f"{'#' * level} {content}{' #' if content.endswith('#') else ''}"
+
+
+def code_span(code: str) -> str:
+    fence = _fence(code, 1)
+    padding = " " if "`" in code else ""
+    return f"{fence}{padding}{code}{padding}{fence}"
+
+
+def code_block(code: str, language: str) -> str:
+    fence = _fence(code, 3)
+    return f"{fence}{language}\n{code}\n{fence}"
+
+
+def quotation(content: str) -> str:
+    return "> " + content.replace("\n", "\n> ")
+
+
+def list_item(marker: str, content: str) -> str:
+    return marker + content.replace("\n", "\n" + " " * len(marker))
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """A pipe table with the first row as its head, which must be as wide as any row."""
+    width = max(map(len, rows))
+    head = [*rows[0], *[""] * (width - len(rows[0]))]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * width, *rows[1:]))
+
+
+def _fence(code: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in _BACKTICKS.findall(code))])

@@ -1,0 +1,13 @@
+"""The handler for plain text."""
+
+from tasks.charset import decode
+from tasks.extract import markdown
+from tasks.extract.content import Capture, Content, Quality
+
+
+def read_plain(capture: Capture) -> Content:
+    text, _ = decode(capture.body, capture.content_type, html=False)
+    if text.count("\0", 0, 4096) > 8:  # Servers call any file they do not know text/plain.
+        return Content("", quality=Quality.UNREADABLE, metadata={"problem": "binary data"})
+    text = text.replace("\r\n", "\n").replace("\r", "\n").strip("\n").rstrip()
+    return Content(text, markdown=markdown.paragraphs(text))

@@ -1,0 +1,42 @@
+"""Label text that is too slight or too repetitive to be worth much, whatever its format."""
+
+import re
+from collections import Counter
+
+from tasks.extract.content import Quality
+
+_THIN_BYTES = 200  # In UTF-8, which roughly evens out how much a character says in each script.
+_SAMPLE = 3000
+_SPAM_PHRASES = (
+    *("viagra", "cialis", "levitra", "online casino", "casino bonus", "free spins", "slot gacor"),
+    *("situs judi", "payday loan", "replica watches", "no prescription", "make money fast"),
+    *("카지노사이트", "바카라사이트", "토토사이트"),
+)
+_SPAM_PHRASE = re.compile(rf"\b(?:{'|'.join(_SPAM_PHRASES)})")
+_BAIT = {"buy", "cheap", "cheapest", "best", "free", "discount", "bonus", "win", "click"}
+
+
+def judge_text(text: str) -> Quality:
+    """Return `empty`, `thin`, `spam` or `ok`."""
+    sample = text.lstrip()[:_SAMPLE].rstrip()
+    if not sample:
+        return Quality.EMPTY
+    if len(sample.encode()) < _THIN_BYTES:
+        return Quality.THIN
+    return Quality.SPAM if _is_stuffed(sample.lower()) else Quality.OK
+
+
+def _is_stuffed(sample: str) -> bool:
+    """Repetition alone is a table or a log, and a topic alone is an article: spam is dense in it."""
+    words = sample.split()
+    if len(words) < 30:
+        return False
+    if any(phrase in sample for phrase in _SPAM_PHRASES):
+        phrases = Counter(_SPAM_PHRASE.findall(sample))
+        if phrases.total() > len(words) / (12 if len(phrases) > 1 else 8):
+            return True
+    # A shop says "buy" on every line too, but with different products and prices in between.
+    distinct = set(words)
+    bait = distinct & _BAIT
+    repetitive = len(distinct) < min(len(words) / 8, 25)
+    return repetitive and len(bait) > 1 and sum(map(words.count, bait)) > len(words) / 4
