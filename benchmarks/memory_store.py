@@ -1,0 +1,24 @@
+"""The `stored` schema held in memory, for driving a stage through many commits quickly."""
+
+import duckdb
+import pyarrow as pa
+
+from storage.sql import registered
+from storage.tables.table import Table
+
+
+def memory_store(*tables: Table) -> duckdb.DuckDBPyConnection:
+    con = duckdb.connect(config={"threads": 1})
+    con.execute("CREATE SCHEMA stored")
+    for table in tables:
+        con.from_arrow(table.rows([])).create(f"stored.{table.name}")
+    return con
+
+
+def upsert(con: duckdb.DuckDBPyConnection, table: Table, rows: pa.Table) -> None:
+    (key,) = table.key
+    with registered(con, fresh=rows):
+        con.execute(
+            f"CREATE OR REPLACE TABLE stored.{table.name} AS "
+            f"FROM stored.{table.name} ANTI JOIN fresh USING ({key}) UNION ALL FROM fresh"
+        )

@@ -1,0 +1,128 @@
+"""Bring the stored verdicts up to date with a batch, reading only the pages it can affect."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from duckdb import DuckDBPyConnection
+from xxhash import xxh32_intdigest
+
+from storage.sql import load
+from storage.tables.dedup import FINGERPRINTS
+from storage.tables.table import LONG, TEXT
+from tasks.dedup.index import MAX_DISTANCE
+from tasks.dedup.settings import DedupSettings
+from tasks.dedup.verdicts import Page, find_copies
+from tasks.query import query
+
+_GIVEN = ["key", "url", "simhash", "sketch", "canonical", "first_seen_at", "eligible"]
+
+
+def judge(con: DuckDBPyConnection, pages: pa.Table, settings: DedupSettings) -> pa.Table:
+    """Return FINGERPRINTS rows for `pages`, and for every other page whose verdict changes.
+
+    `pages` has the columns in `_GIVEN`, and holds the pages that are new or whose text,
+    canonical or eligibility changed.
+    """
+    if not pages.num_rows:
+        return FINGERPRINTS.rows([])
+    given = pages.select(_GIVEN).cast(pa.schema(map(FINGERPRINTS.schema.field, _GIVEN)))
+    batch = query(con, load(__file__, "intake"), {"fingerprinted": given}).cast(FINGERPRINTS.schema)
+    store = _Store(con, _rules(settings), [batch])
+
+    in_question: list[Page] = []
+    kept_before: list[Page] = []
+    copies: dict[str, Page] = {}
+    followed: set[str] = set()
+    opened, unsettled = _pages(batch), set(batch["key"].to_pylist())
+    # A verdict can overturn others: widen the circle until it takes in no more stored copies.
+    while opened or unsettled:
+        in_question += opened
+        kept_before += store.kept_near(opened)
+        copies = find_copies(in_question, kept_before, settings)
+        unsettled |= {page.key for page in kept_before if page.key in copies}
+        risen = [
+            page for page in in_question if page.key not in copies and page.key not in followed
+        ]
+        followed.update(page.key for page in risen)
+        opened, unsettled = store.copies(of=unsettled, near=risen), set()
+    return _rows(store, copies, always=batch.num_rows)
+
+
+def rejudge(con: DuckDBPyConnection, settings: DedupSettings, limit: int = 10_000) -> pa.Table:
+    """Judge some pages last judged under other settings. Commit and repeat until none is left.
+
+    Until its turn such a page keeps its verdict, and no other page is compared with it.
+    """
+    outdated = query(con, load(__file__, "outdated"), {}, rules=_rules(settings), limit=limit)
+    return judge(con, outdated, settings)
+
+
+@dataclass(frozen=True)
+class _Store:
+    """Hands out stored pages, each at most once, and holds on to their rows."""
+
+    con: DuckDBPyConnection
+    rules: int
+    held: list[pa.Table]
+
+    def kept_near(self, pages: list[Page]) -> list[Page]:
+        return self._take(self._search(pages, kept=True))
+
+    def copies(self, *, of: Iterable[str], near: list[Page]) -> list[Page]:
+        """Copies that may have lost their kept page, or gained a better one."""
+        originals = pa.table({"key": pa.array(of, TEXT)})
+        orphans = query(self.con, load(__file__, "copies_of"), {"originals": originals})
+        return self._take(pa.concat_tables([orphans, self._search(near, kept=False)]))
+
+    def _search(self, pages: list[Page], *, kept: bool) -> pa.Table:
+        probes = pa.table({"simhash": pa.array({page.simhash for page in pages}, pa.uint64())})
+        if not probes.num_rows:
+            return pa.table({"key": pa.array([], TEXT)})
+        sql = load(__file__, "near")
+        return query(self.con, sql, {"probes": probes}, kept=kept, distance=MAX_DISTANCE)
+
+    def _take(self, wanted: pa.Table) -> list[Page]:
+        held = pa.concat_tables(self.held)["key"]
+        wanted = wanted.filter(pc.invert(pc.is_in(wanted["key"], held)))
+        if not wanted.num_rows:  # the usual case, in which no sketch is read
+            return []
+        rows = query(self.con, load(__file__, "take"), {"wanted": wanted}, rules=self.rules)
+        self.held.append(rows.cast(FINGERPRINTS.schema))
+        return _pages(self.held[-1])
+
+
+def _rules(settings: DedupSettings) -> int:
+    return xxh32_intdigest(repr((settings.prefer, settings.duplicate_similarity)).encode())
+
+
+def _pages(rows: pa.Table) -> list[Page]:
+    rows = rows.filter(rows["eligible"])
+    columns = [
+        *rows.select(["key", "url", "simhash", "sketch"]).columns,
+        rows["canonical"].is_valid(),
+        rows["endorsed"],
+        rows["first_seen_at"].cast(LONG).fill_null(0),
+    ]
+    return list(map(Page, *(column.to_pylist() for column in columns)))
+
+
+def _rows(store: _Store, copies: Mapping[str, Page], *, always: int) -> pa.Table:
+    """The first `always` rows held, and any other whose verdict is not the stored one."""
+    before = pa.concat_tables(store.held)
+    originals = [copies.get(key) for key in before["key"].to_pylist()]
+    verdicts = {
+        "rules": [store.rules] * before.num_rows,
+        "duplicate_of": [page and page.url for page in originals],
+        "kept_key": [page and page.key for page in originals],
+    }
+    after = pa.table({name: before[name] for name in FINGERPRINTS.columns} | verdicts)
+    after = after.cast(FINGERPRINTS.schema)
+    moved = pc.or_(
+        *(
+            pc.not_equal(before[name].fill_null(""), after[name].fill_null(""))
+            for name in ("duplicate_of", "kept_key")
+        )
+    )
+    return pa.concat_tables([after[:always], after[always:].filter(moved[always:])])

@@ -1,0 +1,18 @@
+"""How near-duplicates are recognised, and which page of a group is kept."""
+
+from pydantic import Field
+
+from tasks.settings import Regex, StageSettings
+
+
+class DedupSettings(StageSettings):
+    prefer: tuple[Regex, ...] = Field(
+        default=(),
+        description="URL patterns, best first, that decide which of several copies is kept.",
+    )
+    duplicate_similarity: float = Field(
+        default=0.9,
+        ge=0.8,  # below this the simhash search proposes too few of the qualifying pairs
+        le=1,
+        description="Share of three-word phrases (Jaccard) at which two pages count as copies.",
+    )

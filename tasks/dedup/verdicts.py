@@ -1,0 +1,72 @@
+"""The rule: going from best to worst, a page is kept unless it is a copy of a page already kept.
+
+The outcome depends only on the set of pages. Every copy resembles its own kept page, so a chain
+of small differences can never hide a page behind one that is unlike it.
+"""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from tasks.dedup.index import BlockIndex
+from tasks.dedup.settings import DedupSettings
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    key: str
+    url: str
+    simhash: int
+    sketch: bytes
+    defers: bool  # it names another page as canonical
+    endorsed: bool  # another page names it
+    first_seen: int
+
+
+def find_copies(
+    in_question: Collection[Page], kept_before: Collection[Page], settings: DedupSettings
+) -> dict[str, Page]:
+    """Map the key of each copy to the page kept in its place.
+
+    Pages in `kept_before` are known not to be copies of each other. They are compared only with
+    pages in question, and only kept pages are indexed, so a cluster of any size costs linear time.
+    """
+    settled = {page.key for page in kept_before}
+    kept = _Kept(len(in_question) + len(settled), settings)
+    newly_kept = _Kept(len(in_question), settings)
+    copies = {}
+    for page in _best_first([*in_question, *kept_before], settings):
+        if original := (newly_kept if page.key in settled else kept).original_of(page):
+            copies[page.key] = original
+            continue
+        kept.add(page)
+        if page.key not in settled:
+            newly_kept.add(page)
+    return copies
+
+
+def _best_first(pages: Iterable[Page], settings: DedupSettings) -> list[Page]:
+    patterns = [re.compile(pattern) for pattern in settings.prefer]
+
+    def rank(page: Page) -> tuple[object, ...]:
+        matches = (place for place, pattern in enumerate(patterns) if pattern.search(page.url))
+        preference = next(matches, len(patterns))
+        return preference, page.defers, not page.endorsed, page.first_seen, page.url, page.key
+
+    return sorted(pages, key=rank)
+
+
+class _Kept:
+    """Kept pages, added best first."""
+
+    def __init__(self, capacity: int, settings: DedupSettings) -> None:
+        self._index = BlockIndex(capacity, settings.duplicate_similarity)
+        self._pages: list[Page] = []
+
+    def add(self, page: Page) -> None:
+        self._index.add(page.simhash, page.sketch)
+        self._pages.append(page)
+
+    def original_of(self, page: Page) -> Page | None:
+        place = self._index.first_match(page.simhash, page.sketch)
+        return None if place is None else self._pages[place]

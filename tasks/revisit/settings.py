@@ -1,0 +1,37 @@
+"""When known pages are fetched again."""
+
+from datetime import timedelta
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from tasks.settings import Duration, StageSettings
+
+
+class RevisitSettings(StageSettings):
+    policy: Literal["uniform", "lambda", "bandit"] = Field(
+        default="lambda",
+        description="How revisits are chosen: uniform (oldest first), lambda (by importance and "
+        "learned change rate) or bandit (lambda, with more trials of uncertain pages).",
+    )
+    min_revisit: Duration = Field(
+        default=timedelta(days=1), description="Shortest time between visits to a page."
+    )
+    max_revisit: Duration = Field(
+        default=timedelta(days=60), description="Longest time between visits to a page."
+    )
+    freshness_target: float = Field(
+        default=0.9,
+        gt=0,
+        lt=1,
+        description="Share of the time that a page of average importance should be up to date.",
+    )
+
+    @model_validator(mode="after")
+    def _check_revisit_bounds(self) -> Self:
+        if self.min_revisit > self.max_revisit:
+            raise ValueError(
+                f"min_revisit ({self.min_revisit}) is longer than max_revisit "
+                f"({self.max_revisit}); lower the first or raise the second"
+            )
+        return self

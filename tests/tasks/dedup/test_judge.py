@@ -1,0 +1,173 @@
+import random
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.memory_store import memory_store, upsert
+from storage.tables.dedup import FINGERPRINTS
+from tasks.dedup import index
+from tasks.dedup.fingerprint import Fingerprint, fingerprint
+from tasks.dedup.judge import judge, rejudge
+from tasks.dedup.settings import DedupSettings
+
+DEFAULTS = DedupSettings()
+WORDS = [f"w{number}" for number in range(3000)]
+
+
+def text(start=0, length=400):
+    return " ".join(WORDS[start : start + length])
+
+
+def page(key, body, day=0, canonical=None, eligible=True):
+    mark = fingerprint(body) if isinstance(body, str) else body
+    return {
+        "key": key,
+        "url": f"http://site.test/{key}",
+        "simhash": mark.simhash,
+        "sketch": mark.sketch,
+        "canonical": canonical,
+        "first_seen_at": datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=day),
+        "eligible": eligible,
+    }
+
+
+def commit(con, *pages, rules=DEFAULTS):
+    rows = judge(con, FINGERPRINTS.rows(pages), rules)
+    upsert(con, FINGERPRINTS, rows)
+    return sorted(rows["key"].to_pylist())
+
+
+def copies(con):
+    rows = con.sql("SELECT key, duplicate_of FROM stored.fingerprints").fetchall()
+    return {key: url.removeprefix("http://site.test/") for key, url in rows if url}
+
+
+@pytest.fixture
+def con():
+    return memory_store(FINGERPRINTS)
+
+
+def test_a_copy_with_added_text_points_at_the_page_seen_first(con):
+    commit(con, page("z", text()), page("other", text(1000)))
+    assert commit(con, page("a", text(length=412), day=1)) == ["a"]
+    assert copies(con) == {"a": "z"}
+
+
+def test_pages_that_share_only_a_template_are_not_copies(con):
+    commit(con, *(page(f"p{n}", text() + " " + text(500 + 50 * n, 50)) for n in range(40)))
+    assert copies(con) == {}
+
+
+def test_empty_and_ineligible_pages_are_neither_kept_nor_copies(con):
+    commit(con, page("a", ""), page("b", " … "), page("c", text(), eligible=False))
+    commit(con, page("d", text(), day=1), page("e", text(), day=2, eligible=False))
+    assert copies(con) == {}
+
+
+def test_a_page_is_not_a_copy_of_its_earlier_version(con):
+    commit(con, page("a", text()))
+    commit(con, page("a", text(length=401)))
+    assert copies(con) == {}
+
+
+@pytest.mark.parametrize("fate", [page("a", text(1000)), page("a", text(), eligible=False)])
+def test_copies_are_judged_again_when_the_kept_page_changes_or_goes(con, fate):
+    commit(con, *(page(key, text()) for key in "abc"))
+    commit(con, fate)
+    assert copies(con) == {"c": "b"}
+
+
+def test_a_small_change_to_the_kept_page_rewrites_no_copy(con):
+    commit(con, *(page(key, text()) for key in "abc"))
+    assert commit(con, page("a", text(length=401))) == ["a"]
+
+
+def test_preference_beats_canonical_which_beats_age(con):
+    rules = DedupSettings(prefer=("/best", "/good"))
+    commit(con, page("old", text()), page("named", text(), day=2), rules=rules)
+    commit(con, page("print", text(), day=1, canonical="named"), rules=rules)
+    assert copies(con) == {"old": "named", "print": "named"}
+    commit(con, page("print", text(), day=1, canonical="print"), rules=rules)
+    assert copies(con) == {"named": "old", "print": "old"}
+    commit(con, page("good", text(), day=3), page("best", text(), 4, "named"), rules=rules)
+    assert set(copies(con).values()) == {"best"}
+
+
+def test_a_canonical_link_alone_makes_no_copy(con):
+    commit(con, page("home", text()), page("story", text(1000), canonical="home"))
+    assert copies(con) == {}
+
+
+def test_drift_does_not_hide_a_page_behind_one_unlike_it(con):
+    commit(con, page("a", text(0)), page("b", text(14)), page("c", text(28)))
+    assert copies(con) == {"b": "a"}
+    commit(con, page("a", text(0), eligible=False))
+    assert copies(con) == {"c": "b"}
+
+
+def test_new_settings_are_applied_a_few_pages_at_a_time(con):
+    commit(con, *(page(key, text()) for key in "abcde"))
+    assert not rejudge(con, DEFAULTS).num_rows
+    while (rows := rejudge(con, DedupSettings(prefer=("/d$",)), limit=2)).num_rows:
+        upsert(con, FINGERPRINTS, rows)
+    assert copies(con) == dict.fromkeys("abce", "d")
+
+
+def test_the_store_and_the_batch_propose_the_same_candidates(con):
+    chance = random.Random(1)
+    originals, variants, distances = [], [], {}
+    for number in range(400):
+        simhash, sketch = chance.getrandbits(64), chance.randbytes(512)
+        distances[f"v{number}"] = distance = number % 16
+        flipped = simhash ^ sum(1 << bit for bit in chance.sample(range(64), distance))
+        originals.append(page(f"o{number}", Fingerprint(simhash, sketch)))
+        variants.append(page(f"v{number}", Fingerprint(flipped, sketch)))
+    commit(con, *originals)
+    commit(con, *variants)
+    together = memory_store(FINGERPRINTS)
+    commit(together, *originals, *variants)
+    assert copies(con) == copies(together)
+    assert {key for key, bits in distances.items() if bits <= 7} < copies(con).keys()
+
+
+def test_a_cluster_costs_one_comparison_a_page(con, monkeypatch):
+    compared, similarity = [], index.similarity
+
+    def counting(sketch, others):
+        compared.append(len(np.unique(others, axis=0)))
+        return similarity(sketch, others)
+
+    monkeypatch.setattr(index, "similarity", counting)
+    for day in range(3):
+        commit(con, *(page(f"{day}-{n}", f"{text()} id{day}x{n}", day) for n in range(50)))
+    assert len(copies(con)) == sum(compared) == 149
+
+
+KEYS = "abcdefg"
+VERSIONS = st.tuples(
+    st.sampled_from([0, 0, 7, 14, 21, 28, 35, 42]),  # neighbours are alike, the ends are not
+    st.sampled_from([None, None, None, *KEYS]),
+    st.sampled_from([True, True, True, False]),
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(
+    st.lists(st.dictionaries(st.sampled_from(KEYS), VERSIONS, min_size=1), min_size=3, max_size=5)
+)
+def test_verdicts_depend_only_on_the_final_pages(batches):
+    rules = DedupSettings(prefer=("/e",))
+    stepwise, at_once, final = memory_store(FINGERPRINTS), memory_store(FINGERPRINTS), {}
+    for batch in batches:
+        pages = {
+            key: page(key, text(start), ord(key) % 3, canonical, eligible)
+            for key, (start, canonical, eligible) in batch.items()
+        }
+        commit(stepwise, *pages.values(), rules=rules)
+        final |= pages
+    commit(at_once, *reversed(final.values()), rules=rules)
+    everything = "FROM stored.fingerprints ORDER BY key"
+    assert stepwise.sql(everything).fetchall() == at_once.sql(everything).fetchall()
