@@ -1,0 +1,71 @@
+"""A response's head, read as leniently as a browser reads it.
+
+`http.client` takes 103 Early Hints for the answer, fails above 100 headers, and drops every
+header after a malformed one.
+"""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from tasks.fetch.exchange import FetchError, Headers
+from tasks.fetch.tap import Tap
+from tasks.reasons import Reason
+
+_LARGEST = 256 * 1024
+_STATUS_LINE = re.compile(rb"HTTP/(\d(?:\.\d)?)[ \t]+([1-9]\d\d)(?!\d)", re.IGNORECASE)
+_FOLD = re.compile(r"\r?\n[ \t]+|\r(?!\n)|\0")
+_FIELD = re.compile(rb"^([^\s:]+)([ \t]*:)[^\r\n]*(?:(?:\r?\n[ \t]|\r(?!\n))[^\r\n]*)*", re.M)
+
+
+@dataclass(frozen=True, slots=True)
+class Head:
+    raw: bytes
+    status: int
+    headers: Headers
+    keep_alive: bool
+
+
+def read_head(tap: Tap) -> Head:
+    """Read up to the blank line that ends the final head, past any 1xx."""
+    while True:
+        line = _read_line(tap)
+        if not line.strip():  # left over from a body with one line end too many
+            continue
+        status_line = _STATUS_LINE.match(line)
+        if not status_line:
+            raise FetchError(Reason.BAD_RESPONSE, "the answer is not HTTP")
+        start = tap.position - len(line)
+        while _read_line(tap) not in (b"\r\n", b"\n"):
+            pass
+        status = int(status_line[2])
+        if status >= 200:
+            break
+    raw = bytes(tap.received[start : tap.position])
+    lines = _FOLD.sub(" ", raw.decode("latin-1")).split("\n")[1:]
+    fields = (text.partition(":") for text in lines if ":" in text)
+    headers = Headers((name.strip(), value.strip(" \t\r")) for name, _, value in fields)
+    wishes = headers.tokens("connection")
+    keep_alive = "close" not in wishes and (status_line[1] == b"1.1" or "keep-alive" in wishes)
+    return Head(raw, status, headers, keep_alive)
+
+
+def redact(head: bytes, names: Collection[bytes]) -> bytes:
+    """Blank the values of the headers whose lower-case names are given."""
+    return _FIELD.sub(
+        lambda found: (
+            found[1] + found[2] + b" [redacted]" if found[1].lower() in names else found[0]
+        ),
+        head,
+    )
+
+
+def _read_line(tap: Tap) -> bytes:
+    line = tap.readline(_LARGEST + 1)
+    if tap.position > _LARGEST:
+        raise FetchError(Reason.BAD_RESPONSE, f"the headers are over {_LARGEST // 1024} KiB")
+    if not tap.received:
+        raise FetchError(Reason.CONNECTION, "the server hung up without an answer")
+    if not line:
+        raise FetchError(Reason.BAD_RESPONSE, "the answer ends within its headers")
+    return line
