@@ -5,9 +5,9 @@ from http.client import HTTPException
 from urllib3 import HTTPResponse
 from urllib3.exceptions import HTTPError
 
+from tasks.fetch.content_type import SNIFF_SIZE, declared_type, sniff
 from tasks.fetch.decoding import decode
 from tasks.fetch.exchange import FetchError, Headers
-from tasks.fetch.media import SNIFF_SIZE, declared_type, sniff
 from tasks.fetch.tap import Tap
 from tasks.reasons import Reason
 

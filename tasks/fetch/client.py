@@ -10,6 +10,7 @@ from requests import PreparedRequest
 
 from tasks.fetch.adapter import TapAdapter
 from tasks.fetch.body import Body
+from tasks.fetch.content_type import HTML_TYPES
 from tasks.fetch.deadline import Deadline
 from tasks.fetch.decoding import ACCEPT_ENCODING
 from tasks.fetch.dial import Dialer, proxy_refusal
@@ -18,7 +19,6 @@ from tasks.fetch.exchange import Exchange, FetchError, Headers
 from tasks.fetch.head import Head, redact
 from tasks.fetch.http_settings import HttpSettings
 from tasks.fetch.idle import IdleConnections
-from tasks.fetch.media import HTML_TYPES
 from tasks.fetch.outgoing import keep_cookies, prepare
 from tasks.reasons import Reason, Refusal
 from tasks.urls import origin_of

@@ -8,8 +8,8 @@ from typing import Any
 import brotli
 import zstandard
 
+from tasks.fetch.content_type import looks_like_text
 from tasks.fetch.exchange import FetchError
-from tasks.fetch.media import looks_like_text
 from tasks.reasons import Reason
 
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"

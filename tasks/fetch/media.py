@@ -1,45 +1,82 @@
-"""A body's media type: as declared, or else from its first bytes."""
+"""What a URL's extension says it holds, so that a binary file can be skipped unrequested."""
 
-import re
-from collections.abc import Iterable
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_OPEN_DOCUMENT = "application/vnd.oasis.opendocument"
 
-HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
-SNIFF_SIZE = 1024
-
-_MEDIA_TYPE = re.compile(r"[\s\"]*([\w.+-]+/[\w.+-]+)", re.ASCII)
-_NO_INFORMATION = frozenset({"unknown/unknown", "application/unknown"})
-_BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
-_SIGNATURES = {
-    "application/pdf": rb"%PDF-",
-    "application/gzip": rb"\x1f\x8b",
-    "application/zip": rb"PK\x03\x04",
-    "image/png": rb"\x89PNG",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "image/gif": rb"GIF8[79]a",
-    "image/webp": rb"RIFF[\s\S]{4}WEBP",
-    "application/xml": rb"\s*<(?:\?xml(?![\s\S]*<html)|rss|feed|urlset|sitemapindex)\b",
-    "text/html": rb"(?i)\s*<(?:!doctype html|!--|\?xml|[a-z][a-z0-9]*[\s/>])",
+# A fixed table, as `mimetypes` differs between machines. Endings that also end the names of
+# pages (.com, .org, .sh, .pl, .ts, ISAPI's .dll) are left out.
+_EXTENSIONS = {
+    "image/avif": "avif",
+    "image/bmp": "bmp",
+    "image/gif": "gif",
+    "image/heic": "heic",
+    "image/jpeg": "jpg jpeg jpe jfif",
+    "image/png": "png",
+    "image/svg+xml": "svg svgz",
+    "image/tiff": "tif tiff",
+    "image/vnd.adobe.photoshop": "psd",
+    "image/vnd.microsoft.icon": "ico",
+    "image/webp": "webp",
+    "audio/aac": "aac",
+    "audio/flac": "flac",
+    "audio/mp4": "m4a",
+    "audio/mpeg": "mp3",
+    "audio/ogg": "ogg oga opus",
+    "audio/wav": "wav",
+    "audio/x-ms-wma": "wma",
+    "video/mp4": "mp4 m4v",
+    "video/mpeg": "mpg mpeg",
+    "video/ogg": "ogv",
+    "video/quicktime": "mov",
+    "video/webm": "webm",
+    "video/x-flv": "flv",
+    "video/x-matroska": "mkv",
+    "video/x-ms-wmv": "wmv",
+    "video/x-msvideo": "avi",
+    "font/otf": "otf",
+    "font/ttf": "ttf",
+    "font/woff": "woff",
+    "font/woff2": "woff2",
+    "application/vnd.ms-fontobject": "eot",
+    "text/css": "css",
+    "text/javascript": "js mjs",
+    "application/wasm": "wasm",
+    "application/gzip": "gz tgz",
+    "application/java-archive": "jar",
+    "application/vnd.rar": "rar",
+    "application/x-7z-compressed": "7z",
+    "application/x-bzip2": "bz2",
+    "application/x-tar": "tar",
+    "application/x-xz": "xz",
+    "application/zip": "zip whl",
+    "application/zstd": "zst",
+    "application/pdf": "pdf",
+    "application/epub+zip": "epub",
+    "application/postscript": "ps eps",
+    "application/rtf": "rtf",
+    "application/x-hwp": "hwp hwpx",
+    "application/msword": "doc",
+    "application/vnd.ms-excel": "xls",
+    "application/vnd.ms-powerpoint": "ppt",
+    f"{_OFFICE}.wordprocessingml.document": "docx",
+    f"{_OFFICE}.spreadsheetml.sheet": "xlsx",
+    f"{_OFFICE}.presentationml.presentation": "pptx",
+    f"{_OPEN_DOCUMENT}.text": "odt",
+    f"{_OPEN_DOCUMENT}.spreadsheet": "ods",
+    f"{_OPEN_DOCUMENT}.presentation": "odp",
+    "application/vnd.android.package-archive": "apk",
+    "application/vnd.debian.binary-package": "deb",
+    "application/vnd.microsoft.portable-executable": "exe",
+    "application/x-shockwave-flash": "swf",
+    "application/octet-stream": "bin dmg iso msi rpm",
 }
+_TYPES = {ending: kind for kind, endings in _EXTENSIONS.items() for ending in endings.split()}
 
 
-def declared_type(content_types: Iterable[str]) -> str:
-    """The last usable Content-Type, as in a browser, or an empty string."""
-    found = (match[1].lower() for value in content_types if (match := _MEDIA_TYPE.match(value)))
-    return ["", *(name for name in found if name not in _NO_INFORMATION)][-1]
-
-
-def sniff(body: bytes) -> str:
-    """An empty body has no type."""
-    start = body[:SNIFF_SIZE].removeprefix(b"\xef\xbb\xbf")
-    if start.startswith((b"\xff\xfe", b"\xfe\xff")):
-        start = start.decode("utf-16", errors="replace").encode()
-    if not start:
-        return ""
-    for media_type, signature in _SIGNATURES.items():
-        if re.match(signature, start):
-            return media_type
-    return "text/plain" if looks_like_text(start) else "application/octet-stream"
-
-
-def looks_like_text(data: bytes) -> bool:
-    return not _BINARY_BYTE.search(data, 0, SNIFF_SIZE)
+def guess_binary_type(url: str) -> str | None:
+    """The media type of an absolute URL whose path does not end like a page's."""
+    address = url.partition("#")[0].partition("?")[0]
+    if address.count("/") < 3:  # a bare host: .zip and .mov are top-level domains
+        return None
+    _, dot, extension = address.rpartition("/")[2].partition(";")[0].rpartition(".")
+    return _TYPES.get(extension.lower()) if dot else None
