@@ -108,3 +108,4 @@ class TapAdapter(HTTPAdapter):
     def close(self) -> None:
         self._pool.close()
         self.line.tap.socket.close()
+        self.line.tap.received.clear()  # now, rather than when the pool's cycle is collected

@@ -23,7 +23,8 @@ AI_AGENTS = (
 
 _BOM = re.compile(rb"\xef(?:\xbb\xbf?)?")
 _RECORD = re.compile(rb"([A-Za-z-]++)(?:\s*+:|\s)\s*+(.*)")
-_TOKEN = re.compile(r"\*(?!\S)|[\w-]+", re.ASCII)
+# RFC 9309 2.2.1 ends a product token at a digit, which would lose the AI agents that have one.
+_TOKEN = re.compile(r"\*(?!\S)|ai2bot[a-z-]*|[a-z_-]+")
 _SECONDS = re.compile(r"\d{1,9}(?:\.\d*)?|\.\d+", re.ASCII)
 _STARS = re.compile(r"\*+")
 # robotspy hands patterns to fnmatch, where `?` is a wildcard: both sides spell it as a space.
