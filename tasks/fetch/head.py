@@ -29,15 +29,17 @@ class Head:
 def read_head(tap: Tap) -> Head:
     """Read up to the blank line that ends the final head, past any 1xx."""
     while True:
-        line = _read_line(tap)
+        line = tap.readline(_LARGEST)
+        if not line:
+            raise _unfinished(tap)
         if not line.strip():  # left over from a body with one line end too many
             continue
         status_line = _STATUS_LINE.match(line)
         if not status_line:
             raise FetchError(Reason.BAD_RESPONSE, "the answer is not HTTP")
         start = tap.position - len(line)
-        while _read_line(tap) not in (b"\r\n", b"\n"):
-            pass
+        if not tap.skip_headers(_LARGEST):
+            raise _unfinished(tap)
         status = int(status_line[2])
         if status >= 200:
             break
@@ -60,12 +62,9 @@ def redact(head: bytes, names: Collection[bytes]) -> bytes:
     )
 
 
-def _read_line(tap: Tap) -> bytes:
-    line = tap.readline(_LARGEST + 1)
-    if tap.position > _LARGEST:
-        raise FetchError(Reason.BAD_RESPONSE, f"the headers are over {_LARGEST // 1024} KiB")
+def _unfinished(tap: Tap) -> FetchError:
     if not tap.received:
-        raise FetchError(Reason.CONNECTION, "the server hung up without an answer")
-    if not line:
-        raise FetchError(Reason.BAD_RESPONSE, "the answer ends within its headers")
-    return line
+        return FetchError(Reason.CONNECTION, "the server hung up without an answer")
+    if len(tap.received) >= _LARGEST:
+        return FetchError(Reason.BAD_RESPONSE, f"the headers are over {_LARGEST // 1024} KiB")
+    return FetchError(Reason.BAD_RESPONSE, "the answer ends within its headers")

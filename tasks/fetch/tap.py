@@ -1,5 +1,6 @@
 """A socket that remembers the bytes of its current exchange and obeys its deadline."""
 
+import re
 import socket
 from typing import Self
 
@@ -10,6 +11,7 @@ from tasks.fetch.exchange import FetchError
 from tasks.reasons import Reason
 
 _READ_SIZE = 65536
+_BLANK_LINE = re.compile(rb"\n\r?\n")
 
 
 class Tap:
@@ -50,6 +52,16 @@ class Tap:
             if searched - self.position >= size or not self._fill():
                 return self._take(size)
         return self._take(min(size, end + 1 - self.position))
+
+    def skip_headers(self, most: int) -> bool:
+        """From the start of a line, pass the next blank one. False if none ends by byte `most`."""
+        searched = self.position - 1
+        while not (blank := _BLANK_LINE.search(self.received, searched, most)):
+            searched = max(searched, len(self.received) - 2)
+            if len(self.received) >= most or not self._fill():
+                return False
+        self.position = blank.end()
+        return True
 
     def read(self, size: int) -> bytes:
         while len(self.received) - self.position < size and self._fill():

@@ -81,6 +81,16 @@ def test_framing_does_not_change_content(client: Client, site: Server, route: Ro
     assert [fetch(client, site, route).body for _ in range(2)] == [b"same", b"same"]
 
 
+def test_an_answer_may_come_a_byte_at_a_time(client: Client, site: Server) -> None:
+    def trickle(request: mock.Request) -> None:
+        for byte in CHUNKED + b"2\r\nhi\r\n0\r\n\r\n":
+            request.pause(0.002)
+            request.write(bytes([byte]))
+
+    exchange = fetch(client, site, trickle)
+    assert (exchange.head, exchange.body) == (CHUNKED, b"hi")
+
+
 def test_one_connection_serves_many_requests(client: Client, site: Server) -> None:
     etag = fetch(client, site, Page("hi")).headers.get("etag")
     unchanged = fetch(client, site, Page("hi"), headers={"If-None-Match": etag})
