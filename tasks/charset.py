@@ -22,6 +22,7 @@ _CODECS = {
     "csiso2022kr": "iso2022_kr",
     "hz-gb-2312": "hz",
     "cp949": "cp949",
+    "cp874": "cp874",
 }
 _SEVEN_BIT = {"iso2022_jp_ext", "iso2022_kr", "hz"}
 _EAST_ASIAN = {"gb18030", "big5hkscs", "cp932", "cp949", "euc_jis_2004"}
@@ -35,7 +36,7 @@ _DECLARATION = re.compile(
 )
 _DECLARATION_BYTES = 16_384  # The standard says 1,024; pages with a long head exceed it.
 _NON_ASCII_STRETCH = re.compile(rb"[\x80-\xff](?:[\x00-\x7f]{0,40}+[\x80-\xff]){0,4096}+")
-_NON_LATIN_WORD = re.compile(rb"[\x80-\xff]{4}")
+_MARK_NON_ASCII = bytes(128) + b"\1" * 128
 _SAMPLE_BYTES = 8192
 
 
@@ -71,18 +72,19 @@ def _choose(body: bytes, labels: list[str]) -> str:
             return "iso2022_jp_ext"
         # The label still matters: it is the encoding of the query in the page's links.
         return next((label for label in labels if _fits(body, label)), "utf-8")
-    if not _EAST_ASIAN & {*labels[:1]} and _fits(body, "utf-8"):
+    mostly_utf8 = _fits(body, "utf-8")
+    if mostly_utf8 and not _EAST_ASIAN & {*labels[:1]}:
         return "utf-8"
-    for label in labels:
-        if _fits(body, label):
-            return _doubt_latin1(body, labels) if label == "cp1252" else label
-    return "utf-8" if _fits(body, "utf-8") else _guess(body)
+    fitting = [label for label in dict.fromkeys(labels) if _fits(body, label)]
+    if fitting:
+        return _doubt_latin1(body, fitting) if fitting[0] == "cp1252" else fitting[0]
+    return "utf-8" if mostly_utf8 else _guess(body)
 
 
 def _doubt_latin1(body: bytes, labels: list[str]) -> str:
     """Servers say Latin-1 by default and any bytes fit it, so it needs a second opinion."""
-    other_script = _NON_LATIN_WORD.search(body)
-    if other_script or len({*labels}) > 1:
+    other_script = b"\1" * 4 in body.translate(_MARK_NON_ASCII)  # rare in a Latin word
+    if other_script or len(labels) > 1:
         guess = _guess(body)
         if (guess in labels or (other_script and guess not in _LATIN)) and _fits(body, guess):
             return guess
@@ -105,7 +107,8 @@ def _codec(label: str) -> str | None:
     encoding = webencodings.lookup(label)
     if known := _CODECS.get(label.lower()) or (encoding and _CODECS.get(encoding.name)):
         return known
-    if encoding is None or encoding.name == "replacement":
+    # "visual" is on the standard's list, yet as often a text direction as a name for Hebrew.
+    if encoding is None or encoding.name == "replacement" or label.lower() == "visual":
         return None
     return str(encoding.codec_info.name)
 
@@ -126,10 +129,11 @@ def _fits(body: bytes, codec: str) -> bool:
         return False
     text = codecs.getincrementaldecoder(codec)("replace").decode(body)
     bad = text.count("\ufffd")
+    if not bad:
+        # A last byte that could begin a character is no proof of UTF-8: "café" in Latin-1.
+        return codec != "utf-8" or body.isascii() or not text.isascii()
     good = len(text) - len(text.encode("ascii", "ignore")) - bad
-    if codec == "utf-8":
-        return good > bad or body.isascii()
-    return bad * 50 <= good
+    return good > bad if codec == "utf-8" else good >= 50 * bad
 
 
 def _guess(body: bytes) -> str:

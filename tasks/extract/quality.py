@@ -27,7 +27,7 @@ def judge_text(text: str) -> Quality:
 
 
 def _is_stuffed(sample: str) -> bool:
-    """Repetition alone is a table or a log, and a topic alone is an article: spam is dense in it."""
+    """Spam is dense with bait. Repetition alone is a log, and a topic alone is an article."""
     words = sample.split()
     if len(words) < 30:
         return False

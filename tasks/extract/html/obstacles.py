@@ -11,11 +11,11 @@ from tasks.extract.html.facts import Facts
 
 _MAX_TEXT = 1000
 _MAX_NOTICE = 300
-_PART_BREAK = re.compile(r"\s[-–—·»]\s|[|:\n,，]|[.!?…]+(?:\s|$)|[。！]")
+_PART_BREAK = re.compile(r"\s[-–—·»]\s|[|\n,，]|[.!?…]+(?:\s|$)|[。！]")
 
 _NOT_FOUND = re.compile(
-    r"(?:(?:http |error )*404(?: error)?\W*)?(?:(?:page|file|product|article) )?not found"
-    r"(?: \(?404\)?)?|(?:error |erreur |fehler |ошибка )?404(?: error)?|nothing found"
+    r"(?:(?:http |error )*404(?: error)?\W*|error: )?(?:(?:page|file|product|article) )?not found"
+    r"(?: \(?404\)?)?|(?:error|erreur|fehler|ошибка) 404|404 error"
     r"|(?:this|that|the) (?:requested )?(?:page|url)"
     r"(?: you(?: are|'re| were)? (?:looking for|requested))?"
     r" (?:(?:can(?:no|')t|could(?: not|n't)) be found|(?:does(?: not|n't)|no longer) exists?"
@@ -67,18 +67,19 @@ _APP_MARKUP = re.compile(
 
 def find_obstacle(text: str, facts: Facts, markup: bytes) -> Quality | None:
     """Name what is in the way, if anything."""
-    if len(text) > _MAX_TEXT or (facts.published_at and len(text) > _MAX_NOTICE):
-        return None
     brief = len(text) <= _MAX_NOTICE
+    if len(text) > _MAX_TEXT or (not brief and _reads_as_prose(text, facts)):
+        return None
     labels = _parts(f"{facts.title or ''}\n{facts.heading or ''}")
     sentences = _parts(text) if brief else []
     if (
-        _says(_CHALLENGE, labels + sentences)
+        _says(_CHALLENGE, labels + sentences[:1])
+        or _says(_CHALLENGE, [part for part in sentences if part not in labels][:1])
         or (_says(_CHALLENGE_TITLE, labels) and _CHALLENGE_MARKUP.search(markup))
         or (brief and _BLOCKER_MARKUP.search(markup))
     ):
         return Quality.CHALLENGE
-    if _says(_NOT_FOUND, labels + sentences[:2]):
+    if _says(_NOT_FOUND, labels + sentences[:2]) or (sentences == ["404"] and "404" in labels):
         return Quality.SOFT_404
     if (facts.has_password and _says(_LOGIN, labels)) or _says(
         _LOGIN_DEMAND, labels + sentences[:2]
@@ -89,6 +90,10 @@ def find_obstacle(text: str, facts: Facts, markup: bytes) -> Quality | None:
         if not content or (set(content) <= set(labels) and _APP_MARKUP.search(markup)):
             return Quality.NEEDS_JAVASCRIPT
     return None
+
+
+def _reads_as_prose(text: str, facts: Facts) -> bool:
+    return bool(facts.published_at) or max(map(len, text.splitlines())) > _MAX_NOTICE
 
 
 def _parts(text: str) -> list[str]:

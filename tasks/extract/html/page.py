@@ -4,6 +4,7 @@ trafilatura is made for articles, and drops the prices, links and definitions th
 consist of. So it reads articles, and any other page keeps all that is not the site's furniture.
 """
 
+from codecs import BOM_UTF8
 from copy import copy
 
 from lxml import etree
@@ -14,6 +15,7 @@ from tasks.extract.html import tree
 from tasks.extract.html.article import find_article
 from tasks.extract.html.facts import Facts, read_facts
 from tasks.extract.html.obstacles import find_obstacle
+from tasks.extract.html.prose import plain_body
 from tasks.extract.html.prune import length, main_region, strip_furniture, strip_unread
 from tasks.extract.html.render import Block, render
 from tasks.extract.html.tree import Element
@@ -57,13 +59,18 @@ def read_html(capture: Capture) -> Content:
 def _as_utf8(capture: Capture) -> bytes:
     text, codec = decode(capture.body, capture.content_type)
     as_sent = codec == "utf-8" and "\ufffd" not in text
-    return tree.repair(capture.body if as_sent else text.encode(errors="replace"))
+    markup = capture.body if as_sent else text.encode(errors="replace")
+    return tree.repair(markup.removeprefix(BOM_UTF8))
 
 
 def _main_content(root: Element, facts: Facts) -> Block:
     strip_unread(root)
     region = main_region(root)
-    strip_furniture(region, keep_comments=facts.is_thread)
+    if facts.is_article and _may_be_article(region, facts):
+        body = plain_body(region, facts)
+        if body is not None and length(body) >= _MIN_ARTICLE:
+            return render(body)
+    strip_furniture(region, facts)
     article = _article(region, facts) if _may_be_article(region, facts) else None
     return render(region if article is None else article)
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from lxml import etree
 
+from tasks.extract.html.facts import Facts
 from tasks.extract.html.tree import Element
 
 _UNREAD = (
@@ -19,18 +20,25 @@ _BOXES = (
 )
 _FURNITURE_TAGS = {"nav", "footer", "dialog"}
 _FURNITURE_ROLES = {"navigation", "banner", "contentinfo", "complementary", "search", "dialog"}
-# A class or id is furniture when it starts or ends with one of these words.
-_WORDS = (
-    "ads?|advert|adverts|advertisement|advertising|adsbygoogle|adslot|adunit|dfp|sponsored"
-    "|outbrain|taboola|consent|gdpr|cookies?[-_]?(?:banner|bar|notice|consent|law|popup)"
-    "|nav|navbar|navigation|navheader|navfooter|docnav|breadcrumbs?|footer|sidebar|sphinxsidebar"
-    "|share|sharing|sharedaddy|social|newsletter|related|relatedposts|headerlink|skip"
+# A class or id names furniture when it starts or ends with one of these words.
+_WORDS = frozenset(
+    {
+        *("ad", "ads", "advert", "adverts", "advertisement", "advertising", "adsbygoogle"),
+        *("adslot", "adunit", "dfp", "sponsored", "outbrain", "taboola", "consent", "gdpr"),
+        *("nav", "navbar", "navigation", "navheader", "navfooter", "docnav", "breadcrumb"),
+        *("breadcrumbs", "footer", "sidebar", "sphinxsidebar", "headerlink", "skip", "share"),
+        *("sharing", "sharedaddy", "social", "newsletter", "related", "relatedposts"),
+        *("comment", "comments", "commentlist", "disqus"),
+    }
 )
-_FURNITURE_NAME = re.compile(
-    rf"(?:{_WORDS})(?:[-_].*)?|(?!(?:has|with|no|is|tag|category)[-_]).*[-_](?:{_WORDS})"
-    r"|sr-only|screen-reader-text|(?:ad|top|promo)?[-_]?banner"
+_WORDS_IN_THREADS = _WORDS - {"comment", "comments", "commentlist"}
+_WORDS_IN_MANUALS = _WORDS_IN_THREADS - {"sidebar"}  # DocBook's name for a boxed note
+_OTHER_NAMES = re.compile(
+    r"cookies?-?(?:banner|bar|notice|consent|law|popup).*|sr-only|screen-reader-text"
+    r"|(?:top-|promo-)?banner"
 )
-_COMMENTS_NAME = re.compile(r"comments?(?:[-_].*|list)?|.*[-_]comments|disqus_thread")
+# `has-sidebar` and `tag-social` describe the content; `share-price` and `ad-details` are content.
+_NOT_FURNITURE = re.compile(r"^(?:has|with|no|is|tag|category)-|price|description|detail")
 _NOT_DISPLAYED = re.compile(r"display:\s*none")
 _MAIN = etree.XPath("descendant::main | descendant::*/@role[. = 'main']/..")
 _LENGTH = etree.XPath("string-length(normalize-space())")
@@ -49,17 +57,15 @@ def main_region(root: Element) -> Element:
     return marked[0] if len(marked) == 1 and length(marked[0]) else root
 
 
-def strip_furniture(region: Element, *, keep_comments: bool) -> None:
+def strip_furniture(region: Element, facts: Facts) -> None:
     """Remove the parts of a region that belong to the site, not to this page."""
+    words = (
+        _WORDS_IN_MANUALS if facts.is_manual else _WORDS_IN_THREADS if facts.is_thread else _WORDS
+    )
     total = length(region)
-    whole_page = region.tag == "html"
     walk = etree.iterwalk(region, events=("start",), tag=_BOXES)
     for _, element in walk:
-        if (
-            element is not region
-            and _is_furniture(element, whole_page, keep_comments)
-            and not _wraps_content(element, total)
-        ):
+        if element is not region and _is_furniture(element, words) and not _wraps(element, total):
             walk.skip_subtree()
             element.tag = _DROPPED
     etree.strip_elements(region, _DROPPED, with_tail=False)
@@ -70,17 +76,13 @@ def length(element: Element) -> int:
     return int(_LENGTH(element))
 
 
-def _is_furniture(element: Element, whole_page: bool, keep_comments: bool) -> bool:
+def _is_furniture(element: Element, words: frozenset[str]) -> bool:
     tag = element.tag
-    if tag in _FURNITURE_TAGS:
-        return True
-    in_margin = whole_page and tag in ("header", "aside")
-    if in_margin and next(element.iterancestors("article", "section"), None) is None:
+    if tag in _FURNITURE_TAGS or (tag in ("header", "aside") and not _in_content(element)):
         return True
     for name, value in element.items():
-        # A section's id is made from its heading, which can be about anything.
-        if name == "class" or (name == "id" and tag != "section"):
-            if _names_furniture(value, keep_comments or tag == "span"):
+        if name == "class" or name == "id":
+            if _names_furniture(value, words) and not _is_misnamed(element, name, value):
                 return True
         elif (
             (name == "role" and value in _FURNITURE_ROLES)
@@ -91,21 +93,39 @@ def _is_furniture(element: Element, whole_page: bool, keep_comments: bool) -> bo
     return False
 
 
-@lru_cache(maxsize=4096)
-def _names_furniture(names: str, keep_comments: bool) -> bool:
+def _in_content(element: Element) -> bool:
     return any(
-        _FURNITURE_NAME.fullmatch(name) or (not keep_comments and _COMMENTS_NAME.fullmatch(name))
-        for name in names[:500].lower().split()
+        above.tag in ("main", "article", "section") or above.get("role") == "main"
+        for above in element.iterancestors()
     )
 
 
-def _wraps_content(element: Element, total: int) -> bool:
-    """Names mislead (`<div class="content-sidebar">`), and an unclosed tag swallows the page."""
+@lru_cache(maxsize=4096)
+def _names_furniture(names: str, words: frozenset[str]) -> bool:
+    for name in names[:500].lower().replace("_", "-").split():
+        parts = name.split("-")
+        named = parts[0] in words or parts[-1] in words or _OTHER_NAMES.fullmatch(name)
+        if named and not _NOT_FURNITURE.search(name):
+            return True
+    return False
+
+
+def _is_misnamed(element: Element, attribute: str, value: str) -> bool:
+    """A highlighter has classes such as `comment`, and a section's id is made from its heading."""
+    if next(element.iterancestors("pre", "code"), None) is not None:
+        return True
+    is_section = element.tag == "section" or element.get("class", "").startswith("sect")
+    return attribute == "id" and is_section and value != "comments"
+
+
+def _wraps(element: Element, total: int) -> bool:
+    """Whether it holds the content: `content-sidebar` can, and so can a tag left unclosed."""
     size = length(element)
     if size == total or next(element.iter("h1"), None) is not None:
         return True
-    if size <= max(total / 2, 1000) or "comment" in element.get("id", "") + element.get(
-        "class", ""
-    ):
+    if element.tag == "nav" and _in_content(element):
+        return size > max(total * 0.8, 200)  # The page is an index.
+    names = element.get("id", "") + element.get("class", "")
+    if size <= max(total / 2, 1000) or "comment" in names:
         return False
     return sum(map(length, element.iter("a"))) < size / 2

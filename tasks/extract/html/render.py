@@ -1,6 +1,7 @@
 """Write an HTML tree as plain text and as Markdown, in one walk."""
 
 import re
+from itertools import islice
 from typing import NamedTuple
 
 from tasks.extract import markdown
@@ -18,6 +19,7 @@ _GRID = {"thead", "tbody", "tfoot", "tr"}
 _LANGUAGE = re.compile(r"\b(?:language|lang|highlight)-([\w+#-]{1,20})")
 _CODE_MARK = "\0"  # Brackets inline code. No text from libxml2 can hold it.
 _MAX_COLSPAN = 20
+_MAX_DEPTH = 100  # A structure costs several stack frames a level.
 
 
 class Block(NamedTuple):
@@ -103,6 +105,8 @@ def _one_line(element: Element) -> Block:
 
 def _structure(element: Element) -> Block | None:
     """A heading, listing, list, quotation or table; None if it is only a box for other blocks."""
+    if next(islice(element.iterancestors(), _MAX_DEPTH, None), None) is not None:
+        return None
     match element.tag:
         case "pre":
             return _listing(element)
@@ -136,7 +140,7 @@ def _list(element: Element) -> Block | None:
         return None
     start = element.get("start", "")
     number = int(start) if start.isdecimal() and len(start) < 7 else 1
-    items = []
+    items: list[Block] = []
     for child in element:
         text, written = render(child)
         if text:
@@ -153,7 +157,8 @@ def _table(table: Element) -> Block | None:
     rows = [row for group in groups for row in group.iterchildren("tr")]
     grid = [list(row.iterchildren("td", "th")) for row in rows]
     if (
-        max(map(len, grid), default=0) < 2
+        len(grid) < 2
+        or max(map(len, grid)) < 2
         or sum(map(len, grid)) != sum(map(len, rows))
         or len(rows) != len(list(table.iter("tr")))
         or any(map(_has_loose_text, groups + rows))
