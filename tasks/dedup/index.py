@@ -33,14 +33,17 @@ class BlockIndex:
         self._size += 1
 
     def first_match(self, simhash: int, sketch: bytes) -> int | None:
+        if not self._size:
+            return None
         probes = [block ^ flip for block in _blocks(simhash) for flip in _FLIPS]
         hits = np.fromiter(chain(*filter(None, map(self._buckets.get, probes))), dtype=np.intp)
         near = hits[np.bitwise_count(self._simhashes[hits] ^ np.uint64(simhash)) <= MAX_DISTANCE]
         if not near.size:
             return None
+        near = np.unique(near)
         alike = similarity(np.frombuffer(sketch, dtype=np.uint8), self._sketches[near])
         confirmed = near[alike >= self._threshold]
-        return int(confirmed.min()) if confirmed.size else None
+        return int(confirmed[0]) if confirmed.size else None
 
 
 def _blocks(simhash: int) -> list[int]:

@@ -11,7 +11,7 @@ class DedupSettings(StageSettings):
         description="URL patterns, best first, that decide which of several copies is kept.",
     )
     duplicate_similarity: float = Field(
-        default=0.9,
+        default=0.88,
         ge=0.8,  # below this the simhash search proposes too few of the qualifying pairs
         le=1,
         description="Share of three-word phrases (Jaccard) at which two pages count as copies.",

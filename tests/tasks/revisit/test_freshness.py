@@ -1,0 +1,16 @@
+import pytest
+
+from benchmarks.freshness import make_world, simulate
+from benchmarks.revisitors import Oracle, Production
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("equal", "share"), [(False, 0.85), (True, 0.55)])
+def test_learning_closes_most_of_the_gap_from_uniform_to_oracle(equal, share):
+    world = make_world(0, equal=equal)
+    oracle, _ = simulate(world, Oracle(world.rates, world.importance, 2000))
+    (uniform, _), (learned, _) = (
+        simulate(world, Production(world.host, world.importance, 2000, policy))
+        for policy in ("uniform", "lambda")
+    )
+    assert (learned - uniform) / (oracle - uniform) >= share
