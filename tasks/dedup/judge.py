@@ -27,8 +27,7 @@ def judge(con: DuckDBPyConnection, pages: pa.Table, settings: DedupSettings) -> 
     """
     if not pages.num_rows:
         return FINGERPRINTS.rows([])
-    given = pages.select(_GIVEN).cast(pa.schema(map(FINGERPRINTS.schema.field, _GIVEN)))
-    batch = query(con, load(__file__, "intake"), {"fingerprinted": given}).cast(FINGERPRINTS.schema)
+    batch = _intake(con, pages)
     store = _Store(con, _rules(settings), [batch])
 
     in_question: list[Page] = []
@@ -84,13 +83,40 @@ class _Store:
         return query(self.con, sql, {"probes": probes}, kept=kept, distance=MAX_DISTANCE)
 
     def _take(self, wanted: pa.Table) -> list[Page]:
-        held = pa.concat_tables(self.held)["key"]
-        wanted = wanted.filter(pc.invert(pc.is_in(wanted["key"], held)))
-        if not wanted.num_rows:  # the usual case, in which no sketch is read
-            return []
-        rows = query(self.con, load(__file__, "take"), {"wanted": wanted}, rules=self.rules)
-        self.held.append(rows.cast(FINGERPRINTS.schema))
+        rows = _read(self.con, wanted, but=pa.concat_tables(self.held))
+        # A page judged under other settings waits for `rejudge`.
+        self.held.append(rows.filter(pc.equal(rows["rules"], self.rules)))
         return _pages(self.held[-1])
+
+
+def _intake(con: DuckDBPyConnection, pages: pa.Table) -> pa.Table:
+    """The batch as unjudged rows, with the stored pages that it makes or unmakes canonical."""
+    given = _as_rows(pages.select(_GIVEN))
+    names_itself = pc.equal(given["canonical"], given["key"])
+    given = _as_rows(
+        given,
+        canonical=pc.if_else(names_itself, None, given["canonical"]),
+        eligible=pc.and_(given["eligible"].fill_null(False), given["simhash"].is_valid()),
+    )
+    incoming = given.select(["key", "canonical"])
+    affected = query(con, load(__file__, "endorsed"), {"incoming": incoming})
+    batch = pa.concat_tables([given, _read(con, affected, but=given)])
+    endorsed = affected["key"].filter(affected["endorsed"])
+    return _as_rows(batch, endorsed=pc.is_in(batch["key"], endorsed))
+
+
+def _read(con: DuckDBPyConnection, wanted: pa.Table, *, but: pa.Table) -> pa.Table:
+    wanted = wanted.filter(pc.invert(pc.is_in(wanted["key"], but["key"])))
+    if not wanted.num_rows:  # the usual case, in which no sketch is read
+        return FINGERPRINTS.rows([])
+    return _as_rows(query(con, load(__file__, "take"), {"wanted": wanted}))
+
+
+def _as_rows(rows: pa.Table, **replaced: object) -> pa.Table:
+    """FINGERPRINTS rows with some columns replaced, and nulls for any that are missing."""
+    columns = {name: pa.nulls(rows.num_rows) for name in FINGERPRINTS.columns}
+    columns |= dict(zip(rows.column_names, rows.columns, strict=True)) | replaced
+    return pa.table(columns).cast(FINGERPRINTS.schema)
 
 
 def _rules(settings: DedupSettings) -> int:
@@ -112,13 +138,12 @@ def _rows(store: _Store, copies: Mapping[str, Page], *, always: int) -> pa.Table
     """The first `always` rows held, and any other whose verdict is not the stored one."""
     before = pa.concat_tables(store.held)
     originals = [copies.get(key) for key in before["key"].to_pylist()]
-    verdicts = {
-        "rules": [store.rules] * before.num_rows,
-        "duplicate_of": [page and page.url for page in originals],
-        "kept_key": [page and page.key for page in originals],
-    }
-    after = pa.table({name: before[name] for name in FINGERPRINTS.columns} | verdicts)
-    after = after.cast(FINGERPRINTS.schema)
+    after = _as_rows(
+        before,
+        rules=[store.rules] * before.num_rows,
+        duplicate_of=[page and page.url for page in originals],
+        kept_key=[page and page.key for page in originals],
+    )
     moved = pc.or_(
         *(
             pc.not_equal(before[name].fill_null(""), after[name].fill_null(""))
