@@ -9,16 +9,23 @@ from typing import NamedTuple
 
 from tasks.charset import decode
 from tasks.fetch.directives import AGENT, meta_directives
-from tasks.fetch.markup import Scanner, parse_attributes, plain_text, unescape, visible_text
+from tasks.fetch.markup import (
+    Scanner,
+    href_of,
+    parse_attributes,
+    plain_text,
+    unescape,
+    visible_text,
+)
 from tasks.urls import resolve
 
 MAX_ANCHOR = 200
 _MAX_ANCHOR_MARKUP = 8192
 _MAX_BASE = 2048  # a base is copied into every link, so a huge one multiplies
 
-_PAGE_TAGS = "/?a|area|frame|link|meta|base|/?noscript"
-_PAGES = Scanner(_PAGE_TAGS)
-_EVERY_TAG = Scanner(rf"{_PAGE_TAGS}|[a-z][^\s/>]*")  # any tag may have a style attribute
+_PAGES = Scanner(["a", "area", "frame", "link", "meta", "base", "noscript", "/noscript"])
+_EVERY_TAG = Scanner(["*", "/noscript"])  # any tag may have a style attribute
+_ANCHOR_END = re.compile(r"</[aA][\s>]")
 
 _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+xml"}
 _PAGE_TYPES = {"", "text/html", "application/xhtml+xml"}
@@ -30,6 +37,7 @@ _REQUISITE_SOURCES = {
     "input": ("src",),
     "video": ("poster",),
 }
+_META_FOR_ROBOTS = re.compile(f"robots|refresh|{AGENT}")
 _REFRESH = re.compile(r"\s*([\d.]+)[\s;,]*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.*))", re.I | re.S)
 _SRCSET = re.compile(r"([^\s,]\S*)(?:(?<=,)|[^,]*)")
 _CSS_URL = re.compile(
@@ -68,14 +76,15 @@ def outline_html(
         base = url
 
     links: dict[str, Link] = {}
-    dropped = 0
-    for href, (anchor, nofollow, role) in found.references.items():
-        if len(links) >= max_links:
-            dropped += 1
-        elif target := resolve(href, base, encoding=codec):
-            if earlier := links.get(target):
-                anchor, nofollow, role = _merge(earlier[1:4], (anchor, nofollow, role))
-            links[target] = Link(target, anchor, nofollow, role)
+    dropped: set[int] = set()
+    for href, mention in found.references.items():
+        target = resolve(href, base, encoding=codec)
+        if target in links:
+            links[target] = Link(target, *_merge(links[target][1:4], mention))
+        elif target and len(links) < max_links:
+            links[target] = Link(target, *mention)
+        elif target:
+            dropped.add(hash(target))
 
     refresh = resolve(found.refresh, base, encoding=codec) if found.refresh else None
     return Outline(
@@ -83,7 +92,7 @@ def outline_html(
         canonical=resolve(found.canonical, base, encoding=codec) if found.canonical else None,
         refresh=None if refresh == url else refresh,
         directives=frozenset(found.directives),
-        dropped=dropped,
+        dropped=len(dropped),
         text=partial(visible_text, page),
     )
 
@@ -125,24 +134,21 @@ class _Findings:
         self._in_noscript = False
 
     def read(self, page: str) -> None:
-        anchor: dict[str, str] | None = None
+        anchor: str | None = None  # the attributes of the <a> that is open
         inside = ""
         for passed, name, source, raw in (_EVERY_TAG if self.requisites else _PAGES).scan(page):
             if anchor is not None:
-                if len(inside) < _MAX_ANCHOR_MARKUP:
-                    inside += passed
-                if name in ("a", "/a"):
+                end = _ANCHOR_END.search(passed)
+                inside += passed[: end.start()] if end else passed
+                if end or name == "a" or len(inside) > _MAX_ANCHOR_MARKUP:
                     self._hyperlink(anchor, inside)
                     anchor = None
-            if name == "/a":
-                continue
-            attributes = parse_attributes(source)
             if name == "a":
-                anchor, inside = attributes, ""
+                anchor, inside = source, ""
             else:
-                self._other_tag(name, attributes)
-            if self.requisites:
-                self._requisites(name, attributes, raw)
+                self._other_tag(name, source)
+            if self.requisites and (source or raw):
+                self._requisites(name, parse_attributes(source), raw)
         if anchor is not None:
             self._hyperlink(anchor, inside)
 
@@ -152,24 +158,25 @@ class _Findings:
         earlier = self.references.get(href)
         self.references[href] = _merge(earlier, mention) if earlier else mention
 
-    def _hyperlink(self, attributes: dict[str, str], inside: str) -> None:
-        href = attributes.get("href")
+    def _hyperlink(self, source: str, inside: str) -> None:
+        href = href_of(source)
         if href and href[0] != "#":
-            nofollow = "nofollow" in attributes.get("rel", "").lower()
-            self._add(unescape(href), plain_text(inside)[:MAX_ANCHOR], nofollow)
+            rel = parse_attributes(source).get("rel", "") if "nofollow" in source.lower() else ""
+            words = plain_text(inside[:_MAX_ANCHOR_MARKUP])[:MAX_ANCHOR]
+            self._add(unescape(href), words, "nofollow" in rel.lower())
 
-    def _other_tag(self, name: str, attributes: dict[str, str]) -> None:
+    def _other_tag(self, name: str, source: str) -> None:
         match name:
-            case "meta":
-                self._meta(attributes)
-            case "link" if attributes.get("href"):
-                self._link(unescape(attributes["href"]), attributes)
+            case "meta" if _META_FOR_ROBOTS.search(source.lower()):
+                self._meta(parse_attributes(source))
+            case "link" if href := href_of(source):
+                self._link(unescape(href), parse_attributes(source))
             case "area":
-                self._hyperlink(attributes, attributes.get("alt", ""))
-            case "frame" | "iframe" if attributes.get("src"):
-                self._add(unescape(attributes["src"]))
+                self._hyperlink(source, parse_attributes(source).get("alt", ""))
+            case "frame" | "iframe" if src := parse_attributes(source).get("src"):
+                self._add(unescape(src))
             case "base":
-                self.base = self.base or unescape(attributes.get("href", ""))
+                self.base = self.base or unescape(href_of(source))
             case "noscript" | "/noscript":
                 self._in_noscript = name == "noscript"
 
@@ -208,5 +215,6 @@ class _Findings:
             hrefs += _css_references(unescape(attributes["style"]))
         if name == "style":
             hrefs += _css_references(raw)
-        for href in filter(None, hrefs):
-            self._add(href, role="requisite")
+        for href in hrefs:
+            if href and href[0] != "{":  # some lazy loaders keep JSON in data-src
+                self._add(href, role="requisite")

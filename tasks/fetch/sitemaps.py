@@ -20,10 +20,17 @@ from tasks.urls import resolve
 _GZIP = b"\x1f\x8b"
 _MAX_LAYERS = 3
 _MAX_FIELD = 8192
+_MAX_BASE = 2048
 _SNIFFED = 4096
 
-_ROOTS = {"urlset", "sitemapindex", "rss", "feed", "rdf"}
-_ENTRIES = {"url", "sitemap", "item", "entry"}
+# Each root element, and what its entries are called. Generators mix up the first two.
+_ENTRIES = {
+    "urlset": {"url", "sitemap"},
+    "sitemapindex": {"url", "sitemap"},
+    "rss": {"item"},
+    "rdf": {"item"},
+    "feed": {"entry"},
+}
 # Best first. Other namespaces' look-alikes (image:loc, media:title) are not among them.
 _DATES = (
     "lastmod",
@@ -112,7 +119,7 @@ def _root(text: str) -> str | None:
     """The root element's name, if it is a listing's. A PHP warning may come before it."""
     for token in _TOKEN.finditer(text, 0, _SNIFFED):
         name = (token["name"] or "").lower()
-        if name.rpartition(":")[2] in _ROOTS:
+        if name.rpartition(":")[2] in _ENTRIES:
             return name
         if name not in ("", "br", "b", "/b"):
             break
@@ -136,7 +143,7 @@ class _Entry:
 
 def _xml_links(text: str, root: str, url: str) -> Iterator[Link]:
     prefix = "" if root.endswith("rdf") else "".join(root.rpartition(":")[:2])
-    for entry in _entries(text, prefix):
+    for entry in _entries(text, prefix, _ENTRIES[root.rpartition(":")[2]]):
         fields = {name: value.strip() for name, value in entry.fields.items()}
         href = fields.get("loc") or fields.get("link")
         if not href and _ABSOLUTE.fullmatch(fields.get("guid", "")):
@@ -152,10 +159,11 @@ def _xml_links(text: str, root: str, url: str) -> Iterator[Link]:
             )
 
 
-def _entries(text: str, prefix: str) -> Iterator[_Entry]:
+def _entries(text: str, prefix: str, kinds: set[str]) -> Iterator[_Entry]:
     """Each entry's fields. An entry ends where the next begins, so end tags may be missing."""
     entry: _Entry | None = None
     reading = value = base = ""
+    in_source = False
     for token in _TOKEN.finditer(text):
         if token["name"] is None:
             if reading and len(value) < _MAX_FIELD:
@@ -168,11 +176,16 @@ def _entries(text: str, prefix: str) -> Iterator[_Entry]:
         name, source = token["name"].lower().removeprefix(prefix), token["attributes"]
         attributes = parse_attributes(source) if source else {}
         if name == "feed":
-            base = attributes.get("xml:base", "")[:_MAX_FIELD]
-        elif name in _ENTRIES:
+            base = attributes.get("xml:base", "")[:_MAX_BASE]
+        elif name in ("source", "/source"):  # the feed that an Atom entry was copied from
+            in_source = name == "source" and not source.endswith("/")
+        elif name in kinds:
+            in_source = False
             if entry:
                 yield entry
             entry = _Entry(name, {"base": attributes.get("xml:base", base)})
+        elif in_source:
+            continue
         elif entry and name == "link" and "href" in attributes:
             if attributes.get("rel", "alternate") == "alternate":
                 entry.fields.setdefault("link", unescape(attributes["href"]))

@@ -18,6 +18,7 @@ _CREDENTIALS = re.compile(
 _WEB = re.compile(r"https?://", re.IGNORECASE)
 _DOMAIN = re.compile(r"[^.]+(?:\.[^.]+)*\.(?:[^\W\d_]{2,}|xn--[\w-]+)\.?")
 _WRAPPING = "\ufeff\u200b\u200e\u200f\u00a0\u3000 \t\r\n\x1a"
+_COMMENTS = ("#", "```")
 _QUOTES = ('""', "''", "<>", "“”", "‘’")
 
 # Column headings, the most telling first.
@@ -44,7 +45,7 @@ class SeedList:
 
 def parse_seed(text: str) -> str:
     """The URL for a seed. A bare name gets https; localhost and IP addresses get http."""
-    text = _unwrap(text)
+    text = _unwrap(text).removeprefix("//")
     if text.lower().startswith("mailto:") or re.fullmatch(r"[^:/@]+@[^:/@]+", text):
         raise InputError(
             "an e-mail address is not a seed; write a URL such as https://example.com/"
@@ -60,10 +61,10 @@ def parse_seed(text: str) -> str:
         raise InputError(f"{shown} is not a web address; begin it with http:// or https://")
     if re.search(r"\s(?:https?://|www\.)", text):
         raise InputError(f"{shown} holds several URLs; give each on its own")
-    url = resolve(text if scheme else _with_scheme(text.removeprefix("//")))
+    url = resolve(text if scheme else _with_scheme(text))
     if url is None or re.search("[,;]", url.split("/")[2]):
         raise InputError(
-            f"{shown} is not a URL or a domain name; write it like https://example.com/ or example.com"
+            f"{shown} is not a URL or a domain; write it like https://example.com/ or example.com"
         )
     return url
 
@@ -73,7 +74,7 @@ def read_seeds(data: bytes, name: str) -> SeedList:
     lines = [
         (number, line)
         for number, line in enumerate(re.split(r"\r\n|\r|\n", _decode(data, name)), start=1)
-        if line.strip(_WRAPPING + ',;|"') and not line.lstrip(_WRAPPING + '"').startswith("#")
+        if line.strip(_WRAPPING + ',;|"') and not line.lstrip(_WRAPPING + '"').startswith(_COMMENTS)
     ]
     rows = _split(lines)
     first = next((i for i, (_, row) in enumerate(rows) if any(map(_is_seed, row))), len(rows))
@@ -83,7 +84,7 @@ def read_seeds(data: bytes, name: str) -> SeedList:
     problems = []
     for index, (number, row) in enumerate(rows):
         cell = row[column] if column < len(row) else ""
-        is_title = index < first < len(rows) and not re.search(r"://|@|^www\.", cell)
+        is_title = index < first < len(rows) and not re.search(r"://|@|^\S+\.\S+$", cell)
         if is_title or (heading and cell == heading):
             continue
         try:

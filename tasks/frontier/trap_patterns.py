@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from datetime import date
 
-MAX_SEGMENTS = 24
+MAX_SEGMENTS = 40  # asset bundlers reach the thirties
 MAX_PARAMETERS = 24
 MAX_FACETS = 5
 YEARS_AHEAD = 5
@@ -15,7 +15,7 @@ _FACET = re.compile(
 _CALENDAR = re.compile(r"[ck]alend|agenda|\b(?:cal|events?|schedule|booking|month|ical)\b")
 # A number alone is an id. It is a year beside a month, or under a parameter that says so.
 _DATE = re.compile(
-    r"[/=](2\d{3})[-/](?:0[1-9]|1[0-2])(?![^-/&?.t])"
+    r"[/=](2\d{3})[-/](?:0[1-9]|1[0-2])(?:-\d\d)?(?![^/&?.t])"
     r"|[?&](?:year|yr|y)=(2\d{3})(?!\d)"
     r"|[?&](?:date|month|day)=(2\d{3})(?:0[1-9]|1[0-2])(?:\d\d)?(?!\d)"
 )

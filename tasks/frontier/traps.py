@@ -18,12 +18,12 @@ from tasks.frontier.url_shapes import GROWING, checksum, shape_of
 __all__ = ["TrapCounters", "trap_pattern"]
 
 WARM_UP = 24  # pages of a family taken on trust, unread
-SAMPLE_EVERY = 8  # while it is out of debt
+SAMPLE_EVERY = 8  # once as many again have proved productive, and while it is out of debt
 REPAYMENT = 8  # so one good page in nine keeps a family open
 MANY_VARIANTS = 4
 MAX_FAMILIES = 64
 _MAX_STORED_MEMORIES = 8
-_MAX_MARKS = 512
+_MAX_MARKS = 256
 
 
 @dataclass(slots=True)
@@ -32,8 +32,8 @@ class _Family:
     productive: int = 0
     debt: int = 0
     variants: list[int] = field(default_factory=list)
-    marks: list[int] = field(default_factory=list)  # folders or parameters of its barren pages
-    last_empty: int = 0
+    marks: list[int] = field(default_factory=list)  # names and folders of its barren pages
+    blanks: list[int] = field(default_factory=list)  # its URLs since the last that had text
     memory: Memory = field(default_factory=Memory)
 
     def repay(self) -> None:
@@ -59,11 +59,12 @@ class TrapCounters:
             return None
         # The wider families may hold real pages too, so they refuse only what they have tried.
         facets = self._spent(shape.facets)
-        if facets and len(facets.variants) >= MANY_VARIANTS and shape.keys <= set(facets.marks):
+        if facets and shape.keys <= set(facets.marks) and not _is_series(own):
             return self._verdict(shape.facets)
-        growing = self._spent(GROWING)
-        if growing and not set(shape.folders).isdisjoint(growing.marks):
-            return self._verdict(GROWING)
+        if growing := self._spent(GROWING):
+            marks = set(growing.marks)
+            if marks.intersection(shape.folders) or (shape.tail[1:] and marks >= set(shape.tail)):
+                return self._verdict(GROWING)
         return None
 
     def observe(self, url: str, text: Callable[[], str], found_on: str | None) -> None:
@@ -89,7 +90,7 @@ class TrapCounters:
             growing = self._family(GROWING, 0)
             if not self._judge(growing, url, text, found_on, Evidence.LINES):
                 productive = False
-                _mark(growing, set(shape.folders[-1:]))
+                _mark(growing, {*shape.folders[-1:], *shape.tail[-1:]})
 
         # A bare listing earns its keep through the pages it leads to.
         if productive and parent:
@@ -98,9 +99,8 @@ class TrapCounters:
                     self._families[name].repay()
 
     def dump(self) -> bytes:
-        """The state for the host's next lease; empty until some family has a few pages."""
-        kept = [item for item in self._families.items() if item[1].pages > 1]
-        kept.sort(key=lambda item: (-item[1].debt, -item[1].pages))
+        """The state for the host's next lease. Only the busiest families keep their memory."""
+        kept = sorted(self._families.items(), key=lambda item: -item[1].debt - item[1].pages)
         state = {}
         for rank, (name, family) in enumerate(kept):
             memory = family.memory if rank < _MAX_STORED_MEMORIES else Memory()
@@ -123,15 +123,16 @@ class TrapCounters:
         family.pages += 1
         if family.pages <= WARM_UP:
             return True
-        if family.debt == 0 and not family.last_empty and family.pages % SAMPLE_EVERY:
+        trusted = family.productive >= WARM_UP and family.debt == 0 and not family.blanks
+        if trusted and family.pages % SAMPLE_EVERY:
             family.productive += 1
             return True
         if not text().strip():
             # Deleted ids lead nowhere, and cost nothing. Blank pages that lead on are a trap.
-            family.debt += found_on is not None and family.last_empty == checksum(found_on)
-            family.last_empty = checksum(url)
+            family.debt += found_on is not None and checksum(found_on) in family.blanks
+            family.blanks = [*family.blanks, checksum(url)][-_MAX_MARKS:]
             return False
-        family.last_empty = 0
+        family.blanks = []
         if family.memory.learn(text(), url, evidence):
             family.productive += 1
             family.repay()
@@ -159,6 +160,11 @@ class TrapCounters:
 
     def _verdict(self, name: str) -> str:
         return f"{self._families[name].debt} pages like {name} yielded nothing new"
+
+
+def _is_series(family: _Family | None) -> bool:
+    """Whether its URLs so far differ only in their numbers, which facets' URLs seldom do."""
+    return family is not None and family.pages > 1 and len(family.variants) == 1
 
 
 def _mark(family: _Family, marks: set[int] | frozenset[int]) -> None:

@@ -11,18 +11,19 @@ _MAX_NAME = 200
 
 _NUMBER = re.compile(r"\d+")
 _ESCAPES = re.compile(r"(?:%[0-9A-Fa-f]{2})+")
-_NUMBERS_IN_A_ROW = re.compile(r"N(?:[-/_.]N)+")
-_ONE_NUMBER = re.compile(r"[a-zA-Z_-]{0,16}N(?:\.\w+)?")
+_NUMBERS_IN_A_ROW = re.compile(r"#(?:[-/_.]#)+")
+_ONE_NUMBER = re.compile(r"[a-zA-Z_-]{0,16}#(?:\.\w+)?")
 
 
 @dataclass(frozen=True, slots=True)
 class Shape:
-    template: str  # /archive/N/*, or /list?page&sort
+    template: str  # /archive/#/*, or /list?page&sort
     facets: str  # /list?*&*, or empty with fewer than two parameters
     keys: frozenset[int]
     key_set: int
     wording: int  # the same for URLs that differ only in their numbers
     folders: tuple[int, ...]  # of /a, /a/b, /a/b/c
+    tail: tuple[int, ...]  # its last two segments, leaving out numbers
     is_serial: bool  # few enough numbers to be a position in a series
     is_plain: bool  # neither numbered nor queried
 
@@ -44,11 +45,11 @@ def shape_of(url: str) -> Shape:
     masked = [_mask(segment) for segment in segments]
     if masked and not query and not _NUMBER.search(_ESCAPES.sub("", segments[-1])):
         masked[-1] = "*"
-    stem = _NUMBERS_IN_A_ROW.sub("N", "/" + "/".join(masked))[:_MAX_NAME]
+    stem = _NUMBERS_IN_A_ROW.sub("#", "/" + "/".join(masked))[:_MAX_NAME]
 
     pairs = [pair.partition("=") for pair in query.split("&") if pair]
     keys = sorted(key if equals else "*" for key, equals, _ in pairs)
-    names = "&".join(dict.fromkeys(_NUMBER.sub("N", key) for key in keys))[:_MAX_NAME]
+    names = "&".join(dict.fromkeys(_NUMBER.sub("#", key) for key in keys))[:_MAX_NAME]
     is_page = bool(segments) and "." in segments[-1] and not path.endswith("/")
     folders = accumulate(segments[:-1] if is_page else segments, "{}/{}".format)
     return Shape(
@@ -56,17 +57,18 @@ def shape_of(url: str) -> Shape:
         facets=f"{stem}?*&*" if len(pairs) > 1 else "",
         keys=frozenset(map(checksum, keys)),
         key_set=checksum("&".join(keys)),
-        wording=checksum(_NUMBER.sub("N", f"{path}?{query}")),
+        wording=checksum(_NUMBER.sub("#", f"{path}?{query}")),
         folders=tuple(map(checksum, folders)),
+        tail=tuple(checksum(f"/{name}") for name in segments[-2:] if not name.isdigit()),
         is_serial=len(_NUMBER.findall(_ESCAPES.sub("", query))) <= 2,
-        is_plain=not query and "N" not in stem,
+        is_plain=not query and "#" not in stem,
     )
 
 
 def _mask(segment: str) -> str:
-    """`page-12.html` becomes `page-N.html`; a token or a numbered slug becomes `*`."""
+    """`page-12.html` becomes `page-#.html`; a token or a numbered slug becomes `*`."""
     segment = _ESCAPES.sub("%", segment)
     if not _NUMBER.search(segment):
         return segment
-    masked = _NUMBERS_IN_A_ROW.sub("N", _NUMBER.sub("N", segment))
+    masked = _NUMBERS_IN_A_ROW.sub("#", _NUMBER.sub("#", segment))
     return masked if _ONE_NUMBER.fullmatch(masked) else "*"

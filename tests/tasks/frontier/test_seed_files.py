@@ -1,0 +1,86 @@
+import pytest
+
+from storage.errors import InputError
+from tasks.frontier.seed_files import SeedList, parse_seed, read_seeds
+
+
+@pytest.mark.parametrize(
+    ("text", "url"),
+    [
+        (" Example.COM ", "https://example.com/"),
+        ("<HTTP://example.com/a#b>", "http://example.com/a"),
+        ("example.com:8443/@me", "https://example.com:8443/@me"),
+        ("example.com/?to=http://a.test", "https://example.com/?to=http://a.test"),
+        ("https://example.com:8443/@me", "https://example.com:8443/@me"),
+        ("localhost:8000", "http://localhost:8000/"),
+        ("news.localhost", "http://news.localhost/"),
+        ("192.0.2.1:81", "http://192.0.2.1:81/"),
+        ("[::1]:81", "http://[::1]:81/"),
+        ("fd00::1", "http://[fd00::1]/"),
+        ("my_host.example.com", "https://my_host.example.com/"),
+        ("한국.kr", "https://xn--3e0b707e.kr/"),
+    ],
+)
+def test_a_seed(text, url):
+    assert parse_seed(text) == url
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "news", "3.14", "two words.com", "ftp://a.test", "htp://a.test", "http://", "me@a.test"],
+)
+def test_what_is_no_seed(text):
+    with pytest.raises(InputError, match="https://"):
+        parse_seed(text)
+
+
+@pytest.mark.parametrize("prefix", ["https://", "", "//", "ftp://"])
+@pytest.mark.parametrize("password", ["hunter2", "hunter2/x", "hunter2#x"])
+def test_a_password_is_refused_and_not_echoed(prefix, password):
+    with pytest.raises(InputError, match=r"`headers` in a \[\[site\]\]") as caught:
+        parse_seed(f"{prefix}me:{password}@example.com/")
+    assert "hunter2" not in str(caught.value)
+
+
+SEEDS = ["https://a.example/", "https://b.example/뉴스".replace("뉴스", "%EB%89%B4%EC%8A%A4")]
+FILES = {
+    "list": "# mine\n\nhttps://a.example  # first\r\nb.example/뉴스\na.example\n",
+    "title": "Sites to crawl, March\na.example\rb.example/뉴스",
+    "csv": 'Sites,,\n,,\n이름,URL,n\n"가, ""나""\n다",a.example,1\nb,b.example/뉴스,2\n',
+    "headless": "a.example,news\nb.example/뉴스,blog\n",
+    "semicolons": "sep=;\nname;Website;price\na;a.example;1,5\nb;b.example/뉴스;2,5\n",
+    "tsv": "logo\turl\nhttp://x.example/1\ta.example\nhttp://x.example/2\tb.example/뉴스\n",
+    "trailing commas": "url,\na.example,\nb.example/뉴스,\n",
+    "stray quote": 'name,url\n"a,a.example\nb,b.example/뉴스\n',
+    "notes on some rows": "url,note\na.example\n\nb.example/뉴스\n",
+}
+
+
+@pytest.mark.parametrize("form", FILES)
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp949"])
+def test_every_form_gives_the_same_seeds(form, codec):
+    assert read_seeds(FILES[form].encode(codec), "seeds") == SeedList(SEEDS, [])
+
+
+def test_commas_and_semicolons_inside_urls_are_kept():
+    urls = ["https://a.example/map/1.5,2.5;v=1", "https://b.example/?tags=x,y;z"]
+    assert read_seeds("\n".join(urls).encode(), "seeds").seeds == urls
+
+
+def test_a_bad_line_is_reported_by_number_and_the_rest_go_on():
+    read = read_seeds(b"htp://x.example\n\na.example\nnot a url\nb.example\n", "seeds.txt")
+    assert read.seeds == ["https://a.example/", "https://b.example/"]
+    assert [p.partition(":")[0] for p in read.problems] == [
+        "seeds.txt, line 1",
+        "seeds.txt, line 4",
+    ]
+
+
+def test_a_mistyped_first_line_is_not_taken_for_a_title():
+    assert len(read_seeds(b"example..com\na.example\n", "seeds").problems) == 1
+
+
+@pytest.mark.parametrize("data", [b"PK\x03\x04\x14\x00", b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR"])
+def test_a_binary_file_is_refused(data):
+    with pytest.raises(InputError, match=r"seeds\.xlsx is .* save it as CSV"):
+        read_seeds(data, "seeds.xlsx")
