@@ -49,9 +49,14 @@ def shingles(text: str) -> set[str]:
 
 def similarity(sketch: NDArray[np.uint8], others: NDArray[np.uint8]) -> NDArray[np.float64]:
     """Estimate the Jaccard similarity of one page's shingles to those of each row of `others`."""
-    used = ((others | sketch) != 0).sum(axis=1, dtype=np.uint16)
-    different = (others != sketch).sum(axis=1, dtype=np.uint16)
+    used, different = _count((others | sketch) != 0), _count(others != sketch)
     return np.asarray((used - different) / used)
+
+
+def _count(flags: NDArray[np.bool_]) -> NDArray[np.int16]:
+    """How many are set in each row. Counting 64 at a time is several times faster than a sum."""
+    words = np.packbits(flags, axis=1).view(np.uint64)
+    return np.asarray(np.bitwise_count(words).sum(axis=1, dtype=np.int16))
 
 
 def _sketch(phrases: set[str]) -> bytes:

@@ -40,7 +40,7 @@ class BlockIndex:
         near = hits[np.bitwise_count(self._simhashes[hits] ^ np.uint64(simhash)) <= MAX_DISTANCE]
         if not near.size:
             return None
-        near = np.unique(near)
+        near = np.flatnonzero(np.bincount(near))  # once each, in order
         alike = similarity(np.frombuffer(sketch, dtype=np.uint8), self._sketches[near])
         confirmed = near[alike >= self._threshold]
         return int(confirmed[0]) if confirmed.size else None

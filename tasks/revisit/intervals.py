@@ -4,10 +4,17 @@ import numpy as np
 
 from tasks.revisit.rates import Floats
 
+
+def worth(rate: Floats | float, days: Floats) -> Floats:
+    """What value.sql gives a page of score 1."""
+    changes = rate * days
+    return np.asarray((-np.expm1(-changes) - changes * np.exp(-changes)) / rate)
+
+
 # Both curves depend only on the changes expected between visits, and are inverted by look-up.
 _CHANGES = np.geomspace(1e-5, 1e3, 2000)
 _STALENESS = 1 + np.expm1(-_CHANGES) / _CHANGES
-_WORTH = -np.expm1(-_CHANGES) - _CHANGES * np.exp(-_CHANGES)  # value.sql, times rate ÷ score
+_WORTH = worth(1, _CHANGES)
 
 
 def days_for_freshness(rate: Floats, freshness: Floats | float) -> Floats:
@@ -17,8 +24,8 @@ def days_for_freshness(rate: Floats, freshness: Floats | float) -> Floats:
 
 def days_until_worth(price: float, rate: Floats, score: Floats) -> Floats:
     """When a visit's value reaches `price`. For a page too fast to keep fresh, never."""
-    worth = price * rate / score
-    return np.where(worth < 1, np.interp(worth, _WORTH, _CHANGES) / rate, np.inf)
+    needed = price * rate / score
+    return np.where(needed < 1, np.interp(needed, _WORTH, _CHANGES) / rate, np.inf)
 
 
 def clearing_price(

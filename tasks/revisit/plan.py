@@ -60,7 +60,8 @@ def plan_visits(
         max_days=bounds[1],
     )
     lesson = learn(con, visits)
-    rate = POLICIES[settings.policy](lesson.belief, _floats(visits, "luck"))
+    interval = np.maximum(_floats(visits, "days"), _floats(visits, "min_days"))
+    rate = POLICIES[settings.policy](lesson.belief, interval, _floats(visits, "luck"))
 
     # A new link is as good a reason to come back as new text.
     link_visits = _floats(visits, "link_visits")

@@ -5,27 +5,35 @@ from typing import Protocol
 
 import numpy as np
 
+from tasks.revisit.intervals import worth
 from tasks.revisit.rates import Floats, estimate, quantile
 
 
 class Policy(Protocol):
-    def __call__(self, belief: Floats, luck: Floats) -> Floats:
-        """`luck` is uniform between 0 and 1. A rate of NaN means: take pages in turn."""
+    def __call__(self, belief: Floats, days: Floats, luck: Floats) -> Floats:
+        """`days` is each page's latest interval, and `luck` is uniform between 0 and 1.
+
+        A rate of NaN means: take pages in turn.
+        """
 
 
-def uniform(belief: Floats, luck: Floats) -> Floats:
+def uniform(belief: Floats, days: Floats, luck: Floats) -> Floats:
     """Every page is due as often as is allowed, and the longest unvisited goes first."""
     return np.full(len(belief), np.nan)
 
 
-def best_estimate(belief: Floats, luck: Floats) -> Floats:
+def best_estimate(belief: Floats, days: Floats, luck: Floats) -> Floats:
     """LambdaCrawl: act as if the estimate were the truth."""
     return estimate(belief)
 
 
-def thompson(belief: Floats, luck: Floats) -> Floats:
-    """Act on one draw from the belief, so that a page is tried as often as it may deserve."""
-    return quantile(belief, luck)
+def thompson(belief: Floats, days: Floats, luck: Floats) -> Floats:
+    """Act on a draw from the belief, if it makes a visit worth more than the estimate does.
+
+    A draw stands until the next visit. A gloomy one would put off the very visit that corrects it.
+    """
+    drawn, expected = quantile(belief, luck), estimate(belief)
+    return np.where(worth(drawn, days) > worth(expected, days), drawn, expected)
 
 
 POLICIES: Mapping[str, Policy] = {"uniform": uniform, "lambda": best_estimate, "bandit": thompson}

@@ -101,7 +101,8 @@ def test_policies(con):
     assert {(row["planning_rate"], row["wait"]) for row in even.values()} == {(None, 1)}
     assert all(row["planning_rate"] == row["change_rate"] for row in visit(con, 30, pages).values())
     draws = sorted(row["planning_rate"] for row in visit(con, 30, pages, policy="bandit").values())
-    assert draws[5] < even["a/0"]["change_rate"] < draws[-5]
+    assert draws[0] == pytest.approx(even["a/0"]["change_rate"])
+    assert draws[-5] > 2 * draws[0]
 
 
 def test_dates_are_trusted_until_they_prove_false_and_again_once_true(con):
