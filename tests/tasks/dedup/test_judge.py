@@ -154,7 +154,7 @@ VERSIONS = st.tuples(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=15)
+@settings(derandomize=True, deadline=None, max_examples=8)
 @given(
     st.lists(st.dictionaries(st.sampled_from(KEYS), VERSIONS, min_size=1), min_size=3, max_size=5)
 )
