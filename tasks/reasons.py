@@ -19,6 +19,7 @@ class Reason(StrEnum):
     ROBOTS_UNREACHABLE = "robots_unreachable"
     AI_OPT_OUT = "ai_opt_out"
     NOFOLLOW = "nofollow"
+    NOARCHIVE = "noarchive"
     # Guards and limits.
     PRIVATE_ADDRESS = "private_address"
     TRAP = "trap"

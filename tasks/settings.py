@@ -13,7 +13,9 @@ _TERM = re.compile(r"(\d+(?:\.\d+)?)\s*([wdhms]?)\s*")
 class StageSettings(BaseModel):
     """Settings are flat: a run's model inherits every stage's, so names must not clash."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True
+    )
 
 
 def parse_duration(value: object) -> object:
@@ -34,9 +36,21 @@ def _check_pattern(pattern: str) -> str:
     return pattern
 
 
+def _check_selector(selector: str) -> str:
+    from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+    try:
+        LexborHTMLParser("<p>").css(selector)
+    except SelectolaxError:
+        raise ValueError(f"{selector!r} is not a CSS selector") from None
+    return selector
+
+
+Seconds = Annotated[float, Field(ge=0, le=86400), BeforeValidator(parse_duration)]
+Selector = Annotated[str, AfterValidator(_check_selector)]
 Duration = Annotated[
     timedelta,
-    Field(gt=timedelta(0)),
+    Field(gt=timedelta(0), le=timedelta(days=36500)),
     BeforeValidator(parse_duration),
     PlainSerializer(timedelta.total_seconds, when_used="json"),
 ]

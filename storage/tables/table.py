@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 TEXT = pa.string()
+TEXTS = pa.list_(TEXT)
 TIME = pa.timestamp("us", tz="UTC")
 INT = pa.int32()
 LONG = pa.int64()
@@ -26,6 +27,7 @@ class Table:
     columns: Mapping[str, pa.DataType]
     key: tuple[str, ...] = ()
     order: tuple[str, ...] = ()
+    group_rows: int = 122_880
 
     @property
     def schema(self) -> pa.Schema:
@@ -34,3 +36,7 @@ class Table:
     def rows(self, rows: Iterable[Mapping[str, Any]]) -> pa.Table:
         """Build Arrow rows from dictionaries. A missing column is null."""
         return pa.Table.from_pylist(list(rows), schema=self.schema)
+
+    def conform(self, rows: pa.Table) -> pa.Table:
+        """Give a query's result this table's columns, in their order and types."""
+        return rows.select(list(self.columns)).cast(self.schema)

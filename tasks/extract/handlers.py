@@ -30,6 +30,11 @@ def handles(media_type: str) -> bool:
     return _find(media_type) is not None
 
 
+def plugin_types() -> list[str]:
+    """The media types that installed plug-ins take."""
+    return sorted(_plugins())
+
+
 def read(capture: Capture) -> Content | None:
     """Extract a capture, or return None if no handler takes its type. A handler may raise."""
     found = _find(capture.media_type)

@@ -135,6 +135,14 @@ class Client:
         """The host's address if it is known already. Makes no lookup."""
         return self._resolver.known(host)
 
+    def look_up(self, host: str) -> str | None:
+        """The host's address. A failure is remembered, and reported by the request that follows."""
+        deadline = Deadline(self._settings.timeout, self._aborted)
+        try:
+            return self._resolver.addresses(host, self._settings.dns_timeout, deadline)[0]
+        except FetchError:
+            return None
+
     def abort(self) -> None:
         """End every request, in flight or later, as interrupted."""
         self._aborted.set()

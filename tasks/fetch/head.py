@@ -44,12 +44,16 @@ def read_head(tap: Tap) -> Head:
         if status >= 200:
             break
     raw = bytes(tap.received[start : tap.position])
-    lines = _FOLD.sub(" ", raw.decode("latin-1")).split("\n")[1:]
-    fields = (text.partition(":") for text in lines if ":" in text)
-    headers = Headers((name.strip(), value.strip(" \t\r")) for name, _, value in fields)
+    headers = parse_headers(raw)
     wishes = headers.tokens("connection")
     keep_alive = "close" not in wishes and (status_line[1] == b"1.1" or "keep-alive" in wishes)
     return Head(raw, status, headers, keep_alive)
+
+
+def parse_headers(head: bytes) -> Headers:
+    lines = _FOLD.sub(" ", head.decode("latin-1")).split("\n")[1:]
+    fields = (text.partition(":") for text in lines if ":" in text)
+    return Headers((name.strip(), value.strip(" \t\r")) for name, _, value in fields)
 
 
 def redact(head: bytes, names: Collection[bytes]) -> bytes:

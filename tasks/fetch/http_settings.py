@@ -2,15 +2,13 @@
 
 from pathlib import Path
 
-from pydantic import ByteSize, ConfigDict, Field, SecretStr, field_validator
+from pydantic import ByteSize, Field, SecretStr, field_validator
 
 from tasks.fetch.proxy import Proxy
 from tasks.settings import StageSettings, parse_duration
 
 
 class HttpSettings(StageSettings):
-    model_config = ConfigDict(hide_input_in_errors=True)  # a mistyped proxy has a password too
-
     timeout: float = Field(
         default=30, gt=0, description="Seconds for a whole response, connecting included."
     )

@@ -1,0 +1,144 @@
+"""A throwaway Prefect server, for runs with none configured.
+
+It serves Prefect's own API routes from a thread of this process, so it cannot outlive the run.
+Prefect's temporary server costs several times as long to start: it imports Prefect a second time,
+replays every migration, and starts services that only a lasting server has use for.
+"""
+
+import gc
+import logging
+import os
+import secrets
+import socket
+import tempfile
+import threading
+import warnings
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from contextvars import copy_context
+from typing import TYPE_CHECKING
+
+from storage.errors import NightcrawlError
+
+if TYPE_CHECKING:
+    import uvicorn
+
+NO_ANALYTICS = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+}
+
+
+@contextmanager
+def prefect_server() -> Iterator[None]:
+    """Have flows use the configured server, else an embedded one. Enter before importing them."""
+    os.environ.update(NO_ANALYTICS)
+    # The terminal is for the crawl's own progress. A configured server still gets the logs.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    with _imports_without_collection():
+        import prefect.flow_engine  # noqa: F401
+        from prefect.settings import get_current_settings
+    if url := get_current_settings().api.url:
+        _check_reachable(url)
+        yield
+    else:
+        with _embedded():
+            yield
+
+
+@contextmanager
+def _imports_without_collection() -> Iterator[None]:
+    """These imports make millions of lasting objects, which the collector would scan in vain."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _check_reachable(url: str) -> None:
+    from prefect.client.orchestration import get_client
+
+    with get_client(sync_client=True) as client:
+        if error := client.api_healthcheck():
+            raise NightcrawlError(
+                f"The Prefect server at {url} does not answer ({error}). Start it, or unset "
+                "PREFECT_API_URL to use an embedded one."
+            )
+
+
+@contextmanager
+def _embedded() -> Iterator[None]:
+    from prefect.events.clients import NullEventsClient
+    from prefect.events.worker import EventsWorker
+    from prefect.settings import temporary_settings
+
+    # Other users of the machine can reach the port, but cannot guess the path.
+    base = f"/{secrets.token_urlsafe()}/api"
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        tempfile.TemporaryDirectory(prefix="nightcrawl-", ignore_cleanup_errors=True) as folder,
+        temporary_settings(
+            {
+                "api.url": f"http://127.0.0.1:{listener.getsockname()[1]}{base}",
+                "server.database.connection_url": f"sqlite+aiosqlite:///{folder}/prefect.db",
+                "client.csrf_support_enabled": False,
+                "client.server_version_check_enabled": False,
+                "logging.to_api.enabled": False,
+            }
+        ),
+    ):
+        # Nobody can watch this server, so it is sent no logs or events.
+        EventsWorker.set_client_override(NullEventsClient)
+        # The client would otherwise send its calls through any proxy that is meant for the crawl.
+        bypass = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+        os.environ["no_proxy"] = ",".join(filter(None, [bypass, "127.0.0.1"]))
+        with _imports_without_collection():
+            server = _server(base)
+        thread = threading.Thread(
+            target=copy_context().run, args=(server.run, [listener]), daemon=True
+        )
+        thread.start()
+        while not server.started:
+            thread.join(0.01)
+            if not thread.is_alive():
+                raise NightcrawlError(
+                    f"The embedded Prefect server did not start. Check that {folder} has room, "
+                    "or set PREFECT_API_URL to use a server of your own."
+                )
+        try:
+            yield
+        finally:
+            server.should_exit = server.force_exit = True
+            thread.join(1)
+            EventsWorker.set_client_override(None)
+
+
+def _server(base: str) -> "uvicorn.Server":
+    # Prefect's server imports Docker's client, which tries urllib3's SOCKS support.
+    warnings.filterwarnings("ignore", "SOCKS support")
+    import uvicorn
+    from fastapi import FastAPI
+    from prefect.server.api import artifacts, flow_runs, flows
+    from prefect.server.database import provide_database_interface
+    from sqlalchemy.schema import CreateIndex, CreateTable
+
+    @asynccontextmanager
+    async def with_tables(_: FastAPI) -> AsyncIterator[None]:
+        database = provide_database_interface()
+        async with (await database.engine()).begin() as connection:
+            await connection.exec_driver_sql("PRAGMA synchronous = OFF")
+            for table in database.Base.metadata.tables.values():
+                await connection.execute(CreateTable(table))
+                for index in table.indexes:
+                    if index.unique:  # the others are for speed, and some are for PostgreSQL
+                        await connection.execute(CreateIndex(index))
+        yield
+
+    app = FastAPI(lifespan=with_tables, openapi_url=None)
+    for routes in (flows, flow_runs, artifacts):
+        app.include_router(routes.router, prefix=base)
+    logging.getLogger("uvicorn.error").setLevel(logging.CRITICAL)
+    return uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))

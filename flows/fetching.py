@@ -1,0 +1,208 @@
+"""pop ─► fetch.map ─► commit. Each lease is committed as it ends, and none waits for another."""
+
+import threading
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import partial
+
+from prefect import task, unmapped
+from prefect.cache_policies import NO_CACHE
+from prefect.futures import PrefectFuture
+from prefect.utilities.annotations import opaque
+
+from flows.job import Job
+from flows.summary import StopReason
+from storage.errors import NightcrawlError
+from storage.ids import new_id
+from storage.tables.crawl import RUNS
+from storage.writer import Writer
+from tasks.fetch.commit import prepare
+from tasks.fetch.task import fetch
+from tasks.frontier import lost
+from tasks.frontier.grants import grant
+from tasks.frontier.lease import Batch, HostShare, Lease, Progress
+from tasks.frontier.pop import partition, write_leases
+from tasks.frontier.survey import survey
+from tasks.urls import domain_of
+
+_SHORTEST, _LONGEST = 4.0, 20.0  # seconds a lease; a run's first are short, so that text flows soon
+_HOSTS_A_LEASE = 1000
+_URLS_A_POP = 10_000
+_LOSSES_BORNE = 3  # leases lost in a row
+
+
+@dataclass(eq=False)
+class Flight:
+    """A lease that is out."""
+
+    job: Job
+    lease: Lease
+    future: PrefectFuture[Batch | None]
+    domains: frozenset[str]
+    allowance: dict[str, int]
+    held: dict[str, str | None] | None = None  # once it has let go of all but its slow hosts
+    done: threading.Event = field(default_factory=threading.Event)
+
+
+class Fetching:
+    def __init__(self, writer: Writer, slots: int, wake: threading.Event, *, remote: bool) -> None:
+        self._writer, self._slots, self._wake, self._remote = writer, slots, wake, remote
+        self.flights: list[Flight] = []
+        self._pop_at: dict[Job, datetime | None] = {}  # None: not until something is committed
+        self._losses = 0
+
+    def dispatch(self, job: Job) -> None:
+        """Lease out the job's due work, if there is room. Sets its stop reason if there is none."""
+        now, free = job.clock.now(), self._slots - sum(f.held is None for f in self.flights)
+        pop_at = self._pop_at.get(job, now)
+        if free <= 0 or pop_at is None or now < pop_at:
+            return
+        leases = pop(self, job, free)
+        found = job.survey
+        self._pop_at[job] = found.wake_at
+        if leases:
+            ids, labels = [lease.id for lease in leases], [lease.label for lease in leases]
+            futures = fetch.map(ids, labels, unmapped(job.terms))
+            for lease, future in zip(leases, futures, strict=True):
+                self._launch(job, lease, future)
+        elif not (found.blocked or found.wake_at or self.of(job)):
+            job.stop_reason = _why_idle(job)
+
+    def collect(self) -> list[tuple[Job, Batch]]:
+        """Commit what leases have handed over."""
+        committed = []
+        for flight in list(self.flights):
+            ended, scratch = flight.done.is_set(), flight.lease.scratch(self._writer.store)
+            if flight.held is None and (early := scratch.get("early")):
+                committed.append(self._commit(flight, Batch.model_validate(early)))
+            if ended:
+                self.flights.remove(flight)
+                result = flight.future.result(raise_on_failure=False)
+                if isinstance(result, Batch):
+                    committed.append(self._commit(flight, result))
+                    lost.release(scratch)
+                    self._losses = 0
+                else:
+                    self._write_off(flight, result)
+        return committed
+
+    def of(self, job: Job) -> list[Flight]:
+        return [flight for flight in self.flights if flight.job is job]
+
+    def signal(self, flag: str, job: Job | None = None) -> None:
+        for flight in self.of(job) if job else self.flights:
+            flight.lease.scratch(self._writer.store).put(flag, True)
+
+    def under_way(self, job: Job) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for flight in self.of(job):
+            reported = flight.lease.scratch(self._writer.store).get("progress")
+            counts.update(Progress.model_validate(reported or {}).counts)
+        return counts
+
+    def lease_out(self, job: Job, free: int) -> list[Lease]:
+        con, now, settings = self._writer.con, job.clock.now(), job.settings
+        seconds = min(max(job.seconds, _SHORTEST), _LONGEST, job.seconds_allowed)
+        per_address = settings.max_per_address
+        job.survey = survey(
+            con,
+            job.demand,
+            now,
+            ready_by=now + timedelta(seconds=seconds / 2),
+            busy=frozenset().union(*(flight.domains for flight in self.flights)),
+            most_hosts=free * _HOSTS_A_LEASE,
+            address_lanes=per_address if self._slots > per_address else None,
+        )
+        if not job.survey.ready:
+            return []
+        grants = grant(con, job.demand, now, job.survey.ready, most_urls=_URLS_A_POP)
+        make = partial(self._new_lease, job, timedelta(seconds=seconds))
+        return write_leases(self._writer, job.demand, now, partition(grants, free), make)
+
+    def _new_lease(
+        self, job: Job, span: timedelta, domains: frozenset[str], hosts: dict[str, HostShare]
+    ) -> Lease:
+        ends_at = job.clock.now() + span
+        slow = (address for f in self.flights for address in (f.held or {}).values() if address)
+        return Lease(
+            id=new_id(),
+            run_id=job.run_id,
+            domains=domains,
+            hosts=hosts,
+            ends_at=ends_at,
+            expires_at=ends_at + timedelta(seconds=job.settings.timeout + 5),
+            address_slots=max(1, job.settings.max_per_address // self._slots),
+            address_load=Counter(slow),
+            remote=self._remote,
+        )
+
+    def _launch(self, job: Job, lease: Lease, future: PrefectFuture[Batch | None]) -> None:
+        allowance = {host: share.allowance for host, share in lease.hosts.items()}
+        flight = Flight(job, lease, future, lease.domains, allowance)
+        self.flights.append(flight)
+
+        def landed(_: object) -> None:
+            flight.done.set()
+            self._wake.set()
+
+        future.add_done_callback(landed)
+
+    def _commit(self, flight: Flight, batch: Batch) -> tuple[Job, Batch]:
+        job = flight.job
+        batch = commit_fetch(self._writer, job, opaque(flight.lease), opaque(batch))
+        # A request that is still under way keeps its place in the budget.
+        self._settle(flight, batch.requests, keep=dict.fromkeys(batch.held, 1))
+        flight.held = batch.held
+        flight.domains = frozenset(map(domain_of, batch.held))
+        job.hosts.update(batch.requests)
+        if batch.starts_moved:
+            job.follow_starts()
+        return job, batch
+
+    def _write_off(self, flight: Flight, cause: object) -> None:
+        if isinstance(cause, NightcrawlError):
+            raise cause
+        lease = flight.lease
+        if flight.held is not None:
+            held = {host: share for host, share in lease.hosts.items() if host in flight.held}
+            lease = lease.model_copy(update={"hosts": held})
+        lost.write_off(self._writer, lease, flight.job.clock.now())
+        self._settle(flight, {}, keep={})
+        self._losses += 1
+        if self._losses > _LOSSES_BORNE and not flight.job.stop_reason:
+            raise NightcrawlError(
+                f"{self._losses} fetch workers in a row were lost, the last at {lease.label}: "
+                f"{cause!r}. What was committed is safe. If memory ran out, lower --workers."
+            ) from (cause if isinstance(cause, BaseException) else None)
+
+    def _settle(self, flight: Flight, used: dict[str, int], *, keep: dict[str, int]) -> None:
+        charge = Counter(used) + Counter(keep)
+        charge.subtract(flight.allowance)
+        for host, requests in charge.items():
+            flight.job.demand.budget.charge(host, requests)
+        flight.allowance = keep
+        self._pop_at.clear()
+
+
+@task(cache_policy=NO_CACHE, persist_result=False)
+def pop(fetching: Fetching, job: Job, free: int) -> list[Lease]:
+    """Take the best due URLs, as at most `free` leases."""
+    return fetching.lease_out(job, free)
+
+
+@task(name="commit fetch", cache_policy=NO_CACHE, persist_result=False)
+def commit_fetch(writer: Writer, job: Job, lease: Lease, batch: Batch) -> Batch:
+    """Publish a batch. Returns it with every file that the commit added for it."""
+    prepared = prepare(writer, lease, batch)
+    job.counts += prepared.counts
+    rows = prepared.rows | {RUNS: job.row()}
+    writer.commit(rows, fresh=prepared.fresh, add=prepared.parts)
+    return batch.model_copy(update={"parts": prepared.parts})
+
+
+def _why_idle(job: Job) -> StopReason:
+    if job.survey.over_budget or job.survey.ready:
+        spent = job.demand.budget.left == 0
+        return StopReason.MAX_PAGES if spent else StopReason.MAX_PAGES_PER_HOST
+    return StopReason.DEFERRED if job.survey.deferred else StopReason.DONE

@@ -1,0 +1,1 @@
+SELECT * FROM stored.runs WHERE list_contains($run_ids, run_id)

@@ -1,0 +1,46 @@
+"""How a run is going, or how it went."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import BaseModel
+
+
+class StopReason(StrEnum):
+    DONE = "done"
+    MAX_PAGES = "max_pages"
+    MAX_PAGES_PER_HOST = "max_pages_per_host"
+    MAX_TIME = "max_time"
+    DEFERRED = "deferred"
+    INTERRUPTED = "interrupted"
+    ERROR = "error"
+
+
+class Summary(BaseModel, frozen=True):
+    """`nightcrawl crawl --json` prints this, so its fields are public."""
+
+    run_id: str
+    outcome: Literal["running", "finished", "interrupted", "failed"] = "running"
+    stop_reason: StopReason | None = None
+    started_at: datetime
+    seconds: float = 0
+    resumed: bool = False
+    requests: int = 0  # for pages
+    other_requests: dict[str, int] = {}  # by role: robots, sitemap, feed, requisite
+    outcomes: dict[str, int] = {}  # of the page requests
+    bytes: int = 0
+    hosts: int = 0
+    new: int = 0
+    changed: int = 0
+    gone: int = 0
+    back: int = 0
+    failed: int = 0
+    failures: dict[str, int] = {}  # by reason
+    skipped: dict[str, int] = {}  # by reason
+    unreachable: int = 0  # URLs put off because their robots.txt could not be read
+    queued: int = 0  # URLs that are still due
+    awaiting_text: int = 0  # captures in the store that have yet to be extracted
+    seconds_left: float | None = None  # for what is known so far
+    seed_problems: dict[str, str] = {}
+    error: str | None = None

@@ -1,0 +1,53 @@
+"""What a writer sees to before a run's loop, and after it."""
+
+import threading
+
+from flows.job import Job
+from flows.request import Request
+from storage.sql import load
+from storage.sweep import sweep
+from storage.tables.crawl import RUNS
+from storage.tables.dedup import FINGERPRINTS
+from storage.writer import Writer
+from tasks.dedup.judge import rejudge
+from tasks.extract.requeue import requeue
+from tasks.frontier.importance import rescore
+from tasks.frontier.lost import write_off_all
+from tasks.frontier.seeds import site_of
+from tasks.frontier.traffic import read_traffic
+from tasks.query import query
+
+_RESCORE_AFTER = 0.02  # the share of pages that are new or changed
+
+
+def before_run(writer: Writer, request: Request) -> bool:
+    """Clear up after a writer that died. Returns whether there was one."""
+    if request.settings.traffic:
+        read_traffic(request.settings.traffic)  # a mistake in it should not wait for the morning
+    abandoned = query(writer.con, load(__file__, "sql/abandoned"), {})
+    writer.commit({RUNS: abandoned})
+    return write_off_all(writer, request.clock.now()) or bool(abandoned.num_rows)
+
+
+def requeue_versions(writer: Writer, job: Job) -> None:
+    if job.request.refresh and not job.resumed:
+        seeds = writer.con.sql("SELECT DISTINCT seed FROM stored.pages WHERE seed NOTNULL")
+        sites = {seed: site_of(job.settings, seed) for (seed,) in seeds.fetchall()}
+        requeue(writer, {seed: s.selector for seed, s in sites.items() if s and s.selector})
+
+
+def after_run(writer: Writer, job: Job, stop: threading.Event, *, recovered: bool) -> None:
+    settings = job.settings
+    if not job.request.pages and job.seconds_allowed > 0:
+        pages = sum(part.rows for part in writer.manifest.of("pages") if not part.delta)
+        if settings.traffic or job.counts["new"] + job.counts["changed"] > _RESCORE_AFTER * pages:
+            starts = job.demand.rules.starts
+            weights = {key: s.site.weight if s and s.site else 1.0 for key, s in starts.items()}
+            rescore(writer, weights, settings.traffic, stop)
+    sweep(writer, settings.reader_grace, archive=recovered)
+
+
+def rejudge_duplicates(writer: Writer, job: Job, stop: threading.Event) -> None:
+    """Apply a changed `prefer` or `duplicate_similarity` to the pages already stored."""
+    while not stop.is_set() and (rows := rejudge(writer.con, job.settings)).num_rows:
+        writer.commit({FINGERPRINTS: rows})

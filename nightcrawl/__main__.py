@@ -1,0 +1,5 @@
+import sys
+
+from nightcrawl.cli import main
+
+sys.exit(main())

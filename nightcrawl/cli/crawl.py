@@ -1,0 +1,92 @@
+"""nightcrawl crawl"""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from flows.sources import load_settings
+from nightcrawl.terminal import complain
+from storage.errors import InputError
+
+if TYPE_CHECKING:
+    from flows.request import Request
+    from flows.summary import Summary
+
+_NOT_SETTINGS = {"urls", "seeds", "once", "refresh", "json", "config", "run"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("urls", nargs="*", metavar="URL", help="seeds; without any, whatever is due is crawled")
+    add("--seeds", metavar="FILE", action="append", help="text, CSV or TSV; - is standard input")
+    add("--scope", choices=["prefix", "host", "domain", "any"], help="default: host")
+    add("--include", metavar="RE", action="append", help="follow only URLs that match")
+    add("--exclude", metavar="RE", action="append", help="skip URLs that match")
+    add("--max-pages", metavar="N", help="page requests in this run")
+    add("--max-pages-per-host", metavar="N", help="page requests to each host in this run")
+    add("--max-depth", metavar="N", help="the most links from a seed")
+    add("--max-time", metavar="TIME", help="stop after this long, such as 90s or 2h")
+    add("--delay", metavar="SECONDS", help="between requests to a host (default: 1)")
+    add("--timeout", metavar="SECONDS", help="for a whole response (default: 30)")
+    add("--refresh", action="store_true", help="make every known URL in scope due once")
+    add("--once", action="store_true", help="do not remember these seeds for later runs")
+    add("--requisites", action="store_const", const=True, help="archive images and styles too")
+    add("--no-extract", dest="extract", action="store_const", const=False, help="archive only")
+    add("--allow-private", action="store_const", const=True, help="fetch from private addresses")
+    add("--contact", metavar="URL", help="where site owners can reach you; sent in User-Agent")
+    add("--workers", metavar="N", help="processes for each of fetching and extraction")
+    add("--json", action="store_true", help="print the summary as JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    from flows.request import Request
+    from storage.store import Store
+
+    given = {k: v for k, v in vars(args).items() if k not in _NOT_SETTINGS and v is not None}
+    settings, seeds = load_settings(given, args.config), _seeds(args)
+    if not seeds and not settings.site:
+        Store(settings.store).require()
+    request = Request(
+        settings=settings, seeds=seeds, given=frozenset(given), once=args.once, refresh=args.refresh
+    )
+    from nightcrawl.progress import describe
+
+    summary = run_flow(request)
+    print(summary.model_dump_json(indent=2) if args.json else describe(summary))
+    return exit_code(summary)
+
+
+def run_flow(request: "Request") -> "Summary":
+    from flows.embedded import prefect_server
+    from nightcrawl.progress import live_progress
+
+    with live_progress() as show, prefect_server():
+        from flows.crawl import crawl
+
+        return crawl(request, show)
+
+
+def exit_code(summary: "Summary") -> int:
+    if summary.error:
+        problem = next(iter(summary.seed_problems.items()), None)
+        complain(summary.error + (f" {problem[0]}: {problem[1]}." if problem else ""))
+    return 0 if summary.outcome == "finished" else 1
+
+
+def _seeds(args: argparse.Namespace) -> tuple[str, ...]:
+    from tasks.frontier.seed_files import parse_seed, read_seeds
+
+    seeds = [parse_seed(url) for url in args.urls]
+    for name in args.seeds or ():
+        try:
+            data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+        except OSError as error:
+            raise InputError(f"Cannot read the seed file {name}: {error.strerror}.") from None
+        listed = read_seeds(data, "standard input" if name == "-" else name)
+        for problem in listed.problems:
+            complain(problem)
+        seeds += listed.seeds
+    if args.seeds and not seeds:
+        raise InputError(f"No seeds in {', '.join(args.seeds)}. Give one URL or domain a line.")
+    return tuple(dict.fromkeys(seeds))

@@ -1,0 +1,28 @@
+"""nightcrawl reprocess"""
+
+import argparse
+
+from flows.sources import load_settings
+from nightcrawl.cli.common import existing_store
+from nightcrawl.cli.crawl import exit_code, run_flow
+from nightcrawl.terminal import counted, duration
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--pending", action="store_true", help="only captures with no text yet")
+    parser.add_argument("--workers", metavar="N", help="parser processes")
+
+
+def run(args: argparse.Namespace) -> int:
+    from flows.request import Request
+
+    settings = load_settings({"store": args.store, "workers": args.workers}, args.config)
+    store = existing_store(args)
+    settings = settings.model_copy(update={"max_time": None})
+    summary = run_flow(Request(settings=settings, kind="reprocess", refresh=not args.pending))
+    (pages,) = store.connect().sql("SELECT count(*) FROM stored.pages").fetchall()[0]
+    print(
+        f"Extracted for {duration(summary.seconds)}. The store has {counted(pages, 'page')}, "
+        f"and {counted(summary.awaiting_text, 'capture')} with no text yet."
+    )
+    return exit_code(summary)

@@ -1,0 +1,89 @@
+"""A run's progress on standard error, and its summary for standard output."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+from flows.summary import StopReason, Summary
+from nightcrawl.terminal import counted, duration, fields, size
+
+_LOG_EVERY = 30.0  # seconds between lines, when standard error is not a terminal
+_WHY = {
+    StopReason.DONE: "nothing more is due",
+    StopReason.MAX_PAGES: "it spent its max_pages",
+    StopReason.MAX_PAGES_PER_HOST: "each host with work left has spent its page budget",
+    StopReason.MAX_TIME: "it reached its max_time",
+    StopReason.DEFERRED: "the hosts with work left have asked for a long pause, or are parked",
+    StopReason.INTERRUPTED: "it was told to stop; the same command resumes it",
+    StopReason.ERROR: "of an error",
+}
+
+
+@contextmanager
+def live_progress() -> Iterator[Callable[[Summary], None]]:
+    if not sys.stderr.isatty():
+        log_at = time.monotonic() + _LOG_EVERY
+
+        def log(summary: Summary) -> None:
+            nonlocal log_at
+            if time.monotonic() >= log_at:
+                print(progress_line(summary), file=sys.stderr, flush=True)
+                log_at = time.monotonic() + _LOG_EVERY
+
+        yield log
+        return
+    from rich.console import Console
+    from rich.status import Status
+
+    with Status("Starting", console=Console(stderr=True), refresh_per_second=5) as status:
+        yield lambda summary: status.update(progress_line(summary))
+
+
+def progress_line(summary: Summary) -> str:
+    if not summary.seconds:
+        return "Another crawl holds this store; waiting for it to take up the request"
+    parts = [
+        counted(summary.requests, "page"),
+        f"{summary.requests / summary.seconds:.1f}/s",
+        counted(summary.hosts, "host"),
+        counted(summary.failed, "error"),
+        f"{summary.queued:,} queued",
+    ]
+    if summary.awaiting_text:
+        parts.append(f"{summary.awaiting_text:,} to extract")
+    if summary.seconds_left:
+        parts.append(f"about {duration(summary.seconds_left)} left")
+    return " · ".join(parts)
+
+
+def describe(summary: Summary) -> str:
+    verb = {"finished": "Finished in", "failed": "Failed after"}.get(
+        summary.outcome, "Stopped after"
+    )
+    why = f", because {_WHY[summary.stop_reason]}" if summary.stop_reason else ""
+    fetched = f"{counted(summary.requests, 'page')} on {counted(summary.hosts, 'host')}"
+    changes = {kind: getattr(summary, kind) for kind in ("new", "changed", "gone", "back")}
+    unreachable = {"robots_unreachable": summary.unreachable}
+    rows = [
+        ("resumed", (summary.resumed and "an interrupted run; these counts include it") or None),
+        ("requested", f"{fetched}, {size(summary.bytes)}"),
+        ("answers", _tally(summary.outcomes)),
+        ("also", _tally(summary.other_requests)),
+        ("changes", _tally(changes) or "none"),
+        ("failed", _tally(summary.failures)),
+        ("skipped", _tally(summary.skipped | unreachable)),
+        ("still due", (summary.queued and counted(summary.queued, "URL")) or None),
+        ("no text yet", _awaiting(summary.awaiting_text)),
+        *(("seed", f"{url}: {problem}") for url, problem in summary.seed_problems.items()),
+    ]
+    return f"{verb} {duration(summary.seconds)}{why}.\n{fields(rows)}"
+
+
+def _tally(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+
+
+def _awaiting(captures: int) -> str | None:
+    remedy = "the next crawl or `nightcrawl reprocess --pending` extracts them"
+    return f"{counted(captures, 'capture')}; {remedy}" if captures else None

@@ -1,0 +1,62 @@
+"""crawl.duckdb: the views of a local store, for any DuckDB client.
+
+It holds no data, and is built aside and swapped in, so a client that has it open blocks nothing.
+"""
+
+import os
+from contextlib import suppress
+
+import duckdb
+
+from storage import views
+from storage.errors import StoreError
+from storage.ids import new_id
+from storage.manifest import Manifest
+from storage.sql import literal
+from storage.store import Store
+
+NAME = "crawl.duckdb"
+# What the catalog was built for. Its views hold absolute paths, so a moved store needs a new one.
+_STAMP = "crawl.duckdb.stamp"
+
+
+def connect(store: Store) -> duckdb.DuckDBPyConnection:
+    """Open an existing store for reading, mending its catalog first if the store has moved."""
+    manifest = store.require().manifest()
+    if (folder := store.files.folder) and not (_stamp(store) or "").endswith(f" {folder}"):
+        refresh(store, manifest)
+    return store.connect(manifest)
+
+
+def refresh(store: Store, manifest: Manifest) -> None:
+    """Rebuild the catalog if it is behind, or the store has moved.
+
+    It is derived, so a full or read-only disk is no reason to fail the command that asked.
+    """
+    if (folder := store.files.folder) is None:
+        return
+    stamp = f"{manifest.number} {folder}"
+    if _stamp(store) == stamp:
+        return
+    draft = folder / f".{new_id()}.draft"
+    with suppress(OSError, StoreError, duckdb.IOException, duckdb.FatalException):
+        try:
+            with duckdb.connect() as con:
+                # Clients older than DuckDB 2 cannot open its default format.
+                con.execute(f"ATTACH {literal(str(draft))} AS crawl (STORAGE_VERSION 'v1.0.0')")
+                con.execute("USE crawl; BEGIN")
+                views.create(con, store.files, manifest)
+                con.execute("COMMIT; CHECKPOINT")
+            # A client's leftover log belongs to the old file, and would make the new unopenable.
+            store.files.delete(f"{NAME}.wal")
+            draft.replace(folder / NAME)
+            store.files.put(_STAMP, os.fsencode(stamp))
+        finally:
+            store.files.delete(draft.name)
+            store.files.delete(f"{draft.name}.wal")
+
+
+def _stamp(store: Store) -> str | None:
+    with suppress(OSError):
+        return os.fsdecode(store.files.read(_STAMP)) if store.files.exists(NAME) else None
+    return None

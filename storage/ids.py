@@ -1,0 +1,12 @@
+"""Unique names that sort by time, so that files and row groups of like age lie together."""
+
+import os
+import time
+import uuid
+
+
+def new_id() -> str:
+    """A version 7 UUID (RFC 9562 5.7)."""
+    bits = (time.time_ns() // 1_000_000) << 80 | int.from_bytes(os.urandom(10))
+    bits = bits & ~(0xF << 76 | 0x3 << 62) | 0x7 << 76 | 0x2 << 62
+    return str(uuid.UUID(int=bits))

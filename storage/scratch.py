@@ -1,0 +1,61 @@
+"""Short-lived files through which processes that share only the store talk to each other."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from storage.files import Files
+
+
+@dataclass(frozen=True, slots=True)
+class Scratch:
+    """The files `<folder>/<owner>.<name>`. No manifest lists them."""
+
+    files: Files
+    folder: str
+    owner: str
+
+    @classmethod
+    def all(cls, files: Files, folder: str) -> list["Scratch"]:
+        """Every owner with a file in `folder`, oldest first."""
+        owners = {path.rpartition("/")[2].partition(".")[0] for path in files.list(folder)}
+        return [cls(files, folder, owner) for owner in sorted(owners) if owner]
+
+    def claim(self, name: str) -> bool:
+        return self.files.put_if_absent(self._path(name), b"")
+
+    def has(self, name: str) -> bool:
+        return self.files.exists(self._path(name))
+
+    def put(self, name: str, value: Any) -> None:
+        self.files.put(self._path(name), json.dumps(value).encode())
+
+    def get(self, name: str) -> Any:
+        """The value, or None if it is missing or a crash left it unfinished."""
+        try:
+            return json.loads(self.files.read(self._path(name)))
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def put_table(self, name: str, rows: pa.Table) -> None:
+        data = pa.BufferOutputStream()
+        options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+        with pa.ipc.new_stream(data, rows.schema, options=options) as stream:
+            stream.write(rows)
+        self.files.put(self._path(name), data.getvalue().to_pybytes())
+
+    def get_table(self, name: str) -> pa.Table:
+        return pa.ipc.open_stream(self.files.read(self._path(name))).read_all()
+
+    def delete(self, name: str) -> None:
+        self.files.delete(self._path(name))
+
+    def clear(self) -> None:
+        for path in self.files.list(self.folder):
+            if path.startswith(self._path("")):
+                self.files.delete(path)
+
+    def _path(self, name: str) -> str:
+        return f"{self.folder}/{self.owner}.{name}"

@@ -1,0 +1,82 @@
+"""A store, as its readers and its tasks see it. Only a `Writer` publishes to it."""
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from storage import manifest, views
+from storage.errors import InputError, StoreError
+from storage.files import open_files
+from storage.ids import new_id
+from storage.manifest import Manifest, Part
+from storage.tables.table import Table
+
+
+class Store:
+    def __init__(self, location: str | Path) -> None:
+        self.files = open_files(str(location))
+        self.location = self.files.location
+
+    def __reduce__(self) -> tuple[type["Store"], tuple[str]]:
+        return Store, (self.location,)
+
+    def manifest(self) -> Manifest:
+        """The latest commit. Its number is 0 if there has been none."""
+        return manifest.latest(self.files)
+
+    def require(self) -> "Store":
+        """Refuse a place that holds no store, since that is most often a mistyped path."""
+        if not manifest.numbers(self.files):
+            raise InputError(
+                f"There is no store at {self.location}. "
+                "Run `nightcrawl crawl URL` to make one, or name yours with --store."
+            )
+        return self
+
+    def connect(self, at: Manifest | None = None) -> duckdb.DuckDBPyConnection:
+        """An in-memory database whose views show one commit, by default the latest."""
+        con = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "temp_directory": str(Path(tempfile.gettempdir(), f"nightcrawl-{new_id()}")),
+            }
+        )
+        con.execute(
+            "SET GLOBAL TimeZone = 'UTC'; SET parquet_metadata_cache = true;"
+            "SET enable_progress_bar = false"
+        )
+        self.files.attach(con)
+        try:
+            views.create(con, self.files, at or self.manifest())
+        except (duckdb.IOException, duckdb.InvalidInputException) as error:
+            raise StoreError(
+                f"A file of the store is missing or damaged: {str(error).splitlines()[0]}. "
+                "`nightcrawl verify` lists what to restore."
+            ) from error
+        return con
+
+    def write_part(self, table: Table, rows: pa.Table, *, delta: bool = False) -> Part:
+        """Write rows to a new file, which no reader sees until a commit lists it."""
+        return self.write_batches(table, rows.schema, [rows], delta=delta)
+
+    def write_batches(
+        self, table: Table, schema: pa.Schema, batches: Iterable[pa.Table], *, delta: bool
+    ) -> Part:
+        path, count = f"tables/{table.name}/{new_id()}.parquet", 0
+        with self.files.create(path) as file:
+            with pq.ParquetWriter(
+                file, schema, compression="zstd", write_page_checksum=True
+            ) as parquet:
+                for batch in batches:
+                    parquet.write(batch, row_group_size=table.group_rows)
+                    count += batch.num_rows
+            size = file.tell()
+        return Part(table.name, path, count, size, delta)
+
+    def read_part(self, part: Part) -> pa.Table:
+        data = pa.BufferReader(self.files.read(part.path))
+        return pq.ParquetFile(data).read(use_threads=False)

@@ -1,0 +1,170 @@
+"""What is known about URLs and hosts, and what was asked of them.
+
+A `key` is a URL's normal form, which is its identity. A `url` is the address as it was written.
+"""
+
+import pyarrow as pa
+
+from storage.tables.table import FLAG, INT, LONG, REAL, TEXT, TEXTS, TIME, Table
+
+# The columns of the frontier that a visit to the URL decides.
+VISIT_COLUMNS = {
+    "key": TEXT,
+    "role": TEXT,
+    "seed": TEXT,  # whose scope it was last judged under
+    "state": TEXT,
+    "reason": TEXT,
+    "detail": TEXT,
+    "rules": TEXT,  # digest of the rules that skipped it; other rules judge it afresh
+    "failures": INT,  # in a row
+    "misses": INT,  # 404s in a row
+    "visited_at": TIME,
+    "next_visit_at": TIME,
+    "redirects_to": TEXT,
+    # The last body received: how to ask whether it changed, and how to refer to its record.
+    "etag": TEXT,
+    "last_modified": TEXT,
+    "digest": TEXT,
+    "capture_id": TEXT,
+    "capture_url": TEXT,
+    "captured_at": TIME,
+    "payload_digest": TEXT,
+    "with_requisites": FLAG,
+}
+
+FRONTIER = Table(
+    "frontier",
+    {
+        **VISIT_COLUMNS,
+        "url": TEXT,
+        "host": TEXT,
+        "domain": TEXT,
+        "bucket": pa.uint8(),
+        "depth": INT,
+        "hops": INT,  # redirects that led here
+        "discovered_from": TEXT,
+        "discovered_at": TIME,
+        "hinted_at": TIME,  # its latest date in a sitemap or feed
+        "score": REAL,
+        "change_rate": REAL,
+        "planning_rate": REAL,
+    },
+    key=("key",),
+    order=("bucket", "host", "key"),
+)
+
+FETCHES = Table(
+    "fetches",
+    {
+        "fetch_id": TEXT,  # also the UUID of its WARC response or revisit record
+        "run_id": TEXT,
+        "key": TEXT,
+        "url": TEXT,
+        "host": TEXT,
+        "role": TEXT,
+        "fetched_at": TIME,
+        "status": INT,
+        "outcome": TEXT,
+        "reason": TEXT,
+        "error": TEXT,
+        "bytes": LONG,
+        "elapsed_ms": INT,
+        "address": TEXT,
+        "content_type": TEXT,
+        "location": TEXT,
+        "payload_digest": TEXT,
+        "refers_to": TEXT,
+        "warc_file": TEXT,
+        "warc_offset": LONG,
+        "warc_length": LONG,
+    },
+    group_rows=32_768,
+)
+
+LINKS = Table(
+    "links",
+    {
+        "fetch_id": TEXT,
+        "source_key": TEXT,
+        "target_key": TEXT,
+        "target": TEXT,
+        "role": TEXT,
+        "anchor": TEXT,
+        "nofollow": FLAG,
+    },
+)
+
+HOSTS = Table(
+    "hosts",
+    {
+        "host": TEXT,
+        "domain": TEXT,
+        "address": TEXT,
+        "answered_at": TIME,
+        "ready_at": TIME,
+        "reason": TEXT,  # why `ready_at` is further off than the usual pause
+        "pause": REAL,
+        "crawl_delay": REAL,
+        "backoff": REAL,
+        "latency": REAL,
+        "failures": INT,
+        "borrows": TEXTS,  # other hosts that its robots.txt redirects to
+        "traps": pa.binary(),
+    },
+    key=("host",),
+    group_rows=8192,
+)
+
+ROBOTS = Table(
+    "robots",
+    {
+        "origin": TEXT,
+        "host": TEXT,
+        "state": TEXT,
+        "body": pa.binary(),
+        "detail": TEXT,
+        "failures": INT,
+        "fetched_at": TIME,
+        "expires_at": TIME,
+    },
+    key=("origin",),
+    group_rows=2048,
+)
+
+WARCS = Table("warcs", {"path": TEXT, "size": LONG, "sha256": TEXT, "written_at": TIME})
+
+# A null option was not given with the seed, so the settings of each run decide it.
+SEEDS = Table(
+    "seeds",
+    {
+        "url": TEXT,
+        "source": TEXT,
+        "state": TEXT,
+        "scope": TEXT,
+        "include": TEXTS,
+        "exclude": TEXTS,
+        "max_depth": INT,
+        "requisites": FLAG,
+        "tags": TEXTS,
+        "added_at": TIME,
+    },
+    key=("url",),
+)
+
+RUNS = Table(
+    "runs",
+    {
+        "run_id": TEXT,
+        "kind": TEXT,
+        "signature": TEXT,  # digest of the request; an equal one resumes this run
+        "seeds": TEXTS,
+        "settings": TEXT,
+        "started_at": TIME,
+        "updated_at": TIME,
+        "seconds": REAL,
+        "outcome": TEXT,
+        "stop_reason": TEXT,
+        "counts": TEXT,
+    },
+    key=("run_id",),
+)

@@ -1,0 +1,93 @@
+"""What pages say, and how that has changed."""
+
+from storage.tables.table import FLAG, INT, LONG, REAL, TEXT, TIME, Table
+
+# Where a capture is in the archive.
+_RECORD = {"warc_file": TEXT, "warc_offset": LONG, "warc_length": LONG}
+
+# The durable queue between fetching and extraction. Each file is one batch, and the commit that
+# publishes a batch's text drops its file.
+PENDING = Table(
+    "pending",
+    {
+        "fetch_id": TEXT,
+        "run_id": TEXT,
+        "key": TEXT,
+        "url": TEXT,
+        "host": TEXT,
+        "role": TEXT,
+        "seed": TEXT,
+        "fetched_at": TIME,
+        "sight": TEXT,  # body, same, withheld, moved, gone, or again for a stored version
+        "repeat": FLAG,  # the URL had been captured before
+        "content_type": TEXT,
+        "canonical": TEXT,
+        "noindex": FLAG,
+        "noai": FLAG,
+        "ai_barred": FLAG,
+        "new_links": INT,
+        "min_days": REAL,
+        "max_days": REAL,
+        "selector": TEXT,
+        **_RECORD,
+    },
+)
+
+TEXTS = Table(
+    "texts",
+    {
+        "version_id": TEXT,  # the fetch that first showed this text at this URL
+        "key": TEXT,
+        "url": TEXT,
+        "fetched_at": TIME,
+        "digest": TEXT,
+        "title": TEXT,
+        "text": TEXT,
+        "markdown": TEXT,
+        "language": TEXT,
+        "published_at": TIME,
+        "metadata": TEXT,
+        "content_type": TEXT,
+        **_RECORD,
+    },
+    key=("version_id",),
+    group_rows=2048,
+)
+
+PAGES = Table(
+    "pages",
+    {
+        "key": TEXT,
+        "url": TEXT,
+        "host": TEXT,
+        "seed": TEXT,
+        "version_id": TEXT,
+        "digest": TEXT,
+        "quality": TEXT,
+        "problem": TEXT,  # why the latest capture was not taken as its text
+        "canonical": TEXT,
+        "noindex": FLAG,
+        "noai": FLAG,
+        "ai_barred": FLAG,
+        "gone": FLAG,
+        "fetched_at": TIME,
+        "first_seen_at": TIME,
+        "last_changed_at": TIME,
+    },
+    key=("key",),
+    order=("key",),
+)
+
+CHANGES = Table(
+    "changes",
+    {
+        "run_id": TEXT,
+        "key": TEXT,
+        "url": TEXT,
+        "host": TEXT,
+        "seen_at": TIME,
+        "kind": TEXT,
+        "version_id": TEXT,
+        "previous_version_id": TEXT,
+    },
+)

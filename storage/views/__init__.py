@@ -1,0 +1,90 @@
+"""DuckDB views over one commit: `stored.*` for each table, and the public views beside this file.
+
+A public view's file opens with its description, and each column's line ends with its own.
+Both become comments in the database.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import duckdb
+
+from storage.files import Files
+from storage.manifest import Manifest, Part
+from storage.sql import literal
+from storage.tables.catalogue import TABLES
+from storage.tables.table import Table
+
+# The number of the commit that wrote a row, kept in the files of keyed tables.
+COMMIT = "_commit"
+# In order of dependence.
+PUBLIC = (
+    "pages", "documents", "versions", "changes", "fetches", "frontier", "links", "hosts", "runs",
+    "seeds",
+)  # fmt: skip
+
+_DESCRIBED_COLUMN = re.compile(r"(\w+),?  -- (.+)$", re.MULTILINE)
+
+
+def create(con: duckdb.DuckDBPyConnection, files: Files, manifest: Manifest) -> None:
+    con.execute("CREATE SCHEMA stored")
+    for table in TABLES.values():
+        show(con, files, table, manifest.of(table.name))
+    con.execute(_public_views())
+
+
+def show(con: duckdb.DuckDBPyConnection, files: Files, table: Table, parts: list[Part]) -> None:
+    """Point `stored.<table>` at the current rows of `parts`."""
+    if parts:
+        columns = ", ".join(f'"{name}"' for name in table.columns)
+        query = f"SELECT {columns} FROM ({current_rows(files, table, parts, parts)})"
+    else:
+        empty = con.from_arrow(table.schema.empty_table())
+        nulls = (f'NULL::{t} AS "{n}"' for n, t in zip(empty.columns, empty.types, strict=True))
+        query = f"SELECT {', '.join(nulls)} WHERE false"
+    con.execute(f"CREATE OR REPLACE VIEW stored.{table.name} AS {query}")
+
+
+def current_rows(files: Files, table: Table, parts: Sequence[Part], among: Sequence[Part]) -> str:
+    """SQL for the rows of `parts` that no delta in `among` has replaced.
+
+    An anti-join against the deltas' keys costs little, and lets filters reach the files.
+    A window over all rows would read every column of every file.
+    """
+    deltas = [part for part in among if part.delta]
+    if not deltas:
+        return f"SELECT * FROM {_scan(files, parts)}"
+    key = ", ".join(f'"{name}"' for name in table.key)
+    same = " AND ".join(f'old."{name}" = new."{name}"' for name in table.key)
+    return (
+        f"SELECT old.* FROM {_scan(files, parts)} old ANTI JOIN ("
+        f"SELECT {key}, max({COMMIT}) AS {COMMIT} FROM {_scan(files, deltas)} GROUP BY ALL"
+        f") new ON {same} AND old.{COMMIT} < new.{COMMIT}"
+    )
+
+
+def _scan(files: Files, parts: Sequence[Part]) -> str:
+    paths = ", ".join(literal(files.sql_path(part.path)) for part in parts)
+    return f"read_parquet([{paths}], hive_partitioning = false)"
+
+
+@cache
+def _public_views() -> str:
+    statements: list[str] = []
+    described: dict[str, dict[str, str]] = {}
+    for name in PUBLIC:
+        source = Path(__file__).with_name(f"{name}.sql").read_text(encoding="utf-8")
+        described[name] = dict(_DESCRIBED_COLUMN.findall(source))
+        if whole := re.search(r"SELECT \* FROM (\w+)\s", source):
+            described[name] |= described[whole[1]]
+        statements += [
+            f"CREATE VIEW {name} AS\n{source}",
+            f"COMMENT ON VIEW {name} IS {literal(source.splitlines()[0].removeprefix('-- '))}",
+            *(
+                f'COMMENT ON COLUMN {name}."{column}" IS {literal(comment)}'
+                for column, comment in described[name].items()
+            ),
+        ]
+    return ";\n".join(statements)

@@ -1,0 +1,156 @@
+"""The store's one writer. A commit is the creation of the next numbered manifest."""
+
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Self
+
+import duckdb
+import pyarrow as pa
+
+from storage import catalog, manifest, views
+from storage.errors import InputError, StoreError
+from storage.files import Lock
+from storage.manifest import Manifest, Part
+from storage.store import Store
+from storage.tables.catalogue import TABLES
+from storage.tables.table import LONG, Table
+
+Rows = Mapping[Table, pa.Table]
+
+_CATALOG_EVERY = 10.0  # seconds
+_MEMORY = "640MB"  # DuckDB spills to disk beyond this
+
+
+class Writer:
+    """Holds the lock. `con` always shows the latest commit."""
+
+    def __init__(self, store: Store, lock: Lock) -> None:
+        self.store = store
+        self._lock = lock
+        self.manifest = self._shown = store.manifest()
+        self.con = store.connect(self.manifest)
+        self.con.execute(f"SET memory_limit = '{_MEMORY}'; SET preserve_insertion_order = false")
+        # Both caches would otherwise keep every file that a long run ever read.
+        self.con.execute(
+            "SET enable_external_file_cache = false; SET parquet_metadata_cache = false"
+        )
+        self._catalog_due = 0.0
+        if self.manifest.number == 0:
+            self._publish(())
+
+    @classmethod
+    def try_open(cls, store: Store) -> Self | None:
+        """Become the writer, creating the store if need be. None if there is a writer already."""
+        _refuse_foreign_files(store)
+        if (lock := store.files.try_lock()) is None:
+            return None
+        try:
+            return cls(store, lock)
+        except BaseException:
+            lock.release()
+            raise
+
+    @classmethod
+    def open(cls, store: Store) -> Self:
+        if writer := cls.try_open(store):
+            return writer
+        raise StoreError(
+            f"Another nightcrawl is writing to {store.location}. Try again when it has ended."
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        try:
+            catalog.refresh(self.store, self.manifest)
+            self.con.close()
+        finally:
+            self._lock.release()
+
+    def commit(
+        self,
+        rows: Rows | None = None,
+        *,
+        fresh: Rows | None = None,
+        add: Iterable[Part] = (),
+        drop: Iterable[Part] = (),
+    ) -> None:
+        """Publish everything given, or nothing.
+
+        `rows` may replace rows with the same key, and hold each key once. `fresh` rows are known
+        to replace none, which spares readers the check. `add` and `drop` name whole files.
+        """
+        added, dropped = list(add), set(drop)
+        for tables, may_replace in ((rows, True), (fresh, False)):
+            for table, data in (tables or {}).items():
+                if data.num_rows:
+                    added.append(self.write(table, data, may_replace=may_replace))
+        if added or dropped:
+            self._publish((*(p for p in self.manifest.parts if p not in dropped), *added))
+
+    @contextmanager
+    def interruptible(self, stop: threading.Event) -> Iterator[None]:
+        """Abandon the block, and whatever query it is running, soon after `stop` is set."""
+        done = threading.Event()
+
+        def watch() -> None:
+            while not done.wait(0.5):
+                if stop.is_set():
+                    self.con.interrupt()
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        except (duckdb.InterruptException, OSError):  # the latter, through an Arrow reader
+            if not stop.is_set():
+                raise
+        finally:
+            done.set()
+            watcher.join()
+            self._show(self.manifest)
+
+    def write(self, table: Table, rows: pa.Table, *, may_replace: bool) -> Part:
+        """Write a file for the next commit to add."""
+        rows = table.conform(rows)
+        if not table.key:
+            return self.store.write_part(table, rows)
+        number = pa.repeat(pa.scalar(self.manifest.number + 1, LONG), rows.num_rows)
+        delta = may_replace and bool(self.manifest.of(table.name))
+        return self.store.write_part(table, rows.append_column(views.COMMIT, number), delta=delta)
+
+    def _publish(self, parts: tuple[Part, ...]) -> None:
+        after = Manifest(self.manifest.number + 1, parts)
+        if not self.store.files.put_if_absent(manifest.path_of(after.number), after.encode()):
+            raise StoreError(
+                f"Another writer has taken over {self.store.location}, so this one stops. "
+                "Nothing committed is lost; run the command again to go on."
+            )
+        self.manifest = after
+        self._show(after)
+        if time.monotonic() >= self._catalog_due:
+            catalog.refresh(self.store, after)
+            self._catalog_due = time.monotonic() + _CATALOG_EVERY
+
+    def _show(self, commit: Manifest) -> None:
+        for name in {part.table for part in set(self._shown.parts) ^ set(commit.parts)}:
+            views.show(self.con, self.store.files, TABLES[name], commit.of(name))
+        self._shown = commit
+
+
+def _refuse_foreign_files(store: Store) -> None:
+    """A writer deletes the files of its folders that no manifest lists, so they must be its own."""
+    if store.files.exists("writer.lock") or manifest.numbers(store.files):
+        return
+    for folder in ("tables", "warc", "leases", manifest.FOLDER):
+        if store.files.list(folder) and not store.files.exists("writer.lock"):
+            raise InputError(
+                f"{store.location} is not a store, yet it has files under {folder}/. "
+                "Choose a new folder with --store."
+            )

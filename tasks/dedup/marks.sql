@@ -1,0 +1,8 @@
+-- A page whose text has not changed is judged by its stored fingerprint.
+SELECT m.* REPLACE (
+    if(m.sketch IS NULL, f.simhash, m.simhash) AS simhash, coalesce(m.sketch, f.sketch) AS sketch
+)
+FROM moved m LEFT JOIN (
+    SELECT key, simhash, sketch FROM stored.fingerprints
+    SEMI JOIN (SELECT key FROM moved WHERE sketch IS NULL) USING (key)
+) f USING (key)

@@ -1,0 +1,19 @@
+"""The Prefect task in front of duplicate detection."""
+
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from storage.sql import load
+from tasks.dedup.judge import judge
+from tasks.dedup.settings import DedupSettings
+from tasks.query import query
+
+
+@task(cache_policy=NO_CACHE, persist_result=False)
+def dedup(con: DuckDBPyConnection, moved: pa.Table, settings: DedupSettings) -> pa.Table:
+    """Judge pages that are new, have changed, or have come into or left the running."""
+    if moved["sketch"].null_count:
+        moved = query(con, load(__file__, "marks"), {"moved": moved})
+    return judge(con, moved, settings)

@@ -1,0 +1,1 @@
+SELECT key, text, metadata FROM stored.texts SEMI JOIN current USING (version_id)

@@ -1,0 +1,1 @@
+SELECT * FROM stored.pages SEMI JOIN sights USING (key)

@@ -1,0 +1,74 @@
+"""What runs in a parser process: one capture in, its text and fingerprints out."""
+
+import importlib
+import json
+import resource
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from storage.files import Files, open_files
+from storage.warc import Place
+from tasks.dedup.fingerprint import fingerprint
+from tasks.extract.content import Capture, Content, Quality
+from tasks.extract.digest import text_digest
+from tasks.extract.handlers import read
+from tasks.fetch.replay import replay
+
+_MEMORY = 4 * 2**30
+
+
+@cache
+def warm_up() -> None:
+    """Pay for imports now, so that the first page's time limit does not."""
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY, _MEMORY))
+    importlib.import_module("tasks.extract.html.page")
+
+
+def parse(store: str, sight: dict[str, Any], ignore: tuple[str, ...]) -> dict[str, Any]:
+    """The columns that extraction adds to a sight. None are added if no handler takes its type."""
+    place = Place(sight["warc_file"], sight["warc_offset"], sight["warc_length"])
+    try:
+        response = replay(_files(store), place)
+    except OSError:
+        raise  # the store's fault, not the page's
+    except Exception as error:  # noqa: BLE001 - a damaged record costs one page
+        return unreadable(f"its WARC record is damaged ({type(error).__name__})")
+    content_type = response.headers.get("content-type")
+    try:
+        content = read(
+            Capture(
+                sight["url"], sight["content_type"], content_type, response.body, sight["selector"]
+            )
+        )
+        return _columns(content, ignore) if content else {}
+    except Exception as error:  # noqa: BLE001 - so does a handler that fails
+        return unreadable(ascii(error)[:300])
+
+
+def unreadable(problem: str) -> dict[str, Any]:
+    return _columns(Content("", quality=Quality.UNREADABLE, metadata={"problem": problem}), ())
+
+
+def _columns(content: Content, ignore: tuple[str, ...]) -> dict[str, Any]:
+    marks = fingerprint(content.text)
+    metadata = json.dumps(content.metadata, ensure_ascii=False)
+    return {
+        # A file with no words, such as an image, changes when what is known of it does.
+        "digest": text_digest(content.text or metadata, ignore),
+        "title": content.title,
+        "text": content.text,
+        "markdown": content.markdown,
+        "language": content.language,
+        "published_at": content.published_at,
+        "metadata": metadata,
+        "quality": str(content.quality),
+        "simhash": marks.simhash,
+        "sketch": marks.sketch,
+    }
+
+
+@cache
+def _files(store: str) -> Files:
+    return open_files(store)

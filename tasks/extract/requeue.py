@@ -1,0 +1,25 @@
+"""Queue what is in the archive for extraction again."""
+
+from collections.abc import Mapping
+
+import pyarrow as pa
+
+from storage.sql import load, registered
+from storage.tables.table import TEXT
+from storage.tables.text import PENDING
+from storage.writer import Writer
+
+_ROWS_A_FILE = 150
+
+
+def requeue(writer: Writer, selectors: Mapping[str, str]) -> None:
+    """`selectors` are the content selectors that apply now, by seed."""
+    given = pa.table(
+        {"seed": pa.array(selectors, TEXT), "selector": pa.array(selectors.values(), TEXT)}
+    )
+    with registered(writer.con, selectors=given):
+        batches = writer.con.sql(load(__file__, "requeue")).to_arrow_reader(_ROWS_A_FILE)
+        parts = [
+            writer.store.write_part(PENDING, PENDING.conform(pa.table(batch))) for batch in batches
+        ]
+    writer.commit(add=parts)

@@ -1,0 +1,1 @@
+SELECT key, digest, version_id FROM stored.texts SEMI JOIN differing USING (key)

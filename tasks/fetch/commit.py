@@ -1,0 +1,57 @@
+"""The fetch commit: WARC, fetches, links, frontier, host state and the extract queue, together."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from storage.manifest import Part
+from storage.sql import load
+from storage.tables.crawl import FRONTIER, HOSTS, ROBOTS
+from storage.tables.table import Table
+from storage.tables.text import PENDING
+from storage.writer import Writer
+from tasks.frontier.fold import fold
+from tasks.frontier.lease import Batch, Lease
+from tasks.query import query
+
+_BODIES_A_FILE = 150  # a few seconds of extraction, which is what a stop throws away
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    rows: dict[Table, pa.Table]
+    fresh: dict[Table, pa.Table]
+    parts: list[Part]
+    counts: Counter[str]
+
+
+def prepare(writer: Writer, lease: Lease, batch: Batch) -> Prepared:
+    """Work out what a batch adds to the store as it is now."""
+    scratch = lease.scratch(writer.store)
+    found, visits, sights, hosts, robots = (
+        scratch.get_table(f"{batch.name}-{name}")
+        for name in ("found", "visits", "sights", "hosts", "robots")
+    )
+    folded = fold(writer.con, found, visits)
+    sights = query(writer.con, load(__file__, "yields"), {"sights": sights, "fresh": folded.fresh})
+    queued = [writer.store.write_part(PENDING, PENDING.conform(rows)) for rows in _split(sights)]
+    skips = query(writer.con, load(__file__, "skips"), {"visits": visits, "fresh": folded.fresh})
+    counts = Counter(batch.counts)
+    counts.update({f"skipped:{row['reason']}": row["urls"] for row in skips.to_pylist()})
+    return Prepared(
+        rows={FRONTIER: folded.updated, HOSTS: hosts, ROBOTS: robots},
+        fresh={FRONTIER: folded.fresh},
+        parts=[*batch.parts, *queued],
+        counts=counts,
+    )
+
+
+def _split(sights: pa.Table) -> Iterator[pa.Table]:
+    start = bodies = 0
+    for end, sight in enumerate(sights["sight"].to_pylist(), 1):
+        bodies += sight == "body"
+        if bodies == _BODIES_A_FILE or end == sights.num_rows:
+            yield sights[start:end]
+            start, bodies = end, 0

@@ -1,0 +1,141 @@
+"""The URLs that a lease comes across: each is judged once, and some are followed at once."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+
+import numpy as np
+import pyarrow as pa
+
+from storage.tables.crawl import LINKS
+from tasks.fetch.host import Host
+from tasks.fetch.links import Link
+from tasks.fetch.terms import Terms
+from tasks.frontier.entry import BASE_SCORE, DAMPING, FOUND, Entry, Found, Role, key_hash, to_rows
+from tasks.reasons import Reason, Refusal
+from tasks.urls import domain_of, host_of, identity
+
+_NOFOLLOW = Refusal(Reason.NOFOLLOW, "every link to it, or the page that holds it, says nofollow")
+# Verdicts that depend on the link, so that another link may do better.
+_OF_THE_LINK = frozenset(
+    {Reason.NOFOLLOW, Reason.MAX_DEPTH, Reason.TOO_OLD, Reason.OUT_OF_SCOPE, Reason.BINARY}
+)
+
+
+class Discovery:
+    def __init__(self, terms: Terms, hosts: Mapping[str, Host], known: pa.Table) -> None:
+        self._terms, self._rules, self._hosts = terms, terms.rules, hosts
+        self._known = known["hash"].to_numpy()
+        self._claimed: set[str] = set()
+        self._found: dict[str, Found] = {}
+        self._links: list[tuple[object, ...]] = []
+        self.followed = 0
+        self.woken: set[Host] = set()  # hosts that have been given work
+
+    def add_links(
+        self, source: Entry, links: Iterable[Link], fetch_id: str | None, now: datetime
+    ) -> None:
+        """With a `fetch_id` they are a capture's links, and are stored as its edges."""
+        wanted: list[Found] = []
+        for link in links:
+            key = identity(link.url)
+            if fetch_id:
+                edge = fetch_id, source.key, key, link.url, link.role, link.anchor, link.nofollow
+                self._links.append(edge)
+            if key == source.key or (link.role in _LISTINGS and not self._terms.settings.sitemaps):
+                continue
+            # What a page is made of, or a sitemap lists, is no further from the seed than it is.
+            depth = source.depth + (source.role is Role.PAGE and link.role != Role.REQUISITE)
+            found = self.note(source, link, key, depth, now)
+            if found.reason is None and not link.nofollow:
+                wanted.append(found)
+                self._follow(found)
+        # OPIC: a page passes its score on to those it links to, once, when it is first fetched.
+        if wanted and not source.capture_id:
+            self.credit(wanted, DAMPING * source.score / len(wanted))
+
+    def note(self, source: Entry, link: Link, key: str, depth: int, now: datetime) -> Found:
+        before = self._found.get(key)
+        if before is None or (not link.nofollow and _may_improve(before, source, link, depth)):
+            found = self._judge(source, link, key, depth, now)
+            if before is None:
+                self._found[key] = before = found
+            elif found.reason is None or before.reason is Reason.NOFOLLOW:
+                found.gain, found.hinted_at = before.gain, before.hinted_at
+                found.min_days = before.min_days
+                self._found[key] = before = found
+        if link.modified:
+            shortest, _ = self._terms.revisit_bounds(self._rules.scopes.get(before.seed or ""))
+            before.hinted_at = max(link.modified, before.hinted_at or link.modified)
+            before.min_days = shortest / timedelta(days=1)
+        return before
+
+    def credit(self, targets: Iterable[Found], gain: float) -> None:
+        for found in targets:
+            found.gain += gain
+            if host := self._hosts.get(found.host):
+                host.queue.credit(found.key, gain)
+
+    def claim(self, found: Found) -> bool:
+        """Whether this lease may fetch it as a URL that nobody has seen. True once at most."""
+        host = self._hosts.get(found.host)
+        if not (host and host.follows) or found.key in self._claimed:
+            return False
+        self._claimed.add(found.key)
+        number = np.uint64(key_hash(found.key))
+        place = self._known.searchsorted(number)
+        return bool(place == len(self._known) or self._known[place] != number)
+
+    def hand_over(self) -> tuple[pa.Table, pa.Table]:
+        """The URLs found and the links seen since the last time."""
+        found, links = list(self._found.values()), self._links
+        self._found, self._links = {}, []
+        columns = [list(column) for column in zip(*links, strict=True)]
+        edges = pa.table(columns, schema=LINKS.schema) if links else LINKS.rows([])
+        return to_rows(FOUND, found), edges
+
+    def _judge(self, source: Entry, link: Link, key: str, depth: int, now: datetime) -> Found:
+        host, role = host_of(key), Role(link.role)
+        scope, refusal = self._rules.judge(link.url, key, role, depth, source.seed, link.modified)
+        seed = scope.seed if scope else None
+        found = Found(key, link.url, host, domain_of(host), role, seed, depth, now, source.url)
+        if link.nofollow:
+            refusal = _NOFOLLOW
+        if refusal:
+            found.reason, found.detail = refusal.reason, refusal.detail
+            found.rules = self._rules.digest(found.domain)
+        return found
+
+    def _follow(self, found: Found) -> None:
+        if self.claim(found):
+            host = self._hosts[found.host]
+            host.queue.add(as_entry(found))
+            self.woken.add(host)
+            self.followed += found.role is Role.PAGE
+
+
+_LISTINGS = frozenset({"sitemap", "feed"})
+
+
+def as_entry(found: Found) -> Entry:
+    return Entry(
+        found.key,
+        found.url,
+        found.role,
+        found.depth,
+        found.hops,
+        BASE_SCORE + found.gain,
+        found.discovered_from,
+        found.hinted_at,
+        found.seed,
+    )
+
+
+def _may_improve(before: Found, source: Entry, link: Link, depth: int) -> bool:
+    if before.reason is None:
+        return depth < before.depth
+    return before.reason in _OF_THE_LINK and (
+        before.reason in (Reason.NOFOLLOW, Reason.TOO_OLD)
+        or depth < before.depth
+        or link.role != before.role
+        or source.seed != before.seed
+    )

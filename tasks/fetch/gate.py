@@ -1,0 +1,196 @@
+"""Nothing is requested until the user's rules, robots.txt and the trap counters have let it by."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+import pyarrow as pa
+
+from storage.tables.crawl import ROBOTS
+from tasks.fetch import outcomes
+from tasks.fetch.client import Client
+from tasks.fetch.discovery import Discovery
+from tasks.fetch.exchange import Exchange
+from tasks.fetch.host import Errand, Host
+from tasks.fetch.host_queue import Stop
+from tasks.fetch.links import Link
+from tasks.fetch.outcomes import Outcome
+from tasks.fetch.permission import MAX_HOPS, Permission, RobotsState
+from tasks.fetch.recorder import Answer, Recorder
+from tasks.fetch.terms import Terms
+from tasks.fetch.visit import Visit
+from tasks.frontier.entry import Entry, Role, to_rows
+from tasks.reasons import Reason, Refusal
+from tasks.urls import from_location, host_of, identity, origin_of, resolve
+
+_TRAP_REVIEW = timedelta(days=7)
+_DOUBT_AFTER = 5  # failures in a row, after which robots.txt is asked whether the site is there
+
+
+class Gate:
+    """`host_named` gives a host of the lease's domains, or None for any other."""
+
+    def __init__(
+        self,
+        terms: Terms,
+        stored: pa.Table,
+        recorder: Recorder,
+        discovery: Discovery,
+        host_named: Callable[[str], Host | None],
+    ) -> None:
+        self._terms, self._recorder, self._discovery = terms, recorder, discovery
+        self._host_named = host_named
+        self._permissions = {row["origin"]: Permission(**row) for row in stored.to_pylist()}
+        self._renewed: dict[str, Permission] = {}
+        self._awaited: set[str] = set()
+        self._private: dict[str, Refusal] = {}
+        self._mapped: set[tuple[str, str]] = set()
+        self._asked: set[str] = set()
+
+    def next_request(self, host: Host, now: datetime) -> Errand | Visit | None:
+        """Record the URLs that are refused, up to the first that needs a request."""
+        while not host.errands and host.queue:
+            stop = host.queue.take()
+            if stop.entry.key in self._asked and not stop.bounce:
+                host.queue.refund(stop)
+                continue
+            entry, origin = self._judged(stop.entry, host, now), origin_of(stop.entry.url)
+            permission = self._permissions.get(origin)
+            if entry and not (permission and permission.holds(now, self._terms.refresh_before)):
+                host.queue.put_back(stop)
+                if origin in self._awaited:
+                    return None
+                self._awaited.add(origin)
+                return Errand(origin, f"{origin}/robots.txt")
+            if entry and permission and self._permitted(entry, host, permission, now):
+                self._asked.add(entry.key)
+                barred = permission.robots.ai_refusal(entry.url) is not None
+                return Visit(self._terms, host, Stop(entry, stop.trail), ai_barred=barred)
+            host.queue.refund(stop)
+        return host.errands.popleft() if host.errands else None
+
+    def request(self, errand: Errand, client: Client) -> Exchange:
+        return client.get(
+            errand.url,
+            secret_headers=self._terms.headers_for(errand.url),
+            max_size=self._terms.settings.max_robots_size,
+            keep_prefix=True,
+        )
+
+    def conclude(self, errand: Errand, answer: Answer) -> None:
+        exchange, owner = answer.exchange, self._host_named(host_of(errand.origin))
+        assert owner is not None
+        fault, target = outcomes.fault_of(exchange), None
+        if 300 <= (exchange.status or 0) < 400:
+            location = (exchange.headers.get("location") or "").encode("latin-1")
+            target = from_location(location, errand.url)
+        if not (fault and fault.reason in _UNSENT and not exchange.request):
+            outcome = Outcome.REDIRECT if target else Outcome.FAILED if fault else Outcome.OK
+            self._recorder.fetch(answer, "robots", outcome, fault=fault, location=target)
+        if fault and fault.reason is Reason.INTERRUPTED:
+            return
+        if target and (blocked := self._terms.rules.blocked(identity(target))):
+            exchange = Exchange(target, failure=blocked)
+        elif target and errand.hops < MAX_HOPS and self._pass_on(errand, target, owner):
+            return
+        if fault and fault.reason is Reason.PRIVATE_ADDRESS and not errand.hops:
+            self._private[errand.origin] = fault
+        else:
+            self._renew(errand.origin, exchange, answer.ended)
+            owner.pace.borrows = None
+            if self._permissions[errand.origin].state is RobotsState.UNREACHABLE and errand.hops:
+                owner.pace.hold(answer.ended + timedelta(seconds=2))
+            # The usual redirect, to https or to www, ends at the robots.txt that is needed next.
+            last = origin_of(errand.url)
+            if errand.url == f"{last}/robots.txt" and last != errand.origin and not target:
+                self._renew(last, exchange, answer.ended)
+        self._awaited.discard(errand.origin)
+        self._discovery.woken.add(owner)
+        owner.changed = True
+
+    def doubt(self, host: Host, url: str, now: datetime) -> None:
+        """After a few failures in a row, find out whether it is those pages or the whole site."""
+        origin = origin_of(url)
+        if host.pace.failures == _DOUBT_AFTER and (permission := self._permissions.get(origin)):
+            self._permissions[origin] = self._renewed[origin] = replace(permission, expires_at=now)
+
+    def hand_over(self) -> pa.Table:
+        renewed, self._renewed = list(self._renewed.values()), {}
+        return to_rows(ROBOTS, renewed)
+
+    def _pass_on(self, errand: Errand, target: str, owner: Host) -> bool:
+        if host := self._host_named(host_of(target)):
+            host.errands.append(Errand(errand.origin, target, errand.hops + 1))
+            self._discovery.woken.add(host)
+            return True
+        # That host belongs to another lease. Ask for a lease that holds both, and start over.
+        borrows = owner.pace.borrows or []
+        owner.pace.borrows = [*borrows, host_of(target)]
+        owner.changed = True
+        return len(borrows) < MAX_HOPS
+
+    def _renew(self, origin: str, exchange: Exchange, now: datetime) -> None:
+        permission = Permission.from_answer(origin, exchange, now, self._permissions.get(origin))
+        self._permissions[origin] = self._renewed[origin] = permission
+        if host := self._host_named(permission.host):
+            delays = (
+                other.robots.crawl_delay() or 0
+                for other in self._permissions.values()
+                if other.host == host.name and other.expires_at > now
+            )
+            if not permission.failures:
+                host.pace.crawl_delay = max(delays) or None
+            host.pace.settle(host.delay)
+            host.changed = True
+
+    def _judged(self, entry: Entry, host: Host, now: datetime) -> Entry | None:
+        """The entry under today's rules, or None once it is recorded as turned down."""
+        rules = self._terms.rules
+        dated = None if entry.capture_id else entry.hinted_at
+        scope, refusal = rules.judge(
+            entry.url, entry.key, entry.role, entry.depth, entry.seed, dated
+        )
+        if scope and scope.seed != entry.seed:
+            entry = replace(entry, seed=scope.seed)
+        if entry.role in (Role.SITEMAP, Role.FEED) and not self._terms.settings.sitemaps:
+            refusal = Refusal(Reason.EXCLUDED, "sitemaps is off")
+        if refusal := refusal or self._private.get(origin_of(entry.url)):
+            digest = rules.digest(host.pace.domain)
+            self._recorder.visit(outcomes.turned_down(entry, refusal, digest, now))
+            return None
+        return entry
+
+    def _permitted(self, entry: Entry, host: Host, permission: Permission, now: datetime) -> bool:
+        self._note_sitemaps(entry, permission, now)
+        rules = self._terms.rules
+        refusal = permission.refusal(entry.url, for_ai=self._terms.settings.purpose == "ai")
+        until = permission.expires_at
+        untried = entry.role is Role.PAGE and not entry.capture_id and entry.key not in rules.starts
+        if not refusal and untried and rules.settings.trap_patience:
+            trap = host.traps.refusal(entry.url)
+            refusal, until = Refusal(Reason.TRAP, trap) if trap else None, now + _TRAP_REVIEW
+        if refusal is None:
+            return True
+        if refusal.reason is Reason.AI_OPT_OUT:
+            after = outcomes.turned_down(entry, refusal, rules.digest(host.pace.domain), now)
+        else:
+            after = outcomes.put_off(entry, refusal, now, until)
+        self._recorder.visit(after)
+        return False
+
+    def _note_sitemaps(self, entry: Entry, permission: Permission, now: datetime) -> None:
+        scope, origin = self._terms.rules.scopes.get(entry.seed or ""), permission.origin
+        if not scope or scope.max_depth == 0 or entry.role is not Role.PAGE or permission.failures:
+            return
+        if (origin, scope.seed) not in self._mapped:
+            self._mapped.add((origin, scope.seed))
+            source = f"{origin}/robots.txt"
+            urls = (
+                resolve(name, source) for name in permission.robots.sitemaps or ["/sitemap.xml"]
+            )
+            links = [Link(url, role=Role.SITEMAP) for url in urls if url]
+            named_by = Entry(source, source, depth=entry.depth, score=0, seed=scope.seed)
+            self._discovery.add_links(named_by, links, None, now)
+
+
+_UNSENT = frozenset({Reason.PRIVATE_ADDRESS, Reason.INTERRUPTED})

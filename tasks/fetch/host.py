@@ -1,0 +1,39 @@
+"""One host, for the length of a lease."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from tasks.fetch.host_queue import HostQueue
+from tasks.fetch.pace import Pace
+from tasks.frontier.traps import TrapCounters
+
+if TYPE_CHECKING:
+    from tasks.fetch.visit import Visit
+
+
+@dataclass(frozen=True, slots=True)
+class Errand:
+    """A request on the way to an origin's robots.txt. Redirects may take it to other hosts."""
+
+    origin: str
+    url: str
+    hops: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class Host:
+    pace: Pace
+    delay: float
+    queue: HostQueue
+    traps: TrapCounters
+    follows: bool = False
+    has_more: bool = False
+    errands: deque[Errand] = field(default_factory=deque)
+    looked_up: bool = False
+    next_step: "Errand | Visit | None" = None  # chosen already, and waiting for the look-up
+    changed: bool = False  # since its state was last handed over
+
+    @property
+    def name(self) -> str:
+        return self.pace.host

@@ -1,0 +1,237 @@
+"""Work one lease.
+
+Threads only wait on sockets. Every decision is made on the lease's own thread, so nothing is
+locked, and no thread sleeps on one host while another is ready.
+"""
+
+import queue
+import sys
+from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import datetime, timedelta
+
+from storage.scratch import Scratch
+from storage.tables.crawl import HOSTS
+from tasks.fetch.client import Client
+from tasks.fetch.discovery import Discovery
+from tasks.fetch.gate import Gate
+from tasks.fetch.host import Errand, Host
+from tasks.fetch.host_queue import HostQueue
+from tasks.fetch.pace import Pace
+from tasks.fetch.recorder import Answer, Recorder
+from tasks.fetch.schedule import Schedule
+from tasks.fetch.terms import Terms
+from tasks.fetch.visit import Visit
+from tasks.frontier.entry import Entry, to_rows
+from tasks.frontier.lease import FOLDER, STOP, WRAP_UP, Batch, Lease, Progress
+from tasks.frontier.traps import TrapCounters
+from tasks.urls import domain_of, host_of
+
+_TICK = timedelta(seconds=0.25)
+# How long a lease that has ended waits for its last requests before it hands over without them.
+_GRACE = timedelta(seconds=1)
+
+Step = Errand | Visit | None  # None looks up the host's address
+
+
+def work(terms: Terms, lease_id: str) -> Batch | None:
+    """An engine may run a task twice. The second run gets the first's result, or nothing."""
+    scratch = Scratch(terms.store.files, FOLDER, lease_id)
+    if not scratch.claim("claim") or not (plan := scratch.get("plan")):
+        result = scratch.get("result")
+        return Batch.model_validate(result) if result else None
+    sys.setswitchinterval(0.001)  # a thread whose socket has data should not wait long for its turn
+    batch = LeaseRun(terms, Lease.model_validate(plan)).run()
+    scratch.put("result", batch.model_dump(mode="json"))
+    return batch
+
+
+class LeaseRun:
+    def __init__(self, terms: Terms, lease: Lease) -> None:
+        self._terms, self._lease, self._now = terms, lease, terms.clock.now
+        self._scratch = scratch = lease.scratch(terms.store)
+        self._domains = set(lease.domains)
+        self._paces = {row["host"]: Pace(**row) for row in scratch.get_table("hosts").to_pylist()}
+        self._hosts: dict[str, Host] = {}
+        for entry in Entry.from_rows(scratch.get_table("urls")):
+            if host := self._host_named(host_of(entry.key)):
+                host.queue.add(entry)
+        self._recorder = Recorder(terms, lease)
+        self._discovery = Discovery(terms, self._hosts, scratch.get_table("known"))
+        self._gate = Gate(
+            terms, scratch.get_table("robots"), self._recorder, self._discovery, self._host_named
+        )
+        self._schedule = Schedule(lease.address_slots, lease.address_load)
+        self._client = Client(
+            terms.settings, user_agent=terms.user_agent, private_allowed=terms.rules.private_allowed
+        )
+        self._threads = ThreadPoolExecutor(terms.settings.connections)
+        self._done: queue.SimpleQueue[tuple[Host, Step, Future[Answer | None]]] = (
+            queue.SimpleQueue()
+        )
+        self._ends_at = lease.ends_at
+        self._last_start = lease.expires_at - timedelta(seconds=terms.settings.timeout)
+        self._stopped_at: datetime | None = None
+        self._handed_over = False
+
+    def run(self) -> Batch:
+        self._discovery.woken.update(self._hosts.values())
+        tick_at = self._now()
+        try:
+            while True:
+                if (now := self._now()) >= tick_at:
+                    self._tick(now)
+                    tick_at = now + _TICK
+                self._start_ready()
+                next_at = self._schedule.next_at
+                if not self._schedule.under_way and not self._worth_waiting(next_at):
+                    return self._hand_over({})
+                full = len(self._schedule.under_way) >= self._terms.settings.connections
+                self._collect(tick_at if full else min(tick_at, next_at or tick_at))
+        finally:
+            self._client.abort()
+            self._threads.shutdown()
+            self._client.close()
+
+    def _start_ready(self) -> None:
+        schedule, woken = self._schedule, self._discovery.woken
+        while len(schedule.under_way) < self._terms.settings.connections:
+            now = self._now()
+            while woken:
+                if (host := woken.pop()).queue or host.errands or host.next_step:
+                    schedule.wake(host, now)
+            if (ready := schedule.take_ready(now)) is None:
+                return
+            address = self._client.address_of(ready.name)
+            if not self._may_start(ready, now):
+                schedule.pass_turn(address, now)
+            elif schedule.has_room(ready, address):
+                self._start(ready, address, now)
+
+    def _may_start(self, host: Host, now: datetime) -> bool:
+        # A bounce is finished past the lease's end, since its cookies would not reach the next.
+        bounce = host.queue.bouncing and now < self._last_start and not self._stopped_at
+        return host.pace.domain in self._domains and (now < self._ends_at or bounce)
+
+    def _worth_waiting(self, next_at: datetime | None) -> bool:
+        if next_at is None or self._stopped_at:
+            return False
+        if max(next_at, self._now()) < self._ends_at:
+            return True
+        return any(
+            host.queue.bouncing and self._may_start(host, host.pace.ready_at or next_at)
+            for host in self._hosts.values()
+            if not self._schedule.is_idle(host)
+        )
+
+    def _start(self, host: Host, address: str | None, now: datetime) -> None:
+        step, host.next_step = host.next_step or self._gate.next_request(host, now), None
+        if step is None:
+            self._schedule.pass_turn(address, now)
+            return
+        if address is None and not host.looked_up:
+            # Its address comes first, so that even the first request counts against it.
+            host.looked_up = True
+            host.next_step, step = step, None
+        self._schedule.start(host, address)
+        future = self._threads.submit(self._perform, host, step)
+        future.add_done_callback(lambda done: self._done.put((host, step, done)))
+
+    def _perform(self, host: Host, step: Step) -> Answer | None:
+        started = self._now()
+        if step is None:
+            self._client.look_up(host.name)
+            return None
+        if isinstance(step, Errand):
+            return Answer(self._gate.request(step, self._client), started, self._now())
+        return Answer(step.request(self._client), started, self._now())
+
+    def _collect(self, until: datetime) -> None:
+        try:
+            host, step, future = self._done.get(
+                timeout=max(0, (until - self._now()).total_seconds())
+            )
+        except queue.Empty:
+            return
+        if answer := future.result():
+            retry = isinstance(step, Visit) and step.entry.failures > 0
+            host.pace.observe(answer.exchange, answer.ended, host.delay, retry=retry)
+            host.changed = True
+            if isinstance(step, Visit):
+                step.conclude(answer, self._recorder, self._discovery, self._hosts)
+                self._gate.doubt(host, step.entry.url, answer.ended)
+            elif step:
+                self._gate.conclude(step, answer)
+        self._schedule.finish(host, self._now())
+        self._discovery.woken.add(host)
+
+    def _tick(self, now: datetime) -> None:
+        """Heed the flow, report to it, and decide whether to go on."""
+        if not self._stopped_at and (self._scratch.has(STOP) or not self._scratch.has("plan")):
+            self._stopped_at = now
+        if now < self._ends_at and (
+            self._stopped_at or self._scratch.has(WRAP_UP) or self._mostly_starved()
+        ):
+            self._ends_at = now
+        if self._stopped_at:
+            if now >= self._stopped_at + _GRACE / 2:
+                self._client.abort()
+        elif now >= self._ends_at + _GRACE and self._schedule.under_way and not self._handed_over:
+            self._release_others()
+        holds = {
+            host.name: ready_at
+            for host in self._hosts.values()
+            if (ready_at := host.pace.ready_at) and (ready_at - now).total_seconds() > host.delay
+        }
+        counts = self._recorder.counts | Counter(followed=self._discovery.followed)
+        progress = Progress(counts=counts, holds=holds)
+        self._scratch.put("progress", progress.model_dump(mode="json"))
+
+    def _mostly_starved(self) -> bool:
+        """Whether most hosts with URLs left in the frontier have run out of those they were given."""
+        hungry = [self._schedule.is_idle(host) for host in self._hosts.values() if host.has_more]
+        return not self._discovery.woken and 2 * sum(hungry) > len(hungry)
+
+    def _release_others(self) -> None:
+        """Let the next lease have every domain but those that are slow to answer."""
+        held = {host.name: address for host, address in self._schedule.under_way.items()}
+        held |= {host.name: None for host in self._hosts.values() if host.queue.bouncing}
+        batch = self._hand_over(held)
+        self._domains = {domain_of(name) for name in held}
+        self._handed_over = True
+        self._scratch.put("early", batch.model_dump(mode="json"))
+
+    def _hand_over(self, held: dict[str, str | None]) -> Batch:
+        hosts = [host for host in self._hosts.values() if host.pace.domain in self._domains]
+        for host in hosts:
+            # A host that waits on another for its robots.txt is not ready until that one is.
+            for errand in host.errands:
+                if (owner := self._hosts[host_of(errand.origin)]) and host.pace.ready_at:
+                    owner.pace.hold(host.pace.ready_at)
+                    owner.pace.reason, owner.changed = host.pace.reason, True
+        changed = [host for host in hosts if host.changed]
+        for host in changed:
+            host.pace.traps, host.changed = host.traps.dump(), False
+        found, links = self._discovery.hand_over()
+        tables = {
+            "found": found,
+            "hosts": to_rows(HOSTS, [host.pace for host in changed]),
+            "robots": self._gate.hand_over(),
+        }
+        return self._recorder.hand_over(links, tables, held)
+
+    def _host_named(self, name: str) -> Host | None:
+        if name not in self._hosts and (domain := domain_of(name)) in self._lease.domains:
+            pace, share = self._paces.get(name) or Pace(name, domain), self._lease.hosts.get(name)
+            ready_at, delay = pace.ready_at, self._terms.delay_for(name)
+            pace.settle(delay)
+            self._hosts[name] = Host(
+                pace,
+                delay,
+                HostQueue(share.discoveries if share else 0),
+                TrapCounters(pace.traps, patience=self._terms.rules.settings.trap_patience),
+                follows=bool(share and share.follows),
+                has_more=bool(share and share.has_more),
+                changed=pace.ready_at != ready_at,
+            )
+        return self._hosts.get(name)

@@ -1,0 +1,116 @@
+"""What each kind of answer makes of a URL's entry in the frontier."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from tasks.fetch.exchange import Exchange
+from tasks.frontier.entry import Entry, State
+from tasks.reasons import Reason, Refusal
+
+Bounds = tuple[timedelta, timedelta]
+
+_FIRST_RETRY = timedelta(seconds=2)
+_MAY_PASS = frozenset(
+    {
+        Reason.DNS, Reason.CONNECTION, Reason.PROXY, Reason.TIMEOUT, Reason.BAD_RESPONSE,
+        Reason.RATE_LIMITED, Reason.SERVER_ERROR,
+    }
+)  # fmt: skip
+
+
+class Outcome(StrEnum):
+    """The values of `fetches.outcome`."""
+
+    OK = "ok"
+    UNCHANGED = "unchanged"
+    NOT_MODIFIED = "not_modified"
+    REDIRECT = "redirect"
+    WITHHELD = "withheld"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+
+
+def fault_of(exchange: Exchange) -> Refusal | None:
+    """Why an exchange is a failure. An error status says more than a fault in its body."""
+    status = exchange.status or 0
+    if status < 400:
+        return exchange.failure
+    if status in (404, 410):
+        reason = Reason.NOT_FOUND
+    elif status == 429:
+        reason = Reason.RATE_LIMITED
+    elif status == 408:
+        reason = Reason.TIMEOUT
+    else:
+        reason = Reason.SERVER_ERROR if status >= 500 else Reason.CLIENT_ERROR
+    return Refusal(reason, f"the server answered {status}")
+
+
+def visited(entry: Entry, state: State, now: datetime, bounds: Bounds) -> Entry:
+    """The next visit is provisional: for a page with content, the revisit stage sets the real one.
+
+    Until then it keeps its interval, and a URL that keeps having no content gets a longer one.
+    """
+    interval = bounds[0]
+    if entry.state == state and entry.visited_at and entry.next_visit_at:
+        last = entry.next_visit_at - entry.visited_at
+        interval = last if state is State.FETCHED else max(last, 2 * (now - entry.visited_at))
+    return replace(
+        entry,
+        state=state,
+        visited_at=now,
+        next_visit_at=now + min(max(interval, bounds[0]), bounds[1]),
+        reason=None,
+        detail=None,
+        rules=None,
+        redirects_to=None,
+        failures=0,
+        misses=0,
+    )
+
+
+def failed(
+    entry: Entry, fault: Refusal, status: int | None, now: datetime, bounds: Bounds, attempts: int
+) -> Entry:
+    """The last good capture is left as it is, so that an error never becomes the baseline."""
+    failures = entry.failures + 1
+    misses = entry.misses + 1 if fault.reason is Reason.NOT_FOUND else 0
+    gone = status == 410 or misses >= 2 or (entry.state == State.GONE and misses > 0)
+    after = replace(
+        visited(entry, State.GONE if gone else State.FAILED, now, bounds),
+        reason=fault.reason,
+        detail=fault.detail,
+        failures=failures,
+        misses=misses,
+        redirects_to=entry.redirects_to,
+    )
+    if fault.reason in _MAY_PASS and (attempt := failures % attempts):
+        pause = min(_FIRST_RETRY * 2 ** (attempt - 1), timedelta(minutes=1))
+        return replace(after, state=State.RETRY, next_visit_at=now + pause)
+    return after
+
+
+def turned_down(entry: Entry, refusal: Refusal, rules: str, now: datetime) -> Entry:
+    """Skipped for as long as the user's rules stay as they are."""
+    return replace(
+        entry,
+        state=State.SKIPPED,
+        reason=refusal.reason,
+        detail=refusal.detail,
+        rules=rules,
+        next_visit_at=min(now, entry.next_visit_at or now),
+    )
+
+
+def put_off(entry: Entry, refusal: Refusal, now: datetime, until: datetime) -> Entry:
+    """Skipped for a reason of the site's, which is looked at again later."""
+    return replace(
+        entry,
+        state=State.RETRY if refusal.reason is Reason.ROBOTS_UNREACHABLE else State.SKIPPED,
+        reason=refusal.reason,
+        detail=refusal.detail,
+        rules=None,
+        visited_at=now,
+        next_visit_at=until,
+    )

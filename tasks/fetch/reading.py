@@ -1,0 +1,76 @@
+"""What fetching itself needs from a body: its links and its instructions. Text comes later."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from tasks.fetch.content_type import HTML_TYPES
+from tasks.fetch.directives import header_directives
+from tasks.fetch.exchange import Exchange
+from tasks.fetch.links import Link, css_links, outline_html
+from tasks.fetch.settings import FetchSettings
+from tasks.fetch.sitemaps import ListingError, looks_like_listing, read_listing
+from tasks.frontier.entry import Role
+from tasks.reasons import Reason, Refusal
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    directives: frozenset[str]
+    links: list[Link] = field(default_factory=list)
+    canonical: str | None = None
+    refresh: str | None = None
+    text: Callable[[], str] = str
+    shortfall: Refusal | None = None  # why some links are missing
+
+
+def read_body(
+    exchange: Exchange, role: Role, settings: FetchSettings, *, requisites: bool
+) -> Reading:
+    directives = header_directives(exchange.headers.getlist("x-robots-tag"))
+    try:
+        reading = _read(exchange, role, settings, requisites, directives)
+    except ListingError as error:
+        return Reading(directives, shortfall=Refusal(Reason.TOO_LARGE, str(error)))
+    except Exception as error:  # noqa: BLE001 - one strange page loses only its links
+        detail = f"its links could not be read ({type(error).__name__})"
+        return Reading(directives, shortfall=Refusal(Reason.BAD_RESPONSE, detail))
+    if "nofollow" in reading.directives:
+        reading.links[:] = [
+            link._replace(nofollow=link.role != Role.REQUISITE) for link in reading.links
+        ]
+    return reading
+
+
+def _read(
+    exchange: Exchange,
+    role: Role,
+    settings: FetchSettings,
+    requisites: bool,
+    directives: frozenset[str],
+) -> Reading:
+    body, url, media_type = exchange.body, exchange.url, exchange.media_type
+    if role is Role.REQUISITE:
+        return Reading(directives, css_links(body, url) if media_type == "text/css" else [])
+    if role is not Role.PAGE or looks_like_listing(media_type, body):
+        listed = read_listing(body, url, max_size=settings.max_sitemap_size)
+        if listed is not None or role is not Role.PAGE:
+            return Reading(directives, listed or [], text=lambda: _start_of(body))
+    if media_type not in HTML_TYPES:
+        return Reading(directives, text=lambda: _start_of(body))
+    page = outline_html(
+        body,
+        exchange.headers.get("content-type"),
+        url,
+        max_links=settings.max_links,
+        requisites=requisites,
+    )
+    detail = f"{page.dropped:,} links were left out; max_links is {settings.max_links:,}"
+    shortfall = Refusal(Reason.TOO_MANY_LINKS, detail) if page.dropped else None
+    return Reading(
+        directives | page.directives, page.links, page.canonical, page.refresh, page.text, shortfall
+    )
+
+
+def _start_of(body: bytes) -> str:
+    """Enough of a file that is not HTML to tell whether it is like the last."""
+    return body[:16384].decode(errors="replace")

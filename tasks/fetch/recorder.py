@@ -1,0 +1,154 @@
+"""Everything that a lease has to show for itself: the archive, and the rows for its commit."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import pyarrow as pa
+
+from storage.ids import new_id
+from storage.tables.crawl import FETCHES, LINKS, WARCS
+from storage.tables.text import PENDING
+from storage.warc import Archive, Message, Original
+from tasks.fetch.exchange import Exchange
+from tasks.fetch.outcomes import Outcome
+from tasks.fetch.terms import Terms, software
+from tasks.frontier.entry import Entry, Role, State, to_rows
+from tasks.frontier.fold import VISITS
+from tasks.frontier.lease import Batch, Lease
+from tasks.reasons import Reason, Refusal
+from tasks.urls import host_of, identity
+
+_TRUNCATED = {Reason.TOO_LARGE: "length", Reason.TIMEOUT: "time", Reason.BAD_RESPONSE: "disconnect"}
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    exchange: Exchange
+    started: datetime
+    ended: datetime
+
+
+class Recorder:
+    def __init__(self, terms: Terms, lease: Lease) -> None:
+        self._terms, self._lease = terms, lease
+        self._batches = 0
+        self._begin()
+
+    def fetch(
+        self,
+        answer: Answer,
+        role: str,
+        outcome: Outcome,
+        *,
+        fault: Refusal | None = None,
+        location: str | None = None,
+        repeats: Original | None = None,
+    ) -> dict[str, Any]:
+        """Archive an exchange, and return its row of `fetches`."""
+        exchange, host = answer.exchange, host_of(answer.exchange.url)
+        row: dict[str, Any] = {
+            "fetch_id": new_id(),
+            "run_id": self._lease.run_id,
+            "key": identity(exchange.url),
+            "url": exchange.url,
+            "host": host,
+            "role": role,
+            "fetched_at": answer.started,
+            "status": exchange.status,
+            "outcome": outcome,
+            "reason": fault and fault.reason,
+            "error": fault and fault.detail,
+            "bytes": len(exchange.wire_body),
+            "elapsed_ms": round(exchange.elapsed * 1000),
+            "address": exchange.address,
+            "content_type": exchange.media_type or None,
+            "location": location,
+            "refers_to": repeats and repeats.record_id,
+        }
+        if exchange.head:
+            withheld = outcome is Outcome.WITHHELD
+            message = Message(
+                row["fetch_id"],
+                exchange.url,
+                answer.started,
+                exchange.address,
+                exchange.request,
+                exchange.head,
+                b"" if withheld else exchange.wire_body,
+                truncated="unspecified" if withheld else _truncation(exchange),
+                repeats=repeats,
+                not_modified=outcome is Outcome.NOT_MODIFIED,
+            )
+            place, row["payload_digest"] = self._archive.write(message)
+            row.update(warc_file=place.file, warc_offset=place.offset, warc_length=place.length)
+        self._fetches.append(row)
+        self.counts["bytes"] += row["bytes"]
+        if role == Role.PAGE:
+            self._requests[host] += 1
+            self.counts.update(["requests", f"outcome:{outcome}"])
+            if outcome is Outcome.FAILED and fault:
+                self.counts.update(["failed", f"failed:{fault.reason}"])
+        else:
+            self.counts[f"role:{role}"] += 1
+        return row
+
+    def visit(self, entry: Entry) -> None:
+        self._visits[entry.key] = entry
+        if entry.role is Role.PAGE and entry.state is State.SKIPPED:
+            self.counts[f"skipped:{entry.reason}"] += 1
+        elif entry.role is Role.PAGE and entry.reason is Reason.ROBOTS_UNREACHABLE:
+            self.counts["unreachable"] += 1
+
+    def sight(self, row: dict[str, Any]) -> None:
+        """Queue what was seen at a URL for the extract stage."""
+        self._sights[row["key"]] = row
+
+    def hand_over(
+        self, links: pa.Table, tables: dict[str, pa.Table], held: dict[str, str | None]
+    ) -> Batch:
+        store, name = self._terms.store, str(self._batches)
+        logs = {
+            WARCS: WARCS.rows(self._archive.close()),
+            FETCHES: FETCHES.rows(self._fetches),
+            LINKS: links,
+        }
+        tables = tables | {
+            "visits": to_rows(VISITS, list(self._visits.values())),
+            "sights": PENDING.rows(self._sights.values()),
+        }
+        for table, rows in tables.items():
+            self._lease.scratch(store).put_table(f"{name}-{table}", rows)
+        batch = Batch(
+            name=name,
+            parts=[store.write_part(table, rows) for table, rows in logs.items() if rows.num_rows],
+            counts=self.counts,
+            requests=self._requests,
+            starts_moved=self.starts_moved,
+            held=held,
+        )
+        self._batches += 1
+        self._begin()
+        return batch
+
+    def _begin(self) -> None:
+        info = {
+            "software": software(),
+            "http-header-user-agent": self._terms.user_agent,
+            "robots": "obey",
+            "isPartOf": self._lease.run_id,
+        }
+        self._archive = Archive(self._terms.store.files, info)
+        self._fetches: list[dict[str, Any]] = []
+        self._visits: dict[str, Entry] = {}
+        self._sights: dict[str, dict[str, Any]] = {}
+        self._requests: Counter[str] = Counter()
+        self.counts: Counter[str] = Counter()
+        self.starts_moved = False
+
+
+def _truncation(exchange: Exchange) -> str | None:
+    if exchange.failure:
+        return _TRUNCATED.get(exchange.failure.reason, "unspecified")
+    return "length" if exchange.truncated else None

@@ -1,0 +1,66 @@
+"""Which host goes next: Mercator's heap of ready times, with a cap for each IP address."""
+
+import heapq
+from collections import Counter, deque
+from datetime import datetime
+from itertools import count
+
+from tasks.fetch.host import Host
+
+
+class Schedule:
+    """A host is idle, waiting in the heap or for its address, or under way: never two at once."""
+
+    def __init__(self, address_slots: int, address_load: dict[str, int]) -> None:
+        self._slots, self._elsewhere = address_slots, address_load
+        self._heap: list[tuple[datetime, int, Host]] = []
+        self._order = count()
+        self._waiting: set[Host] = set()
+        self._crowded: dict[str, deque[Host]] = {}
+        self._load: Counter[str | None] = Counter()
+        self.under_way: dict[Host, str | None] = {}
+
+    @property
+    def next_at(self) -> datetime | None:
+        return self._heap[0][0] if self._heap else None
+
+    def is_idle(self, host: Host) -> bool:
+        return host not in self._waiting and host not in self.under_way
+
+    def wake(self, host: Host, now: datetime) -> None:
+        if self.is_idle(host):
+            self._waiting.add(host)
+            heapq.heappush(self._heap, (host.pace.ready_at or now, next(self._order), host))
+
+    def take_ready(self, now: datetime) -> Host | None:
+        while self._heap and self._heap[0][0] <= now:
+            host = heapq.heappop(self._heap)[2]
+            self._waiting.remove(host)
+            if (host.pace.ready_at or now) <= now:
+                return host
+            self.wake(host, now)  # its pause has grown while it waited
+        return None
+
+    def has_room(self, host: Host, address: str | None) -> bool:
+        """If not, the host waits until a request to that address ends."""
+        if address is None:
+            return True
+        if self._load[address] < max(1, self._slots - self._elsewhere.get(address, 0)):
+            return True
+        self._waiting.add(host)
+        self._crowded.setdefault(address, deque()).append(host)
+        return False
+
+    def start(self, host: Host, address: str | None) -> None:
+        self.under_way[host] = address
+        self._load[address] += 1
+
+    def finish(self, host: Host, now: datetime) -> None:
+        address = self.under_way.pop(host)
+        self._load[address] -= 1
+        self.pass_turn(address, now)
+
+    def pass_turn(self, address: str | None, now: datetime) -> None:
+        if address and (crowd := self._crowded.get(address)):
+            self._waiting.remove(following := crowd.popleft())
+            self.wake(following, now)

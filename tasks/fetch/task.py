@@ -1,0 +1,18 @@
+"""The Prefect task in front of a lease."""
+
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from tasks.fetch.lease_run import work
+from tasks.fetch.terms import Terms
+from tasks.frontier.lease import Batch
+from tasks.workers import FETCHERS
+
+_HUNG_AFTER = 300  # seconds, on top of its last request's timeout
+
+
+@task(task_run_name="fetch {label}", cache_policy=NO_CACHE, persist_result=False)
+def fetch(lease_id: str, label: str, terms: Terms) -> Batch | None:
+    """Work one lease in a worker process. It never retries: what is left is still due."""
+    with FETCHERS.borrow() as worker:
+        return worker.call(work, terms, lease_id, timeout=terms.settings.timeout + _HUNG_AFTER)

@@ -1,0 +1,112 @@
+"""One URL of the frontier, as Python sees it."""
+
+import hashlib
+from dataclasses import dataclass, fields
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+import pyarrow as pa
+
+from storage.tables.table import INT, REAL, TEXT, TIME, Table
+from tasks.reasons import Reason
+
+# What a URL scores before any link is counted, and the share of its score that a page passes on.
+# These are PageRank's, so that the estimate made while crawling is on the same scale.
+BASE_SCORE = 0.15
+DAMPING = 0.85
+
+
+class Role(StrEnum):
+    PAGE = "page"
+    SITEMAP = "sitemap"
+    FEED = "feed"
+    REQUISITE = "requisite"
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    FETCHED = "fetched"
+    REDIRECT = "redirect"
+    RETRY = "retry"
+    FAILED = "failed"
+    GONE = "gone"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """See `storage.tables.crawl.FRONTIER` for the fields."""
+
+    key: str
+    url: str
+    role: Role = Role.PAGE
+    depth: int = 0
+    hops: int = 0
+    score: float = BASE_SCORE
+    discovered_from: str | None = None
+    hinted_at: datetime | None = None
+    seed: str | None = None
+    state: State = State.QUEUED
+    reason: Reason | None = None
+    detail: str | None = None
+    rules: str | None = None
+    failures: int = 0
+    misses: int = 0
+    visited_at: datetime | None = None
+    next_visit_at: datetime | None = None
+    redirects_to: str | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+    digest: str | None = None
+    capture_id: str | None = None
+    capture_url: str | None = None
+    captured_at: datetime | None = None
+    payload_digest: str | None = None
+    with_requisites: bool | None = None
+
+    @classmethod
+    def from_rows(cls, rows: pa.Table) -> list["Entry"]:
+        columns = rows.select([field.name for field in fields(cls)])
+        return [cls(**row | {"role": Role(row["role"])}) for row in columns.to_pylist()]
+
+
+@dataclass(slots=True)
+class Found:
+    """A URL that a batch named, whether or not the frontier knows it."""
+
+    key: str
+    url: str
+    host: str
+    domain: str
+    role: Role
+    seed: str | None
+    depth: int
+    discovered_at: datetime
+    discovered_from: str | None = None
+    hops: int = 0
+    gain: float = 0.0  # the score that links passed to it
+    hinted_at: datetime | None = None
+    min_days: float | None = None  # how soon after its last visit a hint may bring it back
+    reason: Reason | None = None
+    detail: str | None = None
+    rules: str | None = None
+
+
+FOUND = Table(
+    "found",
+    {field.name: TEXT for field in fields(Found)}
+    | {"depth": INT, "hops": INT, "gain": REAL, "min_days": REAL}
+    | {"discovered_at": TIME, "hinted_at": TIME},
+)
+
+
+def to_rows(table: Table, items: list[Any]) -> pa.Table:
+    """Arrow rows from objects that have an attribute for each of the table's columns."""
+    columns = {name: [getattr(item, name) for item in items] for name in table.columns}
+    return pa.table(columns, schema=table.schema)
+
+
+def key_hash(key: str) -> int:
+    """Equal to DuckDB's `md5_number_lower(key)`."""
+    return int.from_bytes(hashlib.md5(key.encode(), usedforsecurity=False).digest()[8:], "little")

@@ -1,0 +1,71 @@
+-- The frontier rows that `found` and `visits` add or change.
+WITH known AS MATERIALIZED (
+    SELECT * FROM stored.frontier
+    SEMI JOIN (SELECT key FROM found UNION ALL SELECT key FROM visits) USING (key)
+),
+sighted AS (
+    SELECT *,
+        if(reason IS NULL, 'queued', 'skipped') AS state,
+        -- Only another link can lift nofollow, so such a URL is never due to be judged again.
+        if(reason = 'nofollow', NULL, discovered_at) AS next_visit_at
+    FROM found
+),
+met_again AS (
+    SELECT k, s,
+        -- The way it was found this time may be better than the way that got it skipped.
+        coalesce(
+            (k.reason = 'nofollow' AND s.reason IS DISTINCT FROM 'nofollow')
+            OR (s.reason IS NULL AND k.reason IN (
+                'out_of_scope', 'excluded', 'not_included', 'max_depth', 'too_old'))
+            OR (s.reason IS NULL AND k.reason = 'binary' AND s.role NOT IN ('page', k.role)),
+            false) AS reprieved,
+        -- A date may give only the day, so a newer date on the day of the last visit counts too.
+        coalesce(
+            k.state = 'fetched' AND s.hinted_at > coalesce(k.hinted_at, '-infinity')
+            AND s.hinted_at > k.visited_at - if(k.hinted_at IS NULL, INTERVAL 0 DAY, INTERVAL 1 DAY)
+            AND k.host IN (SELECT host FROM trusted),
+            false) AS announced,
+        coalesce(s.reason IS NULL AND s.depth < k.depth, false) AS nearer,
+        -- A seed is given at every run, and must not gain by that.
+        CASE WHEN s.discovered_from IS NULL THEN greatest(k.score, s.gain) ELSE k.score + s.gain
+        END AS score
+    FROM known k LEFT JOIN sighted s USING (key)
+),
+merged AS (
+    SELECT * EXCLUDE (gain, min_days),
+        $base_score + gain AS score, 0 AS failures, 0 AS misses,
+        (md5_number_lower(domain) % 256)::UTINYINT AS bucket,
+        true AS fresh, true AS differs
+    FROM sighted ANTI JOIN known USING (key)
+    UNION ALL BY NAME
+    SELECT k.* REPLACE (
+        score AS score,
+        if(reprieved, s.state, k.state) AS state,
+        if(reprieved, s.reason, k.reason) AS reason,
+        if(reprieved, s.detail, k.detail) AS detail,
+        if(reprieved, s.rules, k.rules) AS rules,
+        if(reprieved, s.role, k.role) AS role,
+        if(reprieved OR nearer, coalesce(s.seed, k.seed), k.seed) AS seed,
+        if(reprieved OR nearer, least(s.depth, k.depth), k.depth) AS depth,
+        greatest(k.hinted_at, s.hinted_at) AS hinted_at,
+        CASE
+            WHEN announced
+                THEN least(k.next_visit_at, k.visited_at + to_seconds(s.min_days * 86400))
+            WHEN reprieved THEN coalesce(k.next_visit_at, s.next_visit_at)
+            ELSE k.next_visit_at
+        END AS next_visit_at,
+        -- Rank an announced change like that of a page which has most likely changed by now.
+        if(announced AND k.planning_rate IS NOT NULL,
+            greatest(k.planning_rate, 1.8 / greatest(epoch(s.discovered_at - k.visited_at) / 86400, 1)),
+            k.planning_rate) AS planning_rate
+        ),
+        false AS fresh,
+        reprieved OR nearer OR score > k.score * 1.001
+            OR s.hinted_at > coalesce(k.hinted_at, '-infinity') AS differs
+    FROM met_again
+)
+SELECT * FROM merged ANTI JOIN visits USING (key) WHERE differs
+UNION ALL BY NAME
+SELECT v.*, m.url, m.host, m.domain, m.bucket, m.depth, m.hops, m.discovered_from, m.discovered_at,
+    m.hinted_at, m.score, m.change_rate, m.planning_rate, m.fresh
+FROM visits v JOIN merged m USING (key)

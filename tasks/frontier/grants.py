@@ -1,0 +1,93 @@
+"""Share a run's budget among the hosts that are ready.
+
+Revisits go to the pages where they are worth most, whatever the host. Discovery is shared evenly,
+so that a large site cannot crowd out a small one.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from tasks.frontier.demand import Demand
+from tasks.frontier.survey import Work
+
+_FEWEST_URLS = 30  # a lease's worth for one host at the default delay
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    work: Work
+    urls: dict[str, int]  # how many to hand over, by lane
+    discoveries: int | None  # the requests it may spend on pages with no capture yet
+
+    @property
+    def allowance(self) -> int:
+        """What is charged to the budget. With no limit, requests are charged as they are made."""
+        return 0 if self.discoveries is None else self.discoveries + self.urls["revisit"]
+
+    @property
+    def follows(self) -> bool:
+        """Whether it may follow new links at once. Not if better URLs may be left behind."""
+        return self.discoveries != 0 and self.urls["discovery"] == self.work.discovery
+
+    @property
+    def has_more(self) -> bool:
+        return any(getattr(self.work, lane) > taken for lane, taken in self.urls.items())
+
+
+def grant(
+    con: DuckDBPyConnection, demand: Demand, now: datetime, hosts: list[Work], *, most_urls: int
+) -> list[Grant]:
+    """Decide each host's share, and charge it to the budget."""
+    budget, cap = demand.budget, max(_FEWEST_URLS, most_urls // len(hosts))
+    revisits = _share_revisits(con, demand, now, hosts)
+    explorers = {work.host for work in hosts if work.discovery or work.listing}
+    explorers = explorers or {work.host for work in hosts}
+    spare, waiting = (budget.left or 0) - sum(revisits.values()), len(explorers)
+    grants = []
+    for work in hosts:
+        discoveries, revisit = budget.left_for(work.host), min(cap, revisits.get(work.host, 0))
+        listing = min(cap, work.listing) if discoveries != 0 else 0
+        if discoveries is not None:
+            kept = min(work.discovery, int(discoveries * demand.rules.settings.discovery_share))
+            revisit = min(
+                revisit, discoveries if budget.left == discoveries else discoveries - kept
+            )
+            discoveries -= revisit
+            if budget.left is not None:
+                even = -(-spare // waiting) if work.host in explorers else 0
+                discoveries = min(discoveries, even)
+                spare, waiting = spare - discoveries, waiting - (work.host in explorers)
+        urls = {
+            "discovery": min(cap, work.discovery) if discoveries != 0 else 0,
+            "revisit": revisit,
+            "listing": listing,
+            "requisite": min(cap, work.requisite),
+        }
+        if any(urls.values()):
+            grants.append(Grant(work, urls, discoveries))
+            budget.charge(work.host, grants[-1].allowance)
+    return grants
+
+
+def _share_revisits(
+    con: DuckDBPyConnection, demand: Demand, now: datetime, hosts: list[Work]
+) -> dict[str, int]:
+    wanted = {work.host: work.revisit for work in hosts}
+    if (left := demand.budget.left) is None:
+        return wanted
+    kept = int(left * demand.rules.settings.discovery_share)
+    affordable = left - min(kept, sum(work.discovery for work in hosts))
+    if sum(wanted.values()) <= affordable:
+        return wanted
+    winners = demand.ask(
+        con,
+        "winners",
+        now,
+        {"free": pa.table({"host": list(wanted)})},
+        revisits=affordable,
+        each_host=affordable >= 2 * len(hosts),
+    )
+    return {row["host"]: row["revisits"] for row in winners.to_pylist()}

@@ -1,0 +1,1 @@
+SELECT * FROM stored.hosts SEMI JOIN leased USING (domain)

@@ -1,0 +1,71 @@
+"""Which hosts have work that can be leased now, and what keeps the others waiting."""
+
+from collections.abc import Container
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+import pyarrow.compute as pc
+from duckdb import DuckDBPyConnection
+
+from tasks.frontier.demand import PATIENCE, Demand
+from tasks.frontier.entry import key_hash
+from tasks.urls import domain_of
+
+# A host's ordinary pause, such as a long Crawl-delay, is waited out up to this long.
+_LONGEST_PAUSE = timedelta(minutes=15)
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """A host's due URLs, by lane."""
+
+    host: str
+    domains: frozenset[str]  # its own, and any that its robots.txt redirects to
+    discovery: int
+    revisit: int
+    listing: int
+    requisite: int
+
+
+@dataclass(slots=True)
+class Survey:
+    ready: list[Work] = field(default_factory=list)
+    queued: int = 0  # due URLs, on every host
+    blocked: bool = False  # some work waits for another lease to end
+    wake_at: datetime | None = None  # when more will be ready
+    deferred: int = 0  # URLs on hosts that this run will not wait for
+    over_budget: int = 0
+
+
+def survey(
+    con: DuckDBPyConnection,
+    demand: Demand,
+    now: datetime,
+    *,
+    ready_by: datetime,
+    busy: Container[str],
+    most_hosts: int,
+    address_lanes: int | None = None,
+) -> Survey:
+    hosts = demand.ask(con, "survey", now)
+    found = Survey(queued=pc.sum(hosts["urls"], min_count=0).as_py())
+    for row in (row for batch in hosts.to_batches(1024) for row in batch.to_pylist()):
+        domains = frozenset([row["domain"], *map(domain_of, row["borrows"] or ())])
+        if address_lanes and row["address"]:
+            # More leases than an address has slots: at most one lease to each of its slots.
+            domains |= {f"{row['address']}#{key_hash(row['domain']) % address_lanes}"}
+        if any(domain in busy for domain in domains):
+            found.blocked = True
+        elif demand.budget.left_for(row["host"]) == 0 and not row["requisite"]:
+            found.over_budget += row["urls"]
+        elif row["ready_at"] > now + (PATIENCE if row["put_off"] else _LONGEST_PAUSE):
+            found.deferred += row["urls"]
+        elif row["work_at"] > now or row["ready_at"] > ready_by:
+            found.wake_at = min(row["ready_at"], found.wake_at or row["ready_at"])
+        elif len(found.ready) < most_hosts:
+            lanes = (row[lane] for lane in ("discovery", "revisit", "listing", "requisite"))
+            found.ready.append(Work(row["host"], domains, *lanes))
+        else:
+            found.blocked = True
+            break
+    return found

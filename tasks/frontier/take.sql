@@ -1,0 +1,11 @@
+-- The best URLs of each host's lanes, as many as `wanted` says.
+, best AS (
+    SELECT host, lane, max_by(key, priority, $most) AS keys
+    FROM due SEMI JOIN wanted USING (host, lane)
+    WHERE retry_at IS NULL GROUP BY host, lane
+),
+taken AS (
+    SELECT unnest(keys[:urls]) AS key, generate_subscripts(keys[:urls], 1) AS position
+    FROM best JOIN wanted USING (host, lane)
+)
+SELECT f.* FROM stored.frontier f JOIN taken USING (key) ORDER BY position

@@ -1,0 +1,10 @@
+-- How many of the most valuable revisits each host has. Every host's best one goes first.
+, offered AS NOT MATERIALIZED (
+    SELECT host, priority FROM due SEMI JOIN free USING (host)
+    WHERE lane = 'revisit' AND retry_at IS NULL
+)
+SELECT host, count(*) AS revisits FROM (
+    SELECT host FROM offered
+    JOIN (SELECT host, max(priority) AS best FROM offered GROUP BY host) USING (host)
+    ORDER BY priority = best AND $each_host DESC, priority DESC LIMIT $revisits
+) GROUP BY host

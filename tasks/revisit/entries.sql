@@ -1,0 +1,1 @@
+SELECT * FROM stored.frontier SEMI JOIN visits USING (key)

@@ -1,0 +1,25 @@
+"""The Prefect task in front of revisit planning."""
+
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from storage.sql import load
+from storage.tables.crawl import FRONTIER
+from storage.tables.table import Table
+from tasks.query import query
+from tasks.revisit.plan import plan_visits
+from tasks.revisit.settings import RevisitSettings
+
+
+@task(cache_policy=NO_CACHE, persist_result=False)
+def revisit(
+    con: DuckDBPyConnection, visits: pa.Table, settings: RevisitSettings, budget: int | None
+) -> dict[Table, pa.Table]:
+    """Learn from the visits, and give their URLs' rows of the frontier a next visit."""
+    entries = query(con, load(__file__, "entries"), {"visits": visits})
+    visits = visits.join(entries.select(["key", "score", "hinted_at"]), "key", join_type="inner")
+    plan = plan_visits(con, visits, settings, budget=budget)
+    given = {"entries": entries, "schedule": plan.schedule, "visits": visits}
+    return plan.rows | {FRONTIER: query(con, load(__file__, "reschedule"), given)}

@@ -1,0 +1,150 @@
+"""Supervised, replaceable worker processes.
+
+Prefect's process runner fails every task once one worker crashes, outlives a killed parent, and
+imports Prefect in each worker. These workers import only what they run, a crash or a hang costs
+one call, and each exits the moment its parent's end of the pipe closes.
+"""
+
+import atexit
+import os
+import pickle
+import queue
+import resource
+import socket
+import subprocess
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+# -P keeps the working folder, where the user may have a tasks.py, off the path.
+_START = (
+    "import sys; sys.path.insert(0, sys.argv[1]); import tasks; sys.path.pop(0);"
+    "sys.path.append(sys.argv[1]); from tasks.workers import serve; serve(*map(int, sys.argv[2:]))"
+)
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+class WorkerLost(Exception):
+    """The process died, or was ended for taking too long."""
+
+
+class Worker:
+    def __init__(self, niceness: int) -> None:
+        ours, theirs = socket.socketpair()
+        root = str(Path(__file__).parents[1])
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _START, root, str(theirs.fileno()), str(niceness)],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                env=os.environ | _ONE_THREAD,
+                process_group=0,  # Ctrl-C is for the parent, which winds the workers down
+            )
+        self._pipe = Connection(ours.detach())
+        self.is_new = True
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def call(self, function: Callable[..., T], *args: object, timeout: float) -> T:
+        """Run a module-level function there. What it raises is raised here."""
+        self.is_new = False
+        try:
+            self._pipe.send((function, args))
+            if not self._pipe.poll(timeout):
+                self.end()
+                raise WorkerLost(f"it took over {timeout:g} s")
+            result: T
+            result, error = self._pipe.recv()
+        except (EOFError, OSError):
+            self.end()
+            raise WorkerLost(f"its process ended with code {self._process.returncode}") from None
+        if error is not None:
+            raise error
+        return result
+
+    def end(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+
+class Pool:
+    """Lends out workers, starting one whenever none is idle."""
+
+    def __init__(self, niceness: int = 0) -> None:
+        self._niceness = niceness
+        self._idle: list[Worker] = []
+        self._all: set[Worker] = set()
+        self._lock = threading.Lock()
+        atexit.register(self._end_all)
+
+    @contextmanager
+    def borrow(self) -> Iterator[Worker]:
+        with self._lock:
+            self._all = {worker for worker in self._all if worker.alive}
+            self._idle = [worker for worker in self._idle if worker in self._all]
+            worker = self._idle.pop() if self._idle else Worker(self._niceness)
+            self._all.add(worker)
+        try:
+            yield worker
+        finally:
+            with self._lock:
+                self._idle.append(worker)
+
+    def end_busy(self) -> None:
+        """Cut short every call under way. Idle workers stay, for the next run in this process."""
+        with self._lock:
+            busy = self._all.difference(self._idle)
+        for worker in busy:
+            worker.end()
+
+    def _end_all(self) -> None:
+        for worker in list(self._all):
+            worker.end()
+
+
+FETCHERS = Pool()
+# A fetcher's pauses are timed, so it goes first when the cores are busy.
+PARSERS = Pool(niceness=5)
+
+
+def serve(descriptor: int, niceness: int) -> None:
+    """The worker's side."""
+    os.nice(niceness)
+    with suppress(ValueError, OSError):  # one kept-alive connection for each host of a lease
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
+    pipe = Connection(descriptor)
+    calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def listen() -> None:
+        with suppress(EOFError, OSError):
+            while True:
+                calls.put(pipe.recv_bytes())
+        os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    with suppress(BrokenPipeError):
+        while True:
+            pipe.send(_answer(calls.get()))
+
+
+def _answer(call: bytes) -> tuple[Any, Exception | None]:
+    try:
+        function, args = pickle.loads(call)
+        return function(*args), None
+    except Exception as error:  # noqa: BLE001 - the caller decides what a failure means
+        error.add_note(traceback.format_exc())
+        try:
+            return None, pickle.loads(pickle.dumps(error))
+        except Exception:  # noqa: BLE001 - an exception need not survive pickling
+            return None, RuntimeError(f"{type(error).__name__}: {error}")
