@@ -1,11 +1,11 @@
 """Every table of a store."""
 
-from storage.tables import crawl, dedup, revisit, text
+from storage.tables import crawl, dedup, revisit, text, watch
 from storage.tables.table import Table
 
 TABLES: dict[str, Table] = {
     table.name: table
-    for module in (crawl, text, dedup, revisit)
+    for module in (crawl, text, dedup, revisit, watch)
     for table in vars(module).values()
     if isinstance(table, Table)
 }

@@ -22,7 +22,7 @@ COMMIT = "_commit"
 # In order of dependence.
 PUBLIC = (
     "pages", "documents", "versions", "changes", "fetches", "frontier", "links", "hosts", "runs",
-    "seeds",
+    "seeds", "products", "events", "price_history", "watches", "alerts",
 )  # fmt: skip
 
 _DESCRIBED_COLUMN = re.compile(r"(\w+),?  -- (.+)$", re.MULTILINE)

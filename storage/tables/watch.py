@@ -1,0 +1,128 @@
+"""Watched catalogues, what changed in them, and who was told.
+
+Every table has a key, so that a pass can deliver its rows while a crawl holds the store.
+"""
+
+import pyarrow as pa
+
+from storage.tables.table import FLAG, INT, LONG, REAL, TEXT, TEXTS, TIME, Table
+
+MONEY = pa.decimal128(18, 4)
+
+WATCHES = Table(
+    "watches",
+    {
+        "watch": TEXT,
+        "listing": TEXT,
+        "state": TEXT,
+        "problem": TEXT,
+        "broken_since": TIME,
+        "baseline": TEXT,  # the recipe under which its whole listing has been read
+        "pages": TEXTS,  # the listing pages of the last pass, which the next asks for together
+        "passes": INT,
+        "last_pass_at": TIME,
+        "found": INT,
+        "advertised": INT,
+        "events": INT,
+        "seconds": REAL,
+        "evidence": pa.binary(),  # log-likelihood of each candidate rate of updates, as float16
+        "next_update_at": TIME,
+        "expected_events": REAL,
+        "expected_pass_seconds": REAL,
+    },
+    key=("watch",),
+)
+
+# What each listing page yielded, so that one that has not changed is not parsed again.
+LISTINGS = Table(
+    "listings",
+    {"watch": TEXT, "url": TEXT, "stamp": TEXT, "parsed": TEXT},
+    key=("watch", "url"),
+    group_rows=1024,
+)
+
+ITEMS = Table(
+    "items",
+    {
+        "watch": TEXT,
+        "item_id": TEXT,  # the code under which it was first listed
+        "codes": TEXTS,  # every code under which it has been listed
+        "url": TEXT,
+        "state": TEXT,
+        "recipe": TEXT,  # digest of the settings it was read with; other settings start afresh
+        "quiet": FLAG,  # it belongs to the baseline, however late it is first read
+        "entry": TEXT,  # digest of its listing entry
+        "capture_id": TEXT,  # of its own page, as last read
+        # Its values as JSON: as the listing and its own page last gave them, and as believed.
+        "listed": TEXT,
+        "detailed": TEXT,
+        "facts": TEXT,
+        "misses": INT,  # whole listings in a row that lacked it
+        "failures": INT,  # reads in a row
+        "evidence": pa.binary(),  # log-likelihood of each candidate rate, as float16
+        "change_rate": REAL,
+        "first_seen_at": TIME,
+        "last_changed_at": TIME,
+        "read_at": TIME,
+        "next_read_at": TIME,
+    },
+    key=("watch", "item_id"),
+    order=("watch", "item_id"),
+)
+
+_ABOUT_ITEM = {"watch": TEXT, "item_id": TEXT, "url": TEXT, "sku": TEXT, "name": TEXT}
+
+EVENTS = Table(
+    "events",
+    {
+        "event_id": TEXT,
+        "pass_id": TEXT,
+        **_ABOUT_ITEM,
+        "category": TEXT,
+        "kind": TEXT,
+        "field": TEXT,
+        "old": TEXT,
+        "new": TEXT,
+        "old_price": MONEY,
+        "new_price": MONEY,
+        "currency": TEXT,
+        "fields": TEXT,
+        "seen_at": TIME,
+    },
+    key=("event_id",),
+    order=("seen_at",),
+)
+
+PRICES = Table(
+    "prices",
+    {**_ABOUT_ITEM, "price": MONEY, "list_price": MONEY, "currency": TEXT, "seen_at": TIME},
+    key=("watch", "item_id", "seen_at"),
+    order=("watch", "item_id", "seen_at"),
+)
+
+ALERTS = Table(
+    "alerts",
+    {
+        "alert_id": TEXT,
+        "rule": TEXT,
+        "watch": TEXT,
+        "url": TEXT,
+        "kind": TEXT,
+        "message": TEXT,
+        "seen_at": TIME,
+        "raised_at": TIME,
+        "state": TEXT,
+        "attempts": INT,
+        "reached": TEXTS,  # short digests of the notification URLs that have had it
+        "delivered_at": TIME,
+        "error": TEXT,
+    },
+    key=("alert_id",),
+    order=("raised_at",),
+)
+
+# A rule looks at nothing from before it was first seen.
+RULES = Table("rules", {"rule": TEXT, "since": TIME}, key=("rule",))
+
+# How many rows of each pass or crawl a rule has looked at. A crawl's can grow after it has ended.
+JUDGED = Table("judged", {"rule": TEXT, "batch": TEXT, "rows": LONG}, key=("rule", "batch"))

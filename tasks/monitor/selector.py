@@ -1,0 +1,86 @@
+"""The one notation for where a value is: CSS, an attribute, presence, or a path into JSON."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import jmespath
+from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+
+_PATH = re.compile(r"(?:^|\s)\$(?=[.\[])\.?")
+_ATTRIBUTE = re.compile(r"\s*@([\w:-]+)$")
+
+
+@dataclass(frozen=True, slots=True)
+class Selector:
+    """`css`, `css@attribute`, `css?`, `$.path` or `css $.path`. No CSS means the scope itself."""
+
+    css: str
+    attribute: str | None
+    path: str | None
+    presence: bool
+
+    def all(self, scope: Any) -> list[Any]:
+        """Elements, attribute values or JSON values within an element or a JSON value."""
+        if not isinstance(scope, LexborNode):
+            return self._follow(scope) if self.path and not self.css else []
+        nodes = scope.css(self.css) if self.css else [scope]
+        if not (self.attribute or self.path):
+            return nodes
+        texts = [n.attributes.get(self.attribute) if self.attribute else n.text() for n in nodes]
+        present = [text for text in texts if text is not None]
+        if not self.path:
+            return present
+        return [value for text in present for value in self._follow(load_json(text))]
+
+    def first(self, scope: Any) -> Any:
+        """The first value that is not blank, or None. For presence, whether anything matches."""
+        found = self.all(scope)
+        if self.presence:
+            return bool(found)
+        values = (text_of(one) if isinstance(one, LexborNode) else one for one in found)
+        return next((value for value in values if value not in (None, "")), None)
+
+    def _follow(self, data: Any) -> list[Any]:
+        try:
+            found = jmespath.search(self.path or "@", data)
+        except jmespath.exceptions.JMESPathError:  # a function was given the wrong type
+            return []
+        return found if isinstance(found, list) else [] if found is None else [found]
+
+
+@cache
+def selector(written: str) -> Selector:
+    """Raises ValueError if it is not one."""
+    text = written.strip()
+    css, *path = _PATH.split(text.removesuffix("?"), maxsplit=1)
+    css, *attribute = _ATTRIBUTE.split(css)
+    try:
+        if css or not (path or attribute):
+            LexborHTMLParser("<p>").css(css)
+        if path:
+            jmespath.compile(path[0])
+    except (SelectolaxError, jmespath.exceptions.JMESPathError):
+        raise ValueError(
+            f"{written!r} is not a selector; write CSS such as .price, a@href or .icon?, "
+            "or a path into JSON such as $.offers[0].price"
+        ) from None
+    return Selector(css, next(iter(attribute), None), next(iter(path), None), text.endswith("?"))
+
+
+def text_of(node: LexborNode) -> str:
+    """Its text on one line, as a browser joins it: `12<b>,900</b>` is one number."""
+    if node.tag == "meta":
+        return node.attributes.get("content") or ""
+    return " ".join(node.text().split())
+
+
+def load_json(text: str) -> Any:
+    """Or None. Real pages leave raw line breaks in strings, and wrap scripts in comments."""
+    bare = re.sub(r"^\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)", "", text).lstrip()
+    try:
+        return json.JSONDecoder(strict=False).raw_decode(bare)[0]
+    except (ValueError, RecursionError):
+        return None

@@ -1,0 +1,139 @@
+"""Watches, standing rules, and whom to notify."""
+
+import hashlib
+from collections import Counter
+from datetime import timedelta
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+
+from tasks.frontier.settings import Seed
+from tasks.settings import Duration, Regex, StageSettings
+
+BROKEN = "watch is broken"  # the built-in rule
+
+
+def _check_selector(written: str) -> str:
+    from tasks.monitor.selector import selector
+
+    selector(written)
+    return written
+
+
+def _check_target(url: SecretStr) -> SecretStr:
+    from tasks.monitor.notify import service_for
+
+    service_for(url)
+    return url
+
+
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+Locator = Annotated[str, AfterValidator(_check_selector)]
+Target = Annotated[SecretStr, AfterValidator(_check_target)]
+_ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+
+class Watch(StageSettings):
+    """A catalogue or board. Where the site publishes schema.org data, two settings are enough."""
+
+    name: Name = Field(description="What it is called in `products`, `events` and alerts.")
+    listing: Annotated[tuple[Seed, ...], _ONE_OR_MORE] = Field(
+        min_length=1, description="The first page of its listing, or of each category."
+    )
+    listing_pattern: Regex | None = Field(
+        default=None, description="Links that match are listing pages too, such as categories."
+    )
+    page_pattern: str | None = Field(
+        default=None, description="The URL of a later listing page, such as ?page={page}."
+    )
+    next_page: Locator | None = Field(default=None, description="The link to the next page.")
+    total: Locator | None = Field(default=None, description="The advertised number of items.")
+    max_listing_pages: int = Field(
+        default=1000, ge=1, description="The most listing pages that a pass reads."
+    )
+    item: Locator | None = Field(default=None, description="Each item's entry in the listing.")
+    link: Locator | None = Field(default=None, description="In an entry, the link to its page.")
+    detail_pattern: Regex | None = Field(
+        default=None, description="Links that match are items. A group captures the item code."
+    )
+    detail_url: str | None = Field(
+        default=None, description="An item's page if its entry has no link, such as /item/{sku}."
+    )
+    details: bool = Field(default=True, description="Whether to read items' own pages.")
+    listing_fields: dict[str, Locator] = Field(
+        default={}, description="Where each value is in a listing entry."
+    )
+    detail_fields: dict[str, Locator] = Field(
+        default={}, description="Where each value is on an item's own page."
+    )
+    currency: Annotated[str, Field(pattern="^[A-Z]{3}$")] | None = Field(
+        default=None, description="The ISO code for prices with no sign, or an ambiguous one."
+    )
+    decimal_separator: Literal[".", ","] | None = Field(
+        default=None, description="Settles prices such as 1.299. By default it is inferred."
+    )
+    min_revisit: Duration | None = Field(
+        default=None, description="Shortest time between unprompted reads of an item's page."
+    )
+    max_revisit: Duration = Field(
+        default=timedelta(hours=6), description="Longest time between reads of an item's page."
+    )
+    max_rechecks: int = Field(
+        default=1000, ge=0, description="The most item pages that a pass reads unprompted."
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for name, slot in (("page_pattern", "{page}"), ("detail_url", "{sku}")):
+            if (pattern := getattr(self, name)) is not None and slot not in pattern:
+                raise ValueError(f"{name} needs {slot} where that goes in the URL")
+        if self.min_revisit and self.min_revisit > self.max_revisit:
+            raise ValueError("min_revisit is longer than max_revisit; raise max_revisit")
+        if self.detail_fields and not self.details:
+            raise ValueError("detail_fields are never read with details = false; remove one")
+        return self
+
+    @property
+    def recipe(self) -> str:
+        """A digest of what it reads, and how. Another recipe needs another baseline."""
+        timing = {"name", "min_revisit", "max_revisit", "max_rechecks"}
+        written = self.model_dump_json(exclude=timing, exclude_defaults=True)
+        return hashlib.sha256(written.encode()).hexdigest()[:16]
+
+
+class Rule(StageSettings):
+    """A standing question. Each row that answers it raises one alert."""
+
+    name: Name = Field(description="What its alerts are called.")
+    on: Literal["events", "changes"] = Field(
+        default="events", description="A watch's `events`, or a crawl's `changes` with their text."
+    )
+    when: str = Field(min_length=1, description="A SQL condition on one row.")
+    notify: Annotated[tuple[Target, ...], _ONE_OR_MORE] | None = Field(
+        default=None, description="Apprise URLs to use in place of the general `notify`."
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        from tasks.monitor.conditions import check
+
+        if self.name == BROKEN:
+            raise ValueError(f"{BROKEN!r} is the name of the built-in rule; choose another")
+        check(self.on, self.when)
+        return self
+
+
+class MonitorSettings(StageSettings):
+    watch: tuple[Watch, ...] = Field(default=(), description="The [[watch]] tables.")
+    rule: tuple[Rule, ...] = Field(default=(), description="The [[rule]] tables.")
+    notify: tuple[Target, ...] = Field(
+        default=(), description="Apprise URLs that are sent a digest of alerts. Never recorded."
+    )
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        for table, rows in (("watch", self.watch), ("rule", self.rule)):
+            for name, count in Counter(row.name for row in rows).items():
+                if count > 1:
+                    raise ValueError(f"{count} [[{table}]] tables are named {name!r}; rename one")
+        return self
