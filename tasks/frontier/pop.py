@@ -12,6 +12,7 @@ from storage.writer import Writer
 from tasks.frontier.demand import Demand
 from tasks.frontier.grants import Grant
 from tasks.frontier.lease import HostShare, Lease
+from tasks.frontier.shard import place_of
 from tasks.query import query
 
 LeaseMaker = Callable[[frozenset[str], dict[str, HostShare]], Lease]
@@ -61,17 +62,33 @@ def write_leases(
 
 
 def partition(grants: list[Grant], leases: int) -> list[list[Grant]]:
-    """Deal hosts into groups of like size, keeping those that share a domain together."""
+    """Group hosts by a stable hash, so that one lease more or less moves few of them.
+
+    What would make a group over 5% larger than its share goes to the smallest instead.
+    """
+    groups: list[list[Grant]] = [[] for _ in range(leases)]
+    share, spilled = -(-len(grants) // leases), []
+    for domain, family in sorted(_families(grants).items(), key=lambda f: (-len(f[1]), f[0])):
+        group = groups[place_of(domain, leases)]
+        if not group or len(group) + len(family) <= share + share // 20:
+            group.extend(family)
+        else:
+            spilled.append(family)
+    for family in spilled:
+        min(groups, key=len).extend(family)
+    return [group for group in groups if group]
+
+
+def _families(grants: list[Grant]) -> dict[str, list[Grant]]:
+    """Hosts that share a domain, and so must share a lease, by the first of their domains."""
     families: dict[str, list[Grant]] = {}
     for grant in grants:
         family = [grant]
         for other in {id(f): f for d in grant.work.domains if (f := families.get(d))}.values():
             family += other
         families.update({domain: family for member in family for domain in member.work.domains})
-    groups: list[list[Grant]] = [[] for _ in range(leases)]
-    for family in sorted({id(f): f for f in families.values()}.values(), key=len, reverse=True):
-        min(groups, key=len).extend(family)
-    return [group for group in groups if group]
+    names = {id(families[domain]): domain for domain in sorted(families, reverse=True)}
+    return {domain: families[domain] for domain in names.values()}
 
 
 def _column(name: str, values: Collection[str]) -> pa.Table:

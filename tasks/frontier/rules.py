@@ -1,9 +1,10 @@
-"""The user's verdict on a URL: blocklist, scope, filters, depth and type, in that order.
+"""The user's verdict on a URL: blocklist, scope, filters, depth, type and shard, in that order.
 
 A URL that is turned down is stored with a digest of the rules for its domain. Any run whose
 digest differs judges it afresh, which is how changed filters reach URLs that are already known.
 """
 
+import copy
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from tasks.fetch.media import guess_binary_type
 from tasks.frontier.entry import Role
 from tasks.frontier.scope import Scope
 from tasks.frontier.settings import FrontierSettings
+from tasks.frontier.shard import Shard
 from tasks.frontier.trap_patterns import trap_pattern
 from tasks.reasons import Reason, Refusal
 from tasks.urls import domain_of, host_of, identity, port_of
@@ -36,11 +38,12 @@ class Rules:
         *,
         pages: Sequence[str] = (),
         context: str = "",
+        shard: Shard | None = None,
         today: date,
     ) -> None:
         self.settings = settings
         self.scopes = {scope.seed: scope for scope in scopes}
-        self._today = today
+        self._shard, self._today = shard, today
         self._blocked_hosts = {place for place in settings.blocklist if "/" not in place}
         self._blocked_prefixes = tuple(
             identity(place).partition("://")[2] for place in settings.blocklist if "/" in place
@@ -59,7 +62,7 @@ class Rules:
         )
         general = (
             settings.blocklist, settings.archive_types, plugin_types(), settings.max_url_length,
-            settings.trap_patience, context, sorted(self.private_allowed), sorted(pages),
+            settings.trap_patience, context, sorted(self.private_allowed), sorted(pages), shard,
             sorted(s.describe() for s in self.scopes.values() if s.kind == "any" or s.requisites),
         )  # fmt: skip
         self.general_digest = _digest(repr(general))
@@ -94,6 +97,26 @@ class Rules:
         self._index(replace(scope, moved_to=(*scope.moved_to, target_key)))
         return True
 
+    def adopting(self, scopes: Iterable[Scope]) -> "Rules":
+        """A copy with other shards' scopes. Of one it has, only the seed's redirects are news."""
+        rules = self._copy()
+        for scope in scopes:
+            if scope.seed not in rules.scopes:
+                rules._index(scope)
+            for target_key in scope.moved_to:
+                rules.follow_start(scope.starts[0], target_key)
+        return rules
+
+    def crossed_over(self) -> "Rules":
+        """A copy that takes every domain for its own."""
+        rules = self._copy()
+        rules._shard = None
+        return rules
+
+    def off_limits(self, key: str) -> Refusal | None:
+        """Why not even a redirect of robots.txt may lead there."""
+        return self.blocked(key) or self._foreign(key)
+
     def blocked(self, key: str) -> Refusal | None:
         host = host_of(key).removesuffix(".")
         while self._blocked_hosts and host:
@@ -112,6 +135,12 @@ class Rules:
 
         `seed` is that of the page it was found on. `dated` is a never-fetched URL's sitemap date.
         """
+        scope, refusal = self._judge(url, key, role, depth, seed, dated)
+        return scope, refusal or self._foreign(key)
+
+    def _judge(
+        self, url: str, key: str, role: Role, depth: int, seed: str | None, dated: datetime | None
+    ) -> Verdict:
         parent = self.scopes.get(seed) if seed else None
         if blocked := self.blocked(key):
             return parent, blocked
@@ -165,6 +194,13 @@ class Rules:
         if self.settings.trap_patience and (pattern := trap_pattern(url, today=self._today)):
             return Refusal(Reason.TRAP, pattern)
         return None
+
+    def _foreign(self, key: str) -> Refusal | None:
+        return self._shard.refusal(domain_of(host_of(key))) if self._shard else None
+
+    def _copy(self) -> "Rules":
+        """A task may be reading the original."""
+        return copy.deepcopy(self, {id(self.settings): self.settings})
 
     def _index(self, scope: Scope) -> None:
         self.scopes[scope.seed] = scope
