@@ -1,18 +1,28 @@
 """Delete files that no reader can still need."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import pairwise
 
-from storage import manifest
+from pyarrow.fs import FileInfo
+
+from storage import catalog, delivery, manifest
+from storage.files import Files
+from storage.manifest import Part
 from storage.tables.crawl import WARCS
+from storage.verify.parquet import require_sound
 from storage.writer import Writer
+
+_ABANDONED_AFTER = 3600  # seconds; a delivery takes a moment
 
 
 @dataclass(frozen=True, slots=True)
 class Swept:
     files: int
     size: int
+    waiting: int  # the size of superseded files that were spared for their readers
 
 
 def sweep(writer: Writer, grace: timedelta, *, archive: bool = False) -> Swept:
@@ -22,31 +32,55 @@ def sweep(writer: Writer, grace: timedelta, *, archive: bool = False) -> Swept:
     only when `archive` is set.
     """
     files = writer.store.files
-    numbers, manifests = manifest.numbers(files), files.list(manifest.FOLDER)
-    cutoff = time.time() - grace.total_seconds()
-    # A manifest was current until the next was written, and a reader may have opened it then.
-    live = [
-        number
-        for number, successor in zip(numbers, [*numbers[1:], None], strict=True)
-        if successor is None or manifests[manifest.path_of(successor)].mtime_ns / 1e9 > cutoff
-    ]
-    needed = {manifest.path_of(number) for number in live}
-    archive_lists: set[str] = set()
-    for number in live:
-        for part in manifest.read(files, number).parts:
-            needed.add(part.path)
-            if part.table == WARCS.name:
-                archive_lists.add(files.sql_path(part.path))
-    found = manifests | files.list("tables")
     if archive:
-        found |= files.list("warc")
-        if archive_lists:
-            listed = writer.con.execute(
-                "SELECT DISTINCT path FROM read_parquet(?)", [sorted(archive_lists)]
-            )
-            needed.update(path for (path,) in listed.fetchall())
-    # Manifests sort first, so a sweep that is cut short leaves none that names a missing file.
-    garbage = sorted(found.keys() - needed)
+        delivery.accept_deliveries(writer)
+    # A stock DuckDB client finds its files through the catalog, which may lag a few commits.
+    catalog.refresh(writer.store, writer.manifest)
+    found = files.list(manifest.FOLDER)
+    recent = _recently_superseded(files, found, grace)
+    found |= files.list("tables")
+    if archive:
+        found |= files.list("warc") | _abandoned(files)
+    current = _paths(writer, writer.manifest.parts, archive=archive)
+    current.add(manifest.path_of(writer.manifest.number))
+    earlier = {part for number in recent for part in manifest.read(files, number).parts}
+    spared = _paths(writer, earlier, archive=archive) | set(map(manifest.path_of, recent))
+
+    unused = found.keys() - current
+    # Manifests sort early, so a sweep that is cut short leaves none that names a missing file.
+    garbage = sorted(unused - spared)
     for path in garbage:
         files.delete(path)
-    return Swept(len(garbage), sum(found[path].size for path in garbage))
+    size, waiting = (sum(found[path].size for path in some) for some in (garbage, unused & spared))
+    return Swept(len(garbage), size, waiting)
+
+
+def _recently_superseded(files: Files, listed: dict[str, FileInfo], grace: timedelta) -> list[int]:
+    """A manifest was current until the next was written, and a reader may have opened it then."""
+    if not grace:  # whatever the file system's clock says
+        return []
+    cutoff = time.time() - grace.total_seconds()
+    return [
+        number
+        for number, successor in pairwise(manifest.numbers(files))
+        if listed[manifest.path_of(successor)].mtime_ns / 1e9 > cutoff
+    ]
+
+
+def _paths(writer: Writer, parts: Iterable[Part], *, archive: bool) -> set[str]:
+    """The files of `parts`, and with `archive` the WARC files that they list."""
+    paths = set()
+    for part in parts:
+        paths.add(part.path)
+        if archive and part.table == WARCS.name:
+            # A path misread here would cost a good WARC file.
+            require_sound(writer.store.files, [part])
+            paths.update(writer.store.read_part(part)["path"].to_pylist())
+    return paths
+
+
+def _abandoned(files: Files) -> dict[str, FileInfo]:
+    """Deliveries that a killed command never completed. Complete ones have just been accepted."""
+    cutoff = time.time() - _ABANDONED_AFTER
+    parcels = files.list(delivery.FOLDER)
+    return {path: info for path, info in parcels.items() if info.mtime_ns / 1e9 < cutoff}

@@ -1,0 +1,95 @@
+"""The weekly upkeep of a store: compact it, recompute importance, and verify it."""
+
+import threading
+from dataclasses import dataclass
+from datetime import datetime
+
+import duckdb
+
+from flows.settings import Settings
+from storage.errors import NightcrawlError
+from storage.store import Store
+from storage.verify.audit import Audit, verify
+from storage.writer import Writer
+from tasks.clock import Clock
+from tasks.frontier.fold import follow_moved_starts
+from tasks.frontier.importance import rescore
+from tasks.frontier.rules import Rules
+from tasks.frontier.seeds import choose_scopes
+from tasks.maintenance.compact import Compaction, compact
+
+_POLL = 1.0  # seconds between tries for the lock
+_DAMAGE_SHOWN = 50
+
+
+@dataclass(frozen=True, slots=True)
+class MaintenanceReport:
+    compaction: Compaction | None = None
+    audit: Audit | None = None
+    error: str | None = None  # what ended the compaction or the scoring
+    interrupted: bool = False
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.error or (self.audit and self.audit.damage))
+
+    def markdown(self) -> str:
+        lines = ["# Maintenance", ""]
+        if self.interrupted:
+            lines += ["Stopped on request. What it had committed stands.", ""]
+        elif not (self.audit or self.error):
+            lines += ["There is no store yet, so there was nothing to do.", ""]
+        if self.error:
+            lines += [f"**It could not finish:** {_code(self.error)}", ""]
+        if done := self.compaction:
+            lines += [
+                f"- Parquet files: {done.files_before:,} before, {done.files_after:,} after",
+                f"- Links of superseded captures dropped: {done.links:,}",
+                f"- Past retention: {done.requests:,} requests, {done.versions:,} versions",
+                f"- Deleted: {done.deleted_files:,} files, {done.deleted_size / 1e6:,.1f} MB",
+            ]
+        if audit := self.audit:
+            lines += [
+                f"- Verified: {audit.parquet_files:,} Parquet files, {audit.warc_files:,} WARC "
+                f"files, {audit.captures:,} captures",
+                f"- Damage: {len(audit.damage) or 'none'}",
+                *(
+                    f"  - {_code(f'{damage.place} {damage.problem}')} {damage.remedy}"
+                    for damage in audit.damage[:_DAMAGE_SHOWN]
+                ),
+            ]
+        return "\n".join(lines).rstrip() + "\n"
+
+
+def maintain(settings: Settings, stop: threading.Event) -> MaintenanceReport:
+    """Waits for the writer's lock, and lets it go before verifying, which needs none."""
+    store, compaction, problem = Store(settings.store), None, None
+    try:
+        if not store.manifest().number:
+            return MaintenanceReport()
+        while not (writer := Writer.try_open(store)):
+            if stop.wait(_POLL):
+                return MaintenanceReport(interrupted=True)
+        with writer:
+            now = Clock().now()
+            compaction = compact(
+                writer, now, retention=settings.retention, grace=settings.reader_grace, stop=stop
+            )
+            if not stop.is_set():
+                rescore(writer, _seed_weights(writer, settings, now), settings.traffic, stop)
+    except (NightcrawlError, duckdb.Error) as error:  # if damage is the cause, verify names it
+        problem = str(error)
+    audit = None if stop.is_set() else verify(store, stop)
+    return MaintenanceReport(compaction, audit, problem, stop.is_set())
+
+
+def _seed_weights(writer: Writer, settings: Settings, now: datetime) -> dict[str, float]:
+    scopes, _ = choose_scopes(writer.con, settings, (), {}, now, remember=False)
+    rules = Rules(settings, scopes, today=now.date())
+    follow_moved_starts(writer.con, rules)
+    return {key: s.site.weight if s and s.site else 1.0 for key, s in rules.starts.items()}
+
+
+def _code(text: str) -> str:
+    """A problem may name a crawled URL, which must stay text."""
+    return "`" + " ".join(text.replace("`", "'").split()) + "`"

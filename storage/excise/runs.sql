@@ -1,0 +1,14 @@
+-- For each file that keeps a capture: the end of its warcinfo record, and the stretches to copy.
+WITH numbered AS (
+    SELECT *,
+        min(old_offset) OVER (PARTITION BY old_file) AS info_length,
+        count(*) FILTER (NOT kept) OVER (PARTITION BY old_file ORDER BY old_offset) AS run
+    FROM spans
+),
+runs AS (
+    SELECT old_file, written_at, info_length, run,
+        min(old_offset) AS start, max(old_offset + length) AS stop
+    FROM numbered WHERE kept GROUP BY ALL
+)
+SELECT old_file, written_at, info_length, list([start, stop] ORDER BY start) AS runs
+FROM runs GROUP BY ALL

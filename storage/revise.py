@@ -1,0 +1,94 @@
+"""Drop or mend rows in files that cannot change, by writing anew only the files that hold them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+
+import pyarrow as pa
+
+from storage import views
+from storage.manifest import Part
+from storage.sql import literal
+from storage.tables.table import LONG, Table
+from storage.verify.parquet import require_sound
+from storage.writer import Writer
+
+
+@dataclass(frozen=True, slots=True)
+class Mend:
+    """In rows that meet the SQL condition `where`, set columns to SQL expressions."""
+
+    where: str
+    values: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """It applies to replaced rows too, which linger in older files.
+
+    So in a keyed table, `drop` must hold for all the rows of a key or for none.
+    """
+
+    table: Table
+    drop: str = "false"
+    mends: Sequence[Mend] = ()
+
+
+@dataclass(slots=True)
+class Swap:
+    """Files for one commit to add and to drop."""
+
+    add: list[Part] = field(default_factory=list)
+    drop: list[Part] = field(default_factory=list)
+
+    def rows_lost(self, table: Table) -> int:
+        before, after = (
+            sum(part.rows for part in parts if part.table == table.name)
+            for parts in (self.drop, self.add)
+        )
+        return before - after
+
+
+def revise(writer: Writer, revisions: Sequence[Revision]) -> Swap:
+    """Write the revised files, one revision a table. Nothing shows until the caller commits."""
+    swap = Swap()
+    for revision in revisions:
+        affected = _affected(writer, revision)
+        require_sound(writer.store.files, affected)
+        swap.drop += affected
+        swap.add += filter(None, (_revised(writer, revision, part) for part in affected))
+    return swap
+
+
+def _affected(writer: Writer, revision: Revision) -> list[Part]:
+    if not (parts := writer.manifest.of(revision.table.name)):
+        return []
+    conditions = [revision.drop, *(mend.where for mend in revision.mends)]
+    found = writer.con.sql(
+        f"SELECT DISTINCT file_index FROM {_scan(writer, parts)} "
+        f"WHERE ({') OR ('.join(conditions)}) ORDER BY 1"
+    )
+    return [parts[index] for (index,) in found.fetchall()]
+
+
+def _revised(writer: Writer, revision: Revision, part: Part) -> Part | None:
+    """Rows keep their file, order and commit number: a file of `pending` is a batch, in order."""
+    table = revision.table
+    schema = table.schema.append(pa.field(views.COMMIT, LONG)) if table.key else table.schema
+    columns = {name: f'"{name}"' for name in schema.names}
+    for mend in revision.mends:
+        for name, value in mend.values.items():
+            columns[name] = f"CASE WHEN {mend.where} THEN {value} ELSE {columns[name]} END"
+    reader = writer.con.sql(
+        f"SELECT {', '.join(columns.values())} FROM {_scan(writer, [part])} "
+        f"WHERE ({revision.drop}) IS NOT true ORDER BY file_row_number"
+    ).to_arrow_reader(table.group_rows)
+    batches = (pa.table(batch).rename_columns(schema.names).cast(schema) for batch in reader)
+    if (first := next(batches, None)) is None:
+        return None
+    return writer.store.write_batches(table, schema, chain([first], batches), delta=part.delta)
+
+
+def _scan(writer: Writer, parts: Sequence[Part]) -> str:
+    paths = ", ".join(literal(writer.store.files.sql_path(part.path)) for part in parts)
+    return f"read_parquet([{paths}], hive_partitioning = false)"

@@ -1,0 +1,1 @@
+"""Check a store's manifests, Parquet and WARC files against each other."""

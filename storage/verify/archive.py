@@ -1,0 +1,126 @@
+"""One WARC file against its rows in `warcs` and `fetches`."""
+
+import hashlib
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from storage.files import Files
+from storage.verify.damage import Damage
+from storage.warc import sha1_digest
+
+_CHUNK = 8 * 2**20
+_STEP = 2**16  # zlib copies whatever follows a member, so it is fed little at a time
+_RESTORE = "Restore the file from a backup."
+_RESTORE_OR_PURGE = (
+    "Restore the file from a backup. Without one, the extracted text is still good; to be rid of "
+    "the broken captures, `nightcrawl purge` their URLs and crawl them again."
+)
+
+Row = Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class _Record:
+    offset: int
+    length: int
+    headers: dict[str, str]
+    block: bytes
+
+
+def check_file(files: Files, listed: Row, captures: list[Row] | None) -> Damage | None:
+    """`captures` are the file's rows of `fetches`, or None if that table cannot be trusted."""
+    path, expected = listed["path"], {row["warc_offset"]: row for row in captures or ()}
+    digest, size = hashlib.sha256(), 0
+
+    def chunks() -> Iterator[bytes]:
+        nonlocal size
+        while chunk := files.read(path, size, _CHUNK):
+            digest.update(chunk)
+            size += len(chunk)
+            yield chunk
+            if len(chunk) < _CHUNK:
+                return
+
+    stream, faults = chunks(), []
+    try:
+        for record in _records(stream):
+            row = expected.pop(record.offset, None)
+            if fault := _own_fault(record) or (captures is not None and _mismatch(record, row)):
+                faults.append(f"the record at offset {record.offset:,} {fault}")
+        for _ in stream:  # past a broken member, the rest still counts towards the sha256
+            pass
+    except FileNotFoundError:
+        return Damage(path, f"is missing{_naming(captures or [])}", _RESTORE_OR_PURGE)
+    # One broken member hides those after it, so look for each where its row says that it is.
+    lost = [row for row in expected.values() if not _is_intact(files, path, row)]
+    if size != listed["size"]:
+        faults.insert(0, f"has {size:,} bytes, and {listed['size']:,} were written")
+    elif digest.hexdigest() != listed["sha256"]:
+        faults.insert(0, "does not have the sha256 that it was written with")
+    elif lost:
+        faults.insert(0, "has no such record where `fetches` points")
+    if not faults:
+        return None
+    return Damage(
+        path, "; ".join(faults[:3]) + _naming(lost), _RESTORE_OR_PURGE if lost else _RESTORE
+    )
+
+
+def _records(chunks: Iterator[bytes]) -> Iterator[_Record]:
+    """The record in each gzip member, up to the first that is broken."""
+    inflater, plain, start, position = zlib.decompressobj(wbits=31), [], 0, 0
+    for chunk in chunks:
+        rest = memoryview(chunk)
+        while rest:
+            try:
+                plain.append(inflater.decompress(rest[:_STEP]))
+            except zlib.error:
+                return
+            used = len(rest[:_STEP]) - len(inflater.unused_data)
+            rest, position = rest[used:], position + used
+            if inflater.eof:
+                head, _, block = b"".join(plain).partition(b"\r\n\r\n")
+                lines = head.decode(errors="replace").split("\r\n")[1:]
+                headers = dict(line.partition(": ")[::2] for line in lines)
+                yield _Record(start, position - start, headers, block.removesuffix(b"\r\n\r\n"))
+                inflater, plain, start = zlib.decompressobj(wbits=31), [], position
+
+
+def _own_fault(record: _Record) -> str | None:
+    if record.headers.get("Content-Length") != str(len(record.block)):
+        return "is not as long as it says"
+    if record.headers.get("WARC-Block-Digest") != sha1_digest(record.block):
+        return "does not match its block digest"
+    return None
+
+
+def _mismatch(record: _Record, row: Row | None) -> str | None:
+    if row is None:
+        is_capture = record.headers.get("WARC-Type") in ("response", "revisit")
+        return "has no row in `fetches`" if is_capture else None
+    wanted = {
+        "WARC-Record-ID": f"<urn:uuid:{row['fetch_id']}>",
+        "WARC-Payload-Digest": row["payload_digest"],
+        "WARC-Refers-To": row["refers_to"] and f"<urn:uuid:{row['refers_to']}>",
+    }
+    differing = [name for name, value in wanted.items() if record.headers.get(name) != value]
+    if record.length != row["warc_length"]:
+        differing.append("length")
+    return f"differs from its row of `fetches` in {', '.join(differing)}" if differing else None
+
+
+def _is_intact(files: Files, path: str, row: Row) -> bool:
+    try:
+        member = files.read(path, row["warc_offset"], row["warc_length"])
+    except OSError:
+        return False
+    record = next(_records(iter([member])), None)
+    return record is not None and not (_own_fault(record) or _mismatch(record, row))
+
+
+def _naming(captures: list[Row]) -> str:
+    urls = list(dict.fromkeys(row["url"] for row in captures))
+    more = f" and {len(urls) - 5:,} more" if urls[5:] else ""
+    return f"; lost are captures of {', '.join(urls[:5])}{more}" if urls else ""

@@ -1,0 +1,121 @@
+"""Check one commit of a store. It takes no lock and writes nothing, so a crawl may go on."""
+
+import threading
+from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
+
+import duckdb
+
+from storage import manifest
+from storage.errors import StoreError
+from storage.manifest import Manifest
+from storage.sql import load
+from storage.store import Store
+from storage.tables.crawl import FETCHES, WARCS
+from storage.verify.archive import check_file
+from storage.verify.damage import Damage
+from storage.verify.parquet import fault_of
+from storage.verify.tables import check_tables
+
+_RESTORE_PART = (
+    "Restore the file from a backup; files never change, so any copy with that name will do. "
+    "Until then, what depends on its table is not checked."
+)
+
+
+@dataclass(slots=True)
+class Audit:
+    commit: int = 0
+    manifests: int = 0
+    parquet_files: int = 0
+    rows: int = 0
+    warc_files: int = 0
+    captures: int = 0
+    size: int = 0
+    complete: bool = True  # false if it was told to stop
+    damage: list[Damage] = field(default_factory=list)
+
+
+def verify(store: Store, stop: threading.Event | None = None) -> Audit:
+    while True:
+        audit = _audit(store.require(), stop or threading.Event())
+        # A sweep removes a commit's manifest before its files: those are then gone, not lost.
+        swept = audit.commit and not store.files.exists(manifest.path_of(audit.commit))
+        if not (audit.damage and swept):
+            return audit
+
+
+def _audit(store: Store, stop: threading.Event) -> Audit:
+    audit = Audit()
+    commit = _check_manifests(store, audit)
+    unsound = set()
+    for part in commit.parts:
+        if stop.is_set():
+            audit.complete = False
+            return audit
+        audit.parquet_files += 1
+        audit.rows += part.rows
+        audit.size += part.size
+        if fault := fault_of(store.files, part):
+            audit.damage.append(Damage(part.path, fault, _RESTORE_PART))
+            unsound.add(part.table)
+    sound = Manifest(commit.number, tuple(p for p in commit.parts if p.table not in unsound))
+    try:
+        with store.connect(sound) as con:
+            audit.damage += check_tables(con, unsound)
+            if WARCS.name not in unsound:
+                _check_archive(store, con, audit, stop, with_rows=FETCHES.name not in unsound)
+    except (StoreError, duckdb.Error) as error:  # a footer has no checksum, and can still mislead
+        problem = f"cannot be queried ({str(error.__cause__ or error).splitlines()[0]})"
+        audit.damage.append(Damage("tables/", problem, "Restore the folder from a backup."))
+    return audit
+
+
+def _check_manifests(store: Store, audit: Audit) -> Manifest:
+    """Returns the latest commit that can be read."""
+    latest = Manifest()
+    numbers = manifest.numbers(store.files)
+    for number in numbers:
+        try:
+            latest = manifest.read(store.files, number)
+        except FileNotFoundError:  # swept since it was listed
+            if number == numbers[-1]:
+                return _check_manifests(store, audit)
+            continue
+        except StoreError as error:
+            if error.__cause__ is None:  # it is sound, but of a newer format
+                raise
+            remedy = (
+                "Restore it from a backup, or move it away to go back to the commit before it."
+                if number == numbers[-1]
+                else "A later commit has replaced it, so delete it."
+            )
+            problem = f"is not a manifest ({error.__cause__})"
+            audit.damage.append(Damage(manifest.path_of(number), problem, remedy))
+        audit.manifests += 1
+    audit.commit = latest.number
+    return latest
+
+
+def _check_archive(
+    store: Store,
+    con: duckdb.DuckDBPyConnection,
+    audit: Audit,
+    stop: threading.Event,
+    *,
+    with_rows: bool,
+) -> None:
+    batches = con.sql(load(__file__, "captures")).to_arrow_reader(8192)
+    stream = (row for batch in batches for row in batch.to_pylist())
+    for _, group in groupby(stream, itemgetter("path")):
+        if stop.is_set():
+            audit.complete = False
+            return
+        rows = list(group)
+        captures = [row for row in rows if row["fetch_id"]]
+        audit.warc_files += 1
+        audit.captures += len(captures)
+        audit.size += rows[0]["size"]
+        if damage := check_file(store.files, rows[0], captures if with_rows else None):
+            audit.damage.append(damage)

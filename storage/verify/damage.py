@@ -1,0 +1,10 @@
+"""What a check can find."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Damage:
+    place: str  # a file's path in the store, or a table
+    problem: str
+    remedy: str

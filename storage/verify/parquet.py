@@ -1,0 +1,41 @@
+"""One Parquet file against its entry in the manifest."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from storage import views
+from storage.errors import StoreError
+from storage.files import Files
+from storage.manifest import Part
+from storage.tables.catalogue import TABLES
+
+
+def fault_of(files: Files, part: Part) -> str | None:
+    if (table := TABLES.get(part.table)) is None:
+        return f"belongs to the unknown table {part.table}"
+    try:
+        data = files.read(part.path)
+    except FileNotFoundError:
+        return "is missing"
+    if len(data) != part.size:
+        return f"has {len(data):,} bytes, and the manifest says {part.size:,}"
+    try:
+        parquet = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
+        columns = set(parquet.schema_arrow.names)
+        rows = sum(batch.num_rows for batch in parquet.iter_batches(2048, use_threads=False))
+    except (OSError, ValueError, pa.ArrowException) as error:
+        return f"cannot be read ({' '.join(str(error).split())[:120]})"
+    if lacking := {*table.columns, *([views.COMMIT] if table.key else [])} - columns:
+        return f"lacks the columns {', '.join(sorted(lacking))}"
+    if rows != part.rows:
+        return f"has {rows:,} rows, and the manifest says {part.rows:,}"
+    return None
+
+
+def require_sound(files: Files, parts: Iterable[Part]) -> None:
+    """DuckDB ignores page checksums, so a rewrite would give damaged rows fresh, valid ones."""
+    for part in parts:
+        if fault := fault_of(files, part):
+            raise StoreError(f"{part.path} {fault}. `nightcrawl verify` lists what to restore.")

@@ -1,0 +1,1 @@
+"""Keeping a store: compaction, retention, erasure, and the state of its seeds."""

@@ -1,0 +1,78 @@
+"""Make a store small. Each step is one commit and deletion comes last, so it may die anywhere."""
+
+import threading
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from storage import merge
+from storage.delivery import accept_deliveries
+from storage.manifest import Part
+from storage.revise import Revision, revise
+from storage.sweep import sweep
+from storage.tables.catalogue import TABLES
+from storage.tables.crawl import FETCHES, LINKS
+from storage.tables.text import PENDING, TEXTS
+from storage.verify.parquet import require_sound
+from storage.writer import Writer
+from tasks.frontier.lost import write_off_all
+from tasks.maintenance.purge import finish_purge
+from tasks.maintenance.retention import expire
+
+_SMALL = merge.FULL_SIZE // 4
+_OLD_LINKS = Revision(
+    LINKS, drop="fetch_id NOT IN (SELECT capture_id FROM stored.frontier WHERE capture_id NOTNULL)"
+)
+
+
+@dataclass(slots=True)
+class Compaction:
+    files_before: int  # Parquet files in the current commit
+    files_after: int
+    links: int = 0
+    requests: int = 0  # dropped by retention, as are `versions`
+    versions: int = 0
+    deleted_files: int = 0
+    deleted_size: int = 0
+    waiting_size: int = 0  # of superseded files that are still within the grace period
+
+
+def compact(
+    writer: Writer,
+    now: datetime,
+    *,
+    retention: timedelta | None,
+    grace: timedelta,
+    stop: threading.Event,
+) -> Compaction:
+    """Ends early, and harmlessly, when `stop` is set."""
+    done = Compaction(len(writer.manifest.parts), len(writer.manifest.parts))
+    write_off_all(writer, now)
+    finish_purge(writer)
+    with writer.interruptible(stop):
+        if retention and not stop.is_set():
+            expired = expire(writer, now - retention)
+            done.requests, done.versions = expired.rows_lost(FETCHES), expired.rows_lost(TEXTS)
+        if not stop.is_set():
+            swap = revise(writer, [_OLD_LINKS])
+            writer.commit(add=swap.add, drop=swap.drop)
+            done.links = swap.rows_lost(LINKS)
+        for table in TABLES.values():
+            accept_deliveries(writer)
+            parts = _worth_merging(writer.manifest.of(table.name))
+            # Each file of the extraction queue is a batch of its own.
+            if parts and table is not PENDING and not stop.is_set():
+                require_sound(writer.store.files, parts)
+                writer.commit(add=merge.rewrite(writer, table, parts), drop=parts)
+    done.files_after = len(writer.manifest.parts)
+    if not stop.is_set():
+        swept = sweep(writer, grace, archive=True)
+        done.deleted_files, done.deleted_size = swept.files, swept.size
+        done.waiting_size = swept.waiting
+    return done
+
+
+def _worth_merging(parts: list[Part]) -> list[Part]:
+    if any(part.delta for part in parts):
+        return parts
+    small = [part for part in parts if part.size < _SMALL]
+    return small if len(small) > 1 else []

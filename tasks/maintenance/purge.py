@@ -1,0 +1,66 @@
+"""Erase a URL or a site: one commit takes it out of the store, and then its old files go."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from storage.delivery import accept_deliveries
+from storage.excise.captures import excise
+from storage.sql import load
+from storage.store import Store
+from storage.sweep import sweep
+from storage.tables.dedup import FINGERPRINTS
+from storage.writer import Writer
+from tasks.dedup.judge import rejudge
+from tasks.dedup.settings import DedupSettings
+from tasks.frontier.lost import write_off_all
+from tasks.maintenance.ownership import aim, revisions
+from tasks.maintenance.target import Target
+
+# Present from before a purge's commit until its last old file is gone.
+UNFINISHED = "purge.unfinished"
+
+
+@dataclass(frozen=True, slots=True)
+class Extent:
+    pages: int
+    versions: int
+    requests: int
+    urls: int
+    seeds: int
+    relatives: list[str]  # its copies, and where it redirects; these stay
+
+
+def measure(store: Store, target: Target) -> Extent | None:
+    """None if no table has a row of it."""
+    with store.connect() as con:
+        aim(con, target)
+        owned = (f"FROM stored.{r.table.name} WHERE {r.drop} LIMIT 1" for r in revisions())
+        if not any(con.sql(f"SELECT 1 {rows}").fetchall() for rows in owned):
+            return None
+        return Extent(**con.sql(load(__file__, "extent")).to_arrow_table().to_pylist()[0])
+
+
+def purge(writer: Writer, target: Target, settings: DedupSettings, now: datetime) -> None:
+    # What a dead writer or a waiting command left may be about the target too.
+    write_off_all(writer, now)
+    accept_deliveries(writer)
+    aim(writer.con, target)
+    writer.con.execute(
+        "CREATE OR REPLACE TEMP TABLE doomed AS "
+        "SELECT fetch_id FROM stored.fetches WHERE purged_key(key)"
+    )
+    writer.store.files.put(UNFINISHED, b"")
+    excise(writer, revisions())
+    while (rows := rejudge(writer.con, settings)).num_rows:
+        writer.commit({FINGERPRINTS: rows})
+    finish_purge(writer)
+
+
+def finish_purge(writer: Writer) -> None:
+    """Delete what a purge has superseded, with no grace for readers. Harmless if there was none."""
+    if writer.store.files.exists(UNFINISHED):
+        from storage.search import discard_index
+
+        discard_index(writer.store)
+        sweep(writer, timedelta(0), archive=True)
+        writer.store.files.delete(UNFINISHED)

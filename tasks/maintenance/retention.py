@@ -1,0 +1,33 @@
+"""Forget history from before a cutoff, and keep whatever the present rests on."""
+
+from datetime import datetime
+
+from storage.excise.captures import excise
+from storage.revise import Mend, Revision, Swap
+from storage.sql import load
+from storage.tables.catalogue import TABLES
+from storage.tables.crawl import FETCHES
+from storage.tables.text import CHANGES, TEXTS
+from storage.writer import Writer
+
+_OLD_TEXTS = Revision(TEXTS, drop="version_id IN (FROM expired_versions)")
+_OLD_CHANGES = Revision(
+    CHANGES,
+    drop="EXISTS (FROM expired_changes WHERE old_key = key AND old_seen_at = seen_at)",
+    mends=[Mend("previous_version_id IN (FROM expired_versions)", {"previous_version_id": "NULL"})],
+)
+
+
+def expire(writer: Writer, cutoff: datetime) -> Swap:
+    con = writer.con
+    con.execute("SET VARIABLE cutoff = ?", [cutoff])
+    con.execute(load(__file__, "expired_versions"))
+    pointers = [
+        f"SELECT warc_file, warc_offset FROM stored.{table.name}"
+        + (f" WHERE NOT ({_OLD_TEXTS.drop})" if table is TEXTS else "")
+        for table in TABLES.values()
+        if "warc_file" in table.columns and table is not FETCHES
+    ]
+    con.execute(f"CREATE OR REPLACE TEMP VIEW pinned AS {' UNION ALL '.join(pointers)}")
+    con.execute(load(__file__, "expired_fetches"))
+    return excise(writer, [_OLD_TEXTS, _OLD_CHANGES])
