@@ -4,8 +4,10 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from decimal import Decimal
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_NARROWEST = 12
 
 
 def plain(text: object) -> str:
@@ -47,26 +49,53 @@ def fields(rows: Iterable[tuple[str, object]]) -> str:
     return "\n".join(f"  {label:<{width}}  {value}" for label, value in kept)
 
 
-def table(columns: Sequence[str], rows: Iterable[Sequence[object]], widest: int = 100) -> str:
-    """Aligned columns, each cell on one line and cut to `widest`."""
+def relative(time: datetime, now: datetime) -> str:
+    """Such as "in 3 days" or "5 min ago"."""
+    seconds = (time - now).total_seconds()
+    gap = abs(seconds)
+    if gap < 90:
+        span = f"{gap:.0f} s"
+    elif gap < 90 * 60:
+        span = f"{gap / 60:.0f} min"
+    else:
+        span = f"{gap / 3600:.0f} h" if gap < 36 * 3600 else f"{gap / 86400:,.0f} days"
+    return f"in {span}" if seconds > 0 else f"{span} ago"
+
+
+def table(
+    columns: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    widest: int = 100,
+    width: int | None = None,
+) -> str:
+    """Aligned columns, each cell on one line and cut to `widest`, or to fit a `width` in all."""
     from rich.cells import cell_len, set_cell_size
 
     def cell(value: object) -> str:
         text = "NULL" if value is None else moment(value) if isinstance(value, datetime) else value
-        text = plain(" ".join(str(text)[: 4 * widest].split()))
-        return text if cell_len(text) <= widest else set_cell_size(text, widest - 1) + "…"
+        return plain(" ".join(str(text)[: 4 * widest].split()))
 
     rows = list(rows)
     numeric = [
-        all(row[n] is None or type(row[n]) in (int, float) for row in rows)
+        all(row[n] is None or type(row[n]) in (int, float, Decimal) for row in rows)
         for n in range(len(columns))
     ]
     lines = [[cell(value) for value in row] for row in (columns, *rows)]
-    widths = [max(cell_len(line[n]) for line in lines) for n in range(len(columns))]
-    lines.insert(1, ["─" * width for width in widths])
+    whole = [max(cell_len(line[n]) for line in lines) for n in range(len(columns))]
 
-    def padded(text: str, width: int, right: bool) -> str:
-        gap = " " * (width - cell_len(text))
-        return gap + text if right else text + gap
+    def widths_at(limit: int) -> list[int]:
+        return [w if number else min(w, limit) for w, number in zip(whole, numeric, strict=True)]
 
-    return "\n".join("  ".join(map(padded, line, widths, numeric)).rstrip() for line in lines)
+    limit = widest
+    while width and limit > _NARROWEST and sum(widths_at(limit)) + 2 * len(whole) - 2 > width:
+        limit -= 1
+    widths = widths_at(limit)
+    lines.insert(1, ["─" * cells for cells in widths])
+
+    def fitted(text: str, cells: int, right: bool) -> str:
+        gap = cells - cell_len(text)
+        if gap < 0:
+            return set_cell_size(text, cells - 1) + "…"
+        return " " * gap + text if right else text + " " * gap
+
+    return "\n".join("  ".join(map(fitted, line, widths, numeric)).rstrip() for line in lines)

@@ -1,0 +1,37 @@
+"""A file that a command writes appears whole, or not at all."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from storage.errors import InputError
+from storage.ids import new_id
+
+
+@contextmanager
+def replacing(output: Path) -> Iterator[Path]:
+    """Give a draft to write, which takes the place of `output` if the block ends well."""
+    output = output.expanduser()
+    if output.is_dir():
+        raise InputError(f"{output} is a folder. Name a file to write.")
+    if output.exists() and not output.is_file():  # a pipe or a device must not be replaced
+        with tempfile.TemporaryDirectory() as folder:
+            yield (draft := Path(folder, "draft"))
+            with draft.open("rb") as source, output.open("wb") as sink:
+                shutil.copyfileobj(source, sink)
+        return
+    target = output.resolve()
+    draft = target.with_name(f".{new_id()}.draft")
+    try:
+        draft.touch()
+    except OSError as error:
+        raise InputError(f"Cannot write {output}: {error.strerror}. Check its folder.") from None
+    try:
+        yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
