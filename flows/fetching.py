@@ -9,12 +9,12 @@ from functools import partial
 from prefect import task, unmapped
 from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
-from prefect.utilities.annotations import opaque
 
 from flows.job import Job
 from flows.summary import StopReason
 from storage.errors import NightcrawlError
 from storage.ids import new_id
+from storage.scratch import Scratch
 from storage.tables.crawl import RUNS
 from storage.writer import Writer
 from tasks.fetch.commit import prepare
@@ -150,7 +150,7 @@ class Fetching:
 
     def _commit(self, flight: Flight, batch: Batch) -> tuple[Job, Batch]:
         job = flight.job
-        batch = commit_fetch(self._writer, job, opaque(flight.lease), opaque(batch))
+        batch = commit_fetch(self._writer, job, flight.lease.scratch(self._writer.store), batch)
         # A request that is still under way keeps its place in the budget.
         self._settle(flight, batch.requests, keep=dict.fromkeys(batch.held, 1))
         flight.held = batch.held
@@ -192,9 +192,9 @@ def pop(fetching: Fetching, job: Job, free: int) -> list[Lease]:
 
 
 @task(name="commit fetch", cache_policy=NO_CACHE, persist_result=False)
-def commit_fetch(writer: Writer, job: Job, lease: Lease, batch: Batch) -> Batch:
+def commit_fetch(writer: Writer, job: Job, scratch: Scratch, batch: Batch) -> Batch:
     """Publish a batch. Returns it with every file that the commit added for it."""
-    prepared = prepare(writer, lease, batch)
+    prepared = prepare(writer, scratch, batch)
     job.counts += prepared.counts
     rows = prepared.rows | {RUNS: job.row()}
     writer.commit(rows, fresh=prepared.fresh, add=prepared.parts)

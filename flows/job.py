@@ -45,7 +45,7 @@ class Job:
         self.run_id: str = earlier.get("run_id", request.id)
         self.started_at: datetime = earlier.get("started_at", now)
         self.counts: Counter[str] = Counter(json.loads(earlier.get("counts", "{}")))
-        self._began = time.monotonic() - earlier.get("seconds", 0)
+        self._began: float = time.monotonic() - earlier.get("seconds", 0)
         spent = self._ask("spent", run_id=self.run_id) if earlier else []
         self.hosts = {row["host"] for row in spent}
         self.survey = Survey()  # the latest

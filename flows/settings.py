@@ -5,6 +5,8 @@ from datetime import timedelta
 
 from pydantic import Field
 
+from flows.maintenance_settings import MaintenanceSettings
+from flows.schedule_settings import ScheduleSettings
 from tasks.dedup.settings import DedupSettings
 from tasks.extract.settings import ExtractSettings
 from tasks.fetch.settings import FetchSettings
@@ -13,7 +15,15 @@ from tasks.revisit.settings import RevisitSettings
 from tasks.settings import Duration
 
 
-class Settings(RevisitSettings, DedupSettings, ExtractSettings, FetchSettings, FrontierSettings):
+class Settings(
+    MaintenanceSettings,
+    ScheduleSettings,
+    RevisitSettings,
+    DedupSettings,
+    ExtractSettings,
+    FetchSettings,
+    FrontierSettings,
+):
     store: str = Field(default="crawl", min_length=1, description="The store's folder or URL.")
     workers: int | None = Field(
         default=None,

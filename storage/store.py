@@ -37,8 +37,11 @@ class Store:
             )
         return self
 
-    def connect(self, at: Manifest | None = None) -> duckdb.DuckDBPyConnection:
-        """An in-memory database whose views show one commit, by default the latest."""
+    def connect(self, at: Manifest | None = None, *, public: bool = True) -> duckdb.DuckDBPyConnection:
+        """An in-memory database whose views show one commit, by default the latest.
+
+        Without `public` it has only `stored.*`, and opens several times sooner.
+        """
         con = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
@@ -51,7 +54,7 @@ class Store:
         )
         self.files.attach(con)
         try:
-            views.create(con, self.files, at or self.manifest())
+            views.create(con, self.files, at or self.manifest(), public=public)
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
             raise StoreError(
                 f"A file of the store is missing or damaged: {str(error).splitlines()[0]}. "

@@ -24,19 +24,19 @@ _MEMORY = "640MB"  # DuckDB spills to disk beyond this
 
 
 class Writer:
-    """Holds the lock. `con` always shows the latest commit."""
+    """Holds the lock. `con` always shows the latest commit, as `stored.*`."""
 
     def __init__(self, store: Store, lock: Lock) -> None:
         self.store = store
         self._lock = lock
         self.manifest = self._shown = store.manifest()
-        self.con = store.connect(self.manifest)
+        self.con = store.connect(self.manifest, public=False)
         self.con.execute(f"SET memory_limit = '{_MEMORY}'; SET preserve_insertion_order = false")
         # Both caches would otherwise keep every file that a long run ever read.
         self.con.execute(
             "SET enable_external_file_cache = false; SET parquet_metadata_cache = false"
         )
-        self._catalog_due = 0.0
+        self._catalog_due = time.monotonic() + _CATALOG_EVERY / 4
         if self.manifest.number == 0:
             self._publish(())
 

@@ -3,6 +3,7 @@
 import random
 import subprocess
 import sys
+import threading
 import time
 from datetime import timedelta
 
@@ -43,6 +44,15 @@ class Crawler:
         from flows.crawl import crawl
 
         return crawl(self.request(*seeds, **options))
+
+    def until(self, condition, *seeds, **options):
+        """Crawl, and ask the run to stop once `condition()` holds."""
+        from prefect import flow
+
+        from flows.crawl import carry_out
+
+        stop, request = threading.Event(), self.request(*seeds, **options)
+        return flow(lambda: carry_out(request, stop, lambda _: condition() and stop.set()))()
 
     def sql(self, query, *parameters):
         with nightcrawl.connect(self.store) as con:

@@ -28,11 +28,14 @@ PUBLIC = (
 _DESCRIBED_COLUMN = re.compile(r"(\w+),?  -- (.+)$", re.MULTILINE)
 
 
-def create(con: duckdb.DuckDBPyConnection, files: Files, manifest: Manifest) -> None:
+def create(
+    con: duckdb.DuckDBPyConnection, files: Files, manifest: Manifest, *, public: bool = True
+) -> None:
     con.execute("CREATE SCHEMA stored")
     for table in TABLES.values():
         show(con, files, table, manifest.of(table.name))
-    con.execute(_public_views())
+    if public:
+        con.execute(_public_views())
 
 
 def show(con: duckdb.DuckDBPyConnection, files: Files, table: Table, parts: list[Part]) -> None:

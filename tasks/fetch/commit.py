@@ -7,13 +7,14 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from storage.manifest import Part
+from storage.scratch import Scratch
 from storage.sql import load
 from storage.tables.crawl import FRONTIER, HOSTS, ROBOTS
 from storage.tables.table import Table
 from storage.tables.text import PENDING
 from storage.writer import Writer
 from tasks.frontier.fold import fold
-from tasks.frontier.lease import Batch, Lease
+from tasks.frontier.lease import Batch
 from tasks.query import query
 
 _BODIES_A_FILE = 150  # a few seconds of extraction, which is what a stop throws away
@@ -27,9 +28,8 @@ class Prepared:
     counts: Counter[str]
 
 
-def prepare(writer: Writer, lease: Lease, batch: Batch) -> Prepared:
+def prepare(writer: Writer, scratch: Scratch, batch: Batch) -> Prepared:
     """Work out what a batch adds to the store as it is now."""
-    scratch = lease.scratch(writer.store)
     found, visits, sights, hosts, robots = (
         scratch.get_table(f"{batch.name}-{name}")
         for name in ("found", "visits", "sights", "hosts", "robots")

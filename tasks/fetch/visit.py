@@ -104,8 +104,8 @@ class Visit:
         self._recorder.visit(
             replace(
                 self._visited(State.FETCHED),
-                reason=remark and remark.reason,
-                detail=remark and remark.detail,
+                reason=remark.reason if remark else None,
+                detail=remark.detail if remark else None,
                 etag=None if withheld else _validator(exchange, "etag"),
                 last_modified=None if withheld else _validator(exchange, "last-modified"),
                 digest=None if withheld else digest.hexdigest(),
