@@ -1,0 +1,42 @@
+"""nightcrawl similar"""
+
+import argparse
+import sys
+
+from nightcrawl.cli.common import existing_store
+from nightcrawl.search.command import add_options, announce, print_json
+from nightcrawl.terminal import plain
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("url", metavar="URL", help="a page in the store")
+    add_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from nightcrawl.search import find
+    from nightcrawl.search.index import current_searcher
+
+    store = existing_store(args)
+    example = find.example(store, args.url, copies=args.limit)
+    nearest = find.similar(current_searcher(store, announce), example, args.limit)
+    if args.json:
+        print_json(
+            [
+                {
+                    "url": page.url,
+                    "title": page.title,
+                    "similarity": round(similarity, 4),
+                    "duplicate_of": page.duplicate_of,
+                    "page_id": page.page_id,
+                }
+                for similarity, page in nearest
+            ]
+        )
+        return
+    for similarity, page in nearest:
+        title = plain(" ".join(page.title.split())[:200]) or "(no title)"
+        note = "  (near-duplicate)" if page.duplicate_of else ""
+        print(f"{similarity:.2f}  {title}{note}\n      {plain(page.url)}")
+    if not nearest:
+        print("No other page shares its words.", file=sys.stderr)

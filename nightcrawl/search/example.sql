@@ -1,0 +1,17 @@
+-- A page, then some of the copies in its cluster of near-duplicates.
+WITH chosen AS MATERIALIZED (
+    SELECT $key AS key
+    UNION
+    (
+        SELECT key FROM stored.fingerprints
+        WHERE key <> $key
+            AND kept_key = (SELECT coalesce(kept_key, key) FROM stored.fingerprints WHERE key = $key)
+        ORDER BY key LIMIT $copies
+    )
+)
+SELECT md5(p.key), p.url, coalesce(t.title, ''), coalesce(t.text, ''), f.duplicate_of
+FROM stored.pages p
+SEMI JOIN chosen c ON c.key = p.key
+JOIN stored.texts t USING (version_id)
+LEFT JOIN stored.fingerprints f ON f.key = p.key
+ORDER BY p.key <> $key, p.key

@@ -1,0 +1,107 @@
+"""Search by words, by example, or by both."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tantivy import Occur, Query, Searcher
+
+from nightcrawl.search.index import page_query, stored
+from nightcrawl.search.likeness import Likeness, cosine
+from nightcrawl.search.query import Words, weighted
+from nightcrawl.search.snippets import Snippet, snippet
+from storage.errors import InputError
+from storage.sql import load
+from storage.store import Store
+from tasks.frontier.seed_files import parse_seed
+from tasks.urls import identity
+
+_FEEDBACK = 10  # what the examples' terms weigh together, against 1 for a typed word
+_CANDIDATES = 50  # beyond those asked for, since BM25 only approximates the order by cosine
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    page_id: str
+    url: str
+    title: str
+    text: str
+    duplicate_of: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    page: Page
+    copies: tuple[Page, ...]  # the near-duplicates in its cluster, which the index leaves out
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    hits: list[tuple[float, Page, Snippet]]
+    total: int
+    relaxed: bool  # no page has every word, so these have only some
+
+
+def example(store: Store, url: str, copies: int = 0) -> Example:
+    """Any page with text can be an example, even one that is gone or a duplicate."""
+    asked = {"key": identity(parse_seed(url)), "copies": copies}
+    with store.connect() as con:
+        pages = [Page(*row) for row in con.execute(load(__file__, "example"), asked).fetchall()]
+    if not pages:
+        raise InputError(f"The store has no page at {url}. `nightcrawl why URL` tells why.")
+    return Example(pages[0], tuple(pages[1:]))
+
+
+def search(searcher: Searcher, text: str, limit: int, like: Sequence[Page] = ()) -> Results:
+    """Rank by BM25. Examples reorder the pages that have the words (Rocchio feedback)."""
+    words, likeness = Words.parse(text), Likeness(searcher)
+    vectors = [likeness.vector(page.text) for page in like]
+    key_terms = likeness.key_terms(vectors, indexed=_indexed(searcher, like))
+    feedback = Query.boost_query(weighted(key_terms), _FEEDBACK * max(len(words.needed), 1))
+    attempts = [words.all(), words.any()] if words.needed else [Query.empty_query()]
+    if not text.strip():
+        attempts, feedback = [feedback], Query.empty_query()
+    for attempt, query in enumerate(attempts):
+        query = Query.boolean_query([(Occur.Must, query), (Occur.Should, feedback)])
+        if total := _count(searcher, query := _without(query, like)):
+            shown = words.terms or key_terms.keys()
+            found = _top(searcher, query, limit)
+            hits = [(score, page, snippet(page.text, shown)) for score, page in found]
+            return Results(hits, total, relaxed=attempt > 0)
+    return Results([], 0, relaxed=False)
+
+
+def similar(searcher: Searcher, to: Example, limit: int) -> list[tuple[float, Page]]:
+    """The nearest pages, by the cosine of their tf-idf vectors."""
+    likeness = Likeness(searcher)
+    vector = likeness.vector(to.page.text)
+    query = weighted(likeness.key_terms([vector], indexed=_indexed(searcher, [to.page])))
+    found = _top(searcher, _without(query, [to.page]), limit + _CANDIDATES)
+    pages = {page.page_id: page for page in (*to.copies, *(page for _, page in found))}
+    scored = [(cosine(vector, likeness.vector(page.text)), page) for page in pages.values()]
+    return sorted(scored, key=_best_first)[:limit]
+
+
+def _indexed(searcher: Searcher, pages: Sequence[Page]) -> int:
+    return sum(_count(searcher, page_query(page.page_id)) for page in pages)
+
+
+def _without(query: Query, pages: Sequence[Page]) -> Query:
+    left_out = [(Occur.MustNot, page_query(page.page_id)) for page in pages]
+    return Query.boolean_query([(Occur.Must, query), *left_out])
+
+
+def _count(searcher: Searcher, query: Query) -> int:
+    return int(searcher.search(query, 1).count)  # type: ignore[attr-defined]
+
+
+def _top(searcher: Searcher, query: Query, limit: int) -> list[tuple[float, Page]]:
+    found = []
+    for score, address in searcher.search(query, min(limit, searcher.num_docs), count=False).hits:
+        document = searcher.doc(address)
+        shown = (stored(document, field) for field in ("url", "shown_title", "shown_text"))
+        found.append((score, Page(str(document.get_first("page_id")), *shown)))
+    return sorted(found, key=_best_first)
+
+
+def _best_first(hit: tuple[float, Page]) -> tuple[float, str]:
+    return -hit[0], hit[1].url

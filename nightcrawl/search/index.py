@@ -1,0 +1,156 @@
+"""Bring the index level with the store's latest commit, at a cost that follows what changed.
+
+Beside the index lies a list of the pages it holds. The index names that list in a marker document,
+committed with the pages themselves, so an update that is cut short leaves the two in step.
+"""
+
+import hashlib
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import duckdb
+import tantivy
+from tantivy import Document, Index, Query, Searcher
+
+from nightcrawl.search.words import ANALYZER, spaced
+from storage import revisions
+from storage.errors import StoreError
+from storage.manifest import Manifest
+from storage.search import index_folder
+from storage.sql import load
+from storage.store import Store
+
+_FORMAT = 1  # raise it when the schema or the terms change
+_MARKER = "marker"
+_HEAP = 96_000_000
+_BATCH_ROWS = 256
+LONGEST_TEXT = 2_000_000  # characters; the rest of a longer text is not searched
+
+Announce = Callable[[int], None]
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_text_field("page_id", stored=True, tokenizer_name="raw", index_option="basic")
+    for name in ("title", "text"):
+        builder.add_text_field(name, tokenizer_name="words")
+    for name in ("url", "shown_title", "shown_text", "listing"):
+        builder.add_bytes_field(name, stored=True)
+    return builder.build()
+
+
+SCHEMA = _schema()
+
+
+def current_searcher(store: Store, announce: Announce = lambda _: None) -> Searcher:
+    """A view of the updated index, which later updates do not disturb.
+
+    `announce` is told how many pages are about to be indexed.
+    """
+    with index_folder(store) as folder:
+        # Read under the lock, or a search could put back what a purge has just erased.
+        commit = store.manifest()
+        try:
+            return _update(store, commit, folder, announce)
+        except BaseException as error:
+            if not _is_tantivys(error):
+                raise
+        shutil.rmtree(folder)  # damaged, or of another format
+        folder.mkdir()
+        try:
+            return _update(store, commit, folder, announce)
+        except ValueError as error:
+            raise StoreError(
+                f"Cannot write the search index in {folder}: {error}. "
+                "Check its free space and permissions, then search again."
+            ) from error
+
+
+def page_query(page_id: str) -> Query:
+    return Query.term_query(SCHEMA, "page_id", page_id, index_option="basic")
+
+
+def stored(document: Document, field: str) -> str:
+    return bytes(document.get_first(field) or b"").decode()
+
+
+def _is_tantivys(error: BaseException) -> bool:
+    """It reports faults as ValueError, and some damage as a panic, which cannot be imported."""
+    return isinstance(error, ValueError) or type(error).__name__ == "PanicException"
+
+
+def _update(store: Store, commit: Manifest, folder: Path, announce: Announce) -> Searcher:
+    index = Index(SCHEMA, str(folder))
+    index.register_tokenizer("words", ANALYZER)
+    index.config_reader("manual")
+    held, wanted = _held_listing(index.searcher()), _listing_name(commit)
+    if held == wanted:
+        return index.searcher()
+    with store.connect(commit) as con:
+        revisions.create(con, store.files, commit)
+        con.execute(load(__file__, "listing"))
+        if held:
+            _read_listing(con, folder / held)
+        con.execute(load(__file__, "differences"))
+        _apply(con, index, folder / wanted, announce)
+    for listing in folder.glob("*.parquet"):
+        if listing.name != wanted:
+            listing.unlink()
+    index.reload()
+    return index.searcher()
+
+
+def _listing_name(commit: Manifest) -> str:
+    paths = sorted(part.path for part in commit.parts if part.table in revisions.SOURCES)
+    return f"{_FORMAT}-{hashlib.sha256(' '.join(paths).encode()).hexdigest()[:32]}.parquet"
+
+
+def _held_listing(searcher: Searcher) -> str | None:
+    for _, address in searcher.search(page_query(_MARKER), 1).hits:
+        name = stored(searcher.doc(address), "listing")
+        if not name.startswith(f"{_FORMAT}-"):
+            raise ValueError("it has another format")
+        return name
+    return None
+
+
+def _read_listing(con: duckdb.DuckDBPyConnection, path: Path) -> None:
+    import pyarrow.parquet as pq
+
+    try:
+        with path.open("rb") as file:
+            con.from_arrow(pq.ParquetFile(file).read()).insert_into("held")
+    except OSError as error:
+        raise ValueError("its list of pages is unreadable") from error
+
+
+def _apply(con: duckdb.DuckDBPyConnection, index: Index, listing: Path, announce: Announce) -> None:
+    import pyarrow.parquet as pq
+
+    announce(len(con.table("missing")))
+    writer = index.writer(_HEAP, 1)
+    try:
+        stale = con.execute("FROM stale")
+        while rows := stale.fetchmany(_BATCH_ROWS):
+            for (page_id,) in rows:
+                writer.delete_documents_by_term("page_id", page_id)
+        missing = con.execute(load(__file__, "missing"), {"longest": LONGEST_TEXT})
+        while rows := missing.fetchmany(_BATCH_ROWS):
+            for row in rows:
+                writer.add_document(_document(*row))
+        with listing.open("wb") as file:
+            pq.write_table(con.table("wanted").to_arrow_table(), file)
+        writer.delete_documents_by_term("page_id", _MARKER)
+        marker = {"page_id": _MARKER, "listing": listing.name.encode()}
+        writer.add_document(Document.from_dict(marker, SCHEMA))
+        writer.commit()
+    finally:
+        writer.wait_merging_threads()  # also frees tantivy's own lock
+
+
+def _document(page_id: str, url: str, title: str, text: str) -> Document:
+    document = Document(page_id=page_id, title=spaced(title), text=spaced(text))
+    for field, value in (("url", url), ("shown_title", title), ("shown_text", text)):
+        document.add_bytes(field, value.encode())
+    return document

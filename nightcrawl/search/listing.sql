@@ -1,0 +1,8 @@
+-- What the index should hold, told without reading any text. Reprocessing rewrites a version in
+-- place, so the commit that wrote its text is part of its identity.
+CREATE TABLE wanted AS
+SELECT d.page_id, concat_ws(' ', d.version_id, r.text_commit, md5(d.url)) AS revision
+FROM documents d
+JOIN revisions r USING (page_id);
+
+CREATE TABLE held AS FROM wanted LIMIT 0;
