@@ -3,9 +3,11 @@
 import errno
 import glob
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
@@ -13,7 +15,7 @@ import duckdb
 import pyarrow.fs
 from filelock import FileLock, Timeout
 
-from storage.errors import StoreError
+from storage.errors import InputError, StoreError
 
 
 class Lock(Protocol):
@@ -55,7 +57,17 @@ class Files(Protocol):
 
 
 def open_files(location: str) -> Files:
-    return LocalFiles(Path(location))
+    """`location` is a folder, or s3://bucket/prefix."""
+    url = re.fullmatch(r"([A-Za-z][A-Za-z0-9+.-]*)://(.*)", location)
+    if not url:
+        return LocalFiles(Path(location))
+    if url[1].lower() != "s3":
+        raise InputError(f"Cannot keep files at {url[1]}://. Give a folder, or s3://bucket/prefix.")
+    if not find_spec("botocore"):
+        raise InputError(f"{location} needs botocore. Install nightcrawl with its extra [s3].")
+    from storage.s3 import S3Files
+
+    return S3Files(url[2])
 
 
 class LocalFiles:

@@ -37,6 +37,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--contact", metavar="URL", help="where site owners can reach you; sent in User-Agent")
     add("--workers", metavar="N", help="processes for each of fetching and extraction")
     add("--json", action="store_true", help="print the summary as JSON")
+    add = parser.add_argument_group("more than one machine").add_argument
+    add("--dask", metavar="ADDRESS", help="fetch and extract on this Dask scheduler's workers")
+    add("--shard", metavar="I/N", help="crawl share I (from 1) of the domains, as one of N")
+    add(
+        "--shard-mode",
+        choices=["firewall", "crossover", "exchange"],
+        help="links to other shards are dropped, followed last, or handed over (the default); "
+        "crossover alone may put two shards on one host at once",
+    )
+    add("--shard-batches", metavar="PLACE", help="a folder or s3:// URL that all shards share")
+    add("--shard-wait", metavar="TIME", help="how long to wait for URLs when idle (default: 0)")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -1,0 +1,144 @@
+"""The engine that runs tasks on a Dask cluster, through prefect-dask."""
+
+import inspect
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError, Future
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from typing import Any, TypeVar
+from uuid import uuid4
+
+import distributed
+from prefect import Flow, Task
+from prefect.context import FlowRunContext
+from prefect.futures import PrefectConcurrentFuture, PrefectFuture
+from prefect.states import Completed, Failed, State
+from prefect_dask import DaskTaskRunner
+from prefect_dask.task_runners import PrefectDaskFuture
+
+from flows.cluster_checks import check_workers, reports_task_runs
+from storage.errors import NightcrawlError
+from storage.ids import new_id
+from storage.store import Store
+
+R = TypeVar("R")
+
+_CONNECT_TIMEOUT = 10  # seconds
+_NO_WORKERS_FOR = 60
+_COUNT_EVERY = 2
+
+
+@contextmanager
+def open_cluster(address: str, store: Store, *, most_slots: int | None) -> Iterator["Cluster"]:
+    with ExitStack() as stack:
+        runner = _Runner(address=address, client_kwargs={"timeout": _CONNECT_TIMEOUT})
+        stack.enter_context(runner)
+        try:
+            client = runner.client
+        except (OSError, ValueError) as error:
+            raise NightcrawlError(
+                f"Cannot reach a Dask scheduler at {address}: {error}. Start one with "
+                "`dask scheduler`, and give its address as tcp://HOST:PORT."
+            ) from error
+        try:
+            client.wait_for_workers(1, timeout=_NO_WORKERS_FOR)
+        except TimeoutError:
+            raise _no_workers(address) from None
+        check_workers(client, store)
+        runner.reports = reports_task_runs(client)
+        yield Cluster(runner, most_slots)
+
+
+class Cluster:
+    """Workers may come and go during a run."""
+
+    remote = True
+
+    def __init__(self, runner: DaskTaskRunner, most_slots: int | None) -> None:
+        self._runner, self._most_slots = runner, most_slots
+        self._threads, self.lost_together = 0, 1
+        self._count_at, self._staffed_at = 0.0, time.monotonic()
+
+    @property
+    def slots(self) -> int:
+        """Half of the threads fetch, and half extract."""
+        if time.monotonic() >= self._count_at:
+            self._count_threads()
+        return min(max(1, self._threads // 2), self._most_slots or self._threads + 1)
+
+    def map(self, task: Task[..., R], *args: Any) -> Sequence[PrefectFuture[R]]:
+        context = FlowRunContext.get()
+        assert context is not None and context.flow is not None
+        # Prefect sends the flow along with each task, and a running one holds locks and threads.
+        stand_in = Flow(lambda: None, name=context.flow.name)
+        with context.model_copy(update={"flow": stand_in, "task_runner": self._runner}):
+            return task.map(*args)
+
+    def _count_threads(self) -> None:
+        address, now = str(self._runner.address), time.monotonic()
+        try:
+            threads = self._runner.client.nthreads().values()
+        except (OSError, RuntimeError, AttributeError, CancelledError) as error:
+            raise NightcrawlError(
+                f"The Dask scheduler at {address} has stopped answering. What was committed is "
+                "safe: start it again, then run the same command to go on."
+            ) from error
+        if threads:
+            self._threads, self._staffed_at = sum(threads), now
+            self.lost_together = max(self.lost_together, *threads)
+        elif now - self._staffed_at > _NO_WORKERS_FOR:
+            raise _no_workers(address)
+        self._count_at = now + _COUNT_EVERY
+
+
+class _Runner(DaskTaskRunner):
+    """Names tasks rather than pickling them, and leaves no finished one for Dask to run again."""
+
+    reports = False  # whether workers tell a Prefect server of their task runs
+
+    def submit(
+        self, task: Any, parameters: Any, wait_for: Any = None, dependencies: Any = None
+    ) -> Any:
+        def by_name(*args: Any, **kwargs: Any) -> Any:
+            return getattr(import_module(module), name).fn(*args, **kwargs)
+
+        module, name = task.fn.__module__, task.fn.__name__
+        if not self.reports:
+            return _settled(self.client.submit(by_name, key=f"{name}-{new_id()}", **parameters))
+        by_name.__name__ = name
+        by_name.__signature__ = inspect.signature(task.fn)  # type: ignore[attr-defined]
+        portable: Task[..., Any] = Task(
+            by_name,
+            name=task.name,
+            task_run_name=task.task_run_name,
+            cache_policy=task.cache_policy,
+            persist_result=task.persist_result,
+        )
+        future: PrefectDaskFuture[Any] = super().submit(
+            portable, parameters, wait_for, dependencies
+        )
+        return _settled(future.wrapped_future)
+
+
+def _settled(remote: distributed.Future) -> PrefectFuture[Any]:
+    """Bring the outcome here at once, so that the worker's death cannot take it back."""
+    local: Future[State[Any]] = Future()
+
+    def land(_: object) -> None:
+        try:
+            result = remote.result()
+            local.set_result(result if isinstance(result, State) else Completed(data=result))
+        except Exception as error:  # noqa: BLE001 - the task's own, or Dask's for a lost one
+            local.set_result(Failed(data=error))
+        remote.release()
+
+    remote.add_done_callback(land)
+    return PrefectConcurrentFuture(getattr(remote, "task_run_id", None) or uuid4(), local)
+
+
+def _no_workers(address: str) -> NightcrawlError:
+    return NightcrawlError(
+        f"The Dask cluster at {address} has had no workers for {_NO_WORKERS_FOR} s. "
+        f"Start some with `dask worker {address}`, then run the same command."
+    )

@@ -1,0 +1,69 @@
+"""Which shard, and which lease, a domain belongs to."""
+
+from collections import Counter
+
+import pytest
+
+from flows.validation import validate
+from storage.errors import InputError
+from tasks.frontier.grants import Grant
+from tasks.frontier.pop import partition
+from tasks.frontier.shard import place_of
+from tasks.frontier.survey import Work
+
+DOMAINS = [f"site{n}.example" for n in range(2000)]
+
+
+def grant(host, *domains):
+    return Grant(Work(host, frozenset(domains or [host]), 1, 0, 0, 0), {}, None)
+
+
+def leases(grants, count):
+    groups = partition(grants, count)
+    return {grant.work.host: n for n, group in enumerate(groups) for grant in group}
+
+
+def test_shares_are_even_and_a_new_shard_takes_only_its_own():
+    before, after = ({domain: place_of(domain, n) for domain in DOMAINS} for n in (4, 5))
+    assert all(340 < share < 460 for share in Counter(after.values()).values())
+    assert {after[domain] for domain in DOMAINS if after[domain] != before[domain]} == {4}
+
+
+def test_the_hash_is_fixed_because_shards_of_any_version_must_agree():
+    assert [place_of(domain, 10) for domain in DOMAINS[:8]] == [2, 9, 1, 9, 6, 7, 2, 5]
+
+
+def test_one_lease_more_moves_few_hosts_whatever_their_order():
+    grants = [grant(domain) for domain in DOMAINS]
+    before, after = leases(grants, 8), leases(grants[::-1], 9)
+    assert sum(before[host] != after[host] for host in DOMAINS) < len(DOMAINS) * 0.16  # best: 1/9
+
+
+@pytest.mark.parametrize(("hosts", "count", "most"), [(2, 2, 1), (4, 8, 1), (60, 2, 31), (9, 3, 3)])
+def test_leases_are_of_like_size(hosts, count, most):
+    for start in range(0, 600, 60):
+        placed = leases([grant(domain) for domain in DOMAINS[start : start + hosts]], count)
+        assert len(placed) == hosts
+        assert max(Counter(placed.values()).values()) <= most
+
+
+def test_hosts_that_share_a_domain_share_a_lease():
+    joined = [grant("x.a", "a"), grant("b"), grant("y.a", "a"), grant("c", "c", "a", "b")]
+    placed = leases([*joined, grant("d"), grant("e")], 3)
+    assert len({placed[one.work.host] for one in joined}) == 1
+    assert len(set(placed.values())) == 3
+
+
+@pytest.mark.parametrize(
+    ("given", "advice"),
+    [
+        ({"shard": "0/3"}, "I from 1 to N"),
+        ({"shard": "4/3"}, "I from 1 to N"),
+        ({"shard": "2"}, "such as 2/3"),
+        ({"shard": "2/3"}, "--shard-batches"),
+        ({"shard": "2/3", "shard_mode": "wall"}, "firewall"),
+    ],
+)
+def test_mistaken_settings_are_explained(given, advice):
+    with pytest.raises(InputError, match=advice):
+        validate({"the command": given})
