@@ -3,9 +3,12 @@
 import threading
 from collections.abc import Sequence
 
-from prefect import flow
-from prefect.states import Cancelled, Completed, Failed, State
+from prefect import State, flow
+from prefect.settings import get_current_settings
+from prefect.states import Cancelled, Completed, Failed
 
+from flows.events import run_failed, site_collapsed
+from flows.health import collapses, failure_of
 from flows.inbox import Listener, wait_turn
 from flows.pipeline import Pipeline
 from flows.request import Request
@@ -25,19 +28,25 @@ def carry_out(request: Request, stop: threading.Event, listener: Listener) -> Su
     turn = Writer.open(store) if alone else wait_turn(store, request, stop, listener)
     if isinstance(turn, Summary):
         return turn
-    with turn as writer:
-        return Pipeline(writer, request, stop, listener).run()
+    with turn as writer, open_engine(request.settings, store) as engine:
+        return Pipeline(writer, engine, request, stop, listener).run()
 
 
 def crawl(request: Request, listener: Listener = lambda _: None) -> Summary:
     """Run a request as a flow of its own."""
     summaries = []
+    watched = get_current_settings().logging.to_api.enabled
 
-    @flow(name=request.kind, persist_result=False)
+    @flow(name=request.kind, persist_result=False, on_failure=[run_failed] if watched else None)
     def run(seeds: Sequence[str]) -> State[None]:
         with stop_on_signals() as stop:
-            summaries.append(carry_out(request, stop, listener))
-        return final_state(summaries[0])
+            if watched:
+                summary, state = crawl_in_view(request, stop, listener)
+            else:
+                summary = carry_out(request, stop, listener)
+                state = _final_state(request, summary)
+        summaries.append(summary)
+        return state
 
     state = run(list(request.seeds[:_SEEDS_SHOWN]), return_state=True)
     if not summaries:
@@ -45,9 +54,33 @@ def crawl(request: Request, listener: Listener = lambda _: None) -> Summary:
     return summaries[0]
 
 
-def final_state(summary: Summary) -> State[None]:
+def crawl_in_view(
+    request: Request, stop: threading.Event, listener: Listener
+) -> tuple[Summary, State[None]]:
+    """Within a flow: carry out the request, with progress, artifacts and events for the UI."""
+    from flows import artifacts
+    from flows.progress_bar import progress_bar
+
+    with progress_bar(request.kind) as show:
+
+        def tell(summary: Summary) -> None:
+            show(summary)
+            listener(summary)
+
+        show(summary := carry_out(request, stop, tell))
+    with Store(request.settings.store).connect(public=False) as con:
+        collapsed = collapses(con, summary)
+        pages = artifacts.pages(con, summary, failure_of(request, summary), collapsed)
+    for collapse in collapsed:
+        site_collapsed(collapse, summary.run_id)
+    for name, markdown in pages.items():
+        artifacts.publish(request.kind, name, markdown)
+    return summary, _final_state(request, summary)
+
+
+def _final_state(request: Request, summary: Summary) -> State[None]:
     if summary.outcome == "interrupted":
         return Cancelled(message="Stopped on request. What was fetched is committed.")
-    if summary.outcome == "failed":
-        return Failed(message=summary.error)
+    if failure := failure_of(request, summary):
+        return Failed(message=failure)
     return Completed(message=f"{summary.requests:,} page requests; {summary.stop_reason}.")

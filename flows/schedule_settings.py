@@ -40,21 +40,38 @@ def _check_zone(zone: str) -> str:
     return zone
 
 
+def _check_interval(interval: timedelta) -> timedelta:
+    if interval < timedelta(minutes=1):
+        raise ValueError('it must be at least 1 minute; write it like "10m"')
+    return interval
+
+
 Cron = Annotated[str, AfterValidator(_check_cron)]
 Zone = Annotated[str, AfterValidator(_check_zone)]
 
 
 class ScheduleSettings(StageSettings):
     timezone: Zone = Field(default="UTC", description="The time zone of the cron schedules.")
-    nightly_cron: Cron = Field(default="0 2 * * *", description="When the nightly crawl starts.")
+    nightly_cron: def _check_interval(interval: timedelta) -> timedelta:
+    if interval < timedelta(minutes=1):
+        raise ValueError('it must be at least 1 minute; write it like "10m"')
+    return interval
+
+
+Cron = Field(default="0 2 * * *", description="When the nightly crawl starts.")
     nightly_max_time: Duration = Field(
-        default=timedelta(hours=4),
-        description="How long after its scheduled start the nightly crawl ends.",
+        default=timedelta(hours=4), description="The time budget of the nightly crawl."
     )
-    maintenance_cron: Cron = Field(
+    maintenance_cron: def _check_interval(interval: timedelta) -> timedelta:
+    if interval < timedelta(minutes=1):
+        raise ValueError('it must be at least 1 minute; write it like "10m"')
+    return interval
+
+
+Cron = Field(
         default="0 12 * * 0", description="When the store is compacted and verified."
     )
-    monitor_interval: Annotated[Duration, Field(ge=timedelta(minutes=1))] = Field(
+    monitor_interval: Annotated[Duration, AfterValidator(_check_interval)] = Field(
         default=timedelta(minutes=10), description="The time between passes over the watches."
     )
     failed_run_share: float = Field(

@@ -1,0 +1,153 @@
+"""The flows behind the deployments. Each run reads nightcrawl.toml afresh.
+
+Their docstrings are their descriptions in the UI.
+"""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from functools import wraps
+from typing import ParamSpec, Protocol
+
+from cronsim import CronSimError
+from prefect import State, flow
+from prefect.client.orchestration import get_client
+from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
+from prefect.runtime import deployment
+from prefect.states import Cancelled, Completed, Failed
+
+from flows import form
+from flows.artifacts import publish
+from flows.crawl import crawl_in_view
+from flows.events import run_failed
+from flows.request import Request
+from flows.schedule_settings import shortest_gap
+from flows.settings import Settings
+from flows.sources import load_settings
+from flows.stopping import stop_on_signals
+from storage.errors import NightcrawlError
+from tasks.frontier.seed_files import parse_seed
+
+P = ParamSpec("P")
+
+
+class Report(Protocol):
+    @property
+    def failed(self) -> bool: ...
+
+    def markdown(self) -> str: ...
+
+
+def _explained(body: Callable[P, State[None]]) -> Callable[P, State[None]]:
+    """A foreseeable mistake fails the run with its message, and no traceback."""
+
+    @wraps(body)
+    def run(*args: P.args, **kwargs: P.kwargs) -> State[None]:
+        try:
+            return body(*args, **kwargs)
+        except NightcrawlError as error:
+            return Failed(message=str(error))
+
+    return run
+
+
+@flow(persist_result=False, on_failure=[run_failed])
+@_explained
+def nightly() -> State[None]:
+    """Crawl whatever is new or due under the remembered seeds, within the night's time budget."""
+    settings = for_the_night(load_settings({}), _deployed_gap())
+    return _crawl(Request(settings=settings, kind="nightly"))
+
+
+@flow(persist_result=False, on_failure=[run_failed])
+@_explained
+def adhoc(
+    seeds: form.Seeds,
+    remember: form.Remember = False,
+    max_pages: form.MaxPages = 1000,
+    max_time: form.MaxTime = "1h",
+    refresh: form.Refresh = False,
+    scope: form.Scope = None,
+    max_depth: form.MaxDepth = None,
+    include: form.Include = [],  # noqa: B006 - the form shows this default; it is never changed
+    exclude: form.Exclude = [],  # noqa: B006
+    delay: form.Delay = None,
+) -> State[None]:
+    """Crawl some URLs now, ahead of any nightly crawl that is under way."""
+    given = {
+        "max_pages": max_pages,
+        "max_time": max_time,
+        "scope": scope,
+        "max_depth": max_depth,
+        "include": [pattern for pattern in include if pattern] or None,
+        "exclude": [pattern for pattern in exclude if pattern] or None,  # a blank matches all
+        "delay": delay,
+    }
+    request = Request(
+        settings=load_settings(given),
+        kind="adhoc",
+        seeds=tuple(dict.fromkeys(map(parse_seed, seeds))),
+        given=frozenset(name for name, value in given.items() if value is not None),
+        once=not remember,
+        refresh=refresh,
+    )
+    return _crawl(request)
+
+
+@flow(persist_result=False, on_failure=[run_failed])
+@_explained
+def maintenance() -> State[None]:
+    """Compact the store and verify it, once no crawl is writing to it."""
+    from flows.maintenance import maintain
+
+    with stop_on_signals() as stop:
+        return _conclude("maintenance", maintain(load_settings({}), stop), stop)
+
+
+@flow(persist_result=False, on_failure=[run_failed])
+@_explained
+def monitor() -> State[None]:
+    """Make one pass of every watch in nightcrawl.toml."""
+    from flows.monitor import monitor_pass
+
+    with stop_on_signals() as stop:
+        return _conclude("monitor", monitor_pass(load_settings({}), stop), stop)
+
+
+def for_the_night(settings: Settings, deployed_gap: timedelta | None) -> Settings:
+    """Apply the night's time budget, and take `schedule_gap` from the schedule unless it is set."""
+    budget = settings.nightly_max_time
+    update = {"max_time": min(budget, settings.max_time or budget)}
+    if "schedule_gap" not in settings.model_fields_set:
+        update["schedule_gap"] = deployed_gap or shortest_gap(settings.nightly_cron)
+    return settings.model_copy(update=update)
+
+
+def _deployed_gap() -> timedelta | None:
+    """The schedule in force may have come from prefect.yaml, or have been edited in the UI."""
+    if not deployment.id:
+        return None
+    with get_client(sync_client=True) as client:
+        entries = client.read_deployment(deployment.id).schedules
+    match [entry.schedule for entry in entries if entry.active]:
+        case [IntervalSchedule(interval=gap)]:
+            return gap
+        case [CronSchedule(cron=cron)]:
+            with suppress(CronSimError, ValueError):  # Prefect knows a few more forms
+                return shortest_gap(cron)
+    return None
+
+
+def _crawl(request: Request) -> State[None]:
+    with stop_on_signals() as stop:
+        return crawl_in_view(request, stop, lambda _: None)[1]
+
+
+def _conclude(kind: str, report: Report, stop: threading.Event) -> State[None]:
+    publish(kind, "summary", report.markdown())
+    if stop.is_set():
+        return Cancelled(message="Stopped on request.")
+    if report.failed:
+        return Failed(message=f"It found a problem. See the artifact {kind}-summary.")
+    return Completed()

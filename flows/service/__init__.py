@@ -1,0 +1,1 @@
+"""What `nightcrawl serve` runs: a lasting Prefect server, and a runner for the deployments."""

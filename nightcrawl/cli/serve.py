@@ -1,0 +1,59 @@
+"""nightcrawl serve"""
+
+import argparse
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from flows.sources import PREFIX, config_path, load_settings
+from nightcrawl.terminal import duration, fields
+
+if TYPE_CHECKING:
+    from flows.service.plan import Deployment
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--host",
+        metavar="ADDRESS",
+        help="default: 127.0.0.1; any but loopback needs PREFECT_SERVER_API_AUTH_STRING",
+    )
+    parser.add_argument("--port", type=int, help="default: 4200; 0 picks a free one")
+
+
+def run(args: argparse.Namespace) -> None:
+    from flows.embedded import NO_ANALYTICS
+    from flows.stopping import stop_on_signals
+
+    settings = load_settings({"store": args.store}, args.config)
+    config = config_path(args.config)
+    # Runs read their settings afresh, so they are told only where to look.
+    named = {"STORE": args.store, "CONFIG": config}
+    variables = {PREFIX + name: str(value) for name, value in named.items() if value}
+    os.environ.update(NO_ANALYTICS)
+    from flows.service.plan import deployments
+    from flows.service.supervisor import Service, serve
+
+    def announce(address: str) -> None:
+        rows = [(plan.name, _when(plan)) for plan in deployments(settings)]
+        rows += [("config", str(config or "none; `nightcrawl init URL` writes one"))]
+        rows += [("store", settings.store)]
+        print(f"Prefect UI: {address}\n{fields(rows)}\nCtrl-C stops it.", flush=True)
+
+    service = Service(config.parent if config else Path.cwd(), args.host, args.port, variables)
+    with stop_on_signals() as stop:
+        serve(service, stop, announce)
+
+
+def _when(plan: "Deployment") -> str:
+    from datetime import datetime
+    from zoneinfo import ZoneInfo
+
+    from cronsim import CronSim
+
+    if plan.cron:
+        schedule = CronSim(plan.cron, datetime.now(ZoneInfo(plan.timezone or "UTC")))
+        return f"{schedule.explain()} ({plan.timezone}); next on {next(schedule):%a %d %b}"
+    if plan.interval:
+        return f"Every {duration(plan.interval.total_seconds()).removesuffix(' 0 s')}"
+    return "On request: Deployments, then Run"

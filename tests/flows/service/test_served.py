@@ -1,0 +1,210 @@
+"""One real server, started by `nightcrawl serve`, and what can be run on it."""
+
+import os
+import shutil
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from subprocess import run
+
+import httpx
+import pytest
+
+import nightcrawl
+from tests.crawler import article, run_command
+from tests.mockserver import Page, Server
+from tests.served import chain, poll, project, running, serving
+
+pytestmark = pytest.mark.slow
+PREFECT = str(Path(sys.executable).with_name("prefect"))
+NAMES = ["nightly", "adhoc", "maintenance", "monitor"]
+RARELY = 'nightly_cron = "0 2 29 2 *"\nmaintenance_cron = "0 3 29 2 *"\n'  # not during a test
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    folder = project(tmp_path_factory.mktemp("project"), RARELY + 'timezone = "Asia/Seoul"')
+    with serving(folder, "--port", "0") as (_, api):
+        yield folder, api
+
+
+@pytest.fixture
+def api(served):
+    return served[1]
+
+
+@pytest.fixture
+def configure(served, tmp_path):
+    """Rewrites the config under the running service, with a store for this test alone."""
+
+    def write(text=""):
+        project(served[0], f"store = '{tmp_path / 'store'}'\n{text}")
+
+    write()
+    return write
+
+
+def rows(folder, sql):
+    with nightcrawl.connect(folder / "store") as con:
+        return con.sql(sql).fetchall()
+
+
+def test_the_deployments_follow_the_config(api):
+    (entry,) = api.deployment("nightly")["schedules"]
+    assert (entry["schedule"]["cron"], entry["schedule"]["timezone"]) == (
+        "0 2 29 2 *",
+        "Asia/Seoul",
+    )
+    assert [len(api.deployment(name)["schedules"]) for name in NAMES] == [1, 0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [{"seeds": []}, {"seeds": ["ftp://a.test/"]}, {"max_pages": 0}, {"max_time": "soon"}],
+)
+def test_the_server_refuses_a_bad_form(api, site, mistake):
+    with pytest.raises(httpx.HTTPStatusError, match="409"):
+        api.start("adhoc", **{"seeds": [site.url()]} | mistake)
+
+
+def test_other_web_sites_cannot_use_the_api(api):
+    with httpx.Client(base_url=api.address, trust_env=False) as client:
+        assert client.get("/api/health", headers={"Host": "other.test"}).status_code == 400
+        answer = client.get("/api/health", headers={"Origin": "http://other.test"})
+        assert "access-control-allow-origin" not in answer.headers
+
+
+def test_a_second_serve_is_refused(served):
+    result = run_command("serve", "--port", "0", cwd=served[0])
+    assert result.returncode == 1
+    assert "already running" in result.stderr
+
+
+def test_missed_nights_run_once_beside_an_adhoc_run_until_cancelled(api, configure, site, tmp_path):
+    chain(site, 900)
+    configure(f"[[site]]\nseeds = ['{site.url()}']\ndelay = 0.3")
+    missed = [api.start("nightly", at=datetime.now(UTC) - timedelta(days=n)) for n in (3, 2, 1)]
+    poll(lambda: "/2" in site.paths())
+    states = {run: api.state(run)["type"] for run in missed}
+    assert sorted(states.values()) == ["CANCELLED", "CANCELLED", "RUNNING"]
+    nightly = max(states, key=states.get)
+
+    with Server("127.0.0.2") as other:
+        chain(other, 1)
+        adhoc = api.start("adhoc", seeds=[other.url()], remember=True)
+        assert api.end_of(adhoc) == ("COMPLETED", "3 page requests; done.")
+    assert api.state(nightly)["type"] == "RUNNING"
+    assert 0 < api.artifacts(nightly)["nightly-progress"] < 100
+    assert sorted(rows(tmp_path, "SELECT url FROM seeds")) == [(site.url(),), (other.url(),)]
+
+    api.cancel(nightly)
+    assert api.end_of(nightly)[0] == "CANCELLED"
+    assert "Interrupted after" in api.artifacts(nightly)["nightly-summary"]
+    ((outcome, budget),) = rows(
+        tmp_path, "SELECT outcome, (settings ->> 'max_time')::REAL FROM runs WHERE kind = 'nightly'"
+    )
+    assert (outcome, budget) == ("interrupted", 4 * 3600)
+    stored = {url for (url,) in rows(tmp_path, "SELECT url FROM fetches")}
+    assert {site.url(path) for path in site.paths()[:-1]} <= stored
+    tasks = api("/task_runs/filter", {"flow_runs": {"id": {"any_": [nightly]}}})
+    assert any(task["name"].startswith("fetch 127.0.0.1") for task in tasks)
+
+
+def test_a_site_that_breaks_fails_the_run_and_emits_events(api, configure, site, tmp_path):
+    chain(site, 4)
+    env = os.environ | {"PREFECT_API_URL": f"{api.address}/api"}
+    flags = "--delay", 0, "--workers", 1, "--store", tmp_path / "store"
+    assert run_command("crawl", site.url(), *flags, env=env).returncode == 0
+    (first,) = api("/flow_runs/filter", {"flows": {"name": {"any_": ["crawl"]}}})
+    assert "| `new` | `Page 3` |" in api.artifacts(first["id"])["crawl-changes"]
+
+    site.routes = {path: Page("No.", status=403) for path in site.routes}
+    second = api.start("adhoc", seeds=[site.url()], refresh=True)
+    message = "6 of 6 pages failed, most often with client_error."
+    assert api.end_of(second) == ("FAILED", message)
+    assert "| `client_error` | `page` | 6 | 1 |" in api.artifacts(second)["adhoc-failures"]
+    (collapse,) = poll(lambda: api.events("nightcrawl.site.collapsed"))
+    assert (collapse["payload"]["host"], collapse["payload"]["lost"]) == ("127.0.0.1", 6)
+    expected = {"message": message, "flow_run_id": second}
+    poll(lambda: expected in [e["payload"] for e in api.events("nightcrawl.run.failed")])
+
+
+def test_a_mistake_in_the_config_fails_the_next_run_with_advice(api, configure):
+    configure("dealy = 2")
+    state, message = api.end_of(api.start("maintenance"))
+    assert state == "FAILED"
+    assert message.endswith("dealy is not a setting. Did you mean delay?")
+
+
+def test_the_form_in_a_browser(api, configure, site, tmp_path):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if os.environ.get("CI") != "true":
+        pytest.importorskip("playwright")
+        if not chromium:
+            pytest.skip("Chromium is not installed")
+    from playwright.sync_api import expect, sync_playwright
+
+    title = "Ferries | `late` <b>again</b> [click](/x) www.example.test"
+    site.routes["/"] = article("Harbour news", "/ferries", "/lost")
+    site.routes["/ferries"] = article(title.replace("<", "&lt;"))
+    with sync_playwright() as playwright:
+        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        browser = playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
+        page = browser.new_page(viewport={"width": 1280, "height": 1500})
+        page.set_default_timeout(60_000)
+        expect.set_options(timeout=60_000)
+        page.goto(f"{api.address}/v2/deployments/deployment/{api.deployment('adhoc')['id']}/run")
+        expect(page.get_by_role("switch", name="Add to the nightly crawl")).not_to_be_checked()
+        form = page.get_by_role("tabpanel", name="Form")
+        form.get_by_role("button", name="Add item").first.click()
+        form.get_by_role("textbox").first.fill(site.url())
+        page.get_by_role("spinbutton", name="Page budget").fill("50")
+        page.screenshot(path=tmp_path / "form.png")
+        with page.expect_response("**/create_flow_run") as created:
+            page.locator("button[type=submit]").click()
+        adhoc = created.value.json()["id"]
+        assert api.end_of(adhoc) == ("COMPLETED", "3 page requests; done.")
+
+        page.goto(f"{api.address}/v2/runs/flow-run/{adhoc}")
+        page.get_by_role("tab", name="Artifacts").click()
+        for name in ("progress", "summary", "hosts", "failures", "changes"):
+            expect(page.get_by_text(f"adhoc-{name}").first).to_be_visible()
+        page.screenshot(path=tmp_path / "run.png")
+        for name, cell in [
+            ("summary", "Page requests"),
+            ("failures", site.url("/lost")),
+            ("changes", "<b>again</b> [click](/x) www.example.test"),
+        ]:
+            page.get_by_role("link", name=f"adhoc-{name}").first.click()
+            expect(page.locator("table").get_by_text(cell)).to_be_visible()
+            expect(page.locator("table a, table b")).to_have_count(0)
+            page.screenshot(path=tmp_path / f"{name}.png")
+            page.go_back()
+        browser.close()
+    assert rows(tmp_path, "SELECT settings ->> 'max_pages' FROM runs") == [("50",)]
+    assert rows(tmp_path, "FROM seeds") == []
+
+
+def test_prefect_yaml_with_a_process_work_pool(api, configure, site, tmp_path):
+    """Last, since it takes the deployments away from `serve`."""
+    chain(site, 1)
+    folder = project(tmp_path / "a project", f"{RARELY}[[site]]\nseeds = ['{site.url()}']")
+    assert run_command("init", "--prefect-yaml", cwd=folder).returncode == 0
+    shown = "entrypoint", "parameter_openapi_schema", "concurrency_options", "description"
+    before = [[api.deployment(name)[field] for field in shown] for name in NAMES]
+    for name in NAMES:
+        api(f"/deployments/{api.deployment(name)['id']}", method="DELETE")
+
+    env = {"PREFECT_API_URL": f"{api.address}/api"}
+    for words in ("work-pool create nightcrawl --type process", "deploy --all"):
+        run([PREFECT, *words.split()], cwd=folder, env=os.environ | env, check=True, timeout=150)
+    assert [[api.deployment(name)[field] for field in shown] for name in NAMES] == before
+    nightly = api.start("nightly")
+    worker = [PREFECT, "worker", "start", "--pool", "nightcrawl"]
+    with running(worker, tmp_path, tmp_path / "worker.log", env):
+        assert api.end_of(nightly) == ("COMPLETED", "3 page requests; done.")
+        assert api.end_of(maintenance := api.start("maintenance"))[0] == "COMPLETED"
+    assert api.artifacts(nightly)["nightly-progress"] == 100
+    assert list(api.artifacts(maintenance)) == ["maintenance-summary"]
+    with nightcrawl.connect(folder / "crawl") as con:
+        assert con.sql("SELECT count(*) FROM pages").fetchone() == (3,)
