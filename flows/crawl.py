@@ -4,9 +4,10 @@ import threading
 from collections.abc import Sequence
 
 from prefect import State, flow
-from prefect.settings import get_current_settings
 from prefect.states import Cancelled, Completed, Failed
 
+from flows.embedded import EMBEDDED
+from flows.engine import open_engine
 from flows.events import run_failed, site_collapsed
 from flows.health import collapses, failure_of
 from flows.inbox import Listener, wait_turn
@@ -35,7 +36,7 @@ def carry_out(request: Request, stop: threading.Event, listener: Listener) -> Su
 def crawl(request: Request, listener: Listener = lambda _: None) -> Summary:
     """Run a request as a flow of its own."""
     summaries = []
-    watched = get_current_settings().logging.to_api.enabled
+    watched = not EMBEDDED.get()
 
     @flow(name=request.kind, persist_result=False, on_failure=[run_failed] if watched else None)
     def run(seeds: Sequence[str]) -> State[None]:

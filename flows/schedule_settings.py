@@ -52,23 +52,11 @@ Zone = Annotated[str, AfterValidator(_check_zone)]
 
 class ScheduleSettings(StageSettings):
     timezone: Zone = Field(default="UTC", description="The time zone of the cron schedules.")
-    nightly_cron: def _check_interval(interval: timedelta) -> timedelta:
-    if interval < timedelta(minutes=1):
-        raise ValueError('it must be at least 1 minute; write it like "10m"')
-    return interval
-
-
-Cron = Field(default="0 2 * * *", description="When the nightly crawl starts.")
+    nightly_cron: Cron = Field(default="0 2 * * *", description="When the nightly crawl starts.")
     nightly_max_time: Duration = Field(
         default=timedelta(hours=4), description="The time budget of the nightly crawl."
     )
-    maintenance_cron: def _check_interval(interval: timedelta) -> timedelta:
-    if interval < timedelta(minutes=1):
-        raise ValueError('it must be at least 1 minute; write it like "10m"')
-    return interval
-
-
-Cron = Field(
+    maintenance_cron: Cron = Field(
         default="0 12 * * 0", description="When the store is compacted and verified."
     )
     monitor_interval: Annotated[Duration, AfterValidator(_check_interval)] = Field(

@@ -33,7 +33,7 @@ def deployments(settings: Settings) -> list[Deployment]:
         Deployment("maintenance", settings.maintenance_cron, settings.timezone),
         Deployment(
             "monitor",
-            interval=settings.monitor_interval if getattr(settings, "watch", ()) else None,
+            interval=settings.monitor_interval if settings.watch else None,
         ),
     ]
 
