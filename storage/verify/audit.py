@@ -62,7 +62,7 @@ def _audit(store: Store, stop: threading.Event) -> Audit:
             unsound.add(part.table)
     sound = Manifest(commit.number, tuple(p for p in commit.parts if p.table not in unsound))
     try:
-        with store.connect(sound) as con:
+        with store.connect(sound, public=False) as con:
             audit.damage += check_tables(con, unsound)
             if WARCS.name not in unsound:
                 _check_archive(store, con, audit, stop, with_rows=FETCHES.name not in unsound)

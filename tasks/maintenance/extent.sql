@@ -4,7 +4,8 @@ SELECT
     (SELECT count(*) FROM stored.texts WHERE purged_key(key)) AS versions,
     (SELECT count(*) FROM stored.fetches WHERE purged_key(key)) AS requests,
     (SELECT count(*) FROM stored.frontier WHERE purged_key(key)) AS urls,
-    (SELECT count(*) FROM seeds WHERE purged_seed(url)) AS seeds,
+    (SELECT count(*) FROM stored.seeds WHERE state <> 'removed' AND purged_seed(url)) AS seeds,
+    (SELECT count(*) FROM purged_watches) AS watches,
     ARRAY(
         SELECT url FROM stored.pages
         WHERE NOT purged_key(key) AND key IN (

@@ -12,6 +12,7 @@ from storage.tables.catalogue import TABLES
 from storage.tables.crawl import FRONTIER, RUNS, SEEDS, WARCS
 from storage.tables.dedup import FINGERPRINTS
 from storage.tables.table import Table
+from storage.tables.watch import JUDGED, RULES
 from tasks.maintenance.target import Target
 from tasks.urls import identity
 
@@ -20,13 +21,18 @@ _OWNERS = {
     "key": "purged_key(key)",
     "source_key": "purged_key(source_key) OR purged_key(target_key)",
     "url": "purged_url(url)",
+    "listing": "purged_url(listing)",
     "origin": "purged_key(origin || '/robots.txt')",
     "host": "purged_host(host)",
+    "seed": "purged_seed(seed)",
 }
+# All that a watch knows was read from its listing, or reached through it.
+_OF_PURGED_WATCH = "watch IN (FROM purged_watches)"
 _EXCUSED = {
-    WARCS: "false",  # follows the archive
-    RUNS: "false",  # counts, and nothing that a page said
-    SEEDS: "purged_seed(url)",
+    WARCS,  # follows the archive
+    RUNS,  # these hold counts, and nothing that a page said
+    RULES,
+    JUDGED,
 }
 _MENTIONS = {
     FRONTIER: [Mend("purged_url(discovered_from)", {"discovered_from": "NULL"})],
@@ -39,8 +45,7 @@ _MENTIONS = {
     # No settings have the digest -1, so these pages are judged again, if need be by the next run.
     FINGERPRINTS: [
         Mend(
-            "purged_key(kept_key) OR key IN "
-            "(SELECT canonical FROM stored.fingerprints naming WHERE purged_key(naming.key))",
+            "purged_key(kept_key) OR key IN (FROM purged_canonicals)",
             {"rules": "-1", "kept_key": "NULL", "duplicate_of": "NULL"},
         )
     ],
@@ -61,10 +66,19 @@ def revisions() -> list[Revision]:
 
 
 def _owned(table: Table) -> str:
-    tests = (test for column, test in _OWNERS.items() if column in table.columns)
-    if test := _EXCUSED.get(table) or next(tests, None):
-        return test
-    raise NightcrawlError(
-        f"Nothing was erased: no column of the table {table.name} says which URL a row is about. "
-        f"That is a bug; the table needs one of {', '.join(_OWNERS)}, or an excuse in {__name__}."
-    )
+    if table in _EXCUSED:
+        return "false"
+    if not (column := next((name for name in _OWNERS if name in table.columns), None)):
+        raise NightcrawlError(
+            f"Nothing was erased: no column of the table {table.name} says which URL a row is "
+            f"about. That is a bug; it needs one of {', '.join(_OWNERS)}, or an excuse in "
+            f"{__name__}."
+        )
+    tests = ["purged_seed(url)" if table is SEEDS else _OWNERS[column]]
+    if table.key and column not in (*table.key, "key"):
+        # An item can move to another URL. Its older row must go too, or it would come back.
+        key = ", ".join(f'"{name}"' for name in table.key)
+        tests.append(f"row({key}) IN (SELECT row({key}) FROM stored.{table.name} WHERE {tests[0]})")
+    if "watch" in table.columns:
+        tests.append(_OF_PURGED_WATCH)
+    return " OR ".join(tests)

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from storage.delivery import accept_deliveries
 from storage.excise.captures import excise
+from storage.search import discard_index
 from storage.sql import load
 from storage.store import Store
 from storage.sweep import sweep
@@ -27,12 +28,13 @@ class Extent:
     requests: int
     urls: int
     seeds: int
+    watches: int
     relatives: list[str]  # its copies, and where it redirects; these stay
 
 
 def measure(store: Store, target: Target) -> Extent | None:
     """None if no table has a row of it."""
-    with store.connect() as con:
+    with store.connect(public=False) as con:
         aim(con, target)
         owned = (f"FROM stored.{r.table.name} WHERE {r.drop} LIMIT 1" for r in revisions())
         if not any(con.sql(f"SELECT 1 {rows}").fetchall() for rows in owned):
@@ -59,8 +61,6 @@ def purge(writer: Writer, target: Target, settings: DedupSettings, now: datetime
 def finish_purge(writer: Writer) -> None:
     """Delete what a purge has superseded, with no grace for readers. Harmless if there was none."""
     if writer.store.files.exists(UNFINISHED):
-        from storage.search import discard_index
-
         discard_index(writer.store)
         sweep(writer, timedelta(0), archive=True)
         writer.store.files.delete(UNFINISHED)

@@ -11,4 +11,9 @@ CREATE TEMP MACRO purged_host(h) AS
     getvariable('reach') = 'site' AND purged_key('http://' || h || '/');
 
 -- Erasing a home page must not end the crawl of its site.
-CREATE TEMP MACRO purged_seed(u) AS getvariable('reach') <> 'page' AND purged_url(u)
+CREATE TEMP MACRO purged_seed(u) AS getvariable('reach') <> 'page' AND purged_url(u);
+
+CREATE TEMP TABLE purged_watches AS SELECT watch FROM stored.watches WHERE purged_url(listing);
+
+CREATE TEMP TABLE purged_canonicals AS
+SELECT canonical FROM stored.fingerprints WHERE purged_key(key) AND canonical NOTNULL

@@ -1,0 +1,44 @@
+"""nightcrawl compact"""
+
+import argparse
+import threading
+from datetime import timedelta
+
+from flows.sources import load_settings
+from nightcrawl.cli.common import existing_store
+from nightcrawl.terminal import counted, duration, fields, moment, plain, size
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--retention", metavar="AGE", help="drop history older than this, such as 90d")
+    add("--now", action="store_true", help="delete superseded files at once; open readers may fail")
+
+
+def run(args: argparse.Namespace) -> None:
+    from storage.writer import Writer
+    from tasks.clock import Clock
+    from tasks.maintenance.compact import compact
+
+    settings = load_settings({"store": args.store, "retention": args.retention}, args.config)
+    now, retention = Clock().now(), settings.retention
+    grace = timedelta(0) if args.now else settings.reader_grace
+    with Writer.open(existing_store(args)) as writer:
+        done = compact(writer, now, retention=retention, grace=grace, stop=threading.Event())
+    expired = retention and (
+        f"{counted(done.requests, 'request')} and {counted(done.versions, 'version')} "
+        f"from before {moment(now - retention)}"
+    )
+    waiting = (
+        f"{size(done.waiting_size)} of superseded files, kept {duration(grace.total_seconds())} "
+        "for open readers; --now deletes them"
+    )
+    print(plain(f"Compacted {writer.store.location}"))
+    rows = [
+        ("Parquet files", f"{done.files_before:,} → {done.files_after:,}"),
+        ("Links dropped", f"{done.links:,}, of superseded captures" if done.links else None),
+        ("Expired", expired),
+        ("Deleted", f"{counted(done.deleted_files, 'file')}, {size(done.deleted_size)}"),
+        ("Waiting", waiting if done.waiting_size else None),
+    ]
+    print(fields(rows))

@@ -1,0 +1,88 @@
+"""nightcrawl purge"""
+
+import argparse
+import json
+import sys
+from typing import TYPE_CHECKING
+
+from flows.sources import load_settings
+from nightcrawl.cli.common import existing_store
+from nightcrawl.terminal import counted, plain
+from storage.errors import InputError, NightcrawlError
+
+if TYPE_CHECKING:
+    from tasks.maintenance.purge import Extent
+
+_RELATIVES_SHOWN = 10
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("target", metavar="URL", help="a page, or a bare host name for a site")
+    reach = parser.add_mutually_exclusive_group().add_argument
+    for name, meaning in (
+        ("site", "the URL's whole host, with its subdomains"),
+        ("prefix", "every URL that begins with this one"),
+    ):
+        reach(f"--{name}", dest="reach", action="store_const", const=name, help=meaning)
+    parser.add_argument("-y", "--yes", action="store_true", help="do not ask for confirmation")
+
+
+def run(args: argparse.Namespace) -> None:
+    from storage.writer import Writer
+    from tasks.clock import Clock
+    from tasks.maintenance.purge import UNFINISHED, finish_purge, measure, purge
+    from tasks.maintenance.target import Reach, Target
+
+    settings = load_settings({"store": args.store}, args.config)
+    target = Target.parse(args.target, args.reach and Reach(args.reach))
+    store = existing_store(args)
+    if extent := measure(store, target):
+        if not args.yes:
+            _confirm(f"This erases {target} for good: {_amount(extent)}.")
+        with Writer.open(store) as writer:
+            purge(writer, target, settings, Clock().now())
+        print(plain(f"Erased {target}: {_amount(extent)}."))
+        _name_relatives(extent.relatives)
+    elif store.files.exists(UNFINISHED):
+        with Writer.open(store) as writer:
+            finish_purge(writer)
+        print(plain(f"Finished a purge that was cut short. The store has nothing of {target}."))
+    else:
+        raise NightcrawlError(
+            f"The store has nothing of {target}, so nothing was erased. "
+            "Check the spelling, or reach further with --prefix or --site."
+        )
+    if (entry := target.blocklist_entry) not in settings.blocklist:
+        also = " (it also bars longer URLs that begin so)" if target.reach is Reach.PAGE else ""
+        print(f"\nA later crawl may fetch it again. To prevent that, put this{also}")
+        print("at the top of nightcrawl.toml:\n")
+        print(plain(f"  blocklist = {json.dumps([*settings.blocklist, entry])}"))
+
+
+def _amount(extent: "Extent") -> str:
+    counts = {
+        "page": extent.pages,
+        "version": extent.versions,
+        "request": extent.requests,
+        "known URL": extent.urls,
+        "seed": extent.seeds,
+        "watched listing": extent.watches,
+    }
+    amounts = [counted(count, noun) for noun, count in counts.items() if count]
+    return ", ".join(amounts) or "no page, only rows that name it"
+
+
+def _confirm(warning: str) -> None:
+    if not sys.stdin.isatty():
+        raise InputError(f"{warning} There is no terminal to ask on; pass --yes to go ahead.")
+    print(plain(warning), "Erase? [y/N] ", sep="\n", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise NightcrawlError("Nothing was erased.")
+
+
+def _name_relatives(urls: list[str]) -> None:
+    if urls:
+        print("\nStill in the store are its copies, or pages that it redirected to:")
+        print(*(f"  {plain(url)}" for url in urls[:_RELATIVES_SHOWN]), sep="\n")
+    if more := urls[_RELATIVES_SHOWN:]:
+        print(f"  and {len(more):,} more")
