@@ -1,0 +1,69 @@
+"""nightcrawl export"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from nightcrawl.cli.common import existing_store
+from nightcrawl.terminal import counted, plain, size
+from storage.errors import InputError
+
+_ARCHIVES = ("cdxj", "wacz")
+_FORMATS = ("jsonl", "json", "parquet", "csv", *_ARCHIVES)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--format", choices=_FORMATS, help="default: by the output's name, or jsonl")
+    add("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
+    add("--site", action="append", default=[], help="a host with its subdomains, or a URL prefix")
+    add("--tag", action="append", default=[], help="the sites that have this tag")
+    add(
+        "--since",
+        metavar="CURSOR|DATE",
+        help="documents: upserts and deletes since then; archives: captures from this date on",
+    )
+    add("--until", metavar="DATE", help="archives: captures up to this date")
+    add("--save-cursor", type=Path, metavar="FILE", help="documents: for a later --since FILE")
+    add("--columns", metavar="A,B", help="documents: only these, after page_id")
+
+
+def run(args: argparse.Namespace) -> None:
+    from nightcrawl import export
+
+    output = None if args.output == Path("-") else args.output
+    format = args.format or _format_of(output)
+    store = existing_store(args)
+    selection = export.select(args.site, args.tag)
+    if format in _ARCHIVES:
+        if args.save_cursor or args.columns:
+            raise InputError(f"--save-cursor and --columns are for documents, not for {format}.")
+        count = export.archive(store, selection, format, output, since=args.since, until=args.until)
+        what = counted(count, "capture")
+    else:
+        if args.until:
+            raise InputError(
+                "--until is for cdxj and wacz. For the documents as of a date, see docs/cookbook.md."
+            )
+        count = export.documents(
+            store,
+            selection,
+            format,
+            output,
+            columns=(args.columns or "").replace(",", " ").split(),
+            since=args.since,
+            save_cursor=args.save_cursor,
+        )
+        what = counted(count, "change" if args.since else "document")
+    is_file = output and output.is_file()
+    where = f" to {plain(output)} ({size(output.stat().st_size)})" if output and is_file else ""
+    print(f"Exported {what}{where}.", file=sys.stderr)
+
+
+def _format_of(output: Path | None) -> str:
+    suffix = output.suffix.lower().removeprefix(".") if output else "jsonl"
+    if suffix not in _FORMATS:
+        raise InputError(
+            f"The name {output} does not tell its format. Add --format {'|'.join(_FORMATS)}."
+        )
+    return suffix

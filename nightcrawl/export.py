@@ -1,0 +1,121 @@
+"""Write a part of the store, as of one commit, to a file or to standard output."""
+
+import re
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import cast
+
+import duckdb
+
+from nightcrawl import tabular
+from nightcrawl.explore.history import parse_time
+from nightcrawl.output import replacing
+from storage.errors import InputError, StoreError
+from storage.export.documents import Documents
+from storage.export.selection import Selection
+from storage.store import Store
+from tasks.frontier.seed_files import parse_seed
+from tasks.urls import host_of, origin_of
+
+
+def select(sites: Sequence[str], tags: Sequence[str]) -> Selection:
+    """A bare name is a host. With a scheme, port or path, it is the start of URLs."""
+    hosts, prefixes = [], []
+    for site in sites:
+        url = parse_seed(site)
+        if "/" not in site and origin_of(url).endswith(host_of(url)):
+            hosts.append(host_of(url))
+        else:
+            prefixes.append(url.partition("://")[2])
+    return Selection(tuple(hosts), tuple(prefixes), tuple(tags))
+
+
+def documents(
+    store: Store,
+    selection: Selection,
+    format: str,
+    output: Path | None,
+    *,
+    columns: Sequence[str] = (),
+    since: str | None = None,
+    save_cursor: Path | None = None,
+) -> int:
+    for cursor in (save_cursor, since and Path(since)):
+        if cursor and output and cursor.resolve() == output.resolve():
+            raise InputError(f"{output} cannot be both the cursor and the output. Name two files.")
+    commit = store.manifest()
+    with store.connect(commit) as con, ExitStack() as cursor_file:
+        if since is None:  # later on, a tag's going is a change like any other
+            selection.require_known_tags(con)
+        try:
+            chosen = Documents(con, store.files, commit, selection, columns)
+            rows = chosen.whole() if since is None else _changes(chosen, since)
+            # The new cursor takes its place last, so an export that fails can be run again.
+            if save_cursor:
+                chosen.save_cursor(cursor_file.enter_context(replacing(save_cursor)))
+            count = tabular.write(rows, cast(tabular.Format, format), output)
+        except duckdb.Error as error:
+            raise StoreError(
+                f"The export stopped: {str(error).splitlines()[0]}. Run it again; if it still "
+                "fails, check the free space, and the store with `nightcrawl verify`."
+            ) from error
+        sys.stdout.flush()
+        return count
+
+
+def archive(
+    store: Store,
+    selection: Selection,
+    format: str,
+    output: Path | None,
+    *,
+    since: str | None = None,
+    until: str | None = None,
+) -> int:
+    from storage.export import captures, cdxj, wacz
+
+    if format == "wacz" and not output:
+        raise InputError("A WACZ is a ZIP file. Name it with --output, such as site.wacz.")
+    period = (None if since is None else _start(since), parse_time(until))
+    with store.connect() as con:
+        selection.require_known_tags(con)
+        if not (count := captures.choose(con, selection, *period)):
+            raise InputError(
+                "No capture matches. `nightcrawl status` shows the store's hosts and runs."
+            )
+        if output is None:
+            sys.stdout.writelines(cdxj.lines(con))
+            return count
+        with replacing(output) as draft:
+            if format == "wacz":
+                software = f"nightcrawl {version('nightcrawl')}"
+                wacz.write(con, store.files, draft, title=output.stem, software=software)
+            else:
+                with draft.open("w", encoding="utf-8", newline="") as file:
+                    file.writelines(cdxj.lines(con))
+        return count
+
+
+def _changes(chosen: Documents, since: str) -> duckdb.DuckDBPyRelation:
+    if (cursor := Path(since).expanduser()).is_file():
+        return chosen.since_cursor(cursor)
+    try:
+        time = _start(since)
+    except InputError:
+        raise InputError(
+            f"{since!r} is neither a cursor file nor a date such as 2026-03-01 or 2026-03-01T14:30. "
+            "To get a first cursor, export with --save-cursor FILE and without --since."
+        ) from None
+    return chosen.since_time(time)
+
+
+def _start(text: str) -> datetime:
+    """The first instant of a day or a time, which is in UTC unless it has a zone."""
+    end = parse_time(text)
+    if len(text.strip().removesuffix(" UTC")) <= len("2026-03-01"):
+        return datetime(end.year, end.month, end.day, tzinfo=UTC)
+    return end if re.search(r"\.\d", text) else end.replace(microsecond=0)

@@ -1,0 +1,1 @@
+"""What leaves the store: documents, their changes, and parts of the archive."""

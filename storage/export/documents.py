@@ -1,0 +1,88 @@
+"""`documents`, whole or as the upserts and deletes that bring an earlier copy level with it.
+
+The `changes` view cannot tell these: a page also enters and leaves `documents` as a duplicate, by
+noindex, by reprocessing and by a purge. So they come from a cursor, which lists a digest of every
+row that was exported, or from the numbers of the commits that wrote the rows.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from storage import revisions
+from storage.errors import InputError
+from storage.export.selection import Selection
+from storage.files import Files
+from storage.manifest import Manifest
+from storage.sql import load, registered
+from storage.tables.sync import ERASED
+
+_CURSOR = pa.schema({"page_id": pa.string(), "digest": pa.string()})
+
+
+class Documents:
+    """`con` must show `commit`, and serves one export."""
+
+    def __init__(
+        self,
+        con: duckdb.DuckDBPyConnection,
+        files: Files,
+        commit: Manifest,
+        selection: Selection,
+        columns: Sequence[str] = (),
+    ) -> None:
+        self._con, self._files, self._commit = con, files, commit
+        selection.define(con)
+        known = con.table("documents").columns
+        if unknown := [name for name in columns if name not in known]:
+            raise InputError(
+                f"`documents` has no column {unknown[0]!r}. Its columns are {', '.join(known)}."
+            )
+        names = ", ".join(f'"{name}"' for name in dict.fromkeys(["page_id", *(columns or known)]))
+        con.execute(
+            f"CREATE VIEW exported AS SELECT {names} FROM documents "
+            "WHERE on_site(host, url) AND tagged(tags)"
+        )
+
+    def whole(self) -> duckdb.DuckDBPyRelation:
+        return self._con.table("exported")
+
+    def since_cursor(self, path: Path) -> duckdb.DuckDBPyRelation:
+        """Exactly the rows that differ from those of the export that saved the cursor."""
+        self._digest()
+        with registered(self._con, cursor=_read_cursor(path)):
+            self._con.execute(load(__file__, "since_cursor"))
+        return self._con.sql(load(__file__, "operations"))
+
+    def since_time(self, time: datetime) -> duckdb.DuckDBPyRelation:
+        """Every row that may differ from a copy made at `time` or later, and perhaps more."""
+        revisions.create(self._con, self._files, self._commit)
+        revisions.show(self._con, self._files, self._commit, ERASED.name)
+        self._con.execute(load(__file__, "since_time"), {"time": time})
+        return self._con.sql(load(__file__, "operations"))
+
+    def save_cursor(self, path: Path) -> None:
+        self._digest()
+        with path.open("wb") as file, pq.ParquetWriter(file, _CURSOR, compression="zstd") as out:
+            for batch in self._con.table("digests").to_arrow_reader():
+                out.write(batch.cast(_CURSOR))
+
+    def _digest(self) -> None:
+        self._con.execute(load(__file__, "digests"))
+
+
+def _read_cursor(path: Path) -> pa.Table:
+    try:
+        with path.open("rb") as file:
+            parquet = pq.ParquetFile(file)
+            if parquet.schema_arrow.names == _CURSOR.names:
+                return parquet.read()
+    except PermissionError:
+        raise
+    except (pa.ArrowException, OSError):
+        pass
+    raise InputError(f"{path} is not a cursor. Give --since a file that --save-cursor wrote.")

@@ -1,0 +1,31 @@
+"""Which sites an export covers."""
+
+from dataclasses import dataclass
+
+import duckdb
+
+from storage.errors import InputError
+from storage.sql import load
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """Any of the hosts and prefixes, with any of the tags. What is left empty does not narrow."""
+
+    hosts: tuple[str, ...] = ()  # each with its subdomains
+    prefixes: tuple[str, ...] = ()  # of URLs, without the scheme
+    tags: tuple[str, ...] = ()
+
+    def define(self, con: duckdb.DuckDBPyConnection) -> None:
+        """Give SQL the tests `on_site(host, url)` and `tagged(tags)`."""
+        for name in ("hosts", "prefixes", "tags"):
+            con.execute(f"SET VARIABLE {name} = ?::VARCHAR[]", [list(getattr(self, name))])
+        con.execute(load(__file__, "selection"))
+
+    def require_known_tags(self, con: duckdb.DuckDBPyConnection) -> None:
+        rows = con.execute("SELECT DISTINCT unnest(tags) FROM stored.seeds ORDER BY 1").fetchall()
+        known = [tag for (tag,) in rows]
+        for tag in self.tags:
+            if tag not in known:
+                hint = f"The tags are {', '.join(known)}" if known else "Set `tags` in a [[site]]"
+                raise InputError(f"No site has the tag {tag!r}. {hint}.")
