@@ -62,6 +62,24 @@ def relative(time: datetime, now: datetime) -> str:
     return f"in {span}" if seconds > 0 else f"{span} ago"
 
 
+def _spelled(value: object) -> str:
+    match value:
+        case None:
+            return "NULL"
+        case bool():
+            return str(value).lower()
+        case datetime():
+            zone = f" {value.tzname()}" if value.tzinfo else ""
+            return f"{value:%Y-%m-%d %H:%M:%S}{zone}"
+        case list() | tuple():
+            return f"[{', '.join(map(_spelled, value))}]"
+        case dict():
+            return (
+                "{" + ", ".join(f"{name}: {_spelled(item)}" for name, item in value.items()) + "}"
+            )
+    return str(value)
+
+
 def table(
     columns: Sequence[str],
     rows: Iterable[Sequence[object]],
@@ -72,8 +90,7 @@ def table(
     from rich.cells import cell_len, set_cell_size
 
     def cell(value: object) -> str:
-        text = "NULL" if value is None else moment(value) if isinstance(value, datetime) else value
-        return plain(" ".join(str(text)[: 4 * widest].split()))
+        return plain(" ".join(_spelled(value)[: 4 * widest].split()))
 
     rows = list(rows)
     numeric = [

@@ -57,11 +57,12 @@ class Site:
         codec = "cp949" if self.charset == "euc-kr" else self.charset
         return Response(text.encode(codec), f"{media_type}; charset={self.charset}")
 
-    def story(self, story: Story, *, credit: str = "", advert: str = "") -> Response:
+    def story(self, story: Story, *, source: str = "", advert: str = "") -> Response:
         return self.render(
             "article.html",
             title=story.title,
-            text=story.text + credit,
+            text=story.text + (" (Syndicated.)" if source else ""),
+            canonical=source,
             published=story.published,
             advert=advert,
         )
@@ -106,8 +107,8 @@ def _mirror(site: Site, origin: str, path: str, now: Moment) -> Response | None:
     stories = [story for story in articles(now) if story.mirrored]
     if path == "/":
         return site.render("index.html", title="From around the coast", stories=stories)
-    found = (site.story(story, credit=" (Syndicated.)") for story in stories if story.path == path)
-    return next(found, None)
+    source = origin.replace("//mirror.", "//news.") + path
+    return next((site.story(story, source=source) for story in stories if story.path == path), None)
 
 
 def _shop(site: Site, origin: str, path: str, now: Moment) -> Response | None:

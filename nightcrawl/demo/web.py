@@ -12,7 +12,7 @@ from typing import Any, Self
 from nightcrawl.demo.content import Moment
 from nightcrawl.demo.sites import SITES, Response
 
-_HOSTS = {f"{site.key}.localhost": site for site in SITES}
+HOSTS = {f"{site.key}.localhost": site for site in SITES}
 
 
 class DemoWeb:
@@ -23,7 +23,7 @@ class DemoWeb:
         self.started = datetime.now(UTC)
         self._server = ThreadingHTTPServer(("127.0.0.1", port), partial(_Handler, self))
         self.port = self._server.server_port
-        self.seeds = [f"http://{host}:{self.port}/" for host in _HOSTS]
+        self.seeds = [f"http://{host}:{self.port}/" for host in HOSTS]
         self.shop_listing = f"http://shop.localhost:{self.port}/catalogue"
 
     def __enter__(self) -> Self:
@@ -35,11 +35,11 @@ class DemoWeb:
         self._server.server_close()
 
     def respond(self, host: str, path: str) -> Response:
-        if host not in _HOSTS:
+        if host not in HOSTS:
             hint = "\n".join(["The demo's sites are:", *self.seeds])
             return Response(hint.encode(), "text/plain", HTTPStatus.NOT_FOUND)
         origin = f"http://{host}:{self.port}"
-        return _HOSTS[host].respond(origin, path, Moment(self.started, self.night))
+        return HOSTS[host].respond(origin, path, Moment(self.started, self.night))
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -1,0 +1,35 @@
+"""nightcrawl report"""
+
+import argparse
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+from nightcrawl.cli.common import existing_store
+from nightcrawl.terminal import plain
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--output",
+        metavar="FILE",
+        type=Path,
+        default=Path("report.html"),
+        help="default: ./report.html; - is standard output",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from nightcrawl.explore.ask import reading
+    from nightcrawl.output import replacing
+    from nightcrawl.report.page import render
+
+    store = existing_store(args)
+    with reading(store) as con:
+        page = render(store, con, datetime.now(UTC)).encode()
+    if str(args.output) == "-":
+        sys.stdout.buffer.write(page)
+        return
+    with replacing(args.output) as draft:
+        draft.write_bytes(page)
+    print(f"Wrote {plain(args.output)}. Open {args.output.expanduser().absolute().as_uri()}")

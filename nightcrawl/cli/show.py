@@ -1,0 +1,61 @@
+"""nightcrawl show"""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from nightcrawl.cli.common import existing_store
+from nightcrawl.terminal import fields, moment, plain, size
+
+if TYPE_CHECKING:
+    from tasks.fetch.replay import Replayed
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("url", metavar="URL")
+    parser.add_argument("--at", metavar="DATE", help="as it was then, such as 2026-03-01 (UTC)")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--markdown", action="store_true", help="with headings, lists, code and tables")
+    add("--raw", action="store_true", help="the archived body, decompressed; exact when piped")
+    add("--headers", action="store_true", help="the archived status line and headers")
+
+
+def run(args: argparse.Namespace) -> None:
+    from nightcrawl.explore import history
+    from nightcrawl.explore.address import locate
+    from nightcrawl.explore.ask import reading
+
+    at, store = history.parse_time(args.at), existing_store(args)
+    with reading(store) as con:
+        fetch = history.follow(con, locate(con, args.url), at)
+        if args.raw or args.headers:
+            _print_raw(history.response(store, con, fetch), head=args.headers)
+            return
+        changes = history.changes(con, fetch["url"], at)
+        page = history.version(con, changes[-1])
+    written = next(change for change in reversed(changes) if change["kind"] != "gone")
+    about = [
+        ("url", fetch["url"]),
+        ("text of", moment(written["seen_at"])),
+        ("last visit", moment(fetch["fetched_at"])),
+        ("gone since", moment(page.seen_at) if changes[-1]["kind"] == "gone" else None),
+    ]
+    # On standard error, so that what is piped is the page alone.
+    print(fields(about), end="\n\n", file=sys.stderr, flush=True)
+    text = (page.markdown or page.text) if args.markdown else page.text
+    titled = text.lstrip("# ").startswith(page.title)
+    print(plain(text if titled else f"{'# ' if args.markdown else ''}{page.title}\n\n{text}"))
+
+
+def _print_raw(response: "Replayed", *, head: bool) -> None:
+    from tasks.charset import decode
+
+    data = response.head if head else response.body
+    if not sys.stdout.isatty():
+        sys.stdout.buffer.write(data)
+        return
+    text = decode(data, None if head else response.headers.get("content-type"))[0]
+    if "\0" in text or data.startswith(b"%PDF"):
+        print(f"This is {size(len(data))} of binary data. Redirect it to a file with > FILE.")
+    else:
+        print(plain(text.replace("\r\n", "\n").rstrip("\n")))

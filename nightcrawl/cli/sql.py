@@ -1,0 +1,71 @@
+"""nightcrawl sql"""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nightcrawl.cli.common import existing_store
+from nightcrawl.terminal import counted, plain
+from storage.errors import InputError
+
+if TYPE_CHECKING:
+    from nightcrawl.tabular import Format
+
+_ENDINGS: dict[str, "Format"] = {
+    ".txt": "table",
+    ".csv": "csv",
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".parquet": "parquet",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("query", nargs="?", metavar="QUERY", help="without one: a prompt, or standard input")
+    formats = list(dict.fromkeys(_ENDINGS.values()))
+    add("--format", choices=formats, help="default: by the ending of --output, else table")
+    add("--output", metavar="FILE", type=Path, help="write here, not to standard output")
+
+
+def run(args: argparse.Namespace) -> None:
+    from nightcrawl.explore.statements import execute
+    from storage import catalog
+
+    output = None if str(args.output) == "-" else args.output
+    format, store = args.format or _format_of(output), existing_store(args)
+    query = args.query
+    if query is None and sys.stdin.isatty():
+        from nightcrawl.explore.prompt import Prompt
+
+        if output:
+            raise InputError('--output needs a query, as in `nightcrawl sql "FROM pages"`.')
+        Prompt(store, format).run()
+        return
+    if query in (None, "-"):
+        query = _piped()
+    with catalog.connect(store) as con:
+        count = execute(con, query, format, output)
+    if output:
+        print(f"Wrote {counted(count or 0, 'row')} to {plain(output)}.", file=sys.stderr)
+
+
+def _format_of(output: Path | None) -> "Format":
+    if output is None:
+        return "table"
+    if format := _ENDINGS.get(output.suffix.lower()):
+        return format
+    raise InputError(
+        f"The name {output.name} does not tell its format. "
+        f"End it with one of {', '.join(_ENDINGS)}, or give --format."
+    )
+
+
+def _piped() -> str:
+    data = sys.stdin.buffer.read()
+    try:
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("The query on standard input is not UTF-8. Save it as UTF-8.") from None

@@ -1,0 +1,26 @@
+"""nightcrawl status"""
+
+import argparse
+import json
+from dataclasses import asdict
+from datetime import UTC, datetime
+
+from nightcrawl.cli.common import existing_store
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print it as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    from nightcrawl.explore.ask import reading
+    from nightcrawl.explore.status import read_status
+    from nightcrawl.explore.status_text import describe
+
+    store = existing_store(args)
+    with reading(store) as con:
+        status = read_status(store, con, datetime.now(UTC))
+    if args.json:
+        print(json.dumps(asdict(status), indent=2, default=datetime.isoformat))
+    else:
+        print(describe(status))

@@ -1,0 +1,22 @@
+"""nightcrawl why"""
+
+import argparse
+from datetime import UTC, datetime
+
+from nightcrawl.cli.common import existing_store
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("url", metavar="URL")
+    parser.add_argument("--all", action="store_true", help="list every step, link and request")
+
+
+def run(args: argparse.Namespace) -> None:
+    from nightcrawl.explore.address import locate
+    from nightcrawl.explore.ask import reading
+    from nightcrawl.explore.story import tell
+
+    store = existing_store(args)
+    with reading(store) as con:
+        url = locate(con, args.url)
+        print(tell(store, con, url, datetime.now(UTC), config=args.config, whole=args.all))

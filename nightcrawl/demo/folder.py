@@ -1,0 +1,50 @@
+"""The demo starts from an empty store each time, and empties none but its own."""
+
+import shutil
+from pathlib import Path
+
+from nightcrawl.explore.ask import reading, rows
+from storage import delivery, manifest, search
+from storage.errors import InputError, StoreError
+from storage.sql import load
+from storage.store import Store
+
+_MARK = ".nightcrawl-demo"
+# Only what a store holds is removed, so a report or an export saved beside it stays.
+# Manifests go first: without them, what an interruption leaves is no store.
+_FOLDERS = (manifest.FOLDER, "tables", "warc", "leases", "inbox", delivery.FOLDER, search.NAME)
+_ELSEWHERE = "Give the demo a new folder with --store."
+
+
+def claim(place: str) -> Store:
+    if "://" in place:
+        raise InputError(f"The demo needs a local folder, and {place} is not one. {_ELSEWHERE}")
+    folder = Path(place).expanduser().resolve()
+    mark = folder / _MARK
+    if not mark.exists() and folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not the demo's, so it is left alone. {_ELSEWHERE}")
+    store = Store(folder)
+    store.files.put(_MARK, b"`nightcrawl demo` empties this store each time it runs.\n")
+    if (lock := store.files.try_lock()) is None:
+        raise StoreError(f"Another nightcrawl is writing to {folder}. {_ELSEWHERE}")
+    try:
+        if host := _foreign_host(store):
+            raise InputError(f"{folder} now holds a crawl of {host} as well. {_ELSEWHERE}")
+        for name in _FOLDERS:
+            if (folder / name).is_dir():
+                shutil.rmtree(folder / name)
+        for path in folder.glob("crawl.duckdb*"):
+            path.unlink()
+    finally:
+        lock.release()
+    return store
+
+
+def _foreign_host(store: Store) -> str | None:
+    from nightcrawl.demo.web import HOSTS
+
+    if not manifest.numbers(store.files):
+        return None
+    with reading(store) as con:
+        found = rows(con, load(__file__, "sql/foreign"), hosts=list(HOSTS))
+    return found[0]["host"] if found else None

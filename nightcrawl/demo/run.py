@@ -1,0 +1,62 @@
+"""Four nights of the demo's web, through the same flows as any other crawl."""
+
+import os
+from datetime import UTC, datetime, timedelta
+
+from flows.embedded import prefect_server
+from flows.request import Request
+from flows.settings import Settings
+from flows.validation import validate
+from nightcrawl.demo import narration
+from nightcrawl.demo.web import DemoWeb
+from nightcrawl.explore.ask import reading
+from nightcrawl.progress import live_progress
+from storage.errors import NightcrawlError
+from storage.store import Store
+
+NIGHTS = 4
+
+
+def run_demo(store: Store, place: str) -> None:
+    """`place` is the store as the user would type it."""
+    # The demo stays on this machine, whatever Prefect server or proxy is set up for real work.
+    os.environ.update(PREFECT_API_URL="", no_proxy="*")
+    with DemoWeb() as web:
+        print(narration.opening(web, NIGHTS), flush=True)
+        web.started -= timedelta(days=NIGHTS - 1)
+        settings = _settings(store, web)
+        with prefect_server():
+            for web.night in range(NIGHTS):
+                _night(store, web, settings)
+    with reading(store) as con:
+        print(narration.closing(con, place))
+
+
+def _night(store: Store, web: DemoWeb, settings: Settings) -> None:
+    from flows.crawl import crawl
+    from flows.monitor import run_monitor
+
+    offset = timedelta(days=web.night - (NIGHTS - 1))
+    began = datetime.now(UTC) + offset
+    with live_progress() as show:
+        seeds = () if web.night else tuple(web.seeds)  # the store remembers them
+        summary = crawl(Request(settings=settings, seeds=seeds, clock_offset=offset), show)
+        if summary.outcome == "interrupted":
+            raise KeyboardInterrupt
+        if summary.outcome == "failed":
+            raise NightcrawlError(f"The demo's crawl failed. {summary.error}")
+        run_monitor(settings, clock_offset=offset)
+    with reading(store) as con:
+        print(narration.night(con, web.night, began, summary), flush=True)
+
+
+def _settings(store: Store, web: DemoWeb) -> Settings:
+    values = {
+        "store": store.location,
+        "allow_private": True,
+        "delay": 0.01,
+        "workers": 1,  # starting a process costs more than these few pages do
+        "max_revisit": "1d",  # four nights are too few to learn which pages may wait
+        "watch": [{"name": "chandlery", "listing": web.shop_listing}],
+    }
+    return validate({"the demo": values})

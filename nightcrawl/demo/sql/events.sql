@@ -1,0 +1,1 @@
+FROM events WHERE seen_at >= $since ORDER BY kind, sku

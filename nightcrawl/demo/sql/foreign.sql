@@ -1,0 +1,1 @@
+SELECT host FROM stored.hosts WHERE NOT list_contains($hosts, host) LIMIT 1

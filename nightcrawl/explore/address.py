@@ -1,0 +1,37 @@
+"""From a URL as a person types it to the one that the store knows."""
+
+from duckdb import DuckDBPyConnection
+
+from nightcrawl.explore.ask import ask
+from storage.errors import InputError
+from tasks.frontier.seed_files import parse_seed
+from tasks.urls import identity, origin_of
+
+
+def locate(con: DuckDBPyConnection, text: str) -> str:
+    """The URL that `text` means. Without a scheme, that is whichever the store has."""
+    try:
+        url = parse_seed(text)
+    except InputError as error:
+        raise InputError(f"That is not a page's address: {error}.") from None
+    if "://" in text.partition("?")[0]:
+        return url
+    rest = url.partition("://")[2]
+    known = ask(con, "known_keys", keys=[identity(f"{s}://{rest}") for s in ("http", "https")])
+    return str(known[-1]["url"]) if known else url
+
+
+def near_misses(con: DuckDBPyConnection, url: str) -> list[str]:
+    """Known URLs that differ only by scheme, www, a closing slash or having no query."""
+    key = identity(url)
+    origin = origin_of(key)
+    place = origin.partition("://")[2].removeprefix("www.")
+    path, mark, query = key[len(origin) :].partition("?")
+    keys = {
+        f"{scheme}://{www}{place}{path.rstrip('/')}{slash}{tail}"
+        for scheme in ("http", "https")
+        for www in ("", "www.")
+        for slash in ("", "/")
+        for tail in ("", mark + query)
+    }
+    return [row["url"] for row in ask(con, "known_keys", keys=sorted(keys - {key}))]

@@ -1,0 +1,43 @@
+"""Open a store for reading, and run this package's named queries on it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from storage import catalog
+from storage.errors import StoreError
+from storage.sql import load
+from storage.store import Store
+
+Row = dict[str, Any]
+
+
+@contextmanager
+def reading(store: Store) -> Iterator[DuckDBPyConnection]:
+    """Views open a file only when a query needs it, so damage can show at any point."""
+    with catalog.connect(store) as con:
+        try:
+            yield con
+        except (duckdb.IOException, duckdb.InvalidInputException) as error:
+            raise StoreError(
+                f"A file of the store is missing or damaged: {str(error).splitlines()[0]}. "
+                "`nightcrawl verify` lists what to restore."
+            ) from error
+
+
+def ask(con: DuckDBPyConnection, name: str, /, **values: object) -> list[Row]:
+    return rows(con, load(__file__, f"sql/{name}"), **values)
+
+
+def ask_one(con: DuckDBPyConnection, name: str, /, **values: object) -> Row:
+    """The first row, or an empty one."""
+    return next(iter(ask(con, name, **values)), {})
+
+
+def rows(con: DuckDBPyConnection, sql: str, /, **values: object) -> list[Row]:
+    result = con.execute(sql, values or None)
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]

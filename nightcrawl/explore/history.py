@@ -1,0 +1,121 @@
+"""A page as it was at a given time: its text, and its archived response."""
+
+import re
+import shlex
+import zlib
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from duckdb import DuckDBPyConnection
+
+from nightcrawl.explore.address import near_misses
+from nightcrawl.explore.ask import Row, ask, ask_one
+from nightcrawl.terminal import moment
+from storage.errors import InputError, NightcrawlError, StoreError
+from storage.store import Store
+from tasks.urls import identity
+
+if TYPE_CHECKING:
+    from tasks.fetch.replay import Replayed
+
+LATEST = datetime(9999, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    seen_at: datetime
+    title: str
+    text: str
+    markdown: str
+
+
+def parse_time(text: str | None) -> datetime:
+    """A day stands for its end, and a time without a zone is in UTC."""
+    if text is None:
+        return LATEST
+    given = text.strip().removesuffix(" UTC")
+    try:
+        if len(given) <= 10:
+            return datetime.combine(date.fromisoformat(given), time.max, UTC)
+        at = datetime.fromisoformat(given)
+    except ValueError:
+        raise InputError(
+            f"{text!r} is not a date. Write it like 2026-03-01 or 2026-03-01T14:30."
+        ) from None
+    if not re.search(r"\.\d", given):  # times are printed to the second, and pasted back
+        at = at.replace(microsecond=999_999)
+    return at if at.tzinfo else at.replace(tzinfo=UTC)
+
+
+def follow(con: DuckDBPyConnection, url: str, at: datetime) -> Row:
+    """The fetch that gave `url` its content as of `at`, at the end of any redirects."""
+    seen = set()
+    while (key := identity(url)) not in seen:
+        seen.add(key)
+        if not (fetch := ask_one(con, "capture", key=key, at=at)):
+            raise _absent(con, url, at)
+        if fetch["outcome"] != "redirect" or not fetch["location"]:
+            return fetch
+        url = fetch["location"]
+    raise NightcrawlError(f"{url} redirects in a circle, so it has no content.")
+
+
+def changes(con: DuckDBPyConnection, url: str, at: datetime) -> list[Row]:
+    """What had happened to a page by `at`, oldest first. There is at least one."""
+    found = [row for row in ask(con, "history", key=identity(url)) if row["seen_at"] <= at]
+    if not found:
+        raise NightcrawlError(
+            f"{url} has no text{_by(at)}. `nightcrawl why {shlex.quote(url)}` says why, "
+            "and `nightcrawl show --raw` prints what was archived."
+        )
+    return found
+
+
+def edits(changes: list[Row]) -> list[Row]:
+    """The changes that gave a page other text than it had just before."""
+    return [next(run) for _, run in groupby(changes, lambda change: change["version_id"])]
+
+
+def version(con: DuckDBPyConnection, change: Row) -> Version:
+    if not (row := ask_one(con, "version", version_id=change["version_id"])):
+        raise NightcrawlError(f"The text of {moment(change['seen_at'])} is no longer kept.")
+    return Version(change["seen_at"], **{name: value or "" for name, value in row.items()})
+
+
+def response(store: Store, con: DuckDBPyConnection, fetch: Row) -> "Replayed":
+    """A revisit record has no body, so it stands for the capture that it repeats."""
+    from warcio.exceptions import ArchiveLoadFailed
+
+    from storage.warc import Place
+    from tasks.fetch.replay import replay
+
+    url = fetch["url"]
+    if fetch["outcome"] == "withheld":
+        raise NightcrawlError(f"The body of {url} was not kept: {fetch['error'] or 'noarchive'}.")
+    if fetch["refers_to"]:
+        fetch = ask_one(con, "fetch", fetch_id=fetch["refers_to"])
+    if not fetch.get("warc_file"):
+        raise NightcrawlError(f"That capture of {url} is no longer in the archive.")
+    place = Place(fetch["warc_file"], fetch["warc_offset"], fetch["warc_length"])
+    try:
+        return replay(store.files, place)
+    except (OSError, StopIteration, zlib.error, ArchiveLoadFailed) as error:
+        raise StoreError(
+            f"{place.file} is missing or damaged. `nightcrawl verify` lists what to restore."
+        ) from error
+
+
+def _absent(con: DuckDBPyConnection, url: str, at: datetime) -> NightcrawlError:
+    if at != LATEST and (later := ask(con, "history", key=identity(url))):
+        hint = f"It was first seen {moment(later[0]['seen_at'])}."
+    elif others := near_misses(con, url):
+        hint = f"Did you mean {others[0]}?"
+    else:
+        hint = f"`nightcrawl why {shlex.quote(url)}` says why."
+    return NightcrawlError(f"The store has no copy of {url}{_by(at)}. {hint}")
+
+
+def _by(at: datetime) -> str:
+    return "" if at == LATEST else f" as of {moment(at)}"

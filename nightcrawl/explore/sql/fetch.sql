@@ -1,0 +1,1 @@
+FROM stored.fetches WHERE fetch_id = $fetch_id

@@ -1,0 +1,1 @@
+SELECT count(*) AS captures FROM stored.pending WHERE key = $key

@@ -1,0 +1,1 @@
+FROM seeds WHERE url = $url

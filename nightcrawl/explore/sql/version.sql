@@ -1,0 +1,1 @@
+SELECT title, text, markdown FROM stored.texts WHERE version_id = $version_id

@@ -1,0 +1,85 @@
+"""The state of a store. No query here reads a table that grows with every request."""
+
+import shutil
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+from duckdb import DuckDBPyConnection
+
+from nightcrawl.explore.activity import is_writing
+from nightcrawl.explore.ask import Row, ask, ask_one
+from storage.store import Store
+from storage.tables.text import PENDING
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    """`nightcrawl status --json` prints this, so its fields are public."""
+
+    store: str
+    at: datetime
+    running: bool
+    pages: dict[str, int]
+    awaiting_text: int
+    seeds: dict[str, int]
+    frontier: dict[str, int]  # URLs by state
+    reasons: dict[str, dict[str, int]]  # URLs by state, then by reason
+    due: Row
+    hosts: Row
+    disk: Row
+    runs: list[Row]
+    watches: list[Row]
+
+
+def read_status(store: Store, con: DuckDBPyConnection, now: datetime, *, runs: int = 5) -> Status:
+    parts = store.manifest().parts
+    groups = ask(con, "frontier_counts", now=now)
+    states: Counter[str] = Counter()
+    reasons: dict[str, dict[str, int]] = {}
+    for group in groups:
+        states[group["state"]] += group["urls"]
+        if group["reason"]:
+            reasons.setdefault(group["state"], {})[group["reason"]] = group["urls"]
+    writing = is_writing(store, now)
+    latest = ask(con, "last_runs", count=runs)
+    for run in latest:
+        if run["outcome"] == "running" and not writing:  # as the next writer will record it
+            run.update(outcome="interrupted", stop_reason="interrupted")
+    return Status(
+        store=store.location,
+        at=now,
+        running=any(run["outcome"] == "running" for run in latest),
+        pages=ask_one(con, "page_counts"),
+        awaiting_text=sum(part.rows for part in parts if part.table == PENDING.name),
+        seeds=ask_one(con, "seed_counts"),
+        frontier=dict(states.most_common()),
+        reasons=reasons,
+        due={
+            "now": sum(group["due_now"] for group in groups),
+            "within_a_day": sum(group["due_in_a_day"] for group in groups),
+            "next_at": min(filter(None, (group["next_at"] for group in groups)), default=None),
+        },
+        hosts=_hosts(con, now),
+        disk=_disk(store, sum(part.size for part in parts)) | ask_one(con, "archive_size", now=now),
+        runs=latest,
+        watches=ask(con, "watches"),
+    )
+
+
+def _hosts(con: DuckDBPyConnection, now: datetime) -> Row:
+    listed = ask(con, "host_counts", now=now)
+    totals = {"total": 0, "waiting": 0}
+    for host in listed:
+        totals = {name: host.pop(name) for name in totals}
+    return totals | {"top": listed}
+
+
+def _disk(store: Store, table_bytes: int) -> Row:
+    held = sum(info.size for info in store.files.list("tables").values())
+    folder = store.files.folder
+    return {
+        "table_bytes": table_bytes,
+        "superseded_bytes": max(0, held - table_bytes),
+        "free_bytes": shutil.disk_usage(folder).free if folder else None,
+    }

@@ -1,0 +1,60 @@
+"""What can be said of a URL that is not in the frontier, by the rules that a crawl would apply."""
+
+import shlex
+from datetime import datetime
+
+from duckdb import DuckDBPyConnection
+
+from flows.sources import load_settings
+from nightcrawl.explore.ask import Row, ask_one
+from nightcrawl.explore.verdict import Findings, host_wait
+from nightcrawl.terminal import counted
+from tasks.fetch.robots import Robots
+from tasks.frontier.entry import Role
+from tasks.frontier.fold import follow_moved_starts
+from tasks.frontier.rules import Rules
+from tasks.frontier.seeds import choose_scopes
+from tasks.urls import host_of, identity, origin_of
+
+
+def of_unknown(
+    con: DuckDBPyConnection,
+    url: str,
+    now: datetime,
+    config: str | None,
+    linkers: list[Row],
+    attempts: list[Row],
+) -> Findings:
+    if attempts:
+        yield "state", "not in the frontier: it is requested only on behalf of other URLs"
+        return
+    if not linkers:
+        yield "state", "unknown: no crawled page, sitemap or feed names it"
+    elif linkers[0]["all_nofollow"]:
+        yield "state", "not in the frontier: every link to it says nofollow"
+    else:
+        yield "state", "not in the frontier: it is linked to, but the link was not followed"
+    name = host_of(url)
+    host = ask_one(con, "host", host=name)
+    known = f"has {counted(host['pages'], 'page')} in the store" if host else "was never contacted"
+    yield "host", f"{name} {known}"
+    yield from host_wait(con, name, now)
+    yield from _scope(con, url, now, config)
+    robots = ask_one(con, "robots", origin=origin_of(url))
+    if robots and (rule := Robots(robots["body"]).refusal(url)):
+        yield "robots", f"{robots['origin']}/robots.txt says {rule}"
+    else:
+        yield "to add it", f"nightcrawl crawl {shlex.quote(url)}"
+
+
+def _scope(con: DuckDBPyConnection, url: str, now: datetime, config: str | None) -> Findings:
+    settings = load_settings({}, config)
+    scopes, _ = choose_scopes(con, settings, (), {}, now, remember=False)
+    rules = Rules(settings, scopes, today=now.date())
+    follow_moved_starts(con, rules)
+    roaming = next((scope.seed for scope in scopes if scope.kind == "any"), None)
+    scope, refusal = rules.judge(url, identity(url), Role.PAGE, 0, roaming, None)
+    if scope and not (refusal and refusal.reason == "out_of_scope"):
+        yield "scope", f"it is within the {scope.kind} scope of {scope.seed}"
+    if refusal:
+        yield "reason", f"{refusal.reason}: {refusal.detail}"

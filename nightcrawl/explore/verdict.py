@@ -1,0 +1,151 @@
+"""Where a known URL stands, and what keeps it from being fetched or from being a document."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from datetime import datetime
+
+from duckdb import DuckDBPyConnection
+
+from nightcrawl.explore.activity import is_writing
+from nightcrawl.explore.ask import Row, ask_one
+from nightcrawl.terminal import counted, moment, relative
+from storage.store import Store
+
+Findings = Iterator[tuple[str, str]]
+
+_STATES = {
+    "queued": "waiting for its turn",
+    "fetched": "its last visit went well",
+    "redirect": "it leads to another URL",
+    "retry": "its last visit failed, and will be tried again",
+    "failed": "its last visit failed",
+    "gone": "it answered 410, or 404 on two visits running",
+    "skipped": "it was turned down",
+}
+_NO_CONTENT = {
+    "empty": "has no text",
+    "needs_javascript": "is an empty shell that needs JavaScript",
+    "soft_404": "says that the page was not found, though its status is 200",
+    "challenge": "is a challenge to bots",
+    "login": "is a login form",
+    "unreadable": "could not be parsed",
+    "withheld": "says noarchive, so its body was not kept",
+    "no_handler": "is of a type that no content handler reads",
+}
+_HOST_WAITS = {
+    "host_parked": "is parked after failing again and again",
+    "rate_limited": "has asked for fewer requests",
+}
+
+
+def of_known(store: Store, con: DuckDBPyConnection, entry: Row, now: datetime) -> Findings:
+    state = entry["state"]
+    role = "" if entry["role"] == "page" else f" (a {entry['role']})"
+    yield "state", f"{state}{role}: {_STATES[state]}"
+    if entry["reason"]:
+        yield "reason", f"{entry['reason']}: {entry['detail']}"
+    if state == "redirect":
+        yield "leads to", entry["redirects_to"]
+    if entry["role"] == "page":
+        yield from _content(con, entry)
+    if entry["rules"] and state == "skipped":
+        yield "next visit", "none; a crawl with other settings judges it afresh"
+        return
+    if state == "queued":
+        yield from _last_run(store, con, entry, now)
+    yield from host_wait(con, entry["host"], now)
+    yield from _next_visit(con, entry, now)
+
+
+def host_wait(con: DuckDBPyConnection, name: str, now: datetime) -> Findings:
+    host = ask_one(con, "host", host=name)
+    if host and host["reason"] and host["ready_at"] > now:
+        what = _HOST_WAITS.get(host["reason"], "is being left alone")
+        until = f"{moment(host['ready_at'])}, {relative(host['ready_at'], now)}"
+        yield "held by", f"{host['reason']}: {name} {what}; no request before {until}"
+
+
+def _content(con: DuckDBPyConnection, entry: Row) -> Findings:
+    page = ask_one(con, "page", key=entry["key"])
+    if ask_one(con, "pending", key=entry["key"])["captures"]:
+        yield "no text yet", "the next crawl or `nightcrawl reprocess --pending` extracts it"
+    elif not page and entry["state"] == "fetched" and not entry["reason"]:
+        yield "document", "no: it is archived, but no content handler reads its type"
+    if not page:
+        return
+    faults = list(_faults(page))
+    yield "document", f"no: {'; '.join(faults)}" if faults else f"yes, of {page['quality']} quality"
+    if problem := page["problem"]:
+        what = _NO_CONTENT.get(problem, "could not be used")
+        yield "problem", f"{problem}: its latest capture {what}; the earlier text stands"
+    text = f"first seen {moment(page['first_seen_at'])}, "
+    if page["changes"]:
+        text += (
+            f"changed {counted(page['changes'], 'time')}, last {moment(page['last_changed_at'])}"
+        )
+    yield "text", text if page["changes"] else text + "never changed"
+
+
+def _faults(page: Row) -> Iterator[str]:
+    if page["duplicate_of"]:
+        yield f"it is a duplicate of {page['duplicate_of']}"
+    if page["gone"]:
+        yield "it is gone, though `pages` keeps its last text"
+    if page["noindex"]:
+        yield "it says noarchive" if page["problem"] == "withheld" else "it says noindex"
+    if page["quality"] in _NO_CONTENT:
+        yield f"it {_NO_CONTENT[page['quality']]} ({page['quality']})"
+
+
+def _last_run(store: Store, con: DuckDBPyConnection, entry: Row, now: datetime) -> Findings:
+    if not (run := ask_one(con, "last_run_of", seed=entry["seed"])):
+        return
+    settings, reason = json.loads(run["settings"]), run["stop_reason"] or "interrupted"
+    which = f"the run of {moment(run['started_at'])}"
+    if run["outcome"] == "running" and is_writing(store, now):
+        yield "held by", f"nothing: {which} is still going"
+    elif reason == "max_pages_per_host":
+        limits = " and ".join(_host_limits(settings, entry))
+        yield (
+            "held by",
+            f"{reason}: {which} spent its budget for each host{limits and f', {limits}'}",
+        )
+    elif reason in ("max_pages", "max_time"):
+        spent = counted(run["requests"], "request")
+        yield (
+            "held by",
+            f"{reason}: {which} reached {reason} = {settings.get(reason)} after {spent}",
+        )
+    elif reason == "deferred":
+        yield "held by", f"{reason}: {which} ended while the hosts with work left were paused"
+    elif reason != "done":
+        yield "held by", f"{reason}: {which} was cut short; the same command resumes it"
+
+
+def _host_limits(settings: Row, entry: Row) -> Iterator[str]:
+    if limit := settings.get("max_pages_per_host"):
+        yield f"max_pages_per_host = {limit}"
+    for site in settings.get("site", ()):
+        if site.get("max_pages") and entry["seed"] in site["seeds"]:
+            yield f"max_pages = {site['max_pages']} in its [[site]] table"
+
+
+def _next_visit(con: DuckDBPyConnection, entry: Row, now: datetime) -> Findings:
+    seed, due = entry["seed"], entry["next_visit_at"]
+    state = ask_one(con, "seed", url=seed).get("state")
+    if not seed or due is None:
+        yield "next visit", "only when it is asked for, as by a watch"
+    elif state == "paused":
+        remedy = f"nightcrawl seeds resume {shlex.quote(seed)}"
+        yield "next visit", f"none while its seed is paused; `{remedy}` goes on"
+    elif state is None:
+        remedy = f"nightcrawl crawl {shlex.quote(seed)}"
+        yield "next visit", f"none: its seed was removed, or given with --once; `{remedy}` adds it"
+    elif due <= now or entry["state"] == "queued":
+        yield "next visit", "it is due; `nightcrawl crawl` fetches what is due"
+    else:
+        yield "next visit", f"{moment(due)}, {relative(due, now)}"
+    if rate := entry["change_rate"]:
+        pace = f"{rate:.1f} times a day" if rate > 0.67 else f"every {1 / rate:,.0f} days"
+        yield "estimate", f"it changes about {pace}"

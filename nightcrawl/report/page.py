@@ -1,0 +1,107 @@
+"""Gather what the report shows, and fill its template."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from urllib.parse import unquote
+
+from duckdb import DuckDBPyConnection
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from nightcrawl import terminal
+from nightcrawl.explore.ask import Row, rows
+from nightcrawl.explore.events import describe_event, money
+from nightcrawl.explore.status import read_status
+from nightcrawl.explore.status_text import ending
+from nightcrawl.explore.words import Piece, abridged, compare
+from nightcrawl.report import charts
+from storage.sql import load
+from storage.store import Store
+
+_CONTEXT = 90  # characters on either side of a change
+_PASSAGES = 3
+_PIECES = 24
+_LONGEST_PIECE = 280
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    url: str
+    title: str
+    seen_at: datetime
+    passages: list[list[Piece]]
+    more: int  # passages left out
+
+
+def render(store: Store, con: DuckDBPyConnection, now: datetime) -> str:
+    def ask(name: str, **values: object) -> list[Row]:
+        return rows(con, load(__file__, f"sql/{name}"), **values)
+
+    days, hosts = ask("days", now=now), ask("hosts", now=now)
+    return (
+        _environment(now)
+        .get_template("report.html")
+        .render(
+            status=read_status(store, con, now, runs=8),
+            name=store.location.rstrip("/").rpartition("/")[2],
+            days=days,
+            growth=charts.growth(days),
+            activity=charts.activity(days),
+            hosts=[host for host in hosts if host["host"]],
+            freshness=next((host["freshness"] for host in hosts if not host["host"]), None),
+            edits=[_edit(row) for row in ask("edits")],
+            arrivals=ask("arrivals"),
+            failures=ask("failures"),
+            skips=ask("skips"),
+            traps=ask("traps"),
+            clusters=ask("clusters"),
+            events=ask("events"),
+            prices=[row | {"line": charts.steps(row["history"], now)} for row in ask("prices")],
+        )
+    )
+
+
+def _edit(row: Row) -> Edit:
+    passages = abridged(compare(row["old"] or "", row["new"] or ""), _CONTEXT)
+    shown = [[_cut(piece) for piece in passage[:_PIECES]] for passage in passages[:_PASSAGES]]
+    return Edit(row["url"], row["title"], row["seen_at"], shown, len(passages) - len(shown))
+
+
+def _cut(piece: Piece) -> Piece:
+    if len(piece.text) <= _LONGEST_PIECE:
+        return piece
+    return Piece(piece.kind, piece.text[:_LONGEST_PIECE].rstrip() + " … ")
+
+
+def _environment(now: datetime) -> Environment:
+    templates = Environment(
+        loader=PackageLoader("nightcrawl.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_harmless,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "number": "{:,}".format,
+        "percent": "{:.0%}".format,
+        "day": lambda day: f"{day.day} {day:%b %Y}",
+        "relative": partial(terminal.relative, now=now),
+        "moment": terminal.moment,
+        "size": terminal.size,
+        "duration": terminal.duration,
+        "counted": terminal.counted,
+        "ending": ending,
+        "event": describe_event,
+        "money": money,
+        "address": lambda url: unquote(re.sub(r"^https?://", "", url)),
+    }
+    templates.tests["web"] = lambda url: str(url).startswith(("http://", "https://"))
+    return templates
+
+
+def _harmless(value: object) -> object:
+    """Escaping leaves control characters, and one of those can turn the rest of a line around."""
+    return terminal.plain(value) if isinstance(value, str) and type(value) is not Markup else value
