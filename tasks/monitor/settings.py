@@ -2,11 +2,13 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
+from storage.errors import InputError
 from tasks.frontier.settings import Seed
 from tasks.settings import Duration, Regex, StageSettings
 
@@ -137,3 +139,15 @@ class MonitorSettings(StageSettings):
                 if count > 1:
                     raise ValueError(f"{count} [[{table}]] tables are named {name!r}; rename one")
         return self
+
+    def watches_named(self, names: Sequence[str]) -> list[Watch]:
+        """With no names, every watch."""
+        if not self.watch:
+            raise InputError(
+                "There is nothing to watch. Add a [[watch]] table with a name and a listing URL "
+                "to nightcrawl.toml; see docs/watches.md."
+            )
+        known = [watch.name for watch in self.watch]
+        if unknown := [name for name in names if name not in known]:
+            raise InputError(f"No watch is named {unknown[0]!r}. There are: {', '.join(known)}.")
+        return [watch for watch in self.watch if not names or watch.name in names]

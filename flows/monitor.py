@@ -1,0 +1,102 @@
+"""The monitor flow.
+
+listing pages ─► entries ─► pages of new, changed and due items ─► events ─► commit ─► alerts
+"""
+
+import tempfile
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from datetime import timedelta
+
+from prefect import flow
+from prefect.states import Cancelled, Completed, Failed, State
+
+from flows.alerts import AlertReport, raise_alerts
+from flows.inbox import Listener
+from flows.pass_report import PassReport
+from flows.rounds import Fetcher
+from flows.settings import Settings
+from flows.stopping import stop_on_signals
+from storage.delivery import deliver
+from storage.turns import turn
+from tasks.monitor.preview import Preview, preview
+from tasks.monitor.watch_pass import WatchPass, WatchReport, WatchState
+
+
+def monitor_pass(
+    settings: Settings,
+    stop: threading.Event,
+    *,
+    names: Sequence[str] = (),
+    clock_offset: timedelta = timedelta(0),
+    listener: Listener = lambda _: None,
+) -> PassReport:
+    """Within a flow: one pass of the named watches, or of all."""
+    watches = settings.watches_named(names)
+    fetcher = Fetcher(settings, stop, clock_offset, listener)
+    store, started_at, began = fetcher.store, fetcher.clock.now(), time.monotonic()
+    busy = "another pass is at work on it"
+    reports = {watch.name: WatchReport(watch.name, WatchState.BUSY, busy) for watch in watches}
+    with ExitStack() as turns:
+        # Two passes that began from the same items would both report each change.
+        free = [w for w in watches if turns.enter_context(turn(store.files, f"watch {w.name}"))]
+        passes = [WatchPass(watch, fetcher.parser, fetcher.clock).run() for watch in free]
+        for report, rows in fetcher.serve(passes):
+            deliver(store, rows)
+            reports[report.watch] = report
+    alerts = AlertReport()
+    if free:
+        alerts = raise_alerts(settings, since=started_at, clock_offset=clock_offset)
+    seconds = time.monotonic() - began
+    return PassReport(tuple(reports.values()), alerts, fetcher.requests, seconds, stop.is_set())
+
+
+def run_monitor(
+    settings: Settings,
+    names: Sequence[str] = (),
+    clock_offset: timedelta = timedelta(0),
+    listener: Listener = lambda _: None,
+) -> PassReport:
+    """Run a pass as a flow of its own."""
+    reports = []
+
+    @flow(name="monitor", persist_result=False)
+    def run(names: Sequence[str]) -> State[None]:
+        with stop_on_signals() as stop:
+            report = monitor_pass(
+                settings, stop, names=names, clock_offset=clock_offset, listener=listener
+            )
+        reports.append(report)
+        return final_state(report)
+
+    state = run(list(names), return_state=True)
+    if not reports:
+        state.result()  # raises what the flow did
+    return reports[0]
+
+
+def final_state(report: PassReport) -> State[None]:
+    if report.interrupted:
+        return Cancelled(message="Stopped on request. What was seen is committed.")
+    if report.failed:
+        return Failed(message=" ".join(report.problems))
+    events = sum(sum(one.events.values()) for one in report.watches)
+    return Completed(message=f"{report.requests:,} page requests; {events:,} events.")
+
+
+def dry_run(settings: Settings, names: Sequence[str] = ()) -> list[Preview]:
+    """Read one listing page and one item of each watch, into a store that is then thrown away."""
+    watches = settings.watches_named(names)
+    previews: list[Preview] = []
+
+    @flow(name="monitor dry run", persist_result=False)
+    def run() -> None:
+        with tempfile.TemporaryDirectory(prefix="nightcrawl-") as store, stop_on_signals() as stop:
+            aside = settings.model_copy(update={"store": store, "extract": False})
+            fetcher = Fetcher(aside, stop, timedelta(0), lambda _: None)
+            previews.extend(fetcher.serve(preview(watch, fetcher.parser) for watch in watches))
+
+    run()
+    return sorted(previews, key=lambda one: watches.index(one.watch))

@@ -1,0 +1,97 @@
+"""What a round of fetching left in the store, and reading it in supervised processes."""
+
+from collections.abc import Callable, Generator, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from storage.files import open_files
+from storage.sql import load
+from storage.store import Store
+from storage.tables.table import TEXT
+from storage.warc import Place
+from tasks.fetch.replay import replay
+from tasks.frontier.entry import State
+from tasks.monitor.document import Document
+from tasks.query import query
+from tasks.reasons import Reason
+from tasks.urls import identity
+from tasks.workers import PARSERS, WorkerLost
+
+T = TypeVar("T")
+
+_START_UP = 120.0  # seconds
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    url: str  # after redirects
+    id: str  # stays the same for as long as the body does
+    place: Place
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    detail: str
+    not_found: bool = False
+    tried: bool = True
+
+
+Answers = dict[str, Capture | Failure]
+# Work that needs pages yields their URLs and is sent what became of them, so that one round of
+# fetching can serve every watch.
+Rounds = Generator[list[str], Answers, T]
+
+
+def answers(store: Store, urls: Iterable[str], since: datetime) -> Answers:
+    """What each URL has answered since then. An older capture is no answer."""
+    keys = {url: identity(url) for url in urls}
+    asked = pa.table({"key": pa.array(set(keys.values()), TEXT)})
+    with store.connect() as con:
+        rows = query(con, load(__file__, "sql/captures"), {"asked": asked}, since=since)
+    by_key = {row["asked"]: _answer(row) for row in rows.to_pylist()}
+    return {url: by_key[key] for url, key in keys.items()}
+
+
+def _answer(row: dict[str, Any]) -> Capture | Failure:
+    if not row["is_fresh"]:
+        refused = row["state"] == State.SKIPPED or row["reason"] == Reason.ROBOTS_UNREACHABLE
+        detail = row["detail"] if refused else "the pass ended, or the site asked for a pause"
+        return Failure(detail, tried=refused)
+    if row["state"] == State.FETCHED and row["has_body"] and row["warc_file"]:
+        place = Place(row["warc_file"], row["warc_offset"], row["warc_length"])
+        return Capture(row["capture_url"], row["capture_id"], place)
+    detail = row["detail"] or "its redirects lead nowhere"
+    return Failure(detail, not_found=row["reason"] == Reason.NOT_FOUND)
+
+
+@dataclass(frozen=True, slots=True)
+class Parser:
+    store: Store
+    timeout: float
+
+    def read(self, capture: Capture, reader: Callable[..., T], *args: object) -> T | Failure:
+        """Apply `reader` to the page. One that hangs or kills it loses only itself."""
+        with PARSERS.borrow() as worker:
+            if worker.is_new:
+                worker.call(_warm_up, timeout=_START_UP)
+            try:
+                location = self.store.location
+                return worker.call(_read, location, capture, reader, args, timeout=self.timeout)
+            except WorkerLost as lost:
+                return Failure(f"its parser was lost: {lost}")
+
+
+def _warm_up() -> None:
+    """Calling this imports the parsers, which should not count against the first page's time."""
+
+
+def _read(location: str, capture: Capture, reader: Callable[..., T], args: Any) -> T | Failure:
+    response = replay(open_files(location), capture.place)
+    try:
+        page = Document(capture.url, response.body, response.headers.get("content-type"))
+        return reader(page, *args)
+    except Exception as error:  # noqa: BLE001 - one bad page never fails a pass
+        return Failure(f"it could not be parsed: {type(error).__name__}")

@@ -1,0 +1,50 @@
+"""What a watch makes of its first listing page and of one item, for trying its settings out."""
+
+from dataclasses import dataclass
+
+from tasks.monitor.captures import Failure, Parser, Rounds
+from tasks.monitor.document import read_detail
+from tasks.monitor.health import ANYTHING, diagnosis
+from tasks.monitor.listing import Entry, ListingPage, read_listing
+from tasks.monitor.settings import Watch
+from tasks.monitor.values import Facts
+from tasks.monitor.walk import Walk
+from tasks.monitor.watch_pass import NOTHING_LISTED
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    watch: Watch
+    problem: str | None = None
+    page: ListingPage | None = None
+    further_pages: tuple[str, ...] = ()
+    entry: Entry | None = None
+    detailed: Facts | None = None
+
+
+def preview(watch: Watch, parser: Parser) -> Rounds[Preview]:
+    url = watch.listing[0]
+    page = yield from _listing(url, watch, parser)
+    if isinstance(page, ListingPage) and not page.entries and page.listings:
+        url = page.listings[0]  # the listing only leads to categories
+        page = yield from _listing(url, watch, parser)
+    if isinstance(page, Failure):
+        return Preview(watch, f"{url}: {page.detail}")
+    if not page.entries:
+        return Preview(watch, NOTHING_LISTED, page)
+    from_here, first = watch.model_copy(update={"listing": (url,)}), {url: page}
+    further = tuple(dict.fromkeys(Walk(from_here, lambda asked, _: first.get(asked)).wanted))
+    entry, detailed = page.entries[0], None
+    if entry.url and watch.details:
+        answer = (yield [entry.url])[entry.url]
+        read = answer if isinstance(answer, Failure) else parser.read(answer, read_detail, watch)
+        if isinstance(read, Failure):
+            return Preview(watch, f"{entry.url}: {read.detail}", page, further, entry)
+        detailed = read
+    problem = None if entry.facts or detailed else diagnosis({ANYTHING}, "")
+    return Preview(watch, problem, page, further, entry, detailed)
+
+
+def _listing(url: str, watch: Watch, parser: Parser) -> Rounds[ListingPage | Failure]:
+    answer = (yield [url])[url]
+    return answer if isinstance(answer, Failure) else parser.read(answer, read_listing, watch, None)

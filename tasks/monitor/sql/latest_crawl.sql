@@ -1,0 +1,1 @@
+SELECT arg_max(started_at, updated_at) FROM stored.runs WHERE kind <> 'monitor'

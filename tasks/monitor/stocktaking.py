@@ -1,0 +1,164 @@
+"""Compare a walked listing with the known items, reading the pages that have something to tell."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+
+from tasks.clock import Clock
+from tasks.monitor import health, schedule
+from tasks.monitor.captures import Capture, Failure, Parser, Rounds
+from tasks.monitor.document import read_detail
+from tasks.monitor.item import Item, ItemState, Kind
+from tasks.monitor.ledger import Ledger
+from tasks.monitor.listing import Entry
+from tasks.monitor.settings import Watch
+from tasks.monitor.values import Facts
+from tasks.monitor.walk import Walk
+
+_SAMPLE = 10  # pages that are read to tell a broken watch from a few odd pages
+
+
+class Stocktaking:
+    """`run` leaves its results in the ledger. With `quiet`, unknown items are a baseline's."""
+
+    def __init__(
+        self, watch: Watch, walk: Walk, ledger: Ledger, parser: Parser, clock: Clock, *, quiet: bool
+    ) -> None:
+        self._watch, self._ledger, self._parser, self._clock = watch, ledger, parser, clock
+        self._recipe = watch.recipe
+        self.entries: dict[str, Entry] = {}  # by item id
+        self.readings: dict[str, tuple[Capture, Facts] | Failure] = {}
+        self.problem: str | None = None  # why the watch is broken
+        self._match(walk.entries.values(), quiet)
+
+    def run(self, doubtful: list[Item], *, was_broken: bool) -> Rounds[None]:
+        """The pages of `doubtful` items, which were not listed, are asked for too."""
+        items, now = self._ledger.items, self._clock.now()
+        listed = [items[item_id] for item_id in self.entries]
+        entry_losses = {
+            item.item_id: health.lost(item.listed, self.entries[item.item_id].facts)
+            for item in listed
+        }
+        if broken := health.broken_fields(entry_losses.values()):
+            self.problem = health.diagnosis(broken, "in its listing")
+            return
+        paged = [item for item in listed if self._watch.details and self.entries[item.item_id].url]
+        prompted = {item.item_id: item for item in paged if self._is_prompted(item)}
+        rest = [item for item in paged if item.item_id not in prompted]
+        yield from self._read(
+            [*prompted.values(), *schedule.due(self._watch, rest, now), *doubtful]
+        )
+        if was_broken or any(self._losses().values()):
+            unread = [item for item in rest if item.item_id not in self.readings]
+            yield from self._read(unread[:: max(1, len(unread) // _SAMPLE)][:_SAMPLE])
+        losses = self._losses()
+        if broken := health.broken_fields(losses.values()):
+            self.problem = health.diagnosis(broken, "on its items' pages")
+        for item_id, loss in losses.items():
+            if not health.is_sound(loss, broken):
+                self.readings[item_id] = Failure(f"it no longer gives {', '.join(sorted(loss))}")
+        self._merge_twins()
+
+        now, visits = self._clock.now(), {}
+        for item_id, entry in self.entries.items():
+            item = items[item_id]
+            sound = health.is_sound(entry_losses.get(item_id, set()), set())
+            if visit := self._take(item, entry, entry.facts if sound else item.listed, now):
+                visits[item_id] = visit
+        items.update(schedule.reschedule(self._watch, items, visits, now))
+
+    def _match(self, entries: Iterable[Entry], quiet: bool) -> None:
+        ledger, watch, now = self._ledger, self._watch, self._clock.now()
+        owners = {code: item.item_id for item in ledger.items.values() for code in item.codes}
+        for entry in entries:
+            item_id = owners.get(entry.code, entry.code)
+            if item_id in self.entries:
+                continue
+            self.entries[item_id] = entry
+            url, item = entry.url or watch.listing[0], ledger.items.get(item_id)
+            if item is None or item.recipe != self._recipe:
+                # What other settings made of an item cannot be compared with what these do.
+                known, since = item is not None, item.first_seen_at if item else now
+                codes = item.codes if item and entry.code in item.codes else [entry.code]
+                item = Item(watch.name, item_id, codes, url, self._recipe, quiet or known, since)
+            ledger.put(item if item.url == url else replace(item, url=url))
+
+    def _is_prompted(self, item: Item) -> bool:
+        return (
+            item.entry != self.entries[item.item_id].digest
+            or item.state == ItemState.DISCONTINUED
+            or 0 < item.failures <= schedule.PROMPT_RETRIES
+        )
+
+    def _read(self, items: list[Item]) -> Rounds[None]:
+        if not items:
+            return
+        answers = yield [item.url for item in items]
+        for item in items:
+            answer = answers[item.url]
+            if isinstance(answer, Failure):
+                self.readings[item.item_id] = answer
+            elif answer.id == item.capture_id and item.detailed is not None:
+                self.readings[item.item_id] = answer, item.detailed
+            else:
+                facts = self._parser.read(answer, read_detail, self._watch)
+                self.readings[item.item_id] = (
+                    facts if isinstance(facts, Failure) else (answer, facts)
+                )
+
+    def _losses(self) -> dict[str, set[str]]:
+        losses = {}
+        for item_id, reading in self.readings.items():
+            if item_id in self.entries and not isinstance(reading, Failure):
+                item, facts = self._ledger.items[item_id], reading[1]
+                losses[item_id] = health.lost(item.detailed, facts)
+                # A presence selector gives an answer on any page at all.
+                given = facts.keys() | self.entries[item_id].facts.keys()
+                if not (item.facts or given - {"availability"}):
+                    losses[item_id].add(health.ANYTHING)
+        return losses
+
+    def _merge_twins(self) -> None:
+        """A new URL may be a known item: in another category, or renamed. Its page's code tells."""
+        items = self._ledger.items
+        by_sku = {
+            item.facts["sku"]: (item.item_id, item.facts.get("name"))
+            for item in items.values()
+            if "sku" in item.facts and item.recipe == self._recipe
+        }
+        for item_id, reading in list(self.readings.items()):
+            item = items[item_id]
+            if item.state != ItemState.PENDING or isinstance(reading, Failure):
+                continue
+            sku, name = reading[1].get("sku"), reading[1].get("name")
+            twin_id, twin_name = by_sku.setdefault(sku, (item_id, name)) if sku else (item_id, name)
+            # Some shops give every item one code, so two that are both listed need one name too.
+            if twin_id == item_id or (twin_id in self.entries and twin_name != name):
+                continue
+            twin, entry = items[twin_id], self.entries.pop(item_id)
+            if twin_id not in self.entries:
+                self.entries[twin_id], self.readings[twin_id] = entry, reading
+                twin = replace(twin, url=item.url)
+            self._ledger.put(replace(twin, codes=[*twin.codes, *item.codes]))
+            self._ledger.put(replace(item, state=ItemState.MERGED, codes=[]))
+
+    def _take(
+        self, item: Item, entry: Entry, listed: Facts, now: datetime
+    ) -> schedule.Visit | None:
+        reading, announced = self.readings.get(item.item_id), self._is_prompted(item)
+        if reading is None and not announced and not item.misses:
+            return None
+        item = replace(item, entry=entry.digest)
+        if isinstance(reading, Failure):
+            item = schedule.after_failure(self._watch, item, now, tried=reading.tried)
+        if reading is None or isinstance(reading, Failure):
+            self._ledger.sight(item, listed, item.detailed, now)
+            return None
+        capture, detailed = reading
+        item = replace(item, capture_id=capture.id, failures=0)
+        found = self._ledger.sight(item, listed, detailed, now)
+        kinds = {change.kind for change in found if change.field not in listed}
+        if announced:  # then only what a listing would not have shown is a surprise
+            restocked = any(change.field == "availability" for change in found)
+            kinds &= {Kind.DETAIL} if restocked else {Kind.DETAIL, Kind.QUANTITY}
+        return schedule.Visit(bool(kinds), blind="price" in detailed and not entry.priced)

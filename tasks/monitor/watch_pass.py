@@ -1,0 +1,162 @@
+"""One pass of one watch: walk the listing, take stock, and say how that went."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from storage.tables.table import Table
+from storage.tables.watch import ITEMS, LISTINGS, WATCHES
+from storage.writer import Rows
+from tasks.clock import Clock
+from tasks.monitor.absence import Absence
+from tasks.monitor.captures import Answers, Capture, Failure, Parser, Rounds
+from tasks.monitor.forecast import forecast
+from tasks.monitor.item import Item
+from tasks.monitor.ledger import Ledger
+from tasks.monitor.listing import ListingPage, read_listing
+from tasks.monitor.settings import Watch
+from tasks.monitor.stocktaking import Stocktaking
+from tasks.monitor.walk import Walk
+
+NOTHING_LISTED = "no items were found in its listing; check item, link and detail_pattern"
+
+
+class WatchState(StrEnum):
+    OK = "ok"
+    PARTIAL = "partial"
+    FAILED = "failed"
+    BROKEN = "broken"
+    BUSY = "busy"  # another pass has it, so this one left it alone
+
+
+@dataclass(frozen=True, slots=True)
+class WatchReport:
+    watch: str
+    state: WatchState
+    problem: str | None = None
+    baseline: bool = False
+    found: int = 0
+    advertised: int | None = None
+    listing_pages: int = 0
+    item_pages: int = 0
+    unread_pages: int = 0  # of those, the ones that failed
+    events: dict[str, int] = field(default_factory=dict)  # by kind
+    next_update_at: datetime | None = None
+    expected_events: float | None = None
+    expected_pass_seconds: float | None = None
+
+
+class WatchPass:
+    def __init__(self, watch: Watch, parser: Parser, clock: Clock) -> None:
+        self._watch, self._parser, self._clock, self._recipe = watch, parser, clock, watch.recipe
+        with parser.store.connect() as con:
+
+            def own(table: Table) -> Any:
+                rows = con.execute(f"FROM stored.{table.name} WHERE watch = ?", [watch.name])
+                return rows.to_arrow_table().to_pylist()
+
+            self._before: dict[str, Any] = next(iter(own(WATCHES)), dict.fromkeys(WATCHES.columns))
+            self._ledger = Ledger(map(Item.from_row, own(ITEMS)))
+            self._parsed = {row["url"]: row for row in own(LISTINGS)}
+        self._answers: Answers = {}
+        self._pages: dict[str, ListingPage | Failure] = {}
+        self._newly_parsed: dict[str, dict[str, str]] = {}
+
+    def run(self) -> Rounds[tuple[WatchReport, Rows]]:
+        watch, before, ledger = self._watch, self._before, self._ledger
+        started_at, began = self._clock.now(), time.monotonic()
+        baseline = before["baseline"] != self._recipe
+        walk = yield from self._walk([] if baseline else before["pages"])
+        walk_seconds = time.monotonic() - began
+
+        absence = Absence(watch, walk, ledger)
+        stock = Stocktaking(watch, walk, ledger, self._parser, self._clock, quiet=baseline)
+        if walk.entries:
+            yield from stock.run(absence.doubtful, was_broken=bool(before["broken_since"]))
+        state, problem = _verdict(walk, stock, absence)
+        if state in (WatchState.OK, WatchState.PARTIAL):
+            absence.conclude(set(stock.entries), stock.readings, self._clock.now())
+
+        unread = sum(isinstance(stock.readings.get(item), Failure) for item in stock.entries)
+        twins = len(walk.entries) - len(stock.entries)
+        row = before | {
+            "watch": watch.name,
+            "listing": watch.listing[0],
+            "state": state,
+            "problem": problem,
+            "passes": (before["passes"] or 0) + 1,
+            "last_pass_at": started_at,
+            "found": len(stock.entries),
+            "advertised": walk.advertised and walk.advertised - twins,
+            "events": len(ledger.events),
+            "seconds": time.monotonic() - began,
+        }
+        if state is WatchState.BROKEN:
+            row["broken_since"] = before["broken_since"] or started_at
+        elif state is not WatchState.FAILED:
+            row["pages"] = list(walk.pages.values())
+            if not unread or unread < len(stock.readings):  # else nothing shows it to be mended
+                row["broken_since"] = None
+            if not baseline:
+                row |= forecast(before, started_at, row["events"], row["seconds"])
+            elif not walk.failures:
+                row |= {"baseline": self._recipe, "expected_pass_seconds": walk_seconds}
+        report = WatchReport(
+            baseline=baseline,
+            listing_pages=len(walk.pages),
+            item_pages=len(stock.readings),
+            unread_pages=unread,
+            events=dict(Counter(str(event["kind"]) for event in ledger.events).most_common()),
+            **{name: row[name] for name in _REPORTED},
+        )
+        listings = LISTINGS.rows(self._newly_parsed.values())
+        return report, {**ledger.rows(), WATCHES: WATCHES.rows([row]), LISTINGS: listings}
+
+    def _walk(self, remembered: list[str]) -> Rounds[Walk]:
+        wanted = [*self._watch.listing, *remembered]
+        while True:
+            self._answers |= yield [url for url in wanted if url not in self._answers]
+            walk = Walk(self._watch, self._page)
+            if not (wanted := walk.wanted):
+                return walk
+
+    def _page(self, url: str, layout: str | None) -> ListingPage | Failure | None:
+        if not isinstance(answer := self._answers.get(url), Capture):
+            return answer
+        stamp = f"{answer.id} {self._recipe} {layout}"
+        if stamp in self._pages:
+            return self._pages[stamp]
+        page: ListingPage | Failure
+        if (stored := self._parsed.get(url)) and stored["stamp"] == stamp:
+            page = ListingPage.model_validate_json(stored["parsed"])
+        else:
+            page = self._parser.read(answer, read_listing, self._watch, layout)
+            if isinstance(page, ListingPage):
+                row = {"watch": self._watch.name, "url": url, "stamp": stamp}
+                self._newly_parsed[url] = row | {"parsed": page.model_dump_json()}
+        return self._pages.setdefault(stamp, page)
+
+
+_REPORTED = (
+    "watch", "state", "problem", "found", "advertised", "next_update_at", "expected_events",
+    "expected_pass_seconds",
+)  # fmt: skip
+
+
+def _verdict(walk: Walk, stock: Stocktaking, absence: Absence) -> tuple[WatchState, str | None]:
+    if stock.problem:
+        return WatchState.BROKEN, stock.problem
+    if walk.failures:
+        (url, detail), *others = walk.failures.items()
+        problem = f"{url}: {detail}" + (f" (and {len(others)} more)" if others else "")
+        return WatchState.PARTIAL if walk.entries else WatchState.FAILED, problem
+    if not walk.entries:
+        return WatchState.BROKEN, NOTHING_LISTED
+    if walk.is_short:
+        return WatchState.PARTIAL, "its listing shows fewer items than it advertises"
+    if absence.is_exodus:
+        return WatchState.PARTIAL, "half of its items or more are missing from its listing"
+    return WatchState.OK, None
