@@ -15,7 +15,7 @@ import threading
 import warnings
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING
 
 from storage.errors import NightcrawlError
@@ -28,6 +28,7 @@ NO_ANALYTICS = {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
 }
+EMBEDDED = ContextVar("embedded", default=False)  # true where flows report to this server
 
 
 @contextmanager
@@ -108,9 +109,11 @@ def _embedded() -> Iterator[None]:
                     f"The embedded Prefect server did not start. Check that {folder} has room, "
                     "or set PREFECT_API_URL to use a server of your own."
                 )
+        token = EMBEDDED.set(True)
         try:
             yield
         finally:
+            EMBEDDED.reset(token)
             server.should_exit = server.force_exit = True
             thread.join(1)
             EventsWorker.set_client_override(None)

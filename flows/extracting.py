@@ -15,6 +15,7 @@ from prefect import task, unmapped
 from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 
+from flows.engine import Engine
 from flows.job import Job
 from storage.errors import NightcrawlError
 from storage.ids import new_id
@@ -48,9 +49,9 @@ class Extracting:
     """`owner` is the job that works through the queue in order, if any does."""
 
     def __init__(
-        self, writer: Writer, slots: int, wake: threading.Event, owner: Job | None
+        self, writer: Writer, engine: Engine, wake: threading.Event, owner: Job | None
     ) -> None:
-        self._writer, self._slots, self._wake, self._owner = writer, slots, wake, owner
+        self._writer, self._engine, self._wake, self._owner = writer, engine, wake, owner
         self._tickets: dict[Part, _Ticket] = {}
         self._ahead: dict[Part, Job] = {}
         self._commit_at = time.monotonic() + _COMMIT_EVERY / 2
@@ -71,7 +72,7 @@ class Extracting:
         return [part for part in queue if self._ahead.get(part, self._owner) is job]
 
     def dispatch(self, job: Job) -> None:
-        free = self._slots - sum(not ticket.done.is_set() for ticket in self._tickets.values())
+        free = self._engine.slots - sum(not t.done.is_set() for t in self._tickets.values())
         # One batch more than there are slots, so that no core idles while the flow commits.
         parts = [part for part in self.work_of(job) if part not in self._tickets][
             : max(0, free + 1)
@@ -82,7 +83,8 @@ class Extracting:
         for scratch in scratches:
             scratch.put(WANTED, True)
         owners = [scratch.owner for scratch in scratches]
-        futures = extract.map(parts, owners, unmapped(self._writer.store), unmapped(job.settings))
+        shared = unmapped(self._writer.store), unmapped(job.settings)
+        futures = self._engine.map(extract, parts, owners, *shared)
         for part, scratch, future in zip(parts, scratches, futures, strict=True):
             self._watch(part, _Ticket(scratch, future))
 

@@ -10,6 +10,7 @@ from prefect import task, unmapped
 from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 
+from flows.engine import Engine
 from flows.job import Job
 from flows.summary import StopReason
 from storage.errors import NightcrawlError
@@ -46,15 +47,15 @@ class Flight:
 
 
 class Fetching:
-    def __init__(self, writer: Writer, slots: int, wake: threading.Event, *, remote: bool) -> None:
-        self._writer, self._slots, self._wake, self._remote = writer, slots, wake, remote
+    def __init__(self, writer: Writer, engine: Engine, wake: threading.Event) -> None:
+        self._writer, self._engine, self._wake = writer, engine, wake
         self.flights: list[Flight] = []
         self._pop_at: dict[Job, datetime | None] = {}  # None: not until something is committed
         self._losses = 0
 
     def dispatch(self, job: Job) -> None:
         """Lease out the job's due work, if there is room. Sets its stop reason if there is none."""
-        now, free = job.clock.now(), self._slots - sum(f.held is None for f in self.flights)
+        now, free = job.clock.now(), self._engine.slots - sum(f.held is None for f in self.flights)
         pop_at = self._pop_at.get(job, now)
         if free <= 0 or pop_at is None or now < pop_at:
             return
@@ -63,7 +64,7 @@ class Fetching:
         self._pop_at[job] = found.wake_at
         if leases:
             ids, labels = [lease.id for lease in leases], [lease.label for lease in leases]
-            futures = fetch.map(ids, labels, unmapped(job.terms))
+            futures = self._engine.map(fetch, ids, labels, unmapped(job.terms))
             for lease, future in zip(leases, futures, strict=True):
                 self._launch(job, lease, future)
         elif not (found.blocked or found.wake_at or self.of(job)):
@@ -87,6 +88,10 @@ class Fetching:
                     self._write_off(flight, result)
         return committed
 
+    def look_again(self) -> None:
+        """Hear that the frontier has changed."""
+        self._pop_at.clear()
+
     def of(self, job: Job) -> list[Flight]:
         return [flight for flight in self.flights if flight.job is job]
 
@@ -98,7 +103,9 @@ class Fetching:
         counts: Counter[str] = Counter()
         for flight in self.of(job):
             reported = flight.lease.scratch(self._writer.store).get("progress")
-            counts.update(Progress.model_validate(reported or {}).counts)
+            progress = Progress.model_validate(reported or {})
+            counts.update(progress.counts)
+            job.hosts.update(progress.hosts)
         return counts
 
     def lease_out(self, job: Job, free: int) -> list[Lease]:
@@ -112,7 +119,7 @@ class Fetching:
             ready_by=now + timedelta(seconds=seconds / 2),
             busy=frozenset().union(*(flight.domains for flight in self.flights)),
             most_hosts=free * _HOSTS_A_LEASE,
-            address_lanes=per_address if self._slots > per_address else None,
+            address_lanes=per_address if self._engine.slots > per_address else None,
         )
         if not job.survey.ready:
             return []
@@ -132,9 +139,9 @@ class Fetching:
             hosts=hosts,
             ends_at=ends_at,
             expires_at=ends_at + timedelta(seconds=job.settings.timeout + 5),
-            address_slots=max(1, job.settings.max_per_address // self._slots),
+            address_slots=max(1, job.settings.max_per_address // self._engine.slots),
             address_load=Counter(slow),
-            remote=self._remote,
+            remote=self._engine.remote,
         )
 
     def _launch(self, job: Job, lease: Lease, future: PrefectFuture[Batch | None]) -> None:
@@ -170,7 +177,7 @@ class Fetching:
         lost.write_off(self._writer, lease, flight.job.clock.now())
         self._settle(flight, {}, keep={})
         self._losses += 1
-        if self._losses > _LOSSES_BORNE and not flight.job.stop_reason:
+        if self._losses > _LOSSES_BORNE * self._engine.lost_together and not flight.job.stop_reason:
             raise NightcrawlError(
                 f"{self._losses} fetch workers in a row were lost, the last at {lease.label}: "
                 f"{cause!r}. What was committed is safe. If memory ran out, lower --workers."

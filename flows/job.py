@@ -16,6 +16,7 @@ from flows.summary import StopReason, Summary
 from storage.errors import InputError
 from storage.sql import load
 from storage.tables.crawl import FRONTIER, RUNS, SEEDS
+from storage.tables.sync import MILESTONES
 from storage.tables.table import TEXT
 from storage.tables.text import PENDING
 from storage.writer import Writer
@@ -69,7 +70,12 @@ class Job:
             )
         context = self.settings.allow_private, self.settings.purpose, self.settings.sitemaps
         rules = Rules(
-            self.settings, scopes, pages=request.pages, context=repr(context), today=now.date()
+            self.settings,
+            scopes,
+            pages=request.pages,
+            context=repr(context),
+            shard=self.settings.own_shard,
+            today=now.date(),
         )
         starts = admit(writer.con, [*rules.scopes, *request.pages], rules, now)
         budget = Budget(self.settings, {row["host"]: row["requests"] for row in spent})
@@ -144,6 +150,7 @@ class Job:
                 "outcomes": by("outcome:"),
                 "failures": by("failed:"),
                 "skipped": by("skipped:"),
+                "exchanged": by("shard:"),
                 "queued": queued,
                 "awaiting_text": sum(p.rows for p in self._writer.manifest.of(PENDING.name)),
                 "seconds_left": left and max(0, min(left, self.seconds_allowed)),
@@ -170,7 +177,9 @@ class Job:
                 "error": self.error,
             }
         )
-        self._writer.commit({RUNS: self.row(summary)})
+        number, now = self._writer.manifest.number, self.clock.now()
+        milestone = MILESTONES.rows([{"run_id": self.run_id, "number": number, "reached_at": now}])
+        self._writer.commit({RUNS: self.row(summary), MILESTONES: milestone})
         return summary
 
     def _interrupted(self, now: datetime, active: list[str]) -> dict[str, Any]:

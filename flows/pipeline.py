@@ -9,16 +9,20 @@ import threading
 import time
 from contextlib import suppress
 
+import duckdb
+
 from flows import inbox, upkeep
+from flows.engine import Engine
 from flows.extracting import Extracting
 from flows.fetching import Fetching
 from flows.inbox import Guest, Listener
 from flows.job import Job
 from flows.request import Request
+from flows.sharding import Sharding
 from flows.summary import StopReason, Summary
 from storage import merge
 from storage.delivery import accept_deliveries
-from storage.errors import NightcrawlError
+from storage.errors import NightcrawlError, StoreError
 from storage.writer import Writer
 from tasks.frontier.lease import STOP, WRAP_UP
 from tasks.workers import FETCHERS, PARSERS
@@ -31,18 +35,23 @@ class Pipeline:
     """Serves its own request, and ahead of that any guest's from the inbox."""
 
     def __init__(
-        self, writer: Writer, request: Request, stop: threading.Event, listener: Listener
+        self,
+        writer: Writer,
+        engine: Engine,
+        request: Request,
+        stop: threading.Event,
+        listener: Listener,
     ) -> None:
         self._writer, self._stop, self._listener = writer, stop, listener
         self._wake = threading.Event()
         self._recovered = upkeep.before_run(writer, request)
         self._own = own = Job(writer, request, beside=[])
         self._guests: dict[Job, Guest] = {}
-        slots = request.settings.worker_count
+        self._sharding = Sharding(writer, own)
         reprocessing = request.kind == "reprocess"
         clears_queue = reprocessing or (own.settings.extract and not request.pages)
-        self._fetching = Fetching(writer, slots, self._wake, remote=False)
-        self._extracting = Extracting(writer, slots, self._wake, own if clears_queue else None)
+        self._fetching = Fetching(writer, engine, self._wake)
+        self._extracting = Extracting(writer, engine, self._wake, own if clears_queue else None)
         if reprocessing:
             own.stop_reason = StopReason.DONE
             upkeep.requeue_versions(writer, own)
@@ -56,18 +65,26 @@ class Pipeline:
                 self._take_in()
                 for job in self._jobs:
                     self._hand_out(job)
+                if self._sharding.step():
+                    self._fetching.look_again()
                 merge.tidy(self._writer, self._stop)
                 self._see_to_guests()
                 self._listener(self._own.progress(self._fetching.under_way(self._own)))
                 self._wake.wait(_TICK)
             self._wind_down()
             if not self._stop.is_set():
+                self._sharding.finish()
                 upkeep.after_run(self._writer, self._own, self._stop, recovered=self._recovered)
             return self._own.finish()
         except BaseException as error:
             self._own.stop_reason, self._own.error = StopReason.ERROR, str(error)
-            with suppress(NightcrawlError):  # the disk may be full
+            with suppress(NightcrawlError, duckdb.Error):  # the disk may be full
                 self._own.finish()
+            if isinstance(error, duckdb.IOException | duckdb.OutOfMemoryException):
+                raise StoreError(
+                    f"{str(error).splitlines()[0]}. What was committed is safe. Check that the "
+                    "temporary folder has room, and run `nightcrawl verify`."
+                ) from error
             raise
         finally:
             self._let_go()
@@ -99,7 +116,7 @@ class Pipeline:
 
     def _is_over(self, job: Job) -> bool:
         return bool(job.stop_reason) and not (
-            self._fetching.of(job) or self._extracting.work_of(job)
+            self._fetching.of(job) or self._extracting.work_of(job) or self._sharding.keeps(job)
         )
 
     def _halt(self, job: Job, reason: StopReason) -> None:

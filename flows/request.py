@@ -51,6 +51,8 @@ class Request(BaseModel, frozen=True):
 def _revealed(value: Any) -> Any:
     if isinstance(value, SecretStr):
         return value.get_secret_value()
+    if isinstance(value, timedelta):
+        return value.total_seconds()
     if isinstance(value, dict):
         return {name: _revealed(item) for name, item in value.items()}
     return [_revealed(item) for item in value] if isinstance(value, list | tuple) else value

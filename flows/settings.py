@@ -6,16 +6,20 @@ from datetime import timedelta
 from pydantic import Field
 
 from flows.maintenance_settings import MaintenanceSettings
+from flows.scale_settings import ScaleSettings
 from flows.schedule_settings import ScheduleSettings
 from tasks.dedup.settings import DedupSettings
 from tasks.extract.settings import ExtractSettings
 from tasks.fetch.settings import FetchSettings
 from tasks.frontier.settings import FrontierSettings
+from tasks.monitor.settings import MonitorSettings
 from tasks.revisit.settings import RevisitSettings
 from tasks.settings import Duration
 
 
 class Settings(
+    MonitorSettings,
+    ScaleSettings,
     MaintenanceSettings,
     ScheduleSettings,
     RevisitSettings,

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 DEFAULT_CONFIG = "nightcrawl.toml"
 PREFIX = "NIGHTCRAWL_"
-_PATHS = ("store", "ca_bundle", "traffic")
+_PATHS = ("store", "ca_bundle", "traffic", "shard_batches")
 
 
 def load_settings(given: Mapping[str, Any], config: str | None = None) -> "Settings":

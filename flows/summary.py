@@ -38,6 +38,7 @@ class Summary(BaseModel, frozen=True):
     failed: int = 0
     failures: dict[str, int] = {}  # by reason
     skipped: dict[str, int] = {}  # by reason
+    exchanged: dict[str, int] = {}  # URLs sent to other shards, and received from them
     unreachable: int = 0  # URLs put off because their robots.txt could not be read
     queued: int = 0  # URLs that are still due
     awaiting_text: int = 0  # captures in the store that have yet to be extracted

@@ -20,12 +20,12 @@ NAME = "crawl.duckdb"
 _STAMP = "crawl.duckdb.stamp"
 
 
-def connect(store: Store) -> duckdb.DuckDBPyConnection:
+def connect(store: Store, *, public: bool = True) -> duckdb.DuckDBPyConnection:
     """Open an existing store for reading, mending its catalog first if the store has moved."""
     manifest = store.require().manifest()
     if (folder := store.files.folder) and not (_stamp(store) or "").endswith(f" {folder}"):
         refresh(store, manifest)
-    return store.connect(manifest)
+    return store.connect(manifest, public=public)
 
 
 def refresh(store: Store, manifest: Manifest) -> None:

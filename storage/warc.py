@@ -179,8 +179,9 @@ def _record(
         "WARC-Block-Digest": sha1_digest(block),
     }
     warc_headers = StatusAndHeaders("", list(fields.items()), protocol="WARC/1.1")
+    # Told that it is a revisit record, warcio would leave the block out, yet count it.
     record = ArcWarcRecord(
-        "warc", kind, warc_headers, io.BytesIO(block), None, media_type, len(block)
+        "warc", "resource", warc_headers, io.BytesIO(block), None, media_type, len(block)
     )
     plain = io.BytesIO()
     _VerbatimWriter(plain, gzip=False, warc_version="1.1").write_record(record)

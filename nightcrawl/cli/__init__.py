@@ -39,6 +39,8 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit 0: it finished. 1: it could not. 2: bad usage or input."""
     claim_names()
+    # Nothing here multiplies large matrices, and idle BLAS threads spin as numpy loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from nightcrawl.terminal import complain
     from storage.errors import InputError, NightcrawlError
 
@@ -80,7 +82,8 @@ def _parse(argv: list[str]) -> argparse.Namespace:
             command.add_argument("--config", metavar="FILE", help="default: ./nightcrawl.toml")
             command.set_defaults(run=module.run)
             # Lets flags stand between URLs. A command with subcommands cannot have that.
-            if not getattr(module, "HAS_SUBCOMMANDS", False):
+            # Nor does it respect `--`, after which a word may begin with a dash.
+            if not getattr(module, "HAS_SUBCOMMANDS", False) and "--" not in argv:
                 return command.parse_intermixed_args(argv[1:])
     if argv and not argv[0].startswith("-") and argv[0] not in COMMANDS:
         nearest = difflib.get_close_matches(argv[0], COMMANDS, 1)

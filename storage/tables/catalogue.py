@@ -1,11 +1,11 @@
 """Every table of a store."""
 
-from storage.tables import crawl, dedup, revisit, text, watch
+from storage.tables import crawl, dedup, revisit, shard, sync, text, watch
 from storage.tables.table import Table
 
 TABLES: dict[str, Table] = {
     table.name: table
-    for module in (crawl, text, dedup, revisit, watch)
+    for module in (crawl, text, dedup, revisit, shard, watch, sync)
     for table in vars(module).values()
     if isinstance(table, Table)
 }

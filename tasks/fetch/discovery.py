@@ -15,6 +15,7 @@ from tasks.reasons import Reason, Refusal
 from tasks.urls import domain_of, host_of, identity
 
 _NOFOLLOW = Refusal(Reason.NOFOLLOW, "every link to it, or the page that holds it, says nofollow")
+_WANTED = (None, Reason.OTHER_SHARD)  # by this crawler, or by the one it is handed to
 # Verdicts that depend on the link, so that another link may do better.
 _OF_THE_LINK = frozenset(
     {Reason.NOFOLLOW, Reason.MAX_DEPTH, Reason.TOO_OLD, Reason.OUT_OF_SCOPE, Reason.BINARY}
@@ -25,6 +26,8 @@ class Discovery:
     def __init__(self, terms: Terms, hosts: Mapping[str, Host], known: pa.Table) -> None:
         self._terms, self._rules, self._hosts = terms, terms.rules, hosts
         self._known = known["hash"].to_numpy()
+        self._redirects = known["redirects"].to_numpy()
+        self._redirected: dict[str, bool] = {}  # of the URLs that have answered in this lease
         self._claimed: set[str] = set()
         self._found: dict[str, Found] = {}
         self._links: list[tuple[object, ...]] = []
@@ -59,7 +62,7 @@ class Discovery:
             found = self._judge(source, link, key, depth, now)
             if before is None:
                 self._found[key] = before = found
-            elif found.reason is None or before.reason is Reason.NOFOLLOW:
+            elif found.reason in _WANTED or before.reason is Reason.NOFOLLOW:
                 found.gain, found.hinted_at = before.gain, before.hinted_at
                 found.min_days = before.min_days
                 self._found[key] = before = found
@@ -81,9 +84,16 @@ class Discovery:
         if not (host and host.follows) or found.key in self._claimed:
             return False
         self._claimed.add(found.key)
-        number = np.uint64(key_hash(found.key))
-        place = self._known.searchsorted(number)
-        return bool(place == len(self._known) or self._known[place] != number)
+        return self._place(found.key) is None
+
+    def answered(self, key: str, *, redirect: bool) -> None:
+        self._redirected[key] = redirect
+
+    def is_redirect(self, key: str) -> bool:
+        """Whether the URL redirected when it was last asked for."""
+        if key in self._redirected:
+            return self._redirected[key]
+        return (place := self._place(key)) is not None and bool(self._redirects[place])
 
     def hand_over(self) -> tuple[pa.Table, pa.Table]:
         """The URLs found and the links seen since the last time."""
@@ -92,6 +102,11 @@ class Discovery:
         columns = [list(column) for column in zip(*links, strict=True)]
         edges = pa.table(columns, schema=LINKS.schema) if links else LINKS.rows([])
         return to_rows(FOUND, found), edges
+
+    def _place(self, key: str) -> int | None:
+        number = np.uint64(key_hash(key))
+        place = int(self._known.searchsorted(number))
+        return place if place < len(self._known) and self._known[place] == number else None
 
     def _judge(self, source: Entry, link: Link, key: str, depth: int, now: datetime) -> Found:
         host, role = host_of(key), Role(link.role)
@@ -131,7 +146,7 @@ def as_entry(found: Found) -> Entry:
 
 
 def _may_improve(before: Found, source: Entry, link: Link, depth: int) -> bool:
-    if before.reason is None:
+    if before.reason in _WANTED:
         return depth < before.depth
     return before.reason in _OF_THE_LINK and (
         before.reason in (Reason.NOFOLLOW, Reason.TOO_OLD)

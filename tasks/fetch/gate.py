@@ -51,7 +51,7 @@ class Gate:
         """Record the URLs that are refused, up to the first that needs a request."""
         while not host.errands and host.queue:
             stop = host.queue.take()
-            if stop.entry.key in self._asked and not stop.bounce:
+            if stop.entry.key in self._asked and not stop.trail:
                 host.queue.refund(stop)
                 continue
             entry, origin = self._judged(stop.entry, host, now), origin_of(stop.entry.url)
@@ -89,7 +89,7 @@ class Gate:
             self._recorder.fetch(answer, "robots", outcome, fault=fault, location=target)
         if fault and fault.reason is Reason.INTERRUPTED:
             return
-        if target and (blocked := self._terms.rules.blocked(identity(target))):
+        if target and (blocked := self._terms.rules.off_limits(identity(target))):
             exchange = Exchange(target, failure=blocked)
         elif target and errand.hops < MAX_HOPS and self._pass_on(errand, target, owner):
             return

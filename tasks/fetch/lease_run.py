@@ -184,7 +184,7 @@ class LeaseRun:
             if (ready_at := host.pace.ready_at) and (ready_at - now).total_seconds() > host.delay
         }
         counts = self._recorder.counts | Counter(followed=self._discovery.followed)
-        progress = Progress(counts=counts, holds=holds)
+        progress = Progress(counts=counts, hosts=list(self._recorder.requests), holds=holds)
         self._scratch.put("progress", progress.model_dump(mode="json"))
 
     def _mostly_starved(self) -> bool:

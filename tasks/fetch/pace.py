@@ -51,15 +51,12 @@ class Pace:
         self.address = exchange.address or self.address
         if status in (429, 503):
             self.failures += 1
-            self.backoff = min(max(2 * self.backoff, 2 * delay, 1), _LONGEST_BACKOFF)
+            self._back_off(max(2 * delay, 1), _LONGEST_BACKOFF)
         elif status >= 500 or fault in _NO_ANSWER:
             # One broken page that fails again says nothing more about its host.
             if not retry:
                 self.failures += 1
-                self.backoff = max(
-                    self.backoff, min(2 * self.backoff or 1, 4) * max(2 * delay, 0.5)
-                )
-                self.backoff = min(self.backoff, max(8 * delay, 2), _LONGEST_BACKOFF)
+                self._back_off(max(2 * delay, 0.5), max(8 * delay, 2))
         elif fault is not Reason.INTERRUPTED:
             self.failures = 0
             self.backoff = self.backoff / 2 if self.backoff > 0.25 else 0
@@ -74,6 +71,9 @@ class Pace:
         elif self.failures >= _PARK_AFTER:
             self.hold(ended + PARKED_FOR)
             self.reason = Reason.HOST_PARKED
+
+    def _back_off(self, least: float, most: float) -> None:
+        self.backoff = max(self.backoff, min(max(2 * self.backoff, least), most, _LONGEST_BACKOFF))
 
     def hold(self, time: datetime) -> None:
         self.ready_at = max(time, self.ready_at or time)

@@ -86,7 +86,7 @@ class Recorder:
         self._fetches.append(row)
         self.counts["bytes"] += row["bytes"]
         if role == Role.PAGE:
-            self._requests[host] += 1
+            self.requests[host] += 1
             self.counts.update(["requests", f"outcome:{outcome}"])
             if outcome is Outcome.FAILED and fault:
                 self.counts.update(["failed", f"failed:{fault.reason}"])
@@ -124,7 +124,7 @@ class Recorder:
             name=name,
             parts=[store.write_part(table, rows) for table, rows in logs.items() if rows.num_rows],
             counts=self.counts,
-            requests=self._requests,
+            requests=self.requests,
             starts_moved=self.starts_moved,
             held=held,
         )
@@ -143,7 +143,7 @@ class Recorder:
         self._fetches: list[dict[str, Any]] = []
         self._visits: dict[str, Entry] = {}
         self._sights: dict[str, dict[str, Any]] = {}
-        self._requests: Counter[str] = Counter()
+        self.requests: Counter[str] = Counter()
         self.counts: Counter[str] = Counter()
         self.starts_moved = False
 

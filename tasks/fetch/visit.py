@@ -61,7 +61,8 @@ class Visit:
         self._hosts, self._reading = hosts, Reading(frozenset())
         exchange, entry = answer.exchange, self.entry
         status = exchange.status or 0
-        if status == 304 and entry.capture_id:
+        discovery.answered(entry.key, redirect=300 <= status < 400 and status != 304)
+        if status == 304 and entry.digest:
             self._same(Outcome.NOT_MODIFIED)
         elif status == 304:
             self._fail(Refusal(Reason.BAD_RESPONSE, "it answered 304, and there is no stored copy"))
@@ -126,9 +127,6 @@ class Visit:
 
     def _same(self, outcome: Outcome) -> None:
         exchange, entry = self._answer.exchange, self.entry
-        if entry.digest is None:
-            self._fail(Refusal(Reason.BAD_RESPONSE, "it answered 304, and there is no stored copy"))
-            return
         assert entry.capture_id and entry.capture_url and entry.captured_at and entry.payload_digest
         original = Original(
             entry.capture_id, entry.capture_url, entry.captured_at, entry.payload_digest
@@ -165,8 +163,9 @@ class Visit:
         host, earlier = self._hosts.get(found.host), trail.entries.get(key)
         if not earlier:
             self._discovery.credit([found], 0 if entry.visited_at else entry.score)
-        # A known URL is left to its own schedule, unless the way there has set a cookie.
-        if host and not found.reason and (earlier or self._discovery.claim(found) or trail.cookies):
+        # A known URL is left to its own schedule, unless it may be a step on the way back here.
+        detour = (not permanent or len(trail.cookies) > 0) and self._discovery.is_redirect(key)
+        if host and not found.reason and (earlier or detour or self._discovery.claim(found)):
             following = replace(earlier or as_entry(found), url=target, hops=entry.hops + 1)
             host.queue.redirect(Stop(following, trail, bounce=earlier is not None))
             self._discovery.woken.add(host)
@@ -196,13 +195,17 @@ class Visit:
 
     def _sight(self, row: dict[str, Any], sight: str, **seen: object) -> None:
         site = self._scope.site if self._scope else None
+        shortest, longest = self._bounds
+        # A site's own index of what is new is worth a conditional request whenever one is allowed.
+        if (self.entry.discovered_from or "").endswith("/robots.txt"):
+            longest = shortest
         context = {
             "sight": sight,
             "seed": self.entry.seed,
             "repeat": self.entry.capture_id is not None,
             "ai_barred": self._ai_barred,
-            "min_days": self._bounds[0] / _DAY,
-            "max_days": self._bounds[1] / _DAY,
+            "min_days": shortest / _DAY,
+            "max_days": longest / _DAY,
             "selector": site and site.selector,
         }
         self._recorder.sight(row | context | seen)

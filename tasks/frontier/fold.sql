@@ -5,6 +5,7 @@ WITH known AS MATERIALIZED (
 ),
 sighted AS (
     SELECT *,
+        coalesce(reason = 'other_shard', true) AS wanted,  -- here, or by the shard it is handed to
         if(reason IS NULL, 'queued', 'skipped') AS state,
         -- Only another link can lift nofollow, so such a URL is never due to be judged again.
         if(reason = 'nofollow', NULL, discovered_at) AS next_visit_at
@@ -15,9 +16,9 @@ met_again AS (
         -- The way it was found this time may be better than the way that got it skipped.
         coalesce(
             (k.reason = 'nofollow' AND s.reason IS DISTINCT FROM 'nofollow')
-            OR (s.reason IS NULL AND k.reason IN (
+            OR (s.wanted AND k.reason IN (
                 'out_of_scope', 'excluded', 'not_included', 'max_depth', 'too_old'))
-            OR (s.reason IS NULL AND k.reason = 'binary' AND s.role NOT IN ('page', k.role)),
+            OR (s.wanted AND k.reason = 'binary' AND s.role NOT IN ('page', k.role)),
             false) AS reprieved,
         -- A date may give only the day, so a newer date on the day of the last visit counts too.
         coalesce(
@@ -25,14 +26,14 @@ met_again AS (
             AND s.hinted_at > k.visited_at - if(k.hinted_at IS NULL, INTERVAL 0 DAY, INTERVAL 1 DAY)
             AND k.host IN (SELECT host FROM trusted),
             false) AS announced,
-        coalesce(s.reason IS NULL AND s.depth < k.depth, false) AS nearer,
+        coalesce(s.wanted AND s.depth < k.depth, false) AS nearer,
         -- A seed is given at every run, and must not gain by that.
         CASE WHEN s.discovered_from IS NULL THEN greatest(k.score, s.gain) ELSE k.score + s.gain
         END AS score
     FROM known k LEFT JOIN sighted s USING (key)
 ),
 merged AS (
-    SELECT * EXCLUDE (gain, min_days),
+    SELECT * EXCLUDE (gain, min_days, wanted),
         $base_score + gain AS score, 0 AS failures, 0 AS misses,
         (md5_number_lower(domain) % 256)::UTINYINT AS bucket,
         true AS fresh, true AS differs
@@ -66,6 +67,13 @@ merged AS (
 )
 SELECT * FROM merged ANTI JOIN visits USING (key) WHERE differs
 UNION ALL BY NAME
-SELECT v.*, m.url, m.host, m.domain, m.bucket, m.depth, m.hops, m.discovered_from, m.discovered_at,
+-- A URL reached through a redirect is visited without its row, and must not lose its capture.
+SELECT v.* REPLACE (
+        coalesce(v.capture_id, m.capture_id) AS capture_id,
+        coalesce(v.capture_url, m.capture_url) AS capture_url,
+        coalesce(v.captured_at, m.captured_at) AS captured_at,
+        coalesce(v.payload_digest, m.payload_digest) AS payload_digest
+    ),
+    m.url, m.host, m.domain, m.bucket, m.depth, m.hops, m.discovered_from, m.discovered_at,
     m.hinted_at, m.score, m.change_rate, m.planning_rate, m.fresh
 FROM visits v JOIN merged m USING (key)

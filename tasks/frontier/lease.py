@@ -46,6 +46,7 @@ class Lease(BaseModel, frozen=True):
 
 class Progress(BaseModel):
     counts: dict[str, int] = {}
+    hosts: list[str] = []  # that have had a page request
     # The longer pauses that hosts have asked for, which must hold even if the lease is lost.
     holds: dict[str, datetime] = {}
 

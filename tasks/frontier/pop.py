@@ -31,12 +31,12 @@ def write_leases(
         for lane, urls in grant.urls.items()
         if urls
     ]
-    most = max(row["urls"] for row in wanted)
-    following = _column("host", [grant.work.host for grant in grants if grant.follows])
+    most = max(urls for grant in grants for urls in grant.urls.values())
+    popped = pa.Table.from_pylist([{"host": g.work.host, "follows": g.follows} for g in grants])
     leased = _column("domain", {domain for grant in grants for domain in grant.work.domains})
     tables = {
         "urls": demand.ask(con, "take", now, {"wanted": pa.Table.from_pylist(wanted)}, most=most),
-        "known": query(con, load(__file__, "known"), {"following": following}),
+        "known": query(con, load(__file__, "known"), {"popped": popped}),
         "robots": query(con, load(__file__, "robots"), {"leased": leased}),
     }
     hosts = query(con, load(__file__, "hosts"), {"leased": leased})

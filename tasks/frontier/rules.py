@@ -84,7 +84,7 @@ class Rules:
         return self._digests[domain]
 
     def follow_start(self, key: str, target_key: str) -> bool:
-        """If `key` was asked for by name, so is where it redirects. Returns whether that is news."""
+        """If `key` was asked for by name, so is where it redirects. True if that is news."""
         if key not in self.starts:
             return False
         scope = self.starts[key]

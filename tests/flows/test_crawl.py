@@ -69,6 +69,12 @@ def test_unchanged_pages_become_revisit_records(crawler, site):
         site.url("/"): "server-not-modified",
         site.url("/chunks"): "identical-payload-digest",
     }
+    whole = records(crawler.store, parse=False)
+    heads = sorted(block for headers, block in whole if headers["WARC-Type"] == "revisit")
+    assert [(head[:12], head[-4:]) for head in heads] == [
+        (b"HTTP/1.1 200", b"\r\n\r\n"),
+        (b"HTTP/1.1 304", b"\r\n\r\n"),
+    ]
     assert crawler.sql("SELECT count(*) FROM versions") == [(2,)]
     files = map(str, crawler.store.glob("warc/*/*.warc.gz"))
     check = [sys.executable, "-c", "from warcio.cli import main; main()", "check", "-v", *files]

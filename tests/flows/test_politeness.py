@@ -52,7 +52,9 @@ def test_crawl_delay_wins_over_no_delay_and_is_remembered(crawler, site):
     assert site.paths() == ["/robots.txt", "/", "/"]
     assert min(gaps(site)) >= 1.5
     assert summary.skipped == {"robots": 1}
-    assert "Disallow: /no" in crawler.column("SELECT detail FROM frontier WHERE reason = 'robots'")[0]
+    assert (
+        "Disallow: /no" in crawler.column("SELECT detail FROM frontier WHERE reason = 'robots'")[0]
+    )
 
 
 def test_robots_txt_is_read_again_after_a_day(crawler, site):
@@ -67,7 +69,10 @@ def test_robots_txt_is_read_again_after_a_day(crawler, site):
 def test_retry_after_in_seconds_or_as_a_date(crawler, site, other):
     def by_date(_):
         now = time.time()
-        dates = {"Date": formatdate(now, usegmt=True), "Retry-After": formatdate(now + 3, usegmt=True)}
+        dates = {
+            "Date": formatdate(now, usegmt=True),
+            "Retry-After": formatdate(now + 3, usegmt=True),
+        }
         return Page(status=503, headers=dates)
 
     site.routes["/"] = Sequence(Page(status=429, headers={"Retry-After": "3"}), article("A"))
@@ -187,7 +192,9 @@ def test_a_stalled_host_does_not_hold_up_the_others_in_its_lease(crawler, site, 
     site.routes["/robots.txt"] = robots()
     site.routes["/35"] = article("Last")
     options = {"workers": 1, "delay": 0.2, "timeout": 600, "sitemaps": False}
-    summary = crawler.until(lambda: "/35" in site.paths(), site.url("/1"), other.url("/"), **options)
+    summary = crawler.until(
+        lambda: "/35" in site.paths(), site.url("/1"), other.url("/"), **options
+    )
     assert summary.outcome == "interrupted"
     assert other.paths().count("/") == 1
     assert site.paths()[1:] == [f"/{n}" for n in range(1, 36)]

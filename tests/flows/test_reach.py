@@ -21,13 +21,23 @@ def reasons(crawler, site):
 
 
 def sitemap(*entries):
-    urls = "".join(f"<url><loc>{u}</loc><lastmod>{d.isoformat()}</lastmod></url>" for u, d in entries)
+    urls = "".join(
+        f"<url><loc>{u}</loc><lastmod>{d.isoformat()}</lastmod></url>" for u, d in entries
+    )
     return Page(f"<urlset>{urls}</urlset>", content_type="application/xml")
 
 
 def test_every_missing_url_has_a_reason_and_changed_rules_reach_known_urls(crawler, site):
     long = "/docs/" + "x" * 3000
-    links = ["/docs/a", "/docs/tag/1", "/blog", "/docs/f.zip", long, "/docs/private/1", "/docs/blob"]
+    links = [
+        "/docs/a",
+        "/docs/tag/1",
+        "/blog",
+        "/docs/f.zip",
+        long,
+        "/docs/private/1",
+        "/docs/blob",
+    ]
     site.fallback = lambda request: article(request.path)
     site.routes["/docs/"] = article("Docs", *links)
     site.routes["/docs/a"] = article("A", "/docs/deep")
@@ -122,6 +132,7 @@ def test_hostile_bodies_cost_one_url_each(crawler, site):
     }
     crawler(site.url("/"), timeout=2, attempts=1, max_html_size="1MiB")
     lost = {"/bomb": "too_large", "/endless": "too_large", "/drip": "timeout"}
+    lost["/&e11;"] = "not_found"  # the entity is not expanded
     assert reasons(crawler, site) == lost
     assert set(crawler.column("SELECT text FROM pages")) == {prose("Home"), prose("Fine"), "bottom"}
 
@@ -145,7 +156,7 @@ def test_a_sitemap_finds_pages_and_its_dates_bring_a_visit_forward(crawler, site
 
 
 def test_requisites_are_archived_across_hosts_under_robots(crawler, site, other):
-    head = f'<link rel=stylesheet href={other.url("/s.css")}><script src={other.url("/no.js")}></script>'
+    head = f"<link rel=stylesheet href={other.url('/s.css')}><script src={other.url('/no.js')}></script>"
     site.routes["/"] = article("Home", head=head)
     other.routes |= {
         "/robots.txt": Page("User-agent: *\nDisallow: /no", content_type="text/plain"),
@@ -216,6 +227,7 @@ def test_links_seed_weights_and_traffic_set_importance(crawler, site, tmp_path):
     assert sum(score.values()) == pytest.approx(5, rel=0.05)
 
 
+@pytest.mark.slow
 def test_over_many_nights_visits_follow_change(crawler, site):
     def answer(request):
         every = {"/d": 2, "/s": 1000}[request.path[:2]]

@@ -1,0 +1,102 @@
+"""A pop and a commit of 10,000 URLs, as the frontier grows.
+
+python -m benchmarks.frontier [MILLIONS...]
+"""
+
+import sys
+import tempfile
+import threading
+import time
+from datetime import UTC, datetime, timedelta
+
+import pyarrow as pa
+
+from flows.job import Job
+from flows.request import Request
+from flows.settings import Settings
+from storage import merge
+from storage.store import Store
+from storage.tables.crawl import FRONTIER
+from storage.writer import Writer
+from tasks.frontier.entry import FOUND
+from tasks.frontier.fold import VISITS, fold
+from tasks.frontier.grants import grant
+from tasks.frontier.lease import Lease
+from tasks.frontier.pop import partition, write_leases
+from tasks.frontier.survey import survey
+from tasks.query import query
+
+SEED = "http://127.0.0.1/"  # no request is made: the leases are written, and never worked
+BATCH = 10_000
+_QUEUED = """
+    SELECT *, 'https://' || host || '/articles/' || md5(n::TEXT)[:12] || '/' || n AS key, key AS url,
+        host AS domain, (md5_number_lower(host) % 256)::UTINYINT AS bucket, 'page' AS role,
+        $seed AS seed, 'queued' AS state, 3 AS depth, 0 AS hops, 0 AS failures, 0 AS misses,
+        0.15 + (hash(n) % 1000) / 100 AS score, $now AS discovered_at, $now AS next_visit_at
+    FROM (SELECT n, 'site' || n // 1000 || '.test' AS host FROM range($start, $stop) r(n))
+    ORDER BY bucket, host, key
+"""
+_VISITED = """
+    SELECT * REPLACE ('fetched' AS state, $now AS visited_at, $now + INTERVAL 1 DAY AS next_visit_at)
+    FROM urls
+"""
+# Each visited page names one URL that is new, and one that is known.
+_FOUND = """
+    SELECT * REPLACE (key || suffix AS key, url || suffix AS url, url AS discovered_from),
+        0.1 AS gain, NULL AS min_days
+    FROM urls, (VALUES (''), ('/more')) s(suffix)
+"""
+
+
+def fill(writer: Writer, urls: int, now: datetime) -> None:
+    for start in range(0, urls, 10**6):
+        stop = min(start + 10**6, urls)
+        rows = query(writer.con, _QUEUED, {}, seed=SEED, now=now, start=start, stop=stop)
+        for name, kind in FRONTIER.columns.items():
+            if name not in rows.column_names:
+                rows = rows.append_column(name, pa.nulls(rows.num_rows, kind))
+        writer.commit(fresh={FRONTIER: rows})
+    parts = writer.manifest.of(FRONTIER.name)
+    writer.commit(add=merge.rewrite(writer, FRONTIER, parts), drop=parts)
+
+
+def pop(writer: Writer, job: Job, now: datetime) -> pa.Table:
+    def lease(domains: frozenset[str], hosts: dict) -> Lease:
+        times = {"ends_at": now, "expires_at": now}
+        return Lease(id="l", run_id="r", domains=domains, hosts=hosts, address_slots=8, **times)
+
+    found = survey(writer.con, job.demand, now, ready_by=now, busy=(), most_hosts=250)
+    grants = grant(writer.con, job.demand, now, found.ready, most_urls=BATCH)
+    [written] = write_leases(writer, job.demand, now, partition(grants, 1), lease)
+    return written.scratch(writer.store).get_table("urls")
+
+
+def commit(writer: Writer, urls: pa.Table, now: datetime) -> None:
+    visits = VISITS.conform(query(writer.con, _VISITED, {"urls": urls}, now=now))
+    folded = fold(writer.con, FOUND.conform(query(writer.con, _FOUND, {"urls": urls})), visits)
+    writer.commit({FRONTIER: folded.updated}, fresh={FRONTIER: folded.fresh})
+    merge.tidy(writer, threading.Event())
+
+
+def measure(urls: int, rounds: int = 10) -> None:
+    with tempfile.TemporaryDirectory() as folder, Writer.open(Store(folder)) as writer:
+        fill(writer, urls, datetime.now(UTC) - timedelta(hours=1))
+        request = Request(settings=Settings(store=folder, scope="any"), seeds=(SEED,))
+        job = Job(writer, request, beside=[])
+        popping = committing = taken = 0.0
+        for _ in range(rounds):
+            now, began = datetime.now(UTC), time.monotonic()
+            batch = pop(writer, job, now)
+            popped = time.monotonic()
+            commit(writer, batch, now)
+            popping, committing = popping + popped - began, committing + time.monotonic() - popped
+            taken += batch.num_rows
+    print(
+        f"{urls:>10,} URLs: pop of {taken / rounds:,.0f} in {popping / rounds:.2f} s, "
+        f"commit in {committing / rounds:.2f} s (mean of {rounds} rounds)"
+    )
+
+
+if __name__ == "__main__":
+    for millions in sys.argv[1:] or (1, 3, 10):
+        measure(int(float(millions) * 10**6))

@@ -1,0 +1,58 @@
+"""nightcrawl beside Scrapy, on real pages from 60 hosts. Needs the extra [bench].
+
+python -m benchmarks.speed [--pages 9600] [--alone]
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.loopback_web import Web, real_article
+from benchmarks.timing import Timed, crawl, nightcrawl, timed
+
+HOSTS = 60
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pages", type=int, default=9600)
+    parser.add_argument("--alone", action="store_true", help="leave Scrapy out")
+    args = parser.parse_args()
+    web = Web(HOSTS, args.pages // HOSTS, real_article)
+    pages = web.hosts * web.pages
+
+    def report(name: str, run: Timed) -> float:
+        done = sum(output["requests"] if output else pages for output in run.outputs)
+        assert done == pages, f"{name} fetched {done} of {pages} pages"
+        rate = pages / run.seconds
+        print(f"{name:44} {run.seconds:6.1f} s {rate:6.1f} pages/s {run.peak / 1e6:6.0f} MB")
+        return rate
+
+    with web.serve() as seeds, tempfile.TemporaryDirectory() as name:
+        full, bare = Path(name, "full"), Path(name, "bare")
+        first = report("nightcrawl, first crawl", run := crawl(full, seeds, "--delay", 0))
+        assert run.outputs[0]["new"] == pages
+        run = crawl(full, seeds, "--delay", 0, "--refresh")
+        quiet = report("nightcrawl, nothing changed", run)
+        assert run.outputs[0]["outcomes"] == {"not_modified": pages}
+        run = crawl(bare, seeds, "--delay", 0, "--no-extract")
+        deferred = report("nightcrawl, --no-extract", run)
+        report("nightcrawl, reprocess after that", timed(nightcrawl("reprocess", "--store", bare)))
+        if args.alone:
+            return
+
+        def scrapy(mode: str, processes: int) -> Timed:
+            peer = [sys.executable, "-m", "benchmarks.scrapy_peer", name, mode]
+            return timed(*([*peer, *seeds[n::processes]] for n in range(processes)))
+
+        default = report("Scrapy, library defaults", scrapy("default", 1))
+        tuned = report("Scrapy, two processes, fast mode", scrapy("fast", 2))
+        no_text = report("Scrapy, two processes, no text", scrapy("none", 2))
+    print(f"first crawl: {first / default:.1f}x the defaults, {first / tuned:.1f}x fast mode")
+    print(f"nothing changed: {quiet / default:.1f}x the defaults")
+    print(f"--no-extract: {deferred / no_text:.1f}x Scrapy without text")
+
+
+if __name__ == "__main__":
+    main()
