@@ -34,7 +34,12 @@ def nights(prefect, tmp_path_factory):
     with DemoWeb() as web, Server() as untidy:
         untidy.routes["/"] = article("Untidy", "/old", "/missing", "/ping")
         untidy.routes["/new"] = article("New", "/missing", head='<meta name=robots content="noai">')
-        for source, target in {"old": "older", "older": "new", "ping": "pong", "pong": "ping"}.items():
+        for source, target in {
+            "old": "older",
+            "older": "new",
+            "ping": "pong",
+            "pong": "ping",
+        }.items():
             untidy.routes[f"/{source}"] = Redirect(f"/{target}", 301)
         for night in range(3):
             web.night = crawler.days = night
@@ -147,7 +152,7 @@ def _(rows):
 
 @answers("Which pages are linked to most?")
 def _(rows):
-    assert rows[0][0].startswith("news/")
+    assert rows[0][:2] == ("news/", "Latest news")
     assert {url: count for url, _, count in rows}["blog/"] == 6  # from each post
 
 
@@ -158,8 +163,7 @@ def _(rows):
 
 @answers("How much text is there for training, by language?")
 def _(rows):
-    assert [(language, count) for language, count, _ in rows if language == "ko"] == [("ko", 7)]
-    assert rows[0][0] == "en"
+    assert [row[:2] for row in rows] == [("en", 36), ("ko", 7)]
 
 
 def test_the_example_prints_a_digest(nights):
@@ -168,7 +172,7 @@ def test_the_example_prints_a_digest(nights):
     digest = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
 
     assert f"  gone    'Last call for regatta entries'  {REGATTA}\n" in nights.short(digest)
-    assert re.search(r"oilskin-jacket\n +'In' -> 'Out of'", digest)
+    assert re.search(r"oilskin-jacket\n +'in stock.' -> 'sold out.'", digest)
     assert "sea-wall" not in digest
 
 

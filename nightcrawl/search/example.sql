@@ -5,7 +5,7 @@ WITH chosen AS MATERIALIZED (
     (
         SELECT key FROM stored.fingerprints
         WHERE key <> $key
-            AND kept_key = (SELECT coalesce(kept_key, key) FROM stored.fingerprints WHERE key = $key)
+            AND kept_key = coalesce((SELECT kept_key FROM stored.fingerprints WHERE key = $key), $key)
         ORDER BY key LIMIT $copies
     )
 )

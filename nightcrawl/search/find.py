@@ -63,7 +63,7 @@ def search(searcher: Searcher, text: str, limit: int, like: Sequence[Page] = ())
     for attempt, query in enumerate(attempts):
         query = Query.boolean_query([(Occur.Must, query), (Occur.Should, feedback)])
         if total := _count(searcher, query := _without(query, like)):
-            shown = words.terms or key_terms.keys()
+            shown = (words.terms if attempt else words.marks) or key_terms.keys()
             found = _top(searcher, query, limit)
             hits = [(score, page, snippet(page.text, shown)) for score, page in found]
             return Results(hits, total, relaxed=attempt > 0)

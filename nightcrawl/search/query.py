@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tantivy import Occur, Query
 
 from nightcrawl.search.index import SCHEMA
-from nightcrawl.search.words import telling, terms
+from nightcrawl.search.words import RUN, telling, terms
 
 _BOOSTS = {"title": 2.0, "text": 1.0}
 _PART = re.compile(r'["“”]([^"“”]*)["“”]|([^\s"“”]+)')
@@ -22,16 +22,23 @@ _PARTICLE = re.compile(
 class Words:
     needed: tuple[tuple[str, ...], ...]  # each word or quoted phrase, as terms in order
     whole: tuple[str, ...]  # all of the text as one phrase
+    runs: frozenset[str]  # the needed stretches of unspaced scripts, uncut
 
     @classmethod
     def parse(cls, text: str) -> "Words":
-        parts = _PART.findall(unicodedata.normalize("NFC", text))
-        phrases = (tuple(terms(quoted or _PARTICLE.sub("", word))) for quoted, word in parts)
-        return cls(tuple(dict.fromkeys(filter(None, phrases))), tuple(terms(text)))
+        found = _PART.findall(unicodedata.normalize("NFKC", text))
+        parts = [quoted or _PARTICLE.sub("", word) for quoted, word in found]
+        phrases = dict.fromkeys(filter(None, (tuple(terms(part)) for part in parts)))
+        return cls(tuple(phrases), tuple(terms(text)), frozenset(RUN.findall(" ".join(parts))))
 
     @property
     def terms(self) -> set[str]:
         return {term for phrase in self.needed for term in telling(list(phrase))}
+
+    @property
+    def marks(self) -> set[str]:
+        """What to highlight in a page that has every word: whole runs, not their stray pairs."""
+        return {term for term in self.terms if not RUN.match(term)} | self.runs
 
     def all(self) -> Query:
         """Pages with every word. Those that have them just as typed come first."""

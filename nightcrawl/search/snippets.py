@@ -39,8 +39,10 @@ def snippet(text: str, wanted: Set[str]) -> Snippet:
     spans: list[tuple[int, int]] = []
     for left, right, _ in matches:
         if start <= left and right <= end:
-            overlaps = spans and left + shift <= spans[-1][1]
-            spans.append((spans.pop()[0] if overlaps else left + shift, right + shift))
+            span = left + shift, right + shift
+            if spans and span[0] <= spans[-1][1]:
+                span = spans[-1][0], max(spans.pop()[1], span[1])
+            spans.append(span)
     return Snippet(before + text[start:end] + after, tuple(spans))
 
 
