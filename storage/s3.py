@@ -31,11 +31,11 @@ class S3Files:
         self.location = f"s3://{name}/{self._prefix}".removesuffix("/")
 
     def read(self, path: str, offset: int = 0, length: int | None = None) -> bytes:
+        if length == 0:
+            return b""
         # One request. pyarrow asks for the size first, and a file may be replaced in between.
         last = "" if length is None else offset + length - 1
         span = {"Range": f"bytes={offset}-{last}"} if offset or length else {}
-        if length == 0:
-            return b""
         try:
             return bytes(self._bucket.call("get_object", Key=self._prefix + path, **span)["Body"])
         except FileNotFoundError:
@@ -62,10 +62,9 @@ class S3Files:
         return self._bucket.put_if(self._key_to_change(path), data, replacing=None) is not None
 
     def exists(self, path: str) -> bool:
-        # Unlike HEAD, a listing says what is wrong when the bucket or the keys are.
-        key = self._prefix + path
-        found = self._bucket.call("list_objects_v2", Prefix=key, MaxKeys=1).get("Contents", ())
-        return any(item["Key"] == key for item in found)
+        with suppress(FileNotFoundError):
+            return bool(self._bucket.call("head_object", Key=self._prefix + path))
+        return False
 
     def list(self, folder: str) -> dict[str, pyarrow.fs.FileInfo]:
         found, request = {}, {"Prefix": f"{self._prefix}{folder}/"}

@@ -17,6 +17,7 @@ from tests.crawler import wait_until
 
 BUCKET = "crawls"
 _TOOLS = Path(__file__).parents[1] / ".ci/tools/seaweedfs/bin"
+_DIES_WITH_US = ["setpriv", "--pdeathsig", "KILL"] if shutil.which("setpriv") else []
 
 
 def need(found, what):
@@ -36,7 +37,7 @@ def running(command, folder, **variables):
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "log").open("wb") as log:
         process = subprocess.Popen(
-            list(map(str, command)),
+            [*_DIES_WITH_US, *map(str, command)],
             cwd=folder,
             env=os.environ | {"TMPDIR": str(folder)} | variables,
             stdout=log,

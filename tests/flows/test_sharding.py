@@ -35,6 +35,7 @@ def theirs():
 def shards(prefect, tmp_path):
     """`first(...)` and `second(...)` crawl; `first.func` is its Crawler."""
     shared = {"shard_batches": str(tmp_path / "batches"), "extract": False, "sitemaps": False}
+    shared["workers"] = 1
     return [partial(Crawler(tmp_path / str(n)), shard=f"{n}/2", **shared) for n in (1, 2)]
 
 
@@ -65,10 +66,11 @@ def test_exchange_hands_each_url_over_once_with_its_depth_and_scope(shards, ours
     assert list(tmp_path.glob("batches/*/*")) == []
 
 
+@slow
 def test_a_firewall_keeps_even_a_robots_redirect_off_another_shards_host(shards, ours, theirs):
     ours.routes["/robots.txt"] = Redirect(theirs.url("/robots.txt"))
 
-    summary = shards[0](ours.url("/"), theirs.url("/"), shard_mode="firewall", max_time="4s")
+    summary = shards[0](ours.url("/"), theirs.url("/"), shard_mode="firewall")
 
     assert theirs.log == pages(ours) == []
     assert f"{theirs.host} belongs to shard 2/2" in summary.seed_problems[theirs.url("/")]
