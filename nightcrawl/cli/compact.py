@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from flows.sources import load_settings
 from nightcrawl.cli.common import existing_store
-from nightcrawl.terminal import counted, duration, fields, moment, plain, size
+from nightcrawl.terminal import counted, fields, moment, plain, size
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
         f"from before {moment(now - retention)}"
     )
     waiting = (
-        f"{size(done.waiting_size)} of superseded files, kept {duration(grace.total_seconds())} "
+        f"{size(done.waiting_size)} of superseded files, kept {grace / timedelta(hours=1):.3g} h "
         "for open readers; --now deletes them"
     )
     print(plain(f"Compacted {writer.store.location}"))

@@ -14,7 +14,7 @@ from storage.sql import load, registered
 from storage.tables.catalogue import TABLES
 from storage.tables.crawl import FETCHES, WARCS
 from storage.tables.table import LONG, TEXT, Table
-from storage.writer import Writer
+from storage.writer import Rows, Writer
 
 _CHUNK = 16 * 2**20
 _COPIES = Table("copies", {**WARCS.columns, "old_file": TEXT, "info_length": LONG})
@@ -25,10 +25,10 @@ _FOLLOW = Mend(
 )
 
 
-def excise(writer: Writer, revisions: Sequence[Revision]) -> Swap:
+def excise(writer: Writer, revisions: Sequence[Revision], rows: Rows | None = None) -> Swap:
     """In one commit, apply `revisions` and remove the requests in the table `doomed(fetch_id)`.
 
-    The files that it replaces stay on disk until they are swept.
+    `rows` are added in the same commit. The files that it replaces stay on disk until they are swept.
     """
     con = writer.con
     con.execute(load(__file__, "spans"))
@@ -45,7 +45,7 @@ def excise(writer: Writer, revisions: Sequence[Revision]) -> Swap:
         if "warc_file" in table.columns:
             every[table] = replace(revision, mends=[*revision.mends, _FOLLOW])
     swap = revise(writer, list(every.values()))
-    writer.commit(fresh={WARCS: copies}, add=swap.add, drop=swap.drop)
+    writer.commit(rows, fresh={WARCS: copies}, add=swap.add, drop=swap.drop)
     return swap
 
 

@@ -1,7 +1,9 @@
 """One Parquet file against its entry in the manifest."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -39,3 +41,15 @@ def require_sound(files: Files, parts: Iterable[Part]) -> None:
     for part in parts:
         if fault := fault_of(files, part):
             raise StoreError(f"{part.path} {fault}. `nightcrawl verify` lists what to restore.")
+
+
+@contextmanager
+def reporting_damage() -> Iterator[None]:
+    """DuckDB meets a missing or broken file only when a query gets to it."""
+    try:
+        yield
+    except (duckdb.IOException, duckdb.InvalidInputException) as error:
+        raise StoreError(
+            f"A file of the store is missing or damaged: {str(error).splitlines()[0]}. "
+            "`nightcrawl verify` lists what to restore."
+        ) from error

@@ -12,7 +12,7 @@ from storage.sweep import sweep
 from storage.tables.catalogue import TABLES
 from storage.tables.crawl import FETCHES, LINKS
 from storage.tables.text import PENDING, TEXTS
-from storage.verify.parquet import require_sound
+from storage.verify.parquet import reporting_damage, require_sound
 from storage.writer import Writer
 from tasks.frontier.lost import write_off_all
 from tasks.maintenance.purge import finish_purge
@@ -36,6 +36,7 @@ class Compaction:
     waiting_size: int = 0  # of superseded files that are still within the grace period
 
 
+@reporting_damage()
 def compact(
     writer: Writer,
     now: datetime,

@@ -11,6 +11,8 @@ from storage.sql import load
 from storage.tables.catalogue import TABLES
 from storage.tables.crawl import FRONTIER, RUNS, SEEDS, WARCS
 from storage.tables.dedup import FINGERPRINTS
+from storage.tables.sync import ERASED, MILESTONES
+from storage.tables.sync import ERASED, MILESTONES
 from storage.tables.table import Table
 from storage.tables.watch import JUDGED, RULES
 from tasks.maintenance.target import Target
@@ -30,9 +32,13 @@ _OWNERS = {
 _OF_PURGED_WATCH = "watch IN (FROM purged_watches)"
 _EXCUSED = {
     WARCS,  # follows the archive
-    RUNS,  # these hold counts, and nothing that a page said
+    RUNS,  # these hold counts and digests, and nothing that a page said
+    MILESTONES,
+    ERASED,  # ids alone, so that exports can pass the deletion on
     RULES,
     JUDGED,
+    MILESTONES,
+    ERASED,
 }
 _MENTIONS = {
     FRONTIER: [Mend("purged_url(discovered_from)", {"discovered_from": "NULL"})],

@@ -10,6 +10,9 @@ from storage.sql import load
 from storage.store import Store
 from storage.sweep import sweep
 from storage.tables.dedup import FINGERPRINTS
+from storage.tables.sync import ERASED
+from storage.tables.sync import ERASED
+from storage.verify.parquet import reporting_damage
 from storage.writer import Writer
 from tasks.dedup.judge import rejudge
 from tasks.dedup.settings import DedupSettings
@@ -32,6 +35,7 @@ class Extent:
     relatives: list[str]  # its copies, and where it redirects; these stay
 
 
+@reporting_damage()
 def measure(store: Store, target: Target) -> Extent | None:
     """None if no table has a row of it."""
     with store.connect(public=False) as con:
@@ -42,6 +46,7 @@ def measure(store: Store, target: Target) -> Extent | None:
         return Extent(**con.sql(load(__file__, "extent")).to_arrow_table().to_pylist()[0])
 
 
+@reporting_damage()
 def purge(writer: Writer, target: Target, settings: DedupSettings, now: datetime) -> None:
     # What a dead writer or a waiting command left may be about the target too.
     write_off_all(writer, now)
@@ -51,8 +56,10 @@ def purge(writer: Writer, target: Target, settings: DedupSettings, now: datetime
         "CREATE OR REPLACE TEMP TABLE doomed AS "
         "SELECT fetch_id FROM stored.fetches WHERE purged_key(key)"
     )
+    writer.commit({ERASED: writer.con.sql(load(__file__, "erased")).to_arrow_table()})
     writer.store.files.put(UNFINISHED, b"")
-    excise(writer, revisions())
+    erased = writer.con.sql(load(__file__, "erased")).to_arrow_table()
+    excise(writer, revisions(), {ERASED: erased})
     while (rows := rejudge(writer.con, settings)).num_rows:
         writer.commit({FINGERPRINTS: rows})
     finish_purge(writer)

@@ -6,8 +6,9 @@ from storage.excise.captures import excise
 from storage.revise import Mend, Revision, Swap
 from storage.sql import load
 from storage.tables.catalogue import TABLES
-from storage.tables.crawl import FETCHES
-from storage.tables.text import CHANGES, TEXTS
+from storage.tables.crawl import FETCHES, FRONTIER
+from storage.tables.text import CHANGES, PAGES, PENDING, TEXTS
+from storage.verify.parquet import require_sound
 from storage.writer import Writer
 
 _OLD_TEXTS = Revision(TEXTS, drop="version_id IN (FROM expired_versions)")
@@ -20,6 +21,9 @@ _OLD_CHANGES = Revision(
 
 def expire(writer: Writer, cutoff: datetime) -> Swap:
     con = writer.con
+    # A misread row could make a needed capture look unneeded.
+    for table in (FETCHES, FRONTIER, PAGES, PENDING, CHANGES):
+        require_sound(writer.store.files, writer.manifest.of(table.name))
     con.execute("SET VARIABLE cutoff = ?", [cutoff])
     con.execute(load(__file__, "expired_versions"))
     pointers = [

@@ -9,6 +9,7 @@ from storage.delivery import deliver
 from storage.errors import InputError
 from storage.store import Store
 from storage.tables.crawl import SEEDS
+from storage.verify.parquet import reporting_damage
 from tasks.frontier.seed_files import parse_seed
 from tasks.frontier.seeds import choose_scopes
 from tasks.frontier.settings import FrontierSettings
@@ -17,6 +18,7 @@ from tasks.urls import host_of, identity
 Row = dict[str, Any]
 
 
+@reporting_damage()
 def list_seeds(store: Store, settings: FrontierSettings, now: datetime) -> list[Row]:
     """A seed that came from a [[site]] table which is no longer there is `unlisted`."""
     seeds, configured = _known(store, settings, now), _configured(settings)
@@ -31,6 +33,7 @@ def list_seeds(store: Store, settings: FrontierSettings, now: datetime) -> list[
     return sorted(seeds.values(), key=lambda row: row["url"])
 
 
+@reporting_damage()
 def set_state(
     store: Store,
     settings: FrontierSettings,
