@@ -37,6 +37,8 @@ def prefect_server() -> Iterator[None]:
     os.environ.update(NO_ANALYTICS)
     # The terminal is for the crawl's own progress. A configured server still gets the logs.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    # Prefect imports Docker's client, which tries urllib3's SOCKS support.
+    warnings.filterwarnings("ignore", "SOCKS support")
     with _imports_without_collection():
         import prefect.flow_engine  # noqa: F401
         from prefect.settings import get_current_settings
@@ -120,8 +122,6 @@ def _embedded() -> Iterator[None]:
 
 
 def _server(base: str) -> "uvicorn.Server":
-    # Prefect's server imports Docker's client, which tries urllib3's SOCKS support.
-    warnings.filterwarnings("ignore", "SOCKS support")
     import uvicorn
     from fastapi import FastAPI
     from prefect.server.api import artifacts, flow_runs, flows

@@ -6,6 +6,7 @@ one call, and each exits the moment its parent's end of the pipe closes.
 """
 
 import atexit
+import logging
 import os
 import pickle
 import queue
@@ -23,7 +24,9 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-# -P keeps the working folder, where the user may have a tasks.py, off the path.
+# -P keeps the working folder, where the user may have a tasks.py, off the path. What libraries
+# warn of, such as one odd PDF, is not for the terminal: it shows in the page's row.
+_PYTHON = sys.executable, "-P", "-Wignore", "-c"
 _START = (
     "import sys; sys.path.insert(0, sys.argv[1]); import tasks; sys.path.pop(0);"
     "sys.path.append(sys.argv[1]); from tasks.workers import serve; serve(*map(int, sys.argv[2:]))"
@@ -41,7 +44,7 @@ class Worker:
         root = str(Path(__file__).parents[1])
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _START, root, str(theirs.fileno()), str(niceness)],
+                [*_PYTHON, _START, root, str(theirs.fileno()), str(niceness)],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -120,6 +123,7 @@ PARSERS = Pool(niceness=5)
 def serve(descriptor: int, niceness: int) -> None:
     """The worker's side."""
     os.nice(niceness)
+    logging.disable(logging.WARNING)
     with suppress(ValueError, OSError):  # one kept-alive connection for each host of a lease
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
