@@ -65,7 +65,7 @@ def _contents(path):
     if path.name.endswith(".warc.gz"):
         return gzip.decompress(path.read_bytes())
     if path.suffix == ".parquet":
-        return repr(pq.read_table(path).to_pylist()).encode()
+        return repr(pq.ParquetFile(path).read(use_threads=False).to_pylist()).encode()
     return path.read_bytes() if path.is_file() else b""
 
 

@@ -28,7 +28,7 @@ _FOLLOW = Mend(
 def excise(writer: Writer, revisions: Sequence[Revision], rows: Rows | None = None) -> Swap:
     """In one commit, apply `revisions` and remove the requests in the table `doomed(fetch_id)`.
 
-    `rows` are added in the same commit. The files that it replaces stay on disk until they are swept.
+    The commit also adds `rows`. The files that it replaces stay on disk until they are swept.
     """
     con = writer.con
     con.execute(load(__file__, "spans"))

@@ -12,7 +12,6 @@ from storage.tables.catalogue import TABLES
 from storage.tables.crawl import FRONTIER, RUNS, SEEDS, WARCS
 from storage.tables.dedup import FINGERPRINTS
 from storage.tables.sync import ERASED, MILESTONES
-from storage.tables.sync import ERASED, MILESTONES
 from storage.tables.table import Table
 from storage.tables.watch import JUDGED, RULES
 from tasks.maintenance.target import Target
@@ -37,8 +36,6 @@ _EXCUSED = {
     ERASED,  # ids alone, so that exports can pass the deletion on
     RULES,
     JUDGED,
-    MILESTONES,
-    ERASED,
 }
 _MENTIONS = {
     FRONTIER: [Mend("purged_url(discovered_from)", {"discovered_from": "NULL"})],

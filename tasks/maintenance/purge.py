@@ -11,7 +11,6 @@ from storage.store import Store
 from storage.sweep import sweep
 from storage.tables.dedup import FINGERPRINTS
 from storage.tables.sync import ERASED
-from storage.tables.sync import ERASED
 from storage.verify.parquet import reporting_damage
 from storage.writer import Writer
 from tasks.dedup.judge import rejudge
@@ -56,7 +55,6 @@ def purge(writer: Writer, target: Target, settings: DedupSettings, now: datetime
         "CREATE OR REPLACE TEMP TABLE doomed AS "
         "SELECT fetch_id FROM stored.fetches WHERE purged_key(key)"
     )
-    writer.commit({ERASED: writer.con.sql(load(__file__, "erased")).to_arrow_table()})
     writer.store.files.put(UNFINISHED, b"")
     erased = writer.con.sql(load(__file__, "erased")).to_arrow_table()
     excise(writer, revisions(), {ERASED: erased})

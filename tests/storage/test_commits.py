@@ -17,7 +17,9 @@ from storage.tables.crawl import HOSTS, LINKS
 from storage.writer import Writer
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))]
+)
 def test_random_histories_equal_a_model(seed, tmp_path, monkeypatch):
     monkeypatch.setattr(merge, "_FAN_IN", 3)
     chance, store = random.Random(seed), Store(tmp_path)

@@ -2,6 +2,8 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
+
 from storage.delivery import accept_deliveries
 from storage.writer import Writer
 from tests.aged import aged as aged
@@ -12,6 +14,7 @@ def states(aged):
     return {seed["url"]: seed["state"] for seed in json.loads(aged.run("seeds", "--json")[1])}
 
 
+@pytest.mark.slow
 def test_a_paused_seed_is_left_out_until_it_is_resumed(aged, prefect, site):
     site.routes["/"] = article("Third")
     Path("nightcrawl.toml").write_text(f'[[site]]\nseeds = ["{site.url("/")}"]')
