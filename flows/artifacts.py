@@ -16,19 +16,20 @@ _WIDEST = 200
 _TABLES = {
     "changes": ("What changed", "Nothing changed.", "changes"),
     "failures": ("Failures by reason", "No request failed.", "fetches"),
-    "hosts": ("Hosts", "No host was contacted.", "fetches"),
+    "hosts": ("Requests by host", "No host was contacted.", "fetches"),
 }
 
 
 def publish(kind: str, name: str, markdown: str) -> None:
     """Under one key for each kind of run, so that the UI lines up night after night."""
-    create_markdown_artifact(markdown, key=f"{kind}-{name}")
+    description = _TABLES[name][0] if name in _TABLES else "How the run went"
+    create_markdown_artifact(markdown, key=f"{kind}-{name}", description=description)
 
 
 def pages(
     con: DuckDBPyConnection, summary: Summary, failure: str | None, collapses: Sequence[Collapse]
 ) -> dict[str, str]:
-    """Each artifact's Markdown by its name. The UI lists the last one first."""
+    """Each artifact's Markdown by its name."""
     tables = {name: _listing(con, name, summary.run_id) for name in _TABLES}
     return tables | {"summary": _summary(summary, failure, collapses)}
 
@@ -60,7 +61,7 @@ def _summary(summary: Summary, failure: str | None, collapses: Sequence[Collapse
         "Stop reason": _cell(summary.stop_reason),
         "Answers": _tally(summary.outcomes),
         "Skipped": _tally(summary.skipped | {"robots_unreachable": summary.unreachable}),
-        "Transferred": f"{summary.bytes / 1e6:,.2f} MB",
+        "Transferred": f"{summary.bytes / 1000:,.0f} kB",
         "Awaiting text": summary.awaiting_text and f"{summary.awaiting_text:,} captures",
         "Run id": _cell(summary.run_id) + (", resumed" if summary.resumed else ""),
     }

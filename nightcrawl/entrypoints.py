@@ -5,7 +5,6 @@ Prefect loads an entrypoint with the working folder first on the path, where the
 """
 
 import logging
-import warnings
 
 from prefect.exceptions import CancelledRun, FailedRun
 
@@ -24,4 +23,3 @@ def _is_news(record: logging.LogRecord) -> bool:
 
 
 logging.getLogger("prefect.flow_runs").addFilter(_is_news)
-warnings.filterwarnings("ignore", "SOCKS support")  # from Prefect's import of Docker's client

@@ -67,6 +67,7 @@ def _start_server(service: Service, stack: ExitStack) -> tuple[Child, str, dict[
     ip = _bind_address(service.host or "127.0.0.1", authenticated=bool(password))
     state = service.folder / _STATE
     state.mkdir(mode=0o700, exist_ok=True)
+    (state / ".gitignore").write_text("*\n")
     database_lock = _claim(state, stack)
     with _listen(ip, 4200 if service.port is None else service.port) as listener:
         local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(str(ip), str(ip))

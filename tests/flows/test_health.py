@@ -53,6 +53,7 @@ def test_a_run_fails_when_nearly_everything_did(seeds, requests, failures, unrea
         ({"/robots.txt": Page("User-agent: *\nDisallow: /")}, "robots"),
         (dict.fromkeys(["/", "/a", "/b", "/c"], Page("No.", status=403)), "client_error"),
         (dict.fromkeys(["/", "/a", "/b", "/c"], Redirect("/login")), "redirect"),
+        (dict.fromkeys(["/", "/a", "/b", "/c"], Page("<html><body></body></html>")), "empty"),
     ],
 )
 def test_only_the_site_that_broke_has_collapsed(crawler, site, breakage, reason):

@@ -66,10 +66,10 @@ def test_a_killed_serve_leaves_nothing_behind_and_comes_back_as_it_was(tmp_path,
         assert (api.state(crawl)["type"], api.state(lost)["type"]) == ("CANCELLED", "CRASHED")
         assert [entry["active"] for entry in api.deployment("nightly")["schedules"]] == [True]
         assert [entry["active"] for entry in api.deployment("maintenance")["schedules"]] == [False]
-        api.end_of(monitor := api.start("monitor"))
+        assert api.end_of(monitor := api.start("monitor"))[0] == "FAILED"  # there is no /shop
         assert "shop" in api.artifacts(monitor)["monitor-summary"]
 
-        # A second machine's `serve` would use this server as a configured one.
+        # Another `serve` can use this server as a configured one.
         configured = {"PREFECT_API_URL": f"{api.address}/api"}
         refused = run_command("serve", cwd=folder, env=os.environ | configured)
         assert refused.returncode == 1
