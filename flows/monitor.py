@@ -42,7 +42,8 @@ def monitor_pass(
     with ExitStack() as turns:
         # Two passes that began from the same items would both report each change.
         free = [w for w in watches if turns.enter_context(turn(store.files, f"watch {w.name}"))]
-        passes = [WatchPass(watch, fetcher.parser, fetcher.clock).run() for watch in free]
+        with store.connect(public=False) as con:
+            passes = [WatchPass(con, w, fetcher.parser, fetcher.clock).run() for w in free]
         for report, rows in fetcher.serve(passes):
             deliver(store, rows)
             reports[report.watch] = report

@@ -49,7 +49,7 @@ def answers(store: Store, urls: Iterable[str], since: datetime) -> Answers:
     """What each URL has answered since then. An older capture is no answer."""
     keys = {url: identity(url) for url in urls}
     asked = pa.table({"key": pa.array(set(keys.values()), TEXT)})
-    with store.connect() as con:
+    with store.connect(public=False) as con:
         rows = query(con, load(__file__, "sql/captures"), {"asked": asked}, since=since)
     by_key = {row["asked"]: _answer(row) for row in rows.to_pylist()}
     return {url: by_key[key] for url, key in keys.items()}

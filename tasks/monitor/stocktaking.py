@@ -12,8 +12,10 @@ from tasks.monitor.item import Item, ItemState, Kind
 from tasks.monitor.ledger import Ledger
 from tasks.monitor.listing import Entry
 from tasks.monitor.settings import Watch
+from tasks.monitor.twins import Reading, merge_twins
 from tasks.monitor.values import Facts
 from tasks.monitor.walk import Walk
+from tasks.urls import identity
 
 _SAMPLE = 10  # pages that are read to tell a broken watch from a few odd pages
 
@@ -27,7 +29,7 @@ class Stocktaking:
         self._watch, self._ledger, self._parser, self._clock = watch, ledger, parser, clock
         self._recipe = watch.recipe
         self.entries: dict[str, Entry] = {}  # by item id
-        self.readings: dict[str, tuple[Capture, Facts] | Failure] = {}
+        self.readings: dict[str, Reading] = {}
         self.problem: str | None = None  # why the watch is broken
         self._match(walk.entries.values(), quiet)
 
@@ -42,22 +44,23 @@ class Stocktaking:
         if broken := health.broken_fields(entry_losses.values()):
             self.problem = health.diagnosis(broken, "in its listing")
             return
-        paged = [item for item in listed if self._watch.details and self.entries[item.item_id].url]
-        prompted = {item.item_id: item for item in paged if self._is_prompted(item)}
-        rest = [item for item in paged if item.item_id not in prompted]
-        yield from self._read(
-            [*prompted.values(), *schedule.due(self._watch, rest, now), *doubtful]
-        )
-        if was_broken or any(self._losses().values()):
-            unread = [item for item in rest if item.item_id not in self.readings]
-            yield from self._read(unread[:: max(1, len(unread) // _SAMPLE)][:_SAMPLE])
+        paged = [item for item in listed if self._has_page(item)]
+        if was_broken:  # until a few pages can be read, asking for the rest is in vain
+            yield from self._read(self._sample(paged))
+        if not health.broken_fields(self._losses().values()):
+            prompted = [item for item in paged if self._is_prompted(item)]
+            rest = [item for item in paged if not self._is_prompted(item)]
+            yield from self._read([*prompted, *schedule.due(self._watch, rest, now), *doubtful])
+            if any(self._losses().values()):
+                yield from self._read(self._sample(rest))
         losses = self._losses()
         if broken := health.broken_fields(losses.values()):
             self.problem = health.diagnosis(broken, "on its items' pages")
         for item_id, loss in losses.items():
             if not health.is_sound(loss, broken):
-                self.readings[item_id] = Failure(f"it no longer gives {', '.join(sorted(loss))}")
-        self._merge_twins()
+                detail = f"it no longer gives {', '.join(sorted(loss))}"
+                self.readings[item_id] = Failure(detail, tried=not broken)
+        merge_twins(self._ledger, self.entries, self.readings)
 
         now, visits = self._clock.now(), {}
         for item_id, entry in self.entries.items():
@@ -76,7 +79,7 @@ class Stocktaking:
                 continue
             self.entries[item_id] = entry
             url, item = entry.url or watch.listing[0], ledger.items.get(item_id)
-            if item is None or item.recipe != self._recipe:
+            if item is None or item.recipe != self._recipe or item.state == ItemState.DROPPED:
                 # What other settings made of an item cannot be compared with what these do.
                 known, since = item is not None, item.first_seen_at if item else now
                 codes = item.codes if item and entry.code in item.codes else [entry.code]
@@ -90,21 +93,31 @@ class Stocktaking:
             or 0 < item.failures <= schedule.PROMPT_RETRIES
         )
 
+    def _has_page(self, item: Item) -> bool:
+        return self._watch.details and self.entries[item.item_id].url is not None
+
+    def _sample(self, items: list[Item]) -> list[Item]:
+        unread = [item for item in items if item.item_id not in self.readings]
+        return unread[:: max(1, len(unread) // _SAMPLE)][:_SAMPLE]
+
     def _read(self, items: list[Item]) -> Rounds[None]:
-        if not items:
+        if not (items := [item for item in items if item.item_id not in self.readings]):
             return
         answers = yield [item.url for item in items]
-        for item in items:
-            answer = answers[item.url]
-            if isinstance(answer, Failure):
-                self.readings[item.item_id] = answer
-            elif answer.id == item.capture_id and item.detailed is not None:
-                self.readings[item.item_id] = answer, item.detailed
-            else:
-                facts = self._parser.read(answer, read_detail, self._watch)
-                self.readings[item.item_id] = (
-                    facts if isinstance(facts, Failure) else (answer, facts)
-                )
+        self.readings |= {item.item_id: self._parse(item, answers[item.url]) for item in items}
+
+    def _parse(self, item: Item, answer: Capture | Failure) -> Reading:
+        if isinstance(answer, Failure):
+            return answer
+        if answer.id == item.capture_id and item.detailed is not None:
+            return answer, item.detailed
+        facts = self._parser.read(answer, read_detail, self._watch)
+        if isinstance(facts, Failure):
+            return facts
+        sku = (item.detailed or {}).get("sku")
+        if sku and facts.get("sku", sku) != sku and identity(answer.url) != identity(item.url):
+            return Failure("it redirects to another item")
+        return answer, facts
 
     def _losses(self) -> dict[str, set[str]]:
         losses = {}
@@ -118,30 +131,6 @@ class Stocktaking:
                     losses[item_id].add(health.ANYTHING)
         return losses
 
-    def _merge_twins(self) -> None:
-        """A new URL may be a known item: in another category, or renamed. Its page's code tells."""
-        items = self._ledger.items
-        by_sku = {
-            item.facts["sku"]: (item.item_id, item.facts.get("name"))
-            for item in items.values()
-            if "sku" in item.facts and item.recipe == self._recipe
-        }
-        for item_id, reading in list(self.readings.items()):
-            item = items[item_id]
-            if item.state != ItemState.PENDING or isinstance(reading, Failure):
-                continue
-            sku, name = reading[1].get("sku"), reading[1].get("name")
-            twin_id, twin_name = by_sku.setdefault(sku, (item_id, name)) if sku else (item_id, name)
-            # Some shops give every item one code, so two that are both listed need one name too.
-            if twin_id == item_id or (twin_id in self.entries and twin_name != name):
-                continue
-            twin, entry = items[twin_id], self.entries.pop(item_id)
-            if twin_id not in self.entries:
-                self.entries[twin_id], self.readings[twin_id] = entry, reading
-                twin = replace(twin, url=item.url)
-            self._ledger.put(replace(twin, codes=[*twin.codes, *item.codes]))
-            self._ledger.put(replace(item, state=ItemState.MERGED, codes=[]))
-
     def _take(
         self, item: Item, entry: Entry, listed: Facts, now: datetime
     ) -> schedule.Visit | None:
@@ -149,6 +138,8 @@ class Stocktaking:
         if reading is None and not announced and not item.misses:
             return None
         item = replace(item, entry=entry.digest)
+        if reading is None and announced and self._has_page(item):
+            reading = Failure("the watch is broken", tried=False)
         if isinstance(reading, Failure):
             item = schedule.after_failure(self._watch, item, now, tried=reading.tried)
         if reading is None or isinstance(reading, Failure):

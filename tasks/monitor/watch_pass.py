@@ -7,6 +7,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
+from duckdb import DuckDBPyConnection
+
 from storage.tables.table import Table
 from storage.tables.watch import ITEMS, LISTINGS, WATCHES
 from storage.writer import Rows
@@ -20,6 +22,7 @@ from tasks.monitor.listing import ListingPage, read_listing
 from tasks.monitor.settings import Watch
 from tasks.monitor.stocktaking import Stocktaking
 from tasks.monitor.walk import Walk
+from tasks.query import query
 
 NOTHING_LISTED = "no items were found in its listing; check item, link and detail_pattern"
 
@@ -50,17 +53,16 @@ class WatchReport:
 
 
 class WatchPass:
-    def __init__(self, watch: Watch, parser: Parser, clock: Clock) -> None:
+    def __init__(self, con: DuckDBPyConnection, watch: Watch, parser: Parser, clock: Clock) -> None:
         self._watch, self._parser, self._clock, self._recipe = watch, parser, clock, watch.recipe
-        with parser.store.connect() as con:
 
-            def own(table: Table) -> Any:
-                rows = con.execute(f"FROM stored.{table.name} WHERE watch = ?", [watch.name])
-                return rows.to_arrow_table().to_pylist()
+        def own(table: Table) -> Any:
+            sql = f"FROM stored.{table.name} WHERE watch = $watch"
+            return query(con, sql, {}, watch=watch.name).to_pylist()
 
-            self._before: dict[str, Any] = next(iter(own(WATCHES)), dict.fromkeys(WATCHES.columns))
-            self._ledger = Ledger(map(Item.from_row, own(ITEMS)))
-            self._parsed = {row["url"]: row for row in own(LISTINGS)}
+        self._before: dict[str, Any] = next(iter(own(WATCHES)), dict.fromkeys(WATCHES.columns))
+        self._ledger = Ledger(map(Item.from_row, own(ITEMS)))
+        self._parsed = {row["url"]: row for row in own(LISTINGS)}
         self._answers: Answers = {}
         self._pages: dict[str, ListingPage | Failure] = {}
         self._newly_parsed: dict[str, dict[str, str]] = {}
