@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
     start, end = history.parse_time(args.start), history.parse_time(args.end)
     if args.start and start > end:
         raise InputError("--from is later than --to. Swap them.")
-    with reading(existing_store(args)) as con:
+    with reading(existing_store(args), ()) as con:
         url = history.follow(con, locate(con, args.url), end)["url"]
         edits = history.edits(history.changes(con, url, end))
         earlier = [edit for edit in edits if edit["seen_at"] <= start] if args.start else edits[:-1]

@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
     from nightcrawl.explore.ask import reading
 
     at, store = history.parse_time(args.at), existing_store(args)
-    with reading(store) as con:
+    with reading(store, ()) as con:
         fetch = history.follow(con, locate(con, args.url), at)
         if args.raw or args.headers:
             _print_raw(history.response(store, con, fetch), head=args.headers)

@@ -1,6 +1,7 @@
 """nightcrawl sql"""
 
 import argparse
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +21,8 @@ _ENDINGS: dict[str, "Format"] = {
     ".ndjson": "jsonl",
     ".parquet": "parquet",
 }
+# Only a query about the views themselves can see their comments, which are slow to add.
+_INTROSPECTION = re.compile(r"duckdb_|information_schema|pg_|describe|show|export", re.IGNORECASE)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from nightcrawl.explore.ask import reading
     from nightcrawl.explore.statements import execute
     from storage import catalog
 
@@ -46,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
         return
     if query in (None, "-"):
         query = _piped()
-    with catalog.connect(store) as con:
+    with catalog.connect(store) if _INTROSPECTION.search(query) else reading(store) as con:
         count = execute(con, query, format, output)
     if output:
         print(f"Wrote {counted(count or 0, 'row')} to {plain(output)}.", file=sys.stderr)

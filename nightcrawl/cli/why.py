@@ -17,6 +17,6 @@ def run(args: argparse.Namespace) -> None:
     from nightcrawl.explore.story import tell
 
     store = existing_store(args)
-    with reading(store) as con:
+    with reading(store, ("runs", "seeds")) as con:
         url = locate(con, args.url)
         print(tell(store, con, url, datetime.now(UTC), config=args.config, whole=args.all))

@@ -45,6 +45,6 @@ def _foreign_host(store: Store) -> str | None:
 
     if not manifest.numbers(store.files):
         return None
-    with reading(store) as con:
+    with reading(store, ()) as con:
         found = rows(con, load(__file__, "sql/foreign"), hosts=list(HOSTS))
     return found[0]["host"] if found else None

@@ -45,7 +45,8 @@ def _night(store: Store, web: DemoWeb, settings: Settings) -> None:
             raise KeyboardInterrupt
         if summary.outcome == "failed":
             raise NightcrawlError(f"The demo's crawl failed. {summary.error}")
-        run_monitor(settings, clock_offset=offset)
+        if run_monitor(settings, clock_offset=offset).interrupted:
+            raise KeyboardInterrupt
     with reading(store) as con:
         print(narration.night(con, web.night, began, summary), flush=True)
 

@@ -1,13 +1,13 @@
 """Open a store for reading, and run this package's named queries on it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from storage import catalog
+from storage import catalog, views
 from storage.errors import StoreError
 from storage.sql import load
 from storage.store import Store
@@ -16,10 +16,15 @@ Row = dict[str, Any]
 
 
 @contextmanager
-def reading(store: Store) -> Iterator[DuckDBPyConnection]:
-    """Views open a file only when a query needs it, so damage can show at any point."""
-    with catalog.connect(store) as con:
+def reading(store: Store, public: Iterable[str] = views.PUBLIC) -> Iterator[DuckDBPyConnection]:
+    """Open `stored.*` and some public views, without the comments that take so long to add.
+
+    A view opens a file only when a query needs it, so damage can show at any point.
+    """
+    with catalog.connect(store, public=False) as con:
         try:
+            for name in public:
+                con.execute(f"CREATE VIEW {name} AS\n{load(views.__file__, name)}")
             yield con
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
             raise StoreError(

@@ -5,7 +5,7 @@ from pathlib import Path
 import duckdb
 
 from nightcrawl import tabular
-from storage.errors import InputError, StoreError
+from storage.errors import InputError, StoreError, relayed
 
 # What these return is only an acknowledgement.
 _SILENT = frozenset(
@@ -35,7 +35,7 @@ def execute(
     except duckdb.InterruptException:
         raise KeyboardInterrupt from None
     except duckdb.Error as error:
-        raise _explained(con, error) from None
+        raise relayed(error) or _explained(con, error) from None
 
 
 def is_complete(sql: str) -> bool:

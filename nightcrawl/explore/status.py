@@ -12,6 +12,8 @@ from nightcrawl.explore.ask import Row, ask, ask_one
 from storage.store import Store
 from storage.tables.text import PENDING
 
+VIEWS = ("runs", "seeds", "watches")  # the public views that its queries use
+
 
 @dataclass(frozen=True, slots=True)
 class Status:

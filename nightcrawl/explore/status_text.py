@@ -29,7 +29,9 @@ def _overview(status: Status) -> Iterator[tuple[str, str]]:
     if not status.running:
         yield "running", "nothing"
     pages = dict(status.pages)
-    total, kinds = pages.pop("total"), _tally(pages).replace("_", " ")
+    total = pages.pop("total")
+    nouns = [counted(n, noun) for noun in ("document", "duplicate") if (n := pages.pop(f"{noun}s"))]
+    kinds = ", ".join(filter(None, [*nouns, _tally(pages).replace("_", " ")]))
     yield "pages", f"{total:,}" + (kinds and f" ({kinds})")
     if status.awaiting_text:
         remedy = "" if status.running else "; `nightcrawl reprocess --pending` extracts them"

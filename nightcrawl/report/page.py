@@ -50,7 +50,7 @@ def render(store: Store, con: DuckDBPyConnection, now: datetime) -> str:
             growth=charts.growth(days),
             activity=charts.activity(days),
             hosts=[host for host in hosts if host["host"]],
-            freshness=next((host["freshness"] for host in hosts if not host["host"]), None),
+            whole=next(host for host in hosts if not host["host"]),
             edits=[_edit(row) for row in ask("edits")],
             arrivals=ask("arrivals"),
             failures=ask("failures"),
@@ -70,9 +70,11 @@ def _edit(row: Row) -> Edit:
 
 
 def _cut(piece: Piece) -> Piece:
-    if len(piece.text) <= _LONGEST_PIECE:
-        return piece
-    return Piece(piece.kind, piece.text[:_LONGEST_PIECE].rstrip() + " … ")
+    """A passage runs on as one paragraph, with a dot where a line ended."""
+    text = piece.text
+    if len(text) > _LONGEST_PIECE:
+        text = text[:_LONGEST_PIECE].rstrip() + " … "
+    return Piece(piece.kind, re.sub(r"\s*\n\s*(?=\S)", " · ", text))
 
 
 def _environment(now: datetime) -> Environment:

@@ -1,10 +1,10 @@
--- The latest change of each page that changed last. No host takes more than half of the list.
+-- The latest change of each page that changed last. A busy host leaves room for others.
 WITH latest AS (
     FROM stored.changes WHERE kind = 'changed'
     QUALIFY row_number() OVER (PARTITION BY key ORDER BY seen_at DESC) = 1
 ), chosen AS MATERIALIZED (
-    SELECT *, row_number() OVER (PARTITION BY host ORDER BY seen_at DESC) > 4 AS crowds
-    FROM latest ORDER BY crowds, seen_at DESC LIMIT 8
+    SELECT *, row_number() OVER (PARTITION BY host ORDER BY seen_at DESC) > 3 AS crowds
+    FROM latest ORDER BY crowds, seen_at DESC LIMIT 6
 ), texts AS MATERIALIZED (
     SELECT version_id, title, text FROM stored.texts
     WHERE version_id IN (SELECT unnest([version_id, previous_version_id]) FROM chosen)
