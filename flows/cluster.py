@@ -3,7 +3,7 @@
 import inspect
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from typing import Any, TypeVar
@@ -12,8 +12,8 @@ from uuid import uuid4
 import distributed
 from prefect import Flow, Task
 from prefect.context import FlowRunContext
-from prefect.futures import PrefectConcurrentFuture, PrefectFuture
-from prefect.states import Completed, Failed, State
+from prefect.futures import PrefectFuture, PrefectWrappedFuture
+from prefect.states import State
 from prefect_dask import DaskTaskRunner
 from prefect_dask.task_runners import PrefectDaskFuture
 
@@ -105,7 +105,7 @@ class _Runner(DaskTaskRunner):
 
         module, name = task.fn.__module__, task.fn.__name__
         if not self.reports:
-            return _settled(self.client.submit(by_name, key=f"{name}-{new_id()}", **parameters))
+            return _Landed(self.client.submit(by_name, key=f"{name}-{new_id()}", **parameters))
         by_name.__name__ = name
         by_name.__signature__ = inspect.signature(task.fn)  # type: ignore[attr-defined]
         portable: Task[..., Any] = Task(
@@ -118,23 +118,31 @@ class _Runner(DaskTaskRunner):
         future: PrefectDaskFuture[Any] = super().submit(
             portable, parameters, wait_for, dependencies
         )
-        return _settled(future.wrapped_future)
+        return _Landed(future.wrapped_future)
 
 
-def _settled(remote: distributed.Future) -> PrefectFuture[Any]:
-    """Bring the outcome here at once, so that the worker's death cannot take it back."""
-    local: Future[State[Any]] = Future()
+class _Landed(PrefectWrappedFuture[Any, Future[Any]]):
+    """The outcome is brought here at once, so that its worker's death cannot take it back."""
 
-    def land(_: object) -> None:
+    def __init__(self, remote: distributed.Future) -> None:
+        super().__init__(getattr(remote, "task_run_id", None) or uuid4(), Future())
+        remote.add_done_callback(self._land)
+
+    def wait(self, timeout: float | None = None) -> None:
+        wait([self.wrapped_future], timeout)
+
+    def result(self, timeout: float | None = None, raise_on_failure: bool = True) -> Any:
+        if not raise_on_failure and (error := self.wrapped_future.exception(timeout)):
+            return error
+        result = self.wrapped_future.result(timeout)
+        return result.result(raise_on_failure) if isinstance(result, State) else result
+
+    def _land(self, remote: distributed.Future) -> None:
         try:
-            result = remote.result()
-            local.set_result(result if isinstance(result, State) else Completed(data=result))
+            self.wrapped_future.set_result(remote.result())
         except Exception as error:  # noqa: BLE001 - the task's own, or Dask's for a lost one
-            local.set_result(Failed(data=error))
+            self.wrapped_future.set_exception(error)
         remote.release()
-
-    remote.add_done_callback(land)
-    return PrefectConcurrentFuture(getattr(remote, "task_run_id", None) or uuid4(), local)
 
 
 def _no_workers(address: str) -> NightcrawlError:

@@ -7,11 +7,12 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import duckdb
 import pytest
 
 from nightcrawl.cli import main
 from storage import manifest
-from storage.errors import InputError, StoreError
+from storage.errors import InputError, StoreError, relayed
 from storage.files import open_files
 from storage.ids import new_id
 from storage.store import Store
@@ -165,3 +166,13 @@ def test_mistakes_are_explained(place, monkeypatch):
         Writer.open(Store(place))
     with aws_variables(*free_ports(1)), pytest.raises(StoreError, match="Check AWS_ENDPOINT_URL"):
         Writer.open(Store(place))
+
+
+@slow
+def test_a_failure_within_a_query_keeps_its_explanation(place, monkeypatch):
+    with Writer.open(Store(place)) as writer:
+        writer.commit(seed("one"))
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "mistyped")
+    with pytest.raises(duckdb.Error) as caught:
+        Store(place).connect(writer.manifest)
+    assert str(relayed(caught.value)).startswith("Access to the bucket crawls")
