@@ -107,7 +107,7 @@ def _changes(chosen: Documents, since: str) -> duckdb.DuckDBPyRelation:
         time = _start(since)
     except InputError:
         raise InputError(
-            f"{since!r} is neither a cursor file nor a date such as 2026-03-01 or 2026-03-01T14:30. "
+            f"{since!r} is neither a cursor file nor a date like 2026-03-01 or 2026-03-01T14:30. "
             "To get a first cursor, export with --save-cursor FILE and without --since."
         ) from None
     return chosen.since_time(time)

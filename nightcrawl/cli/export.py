@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
     else:
         if args.until:
             raise InputError(
-                "--until is for cdxj and wacz. For the documents as of a date, see docs/cookbook.md."
+                "--until is for cdxj and wacz. For documents as of a date, see docs/cookbook.md."
             )
         count = export.documents(
             store,

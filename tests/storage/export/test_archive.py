@@ -13,9 +13,8 @@ import zipfile
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
-from email.utils import parsedate_to_datetime
 from pathlib import Path
-from urllib.parse import urljoin
+from urllib.parse import quote, urljoin
 
 import pytest
 import requests
@@ -219,10 +218,12 @@ def test_pywb_replays_revisits_with_their_styling(crawled, tmp_path, format):
             return response
 
         for path, title in REVISITED.items():
-            page = get(f"/site/mp_/{crawled.site.url(path)}")
-            shown = parsedate_to_datetime(page.headers["Memento-Datetime"])
+            address = crawled.site.url(path)
+            listed = get(f"/site/cdx?output=json&url={quote(address)}").text.splitlines()
+            latest = json.loads(listed[-1])["timestamp"]
+            assert latest >= f"{crawled.second_night:%Y%m%d%H%M%S}"
+            page = get(f"/site/{latest}mp_/{address}")
             assert prose(title) in page.text
-            assert shown >= crawled.second_night.replace(microsecond=0)
             style = get(re.search(r'href="([^"]*cs_/[^"]*style.css)"', page.text)[1])
             assert "color: teal" in style.text
             assert get(re.search(r'url\("([^"]*/site/[^"]*)"', style.text)[1]).content == PNG

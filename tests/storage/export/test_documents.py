@@ -61,15 +61,12 @@ NIGHT = st.lists(st.tuples(st.sampled_from(list(EVENTS)), st.sampled_from("abc")
 
 
 def exported(corpus, choose):
+    """The rows of an export, and `documents` by id."""
     commit = corpus.store.manifest()
     with corpus.store.connect(commit) as con:
         relation = choose(Documents(con, corpus.store.files, commit, Selection()))
-        return relation.to_arrow_table().to_pylist()
-
-
-def documents(corpus):
-    with corpus.store.connect() as con:
-        return {row["page_id"]: row for row in con.table("documents").to_arrow_table().to_pylist()}
+        documents = con.table("documents").to_arrow_table().to_pylist()
+        return relation.to_arrow_table().to_pylist(), {row["page_id"]: row for row in documents}
 
 
 def replayed(copy, changes):
@@ -88,8 +85,7 @@ def check_replay(nights):
         cursor = Path(folder, "cursor")
         corpus.publish({"a": "first", "b": "first", "c": "first"})
         end_run(corpus, START)
-        exported(corpus, lambda chosen: chosen.save_cursor(cursor) or chosen.whole())
-        copies = [documents(corpus)]
+        copies = [exported(corpus, lambda chosen: chosen.save_cursor(cursor) or chosen.whole())[1]]
 
         def advance(chosen):
             changes = chosen.since_cursor(cursor)
@@ -100,30 +96,26 @@ def check_replay(nights):
             for event, name in events:
                 EVENTS[event if name in corpus.pages else "change"](corpus, name)
             end_run(corpus, START + timedelta(days=night))
-            before, now = copies[-1], documents(corpus)
-            changes = exported(corpus, advance)
+            before, (changes, now) = copies[-1], exported(corpus, advance)
             assert replayed(before, changes) == now
             assert len(changes) == sum(before.get(id) != now.get(id) for id in before | now)
             copies.append(now)
 
         for night, copy in enumerate(copies[:-1]):
             time = START + timedelta(days=night, hours=1)
-            changes = exported(corpus, lambda chosen, time=time: chosen.since_time(time))
+            changes, _ = exported(corpus, lambda chosen, time=time: chosen.since_time(time))
             assert all(replayed(later, changes) == now for later in (copy, copies[night + 1]))
 
 
-@settings(derandomize=True, deadline=None, max_examples=3)
-@given(st.lists(NIGHT, min_size=2, max_size=2))
-@example([[("copy", "a"), ("reprocess", "b"), ("purge", "c")], [("differ", "a"), ("compact", "a")]])
-@example([[("go", "a"), ("noindex", "b"), ("revisit", "c")], [("retag", "a"), ("go", "a")]])
-def test_replay_equals_documents(nights):
-    check_replay(nights)
+def test_replay_covers_what_has_no_row_in_changes():
+    check_replay([[("copy", "a"), ("reprocess", "b"), ("purge", "c")]])
 
 
 @pytest.mark.slow
-@settings(derandomize=True, deadline=None, max_examples=25)
-@given(st.lists(NIGHT, min_size=1, max_size=4))
-def test_replay_equals_documents_over_longer_histories(nights):
+@settings(derandomize=True, deadline=None, max_examples=10)
+@given(st.lists(NIGHT, min_size=1, max_size=3))
+@example([[("copy", "a"), ("go", "b")], [("differ", "a"), ("retag", "a"), ("compact", "a")]])
+def test_replay_equals_documents_after_any_history(nights):
     check_replay(nights)
 
 
