@@ -81,7 +81,7 @@ def _owned(table: Table) -> str:
     if table.key and column not in (*table.key, "key"):
         # An item can move to another URL. Its older row must go too, or it would come back.
         key = ", ".join(f'"{name}"' for name in table.key)
-        tests.append(f"row({key}) IN (SELECT row({key}) FROM stored.{table.name} WHERE {tests[0]})")
+        tests.append(f"({key}) IN (SELECT {key} FROM stored.{table.name} WHERE {tests[0]})")
     if "watch" in table.columns:
         tests.append(_OF_PURGED_WATCH)
     return " OR ".join(tests)
