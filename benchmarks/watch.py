@@ -148,7 +148,7 @@ def score(truths: list[Truth], reported: list[Any], scored_until: int, interval:
     groups = {
         "Events that last 6 hours": lambda t: t.until - t.minute >= LASTING,
         "Events that last until the next pass": lambda t: (
-            t.until // interval > t.minute // interval
+            t.until > (t.minute // interval + 1) * interval
         ),
     }
     for name, belongs in groups.items():

@@ -17,6 +17,13 @@ def lost(before: Facts | None, now: Facts) -> set[str]:
     return gone - {"price", "quantity"} if sold_out else gone
 
 
+def unmatched(fields: Facts, sample: Iterable[Facts]) -> set[str]:
+    """The fields that every item should have, and whose selector matches on none."""
+    expected = {name: fields[name] for name in fields.keys() & {"sku", "name", "price"}}
+    missing = [lost(expected, facts) for facts in sample]
+    return set.intersection(*missing) if missing else set()
+
+
 def broken_fields(losses: Iterable[set[str]]) -> set[str]:
     """The fields that most of a sample has lost at once."""
     sample = list(losses)
@@ -30,9 +37,9 @@ def is_sound(loss: set[str], broken: set[str]) -> bool:
 
 
 def diagnosis(broken: set[str], where: str) -> str:
-    if ANYTHING in broken:
+    if broken == {ANYTHING}:
         return (
             "its items' pages have no schema.org data, and no selector matches; "
             "set detail_fields or listing_fields"
         )
-    return f"{', '.join(sorted(broken))} can no longer be found {where}; check the selectors"
+    return f"{', '.join(sorted(broken - {ANYTHING}))} cannot be found {where}; check the selectors"

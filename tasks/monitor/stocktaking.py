@@ -41,7 +41,9 @@ class Stocktaking:
             item.item_id: health.lost(item.listed, self.entries[item.item_id].facts)
             for item in listed
         }
-        if broken := health.broken_fields(entry_losses.values()):
+        shown = (entry.facts for entry in self.entries.values())
+        unmatched = health.unmatched(self._watch.listing_fields, shown)
+        if broken := unmatched | health.broken_fields(entry_losses.values()):
             self.problem = health.diagnosis(broken, "in its listing")
             return
         paged = [item for item in listed if self._has_page(item)]
@@ -120,15 +122,19 @@ class Stocktaking:
         return answer, facts
 
     def _losses(self) -> dict[str, set[str]]:
-        losses = {}
-        for item_id, reading in self.readings.items():
-            if item_id in self.entries and not isinstance(reading, Failure):
-                item, facts = self._ledger.items[item_id], reading[1]
-                losses[item_id] = health.lost(item.detailed, facts)
-                # A presence selector gives an answer on any page at all.
-                given = facts.keys() | self.entries[item_id].facts.keys()
-                if not (item.facts or given - {"availability"}):
-                    losses[item_id].add(health.ANYTHING)
+        read = {
+            item_id: reading[1]
+            for item_id, reading in self.readings.items()
+            if item_id in self.entries and not isinstance(reading, Failure)
+        }
+        unmatched, losses = health.unmatched(self._watch.detail_fields, read.values()), {}
+        for item_id, facts in read.items():
+            item = self._ledger.items[item_id]
+            losses[item_id] = unmatched | health.lost(item.detailed, facts)
+            # A selector for an icon gives an answer on any page at all.
+            given = facts.keys() | self.entries[item_id].facts.keys()
+            if not (item.facts or given - {"availability"}):
+                losses[item_id].add(health.ANYTHING)
         return losses
 
     def _take(

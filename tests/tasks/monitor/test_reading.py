@@ -145,7 +145,7 @@ def test_selectors_for_text_attributes_presence_and_embedded_json():
 def test_cards_are_told_from_menus_buttons_and_paging():
     menu = "".join(f'<li><a href="/c/{n}">Category {n} (99 items)</a>' for n in range(20))
     card = (
-        '<div class="col"><a href="/brand/{0}">Acme</a><h3><a href="/p/{0}">Set of 50 items</a></h3>'
+        '<div class="col"><a href="/brand/{0}">Acme</a><h3><a href="/p/{0}">Set, 50 items</a></h3>'
         '<span>€</span> <span>9</span><a href="/?add-to-cart={0}">Add to the basket now</a></div>'
     )
     rows = "".join(f"<div class=row>{card.format(n)}{card.format(n + 1)}</div>" for n in (0, 2))

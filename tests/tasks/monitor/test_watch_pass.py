@@ -143,10 +143,17 @@ def test_listing_selectors_that_stop_matching_break_the_watch(shop, watch):
     shop.goods["A0"].in_stock = False
     assert (watch(), watch.items_asked) == ({(None, "sold_out", "in_stock", "sold_out")}, set())
     body = shop.page("/shop").body
-    for redesign, problem in (("<b>", "<em>"), "price can no"), (("<li>", "<p>"), "no items"):
+    for redesign, problem in (("<b>", "<em>"), "price cannot"), (("<li>", "<p>"), "no items"):
         shop.instead["/shop"] = Page(body.replace(*redesign))
         assert (watch(), watch.report.state) == (set(), "broken")
         assert problem in watch.report.problem
+
+
+@pytest.mark.parametrize("where", ["listing_fields", "detail_fields"])
+def test_a_price_selector_that_never_matches_breaks_the_watch(watch, where):
+    watch.settings[where] = {"price": ".prise"}
+    assert (watch(), watch.report.state) == (set(), "broken")
+    assert watch.report.problem.startswith("price cannot be found")
 
 
 def test_a_listing_that_disagrees_with_its_pages_makes_nothing_swing(shop, watch):
