@@ -15,6 +15,8 @@ from nightcrawl.demo.web import DemoWeb
 from tests.crawler import Crawler, article
 from tests.mockserver import Redirect, Server
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 RECIPES = dict(
     re.findall(

@@ -98,6 +98,7 @@ def test_a_store_with_no_folder_is_indexed_in_the_cache(corpus, tmp_path, monkey
     assert not meta.parent.exists()
 
 
+@pytest.mark.slow
 def test_searches_at_once_and_during_commits(corpus):
     corpus.publish({f"p{n}": prose(n) for n in range(200)} | {"a": "otter"})
     command = [*COMMAND, "search", "otter", "--json", "--store", corpus.store.location]

@@ -25,6 +25,8 @@ from storage.export import wacz
 from tests.crawler import Crawler, article, prose, wait_until
 from tests.mockserver import Page, Sequence, Server
 
+pytestmark = pytest.mark.slow
+
 TOOLS = Path(__file__).parents[3] / ".ci/tools/archive/bin"
 CSS = 'body { color: teal; background: url("/dot.png") }'
 PNG = b"\x89PNG\r\n\x1a\n dot"
@@ -167,7 +169,6 @@ def tool(name):
     return TOOLS / name
 
 
-@pytest.mark.slow
 def test_wacz_validate_passes(crawled, tmp_path):
     package = crawled.export(tmp_path / "site.wacz", *crawled.last_night)
     command = [tool("wacz"), "validate", "-f", package]
@@ -198,7 +199,6 @@ def wayback(folder):
             server.kill()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("format", ["wacz", "cdxj"])
 def test_pywb_replays_revisits_with_their_styling(crawled, tmp_path, format):
     """The sites are shut by now, so all that comes back is from the archive."""
