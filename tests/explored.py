@@ -49,10 +49,10 @@ def _crawl(store):
     challenge = Page(
         "<title>Just a moment...</title><p>Checking your browser before accessing.</p>"
     )
-    links = "/hub /story /old /a /copy /hidden /private/x /skip /gone /walled /ko /hostile /more/more/more/more/"
+    links = "/hub /story /old /a /copy /hidden /private/x /skip /gone /walled /ko /hostile"
     routes = {
         "/robots.txt": Page("User-agent: *\nDisallow: /private/\n"),
-        "/": article("Home", *links.split()),
+        "/": article("Home", *links.split(), "/more" * 4 + "/"),
         "/hub": article("Hub", "/deep", head='<link rel="next" href="/deep">'),
         "/deep": Page(f'<main><p>{prose("deep")}</p><a rel=nofollow href="/shy">psst</a></main>'),
         "/story": Sequence(*(article("Story", text=text) for text in (FIRST, SECOND, THIRD))),

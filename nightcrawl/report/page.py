@@ -65,8 +65,13 @@ def render(store: Store, con: DuckDBPyConnection, now: datetime) -> str:
 
 def _edit(row: Row) -> Edit:
     passages = abridged(compare(row["old"] or "", row["new"] or ""), _CONTEXT)
-    shown = [[_cut(piece) for piece in passage[:_PIECES]] for passage in passages[:_PASSAGES]]
+    shown = [_opening(passage) for passage in passages[:_PASSAGES]]
     return Edit(row["url"], row["title"], row["seen_at"], shown, len(passages) - len(shown))
+
+
+def _opening(passage: list[Piece]) -> list[Piece]:
+    rest = [Piece("same", " …")] if passage[_PIECES:] else []
+    return [*map(_cut, passage[:_PIECES]), *rest]
 
 
 def _cut(piece: Piece) -> Piece:

@@ -1,11 +1,13 @@
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 
 import lxml.html
 
 from nightcrawl.report import charts
 from storage.store import Store
+from storage.tables.catalogue import TABLES
 from storage.writer import Writer
-from tests.explored import HOSTILE, explored  # noqa: F401
+from tests.explored import HOSTILE, Explored, explored  # noqa: F401
 
 # ruff: noqa: F811
 
@@ -54,3 +56,31 @@ def test_charts_are_to_scale():
     now = datetime.now(UTC)
     prices = [{"seen_at": now - timedelta(days), "price": p} for days, p in ((2, 30), (1, 20))]
     assert charts.steps(prices, now) == "M0,12.0H0.0V12.0H45.0V88.0H100"
+
+
+def test_a_watch_shows_its_predictions_events_and_prices(tmp_path, capsysbinary):
+    explored, now = (
+        Explored(tmp_path / "store", "http://shop.test", capsysbinary),
+        datetime.now(UTC),
+    )
+    item = {"watch": "shop", "item_id": "1", "name": "Lamp", "currency": "GBP", "seen_at": now}
+    item["url"] = "javascript:alert(1)"
+    was, costs = Decimal("34.50"), Decimal("27.90")
+    watch = {"watch": "shop", "state": "ok", "found": 11, "advertised": 12, "last_pass_at": now}
+    watch |= {"next_update_at": now + timedelta(hours=5), "expected_events": 2}
+    rows = {
+        "watches": [watch | {"expected_pass_seconds": 30, "listing": "http://shop.test/"}],
+        "events": [item | {"kind": "price", "old_price": was, "new_price": costs}],
+        "prices": [item | {"price": was, "seen_at": now - timedelta(1)}, item | {"price": costs}],
+    }
+    with Writer.open(Store(explored.store)) as writer:
+        writer.commit({TABLES[name]: TABLES[name].rows(data) for name, data in rows.items()})
+
+    page = report(explored)
+
+    watches = page.xpath("//section[h2 = 'Watches']")[0]
+    assert watches.xpath(".//dd/text()") == ["11 of 12", "in 5 h", "2.0", "30 s"]
+    assert "price fell 19%, from 34.50 to 27.90 GBP" in watches.text_content()
+    assert watches.xpath(".//svg/@aria-label") == ["2 prices"]
+    assert page.xpath("//@href") == ["http://shop.test/"]
+    assert "11 of 12 items" in explored.text("status")
