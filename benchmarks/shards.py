@@ -62,7 +62,7 @@ def crawl_in_turn(folder: Path, seeds: list[str], mode: str, count: int) -> tupl
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"hosts": 60, "pages": 12, "seeds": 8, "shards": 4}.items():
+    for name, default in {"hosts": 40, "pages": 10, "seeds": 9, "shards": 3}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--mode", choices=get_args(ShardMode), action="append")
     args = parser.parse_args()

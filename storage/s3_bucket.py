@@ -104,10 +104,12 @@ class Bucket:
     def explaining(self) -> Iterator[None]:
         """Turn either client's failures into ours. A missing file is a FileNotFoundError."""
         where = f"the bucket {self.name} at {self.endpoint}"
+        refused = (
+            f"Access to {where} was refused. Check {_KEYS}, "
+            "and that they may list, read, write and delete there."
+        )
         try:
             yield
-        except FileNotFoundError:
-            raise
         except exceptions.ClientError as error:
             code = _code(error)
             if code == "NoSuchBucket" or (code == "404" and error.operation_name == "HeadBucket"):
@@ -118,18 +120,23 @@ class Bucket:
             if code in ("404", "NoSuchKey"):
                 raise FileNotFoundError(f"No such file in {where}") from error
             if code in _REFUSED:
-                raise StoreError(
-                    f"Access to {where} was refused ({code}). Check {_KEYS}, "
-                    "and that they may list, read, write and delete there."
-                ) from error
+                raise StoreError(refused) from error
             raise StoreError(f"A request to {where} failed: {error}") from error
         except (exceptions.NoCredentialsError, exceptions.PartialCredentialsError) as error:
             raise InputError(f"There are no keys for {where}. Set {_KEYS}.") from error
         except (exceptions.BotoCoreError, OSError) as error:
+            if isinstance(error, OSError) and not _from_s3(error):
+                raise  # from the block that was writing, or a missing file
+            if "ACCESS_DENIED" in str(error):
+                raise StoreError(refused) from error
             raise StoreError(
                 f"Cannot reach {where}: {str(error).rstrip('.')}. All that was committed is safe. "
                 "Check AWS_ENDPOINT_URL and the network, then run the command again."
             ) from error
+
+
+def _from_s3(error: OSError) -> bool:
+    return isinstance(error, exceptions.BotoCoreError) or "AWS Error" in str(error)
 
 
 def _code(error: exceptions.ClientError) -> str:

@@ -162,7 +162,7 @@ def test_mistakes_are_explained(place, monkeypatch):
     with pytest.raises(InputError, match="There is no bucket absent"):
         Writer.open(Store("s3://absent/crawl"))
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "mistyped")
-    with pytest.raises(StoreError, match=r"refused .* Check AWS_ACCESS_KEY_ID"):
+    with pytest.raises(StoreError, match=r"refused\. Check AWS_ACCESS_KEY_ID"):
         Writer.open(Store(place))
     with aws_variables(*free_ports(1)), pytest.raises(StoreError, match="Check AWS_ENDPOINT_URL"):
         Writer.open(Store(place))
