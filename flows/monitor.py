@@ -11,7 +11,8 @@ from contextlib import ExitStack
 from datetime import timedelta
 
 from prefect import flow
-from prefect.states import Cancelled, Completed, Failed, State
+from prefect.client.schemas.objects import State
+from prefect.states import Cancelled, Completed, Failed
 
 from flows.alerts import AlertReport, raise_alerts
 from flows.inbox import Listener

@@ -21,7 +21,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _LIVE = re.compile(r"@(?=[\w&!])|<(?=[!@#]|\w+:)|\](?=\()")
 
 # Apprise logs the URLs that it cannot use, and they hold credentials.
-logging.getLogger("apprise").propagate = False
+logging.getLogger("apprise").disabled = True
 
 
 def service_for(url: SecretStr) -> apprise.Apprise:

@@ -72,7 +72,7 @@ class Walk:
         trail: set[str] = set()
         while url and identity(url) not in trail and self._admit(url):
             trail.add(identity(url))
-            page = self._read(url, first and first.layout)
+            page = self._read(url, first.layout if first else None)
             guessed = bool(self._watch.page_pattern) and number > last
             if page is None:
                 self.wanted += [url, *self._ahead(url, number, last, first)]

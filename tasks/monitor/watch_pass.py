@@ -84,7 +84,7 @@ class WatchPass:
 
         unread = sum(isinstance(stock.readings.get(item), Failure) for item in stock.entries)
         twins = len(walk.entries) - len(stock.entries)
-        row = before | {
+        row: dict[str, Any] = before | {
             "watch": watch.name,
             "listing": watch.listing[0],
             "state": state,

@@ -2,6 +2,7 @@ import json
 from datetime import UTC, datetime
 from decimal import Decimal
 
+import pytest
 from prefect.events.clients import AssertingEventsClient, NullEventsClient
 from prefect.events.worker import EventsWorker
 
@@ -93,6 +94,7 @@ def test_a_match_is_a_prefect_event(crawler):
     assert [str(event.id)] == crawler.column("SELECT alert_id FROM alerts")
 
 
+@pytest.mark.slow
 def test_a_rule_on_a_crawls_changes_sees_the_text(crawler, site):
     site.routes["/"] = article("Home", "/a")
     site.routes["/a"] = article("Review", text="We tried the new Acme anvil. " * 9)

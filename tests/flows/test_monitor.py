@@ -61,6 +61,7 @@ def test_a_pass_leaves_a_watch_that_another_has(crawler, site, shop):
     assert (report.watches[0].state, report.failed, site.log) == ("busy", False, [])
 
 
+@pytest.mark.slow
 def test_a_dry_run_reads_two_pages_and_keeps_nothing(crawler, site, shop):
     shop.per_page = 2
     [preview] = dry_run(watching(crawler, site))
