@@ -1,5 +1,8 @@
 """The engine that runs tasks on a Dask cluster, through prefect-dask."""
 
+# Much of Dask's client has no annotations.
+# mypy: allow-untyped-calls
+
 import inspect
 import time
 from collections.abc import Iterator, Sequence
@@ -11,11 +14,10 @@ from uuid import uuid4
 
 import distributed
 from prefect import Flow, Task
+from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
 from prefect.futures import PrefectFuture, PrefectWrappedFuture
-from prefect.states import State
-from prefect_dask import DaskTaskRunner
-from prefect_dask.task_runners import PrefectDaskFuture
+from prefect_dask.task_runners import DaskTaskRunner, PrefectDaskFuture
 
 from flows.cluster_checks import check_workers, reports_task_runs
 from storage.errors import NightcrawlError
@@ -124,7 +126,7 @@ class _Runner(DaskTaskRunner):
 class _Landed(PrefectWrappedFuture[Any, Future[Any]]):
     """The outcome is brought here at once, so that its worker's death cannot take it back."""
 
-    def __init__(self, remote: distributed.Future) -> None:
+    def __init__(self, remote: "distributed.Future[Any]") -> None:
         super().__init__(getattr(remote, "task_run_id", None) or uuid4(), Future())
         remote.add_done_callback(self._land)
 
@@ -137,7 +139,7 @@ class _Landed(PrefectWrappedFuture[Any, Future[Any]]):
         result = self.wrapped_future.result(timeout)
         return result.result(raise_on_failure) if isinstance(result, State) else result
 
-    def _land(self, remote: distributed.Future) -> None:
+    def _land(self, remote: "distributed.Future[Any]") -> None:
         try:
             self.wrapped_future.set_result(remote.result())
         except Exception as error:  # noqa: BLE001 - the task's own, or Dask's for a lost one

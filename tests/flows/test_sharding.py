@@ -1,14 +1,13 @@
 """Two shards, each with its own store, through the real flow."""
 
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from functools import partial
+from threading import Timer
 
 import pytest
 
 from storage.errors import StoreError
 from tasks.frontier.shard import Shard
-from tests.crawler import Crawler, article, wait_until
+from tests.crawler import Crawler, article
 from tests.mockserver import Redirect, Server
 
 slow = pytest.mark.slow
@@ -122,15 +121,15 @@ def test_a_shorter_way_to_a_url_is_sent_again(shards, ours, theirs):
 
 
 @slow
-def test_a_running_shard_takes_in_what_arrives(shards, ours, theirs):
+def test_a_running_shard_takes_in_what_arrives(shards, ours, theirs, tmp_path):
     first, second = (partial(s, scope="any", allow_private=True) for s in shards)
     ours.routes["/"] = article("Home", theirs.url("/late"))
-    theirs.routes["/"], theirs.routes["/late"] = article("Theirs"), article("Late")
-    with ThreadPoolExecutor() as threads:
-        waiting = threads.submit(copy_context().run, second, theirs.url("/"), shard_wait=25)
-        wait_until(lambda: pages(theirs))
-        first(ours.url("/"))
-        assert waiting.result().exchanged == {"received": 1}
+    theirs.routes["/late"] = article("Late")
+    first(ours.url("/"), shard_batches=str(tmp_path / "delayed"))
+    arrival = Timer(3, (tmp_path / "delayed").rename, [tmp_path / "batches"])
+    theirs.routes["/"] = lambda _: arrival.start() or article("Theirs")
+
+    assert second(theirs.url("/"), shard_wait=6).exchanged == {"received": 1}
     assert pages(theirs) == ["/", "/late"]
 
 
