@@ -17,6 +17,7 @@ from random import Random
 ARTICLES = Path(__file__).resolve().parents[2] / "shared" / "data" / "articles"
 ELSEWHERE = "http://127.250.0.1:9"  # out of every scope, so never requested
 _REFERENCE = re.compile(rb"""(?i)\b(href|src)(\s*=\s*["']?)\s*(?:https?:)?/*""")
+_OPT_OUT = re.compile(rb"(?i)noarchive")
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprst" for vowel in "aeiou"]
 
 
@@ -109,6 +110,7 @@ def _articles() -> list[tuple[bytes, "zlib._Compress", bytes]]:
     prepared = []
     for path in sorted(ARTICLES.glob("*.html.gz")):
         page = _REFERENCE.sub(rb"\1\2%s/" % ELSEWHERE.encode(), gzip.decompress(path.read_bytes()))
+        page = _OPT_OUT.sub(b"", page)  # or nightcrawl would have less to do than its peer
         cut = page.lower().rfind(b"</body")
         cut, compressor = cut if cut > 0 else len(page), zlib.compressobj(wbits=31)
         prepared.append((compressor.compress(page[:cut]), compressor, page[cut:]))

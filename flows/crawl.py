@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from prefect import State, flow
 from prefect.states import Cancelled, Completed, Failed
 
+from flows.alerts import raise_alerts
 from flows.embedded import EMBEDDED
 from flows.engine import open_engine
 from flows.events import run_failed, site_collapsed
@@ -28,9 +29,17 @@ def carry_out(request: Request, stop: threading.Event, listener: Listener) -> Su
     alone = request.kind == "reprocess"
     turn = Writer.open(store) if alone else wait_turn(store, request, stop, listener)
     if isinstance(turn, Summary):
-        return turn
-    with turn as writer, open_engine(request.settings, store) as engine:
-        return Pipeline(writer, engine, request, stop, listener).run()
+        summary = turn
+    else:
+        with turn as writer, open_engine(request.settings, store) as engine:
+            summary = Pipeline(writer, engine, request, stop, listener).run()
+    if request.pages or stop.is_set():  # a watch's pass raises its own alerts, once
+        return summary
+    alerts = raise_alerts(
+        request.settings, since=summary.started_at, clock_offset=request.clock_offset
+    )
+    update = {"alerts": len(alerts.raised), "alert_problems": alerts.problems}
+    return summary.model_copy(update=update)
 
 
 def crawl(request: Request, listener: Listener = lambda _: None) -> Summary:

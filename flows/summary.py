@@ -1,5 +1,6 @@
 """How a run is going, or how it went."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal
@@ -44,4 +45,6 @@ class Summary(BaseModel, frozen=True):
     awaiting_text: int = 0  # captures in the store that have yet to be extracted
     seconds_left: float | None = None  # for what is known so far
     seed_problems: dict[str, str] = {}
+    alerts: int = 0  # raised by standing rules
+    alert_problems: Sequence[str] = ()
     error: str | None = None

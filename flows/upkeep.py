@@ -5,7 +5,7 @@ import threading
 from flows.job import Job
 from flows.request import Request
 from storage.sql import load
-from storage.sweep import sweep
+from storage.sweep import is_overdue, sweep
 from storage.tables.crawl import RUNS
 from storage.tables.dedup import FINGERPRINTS
 from storage.writer import Writer
@@ -44,7 +44,9 @@ def after_run(writer: Writer, job: Job, stop: threading.Event, *, recovered: boo
             starts = job.demand.rules.starts
             weights = {key: s.site.weight if s and s.site else 1.0 for key, s in starts.items()}
             rescore(writer, weights, settings.traffic, stop)
-    sweep(writer, settings.reader_grace, archive=recovered)
+    # Watches make many small runs, and a sweep reads every recent manifest.
+    if recovered or not job.request.pages or is_overdue(writer, settings.reader_grace):
+        sweep(writer, settings.reader_grace, archive=recovered)
 
 
 def rejudge_duplicates(writer: Writer, job: Job, stop: threading.Event) -> None:

@@ -76,6 +76,8 @@ def describe(summary: Summary) -> str:
         ("exchanged", _tally(summary.exchanged)),
         ("still due", (summary.queued and counted(summary.queued, "URL")) or None),
         ("no text yet", _awaiting(summary.awaiting_text)),
+        ("alerts", summary.alerts or None),
+        *(("alerts", problem) for problem in summary.alert_problems),
         *(("seed", f"{url}: {problem}") for url, problem in summary.seed_problems.items()),
     ]
     return f"{verb} {duration(summary.seconds)}{why}.\n{fields(rows)}"

@@ -4,6 +4,7 @@ It holds no data, and is built aside and swapped in, so a client that has it ope
 """
 
 import os
+import time
 from contextlib import suppress
 
 import duckdb
@@ -38,6 +39,10 @@ def refresh(store: Store, manifest: Manifest) -> None:
     stamp = f"{manifest.number} {folder}"
     if _stamp(store) == stamp:
         return
+    for abandoned in folder.glob(".*.draft*"):  # of a command that was killed
+        with suppress(OSError):
+            if abandoned.stat().st_mtime < time.time() - 3600:
+                abandoned.unlink()
     draft = folder / f".{new_id()}.draft"
     with suppress(OSError, StoreError, duckdb.IOException, duckdb.FatalException):
         try:

@@ -37,7 +37,9 @@ class Store:
             )
         return self
 
-    def connect(self, at: Manifest | None = None, *, public: bool = True) -> duckdb.DuckDBPyConnection:
+    def connect(
+        self, at: Manifest | None = None, *, public: bool = True
+    ) -> duckdb.DuckDBPyConnection:
         """An in-memory database whose views show one commit, by default the latest.
 
         Without `public` it has only `stored.*`, and opens several times sooner.

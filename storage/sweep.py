@@ -55,6 +55,13 @@ def sweep(writer: Writer, grace: timedelta, *, archive: bool = False) -> Swept:
     return Swept(len(garbage), size, waiting)
 
 
+def is_overdue(writer: Writer, grace: timedelta) -> bool:
+    """Whether garbage has lain for a whole second `grace`."""
+    listed = writer.store.files.list(manifest.FOLDER).values()
+    written = sorted(info.mtime_ns / 1e9 for info in listed)
+    return len(written) > 1 and written[1] < time.time() - 2 * grace.total_seconds()
+
+
 def _recently_superseded(files: Files, listed: dict[str, FileInfo], grace: timedelta) -> list[int]:
     """A manifest was current until the next was written, and a reader may have opened it then."""
     if not grace:  # whatever the file system's clock says

@@ -28,7 +28,7 @@ T = TypeVar("T")
 # warn of, such as one odd PDF, is not for the terminal: it shows in the page's row.
 _PYTHON = sys.executable, "-P", "-Wignore", "-c"
 _START = (
-    "import sys; sys.path.insert(0, sys.argv[1]); import tasks; sys.path.pop(0);"
+    "import sys; sys.path.insert(0, sys.argv[1]); import flows, storage, tasks; sys.path.pop(0);"
     "sys.path.append(sys.argv[1]); from tasks.workers import serve; serve(*map(int, sys.argv[2:]))"
 )
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}

@@ -27,6 +27,8 @@ def test_a_wheel_and_a_git_url_both_run_the_demo(tmp_path):
         run(pip, "install", "-c", ROOT / "constraints.txt", source)
         assert "changed" in run(command, "demo")
         query = "SELECT count(*) > 30 AS many FROM documents"
-        assert "true" in run(command, "sql", "--store", "nightcrawl-demo", "--format", "json", query)
+        assert "true" in run(
+            command, "sql", "--store", "nightcrawl-demo", "--format", "json", query
+        )
         run(command, "report", "--store", "nightcrawl-demo")
         run(pip, "uninstall", "-y", "nightcrawl")

@@ -42,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Nothing here multiplies large matrices, and idle BLAS threads spin as numpy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from nightcrawl.terminal import complain
-    from storage.errors import InputError, NightcrawlError
+    from storage.errors import InputError, NightcrawlError, relayed
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -63,6 +63,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     except OSError as error:
         complain(f"{error.filename or 'A file'} could not be used: {error.strerror or error}.")
+        return 1
+    except Exception as error:
+        if not (cause := relayed(error)):
+            raise
+        complain(str(cause))
         return 1
 
 

@@ -28,6 +28,7 @@ from tasks.frontier.traps import TrapCounters
 from tasks.urls import domain_of, host_of
 
 _TICK = timedelta(seconds=0.25)
+_REMOTE_TICK = timedelta(seconds=1)  # on an object store, each tick is a few requests
 # How long a lease that has ended waits for its last requests before it hands over without them.
 _GRACE = timedelta(seconds=1)
 
@@ -81,7 +82,7 @@ class LeaseRun:
             while True:
                 if (now := self._now()) >= tick_at:
                     self._tick(now)
-                    tick_at = now + _TICK
+                    tick_at = now + (_TICK if self._terms.store.files.folder else _REMOTE_TICK)
                 self._start_ready()
                 next_at = self._schedule.next_at
                 if not self._schedule.under_way and not self._worth_waiting(next_at):

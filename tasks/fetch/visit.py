@@ -101,15 +101,16 @@ class Visit:
         outcome = Outcome.WITHHELD if withheld else Outcome.OK
         row = self._recorder.fetch(self._answer, entry.role, outcome, fault=remark)
         self._discovery.add_links(entry, page.links, row["fetch_id"], self._answer.started)
-        # With no body in the archive, there is nothing for a revisit record to stand for.
+        # A page withheld for this run's purpose must come whole to a run with another.
+        whole = withheld is not None and withheld.reason is Reason.AI_OPT_OUT
         self._recorder.visit(
             replace(
                 self._visited(State.FETCHED),
                 reason=remark.reason if remark else None,
                 detail=remark.detail if remark else None,
-                etag=None if withheld else _validator(exchange, "etag"),
-                last_modified=None if withheld else _validator(exchange, "last-modified"),
-                digest=None if withheld else digest.hexdigest(),
+                etag=None if whole else _validator(exchange, "etag"),
+                last_modified=None if whole else _validator(exchange, "last-modified"),
+                digest=None if whole else digest.hexdigest(),
                 capture_id=row["fetch_id"],
                 capture_url=entry.url,
                 captured_at=self._answer.started,
@@ -135,6 +136,8 @@ class Visit:
         self._recorder.visit(
             replace(
                 self._visited(State.FETCHED),
+                reason=entry.reason if entry.state == State.FETCHED else None,
+                detail=entry.detail if entry.state == State.FETCHED else None,
                 etag=_validator(exchange, "etag") or entry.etag,
                 last_modified=_validator(exchange, "last-modified") or entry.last_modified,
             )

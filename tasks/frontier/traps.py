@@ -18,7 +18,8 @@ from tasks.frontier.url_shapes import GROWING, checksum, shape_of
 __all__ = ["TrapCounters", "trap_pattern"]
 
 WARM_UP = 24  # pages of a family taken on trust, unread
-SAMPLE_EVERY = 8  # once as many again have proved productive, and while it is out of debt
+PROOF = 8  # productive pages, after which it is read only by sample while it is out of debt
+SAMPLE_EVERY = 12
 REPAYMENT = 8  # so one good page in nine keeps a family open
 MANY_VARIANTS = 4
 MAX_FAMILIES = 64
@@ -123,7 +124,7 @@ class TrapCounters:
         family.pages += 1
         if family.pages <= WARM_UP:
             return True
-        trusted = family.productive >= WARM_UP and family.debt == 0 and not family.blanks
+        trusted = family.productive >= PROOF and family.debt == 0 and not family.blanks
         if trusted and family.pages % SAMPLE_EVERY:
             family.productive += 1
             return True
