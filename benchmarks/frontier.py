@@ -29,15 +29,17 @@ from tasks.query import query
 SEED = "http://127.0.0.1/"  # no request is made: the leases are written, and never worked
 BATCH = 10_000
 _QUEUED = """
-    SELECT *, 'https://' || host || '/articles/' || md5(n::TEXT)[:12] || '/' || n AS key, key AS url,
-        host AS domain, (md5_number_lower(host) % 256)::UTINYINT AS bucket, 'page' AS role,
+    SELECT *, 'https://' || host || '/articles/' || md5(n::TEXT)[:12] || '/' || n AS key,
+        key AS url, host AS domain,
+        (md5_number_lower(host) % 256)::UTINYINT AS bucket, 'page' AS role,
         $seed AS seed, 'queued' AS state, 3 AS depth, 0 AS hops, 0 AS failures, 0 AS misses,
         0.15 + (hash(n) % 1000) / 100 AS score, $now AS discovered_at, $now AS next_visit_at
     FROM (SELECT n, 'site' || n // 1000 || '.test' AS host FROM range($start, $stop) r(n))
     ORDER BY bucket, host, key
 """
 _VISITED = """
-    SELECT * REPLACE ('fetched' AS state, $now AS visited_at, $now + INTERVAL 1 DAY AS next_visit_at)
+    SELECT * REPLACE ('fetched' AS state, $now AS visited_at,
+        $now + INTERVAL 1 DAY AS next_visit_at)
     FROM urls
 """
 # Each visited page names one URL that is new, and one that is known.

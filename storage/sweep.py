@@ -34,8 +34,6 @@ def sweep(writer: Writer, grace: timedelta, *, archive: bool = False) -> Swept:
     files = writer.store.files
     if archive:
         delivery.accept_deliveries(writer)
-    # A stock DuckDB client finds its files through the catalog, which may lag a few commits.
-    catalog.refresh(writer.store, writer.manifest)
     found = files.list(manifest.FOLDER)
     recent = _recently_superseded(files, found, grace)
     found |= files.list("tables")
@@ -49,6 +47,8 @@ def sweep(writer: Writer, grace: timedelta, *, archive: bool = False) -> Swept:
     unused = found.keys() - current
     # Manifests sort early, so a sweep that is cut short leaves none that names a missing file.
     garbage = sorted(unused - spared)
+    if garbage:  # a stock DuckDB client finds its files through the catalog, which may lag
+        catalog.refresh(writer.store, writer.manifest)
     for path in garbage:
         files.delete(path)
     size, waiting = (sum(found[path].size for path in some) for some in (garbage, unused & spared))

@@ -6,6 +6,8 @@ one call, and each exits the moment its parent's end of the pipe closes.
 """
 
 import atexit
+import gc
+import importlib
 import logging
 import os
 import pickle
@@ -17,7 +19,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, TypeVar
@@ -29,7 +31,7 @@ T = TypeVar("T")
 _PYTHON = sys.executable, "-P", "-Wignore", "-c"
 _START = (
     "import sys; sys.path.insert(0, sys.argv[1]); import flows, storage, tasks; sys.path.pop(0);"
-    "sys.path.append(sys.argv[1]); from tasks.workers import serve; serve(*map(int, sys.argv[2:]))"
+    "sys.path.append(sys.argv[1]); from tasks.workers import serve; serve(*sys.argv[2:])"
 )
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
@@ -39,12 +41,12 @@ class WorkerLost(Exception):
 
 
 class Worker:
-    def __init__(self, niceness: int) -> None:
+    def __init__(self, module: str, niceness: int) -> None:
         ours, theirs = socket.socketpair()
         root = str(Path(__file__).parents[1])
         with theirs:
             self._process = subprocess.Popen(
-                [*_PYTHON, _START, root, str(theirs.fileno()), str(niceness)],
+                [*_PYTHON, _START, root, module, str(theirs.fileno()), str(niceness)],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -81,10 +83,10 @@ class Worker:
 
 
 class Pool:
-    """Lends out workers, starting one whenever none is idle."""
+    """Lends out workers, starting one whenever none is idle. Each begins by importing `module`."""
 
-    def __init__(self, niceness: int = 0) -> None:
-        self._niceness = niceness
+    def __init__(self, module: str = __name__, niceness: int = 0) -> None:
+        self._module, self._niceness = module, niceness
         self._idle: list[Worker] = []
         self._all: set[Worker] = set()
         self._lock = threading.Lock()
@@ -95,13 +97,19 @@ class Pool:
         with self._lock:
             self._all = {worker for worker in self._all if worker.alive}
             self._idle = [worker for worker in self._idle if worker in self._all]
-            worker = self._idle.pop() if self._idle else Worker(self._niceness)
+            worker = self._idle.pop() if self._idle else Worker(self._module, self._niceness)
             self._all.add(worker)
         try:
             yield worker
         finally:
             with self._lock:
                 self._idle.append(worker)
+
+    def prepare(self, count: int) -> None:
+        """Have workers start now, while the caller has other things to load."""
+        with ExitStack() as borrowed:
+            for _ in range(count):
+                borrowed.enter_context(self.borrow())
 
     def end_busy(self) -> None:
         """Cut short every call under way. Idle workers stay, for the next run in this process."""
@@ -115,19 +123,19 @@ class Pool:
             worker.end()
 
 
-FETCHERS = Pool()
+FETCHERS = Pool("tasks.fetch.lease_run")
 # A fetcher's pauses are timed, so it goes first when the cores are busy.
-PARSERS = Pool(niceness=5)
+PARSERS = Pool("tasks.extract.html.page", niceness=5)
 
 
-def serve(descriptor: int, niceness: int) -> None:
+def serve(module: str, descriptor: str, niceness: str) -> None:
     """The worker's side."""
-    os.nice(niceness)
+    os.nice(int(niceness))
     logging.disable(logging.WARNING)
     with suppress(ValueError, OSError):  # one kept-alive connection for each host of a lease
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
-    pipe = Connection(descriptor)
+    pipe = Connection(int(descriptor))
     calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
     def listen() -> None:
@@ -137,6 +145,9 @@ def serve(descriptor: int, niceness: int) -> None:
         os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
+    importlib.import_module(module)
+    gc.freeze()
+    gc.set_threshold(20_000)  # a page makes many short-lived objects, and few cycles
     with suppress(BrokenPipeError):
         while True:
             pipe.send(_answer(calls.get()))

@@ -71,7 +71,13 @@ def run(args: argparse.Namespace) -> int:
 def run_flow(request: "Request") -> "Summary":
     from flows.embedded import prefect_server
     from nightcrawl.progress import live_progress
+    from tasks.workers import FETCHERS, PARSERS
 
+    settings = request.settings
+    if not settings.dask:
+        if request.kind != "reprocess":
+            FETCHERS.prepare(min(settings.worker_count, len(request.seeds) or 2))
+        PARSERS.prepare(1 if settings.extract else 0)
     with live_progress() as show, prefect_server():
         from flows.crawl import crawl
 

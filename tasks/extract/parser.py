@@ -1,6 +1,5 @@
 """What runs in a parser process: one capture in, its text and fingerprints out."""
 
-import importlib
 import json
 import resource
 from contextlib import suppress
@@ -18,12 +17,10 @@ from tasks.fetch.replay import replay
 _MEMORY = 4 * 2**30
 
 
-@cache
 def warm_up() -> None:
-    """Pay for imports now, so that the first page's time limit does not."""
+    """Bound the process's memory. Waiting for this keeps start-up out of a page's time limit."""
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY, _MEMORY))
-    importlib.import_module("tasks.extract.html.page")
 
 
 def parse(store: str, sight: dict[str, Any], ignore: tuple[str, ...]) -> dict[str, Any]:

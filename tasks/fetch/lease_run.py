@@ -189,7 +189,7 @@ class LeaseRun:
         self._scratch.put("progress", progress.model_dump(mode="json"))
 
     def _mostly_starved(self) -> bool:
-        """Whether most hosts with URLs left in the frontier have run out of those they were given."""
+        """Whether most hosts with URLs left in the frontier have run out of those given."""
         hungry = [self._schedule.is_idle(host) for host in self._hosts.values() if host.has_more]
         return not self._discovery.woken and 2 * sum(hungry) > len(hungry)
 

@@ -1,10 +1,13 @@
 import re
 
+import pytest
 from markdown_it import MarkdownIt
 
 from flows import artifacts
 from storage.store import Store
 from tests.crawler import article
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_artifacts_tell_of_this_run_and_keep_crawled_text_as_text(crawler, site):

@@ -10,6 +10,8 @@ from storage.store import Store
 from tests.crawler import article
 from tests.mockserver import Page, Redirect, Server
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("seeds", "requests", "failures", "unreachable", "verdict"),

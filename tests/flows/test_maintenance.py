@@ -10,6 +10,8 @@ from storage.tables.crawl import FRONTIER
 from storage.writer import Writer
 from tests.aged import aged as aged
 
+pytestmark = pytest.mark.slow
+
 
 def test_it_waits_for_the_writer_then_compacts_scores_and_verifies(aged):
     settings = Settings(store=str(aged.folder), retention="150d")

@@ -26,6 +26,7 @@ def watching(crawler, site, path="/shop", **given):
     return crawler.request(watch=[watch], extract=False, **given).settings
 
 
+@pytest.mark.slow
 def test_passes_go_through_the_pipeline_to_a_webhook(crawler, site, shop):
     site.routes |= {"/old": Redirect("/shop", status=301), "/hook": Page("ok")}
     settings = watching(

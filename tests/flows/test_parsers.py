@@ -2,8 +2,13 @@
 
 import json
 
+import pytest
+
 from tests.crawler import Crawler, article, run_command
 from tests.mockserver import Page
+
+pytestmark = pytest.mark.slow
+
 
 PLUGIN = """
 import os, time

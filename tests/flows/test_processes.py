@@ -16,6 +16,9 @@ import pytest
 from tests.crawler import COMMAND, Crawler, article, run_command, wait_until
 from tests.mockserver import Page, Server, Stall
 
+pytestmark = pytest.mark.slow
+
+
 PAGES = 60
 
 
@@ -72,9 +75,7 @@ def assert_whole(store):
     assert listed == {str(p.relative_to(store.store)) for p in store.store.glob("warc/*/*")}
 
 
-@pytest.mark.parametrize(
-    "number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_commits_what_is_fetched_and_the_budget_resumes(store, chain, start, number):
     with Server("127.0.0.2") as stalled:
         stalled.routes["/robots.txt"] = Stall()
@@ -96,7 +97,7 @@ def test_a_signal_commits_what_is_fetched_and_the_budget_resumes(store, chain, s
     assert second["awaiting_text"] == 0 and min(pauses(chain)) >= 0.1
 
 
-@pytest.mark.parametrize("kills", [1, pytest.param(6, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kills", [1, 6])
 def test_after_kill_9_the_same_command_finishes(store, chain, start, kills):
     args, moments = (chain.url("/0"), "--delay", 0.1 * kills), random.Random(kills)
     for _ in range(kills):
@@ -115,7 +116,6 @@ def test_after_kill_9_the_same_command_finishes(store, chain, start, kills):
     assert store.column("SELECT outcome FROM runs") == ["finished"]
 
 
-@pytest.mark.slow
 def test_a_killed_worker_costs_only_its_lease(store, chain, start):
     process = start(chain.url("/0"), "--delay", 0.1)
     wait_until(lambda: len(chain.log) > 10)
@@ -142,7 +142,6 @@ def test_a_second_crawl_is_served_by_the_first_and_sql_answers_meanwhile(store, 
     assert max(Counter(site.paths()).values()) == 1
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_a_guest_takes_over_when_the_writer_ends(store, chain, start, number):
     with Server("127.0.0.2") as endless:
@@ -156,7 +155,6 @@ def test_a_guest_takes_over_when_the_writer_ends(store, chain, start, number):
     assert min(pauses(chain)) >= 0.2
 
 
-@pytest.mark.slow
 def test_a_full_disk_is_a_clear_error_and_the_store_stays_whole(store, chain):
     store.store.mkdir()
     mount = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", store.store]

@@ -8,6 +8,8 @@ import pytest
 from tests.crawler import article, prose
 from tests.mockserver import Bomb, CookieRedirect, Endless, Page, Redirect, Server, SlowDrip
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def other():
@@ -126,7 +128,8 @@ def test_hostile_bodies_cost_one_url_each(crawler, site):
         "/deep": Page("<div>" * 100_000 + "bottom"),
         "/fine": article("Fine"),
         "/sitemap.xml": Page(
-            f'<!DOCTYPE a [<!ENTITY e0 "x">{entities}]><urlset><url><loc>&e11;</loc></url></urlset>',
+            f'<!DOCTYPE a [<!ENTITY e0 "x">{entities}]>'
+            "<urlset><url><loc>&e11;</loc></url></urlset>",
             content_type="application/xml",
         ),
     }
@@ -156,7 +159,8 @@ def test_a_sitemap_finds_pages_and_its_dates_bring_a_visit_forward(crawler, site
 
 
 def test_requisites_are_archived_across_hosts_under_robots(crawler, site, other):
-    head = f"<link rel=stylesheet href={other.url('/s.css')}><script src={other.url('/no.js')}></script>"
+    head = f"<link rel=stylesheet href={other.url('/s.css')}>"
+    head += f"<script src={other.url('/no.js')}></script>"
     site.routes["/"] = article("Home", head=head)
     other.routes |= {
         "/robots.txt": Page("User-agent: *\nDisallow: /no", content_type="text/plain"),
@@ -227,7 +231,6 @@ def test_links_seed_weights_and_traffic_set_importance(crawler, site, tmp_path):
     assert sum(score.values()) == pytest.approx(5, rel=0.05)
 
 
-@pytest.mark.slow
 def test_over_many_nights_visits_follow_change(crawler, site):
     def answer(request):
         every = {"/d": 2, "/s": 1000}[request.path[:2]]

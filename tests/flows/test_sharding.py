@@ -42,6 +42,7 @@ def pages(server):
     return sorted(path for path in server.paths() if path != "/robots.txt")
 
 
+@pytest.mark.slow
 def test_exchange_hands_each_url_over_once_with_its_depth_and_scope(shards, ours, theirs, tmp_path):
     first, second = shards
     ours.routes["/"] = article("Home", theirs.url("/a"), theirs.url("/private"))

@@ -28,6 +28,7 @@ def test_bad_input_exits_2_and_makes_no_store(args, message, tmp_path, monkeypat
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_private_seed_from_standard_input_exits_1_with_the_remedy(site, tmp_path):
     seeds = f"# mine\nhttp://intranet.localhost:{site.port}/\nnot a url\n"
     result = run_command("crawl", "--seeds", "-", input=seeds, cwd=tmp_path)
@@ -42,7 +43,7 @@ def test_connect_works_beside_the_users_own_modules(tmp_path):
     (tmp_path / "tasks.py").write_text("MINE = 2")
     script = (
         "import storage, nightcrawl; con = nightcrawl.connect('crawl'); import tasks, storage as s;"
-        "print(con.sql('SELECT count(*) FROM documents').fetchone(), s.MINE, tasks.MINE)"
+        "print(con.sql('SELECT count(*) FROM documents').fetchall(), s.MINE, tasks.MINE)"
     )
     result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
-    assert result.stdout == b"(0,) 1 2\n", result.stderr
+    assert result.stdout == b"[(0,)] 1 2\n", result.stderr

@@ -10,6 +10,8 @@ from storage.verify import audit
 from storage.writer import Writer
 from tests.aged import aged as aged
 
+pytestmark = pytest.mark.slow
+
 
 def flip(path, offset):
     data = bytearray(path.read_bytes())
@@ -54,7 +56,6 @@ def test_each_damaged_file_is_named_though_no_view_can_be_made(aged):
     assert found[rotten].endswith(f"lost are captures of {aged.origin}/news")
 
 
-@pytest.mark.slow
 def test_purging_what_a_broken_record_held_mends_the_store(aged):
     where = "SELECT warc_file, warc_offset FROM fetches WHERE url LIKE '%/news' LIMIT 1"
     ((name, offset),) = aged.crawler.sql(where)
@@ -85,7 +86,6 @@ def test_purging_what_a_broken_record_held_mends_the_store(aged):
         (Revision(PAGES, mends=[Mend("true", {"key": "'k'"})]), ["more than once", "copies of"]),
     ],
 )
-@pytest.mark.slow
 def test_sound_files_that_disagree_are_found_out(aged, revision, problems):
     with Writer.open(aged.store) as writer:
         swap = revise(writer, [revision])
@@ -96,7 +96,6 @@ def test_sound_files_that_disagree_are_found_out(aged, revision, problems):
     assert (code, [problem for problem in problems if problem not in said]) == (1, [])
 
 
-@pytest.mark.slow
 def test_files_swept_meanwhile_are_not_taken_for_lost(aged, monkeypatch):
     def sweep_first(files, part, check=audit.fault_of):
         monkeypatch.setattr(audit, "fault_of", check)

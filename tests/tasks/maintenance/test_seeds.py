@@ -9,12 +9,13 @@ from storage.writer import Writer
 from tests.aged import aged as aged
 from tests.crawler import article, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 def states(aged):
     return {seed["url"]: seed["state"] for seed in json.loads(aged.run("seeds", "--json")[1])}
 
 
-@pytest.mark.slow
 def test_a_paused_seed_is_left_out_until_it_is_resumed(aged, prefect, site):
     site.routes["/"] = article("Third")
     Path("nightcrawl.toml").write_text(f'[[site]]\nseeds = ["{site.url("/")}"]')
