@@ -67,7 +67,11 @@ def pop(writer: Writer, job: Job, now: datetime) -> pa.Table:
         times = {"ends_at": now, "expires_at": now}
         return Lease(id="l", run_id="r", domains=domains, hosts=hosts, address_slots=8, **times)
 
-    found = survey(writer.con, job.demand, now, ready_by=now, busy=(), most_hosts=250)
+    size = sum(part.rows for part in writer.manifest.of(FRONTIER.name))
+    where = {"size": size, "start": job.survey.next_slice}
+    job.survey = found = survey(
+        writer.con, job.demand, now, ready_by=now, busy=(), most_hosts=250, **where
+    )
     grants = grant(writer.con, job.demand, now, found.ready, most_urls=BATCH)
     [written] = write_leases(writer, job.demand, now, partition(grants, 1), lease)
     return written.scratch(writer.store).get_table("urls")

@@ -16,7 +16,7 @@ from flows.summary import StopReason
 from storage.errors import NightcrawlError
 from storage.ids import new_id
 from storage.scratch import Scratch
-from storage.tables.crawl import RUNS
+from storage.tables.crawl import FRONTIER, RUNS
 from storage.writer import Writer
 from tasks.fetch.commit import prepare
 from tasks.fetch.task import fetch
@@ -120,6 +120,8 @@ class Fetching:
             busy=frozenset().union(*(flight.domains for flight in self.flights)),
             most_hosts=free * _HOSTS_A_LEASE,
             address_lanes=per_address if self._engine.slots > per_address else None,
+            size=sum(part.rows for part in self._writer.manifest.of(FRONTIER.name)),
+            start=job.survey.next_slice,
         )
         if not job.survey.ready:
             return []

@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 from storage.sql import load
 from storage.tables.table import TEXT, TEXTS
 from tasks.frontier.budget import Budget
+from tasks.frontier.entry import BUCKETS
 from tasks.frontier.rules import Rules
 from tasks.query import query
 from tasks.revisit import intervals
@@ -32,6 +33,8 @@ class Demand:
         name: str,
         now: datetime,
         tables: dict[str, pa.Table] | None = None,
+        *,
+        buckets: range = BUCKETS,
         **parameters: object,
     ) -> pa.Table:
         """Run a query of this folder that continues from due.sql."""
@@ -53,6 +56,8 @@ class Demand:
             load(__file__, "due") + load(__file__, name),
             given | (tables or {}),
             now=now,
+            first_bucket=buckets[0],
+            last_bucket=buckets[-1],
             retry_by=now + PATIENCE,
             started_at=self.started_at,
             refresh_before=self.started_at if self.refresh else None,

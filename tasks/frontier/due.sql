@@ -1,7 +1,7 @@
 -- The URLs that a run wants now, or will retry shortly. Other queries continue from here.
 -- Whether a URL belongs to the run is judged loosely; its lease applies the exact rules.
 WITH due AS NOT MATERIALIZED (
-    SELECT f.key, f.host, f.domain,
+    SELECT f.key, f.host, f.domain, f.score,
         CASE
             WHEN f.role = 'requisite' THEN 'requisite'
             WHEN f.role <> 'page' THEN 'listing'
@@ -19,7 +19,7 @@ WITH due AS NOT MATERIALIZED (
         ) AS retry_at
     FROM stored.frontier f
     LEFT JOIN domains d USING (domain)
-    WHERE f.next_visit_at IS NOT NULL
+    WHERE f.bucket BETWEEN $first_bucket AND $last_bucket AND f.next_visit_at IS NOT NULL
         AND f.rules IS DISTINCT FROM coalesce(d.rules, $general_rules)
         AND CASE
             WHEN f.visited_at IS NULL OR f.visited_at < $refresh_before THEN true

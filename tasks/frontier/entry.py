@@ -15,6 +15,7 @@ from tasks.reasons import Reason
 # These are PageRank's, so that the estimate made while crawling is on the same scale.
 BASE_SCORE = 0.15
 DAMPING = 0.85
+BUCKETS = range(256)  # a URL's is `key_hash(domain) % 256`
 
 
 class Role(StrEnum):

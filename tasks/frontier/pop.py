@@ -10,10 +10,12 @@ from storage.sql import load
 from storage.tables.table import TEXT
 from storage.writer import Writer
 from tasks.frontier.demand import Demand
+from tasks.frontier.entry import BUCKETS, key_hash
 from tasks.frontier.grants import Grant
 from tasks.frontier.lease import HostShare, Lease
 from tasks.frontier.shard import place_of
 from tasks.query import query
+from tasks.urls import domain_of
 
 LeaseMaker = Callable[[frozenset[str], dict[str, HostShare]], Lease]
 
@@ -34,9 +36,13 @@ def write_leases(
     most = max(urls for grant in grants for urls in grant.urls.values())
     popped = pa.Table.from_pylist([{"host": g.work.host, "follows": g.follows} for g in grants])
     leased = _column("domain", {domain for grant in grants for domain in grant.work.domains})
+    spread = [key_hash(domain_of(grant.work.host)) % len(BUCKETS) for grant in grants]
+    buckets = range(min(spread), max(spread) + 1)
+    within = {"first_bucket": buckets[0], "last_bucket": buckets[-1]}
+    lanes = {"wanted": pa.Table.from_pylist(wanted)}
     tables = {
-        "urls": demand.ask(con, "take", now, {"wanted": pa.Table.from_pylist(wanted)}, most=most),
-        "known": query(con, load(__file__, "known"), {"popped": popped}),
+        "urls": demand.ask(con, "take", now, lanes, buckets=buckets, most=most),
+        "known": query(con, load(__file__, "known"), {"popped": popped}, **within),
         "robots": query(con, load(__file__, "robots"), {"leased": leased}),
     }
     hosts = query(con, load(__file__, "hosts"), {"leased": leased})

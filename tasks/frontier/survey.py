@@ -1,18 +1,20 @@
 """Which hosts have work that can be leased now, and what keeps the others waiting."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import Any
 
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from tasks.frontier.demand import PATIENCE, Demand
-from tasks.frontier.entry import key_hash
+from tasks.frontier.entry import BUCKETS, key_hash
 from tasks.urls import domain_of
 
 # A host's ordinary pause, such as a long Crawl-delay, is waited out up to this long.
 _LONGEST_PAUSE = timedelta(minutes=15)
+_ROWS_A_SLICE = 500_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,8 @@ class Work:
 @dataclass(slots=True)
 class Survey:
     ready: list[Work] = field(default_factory=list)
-    queued: int = 0  # due URLs, on every host
+    queued: int = 0  # due URLs on every host; an estimate if only some slices were read
+    next_slice: int = 0
     blocked: bool = False  # some work waits for another lease to end
     wake_at: datetime | None = None  # when more will be ready
     deferred: int = 0  # URLs on hosts that this run will not wait for
@@ -46,10 +49,28 @@ def survey(
     busy: Container[str],
     most_hosts: int,
     address_lanes: int | None = None,
+    size: int = 0,
+    start: int = 0,
 ) -> Survey:
-    hosts = demand.ask(con, "survey", now)
-    found = Survey(queued=pc.sum(hosts["urls"], min_count=0).as_py())
-    for row in (row for batch in hosts.to_batches(1024) for row in batch.to_pylist()):
+    """Read slices of a frontier of `size` rows, from number `start`, until there are hosts enough.
+
+    A page budget is shared among all hosts, so with one the frontier is read as a whole.
+    """
+    count = min(max(1, size // _ROWS_A_SLICE), len(BUCKETS)) if demand.budget.left is None else 1
+    found = Survey()
+
+    def rows() -> Iterator[dict[str, Any]]:
+        urls = 0
+        for step in range(count):
+            n = (start + step) % count
+            buckets = BUCKETS[n * len(BUCKETS) // count : (n + 1) * len(BUCKETS) // count]
+            hosts = demand.ask(con, "survey", now, buckets=buckets)
+            urls += pc.sum(hosts["urls"], min_count=0).as_py()
+            found.queued, found.next_slice = urls * count // (step + 1), n + 1
+            for batch in hosts.to_batches(1024):
+                yield from batch.to_pylist()
+
+    for row in rows():
         domains = frozenset([row["domain"], *map(domain_of, row["borrows"] or ())])
         if address_lanes and row["address"]:
             # More leases than an address has slots: at most one lease to each of its slots.

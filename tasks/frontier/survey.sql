@@ -9,7 +9,7 @@ FROM (
         count(*) FILTER (lane = 'requisite' AND retry_at IS NULL) AS requisite,
         count(*) AS urls,
         min(coalesce(retry_at, $now)) AS work_at,
-        max(priority) AS best
+        max(score) AS best
     FROM due GROUP BY host, domain
 ) w
 LEFT JOIN stored.hosts h USING (host)
