@@ -36,6 +36,7 @@ from tasks.revisit.task import revisit
 
 _COMMIT_EVERY = 10.0  # seconds; a commit's cost is mostly fixed
 _ROWS_A_COMMIT = 5000
+_ROWS_WHEN_STOPPING = 300
 
 
 @dataclass(eq=False)
@@ -88,12 +89,17 @@ class Extracting:
         for part, scratch, future in zip(parts, scratches, futures, strict=True):
             self._watch(part, _Ticket(scratch, future))
 
-    def collect(self, job: Job, jobs: list[Job], *, now: bool = False) -> None:
-        """Commit the job's finished batches, when enough time or work has gathered."""
+    def collect(self, job: Job, jobs: list[Job], *, stopping: bool = False) -> None:
+        """Commit the job's finished batches, when enough time or work has gathered.
+
+        A run that is stopping commits at once, and only as much as takes a moment.
+        """
         waiting, ready, rows = self.work_of(job), [], 0
         for part in waiting:
             ticket = self._tickets.get(part)
             if not (ticket and ticket.done.is_set()) or rows >= _ROWS_A_COMMIT:
+                break
+            if stopping and rows + part.rows > _ROWS_WHEN_STOPPING:
                 break
             result = ticket.future.result(raise_on_failure=False)
             if result is not True:
@@ -101,7 +107,8 @@ class Extracting:
             ready.append(part)
             rows += part.rows
         last = job.stop_reason and len(ready) == len(waiting)
-        if ready and (now or last or rows >= _ROWS_A_COMMIT or time.monotonic() >= self._commit_at):
+        enough = rows >= _ROWS_A_COMMIT or time.monotonic() >= self._commit_at
+        if ready and (stopping or last or enough):
             tables = [self._tickets[part].scratch.get_table("rows") for part in ready]
             commit_text(self._writer, job, jobs, pa.concat_tables(tables), ready)
             self._forget(ready)

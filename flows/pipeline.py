@@ -97,7 +97,8 @@ class Pipeline:
         for job, batch in self._fetching.collect():
             self._extracting.note(job, batch.parts)
         for job in self._jobs:
-            self._extracting.collect(job, self._jobs)
+            if not self._stop.is_set():
+                self._extracting.collect(job, self._jobs)
 
     def _hand_out(self, job: Job) -> None:
         if job.seconds_allowed <= 0 and not job.stop_reason:
@@ -124,7 +125,7 @@ class Pipeline:
         self._fetching.signal(STOP, job)
 
     def _drop_text(self, job: Job) -> None:
-        self._extracting.collect(job, self._jobs, now=True)
+        self._extracting.collect(job, self._jobs, stopping=True)
         self._extracting.abandon(job)
 
     def _see_to_guests(self) -> None:
