@@ -42,7 +42,7 @@ def after_run(writer: Writer, job: Job, stop: threading.Event, *, recovered: boo
         pages = sum(part.rows for part in writer.manifest.of("pages") if not part.delta)
         if settings.traffic or job.counts["new"] + job.counts["changed"] > _RESCORE_AFTER * pages:
             starts = job.demand.rules.starts
-            weights = {key: s.site.weight if s and s.site else 1.0 for key, s in starts.items()}
+            weights = {key: scope.weight for key, scope in starts.items() if scope}
             rescore(writer, weights, settings.traffic, stop)
     # Watches make many small runs, and a sweep reads every recent manifest.
     if recovered or not job.request.pages or is_overdue(writer, settings.reader_grace):

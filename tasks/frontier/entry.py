@@ -15,6 +15,9 @@ from tasks.reasons import Reason
 # These are PageRank's, so that the estimate made while crawling is on the same scale.
 BASE_SCORE = 0.15
 DAMPING = 0.85
+# A seed starts as a home page would rank. With less, the base scores that add up along a chain of
+# "next" links outweigh it, and the crawl runs down the chain.
+SEED_SCORE = 20.0
 BUCKETS = range(256)  # a URL's is `key_hash(domain) % 256`
 
 

@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 from storage.sql import load
 from storage.tables.crawl import VISIT_COLUMNS
 from storage.tables.table import TEXT, Table
-from tasks.frontier.entry import BASE_SCORE, FOUND, Found, Role, to_rows
+from tasks.frontier.entry import BASE_SCORE, FOUND, SEED_SCORE, Found, Role, to_rows
 from tasks.frontier.rules import Rules
 from tasks.query import query
 from tasks.revisit.hints import trusted_hosts
@@ -44,7 +44,7 @@ def admit(con: DuckDBPyConnection, urls: Iterable[str], rules: Rules, now: datet
         # A page wanted only for itself is no seed: to other runs it is as if one link away.
         seed, depth = (scope.seed, 0) if scope else (None, 1)
         found[key] = Found(key, url, host, domain_of(host), Role.PAGE, seed, depth, now)
-        found[key].gain = (scope.site.weight if scope.site else 1.0) if scope else 0.0
+        found[key].gain = SEED_SCORE * scope.weight if scope else 0.0
     return fold(con, to_rows(FOUND, list(found.values())), VISITS.rows([]))
 
 

@@ -27,8 +27,11 @@ met_again AS (
             AND k.host IN (SELECT host FROM trusted),
             false) AS announced,
         coalesce(s.wanted AND s.depth < k.depth, false) AS nearer,
-        -- A seed is given at every run, and must not gain by that.
-        CASE WHEN s.discovered_from IS NULL THEN greatest(k.score, s.gain) ELSE k.score + s.gain
+        CASE
+            WHEN s.discovered_from IS NOT NULL THEN k.score + s.gain
+            -- A seed is given at every run, and gains by that only until it has been fetched.
+            WHEN k.capture_id IS NULL THEN greatest(k.score, s.gain)
+            ELSE k.score
         END AS score
     FROM known k LEFT JOIN sighted s USING (key)
 ),

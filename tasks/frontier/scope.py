@@ -35,6 +35,10 @@ class Scope:
         return found
 
     @property
+    def weight(self) -> float:
+        return self.site.weight if self.site else 1.0
+
+    @property
     def since(self) -> datetime | None:
         day = self.site and self.site.since
         return datetime.combine(day, time(), UTC) if day else None
