@@ -92,10 +92,10 @@ def response(store: Store, con: DuckDBPyConnection, fetch: Row) -> "Replayed":
     from tasks.fetch.replay import replay
 
     url = fetch["url"]
-    if fetch["outcome"] == "withheld":
-        raise NightcrawlError(f"The body of {url} was not kept: {fetch['error'] or 'noarchive'}.")
     if fetch["refers_to"]:
         fetch = ask_one(con, "fetch", fetch_id=fetch["refers_to"])
+    if fetch.get("outcome") == "withheld":
+        raise NightcrawlError(f"The body of {url} was not kept: {fetch['error'] or 'noarchive'}.")
     if not fetch.get("warc_file"):
         raise NightcrawlError(f"That capture of {url} is no longer in the archive.")
     place = Place(fetch["warc_file"], fetch["warc_offset"], fetch["warc_length"])

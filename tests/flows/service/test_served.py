@@ -201,9 +201,10 @@ def test_prefect_yaml_with_a_process_work_pool(api, configure, site, tmp_path):
     assert [[api.deployment(name)[field] for field in shown] for name in NAMES] == before
     nightly = api.start("nightly")
     worker = [PREFECT, "worker", "start", "--pool", "nightcrawl"]
-    with running(worker, tmp_path, tmp_path / "worker.log", env):
+    with running(worker, tmp_path, tmp_path / "worker.log", env) as process:
         assert api.end_of(nightly) == ("COMPLETED", "3 page requests; done.")
         assert api.end_of(maintenance := api.start("maintenance"))[0] == "COMPLETED"
+        process.kill()  # Prefect's worker does not always end on SIGTERM
     assert api.artifacts(nightly)["nightly-progress"] == 100
     assert list(api.artifacts(maintenance)) == ["maintenance-summary"]
     with nightcrawl.connect(folder / "crawl") as con:

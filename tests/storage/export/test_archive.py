@@ -76,6 +76,7 @@ def crawled(prefect, tmp_path_factory):
         "SELECT url, outcome FROM fetches WHERE refers_to NOTNULL AND role = 'page' ORDER BY 1"
     ) == [
         (site.url("/"), "not_modified"),
+        (site.url("/private"), "not_modified"),
         (site.url("/recoded"), "unchanged"),
         (site.url("/same?b=1&a=2"), "unchanged"),
     ]
