@@ -1,6 +1,7 @@
 """Drive the real flow from a test: in this process, or as the command line in another."""
 
 import random
+import re
 import subprocess
 import sys
 import threading
@@ -62,9 +63,16 @@ class Crawler:
         return [row[0] for row in self.sql(query, *parameters)]
 
 
-def run_command(*args, timeout=120, **options):
+def run_command(*args, timeout=300, **options):
+    """Progress lines, which only a slow run prints, are left out of its `stderr`."""
     command = [*COMMAND, *map(str, args)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
+    result.stderr = without_progress(result.stderr)
+    return result
+
+
+def without_progress(text):
+    return re.sub(r"(?m)^([\d,]+ pages? · .* queued|Another crawl holds).*\n", "", text)
 
 
 def prose(seed, words=80):

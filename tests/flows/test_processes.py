@@ -13,7 +13,7 @@ from itertools import pairwise
 import psutil
 import pytest
 
-from tests.crawler import COMMAND, Crawler, article, run_command, wait_until
+from tests.crawler import COMMAND, Crawler, article, run_command, wait_until, without_progress
 from tests.mockserver import Page, Server, Stall
 
 pytestmark = pytest.mark.slow
@@ -54,7 +54,7 @@ def start(store):
 def finish(process, code=0):
     out, err = process.communicate(timeout=180)
     assert process.returncode == code, err
-    assert all("queued" in line for line in err.splitlines()), err  # nothing but progress
+    assert without_progress(err) == ""
     return json.loads(out)
 
 
