@@ -14,16 +14,11 @@ from pathlib import Path
 import pytest
 
 from tests.crawler import wait_until
+from tests.outside import need
 
 BUCKET = "crawls"
 _TOOLS = Path(__file__).parents[1] / ".ci/tools/seaweedfs/bin"
 _DIES_WITH_US = ["setpriv", "--pdeathsig", "KILL"] if shutil.which("setpriv") else []
-
-
-def need(found, what):
-    if not found:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
-    return found
 
 
 def free_ports(count):

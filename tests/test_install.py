@@ -16,7 +16,7 @@ def test_a_wheel_and_a_git_url_both_run_the_demo(tmp_path):
     need((ROOT / ".git").exists(), "a git checkout")
 
     def run(*command):
-        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=1800)
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from datetime import UTC, datetime, timedelta
+from importlib.util import find_spec
 from pathlib import Path
 from subprocess import run
 
@@ -13,6 +14,7 @@ import pytest
 import nightcrawl
 from tests.crawler import article, run_command
 from tests.mockserver import Page, Server
+from tests.outside import need
 from tests.served import chain, poll, project, running, serving
 
 pytestmark = pytest.mark.slow
@@ -138,10 +140,7 @@ def test_a_mistake_in_the_config_fails_the_next_run_with_advice(api, configure):
 
 def test_the_form_in_a_browser(api, configure, site, tmp_path):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if os.environ.get("CI") != "true":
-        pytest.importorskip("playwright")
-        if not chromium:
-            pytest.skip("Chromium is not installed")
+    need(chromium and find_spec("playwright"), "Chromium and Playwright")
     from playwright.sync_api import expect, sync_playwright
 
     title = "Ferries | `late` <b>again</b> [click](/x) www.example.test"

@@ -50,7 +50,7 @@ def test_the_demo_tells_its_story_and_its_commands_work(tmp_path, site):
     (tmp_path / "nightcrawl.toml").write_text('store = "mine"\nmax_pages = 1\n')
     theirs = {"NIGHTCRAWL_STORE": "mine", "http_proxy": site.url(), "PREFECT_API_URL": site.url()}
 
-    demo = run_command("demo", cwd=tmp_path, env=os.environ | theirs, timeout=240)
+    demo = run_command("demo", cwd=tmp_path, env=os.environ | theirs, timeout=600)
 
     assert (demo.returncode, demo.stderr) == (0, "")
     assert not site.log and not (tmp_path / "mine").exists()

@@ -4,7 +4,6 @@ import gzip
 import hashlib
 import io
 import json
-import os
 import re
 import shutil
 import socket
@@ -24,6 +23,7 @@ from nightcrawl.cli import main
 from storage.export import wacz
 from tests.crawler import Crawler, article, prose, wait_until
 from tests.mockserver import Page, Sequence, Server
+from tests.outside import need
 
 pytestmark = pytest.mark.slow
 
@@ -164,9 +164,7 @@ def test_a_damaged_warc_is_named_and_nothing_is_written(crawled, tmp_path, capsy
 
 
 def tool(name):
-    if not (TOOLS / name).exists():
-        missing = f"{name} is not installed; .ci/archive-tools.txt says how"
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(missing)
+    need((TOOLS / name).exists(), f"{name}; .ci/archive-tools.txt says how to install it")
     return TOOLS / name
 
 
