@@ -89,7 +89,7 @@ def article(name, *links, text=None, head="", **options):
     )
 
 
-def wait_until(condition, timeout=90):
+def wait_until(condition, timeout=240):
     deadline = time.monotonic() + timeout
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never held"

@@ -32,7 +32,7 @@ def test_a_page_that_hangs_or_kills_its_parser_loses_only_its_text(site, tmp_pat
     (plugins / "entry_points.txt").write_text("[nightcrawl.handlers]\nmoody = moody:Moody\n")
     (plugins.parent / "moody.py").write_text(PLUGIN)
     monkeypatch.setenv("PYTHONPATH", str(plugins.parent))
-    monkeypatch.setenv("NIGHTCRAWL_EXTRACT_TIMEOUT", "4")
+    monkeypatch.setenv("NIGHTCRAWL_EXTRACT_TIMEOUT", "8")
     # The user's own modules of these names must not be mistaken for the crawler's.
     for name in ("tasks.py", "storage.py", "flows/__init__.py"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
@@ -47,7 +47,7 @@ def test_a_page_that_hangs_or_kills_its_parser_loses_only_its_text(site, tmp_pat
     assert json.loads(result.stdout)["new"] == 5
     store = Crawler(tmp_path / "crawl")
     problems = dict(store.sql("SELECT url, metadata ->> 'problem' FROM pages WHERE text = ''"))
-    assert "took over 4 s" in problems.pop(site.url("/hang"))
+    assert "took over 8 s" in problems.pop(site.url("/hang"))
     assert "code 1" in problems.pop(site.url("/crash"))
     assert "ZeroDivisionError" in problems.pop(site.url("/raise"))
     assert store.column("SELECT text FROM documents WHERE url LIKE '%fine'") == ["It says 0.25"]

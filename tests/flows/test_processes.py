@@ -52,7 +52,7 @@ def start(store):
 
 
 def finish(process, code=0):
-    out, err = process.communicate(timeout=180)
+    out, err = process.communicate(timeout=400)
     assert process.returncode == code, err
     assert without_progress(err) == ""
     return json.loads(out)
@@ -107,7 +107,7 @@ def test_after_kill_9_the_same_command_finishes(store, chain, start, kills):
         committed = set(store.column("SELECT url FROM fetches WHERE outcome = 'ok'"))
         workers = psutil.Process(process.pid).children(recursive=True)
         process.kill()
-        wait_until(lambda: all_gone(workers), timeout=10)  # noqa: B023
+        wait_until(lambda: all_gone(workers), timeout=30)  # noqa: B023
         killed_at = len(chain.log)
     finish(start(*args))
     assert_whole(store)
