@@ -66,6 +66,7 @@ def test_robots_txt_is_read_again_after_a_day(crawler, site):
     assert site.paths() == ["/robots.txt", "/robots.txt", "/"]
 
 
+@pytest.mark.slow
 def test_retry_after_in_seconds_or_as_a_date(crawler, site, other):
     def by_date(_):
         now = time.time()
@@ -81,6 +82,7 @@ def test_retry_after_in_seconds_or_as_a_date(crawler, site, other):
     assert min(gap_after(site, "/"), gap_after(other, "/")) >= 3
 
 
+@pytest.mark.slow
 def test_a_long_retry_after_outlasts_the_run_and_a_refresh(crawler, site):
     site.routes["/"] = article("Home", "/a", "/b")
     site.routes["/a"] = Sequence(Page(status=429, headers={"Retry-After": "7200"}), article("A"))
@@ -92,6 +94,7 @@ def test_a_long_retry_after_outlasts_the_run_and_a_refresh(crawler, site):
     assert crawler(sitemaps=False).new == 2
 
 
+@pytest.mark.slow
 def test_an_unreachable_robots_txt_parks_the_site_until_a_later_night(crawler):
     with ExitStack() as servers:
         sites = [servers.enter_context(Server(f"127.0.0.{n}")) for n in (1, 2, 3)]
@@ -109,6 +112,7 @@ def test_an_unreachable_robots_txt_parks_the_site_until_a_later_night(crawler):
         assert crawler().new == 3
 
 
+@pytest.mark.slow
 def test_errors_slow_a_host_and_a_failing_page_is_tried_three_times(crawler, site):
     site.routes["/"] = article("Home", "/broken", "/fine")
     site.routes["/broken"] = Page(status=500)
@@ -127,6 +131,7 @@ def test_rising_latency_lengthens_the_pause(crawler, site):
     assert gap_after(site, "/") >= 0.8
 
 
+@pytest.mark.slow
 def test_robots_txt_redirects_are_followed_five_times_and_politely(crawler, site, other):
     site.routes["/robots.txt"] = Redirect("/1")
     site.routes |= {f"/{n}": Redirect(f"/{n + 1}") for n in (1, 2, 3)}
@@ -178,6 +183,7 @@ def test_pages_and_links_can_opt_out(crawler, site):
     assert crawler.column(titles.format("pages WHERE true")) == ["Beyond", "Nofollow", "Noindex"]
 
 
+@pytest.mark.slow
 def test_hosts_on_one_address_share_its_slots(crawler, site):
     site.fallback = article("Any", latency=0.15)
     seeds = [f"http://h{n}.localhost:{site.port}/" for n in range(24)]
@@ -186,6 +192,7 @@ def test_hosts_on_one_address_share_its_slots(crawler, site):
     assert 1 < max(at_once) <= 8
 
 
+@pytest.mark.slow
 def test_a_stalled_host_does_not_hold_up_the_others_in_its_lease(crawler, site, other):
     other.routes["/"] = Stall()
     site.fallback = lambda request: article(request.path, f"/{int(request.path[1:]) + 1}")
@@ -201,6 +208,7 @@ def test_a_stalled_host_does_not_hold_up_the_others_in_its_lease(crawler, site, 
     assert min(gaps(site)) >= 0.2
 
 
+@pytest.mark.slow
 def test_the_guard_covers_links_redirects_sitemaps_and_robots_redirects(crawler, site, other):
     with Server("127.0.0.3") as third:
         site.routes["/robots.txt"] = robots(f"Sitemap: {other.url('/map.xml')}")
