@@ -13,8 +13,10 @@ from nightcrawl.explore.ask import reading
 from nightcrawl.progress import live_progress
 from storage.errors import NightcrawlError
 from storage.store import Store
+from tasks.workers import FETCHERS, PARSERS
 
 NIGHTS = 4
+_WATCHED = (0, 2)  # a baseline, and one pass that finds a price drop and a sell-out
 
 
 def run_demo(store: Store, place: str) -> None:
@@ -25,6 +27,8 @@ def run_demo(store: Store, place: str) -> None:
         print(narration.opening(web, NIGHTS), flush=True)
         web.started -= timedelta(days=NIGHTS - 1)
         settings = _settings(store, web)
+        FETCHERS.prepare(1)
+        PARSERS.prepare(1)
         with prefect_server():
             for web.night in range(NIGHTS):
                 _night(store, web, settings)
@@ -45,7 +49,7 @@ def _night(store: Store, web: DemoWeb, settings: Settings) -> None:
             raise KeyboardInterrupt
         if summary.outcome == "failed":
             raise NightcrawlError(f"The demo's crawl failed. {summary.error}")
-        if run_monitor(settings, clock_offset=offset).interrupted:
+        if web.night in _WATCHED and run_monitor(settings, clock_offset=offset).interrupted:
             raise KeyboardInterrupt
     with reading(store) as con:
         print(narration.night(con, web.night, began, summary), flush=True)

@@ -84,7 +84,7 @@ def _runs(status: Status) -> str:
         (
             f"{run['started_at']:%Y-%m-%d %H:%M}",
             run["kind"],
-            duration(run["seconds"]),
+            duration(run["seconds"] or 0),
             *(run[name] for name in _COUNTS),
             ending(run),
         )
