@@ -207,4 +207,4 @@ def test_prefect_yaml_with_a_process_work_pool(api, configure, site, tmp_path):
     assert api.artifacts(nightly)["nightly-progress"] == 100
     assert list(api.artifacts(maintenance)) == ["maintenance-summary"]
     with nightcrawl.connect(folder / "crawl") as con:
-        assert con.sql("SELECT count(*) FROM pages").fetchone() == (3,)
+        assert con.sql("SELECT count(*) FROM pages").fetchall() == [(3,)]
