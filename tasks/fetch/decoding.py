@@ -1,12 +1,12 @@
 """Undoing content codings, in bounded memory."""
 
-import zlib
 from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from typing import Any
 
 import brotli
 import zstandard
+from isal import isal_zlib as zlib  # inflates twice as fast
 
 from tasks.fetch.content_type import looks_like_text
 from tasks.fetch.exchange import FetchError

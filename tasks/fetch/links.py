@@ -1,31 +1,25 @@
 """What the fetch worker needs from a page at once: its links and its wishes for robots."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
+from turbohtml import Token, tokenize
+
 from tasks.charset import decode
 from tasks.fetch.directives import AGENT, meta_directives
-from tasks.fetch.markup import (
-    Scanner,
-    href_of,
-    parse_attributes,
-    plain_text,
-    unescape,
-    visible_text,
-)
+from tasks.fetch.markup import FALLBACKS, START, TEXT, UNREAD, visible_text
 from tasks.urls import resolve
 
 MAX_ANCHOR = 200
-_MAX_ANCHOR_MARKUP = 8192
+_MAX_ANCHOR_TEXT = 4096  # before its white space is folded
 _MAX_BASE = 2048  # a base is copied into every link, so a huge one multiplies
 
-_PAGES = Scanner(["a", "area", "frame", "link", "meta", "base", "noscript", "/noscript"])
-_EVERY_TAG = Scanner(["*", "/noscript"])  # any tag may have a style attribute
-_ANCHOR_END = re.compile(r"</[aA][\s>]")
+_HOLDERS = UNREAD | FALLBACKS
+_WANTED = _HOLDERS | {"a", "area", "frame", "link", "meta", "base"}
 
 _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+xml"}
 _PAGE_TYPES = {"", "text/html", "application/xhtml+xml"}
@@ -37,7 +31,6 @@ _REQUISITE_SOURCES = {
     "input": ("src",),
     "video": ("poster",),
 }
-_META_FOR_ROBOTS = re.compile(f"robots|refresh|{AGENT}")
 _REFRESH = re.compile(r"\s*([\d.]+)[\s;,]*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.*))", re.I | re.S)
 _SRCSET = re.compile(r"([^\s,]\S*)(?:(?<=,)|[^,]*)")
 _CSS_URL = re.compile(
@@ -131,26 +124,37 @@ class _Findings:
         self.references: dict[str, _Mention] = {}
         self.directives: set[str] = set()
         self.base = self.canonical = self.refresh = ""
-        self._in_noscript = False
 
-    def read(self, page: str) -> None:
-        anchor: str | None = None  # the attributes of the <a> that is open
-        inside = ""
-        for passed, name, source, raw in (_EVERY_TAG if self.requisites else _PAGES).scan(page):
-            if anchor is not None:
-                end = _ANCHOR_END.search(passed)
-                inside += passed[: end.start()] if end else passed
-                if end or name == "a" or len(inside) > _MAX_ANCHOR_MARKUP:
-                    self._hyperlink(anchor, inside)
-                    anchor = None
-            if name == "a":
-                anchor, inside = source, ""
-            else:
-                self._other_tag(name, source)
-            if self.requisites and (source or raw):
-                self._requisites(name, parse_attributes(source), raw)
-        if anchor is not None:
-            self._hyperlink(anchor, inside)
+    def read(self, markup: str, *, fallback: bool = False) -> None:
+        """The loop runs thousands of times a page, and most tokens must leave it at once."""
+        anchor: Token | None = None  # the <a> that is open
+        holder, words, every_tag = "", "", self.requisites
+        for token in tokenize(markup):
+            if (tag := token.tag) is None:
+                if holder:
+                    self._held(holder, token, fallback)
+                    holder = ""
+                elif anchor and token.type is TEXT and len(words) < _MAX_ANCHOR_TEXT:
+                    words += token.data or ""
+            elif tag in _WANTED or every_tag:
+                opens = token.type is START
+                holder = tag if opens and tag in _HOLDERS else ""
+                if tag == "a":
+                    if anchor:
+                        self._hyperlink(anchor, words)
+                    anchor, words = token if opens else None, ""
+                elif opens:
+                    self._other_tag(tag, token, fallback)
+                if every_tag and opens:
+                    self._requisites(tag, dict(token.attrs or ()))
+        if anchor:
+            self._hyperlink(anchor, words)
+
+    def _held(self, holder: str, text: Token, fallback: bool) -> None:
+        if holder in FALLBACKS and not fallback:
+            self.read(text.data or "", fallback=True)
+        elif holder == "style" and self.requisites:
+            self._add_requisites(_css_references(text.data or ""))
 
     def _add(self, href: str, anchor: str = "", nofollow: bool = False, role: str = "page") -> None:
         href = href.partition("#")[0]
@@ -158,31 +162,28 @@ class _Findings:
         earlier = self.references.get(href)
         self.references[href] = _merge(earlier, mention) if earlier else mention
 
-    def _hyperlink(self, source: str, inside: str) -> None:
-        href = href_of(source)
+    def _hyperlink(self, token: Token, words: str) -> None:
+        href = token.attr("href")
         if href and href[0] != "#":
-            rel = parse_attributes(source).get("rel", "") if "nofollow" in source.lower() else ""
-            words = plain_text(inside[:_MAX_ANCHOR_MARKUP])[:MAX_ANCHOR]
-            self._add(unescape(href), words, "nofollow" in rel.lower())
+            anchor = " ".join(words[:_MAX_ANCHOR_TEXT].split())[:MAX_ANCHOR]
+            self._add(href, anchor, "nofollow" in _lower(token, "rel"))
 
-    def _other_tag(self, name: str, source: str) -> None:
-        match name:
-            case "meta" if _META_FOR_ROBOTS.search(source.lower()):
-                self._meta(parse_attributes(source))
-            case "link" if href := href_of(source):
-                self._link(unescape(href), parse_attributes(source))
+    def _other_tag(self, tag: str, token: Token, fallback: bool) -> None:
+        match tag:
+            case "meta":
+                self._meta(token, fallback)
+            case "link" if href := token.attr("href"):
+                self._link(href, token)
             case "area":
-                self._hyperlink(source, parse_attributes(source).get("alt", ""))
-            case "frame" | "iframe" if src := parse_attributes(source).get("src"):
-                self._add(unescape(src))
+                self._hyperlink(token, token.attr("alt") or "")
+            case "frame" | "iframe" if src := token.attr("src"):
+                self._add(src)
             case "base":
-                self.base = self.base or unescape(href_of(source))
-            case "noscript" | "/noscript":
-                self._in_noscript = name == "noscript"
+                self.base = self.base or token.attr("href") or ""
 
-    def _link(self, href: str, attributes: dict[str, str]) -> None:
-        rels = set(attributes.get("rel", "").lower().split())
-        media_type = unescape(attributes.get("type", "")).partition(";")[0].strip().lower()
+    def _link(self, href: str, token: Token) -> None:
+        rels = set(_lower(token, "rel").split())
+        media_type = _lower(token, "type").partition(";")[0].strip()
         if "canonical" in rels:
             self.canonical = self.canonical or href
         elif rels & _REQUISITE_RELS:
@@ -195,26 +196,31 @@ class _Findings:
         elif rels & _PAGE_RELS and media_type in _PAGE_TYPES:
             self._add(href, nofollow="nofollow" in rels)
 
-    def _meta(self, attributes: dict[str, str]) -> None:
-        content = attributes.get("content", "")
-        if attributes.get("name", "").strip().lower() in ("robots", AGENT):
-            self.directives |= meta_directives(content)
-        elif attributes.get("http-equiv", "").strip().lower() == "refresh":
-            refresh = _REFRESH.match(unescape(content))
+    def _meta(self, token: Token, fallback: bool) -> None:
+        if _lower(token, "name") in ("robots", AGENT):
+            self.directives |= meta_directives(token.attr("content") or "")
+        elif _lower(token, "http-equiv") == "refresh":
+            refresh = _REFRESH.match(token.attr("content") or "")
             if refresh and (href := "".join(refresh.groups("")[1:]).strip()):
                 self._add(href)
                 immediate = not refresh[1].partition(".")[0].strip("0")
-                if immediate and not self._in_noscript:
+                if immediate and not fallback:
                     self.refresh = self.refresh or href
 
-    def _requisites(self, name: str, attributes: dict[str, str], raw: str) -> None:
-        hrefs = [unescape(attributes.get(key, "")) for key in _REQUISITE_SOURCES.get(name, ())]
+    def _requisites(self, tag: str, attributes: dict[str, str]) -> None:
+        hrefs = [attributes.get(key, "") for key in _REQUISITE_SOURCES.get(tag, ())]
         if "srcset" in attributes:
-            hrefs += (href.rstrip(",") for href in _SRCSET.findall(unescape(attributes["srcset"])))
+            hrefs += (href.rstrip(",") for href in _SRCSET.findall(attributes["srcset"]))
         if "style" in attributes:
-            hrefs += _css_references(unescape(attributes["style"]))
-        if name == "style":
-            hrefs += _css_references(raw)
+            hrefs += _css_references(attributes["style"])
+        self._add_requisites(hrefs)
+
+    def _add_requisites(self, hrefs: Iterable[str]) -> None:
         for href in hrefs:
             if href and href[0] != "{":  # some lazy loaders keep JSON in data-src
                 self._add(href, role="requisite")
+
+
+def _lower(token: Token, attribute: str) -> str:
+    value = token.attr(attribute)
+    return value.strip().lower() if value else ""

@@ -18,12 +18,13 @@ _MIN_FIGURES = 4  # a timer, a token and a counter are not yet a table
 _PAGER_REACH = 10
 
 _DATES = re.compile(
-    r"\b\d{1,4}[-/.]\d\d?[-/.]\d{1,4}t?"
+    r"(?=[\d월화수목금토일星]|\b[adfjmnostw][aceghopru])"  # spares most places the long list
+    r"(?:\b\d{1,4}[-/.]\d\d?[-/.]\d{1,4}t?"
     r"|\d\d?:\d\d(?::\d\d)?(?:\.\d+)?(?:z|[+-]\d\d:?\d\d| ?[ap]m\b)?"
     r"|(?<!\d)\d{1,4} ?[년월일年月日]|[월화수목금토일]요일|星期."
     r"|\b(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?"
-    r"|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?)\b"
+    r"|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?)\b)"
 )
 _TOKEN = re.compile(r"[a-z0-9](?:[a-z0-9_+/-]|(?<=\d)[.,](?=\d))*|[^\W\x00-\x7f]+")
 _DIGIT = re.compile(r"\d")
