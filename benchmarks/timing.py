@@ -4,7 +4,8 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,35 +13,52 @@ from typing import Any
 
 import psutil
 
+_STAGES = {"tasks.fetch": "fetch", "tasks.extract": "extract"}  # by what a worker imports
+
 
 @dataclass(frozen=True)
 class Timed:
     seconds: float
-    memory: list[tuple[float, int]]  # the resident bytes of all the processes, second by second
+    peak: int  # the most bytes that were resident at once, summed over all the processes
+    cpu: Counter[str]  # seconds, by stage; "main" is the commands' own processes
     outputs: list[Any]  # what each printed, as JSON
-
-    @property
-    def peak(self) -> int:
-        return max(size for _, size in self.memory)
 
 
 def timed(*commands: Sequence[object]) -> Timed:
-    """Run the commands side by side."""
-    began, memory = time.monotonic(), [(0.0, 0)]
+    """Run the commands side by side, looking at their processes twice a second."""
+    began, peak, outputs = time.monotonic(), 0, []
+    used: dict[psutil.Process, tuple[str, float]] = {}
     running = [psutil.Popen(list(map(str, c)), stdout=subprocess.PIPE) for c in commands]
-    outputs = []
     for process in running:
         while True:
             with suppress(subprocess.TimeoutExpired):
-                output, _ = process.communicate(timeout=1)
+                output, _ = process.communicate(timeout=0.5)
                 break
-            with suppress(psutil.Error):
-                family = [p for top in running for p in (top, *top.children(recursive=True))]
-                memory.append((time.monotonic() - began, sum(p.memory_info().rss for p in family)))
+            resident = 0
+            for member in _family(running):
+                with suppress(psutil.Error):
+                    resident += member.memory_info().rss
+                    stage = used[member][0] if member in used else _stage(member)
+                    used[member] = stage, sum(member.cpu_times()[:2])
+            peak = max(peak, resident)
         if process.returncode:
             raise SystemExit(f"{process.args[:5]} exited with {process.returncode}")
         outputs.append(json.loads(output) if output.startswith(b"{") else None)
-    return Timed(time.monotonic() - began, memory, outputs)
+    cpu: Counter[str] = Counter()
+    for stage, seconds in used.values():
+        cpu[stage] += seconds
+    return Timed(time.monotonic() - began, peak, cpu, outputs)
+
+
+def _family(running: list[psutil.Popen]) -> Iterator[psutil.Process]:
+    for top in running:
+        with suppress(psutil.Error):
+            yield from (top, *top.children(recursive=True))
+
+
+def _stage(process: psutil.Process) -> str:
+    words = (word for word in process.cmdline() if word.startswith(tuple(_STAGES)))
+    return next((_STAGES[".".join(word.split(".")[:2])] for word in words), "main")
 
 
 def nightcrawl(*args: object) -> list[object]:

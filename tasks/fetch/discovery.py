@@ -17,9 +17,9 @@ from tasks.urls import domain_of, host_of, identity
 _NOFOLLOW = Refusal(Reason.NOFOLLOW, "every link to it, or the page that holds it, says nofollow")
 _WANTED = (None, Reason.OTHER_SHARD)  # by this crawler, or by the one it is handed to
 # Verdicts that depend on the link, so that another link may do better.
-_OF_THE_LINK = frozenset(
-    {Reason.NOFOLLOW, Reason.MAX_DEPTH, Reason.TOO_OLD, Reason.OUT_OF_SCOPE, Reason.BINARY}
-)
+_OF_THE_MENTION = frozenset({Reason.NOFOLLOW, Reason.TOO_OLD})
+# And those that depend on its role, or on the page that holds it.
+_OF_THE_LINK = frozenset({Reason.MAX_DEPTH, Reason.OUT_OF_SCOPE, Reason.BINARY})
 
 
 class Discovery:
@@ -39,6 +39,8 @@ class Discovery:
     ) -> None:
         """With a `fetch_id` they are a capture's links, and are stored as its edges."""
         wanted: list[Found] = []
+        # What a page is made of, or a sitemap lists, is no further from the seed than it is.
+        onward = source.depth + (source.role is Role.PAGE)
         for link in links:
             key = identity(link.url)
             if fetch_id:
@@ -46,8 +48,7 @@ class Discovery:
                 self._links.append(edge)
             if key == source.key or (link.role in _LISTINGS and not self._terms.settings.sitemaps):
                 continue
-            # What a page is made of, or a sitemap lists, is no further from the seed than it is.
-            depth = source.depth + (source.role is Role.PAGE and link.role != Role.REQUISITE)
+            depth = source.depth if link.role == "requisite" else onward
             found = self.note(source, link, key, depth, now)
             if found.reason is None and not link.nofollow:
                 wanted.append(found)
@@ -58,7 +59,7 @@ class Discovery:
 
     def note(self, source: Entry, link: Link, key: str, depth: int, now: datetime) -> Found:
         before = self._found.get(key)
-        if before is None or (not link.nofollow and _may_improve(before, source, link, depth)):
+        if before is None or (not link.nofollow and self._may_improve(before, source, link, depth)):
             found = self._judge(source, link, key, depth, now)
             if before is None:
                 self._found[key] = before = found
@@ -108,6 +109,19 @@ class Discovery:
         place = int(self._known.searchsorted(number))
         return place if place < len(self._known) and self._known[place] == number else None
 
+    def _may_improve(self, before: Found, source: Entry, link: Link, depth: int) -> bool:
+        if before.reason in _WANTED:
+            return depth < before.depth
+        if before.reason in _OF_THE_MENTION:
+            return True
+        if before.reason not in _OF_THE_LINK:
+            return False
+        if link.role != before.role:
+            return True
+        return (depth < before.depth or source.seed != before.seed) and self._rules.may_reach(
+            before.key, before.domain, link.role, source.seed
+        )
+
     def _judge(self, source: Entry, link: Link, key: str, depth: int, now: datetime) -> Found:
         host, role = host_of(key), Role(link.role)
         scope, refusal = self._rules.judge(link.url, key, role, depth, source.seed, link.modified)
@@ -142,15 +156,4 @@ def as_entry(found: Found) -> Entry:
         found.discovered_from,
         found.hinted_at,
         found.seed,
-    )
-
-
-def _may_improve(before: Found, source: Entry, link: Link, depth: int) -> bool:
-    if before.reason in _WANTED:
-        return depth < before.depth
-    return before.reason in _OF_THE_LINK and (
-        before.reason in (Reason.NOFOLLOW, Reason.TOO_OLD)
-        or depth < before.depth
-        or link.role != before.role
-        or source.seed != before.seed
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tasks.reasons import Reason, Refusal
+from tasks.urls import from_location
 
 
 class Headers:
@@ -46,6 +47,11 @@ class Exchange:
     elapsed: float = 0.0  # seconds
     truncated: bool = False  # the body was cut at the size limit
     failure: Refusal | None = None  # a fault of transport, never an HTTP status
+
+    @property
+    def location(self) -> str | None:
+        """Where its Location header points, if that is an http or https URL."""
+        return from_location((self.headers.get("location") or "").encode("latin-1"), self.url)
 
 
 class FetchError(Exception):

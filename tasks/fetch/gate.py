@@ -21,7 +21,7 @@ from tasks.fetch.terms import Terms
 from tasks.fetch.visit import Visit
 from tasks.frontier.entry import Entry, Role, to_rows
 from tasks.reasons import Reason, Refusal
-from tasks.urls import from_location, host_of, identity, origin_of, resolve
+from tasks.urls import host_of, identity, origin_of, resolve
 
 _TRAP_REVIEW = timedelta(days=7)
 _DOUBT_AFTER = 5  # failures in a row, after which robots.txt is asked whether the site is there
@@ -80,10 +80,8 @@ class Gate:
     def conclude(self, errand: Errand, answer: Answer) -> None:
         exchange, owner = answer.exchange, self._host_named(host_of(errand.origin))
         assert owner is not None
-        fault, target = outcomes.fault_of(exchange), None
-        if 300 <= (exchange.status or 0) < 400:
-            location = (exchange.headers.get("location") or "").encode("latin-1")
-            target = from_location(location, errand.url)
+        fault = outcomes.fault_of(exchange)
+        target = exchange.location if 300 <= (exchange.status or 0) < 400 else None
         if not (fault and fault.reason in _UNSENT and not exchange.request):
             outcome = Outcome.REDIRECT if target else Outcome.FAILED if fault else Outcome.OK
             self._recorder.fetch(answer, "robots", outcome, fault=fault, location=target)

@@ -5,7 +5,6 @@ locked, and no thread sleeps on one host while another is ready.
 """
 
 import queue
-import sys
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime, timedelta
@@ -41,7 +40,6 @@ def work(terms: Terms, lease_id: str) -> Batch | None:
     if not scratch.claim("claim") or not (plan := scratch.get("plan")):
         result = scratch.get("result")
         return Batch.model_validate(result) if result else None
-    sys.setswitchinterval(0.001)  # a thread whose socket has data should not wait long for its turn
     batch = LeaseRun(terms, Lease.model_validate(plan)).run()
     scratch.put("result", batch.model_dump(mode="json"))
     return batch

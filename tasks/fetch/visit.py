@@ -21,7 +21,7 @@ from tasks.fetch.recorder import Answer, Recorder
 from tasks.fetch.terms import Terms
 from tasks.frontier.entry import Entry, Role, State
 from tasks.reasons import Reason, Refusal
-from tasks.urls import from_location, identity
+from tasks.urls import identity
 
 _DAY = timedelta(days=1)
 
@@ -67,8 +67,7 @@ class Visit:
         elif status == 304:
             self._fail(Refusal(Reason.BAD_RESPONSE, "it answered 304, and there is no stored copy"))
         elif 300 <= status < 400:
-            location = (exchange.headers.get("location") or "").encode("latin-1")
-            self._redirect(from_location(location, entry.url), permanent=status in (301, 308))
+            self._redirect(exchange.location, permanent=status in (301, 308))
         elif fault := outcomes.fault_of(exchange):
             self._fail(fault)
         elif status == 206:

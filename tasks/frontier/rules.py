@@ -172,6 +172,13 @@ class Rules:
                 return scope, self._unfit(url) if role is Role.PAGE else scope.exclusion(url)
         return candidates[0], candidates[0].refusal(url, depth, dated)
 
+    def may_reach(self, key: str, domain: str, role: str, seed: str | None) -> bool:
+        """False only if `judge` would turn it down at any depth, and much quicker than asking."""
+        if role != "page" or domain in self._by_domain or key in self.starts:
+            return True
+        parent = self.scopes.get(seed or "")
+        return parent is not None and parent.kind == "any"
+
     def wants_type(self, media_type: str) -> bool:
         """Whether a linked file of this type is archived: it is text, readable, or asked for."""
         return (
