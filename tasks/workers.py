@@ -17,8 +17,9 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -33,6 +34,7 @@ _START = (
     "import sys; sys.path.insert(0, sys.argv[1]); import flows, storage, tasks; sys.path.pop(0);"
     "sys.path.append(sys.argv[1]); from tasks.workers import serve; serve(*sys.argv[2:])"
 )
+_GATHER = 0.03  # seconds in which results pile up, rather than waking the caller one by one
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
@@ -62,20 +64,37 @@ class Worker:
 
     def call(self, function: Callable[..., T], *args: object, timeout: float) -> T:
         """Run a module-level function there. What it raises is raised here."""
-        self.is_new = False
+        [result] = self.map(function, [args], timeout=timeout)
+        return result
+
+    def map(
+        self, function: Callable[..., T], calls: Sequence[tuple[object, ...]], *, timeout: float
+    ) -> Generator[T, None, None]:
+        """Yield each call's result. The process goes from one to the next without waiting.
+
+        It is ended if a result takes over `timeout`, or if some results are never taken.
+        """
+        self.is_new, owed = False, len(calls)
         try:
-            self._pipe.send((function, args))
-            if not self._pipe.poll(timeout):
-                self.end()
-                raise WorkerLost(f"it took over {timeout:g} s")
-            result: T
-            result, error = self._pipe.recv()
+            self._pipe.send((function, calls))
+            while owed:
+                if owed > 1 and not self._pipe.poll():
+                    time.sleep(_GATHER)
+                if not self._pipe.poll(timeout):
+                    raise WorkerLost(f"it took over {timeout:g} s")
+                result, error = self._pipe.recv()
+                owed -= 1
+                if error is not None:
+                    break
+                yield result
         except (EOFError, OSError):
             self.end()
             raise WorkerLost(f"its process ended with code {self._process.returncode}") from None
-        if error is not None:
+        finally:
+            if owed:
+                self.end()
+        if calls and error is not None:
             raise error
-        return result
 
     def end(self) -> None:
         self._process.kill()
@@ -150,16 +169,18 @@ def serve(module: str, descriptor: str, niceness: str) -> None:
     gc.set_threshold(20_000)  # a page makes many short-lived objects, and few cycles
     with suppress(BrokenPipeError):
         while True:
-            pipe.send(_answer(calls.get()))
+            for answer in _answers(calls.get()):
+                pipe.send(answer)
 
 
-def _answer(call: bytes) -> tuple[Any, Exception | None]:
+def _answers(message: bytes) -> Iterator[tuple[Any, Exception | None]]:
     try:
-        function, args = pickle.loads(call)
-        return function(*args), None
+        function, calls = pickle.loads(message)
+        for args in calls:
+            yield function(*args), None
     except Exception as error:  # noqa: BLE001 - the caller decides what a failure means
         error.add_note(traceback.format_exc())
         try:
-            return None, pickle.loads(pickle.dumps(error))
+            yield None, pickle.loads(pickle.dumps(error))
         except Exception:  # noqa: BLE001 - an exception need not survive pickling
-            return None, RuntimeError(f"{type(error).__name__}: {error}")
+            yield None, RuntimeError(f"{type(error).__name__}: {error}")

@@ -14,6 +14,7 @@ from tasks.extract.digest import text_digest
 from tasks.extract.handlers import read
 from tasks.fetch.replay import replay
 
+NEEDS = ("url", "content_type", "selector", "warc_file", "warc_offset", "warc_length")
 _MEMORY = 4 * 2**30
 
 

@@ -149,7 +149,7 @@ class Gate:
             entry.url, entry.key, entry.role, entry.depth, entry.seed, dated
         )
         if scope and scope.seed != entry.seed:
-            entry = replace(entry, seed=scope.seed)
+            entry = entry._replace(seed=scope.seed)
         if entry.role in (Role.SITEMAP, Role.FEED) and not self._terms.settings.sitemaps:
             refusal = Refusal(Reason.EXCLUDED, "sitemaps is off")
         if refusal := refusal or self._private.get(origin_of(entry.url)):

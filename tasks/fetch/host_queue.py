@@ -2,7 +2,7 @@
 
 import heapq
 from collections import deque
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from http.cookiejar import CookieJar
 
 from tasks.frontier.entry import Entry, Role
@@ -103,4 +103,4 @@ class HostQueue:
             pass
         if self._allowance is not None:
             self._allowance -= 1
-        return replace(self._new.pop(key), score=self._scores.pop(key))
+        return self._new.pop(key)._replace(score=self._scores.pop(key))

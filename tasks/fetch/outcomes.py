@@ -1,6 +1,5 @@
 """What each kind of answer makes of a URL's entry in the frontier."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 
@@ -56,8 +55,7 @@ def visited(entry: Entry, state: State, now: datetime, bounds: Bounds) -> Entry:
     if entry.state == state and entry.visited_at and entry.next_visit_at:
         last = entry.next_visit_at - entry.visited_at
         interval = last if state is State.FETCHED else max(last, 2 * (now - entry.visited_at))
-    return replace(
-        entry,
+    return entry._replace(
         state=state,
         visited_at=now,
         next_visit_at=now + min(max(interval, bounds[0]), bounds[1]),
@@ -77,8 +75,7 @@ def failed(
     failures = entry.failures + 1
     misses = entry.misses + 1 if fault.reason is Reason.NOT_FOUND else 0
     gone = status == 410 or misses >= 2 or (entry.state == State.GONE and misses > 0)
-    after = replace(
-        visited(entry, State.GONE if gone else State.FAILED, now, bounds),
+    after = visited(entry, State.GONE if gone else State.FAILED, now, bounds)._replace(
         reason=fault.reason,
         detail=fault.detail,
         failures=failures,
@@ -87,14 +84,13 @@ def failed(
     )
     if fault.reason in _MAY_PASS and (attempt := failures % attempts):
         pause = min(_FIRST_RETRY * 2 ** (attempt - 1), timedelta(minutes=1))
-        return replace(after, state=State.RETRY, next_visit_at=now + pause)
+        return after._replace(state=State.RETRY, next_visit_at=now + pause)
     return after
 
 
 def turned_down(entry: Entry, refusal: Refusal, rules: str, now: datetime) -> Entry:
     """Skipped for as long as the user's rules stay as they are."""
-    return replace(
-        entry,
+    return entry._replace(
         state=State.SKIPPED,
         reason=refusal.reason,
         detail=refusal.detail,
@@ -105,8 +101,7 @@ def turned_down(entry: Entry, refusal: Refusal, rules: str, now: datetime) -> En
 
 def put_off(entry: Entry, refusal: Refusal, now: datetime, until: datetime) -> Entry:
     """Skipped for a reason of the site's, which is looked at again later."""
-    return replace(
-        entry,
+    return entry._replace(
         state=State.RETRY if refusal.reason is Reason.ROBOTS_UNREACHABLE else State.SKIPPED,
         reason=refusal.reason,
         detail=refusal.detail,

@@ -1,7 +1,6 @@
 """One URL's request, and what its answer leads to."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -103,8 +102,7 @@ class Visit:
         # A page withheld for this run's purpose must come whole to a run with another.
         whole = withheld is not None and withheld.reason is Reason.AI_OPT_OUT
         self._recorder.visit(
-            replace(
-                self._visited(State.FETCHED),
+            self._visited(State.FETCHED)._replace(
                 reason=remark.reason if remark else None,
                 detail=remark.detail if remark else None,
                 etag=None if whole else _validator(exchange, "etag"),
@@ -133,8 +131,7 @@ class Visit:
         )
         row = self._recorder.fetch(self._answer, entry.role, outcome, repeats=original)
         self._recorder.visit(
-            replace(
-                self._visited(State.FETCHED),
+            self._visited(State.FETCHED)._replace(
                 reason=entry.reason if entry.state == State.FETCHED else None,
                 detail=entry.detail if entry.state == State.FETCHED else None,
                 etag=_validator(exchange, "etag") or entry.etag,
@@ -154,7 +151,7 @@ class Visit:
             return
         key = identity(target)
         row = self._recorder.fetch(self._answer, entry.role, Outcome.REDIRECT, location=target)
-        self._recorder.visit(replace(self._visited(State.REDIRECT), redirects_to=key))
+        self._recorder.visit(self._visited(State.REDIRECT)._replace(redirects_to=key))
         if permanent and entry.capture_id and key != entry.key:
             self._sight(row, "moved", canonical=target)
         self._recorder.starts_moved |= self._terms.rules.follow_start(entry.key, key)
@@ -168,7 +165,7 @@ class Visit:
         # A known URL is left to its own schedule, unless it may be a step on the way back here.
         detour = (not permanent or len(trail.cookies) > 0) and self._discovery.is_redirect(key)
         if host and not found.reason and (earlier or detour or self._discovery.claim(found)):
-            following = replace(earlier or as_entry(found), url=target, hops=entry.hops + 1)
+            following = (earlier or as_entry(found))._replace(url=target, hops=entry.hops + 1)
             host.queue.redirect(Stop(following, trail, bounce=earlier is not None))
             self._discovery.woken.add(host)
 

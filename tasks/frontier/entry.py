@@ -2,9 +2,9 @@
 
 import hashlib
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -38,9 +38,8 @@ class State(StrEnum):
     SKIPPED = "skipped"
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """See `storage.tables.crawl.FRONTIER` for the fields."""
+class Entry(NamedTuple):
+    """See `storage.tables.crawl.FRONTIER` for the fields. A tuple is quick to make and to copy."""
 
     key: str
     url: str
@@ -71,8 +70,9 @@ class Entry:
 
     @classmethod
     def from_rows(cls, rows: pa.Table) -> list["Entry"]:
-        columns = rows.select([field.name for field in fields(cls)])
-        return [cls(**row | {"role": Role(row["role"])}) for row in columns.to_pylist()]
+        columns = {name: _values(rows[name]) for name in cls._fields}
+        columns["role"] = [Role(role) for role in columns["role"]]
+        return list(map(cls._make, zip(*columns.values(), strict=True)))
 
 
 @dataclass(slots=True)
@@ -109,6 +109,13 @@ def to_rows(table: Table, items: list[Any]) -> pa.Table:
     """Arrow rows from objects that have an attribute for each of the table's columns."""
     columns = {name: [getattr(item, name) for item in items] for name in table.columns}
     return pa.table(columns, schema=table.schema)
+
+
+def _values(column: pa.ChunkedArray) -> list[Any]:
+    if column.type != TIME:
+        return list(column.to_pylist())
+    # Arrow's own conversion of a time with a zone is four times slower.
+    return [time and time.replace(tzinfo=UTC) for time in column.to_numpy().tolist()]
 
 
 def key_hash(key: str) -> int:
