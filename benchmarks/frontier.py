@@ -18,8 +18,8 @@ from storage import merge
 from storage.store import Store
 from storage.tables.crawl import FRONTIER
 from storage.writer import Writer
-from tasks.frontier.entry import FOUND
-from tasks.frontier.fold import VISITS, fold
+from tasks.frontier.entry import FOUND, VISITS
+from tasks.frontier.fold import fold
 from tasks.frontier.grants import grant
 from tasks.frontier.lease import Lease
 from tasks.frontier.pop import partition, write_leases

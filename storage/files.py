@@ -9,13 +9,15 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import TYPE_CHECKING, BinaryIO, Protocol
 
-import duckdb
 import pyarrow.fs
 from filelock import FileLock, Timeout
 
 from storage.errors import InputError, StoreError
+
+if TYPE_CHECKING:  # workers run no SQL, and are lighter without it
+    from duckdb import DuckDBPyConnection
 
 
 class Lock(Protocol):
@@ -50,7 +52,7 @@ class Files(Protocol):
     def try_lock(self) -> Lock | None:
         """Become the one writer, or return None. A dead holder's lock frees itself."""
 
-    def attach(self, con: duckdb.DuckDBPyConnection) -> None:
+    def attach(self, con: "DuckDBPyConnection") -> None:
         """Let `con` read the paths that `sql_path` gives."""
 
     def sql_path(self, path: str) -> str: ...
@@ -131,7 +133,7 @@ class LocalFiles:
                 return lock
         return None
 
-    def attach(self, con: duckdb.DuckDBPyConnection) -> None:
+    def attach(self, con: "DuckDBPyConnection") -> None:
         """DuckDB reads local files by itself."""
 
     def sql_path(self, path: str) -> str:

@@ -3,17 +3,20 @@
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from storage import manifest, views
+from storage import manifest
 from storage.errors import InputError, StoreError
 from storage.files import open_files
 from storage.ids import new_id
 from storage.manifest import Manifest, Part
 from storage.tables.table import Table
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 
 class Store:
@@ -37,13 +40,15 @@ class Store:
             )
         return self
 
-    def connect(
-        self, at: Manifest | None = None, *, public: bool = True
-    ) -> duckdb.DuckDBPyConnection:
+    def connect(self, at: Manifest | None = None, *, public: bool = True) -> "DuckDBPyConnection":
         """An in-memory database whose views show one commit, by default the latest.
 
         Without `public` it has only `stored.*`, and opens several times sooner.
         """
+        import duckdb  # here, since workers run no SQL and are lighter without it
+
+        from storage import views
+
         con = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,

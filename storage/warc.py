@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import io
-import zlib
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,6 +12,7 @@ from warcio.archiveiterator import ArchiveIterator
 from warcio.recordloader import ArcWarcRecord
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
+from zlib_ng import zlib_ng
 
 from storage.files import Files
 from storage.ids import new_id
@@ -185,7 +185,7 @@ def _record(
     )
     plain = io.BytesIO()
     _VerbatimWriter(plain, gzip=False, warc_version="1.1").write_record(record)
-    return zlib.compress(plain.getbuffer(), level, wbits=31)
+    return zlib_ng.compress(plain.getbuffer(), level, wbits=31)
 
 
 class _VerbatimWriter(WARCWriter):  # type: ignore[misc]

@@ -35,7 +35,13 @@ _START = (
     "sys.path.append(sys.argv[1]); from tasks.workers import serve; serve(*sys.argv[2:])"
 )
 _GATHER = 0.03  # seconds in which results pile up, rather than waking the caller one by one
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+# One thread for arithmetic. One heap too: each that is added holds on to what it has freed.
+_FRUGAL = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "1",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+}
 
 
 class WorkerLost(Exception):
@@ -52,7 +58,7 @@ class Worker:
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                env=os.environ | _ONE_THREAD,
+                env=os.environ | _FRUGAL,
                 process_group=0,  # Ctrl-C is for the parent, which winds the workers down
             )
         self._pipe = Connection(ours.detach())

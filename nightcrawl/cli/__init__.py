@@ -41,6 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     claim_names()
     # Nothing here multiplies large matrices, and idle BLAS threads spin as numpy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what is freed
     from nightcrawl.terminal import complain
     from storage.errors import InputError, NightcrawlError, relayed
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import brotli
 import zstandard
-from isal import isal_zlib as zlib  # inflates twice as fast
+from zlib_ng import zlib_ng as zlib  # twice as fast
 
 from tasks.fetch.content_type import looks_like_text
 from tasks.fetch.exchange import FetchError

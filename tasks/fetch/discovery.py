@@ -14,6 +14,7 @@ from tasks.frontier.entry import BASE_SCORE, DAMPING, FOUND, Entry, Found, Role,
 from tasks.reasons import Reason, Refusal
 from tasks.urls import domain_of, host_of, identity
 
+_PACK_EVERY = 10_000  # links; Arrow holds them in a third of the memory
 _NOFOLLOW = Refusal(Reason.NOFOLLOW, "every link to it, or the page that holds it, says nofollow")
 _WANTED = (None, Reason.OTHER_SHARD)  # by this crawler, or by the one it is handed to
 # Verdicts that depend on the link, so that another link may do better.
@@ -31,6 +32,7 @@ class Discovery:
         self._claimed: set[str] = set()
         self._found: dict[str, Found] = {}
         self._links: list[tuple[object, ...]] = []
+        self._packed: list[pa.Table] = []
         self.followed = 0
         self.woken: set[Host] = set()  # hosts that have been given work
 
@@ -53,6 +55,8 @@ class Discovery:
             if found.reason is None and not link.nofollow:
                 wanted.append(found)
                 self._follow(found)
+        if len(self._links) >= _PACK_EVERY:
+            self._pack()
         # OPIC: a page passes its score on to those it links to, once, when it is first fetched.
         if wanted and not source.capture_id:
             self.credit(wanted, DAMPING * source.score / len(wanted))
@@ -98,11 +102,15 @@ class Discovery:
 
     def hand_over(self) -> tuple[pa.Table, pa.Table]:
         """The URLs found and the links seen since the last time."""
-        found, links = list(self._found.values()), self._links
-        self._found, self._links = {}, []
-        columns = [list(column) for column in zip(*links, strict=True)]
-        edges = pa.table(columns, schema=LINKS.schema) if links else LINKS.rows([])
-        return to_rows(FOUND, found), edges
+        self._pack()
+        found, edges = list(self._found.values()), self._packed
+        self._found, self._packed = {}, []
+        return to_rows(FOUND, found), pa.concat_tables(edges)
+
+    def _pack(self) -> None:
+        columns = [list(column) for column in zip(*self._links, strict=True)]
+        self._packed.append(pa.table(columns, schema=LINKS.schema) if columns else LINKS.rows([]))
+        self._links = []
 
     def _place(self, key: str) -> int | None:
         number = np.uint64(key_hash(key))

@@ -14,8 +14,7 @@ from storage.warc import Archive, Message, Original
 from tasks.fetch.exchange import Exchange
 from tasks.fetch.outcomes import Outcome
 from tasks.fetch.terms import Terms, software
-from tasks.frontier.entry import Entry, Role, State, to_rows
-from tasks.frontier.fold import VISITS
+from tasks.frontier.entry import VISITS, Entry, Role, State, to_rows
 from tasks.frontier.lease import Batch, Lease
 from tasks.reasons import Reason, Refusal
 from tasks.urls import host_of, identity

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from storage.tables.crawl import VISIT_COLUMNS
 from storage.tables.table import INT, REAL, TEXT, TIME, Table
 from tasks.reasons import Reason
 
@@ -97,6 +98,7 @@ class Found:
     rules: str | None = None
 
 
+VISITS = Table("visits", VISIT_COLUMNS)
 FOUND = Table(
     "found",
     {field.name: TEXT for field in fields(Found)}

@@ -20,8 +20,8 @@ from storage.tables.crawl import FRONTIER
 from storage.tables.shard import ADOPTED_SCOPES, HANDOVERS
 from storage.tables.table import INT, TEXT, TIME, Table
 from storage.writer import Writer
-from tasks.frontier.entry import FOUND, Found, Role, to_rows
-from tasks.frontier.fold import VISITS, fold
+from tasks.frontier.entry import FOUND, VISITS, Found, Role, to_rows
+from tasks.frontier.fold import fold
 from tasks.frontier.rules import Rules
 from tasks.frontier.scope import Scope
 from tasks.frontier.seeds import site_of

@@ -9,15 +9,12 @@ import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from storage.sql import load
-from storage.tables.crawl import VISIT_COLUMNS
-from storage.tables.table import TEXT, Table
-from tasks.frontier.entry import BASE_SCORE, FOUND, SEED_SCORE, Found, Role, to_rows
+from storage.tables.table import TEXT
+from tasks.frontier.entry import BASE_SCORE, FOUND, SEED_SCORE, VISITS, Found, Role, to_rows
 from tasks.frontier.rules import Rules
 from tasks.query import query
 from tasks.revisit.hints import trusted_hosts
 from tasks.urls import domain_of, host_of, identity
-
-VISITS = Table("visits", VISIT_COLUMNS)
 
 
 @dataclass(frozen=True, slots=True)
