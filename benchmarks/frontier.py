@@ -7,6 +7,8 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
@@ -17,6 +19,7 @@ from flows.settings import Settings
 from storage import merge
 from storage.store import Store
 from storage.tables.crawl import FRONTIER
+from storage.tables.table import Table
 from storage.writer import Writer
 from tasks.frontier.entry import FOUND, VISITS
 from tasks.frontier.fold import fold
@@ -50,16 +53,32 @@ _FOUND = """
 """
 
 
-def fill(writer: Writer, urls: int, now: datetime) -> None:
-    for start in range(0, urls, 10**6):
-        stop = min(start + 10**6, urls)
-        rows = query(writer.con, _QUEUED, {}, seed=SEED, now=now, start=start, stop=stop)
-        for name, kind in FRONTIER.columns.items():
-            if name not in rows.column_names:
-                rows = rows.append_column(name, pa.nulls(rows.num_rows, kind))
-        writer.commit(fresh={FRONTIER: rows})
-    parts = writer.manifest.of(FRONTIER.name)
-    writer.commit(add=merge.rewrite(writer, FRONTIER, parts), drop=parts)
+def fill(writer: Writer, table: Table, sql: str, count: int, **parameters: object) -> None:
+    """Store `count` rows, merged as `compact` leaves them. `sql` makes those in a range."""
+    for start in range(0, count, 10**6):
+        stop = min(start + 10**6, count)
+        rows = query(writer.con, sql, {}, start=start, stop=stop, **parameters)
+        writer.commit(fresh={table: with_nulls(table, rows)})
+    parts = writer.manifest.of(table.name)
+    writer.commit(add=merge.rewrite(writer, table, parts), drop=parts)
+
+
+def with_nulls(table: Table, rows: pa.Table) -> pa.Table:
+    for name in table.columns.keys() - set(rows.column_names):
+        rows = rows.append_column(name, pa.nulls(rows.num_rows, table.columns[name]))
+    return table.conform(rows)
+
+
+@contextmanager
+def store_of(urls: int) -> Iterator[Writer]:
+    with tempfile.TemporaryDirectory() as folder, Writer.open(Store(folder)) as writer:
+        fill(writer, FRONTIER, _QUEUED, urls, seed=SEED, now=datetime.now(UTC) - timedelta(hours=1))
+        yield writer
+
+
+def start_job(writer: Writer, max_pages: int | None = None) -> Job:
+    settings = Settings(store=writer.store.location, scope="any", max_pages=max_pages)
+    return Job(writer, Request(settings=settings, seeds=(SEED,)), beside=[])
 
 
 def pop(writer: Writer, job: Job, now: datetime) -> pa.Table:
@@ -84,25 +103,27 @@ def commit(writer: Writer, urls: pa.Table, now: datetime) -> None:
     merge.tidy(writer, threading.Event())
 
 
-def measure(urls: int, rounds: int = 10) -> None:
-    with tempfile.TemporaryDirectory() as folder, Writer.open(Store(folder)) as writer:
-        fill(writer, urls, datetime.now(UTC) - timedelta(hours=1))
-        request = Request(settings=Settings(store=folder, scope="any"), seeds=(SEED,))
-        job = Job(writer, request, beside=[])
-        popping = committing = taken = 0.0
-        for _ in range(rounds):
-            now, began = datetime.now(UTC), time.monotonic()
-            batch = pop(writer, job, now)
-            popped = time.monotonic()
-            commit(writer, batch, now)
-            popping, committing = popping + popped - began, committing + time.monotonic() - popped
-            taken += batch.num_rows
-    print(
-        f"{urls:>10,} URLs: pop of {taken / rounds:,.0f} in {popping / rounds:.2f} s, "
+def measure(writer: Writer, job: Job, rounds: int = 10) -> str:
+    popping = committing = taken = 0.0
+    for _ in range(rounds):
+        now, began = datetime.now(UTC), time.monotonic()
+        batch = pop(writer, job, now)
+        popped = time.monotonic()
+        commit(writer, batch, now)
+        popping, committing = popping + popped - began, committing + time.monotonic() - popped
+        taken += batch.num_rows
+    return (
+        f"pop of {taken / rounds:,.0f} in {popping / rounds:.2f} s, "
         f"commit in {committing / rounds:.2f} s (mean of {rounds} rounds)"
     )
 
 
+def sizes() -> list[int]:
+    return [int(float(millions) * 10**6) for millions in sys.argv[1:] or (1, 3, 10)]
+
+
 if __name__ == "__main__":
-    for millions in sys.argv[1:] or (1, 3, 10):
-        measure(int(float(millions) * 10**6))
+    for urls in sizes():
+        with store_of(urls) as writer:
+            for name, budget in (("no budget", None), ("max_pages", 10**7)):
+                print(f"{urls:>10,} URLs, {name}: {measure(writer, start_job(writer, budget))}")

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks import timing
 from benchmarks.loopback_web import Web, real_article
 from benchmarks.timing import Timed, crawl, nightcrawl, timed
 
@@ -25,9 +26,7 @@ def main() -> None:
     def report(name: str, run: Timed) -> float:
         done = sum(output["requests"] if output else pages for output in run.outputs)
         assert done == pages, f"{name} fetched {done} of {pages} pages"
-        rate = pages / run.seconds
-        print(f"{name:44} {run.seconds:6.1f} s {rate:6.1f} pages/s {run.peak / 1e6:6.0f} MB")
-        return rate
+        return timing.report(name, run, pages)
 
     with web.serve() as seeds, tempfile.TemporaryDirectory() as name:
         full, bare = Path(name, "full"), Path(name, "bare")

@@ -61,6 +61,18 @@ def _stage(process: psutil.Process) -> str:
     return next((_STAGES[".".join(word.split(".")[:2])] for word in words), "main")
 
 
+def report(name: str, run: Timed, pages: int | None = None) -> float:
+    """Print a run's line, and return its pages a second."""
+    pages = pages or sum(output["requests"] for output in run.outputs)
+    cpu = ", ".join(f"{stage} {used / pages * 1000:.1f}" for stage, used in run.cpu.items())
+    print(
+        f"{name:34} {run.seconds:6.1f} s {pages / run.seconds:6.1f} pages/s "
+        f"{run.peak / 1e6:5.0f} MB   CPU ms a page: {cpu}",
+        flush=True,
+    )
+    return pages / run.seconds
+
+
 def nightcrawl(*args: object) -> list[object]:
     return [sys.executable, "-m", "nightcrawl", *args]
 

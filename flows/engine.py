@@ -1,5 +1,6 @@
 """Where a run's `fetch` and `extract` tasks run: on this machine, or on a Dask cluster."""
 
+import threading
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -41,6 +42,18 @@ class LocalEngine:
 
     def map(self, task: Task[..., R], *args: Any) -> Sequence[PrefectFuture[R]]:
         return task.map(*args)
+
+
+def landing(future: PrefectFuture[R], wake: threading.Event) -> threading.Event:
+    """An event that is set once the task has ended, just before `wake` is."""
+    done = threading.Event()
+
+    def landed(_: object) -> None:
+        done.set()
+        wake.set()
+
+    future.add_done_callback(landed)
+    return done
 
 
 def open_engine(settings: Settings, store: Store) -> AbstractContextManager[Engine]:

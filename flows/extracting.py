@@ -8,14 +8,14 @@ import json
 import threading
 import time
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pyarrow as pa
 from prefect import task, unmapped
 from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 
-from flows.engine import Engine
+from flows.engine import Engine, landing
 from flows.job import Job
 from storage.errors import NightcrawlError
 from storage.ids import new_id
@@ -35,7 +35,7 @@ from tasks.query import query
 from tasks.revisit.task import revisit
 
 _COMMIT_EVERY = 10.0  # seconds; a commit's cost is mostly fixed
-_ROWS_A_COMMIT = 5000
+ROWS_A_COMMIT = 5000
 _ROWS_WHEN_STOPPING = 300
 
 
@@ -43,7 +43,7 @@ _ROWS_WHEN_STOPPING = 300
 class _Ticket:
     scratch: Scratch
     future: PrefectFuture[bool]
-    done: threading.Event = field(default_factory=threading.Event)
+    done: threading.Event
 
 
 class Extracting:
@@ -87,7 +87,7 @@ class Extracting:
         shared = unmapped(self._writer.store), unmapped(job.settings)
         futures = self._engine.map(extract, parts, owners, *shared)
         for part, scratch, future in zip(parts, scratches, futures, strict=True):
-            self._watch(part, _Ticket(scratch, future))
+            self._tickets[part] = _Ticket(scratch, future, landing(future, self._wake))
 
     def collect(self, job: Job, jobs: list[Job], *, stopping: bool = False) -> None:
         """Commit the job's finished batches, when enough time or work has gathered.
@@ -97,7 +97,7 @@ class Extracting:
         waiting, ready, rows = self.work_of(job), [], 0
         for part in waiting:
             ticket = self._tickets.get(part)
-            if not (ticket and ticket.done.is_set()) or rows >= _ROWS_A_COMMIT:
+            if not (ticket and ticket.done.is_set()) or rows >= ROWS_A_COMMIT:
                 break
             if stopping and rows + part.rows > _ROWS_WHEN_STOPPING:
                 break
@@ -107,7 +107,7 @@ class Extracting:
             ready.append(part)
             rows += part.rows
         last = job.stop_reason and len(ready) == len(waiting)
-        enough = rows >= _ROWS_A_COMMIT or time.monotonic() >= self._commit_at
+        enough = rows >= ROWS_A_COMMIT or time.monotonic() >= self._commit_at
         if ready and (stopping or last or enough):
             tables = [self._tickets[part].scratch.get_table("rows") for part in ready]
             commit_text(self._writer, job, jobs, pa.concat_tables(tables), ready)
@@ -127,15 +127,6 @@ class Extracting:
             if ticket := self._tickets.pop(part, None):
                 ticket.scratch.delete(WANTED)
                 ticket.scratch.delete("rows")
-
-    def _watch(self, part: Part, ticket: _Ticket) -> None:
-        self._tickets[part] = ticket
-
-        def landed(_: object) -> None:
-            ticket.done.set()
-            self._wake.set()
-
-        ticket.future.add_done_callback(landed)
 
 
 @task(name="commit text", cache_policy=NO_CACHE, persist_result=False)

@@ -1,7 +1,9 @@
 """pop ─► fetch.map ─► commit. Each lease is committed as it ends, and none waits for another."""
 
 import threading
+import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
@@ -10,7 +12,7 @@ from prefect import task, unmapped
 from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 
-from flows.engine import Engine
+from flows.engine import Engine, landing
 from flows.job import Job
 from flows.summary import StopReason
 from storage.errors import NightcrawlError
@@ -30,6 +32,7 @@ from tasks.urls import domain_of
 _SHORTEST, _LONGEST = 4.0, 20.0  # seconds a lease; a run's first are short, so that text flows soon
 _HOSTS_A_LEASE = 1000
 _URLS_A_POP = 10_000
+_READERS = 8
 _LOSSES_BORNE = 3  # leases lost in a row
 
 
@@ -40,10 +43,11 @@ class Flight:
     job: Job
     lease: Lease
     future: PrefectFuture[Batch | None]
+    done: threading.Event
     domains: frozenset[str]
     allowance: dict[str, int]
     held: dict[str, str | None] | None = None  # once it has let go of all but its slow hosts
-    done: threading.Event = field(default_factory=threading.Event)
+    progress: Progress = field(default_factory=Progress)
 
 
 class Fetching:
@@ -52,6 +56,7 @@ class Fetching:
         self.flights: list[Flight] = []
         self._pop_at: dict[Job, datetime | None] = {}  # None: not until something is committed
         self._losses = 0
+        self._read_at = 0.0
 
     def dispatch(self, job: Job) -> None:
         """Lease out the job's due work, if there is room. Sets its stop reason if there is none."""
@@ -73,9 +78,11 @@ class Fetching:
     def collect(self) -> list[tuple[Job, Batch]]:
         """Commit what leases have handed over."""
         committed = []
+        self._read_progress()
         for flight in list(self.flights):
             ended, scratch = flight.done.is_set(), flight.lease.scratch(self._writer.store)
-            if flight.held is None and (early := scratch.get("early")):
+            likely = flight.held is None and (ended or flight.progress.handed_over)
+            if likely and (early := scratch.get("early")):
                 committed.append(self._commit(flight, Batch.model_validate(early)))
             if ended:
                 self.flights.remove(flight)
@@ -102,10 +109,8 @@ class Fetching:
     def under_way(self, job: Job) -> Counter[str]:
         counts: Counter[str] = Counter()
         for flight in self.of(job):
-            reported = flight.lease.scratch(self._writer.store).get("progress")
-            progress = Progress.model_validate(reported or {})
-            counts.update(progress.counts)
-            job.hosts.update(progress.hosts)
+            counts.update(flight.progress.counts)
+            job.hosts.update(flight.progress.hosts)
         return counts
 
     def lease_out(self, job: Job, free: int) -> list[Lease]:
@@ -129,6 +134,22 @@ class Fetching:
         make = partial(self._new_lease, job, timedelta(seconds=seconds))
         return write_leases(self._writer, job.demand, now, partition(grants, free), make)
 
+    def _read_progress(self) -> None:
+        """On an object store each read is a round trip, so they are made seldom and together."""
+        store = self._writer.store
+
+        def read(flight: Flight) -> None:
+            reported = flight.lease.scratch(store).get("progress")
+            flight.progress = Progress.model_validate(reported or {})
+
+        if store.files.folder:
+            for flight in self.flights:
+                read(flight)
+        elif time.monotonic() >= self._read_at:
+            with ThreadPoolExecutor(_READERS) as readers:
+                list(readers.map(read, self.flights))
+            self._read_at = time.monotonic() + 1
+
     def _new_lease(
         self, job: Job, span: timedelta, domains: frozenset[str], hosts: dict[str, HostShare]
     ) -> Lease:
@@ -148,14 +169,8 @@ class Fetching:
 
     def _launch(self, job: Job, lease: Lease, future: PrefectFuture[Batch | None]) -> None:
         allowance = {host: share.allowance for host, share in lease.hosts.items()}
-        flight = Flight(job, lease, future, lease.domains, allowance)
-        self.flights.append(flight)
-
-        def landed(_: object) -> None:
-            flight.done.set()
-            self._wake.set()
-
-        future.add_done_callback(landed)
+        done = landing(future, self._wake)
+        self.flights.append(Flight(job, lease, future, done, lease.domains, allowance))
 
     def _commit(self, flight: Flight, batch: Batch) -> tuple[Job, Batch]:
         job = flight.job

@@ -62,9 +62,14 @@ class Pipeline:
                 upkeep.rejudge_duplicates(self._writer, self._own, self._stop)
             while not (self._stop.is_set() or self._is_over(self._own)):
                 self._wake.clear()
-                self._take_in()
+                # Hosts wait between a lease's end and the next pop, so text is committed after it.
+                for job, batch in self._fetching.collect():
+                    self._extracting.note(job, batch.parts)
                 for job in self._jobs:
                     self._hand_out(job)
+                for job in self._jobs:
+                    if not self._stop.is_set():
+                        self._extracting.collect(job, self._jobs)
                 if self._sharding.step():
                     self._fetching.look_again()
                 merge.tidy(self._writer, self._stop)
@@ -92,13 +97,6 @@ class Pipeline:
     @property
     def _jobs(self) -> list[Job]:
         return [*self._guests, self._own]
-
-    def _take_in(self) -> None:
-        for job, batch in self._fetching.collect():
-            self._extracting.note(job, batch.parts)
-        for job in self._jobs:
-            if not self._stop.is_set():
-                self._extracting.collect(job, self._jobs)
 
     def _hand_out(self, job: Job) -> None:
         if job.seconds_allowed <= 0 and not job.stop_reason:

@@ -14,6 +14,7 @@ from tasks.reasons import Reason
 
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 
+_FAULTS: Any = EOFError, zlib.error, brotli.error, zstandard.ZstdError
 _MOST_LAYERS = 3
 _GZIP = b"\x1f\x8b"
 _ZSTD = b"\x28\xb5\x2f\xfd"
@@ -47,7 +48,7 @@ def _undo(data: bytes, coding: str, limit: int, cut: bool) -> bytes:
             size += len(piece)
             if size > limit:
                 break
-    except (EOFError, zlib.error, brotli.error, zstandard.ZstdError) as error:
+    except _FAULTS as error:
         if looks_like_text(data):
             return data
         ends_early = isinstance(error, EOFError)

@@ -28,7 +28,7 @@ from tasks.urls import domain_of, host_of
 
 _TICK = timedelta(seconds=0.25)
 _REMOTE_TICK = timedelta(seconds=1)  # on an object store, each tick is a few requests
-# How long a lease that has ended waits for its last requests before it hands over without them.
+# A lease that has ended hands over without the requests that have taken this long.
 _GRACE = timedelta(seconds=1)
 
 Step = Errand | Visit | None  # None looks up the host's address
@@ -68,6 +68,7 @@ class LeaseRun:
         self._done: queue.SimpleQueue[tuple[Host, Step, Future[Answer | None]]] = (
             queue.SimpleQueue()
         )
+        self._started: dict[Host, datetime] = {}  # when each was last sent a request
         self._ends_at = lease.ends_at
         self._last_start = lease.expires_at - timedelta(seconds=terms.settings.timeout)
         self._stopped_at: datetime | None = None
@@ -133,6 +134,7 @@ class LeaseRun:
             host.looked_up = True
             host.next_step, step = step, None
         self._schedule.start(host, address)
+        self._started[host] = now
         future = self._threads.submit(self._perform, host, step)
         future.add_done_callback(lambda done: self._done.put((host, step, done)))
 
@@ -175,7 +177,7 @@ class LeaseRun:
         if self._stopped_at:
             if now >= self._stopped_at + _GRACE / 2:
                 self._client.abort()
-        elif now >= self._ends_at + _GRACE and self._schedule.under_way and not self._handed_over:
+        elif now >= self._ends_at and not self._handed_over and self._only_slow_are_left(now):
             self._release_others()
         holds = {
             host.name: ready_at
@@ -183,8 +185,17 @@ class LeaseRun:
             if (ready_at := host.pace.ready_at) and (ready_at - now).total_seconds() > host.delay
         }
         counts = self._recorder.counts | Counter(followed=self._discovery.followed)
-        progress = Progress(counts=counts, hosts=list(self._recorder.requests), holds=holds)
+        progress = Progress(
+            counts=counts,
+            hosts=list(self._recorder.requests),
+            holds=holds,
+            handed_over=self._handed_over,
+        )
         self._scratch.put("progress", progress.model_dump(mode="json"))
+
+    def _only_slow_are_left(self, now: datetime) -> bool:
+        starts = [self._started[host] for host in self._schedule.under_way]
+        return bool(starts) and now >= min(max(starts), self._ends_at) + _GRACE
 
     def _mostly_starved(self) -> bool:
         """Whether most hosts with URLs left in the frontier have run out of those given."""

@@ -49,6 +49,7 @@ class Progress(BaseModel):
     hosts: list[str] = []  # that have had a page request
     # The longer pauses that hosts have asked for, which must hold even if the lease is lost.
     holds: dict[str, datetime] = {}
+    handed_over: bool = False  # all but its slow hosts, in the batch `early`
 
 
 class Batch(BaseModel, frozen=True):
