@@ -92,6 +92,8 @@ def pop(writer: Writer, job: Job, now: datetime) -> pa.Table:
         writer.con, job.demand, now, ready_by=now, busy=(), most_hosts=250, **where
     )
     grants = grant(writer.con, job.demand, now, found.ready, most_urls=BATCH)
+    for one in grants:  # as when a lease ends
+        job.demand.budget.charge(one.work.host, sum(one.urls.values()) - one.allowance)
     [written] = write_leases(writer, job.demand, now, partition(grants, 1), lease)
     return written.scratch(writer.store).get_table("urls")
 

@@ -4,6 +4,7 @@ python -m benchmarks.speed [--pages 9600] [--alone]
 """
 
 import argparse
+import math
 import sys
 import tempfile
 from pathlib import Path
@@ -28,26 +29,29 @@ def main() -> None:
         assert done == pages, f"{name} fetched {done} of {pages} pages"
         return timing.report(name, run, pages)
 
-    with web.serve() as seeds, tempfile.TemporaryDirectory() as name:
-        full, bare = Path(name, "full"), Path(name, "bare")
+    with web.serve() as seeds, tempfile.TemporaryDirectory() as folder:
+
+        def scrapy(name: str, mode: str, processes: int) -> float:
+            if args.alone:
+                return math.nan
+            peer = [sys.executable, "-m", "benchmarks.scrapy_peer", folder, mode]
+            return report(name, timed(*([*peer, *seeds[n::processes]] for n in range(processes))))
+
+        # A shared machine's speed drifts, so rows that are compared are run next to each other.
+        full, bare = Path(folder, "full"), Path(folder, "bare")
+        no_text = scrapy("Scrapy, two processes, no text", "none", 2)
+        run = crawl(bare, seeds, "--delay", 0, "--no-extract")
+        deferred = report("nightcrawl, --no-extract", run)
+        report("nightcrawl, reprocess after that", timed(nightcrawl("reprocess", "--store", bare)))
+        tuned = scrapy("Scrapy, two processes, fast mode", "fast", 2)
         first = report("nightcrawl, first crawl", run := crawl(full, seeds, "--delay", 0))
         assert run.outputs[0]["new"] == pages
         run = crawl(full, seeds, "--delay", 0, "--refresh")
         quiet = report("nightcrawl, nothing changed", run)
         assert run.outputs[0]["outcomes"] == {"not_modified": pages}
-        run = crawl(bare, seeds, "--delay", 0, "--no-extract")
-        deferred = report("nightcrawl, --no-extract", run)
-        report("nightcrawl, reprocess after that", timed(nightcrawl("reprocess", "--store", bare)))
-        if args.alone:
-            return
-
-        def scrapy(mode: str, processes: int) -> Timed:
-            peer = [sys.executable, "-m", "benchmarks.scrapy_peer", name, mode]
-            return timed(*([*peer, *seeds[n::processes]] for n in range(processes)))
-
-        default = report("Scrapy, library defaults", scrapy("default", 1))
-        tuned = report("Scrapy, two processes, fast mode", scrapy("fast", 2))
-        no_text = report("Scrapy, two processes, no text", scrapy("none", 2))
+        default = scrapy("Scrapy, library defaults", "default", 1)
+    if args.alone:
+        return
     print(f"first crawl: {first / default:.1f}x the defaults, {first / tuned:.1f}x fast mode")
     print(f"nothing changed: {quiet / default:.1f}x the defaults")
     print(f"--no-extract: {deferred / no_text:.1f}x Scrapy without text")

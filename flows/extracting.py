@@ -34,8 +34,10 @@ from tasks.frontier.lease import FOLDER
 from tasks.query import query
 from tasks.revisit.task import revisit
 
-_COMMIT_EVERY = 10.0  # seconds; a commit's cost is mostly fixed
-ROWS_A_COMMIT = 5000
+# A commit's cost follows the store's size more than its own, so in a large store they are rarer.
+_COMMIT_EVERY = 10.0  # seconds, at least
+_REST = 3  # times as long as the last one took
+ROWS_A_COMMIT = 10_000
 _ROWS_WHEN_STOPPING = 300
 
 
@@ -109,10 +111,12 @@ class Extracting:
         last = job.stop_reason and len(ready) == len(waiting)
         enough = rows >= ROWS_A_COMMIT or time.monotonic() >= self._commit_at
         if ready and (stopping or last or enough):
+            began = time.monotonic()
             tables = [self._tickets[part].scratch.get_table("rows") for part in ready]
             commit_text(self._writer, job, jobs, pa.concat_tables(tables), ready)
             self._forget(ready)
-            self._commit_at = time.monotonic() + _COMMIT_EVERY
+            ended = time.monotonic()
+            self._commit_at = ended + max(_COMMIT_EVERY, _REST * (ended - began))
             self._wake.set()
 
     def abandon(self, job: Job) -> None:

@@ -19,7 +19,8 @@ _MAX_ANCHOR_TEXT = 4096  # before its white space is folded
 _MAX_BASE = 2048  # a base is copied into every link, so a huge one multiplies
 
 _HOLDERS = UNREAD | FALLBACKS
-_WANTED = _HOLDERS | {"a", "area", "frame", "link", "meta", "base"}
+_BEARERS = frozenset({"a", "area", "frame", "iframe", "link", "meta", "base"})
+_WANTED = _HOLDERS | _BEARERS
 
 _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+xml"}
 _PAGE_TYPES = {"", "text/html", "application/xhtml+xml"}
@@ -143,7 +144,7 @@ class _Findings:
                     if anchor:
                         self._hyperlink(anchor, words)
                     anchor, words = token if opens else None, ""
-                elif opens:
+                elif opens and tag in _BEARERS:
                     self._other_tag(tag, token, fallback)
                 if every_tag and opens:
                     self._requisites(tag, dict(token.attrs or ()))
@@ -165,8 +166,8 @@ class _Findings:
     def _hyperlink(self, token: Token, words: str) -> None:
         href = token.attr("href")
         if href and href[0] != "#":
-            anchor = " ".join(words[:_MAX_ANCHOR_TEXT].split())[:MAX_ANCHOR]
-            self._add(href, anchor, "nofollow" in _lower(token, "rel"))
+            anchor, rel = " ".join(words[:_MAX_ANCHOR_TEXT].split()), token.attr("rel") or ""
+            self._add(href, anchor[:MAX_ANCHOR], "nofollow" in rel.lower())
 
     def _other_tag(self, tag: str, token: Token, fallback: bool) -> None:
         match tag:

@@ -1,5 +1,6 @@
 """What a run wants of the frontier, and the queries that ask for it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -35,13 +36,15 @@ class Demand:
         tables: dict[str, pa.Table] | None = None,
         *,
         buckets: range = BUCKETS,
+        hosts: Collection[str] | None = None,
         **parameters: object,
     ) -> pa.Table:
-        """Run a query of this folder that continues from due.sql."""
+        """Run a query of this folder that continues from due.sql, for these buckets and hosts."""
         rules, domains = self.rules, self.rules.domains
         con.execute(load(intervals.__file__, "value"))
         given = {
             "seeds_given": pa.table({"seed": pa.array(rules.scopes, TEXT)}),
+            "hosts_given": pa.table({"host": pa.array(hosts or (), TEXT)}),
             "starts": pa.table({"key": pa.array(rules.starts, TEXT)}),
             "domains": pa.table(
                 {
@@ -56,6 +59,7 @@ class Demand:
             load(__file__, "due") + load(__file__, name),
             given | (tables or {}),
             now=now,
+            every_host=hosts is None,
             first_bucket=buckets[0],
             last_bucket=buckets[-1],
             retry_by=now + PATIENCE,

@@ -17,7 +17,7 @@ WITH due AS NOT MATERIALIZED (
         if(f.state = 'retry' AND f.next_visit_at > $now
             AND NOT coalesce(f.visited_at < $refresh_before, false), f.next_visit_at, NULL
         ) AS retry_at
-    FROM stored.frontier f
+    FROM (FROM stored.frontier WHERE $every_host OR host IN (FROM hosts_given)) f
     LEFT JOIN domains d USING (domain)
     WHERE f.bucket BETWEEN $first_bucket AND $last_bucket AND f.next_visit_at IS NOT NULL
         AND f.rules IS DISTINCT FROM coalesce(d.rules, $general_rules)

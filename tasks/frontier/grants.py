@@ -7,7 +7,6 @@ so that a large site cannot crowd out a small one.
 from dataclasses import dataclass
 from datetime import datetime
 
-import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from tasks.frontier.demand import Demand
@@ -86,7 +85,7 @@ def _share_revisits(
         con,
         "winners",
         now,
-        {"free": pa.table({"host": list(wanted)})},
+        hosts=list(wanted),
         revisits=affordable,
         each_host=affordable >= 2 * len(hosts),
     )

@@ -102,7 +102,7 @@ def _records(text: str) -> list[tuple[list[str], list[str]]]:
         words: list[str] = []
         values: list[str] = []
         for token in _TOKEN.findall(line):
-            if _DIGIT.search(token):
+            if not token.isalpha() and _DIGIT.search(token):
                 values.append(token)
             elif len(token) < 8 or not _UNSPEAKABLE.search(token):
                 words.append(token)

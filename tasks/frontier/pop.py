@@ -39,9 +39,10 @@ def write_leases(
     spread = [key_hash(domain_of(grant.work.host)) % len(BUCKETS) for grant in grants]
     buckets = range(min(spread), max(spread) + 1)
     within = {"first_bucket": buckets[0], "last_bucket": buckets[-1]}
+    names = [grant.work.host for grant in grants]
     lanes = {"wanted": pa.Table.from_pylist(wanted)}
     tables = {
-        "urls": demand.ask(con, "take", now, lanes, buckets=buckets, most=most),
+        "urls": demand.ask(con, "take", now, lanes, buckets=buckets, hosts=names, most=most),
         "known": query(con, load(__file__, "known"), {"popped": popped}, **within),
         "robots": query(con, load(__file__, "robots"), {"leased": leased}),
     }

@@ -1,7 +1,6 @@
 -- How many of the most valuable revisits each host has. Every host's best one goes first.
 , offered AS NOT MATERIALIZED (
-    SELECT host, priority FROM due SEMI JOIN free USING (host)
-    WHERE lane = 'revisit' AND retry_at IS NULL
+    SELECT host, priority FROM due WHERE lane = 'revisit' AND retry_at IS NULL
 )
 SELECT host, count(*) AS revisits FROM (
     SELECT host FROM offered

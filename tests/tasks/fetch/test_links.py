@@ -3,6 +3,8 @@ import json
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
 from tasks.fetch.directives import header_directives
@@ -43,6 +45,9 @@ def paths(html, **options):
         ("<link rel='alternate stylesheet' href=/no><img src=/no>", []),
         ("<link rel=alternate type=application/json+oembed href=/no>", []),
         ('<a href=/a>x</a><a href="/cut-of', ["/a"]),
+        ("<noscript><a href=/a></noscript><noframes><a href=/b></noframes>", ["/a", "/b"]),
+        ("<script><!--<script></script><a href=/no></script><a href=/a>", ["/a"]),
+        ("<template><a href=/a></template><svg><style/><a href=/b></svg>", ["/a", "/b"]),
     ],
 )
 def test_links_are_found_as_a_browser_finds_them(html, expected):
@@ -67,6 +72,11 @@ def test_mentions_of_one_url_merge():
         Link(f"{SITE}/b", "B", nofollow=True),
         Link(f"{SITE}/f", "RSS", role="feed"),
     ]
+
+
+def test_an_anchor_is_only_what_a_reader_sees():
+    html = "<a href=/a><style>p{}</style><!-- c -->one<noscript><img></noscript> two</a> three"
+    assert outline(html).links == [Link(f"{SITE}/a", "one two")]
 
 
 def test_links_past_the_limit_are_counted():
@@ -136,6 +146,7 @@ HOSTILE = {
     "brackets": "<" * 300_000 + " ",
     "entity": "<a href='#'>&#" + "9" * 100_000 + "</a>",
     "base": f"<base href='/{'x' * 500_000}/'>",
+    "fallbacks": "<noscript>" * 50_000 + "</noscript>",
     "css": "<style>" + "url( " * 50_000 + "/*" * 50_000 + "</style>",
 }
 
@@ -145,6 +156,20 @@ def test_hostile_markup_loses_no_link(kind):
     page = outline(HOSTILE[kind] + "<p><a href=end>the end</a>", requisites=True)
     assert page.links[-1] == Link(f"{SITE}/dir/end", "the end")
     assert page.text().endswith("the end")
+
+
+SOUP = [
+    *("<", ">", "</", "=", "'", '"', "/", "&#", "&", ";", "<!--", "-->", " ", "\0", "é"),
+    *("<a", "href=x", "svg", "math", "noscript", "script", "style", "table"),
+]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(SOUP), max_size=60), st.booleans())
+def test_whatever_follows_a_link_does_not_lose_it(soup, requisites):
+    page = outline("<a href=/first>first</a>" + "".join(soup), requisites=requisites)
+    assert page.links[0][:2] == (f"{SITE}/first", "first")
+    assert page.text().startswith("first")
 
 
 @pytest.mark.skipif(not ARTICLES.exists(), reason="the public articles are absent")
