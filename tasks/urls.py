@@ -33,6 +33,7 @@ _ESCAPABLE = re.compile(r"%[0-9A-Fa-f]{2}|[^\w\-.~!$&()*+,;=:@/?]", re.ASCII)
 _PLAIN_PATH = re.compile(
     r"(?:/(?![./]|%2[eE])[\w\-.~!$&()*+,;=:@%]*+)++(?:\?[\w\-.~!$&()*+,;=:@%/?]*+)?", re.ASCII
 )
+_PLAIN_URL = re.compile(rf"(https?://[\w.:-]++)({_PLAIN_PATH.pattern})", re.ASCII)
 _RELATIVE_PATH = re.compile(r"[\w./%-][^:]*")
 _LONGEST_CACHED = 2048
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
@@ -54,7 +55,7 @@ def resolve(href: str, base: str | None = None, *, encoding: str = "utf-8") -> s
         return _parse(href, base)
     # The cache is keyed by as little of the base as matters, so that a site's pages share it.
     if href.startswith(("https://", "http://")):
-        return _parse_cached(href, None)
+        return _parse_absolute(href)
     if base is None or (parts := _split_base(base)) is None:
         return _parse(href, base)
     page, origin, folder = parts
@@ -127,6 +128,15 @@ def _parse(href: str, base: str | None) -> str | None:
         scheme, _, authority, rest = url.split("/", 3)
         return f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
     return url
+
+
+@lru_cache(maxsize=32768)
+def _parse_absolute(href: str) -> str | None:
+    """Most links have a plain path, and then only the origin needs parsing, once for them all."""
+    if (plain := _PLAIN_URL.fullmatch(href)) is None:
+        return _parse(href, None)
+    root = _parse_cached(plain[1], None)
+    return root and root[:-1] + plain[2]
 
 
 @lru_cache(maxsize=512)

@@ -16,6 +16,7 @@ from tasks.urls import domain_of, host_of, identity
 
 _PACK_EVERY = 10_000  # links; Arrow holds them in a third of the memory
 _NOFOLLOW = Refusal(Reason.NOFOLLOW, "every link to it, or the page that holds it, says nofollow")
+_OUTSIDE = Reason.OUT_OF_SCOPE
 _WANTED = (None, Reason.OTHER_SHARD)  # by this crawler, or by the one it is handed to
 # Verdicts that depend on the link, so that another link may do better.
 _OF_THE_MENTION = frozenset({Reason.NOFOLLOW, Reason.TOO_OLD})
@@ -43,16 +44,21 @@ class Discovery:
         wanted: list[Found] = []
         # What a page is made of, or a sitemap lists, is no further from the seed than it is.
         onward = source.depth + (source.role is Role.PAGE)
+        own_key, seed, may_reach = source.key, source.seed, self._rules.may_reach
         for link in links:
-            key = identity(link.url)
+            url, anchor, nofollow, role, modified = link
+            key = identity(url)
             if fetch_id:
-                edge = fetch_id, source.key, key, link.url, link.role, link.anchor, link.nofollow
-                self._links.append(edge)
-            if key == source.key or (link.role in _LISTINGS and not self._terms.settings.sitemaps):
+                self._links.append((fetch_id, own_key, key, url, role, anchor, nofollow))
+            if key == own_key or (role in _LISTINGS and not self._terms.settings.sitemaps):
                 continue
-            depth = source.depth if link.role == "requisite" else onward
-            found = self.note(source, link, key, depth, now)
-            if found.reason is None and not link.nofollow:
+            met = None if modified else self._found.get(key)
+            if met and met.reason is _OUTSIDE and not may_reach(key, met.domain, role, seed):
+                continue
+            found = self.note(
+                source, link, key, source.depth if role == "requisite" else onward, now
+            )
+            if found.reason is None and not nofollow:
                 wanted.append(found)
                 self._follow(found)
         if len(self._links) >= _PACK_EVERY:
@@ -120,14 +126,9 @@ class Discovery:
     def _may_improve(self, before: Found, source: Entry, link: Link, depth: int) -> bool:
         if before.reason in _WANTED:
             return depth < before.depth
-        if before.reason in _OF_THE_MENTION:
-            return True
-        if before.reason not in _OF_THE_LINK:
-            return False
-        if link.role != before.role:
-            return True
-        return (depth < before.depth or source.seed != before.seed) and self._rules.may_reach(
-            before.key, before.domain, link.role, source.seed
+        return before.reason in _OF_THE_MENTION or (
+            before.reason in _OF_THE_LINK
+            and (depth < before.depth or link.role != before.role or source.seed != before.seed)
         )
 
     def _judge(self, source: Entry, link: Link, key: str, depth: int, now: datetime) -> Found:

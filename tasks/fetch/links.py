@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from turbohtml import Token, tokenize
@@ -16,6 +17,7 @@ from tasks.urls import resolve
 
 MAX_ANCHOR = 200
 _MAX_ANCHOR_TEXT = 4096  # before its white space is folded
+_MAX_RESOLVED = 100_000  # beyond any real page; caps the cost of ten megabytes of bare links
 _MAX_BASE = 2048  # a base is copied into every link, so a huge one multiplies
 
 _HOLDERS = UNREAD | FALLBACKS
@@ -71,7 +73,8 @@ def outline_html(
 
     links: dict[str, Link] = {}
     dropped: set[int] = set()
-    for href, mention in found.references.items():
+    most = max(_MAX_RESOLVED, max_links)
+    for href, mention in islice(found.references.items(), most):
         target = resolve(href, base, encoding=codec)
         if target in links:
             links[target] = Link(target, *_merge(links[target][1:4], mention))
@@ -86,7 +89,7 @@ def outline_html(
         canonical=resolve(found.canonical, base, encoding=codec) if found.canonical else None,
         refresh=None if refresh == url else refresh,
         directives=frozenset(found.directives),
-        dropped=len(dropped),
+        dropped=len(dropped) + max(0, len(found.references) - most),
         text=partial(visible_text, page),
     )
 

@@ -1,7 +1,7 @@
 """HTML as a stream of tokens, and the small pieces of markup that feeds hold.
 
 No tree is built. Tree construction lets a page multiply the work, by nesting or by formatting tags
-left open, and a parser written in C cannot be stopped at a deadline. A tokenizer is linear.
+left open, until 10 MB of markup take 5 GB. A tokenizer's cost is linear.
 """
 
 import html

@@ -58,14 +58,14 @@ class Memory:
         fresh: list[str] = []
         new_words = False
         for words, values in _records(text):
-            own = [word for word in words if word not in echoes]
+            own = words if echoes.isdisjoint(words) else [w for w in words if w not in echoes]
             if evidence is Evidence.WORDS:
                 hashes = [_hash([word]) for word in own]
                 new_words |= any(value not in self.seen for value in hashes)
             else:
                 # "Red shirt" is no news under ?colour=red, whichever form was seen before.
-                hashes = [_hash(words), _hash(own)]
-                new_words |= bool(own) and all(value not in self.seen for value in hashes)
+                hashes = [_hash(words)] if own is words else [_hash(words), _hash(own)]
+                new_words = new_words or (bool(own) and self.seen.keys().isdisjoint(hashes))
             said += hashes
             if values and evidence is Evidence.SERIAL:
                 for place, value in enumerate(values):

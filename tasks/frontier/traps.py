@@ -9,7 +9,6 @@ import json
 import zlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache
 
 from tasks.frontier.novelty import MEMORY, Evidence, Memory
 from tasks.frontier.trap_patterns import trap_pattern
@@ -70,7 +69,7 @@ class TrapCounters:
 
     def observe(self, url: str, text: Callable[[], str], found_on: str | None) -> None:
         """Count a URL's first fetch. `text` is called at most once, and only when needed."""
-        text = cache(text)
+        text = _once(text)
         shape = shape_of(url)
         parent = shape_of(found_on) if found_on else None
         own = self._family(shape.template, shape.wording)
@@ -161,6 +160,18 @@ class TrapCounters:
 
     def _verdict(self, name: str) -> str:
         return f"{self._families[name].debt} pages like {name} yielded nothing new"
+
+
+def _once(text: Callable[[], str]) -> Callable[[], str]:
+    """As `functools.cache`, which takes longer to set up than most pages take to count."""
+    kept: list[str] = []
+
+    def recall() -> str:
+        if not kept:
+            kept.append(text())
+        return kept[0]
+
+    return recall
 
 
 def _is_series(family: _Family | None) -> bool:

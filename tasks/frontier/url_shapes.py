@@ -3,6 +3,7 @@
 import re
 import zlib
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate
 
 GROWING = "/…/…/… (paths longer than the page that links to them)"
@@ -39,6 +40,7 @@ def checksum(text: str) -> int:
     return zlib.crc32(text.encode(errors="replace"))
 
 
+@lru_cache(maxsize=2048)  # a page is the parent of many
 def shape_of(url: str) -> Shape:
     path, _, query = url.partition("://")[2].partition("/")[2].partition("?")
     segments = [segment for segment in path.split("/") if segment]

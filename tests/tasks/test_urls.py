@@ -12,6 +12,7 @@ from tasks import urls
 from tasks.urls import domain_of, from_location, host_of, identity, origin_of, port_of, resolve
 
 CASES = Path(__file__).parents[3] / "shared/data/url_cases.json"
+ORIGINS = ["http://", "http://A.b:80/", "http://0x7f.1:8/", "http://a:99999/", "http://xn--/"]
 BASE = "http://example.com/a/b?x=/1"
 PIECES = [*"/\\.?#%&=;:@ \t'[|a2é", "..", "%2e", "%34", "%41", "http:", "http://", ";jsessionid="]
 HREFS = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
@@ -30,8 +31,8 @@ def test_examples_in_docstrings() -> None:
     assert doctest.testmod(urls) == (0, 2)
 
 
-@settings(derandomize=True, deadline=None, max_examples=600)
-@given(st.sampled_from(["", "/", "a"]), HREFS)
+@settings(derandomize=True, deadline=None, max_examples=1500)
+@given(st.sampled_from(["", "/", "a", *ORIGINS]), HREFS)
 def test_fast_paths_agree_with_the_parser(start: str, rest: str) -> None:
     try:
         parsed = URL(start + rest, BASE)

@@ -83,6 +83,8 @@ def test_links_past_the_limit_are_counted():
     html = "".join(f"<a href=/{n}>" for n in [0, 1, 2, 3, 4, 0]) + "<a href=mailto:x><a href=../1>"
     page = outline(html, max_links=3)
     assert (len(page.links), page.dropped) == (3, 2)
+    page = outline("".join(f"<a href=/{n}>" for n in range(100_500)), max_links=3)
+    assert (len(page.links), page.dropped) == (3, 100_497)
 
 
 @pytest.mark.parametrize(
