@@ -30,6 +30,7 @@ from tasks.frontier.survey import survey
 from tasks.urls import domain_of
 
 _SHORTEST, _LONGEST = 4.0, 20.0  # seconds a lease; a run's first are short, so that text flows soon
+_GROWTH = 3  # between those, a lease lasts this many times as long as the run has
 _HOSTS_A_LEASE = 1000
 _URLS_A_POP = 10_000
 _READERS = 8
@@ -115,7 +116,7 @@ class Fetching:
 
     def lease_out(self, job: Job, free: int) -> list[Lease]:
         con, now, settings = self._writer.con, job.clock.now(), job.settings
-        seconds = min(max(job.seconds, _SHORTEST), _LONGEST, job.seconds_allowed)
+        seconds = min(max(_GROWTH * job.seconds, _SHORTEST), _LONGEST, job.seconds_allowed)
         per_address = settings.max_per_address
         job.survey = survey(
             con,

@@ -28,6 +28,7 @@ _TRACKING = re.compile(
 _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid)=[^/;]*", re.IGNORECASE)
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _ESCAPABLE = re.compile(r"%[0-9A-Fa-f]{2}|[^\w\-.~!$&()*+,;=:@/?]", re.ASCII)
+_NORMAL = re.compile(r"[\w\-.~!$&()*+,=:@/]*+", re.ASCII)  # no escape, parameter or query
 
 # A path from the root that the standard leaves as it is: no dot segment, nothing to escape.
 _PLAIN_PATH = re.compile(
@@ -82,7 +83,7 @@ def identity(url: str) -> str:
     >>> identity("http://example.com/%7eme;jsessionid=9?b=2&utm_source=x&a=1")
     'http://example.com/~me?a=1&b=2'
     """
-    if "?" not in url and ";" not in url and not _ESCAPABLE.search(url):
+    if _NORMAL.fullmatch(url):
         return url
     return _normalise(url) if len(url) > _LONGEST_CACHED else _normalise_cached(url)
 

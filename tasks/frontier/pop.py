@@ -71,13 +71,13 @@ def write_leases(
 def partition(grants: list[Grant], leases: int) -> list[list[Grant]]:
     """Group hosts by a stable hash, so that one lease more or less moves few of them.
 
-    What would make a group over 5% larger than its share goes to the smallest instead.
+    What would make a group over 2% larger than its share goes to the smallest instead.
     """
     groups: list[list[Grant]] = [[] for _ in range(leases)]
     share, spilled = -(-len(grants) // leases), []
     for domain, family in sorted(_families(grants).items(), key=lambda f: (-len(f[1]), f[0])):
         group = groups[place_of(domain, leases)]
-        if not group or len(group) + len(family) <= share + share // 20:
+        if not group or len(group) + len(family) <= share + share // 50:
             group.extend(family)
         else:
             spilled.append(family)

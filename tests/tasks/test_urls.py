@@ -48,7 +48,7 @@ def test_fast_paths_agree_with_the_parser(start: str, rest: str) -> None:
 def test_identity_is_idempotent(href: str) -> None:
     url = resolve("http://example.com/" + href)
     assert url is not None
-    assert identity(identity(url)) == identity(url)
+    assert identity(identity(url)) == identity(url) == urls._normalise(url)
     assert identity(url).startswith("http://example.com/")
 
 

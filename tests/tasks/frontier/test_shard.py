@@ -39,7 +39,7 @@ def test_one_lease_more_moves_few_hosts_whatever_their_order():
     assert sum(before[host] != after[host] for host in DOMAINS) < len(DOMAINS) * 0.16  # best: 1/9
 
 
-@pytest.mark.parametrize(("hosts", "count", "most"), [(2, 2, 1), (4, 8, 1), (60, 2, 31), (9, 3, 3)])
+@pytest.mark.parametrize(("hosts", "count", "most"), [(2, 2, 1), (4, 8, 1), (60, 2, 30), (9, 3, 3)])
 def test_leases_are_of_like_size(hosts, count, most):
     for start in range(0, 600, 60):
         placed = leases([grant(domain) for domain in DOMAINS[start : start + hosts]], count)
