@@ -1,6 +1,11 @@
 -- The URLs that a run wants now, or will retry shortly. Other queries continue from here.
 -- Whether a URL belongs to the run is judged loosely; its lease applies the exact rules.
-WITH due AS NOT MATERIALIZED (
+WITH asked AS NOT MATERIALIZED (
+    FROM stored.frontier
+    WHERE bucket BETWEEN $first_bucket AND $last_bucket
+        AND ($every_host OR host IN (FROM hosts_given))
+),
+due AS NOT MATERIALIZED (
     SELECT f.key, f.host, f.domain, f.score,
         CASE
             WHEN f.role = 'requisite' THEN 'requisite'
@@ -17,9 +22,9 @@ WITH due AS NOT MATERIALIZED (
         if(f.state = 'retry' AND f.next_visit_at > $now
             AND NOT coalesce(f.visited_at < $refresh_before, false), f.next_visit_at, NULL
         ) AS retry_at
-    FROM (FROM stored.frontier WHERE $every_host OR host IN (FROM hosts_given)) f
+    FROM asked f
     LEFT JOIN domains d USING (domain)
-    WHERE f.bucket BETWEEN $first_bucket AND $last_bucket AND f.next_visit_at IS NOT NULL
+    WHERE f.next_visit_at IS NOT NULL
         AND f.rules IS DISTINCT FROM coalesce(d.rules, $general_rules)
         AND CASE
             WHEN f.visited_at IS NULL OR f.visited_at < $refresh_before THEN true

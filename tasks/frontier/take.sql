@@ -8,6 +8,5 @@ taken AS (
     SELECT unnest(keys[:urls]) AS key, generate_subscripts(keys[:urls], 1) AS position
     FROM best JOIN wanted USING (host, lane)
 )
-SELECT f.* FROM (FROM stored.frontier WHERE host IN (FROM hosts_given)) f JOIN taken USING (key)
-WHERE f.bucket BETWEEN $first_bucket AND $last_bucket
+SELECT f.* FROM asked f JOIN taken USING (key)
 ORDER BY position
