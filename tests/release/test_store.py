@@ -1,0 +1,90 @@
+"""A store written by the first release (e6f4417, format 1) still works. See write_store.py."""
+
+import json
+import tarfile
+
+import pytest
+
+import nightcrawl
+from tests.release.harness import (
+    HERE,
+    ORIGIN,
+    TEXT_COLUMNS,
+    columns_of,
+    export,
+    rows_of,
+    run,
+    serving,
+    snapshot,
+)
+
+RELEASED = snapshot("store.json")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    with tarfile.open(HERE / "store.tar.xz") as archive:
+        for entry in archive:
+            path = tmp_path / entry.name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(archive.extractfile(entry).read())
+    return tmp_path
+
+
+def rows(folder):
+    return rows_of(folder / "crawl", RELEASED["columns"])
+
+
+def test_every_view_has_its_columns(folder):
+    with nightcrawl.connect(folder / "crawl") as con:
+        for view, released in RELEASED["columns"].items():
+            found = columns_of(con, view)
+            assert {name: found.get(name) for name in released} == released, view
+
+
+def test_every_view_has_its_rows(folder):
+    assert rows(folder) == RELEASED["rows"]
+
+
+def test_cursors_give_their_increments(folder):
+    increment = export(folder, *TEXT_COLUMNS, "--since", "night-1.cursor")
+    assert f"{ORIGIN}/news" in [row["url"] for row in increment]
+    assert increment == RELEASED["increment"]
+    whole_rows = ",".join(RELEASED["columns"]["documents"])
+    assert export(folder, "--columns", whole_rows, "--since", "night-2.cursor") == []
+
+
+def test_it_compacts_and_verifies(folder):
+    before = len(list(folder.rglob("*.parquet")))
+    run(folder, "verify")
+    run(folder, "compact", "--now")
+    run(folder, "verify")
+    assert len(list(folder.rglob("*.parquet"))) < before
+    assert rows(folder) == RELEASED["rows"]
+
+
+def test_it_crawls_and_watches_on(folder):
+    """The only test that binds the stored address, so it can run beside any other."""
+    export(folder, *TEXT_COLUMNS, "--save-cursor", "before.cursor")
+    with serving(night=3) as server:
+        summary = json.loads(run(folder, "crawl", "--refresh", "--json").stdout)
+        answers = dict(server.answers)
+        increment = export(folder, *TEXT_COLUMNS, "--since", "before.cursor")
+        run(folder, "monitor")
+    expected = {"/": 304, "/tides": 304, "/tides-copy": 304, "/news": 200, "/private": None}
+    assert {path: answers.get(path) for path in expected} == expected
+    assert (summary["new"], summary["changed"], summary["failed"]) == (0, 2, 0)
+    upserts = {(row["op"], row["url"].removeprefix(ORIGIN)) for row in increment}
+    assert upserts == {("upsert", "/news"), ("upsert", "/shop")}
+
+    run(folder, "compact", "--now")
+    run(folder, "verify")
+    found = rows(folder)
+    for view in ("versions", "changes", "fetches", "runs", "events", "alerts"):
+        assert [row for row in RELEASED["rows"][view] if row not in found[view]] == [], view
+    copies = {row["url"]: row["duplicate_of"] for row in found["pages"] if row["duplicate_of"]}
+    assert copies == {f"{ORIGIN}/tides-copy": f"{ORIGIN}/tides"}
+    # A watch that took a new baseline would miss the second drop.
+    drops = sorted((row["sku"], float(row["new_price"])) for row in found["events"])
+    assert drops == [("rope", 20), ("rope", 30)]
+    assert len(found["alerts"]) == 2
