@@ -21,18 +21,18 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from storage import merge
-from storage.ids import new_id
-from storage.sql import load
-from storage.store import Store
-from storage.sweep import sweep
-from storage.tables.crawl import FETCHES, FRONTIER, HOSTS, LINKS, RUNS
-from storage.tables.dedup import FINGERPRINTS
-from storage.tables.revisit import ESTIMATES
-from storage.tables.table import Table
-from storage.tables.text import CHANGES, PAGES, PENDING, TEXTS
-from storage.writer import Writer
-from tasks.query import query
+from nightcrawl.storage import merge
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.sweep import sweep
+from nightcrawl.storage.tables.crawl import FETCHES, FRONTIER, HOSTS, LINKS, RUNS
+from nightcrawl.storage.tables.dedup import FINGERPRINTS
+from nightcrawl.storage.tables.revisit import ESTIMATES
+from nightcrawl.storage.tables.table import Table
+from nightcrawl.storage.tables.text import CHANGES, PAGES, PENDING, TEXTS
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.query import query
 
 BATCH = 500
 REPEATS = 5

@@ -16,10 +16,10 @@ from pathlib import Path
 from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks.memory_store import memory_store, upsert
-from storage.tables.dedup import FINGERPRINTS
-from tasks.dedup.fingerprint import fingerprint
-from tasks.dedup.judge import judge
-from tasks.dedup.settings import DedupSettings
+from nightcrawl.storage.tables.dedup import FINGERPRINTS
+from nightcrawl.tasks.dedup.fingerprint import fingerprint
+from nightcrawl.tasks.dedup.judge import judge
+from nightcrawl.tasks.dedup.settings import DedupSettings
 
 HANDBOOK = Path("/usr/share/doc/debian-handbook/html")
 GUIDE = Path("/usr/share/doc/installation-guide-amd64")

@@ -21,12 +21,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from benchmarks.duplicate_accuracy import report_accuracy
-from storage.sql import literal
-from storage.tables.dedup import FINGERPRINTS
-from storage.tables.table import TIME
-from tasks.dedup.fingerprint import SKETCH_BYTES, fingerprint
-from tasks.dedup.judge import judge
-from tasks.dedup.settings import DedupSettings
+from nightcrawl.storage.sql import literal
+from nightcrawl.storage.tables.dedup import FINGERPRINTS
+from nightcrawl.storage.tables.table import TIME
+from nightcrawl.tasks.dedup.fingerprint import SKETCH_BYTES, fingerprint
+from nightcrawl.tasks.dedup.judge import judge
+from nightcrawl.tasks.dedup.settings import DedupSettings
 
 BATCH = 10_000
 SETTINGS = DedupSettings()

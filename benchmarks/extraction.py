@@ -17,8 +17,8 @@ from statistics import mean
 
 import trafilatura
 
-from tasks.extract.content import Capture
-from tasks.extract.handlers import read
+from nightcrawl.tasks.extract.content import Capture
+from nightcrawl.tasks.extract.handlers import read
 
 ARTICLES = Path(__file__).resolve().parents[2] / "shared" / "data" / "articles"
 

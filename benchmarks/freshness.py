@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.revisitors import Nutch, Oracle, Production, Revisitor
-from tasks.revisit.rates import Floats
+from nightcrawl.tasks.revisit.rates import Floats
 
 PAGES, HOSTS, NIGHTS = 20_000, 200, 120
 BUDGETS = (0.02, 0.05, 0.1, 0.2, 0.4)

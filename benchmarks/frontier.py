@@ -13,21 +13,21 @@ from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
 
-from flows.job import Job
-from flows.request import Request
-from flows.settings import Settings
-from storage import merge
-from storage.store import Store
-from storage.tables.crawl import FRONTIER
-from storage.tables.table import Table
-from storage.writer import Writer
-from tasks.frontier.entry import FOUND, VISITS
-from tasks.frontier.fold import fold
-from tasks.frontier.grants import grant
-from tasks.frontier.lease import Lease
-from tasks.frontier.pop import partition, write_leases
-from tasks.frontier.survey import survey
-from tasks.query import query
+from nightcrawl.flows.job import Job
+from nightcrawl.flows.request import Request
+from nightcrawl.flows.settings import Settings
+from nightcrawl.storage import merge
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.crawl import FRONTIER
+from nightcrawl.storage.tables.table import Table
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.frontier.entry import FOUND, VISITS
+from nightcrawl.tasks.frontier.fold import fold
+from nightcrawl.tasks.frontier.grants import grant
+from nightcrawl.tasks.frontier.lease import Lease
+from nightcrawl.tasks.frontier.pop import partition, write_leases
+from nightcrawl.tasks.frontier.survey import survey
+from nightcrawl.tasks.query import query
 
 SEED = "http://127.0.0.1/"  # no request is made: the leases are written, and never worked
 BATCH = 10_000

@@ -3,8 +3,8 @@
 import duckdb
 import pyarrow as pa
 
-from storage.sql import registered
-from storage.tables.table import Table
+from nightcrawl.storage.sql import registered
+from nightcrawl.storage.tables.table import Table
 
 
 def memory_store(*tables: Table) -> duckdb.DuckDBPyConnection:

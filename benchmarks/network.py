@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
-from tasks.fetch.client import Client
-from tasks.fetch.http_settings import HttpSettings
-from tasks.fetch.robots import Robots
-from tasks.urls import identity, resolve
+from nightcrawl.tasks.fetch.client import Client
+from nightcrawl.tasks.fetch.http_settings import HttpSettings
+from nightcrawl.tasks.fetch.robots import Robots
+from nightcrawl.tasks.urls import identity, resolve
 from tests.mockserver import Page, Server
 
 BASE = "https://example.com/news/today.html"

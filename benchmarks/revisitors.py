@@ -8,13 +8,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from benchmarks.memory_store import memory_store, upsert
-from storage.sql import load
-from storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
-from storage.tables.table import FLAG, LONG, REAL, TEXT, TIME
-from tasks.query import query
-from tasks.revisit import plan
-from tasks.revisit.rates import Floats
-from tasks.revisit.settings import RevisitSettings
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
+from nightcrawl.storage.tables.table import FLAG, LONG, REAL, TEXT, TIME
+from nightcrawl.tasks.query import query
+from nightcrawl.tasks.revisit import plan
+from nightcrawl.tasks.revisit.rates import Floats
+from nightcrawl.tasks.revisit.settings import RevisitSettings
 
 Pages = NDArray[np.int64]
 Changes = NDArray[np.bool_] | None

@@ -13,7 +13,10 @@ from typing import Any
 
 import psutil
 
-_STAGES = {"tasks.fetch": "fetch", "tasks.extract": "extract"}  # by what a worker imports
+_STAGES = {
+    "nightcrawl.tasks.fetch": "fetch",
+    "nightcrawl.tasks.extract": "extract",
+}  # by what a worker imports
 
 
 @dataclass(frozen=True)

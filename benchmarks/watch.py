@@ -15,8 +15,8 @@ from statistics import median, quantiles
 from typing import Any
 
 import nightcrawl
-from flows.embedded import prefect_server
-from flows.validation import validate
+from nightcrawl.flows.embedded import prefect_server
+from nightcrawl.flows.validation import validate
 from tests.mockserver import Page, Server
 from tests.shop import Good, Shop
 
@@ -84,7 +84,7 @@ class Simulation:
 
 
 def follow(args: argparse.Namespace, store: str) -> None:
-    from flows.monitor import run_monitor
+    from nightcrawl.flows.monitor import run_monitor
 
     world, start = Simulation(args.items, args.seed), datetime.now(UTC)
     shop, everything = world.shop, 0

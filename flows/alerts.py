@@ -7,15 +7,15 @@ from datetime import datetime, timedelta
 
 from prefect.events import emit_event
 
-from flows.settings import Settings
-from storage.delivery import deliver
-from storage.sql import load
-from storage.store import Store
-from storage.tables.watch import ALERTS
-from storage.turns import turn
-from tasks.clock import Clock
-from tasks.monitor import rules
-from tasks.query import query
+from nightcrawl.flows.settings import Settings
+from nightcrawl.storage.delivery import deliver
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.watch import ALERTS
+from nightcrawl.storage.turns import turn
+from nightcrawl.tasks.clock import Clock
+from nightcrawl.tasks.monitor import rules
+from nightcrawl.tasks.query import query
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,7 @@ def _raise(store: Store, settings: Settings, now: datetime, since: datetime | No
         deliver(store, rows)
     if not (raised or owed):
         return AlertReport(problems=tuple(problems))
-    from tasks.monitor.notify import send  # Apprise is slow to import
+    from nightcrawl.tasks.monitor.notify import send  # Apprise is slow to import
 
     for alert in (*owed, *raised):
         if not alert["attempts"]:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from duckdb import DuckDBPyConnection
 from prefect.artifacts import create_markdown_artifact
 
-from flows.health import Collapse
-from flows.summary import Summary
-from storage.sql import load
-from tasks.query import query
+from nightcrawl.flows.health import Collapse
+from nightcrawl.flows.summary import Summary
+from nightcrawl.storage.sql import load
+from nightcrawl.tasks.query import query
 
 _MOST_ROWS = 100
 _WIDEST = 200

@@ -19,10 +19,10 @@ from prefect.context import FlowRunContext
 from prefect.futures import PrefectFuture, PrefectWrappedFuture
 from prefect_dask.task_runners import DaskTaskRunner, PrefectDaskFuture
 
-from flows.cluster_checks import check_workers, reports_task_runs
-from storage.errors import NightcrawlError
-from storage.ids import new_id
-from storage.store import Store
+from nightcrawl.flows.cluster_checks import check_workers, reports_task_runs
+from nightcrawl.storage.errors import NightcrawlError
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.store import Store
 
 R = TypeVar("R")
 

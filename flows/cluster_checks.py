@@ -8,12 +8,12 @@ from prefect.events.clients import NullEventsClient
 from prefect.events.worker import EventsWorker
 from prefect.settings import get_current_settings
 
-from storage.errors import NightcrawlError
-from storage.ids import new_id
-from storage.scratch import Scratch
-from storage.store import Store
-from tasks.fetch.terms import software
-from tasks.frontier.lease import FOLDER
+from nightcrawl.storage.errors import NightcrawlError
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.scratch import Scratch
+from nightcrawl.storage.store import Store
+from nightcrawl.tasks.fetch.terms import software
+from nightcrawl.tasks.frontier.lease import FOLDER
 
 
 def check_workers(client: Client, store: Store) -> None:

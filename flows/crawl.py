@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from prefect import State, flow
 from prefect.states import Cancelled, Completed, Failed
 
-from flows.alerts import raise_alerts
-from flows.embedded import EMBEDDED
-from flows.engine import open_engine
-from flows.events import run_failed, site_collapsed
-from flows.health import collapses, failure_of
-from flows.inbox import Listener, wait_turn
-from flows.pipeline import Pipeline
-from flows.request import Request
-from flows.stopping import stop_on_signals
-from flows.summary import Summary
-from storage.store import Store
-from storage.writer import Writer
+from nightcrawl.flows.alerts import raise_alerts
+from nightcrawl.flows.embedded import EMBEDDED
+from nightcrawl.flows.engine import open_engine
+from nightcrawl.flows.events import run_failed, site_collapsed
+from nightcrawl.flows.health import collapses, failure_of
+from nightcrawl.flows.inbox import Listener, wait_turn
+from nightcrawl.flows.pipeline import Pipeline
+from nightcrawl.flows.request import Request
+from nightcrawl.flows.stopping import stop_on_signals
+from nightcrawl.flows.summary import Summary
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.writer import Writer
 
 _SEEDS_SHOWN = 100  # Prefect limits the size of a run's parameters
 
@@ -68,8 +68,8 @@ def crawl_in_view(
     request: Request, stop: threading.Event, listener: Listener
 ) -> tuple[Summary, State[None]]:
     """Within a flow: carry out the request, with progress, artifacts and events for the UI."""
-    from flows import artifacts
-    from flows.progress_bar import progress_bar
+    from nightcrawl.flows import artifacts
+    from nightcrawl.flows.progress_bar import progress_bar
 
     with progress_bar(request.kind) as show:
 

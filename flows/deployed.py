@@ -17,17 +17,17 @@ from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 from prefect.runtime import deployment
 from prefect.states import Cancelled, Completed, Failed
 
-from flows import form
-from flows.artifacts import publish
-from flows.crawl import crawl_in_view
-from flows.events import run_failed
-from flows.request import Request
-from flows.schedule_settings import shortest_gap
-from flows.settings import Settings
-from flows.sources import load_settings
-from flows.stopping import stop_on_signals
-from storage.errors import NightcrawlError
-from tasks.frontier.seed_files import parse_seed
+from nightcrawl.flows import form
+from nightcrawl.flows.artifacts import publish
+from nightcrawl.flows.crawl import crawl_in_view
+from nightcrawl.flows.events import run_failed
+from nightcrawl.flows.request import Request
+from nightcrawl.flows.schedule_settings import shortest_gap
+from nightcrawl.flows.settings import Settings
+from nightcrawl.flows.sources import load_settings
+from nightcrawl.flows.stopping import stop_on_signals
+from nightcrawl.storage.errors import NightcrawlError
+from nightcrawl.tasks.frontier.seed_files import parse_seed
 
 P = ParamSpec("P")
 
@@ -99,7 +99,7 @@ def adhoc(
 @_explained
 def maintenance() -> State[None]:
     """Compact the store and verify it, once no crawl is writing to it."""
-    from flows.maintenance import maintain
+    from nightcrawl.flows.maintenance import maintain
 
     with stop_on_signals() as stop:
         return _conclude("maintenance", maintain(load_settings({}), stop), stop)
@@ -109,7 +109,7 @@ def maintenance() -> State[None]:
 @_explained
 def monitor() -> State[None]:
     """Make one pass of every watch in nightcrawl.toml."""
-    from flows.monitor import monitor_pass
+    from nightcrawl.flows.monitor import monitor_pass
 
     with stop_on_signals() as stop:
         return _conclude("monitor", monitor_pass(load_settings({}), stop), stop)

@@ -18,7 +18,7 @@ from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING
 
-from storage.errors import NightcrawlError
+from nightcrawl.storage.errors import NightcrawlError
 
 if TYPE_CHECKING:
     import uvicorn

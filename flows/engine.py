@@ -10,9 +10,9 @@ from typing import Any, Protocol, TypeVar
 from prefect import Task
 from prefect.futures import PrefectFuture
 
-from flows.settings import Settings
-from storage.errors import InputError
-from storage.store import Store
+from nightcrawl.flows.settings import Settings
+from nightcrawl.storage.errors import InputError
+from nightcrawl.storage.store import Store
 
 R = TypeVar("R")
 
@@ -61,6 +61,6 @@ def open_engine(settings: Settings, store: Store) -> AbstractContextManager[Engi
         return nullcontext(LocalEngine(settings.worker_count))
     if not find_spec("prefect_dask"):
         raise InputError("--dask needs prefect-dask. Install nightcrawl with its extra [dask].")
-    from flows.cluster import open_cluster
+    from nightcrawl.flows.cluster import open_cluster
 
     return open_cluster(settings.dask, store, most_slots=settings.workers)

@@ -15,24 +15,24 @@ from prefect import task, unmapped
 from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 
-from flows.engine import Engine, landing
-from flows.job import Job
-from storage.errors import NightcrawlError
-from storage.ids import new_id
-from storage.manifest import Part
-from storage.scratch import Scratch
-from storage.sql import load
-from storage.tables.crawl import RUNS
-from storage.tables.dedup import FINGERPRINTS
-from storage.tables.text import PENDING
-from storage.writer import Writer
-from tasks.dedup.task import dedup
-from tasks.extract.batch import WANTED
-from tasks.extract.compare import compare
-from tasks.extract.task import extract
-from tasks.frontier.lease import FOLDER
-from tasks.query import query
-from tasks.revisit.task import revisit
+from nightcrawl.flows.engine import Engine, landing
+from nightcrawl.flows.job import Job
+from nightcrawl.storage.errors import NightcrawlError
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.scratch import Scratch
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.crawl import RUNS
+from nightcrawl.storage.tables.dedup import FINGERPRINTS
+from nightcrawl.storage.tables.text import PENDING
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.dedup.task import dedup
+from nightcrawl.tasks.extract.batch import WANTED
+from nightcrawl.tasks.extract.compare import compare
+from nightcrawl.tasks.extract.task import extract
+from nightcrawl.tasks.frontier.lease import FOLDER
+from nightcrawl.tasks.query import query
+from nightcrawl.tasks.revisit.task import revisit
 
 # A commit's cost follows the store's size more than its own, so in a large store they are rarer.
 _COMMIT_EVERY = 10.0  # seconds, at least

@@ -12,22 +12,22 @@ from prefect import task, unmapped
 from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 
-from flows.engine import Engine, landing
-from flows.job import Job
-from flows.summary import StopReason
-from storage.errors import NightcrawlError
-from storage.ids import new_id
-from storage.scratch import Scratch
-from storage.tables.crawl import FRONTIER, RUNS
-from storage.writer import Writer
-from tasks.fetch.commit import prepare
-from tasks.fetch.task import fetch
-from tasks.frontier import lost
-from tasks.frontier.grants import grant
-from tasks.frontier.lease import Batch, HostShare, Lease, Progress
-from tasks.frontier.pop import partition, write_leases
-from tasks.frontier.survey import survey
-from tasks.urls import domain_of
+from nightcrawl.flows.engine import Engine, landing
+from nightcrawl.flows.job import Job
+from nightcrawl.flows.summary import StopReason
+from nightcrawl.storage.errors import NightcrawlError
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.scratch import Scratch
+from nightcrawl.storage.tables.crawl import FRONTIER, RUNS
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.fetch.commit import prepare
+from nightcrawl.tasks.fetch.task import fetch
+from nightcrawl.tasks.frontier import lost
+from nightcrawl.tasks.frontier.grants import grant
+from nightcrawl.tasks.frontier.lease import Batch, HostShare, Lease, Progress
+from nightcrawl.tasks.frontier.pop import partition, write_leases
+from nightcrawl.tasks.frontier.survey import survey
+from nightcrawl.tasks.urls import domain_of
 
 _SHORTEST, _LONGEST = 4.0, 20.0  # seconds a lease; a run's first are short, so that text flows soon
 _GROWTH = 3  # between those, a lease lasts this many times as long as the run has

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from tasks.frontier.settings import ScopeKind
+from nightcrawl.tasks.frontier.settings import ScopeKind
 
 
 def _field(title: str, description: str, **limits: Any) -> Any:

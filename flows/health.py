@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
 
-from flows.request import Request
-from flows.summary import Summary
-from storage.sql import load
-from tasks.query import query
-from tasks.reasons import Reason
+from nightcrawl.flows.request import Request
+from nightcrawl.flows.summary import Summary
+from nightcrawl.storage.sql import load
+from nightcrawl.tasks.query import query
+from nightcrawl.tasks.reasons import Reason
 
 _FEW = 5
 _COLLAPSE = 0.8  # the share of a site's revisited pages that must be lost

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
-from flows.request import Request
-from flows.summary import Summary
-from storage.errors import InputError, NightcrawlError
-from storage.scratch import Scratch
-from storage.store import Store
-from storage.writer import Writer
+from nightcrawl.flows.request import Request
+from nightcrawl.flows.summary import Summary
+from nightcrawl.storage.errors import InputError, NightcrawlError
+from nightcrawl.storage.scratch import Scratch
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.writer import Writer
 
 FOLDER = "inbox"
 _POLL = 0.25

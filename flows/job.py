@@ -11,23 +11,23 @@ from typing import Any
 
 import pyarrow as pa
 
-from flows.request import Request
-from flows.summary import StopReason, Summary
-from storage.errors import InputError
-from storage.sql import load
-from storage.tables.crawl import FRONTIER, RUNS, SEEDS
-from storage.tables.sync import MILESTONES
-from storage.tables.table import TEXT
-from storage.tables.text import PENDING
-from storage.writer import Writer
-from tasks.fetch.terms import Terms
-from tasks.frontier.budget import Budget
-from tasks.frontier.demand import Demand
-from tasks.frontier.fold import admit, follow_moved_starts
-from tasks.frontier.rules import Rules
-from tasks.frontier.seeds import choose_scopes
-from tasks.frontier.survey import Survey
-from tasks.query import query
+from nightcrawl.flows.request import Request
+from nightcrawl.flows.summary import StopReason, Summary
+from nightcrawl.storage.errors import InputError
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.crawl import FRONTIER, RUNS, SEEDS
+from nightcrawl.storage.tables.sync import MILESTONES
+from nightcrawl.storage.tables.table import TEXT
+from nightcrawl.storage.tables.text import PENDING
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.fetch.terms import Terms
+from nightcrawl.tasks.frontier.budget import Budget
+from nightcrawl.tasks.frontier.demand import Demand
+from nightcrawl.tasks.frontier.fold import admit, follow_moved_starts
+from nightcrawl.tasks.frontier.rules import Rules
+from nightcrawl.tasks.frontier.seeds import choose_scopes
+from nightcrawl.tasks.frontier.survey import Survey
+from nightcrawl.tasks.query import query
 
 
 class Job:

@@ -6,17 +6,17 @@ from datetime import datetime
 
 import duckdb
 
-from flows.settings import Settings
-from storage.errors import NightcrawlError
-from storage.store import Store
-from storage.verify.audit import Audit, verify
-from storage.writer import Writer
-from tasks.clock import Clock
-from tasks.frontier.fold import follow_moved_starts
-from tasks.frontier.importance import rescore
-from tasks.frontier.rules import Rules
-from tasks.frontier.seeds import choose_scopes
-from tasks.maintenance.compact import Compaction, compact
+from nightcrawl.flows.settings import Settings
+from nightcrawl.storage.errors import NightcrawlError
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.verify.audit import Audit, verify
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.clock import Clock
+from nightcrawl.tasks.frontier.fold import follow_moved_starts
+from nightcrawl.tasks.frontier.importance import rescore
+from nightcrawl.tasks.frontier.rules import Rules
+from nightcrawl.tasks.frontier.seeds import choose_scopes
+from nightcrawl.tasks.maintenance.compact import Compaction, compact
 
 _POLL = 1.0  # seconds between tries for the lock
 _DAMAGE_SHOWN = 50

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from tasks.settings import Duration, StageSettings
+from nightcrawl.tasks.settings import Duration, StageSettings
 
 
 class MaintenanceSettings(StageSettings):

@@ -14,16 +14,16 @@ from prefect import flow
 from prefect.client.schemas.objects import State
 from prefect.states import Cancelled, Completed, Failed
 
-from flows.alerts import AlertReport, raise_alerts
-from flows.inbox import Listener
-from flows.pass_report import PassReport
-from flows.rounds import Fetcher
-from flows.settings import Settings
-from flows.stopping import stop_on_signals
-from storage.delivery import deliver
-from storage.turns import turn
-from tasks.monitor.preview import Preview, preview
-from tasks.monitor.watch_pass import WatchPass, WatchReport, WatchState
+from nightcrawl.flows.alerts import AlertReport, raise_alerts
+from nightcrawl.flows.inbox import Listener
+from nightcrawl.flows.pass_report import PassReport
+from nightcrawl.flows.rounds import Fetcher
+from nightcrawl.flows.settings import Settings
+from nightcrawl.flows.stopping import stop_on_signals
+from nightcrawl.storage.delivery import deliver
+from nightcrawl.storage.turns import turn
+from nightcrawl.tasks.monitor.preview import Preview, preview
+from nightcrawl.tasks.monitor.watch_pass import WatchPass, WatchReport, WatchState
 
 
 def monitor_pass(

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from flows.alerts import AlertReport
-from tasks.monitor.watch_pass import WatchReport, WatchState
+from nightcrawl.flows.alerts import AlertReport
+from nightcrawl.tasks.monitor.watch_pass import WatchReport, WatchState
 
 ALERTS_SHOWN = 20
 

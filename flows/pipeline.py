@@ -11,21 +11,21 @@ from contextlib import suppress
 
 import duckdb
 
-from flows import inbox, upkeep
-from flows.engine import Engine
-from flows.extracting import Extracting
-from flows.fetching import Fetching
-from flows.inbox import Guest, Listener
-from flows.job import Job
-from flows.request import Request
-from flows.sharding import Sharding
-from flows.summary import StopReason, Summary
-from storage import merge
-from storage.delivery import accept_deliveries
-from storage.errors import NightcrawlError, StoreError
-from storage.writer import Writer
-from tasks.frontier.lease import STOP, WRAP_UP
-from tasks.workers import FETCHERS, PARSERS
+from nightcrawl.flows import inbox, upkeep
+from nightcrawl.flows.engine import Engine
+from nightcrawl.flows.extracting import Extracting
+from nightcrawl.flows.fetching import Fetching
+from nightcrawl.flows.inbox import Guest, Listener
+from nightcrawl.flows.job import Job
+from nightcrawl.flows.request import Request
+from nightcrawl.flows.sharding import Sharding
+from nightcrawl.flows.summary import StopReason, Summary
+from nightcrawl.storage import merge
+from nightcrawl.storage.delivery import accept_deliveries
+from nightcrawl.storage.errors import NightcrawlError, StoreError
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.frontier.lease import STOP, WRAP_UP
+from nightcrawl.tasks.workers import FETCHERS, PARSERS
 
 _TICK = 0.25
 _LAST_CALL = 3.0  # seconds that leases get to hand over, once told to stop

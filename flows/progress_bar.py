@@ -10,8 +10,8 @@ from uuid import UUID
 import httpx
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 
-from flows.inbox import Listener
-from flows.summary import Summary
+from nightcrawl.flows.inbox import Listener
+from nightcrawl.flows.summary import Summary
 
 _EVERY = 5.0  # seconds
 

@@ -8,10 +8,10 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, SecretStr
 from pydantic_core import to_jsonable_python
 
-from flows.settings import Settings
-from storage.ids import new_id
-from tasks.clock import Clock
-from tasks.frontier.seeds import OPTIONS
+from nightcrawl.flows.settings import Settings
+from nightcrawl.storage.ids import new_id
+from nightcrawl.tasks.clock import Clock
+from nightcrawl.tasks.frontier.seeds import OPTIONS
 
 
 class Request(BaseModel, frozen=True):

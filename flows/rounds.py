@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import TypeVar
 
-from flows.crawl import carry_out
-from flows.inbox import Listener
-from flows.request import Request
-from flows.settings import Settings
-from storage.store import Store
-from tasks.clock import Clock
-from tasks.monitor.captures import Answers, Parser, Rounds, answers
+from nightcrawl.flows.crawl import carry_out
+from nightcrawl.flows.inbox import Listener
+from nightcrawl.flows.request import Request
+from nightcrawl.flows.settings import Settings
+from nightcrawl.storage.store import Store
+from nightcrawl.tasks.clock import Clock
+from nightcrawl.tasks.monitor.captures import Answers, Parser, Rounds, answers
 
 T = TypeVar("T")
 

@@ -4,8 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from tasks.frontier.shard import Shard, ShardMode
-from tasks.settings import Seconds, StageSettings
+from nightcrawl.tasks.frontier.shard import Shard, ShardMode
+from nightcrawl.tasks.settings import Seconds, StageSettings
 
 
 class ScaleSettings(StageSettings):

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field
 
-from tasks.settings import Duration, StageSettings
+from nightcrawl.tasks.settings import Duration, StageSettings
 
 
 def shortest_gap(cron: str) -> timedelta:

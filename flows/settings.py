@@ -5,16 +5,16 @@ from datetime import timedelta
 
 from pydantic import Field
 
-from flows.maintenance_settings import MaintenanceSettings
-from flows.scale_settings import ScaleSettings
-from flows.schedule_settings import ScheduleSettings
-from tasks.dedup.settings import DedupSettings
-from tasks.extract.settings import ExtractSettings
-from tasks.fetch.settings import FetchSettings
-from tasks.frontier.settings import FrontierSettings
-from tasks.monitor.settings import MonitorSettings
-from tasks.revisit.settings import RevisitSettings
-from tasks.settings import Duration
+from nightcrawl.flows.maintenance_settings import MaintenanceSettings
+from nightcrawl.flows.scale_settings import ScaleSettings
+from nightcrawl.flows.schedule_settings import ScheduleSettings
+from nightcrawl.tasks.dedup.settings import DedupSettings
+from nightcrawl.tasks.extract.settings import ExtractSettings
+from nightcrawl.tasks.fetch.settings import FetchSettings
+from nightcrawl.tasks.frontier.settings import FrontierSettings
+from nightcrawl.tasks.monitor.settings import MonitorSettings
+from nightcrawl.tasks.revisit.settings import RevisitSettings
+from nightcrawl.tasks.settings import Duration
 
 
 class Settings(

@@ -3,11 +3,11 @@
 import time
 from dataclasses import replace
 
-from flows.job import Job
-from flows.summary import StopReason
-from storage.writer import Writer
-from tasks.frontier.crossover import requeue_foreign
-from tasks.frontier.exchange import Exchange
+from nightcrawl.flows.job import Job
+from nightcrawl.flows.summary import StopReason
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.frontier.crossover import requeue_foreign
+from nightcrawl.tasks.frontier.exchange import Exchange
 
 _EVERY = 10.0  # seconds between exchanges while there is other work
 _EVERY_WHEN_IDLE = 1.0

@@ -11,10 +11,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from storage.errors import InputError
+from nightcrawl.storage.errors import InputError
 
 if TYPE_CHECKING:
-    from flows.settings import Settings
+    from nightcrawl.flows.settings import Settings
 
 DEFAULT_CONFIG = "nightcrawl.toml"
 PREFIX = "NIGHTCRAWL_"
@@ -23,7 +23,7 @@ _PATHS = ("store", "ca_bundle", "traffic", "shard_batches")
 
 def load_settings(given: Mapping[str, Any], config: str | None = None) -> "Settings":
     """`given` holds flags or flow parameters, where None means that one was left out."""
-    from flows.validation import from_text, validate
+    from nightcrawl.flows.validation import from_text, validate
 
     path = config_path(config)
     layers = {
@@ -78,7 +78,7 @@ def _decode(data: bytes) -> str:
             return data.decode("utf-8-sig")
     except UnicodeDecodeError:
         pass
-    from tasks.charset import decode
+    from nightcrawl.tasks.charset import decode
 
     return decode(data, None, html=False)[0]
 

@@ -2,20 +2,20 @@
 
 import threading
 
-from flows.job import Job
-from flows.request import Request
-from storage.sql import load
-from storage.sweep import is_overdue, sweep
-from storage.tables.crawl import RUNS
-from storage.tables.dedup import FINGERPRINTS
-from storage.writer import Writer
-from tasks.dedup.judge import rejudge
-from tasks.extract.requeue import requeue
-from tasks.frontier.importance import rescore
-from tasks.frontier.lost import write_off_all
-from tasks.frontier.seeds import site_of
-from tasks.frontier.traffic import read_traffic
-from tasks.query import query
+from nightcrawl.flows.job import Job
+from nightcrawl.flows.request import Request
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.sweep import is_overdue, sweep
+from nightcrawl.storage.tables.crawl import RUNS
+from nightcrawl.storage.tables.dedup import FINGERPRINTS
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.dedup.judge import rejudge
+from nightcrawl.tasks.extract.requeue import requeue
+from nightcrawl.tasks.frontier.importance import rescore
+from nightcrawl.tasks.frontier.lost import write_off_all
+from nightcrawl.tasks.frontier.seeds import site_of
+from nightcrawl.tasks.frontier.traffic import read_traffic
+from nightcrawl.tasks.query import query
 
 _RESCORE_AFTER = 0.02  # the share of pages that are new or changed
 

@@ -8,8 +8,8 @@ from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
-from flows.settings import Settings
-from storage.errors import InputError
+from nightcrawl.flows.settings import Settings
+from nightcrawl.storage.errors import InputError
 
 
 def validate(layers: Mapping[str, Mapping[str, Any]]) -> Settings:

@@ -14,10 +14,7 @@ def connect(store: str | os.PathLike[str] = "crawl") -> "duckdb.DuckDBPyConnecti
 
     It takes no lock, so a crawl may be running. Connect again to see later commits.
     """
-    from nightcrawl.isolation import own_packages
+    from nightcrawl.storage import catalog
+    from nightcrawl.storage.store import Store
 
-    with own_packages():
-        from storage import catalog
-        from storage.store import Store
-
-        return catalog.connect(Store(os.fspath(store)))
+    return catalog.connect(Store(os.fspath(store)))

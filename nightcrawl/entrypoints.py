@@ -1,18 +1,10 @@
-"""What deployments point at, such as `nightcrawl.entrypoints.nightly`.
-
-Prefect loads an entrypoint with the working folder first on the path, where the user may keep a
-`tasks.py` or `flows/` of their own. So the names are claimed before the flows are imported.
-"""
+"""What deployments point at, such as `nightcrawl.entrypoints.nightly`."""
 
 import logging
 
 from prefect.exceptions import CancelledRun, FailedRun
 
-from nightcrawl.isolation import claim_names
-
-claim_names()
-
-from flows.deployed import adhoc, maintenance, monitor, nightly  # noqa: E402
+from nightcrawl.flows.deployed import adhoc, maintenance, monitor, nightly
 
 __all__ = ["adhoc", "maintenance", "monitor", "nightly"]
 

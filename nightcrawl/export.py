@@ -14,12 +14,12 @@ import duckdb
 from nightcrawl import tabular
 from nightcrawl.explore.history import parse_time
 from nightcrawl.output import replacing
-from storage.errors import InputError, StoreError
-from storage.export.documents import Documents
-from storage.export.selection import Selection
-from storage.store import Store
-from tasks.frontier.seed_files import parse_seed
-from tasks.urls import host_of, origin_of
+from nightcrawl.storage.errors import InputError, StoreError
+from nightcrawl.storage.export.documents import Documents
+from nightcrawl.storage.export.selection import Selection
+from nightcrawl.storage.store import Store
+from nightcrawl.tasks.frontier.seed_files import parse_seed
+from nightcrawl.tasks.urls import host_of, origin_of
 
 
 def select(sites: Sequence[str], tags: Sequence[str]) -> Selection:
@@ -76,7 +76,7 @@ def archive(
     since: str | None = None,
     until: str | None = None,
 ) -> int:
-    from storage.export import captures, cdxj, wacz
+    from nightcrawl.storage.export import captures, cdxj, wacz
 
     if format == "wacz" and not output:
         raise InputError("A WACZ is a ZIP file. Name it with --output, such as site.wacz.")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from storage.errors import InputError
-from storage.ids import new_id
+from nightcrawl.storage.errors import InputError
+from nightcrawl.storage.ids import new_id
 
 
 @contextmanager

@@ -1,5 +1,5 @@
 """The types a content handler is written against. See docs/extraction.md."""
 
-from tasks.extract.content import JSON, Capture, Content, Handler, Quality
+from nightcrawl.tasks.extract.content import JSON, Capture, Content, Handler, Quality
 
 __all__ = ["JSON", "Capture", "Content", "Handler", "Quality"]

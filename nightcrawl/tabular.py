@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from nightcrawl import cells, terminal
 from nightcrawl.output import replacing
-from storage.errors import InputError
+from nightcrawl.storage.errors import InputError
 
 Format = Literal["table", "csv", "json", "jsonl", "parquet"]
 Relation = duckdb.DuckDBPyRelation

@@ -9,12 +9,12 @@ from contextlib import suppress
 
 import duckdb
 
-from storage import views
-from storage.errors import StoreError
-from storage.ids import new_id
-from storage.manifest import Manifest
-from storage.sql import literal
-from storage.store import Store
+from nightcrawl.storage import views
+from nightcrawl.storage.errors import StoreError
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.manifest import Manifest
+from nightcrawl.storage.sql import literal
+from nightcrawl.storage.store import Store
 
 NAME = "crawl.duckdb"
 # What the catalog was built for. Its views hold absolute paths, so a moved store needs a new one.

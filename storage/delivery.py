@@ -2,11 +2,11 @@
 
 import time
 
-from storage.ids import new_id
-from storage.scratch import Scratch
-from storage.store import Store
-from storage.tables.catalogue import TABLES
-from storage.writer import Rows, Writer
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.scratch import Scratch
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.writer import Rows, Writer
 
 FOLDER = "deliveries"
 

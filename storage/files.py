@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, BinaryIO, Protocol
 import pyarrow.fs
 from filelock import FileLock, Timeout
 
-from storage.errors import InputError, StoreError
+from nightcrawl.storage.errors import InputError, StoreError
 
 if TYPE_CHECKING:  # workers run no SQL, and are lighter without it
     from duckdb import DuckDBPyConnection
@@ -67,7 +67,7 @@ def open_files(location: str) -> Files:
         raise InputError(f"Cannot keep files at {url[1]}://. Give a folder, or s3://bucket/prefix.")
     if not find_spec("botocore"):
         raise InputError(f"{location} needs botocore. Install nightcrawl with its extra [s3].")
-    from storage.s3 import S3Files
+    from nightcrawl.storage.s3 import S3Files
 
     return S3Files(url[2])
 

@@ -8,12 +8,12 @@ from itertools import chain
 
 import pyarrow as pa
 
-from storage import views
-from storage.manifest import Part
-from storage.tables.catalogue import TABLES
-from storage.tables.table import LONG, Table
-from storage.tables.text import PENDING
-from storage.writer import Writer
+from nightcrawl.storage import views
+from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.tables.table import LONG, Table
+from nightcrawl.storage.tables.text import PENDING
+from nightcrawl.storage.writer import Writer
 
 FULL_SIZE = 128 * 2**20  # a file of this size is not merged again
 _FAN_IN = 8

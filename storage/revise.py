@@ -6,12 +6,12 @@ from itertools import chain
 
 import pyarrow as pa
 
-from storage import views
-from storage.manifest import Part
-from storage.sql import literal
-from storage.tables.table import LONG, Table
-from storage.verify.parquet import require_sound
-from storage.writer import Writer
+from nightcrawl.storage import views
+from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.sql import literal
+from nightcrawl.storage.tables.table import LONG, Table
+from nightcrawl.storage.verify.parquet import require_sound
+from nightcrawl.storage.writer import Writer
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,11 +2,11 @@
 
 import duckdb
 
-from storage import views
-from storage.files import Files
-from storage.manifest import Manifest
-from storage.sql import load
-from storage.tables.catalogue import TABLES
+from nightcrawl.storage import views
+from nightcrawl.storage.files import Files
+from nightcrawl.storage.manifest import Manifest
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.catalogue import TABLES
 
 SOURCES = ("pages", "texts", "fingerprints", "seeds")  # the tables behind `documents`
 

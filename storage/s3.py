@@ -9,12 +9,12 @@ from typing import BinaryIO
 import duckdb
 import pyarrow.fs
 
-from storage import manifest
-from storage.errors import InputError, NightcrawlError
-from storage.files import Lock
-from storage.s3_bucket import open_bucket
-from storage.s3_lock import S3Lock
-from storage.s3_sql import PROTOCOL, TableFiles
+from nightcrawl.storage import manifest
+from nightcrawl.storage.errors import InputError, NightcrawlError
+from nightcrawl.storage.files import Lock
+from nightcrawl.storage.s3_bucket import open_bucket
+from nightcrawl.storage.s3_lock import S3Lock
+from nightcrawl.storage.s3_sql import PROTOCOL, TableFiles
 
 
 class S3Files:

@@ -16,8 +16,8 @@ import pyarrow.fs
 from botocore import exceptions
 from botocore.config import Config
 
-from storage.errors import InputError, StoreError
-from storage.ids import new_id
+from nightcrawl.storage.errors import InputError, StoreError
+from nightcrawl.storage.ids import new_id
 
 _CONNECT_TIMEOUT, _READ_TIMEOUT = 5, 30  # seconds
 _ATTEMPTS = 4

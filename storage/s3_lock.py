@@ -10,9 +10,9 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Self
 
-from storage.errors import NightcrawlError, StoreError
-from storage.ids import new_id
-from storage.s3_bucket import Bucket
+from nightcrawl.storage.errors import NightcrawlError, StoreError
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.s3_bucket import Bucket
 
 TERM = 30.0  # seconds
 _FREE = b"free"

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 from fsspec import AbstractFileSystem
 
-from storage.s3_bucket import Bucket
+from nightcrawl.storage.s3_bucket import Bucket
 
 PROTOCOL = "store"
 _SMALL = 256 * 1024  # bytes; most files are deltas, which every query reads

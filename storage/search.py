@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from storage.store import Store
+from nightcrawl.storage.store import Store
 
 NAME = "search-index"
 

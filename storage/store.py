@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from storage import manifest
-from storage.errors import InputError, StoreError
-from storage.files import open_files
-from storage.ids import new_id
-from storage.manifest import Manifest, Part
-from storage.tables.table import Table
+from nightcrawl.storage import manifest
+from nightcrawl.storage.errors import InputError, StoreError
+from nightcrawl.storage.files import open_files
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.manifest import Manifest, Part
+from nightcrawl.storage.tables.table import Table
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -47,7 +47,7 @@ class Store:
         """
         import duckdb  # here, since workers run no SQL and are lighter without it
 
-        from storage import views
+        from nightcrawl.storage import views
 
         con = duckdb.connect(
             config={

@@ -8,12 +8,12 @@ from itertools import pairwise
 
 from pyarrow.fs import FileInfo
 
-from storage import catalog, delivery, manifest
-from storage.files import Files
-from storage.manifest import Part
-from storage.tables.crawl import WARCS
-from storage.verify.parquet import require_sound
-from storage.writer import Writer
+from nightcrawl.storage import catalog, delivery, manifest
+from nightcrawl.storage.files import Files
+from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.tables.crawl import WARCS
+from nightcrawl.storage.verify.parquet import require_sound
+from nightcrawl.storage.writer import Writer
 
 _ABANDONED_AFTER = 3600  # seconds; a delivery takes a moment
 

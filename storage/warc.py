@@ -14,8 +14,8 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 from zlib_ng import zlib_ng
 
-from storage.files import Files
-from storage.ids import new_id
+from nightcrawl.storage.files import Files
+from nightcrawl.storage.ids import new_id
 
 MAX_FILE_SIZE = 10**9
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"

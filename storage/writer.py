@@ -9,13 +9,13 @@ from typing import Self
 import duckdb
 import pyarrow as pa
 
-from storage import catalog, manifest, views
-from storage.errors import InputError, StoreError
-from storage.files import Lock
-from storage.manifest import Manifest, Part
-from storage.store import Store
-from storage.tables.catalogue import TABLES
-from storage.tables.table import LONG, Table
+from nightcrawl.storage import catalog, manifest, views
+from nightcrawl.storage.errors import InputError, StoreError
+from nightcrawl.storage.files import Lock
+from nightcrawl.storage.manifest import Manifest, Part
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.tables.table import LONG, Table
 
 Rows = Mapping[Table, pa.Table]
 

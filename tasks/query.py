@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from storage.sql import registered
+from nightcrawl.storage.sql import registered
 
 
 def query(

@@ -22,7 +22,6 @@ import traceback
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -30,10 +29,7 @@ T = TypeVar("T")
 # -P keeps the working folder, where the user may have a tasks.py, off the path. What libraries
 # warn of, such as one odd PDF, is not for the terminal: it shows in the page's row.
 _PYTHON = sys.executable, "-P", "-Wignore", "-c"
-_START = (
-    "import sys; sys.path.insert(0, sys.argv[1]); import flows, storage, tasks; sys.path.pop(0);"
-    "sys.path.append(sys.argv[1]); from tasks.workers import serve; serve(*sys.argv[2:])"
-)
+_START = "import sys; from nightcrawl.tasks.workers import serve; serve(*sys.argv[1:])"
 _GATHER = 0.03  # seconds in which results pile up, rather than waking the caller one by one
 # One thread for arithmetic. One heap too: each that is added holds on to what it has freed.
 _FRUGAL = {
@@ -51,10 +47,9 @@ class WorkerLost(Exception):
 class Worker:
     def __init__(self, module: str, niceness: int) -> None:
         ours, theirs = socket.socketpair()
-        root = str(Path(__file__).parents[1])
         with theirs:
             self._process = subprocess.Popen(
-                [*_PYTHON, _START, root, module, str(theirs.fileno()), str(niceness)],
+                [*_PYTHON, _START, module, str(theirs.fileno()), str(niceness)],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -148,9 +143,9 @@ class Pool:
             worker.end()
 
 
-FETCHERS = Pool("tasks.fetch.lease_run")
+FETCHERS = Pool("nightcrawl.tasks.fetch.lease_run")
 # A fetcher's pauses are timed, so it goes first when the cores are busy.
-PARSERS = Pool("tasks.extract.html.page", niceness=5)
+PARSERS = Pool("nightcrawl.tasks.extract.html.page", niceness=5)
 
 
 def serve(module: str, descriptor: str, niceness: str) -> None:

@@ -10,8 +10,8 @@ import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 from nightcrawl.cli import main
-from storage.store import Store
-from storage.verify.audit import verify
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.verify.audit import verify
 from tests.crawler import Crawler, article, prose
 from tests.mockserver import Server
 

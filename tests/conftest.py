@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from flows.embedded import NO_ANALYTICS, prefect_server
+from nightcrawl.flows.embedded import NO_ANALYTICS, prefect_server
 from tests.crawler import Crawler
 from tests.mockserver import Server
 

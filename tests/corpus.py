@@ -2,11 +2,11 @@
 
 from datetime import UTC, datetime
 
-from storage.ids import new_id
-from storage.store import Store
-from storage.tables.dedup import FINGERPRINTS
-from storage.tables.text import PAGES, TEXTS
-from storage.writer import Writer
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.dedup import FINGERPRINTS
+from nightcrawl.storage.tables.text import PAGES, TEXTS
+from nightcrawl.storage.writer import Writer
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
 SEED = "https://example.test/"

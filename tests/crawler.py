@@ -26,8 +26,8 @@ class Crawler:
         self.days = 0
 
     def request(self, *seeds, once=False, refresh=False, kind="crawl", pages=(), **given):
-        from flows.request import Request
-        from flows.validation import validate
+        from nightcrawl.flows.request import Request
+        from nightcrawl.flows.validation import validate
 
         defaults = {"store": str(self.store), "delay": 0, "workers": 2}
         return Request(
@@ -42,7 +42,7 @@ class Crawler:
         )
 
     def __call__(self, *seeds, **options):
-        from flows.crawl import crawl
+        from nightcrawl.flows.crawl import crawl
 
         return crawl(self.request(*seeds, **options))
 
@@ -50,7 +50,7 @@ class Crawler:
         """Crawl, and ask the run to stop once `condition()` holds."""
         from prefect import flow
 
-        from flows.crawl import carry_out
+        from nightcrawl.flows.crawl import carry_out
 
         stop, request = threading.Event(), self.request(*seeds, **options)
         return flow(lambda: carry_out(request, stop, lambda _: condition() and stop.set()))()

@@ -7,7 +7,7 @@ from typing import Literal
 
 from jinja2 import Template
 
-from flows.settings import Settings
+from nightcrawl.flows.settings import Settings
 
 
 @dataclass(frozen=True)

@@ -18,11 +18,11 @@ from prefect.runner import Runner
 from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
 
-from flows import deployed
-from flows.service.plan import Deployment, deployments
-from flows.service.tether import Parent
-from flows.sources import load_settings
-from storage.errors import NightcrawlError
+from nightcrawl.flows import deployed
+from nightcrawl.flows.service.plan import Deployment, deployments
+from nightcrawl.flows.service.tether import Parent
+from nightcrawl.flows.sources import load_settings
+from nightcrawl.storage.errors import NightcrawlError
 
 _POLL = 3  # seconds between looks for runs to start
 _CUT_OFF = "It was cut off. What it had committed is kept."

@@ -4,7 +4,7 @@ import socket
 import sys
 import warnings
 
-from flows.service.tether import Parent
+from nightcrawl.flows.service.tether import Parent
 
 
 def main(descriptor: int, host: str) -> None:

@@ -13,9 +13,9 @@ from typing import IO
 
 from prefect.settings import get_current_settings
 
-from flows.embedded import NO_ANALYTICS
-from flows.service.tether import Child
-from storage.errors import InputError, NightcrawlError
+from nightcrawl.flows.embedded import NO_ANALYTICS
+from nightcrawl.flows.service.tether import Child
+from nightcrawl.storage.errors import InputError, NightcrawlError
 
 _STATE = ".nightcrawl"
 _RUNNER_DEFAULTS = {

@@ -14,18 +14,12 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import NoReturn, Self
 
-from storage.errors import NightcrawlError
+from nightcrawl.storage.errors import NightcrawlError
 
 GRACE = 45.0  # seconds from being let go to being killed
 _READY = b"ready"
-# -P keeps the working folder, where the user may have a flows/ of their own, off the path.
-_START = (
-    "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); import flows, tasks, storage;"
-    "sys.path.pop(0); runpy.run_module(sys.argv.pop(1), run_name='__main__')"
-)
 
 
 class Child:
@@ -36,10 +30,10 @@ class Child:
     ) -> None:
         self.name = name
         self.line, theirs = socket.socketpair()
-        root, module = Path(__file__).parents[2], f"{__package__}.{name}"
+        module = f"{__package__}.{name}"
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _START, root, module, *map(str, args)],
+                [sys.executable, "-P", "-m", module, *map(str, args)],
                 stdin=theirs.fileno(),
                 pass_fds=holding,
                 env=env,

@@ -11,8 +11,6 @@ import os
 import sys
 from collections.abc import Sequence
 
-from nightcrawl.isolation import claim_names
-
 COMMANDS = {
     "demo": "crawl a bundled local site over several simulated nights",
     "crawl": "crawl the given URLs, or whatever is due",
@@ -38,12 +36,11 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit 0: it finished. 1: it could not. 2: bad usage or input."""
-    claim_names()
     # Nothing here multiplies large matrices, and idle BLAS threads spin as numpy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what is freed
+    from nightcrawl.storage.errors import InputError, NightcrawlError, relayed
     from nightcrawl.terminal import complain
-    from storage.errors import InputError, NightcrawlError, relayed
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -3,13 +3,13 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from flows.sources import store_location
+from nightcrawl.flows.sources import store_location
 
 if TYPE_CHECKING:
-    from storage.store import Store
+    from nightcrawl.storage.store import Store
 
 
 def existing_store(args: argparse.Namespace) -> "Store":
-    from storage.store import Store
+    from nightcrawl.storage.store import Store
 
     return Store(store_location(args.store, args.config)).require()

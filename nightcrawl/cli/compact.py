@@ -4,8 +4,8 @@ import argparse
 import threading
 from datetime import timedelta
 
-from flows.sources import load_settings
 from nightcrawl.cli.common import existing_store
+from nightcrawl.flows.sources import load_settings
 from nightcrawl.terminal import counted, fields, moment, plain, size
 
 
@@ -16,9 +16,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from storage.writer import Writer
-    from tasks.clock import Clock
-    from tasks.maintenance.compact import compact
+    from nightcrawl.storage.writer import Writer
+    from nightcrawl.tasks.clock import Clock
+    from nightcrawl.tasks.maintenance.compact import compact
 
     settings = load_settings({"store": args.store, "retention": args.retention}, args.config)
     now, retention = Clock().now(), settings.retention

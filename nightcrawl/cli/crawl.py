@@ -5,13 +5,13 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from flows.sources import load_settings
+from nightcrawl.flows.sources import load_settings
+from nightcrawl.storage.errors import InputError
 from nightcrawl.terminal import complain
-from storage.errors import InputError
 
 if TYPE_CHECKING:
-    from flows.request import Request
-    from flows.summary import Summary
+    from nightcrawl.flows.request import Request
+    from nightcrawl.flows.summary import Summary
 
 _NOT_SETTINGS = {"urls", "seeds", "once", "refresh", "json", "config", "run"}
 
@@ -51,8 +51,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from flows.request import Request
-    from storage.store import Store
+    from nightcrawl.flows.request import Request
+    from nightcrawl.storage.store import Store
 
     given = {k: v for k, v in vars(args).items() if k not in _NOT_SETTINGS and v is not None}
     settings, seeds = load_settings(given, args.config), _seeds(args)
@@ -69,9 +69,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def run_flow(request: "Request") -> "Summary":
-    from flows.embedded import prefect_server
+    from nightcrawl.flows.embedded import prefect_server
     from nightcrawl.progress import live_progress
-    from tasks.workers import FETCHERS, PARSERS
+    from nightcrawl.tasks.workers import FETCHERS, PARSERS
 
     settings = request.settings
     if not settings.dask:
@@ -79,7 +79,7 @@ def run_flow(request: "Request") -> "Summary":
             FETCHERS.prepare(min(settings.worker_count, len(request.seeds) or 2))
         PARSERS.prepare(1 if settings.extract else 0)
     with live_progress() as show, prefect_server():
-        from flows.crawl import crawl
+        from nightcrawl.flows.crawl import crawl
 
         return crawl(request, show)
 
@@ -92,7 +92,7 @@ def exit_code(summary: "Summary") -> int:
 
 
 def _seeds(args: argparse.Namespace) -> tuple[str, ...]:
-    from tasks.frontier.seed_files import parse_seed, read_seeds
+    from nightcrawl.tasks.frontier.seed_files import parse_seed, read_seeds
 
     seeds = [parse_seed(url) for url in args.urls]
     for name in args.seeds or ():

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from nightcrawl.cli.common import existing_store
+from nightcrawl.storage.errors import InputError
 from nightcrawl.terminal import counted, plain, size
-from storage.errors import InputError
 
 _ARCHIVES = ("cdxj", "wacz")
 _FORMATS = ("jsonl", "json", "parquet", "csv", *_ARCHIVES)

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from flows.sources import load_settings
+from nightcrawl.flows.sources import load_settings
 from nightcrawl.terminal import complain, counted, duration, fields, moment, plain
 
 if TYPE_CHECKING:
-    from flows.pass_report import PassReport
-    from tasks.monitor.preview import Preview
+    from nightcrawl.flows.pass_report import PassReport
+    from nightcrawl.tasks.monitor.preview import Preview
 
 _SETTINGS = ("store", "delay", "timeout", "allow_private", "contact", "workers")
 
@@ -29,13 +29,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from flows.embedded import prefect_server
+    from nightcrawl.flows.embedded import prefect_server
     from nightcrawl.progress import live_progress
 
     settings = load_settings({name: getattr(args, name) for name in _SETTINGS}, args.config)
     settings.watches_named(args.names)  # a mistake should not wait for Prefect to start
     with live_progress() as show, prefect_server():
-        from flows.monitor import dry_run, run_monitor
+        from nightcrawl.flows.monitor import dry_run, run_monitor
 
         if args.dry_run:
             result: list[Preview] | PassReport = dry_run(settings, args.names)
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def describe(report: "PassReport") -> str:
-    from flows.pass_report import ALERTS_SHOWN, alerts, coverage, events
+    from nightcrawl.flows.pass_report import ALERTS_SHOWN, alerts, coverage, events
 
     lines = []
     for one in report.watches:

@@ -5,13 +5,13 @@ import json
 import sys
 from typing import TYPE_CHECKING
 
-from flows.sources import load_settings
 from nightcrawl.cli.common import existing_store
+from nightcrawl.flows.sources import load_settings
+from nightcrawl.storage.errors import InputError, NightcrawlError
 from nightcrawl.terminal import counted, plain
-from storage.errors import InputError, NightcrawlError
 
 if TYPE_CHECKING:
-    from tasks.maintenance.purge import Extent
+    from nightcrawl.tasks.maintenance.purge import Extent
 
 _RELATIVES_SHOWN = 10
 
@@ -28,10 +28,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from storage.writer import Writer
-    from tasks.clock import Clock
-    from tasks.maintenance.purge import UNFINISHED, finish_purge, measure, purge
-    from tasks.maintenance.target import Reach, Target
+    from nightcrawl.storage.writer import Writer
+    from nightcrawl.tasks.clock import Clock
+    from nightcrawl.tasks.maintenance.purge import UNFINISHED, finish_purge, measure, purge
+    from nightcrawl.tasks.maintenance.target import Reach, Target
 
     settings = load_settings({"store": args.store}, args.config)
     target = Target.parse(args.target, args.reach and Reach(args.reach))

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from nightcrawl.cli.common import existing_store
 from nightcrawl.search.command import add_options, announce, print_json
+from nightcrawl.storage.errors import InputError
 from nightcrawl.terminal import counted, plain
-from storage.errors import InputError
 
 if TYPE_CHECKING:
     from nightcrawl.search.find import Results
@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from nightcrawl.search import find
     from nightcrawl.search.index import current_searcher
-    from storage.search import discard_index
+    from nightcrawl.storage.search import discard_index
 
     if not (args.words or args.like or args.rebuild):
         raise InputError("Give some words to search for, or a page with --like URL.")

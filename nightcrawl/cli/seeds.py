@@ -4,9 +4,9 @@ import argparse
 import json
 from typing import Any, Literal
 
-from flows.sources import load_settings
+from nightcrawl.flows.sources import load_settings
+from nightcrawl.storage.errors import InputError
 from nightcrawl.terminal import plain, table
-from storage.errors import InputError
 
 _ACTIONS: dict[str, tuple[Literal["active", "paused", "removed"], str, str]] = {
     "pause": ("paused", "Paused", "Runs that start from now on leave paused seeds out."),
@@ -23,10 +23,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from storage import catalog
-    from storage.store import Store
-    from tasks.clock import Clock
-    from tasks.maintenance.seeds import list_seeds, set_state
+    from nightcrawl.storage import catalog
+    from nightcrawl.storage.store import Store
+    from nightcrawl.tasks.clock import Clock
+    from nightcrawl.tasks.maintenance.seeds import list_seeds, set_state
 
     if args.action == "list" and args.urls:
         raise InputError("`nightcrawl seeds list` takes no URL.")

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nightcrawl.cli.common import existing_store
+from nightcrawl.storage.errors import InputError
 from nightcrawl.terminal import counted, plain
-from storage.errors import InputError
 
 if TYPE_CHECKING:
     from nightcrawl.tabular import Format
@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from nightcrawl.explore.ask import reading
     from nightcrawl.explore.statements import execute
-    from storage import catalog
+    from nightcrawl.storage import catalog
 
     output = None if str(args.output) == "-" else args.output
     format, store = args.format or _format_of(output), existing_store(args)

@@ -14,8 +14,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from storage import catalog
-    from storage.verify.audit import verify
+    from nightcrawl.storage import catalog
+    from nightcrawl.storage.verify.audit import verify
 
     store = existing_store(args)
     audit = verify(store)

@@ -4,10 +4,10 @@ import shutil
 from pathlib import Path
 
 from nightcrawl.explore.ask import reading, rows
-from storage import delivery, manifest, search
-from storage.errors import InputError, StoreError
-from storage.sql import load
-from storage.store import Store
+from nightcrawl.storage import delivery, manifest, search
+from nightcrawl.storage.errors import InputError, StoreError
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.store import Store
 
 _MARK = ".nightcrawl-demo"
 # Only what a store holds is removed, so a report or an export saved beside it stays.

@@ -11,13 +11,13 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from flows.summary import Summary
 from nightcrawl.demo.web import DemoWeb
 from nightcrawl.explore.ask import Row, ask, rows
 from nightcrawl.explore.events import describe_event
 from nightcrawl.explore.words import abridged, compare, marked
+from nightcrawl.flows.summary import Summary
+from nightcrawl.storage.sql import load
 from nightcrawl.terminal import counted, fields, size
-from storage.sql import load
 
 Lines = Iterator[tuple[str, str]]
 

@@ -3,17 +3,17 @@
 import os
 from datetime import UTC, datetime, timedelta
 
-from flows.embedded import prefect_server
-from flows.request import Request
-from flows.settings import Settings
-from flows.validation import validate
 from nightcrawl.demo import narration
 from nightcrawl.demo.web import DemoWeb
 from nightcrawl.explore.ask import reading
+from nightcrawl.flows.embedded import prefect_server
+from nightcrawl.flows.request import Request
+from nightcrawl.flows.settings import Settings
+from nightcrawl.flows.validation import validate
 from nightcrawl.progress import live_progress
-from storage.errors import NightcrawlError
-from storage.store import Store
-from tasks.workers import FETCHERS, PARSERS
+from nightcrawl.storage.errors import NightcrawlError
+from nightcrawl.storage.store import Store
+from nightcrawl.tasks.workers import FETCHERS, PARSERS
 
 NIGHTS = 4
 _WATCHED = (0, 2)  # a baseline, and one pass that finds a price drop and a sell-out
@@ -37,8 +37,8 @@ def run_demo(store: Store, place: str) -> None:
 
 
 def _night(store: Store, web: DemoWeb, settings: Settings) -> None:
-    from flows.crawl import crawl
-    from flows.monitor import run_monitor
+    from nightcrawl.flows.crawl import crawl
+    from nightcrawl.flows.monitor import run_monitor
 
     offset = timedelta(days=web.night - (NIGHTS - 1))
     began = datetime.now(UTC) + offset

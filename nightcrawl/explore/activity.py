@@ -8,8 +8,8 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from storage import manifest
-from storage.store import Store
+from nightcrawl.storage import manifest
+from nightcrawl.storage.store import Store
 
 _LONGEST_SILENCE = timedelta(minutes=10)
 

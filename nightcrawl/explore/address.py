@@ -3,9 +3,9 @@
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.explore.ask import ask
-from storage.errors import InputError
-from tasks.frontier.seed_files import parse_seed
-from tasks.urls import identity, origin_of
+from nightcrawl.storage.errors import InputError
+from nightcrawl.tasks.frontier.seed_files import parse_seed
+from nightcrawl.tasks.urls import identity, origin_of
 
 
 def locate(con: DuckDBPyConnection, text: str) -> str:

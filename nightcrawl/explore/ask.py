@@ -7,10 +7,10 @@ from typing import Any
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from storage import catalog, views
-from storage.errors import StoreError
-from storage.sql import load
-from storage.store import Store
+from nightcrawl.storage import catalog, views
+from nightcrawl.storage.errors import StoreError
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.store import Store
 
 Row = dict[str, Any]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import duckdb
 
 from nightcrawl import tabular
-from storage.errors import InputError, StoreError, relayed
+from nightcrawl.storage.errors import InputError, StoreError, relayed
 
 # What these return is only an acknowledgement.
 _SILENT = frozenset(

@@ -9,8 +9,8 @@ from duckdb import DuckDBPyConnection
 
 from nightcrawl.explore.activity import is_writing
 from nightcrawl.explore.ask import Row, ask, ask_one
-from storage.store import Store
-from storage.tables.text import PENDING
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.text import PENDING
 
 VIEWS = ("runs", "seeds", "watches")  # the public views that its queries use
 

@@ -5,16 +5,16 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from flows.sources import load_settings
 from nightcrawl.explore.ask import Row, ask_one
 from nightcrawl.explore.verdict import Findings, host_wait
+from nightcrawl.flows.sources import load_settings
+from nightcrawl.tasks.fetch.robots import Robots
+from nightcrawl.tasks.frontier.entry import Role
+from nightcrawl.tasks.frontier.fold import follow_moved_starts
+from nightcrawl.tasks.frontier.rules import Rules
+from nightcrawl.tasks.frontier.seeds import choose_scopes
+from nightcrawl.tasks.urls import host_of, identity, origin_of
 from nightcrawl.terminal import counted
-from tasks.fetch.robots import Robots
-from tasks.frontier.entry import Role
-from tasks.frontier.fold import follow_moved_starts
-from tasks.frontier.rules import Rules
-from tasks.frontier.seeds import choose_scopes
-from tasks.urls import host_of, identity, origin_of
 
 
 def of_unknown(

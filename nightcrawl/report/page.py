@@ -17,8 +17,8 @@ from nightcrawl.explore.status import read_status
 from nightcrawl.explore.status_text import ending
 from nightcrawl.explore.words import Piece, abridged, compare
 from nightcrawl.report import charts
-from storage.sql import load
-from storage.store import Store
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.store import Store
 
 _CONTEXT = 90  # characters on either side of a change
 _PASSAGES = 3

@@ -9,11 +9,11 @@ from nightcrawl.search.index import page_query, stored
 from nightcrawl.search.likeness import Likeness, cosine
 from nightcrawl.search.query import Words, weighted
 from nightcrawl.search.snippets import Snippet, snippet
-from storage.errors import InputError
-from storage.sql import load
-from storage.store import Store
-from tasks.frontier.seed_files import parse_seed
-from tasks.urls import identity
+from nightcrawl.storage.errors import InputError
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.store import Store
+from nightcrawl.tasks.frontier.seed_files import parse_seed
+from nightcrawl.tasks.urls import identity
 
 _FEEDBACK = 10  # what the examples' terms weigh together, against 1 for a typed word
 _CANDIDATES = 50  # beyond those asked for, since BM25 only approximates the order by cosine

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from storage.errors import StoreError
-from storage.files import Files
-from storage.ids import new_id
-from storage.revise import Mend, Revision, Swap, revise
-from storage.sql import load, registered
-from storage.tables.catalogue import TABLES
-from storage.tables.crawl import FETCHES, WARCS
-from storage.tables.table import LONG, TEXT, Table
-from storage.writer import Rows, Writer
+from nightcrawl.storage.errors import StoreError
+from nightcrawl.storage.files import Files
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.revise import Mend, Revision, Swap, revise
+from nightcrawl.storage.sql import load, registered
+from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.tables.crawl import FETCHES, WARCS
+from nightcrawl.storage.tables.table import LONG, TEXT, Table
+from nightcrawl.storage.writer import Rows, Writer
 
 _CHUNK = 16 * 2**20
 _COPIES = Table("copies", {**WARCS.columns, "old_file": TEXT, "info_length": LONG})

@@ -4,8 +4,8 @@ from datetime import datetime
 
 import duckdb
 
-from storage.export.selection import Selection
-from storage.sql import load
+from nightcrawl.storage.export.selection import Selection
+from nightcrawl.storage.sql import load
 
 
 def choose(

@@ -8,7 +8,7 @@ import duckdb
 import pyarrow as pa
 from surt import surt
 
-from storage.sql import load
+from nightcrawl.storage.sql import load
 
 _BATCH_ROWS = 10_000
 

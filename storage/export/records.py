@@ -4,8 +4,8 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from storage.errors import StoreError
-from storage.files import Files
+from nightcrawl.storage.errors import StoreError
+from nightcrawl.storage.files import Files
 
 _WINDOW = 2**20  # neighbours come with one read, which matters on an object store
 _STEP = 2**14

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import duckdb
 
-from storage.errors import InputError
-from storage.sql import load
+from nightcrawl.storage.errors import InputError
+from nightcrawl.storage.sql import load
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,11 +12,11 @@ from typing import Any
 
 import duckdb
 
-from storage.export import cdxj
-from storage.export.records import WarcFile
-from storage.files import Files
-from storage.sql import load
-from storage.tables.table import LONG, TEXT, Table
+from nightcrawl.storage.export import cdxj
+from nightcrawl.storage.export.records import WarcFile
+from nightcrawl.storage.files import Files
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.table import LONG, TEXT, Table
 
 _WARC = PurePosixPath("archive/data.warc.gz")
 _INDEX = PurePosixPath("indexes/index.cdx.gz")

@@ -1,7 +1,7 @@
 """Every table of a store."""
 
-from storage.tables import crawl, dedup, revisit, shard, sync, text, watch
-from storage.tables.table import Table
+from nightcrawl.storage.tables import crawl, dedup, revisit, shard, sync, text, watch
+from nightcrawl.storage.tables.table import Table
 
 TABLES: dict[str, Table] = {
     table.name: table

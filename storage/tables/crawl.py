@@ -5,7 +5,7 @@ A `key` is a URL's normal form, which is its identity. A `url` is the address as
 
 import pyarrow as pa
 
-from storage.tables.table import FLAG, INT, LONG, REAL, TEXT, TEXTS, TIME, Table
+from nightcrawl.storage.tables.table import FLAG, INT, LONG, REAL, TEXT, TEXTS, TIME, Table
 
 # The columns of the frontier that a visit to the URL decides.
 VISIT_COLUMNS = {

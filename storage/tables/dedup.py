@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from storage.tables.table import FLAG, LONG, TEXT, TIME, Table
+from nightcrawl.storage.tables.table import FLAG, LONG, TEXT, TIME, Table
 
 FINGERPRINTS = Table(
     "fingerprints",

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from storage.tables.table import REAL, TEXT, TIME, Table
+from nightcrawl.storage.tables.table import REAL, TEXT, TIME, Table
 
 ESTIMATES = Table(
     "estimates",

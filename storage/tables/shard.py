@@ -1,6 +1,6 @@
 """What a shard has told the other shards, and what it has learnt from them."""
 
-from storage.tables.table import FLAG, INT, TEXT, TEXTS, Table
+from nightcrawl.storage.tables.table import FLAG, INT, TEXT, TEXTS, Table
 
 # A URL is sent again only if its owner has changed, or a shorter way to it has been found.
 HANDOVERS = Table("handovers", {"key": TEXT, "shards": INT, "depth": INT}, key=("key",))

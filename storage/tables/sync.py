@@ -1,6 +1,6 @@
 """What an export needs to tell the changes since a date, after old commits have been swept."""
 
-from storage.tables.table import LONG, TEXT, TIME, Table
+from nightcrawl.storage.tables.table import LONG, TEXT, TIME, Table
 
 # One row whenever a run ends: by then, every commit up to `number` had been published.
 MILESTONES = Table("milestones", {"run_id": TEXT, "number": LONG, "reached_at": TIME})

@@ -1,6 +1,6 @@
 """What pages say, and how that has changed."""
 
-from storage.tables.table import FLAG, INT, LONG, REAL, TEXT, TIME, Table
+from nightcrawl.storage.tables.table import FLAG, INT, LONG, REAL, TEXT, TIME, Table
 
 # Where a capture is in the archive.
 _RECORD = {"warc_file": TEXT, "warc_offset": LONG, "warc_length": LONG}

@@ -5,7 +5,7 @@ Every table has a key, so that a pass can deliver its rows while a crawl holds t
 
 import pyarrow as pa
 
-from storage.tables.table import FLAG, INT, LONG, REAL, TEXT, TEXTS, TIME, Table
+from nightcrawl.storage.tables.table import FLAG, INT, LONG, REAL, TEXT, TEXTS, TIME, Table
 
 MONEY = pa.decimal128(18, 4)
 

@@ -7,16 +7,16 @@ from operator import itemgetter
 
 import duckdb
 
-from storage import manifest
-from storage.errors import StoreError
-from storage.manifest import Manifest
-from storage.sql import load
-from storage.store import Store
-from storage.tables.crawl import FETCHES, WARCS
-from storage.verify.archive import check_file
-from storage.verify.damage import Damage
-from storage.verify.parquet import fault_of
-from storage.verify.tables import check_tables
+from nightcrawl.storage import manifest
+from nightcrawl.storage.errors import StoreError
+from nightcrawl.storage.manifest import Manifest
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.crawl import FETCHES, WARCS
+from nightcrawl.storage.verify.archive import check_file
+from nightcrawl.storage.verify.damage import Damage
+from nightcrawl.storage.verify.parquet import fault_of
+from nightcrawl.storage.verify.tables import check_tables
 
 _RESTORE_PART = (
     "Restore the file from a backup; files never change, so any copy with that name will do. "

@@ -7,11 +7,11 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from storage import views
-from storage.errors import StoreError
-from storage.files import Files
-from storage.manifest import Part
-from storage.tables.catalogue import TABLES
+from nightcrawl.storage import views
+from nightcrawl.storage.errors import StoreError
+from nightcrawl.storage.files import Files
+from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.tables.catalogue import TABLES
 
 
 def fault_of(files: Files, part: Part) -> str | None:

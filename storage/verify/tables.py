@@ -9,9 +9,9 @@ from pathlib import Path
 
 import duckdb
 
-from storage.tables.catalogue import TABLES
-from storage.tables.crawl import FETCHES
-from storage.verify.damage import Damage
+from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.tables.crawl import FETCHES
+from nightcrawl.storage.verify.damage import Damage
 
 _REMEDY = (
     "Restore the whole store from a backup. Without one, `nightcrawl purge` what is named and "

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import duckdb
 
-from storage.files import Files
-from storage.manifest import Manifest, Part
-from storage.sql import literal
-from storage.tables.catalogue import TABLES
-from storage.tables.table import Table
+from nightcrawl.storage.files import Files
+from nightcrawl.storage.manifest import Manifest, Part
+from nightcrawl.storage.sql import literal
+from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.tables.table import Table
 
 # The number of the commit that wrote a row, kept in the files of keyed tables.
 COMMIT = "_commit"

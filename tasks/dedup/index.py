@@ -9,7 +9,7 @@ from itertools import chain
 
 import numpy as np
 
-from tasks.dedup.fingerprint import SKETCH_BYTES, similarity
+from nightcrawl.tasks.dedup.fingerprint import SKETCH_BYTES, similarity
 
 MAX_DISTANCE = 12  # unrelated pages come this close once in four million pairs
 _FLIPS = (0, *(1 << bit for bit in range(16)))

@@ -8,13 +8,13 @@ import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 from xxhash import xxh32_intdigest
 
-from storage.sql import load
-from storage.tables.dedup import FINGERPRINTS
-from storage.tables.table import LONG, TEXT
-from tasks.dedup.index import MAX_DISTANCE
-from tasks.dedup.settings import DedupSettings
-from tasks.dedup.verdicts import Page, find_copies
-from tasks.query import query
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.dedup import FINGERPRINTS
+from nightcrawl.storage.tables.table import LONG, TEXT
+from nightcrawl.tasks.dedup.index import MAX_DISTANCE
+from nightcrawl.tasks.dedup.settings import DedupSettings
+from nightcrawl.tasks.dedup.verdicts import Page, find_copies
+from nightcrawl.tasks.query import query
 
 _GIVEN = ["key", "url", "simhash", "sketch", "canonical", "first_seen_at", "eligible"]
 

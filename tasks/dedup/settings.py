@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from tasks.settings import Regex, StageSettings
+from nightcrawl.tasks.settings import Regex, StageSettings
 
 
 class DedupSettings(StageSettings):

@@ -5,10 +5,10 @@ from duckdb import DuckDBPyConnection
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from storage.sql import load
-from tasks.dedup.judge import judge
-from tasks.dedup.settings import DedupSettings
-from tasks.query import query
+from nightcrawl.storage.sql import load
+from nightcrawl.tasks.dedup.judge import judge
+from nightcrawl.tasks.dedup.settings import DedupSettings
+from nightcrawl.tasks.query import query
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)

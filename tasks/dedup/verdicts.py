@@ -8,8 +8,8 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from tasks.dedup.index import BlockIndex
-from tasks.dedup.settings import DedupSettings
+from nightcrawl.tasks.dedup.index import BlockIndex
+from nightcrawl.tasks.dedup.settings import DedupSettings
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,17 +8,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from storage.manifest import Part
-from storage.scratch import Scratch
-from storage.store import Store
-from storage.tables.table import TEXT, Table
-from storage.tables.text import PENDING, TEXTS
-from tasks.extract import parser
-from tasks.extract.handlers import handles
-from tasks.extract.settings import ExtractSettings
-from tasks.frontier.entry import Role
-from tasks.frontier.lease import FOLDER
-from tasks.workers import PARSERS, WorkerLost
+from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.scratch import Scratch
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.table import TEXT, Table
+from nightcrawl.storage.tables.text import PENDING, TEXTS
+from nightcrawl.tasks.extract import parser
+from nightcrawl.tasks.extract.handlers import handles
+from nightcrawl.tasks.extract.settings import ExtractSettings
+from nightcrawl.tasks.frontier.entry import Role
+from nightcrawl.tasks.frontier.lease import FOLDER
+from nightcrawl.tasks.workers import PARSERS, WorkerLost
 
 EXTRACTED = Table(
     "extracted",

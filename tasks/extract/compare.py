@@ -8,15 +8,15 @@ from typing import Any
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from storage.sql import load
-from storage.tables.dedup import FINGERPRINTS
-from storage.tables.table import FLAG, Table
-from storage.tables.text import CHANGES, PAGES, PENDING, TEXTS
-from tasks.extract.digest import text_digest
-from tasks.extract.pages import Page, Sight, advance, is_usable
-from tasks.frontier.entry import to_rows
-from tasks.query import query
-from tasks.urls import identity
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.dedup import FINGERPRINTS
+from nightcrawl.storage.tables.table import FLAG, Table
+from nightcrawl.storage.tables.text import CHANGES, PAGES, PENDING, TEXTS
+from nightcrawl.tasks.extract.digest import text_digest
+from nightcrawl.tasks.extract.pages import Page, Sight, advance, is_usable
+from nightcrawl.tasks.frontier.entry import to_rows
+from nightcrawl.tasks.query import query
+from nightcrawl.tasks.urls import identity
 
 _VISITS = Table(
     "visits",

@@ -7,19 +7,19 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pkgutil import resolve_name
 
-from tasks.extract.content import Capture, Content, Handler, Quality
-from tasks.extract.language import detect_language
-from tasks.extract.quality import judge_text
-from tasks.extract.storable import storable
+from nightcrawl.tasks.extract.content import Capture, Content, Handler, Quality
+from nightcrawl.tasks.extract.language import detect_language
+from nightcrawl.tasks.extract.quality import judge_text
+from nightcrawl.tasks.extract.storable import storable
 
 ENTRY_POINT_GROUP = "nightcrawl.handlers"
 
 # Named, not imported: fetch workers ask `handles` and must not pay for the parsers.
 _BUILT_IN = {
-    "text/html": "tasks.extract.html.page:read_html",
-    "application/xhtml+xml": "tasks.extract.html.page:read_html",
-    "text/plain": "tasks.extract.plain:read_plain",
-    "application/pdf": "tasks.extract.pdf:read_pdf",
+    "text/html": "nightcrawl.tasks.extract.html.page:read_html",
+    "application/xhtml+xml": "nightcrawl.tasks.extract.html.page:read_html",
+    "text/plain": "nightcrawl.tasks.extract.plain:read_plain",
+    "application/pdf": "nightcrawl.tasks.extract.pdf:read_pdf",
 }
 
 logger = logging.getLogger(__name__)

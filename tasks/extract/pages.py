@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from tasks.extract.content import Quality
+from nightcrawl.tasks.extract.content import Quality
 
 # What is not here stands in for the real content, or is none, and never replaces a page's text.
 READABLE = frozenset({Quality.OK, Quality.THIN, Quality.SPAM})

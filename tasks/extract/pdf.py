@@ -7,8 +7,8 @@ from io import BytesIO
 from pypdf import DocumentInformation, PdfReader
 from pypdf.errors import DependencyError, FileNotDecryptedError, PyPdfError
 
-from tasks.extract import markdown
-from tasks.extract.content import JSON, Capture, Content, Quality
+from nightcrawl.tasks.extract import markdown
+from nightcrawl.tasks.extract.content import JSON, Capture, Content, Quality
 
 # pypdf warns of every flaw it works around, which is the document's business and not the user's.
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from tasks.extract.content import Quality
+from nightcrawl.tasks.extract.content import Quality
 
 _THIN_BYTES = 200  # In UTF-8, which roughly evens out how much a character says in each script.
 _SAMPLE = 3000

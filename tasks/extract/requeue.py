@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
-from storage.sql import load, registered
-from storage.tables.table import TEXT
-from storage.tables.text import PENDING
-from storage.writer import Writer
+from nightcrawl.storage.sql import load, registered
+from nightcrawl.storage.tables.table import TEXT
+from nightcrawl.storage.tables.text import PENDING
+from nightcrawl.storage.writer import Writer
 
 _ROWS_A_FILE = 150
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from pydantic import Field
 
-from tasks.settings import Duration, Regex, StageSettings
+from nightcrawl.tasks.settings import Duration, Regex, StageSettings
 
 
 class ExtractSettings(StageSettings):

@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from datetime import date
 
-from tasks.extract.content import JSON, Content, Quality
-from tasks.extract.dates import in_utc
+from nightcrawl.tasks.extract.content import JSON, Content, Quality
+from nightcrawl.tasks.extract.dates import in_utc
 
 _MAX_TITLE = 1000
 

@@ -3,10 +3,10 @@
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from storage.manifest import Part
-from storage.store import Store
-from tasks.extract.batch import extract_batch
-from tasks.extract.settings import ExtractSettings
+from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.store import Store
+from nightcrawl.tasks.extract.batch import extract_batch
+from nightcrawl.tasks.extract.settings import ExtractSettings
 
 
 @task(task_run_name="extract {part.rows} captures", cache_policy=NO_CACHE, persist_result=False)

@@ -12,12 +12,12 @@ from requests.adapters import HTTPAdapter
 from urllib3 import HTTPConnectionPool, HTTPResponse
 from urllib3.connection import HTTPConnection
 
-from tasks.fetch.dial import Line
-from tasks.fetch.exchange import FetchError
-from tasks.fetch.head import Head, read_head
-from tasks.fetch.tap import Tap
-from tasks.reasons import Reason
-from tasks.urls import origin_of
+from nightcrawl.tasks.fetch.dial import Line
+from nightcrawl.tasks.fetch.exchange import FetchError
+from nightcrawl.tasks.fetch.head import Head, read_head
+from nightcrawl.tasks.fetch.tap import Tap
+from nightcrawl.tasks.reasons import Reason
+from nightcrawl.tasks.urls import origin_of
 
 
 class _Response(http.client.HTTPResponse):

@@ -5,11 +5,11 @@ from http.client import HTTPException
 from urllib3 import HTTPResponse
 from urllib3.exceptions import HTTPError
 
-from tasks.fetch.content_type import SNIFF_SIZE, declared_type, sniff
-from tasks.fetch.decoding import decode
-from tasks.fetch.exchange import FetchError, Headers
-from tasks.fetch.tap import Tap
-from tasks.reasons import Reason
+from nightcrawl.tasks.fetch.content_type import SNIFF_SIZE, declared_type, sniff
+from nightcrawl.tasks.fetch.decoding import decode
+from nightcrawl.tasks.fetch.exchange import FetchError, Headers
+from nightcrawl.tasks.fetch.tap import Tap
+from nightcrawl.tasks.reasons import Reason
 
 # A zstd block yields nothing until all of its 128 KiB are there.
 _CODED_SNIFF_SIZE = 130 * 1024

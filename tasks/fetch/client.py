@@ -8,20 +8,20 @@ from types import MappingProxyType
 
 from requests import PreparedRequest
 
-from tasks.fetch.adapter import TapAdapter
-from tasks.fetch.body import Body
-from tasks.fetch.content_type import HTML_TYPES
-from tasks.fetch.deadline import Deadline
-from tasks.fetch.decoding import ACCEPT_ENCODING
-from tasks.fetch.dial import Dialer, proxy_refusal
-from tasks.fetch.dns import SHARED_RESOLVER, Resolver
-from tasks.fetch.exchange import Exchange, FetchError, Headers
-from tasks.fetch.head import Head, redact
-from tasks.fetch.http_settings import HttpSettings
-from tasks.fetch.idle import IdleConnections
-from tasks.fetch.outgoing import keep_cookies, prepare
-from tasks.reasons import Reason, Refusal
-from tasks.urls import origin_of
+from nightcrawl.tasks.fetch.adapter import TapAdapter
+from nightcrawl.tasks.fetch.body import Body
+from nightcrawl.tasks.fetch.content_type import HTML_TYPES
+from nightcrawl.tasks.fetch.deadline import Deadline
+from nightcrawl.tasks.fetch.decoding import ACCEPT_ENCODING
+from nightcrawl.tasks.fetch.dial import Dialer, proxy_refusal
+from nightcrawl.tasks.fetch.dns import SHARED_RESOLVER, Resolver
+from nightcrawl.tasks.fetch.exchange import Exchange, FetchError, Headers
+from nightcrawl.tasks.fetch.head import Head, redact
+from nightcrawl.tasks.fetch.http_settings import HttpSettings
+from nightcrawl.tasks.fetch.idle import IdleConnections
+from nightcrawl.tasks.fetch.outgoing import keep_cookies, prepare
+from nightcrawl.tasks.reasons import Reason, Refusal
+from nightcrawl.tasks.urls import origin_of
 
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 _CREDENTIALS = frozenset({b"authorization", b"proxy-authorization", b"cookie"})

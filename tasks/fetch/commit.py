@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from storage.manifest import Part
-from storage.scratch import Scratch
-from storage.sql import load
-from storage.tables.crawl import FRONTIER, HOSTS, ROBOTS
-from storage.tables.table import Table
-from storage.tables.text import PENDING
-from storage.writer import Writer
-from tasks.frontier.fold import fold
-from tasks.frontier.lease import Batch
-from tasks.query import query
+from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.scratch import Scratch
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.crawl import FRONTIER, HOSTS, ROBOTS
+from nightcrawl.storage.tables.table import Table
+from nightcrawl.storage.tables.text import PENDING
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.frontier.fold import fold
+from nightcrawl.tasks.frontier.lease import Batch
+from nightcrawl.tasks.query import query
 
 _BODIES_A_FILE = 150  # a few seconds of extraction, which is what a stop throws away
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from urllib3.util.wait import wait_for_write
 
-from tasks.fetch.deadline import TICK, Deadline
-from tasks.fetch.exchange import FetchError
-from tasks.reasons import Reason
+from nightcrawl.tasks.fetch.deadline import TICK, Deadline
+from nightcrawl.tasks.fetch.exchange import FetchError
+from nightcrawl.tasks.reasons import Reason
 
 _MOST_ADDRESSES = 4
 _LOADING_AUTHORITIES = threading.Lock()

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from tasks.fetch.exchange import FetchError
-from tasks.reasons import Reason
+from nightcrawl.tasks.fetch.exchange import FetchError
+from nightcrawl.tasks.reasons import Reason
 
 T = TypeVar("T")
 

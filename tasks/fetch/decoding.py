@@ -8,9 +8,9 @@ import brotli
 import zstandard
 from zlib_ng import zlib_ng as zlib  # twice as fast
 
-from tasks.fetch.content_type import looks_like_text
-from tasks.fetch.exchange import FetchError
-from tasks.reasons import Reason
+from nightcrawl.tasks.fetch.content_type import looks_like_text
+from nightcrawl.tasks.fetch.exchange import FetchError
+from nightcrawl.tasks.reasons import Reason
 
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 

@@ -9,17 +9,17 @@ from urllib.request import getproxies_environment
 
 from requests.utils import DEFAULT_CA_BUNDLE_PATH, should_bypass_proxies
 
-from tasks.fetch.connect import connect, shake_hands
-from tasks.fetch.deadline import Deadline
-from tasks.fetch.dns import Resolver, fixed_address
-from tasks.fetch.exchange import FetchError
-from tasks.fetch.guard import is_public
-from tasks.fetch.head import read_head
-from tasks.fetch.http_settings import HttpSettings
-from tasks.fetch.proxy import Proxy
-from tasks.fetch.tap import Tap
-from tasks.reasons import Reason
-from tasks.urls import host_of, port_of
+from nightcrawl.tasks.fetch.connect import connect, shake_hands
+from nightcrawl.tasks.fetch.deadline import Deadline
+from nightcrawl.tasks.fetch.dns import Resolver, fixed_address
+from nightcrawl.tasks.fetch.exchange import FetchError
+from nightcrawl.tasks.fetch.guard import is_public
+from nightcrawl.tasks.fetch.head import read_head
+from nightcrawl.tasks.fetch.http_settings import HttpSettings
+from nightcrawl.tasks.fetch.proxy import Proxy
+from nightcrawl.tasks.fetch.tap import Tap
+from nightcrawl.tasks.reasons import Reason
+from nightcrawl.tasks.urls import host_of, port_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,13 +6,22 @@ from datetime import datetime, timedelta
 import numpy as np
 import pyarrow as pa
 
-from storage.tables.crawl import LINKS
-from tasks.fetch.host import Host
-from tasks.fetch.links import Link
-from tasks.fetch.terms import Terms
-from tasks.frontier.entry import BASE_SCORE, DAMPING, FOUND, Entry, Found, Role, key_hash, to_rows
-from tasks.reasons import Reason, Refusal
-from tasks.urls import domain_of, host_of, identity
+from nightcrawl.storage.tables.crawl import LINKS
+from nightcrawl.tasks.fetch.host import Host
+from nightcrawl.tasks.fetch.links import Link
+from nightcrawl.tasks.fetch.terms import Terms
+from nightcrawl.tasks.frontier.entry import (
+    BASE_SCORE,
+    DAMPING,
+    FOUND,
+    Entry,
+    Found,
+    Role,
+    key_hash,
+    to_rows,
+)
+from nightcrawl.tasks.reasons import Reason, Refusal
+from nightcrawl.tasks.urls import domain_of, host_of, identity
 
 _PACK_EVERY = 10_000  # links; Arrow holds them in a third of the memory
 _NOFOLLOW = Refusal(Reason.NOFOLLOW, "every link to it, or the page that holds it, says nofollow")

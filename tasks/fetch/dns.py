@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from ipaddress import ip_address
 from math import inf
 
-from tasks.fetch.deadline import Deadline
-from tasks.fetch.exchange import FetchError
-from tasks.reasons import Reason
+from nightcrawl.tasks.fetch.deadline import Deadline
+from nightcrawl.tasks.fetch.exchange import FetchError
+from nightcrawl.tasks.reasons import Reason
 
 # The system resolver does not tell a record's own time to live.
 KEEP_ANSWER = 300.0

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from tasks.reasons import Reason, Refusal
-from tasks.urls import from_location
+from nightcrawl.tasks.reasons import Reason, Refusal
+from nightcrawl.tasks.urls import from_location
 
 
 class Headers:

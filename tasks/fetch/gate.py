@@ -6,22 +6,22 @@ from datetime import datetime, timedelta
 
 import pyarrow as pa
 
-from storage.tables.crawl import ROBOTS
-from tasks.fetch import outcomes
-from tasks.fetch.client import Client
-from tasks.fetch.discovery import Discovery
-from tasks.fetch.exchange import Exchange
-from tasks.fetch.host import Errand, Host
-from tasks.fetch.host_queue import Stop
-from tasks.fetch.links import Link
-from tasks.fetch.outcomes import Outcome
-from tasks.fetch.permission import MAX_HOPS, Permission, RobotsState
-from tasks.fetch.recorder import Answer, Recorder
-from tasks.fetch.terms import Terms
-from tasks.fetch.visit import Visit
-from tasks.frontier.entry import Entry, Role, to_rows
-from tasks.reasons import Reason, Refusal
-from tasks.urls import host_of, identity, origin_of, resolve
+from nightcrawl.storage.tables.crawl import ROBOTS
+from nightcrawl.tasks.fetch import outcomes
+from nightcrawl.tasks.fetch.client import Client
+from nightcrawl.tasks.fetch.discovery import Discovery
+from nightcrawl.tasks.fetch.exchange import Exchange
+from nightcrawl.tasks.fetch.host import Errand, Host
+from nightcrawl.tasks.fetch.host_queue import Stop
+from nightcrawl.tasks.fetch.links import Link
+from nightcrawl.tasks.fetch.outcomes import Outcome
+from nightcrawl.tasks.fetch.permission import MAX_HOPS, Permission, RobotsState
+from nightcrawl.tasks.fetch.recorder import Answer, Recorder
+from nightcrawl.tasks.fetch.terms import Terms
+from nightcrawl.tasks.fetch.visit import Visit
+from nightcrawl.tasks.frontier.entry import Entry, Role, to_rows
+from nightcrawl.tasks.reasons import Reason, Refusal
+from nightcrawl.tasks.urls import host_of, identity, origin_of, resolve
 
 _TRAP_REVIEW = timedelta(days=7)
 _DOUBT_AFTER = 5  # failures in a row, after which robots.txt is asked whether the site is there

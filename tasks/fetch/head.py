@@ -8,9 +8,9 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from tasks.fetch.exchange import FetchError, Headers
-from tasks.fetch.tap import Tap
-from tasks.reasons import Reason
+from nightcrawl.tasks.fetch.exchange import FetchError, Headers
+from nightcrawl.tasks.fetch.tap import Tap
+from nightcrawl.tasks.reasons import Reason
 
 _LARGEST = 256 * 1024
 _STATUS_LINE = re.compile(rb"HTTP/(\d(?:\.\d)?)[ \t]+([1-9]\d\d)(?!\d)", re.IGNORECASE)

@@ -4,12 +4,12 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from tasks.fetch.host_queue import HostQueue
-from tasks.fetch.pace import Pace
-from tasks.frontier.traps import TrapCounters
+from nightcrawl.tasks.fetch.host_queue import HostQueue
+from nightcrawl.tasks.fetch.pace import Pace
+from nightcrawl.tasks.frontier.traps import TrapCounters
 
 if TYPE_CHECKING:
-    from tasks.fetch.visit import Visit
+    from nightcrawl.tasks.fetch.visit import Visit
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from http.cookiejar import CookieJar
 
-from tasks.frontier.entry import Entry, Role
+from nightcrawl.tasks.frontier.entry import Entry, Role
 
 
 @dataclass(slots=True)

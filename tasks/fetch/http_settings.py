@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pydantic import ByteSize, Field, SecretStr, field_validator
 
-from tasks.fetch.proxy import Proxy
-from tasks.settings import StageSettings, parse_duration
+from nightcrawl.tasks.fetch.proxy import Proxy
+from nightcrawl.tasks.settings import StageSettings, parse_duration
 
 
 class HttpSettings(StageSettings):

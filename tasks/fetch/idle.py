@@ -4,7 +4,7 @@ import os
 import threading
 import time
 
-from tasks.fetch.adapter import TapAdapter
+from nightcrawl.tasks.fetch.adapter import TapAdapter
 
 # Past this a NAT on the way may have forgotten the connection, and a request would just hang.
 _LONGEST_IDLE = 60.0

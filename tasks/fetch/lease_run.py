@@ -9,22 +9,22 @@ from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime, timedelta
 
-from storage.scratch import Scratch
-from storage.tables.crawl import HOSTS
-from tasks.fetch.client import Client
-from tasks.fetch.discovery import Discovery
-from tasks.fetch.gate import Gate
-from tasks.fetch.host import Errand, Host
-from tasks.fetch.host_queue import HostQueue
-from tasks.fetch.pace import Pace
-from tasks.fetch.recorder import Answer, Recorder
-from tasks.fetch.schedule import Schedule
-from tasks.fetch.terms import Terms
-from tasks.fetch.visit import Visit
-from tasks.frontier.entry import Entry, to_rows
-from tasks.frontier.lease import FOLDER, STOP, WRAP_UP, Batch, Lease, Progress
-from tasks.frontier.traps import TrapCounters
-from tasks.urls import domain_of, host_of
+from nightcrawl.storage.scratch import Scratch
+from nightcrawl.storage.tables.crawl import HOSTS
+from nightcrawl.tasks.fetch.client import Client
+from nightcrawl.tasks.fetch.discovery import Discovery
+from nightcrawl.tasks.fetch.gate import Gate
+from nightcrawl.tasks.fetch.host import Errand, Host
+from nightcrawl.tasks.fetch.host_queue import HostQueue
+from nightcrawl.tasks.fetch.pace import Pace
+from nightcrawl.tasks.fetch.recorder import Answer, Recorder
+from nightcrawl.tasks.fetch.schedule import Schedule
+from nightcrawl.tasks.fetch.terms import Terms
+from nightcrawl.tasks.fetch.visit import Visit
+from nightcrawl.tasks.frontier.entry import Entry, to_rows
+from nightcrawl.tasks.frontier.lease import FOLDER, STOP, WRAP_UP, Batch, Lease, Progress
+from nightcrawl.tasks.frontier.traps import TrapCounters
+from nightcrawl.tasks.urls import domain_of, host_of
 
 _TICK = timedelta(seconds=0.25)
 _REMOTE_TICK = timedelta(seconds=1)  # on an object store, each tick is a few requests

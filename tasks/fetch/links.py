@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from turbohtml import Token, tokenize
 
-from tasks.charset import decode
-from tasks.fetch.directives import AGENT, meta_directives
-from tasks.fetch.markup import FALLBACKS, START, TEXT, UNREAD, visible_text
-from tasks.urls import resolve
+from nightcrawl.tasks.charset import decode
+from nightcrawl.tasks.fetch.directives import AGENT, meta_directives
+from nightcrawl.tasks.fetch.markup import FALLBACKS, START, TEXT, UNREAD, visible_text
+from nightcrawl.tasks.urls import resolve
 
 MAX_ANCHOR = 200
 _MAX_ANCHOR_TEXT = 4096  # before its white space is folded

@@ -11,9 +11,9 @@ from requests import PreparedRequest
 from requests.cookies import MockResponse
 from requests.structures import CaseInsensitiveDict
 
-from tasks.fetch.exchange import FetchError, Headers
-from tasks.reasons import Reason
-from tasks.urls import origin_of
+from nightcrawl.tasks.fetch.exchange import FetchError, Headers
+from nightcrawl.tasks.reasons import Reason
+from nightcrawl.tasks.urls import origin_of
 
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _LINE_BREAK = re.compile(r"[\r\n\0]")

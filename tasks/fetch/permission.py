@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import lru_cache
 
-from tasks.fetch.exchange import Exchange
-from tasks.fetch.pace import PARKED_FOR
-from tasks.fetch.robots import Robots
-from tasks.reasons import Reason, Refusal
-from tasks.urls import host_of
+from nightcrawl.tasks.fetch.exchange import Exchange
+from nightcrawl.tasks.fetch.pace import PARKED_FOR
+from nightcrawl.tasks.fetch.robots import Robots
+from nightcrawl.tasks.reasons import Reason, Refusal
+from nightcrawl.tasks.urls import host_of
 
 MAX_HOPS = 5  # 2.3.1.2
 _KEPT_FOR = timedelta(hours=24)  # 2.4

@@ -7,17 +7,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from storage.ids import new_id
-from storage.tables.crawl import FETCHES, LINKS, WARCS
-from storage.tables.text import PENDING
-from storage.warc import Archive, Message, Original
-from tasks.fetch.exchange import Exchange
-from tasks.fetch.outcomes import Outcome
-from tasks.fetch.terms import Terms, software
-from tasks.frontier.entry import VISITS, Entry, Role, State, to_rows
-from tasks.frontier.lease import Batch, Lease
-from tasks.reasons import Reason, Refusal
-from tasks.urls import host_of, identity
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.tables.crawl import FETCHES, LINKS, WARCS
+from nightcrawl.storage.tables.text import PENDING
+from nightcrawl.storage.warc import Archive, Message, Original
+from nightcrawl.tasks.fetch.exchange import Exchange
+from nightcrawl.tasks.fetch.outcomes import Outcome
+from nightcrawl.tasks.fetch.terms import Terms, software
+from nightcrawl.tasks.frontier.entry import VISITS, Entry, Role, State, to_rows
+from nightcrawl.tasks.frontier.lease import Batch, Lease
+from nightcrawl.tasks.reasons import Reason, Refusal
+from nightcrawl.tasks.urls import host_of, identity
 
 _TRUNCATED = {Reason.TOO_LARGE: "length", Reason.TIMEOUT: "time", Reason.BAD_RESPONSE: "disconnect"}
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from warcio.bufferedreaders import ChunkedDataReader
 
-from storage.files import Files
-from storage.warc import Place, read_block
-from tasks.fetch.decoding import decode
-from tasks.fetch.exchange import Headers
-from tasks.fetch.head import parse_headers
+from nightcrawl.storage.files import Files
+from nightcrawl.storage.warc import Place, read_block
+from nightcrawl.tasks.fetch.decoding import decode
+from nightcrawl.tasks.fetch.exchange import Headers
+from nightcrawl.tasks.fetch.head import parse_headers
 
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _LARGEST = 2**30  # the fetcher's limits have applied already

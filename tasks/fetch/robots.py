@@ -11,7 +11,7 @@ from functools import cached_property
 
 from robots import RobotsParser
 
-from tasks.urls import normalise_escapes, origin_of
+from nightcrawl.tasks.urls import normalise_escapes, origin_of
 
 # Agents that gather text for training or feeding models.
 AI_AGENTS = (

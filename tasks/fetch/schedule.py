@@ -5,7 +5,7 @@ from collections import Counter, deque
 from datetime import datetime
 from itertools import count
 
-from tasks.fetch.host import Host
+from nightcrawl.tasks.fetch.host import Host
 
 
 class Schedule:

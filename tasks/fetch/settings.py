@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import ByteSize, Field
 
-from tasks.fetch.http_settings import HttpSettings
-from tasks.settings import Seconds
+from nightcrawl.tasks.fetch.http_settings import HttpSettings
+from nightcrawl.tasks.settings import Seconds
 
 
 class FetchSettings(HttpSettings):

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from tasks.charset import decode
-from tasks.fetch.links import MAX_ANCHOR, Link
-from tasks.fetch.markup import parse_attributes, plain_text, unescape
-from tasks.urls import resolve
+from nightcrawl.tasks.charset import decode
+from nightcrawl.tasks.fetch.links import MAX_ANCHOR, Link
+from nightcrawl.tasks.fetch.markup import parse_attributes, plain_text, unescape
+from nightcrawl.tasks.urls import resolve
 
 _GZIP = b"\x1f\x8b"
 _MAX_LAYERS = 3

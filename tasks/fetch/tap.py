@@ -6,9 +6,9 @@ from typing import Self
 
 from urllib3.util.wait import wait_for_read
 
-from tasks.fetch.deadline import Deadline
-from tasks.fetch.exchange import FetchError
-from tasks.reasons import Reason
+from nightcrawl.tasks.fetch.deadline import Deadline
+from nightcrawl.tasks.fetch.exchange import FetchError
+from nightcrawl.tasks.reasons import Reason
 
 _READ_SIZE = 65536
 _BLANK_LINE = re.compile(rb"\n\r?\n")

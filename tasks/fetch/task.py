@@ -3,10 +3,10 @@
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from tasks.fetch.lease_run import work
-from tasks.fetch.terms import Terms
-from tasks.frontier.lease import Batch
-from tasks.workers import FETCHERS
+from nightcrawl.tasks.fetch.lease_run import work
+from nightcrawl.tasks.fetch.terms import Terms
+from nightcrawl.tasks.frontier.lease import Batch
+from nightcrawl.tasks.workers import FETCHERS
 
 _HUNG_AFTER = 300  # seconds, on top of its last request's timeout
 

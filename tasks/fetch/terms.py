@@ -6,13 +6,13 @@ from functools import cache
 from importlib.metadata import version
 from urllib.parse import quote
 
-from storage.store import Store
-from tasks.clock import Clock
-from tasks.fetch.settings import FetchSettings
-from tasks.frontier.rules import Rules
-from tasks.frontier.scope import Scope
-from tasks.revisit.settings import RevisitSettings
-from tasks.urls import host_of, origin_of
+from nightcrawl.storage.store import Store
+from nightcrawl.tasks.clock import Clock
+from nightcrawl.tasks.fetch.settings import FetchSettings
+from nightcrawl.tasks.frontier.rules import Rules
+from nightcrawl.tasks.frontier.scope import Scope
+from nightcrawl.tasks.revisit.settings import RevisitSettings
+from nightcrawl.tasks.urls import host_of, origin_of
 
 
 @cache

@@ -6,21 +6,21 @@ from typing import Any
 
 from xxhash import xxh3_128
 
-from storage.warc import Original
-from tasks.fetch import outcomes
-from tasks.fetch.client import Client
-from tasks.fetch.discovery import Discovery, as_entry
-from tasks.fetch.exchange import Exchange
-from tasks.fetch.host import Host
-from tasks.fetch.host_queue import Stop, Trail
-from tasks.fetch.links import Link
-from tasks.fetch.outcomes import Outcome
-from tasks.fetch.reading import Reading, read_body
-from tasks.fetch.recorder import Answer, Recorder
-from tasks.fetch.terms import Terms
-from tasks.frontier.entry import Entry, Role, State
-from tasks.reasons import Reason, Refusal
-from tasks.urls import identity
+from nightcrawl.storage.warc import Original
+from nightcrawl.tasks.fetch import outcomes
+from nightcrawl.tasks.fetch.client import Client
+from nightcrawl.tasks.fetch.discovery import Discovery, as_entry
+from nightcrawl.tasks.fetch.exchange import Exchange
+from nightcrawl.tasks.fetch.host import Host
+from nightcrawl.tasks.fetch.host_queue import Stop, Trail
+from nightcrawl.tasks.fetch.links import Link
+from nightcrawl.tasks.fetch.outcomes import Outcome
+from nightcrawl.tasks.fetch.reading import Reading, read_body
+from nightcrawl.tasks.fetch.recorder import Answer, Recorder
+from nightcrawl.tasks.fetch.terms import Terms
+from nightcrawl.tasks.frontier.entry import Entry, Role, State
+from nightcrawl.tasks.reasons import Reason, Refusal
+from nightcrawl.tasks.urls import identity
 
 _DAY = timedelta(days=1)
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from tasks.frontier.settings import FrontierSettings
+from nightcrawl.tasks.frontier.settings import FrontierSettings
 
 
 class Budget:

@@ -1,9 +1,9 @@
 """Crossover mode: a shard whose own work is done takes up the links it had left to others."""
 
-from storage.sql import load
-from storage.tables.crawl import FRONTIER
-from storage.writer import Writer
-from tasks.query import query
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.crawl import FRONTIER
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.query import query
 
 _URLS_A_COMMIT = 100_000
 

@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from storage.sql import load
-from storage.tables.table import TEXT, TEXTS
-from tasks.frontier.budget import Budget
-from tasks.frontier.entry import BUCKETS
-from tasks.frontier.rules import Rules
-from tasks.query import query
-from tasks.revisit import intervals
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.table import TEXT, TEXTS
+from nightcrawl.tasks.frontier.budget import Budget
+from nightcrawl.tasks.frontier.entry import BUCKETS
+from nightcrawl.tasks.frontier.rules import Rules
+from nightcrawl.tasks.query import query
+from nightcrawl.tasks.revisit import intervals
 
 # A run waits this long for a retry, or for a host that asked for a pause. The rest is left
 # for a later run.

@@ -12,22 +12,22 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from storage.errors import StoreError
-from storage.files import open_files
-from storage.ids import new_id
-from storage.sql import load
-from storage.tables.crawl import FRONTIER
-from storage.tables.shard import ADOPTED_SCOPES, HANDOVERS
-from storage.tables.table import INT, TEXT, TIME, Table
-from storage.writer import Writer
-from tasks.frontier.entry import FOUND, VISITS, Found, Role, to_rows
-from tasks.frontier.fold import fold
-from tasks.frontier.rules import Rules
-from tasks.frontier.scope import Scope
-from tasks.frontier.seeds import site_of
-from tasks.frontier.shard import Shard
-from tasks.query import query
-from tasks.urls import domain_of, host_of, identity
+from nightcrawl.storage.errors import StoreError
+from nightcrawl.storage.files import open_files
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.crawl import FRONTIER
+from nightcrawl.storage.tables.shard import ADOPTED_SCOPES, HANDOVERS
+from nightcrawl.storage.tables.table import INT, TEXT, TIME, Table
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.frontier.entry import FOUND, VISITS, Found, Role, to_rows
+from nightcrawl.tasks.frontier.fold import fold
+from nightcrawl.tasks.frontier.rules import Rules
+from nightcrawl.tasks.frontier.scope import Scope
+from nightcrawl.tasks.frontier.seeds import site_of
+from nightcrawl.tasks.frontier.shard import Shard
+from nightcrawl.tasks.query import query
+from nightcrawl.tasks.urls import domain_of, host_of, identity
 
 # Each URL travels with the scope that it was found under.
 BATCH = Table(

@@ -8,13 +8,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from storage.sql import load
-from storage.tables.table import TEXT
-from tasks.frontier.entry import BASE_SCORE, FOUND, SEED_SCORE, VISITS, Found, Role, to_rows
-from tasks.frontier.rules import Rules
-from tasks.query import query
-from tasks.revisit.hints import trusted_hosts
-from tasks.urls import domain_of, host_of, identity
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.table import TEXT
+from nightcrawl.tasks.frontier.entry import (
+    BASE_SCORE,
+    FOUND,
+    SEED_SCORE,
+    VISITS,
+    Found,
+    Role,
+    to_rows,
+)
+from nightcrawl.tasks.frontier.rules import Rules
+from nightcrawl.tasks.query import query
+from nightcrawl.tasks.revisit.hints import trusted_hosts
+from nightcrawl.tasks.urls import domain_of, host_of, identity
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,8 +9,8 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from tasks.frontier.demand import Demand
-from tasks.frontier.survey import Work
+from nightcrawl.tasks.frontier.demand import Demand
+from nightcrawl.tasks.frontier.survey import Work
 
 _FEWEST_URLS = 30  # a lease's worth for one host at the default delay
 

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from storage.sql import load, registered
-from storage.tables.crawl import FRONTIER
-from storage.tables.table import REAL, TEXT, Table
-from storage.writer import Writer
-from tasks.frontier.entry import BASE_SCORE, DAMPING
-from tasks.frontier.traffic import read_traffic
+from nightcrawl.storage.sql import load, registered
+from nightcrawl.storage.tables.crawl import FRONTIER
+from nightcrawl.storage.tables.table import REAL, TEXT, Table
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.frontier.entry import BASE_SCORE, DAMPING
+from nightcrawl.tasks.frontier.traffic import read_traffic
 
 _ROUNDS = 20
 _BOOSTS = Table("boosts", {"key": TEXT, "weight": REAL, "traffic": REAL})

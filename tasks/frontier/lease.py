@@ -8,9 +8,9 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from storage.manifest import Part
-from storage.scratch import Scratch
-from storage.store import Store
+from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.scratch import Scratch
+from nightcrawl.storage.store import Store
 
 FOLDER = "leases"
 WRAP_UP = "wrap-up"  # start no more requests

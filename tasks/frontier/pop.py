@@ -6,16 +6,16 @@ from datetime import datetime
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from storage.sql import load
-from storage.tables.table import TEXT
-from storage.writer import Writer
-from tasks.frontier.demand import Demand
-from tasks.frontier.entry import BUCKETS, key_hash
-from tasks.frontier.grants import Grant
-from tasks.frontier.lease import HostShare, Lease
-from tasks.frontier.shard import place_of
-from tasks.query import query
-from tasks.urls import domain_of
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.table import TEXT
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.frontier.demand import Demand
+from nightcrawl.tasks.frontier.entry import BUCKETS, key_hash
+from nightcrawl.tasks.frontier.grants import Grant
+from nightcrawl.tasks.frontier.lease import HostShare, Lease
+from nightcrawl.tasks.frontier.shard import place_of
+from nightcrawl.tasks.query import query
+from nightcrawl.tasks.urls import domain_of
 
 LeaseMaker = Callable[[frozenset[str], dict[str, HostShare]], Lease]
 

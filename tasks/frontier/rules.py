@@ -11,16 +11,16 @@ from dataclasses import replace
 from datetime import date, datetime
 from fnmatch import fnmatchcase
 
-from tasks.extract.handlers import handles, plugin_types
-from tasks.fetch.dns import fixed_address
-from tasks.fetch.media import guess_binary_type
-from tasks.frontier.entry import Role
-from tasks.frontier.scope import Scope
-from tasks.frontier.settings import FrontierSettings
-from tasks.frontier.shard import Shard
-from tasks.frontier.trap_patterns import trap_pattern
-from tasks.reasons import Reason, Refusal
-from tasks.urls import domain_of, host_of, identity, port_of
+from nightcrawl.tasks.extract.handlers import handles, plugin_types
+from nightcrawl.tasks.fetch.dns import fixed_address
+from nightcrawl.tasks.fetch.media import guess_binary_type
+from nightcrawl.tasks.frontier.entry import Role
+from nightcrawl.tasks.frontier.scope import Scope
+from nightcrawl.tasks.frontier.settings import FrontierSettings
+from nightcrawl.tasks.frontier.shard import Shard
+from nightcrawl.tasks.frontier.trap_patterns import trap_pattern
+from nightcrawl.tasks.reasons import Reason, Refusal
+from nightcrawl.tasks.urls import domain_of, host_of, identity, port_of
 
 Verdict = tuple[Scope | None, Refusal | None]
 

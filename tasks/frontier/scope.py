@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, time
 from functools import cached_property
 
-from tasks.frontier.settings import ScopeKind, Site, www_twin
-from tasks.reasons import Reason, Refusal
-from tasks.urls import domain_of, host_of, identity, origin_of
+from nightcrawl.tasks.frontier.settings import ScopeKind, Site, www_twin
+from nightcrawl.tasks.reasons import Reason, Refusal
+from nightcrawl.tasks.urls import domain_of, host_of, identity, origin_of
 
 
 @dataclass(frozen=True)

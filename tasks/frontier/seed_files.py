@@ -7,9 +7,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from storage.errors import InputError
-from tasks.charset import decode
-from tasks.urls import resolve
+from nightcrawl.storage.errors import InputError
+from nightcrawl.tasks.charset import decode
+from nightcrawl.tasks.urls import resolve
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _CREDENTIALS = re.compile(

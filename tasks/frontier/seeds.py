@@ -7,10 +7,10 @@ from typing import Any
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from storage.tables.crawl import SEEDS
-from tasks.frontier.scope import Scope
-from tasks.frontier.settings import FrontierSettings, Site
-from tasks.urls import host_of, identity
+from nightcrawl.storage.tables.crawl import SEEDS
+from nightcrawl.tasks.frontier.scope import Scope
+from nightcrawl.tasks.frontier.settings import FrontierSettings, Site
+from nightcrawl.tasks.urls import host_of, identity
 
 OPTIONS = ("scope", "include", "exclude", "max_depth", "requisites")
 

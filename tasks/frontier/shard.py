@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from xxhash import xxh3_64_intdigest
 
-from tasks.reasons import Reason, Refusal
+from nightcrawl.tasks.reasons import Reason, Refusal
 
 # Cho and Garcia-Molina, "Parallel Crawlers" (2002).
 ShardMode = Literal["firewall", "crossover", "exchange"]

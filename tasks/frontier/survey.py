@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from tasks.frontier.demand import PATIENCE, Demand
-from tasks.frontier.entry import BUCKETS, key_hash
-from tasks.urls import domain_of
+from nightcrawl.tasks.frontier.demand import PATIENCE, Demand
+from nightcrawl.tasks.frontier.entry import BUCKETS, key_hash
+from nightcrawl.tasks.urls import domain_of
 
 # A host's ordinary pause, such as a long Crawl-delay, is waited out up to this long.
 _LONGEST_PAUSE = timedelta(minutes=15)

@@ -10,9 +10,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from storage.errors import InputError
-from tasks.charset import decode
-from tasks.urls import identity, resolve
+from nightcrawl.storage.errors import InputError
+from nightcrawl.tasks.charset import decode
+from nightcrawl.tasks.urls import identity, resolve
 
 
 def read_traffic(path: Path) -> Counter[str]:

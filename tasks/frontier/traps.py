@@ -10,9 +10,9 @@ import zlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 
-from tasks.frontier.novelty import MEMORY, Evidence, Memory
-from tasks.frontier.trap_patterns import trap_pattern
-from tasks.frontier.url_shapes import GROWING, checksum, shape_of
+from nightcrawl.tasks.frontier.novelty import MEMORY, Evidence, Memory
+from nightcrawl.tasks.frontier.trap_patterns import trap_pattern
+from nightcrawl.tasks.frontier.url_shapes import GROWING, checksum, shape_of
 
 __all__ = ["TrapCounters", "trap_pattern"]
 

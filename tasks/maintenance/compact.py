@@ -4,19 +4,19 @@ import threading
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from storage import merge
-from storage.delivery import accept_deliveries
-from storage.manifest import Part
-from storage.revise import Revision, revise
-from storage.sweep import sweep
-from storage.tables.catalogue import TABLES
-from storage.tables.crawl import FETCHES, LINKS
-from storage.tables.text import PENDING, TEXTS
-from storage.verify.parquet import reporting_damage, require_sound
-from storage.writer import Writer
-from tasks.frontier.lost import write_off_all
-from tasks.maintenance.purge import finish_purge
-from tasks.maintenance.retention import expire
+from nightcrawl.storage import merge
+from nightcrawl.storage.delivery import accept_deliveries
+from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.revise import Revision, revise
+from nightcrawl.storage.sweep import sweep
+from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.tables.crawl import FETCHES, LINKS
+from nightcrawl.storage.tables.text import PENDING, TEXTS
+from nightcrawl.storage.verify.parquet import reporting_damage, require_sound
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.frontier.lost import write_off_all
+from nightcrawl.tasks.maintenance.purge import finish_purge
+from nightcrawl.tasks.maintenance.retention import expire
 
 _SMALL = merge.FULL_SIZE // 4
 _OLD_LINKS = Revision(

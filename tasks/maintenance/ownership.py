@@ -5,17 +5,17 @@ A table that has none of the columns below, and is not excused, stops every purg
 
 from duckdb import DuckDBPyConnection
 
-from storage.errors import NightcrawlError
-from storage.revise import Mend, Revision
-from storage.sql import load
-from storage.tables.catalogue import TABLES
-from storage.tables.crawl import FRONTIER, RUNS, SEEDS, WARCS
-from storage.tables.dedup import FINGERPRINTS
-from storage.tables.sync import ERASED, MILESTONES
-from storage.tables.table import Table
-from storage.tables.watch import JUDGED, RULES
-from tasks.maintenance.target import Target
-from tasks.urls import identity
+from nightcrawl.storage.errors import NightcrawlError
+from nightcrawl.storage.revise import Mend, Revision
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.tables.crawl import FRONTIER, RUNS, SEEDS, WARCS
+from nightcrawl.storage.tables.dedup import FINGERPRINTS
+from nightcrawl.storage.tables.sync import ERASED, MILESTONES
+from nightcrawl.storage.tables.table import Table
+from nightcrawl.storage.tables.watch import JUDGED, RULES
+from nightcrawl.tasks.maintenance.target import Target
+from nightcrawl.tasks.urls import identity
 
 # The column that says whose a row is, and its test from purged.sql. The first one present decides.
 _OWNERS = {

@@ -3,21 +3,21 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from storage.delivery import accept_deliveries
-from storage.excise.captures import excise
-from storage.search import discard_index
-from storage.sql import load
-from storage.store import Store
-from storage.sweep import sweep
-from storage.tables.dedup import FINGERPRINTS
-from storage.tables.sync import ERASED
-from storage.verify.parquet import reporting_damage
-from storage.writer import Writer
-from tasks.dedup.judge import rejudge
-from tasks.dedup.settings import DedupSettings
-from tasks.frontier.lost import write_off_all
-from tasks.maintenance.ownership import aim, revisions
-from tasks.maintenance.target import Target
+from nightcrawl.storage.delivery import accept_deliveries
+from nightcrawl.storage.excise.captures import excise
+from nightcrawl.storage.search import discard_index
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.sweep import sweep
+from nightcrawl.storage.tables.dedup import FINGERPRINTS
+from nightcrawl.storage.tables.sync import ERASED
+from nightcrawl.storage.verify.parquet import reporting_damage
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.dedup.judge import rejudge
+from nightcrawl.tasks.dedup.settings import DedupSettings
+from nightcrawl.tasks.frontier.lost import write_off_all
+from nightcrawl.tasks.maintenance.ownership import aim, revisions
+from nightcrawl.tasks.maintenance.target import Target
 
 # Present from before a purge's commit until its last old file is gone.
 UNFINISHED = "purge.unfinished"

@@ -2,14 +2,14 @@
 
 from datetime import datetime
 
-from storage.excise.captures import excise
-from storage.revise import Mend, Revision, Swap
-from storage.sql import load
-from storage.tables.catalogue import TABLES
-from storage.tables.crawl import FETCHES, FRONTIER
-from storage.tables.text import CHANGES, PAGES, PENDING, TEXTS
-from storage.verify.parquet import require_sound
-from storage.writer import Writer
+from nightcrawl.storage.excise.captures import excise
+from nightcrawl.storage.revise import Mend, Revision, Swap
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.tables.crawl import FETCHES, FRONTIER
+from nightcrawl.storage.tables.text import CHANGES, PAGES, PENDING, TEXTS
+from nightcrawl.storage.verify.parquet import require_sound
+from nightcrawl.storage.writer import Writer
 
 _OLD_TEXTS = Revision(TEXTS, drop="version_id IN (FROM expired_versions)")
 _OLD_CHANGES = Revision(

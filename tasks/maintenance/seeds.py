@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal
 
-from storage.delivery import deliver
-from storage.errors import InputError
-from storage.store import Store
-from storage.tables.crawl import SEEDS
-from storage.verify.parquet import reporting_damage
-from tasks.frontier.seed_files import parse_seed
-from tasks.frontier.seeds import choose_scopes
-from tasks.frontier.settings import FrontierSettings
-from tasks.urls import host_of, identity
+from nightcrawl.storage.delivery import deliver
+from nightcrawl.storage.errors import InputError
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.crawl import SEEDS
+from nightcrawl.storage.verify.parquet import reporting_damage
+from nightcrawl.tasks.frontier.seed_files import parse_seed
+from nightcrawl.tasks.frontier.seeds import choose_scopes
+from nightcrawl.tasks.frontier.settings import FrontierSettings
+from nightcrawl.tasks.urls import host_of, identity
 
 Row = dict[str, Any]
 

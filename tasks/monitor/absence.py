@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from tasks.monitor.captures import Failure
-from tasks.monitor.item import Item, ItemState
-from tasks.monitor.ledger import Ledger
-from tasks.monitor.settings import Watch
-from tasks.monitor.walk import Walk
+from nightcrawl.tasks.monitor.captures import Failure
+from nightcrawl.tasks.monitor.item import Item, ItemState
+from nightcrawl.tasks.monitor.ledger import Ledger
+from nightcrawl.tasks.monitor.settings import Watch
+from nightcrawl.tasks.monitor.walk import Walk
 
 _EXODUS = 3  # fewer items than this can leave at once from the smallest of shops
 _PASSES_FOR_AN_EXODUS = 10

@@ -7,18 +7,18 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from storage.files import open_files
-from storage.sql import load
-from storage.store import Store
-from storage.tables.table import TEXT
-from storage.warc import Place
-from tasks.fetch.replay import replay
-from tasks.frontier.entry import State
-from tasks.monitor.document import Document
-from tasks.query import query
-from tasks.reasons import Reason
-from tasks.urls import identity
-from tasks.workers import PARSERS, WorkerLost
+from nightcrawl.storage.files import open_files
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.table import TEXT
+from nightcrawl.storage.warc import Place
+from nightcrawl.tasks.fetch.replay import replay
+from nightcrawl.tasks.frontier.entry import State
+from nightcrawl.tasks.monitor.document import Document
+from nightcrawl.tasks.query import query
+from nightcrawl.tasks.reasons import Reason
+from nightcrawl.tasks.urls import identity
+from nightcrawl.tasks.workers import PARSERS, WorkerLost
 
 T = TypeVar("T")
 

@@ -4,9 +4,9 @@ from functools import cache
 
 import duckdb
 
-from storage.manifest import Manifest
-from storage.sql import load
-from storage.store import Store
+from nightcrawl.storage.manifest import Manifest
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.store import Store
 
 _OWN_COLUMNS = ("batch", "row_id")
 

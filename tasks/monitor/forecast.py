@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tasks.monitor.schedule import DAY, pack, unpack
-from tasks.revisit import rates
+from nightcrawl.tasks.monitor.schedule import DAY, pack, unpack
+from nightcrawl.tasks.revisit import rates
 
 _WEIGHT = 0.3  # of the latest pass in a running mean
 

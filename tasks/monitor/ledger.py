@@ -7,11 +7,11 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from storage.ids import new_id
-from storage.tables.watch import EVENTS, ITEMS, PRICES
-from storage.writer import Rows
-from tasks.monitor.item import Change, Item, ItemState, Kind, believed, changes
-from tasks.monitor.values import Facts
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.tables.watch import EVENTS, ITEMS, PRICES
+from nightcrawl.storage.writer import Rows
+from nightcrawl.tasks.monitor.item import Change, Item, ItemState, Kind, believed, changes
+from nightcrawl.tasks.monitor.values import Facts
 
 _PRICED = ("price", "list_price", "currency")
 

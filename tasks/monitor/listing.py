@@ -10,13 +10,13 @@ from pydantic import BaseModel
 from selectolax.lexbor import LexborNode
 from xxhash import xxh3_64_hexdigest
 
-from tasks.monitor import cards, paging
-from tasks.monitor.document import Document, read_detail, read_fields
-from tasks.monitor.schema_org import Raw
-from tasks.monitor.selector import selector, text_of
-from tasks.monitor.settings import Watch
-from tasks.monitor.values import Facts, count
-from tasks.urls import identity
+from nightcrawl.tasks.monitor import cards, paging
+from nightcrawl.tasks.monitor.document import Document, read_detail, read_fields
+from nightcrawl.tasks.monitor.schema_org import Raw
+from nightcrawl.tasks.monitor.selector import selector, text_of
+from nightcrawl.tasks.monitor.settings import Watch
+from nightcrawl.tasks.monitor.values import Facts, count
+from nightcrawl.tasks.urls import identity
 
 _NEXT_WORDS = re.compile(
     r"(next|older|weiter|nächste|suivante?|siguiente|다음|次へ?|下一页)( ?\w+)?\W*|[›>→]", re.I

@@ -11,7 +11,7 @@ from typing import Any
 import apprise
 from pydantic import SecretStr
 
-from tasks.monitor.settings import MonitorSettings
+from nightcrawl.tasks.monitor.settings import MonitorSettings
 
 Alert = dict[str, Any]
 

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from tasks.monitor.captures import Failure, Parser, Rounds
-from tasks.monitor.document import read_detail
-from tasks.monitor.health import ANYTHING, diagnosis
-from tasks.monitor.listing import Entry, ListingPage, read_listing
-from tasks.monitor.settings import Watch
-from tasks.monitor.values import Facts
-from tasks.monitor.walk import Walk
-from tasks.monitor.watch_pass import NOTHING_LISTED
+from nightcrawl.tasks.monitor.captures import Failure, Parser, Rounds
+from nightcrawl.tasks.monitor.document import read_detail
+from nightcrawl.tasks.monitor.health import ANYTHING, diagnosis
+from nightcrawl.tasks.monitor.listing import Entry, ListingPage, read_listing
+from nightcrawl.tasks.monitor.settings import Watch
+from nightcrawl.tasks.monitor.values import Facts
+from nightcrawl.tasks.monitor.walk import Walk
+from nightcrawl.tasks.monitor.watch_pass import NOTHING_LISTED
 
 
 @dataclass(frozen=True, slots=True)

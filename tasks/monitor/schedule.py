@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 import numpy as np
 from xxhash import xxh32_intdigest
 
-from tasks.monitor.item import Item
-from tasks.monitor.settings import Watch
-from tasks.revisit import rates
-from tasks.revisit.intervals import days_for_freshness
+from nightcrawl.tasks.monitor.item import Item
+from nightcrawl.tasks.monitor.settings import Watch
+from nightcrawl.tasks.revisit import rates
+from nightcrawl.tasks.revisit.intervals import days_for_freshness
 
 DAY = timedelta(days=1)
 PROMPT_RETRIES = 3  # a failed read is tried again in the very next pass, this many times

@@ -8,22 +8,22 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
-from storage.errors import InputError
-from tasks.frontier.settings import Seed
-from tasks.settings import Duration, Regex, StageSettings
+from nightcrawl.storage.errors import InputError
+from nightcrawl.tasks.frontier.settings import Seed
+from nightcrawl.tasks.settings import Duration, Regex, StageSettings
 
 BROKEN = "watch is broken"  # the built-in rule
 
 
 def _check_selector(written: str) -> str:
-    from tasks.monitor.selector import selector
+    from nightcrawl.tasks.monitor.selector import selector
 
     selector(written)
     return written
 
 
 def _check_target(url: SecretStr) -> SecretStr:
-    from tasks.monitor.notify import service_for
+    from nightcrawl.tasks.monitor.notify import service_for
 
     service_for(url)
     return url
@@ -117,7 +117,7 @@ class Rule(StageSettings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        from tasks.monitor.conditions import check
+        from nightcrawl.tasks.monitor.conditions import check
 
         if self.name == BROKEN:
             raise ValueError(f"{BROKEN!r} is the name of the built-in rule; choose another")

@@ -4,18 +4,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
-from tasks.clock import Clock
-from tasks.monitor import health, schedule
-from tasks.monitor.captures import Capture, Failure, Parser, Rounds
-from tasks.monitor.document import read_detail
-from tasks.monitor.item import Item, ItemState, Kind
-from tasks.monitor.ledger import Ledger
-from tasks.monitor.listing import Entry
-from tasks.monitor.settings import Watch
-from tasks.monitor.twins import Reading, merge_twins
-from tasks.monitor.values import Facts
-from tasks.monitor.walk import Walk
-from tasks.urls import identity
+from nightcrawl.tasks.clock import Clock
+from nightcrawl.tasks.monitor import health, schedule
+from nightcrawl.tasks.monitor.captures import Capture, Failure, Parser, Rounds
+from nightcrawl.tasks.monitor.document import read_detail
+from nightcrawl.tasks.monitor.item import Item, ItemState, Kind
+from nightcrawl.tasks.monitor.ledger import Ledger
+from nightcrawl.tasks.monitor.listing import Entry
+from nightcrawl.tasks.monitor.settings import Watch
+from nightcrawl.tasks.monitor.twins import Reading, merge_twins
+from nightcrawl.tasks.monitor.values import Facts
+from nightcrawl.tasks.monitor.walk import Walk
+from nightcrawl.tasks.urls import identity
 
 _SAMPLE = 10  # pages that are read to tell a broken watch from a few odd pages
 

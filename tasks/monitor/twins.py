@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from tasks.monitor.captures import Capture, Failure
-from tasks.monitor.item import ItemState
-from tasks.monitor.ledger import Ledger
-from tasks.monitor.listing import Entry
-from tasks.monitor.values import Facts
+from nightcrawl.tasks.monitor.captures import Capture, Failure
+from nightcrawl.tasks.monitor.item import ItemState
+from nightcrawl.tasks.monitor.ledger import Ledger
+from nightcrawl.tasks.monitor.listing import Entry
+from nightcrawl.tasks.monitor.values import Facts
 
 Reading = tuple[Capture, Facts] | Failure  # of an item's own page
 

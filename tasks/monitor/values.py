@@ -9,7 +9,7 @@ from enum import StrEnum
 
 from price_parser import Price
 
-from tasks.monitor.settings import Watch
+from nightcrawl.tasks.monitor.settings import Watch
 
 # An item's values by name, each in its one spelling. A value that is not known is absent.
 Facts = dict[str, str]

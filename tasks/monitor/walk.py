@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from tasks.monitor import paging
-from tasks.monitor.captures import Failure
-from tasks.monitor.listing import Entry, ListingPage
-from tasks.monitor.settings import Watch
-from tasks.urls import identity, resolve
+from nightcrawl.tasks.monitor import paging
+from nightcrawl.tasks.monitor.captures import Failure
+from nightcrawl.tasks.monitor.listing import Entry, ListingPage
+from nightcrawl.tasks.monitor.settings import Watch
+from nightcrawl.tasks.urls import identity, resolve
 
 # Gives the page at a URL, read with a layout. None if it has yet to be fetched.
 Read = Callable[[str, str | None], ListingPage | Failure | None]

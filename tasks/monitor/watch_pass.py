@@ -9,20 +9,20 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from storage.tables.table import Table
-from storage.tables.watch import ITEMS, LISTINGS, WATCHES
-from storage.writer import Rows
-from tasks.clock import Clock
-from tasks.monitor.absence import Absence
-from tasks.monitor.captures import Answers, Capture, Failure, Parser, Rounds
-from tasks.monitor.forecast import forecast
-from tasks.monitor.item import Item
-from tasks.monitor.ledger import Ledger
-from tasks.monitor.listing import ListingPage, read_listing
-from tasks.monitor.settings import Watch
-from tasks.monitor.stocktaking import Stocktaking
-from tasks.monitor.walk import Walk
-from tasks.query import query
+from nightcrawl.storage.tables.table import Table
+from nightcrawl.storage.tables.watch import ITEMS, LISTINGS, WATCHES
+from nightcrawl.storage.writer import Rows
+from nightcrawl.tasks.clock import Clock
+from nightcrawl.tasks.monitor.absence import Absence
+from nightcrawl.tasks.monitor.captures import Answers, Capture, Failure, Parser, Rounds
+from nightcrawl.tasks.monitor.forecast import forecast
+from nightcrawl.tasks.monitor.item import Item
+from nightcrawl.tasks.monitor.ledger import Ledger
+from nightcrawl.tasks.monitor.listing import ListingPage, read_listing
+from nightcrawl.tasks.monitor.settings import Watch
+from nightcrawl.tasks.monitor.stocktaking import Stocktaking
+from nightcrawl.tasks.monitor.walk import Walk
+from nightcrawl.tasks.query import query
 
 NOTHING_LISTED = "no items were found in its listing; check item, link and detail_pattern"
 

@@ -7,8 +7,8 @@ was one. Ordinary visits keep testing a distrusted host's dates, so it can earn 
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from storage.sql import load
-from tasks.revisit.rates import Floats
+from nightcrawl.storage.sql import load
+from nightcrawl.tasks.revisit.rates import Floats
 
 _KEPT_PER_HINT = 0.98  # a host is judged on its last fifty or so
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tasks.revisit.rates import Floats
+from nightcrawl.tasks.revisit.rates import Floats
 
 
 def worth(rate: Floats | float, days: Floats) -> Floats:

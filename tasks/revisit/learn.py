@@ -7,12 +7,12 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 from numpy.typing import DTypeLike
 
-from storage.sql import load
-from storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
-from tasks.query import query
-from tasks.revisit import rates
-from tasks.revisit.hints import tally
-from tasks.revisit.rates import Floats
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
+from nightcrawl.tasks.query import query
+from nightcrawl.tasks.revisit import rates
+from nightcrawl.tasks.revisit.hints import tally
+from nightcrawl.tasks.revisit.rates import Floats
 
 _PAGE_FORMAT, _HOST_FORMAT = "<f2", "<f8"
 

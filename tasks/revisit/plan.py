@@ -12,15 +12,15 @@ import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from storage.sql import load
-from storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
-from storage.tables.table import LONG, REAL, TEXT, TIME, Table
-from tasks.query import query
-from tasks.revisit.intervals import clearing_price, days_for_freshness, days_until_worth
-from tasks.revisit.learn import learn
-from tasks.revisit.policies import POLICIES
-from tasks.revisit.rates import Floats
-from tasks.revisit.settings import RevisitSettings
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
+from nightcrawl.storage.tables.table import LONG, REAL, TEXT, TIME, Table
+from nightcrawl.tasks.query import query
+from nightcrawl.tasks.revisit.intervals import clearing_price, days_for_freshness, days_until_worth
+from nightcrawl.tasks.revisit.learn import learn
+from nightcrawl.tasks.revisit.policies import POLICIES
+from nightcrawl.tasks.revisit.rates import Floats
+from nightcrawl.tasks.revisit.settings import RevisitSettings
 
 SCHEDULE = pa.schema(
     {"key": TEXT, "change_rate": REAL, "planning_rate": REAL, "next_visit_at": TIME}

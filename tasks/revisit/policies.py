@@ -5,8 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from tasks.revisit.intervals import worth
-from tasks.revisit.rates import Floats, estimate, quantile
+from nightcrawl.tasks.revisit.intervals import worth
+from nightcrawl.tasks.revisit.rates import Floats, estimate, quantile
 
 
 class Policy(Protocol):

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from tasks.settings import Duration, StageSettings
+from nightcrawl.tasks.settings import Duration, StageSettings
 
 
 class RevisitSettings(StageSettings):

@@ -5,12 +5,12 @@ from duckdb import DuckDBPyConnection
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from storage.sql import load
-from storage.tables.crawl import FRONTIER
-from storage.tables.table import Table
-from tasks.query import query
-from tasks.revisit.plan import plan_visits
-from tasks.revisit.settings import RevisitSettings
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.crawl import FRONTIER
+from nightcrawl.storage.tables.table import Table
+from nightcrawl.tasks.query import query
+from nightcrawl.tasks.revisit.plan import plan_visits
+from nightcrawl.tasks.revisit.settings import RevisitSettings
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)

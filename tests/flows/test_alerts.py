@@ -6,12 +6,12 @@ import pytest
 from prefect.events.clients import AssertingEventsClient, NullEventsClient
 from prefect.events.worker import EventsWorker
 
-from flows.alerts import raise_alerts
-from flows.validation import validate
-from storage.delivery import deliver
-from storage.ids import new_id
-from storage.store import Store
-from storage.tables.watch import EVENTS
+from nightcrawl.flows.alerts import raise_alerts
+from nightcrawl.flows.validation import validate
+from nightcrawl.storage.delivery import deliver
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.watch import EVENTS
 from tests.crawler import article
 from tests.mockserver import Page
 

@@ -3,8 +3,8 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from flows import artifacts
-from storage.store import Store
+from nightcrawl.flows import artifacts
+from nightcrawl.storage.store import Store
 from tests.crawler import article
 
 pytestmark = pytest.mark.slow

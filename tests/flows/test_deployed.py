@@ -2,9 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from flows.deployed import adhoc, for_the_night
-from flows.validation import validate
-from storage.errors import InputError
+from nightcrawl.flows.deployed import adhoc, for_the_night
+from nightcrawl.flows.validation import validate
+from nightcrawl.storage.errors import InputError
 
 HOUR = timedelta(hours=1)
 

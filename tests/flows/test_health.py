@@ -2,11 +2,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from flows.health import Collapse, collapses, failure_of
-from flows.request import Request
-from flows.settings import Settings
-from flows.summary import Summary
-from storage.store import Store
+from nightcrawl.flows.health import Collapse, collapses, failure_of
+from nightcrawl.flows.request import Request
+from nightcrawl.flows.settings import Settings
+from nightcrawl.flows.summary import Summary
+from nightcrawl.storage.store import Store
 from tests.crawler import article
 from tests.mockserver import Page, Redirect, Server
 

@@ -3,11 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from flows.maintenance import maintain
-from flows.settings import Settings
-from storage.revise import Mend, Revision, revise
-from storage.tables.crawl import FRONTIER
-from storage.writer import Writer
+from nightcrawl.flows.maintenance import maintain
+from nightcrawl.flows.settings import Settings
+from nightcrawl.storage.revise import Mend, Revision, revise
+from nightcrawl.storage.tables.crawl import FRONTIER
+from nightcrawl.storage.writer import Writer
 from tests.aged import aged as aged
 
 pytestmark = pytest.mark.slow

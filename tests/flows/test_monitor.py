@@ -5,11 +5,11 @@ from subprocess import Popen
 
 import pytest
 
-from flows.monitor import dry_run, monitor_pass, run_monitor
 from nightcrawl.cli import main
 from nightcrawl.cli.monitor import describe, describe_preview
-from storage.store import Store
-from storage.turns import turn
+from nightcrawl.flows.monitor import dry_run, monitor_pass, run_monitor
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.turns import turn
 from tests.crawler import COMMAND, article, wait_until
 from tests.mockserver import Page, Redirect, Server
 from tests.shop import Shop

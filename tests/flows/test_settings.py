@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from flows.request import Request
-from flows.settings import Settings
-from flows.sources import load_settings, store_location
-from storage.errors import InputError
-from tasks.frontier.settings import Site
+from nightcrawl.flows.request import Request
+from nightcrawl.flows.settings import Settings
+from nightcrawl.flows.sources import load_settings, store_location
+from nightcrawl.storage.errors import InputError
+from nightcrawl.tasks.frontier.settings import Site
 
 CONFIG = """# 설정
 delay = 2

@@ -5,8 +5,8 @@ from threading import Timer
 
 import pytest
 
-from storage.errors import StoreError
-from tasks.frontier.shard import Shard
+from nightcrawl.storage.errors import StoreError
+from nightcrawl.tasks.frontier.shard import Shard
 from tests.crawler import Crawler, article
 from tests.mockserver import Redirect, Server
 

@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from nightcrawl.cli import main
-from storage.store import Store
-from storage.writer import Writer
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.writer import Writer
 from tests.crawler import run_command
 
 

@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from nightcrawl import terminal
+from nightcrawl.storage.errors import InputError
 from nightcrawl.tabular import write
-from storage.errors import InputError
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ import sys
 import pytest
 
 from nightcrawl.cli import main
-from storage import manifest
-from storage.store import Store
-from storage.tables.crawl import SEEDS
-from storage.writer import Writer
+from nightcrawl.storage import manifest
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.crawl import SEEDS
+from nightcrawl.storage.writer import Writer
 
 # Stock DuckDB and nothing of ours. It answers again for each line that it is sent.
 ANALYST = """

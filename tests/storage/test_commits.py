@@ -8,13 +8,13 @@ from datetime import timedelta
 
 import pytest
 
-from storage import manifest, merge
-from storage.errors import StoreError
-from storage.revise import Revision, revise
-from storage.store import Store
-from storage.sweep import sweep
-from storage.tables.crawl import HOSTS, LINKS
-from storage.writer import Writer
+from nightcrawl.storage import manifest, merge
+from nightcrawl.storage.errors import StoreError
+from nightcrawl.storage.revise import Revision, revise
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.sweep import sweep
+from nightcrawl.storage.tables.crawl import HOSTS, LINKS
+from nightcrawl.storage.writer import Writer
 
 
 @pytest.mark.parametrize(

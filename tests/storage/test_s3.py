@@ -11,13 +11,13 @@ import duckdb
 import pytest
 
 from nightcrawl.cli import main
-from storage import manifest
-from storage.errors import InputError, StoreError, relayed
-from storage.files import open_files
-from storage.ids import new_id
-from storage.store import Store
-from storage.tables.crawl import SEEDS
-from storage.writer import Writer
+from nightcrawl.storage import manifest
+from nightcrawl.storage.errors import InputError, StoreError, relayed
+from nightcrawl.storage.files import open_files
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.crawl import SEEDS
+from nightcrawl.storage.writer import Writer
 from tests.crawler import wait_until
 from tests.services import BUCKET, aws_variables, free_ports, seaweedfs
 
@@ -38,7 +38,7 @@ def place(server):
 
 @pytest.fixture
 def short_term(monkeypatch):
-    monkeypatch.setattr("storage.s3_lock.TERM", 3.0)
+    monkeypatch.setattr("nightcrawl.storage.s3_lock.TERM", 3.0)
 
 
 def seed(url):

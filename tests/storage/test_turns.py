@@ -1,7 +1,7 @@
 import pytest
 
-from storage.files import open_files
-from storage.turns import leased, turn
+from nightcrawl.storage.files import open_files
+from nightcrawl.storage.turns import leased, turn
 
 
 @pytest.mark.parametrize("take", [turn, leased])

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from storage import manifest
-from storage.revise import Mend, Revision, revise
-from storage.tables.crawl import FETCHES
-from storage.tables.text import PAGES, TEXTS
-from storage.verify import audit
-from storage.writer import Writer
+from nightcrawl.storage import manifest
+from nightcrawl.storage.revise import Mend, Revision, revise
+from nightcrawl.storage.tables.crawl import FETCHES
+from nightcrawl.storage.tables.text import PAGES, TEXTS
+from nightcrawl.storage.verify import audit
+from nightcrawl.storage.writer import Writer
 from tests.aged import aged as aged
 
 pytestmark = pytest.mark.slow

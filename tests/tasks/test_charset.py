@@ -5,7 +5,7 @@ import webencodings
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tasks.charset import decode
+from nightcrawl.tasks.charset import decode
 
 KOREAN = "똠방각하는 오늘 아침 서울에서 새로운 정책을 발표했습니다. 시민들은 환영했습니다."
 JAPANESE = "今日は東京で新しい政策が発表されました。市民はこれを歓迎しています。"

@@ -8,8 +8,16 @@ from ada_url import URL
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tasks import urls
-from tasks.urls import domain_of, from_location, host_of, identity, origin_of, port_of, resolve
+from nightcrawl.tasks import urls
+from nightcrawl.tasks.urls import (
+    domain_of,
+    from_location,
+    host_of,
+    identity,
+    origin_of,
+    port_of,
+    resolve,
+)
 
 CASES = Path(__file__).parents[3] / "shared/data/url_cases.json"
 ORIGINS = ["http://", "http://A.b:80/", "http://0x7f.1:8/", "http://a:99999/", "http://xn--/"]

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from tasks.workers import Pool, WorkerLost
+from nightcrawl.tasks.workers import Pool, WorkerLost
 
 
 def test_a_hang_or_a_crash_costs_one_call():

@@ -8,7 +8,7 @@ from trafilatura.htmlprocessing import convert_tags, tree_cleaning
 from trafilatura.main_extractor import extract_content
 from trafilatura.settings import Extractor
 
-from tasks.extract.html.tree import Element
+from nightcrawl.tasks.extract.html.tree import Element
 
 _OPTIONS = Extractor(fast=True, comments=False)
 _HTML_TAGS = {"item": "li", "lb": "br", "row": "tr", "cell": "td"}

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from tasks.extract.dates import parse_date
-from tasks.extract.html.tree import Element
+from nightcrawl.tasks.extract.dates import parse_date
+from nightcrawl.tasks.extract.html.tree import Element
 
 # Meta names, properties and itemprops, in lower case, most trusted first.
 _DATE_NAMES = (

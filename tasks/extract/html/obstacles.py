@@ -6,8 +6,8 @@ a whole title, heading or sentence, what it is. A page that only mentions the su
 
 import re
 
-from tasks.extract.content import Quality
-from tasks.extract.html.facts import Facts
+from nightcrawl.tasks.extract.content import Quality
+from nightcrawl.tasks.extract.html.facts import Facts
 
 _MAX_TEXT = 1000
 _MAX_NOTICE = 300

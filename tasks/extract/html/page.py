@@ -9,17 +9,17 @@ from copy import copy
 
 from lxml import etree
 
-from tasks.charset import decode
-from tasks.extract.content import Capture, Content, Quality
-from tasks.extract.html import tree
-from tasks.extract.html.article import find_article
-from tasks.extract.html.facts import Facts, read_facts
-from tasks.extract.html.obstacles import find_obstacle
-from tasks.extract.html.prose import plain_body
-from tasks.extract.html.prune import length, main_region, strip_furniture, strip_unread
-from tasks.extract.html.render import Block, render
-from tasks.extract.html.tree import Element
-from tasks.extract.language import detect_language
+from nightcrawl.tasks.charset import decode
+from nightcrawl.tasks.extract.content import Capture, Content, Quality
+from nightcrawl.tasks.extract.html import tree
+from nightcrawl.tasks.extract.html.article import find_article
+from nightcrawl.tasks.extract.html.facts import Facts, read_facts
+from nightcrawl.tasks.extract.html.obstacles import find_obstacle
+from nightcrawl.tasks.extract.html.prose import plain_body
+from nightcrawl.tasks.extract.html.prune import length, main_region, strip_furniture, strip_unread
+from nightcrawl.tasks.extract.html.render import Block, render
+from nightcrawl.tasks.extract.html.tree import Element
+from nightcrawl.tasks.extract.language import detect_language
 
 _MIN_ARTICLE = 400  # characters
 _MIN_ARTICLE_SHARE = 0.2  # of the text outside links; with less, trafilatura has missed the body

@@ -5,9 +5,9 @@ from copy import copy
 
 from lxml import etree
 
-from tasks.extract.html.facts import Facts
-from tasks.extract.html.prune import length, strip_furniture
-from tasks.extract.html.tree import Element
+from nightcrawl.tasks.extract.html.facts import Facts
+from nightcrawl.tasks.extract.html.prune import length, strip_furniture
+from nightcrawl.tasks.extract.html.tree import Element
 
 _BODY_NAME = re.compile(r"(?:article|entry|post|story)[-_]{0,2}(?:[Bb]ody|[Cc]ontent|[Tt]ext)")
 _ASIDES = ("figure", "figcaption", "aside", "button")

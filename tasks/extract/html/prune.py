@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from lxml import etree
 
-from tasks.extract.html.facts import Facts
-from tasks.extract.html.tree import Element
+from nightcrawl.tasks.extract.html.facts import Facts
+from nightcrawl.tasks.extract.html.tree import Element
 
 _UNREAD = (
     *("script", "style", "title", "svg", "noscript", "template", "iframe", "object", "canvas"),

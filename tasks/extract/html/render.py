@@ -4,8 +4,8 @@ import re
 from itertools import islice
 from typing import NamedTuple
 
-from tasks.extract import markdown
-from tasks.extract.html.tree import Element
+from nightcrawl.tasks.extract import markdown
+from nightcrawl.tasks.extract.html.tree import Element
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _CODE = {"code", "kbd", "samp", "tt"}

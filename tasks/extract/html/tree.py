@@ -7,7 +7,7 @@ from lxml import etree
 from lxml.html import HtmlElement
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
-from storage.errors import InputError
+from nightcrawl.storage.errors import InputError
 
 Element: TypeAlias = HtmlElement
 

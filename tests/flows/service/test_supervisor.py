@@ -19,8 +19,8 @@ from tests.served import Api, chain, living, poll, project, serving
     [("0.0.0.0", "PREFECT_SERVER_API_AUTH_STRING"), ("a.test", "takes an IP address")],
 )
 def test_a_bind_address_is_judged_before_it_is_used(host, advice):
-    from flows.service.supervisor import _bind_address
-    from storage.errors import InputError
+    from nightcrawl.flows.service.supervisor import _bind_address
+    from nightcrawl.storage.errors import InputError
 
     with pytest.raises(InputError, match=advice):
         _bind_address(host, authenticated=False)

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from flows.sources import load_settings
 from nightcrawl.cli import main
+from nightcrawl.flows.sources import load_settings
 
 
 @pytest.fixture(autouse=True)

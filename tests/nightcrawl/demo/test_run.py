@@ -5,10 +5,10 @@ import subprocess
 import pytest
 
 from nightcrawl.demo.folder import claim
-from storage.errors import InputError, StoreError
-from storage.store import Store
-from storage.tables.crawl import HOSTS
-from storage.writer import Writer
+from nightcrawl.storage.errors import InputError, StoreError
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.crawl import HOSTS
+from nightcrawl.storage.writer import Writer
 from tests.crawler import run_command
 
 

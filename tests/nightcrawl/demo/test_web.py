@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from nightcrawl.demo.web import DemoWeb
-from tasks.fetch.links import outline_html
-from tasks.fetch.sitemaps import read_listing
-from tasks.frontier.traps import trap_pattern
+from nightcrawl.tasks.fetch.links import outline_html
+from nightcrawl.tasks.fetch.sitemaps import read_listing
+from nightcrawl.tasks.frontier.traps import trap_pattern
 
 
 @pytest.fixture

@@ -13,9 +13,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from nightcrawl.explore.statements import is_complete
-from storage.store import Store
-from storage.tables.crawl import RUNS
-from storage.writer import Writer
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.crawl import RUNS
+from nightcrawl.storage.writer import Writer
 from tests.crawler import COMMAND
 from tests.explored import FIRST, KOREAN, SECOND, THIRD, explored  # noqa: F401
 

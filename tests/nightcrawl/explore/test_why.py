@@ -1,8 +1,8 @@
 import pytest
 
-from storage.store import Store
-from storage.tables.crawl import SEEDS
-from storage.writer import Writer
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.crawl import SEEDS
+from nightcrawl.storage.writer import Writer
 from tests.crawler import article
 from tests.explored import Explored, explored  # noqa: F401
 from tests.mockserver import Page

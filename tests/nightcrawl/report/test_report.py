@@ -4,9 +4,9 @@ from decimal import Decimal
 import lxml.html
 
 from nightcrawl.report import charts
-from storage.store import Store
-from storage.tables.catalogue import TABLES
-from storage.writer import Writer
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.writer import Writer
 from tests.explored import HOSTILE, Explored, explored  # noqa: F401
 
 # ruff: noqa: F811

@@ -6,9 +6,9 @@ import pytest
 
 from nightcrawl.cli import main
 from nightcrawl.search import find, index
-from storage import merge
-from storage.search import NAME, discard_index
-from storage.tables.text import TEXTS
+from nightcrawl.storage import merge
+from nightcrawl.storage.search import NAME, discard_index
+from nightcrawl.storage.tables.text import TEXTS
 from tests.corpus import SEED, Corpus, url
 from tests.crawler import COMMAND, prose
 

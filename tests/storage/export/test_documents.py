@@ -14,14 +14,14 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from nightcrawl.cli import main
-from storage.export.documents import Documents
-from storage.export.selection import Selection
-from storage.tables.crawl import SEEDS
-from storage.tables.sync import MILESTONES
-from tasks.dedup.settings import DedupSettings
-from tasks.maintenance.compact import compact
-from tasks.maintenance.purge import purge
-from tasks.maintenance.target import Reach, Target
+from nightcrawl.storage.export.documents import Documents
+from nightcrawl.storage.export.selection import Selection
+from nightcrawl.storage.tables.crawl import SEEDS
+from nightcrawl.storage.tables.sync import MILESTONES
+from nightcrawl.tasks.dedup.settings import DedupSettings
+from nightcrawl.tasks.maintenance.compact import compact
+from nightcrawl.tasks.maintenance.purge import purge
+from nightcrawl.tasks.maintenance.target import Reach, Target
 from tests.corpus import SEED, START, Corpus, url
 
 LATER = START + timedelta(days=1)

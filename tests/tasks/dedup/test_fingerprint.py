@@ -3,7 +3,7 @@ import unicodedata
 import numpy as np
 import pytest
 
-from tasks.dedup.fingerprint import Fingerprint, fingerprint, shingles, similarity
+from nightcrawl.tasks.dedup.fingerprint import Fingerprint, fingerprint, shingles, similarity
 
 
 @pytest.mark.parametrize(

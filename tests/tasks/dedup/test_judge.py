@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.memory_store import memory_store, upsert
-from storage.tables.dedup import FINGERPRINTS
-from tasks.dedup import index
-from tasks.dedup.fingerprint import Fingerprint, fingerprint
-from tasks.dedup.judge import judge, rejudge
-from tasks.dedup.settings import DedupSettings
+from nightcrawl.storage.tables.dedup import FINGERPRINTS
+from nightcrawl.tasks.dedup import index
+from nightcrawl.tasks.dedup.fingerprint import Fingerprint, fingerprint
+from nightcrawl.tasks.dedup.judge import judge, rejudge
+from nightcrawl.tasks.dedup.settings import DedupSettings
 
 DEFAULTS = DedupSettings()
 WORDS = [f"w{number}" for number in range(3000)]

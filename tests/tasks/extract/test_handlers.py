@@ -12,9 +12,9 @@ from PIL import ExifTags, Image
 from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
-from tasks.extract.content import Capture, Content, Quality
-from tasks.extract.handlers import handles, read
-from tasks.extract.storable import storable
+from nightcrawl.tasks.extract.content import Capture, Content, Quality
+from nightcrawl.tasks.extract.handlers import handles, read
+from nightcrawl.tasks.extract.storable import storable
 
 REPO = Path(__file__).resolve().parents[3]
 EXAMPLE = REPO / "examples" / "image_handler"

@@ -8,10 +8,10 @@ from typing import Any
 
 import pytest
 
-from tasks.fetch.client import Client
-from tasks.fetch.exchange import Exchange
-from tasks.fetch.http_settings import HttpSettings
-from tasks.reasons import Reason
+from nightcrawl.tasks.fetch.client import Client
+from nightcrawl.tasks.fetch.exchange import Exchange
+from nightcrawl.tasks.fetch.http_settings import HttpSettings
+from nightcrawl.tasks.reasons import Reason
 from tests import mockserver as mock
 from tests.mockserver import Page, Raw, Route, Server
 

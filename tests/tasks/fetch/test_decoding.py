@@ -7,9 +7,9 @@ import brotli
 import pytest
 import zstandard
 
-from tasks.fetch.content_type import declared_type, sniff
-from tasks.fetch.decoding import decode
-from tasks.fetch.exchange import FetchError
+from nightcrawl.tasks.fetch.content_type import declared_type, sniff
+from nightcrawl.tasks.fetch.decoding import decode
+from nightcrawl.tasks.fetch.exchange import FetchError
 
 TEXT = b"".join(b"<p>Paragraph %d</p>" % number for number in range(9000))
 ROOM = 2**20

@@ -8,11 +8,11 @@ from typing import Any
 import pytest
 from pydantic import ValidationError
 
-from tasks.fetch.client import Client
-from tasks.fetch.dns import Resolver
-from tasks.fetch.exchange import Exchange
-from tasks.fetch.http_settings import HttpSettings
-from tasks.reasons import Reason
+from nightcrawl.tasks.fetch.client import Client
+from nightcrawl.tasks.fetch.dns import Resolver
+from nightcrawl.tasks.fetch.exchange import Exchange
+from nightcrawl.tasks.fetch.http_settings import HttpSettings
+from nightcrawl.tasks.reasons import Reason
 from tests.mockserver import Page, Proxy, Server
 
 

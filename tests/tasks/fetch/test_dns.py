@@ -3,9 +3,9 @@ import threading
 
 import pytest
 
-from tasks.fetch.deadline import Deadline
-from tasks.fetch.dns import KEEP_ANSWER, KEEP_FAILURE, Resolver
-from tasks.fetch.exchange import FetchError
+from nightcrawl.tasks.fetch.deadline import Deadline
+from nightcrawl.tasks.fetch.dns import KEEP_ANSWER, KEEP_FAILURE, Resolver
+from nightcrawl.tasks.fetch.exchange import FetchError
 
 
 def look_up(resolver: Resolver, host: str, timeout: float = 10) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 import pytest
 
-from tasks.fetch.guard import is_public
+from nightcrawl.tasks.fetch.guard import is_public
 
 PRIVATE = """
     0.0.0.0 127.9.9.9 10.0.0.1 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 198.18.0.1

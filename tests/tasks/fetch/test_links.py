@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from tasks.fetch.directives import header_directives
-from tasks.fetch.links import Link, css_links, outline_html
-from tasks.fetch.media import guess_binary_type
-from tasks.urls import resolve
+from nightcrawl.tasks.fetch.directives import header_directives
+from nightcrawl.tasks.fetch.links import Link, css_links, outline_html
+from nightcrawl.tasks.fetch.media import guess_binary_type
+from nightcrawl.tasks.urls import resolve
 
 ARTICLES = Path(__file__).parents[4] / "shared/data/articles"
 SITE = "http://site.test"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tasks.fetch.robots import Robots
+from nightcrawl.tasks.fetch.robots import Robots
 
 CASES = Path(__file__).parents[4] / "shared/data/robots_cases.json"
 SITE = "http://example.com"

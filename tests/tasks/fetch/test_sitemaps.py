@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tasks.fetch.links import Link
-from tasks.fetch.sitemaps import ListingError, looks_like_listing, read_listing
+from nightcrawl.tasks.fetch.links import Link
+from nightcrawl.tasks.fetch.sitemaps import ListingError, looks_like_listing, read_listing
 
 SITE = "http://site.test"
 MARCH = datetime(2026, 3, 1, tzinfo=UTC)

@@ -1,7 +1,7 @@
 import pytest
 
-from storage.errors import InputError
-from tasks.frontier.seed_files import SeedList, parse_seed, read_seeds
+from nightcrawl.storage.errors import InputError
+from nightcrawl.tasks.frontier.seed_files import SeedList, parse_seed, read_seeds
 
 
 @pytest.mark.parametrize(

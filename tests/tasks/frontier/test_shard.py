@@ -4,12 +4,12 @@ from collections import Counter
 
 import pytest
 
-from flows.validation import validate
-from storage.errors import InputError
-from tasks.frontier.grants import Grant
-from tasks.frontier.pop import partition
-from tasks.frontier.shard import place_of
-from tasks.frontier.survey import Work
+from nightcrawl.flows.validation import validate
+from nightcrawl.storage.errors import InputError
+from nightcrawl.tasks.frontier.grants import Grant
+from nightcrawl.tasks.frontier.pop import partition
+from nightcrawl.tasks.frontier.shard import place_of
+from nightcrawl.tasks.frontier.survey import Work
 
 DOMAINS = [f"site{n}.example" for n in range(2000)]
 

@@ -1,9 +1,9 @@
 from datetime import UTC, datetime
 
-from flows.job import Job
-from storage.store import Store
-from storage.writer import Writer
-from tasks.frontier.survey import survey
+from nightcrawl.flows.job import Job
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.frontier.survey import survey
 from tests.crawler import Crawler
 
 

@@ -15,8 +15,8 @@ from urllib.parse import parse_qsl, urlencode
 
 import pytest
 
-from tasks.fetch.links import outline_html
-from tasks.frontier.traps import TrapCounters, trap_pattern
+from nightcrawl.tasks.fetch.links import outline_html
+from nightcrawl.tasks.frontier.traps import TrapCounters, trap_pattern
 
 SITE = "http://site.test"
 TODAY = date(2026, 3, 1)

@@ -4,9 +4,9 @@ from itertools import count
 
 import pytest
 
-from storage import views
-from storage.files import LocalFiles
-from storage.verify.audit import verify
+from nightcrawl.storage import views
+from nightcrawl.storage.files import LocalFiles
+from nightcrawl.storage.verify.audit import verify
 from tests.aged import SECRETS
 from tests.aged import aged as aged
 

@@ -4,13 +4,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from storage.files import LocalFiles
-from storage.search import index_folder
-from storage.tables.catalogue import TABLES
-from storage.tables.table import TEXT, Table
-from storage.tables.watch import EVENTS, ITEMS, WATCHES
-from storage.writer import Writer
-from tasks.maintenance.target import Reach, Target
+from nightcrawl.storage.files import LocalFiles
+from nightcrawl.storage.search import index_folder
+from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.tables.table import TEXT, Table
+from nightcrawl.storage.tables.watch import EVENTS, ITEMS, WATCHES
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.maintenance.target import Reach, Target
 from tests.aged import SECRETS
 from tests.aged import aged as aged
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from storage.delivery import accept_deliveries
-from storage.writer import Writer
+from nightcrawl.storage.delivery import accept_deliveries
+from nightcrawl.storage.writer import Writer
 from tests.aged import aged as aged
 from tests.crawler import article, wait_until
 

@@ -1,7 +1,7 @@
 import pytest
 
-from flows.validation import validate
-from storage.errors import InputError
+from nightcrawl.flows.validation import validate
+from nightcrawl.storage.errors import InputError
 
 WATCH = {"name": "w", "listing": "http://shop.example/"}
 

@@ -3,8 +3,8 @@ from decimal import Decimal
 
 import pytest
 
-from storage.store import Store
-from storage.writer import Writer
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.writer import Writer
 from tests.mockserver import Page
 from tests.shop import Good, Shop
 from tests.tasks.monitor.watcher import ORIGIN, Watcher

@@ -3,12 +3,12 @@
 import hashlib
 from datetime import timedelta
 
-from storage.warc import Place
-from tasks.clock import Clock
-from tasks.monitor.captures import Capture, Failure
-from tasks.monitor.document import Document
-from tasks.monitor.settings import Watch
-from tasks.monitor.watch_pass import WatchPass
+from nightcrawl.storage.warc import Place
+from nightcrawl.tasks.clock import Clock
+from nightcrawl.tasks.monitor.captures import Capture, Failure
+from nightcrawl.tasks.monitor.document import Document
+from nightcrawl.tasks.monitor.settings import Watch
+from nightcrawl.tasks.monitor.watch_pass import WatchPass
 
 ORIGIN = "http://shop.example"
 

@@ -5,12 +5,12 @@ import pyarrow as pa
 import pytest
 
 from benchmarks.memory_store import memory_store, upsert
-from storage.sql import load
-from storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
-from storage.tables.table import FLAG, INT, REAL, TEXT, TIME
-from tasks.revisit import plan
-from tasks.revisit.hints import trusted_hosts
-from tasks.revisit.settings import RevisitSettings
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
+from nightcrawl.storage.tables.table import FLAG, INT, REAL, TEXT, TIME
+from nightcrawl.tasks.revisit import plan
+from nightcrawl.tasks.revisit.hints import trusted_hosts
+from nightcrawl.tasks.revisit.settings import RevisitSettings
 
 START, DAY = datetime(2025, 1, 1, tzinfo=UTC), timedelta(days=1)
 VISITS = pa.schema(

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tasks.revisit import rates
-from tasks.revisit.intervals import clearing_price, days_for_freshness, days_until_worth
+from nightcrawl.tasks.revisit import rates
+from nightcrawl.tasks.revisit.intervals import clearing_price, days_for_freshness, days_until_worth
 
 
 def watch(rate, days, visits, evidence=None, pages=300):

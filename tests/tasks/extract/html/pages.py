@@ -1,7 +1,7 @@
 """Small pages to extract."""
 
-from tasks.extract.content import Capture, Content
-from tasks.extract.handlers import read
+from nightcrawl.tasks.extract.content import Capture, Content
+from nightcrawl.tasks.extract.handlers import read
 
 PROSE = "".join(
     f"<p>On day {day} the harbour pilots met again to discuss how the winter storms had moved the "

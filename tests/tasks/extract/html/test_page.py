@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 import pytest
 
 from benchmarks import extraction
-from storage.errors import InputError
-from tasks.extract.content import Capture, Content
-from tasks.extract.handlers import read
+from nightcrawl.storage.errors import InputError
+from nightcrawl.tasks.extract.content import Capture, Content
+from nightcrawl.tasks.extract.handlers import read
 from tests.tasks.extract.html.pages import ARTICLE, PROSE, extract
 
 CARDS = "".join(f'<li><a href="/{n}">Kettle {n}</a> <b>£{n}.50</b></li>' for n in range(30))

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from lxml import html
 from markdown_it import MarkdownIt
 
-from tasks.extract.content import Capture, Content, Quality
-from tasks.extract.handlers import read
+from nightcrawl.tasks.extract.content import Capture, Content, Quality
+from nightcrawl.tasks.extract.handlers import read
 from tests.tasks.extract.html.pages import ARTICLE, PROSE, extract
 
 STRUCTURE = """<h2>Set up</h2><p>Run <code>a_b *</code> first.</p>
