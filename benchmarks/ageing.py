@@ -23,7 +23,7 @@ import pyarrow as pa
 
 from nightcrawl.storage import merge
 from nightcrawl.storage.ids import new_id
-from nightcrawl.storage.sql import load
+from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.sweep import sweep
 from nightcrawl.storage.tables.crawl import FETCHES, FRONTIER, HOSTS, LINKS, RUNS
@@ -32,7 +32,6 @@ from nightcrawl.storage.tables.revisit import ESTIMATES
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.text import CHANGES, PAGES, PENDING, TEXTS
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.query import query
 
 BATCH = 500
 REPEATS = 5

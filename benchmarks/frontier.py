@@ -13,21 +13,21 @@ from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
 
-from nightcrawl.flows.job import Job
-from nightcrawl.flows.request import Request
-from nightcrawl.flows.settings import Settings
-from nightcrawl.storage import merge
+from nightcrawl.flows.run.job import Job
+from nightcrawl.flows.run.request import Request
+from nightcrawl.flows.settings.model import Settings
+from nightcrawl.storage.merge import rewrite, tidy
+from nightcrawl.storage.sql import query
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.frontier.entry import FOUND, VISITS
-from nightcrawl.tasks.frontier.fold import fold
 from nightcrawl.tasks.frontier.grants import grant
 from nightcrawl.tasks.frontier.lease import Lease
+from nightcrawl.tasks.frontier.merge import merge
 from nightcrawl.tasks.frontier.pop import partition, write_leases
 from nightcrawl.tasks.frontier.survey import survey
-from nightcrawl.tasks.query import query
 
 SEED = "http://127.0.0.1/"  # no request is made: the leases are written, and never worked
 BATCH = 10_000
@@ -60,7 +60,7 @@ def fill(writer: Writer, table: Table, sql: str, count: int, **parameters: objec
         rows = query(writer.con, sql, {}, start=start, stop=stop, **parameters)
         writer.commit(fresh={table: with_nulls(table, rows)})
     parts = writer.manifest.of(table.name)
-    writer.commit(add=merge.rewrite(writer, table, parts), drop=parts)
+    writer.commit(add=rewrite(writer, table, parts), drop=parts)
 
 
 def with_nulls(table: Table, rows: pa.Table) -> pa.Table:
@@ -100,9 +100,9 @@ def pop(writer: Writer, job: Job, now: datetime) -> pa.Table:
 
 def commit(writer: Writer, urls: pa.Table, now: datetime) -> None:
     visits = VISITS.conform(query(writer.con, _VISITED, {"urls": urls}, now=now))
-    folded = fold(writer.con, FOUND.conform(query(writer.con, _FOUND, {"urls": urls})), visits)
-    writer.commit({FRONTIER: folded.updated}, fresh={FRONTIER: folded.fresh})
-    merge.tidy(writer, threading.Event())
+    merged = merge(writer.con, FOUND.conform(query(writer.con, _FOUND, {"urls": urls})), visits)
+    writer.commit({FRONTIER: merged.updated}, fresh={FRONTIER: merged.fresh})
+    tidy(writer, threading.Event())
 
 
 def measure(writer: Writer, job: Job, rounds: int = 10) -> str:

@@ -8,10 +8,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from benchmarks.memory_store import memory_store, upsert
-from nightcrawl.storage.sql import load
+from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
 from nightcrawl.storage.tables.table import FLAG, LONG, REAL, TEXT, TIME
-from nightcrawl.tasks.query import query
 from nightcrawl.tasks.revisit import plan
 from nightcrawl.tasks.revisit.rates import Floats
 from nightcrawl.tasks.revisit.settings import RevisitSettings

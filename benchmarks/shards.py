@@ -11,8 +11,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import get_args
 
-from nightcrawl.flows.embedded import prefect_server
-from nightcrawl.tasks.frontier.shard import ShardMode
+from nightcrawl.flows.runtime.embedded import prefect_server
+from nightcrawl.tasks.frontier.shards.shard import ShardMode
 from tests.crawler import Crawler, article
 from tests.mockserver import Server
 

@@ -15,8 +15,8 @@ from statistics import median, quantiles
 from typing import Any
 
 import nightcrawl
-from nightcrawl.flows.embedded import prefect_server
-from nightcrawl.flows.validation import validate
+from nightcrawl.flows.runtime.embedded import prefect_server
+from nightcrawl.flows.settings.validation import validate
 from tests.mockserver import Page, Server
 from tests.shop import Good, Shop
 

@@ -15,16 +15,16 @@ from random import Random
 import pyarrow as pa
 
 from benchmarks import frontier
-from nightcrawl.flows.embedded import prefect_server
-from nightcrawl.flows.job import Job
+from nightcrawl.flows.run.job import Job
+from nightcrawl.flows.runtime.embedded import prefect_server
 from nightcrawl.storage import merge
+from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.dedup import FINGERPRINTS
 from nightcrawl.storage.tables.revisit import ESTIMATES
 from nightcrawl.storage.tables.text import PAGES
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.dedup.fingerprint import SKETCH_BYTES
 from nightcrawl.tasks.extract.batch import EXTRACTED
-from nightcrawl.tasks.query import query
 
 ROUNDS = 3
 _STORED = """
@@ -54,7 +54,7 @@ def extracted(writer: Writer, job: Job, urls: pa.Table, now: datetime) -> pa.Tab
 
 
 def measure(writer: Writer, job: Job) -> Counter[str]:
-    from nightcrawl.flows.extracting import ROWS_A_COMMIT, commit_text
+    from nightcrawl.flows.run.extracting import ROWS_A_COMMIT, commit_text
 
     seconds: Counter[str] = Counter()
     for _ in range(ROUNDS):

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from prefect import State, flow
 from prefect.states import Cancelled, Completed, Failed
 
-from nightcrawl.flows.alerts import raise_alerts
-from nightcrawl.flows.embedded import EMBEDDED
-from nightcrawl.flows.engine import open_engine
-from nightcrawl.flows.events import run_failed, site_collapsed
-from nightcrawl.flows.health import collapses, failure_of
-from nightcrawl.flows.inbox import Listener, wait_turn
-from nightcrawl.flows.pipeline import Pipeline
-from nightcrawl.flows.request import Request
-from nightcrawl.flows.stopping import stop_on_signals
-from nightcrawl.flows.summary import Summary
+from nightcrawl.flows.run.alerts import raise_alerts
+from nightcrawl.flows.run.health import collapses, failure_of
+from nightcrawl.flows.run.inbox import Listener, wait_turn
+from nightcrawl.flows.run.pipeline import Pipeline
+from nightcrawl.flows.run.request import Request
+from nightcrawl.flows.run.summary import Summary
+from nightcrawl.flows.runtime.embedded import EMBEDDED
+from nightcrawl.flows.runtime.engine import open_engine
+from nightcrawl.flows.runtime.signals import stop_on_signals
+from nightcrawl.flows.ui.events import run_failed, site_collapsed
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.writer import Writer
 
@@ -68,8 +68,8 @@ def crawl_in_view(
     request: Request, stop: threading.Event, listener: Listener
 ) -> tuple[Summary, State[None]]:
     """Within a flow: carry out the request, with progress, artifacts and events for the UI."""
-    from nightcrawl.flows import artifacts
-    from nightcrawl.flows.progress_bar import progress_bar
+    from nightcrawl.flows.ui import artifacts
+    from nightcrawl.flows.ui.progress import progress_bar
 
     with progress_bar(request.kind) as show:
 

@@ -17,17 +17,17 @@ from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 from prefect.runtime import deployment
 from prefect.states import Cancelled, Completed, Failed
 
-from nightcrawl.flows import form
-from nightcrawl.flows.artifacts import publish
 from nightcrawl.flows.crawl import crawl_in_view
-from nightcrawl.flows.events import run_failed
-from nightcrawl.flows.request import Request
-from nightcrawl.flows.schedule_settings import shortest_gap
-from nightcrawl.flows.settings import Settings
-from nightcrawl.flows.sources import load_settings
-from nightcrawl.flows.stopping import stop_on_signals
+from nightcrawl.flows.run.request import Request
+from nightcrawl.flows.runtime.signals import stop_on_signals
+from nightcrawl.flows.settings.model import Settings
+from nightcrawl.flows.settings.schedule import shortest_gap
+from nightcrawl.flows.settings.sources import load_settings
+from nightcrawl.flows.ui import form
+from nightcrawl.flows.ui.artifacts import publish
+from nightcrawl.flows.ui.events import run_failed
 from nightcrawl.storage.errors import NightcrawlError
-from nightcrawl.tasks.frontier.seed_files import parse_seed
+from nightcrawl.tasks.frontier.seeds.files import parse_seed
 
 P = ParamSpec("P")
 

@@ -6,16 +6,16 @@ from datetime import datetime
 
 import duckdb
 
-from nightcrawl.flows.settings import Settings
+from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.verify.audit import Audit, verify
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.clock import Clock
-from nightcrawl.tasks.frontier.fold import follow_moved_starts
-from nightcrawl.tasks.frontier.importance import rescore
+from nightcrawl.tasks.frontier.importance.pagerank import rescore
+from nightcrawl.tasks.frontier.merge import follow_moved_starts
 from nightcrawl.tasks.frontier.rules import Rules
-from nightcrawl.tasks.frontier.seeds import choose_scopes
+from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
 from nightcrawl.tasks.maintenance.compact import Compaction, compact
 
 _POLL = 1.0  # seconds between tries for the lock

@@ -14,12 +14,12 @@ from prefect import flow
 from prefect.client.schemas.objects import State
 from prefect.states import Cancelled, Completed, Failed
 
-from nightcrawl.flows.alerts import AlertReport, raise_alerts
-from nightcrawl.flows.inbox import Listener
-from nightcrawl.flows.pass_report import PassReport
-from nightcrawl.flows.rounds import Fetcher
-from nightcrawl.flows.settings import Settings
-from nightcrawl.flows.stopping import stop_on_signals
+from nightcrawl.flows.run.alerts import AlertReport, raise_alerts
+from nightcrawl.flows.run.inbox import Listener
+from nightcrawl.flows.run.rounds import Fetcher
+from nightcrawl.flows.runtime.signals import stop_on_signals
+from nightcrawl.flows.settings.model import Settings
+from nightcrawl.flows.ui.pass_report import PassReport
 from nightcrawl.storage.delivery import deliver
 from nightcrawl.storage.turns import turn
 from nightcrawl.tasks.monitor.preview import Preview, preview

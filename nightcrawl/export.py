@@ -18,8 +18,8 @@ from nightcrawl.storage.errors import InputError, StoreError
 from nightcrawl.storage.export.documents import Documents
 from nightcrawl.storage.export.selection import Selection
 from nightcrawl.storage.store import Store
-from nightcrawl.tasks.frontier.seed_files import parse_seed
-from nightcrawl.tasks.urls import host_of, origin_of
+from nightcrawl.tasks.frontier.seeds.files import parse_seed
+from nightcrawl.tasks.web.urls import host_of, origin_of
 
 
 def select(sites: Sequence[str], tags: Sequence[str]) -> Selection:
@@ -76,7 +76,7 @@ def archive(
     since: str | None = None,
     until: str | None = None,
 ) -> int:
-    from nightcrawl.storage.export import captures, cdxj, wacz
+    from nightcrawl.storage.archive import captures, cdxj, wacz
 
     if format == "wacz" and not output:
         raise InputError("A WACZ is a ZIP file. Name it with --output, such as site.wacz.")

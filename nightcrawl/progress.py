@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
-from nightcrawl.flows.summary import StopReason, Summary
+from nightcrawl.flows.run.summary import StopReason, Summary
 from nightcrawl.terminal import counted, duration, fields, size
 
 _LOG_EVERY = 30.0  # seconds between lines, when standard error is not a terminal

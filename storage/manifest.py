@@ -4,8 +4,8 @@ import json
 import re
 from dataclasses import dataclass
 
+from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import StoreError
-from nightcrawl.storage.files import Files
 
 FORMAT = 1
 FOLDER = "manifests"

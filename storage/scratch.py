@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from nightcrawl.storage.files import Files
+from nightcrawl.storage.backends.files import Files
 
 
 @dataclass(frozen=True, slots=True)

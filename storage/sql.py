@@ -1,6 +1,6 @@
-"""Named SQL files, kept beside the modules that run them."""
+"""Running SQL: named files beside the modules that use them, and Arrow rows in and out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -30,3 +30,11 @@ def registered(con: duckdb.DuckDBPyConnection, **tables: pa.Table) -> Iterator[N
     finally:
         for name in tables:
             con.unregister(name)
+
+
+def query(
+    con: duckdb.DuckDBPyConnection, sql: str, tables: Mapping[str, pa.Table], **parameters: object
+) -> pa.Table:
+    """Run one statement that sees `tables` by their names, and `parameters` as `$name`."""
+    with registered(con, **tables):
+        return con.sql(sql, params=parameters or None).to_arrow_table()

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nightcrawl.storage import manifest
+from nightcrawl.storage.backends.files import open_files
 from nightcrawl.storage.errors import InputError, StoreError
-from nightcrawl.storage.files import open_files
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.manifest import Manifest, Part
 from nightcrawl.storage.tables.table import Table

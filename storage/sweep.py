@@ -9,7 +9,7 @@ from itertools import pairwise
 from pyarrow.fs import FileInfo
 
 from nightcrawl.storage import catalog, delivery, manifest
-from nightcrawl.storage.files import Files
+from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.tables.crawl import WARCS
 from nightcrawl.storage.verify.parquet import require_sound

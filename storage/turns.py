@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
-from nightcrawl.storage.files import Files
+from nightcrawl.storage.backends.files import Files
 
 FOLDER = "turns"
 _TERM = 60.0  # seconds that a lease outlives its holder

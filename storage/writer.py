@@ -10,8 +10,8 @@ import duckdb
 import pyarrow as pa
 
 from nightcrawl.storage import catalog, manifest, views
+from nightcrawl.storage.backends.files import Lock
 from nightcrawl.storage.errors import InputError, StoreError
-from nightcrawl.storage.files import Lock
 from nightcrawl.storage.manifest import Manifest, Part
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.catalogue import TABLES

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from nightcrawl.flows.embedded import NO_ANALYTICS, prefect_server
+from nightcrawl.flows.runtime.embedded import NO_ANALYTICS, prefect_server
 from tests.crawler import Crawler
 from tests.mockserver import Server
 

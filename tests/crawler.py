@@ -26,8 +26,8 @@ class Crawler:
         self.days = 0
 
     def request(self, *seeds, once=False, refresh=False, kind="crawl", pages=(), **given):
-        from nightcrawl.flows.request import Request
-        from nightcrawl.flows.validation import validate
+        from nightcrawl.flows.run.request import Request
+        from nightcrawl.flows.settings.validation import validate
 
         defaults = {"store": str(self.store), "delay": 0, "workers": 2}
         return Request(

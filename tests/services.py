@@ -97,8 +97,8 @@ def _listens(port):
 
 
 def _bucket_is_ready():
+    from nightcrawl.storage.backends.s3_bucket import open_bucket
     from nightcrawl.storage.errors import NightcrawlError
-    from nightcrawl.storage.s3_bucket import open_bucket
 
     with suppress(NightcrawlError):
         open_bucket(BUCKET).call("create_bucket")

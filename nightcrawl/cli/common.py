@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from nightcrawl.flows.sources import store_location
+from nightcrawl.flows.settings.sources import store_location
 
 if TYPE_CHECKING:
     from nightcrawl.storage.store import Store

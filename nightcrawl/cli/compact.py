@@ -5,7 +5,7 @@ import threading
 from datetime import timedelta
 
 from nightcrawl.cli.common import existing_store
-from nightcrawl.flows.sources import load_settings
+from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.terminal import counted, fields, moment, plain, size
 
 

@@ -5,13 +5,13 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nightcrawl.flows.sources import load_settings
+from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.storage.errors import InputError
 from nightcrawl.terminal import complain
 
 if TYPE_CHECKING:
-    from nightcrawl.flows.request import Request
-    from nightcrawl.flows.summary import Summary
+    from nightcrawl.flows.run.request import Request
+    from nightcrawl.flows.run.summary import Summary
 
 _NOT_SETTINGS = {"urls", "seeds", "once", "refresh", "json", "config", "run"}
 
@@ -51,7 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from nightcrawl.flows.request import Request
+    from nightcrawl.flows.run.request import Request
     from nightcrawl.storage.store import Store
 
     given = {k: v for k, v in vars(args).items() if k not in _NOT_SETTINGS and v is not None}
@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def run_flow(request: "Request") -> "Summary":
-    from nightcrawl.flows.embedded import prefect_server
+    from nightcrawl.flows.runtime.embedded import prefect_server
     from nightcrawl.progress import live_progress
     from nightcrawl.tasks.workers import FETCHERS, PARSERS
 
@@ -92,7 +92,7 @@ def exit_code(summary: "Summary") -> int:
 
 
 def _seeds(args: argparse.Namespace) -> tuple[str, ...]:
-    from nightcrawl.tasks.frontier.seed_files import parse_seed, read_seeds
+    from nightcrawl.tasks.frontier.seeds.files import parse_seed, read_seeds
 
     seeds = [parse_seed(url) for url in args.urls]
     for name in args.seeds or ():

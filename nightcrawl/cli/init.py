@@ -6,7 +6,7 @@ import tomllib
 import warnings
 from pathlib import Path
 
-from nightcrawl.flows.sources import DEFAULT_CONFIG, config_path, load_settings
+from nightcrawl.flows.settings.sources import DEFAULT_CONFIG, config_path, load_settings
 from nightcrawl.storage.errors import InputError
 from nightcrawl.terminal import plain
 
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
     if args.urls:
         _create(config, _config_text(args, config.parent))
     if args.prefect_yaml:
-        from nightcrawl.flows.service.plan import prefect_yaml
+        from nightcrawl.flows.runtime.service.plan import prefect_yaml
 
         _create(yaml, prefect_yaml(load_settings({}, args.config)))
         print("The commands that deploy it are in its first lines.")
@@ -62,8 +62,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _config_text(args: argparse.Namespace, folder: Path) -> str:
-    from nightcrawl.flows.validation import validate
-    from nightcrawl.tasks.frontier.seed_files import parse_seed
+    from nightcrawl.flows.settings.validation import validate
+    from nightcrawl.tasks.frontier.seeds.files import parse_seed
 
     store = args.store or "crawl"
     if args.store and "://" not in store and folder != Path.cwd():

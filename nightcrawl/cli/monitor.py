@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from nightcrawl.flows.sources import load_settings
+from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.terminal import complain, counted, duration, fields, moment, plain
 
 if TYPE_CHECKING:
-    from nightcrawl.flows.pass_report import PassReport
+    from nightcrawl.flows.ui.pass_report import PassReport
     from nightcrawl.tasks.monitor.preview import Preview
 
 _SETTINGS = ("store", "delay", "timeout", "allow_private", "contact", "workers")
@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from nightcrawl.flows.embedded import prefect_server
+    from nightcrawl.flows.runtime.embedded import prefect_server
     from nightcrawl.progress import live_progress
 
     settings = load_settings({name: getattr(args, name) for name in _SETTINGS}, args.config)
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def describe(report: "PassReport") -> str:
-    from nightcrawl.flows.pass_report import ALERTS_SHOWN, alerts, coverage, events
+    from nightcrawl.flows.ui.pass_report import ALERTS_SHOWN, alerts, coverage, events
 
     lines = []
     for one in report.watches:

@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from nightcrawl.cli.common import existing_store
-from nightcrawl.flows.sources import load_settings
+from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.storage.errors import InputError, NightcrawlError
 from nightcrawl.terminal import counted, plain
 

@@ -4,7 +4,7 @@ import argparse
 
 from nightcrawl.cli.common import existing_store
 from nightcrawl.cli.crawl import exit_code, run_flow
-from nightcrawl.flows.sources import load_settings
+from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.terminal import counted, duration
 
 
@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from nightcrawl.flows.request import Request
+    from nightcrawl.flows.run.request import Request
 
     settings = load_settings({"store": args.store, "workers": args.workers}, args.config)
     store = existing_store(args)

@@ -4,7 +4,7 @@ import argparse
 import json
 from typing import Any, Literal
 
-from nightcrawl.flows.sources import load_settings
+from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.storage.errors import InputError
 from nightcrawl.terminal import plain, table
 

@@ -5,11 +5,11 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nightcrawl.flows.sources import PREFIX, config_path, load_settings
+from nightcrawl.flows.settings.sources import PREFIX, config_path, load_settings
 from nightcrawl.terminal import duration, fields
 
 if TYPE_CHECKING:
-    from nightcrawl.flows.service.plan import Deployment
+    from nightcrawl.flows.runtime.service.plan import Deployment
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,8 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nightcrawl.flows.embedded import NO_ANALYTICS
-    from nightcrawl.flows.stopping import stop_on_signals
+    from nightcrawl.flows.runtime.embedded import NO_ANALYTICS
+    from nightcrawl.flows.runtime.signals import stop_on_signals
 
     settings = load_settings({"store": args.store}, args.config)
     config = config_path(args.config)
@@ -31,8 +31,8 @@ def run(args: argparse.Namespace) -> None:
     named = {"STORE": args.store, "CONFIG": config}
     variables = {PREFIX + name: str(value) for name, value in named.items() if value}
     os.environ.update(NO_ANALYTICS)
-    from nightcrawl.flows.service.plan import deployments
-    from nightcrawl.flows.service.supervisor import Service, serve
+    from nightcrawl.flows.runtime.service.plan import deployments
+    from nightcrawl.flows.runtime.service.serve import Service, serve
 
     def announce(address: str) -> None:
         rows = [(plan.name, _when(plan)) for plan in deployments(settings)]

@@ -8,7 +8,7 @@ from nightcrawl.cli.common import existing_store
 from nightcrawl.terminal import fields, moment, plain, size
 
 if TYPE_CHECKING:
-    from nightcrawl.tasks.fetch.replay import Replayed
+    from nightcrawl.tasks.http.replay import Replayed
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _print_raw(response: "Replayed", *, head: bool) -> None:
-    from nightcrawl.tasks.charset import decode
+    from nightcrawl.tasks.web.charset import decode
 
     data = response.head if head else response.body
     if not sys.stdout.isatty():

@@ -15,7 +15,7 @@ from nightcrawl.demo.web import DemoWeb
 from nightcrawl.explore.ask import Row, ask, rows
 from nightcrawl.explore.events import describe_event
 from nightcrawl.explore.words import abridged, compare, marked
-from nightcrawl.flows.summary import Summary
+from nightcrawl.flows.run.summary import Summary
 from nightcrawl.storage.sql import load
 from nightcrawl.terminal import counted, fields, size
 

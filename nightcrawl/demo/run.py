@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 from nightcrawl.demo import narration
 from nightcrawl.demo.web import DemoWeb
 from nightcrawl.explore.ask import reading
-from nightcrawl.flows.embedded import prefect_server
-from nightcrawl.flows.request import Request
-from nightcrawl.flows.settings import Settings
-from nightcrawl.flows.validation import validate
+from nightcrawl.flows.run.request import Request
+from nightcrawl.flows.runtime.embedded import prefect_server
+from nightcrawl.flows.settings.model import Settings
+from nightcrawl.flows.settings.validation import validate
 from nightcrawl.progress import live_progress
 from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.storage.store import Store

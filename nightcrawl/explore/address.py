@@ -4,8 +4,8 @@ from duckdb import DuckDBPyConnection
 
 from nightcrawl.explore.ask import ask
 from nightcrawl.storage.errors import InputError
-from nightcrawl.tasks.frontier.seed_files import parse_seed
-from nightcrawl.tasks.urls import identity, origin_of
+from nightcrawl.tasks.frontier.seeds.files import parse_seed
+from nightcrawl.tasks.web.urls import identity, origin_of
 
 
 def locate(con: DuckDBPyConnection, text: str) -> str:

@@ -14,11 +14,11 @@ from nightcrawl.explore.address import near_misses
 from nightcrawl.explore.ask import Row, ask, ask_one
 from nightcrawl.storage.errors import InputError, NightcrawlError, StoreError
 from nightcrawl.storage.store import Store
-from nightcrawl.tasks.urls import identity
+from nightcrawl.tasks.web.urls import identity
 from nightcrawl.terminal import moment
 
 if TYPE_CHECKING:
-    from nightcrawl.tasks.fetch.replay import Replayed
+    from nightcrawl.tasks.http.replay import Replayed
 
 LATEST = datetime(9999, 1, 1, tzinfo=UTC)
 
@@ -88,8 +88,8 @@ def response(store: Store, con: DuckDBPyConnection, fetch: Row) -> "Replayed":
     """A revisit record has no body, so it stands for the capture that it repeats."""
     from warcio.exceptions import ArchiveLoadFailed
 
-    from nightcrawl.storage.warc import Place
-    from nightcrawl.tasks.fetch.replay import replay
+    from nightcrawl.storage.archive.warc import Place
+    from nightcrawl.tasks.http.replay import replay
 
     url = fetch["url"]
     if fetch["refers_to"]:

@@ -7,13 +7,13 @@ from duckdb import DuckDBPyConnection
 
 from nightcrawl.explore.ask import Row, ask_one
 from nightcrawl.explore.verdict import Findings, host_wait
-from nightcrawl.flows.sources import load_settings
-from nightcrawl.tasks.fetch.robots import Robots
+from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.tasks.frontier.entry import Role
-from nightcrawl.tasks.frontier.fold import follow_moved_starts
+from nightcrawl.tasks.frontier.merge import follow_moved_starts
 from nightcrawl.tasks.frontier.rules import Rules
-from nightcrawl.tasks.frontier.seeds import choose_scopes
-from nightcrawl.tasks.urls import host_of, identity, origin_of
+from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
+from nightcrawl.tasks.robots.robots_txt import Robots
+from nightcrawl.tasks.web.urls import host_of, identity, origin_of
 from nightcrawl.terminal import counted
 
 

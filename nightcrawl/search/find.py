@@ -12,8 +12,8 @@ from nightcrawl.search.snippets import Snippet, snippet
 from nightcrawl.storage.errors import InputError
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
-from nightcrawl.tasks.frontier.seed_files import parse_seed
-from nightcrawl.tasks.urls import identity
+from nightcrawl.tasks.frontier.seeds.files import parse_seed
+from nightcrawl.tasks.web.urls import identity
 
 _FEEDBACK = 10  # what the examples' terms weigh together, against 1 for a typed word
 _CANDIDATES = 50  # beyond those asked for, since BM25 only approximates the order by cosine

@@ -14,12 +14,12 @@ import tantivy
 from tantivy import Document, Index, Query, Searcher
 
 from nightcrawl.search.words import ANALYZER, spaced
-from nightcrawl.storage import revisions
 from nightcrawl.storage.errors import StoreError
 from nightcrawl.storage.manifest import Manifest
 from nightcrawl.storage.search import index_folder
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
+from nightcrawl.storage.views import revisions
 
 _FORMAT = 1  # raise it when the schema or the terms change
 _MARKER = "marker"

@@ -1,1 +1,1 @@
-"""What leaves the store: documents, their changes, and parts of the archive."""
+"""Documents as they leave the store: whole, or as the changes since an earlier export."""

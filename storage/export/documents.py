@@ -13,13 +13,13 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nightcrawl.storage import revisions
+from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import InputError
 from nightcrawl.storage.export.selection import Selection
-from nightcrawl.storage.files import Files
 from nightcrawl.storage.manifest import Manifest
 from nightcrawl.storage.sql import load, registered
 from nightcrawl.storage.tables.sync import ERASED
+from nightcrawl.storage.views import revisions
 
 _CURSOR = pa.schema({"page_id": pa.string(), "digest": pa.string()})
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from nightcrawl.storage.files import Files
+from nightcrawl.storage.archive.warc import sha1_digest
+from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.verify.damage import Damage
-from nightcrawl.storage.warc import sha1_digest
 
 _CHUNK = 8 * 2**20
 _STEP = 2**16  # zlib copies whatever follows a member, so it is fed little at a time

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nightcrawl.storage import views
+from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import StoreError
-from nightcrawl.storage.files import Files
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.tables.catalogue import TABLES
 

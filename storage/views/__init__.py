@@ -11,7 +11,7 @@ from pathlib import Path
 
 import duckdb
 
-from nightcrawl.storage.files import Files
+from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.manifest import Manifest, Part
 from nightcrawl.storage.sql import literal
 from nightcrawl.storage.tables.catalogue import TABLES

@@ -5,10 +5,9 @@ from duckdb import DuckDBPyConnection
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from nightcrawl.storage.sql import load
+from nightcrawl.storage.sql import load, query
 from nightcrawl.tasks.dedup.judge import judge
 from nightcrawl.tasks.dedup.settings import DedupSettings
-from nightcrawl.tasks.query import query
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)

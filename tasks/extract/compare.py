@@ -8,15 +8,14 @@ from typing import Any
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.storage.sql import load
+from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.dedup import FINGERPRINTS
 from nightcrawl.storage.tables.table import FLAG, Table
 from nightcrawl.storage.tables.text import CHANGES, PAGES, PENDING, TEXTS
 from nightcrawl.tasks.extract.digest import text_digest
 from nightcrawl.tasks.extract.pages import Page, Sight, advance, is_usable
 from nightcrawl.tasks.frontier.entry import to_rows
-from nightcrawl.tasks.query import query
-from nightcrawl.tasks.urls import identity
+from nightcrawl.tasks.web.urls import identity
 
 _VISITS = Table(
     "visits",

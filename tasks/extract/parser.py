@@ -6,13 +6,13 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from nightcrawl.storage.files import Files, open_files
-from nightcrawl.storage.warc import Place
+from nightcrawl.storage.archive.warc import Place
+from nightcrawl.storage.backends.files import Files, open_files
 from nightcrawl.tasks.dedup.fingerprint import fingerprint
 from nightcrawl.tasks.extract.content import Capture, Content, Quality
 from nightcrawl.tasks.extract.digest import text_digest
 from nightcrawl.tasks.extract.handlers import read
-from nightcrawl.tasks.fetch.replay import replay
+from nightcrawl.tasks.http.replay import replay
 
 NEEDS = ("url", "content_type", "selector", "warc_file", "warc_offset", "warc_length")
 _MEMORY = 4 * 2**30

@@ -1,8 +1,8 @@
 """The handler for plain text."""
 
-from nightcrawl.tasks.charset import decode
 from nightcrawl.tasks.extract import markdown
 from nightcrawl.tasks.extract.content import Capture, Content, Quality
+from nightcrawl.tasks.web.charset import decode
 
 
 def read_plain(capture: Capture) -> Content:

@@ -8,14 +8,13 @@ import pyarrow as pa
 
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.scratch import Scratch
-from nightcrawl.storage.sql import load
+from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FRONTIER, HOSTS, ROBOTS
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.frontier.fold import fold
 from nightcrawl.tasks.frontier.lease import Batch
-from nightcrawl.tasks.query import query
+from nightcrawl.tasks.frontier.merge import merge
 
 _BODIES_A_FILE = 150  # a few seconds of extraction, which is what a stop throws away
 
@@ -34,15 +33,15 @@ def prepare(writer: Writer, scratch: Scratch, batch: Batch) -> Prepared:
         scratch.get_table(f"{batch.name}-{name}")
         for name in ("found", "visits", "sights", "hosts", "robots")
     )
-    folded = fold(writer.con, found, visits)
-    sights = query(writer.con, load(__file__, "yields"), {"sights": sights, "fresh": folded.fresh})
+    merged = merge(writer.con, found, visits)
+    sights = query(writer.con, load(__file__, "yields"), {"sights": sights, "fresh": merged.fresh})
     queued = [writer.store.write_part(PENDING, PENDING.conform(rows)) for rows in _split(sights)]
-    skips = query(writer.con, load(__file__, "skips"), {"visits": visits, "fresh": folded.fresh})
+    skips = query(writer.con, load(__file__, "skips"), {"visits": visits, "fresh": merged.fresh})
     counts = Counter(batch.counts)
     counts.update({f"skipped:{row['reason']}": row["urls"] for row in skips.to_pylist()})
     return Prepared(
-        rows={FRONTIER: folded.updated, HOSTS: hosts, ROBOTS: robots},
-        fresh={FRONTIER: folded.fresh},
+        rows={FRONTIER: merged.updated, HOSTS: hosts, ROBOTS: robots},
+        fresh={FRONTIER: merged.fresh},
         parts=[*batch.parts, *queued],
         counts=counts,
     )

@@ -7,9 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from nightcrawl.storage.tables.crawl import LINKS
+from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.host import Host
-from nightcrawl.tasks.fetch.links import Link
-from nightcrawl.tasks.fetch.terms import Terms
 from nightcrawl.tasks.frontier.entry import (
     BASE_SCORE,
     DAMPING,
@@ -20,8 +19,9 @@ from nightcrawl.tasks.frontier.entry import (
     key_hash,
     to_rows,
 )
-from nightcrawl.tasks.reasons import Reason, Refusal
-from nightcrawl.tasks.urls import domain_of, host_of, identity
+from nightcrawl.tasks.parse.links import Link
+from nightcrawl.tasks.web.reasons import Reason, Refusal
+from nightcrawl.tasks.web.urls import domain_of, host_of, identity
 
 _PACK_EVERY = 10_000  # links; Arrow holds them in a third of the memory
 _NOFOLLOW = Refusal(Reason.NOFOLLOW, "every link to it, or the page that holds it, says nofollow")
@@ -34,8 +34,8 @@ _OF_THE_LINK = frozenset({Reason.MAX_DEPTH, Reason.OUT_OF_SCOPE, Reason.BINARY})
 
 
 class Discovery:
-    def __init__(self, terms: Terms, hosts: Mapping[str, Host], known: pa.Table) -> None:
-        self._terms, self._rules, self._hosts = terms, terms.rules, hosts
+    def __init__(self, context: FetchContext, hosts: Mapping[str, Host], known: pa.Table) -> None:
+        self._context, self._rules, self._hosts = context, context.rules, hosts
         self._known = known["hash"].to_numpy()
         self._redirects = known["redirects"].to_numpy()
         self._redirected: dict[str, bool] = {}  # of the URLs that have answered in this lease
@@ -59,7 +59,7 @@ class Discovery:
             key = identity(url)
             if fetch_id:
                 self._links.append((fetch_id, own_key, key, url, role, anchor, nofollow))
-            if key == own_key or (role in _LISTINGS and not self._terms.settings.sitemaps):
+            if key == own_key or (role in _LISTINGS and not self._context.settings.sitemaps):
                 continue
             met = None if modified else self._found.get(key)
             if met and met.reason is _OUTSIDE and not may_reach(key, met.domain, role, seed):
@@ -87,7 +87,7 @@ class Discovery:
                 found.min_days = before.min_days
                 self._found[key] = before = found
         if link.modified:
-            shortest, _ = self._terms.revisit_bounds(self._rules.scopes.get(before.seed or ""))
+            shortest, _ = self._context.revisit_bounds(self._rules.scopes.get(before.seed or ""))
             before.hinted_at = max(link.modified, before.hinted_at or link.modified)
             before.min_days = shortest / timedelta(days=1)
         return before

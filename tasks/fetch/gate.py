@@ -8,20 +8,20 @@ import pyarrow as pa
 
 from nightcrawl.storage.tables.crawl import ROBOTS
 from nightcrawl.tasks.fetch import outcomes
-from nightcrawl.tasks.fetch.client import Client
+from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import Discovery
-from nightcrawl.tasks.fetch.exchange import Exchange
-from nightcrawl.tasks.fetch.host import Errand, Host
-from nightcrawl.tasks.fetch.host_queue import Stop
-from nightcrawl.tasks.fetch.links import Link
+from nightcrawl.tasks.fetch.host import Host, RobotsRequest
+from nightcrawl.tasks.fetch.host_queue import QueuedUrl
 from nightcrawl.tasks.fetch.outcomes import Outcome
-from nightcrawl.tasks.fetch.permission import MAX_HOPS, Permission, RobotsState
 from nightcrawl.tasks.fetch.recorder import Answer, Recorder
-from nightcrawl.tasks.fetch.terms import Terms
 from nightcrawl.tasks.fetch.visit import Visit
 from nightcrawl.tasks.frontier.entry import Entry, Role, to_rows
-from nightcrawl.tasks.reasons import Reason, Refusal
-from nightcrawl.tasks.urls import host_of, identity, origin_of, resolve
+from nightcrawl.tasks.http.client import Client
+from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.parse.links import Link
+from nightcrawl.tasks.robots.permission import MAX_HOPS, Permission, RobotsState
+from nightcrawl.tasks.web.reasons import Reason, Refusal
+from nightcrawl.tasks.web.urls import host_of, identity, origin_of, resolve
 
 _TRAP_REVIEW = timedelta(days=7)
 _DOUBT_AFTER = 5  # failures in a row, after which robots.txt is asked whether the site is there
@@ -32,13 +32,13 @@ class Gate:
 
     def __init__(
         self,
-        terms: Terms,
+        context: FetchContext,
         stored: pa.Table,
         recorder: Recorder,
         discovery: Discovery,
         host_named: Callable[[str], Host | None],
     ) -> None:
-        self._terms, self._recorder, self._discovery = terms, recorder, discovery
+        self._context, self._recorder, self._discovery = context, recorder, discovery
         self._host_named = host_named
         self._permissions = {row["origin"]: Permission(**row) for row in stored.to_pylist()}
         self._renewed: dict[str, Permission] = {}
@@ -47,7 +47,7 @@ class Gate:
         self._mapped: set[tuple[str, str]] = set()
         self._asked: set[str] = set()
 
-    def next_request(self, host: Host, now: datetime) -> Errand | Visit | None:
+    def next_request(self, host: Host, now: datetime) -> RobotsRequest | Visit | None:
         """Record the URLs that are refused, up to the first that needs a request."""
         while not host.errands and host.queue:
             stop = host.queue.take()
@@ -56,28 +56,28 @@ class Gate:
                 continue
             entry, origin = self._judged(stop.entry, host, now), origin_of(stop.entry.url)
             permission = self._permissions.get(origin)
-            if entry and not (permission and permission.holds(now, self._terms.refresh_before)):
+            if entry and not (permission and permission.holds(now, self._context.refresh_before)):
                 host.queue.put_back(stop)
                 if origin in self._awaited:
                     return None
                 self._awaited.add(origin)
-                return Errand(origin, f"{origin}/robots.txt")
+                return RobotsRequest(origin, f"{origin}/robots.txt")
             if entry and permission and self._permitted(entry, host, permission, now):
                 self._asked.add(entry.key)
                 barred = permission.robots.ai_refusal(entry.url) is not None
-                return Visit(self._terms, host, Stop(entry, stop.trail), ai_barred=barred)
+                return Visit(self._context, host, QueuedUrl(entry, stop.trail), ai_barred=barred)
             host.queue.refund(stop)
         return host.errands.popleft() if host.errands else None
 
-    def request(self, errand: Errand, client: Client) -> Exchange:
+    def request(self, errand: RobotsRequest, client: Client) -> Exchange:
         return client.get(
             errand.url,
-            secret_headers=self._terms.headers_for(errand.url),
-            max_size=self._terms.settings.max_robots_size,
+            secret_headers=self._context.headers_for(errand.url),
+            max_size=self._context.settings.max_robots_size,
             keep_prefix=True,
         )
 
-    def conclude(self, errand: Errand, answer: Answer) -> None:
+    def conclude(self, errand: RobotsRequest, answer: Answer) -> None:
         exchange, owner = answer.exchange, self._host_named(host_of(errand.origin))
         assert owner is not None
         fault = outcomes.fault_of(exchange)
@@ -87,7 +87,7 @@ class Gate:
             self._recorder.fetch(answer, "robots", outcome, fault=fault, location=target)
         if fault and fault.reason is Reason.INTERRUPTED:
             return
-        if target and (blocked := self._terms.rules.off_limits(identity(target))):
+        if target and (blocked := self._context.rules.off_limits(identity(target))):
             exchange = Exchange(target, failure=blocked)
         elif target and errand.hops < MAX_HOPS and self._pass_on(errand, target, owner):
             return
@@ -116,9 +116,9 @@ class Gate:
         renewed, self._renewed = list(self._renewed.values()), {}
         return to_rows(ROBOTS, renewed)
 
-    def _pass_on(self, errand: Errand, target: str, owner: Host) -> bool:
+    def _pass_on(self, errand: RobotsRequest, target: str, owner: Host) -> bool:
         if host := self._host_named(host_of(target)):
-            host.errands.append(Errand(errand.origin, target, errand.hops + 1))
+            host.errands.append(RobotsRequest(errand.origin, target, errand.hops + 1))
             self._discovery.woken.add(host)
             return True
         # That host belongs to another lease. Ask for a lease that holds both, and start over.
@@ -143,14 +143,14 @@ class Gate:
 
     def _judged(self, entry: Entry, host: Host, now: datetime) -> Entry | None:
         """The entry under today's rules, or None once it is recorded as turned down."""
-        rules = self._terms.rules
+        rules = self._context.rules
         dated = None if entry.capture_id else entry.hinted_at
         scope, refusal = rules.judge(
             entry.url, entry.key, entry.role, entry.depth, entry.seed, dated
         )
         if scope and scope.seed != entry.seed:
             entry = entry._replace(seed=scope.seed)
-        if entry.role in (Role.SITEMAP, Role.FEED) and not self._terms.settings.sitemaps:
+        if entry.role in (Role.SITEMAP, Role.FEED) and not self._context.settings.sitemaps:
             refusal = Refusal(Reason.EXCLUDED, "sitemaps is off")
         if refusal := refusal or self._private.get(origin_of(entry.url)):
             digest = rules.digest(host.pace.domain)
@@ -160,8 +160,8 @@ class Gate:
 
     def _permitted(self, entry: Entry, host: Host, permission: Permission, now: datetime) -> bool:
         self._note_sitemaps(entry, permission, now)
-        rules = self._terms.rules
-        refusal = permission.refusal(entry.url, for_ai=self._terms.settings.purpose == "ai")
+        rules = self._context.rules
+        refusal = permission.refusal(entry.url, for_ai=self._context.settings.purpose == "ai")
         until = permission.expires_at
         untried = entry.role is Role.PAGE and not entry.capture_id and entry.key not in rules.starts
         if not refusal and untried and rules.settings.trap_patience:
@@ -177,7 +177,7 @@ class Gate:
         return False
 
     def _note_sitemaps(self, entry: Entry, permission: Permission, now: datetime) -> None:
-        scope, origin = self._terms.rules.scopes.get(entry.seed or ""), permission.origin
+        scope, origin = self._context.rules.scopes.get(entry.seed or ""), permission.origin
         if not scope or scope.max_depth == 0 or entry.role is not Role.PAGE or permission.failures:
             return
         if (origin, scope.seed) not in self._mapped:

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from nightcrawl.tasks.fetch.host_queue import HostQueue
 from nightcrawl.tasks.fetch.pace import Pace
-from nightcrawl.tasks.frontier.traps import TrapCounters
+from nightcrawl.tasks.frontier.traps.counters import TrapCounters
 
 if TYPE_CHECKING:
     from nightcrawl.tasks.fetch.visit import Visit
 
 
 @dataclass(frozen=True, slots=True)
-class Errand:
+class RobotsRequest:
     """A request on the way to an origin's robots.txt. Redirects may take it to other hosts."""
 
     origin: str
@@ -29,9 +29,9 @@ class Host:
     traps: TrapCounters
     follows: bool = False
     has_more: bool = False
-    errands: deque[Errand] = field(default_factory=deque)
+    errands: deque[RobotsRequest] = field(default_factory=deque)
     looked_up: bool = False
-    next_step: "Errand | Visit | None" = None  # chosen already, and waiting for the look-up
+    next_step: "RobotsRequest | Visit | None" = None  # chosen already, and waiting for the look-up
     changed: bool = False  # since its state was last handed over
 
     @property

@@ -9,7 +9,7 @@ from nightcrawl.tasks.frontier.entry import Entry, Role
 
 
 @dataclass(slots=True)
-class Trail:
+class RedirectChain:
     """A chain of redirects so far. Cookies last as long as it does."""
 
     cookies: CookieJar = field(default_factory=CookieJar)
@@ -22,9 +22,9 @@ class Trail:
 
 
 @dataclass(frozen=True, slots=True)
-class Stop:
+class QueuedUrl:
     entry: Entry
-    trail: Trail | None = None
+    trail: RedirectChain | None = None
     bounce: bool = False  # a redirect back to a URL of its own trail, which cannot wait
 
 
@@ -33,7 +33,7 @@ class HostQueue:
 
     def __init__(self, discoveries: int | None) -> None:
         self._allowance = discoveries
-        self._first: deque[Stop] = deque()
+        self._first: deque[QueuedUrl] = deque()
         self._revisits: deque[Entry] = deque()
         self._support: deque[Entry] = deque()
         self._new: dict[str, Entry] = {}
@@ -64,7 +64,7 @@ class HostQueue:
         if gain and key in self._new:
             self._rank(key, self._scores[key] + gain)
 
-    def redirect(self, stop: Stop) -> None:
+    def redirect(self, stop: QueuedUrl) -> None:
         """Go there next, if the allowance has room. If not, the frontier has it."""
         if stop.entry.role is Role.PAGE and self._allowance is not None:
             if self._allowance == 0 and not stop.bounce:
@@ -72,25 +72,25 @@ class HostQueue:
             self._allowance = max(0, self._allowance - 1)
         self._first.appendleft(stop)
 
-    def put_back(self, stop: Stop) -> None:
+    def put_back(self, stop: QueuedUrl) -> None:
         self._first.appendleft(stop)
 
-    def refund(self, stop: Stop) -> None:
+    def refund(self, stop: QueuedUrl) -> None:
         """Return the allowance for a URL that turned out to need no request."""
         if self._allowance is not None and stop.entry.role is Role.PAGE:
             self._allowance += not stop.entry.capture_id
 
-    def take(self) -> Stop:
+    def take(self) -> QueuedUrl:
         if self._first:
             return self._first.popleft()
         while True:
             lane, self._turn = self._turn, (self._turn + 1) % 3
             if lane == 0 and self._new and self._allowance != 0:
-                return Stop(self._best_new())
+                return QueuedUrl(self._best_new())
             if lane == 1 and self._support:
-                return Stop(self._support.popleft())
+                return QueuedUrl(self._support.popleft())
             if lane == 2 and self._revisits:
-                return Stop(self._revisits.popleft())
+                return QueuedUrl(self._revisits.popleft())
 
     def _rank(self, key: str, score: float) -> None:
         self._scores[key] = score

@@ -11,66 +11,68 @@ from datetime import datetime, timedelta
 
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.tables.crawl import HOSTS
-from nightcrawl.tasks.fetch.client import Client
+from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import Discovery
 from nightcrawl.tasks.fetch.gate import Gate
-from nightcrawl.tasks.fetch.host import Errand, Host
+from nightcrawl.tasks.fetch.host import Host, RobotsRequest
 from nightcrawl.tasks.fetch.host_queue import HostQueue
 from nightcrawl.tasks.fetch.pace import Pace
 from nightcrawl.tasks.fetch.recorder import Answer, Recorder
 from nightcrawl.tasks.fetch.schedule import Schedule
-from nightcrawl.tasks.fetch.terms import Terms
 from nightcrawl.tasks.fetch.visit import Visit
 from nightcrawl.tasks.frontier.entry import Entry, to_rows
 from nightcrawl.tasks.frontier.lease import FOLDER, STOP, WRAP_UP, Batch, Lease, Progress
-from nightcrawl.tasks.frontier.traps import TrapCounters
-from nightcrawl.tasks.urls import domain_of, host_of
+from nightcrawl.tasks.frontier.traps.counters import TrapCounters
+from nightcrawl.tasks.http.client import Client
+from nightcrawl.tasks.web.urls import domain_of, host_of
 
 _TICK = timedelta(seconds=0.25)
 _REMOTE_TICK = timedelta(seconds=1)  # on an object store, each tick is a few requests
 # A lease that has ended hands over without the requests that have taken this long.
 _GRACE = timedelta(seconds=1)
 
-Step = Errand | Visit | None  # None looks up the host's address
+Step = RobotsRequest | Visit | None  # None looks up the host's address
 
 
-def work(terms: Terms, lease_id: str) -> Batch | None:
+def work(context: FetchContext, lease_id: str) -> Batch | None:
     """An engine may run a task twice. The second run gets the first's result, or nothing."""
-    scratch = Scratch(terms.store.files, FOLDER, lease_id)
+    scratch = Scratch(context.store.files, FOLDER, lease_id)
     if not scratch.claim("claim") or not (plan := scratch.get("plan")):
         result = scratch.get("result")
         return Batch.model_validate(result) if result else None
-    batch = LeaseRun(terms, Lease.model_validate(plan)).run()
+    batch = LeaseRun(context, Lease.model_validate(plan)).run()
     scratch.put("result", batch.model_dump(mode="json"))
     return batch
 
 
 class LeaseRun:
-    def __init__(self, terms: Terms, lease: Lease) -> None:
-        self._terms, self._lease, self._now = terms, lease, terms.clock.now
-        self._scratch = scratch = lease.scratch(terms.store)
+    def __init__(self, context: FetchContext, lease: Lease) -> None:
+        self._context, self._lease, self._now = context, lease, context.clock.now
+        self._scratch = scratch = lease.scratch(context.store)
         self._domains = set(lease.domains)
         self._paces = {row["host"]: Pace(**row) for row in scratch.get_table("hosts").to_pylist()}
         self._hosts: dict[str, Host] = {}
         for entry in Entry.from_rows(scratch.get_table("urls")):
             if host := self._host_named(host_of(entry.key)):
                 host.queue.add(entry)
-        self._recorder = Recorder(terms, lease)
-        self._discovery = Discovery(terms, self._hosts, scratch.get_table("known"))
+        self._recorder = Recorder(context, lease)
+        self._discovery = Discovery(context, self._hosts, scratch.get_table("known"))
         self._gate = Gate(
-            terms, scratch.get_table("robots"), self._recorder, self._discovery, self._host_named
+            context, scratch.get_table("robots"), self._recorder, self._discovery, self._host_named
         )
         self._schedule = Schedule(lease.address_slots, lease.address_load)
         self._client = Client(
-            terms.settings, user_agent=terms.user_agent, private_allowed=terms.rules.private_allowed
+            context.settings,
+            user_agent=context.user_agent,
+            private_allowed=context.rules.private_allowed,
         )
-        self._threads = ThreadPoolExecutor(terms.settings.connections)
+        self._threads = ThreadPoolExecutor(context.settings.connections)
         self._done: queue.SimpleQueue[tuple[Host, Step, Future[Answer | None]]] = (
             queue.SimpleQueue()
         )
         self._started: dict[Host, datetime] = {}  # when each was last sent a request
         self._ends_at = lease.ends_at
-        self._last_start = lease.expires_at - timedelta(seconds=terms.settings.timeout)
+        self._last_start = lease.expires_at - timedelta(seconds=context.settings.timeout)
         self._stopped_at: datetime | None = None
         self._handed_over = False
 
@@ -81,12 +83,12 @@ class LeaseRun:
             while True:
                 if (now := self._now()) >= tick_at:
                     self._tick(now)
-                    tick_at = now + (_TICK if self._terms.store.files.folder else _REMOTE_TICK)
+                    tick_at = now + (_TICK if self._context.store.files.folder else _REMOTE_TICK)
                 self._start_ready()
                 next_at = self._schedule.next_at
                 if not self._schedule.under_way and not self._worth_waiting(next_at):
                     return self._hand_over({})
-                full = len(self._schedule.under_way) >= self._terms.settings.connections
+                full = len(self._schedule.under_way) >= self._context.settings.connections
                 self._collect(tick_at if full else min(tick_at, next_at or tick_at))
         finally:
             self._client.abort()
@@ -95,7 +97,7 @@ class LeaseRun:
 
     def _start_ready(self) -> None:
         schedule, woken = self._schedule, self._discovery.woken
-        while len(schedule.under_way) < self._terms.settings.connections:
+        while len(schedule.under_way) < self._context.settings.connections:
             now = self._now()
             while woken:
                 if (host := woken.pop()).queue or host.errands or host.next_step:
@@ -143,7 +145,7 @@ class LeaseRun:
         if step is None:
             self._client.look_up(host.name)
             return None
-        if isinstance(step, Errand):
+        if isinstance(step, RobotsRequest):
             return Answer(self._gate.request(step, self._client), started, self._now())
         return Answer(step.request(self._client), started, self._now())
 
@@ -233,13 +235,13 @@ class LeaseRun:
     def _host_named(self, name: str) -> Host | None:
         if name not in self._hosts and (domain := domain_of(name)) in self._lease.domains:
             pace, share = self._paces.get(name) or Pace(name, domain), self._lease.hosts.get(name)
-            ready_at, delay = pace.ready_at, self._terms.delay_for(name)
+            ready_at, delay = pace.ready_at, self._context.delay_for(name)
             pace.settle(delay)
             self._hosts[name] = Host(
                 pace,
                 delay,
                 HostQueue(share.discoveries if share else 0),
-                TrapCounters(pace.traps, patience=self._terms.rules.settings.trap_patience),
+                TrapCounters(pace.traps, patience=self._context.rules.settings.trap_patience),
                 follows=bool(share and share.follows),
                 has_more=bool(share and share.has_more),
                 changed=pace.ready_at != ready_at,

@@ -3,9 +3,9 @@
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from nightcrawl.tasks.fetch.exchange import Exchange
 from nightcrawl.tasks.frontier.entry import Entry, State
-from nightcrawl.tasks.reasons import Reason, Refusal
+from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.web.reasons import Reason, Refusal
 
 Bounds = tuple[timedelta, timedelta]
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
-from nightcrawl.tasks.fetch.exchange import Exchange
-from nightcrawl.tasks.reasons import Reason
+from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.web.reasons import Reason
 
 PARKED_FOR = timedelta(hours=12)  # so it is tried again on the next night
 _LONGEST_WAIT = 30 * 86400.0

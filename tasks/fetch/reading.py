@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from nightcrawl.tasks.fetch.content_type import HTML_TYPES
-from nightcrawl.tasks.fetch.directives import header_directives
-from nightcrawl.tasks.fetch.exchange import Exchange
-from nightcrawl.tasks.fetch.links import Link, css_links, outline_html
 from nightcrawl.tasks.fetch.settings import FetchSettings
-from nightcrawl.tasks.fetch.sitemaps import ListingError, looks_like_listing, read_listing
 from nightcrawl.tasks.frontier.entry import Role
-from nightcrawl.tasks.reasons import Reason, Refusal
+from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.parse.links import Link, css_links, outline_html
+from nightcrawl.tasks.parse.sitemaps import ListingError, looks_like_listing, read_listing
+from nightcrawl.tasks.robots.directives import header_directives
+from nightcrawl.tasks.web.content_type import HTML_TYPES
+from nightcrawl.tasks.web.reasons import Reason, Refusal
 
 
 @dataclass(frozen=True, slots=True)

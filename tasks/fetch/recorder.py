@@ -7,17 +7,17 @@ from typing import Any
 
 import pyarrow as pa
 
+from nightcrawl.storage.archive.warc import Archive, Message, Original
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.tables.crawl import FETCHES, LINKS, WARCS
 from nightcrawl.storage.tables.text import PENDING
-from nightcrawl.storage.warc import Archive, Message, Original
-from nightcrawl.tasks.fetch.exchange import Exchange
+from nightcrawl.tasks.fetch.context import FetchContext, software
 from nightcrawl.tasks.fetch.outcomes import Outcome
-from nightcrawl.tasks.fetch.terms import Terms, software
 from nightcrawl.tasks.frontier.entry import VISITS, Entry, Role, State, to_rows
 from nightcrawl.tasks.frontier.lease import Batch, Lease
-from nightcrawl.tasks.reasons import Reason, Refusal
-from nightcrawl.tasks.urls import host_of, identity
+from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.web.reasons import Reason, Refusal
+from nightcrawl.tasks.web.urls import host_of, identity
 
 _TRUNCATED = {Reason.TOO_LARGE: "length", Reason.TIMEOUT: "time", Reason.BAD_RESPONSE: "disconnect"}
 
@@ -30,8 +30,8 @@ class Answer:
 
 
 class Recorder:
-    def __init__(self, terms: Terms, lease: Lease) -> None:
-        self._terms, self._lease = terms, lease
+    def __init__(self, context: FetchContext, lease: Lease) -> None:
+        self._context, self._lease = context, lease
         self._batches = 0
         self._begin()
 
@@ -107,7 +107,7 @@ class Recorder:
     def hand_over(
         self, links: pa.Table, tables: dict[str, pa.Table], held: dict[str, str | None]
     ) -> Batch:
-        store, name = self._terms.store, str(self._batches)
+        store, name = self._context.store, str(self._batches)
         logs = {
             WARCS: WARCS.rows(self._archive.close()),
             FETCHES: FETCHES.rows(self._fetches),
@@ -134,11 +134,11 @@ class Recorder:
     def _begin(self) -> None:
         info = {
             "software": software(),
-            "http-header-user-agent": self._terms.user_agent,
+            "http-header-user-agent": self._context.user_agent,
             "robots": "obey",
             "isPartOf": self._lease.run_id,
         }
-        self._archive = Archive(self._terms.store.files, info)
+        self._archive = Archive(self._context.store.files, info)
         self._fetches: list[dict[str, Any]] = []
         self._visits: dict[str, Entry] = {}
         self._sights: dict[str, dict[str, Any]] = {}

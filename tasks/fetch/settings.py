@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import ByteSize, Field
 
-from nightcrawl.tasks.fetch.http_settings import HttpSettings
+from nightcrawl.tasks.http.settings import HttpSettings
 from nightcrawl.tasks.settings import Seconds
 
 

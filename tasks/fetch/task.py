@@ -3,8 +3,8 @@
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
+from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.lease_run import work
-from nightcrawl.tasks.fetch.terms import Terms
 from nightcrawl.tasks.frontier.lease import Batch
 from nightcrawl.tasks.workers import FETCHERS
 
@@ -12,7 +12,7 @@ _HUNG_AFTER = 300  # seconds, on top of its last request's timeout
 
 
 @task(task_run_name="fetch {label}", cache_policy=NO_CACHE, persist_result=False)
-def fetch(lease_id: str, label: str, terms: Terms) -> Batch | None:
+def fetch(lease_id: str, label: str, context: FetchContext) -> Batch | None:
     """Work one lease in a worker process. It never retries: what is left is still due."""
     with FETCHERS.borrow() as worker:
-        return worker.call(work, terms, lease_id, timeout=terms.settings.timeout + _HUNG_AFTER)
+        return worker.call(work, context, lease_id, timeout=context.settings.timeout + _HUNG_AFTER)

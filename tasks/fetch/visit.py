@@ -6,21 +6,21 @@ from typing import Any
 
 from xxhash import xxh3_128
 
-from nightcrawl.storage.warc import Original
+from nightcrawl.storage.archive.warc import Original
 from nightcrawl.tasks.fetch import outcomes
-from nightcrawl.tasks.fetch.client import Client
+from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import Discovery, as_entry
-from nightcrawl.tasks.fetch.exchange import Exchange
 from nightcrawl.tasks.fetch.host import Host
-from nightcrawl.tasks.fetch.host_queue import Stop, Trail
-from nightcrawl.tasks.fetch.links import Link
+from nightcrawl.tasks.fetch.host_queue import QueuedUrl, RedirectChain
 from nightcrawl.tasks.fetch.outcomes import Outcome
 from nightcrawl.tasks.fetch.reading import Reading, read_body
 from nightcrawl.tasks.fetch.recorder import Answer, Recorder
-from nightcrawl.tasks.fetch.terms import Terms
 from nightcrawl.tasks.frontier.entry import Entry, Role, State
-from nightcrawl.tasks.reasons import Reason, Refusal
-from nightcrawl.tasks.urls import identity
+from nightcrawl.tasks.http.client import Client
+from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.parse.links import Link
+from nightcrawl.tasks.web.reasons import Reason, Refusal
+from nightcrawl.tasks.web.urls import identity
 
 _DAY = timedelta(days=1)
 
@@ -28,17 +28,19 @@ _DAY = timedelta(days=1)
 class Visit:
     """`request` runs on a network thread. `conclude` runs on the lease's own."""
 
-    def __init__(self, terms: Terms, host: Host, stop: Stop, *, ai_barred: bool) -> None:
-        self._terms, self._host, self._ai_barred = terms, host, ai_barred
-        self.entry, self._trail = stop.entry, stop.trail or Trail()
-        self._scope = terms.rules.scopes.get(self.entry.seed or "")
-        self._bounds = terms.revisit_bounds(self._scope)
+    def __init__(
+        self, context: FetchContext, host: Host, stop: QueuedUrl, *, ai_barred: bool
+    ) -> None:
+        self._context, self._host, self._ai_barred = context, host, ai_barred
+        self.entry, self._trail = stop.entry, stop.trail or RedirectChain()
+        self._scope = context.rules.scopes.get(self.entry.seed or "")
+        self._bounds = context.revisit_bounds(self._scope)
         self._requisites = bool(self._scope and self._scope.requisites)
         # Requisites are found in the body, so a page first fetched without them is needed whole.
         self._complete = bool(self.entry.with_requisites or not self._requisites)
 
     def request(self, client: Client) -> Exchange:
-        entry, rules, trail = self.entry, self._terms.rules, self._trail
+        entry, rules, trail = self.entry, self._context.rules, self._trail
         trail.entries[entry.key] = entry
         trail.asked.add(trail.state(entry.url))
         validators = {"If-None-Match": entry.etag, "If-Modified-Since": entry.last_modified}
@@ -47,9 +49,9 @@ class Visit:
         return client.get(
             entry.url,
             headers={name: value for name, value in validators.items() if value and self._complete},
-            secret_headers=self._terms.headers_for(entry.url),
+            secret_headers=self._context.headers_for(entry.url),
             cookies=trail.cookies,
-            max_size=self._terms.settings.max_sitemap_size if listing else None,
+            max_size=self._context.settings.max_sitemap_size if listing else None,
             wanted=rules.wants_type if linked else None,
         )
 
@@ -77,7 +79,7 @@ class Visit:
             self._host.traps.observe(entry.url, self._reading.text, entry.discovered_from)
 
     def _body(self) -> None:
-        exchange, entry, settings = self._answer.exchange, self.entry, self._terms.settings
+        exchange, entry, settings = self._answer.exchange, self.entry, self._context.settings
         # Headers that change how the body is treated count as part of it.
         digest = xxh3_128(exchange.body)
         digest.update(repr(exchange.headers.getlist("x-robots-tag")).encode())
@@ -141,7 +143,7 @@ class Visit:
         self._sight(row, "same")
 
     def _redirect(self, target: str | None, *, permanent: bool) -> None:
-        entry, trail, limit = self.entry, self._trail, self._terms.settings.max_redirects
+        entry, trail, limit = self.entry, self._trail, self._context.settings.max_redirects
         if target is None:
             self._fail(Refusal(Reason.BAD_RESPONSE, "it redirects to no http or https URL"))
             return
@@ -154,7 +156,7 @@ class Visit:
         self._recorder.visit(self._visited(State.REDIRECT)._replace(redirects_to=key))
         if permanent and entry.capture_id and key != entry.key:
             self._sight(row, "moved", canonical=target)
-        self._recorder.starts_moved |= self._terms.rules.follow_start(entry.key, key)
+        self._recorder.starts_moved |= self._context.rules.follow_start(entry.key, key)
 
         link = Link(target, role=entry.role)
         found = self._discovery.note(entry, link, key, entry.depth, self._answer.started)
@@ -166,7 +168,7 @@ class Visit:
         detour = (not permanent or len(trail.cookies) > 0) and self._discovery.is_redirect(key)
         if host and not found.reason and (earlier or detour or self._discovery.claim(found)):
             following = (earlier or as_entry(found))._replace(url=target, hops=entry.hops + 1)
-            host.queue.redirect(Stop(following, trail, bounce=earlier is not None))
+            host.queue.redirect(QueuedUrl(following, trail, bounce=earlier is not None))
             self._discovery.woken.add(host)
 
     def _fail(self, fault: Refusal) -> None:
@@ -174,14 +176,14 @@ class Visit:
         if fault.reason in (Reason.BINARY, Reason.PRIVATE_ADDRESS):
             if self._answer.exchange.request:
                 self._recorder.fetch(self._answer, entry.role, Outcome.SKIPPED, fault=fault)
-            digest = self._terms.rules.digest(self._host.pace.domain)
+            digest = self._context.rules.digest(self._host.pace.domain)
             self._recorder.visit(outcomes.turned_down(entry, fault, digest, now))
         elif fault.reason is Reason.INTERRUPTED:  # the URL stays due
             if self._answer.exchange.request:
                 self._recorder.fetch(self._answer, entry.role, Outcome.SKIPPED, fault=fault)
         else:
             row = self._recorder.fetch(self._answer, entry.role, Outcome.FAILED, fault=fault)
-            attempts = self._terms.settings.attempts
+            attempts = self._context.settings.attempts
             after = outcomes.failed(
                 entry, fault, status, self._answer.ended, self._bounds, attempts
             )

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from nightcrawl.storage.tables.crawl import VISIT_COLUMNS
 from nightcrawl.storage.tables.table import INT, REAL, TEXT, TIME, Table
-from nightcrawl.tasks.reasons import Reason
+from nightcrawl.tasks.web.reasons import Reason
 
 # What a URL scores before any link is counted, and the share of its score that a page passes on.
 # These are PageRank's, so that the estimate made while crawling is on the same scale.

@@ -9,7 +9,7 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.tasks.frontier.demand import Demand
+from nightcrawl.tasks.frontier.due import DueQuery
 from nightcrawl.tasks.frontier.survey import Work
 
 _FEWEST_URLS = 30  # a lease's worth for one host at the default delay
@@ -37,7 +37,7 @@ class Grant:
 
 
 def grant(
-    con: DuckDBPyConnection, demand: Demand, now: datetime, hosts: list[Work], *, most_urls: int
+    con: DuckDBPyConnection, demand: DueQuery, now: datetime, hosts: list[Work], *, most_urls: int
 ) -> list[Grant]:
     """Decide each host's share, and charge it to the budget."""
     budget, cap = demand.budget, max(_FEWEST_URLS, most_urls // len(hosts))
@@ -72,7 +72,7 @@ def grant(
 
 
 def _share_revisits(
-    con: DuckDBPyConnection, demand: Demand, now: datetime, hosts: list[Work]
+    con: DuckDBPyConnection, demand: DueQuery, now: datetime, hosts: list[Work]
 ) -> dict[str, int]:
     wanted = {work.host: work.revisit for work in hosts}
     if (left := demand.budget.left) is None:

@@ -5,13 +5,12 @@ from datetime import datetime
 import pyarrow as pa
 
 from nightcrawl.storage.scratch import Scratch
-from nightcrawl.storage.sql import load
+from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import HOSTS
 from nightcrawl.storage.tables.table import TEXT, TIME, Table
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.frontier.lease import FOLDER, STOP, Lease, Progress
-from nightcrawl.tasks.query import query
-from nightcrawl.tasks.urls import domain_of
+from nightcrawl.tasks.web.urls import domain_of
 
 _OWED = Table("owed", {"host": TEXT, "domain": TEXT, "answered_at": TIME, "ready_at": TIME})
 

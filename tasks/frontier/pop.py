@@ -6,22 +6,21 @@ from datetime import datetime
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nightcrawl.storage.sql import load
+from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.frontier.demand import Demand
+from nightcrawl.tasks.frontier.due import DueQuery
 from nightcrawl.tasks.frontier.entry import BUCKETS, key_hash
 from nightcrawl.tasks.frontier.grants import Grant
 from nightcrawl.tasks.frontier.lease import HostShare, Lease
-from nightcrawl.tasks.frontier.shard import place_of
-from nightcrawl.tasks.query import query
-from nightcrawl.tasks.urls import domain_of
+from nightcrawl.tasks.frontier.shards.shard import place_of
+from nightcrawl.tasks.web.urls import domain_of
 
 LeaseMaker = Callable[[frozenset[str], dict[str, HostShare]], Lease]
 
 
 def write_leases(
-    writer: Writer, demand: Demand, now: datetime, groups: list[list[Grant]], make: LeaseMaker
+    writer: Writer, demand: DueQuery, now: datetime, groups: list[list[Grant]], make: LeaseMaker
 ) -> list[Lease]:
     """Write one lease for each group: its URLs, the URLs its hosts know, and their state."""
     con, grants = writer.con, [grant for group in groups for grant in group]

@@ -12,15 +12,15 @@ from datetime import date, datetime
 from fnmatch import fnmatchcase
 
 from nightcrawl.tasks.extract.handlers import handles, plugin_types
-from nightcrawl.tasks.fetch.dns import fixed_address
-from nightcrawl.tasks.fetch.media import guess_binary_type
 from nightcrawl.tasks.frontier.entry import Role
-from nightcrawl.tasks.frontier.scope import Scope
+from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.settings import FrontierSettings
-from nightcrawl.tasks.frontier.shard import Shard
-from nightcrawl.tasks.frontier.trap_patterns import trap_pattern
-from nightcrawl.tasks.reasons import Reason, Refusal
-from nightcrawl.tasks.urls import domain_of, host_of, identity, port_of
+from nightcrawl.tasks.frontier.shards.shard import Shard
+from nightcrawl.tasks.frontier.traps.patterns import trap_pattern
+from nightcrawl.tasks.http.dns import fixed_address
+from nightcrawl.tasks.web.media import guess_binary_type
+from nightcrawl.tasks.web.reasons import Reason, Refusal
+from nightcrawl.tasks.web.urls import domain_of, host_of, identity, port_of
 
 Verdict = tuple[Scope | None, Refusal | None]
 

@@ -7,9 +7,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
-from nightcrawl.tasks.frontier.seed_files import parse_seed
+from nightcrawl.tasks.frontier.seeds.files import parse_seed
 from nightcrawl.tasks.settings import Duration, Regex, Seconds, Selector, StageSettings
-from nightcrawl.tasks.urls import domain_of, host_of, resolve
+from nightcrawl.tasks.web.urls import domain_of, host_of, resolve
 
 ScopeKind = Literal["prefix", "host", "domain", "any"]
 Seed = Annotated[str, AfterValidator(parse_seed)]

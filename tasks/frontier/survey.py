@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.tasks.frontier.demand import PATIENCE, Demand
+from nightcrawl.tasks.frontier.due import PATIENCE, DueQuery
 from nightcrawl.tasks.frontier.entry import BUCKETS, key_hash
-from nightcrawl.tasks.urls import domain_of
+from nightcrawl.tasks.web.urls import domain_of
 
 # A host's ordinary pause, such as a long Crawl-delay, is waited out up to this long.
 _LONGEST_PAUSE = timedelta(minutes=15)
@@ -42,7 +42,7 @@ class Survey:
 
 def survey(
     con: DuckDBPyConnection,
-    demand: Demand,
+    demand: DueQuery,
     now: datetime,
     *,
     ready_by: datetime,

@@ -15,7 +15,7 @@ from nightcrawl.storage.tables.sync import ERASED, MILESTONES
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.watch import JUDGED, RULES
 from nightcrawl.tasks.maintenance.target import Target
-from nightcrawl.tasks.urls import identity
+from nightcrawl.tasks.web.urls import identity
 
 # The column that says whose a row is, and its test from purged.sql. The first one present decides.
 _OWNERS = {

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from nightcrawl.storage.excise.captures import excise
+from nightcrawl.storage.archive.excise import excise
 from nightcrawl.storage.revise import Mend, Revision, Swap
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.catalogue import TABLES

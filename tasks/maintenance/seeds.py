@@ -10,10 +10,10 @@ from nightcrawl.storage.errors import InputError
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import SEEDS
 from nightcrawl.storage.verify.parquet import reporting_damage
-from nightcrawl.tasks.frontier.seed_files import parse_seed
-from nightcrawl.tasks.frontier.seeds import choose_scopes
+from nightcrawl.tasks.frontier.seeds.files import parse_seed
+from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
 from nightcrawl.tasks.frontier.settings import FrontierSettings
-from nightcrawl.tasks.urls import host_of, identity
+from nightcrawl.tasks.web.urls import host_of, identity
 
 Row = dict[str, Any]
 

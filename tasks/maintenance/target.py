@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from nightcrawl.tasks.frontier.seed_files import parse_seed
-from nightcrawl.tasks.urls import host_of, identity, origin_of
+from nightcrawl.tasks.frontier.seeds.files import parse_seed
+from nightcrawl.tasks.web.urls import host_of, identity, origin_of
 
 
 class Reach(StrEnum):

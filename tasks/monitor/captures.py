@@ -7,17 +7,16 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from nightcrawl.storage.files import open_files
-from nightcrawl.storage.sql import load
+from nightcrawl.storage.archive.warc import Place
+from nightcrawl.storage.backends.files import open_files
+from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.table import TEXT
-from nightcrawl.storage.warc import Place
-from nightcrawl.tasks.fetch.replay import replay
 from nightcrawl.tasks.frontier.entry import State
+from nightcrawl.tasks.http.replay import replay
 from nightcrawl.tasks.monitor.document import Document
-from nightcrawl.tasks.query import query
-from nightcrawl.tasks.reasons import Reason
-from nightcrawl.tasks.urls import identity
+from nightcrawl.tasks.web.reasons import Reason
+from nightcrawl.tasks.web.urls import identity
 from nightcrawl.tasks.workers import PARSERS, WorkerLost
 
 T = TypeVar("T")

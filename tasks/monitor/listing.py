@@ -16,7 +16,7 @@ from nightcrawl.tasks.monitor.schema_org import Raw
 from nightcrawl.tasks.monitor.selector import selector, text_of
 from nightcrawl.tasks.monitor.settings import Watch
 from nightcrawl.tasks.monitor.values import Facts, count
-from nightcrawl.tasks.urls import identity
+from nightcrawl.tasks.web.urls import identity
 
 _NEXT_WORDS = re.compile(
     r"(next|older|weiter|nächste|suivante?|siguiente|다음|次へ?|下一页)( ?\w+)?\W*|[›>→]", re.I

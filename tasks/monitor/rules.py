@@ -9,12 +9,11 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from nightcrawl.storage.sql import load, registered
+from nightcrawl.storage.sql import load, query, registered
 from nightcrawl.storage.tables.watch import ALERTS, JUDGED, RULES
 from nightcrawl.storage.writer import Rows
 from nightcrawl.tasks.monitor.conditions import explain, subjects
 from nightcrawl.tasks.monitor.settings import BROKEN, Rule
-from nightcrawl.tasks.query import query
 
 Row = dict[str, Any]
 

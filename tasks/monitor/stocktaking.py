@@ -15,7 +15,7 @@ from nightcrawl.tasks.monitor.settings import Watch
 from nightcrawl.tasks.monitor.twins import Reading, merge_twins
 from nightcrawl.tasks.monitor.values import Facts
 from nightcrawl.tasks.monitor.walk import Walk
-from nightcrawl.tasks.urls import identity
+from nightcrawl.tasks.web.urls import identity
 
 _SAMPLE = 10  # pages that are read to tell a broken watch from a few odd pages
 

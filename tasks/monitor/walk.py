@@ -9,7 +9,7 @@ from nightcrawl.tasks.monitor import paging
 from nightcrawl.tasks.monitor.captures import Failure
 from nightcrawl.tasks.monitor.listing import Entry, ListingPage
 from nightcrawl.tasks.monitor.settings import Watch
-from nightcrawl.tasks.urls import identity, resolve
+from nightcrawl.tasks.web.urls import identity, resolve
 
 # Gives the page at a URL, read with a layout. None if it has yet to be fetched.
 Read = Callable[[str, str | None], ListingPage | Failure | None]

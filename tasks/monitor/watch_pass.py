@@ -9,6 +9,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
+from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.watch import ITEMS, LISTINGS, WATCHES
 from nightcrawl.storage.writer import Rows
@@ -22,7 +23,6 @@ from nightcrawl.tasks.monitor.listing import ListingPage, read_listing
 from nightcrawl.tasks.monitor.settings import Watch
 from nightcrawl.tasks.monitor.stocktaking import Stocktaking
 from nightcrawl.tasks.monitor.walk import Walk
-from nightcrawl.tasks.query import query
 
 NOTHING_LISTED = "no items were found in its listing; check item, link and detail_pattern"
 

@@ -7,9 +7,8 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 from numpy.typing import DTypeLike
 
-from nightcrawl.storage.sql import load
+from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
-from nightcrawl.tasks.query import query
 from nightcrawl.tasks.revisit import rates
 from nightcrawl.tasks.revisit.hints import tally
 from nightcrawl.tasks.revisit.rates import Floats

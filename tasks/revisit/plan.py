@@ -12,10 +12,9 @@ import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.storage.sql import load
+from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
 from nightcrawl.storage.tables.table import LONG, REAL, TEXT, TIME, Table
-from nightcrawl.tasks.query import query
 from nightcrawl.tasks.revisit.intervals import clearing_price, days_for_freshness, days_until_worth
 from nightcrawl.tasks.revisit.learn import learn
 from nightcrawl.tasks.revisit.policies import POLICIES

@@ -5,10 +5,9 @@ from duckdb import DuckDBPyConnection
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from nightcrawl.storage.sql import load
+from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.tables.table import Table
-from nightcrawl.tasks.query import query
 from nightcrawl.tasks.revisit.plan import plan_visits
 from nightcrawl.tasks.revisit.settings import RevisitSettings
 

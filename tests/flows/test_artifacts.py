@@ -3,7 +3,7 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from nightcrawl.flows import artifacts
+from nightcrawl.flows.ui import artifacts
 from nightcrawl.storage.store import Store
 from tests.crawler import article
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from nightcrawl.cli import main
-from nightcrawl.flows.engine import open_engine
+from nightcrawl.flows.runtime.engine import open_engine
 from nightcrawl.storage.errors import InputError, NightcrawlError
 from nightcrawl.storage.store import Store
 from tests.crawler import Crawler, article
@@ -90,7 +90,7 @@ def test_a_store_that_workers_cannot_see_is_explained(cluster, s3, site):
 @slow
 def test_an_unreachable_scheduler_is_explained(crawler, site, monkeypatch):
     need(find_spec("prefect_dask"), "prefect-dask")
-    monkeypatch.setattr("nightcrawl.flows.cluster._CONNECT_TIMEOUT", 1)
+    monkeypatch.setattr("nightcrawl.flows.runtime.cluster._CONNECT_TIMEOUT", 1)
     with pytest.raises(NightcrawlError, match="Cannot reach a Dask scheduler"):
         crawler(site.url("/"), dask=f"tcp://127.0.0.1:{free_ports(1)[0]}")
 

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from nightcrawl.flows.deployed import adhoc, for_the_night
-from nightcrawl.flows.validation import validate
+from nightcrawl.flows.settings.validation import validate
 from nightcrawl.storage.errors import InputError
 
 HOUR = timedelta(hours=1)

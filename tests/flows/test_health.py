@@ -2,10 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from nightcrawl.flows.health import Collapse, collapses, failure_of
-from nightcrawl.flows.request import Request
-from nightcrawl.flows.settings import Settings
-from nightcrawl.flows.summary import Summary
+from nightcrawl.flows.run.health import Collapse, collapses, failure_of
+from nightcrawl.flows.run.request import Request
+from nightcrawl.flows.run.summary import Summary
+from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.store import Store
 from tests.crawler import article
 from tests.mockserver import Page, Redirect, Server

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from nightcrawl.flows.maintenance import maintain
-from nightcrawl.flows.settings import Settings
+from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.revise import Mend, Revision, revise
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.writer import Writer

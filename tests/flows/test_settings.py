@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from nightcrawl.flows.request import Request
-from nightcrawl.flows.settings import Settings
-from nightcrawl.flows.sources import load_settings, store_location
+from nightcrawl.flows.run.request import Request
+from nightcrawl.flows.settings.model import Settings
+from nightcrawl.flows.settings.sources import load_settings, store_location
 from nightcrawl.storage.errors import InputError
 from nightcrawl.tasks.frontier.settings import Site
 

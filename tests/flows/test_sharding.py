@@ -6,7 +6,7 @@ from threading import Timer
 import pytest
 
 from nightcrawl.storage.errors import StoreError
-from nightcrawl.tasks.frontier.shard import Shard
+from nightcrawl.tasks.frontier.shards.shard import Shard
 from tests.crawler import Crawler, article
 from tests.mockserver import Redirect, Server
 

@@ -12,8 +12,8 @@ import pytest
 
 from nightcrawl.cli import main
 from nightcrawl.storage import manifest
+from nightcrawl.storage.backends.files import open_files
 from nightcrawl.storage.errors import InputError, StoreError, relayed
-from nightcrawl.storage.files import open_files
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import SEEDS
@@ -38,7 +38,7 @@ def place(server):
 
 @pytest.fixture
 def short_term(monkeypatch):
-    monkeypatch.setattr("nightcrawl.storage.s3_lock.TERM", 3.0)
+    monkeypatch.setattr("nightcrawl.storage.backends.s3_lock.TERM", 3.0)
 
 
 def seed(url):

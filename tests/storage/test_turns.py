@@ -1,6 +1,6 @@
 import pytest
 
-from nightcrawl.storage.files import open_files
+from nightcrawl.storage.backends.files import open_files
 from nightcrawl.storage.turns import leased, turn
 
 

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 from warcio.archiveiterator import ArchiveIterator
 
-from nightcrawl.storage.files import LocalFiles
+from nightcrawl.storage.archive.warc import Archive, Message, Original, read_block
+from nightcrawl.storage.backends.files import LocalFiles
 from nightcrawl.storage.ids import new_id
-from nightcrawl.storage.warc import Archive, Message, Original, read_block
 
 HEAD = b"HTTP/1.1 200 OK\r\n\r\n"
 

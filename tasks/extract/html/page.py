@@ -9,7 +9,6 @@ from copy import copy
 
 from lxml import etree
 
-from nightcrawl.tasks.charset import decode
 from nightcrawl.tasks.extract.content import Capture, Content, Quality
 from nightcrawl.tasks.extract.html import tree
 from nightcrawl.tasks.extract.html.article import find_article
@@ -20,6 +19,7 @@ from nightcrawl.tasks.extract.html.prune import length, main_region, strip_furni
 from nightcrawl.tasks.extract.html.render import Block, render
 from nightcrawl.tasks.extract.html.tree import Element
 from nightcrawl.tasks.extract.language import detect_language
+from nightcrawl.tasks.web.charset import decode
 
 _MIN_ARTICLE = 400  # characters
 _MIN_ARTICLE_SHARE = 0.2  # of the text outside links; with less, trafilatura has missed the body

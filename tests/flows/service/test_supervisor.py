@@ -19,7 +19,7 @@ from tests.served import Api, chain, living, poll, project, serving
     [("0.0.0.0", "PREFECT_SERVER_API_AUTH_STRING"), ("a.test", "takes an IP address")],
 )
 def test_a_bind_address_is_judged_before_it_is_used(host, advice):
-    from nightcrawl.flows.service.supervisor import _bind_address
+    from nightcrawl.flows.runtime.service.serve import _bind_address
     from nightcrawl.storage.errors import InputError
 
     with pytest.raises(InputError, match=advice):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from nightcrawl.cli import main
-from nightcrawl.flows.sources import load_settings
+from nightcrawl.flows.settings.sources import load_settings
 
 
 @pytest.fixture(autouse=True)

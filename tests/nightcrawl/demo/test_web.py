@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from nightcrawl.demo.web import DemoWeb
-from nightcrawl.tasks.fetch.links import outline_html
-from nightcrawl.tasks.fetch.sitemaps import read_listing
-from nightcrawl.tasks.frontier.traps import trap_pattern
+from nightcrawl.tasks.frontier.traps.counters import trap_pattern
+from nightcrawl.tasks.parse.links import outline_html
+from nightcrawl.tasks.parse.sitemaps import read_listing
 
 
 @pytest.fixture

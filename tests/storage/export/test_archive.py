@@ -20,7 +20,7 @@ import requests
 from warcio.archiveiterator import ArchiveIterator
 
 from nightcrawl.cli import main
-from nightcrawl.storage.export import wacz
+from nightcrawl.storage.archive import wacz
 from tests.crawler import Crawler, article, prose, wait_until
 from tests.mockserver import Page, Sequence, Server
 from tests.outside import need

@@ -1,7 +1,7 @@
 import pytest
 
 from nightcrawl.storage.errors import InputError
-from nightcrawl.tasks.frontier.seed_files import SeedList, parse_seed, read_seeds
+from nightcrawl.tasks.frontier.seeds.files import SeedList, parse_seed, read_seeds
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 from datetime import UTC, datetime
 
-from nightcrawl.flows.job import Job
+from nightcrawl.flows.run.job import Job
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.frontier.survey import survey

@@ -15,8 +15,8 @@ from urllib.parse import parse_qsl, urlencode
 
 import pytest
 
-from nightcrawl.tasks.fetch.links import outline_html
-from nightcrawl.tasks.frontier.traps import TrapCounters, trap_pattern
+from nightcrawl.tasks.frontier.traps.counters import TrapCounters, trap_pattern
+from nightcrawl.tasks.parse.links import outline_html
 
 SITE = "http://site.test"
 TODAY = date(2026, 3, 1)

@@ -1,6 +1,6 @@
 import pytest
 
-from nightcrawl.flows.validation import validate
+from nightcrawl.flows.settings.validation import validate
 from nightcrawl.storage.errors import InputError
 
 WATCH = {"name": "w", "listing": "http://shop.example/"}

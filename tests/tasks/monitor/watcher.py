@@ -3,7 +3,7 @@
 import hashlib
 from datetime import timedelta
 
-from nightcrawl.storage.warc import Place
+from nightcrawl.storage.archive.warc import Place
 from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.monitor.captures import Capture, Failure
 from nightcrawl.tasks.monitor.document import Document

@@ -1,0 +1,79 @@
+"""Raise alerts for what the standing rules match, and deliver those that are owed."""
+
+import time
+import uuid
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from prefect.events import emit_event
+
+from nightcrawl.flows.settings.model import Settings
+from nightcrawl.storage.delivery import deliver
+from nightcrawl.storage.sql import load, query
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.watch import ALERTS
+from nightcrawl.storage.turns import turn
+from nightcrawl.tasks.clock import Clock
+from nightcrawl.tasks.monitor import rules
+
+
+@dataclass(frozen=True, slots=True)
+class AlertReport:
+    raised: tuple[tuple[str, str, str], ...] = ()  # the rule, message and URL of each
+    delivered: int = 0
+    pending: int = 0  # kept, to be tried again after the next pass or crawl
+    problems: tuple[str, ...] = ()  # rules whose SQL failed on some row
+
+
+def raise_alerts(
+    settings: Settings, *, since: datetime | None = None, clock_offset: timedelta = timedelta(0)
+) -> AlertReport:
+    """Call after a crawl, once it has let go of the store. A new rule looks back to `since`."""
+    if not (settings.rule or settings.watch):
+        return AlertReport()
+    store = Store(settings.store)
+    while True:
+        with turn(store.files, "alerts") as held:
+            if held:
+                return _raise(store, settings, Clock(clock_offset).now(), since)
+        time.sleep(0.25)
+
+
+def _raise(store: Store, settings: Settings, now: datetime, since: datetime | None) -> AlertReport:
+    with store.connect() as con:
+        rows, problems = rules.judge(con, settings.rule, now, since)
+        owed = query(con, load(rules.__file__, "sql/pending"), {}).to_pylist()
+    raised = rows[ALERTS].to_pylist()
+    # Committed before it is sent: a crash may repeat an alert, under the same id, but loses none.
+    if any(table.num_rows for table in rows.values()):
+        deliver(store, rows)
+    if not (raised or owed):
+        return AlertReport(problems=tuple(problems))
+    from nightcrawl.tasks.monitor.notify import send  # Apprise is slow to import
+
+    for alert in (*owed, *raised):
+        if not alert["attempts"]:
+            _emit(alert)
+    after = send([*owed, *raised], settings, now)
+    deliver(store, {ALERTS: ALERTS.rows(after)})
+    states = [alert["state"] for alert in after]
+    return AlertReport(
+        raised=tuple((alert["rule"], alert["message"], alert["url"]) for alert in raised),
+        delivered=states.count("delivered"),
+        pending=states.count("pending"),
+        problems=tuple(problems),
+    )
+
+
+def _emit(alert: rules.Row) -> None:
+    emit_event(
+        "nightcrawl.alert",
+        resource={
+            "prefect.resource.id": f"nightcrawl.rule.{alert['rule']}",
+            "prefect.resource.name": alert["rule"],
+        },
+        payload={
+            name: alert[name] for name in ("alert_id", "rule", "watch", "url", "kind", "message")
+        },
+        id=uuid.UUID(alert["alert_id"]),
+    )

@@ -1,0 +1,58 @@
+"""Fetch for watches through the crawl pipeline, a round at a time for all of them together."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from typing import TypeVar
+
+from nightcrawl.flows.crawl import carry_out
+from nightcrawl.flows.run.inbox import Listener
+from nightcrawl.flows.run.request import Request
+from nightcrawl.flows.settings.model import Settings
+from nightcrawl.storage.store import Store
+from nightcrawl.tasks.clock import Clock
+from nightcrawl.tasks.monitor.captures import Answers, Parser, Rounds, answers
+
+T = TypeVar("T")
+
+
+class Fetcher:
+    def __init__(
+        self, settings: Settings, stop: threading.Event, clock_offset: timedelta, listener: Listener
+    ) -> None:
+        # Budgets are for crawls: a pass that they cut short would never be whole.
+        sites = tuple(site.model_copy(update={"max_pages": None}) for site in settings.site)
+        self._settings = Settings.model_validate(
+            {name: getattr(settings, name) for name in settings.model_fields_set}
+            | dict.fromkeys(("max_pages", "max_pages_per_host", "max_time"))
+            | {"site": sites, "watch": (), "rule": (), "notify": ()}
+        )
+        self._stop, self._listener = stop, listener
+        self.store, self.clock = Store(settings.store), Clock(clock_offset)
+        self.parser = Parser(self.store, settings.extract_timeout.total_seconds())
+        self.requests = 0
+
+    def serve(self, work: Iterable[Rounds[T]]) -> Iterator[T]:
+        """Give each piece of work the pages that it asks for. Yields each result as it comes."""
+        asking = {rounds: next(rounds) for rounds in work}
+        while asking:
+            fetched = self._fetch([url for urls in asking.values() for url in urls])
+            for rounds, urls in list(asking.items()):
+                try:
+                    asking[rounds] = rounds.send({url: fetched[url] for url in urls})
+                except StopIteration as end:
+                    del asking[rounds]
+                    yield end.value
+
+    def _fetch(self, urls: list[str]) -> Answers:
+        since = self.clock.now()
+        if not self._stop.is_set():
+            request = Request(
+                settings=self._settings,
+                kind="monitor",
+                pages=tuple(dict.fromkeys(urls)),
+                refresh=True,
+                clock_offset=self.clock.offset,
+            )
+            self.requests += carry_out(request, self._stop, self._listener).requests
+        return answers(self.store, urls, since)

@@ -1,0 +1,1 @@
+"""What runs a flow: the embedded server, worker processes, Dask, and signals."""

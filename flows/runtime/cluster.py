@@ -1,0 +1,154 @@
+"""The engine that runs tasks on a Dask cluster, through prefect-dask."""
+
+# Much of Dask's client has no annotations.
+# mypy: allow-untyped-calls
+
+import inspect
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError, Future, wait
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from typing import Any, TypeVar
+from uuid import uuid4
+
+import distributed
+from prefect import Flow, Task
+from prefect.client.schemas.objects import State
+from prefect.context import FlowRunContext
+from prefect.futures import PrefectFuture, PrefectWrappedFuture
+from prefect_dask.task_runners import DaskTaskRunner, PrefectDaskFuture
+
+from nightcrawl.flows.runtime.cluster_checks import check_workers, reports_task_runs
+from nightcrawl.storage.errors import NightcrawlError
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.store import Store
+
+R = TypeVar("R")
+
+_CONNECT_TIMEOUT = 10  # seconds
+_NO_WORKERS_FOR = 60
+_COUNT_EVERY = 2
+
+
+@contextmanager
+def open_cluster(address: str, store: Store, *, most_slots: int | None) -> Iterator["Cluster"]:
+    with ExitStack() as stack:
+        runner = _Runner(address=address, client_kwargs={"timeout": _CONNECT_TIMEOUT})
+        stack.enter_context(runner)
+        try:
+            client = runner.client
+        except (OSError, ValueError) as error:
+            raise NightcrawlError(
+                f"Cannot reach a Dask scheduler at {address}: {error}. Start one with "
+                "`dask scheduler`, and give its address as tcp://HOST:PORT."
+            ) from error
+        try:
+            client.wait_for_workers(1, timeout=_NO_WORKERS_FOR)
+        except TimeoutError:
+            raise _no_workers(address) from None
+        check_workers(client, store)
+        runner.reports = reports_task_runs(client)
+        yield Cluster(runner, most_slots)
+
+
+class Cluster:
+    """Workers may come and go during a run."""
+
+    remote = True
+
+    def __init__(self, runner: DaskTaskRunner, most_slots: int | None) -> None:
+        self._runner, self._most_slots = runner, most_slots
+        self._threads, self.lost_together = 0, 1
+        self._count_at, self._staffed_at = 0.0, time.monotonic()
+
+    @property
+    def slots(self) -> int:
+        """Half of the threads fetch, and half extract."""
+        if time.monotonic() >= self._count_at:
+            self._count_threads()
+        return min(max(1, self._threads // 2), self._most_slots or self._threads + 1)
+
+    def map(self, task: Task[..., R], *args: Any) -> Sequence[PrefectFuture[R]]:
+        context = FlowRunContext.get()
+        assert context is not None and context.flow is not None
+        # Prefect sends the flow along with each task, and a running one holds locks and threads.
+        stand_in = Flow(lambda: None, name=context.flow.name)
+        with context.model_copy(update={"flow": stand_in, "task_runner": self._runner}):
+            return task.map(*args)
+
+    def _count_threads(self) -> None:
+        address, now = str(self._runner.address), time.monotonic()
+        try:
+            threads = self._runner.client.nthreads().values()
+        except (OSError, RuntimeError, AttributeError, CancelledError) as error:
+            raise NightcrawlError(
+                f"The Dask scheduler at {address} has stopped answering. What was committed is "
+                "safe: start it again, then run the same command to go on."
+            ) from error
+        if threads:
+            self._threads, self._staffed_at = sum(threads), now
+            self.lost_together = max(self.lost_together, *threads)
+        elif now - self._staffed_at > _NO_WORKERS_FOR:
+            raise _no_workers(address)
+        self._count_at = now + _COUNT_EVERY
+
+
+class _Runner(DaskTaskRunner):
+    """Names tasks rather than pickling them, and leaves no finished one for Dask to run again."""
+
+    reports = False  # whether workers tell a Prefect server of their task runs
+
+    def submit(
+        self, task: Any, parameters: Any, wait_for: Any = None, dependencies: Any = None
+    ) -> Any:
+        def by_name(*args: Any, **kwargs: Any) -> Any:
+            return getattr(import_module(module), name).fn(*args, **kwargs)
+
+        module, name = task.fn.__module__, task.fn.__name__
+        if not self.reports:
+            return _Landed(self.client.submit(by_name, key=f"{name}-{new_id()}", **parameters))
+        by_name.__name__ = name
+        by_name.__signature__ = inspect.signature(task.fn)  # type: ignore[attr-defined]
+        portable: Task[..., Any] = Task(
+            by_name,
+            name=task.name,
+            task_run_name=task.task_run_name,
+            cache_policy=task.cache_policy,
+            persist_result=task.persist_result,
+        )
+        future: PrefectDaskFuture[Any] = super().submit(
+            portable, parameters, wait_for, dependencies
+        )
+        return _Landed(future.wrapped_future)
+
+
+class _Landed(PrefectWrappedFuture[Any, Future[Any]]):
+    """The outcome is brought here at once, so that its worker's death cannot take it back."""
+
+    def __init__(self, remote: "distributed.Future[Any]") -> None:
+        super().__init__(getattr(remote, "task_run_id", None) or uuid4(), Future())
+        remote.add_done_callback(self._land)
+
+    def wait(self, timeout: float | None = None) -> None:
+        wait([self.wrapped_future], timeout)
+
+    def result(self, timeout: float | None = None, raise_on_failure: bool = True) -> Any:
+        if not raise_on_failure and (error := self.wrapped_future.exception(timeout)):
+            return error
+        result = self.wrapped_future.result(timeout)
+        return result.result(raise_on_failure) if isinstance(result, State) else result
+
+    def _land(self, remote: "distributed.Future[Any]") -> None:
+        try:
+            self.wrapped_future.set_result(remote.result())
+        except Exception as error:  # noqa: BLE001 - the task's own, or Dask's for a lost one
+            self.wrapped_future.set_exception(error)
+        remote.release()
+
+
+def _no_workers(address: str) -> NightcrawlError:
+    return NightcrawlError(
+        f"The Dask cluster at {address} has had no workers for {_NO_WORKERS_FOR} s. "
+        f"Start some with `dask worker {address}`, then run the same command."
+    )

@@ -1,0 +1,95 @@
+"""The runner's process: it registers the deployments, and starts a process for each run."""
+
+import asyncio
+import sys
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from uuid import UUID
+
+import httpx
+from prefect.client.orchestration import PrefectClient, get_client
+from prefect.client.schemas.actions import DeploymentScheduleCreate, GlobalConcurrencyLimitUpdate
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
+from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
+from prefect.deployments.runner import RunnerDeployment
+from prefect.exceptions import ObjectNotFound
+from prefect.runner import Runner
+from prefect.states import Crashed
+from prefect.types.entrypoint import EntrypointType
+
+from nightcrawl.flows import deployed
+from nightcrawl.flows.runtime.service.plan import Deployment, deployments
+from nightcrawl.flows.runtime.service.tether import Parent
+from nightcrawl.flows.settings.sources import load_settings
+from nightcrawl.storage.errors import NightcrawlError
+
+_POLL = 3  # seconds between looks for runs to start
+_CUT_OFF = "It was cut off. What it had committed is kept."
+_ANCHOR = datetime(2024, 1, 1, tzinfo=UTC)  # fixed, so that a restart does not shift an interval
+
+
+async def main(*, own_server: bool) -> None:
+    parent = Parent()
+    # Each deployment has a limit of its own, so that a long run of one never holds up another.
+    runner = Runner("nightcrawl", query_seconds=_POLL, limit=None, pause_on_shutdown=False)
+    async with get_client() as client:
+        try:
+            ids = [
+                await runner.aadd_deployment(await _describe(plan, client))
+                for plan in deployments(load_settings({}))
+            ]
+            if own_server:
+                await _write_off_lost_runs(client, ids)
+        except NightcrawlError as error:
+            parent.give_up(str(error))
+        except (httpx.HTTPError, RuntimeError) as error:
+            parent.give_up(
+                f"The Prefect server at {client.api_url} did not take the deployments "
+                f"({str(error).partition(chr(10))[0]}). Check that it is running and that "
+                "PREFECT_API_AUTH_STRING is right, or unset PREFECT_API_URL to have one started."
+            )
+    parent.ready()
+    await runner.start()
+
+
+async def _describe(plan: Deployment, client: PrefectClient) -> RunnerDeployment:
+    """The config says when it runs. What the user has switched off in the UI stays off."""
+    try:
+        before = await client.read_deployment_by_name(f"{plan.name}/{plan.name}")
+        paused, active = before.paused, all(entry.active for entry in before.schedules)
+    except ObjectNotFound:
+        paused, active = False, True
+    schedules: list[CronSchedule | IntervalSchedule] = []
+    if plan.cron:
+        schedules.append(CronSchedule(cron=plan.cron, timezone=plan.timezone))
+    if plan.interval:
+        schedules.append(IntervalSchedule(interval=plan.interval, anchor_date=_ANCHOR))
+    deployment = RunnerDeployment.from_flow(
+        getattr(deployed, plan.name),
+        plan.name,
+        schedules=[DeploymentScheduleCreate(schedule=one, active=active) for one in schedules],
+        paused=paused,
+        concurrency_limit=ConcurrencyLimitConfig(
+            limit=plan.at_once, collision_strategy=ConcurrencyLimitStrategy(plan.when_busy)
+        ),
+        entrypoint_type=EntrypointType.MODULE_PATH,
+    )
+    deployment.entrypoint = plan.entrypoint
+    return deployment
+
+
+async def _write_off_lost_runs(client: PrefectClient, ids: Sequence[UUID]) -> None:
+    """A run cut off by a power failure would hold its deployment's only slot for ever."""
+    under_way = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
+    lost = FlowRunFilter.model_validate({"deployment_id": {"any_": ids}, "state": under_way})
+    for run in await client.read_flow_runs(flow_run_filter=lost):
+        await client.set_flow_run_state(run.id, Crashed(message=_CUT_OFF), force=True)
+    for deployment_id in ids:
+        if limit := (await client.read_deployment(deployment_id)).global_concurrency_limit:
+            free = GlobalConcurrencyLimitUpdate(active_slots=0)
+            await client.update_global_concurrency_limit(limit.name, free)
+
+
+if __name__ == "__main__":
+    asyncio.run(main(own_server=sys.argv[1] == "own"))

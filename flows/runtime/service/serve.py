@@ -1,0 +1,134 @@
+"""Start the server and the runner, watch them, and stop them in order."""
+
+import fcntl
+import ipaddress
+import os
+import socket
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from prefect.settings import get_current_settings
+
+from nightcrawl.flows.runtime.embedded import NO_ANALYTICS
+from nightcrawl.flows.runtime.service.tether import Child
+from nightcrawl.storage.errors import InputError, NightcrawlError
+
+_STATE = ".nightcrawl"
+_RUNNER_DEFAULTS = {
+    "PYTHONSAFEPATH": "1",
+    "PREFECT_LOGGING_LOGGERS_PREFECT_TASK_RUNS_LEVEL": "WARNING",  # not a line for every task
+}
+
+
+@dataclass(frozen=True)
+class Service:
+    folder: Path  # the server keeps its database below it
+    host: str | None
+    port: int | None
+    variables: Mapping[str, str]  # for every run's environment
+
+
+def serve(service: Service, stop: threading.Event, announce: Callable[[str], None]) -> None:
+    """Block until `stop`. `announce` gets the UI's address once runs can be started."""
+    prefect = get_current_settings()
+    env = _RUNNER_DEFAULTS | dict(os.environ) | NO_ANALYTICS | dict(service.variables)
+    with ExitStack() as stack:
+        if api := prefect.api.url:
+            if service.host is not None or service.port is not None:
+                raise InputError(
+                    f"--host and --port are for a server that nightcrawl starts, but {api} is "
+                    "configured. Leave them out, or unset PREFECT_API_URL."
+                )
+            address = prefect.ui_url or api.removesuffix("/api")
+            children = [stack.enter_context(Child("runner", "configured", env=env))]
+        else:
+            server, address, client_env = _start_server(service, stack)
+            if not server.wait_ready(stop):
+                return
+            # The runner holds the server's line too. So if this process is killed, the server
+            # stays until the runs have committed and reported how they ended.
+            runner = Child("runner", "own", env=env | client_env, holding=[server.line.fileno()])
+            children = [server, stack.enter_context(runner)]
+        if children[-1].wait_ready(stop):
+            announce(address)
+        while not stop.wait(0.5):
+            for child in children:
+                child.check()
+
+
+def _start_server(service: Service, stack: ExitStack) -> tuple[Child, str, dict[str, str]]:
+    """Returns it, its address, and the environment in which a client uses it."""
+    secret = get_current_settings().server.api.auth_string
+    password = secret.get_secret_value() if secret else ""
+    ip = _bind_address(service.host or "127.0.0.1", authenticated=bool(password))
+    state = service.folder / _STATE
+    state.mkdir(mode=0o700, exist_ok=True)
+    (state / ".gitignore").write_text("*\n")
+    database_lock = _claim(state, stack)
+    with _listen(ip, 4200 if service.port is None else service.port) as listener:
+        local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(str(ip), str(ip))
+        host = f"[{local}]" if ip.version == 6 else local
+        address = f"http://{host}:{listener.getsockname()[1]}"
+        bypass = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+        client_env = {
+            "PREFECT_API_URL": f"{address}/api",
+            "no_proxy": ",".join(filter(None, [bypass, local])),  # a proxy is for the crawl
+        } | ({"PREFECT_API_AUTH_STRING": password} if password else {})
+        defaults = {
+            "PREFECT_SERVER_UI_API_URL": "/api",  # by whatever name the browser came
+            "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(state / "ui"),
+            "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+            "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address,  # Prefect's default is any site
+            "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",  # after 90 days
+        }
+        env = defaults | dict(os.environ) | NO_ANALYTICS | client_env | {"PREFECT_HOME": str(state)}
+        if password:  # it may have come from a profile, which the server's home does not hold
+            env["PREFECT_SERVER_API_AUTH_STRING"] = password
+        holding = [listener.fileno(), database_lock.fileno()]
+        server = Child("server", listener.fileno(), host, env=env, holding=holding)
+    return stack.enter_context(server), address, client_env
+
+
+def _bind_address(
+    host: str, *, authenticated: bool
+) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    try:
+        ip = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host.strip("[]"))
+    except ValueError:
+        raise InputError(f"--host takes an IP address of this machine, not {host!r}.") from None
+    if not (ip.is_loopback or authenticated):
+        raise InputError(
+            f"Whoever can reach {host} could run programs on this machine through Prefect. "
+            "Set PREFECT_SERVER_API_AUTH_STRING to user:password, or leave out --host."
+        )
+    return ip
+
+
+def _listen(ip: ipaddress.IPv4Address | ipaddress.IPv6Address, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ip.version == 6 else socket.AF_INET
+    try:
+        return socket.create_server((str(ip), port), family=family, backlog=512)
+    except OverflowError:
+        raise InputError(f"--port takes a number up to 65535, not {port}.") from None
+    except OSError as error:
+        raise NightcrawlError(
+            f"Cannot listen on port {port} of {ip}: {os.strerror(error.errno or 0)}. Choose "
+            "another with --port, or set PREFECT_API_URL to use a server that is running."
+        ) from None
+
+
+def _claim(state: Path, stack: ExitStack) -> IO[str]:
+    """Refuse a second `serve`, but wait for the server of a killed one, which is on its way out."""
+    ours, servers = (stack.enter_context((state / n).open("a")) for n in ("serve.lock", "db.lock"))
+    try:
+        fcntl.flock(ours, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise NightcrawlError(
+            f"`nightcrawl serve` is already running for {state.parent}. Stop that one first."
+        ) from None
+    fcntl.flock(servers, fcntl.LOCK_EX)
+    return servers

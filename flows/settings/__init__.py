@@ -1,0 +1,1 @@
+"""A run's settings: their sources, their precedence, and their validation."""

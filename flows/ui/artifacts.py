@@ -1,0 +1,101 @@
+"""What a run shows in the Prefect UI: its summary, hosts, failures and changes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from duckdb import DuckDBPyConnection
+from prefect.artifacts import create_markdown_artifact
+
+from nightcrawl.flows.run.health import Collapse
+from nightcrawl.flows.run.summary import Summary
+from nightcrawl.storage.sql import load, query
+
+_MOST_ROWS = 100
+_WIDEST = 200
+# By name: its heading, what it says when empty, and the view that has the rest.
+_TABLES = {
+    "changes": ("What changed", "Nothing changed.", "changes"),
+    "failures": ("Failures by reason", "No request failed.", "fetches"),
+    "hosts": ("Requests by host", "No host was contacted.", "fetches"),
+}
+
+
+def publish(kind: str, name: str, markdown: str) -> None:
+    """Under one key for each kind of run, so that the UI lines up night after night."""
+    description = _TABLES[name][0] if name in _TABLES else "How the run went"
+    create_markdown_artifact(markdown, key=f"{kind}-{name}", description=description)
+
+
+def pages(
+    con: DuckDBPyConnection, summary: Summary, failure: str | None, collapses: Sequence[Collapse]
+) -> dict[str, str]:
+    """Each artifact's Markdown by its name."""
+    tables = {name: _listing(con, name, summary.run_id) for name in _TABLES}
+    return tables | {"summary": _summary(summary, failure, collapses)}
+
+
+def _listing(con: DuckDBPyConnection, name: str, run_id: str) -> str:
+    heading, if_empty, view = _TABLES[name]
+    found = query(con, load(__file__, f"sql/run_{name}"), {}, run_id=run_id, most=_MOST_ROWS + 1)
+    rows = [map(_cell, row.values()) for row in found.to_pylist()]
+    parts = [f"### {heading}", _table(found.column_names, rows[:_MOST_ROWS]) if rows else if_empty]
+    if len(rows) > _MOST_ROWS:
+        rest = f"nightcrawl sql \"FROM {view} WHERE run_id = '{run_id}'\""
+        parts.append(f"These are the first {_MOST_ROWS}. For the rest: `{rest}`")
+    return "\n\n".join(parts)
+
+
+def _summary(summary: Summary, failure: str | None, collapses: Sequence[Collapse]) -> str:
+    counts = {
+        "Page requests": summary.requests,
+        "Hosts": summary.hosts,
+        "New": summary.new,
+        "Changed": summary.changed,
+        "Gone": summary.gone,
+        "Back": summary.back,
+        "Failed": summary.failed,
+        "Still due": summary.queued,
+    }
+    notes = {
+        "Failed": failure and _cell(failure),
+        "Stop reason": _cell(summary.stop_reason),
+        "Answers": _tally(summary.outcomes),
+        "Skipped": _tally(summary.skipped | {"robots_unreachable": summary.unreachable}),
+        "Transferred": f"{summary.bytes / 1000:,.0f} kB",
+        "Awaiting text": summary.awaiting_text and f"{summary.awaiting_text:,} captures",
+        "Run id": _cell(summary.run_id) + (", resumed" if summary.resumed else ""),
+    }
+    lines = [
+        f"- **Yield collapsed:** {_cell(c.host)} lost {c.lost:,} of {c.tried:,} pages, "
+        f"most often to {_cell(c.reason)}"
+        for c in collapses[:_MOST_ROWS]
+    ]
+    lines += [f"- **{label}:** {note}" for label, note in notes.items() if note]
+    lines += [
+        f"- **Seed** {_cell(url)}: {_cell(why)}" for url, why in summary.seed_problems.items()
+    ]
+    minutes, seconds = divmod(round(summary.seconds), 60)
+    outcome = "Failed" if failure else summary.outcome.capitalize()
+    heading = f"### {outcome} after {f'{minutes:,} min ' if minutes else ''}{seconds} s"
+    return "\n\n".join([heading, _table(counts, [map(_cell, counts.values())]), "\n".join(lines)])
+
+
+def _tally(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {_cell(name)}" for name, count in counts.items() if count)
+
+
+def _table(columns: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+    head = list(columns)
+    return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows))
+
+
+def _cell(value: object) -> str:
+    """Text goes in a code span, the one place where Markdown makes no link of `www.example.com`.
+
+    Nothing can be escaped in there, so what would end the span or the cell becomes a lookalike.
+    """
+    if isinstance(value, int):
+        return f"{value:,}"
+    text = " ".join(str(value or "").split())
+    text = text if len(text) <= _WIDEST else text[: _WIDEST - 1] + "…"
+    text = "".join(c for c in text if c.isprintable()).replace("`", "ˋ").replace("|", "∣")
+    return f"`{text}`" if text else ""

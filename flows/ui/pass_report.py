@@ -1,0 +1,72 @@
+"""How a pass of the watches went, in words."""
+
+import re
+from dataclasses import dataclass
+
+from nightcrawl.flows.run.alerts import AlertReport
+from nightcrawl.tasks.monitor.watch_pass import WatchReport, WatchState
+
+ALERTS_SHOWN = 20
+
+
+@dataclass(frozen=True, slots=True)
+class PassReport:
+    watches: tuple[WatchReport, ...]
+    alerts: AlertReport
+    requests: int
+    seconds: float
+    interrupted: bool = False
+
+    @property
+    def problems(self) -> list[str]:
+        """What the user has to mend. A partial listing or an undelivered alert may yet pass."""
+        return [
+            f"The watch {one.watch!r} {'is broken' if broken else 'failed'}: {one.problem}."
+            for one in self.watches
+            if (broken := one.state is WatchState.BROKEN) or one.state is WatchState.FAILED
+        ] + list(self.alerts.problems)
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.problems)
+
+    def markdown(self) -> str:
+        lines = ["| Watch | State | Found | Events | Note |", "|---|---|---|---|---|"]
+        for one in self.watches:
+            cells = one.watch, one.state, coverage(one), events(one), one.problem or ""
+            lines.append("| " + " | ".join(map(_escaped, cells)) + " |")
+        lines += ["", f"{self.requests:,} page requests in {self.seconds:.1f} s.", ""]
+        if told := alerts(self.alerts):
+            lines += [f"Alerts: {told}.", ""]
+        shown = self.alerts.raised[:ALERTS_SHOWN]
+        lines += [f"- {_escaped(f'{rule}: {message}')}" for rule, message, _ in shown]
+        lines += [f"- {_escaped(problem)}" for problem in self.alerts.problems]
+        return "\n".join(lines).rstrip() + "\n"
+
+
+def coverage(report: WatchReport) -> str:
+    if report.state is WatchState.BUSY:
+        return ""
+    if not report.advertised:
+        return f"{report.found:,}"
+    return f"{report.found:,} of {report.advertised:,} advertised"
+
+
+def events(report: WatchReport) -> str:
+    if report.state is WatchState.BUSY:
+        return ""
+    counts = ", ".join(f"{count:,} {kind}" for kind, count in report.events.items())
+    return counts or ("none: this is the baseline" if report.baseline else "none")
+
+
+def alerts(report: AlertReport) -> str:
+    counts = {
+        "raised": len(report.raised),
+        "delivered": report.delivered,
+        "undelivered, to be tried again": report.pending,
+    }
+    return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~!#:]", r"\\\g<0>", " ".join(text.split()))

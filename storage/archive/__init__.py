@@ -1,0 +1,1 @@
+"""The archive: WARC files, and copies of their captures as WARC, CDXJ and WACZ."""

@@ -1,0 +1,84 @@
+"""Copy WARC files without some of their captures. Gzip members are copied whole and unopened."""
+
+import hashlib
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from nightcrawl.storage.backends.files import Files
+from nightcrawl.storage.errors import StoreError
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.revise import Mend, Revision, Swap, revise
+from nightcrawl.storage.sql import load, registered
+from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.tables.crawl import FETCHES, WARCS
+from nightcrawl.storage.tables.table import LONG, TEXT, Table
+from nightcrawl.storage.writer import Rows, Writer
+
+_CHUNK = 16 * 2**20
+_COPIES = Table("copies", {**WARCS.columns, "old_file": TEXT, "info_length": LONG})
+_MOVE = "(SELECT {} FROM moves WHERE old_file = warc_file AND old_offset = warc_offset)"
+_FOLLOW = Mend(
+    "warc_file IN (SELECT old_file FROM spans)",
+    {"warc_file": _MOVE.format("new_file"), "warc_offset": _MOVE.format("new_offset")},
+)
+
+
+def excise(writer: Writer, revisions: Sequence[Revision], rows: Rows | None = None) -> Swap:
+    """In one commit, apply `revisions` and remove the requests in the table `doomed(fetch_id)`.
+
+    The commit also adds `rows`. The files that it replaces stay on disk until they are swept.
+    """
+    con = writer.con
+    con.execute(load(__file__, "spans"))
+    plans = con.sql(load(__file__, "runs")).to_arrow_table().to_pylist()
+    copies = _COPIES.rows(_copy(writer.store.files, plan) for plan in plans)
+    with registered(con, copies=copies):
+        con.execute(load(__file__, "moves"))
+
+    every = {table: Revision(table) for table in TABLES.values() if "warc_file" in table.columns}
+    every |= {revision.table: revision for revision in revisions}
+    every[FETCHES] = replace(every[FETCHES], drop="fetch_id IN (FROM doomed)")
+    every[WARCS] = Revision(WARCS, drop="path IN (SELECT old_file FROM spans)")
+    for table, revision in every.items():
+        if "warc_file" in table.columns:
+            every[table] = replace(revision, mends=[*revision.mends, _FOLLOW])
+    swap = revise(writer, list(every.values()))
+    writer.commit(rows, fresh={WARCS: copies}, add=swap.add, drop=swap.drop)
+    return swap
+
+
+def _copy(files: Files, plan: Mapping[str, Any]) -> dict[str, Any]:
+    old = plan["old_file"]
+    folder, _, old_name = old.rpartition("/")
+    name = f"{old_name.partition('-')[0]}-{new_id()}.warc.gz"
+    path = f"{folder}/{name}"
+    try:
+        info = zlib.decompress(files.read(old, 0, plan["info_length"]), wbits=31)
+    except (FileNotFoundError, zlib.error) as error:
+        raise _damaged(old) from error
+    # The name is in the record's header, which its digest does not cover.
+    info = zlib.compress(info.replace(old_name.encode(), name.encode(), 1), wbits=31)
+    digest, size = hashlib.sha256(info), len(info)
+    with files.create(path) as file:
+        file.write(info)
+        for chunk in _chunks(files, old, plan["runs"]):
+            file.write(chunk)
+            digest.update(chunk)
+            size += len(chunk)
+    written = {"path": path, "size": size, "sha256": digest.hexdigest(), "info_length": len(info)}
+    return {**plan, **written}
+
+
+def _chunks(files: Files, path: str, runs: Sequence[Sequence[int]]) -> Iterator[bytes]:
+    for start, stop in runs:
+        for offset in range(start, stop, _CHUNK):
+            length = min(_CHUNK, stop - offset)
+            if len(chunk := files.read(path, offset, length)) != length:
+                raise _damaged(path)
+            yield chunk
+
+
+def _damaged(path: str) -> StoreError:
+    return StoreError(f"{path} is missing or damaged. `nightcrawl verify` lists what to restore.")

@@ -1,0 +1,112 @@
+"""The table `captures` as a WACZ 1.1.1 package, streamed into a ZIP file."""
+
+import gzip
+import hashlib
+import json
+import zipfile
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import duckdb
+
+from nightcrawl.storage.archive import cdxj
+from nightcrawl.storage.archive.records import WarcFile
+from nightcrawl.storage.backends.files import Files
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.table import LONG, TEXT, Table
+
+_WARC = PurePosixPath("archive/data.warc.gz")
+_INDEX = PurePosixPath("indexes/index.cdx.gz")
+_PLACES = Table(
+    "places", {"fetch_id": TEXT, "warc_file": TEXT, "warc_offset": LONG, "warc_length": LONG}
+)
+_BATCH_ROWS = 10_000
+_BLOCK_LINES = 1024
+
+
+def write(
+    con: duckdb.DuckDBPyConnection, files: Files, path: Path, *, title: str, software: str
+) -> None:
+    now = datetime.now(UTC)
+    with zipfile.ZipFile(path, "w") as zipped:
+
+        def add(name: str | PurePosixPath, chunks: Iterable[bytes]) -> dict[str, Any]:
+            return _add(zipped, PurePosixPath(name), chunks, now)
+
+        blocks = [f"!meta 0 {json.dumps({'format': 'cdxj-gzip-1.0', 'filename': _INDEX.name})}\n"]
+        package = {
+            "profile": "data-package",
+            "wacz_version": "1.1.1",
+            "title": title,
+            "created": f"{now:%Y-%m-%dT%H:%M:%SZ}",
+            "software": software,
+            "resources": [
+                add(_WARC, _records(con, files)),
+                add(_INDEX, _index(cdxj.lines(con, _PLACES.name), blocks)),
+                add("indexes/index.idx", map(str.encode, blocks)),
+                add("pages/pages.jsonl", _pages(con)),
+            ],
+        }
+        listed = add("datapackage.json", [json.dumps(package, indent=2).encode()])
+        digest = {"path": listed["path"], "hash": listed["hash"]}
+        add("datapackage-digest.json", [json.dumps(digest).encode()])
+
+
+def _add(
+    zipped: zipfile.ZipFile, path: PurePosixPath, chunks: Iterable[bytes], now: datetime
+) -> dict[str, Any]:
+    info = zipfile.ZipInfo(str(path), now.timetuple()[:6])
+    info.external_attr = 0o644 << 16
+    # Readers seek within the gzip files, so ZIP must not compress them again.
+    info.compress_type = zipfile.ZIP_STORED if path.suffix == ".gz" else zipfile.ZIP_DEFLATED
+    digest = hashlib.sha256()
+    with zipped.open(info, "w", force_zip64=True) as member:
+        for chunk in chunks:
+            member.write(chunk)
+            digest.update(chunk)
+    sha256 = f"sha256:{digest.hexdigest()}"
+    return {"name": path.name, "path": str(path), "hash": sha256, "bytes": info.file_size}
+
+
+def _records(con: duckdb.DuckDBPyConnection, files: Files) -> Iterator[bytes]:
+    """Each source file's warcinfo, then its captures. The table `places` says where they land."""
+    con.from_arrow(_PLACES.rows([])).create(_PLACES.name)
+    size, current = 0, None
+    with con.cursor() as reader:
+        reader.execute("SELECT warc_file, warc_offset, fetch_id FROM captures ORDER BY ALL")
+        while rows := reader.fetchmany(_BATCH_ROWS):
+            places = []
+            for path, offset, fetch_id in rows:
+                if path != current:
+                    current, source = path, WarcFile(files, path)
+                    size += len(warcinfo := source.warcinfo())
+                    yield warcinfo
+                response, request = source.capture(fetch_id, offset)
+                place = (fetch_id, _WARC.name, size, len(response))
+                places.append(dict(zip(_PLACES.columns, place, strict=True)))
+                size += len(response) + len(request)
+                yield response + request
+            con.from_arrow(_PLACES.rows(places)).insert_into(_PLACES.name)
+
+
+def _index(lines: Iterator[str], blocks: list[str]) -> Iterator[bytes]:
+    """Gzip members of sorted lines. Each gets an entry in `blocks`, so a reader needs only one."""
+    offset = 0
+    while block := list(islice(lines, _BLOCK_LINES)):
+        data = gzip.compress("".join(block).encode(), mtime=0)
+        digest = f"sha256:{hashlib.sha256(data).hexdigest()}"
+        entry = json.dumps({"offset": offset, "length": len(data), "digest": digest})
+        key, timestamp, _ = block[0].split(" ", 2)
+        blocks.append(f"{key} {timestamp} {entry}\n")
+        offset += len(data)
+        yield data
+
+
+def _pages(con: duckdb.DuckDBPyConnection) -> Iterator[bytes]:
+    yield b'{"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}\n'
+    con.execute(load(__file__, "pages"))
+    while rows := con.fetchmany(_BATCH_ROWS):
+        yield "".join(f"{page}\n" for (page,) in rows).encode()

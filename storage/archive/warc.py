@@ -1,0 +1,197 @@
+"""WARC 1.1 files: one gzip member a record, holding HTTP messages byte for byte."""
+
+import base64
+import hashlib
+import io
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, BinaryIO
+
+from warcio.archiveiterator import ArchiveIterator
+from warcio.recordloader import ArcWarcRecord
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.warcwriter import WARCWriter
+from zlib_ng import zlib_ng
+
+from nightcrawl.storage.backends.files import Files
+from nightcrawl.storage.ids import new_id
+
+MAX_FILE_SIZE = 10**9
+_PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    file: str
+    offset: int
+    length: int
+
+
+@dataclass(frozen=True, slots=True)
+class Original:
+    """The earlier capture that a revisit record names."""
+
+    record_id: str
+    url: str
+    date: datetime
+    payload_digest: str
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """A request and its response. With `repeats`, the body is left out as already archived."""
+
+    record_id: str
+    url: str
+    date: datetime
+    address: str | None
+    request: bytes
+    head: bytes
+    body: bytes = b""
+    truncated: str | None = None  # WARC 1.1 5.13: length, time, disconnect or unspecified
+    repeats: Original | None = None
+    not_modified: bool = False
+
+
+def sha1_digest(*chunks: bytes) -> str:
+    digest = hashlib.sha1(usedforsecurity=False)
+    for chunk in chunks:
+        digest.update(chunk)
+    return "sha1:" + base64.b32encode(digest.digest()).decode()
+
+
+class Archive:
+    """Writes messages to new files, starting another before one would pass `max_size`."""
+
+    def __init__(self, files: Files, info: dict[str, str], max_size: int = MAX_FILE_SIZE) -> None:
+        self._files, self._info, self._max_size = files, info, max_size
+        self._open = ExitStack()
+        self._file: BinaryIO | None = None
+        self._path, self._size, self._hash = "", 0, hashlib.sha256()
+        self._date = datetime.now(UTC)
+        self._written: list[dict[str, Any]] = []
+
+    def write(self, message: Message) -> tuple[Place, str]:
+        """Return where the response or revisit record lies, and its payload digest."""
+        digest = message.repeats.payload_digest if message.repeats else sha1_digest(message.body)
+        response, request = _response(message, digest), _request(message)
+        if self._size + len(response) + len(request) > self._max_size:
+            self._finish_file()
+        if self._file is None:
+            self._start_file(message.date)
+        place = Place(self._path, self._size, len(response))
+        self._append(response + request)
+        return place, digest
+
+    def close(self) -> list[dict[str, Any]]:
+        """Make the files durable, and return their rows for the `warcs` table."""
+        self._finish_file()
+        return self._written
+
+    def _start_file(self, date: datetime) -> None:
+        name = f"{date:%Y%m%d%H%M%S}-{new_id()}.warc.gz"
+        self._path, self._date = f"warc/{date:%Y-%m-%d}/{name}", date
+        self._file = self._open.enter_context(self._files.create(self._path))
+        fields = {"format": "WARC File Format 1.1", **self._info}
+        block = "".join(f"{field}: {value}\r\n" for field, value in fields.items()).encode()
+        headers = {"WARC-Filename": name}
+        self._append(_record("warcinfo", new_id(), date, headers, "application/warc-fields", block))
+
+    def _append(self, data: bytes) -> None:
+        assert self._file is not None
+        try:
+            self._file.write(data)
+        except OSError:
+            with self._open:  # lets the file system name the fault and remove the file
+                raise
+        self._hash.update(data)
+        self._size += len(data)
+
+    def _finish_file(self) -> None:
+        if self._file is not None:
+            self._open.close()
+            self._written.append(
+                {
+                    "path": self._path,
+                    "size": self._size,
+                    "sha256": self._hash.hexdigest(),
+                    "written_at": self._date,
+                }
+            )
+            self._file, self._size, self._hash = None, 0, hashlib.sha256()
+
+
+def read_block(files: Files, place: Place) -> bytes:
+    """The HTTP message of one record, as it was received."""
+    member = io.BytesIO(files.read(place.file, place.offset, place.length))
+    record = next(ArchiveIterator(member, no_record_parse=True))
+    return bytes(record.raw_stream.read())
+
+
+def _response(message: Message, payload_digest: str) -> bytes:
+    headers = {"WARC-Target-URI": message.url, "WARC-Payload-Digest": payload_digest}
+    if message.address:
+        headers["WARC-IP-Address"] = message.address
+    if message.truncated:
+        headers["WARC-Truncated"] = message.truncated
+    if original := message.repeats:
+        profile = "server-not-modified" if message.not_modified else "identical-payload-digest"
+        headers |= {
+            "WARC-Profile": _PROFILES + profile,
+            "WARC-Refers-To": f"<urn:uuid:{original.record_id}>",
+            "WARC-Refers-To-Target-URI": original.url,
+            "WARC-Refers-To-Date": _timestamp(original.date),
+        }
+    kind, block = (
+        ("revisit", message.head) if original else ("response", message.head + message.body)
+    )
+    media_type = "application/http; msgtype=response"
+    # Deflating a body that the server already compressed costs time and saves nothing.
+    level = 0 if b"\x1f\x8b\x08" in message.body[:16] and not original else 3
+    return _record(kind, message.record_id, message.date, headers, media_type, block, level)
+
+
+def _request(message: Message) -> bytes:
+    headers = {
+        "WARC-Target-URI": message.url,
+        "WARC-Concurrent-To": f"<urn:uuid:{message.record_id}>",
+    }
+    media_type = "application/http; msgtype=request"
+    return _record("request", new_id(), message.date, headers, media_type, message.request)
+
+
+def _record(
+    kind: str,
+    record_id: str,
+    date: datetime,
+    headers: dict[str, str],
+    media_type: str,
+    block: bytes,
+    level: int = 3,
+) -> bytes:
+    # The block goes to warcio whole. Given HTTP headers to parse, it would rewrite them.
+    fields = {
+        "WARC-Type": kind,
+        "WARC-Record-ID": f"<urn:uuid:{record_id}>",
+        "WARC-Date": _timestamp(date),
+        **headers,
+        "WARC-Block-Digest": sha1_digest(block),
+    }
+    warc_headers = StatusAndHeaders("", list(fields.items()), protocol="WARC/1.1")
+    # Told that it is a revisit record, warcio would leave the block out, yet count it.
+    record = ArcWarcRecord(
+        "warc", "resource", warc_headers, io.BytesIO(block), None, media_type, len(block)
+    )
+    plain = io.BytesIO()
+    _VerbatimWriter(plain, gzip=False, warc_version="1.1").write_record(record)
+    return zlib_ng.compress(plain.getbuffer(), level, wbits=31)
+
+
+class _VerbatimWriter(WARCWriter):  # type: ignore[misc]
+    def ensure_digest(self, *args: object, **kwargs: object) -> None:
+        """Records come with their digests. warcio would take a whole block for the payload."""
+
+
+def _timestamp(date: datetime) -> str:
+    return f"{date.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%f}Z"

@@ -1,0 +1,115 @@
+"""The files of a store, under a prefix of an S3 bucket."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+import duckdb
+import pyarrow.fs
+
+from nightcrawl.storage import manifest
+from nightcrawl.storage.backends.files import Lock
+from nightcrawl.storage.backends.s3_bucket import open_bucket
+from nightcrawl.storage.backends.s3_lock import S3Lock
+from nightcrawl.storage.backends.s3_sql import PROTOCOL, TableFiles
+from nightcrawl.storage.errors import InputError, NightcrawlError
+
+
+class S3Files:
+    folder: Path | None = None
+
+    def __init__(self, place: str) -> None:
+        """`place` is `bucket/prefix`."""
+        name, *steps = place.split("/")
+        if {".", ".."} & set(steps):
+            raise InputError(f"s3://{place} has . or .. in its prefix. Write it out in full.")
+        self._bucket = open_bucket(name)
+        self._prefix = "".join(f"{step}/" for step in steps if step)
+        self._lock: S3Lock | None = None
+        self.location = f"s3://{name}/{self._prefix}".removesuffix("/")
+
+    def read(self, path: str, offset: int = 0, length: int | None = None) -> bytes:
+        if length == 0:
+            return b""
+        # One request. pyarrow asks for the size first, and a file may be replaced in between.
+        last = "" if length is None else offset + length - 1
+        span = {"Range": f"bytes={offset}-{last}"} if offset or length else {}
+        try:
+            return bytes(self._bucket.call("get_object", Key=self._prefix + path, **span)["Body"])
+        except FileNotFoundError:
+            raise FileNotFoundError(2, "No such file", f"{self.location}/{path}") from None
+
+    @contextmanager
+    def create(self, path: str) -> Iterator[BinaryIO]:
+        target = f"{self._bucket.name}/{self._key_to_change(path)}"
+        try:
+            with (
+                self._bucket.explaining(),
+                self._bucket.arrow.open_output_stream(target, compression=None) as file,
+            ):
+                yield file
+        except BaseException:
+            with suppress(NightcrawlError):  # closing has uploaded what there was
+                self.delete(path)
+            raise
+
+    def put(self, path: str, data: bytes) -> None:
+        self._bucket.call("put_object", Key=self._key_to_change(path), Body=data)
+
+    def put_if_absent(self, path: str, data: bytes) -> bool:
+        return self._bucket.put_if(self._key_to_change(path), data, replacing=None) is not None
+
+    def exists(self, path: str) -> bool:
+        with suppress(FileNotFoundError):
+            return bool(self._bucket.call("head_object", Key=self._prefix + path))
+        return False
+
+    def list(self, folder: str) -> dict[str, pyarrow.fs.FileInfo]:
+        found, request = {}, {"Prefix": f"{self._prefix}{folder}/"}
+        while True:
+            page = self._bucket.call("list_objects_v2", **request)
+            for item in page.get("Contents", ()):
+                if not (key := item["Key"]).endswith("/"):
+                    found[key.removeprefix(self._prefix)] = pyarrow.fs.FileInfo(
+                        key, pyarrow.fs.FileType.File, mtime=item["LastModified"], size=item["Size"]
+                    )
+            if not page["IsTruncated"]:
+                return found
+            request["ContinuationToken"] = page["NextContinuationToken"]
+
+    def delete(self, path: str) -> None:
+        with suppress(FileNotFoundError):
+            self._bucket.call("delete_object", Key=self._key_to_change(path))
+
+    def try_lock(self) -> Lock | None:
+        if (lock := S3Lock.try_take(self._bucket, f"{self._prefix}writer.lock")) is None:
+            return None
+        self._lock = lock
+        try:
+            if lock.seized:
+                self._fence()
+        except BaseException:
+            lock.abandon()
+            raise
+        return lock
+
+    def attach(self, con: duckdb.DuckDBPyConnection) -> None:
+        con.register_filesystem(TableFiles(self._bucket, self._prefix))
+
+    def sql_path(self, path: str) -> str:
+        return f"{PROTOCOL}://{path}"
+
+    def _fence(self) -> None:
+        """Commit nothing new, under the number that the last writer would use next."""
+        while True:
+            last = manifest.latest(self)
+            fence = replace(last, number=last.number + 1)
+            if self.put_if_absent(manifest.path_of(fence.number), fence.encode()):
+                return
+
+    def _key_to_change(self, path: str) -> str:
+        if self._lock:
+            self._lock.check()
+        return self._prefix + path

@@ -1,0 +1,79 @@
+"""The writer's lock on S3: a lease that its holder renews, and that anyone may take once it lapses.
+
+Its age is judged by the server's clock alone. A holder that was only slow is kept out twice over:
+it changes nothing while it cannot renew, and its successor takes the next manifest's number.
+"""
+
+import threading
+import time
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Self
+
+from nightcrawl.storage.backends.s3_bucket import Bucket
+from nightcrawl.storage.errors import NightcrawlError, StoreError
+from nightcrawl.storage.ids import new_id
+
+TERM = 30.0  # seconds
+_FREE = b"free"
+
+
+class S3Lock:
+    def __init__(self, bucket: Bucket, key: str, etag: str, since: float, *, seized: bool) -> None:
+        self._bucket, self._key, self._renewed_at = bucket, key, since
+        self._etag: str | None = etag  # None once it is lost
+        self.seized = seized  # from a holder that did not let go
+        self._released, self._renewing = threading.Event(), threading.Lock()
+        threading.Thread(target=self._keep, daemon=True).start()
+
+    @classmethod
+    def try_take(cls, bucket: Bucket, key: str) -> Self | None:
+        version, seized = None, False
+        with suppress(FileNotFoundError):
+            held = bucket.call("get_object", Key=key)
+            now = parsedate_to_datetime(held["ResponseMetadata"]["HTTPHeaders"]["date"])
+            version, seized = held["ETag"], held["Body"] != _FREE
+            if seized and (now - held["LastModified"]).total_seconds() <= TERM:
+                return None
+        since = time.time()
+        if not (etag := bucket.put_if(key, new_id().encode(), replacing=version)):
+            return None
+        if bucket.put_if(key, _FREE, replacing=None):
+            raise StoreError(
+                f"{bucket.endpoint} ignores If-None-Match, so commits there would not be safe. "
+                "Use a server that has conditional writes."
+            )
+        return cls(bucket, key, etag, since, seized=seized)
+
+    def check(self) -> None:
+        """Raise if another writer may have taken over."""
+        # The wall clock, because a monotonic one stands still while the machine sleeps.
+        if abs(time.time() - self._renewed_at) > TERM / 2:
+            self._renew()
+        if self._etag is None:
+            raise StoreError(
+                f"Another writer has taken over s3://{self._bucket.name}/{self._key}, so this one "
+                "stops. Nothing committed is lost; run the command again to go on."
+            )
+
+    def release(self) -> None:
+        with self._renewing, suppress(NightcrawlError):  # then it lapses by itself
+            self._released.set()
+            if self._etag:
+                self._bucket.put_if(self._key, _FREE, replacing=self._etag)
+
+    def abandon(self) -> None:
+        """Let it lapse, so that the next holder knows there is a writer to fence."""
+        self._released.set()
+
+    def _keep(self) -> None:
+        while self._etag and not self._released.wait(TERM / 6):
+            with suppress(NightcrawlError, FileNotFoundError):  # `check` tells of a lasting failure
+                self._renew()
+
+    def _renew(self) -> None:
+        with self._renewing:
+            if self._etag and not self._released.is_set():
+                began = time.time()
+                self._etag = self._bucket.put_if(self._key, new_id().encode(), replacing=self._etag)
+                self._renewed_at = began

@@ -1,1 +1,0 @@
-"""Take requests out of the archive, and mend every row that points into it."""

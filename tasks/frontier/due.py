@@ -1,0 +1,71 @@
+"""What a run wants of the frontier, and the queries that ask for it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from nightcrawl.storage.sql import load, query
+from nightcrawl.storage.tables.table import TEXT, TEXTS
+from nightcrawl.tasks.frontier.budget import Budget
+from nightcrawl.tasks.frontier.entry import BUCKETS
+from nightcrawl.tasks.frontier.rules import Rules
+from nightcrawl.tasks.revisit import intervals
+
+# A run waits this long for a retry, or for a host that asked for a pause. The rest is left
+# for a later run.
+PATIENCE = timedelta(seconds=90)
+
+
+@dataclass(frozen=True)
+class DueQuery:
+    rules: Rules
+    budget: Budget
+    started_at: datetime
+    refresh: bool
+    max_revisit: timedelta
+
+    def ask(
+        self,
+        con: DuckDBPyConnection,
+        name: str,
+        now: datetime,
+        tables: dict[str, pa.Table] | None = None,
+        *,
+        buckets: range = BUCKETS,
+        hosts: Collection[str] | None = None,
+        **parameters: object,
+    ) -> pa.Table:
+        """Run a query of this folder that continues from due.sql, for these buckets and hosts."""
+        rules, domains = self.rules, self.rules.domains
+        con.execute(load(intervals.__file__, "value"))
+        given = {
+            "seeds_given": pa.table({"seed": pa.array(rules.scopes, TEXT)}),
+            "hosts_given": pa.table({"host": pa.array(hosts or (), TEXT)}),
+            "starts": pa.table({"key": pa.array(rules.starts, TEXT)}),
+            "domains": pa.table(
+                {
+                    "domain": pa.array(domains, TEXT),
+                    "prefixes": pa.array(domains.values(), TEXTS),
+                    "rules": pa.array(map(rules.digest, domains), TEXT),
+                }
+            ),
+        }
+        return query(
+            con,
+            load(__file__, "due") + load(__file__, name),
+            given | (tables or {}),
+            now=now,
+            every_host=hosts is None,
+            first_bucket=buckets[0],
+            last_bucket=buckets[-1],
+            retry_by=now + PATIENCE,
+            started_at=self.started_at,
+            refresh_before=self.started_at if self.refresh else None,
+            general_rules=rules.general_digest,
+            early=rules.settings.schedule_gap.total_seconds() / 2,
+            max_days=self.max_revisit / timedelta(days=1),
+            **parameters,
+        )

@@ -1,0 +1,1 @@
+"""Where a crawl starts: seed files, the seeds that a store remembers, and their scopes."""

@@ -1,0 +1,216 @@
+"""Seeds as people type them, and seed files as editors and spreadsheets save them."""
+
+import codecs
+import csv
+import ipaddress
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from nightcrawl.storage.errors import InputError
+from nightcrawl.tasks.web.charset import decode
+from nightcrawl.tasks.web.urls import resolve
+
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+_CREDENTIALS = re.compile(
+    r"^(?:https?:[/\\]*[^/?#]*@|[^/?#]*@|(?:\w+://)?[\w.-]+:(?!\d+/|/).*@)", re.I
+)
+_WEB = re.compile(r"https?://", re.IGNORECASE)
+_DOMAIN = re.compile(r"[^.]+(?:\.[^.]+)*\.(?:[^\W\d_]{2,}|xn--[\w-]+)\.?")
+_WRAPPING = "\ufeff\u200b\u200e\u200f\u00a0\u3000 \t\r\n\x1a"
+_COMMENTS = ("#", "```")
+_QUOTES = ('""', "''", "<>", "“”", "‘’")
+
+# Column headings, the most telling first.
+_HEADINGS = (
+    re.compile(r"(?:^|[\W_])(?:urls?|uris?|seeds?)(?:$|[\W_])", re.IGNORECASE),
+    re.compile(r"\b(?:web ?sites?|home ?page|links?|domains?)\b|홈페이지|링크|网址", re.IGNORECASE),
+    re.compile(r"\b(?:sites?|hosts?|address)\b|주소|사이트", re.IGNORECASE),
+)
+_BINARY = {
+    b"PK\x03\x04": "a workbook or zip archive",
+    b"\xd0\xcf\x11\xe0": "an Office file",
+    b"\x1f\x8b": "a gzip archive",
+    b"%PDF": "a PDF",
+    b"PAR1": "a Parquet file",
+    b"{\\rtf": "rich text",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class SeedList:
+    seeds: list[str]  # each once, in the file's order
+    problems: list[str]  # one for each bad line, with its number
+
+
+def parse_seed(text: str) -> str:
+    """The URL for a seed. A bare name gets https; localhost and IP addresses get http."""
+    text = _unwrap(text).removeprefix("//")
+    if text.lower().startswith("mailto:") or re.fullmatch(r"[^:/@]+@[^:/@]+", text):
+        raise InputError(
+            "an e-mail address is not a seed; write a URL such as https://example.com/"
+        )
+    if _CREDENTIALS.match(text):
+        raise InputError(
+            "a seed may not hold a user name or password, which would be stored with every URL; "
+            "remove them and set Authorization under `headers` in a [[site]] table"
+        )
+    shown = repr(re.sub(r"//.*@", "//", text)[:120])
+    scheme = None if _is_ip(text) else _SCHEME.match(text)
+    if scheme and scheme[1].lower() not in ("http", "https"):
+        raise InputError(f"{shown} is not a web address; begin it with http:// or https://")
+    if re.search(r"\s(?:https?://|www\.)", text):
+        raise InputError(f"{shown} holds several URLs; give each on its own")
+    url = resolve(text if scheme else _with_scheme(text))
+    if url is None or re.search("[,;]", url.split("/")[2]):
+        raise InputError(
+            f"{shown} is not a URL or a domain; write it like https://example.com/ or example.com"
+        )
+    return url
+
+
+def read_seeds(data: bytes, name: str) -> SeedList:
+    """The seeds in a list, or in the URL column of a table. A bad line costs only itself."""
+    lines = [
+        (number, line)
+        for number, line in enumerate(re.split(r"\r\n|\r|\n", _decode(data, name)), start=1)
+        if line.strip(_WRAPPING + ',;|"') and not line.lstrip(_WRAPPING + '"').startswith(_COMMENTS)
+    ]
+    rows = _split(lines)
+    first = next((i for i, (_, row) in enumerate(rows) if any(map(_is_seed, row))), len(rows))
+    column, heading = _url_column([row for _, row in rows], first)
+
+    seeds: dict[str, None] = {}
+    problems = []
+    for index, (number, row) in enumerate(rows):
+        cell = row[column] if column < len(row) else ""
+        is_title = index < first < len(rows) and not re.search(r"://|@|^\S+\.\S+$", cell)
+        if is_title or (heading and cell == heading):
+            continue
+        try:
+            if not cell:
+                raise InputError(f"column {column + 1} holds no URL; add one or remove the row")
+            seeds[parse_seed(re.split(r"\s#", cell)[0])] = None
+        except InputError as error:
+            problems.append(f"{name}, line {number}: {error}")
+    return SeedList(list(seeds), problems)
+
+
+def _unwrap(text: str) -> str:
+    text = text.strip(_WRAPPING)
+    return text[1:-1].strip() if text[:1] + text[-1:] in _QUOTES else text
+
+
+def _is_ip(host: str) -> bool:
+    try:
+        ipaddress.ip_address(host.strip("[]"))
+    except ValueError:
+        return False
+    return True
+
+
+def _with_scheme(text: str) -> str:
+    """A bare address with its scheme; empty if it is only a word or a number."""
+    if ":" in text and "[" not in text and _is_ip(text):
+        return f"http://[{text}]"
+    authority = re.split(r"[/?#]", text)[0]
+    host = re.sub(r":\d+$", "", authority).lower()
+    if _is_ip(host) or host.rpartition(".")[2] == "localhost":
+        return f"http://{text}"
+    has_port = len(host) < len(authority) and host[:1].isalpha()
+    return f"https://{text}" if has_port or _DOMAIN.fullmatch(host) else ""
+
+
+def _is_seed(cell: str) -> bool:
+    try:
+        parse_seed(re.split(r"\s#", cell)[0])
+    except InputError:
+        return False
+    return True
+
+
+def _decode(data: bytes, name: str) -> str:
+    kind = next((kind for magic, kind in _BINARY.items() if data.startswith(magic)), None)
+    if kind is None:
+        text = _text_of(data)
+        if not re.search(r"[\x00-\x08]", text):
+            return text
+    raise InputError(
+        f"{name} is {kind or 'a binary file'}, not plain text; "
+        "save it as CSV, or as text with one URL a line"
+    )
+
+
+def _text_of(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return data.decode("utf-32", "replace")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace")
+    if data.count(0) > len(data) // 4:  # UTF-16 without its mark
+        little = data[1::2].count(0) > data[::2].count(0)
+        return data.decode("utf-16-le" if little else "utf-16-be", "replace")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        # A few words among URLs are too little to guess from, so the likely codecs go first.
+        korean = data.decode("cp949", "replace")
+        if re.search("[가-힣]{2}", korean) and not re.search("[\ufffd\u4e00-\u9fff]", korean):
+            return korean
+        if not re.search(rb"[\x80-\xff]{3}", data):
+            return data.decode("cp1252", "replace")
+        return decode(data, None, html=False)[0]
+
+
+def _split(lines: list[tuple[int, str]]) -> list[tuple[int, list[str]]]:
+    """Each row's first line number and cells. A list of URLs is a table of one column."""
+    delimiter = _delimiter([line for _, line in lines[:200]])
+    if delimiter is None:
+        return [(number, [_unwrap(line)]) for number, line in lines]
+    rows = []
+    index = 0
+    while index < len(lines):
+        # A quoted cell may span lines, but a stray quote must not swallow the rows after it.
+        window = (line + "\n" for _, line in lines[index : index + 20])
+        reader = csv.reader(window, delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            cells, used = next(reader), reader.line_num
+        except csv.Error:
+            cells, used = lines[index][1].split(delimiter), 1
+        rows.append((lines[index][0], [_unwrap(cell) for cell in cells]))
+        index += used
+    return rows
+
+
+def _delimiter(lines: list[str]) -> str | None:
+    """What parts the columns. URLs hold commas and semicolons too, so look outside them."""
+    bare = [re.sub(r'"[^"]*"|\s#.*', "", line.strip(" ")) for line in lines]
+    for delimiter in "\t" + "".join(sorted(",;|", key=lambda d: -sum(d in x for x in bare))):
+        parted = [line for line in bare if delimiter in line]
+        if len(parted) * 2 <= len(bare):
+            continue
+        heads = [line.partition(delimiter) for line in parted]
+        if delimiter == "\t" or any(
+            not re.search(r"[^/:]/", before) or after[:1] in ("", " ") or _WEB.match(after)
+            for before, _, after in heads
+        ):
+            return delimiter
+        # Every row begins with a URL and a path: "/a,news" is two cells, "/@1,2" is one.
+        if all(after[:1].isalpha() and "=" not in before + after for before, _, after in heads):
+            return delimiter
+    return None
+
+
+def _url_column(rows: list[list[str]], first: int) -> tuple[int, str]:
+    """The column of seeds and its heading: chosen by name, or else by what it holds."""
+    votes: Counter[int] = Counter()
+    for row in rows[first : first + 200]:
+        for column, cell in enumerate(row):
+            if _is_seed(cell):
+                votes[column] += 2 if _WEB.match(cell) else 1
+    for pattern in _HEADINGS:
+        for row in reversed(rows[:first]):
+            named = [column for column, cell in enumerate(row) if pattern.search(cell)]
+            column = max(named, key=votes.__getitem__, default=-1)
+            if votes[column] and (len(row) > 1 or len(votes) == 1):
+                return column, row[column]
+    return (votes.most_common(1)[0][0] if votes else 0), ""

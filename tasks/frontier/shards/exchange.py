@@ -1,0 +1,156 @@
+"""Exchange mode: shards hand each other URLs in batch files, through a place that they share.
+
+A batch is `to-I-of-N/<id>.parquet`. The sender records it after writing it, and the receiver
+deletes it after committing it, so a crash can repeat a batch, which is harmless, but lose none.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from nightcrawl.storage.backends.files import open_files
+from nightcrawl.storage.errors import StoreError
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.sql import load, query
+from nightcrawl.storage.tables.crawl import FRONTIER
+from nightcrawl.storage.tables.shard import ADOPTED_SCOPES, HANDOVERS
+from nightcrawl.storage.tables.table import INT, TEXT, TIME, Table
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.frontier.entry import FOUND, VISITS, Found, Role, to_rows
+from nightcrawl.tasks.frontier.merge import merge
+from nightcrawl.tasks.frontier.rules import Rules
+from nightcrawl.tasks.frontier.seeds.remembered import site_of
+from nightcrawl.tasks.frontier.seeds.scope import Scope
+from nightcrawl.tasks.frontier.shards.shard import Shard
+from nightcrawl.tasks.web.urls import domain_of, host_of, identity
+
+# Each URL travels with the scope that it was found under.
+BATCH = Table(
+    "batch",
+    {"url": TEXT, "role": TEXT, "depth": INT, "hops": INT, "discovered_from": TEXT}
+    | {"hinted_at": TIME, **ADOPTED_SCOPES.columns},
+)
+_URLS_A_ROUND = 20_000
+
+Row = dict[str, Any]
+
+
+class Exchange:
+    def __init__(self, writer: Writer, shard: Shard, place: str) -> None:
+        self._writer, self._shard, self._files = writer, shard, open_files(place)
+        self._sent_up_to = 0  # a commit's number
+
+    def recall(self, rules: Rules) -> Rules:
+        """The rules, with the scopes that earlier batches brought."""
+        rows = self._writer.con.sql("FROM stored.adopted_scopes").to_arrow_table().to_pylist()
+        return self._adopt(rules, rows)
+
+    def send(self, rules: Rules) -> int:
+        """Hand over the URLs that their owners have yet to hear of. Returns how many."""
+        writer, count, sent = self._writer, self._shard.count, 0
+        if writer.manifest.number == self._sent_up_to:
+            return 0
+        sql = load(__file__, "unsent")
+        scopes = {"scopes": pa.table({"seed": pa.array(rules.scopes, TEXT)})}
+        while rows := query(writer.con, sql, scopes, shards=count, most=_URLS_A_ROUND).to_pylist():
+            batches: dict[Shard, list[Row]] = defaultdict(list)
+            for row in rows:
+                batch = batches[self._shard.owner_of(row["domain"])]
+                batch.append(row | _as_row(rules.scopes[row["seed"]]))
+            batches.pop(self._shard, None)  # left from a time when there were other shards
+            for owner, batch in batches.items():
+                self._write(owner, batch)
+                sent += len(batch)
+            writer.commit({HANDOVERS: HANDOVERS.rows(row | {"shards": count} for row in rows)})
+        self._sent_up_to = writer.manifest.number
+        return sent
+
+    def receive(self, rules: Rules, now: datetime) -> tuple[Rules, int]:
+        """Take in the batches that are waiting. Returns the rules they need, and their size."""
+        paths = sorted(p for p in self._files.list(_folder(self._shard)) if p.endswith(".parquet"))
+        received = 0
+        while paths:
+            taken: list[str] = []
+            rows: list[Row] = []
+            while paths and len(rows) < _URLS_A_ROUND:
+                taken.append(paths.pop(0))
+                rows += self._read(taken[-1])
+            rules = self._commit(rules, rows, now)
+            for path in taken:
+                self._files.delete(path)
+            received += len(rows)
+        return rules, received
+
+    def _commit(self, before: Rules, rows: list[Row], now: datetime) -> Rules:
+        rules = self._adopt(before, rows)
+        # Of two ways to a URL, the shorter comes last and stays.
+        rows = sorted(rows, key=lambda row: row["depth"], reverse=True)
+        found = {one.key: one for one in (_found(row, now) for row in rows)}
+        merged = merge(self._writer.con, to_rows(FOUND, list(found.values())), VISITS.rows([]))
+        news = (s for seed, s in rules.scopes.items() if s != before.scopes.get(seed))
+        self._writer.commit(
+            {FRONTIER: merged.updated, ADOPTED_SCOPES: ADOPTED_SCOPES.rows(map(_as_row, news))},
+            fresh={FRONTIER: merged.fresh},
+        )
+        return rules
+
+    def _adopt(self, rules: Rules, rows: Iterable[Row]) -> Rules:
+        """A seed of this store that the run leaves out, such as a paused one, stays out."""
+        own = {url for (url,) in self._writer.con.sql("SELECT url FROM stored.seeds").fetchall()}
+        distinct = {(row["seed"], *row["moved_to"]): row for row in rows}.values()
+        return rules.adopting(
+            _as_scope(row, rules)
+            for row in distinct
+            if row["seed"] in rules.scopes or row["seed"] not in own
+        )
+
+    def _write(self, owner: Shard, rows: list[Row]) -> None:
+        data = pa.BufferOutputStream()
+        pq.write_table(BATCH.rows(rows), data, compression="zstd", write_page_checksum=True)
+        path = f"{_folder(owner)}/{new_id()}.parquet"
+        self._files.put_if_absent(path, data.getvalue().to_pybytes())  # whole, or not at all
+
+    def _read(self, path: str) -> list[Row]:
+        data = pa.BufferReader(self._files.read(path))
+        try:
+            batch = pq.ParquetFile(data, page_checksum_verification=True).read(use_threads=False)
+            return list(BATCH.conform(batch).to_pylist())
+        except (pa.ArrowException, OSError, KeyError) as error:
+            raise StoreError(
+                f"{self._files.location}/{path} is not a batch of URLs ({error}). "
+                "Move it away, then run the command again."
+            ) from error
+
+
+def _folder(shard: Shard) -> str:
+    return f"to-{shard.number}-of-{shard.count}"
+
+
+def _found(row: Row, now: datetime) -> Found:
+    """It is queued as it comes: its lease judges it under this shard's own rules."""
+    key, host = identity(row["url"]), host_of(row["url"])
+    kept = {name: row[name] for name in ("seed", "depth", "hops", "discovered_from", "hinted_at")}
+    return Found(
+        key, row["url"], host, domain_of(host), Role(row["role"]), discovered_at=now, **kept
+    )
+
+
+def _as_row(scope: Scope) -> Row:
+    return {name: getattr(scope, name) for name in ADOPTED_SCOPES.columns}
+
+
+def _as_scope(row: Row, rules: Rules) -> Scope:
+    return Scope(
+        row["seed"],
+        row["kind"],
+        tuple(row["include"]),
+        tuple(sorted({*row["exclude"], *rules.settings.exclude})),
+        row["max_depth"],
+        row["requisites"],
+        site_of(rules.settings, row["seed"]),
+        tuple(row["moved_to"]),
+    )

@@ -1,0 +1,188 @@
+"""One GET at a time, recorded byte for byte. Redirects, retries and pauses are the caller's."""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from http.cookiejar import CookieJar
+from types import MappingProxyType
+
+from requests import PreparedRequest
+
+from nightcrawl.tasks.http.adapter import TapAdapter
+from nightcrawl.tasks.http.body import Body
+from nightcrawl.tasks.http.deadline import Deadline
+from nightcrawl.tasks.http.decoding import ACCEPT_ENCODING
+from nightcrawl.tasks.http.dial import Dialer, proxy_refusal
+from nightcrawl.tasks.http.dns import SHARED_RESOLVER, Resolver
+from nightcrawl.tasks.http.exchange import Exchange, FetchError, Headers
+from nightcrawl.tasks.http.head import Head, redact
+from nightcrawl.tasks.http.idle import IdleConnections
+from nightcrawl.tasks.http.outgoing import keep_cookies, prepare
+from nightcrawl.tasks.http.settings import HttpSettings
+from nightcrawl.tasks.web.content_type import HTML_TYPES
+from nightcrawl.tasks.web.reasons import Reason, Refusal
+from nightcrawl.tasks.web.urls import origin_of
+
+_ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+_CREDENTIALS = frozenset({b"authorization", b"proxy-authorization", b"cookie"})
+_NO_HEADERS: Mapping[str, str] = MappingProxyType({})
+
+
+@dataclass(slots=True)
+class _Attempt:
+    """How far a request has got, so that a failure still reports what came before it."""
+
+    deadline: Deadline
+    adapter: TapAdapter | None = None
+    head: Head | None = None
+    media_type: str = ""
+    wire_body: bytes = b""
+    body: bytes = b""
+    truncated: bool = False
+    failure: Refusal | None = None
+
+    def exchange(self, url: str, secret_headers: Mapping[str, str]) -> Exchange:
+        line, head = self.adapter.line if self.adapter else None, self.head
+        secrets = _CREDENTIALS.union(
+            name.lower().encode(errors="replace") for name in secret_headers
+        )
+        raw_head = head.raw if head else b""
+        return Exchange(
+            url=url,
+            request=redact(line.tap.sent, secrets) if line else b"",
+            # A cookie given in return for a credential is one too.
+            head=redact(raw_head, {b"set-cookie"}) if secret_headers else raw_head,
+            wire_body=self.wire_body,
+            body=self.body,
+            status=head.status if head else None,
+            headers=head.headers if head else Headers(),
+            media_type=self.media_type,
+            address=line.address if line else None,
+            elapsed=self.deadline.elapsed,
+            truncated=self.truncated,
+            failure=self.failure,
+        )
+
+
+class Client:
+    """Safe for many threads. `private_allowed` holds hosts and ports that the guard lets by."""
+
+    def __init__(
+        self,
+        settings: HttpSettings,
+        *,
+        user_agent: str,
+        private_allowed: frozenset[tuple[str, int]] = frozenset(),
+        resolver: Resolver = SHARED_RESOLVER,
+    ) -> None:
+        self._settings = settings
+        self._resolver = resolver
+        self._dialer = Dialer(settings, private_allowed, resolver)
+        self._idle = IdleConnections()
+        self._aborted = threading.Event()
+        self._headers = {
+            "User-Agent": user_agent,
+            "Accept": _ACCEPT,
+            "Accept-Encoding": ACCEPT_ENCODING,
+        }
+
+    def get(
+        self,
+        url: str,
+        *,
+        headers: Mapping[str, str] = _NO_HEADERS,
+        secret_headers: Mapping[str, str] = _NO_HEADERS,
+        cookies: CookieJar | None = None,
+        max_size: int | None = None,
+        keep_prefix: bool = False,
+        wanted: Callable[[str], bool] | None = None,
+    ) -> Exchange:
+        """Request a URL that `tasks.urls.resolve` returned. Never raises.
+
+        `max_size` replaces the settings' limits. With `keep_prefix`, a body past the limit is
+        cut and is no failure. `wanted` is asked about the media type of a 2xx before its body
+        is read.
+        """
+        attempt = _Attempt(Deadline(self._settings.timeout, self._aborted))
+        origin = origin_of(url)
+        reusable = False
+        try:
+            attempt.deadline.check()
+            request = prepare(url, {**self._headers, **headers, **secret_headers}, cookies)
+            adapter, head, body = self._send(origin, request, attempt)
+            if cookies is not None:
+                keep_cookies(url, head.headers, cookies)
+            attempt.media_type = media_type = body.media_type()
+            if wanted and head.status < 300 and media_type and not wanted(media_type):
+                raise FetchError(Reason.BINARY, f"{media_type} is not a type that is archived")
+            self._read(body, attempt, max_size, keep_prefix)
+            reusable = body.complete and adapter.is_reusable()
+        except FetchError as error:
+            attempt.failure = error.refusal
+        except Exception as error:  # noqa: BLE001 - one strange server must not end a lease
+            # Only the type: a library's message may quote a header.
+            detail = f"the exchange could not be completed ({type(error).__name__})"
+            attempt.failure = Refusal(Reason.BAD_RESPONSE, detail)
+        exchange = attempt.exchange(url, secret_headers)
+        if attempt.adapter and reusable:
+            attempt.adapter.line.tap.begin(attempt.deadline)  # lets go of the body
+            self._idle.put(origin, attempt.adapter)
+        elif attempt.adapter:
+            attempt.adapter.close()
+        return exchange
+
+    def address_of(self, host: str) -> str | None:
+        """The host's address if it is known already. Makes no lookup."""
+        return self._resolver.known(host)
+
+    def look_up(self, host: str) -> str | None:
+        """The host's address. A failure is remembered, and reported by the request that follows."""
+        deadline = Deadline(self._settings.timeout, self._aborted)
+        try:
+            return self._resolver.addresses(host, self._settings.dns_timeout, deadline)[0]
+        except FetchError:
+            return None
+
+    def abort(self) -> None:
+        """End every request, in flight or later, as interrupted."""
+        self._aborted.set()
+
+    def close(self) -> None:
+        self._idle.close()
+
+    def _send(
+        self, origin: str, request: PreparedRequest, attempt: _Attempt
+    ) -> tuple[TapAdapter, Head, Body]:
+        if kept := self._idle.take(origin):
+            try:
+                return _ask(kept, request, attempt)
+            except FetchError as error:
+                # RFC 9112 9.3.1: the server may have closed it just as the request left.
+                if error.refusal.reason is not Reason.CONNECTION or kept.line.tap.received:
+                    raise
+                kept.close()
+        return _ask(TapAdapter(self._dialer.dial(origin, attempt.deadline)), request, attempt)
+
+    def _read(self, body: Body, attempt: _Attempt, max_size: int | None, keep_prefix: bool) -> None:
+        setting = "max_html_size" if attempt.media_type in HTML_TYPES else "max_other_size"
+        limit = int(getattr(self._settings, setting)) if max_size is None else max_size
+        content, more = body.read(limit, keep_prefix=keep_prefix)
+        if more and not keep_prefix:
+            remedy = f"; raise {setting} to keep it" if max_size is None else ""
+            raise FetchError(Reason.TOO_LARGE, f"the body is over {limit:,} bytes{remedy}")
+        attempt.wire_body, attempt.body, attempt.truncated = body.wire, content, more
+
+
+def _ask(
+    adapter: TapAdapter, request: PreparedRequest, attempt: _Attempt
+) -> tuple[TapAdapter, Head, Body]:
+    attempt.adapter = adapter
+    tap, proxy = adapter.line.tap, adapter.line.forwarder
+    tap.begin(attempt.deadline)
+    if proxy and proxy.authorization:
+        request.headers["Proxy-Authorization"] = proxy.authorization
+    head, stream = adapter.ask(request)
+    if proxy and head.status == 407:
+        raise proxy_refusal(proxy, head.status)
+    attempt.head = head
+    return adapter, head, Body(stream, head.headers, tap)

@@ -1,0 +1,62 @@
+"""One request and what came of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from nightcrawl.tasks.web.reasons import Reason, Refusal
+from nightcrawl.tasks.web.urls import from_location
+
+
+class Headers:
+    """Response headers by case-insensitive name. Values are Latin-1, so no byte is lost."""
+
+    __slots__ = ("_values",)
+
+    def __init__(self, fields: Iterable[tuple[str, str]] = ()) -> None:
+        self._values: dict[str, list[str]] = {}
+        for name, value in fields:
+            self._values.setdefault(name.lower(), []).append(value)
+
+    def get(self, name: str) -> str | None:
+        """The first value. A repeated Location or ETag is no list to be joined."""
+        values = self._values.get(name.lower())
+        return values[0] if values else None
+
+    def getlist(self, name: str) -> list[str]:
+        return list(self._values.get(name.lower(), ()))
+
+    def tokens(self, name: str) -> list[str]:
+        """The items of a comma-separated header, in lower case."""
+        values = self._values.get(name.lower(), ())
+        return [item.strip().lower() for value in values for item in value.split(",")]
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """With a `failure` the bodies are empty; the head and status are there if they arrived."""
+
+    url: str
+    request: bytes = b""  # as sent, with credentials redacted; empty if nothing was sent
+    head: bytes = b""  # the final status line and headers as received, with the blank line
+    wire_body: bytes = field(default=b"", repr=False)  # chunk framing and content coding intact
+    body: bytes = field(default=b"", repr=False)  # decoded
+    status: int | None = None
+    headers: Headers = field(default_factory=Headers)
+    media_type: str = ""  # lower case, without parameters; sniffed when not declared
+    address: str | None = None  # the server's; unknown behind a proxy
+    elapsed: float = 0.0  # seconds
+    truncated: bool = False  # the body was cut at the size limit
+    failure: Refusal | None = None  # a fault of transport, never an HTTP status
+
+    @property
+    def location(self) -> str | None:
+        """Where its Location header points, if that is an http or https URL."""
+        return from_location((self.headers.get("location") or "").encode("latin-1"), self.url)
+
+
+class FetchError(Exception):
+    """Carries a failure up to the client. Not an OSError, which urllib3 would rewrap."""
+
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(detail)
+        self.refusal = Refusal(reason, detail)

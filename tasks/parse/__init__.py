@@ -1,0 +1,1 @@
+"""The URLs in a body: a page's links, sitemaps and feeds."""

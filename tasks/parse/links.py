@@ -1,0 +1,230 @@
+"""What the fetch worker needs from a page at once: its links and its wishes for robots."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from turbohtml import Token, tokenize
+
+from nightcrawl.tasks.parse.markup import FALLBACKS, START, TEXT, UNREAD, visible_text
+from nightcrawl.tasks.robots.directives import AGENT, meta_directives
+from nightcrawl.tasks.web.charset import decode
+from nightcrawl.tasks.web.urls import resolve
+
+MAX_ANCHOR = 200
+_MAX_ANCHOR_TEXT = 4096  # before its white space is folded
+_MAX_RESOLVED = 100_000  # beyond any real page; caps the cost of ten megabytes of bare links
+_MAX_BASE = 2048  # a base is copied into every link, so a huge one multiplies
+
+_HOLDERS = UNREAD | FALLBACKS
+_BEARERS = frozenset({"a", "area", "frame", "iframe", "link", "meta", "base"})
+_WANTED = _HOLDERS | _BEARERS
+
+_FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+xml"}
+_PAGE_TYPES = {"", "text/html", "application/xhtml+xml"}
+_PAGE_RELS = {"next", "prev", "alternate"}
+_REQUISITE_RELS = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload"}
+_REQUISITE_SOURCES = {
+    "img": ("src", "data-src"),
+    "script": ("src",),
+    "input": ("src",),
+    "video": ("poster",),
+}
+_REFRESH = re.compile(r"\s*([\d.]+)[\s;,]*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.*))", re.I | re.S)
+_SRCSET = re.compile(r"([^\s,]\S*)(?:(?<=,)|[^,]*)")
+_CSS_URL = re.compile(
+    r"""/\*.*?(?:\*/|\Z)|(?:url\(|@import(?=\s*["']))\s*(?:"([^"]*)|'([^']*)|([^\s)]*))""",
+    re.I | re.S,
+)
+
+
+class Link(NamedTuple):
+    url: str
+    anchor: str = ""
+    nofollow: bool = False
+    role: str = "page"  # page, feed, sitemap or requisite
+    modified: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    links: list[Link]  # unique by URL, in page order
+    canonical: str | None
+    refresh: str | None  # where an immediate meta refresh leads
+    directives: frozenset[str]
+    dropped: int  # links past the limit
+    text: Callable[[], str]  # visible text, one block a line; computed when called
+
+
+def outline_html(
+    body: bytes, content_type: str | None, url: str, *, max_links: int, requisites: bool
+) -> Outline:
+    """Read a page's links. A link's `nofollow` is its own; the page's is in `directives`."""
+    page, codec = decode(body, content_type)
+    found = _Findings(requisites)
+    found.read(page)
+    base = resolve(found.base, url, encoding=codec) if found.base else None
+    if base is None or len(base) > _MAX_BASE:
+        base = url
+
+    links: dict[str, Link] = {}
+    dropped: set[int] = set()
+    most = max(_MAX_RESOLVED, max_links)
+    for href, mention in islice(found.references.items(), most):
+        target = resolve(href, base, encoding=codec)
+        if target in links:
+            links[target] = Link(target, *_merge(links[target][1:4], mention))
+        elif target and len(links) < max_links:
+            links[target] = Link(target, *mention)
+        elif target:
+            dropped.add(hash(target))
+
+    refresh = resolve(found.refresh, base, encoding=codec) if found.refresh else None
+    return Outline(
+        links=list(links.values()),
+        canonical=resolve(found.canonical, base, encoding=codec) if found.canonical else None,
+        refresh=None if refresh == url else refresh,
+        directives=frozenset(found.directives),
+        dropped=len(dropped) + max(0, len(found.references) - most),
+        text=partial(visible_text, page),
+    )
+
+
+def css_links(body: bytes, url: str) -> list[Link]:
+    """The images, fonts and further stylesheets that a stylesheet names."""
+    css, _ = decode(body, "text/css", html=False)
+    targets = dict.fromkeys(resolve(href, url) for href in _css_references(css))
+    return [Link(target, role="requisite") for target in targets if target]
+
+
+def _css_references(css: str) -> Iterator[str]:
+    for groups in _CSS_URL.findall(css):
+        href = "".join(groups)
+        if href and not href.startswith(("#", "data:")):
+            yield href
+
+
+_Mention = tuple[str, bool, str]  # anchor, nofollow, role
+
+
+def _merge(first: _Mention, second: _Mention) -> _Mention:
+    """Of two mentions of a URL, keep the first words, any leave to follow, and the special role."""
+    return (
+        first[0] or second[0],
+        first[1] and second[1],
+        second[2] if first[2] == "page" else first[2],
+    )
+
+
+class _Findings:
+    """One pass over a page. References stay as written, since <base> may come after them."""
+
+    def __init__(self, requisites: bool) -> None:
+        self.requisites = requisites
+        self.references: dict[str, _Mention] = {}
+        self.directives: set[str] = set()
+        self.base = self.canonical = self.refresh = ""
+
+    def read(self, markup: str, *, fallback: bool = False) -> None:
+        """The loop runs thousands of times a page, and most tokens must leave it at once."""
+        anchor: Token | None = None  # the <a> that is open
+        holder, words, every_tag = "", "", self.requisites
+        for token in tokenize(markup):
+            if (tag := token.tag) is None:
+                if holder:
+                    self._held(holder, token, fallback)
+                    holder = ""
+                elif anchor and token.type is TEXT and len(words) < _MAX_ANCHOR_TEXT:
+                    words += token.data or ""
+            elif tag in _WANTED or every_tag:
+                opens = token.type is START
+                holder = tag if opens and tag in _HOLDERS else ""
+                if tag == "a":
+                    if anchor:
+                        self._hyperlink(anchor, words)
+                    anchor, words = token if opens else None, ""
+                elif opens and tag in _BEARERS:
+                    self._other_tag(tag, token, fallback)
+                if every_tag and opens:
+                    self._requisites(tag, dict(token.attrs or ()))
+        if anchor:
+            self._hyperlink(anchor, words)
+
+    def _held(self, holder: str, text: Token, fallback: bool) -> None:
+        if holder in FALLBACKS and not fallback:
+            self.read(text.data or "", fallback=True)
+        elif holder == "style" and self.requisites:
+            self._add_requisites(_css_references(text.data or ""))
+
+    def _add(self, href: str, anchor: str = "", nofollow: bool = False, role: str = "page") -> None:
+        href = href.partition("#")[0]
+        mention = (anchor, nofollow, role)
+        earlier = self.references.get(href)
+        self.references[href] = _merge(earlier, mention) if earlier else mention
+
+    def _hyperlink(self, token: Token, words: str) -> None:
+        href = token.attr("href")
+        if href and href[0] != "#":
+            anchor, rel = " ".join(words[:_MAX_ANCHOR_TEXT].split()), token.attr("rel") or ""
+            self._add(href, anchor[:MAX_ANCHOR], "nofollow" in rel.lower())
+
+    def _other_tag(self, tag: str, token: Token, fallback: bool) -> None:
+        match tag:
+            case "meta":
+                self._meta(token, fallback)
+            case "link" if href := token.attr("href"):
+                self._link(href, token)
+            case "area":
+                self._hyperlink(token, token.attr("alt") or "")
+            case "frame" | "iframe" if src := token.attr("src"):
+                self._add(src)
+            case "base":
+                self.base = self.base or token.attr("href") or ""
+
+    def _link(self, href: str, token: Token) -> None:
+        rels = set(_lower(token, "rel").split())
+        media_type = _lower(token, "type").partition(";")[0].strip()
+        if "canonical" in rels:
+            self.canonical = self.canonical or href
+        elif rels & _REQUISITE_RELS:
+            if self.requisites:
+                self._add(href, role="requisite")
+        elif "alternate" in rels and media_type in _FEED_TYPES:
+            self._add(href, role="feed")
+        elif "sitemap" in rels:
+            self._add(href, role="sitemap")
+        elif rels & _PAGE_RELS and media_type in _PAGE_TYPES:
+            self._add(href, nofollow="nofollow" in rels)
+
+    def _meta(self, token: Token, fallback: bool) -> None:
+        if _lower(token, "name") in ("robots", AGENT):
+            self.directives |= meta_directives(token.attr("content") or "")
+        elif _lower(token, "http-equiv") == "refresh":
+            refresh = _REFRESH.match(token.attr("content") or "")
+            if refresh and (href := "".join(refresh.groups("")[1:]).strip()):
+                self._add(href)
+                immediate = not refresh[1].partition(".")[0].strip("0")
+                if immediate and not fallback:
+                    self.refresh = self.refresh or href
+
+    def _requisites(self, tag: str, attributes: dict[str, str]) -> None:
+        hrefs = [attributes.get(key, "") for key in _REQUISITE_SOURCES.get(tag, ())]
+        if "srcset" in attributes:
+            hrefs += (href.rstrip(",") for href in _SRCSET.findall(attributes["srcset"]))
+        if "style" in attributes:
+            hrefs += _css_references(attributes["style"])
+        self._add_requisites(hrefs)
+
+    def _add_requisites(self, hrefs: Iterable[str]) -> None:
+        for href in hrefs:
+            if href and href[0] != "{":  # some lazy loaders keep JSON in data-src
+                self._add(href, role="requisite")
+
+
+def _lower(token: Token, attribute: str) -> str:
+    value = token.attr(attribute)
+    return value.strip().lower() if value else ""

@@ -1,0 +1,1 @@
+"""What a site asks of crawlers: robots.txt, page directives and opt-outs."""

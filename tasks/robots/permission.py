@@ -1,0 +1,82 @@
+"""What each origin's robots.txt allows, or what it means that there is none (RFC 9309 2.3)."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+from functools import lru_cache
+
+from nightcrawl.tasks.fetch.pace import PARKED_FOR
+from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.robots.robots_txt import Robots
+from nightcrawl.tasks.web.reasons import Reason, Refusal
+from nightcrawl.tasks.web.urls import host_of
+
+MAX_HOPS = 5  # 2.3.1.2
+_KEPT_FOR = timedelta(hours=24)  # 2.4
+_PARK_AFTER = 3
+
+
+class RobotsState(StrEnum):
+    RULES = "rules"
+    ABSENT = "absent"
+    UNREACHABLE = "unreachable"
+    PARKED = "parked"
+
+
+@dataclass(frozen=True, slots=True)
+class Permission:
+    """See `storage.tables.crawl.ROBOTS` for the fields."""
+
+    origin: str
+    host: str
+    state: RobotsState
+    fetched_at: datetime
+    expires_at: datetime
+    body: bytes = b""
+    detail: str | None = None
+    failures: int = 0
+
+    @classmethod
+    def from_answer(
+        cls, origin: str, exchange: Exchange, now: datetime, before: "Permission | None"
+    ) -> "Permission":
+        """A redirect that gets here was one too many, or led nowhere."""
+        host, status = host_of(origin), exchange.status or 0
+        if exchange.failure is None and status < 300:
+            # The last line of a file that was cut may be half a rule.
+            body = exchange.body.rpartition(b"\n")[0] if exchange.truncated else exchange.body
+            return cls(origin, host, RobotsState.RULES, now, now + _KEPT_FOR, body)
+        if 300 <= status < 500 and status != 429:  # 2.3.1.3: unavailable means allow
+            return cls(origin, host, RobotsState.ABSENT, now, now + _KEPT_FOR)
+        # 2.3.1.4: unreachable means disallow.
+        detail = exchange.failure.detail if exchange.failure else f"it answered {status}"
+        failures = (before.failures if before else 0) + 1
+        if failures < _PARK_AFTER:
+            return cls(origin, host, RobotsState.UNREACHABLE, now, now, b"", detail, failures)
+        return cls(origin, host, RobotsState.PARKED, now, now + PARKED_FOR, b"", detail, failures)
+
+    @property
+    def robots(self) -> Robots:
+        return _parse(self.body)
+
+    def holds(self, now: datetime, refresh_before: datetime | None) -> bool:
+        """Whether it can be relied on. A refresh gives a parked origin another chance."""
+        if self.state == RobotsState.PARKED and refresh_before and self.fetched_at < refresh_before:
+            return False
+        return now < self.expires_at
+
+    def refusal(self, url: str, *, for_ai: bool) -> Refusal | None:
+        if self.state == RobotsState.PARKED:
+            return Refusal(
+                Reason.ROBOTS_UNREACHABLE,
+                f"{self.origin}/robots.txt could not be read: {self.detail}. The site is parked "
+                "until a later night; --refresh tries it now",
+            )
+        if rule := self.robots.refusal(url):
+            return Refusal(Reason.ROBOTS, f"{self.origin}/robots.txt says {rule}")
+        if for_ai and (rule := self.robots.ai_refusal(url)):
+            return Refusal(Reason.AI_OPT_OUT, f"purpose is ai, and robots.txt opts out: {rule}")
+        return None
+
+
+_parse = lru_cache(maxsize=2048)(Robots)

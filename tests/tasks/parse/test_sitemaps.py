@@ -1,0 +1,106 @@
+import gzip
+from datetime import UTC, datetime
+
+import pytest
+
+from nightcrawl.tasks.parse.links import Link
+from nightcrawl.tasks.parse.sitemaps import ListingError, looks_like_listing, read_listing
+
+SITE = "http://site.test"
+MARCH = datetime(2026, 3, 1, tzinfo=UTC)
+URLSET = f"""<?xml version="1.0" encoding="UTF-8"?>
+<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">
+<url><image:image><image:loc>{SITE}/i.png</image:loc></image:image><loc>
+  {SITE}/a?x=1&amp;y=2 </loc><lastmod>2026-03-01T09:00:00+09:00</lastmod></url>
+<!-- <url><loc>{SITE}/no</loc></url> -->
+<url><lastmod>0000-00-00</lastmod><loc><![CDATA[{SITE}/b]]></loc></url>
+</urlset>"""
+PLAIN = URLSET.encode()
+
+
+def read(body, max_size=10**6):
+    body = body.encode() if isinstance(body, str) else body
+    return read_listing(body, f"{SITE}/sitemap.xml", max_size=max_size)
+
+
+FORMS = {
+    "plain": PLAIN,
+    "blank line first": b"\xef\xbb\xbf\n\n" + PLAIN,
+    "php warning first": b"<br />\n<b>Warning</b>: oops<br />" + PLAIN,
+    "gzip": gzip.compress(PLAIN),
+    "gzip twice": gzip.compress(gzip.compress(PLAIN)),
+    "gzip members": gzip.compress(PLAIN[:200]) + gzip.compress(PLAIN[200:]),
+    "gzip padded": gzip.compress(PLAIN) + b"\n\n",
+    "utf-16": URLSET.encode("utf-16"),
+    "bare ampersand": PLAIN.replace(b"&amp;", b"&"),
+    "no end tags": PLAIN.replace(b"</url>", b""),
+    "cut off": PLAIN.replace(b"</urlset>", b"<url><loc>http://site.test/ha"),
+    "prefixed": PLAIN.replace(b"<url", b"<s:url").replace(b"<l", b"<s:l"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_a_sitemap_reads_the_same(form):
+    assert read(FORMS[form]) == [Link(f"{SITE}/a?x=1&y=2", modified=MARCH), Link(f"{SITE}/b")]
+    assert looks_like_listing("text/html", FORMS[form])
+
+
+def test_an_index_does_not_list_itself():
+    entries = (f"<sitemap><loc>/{n}.xml</loc><lastmod>2026-03</lastmod>" for n in ("a", "sitemap"))
+    assert read("<sitemapindex>" + "".join(entries)) == [
+        Link(f"{SITE}/a.xml", role="sitemap", modified=MARCH)
+    ]
+
+
+def test_text_sitemap():
+    assert read(f"{SITE}/a\r\n\r\n {SITE}/b \njunk") == [Link(f"{SITE}/a"), Link(f"{SITE}/b")]
+
+
+@pytest.mark.parametrize(
+    "feed",
+    [
+        "<rss><channel><link>/</link><image><url>/i.png</url><link>/</link></image><item>"
+        "<title>똠</title><description><![CDATA[<link>/no</link>]]></description><link>/a/b</link>"
+        "<pubDate>Sat, 28 Feb 2026 19:00:00 EST</pubDate></item></channel></rss>",
+        f"<rss><item><title>똠</title><guid>{SITE}/a/b</guid><pubDate>2026-03-01</pubDate></item>",
+        "<feed xml:base='/a/'><link href='/'/><entry><source><title>No</title></source>"
+        "<title>똠</title><link rel='edit' href='no'/><link href='b'/>"
+        "<published>2020-01-01</published><updated>2026-03-01T00:00:00Z</updated></entry></feed>",
+        "<rdf:RDF><item><title>똠</title><link>/a/b</link><dc:date>2026-03-01</dc:date></item>"
+        "<textinput><link>/no</link></textinput></rdf:RDF>",
+    ],
+)
+def test_feeds(feed):
+    body = f"<?xml version='1.0' encoding='euc-kr'?>{feed}".encode("cp949")
+    assert read(body) == [Link(f"{SITE}/a/b", "똠", modified=MARCH)]
+
+
+@pytest.mark.parametrize(
+    "body", [b"", b"Not found", b"<!doctype html><html>\nhttp://a.test/\n<feed>", b"\x1f\x8bxx"]
+)
+def test_other_bodies_are_not_listings(body):
+    assert read(body) is None
+    assert not looks_like_listing("text/xml", body)
+
+
+def test_an_empty_sitemap_is_still_one():
+    assert read("<urlset/>") == []
+
+
+def test_entities_are_neither_expanded_nor_opened(tmp_path):
+    (tmp_path / "file").write_text("contents")
+    laughs = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
+    body = (
+        f'<!DOCTYPE urlset [<!ENTITY e0 "ha">{laughs}<!ENTITY xx SYSTEM "{tmp_path}/file">]>'
+        "<urlset><url><loc>/&e12;&xx;</loc></url></urlset>"
+    )
+    assert read(body) == [Link(f"{SITE}/&e12;&xx;")]
+
+
+@pytest.mark.parametrize("layers", [0, 1, 2])
+def test_a_bomb_is_refused(layers):
+    body = b"<urlset>" + b" " * 2_000_000
+    for _ in range(layers):
+        body = gzip.compress(body)
+    with pytest.raises(ListingError, match="larger than 1,000,000 bytes"):
+        read(body)
