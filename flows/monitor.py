@@ -21,7 +21,7 @@ from nightcrawl.flows.runtime.signals import stop_on_signals
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.flows.ui.pass_report import PassReport
 from nightcrawl.storage.delivery import deliver
-from nightcrawl.storage.turns import turn
+from nightcrawl.storage.locks import lock
 from nightcrawl.tasks.monitor.preview import Preview, preview
 from nightcrawl.tasks.monitor.watch_pass import WatchPass, WatchReport, WatchState
 
@@ -40,9 +40,9 @@ def monitor_pass(
     store, started_at, began = fetcher.store, fetcher.clock.now(), time.monotonic()
     busy = "another pass is at work on it"
     reports = {watch.name: WatchReport(watch.name, WatchState.BUSY, busy) for watch in watches}
-    with ExitStack() as turns:
+    with ExitStack() as locks:
         # Two passes that began from the same items would both report each change.
-        free = [w for w in watches if turns.enter_context(turn(store.files, f"watch {w.name}"))]
+        free = [w for w in watches if locks.enter_context(lock(store.files, f"watch {w.name}"))]
         with store.connect(public=False) as con:
             passes = [WatchPass(con, w, fetcher.parser, fetcher.clock).run() for w in free]
         for report, rows in fetcher.serve(passes):

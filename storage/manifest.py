@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import StoreError
@@ -63,3 +63,12 @@ def read(files: Files, number: int) -> Manifest:
 def latest(files: Files) -> Manifest:
     found = numbers(files)
     return read(files, found[-1]) if found else Manifest()
+
+
+def fence(files: Files) -> None:
+    """Commit nothing new, under the number that a stalled writer would use next."""
+    while True:
+        last = latest(files)
+        empty = replace(last, number=last.number + 1)
+        if files.put_if_absent(path_of(empty.number), empty.encode()):
+            return

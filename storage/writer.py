@@ -44,7 +44,7 @@ class Writer:
     def try_open(cls, store: Store) -> Self | None:
         """Become the writer, creating the store if need be. None if there is a writer already."""
         _refuse_foreign_files(store)
-        if (lock := store.files.try_lock()) is None:
+        if (lock := store.files.try_lock(fence=lambda: manifest.fence(store.files))) is None:
             return None
         try:
             return cls(store, lock)

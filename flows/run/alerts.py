@@ -9,10 +9,10 @@ from prefect.events import emit_event
 
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.delivery import deliver
+from nightcrawl.storage.locks import lock
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.watch import ALERTS
-from nightcrawl.storage.turns import turn
 from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.monitor import rules
 
@@ -33,7 +33,7 @@ def raise_alerts(
         return AlertReport()
     store = Store(settings.store)
     while True:
-        with turn(store.files, "alerts") as held:
+        with lock(store.files, "alerts") as held:
             if held:
                 return _raise(store, settings, Clock(clock_offset).now(), since)
         time.sleep(0.25)

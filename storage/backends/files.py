@@ -1,11 +1,14 @@
 """The files of a store, by paths relative to its root. This module keeps them in a folder."""
 
 import errno
+import fcntl
 import glob
+import hashlib
 import os
 import re
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,6 +21,8 @@ from nightcrawl.storage.errors import InputError, StoreError
 
 if TYPE_CHECKING:  # workers run no SQL, and are lighter without it
     from duckdb import DuckDBPyConnection
+
+WRITER = "writer"
 
 
 class Lock(Protocol):
@@ -49,13 +54,26 @@ class Files(Protocol):
     def delete(self, path: str) -> None:
         """Remove a file, if it is there."""
 
-    def try_lock(self) -> Lock | None:
-        """Become the one writer, or return None. A dead holder's lock frees itself."""
+    def try_lock(self, name: str = WRITER, fence: Callable[[], None] | None = None) -> Lock | None:
+        """Take a lock, or return None if it is held. A dead holder's lock frees itself.
+
+        `fence` is called if the last holder may only have stalled. The writer's lock needs one,
+        so take that through `Writer`.
+        """
+
+    def is_locked(self, name: str = WRITER) -> bool:
+        """Whether a lock has a live holder. Asking changes nothing and turns nobody away."""
 
     def attach(self, con: "DuckDBPyConnection") -> None:
         """Let `con` read the paths that `sql_path` gives."""
 
     def sql_path(self, path: str) -> str: ...
+
+
+def lock_path(name: str) -> str:
+    if name == WRITER:
+        return "writer.lock"
+    return f"turns/{hashlib.sha256(name.encode()).hexdigest()[:16]}.lock"
 
 
 def open_files(location: str) -> Files:
@@ -125,13 +143,25 @@ class LocalFiles:
     def delete(self, path: str) -> None:
         (self._root / path).unlink(missing_ok=True)
 
-    def try_lock(self) -> Lock | None:
-        with self._writing("writer.lock") as target:
+    def try_lock(self, name: str = WRITER, fence: Callable[[], None] | None = None) -> Lock | None:
+        with self._writing(lock_path(name)) as target:
             lock = FileLock(target, thread_local=False)
-            with suppress(Timeout):
-                lock.acquire(blocking=False)
-                return lock
+            for _ in range(100):
+                with suppress(Timeout):
+                    lock.acquire(blocking=False)
+                    return lock
+                if self.is_locked(name):
+                    break
+                time.sleep(0.01)  # somebody was only looking
         return None
+
+    def is_locked(self, name: str = WRITER) -> bool:
+        try:
+            with (self._root / lock_path(name)).open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
 
     def attach(self, con: "DuckDBPyConnection") -> None:
         """DuckDB reads local files by itself."""

@@ -1,18 +1,16 @@
 """The files of a store, under a prefix of an S3 bucket."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 import duckdb
 import pyarrow.fs
 
-from nightcrawl.storage import manifest
-from nightcrawl.storage.backends.files import Lock
+from nightcrawl.storage.backends.files import WRITER, Lock, lock_path
 from nightcrawl.storage.backends.s3_bucket import open_bucket
-from nightcrawl.storage.backends.s3_lock import S3Lock
+from nightcrawl.storage.backends.s3_lock import S3Lock, inspect
 from nightcrawl.storage.backends.s3_sql import PROTOCOL, TableFiles
 from nightcrawl.storage.errors import InputError, NightcrawlError
 
@@ -83,31 +81,27 @@ class S3Files:
         with suppress(FileNotFoundError):
             self._bucket.call("delete_object", Key=self._key_to_change(path))
 
-    def try_lock(self) -> Lock | None:
-        if (lock := S3Lock.try_take(self._bucket, f"{self._prefix}writer.lock")) is None:
+    def try_lock(self, name: str = WRITER, fence: Callable[[], None] | None = None) -> Lock | None:
+        if (lock := S3Lock.try_take(self._bucket, self._prefix + lock_path(name))) is None:
             return None
-        self._lock = lock
+        if name == WRITER:
+            self._lock = lock
         try:
-            if lock.seized:
-                self._fence()
+            if lock.seized and fence:
+                fence()
         except BaseException:
             lock.abandon()
             raise
         return lock
+
+    def is_locked(self, name: str = WRITER) -> bool:
+        return inspect(self._bucket, self._prefix + lock_path(name))[0] == "held"
 
     def attach(self, con: duckdb.DuckDBPyConnection) -> None:
         con.register_filesystem(TableFiles(self._bucket, self._prefix))
 
     def sql_path(self, path: str) -> str:
         return f"{PROTOCOL}://{path}"
-
-    def _fence(self) -> None:
-        """Commit nothing new, under the number that the last writer would use next."""
-        while True:
-            last = manifest.latest(self)
-            fence = replace(last, number=last.number + 1)
-            if self.put_if_absent(manifest.path_of(fence.number), fence.encode()):
-                return
 
     def _key_to_change(self, path: str) -> str:
         if self._lock:

@@ -1,6 +1,6 @@
-"""The writer's lock on S3: a lease that its holder renews, and that anyone may take once it lapses.
+"""A lock on S3: a lease that its holder renews, and that anyone may take once it lapses.
 
-Its age is judged by the server's clock alone. A holder that was only slow is kept out twice over:
+Its age is judged by the server's clock alone. A writer that was only slow is kept out twice over:
 it changes nothing while it cannot renew, and its successor takes the next manifest's number.
 """
 
@@ -8,7 +8,7 @@ import threading
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import Self
+from typing import Literal, Self
 
 from nightcrawl.storage.backends.s3_bucket import Bucket
 from nightcrawl.storage.errors import NightcrawlError, StoreError
@@ -16,6 +16,19 @@ from nightcrawl.storage.ids import new_id
 
 TERM = 30.0  # seconds
 _FREE = b"free"
+
+
+def inspect(bucket: Bucket, key: str) -> tuple[Literal["free", "held", "lapsed"], str | None]:
+    """A lock's state, and its ETag if it was ever taken."""
+    try:
+        found = bucket.call("get_object", Key=key)
+    except FileNotFoundError:
+        return "free", None
+    if found["Body"] == _FREE:
+        return "free", found["ETag"]
+    now = parsedate_to_datetime(found["ResponseMetadata"]["HTTPHeaders"]["date"])
+    age = (now - found["LastModified"]).total_seconds()
+    return "held" if age <= TERM else "lapsed", found["ETag"]
 
 
 class S3Lock:
@@ -28,13 +41,9 @@ class S3Lock:
 
     @classmethod
     def try_take(cls, bucket: Bucket, key: str) -> Self | None:
-        version, seized = None, False
-        with suppress(FileNotFoundError):
-            held = bucket.call("get_object", Key=key)
-            now = parsedate_to_datetime(held["ResponseMetadata"]["HTTPHeaders"]["date"])
-            version, seized = held["ETag"], held["Body"] != _FREE
-            if seized and (now - held["LastModified"]).total_seconds() <= TERM:
-                return None
+        state, version = inspect(bucket, key)
+        if state == "held":
+            return None
         since = time.time()
         if not (etag := bucket.put_if(key, new_id().encode(), replacing=version)):
             return None
@@ -43,7 +52,7 @@ class S3Lock:
                 f"{bucket.endpoint} ignores If-None-Match, so commits there would not be safe. "
                 "Use a server that has conditional writes."
             )
-        return cls(bucket, key, etag, since, seized=seized)
+        return cls(bucket, key, etag, since, seized=state == "lapsed")
 
     def check(self) -> None:
         """Raise if another writer may have taken over."""

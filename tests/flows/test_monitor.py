@@ -8,8 +8,8 @@ import pytest
 from nightcrawl.cli import main
 from nightcrawl.cli.monitor import describe, describe_preview
 from nightcrawl.flows.monitor import dry_run, monitor_pass, run_monitor
+from nightcrawl.storage.locks import lock
 from nightcrawl.storage.store import Store
-from nightcrawl.storage.turns import turn
 from tests.crawler import COMMAND, article, wait_until
 from tests.mockserver import Page, Redirect, Server
 from tests.shop import Shop
@@ -57,7 +57,7 @@ def test_passes_go_through_the_pipeline_to_a_webhook(crawler, site, shop):
 
 
 def test_a_pass_leaves_a_watch_that_another_has(crawler, site, shop):
-    with turn(Store(crawler.store).files, "watch shop"):
+    with lock(Store(crawler.store).files, "watch shop"):
         report = monitor_pass(watching(crawler, site), threading.Event())
     assert (report.watches[0].state, report.failed, site.log) == ("busy", False, [])
 

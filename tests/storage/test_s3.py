@@ -15,6 +15,7 @@ from nightcrawl.storage import manifest
 from nightcrawl.storage.backends.files import open_files
 from nightcrawl.storage.errors import InputError, StoreError, relayed
 from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.locks import lock
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import SEEDS
 from nightcrawl.storage.writer import Writer
@@ -119,8 +120,8 @@ def test_sql_reads_small_and_large_files_with_no_extension(place, capsys):
 @slow
 def test_a_live_writer_keeps_its_lock_and_a_dead_ones_frees_itself(place, short_term):
     script = (
-        "import sys, storage.s3_lock as lock; lock.TERM = 3.0;"
-        "from storage.store import Store; from storage.writer import Writer;"
+        "import sys, nightcrawl.storage.backends.s3_lock as lock; lock.TERM = 3.0;"
+        "from nightcrawl.storage.writer import Store, Writer;"
         "writer = Writer.open(Store(sys.argv[1])); print(flush=True); sys.stdin.read()"
     )
     command = [sys.executable, "-c", script, place]
@@ -153,6 +154,19 @@ def test_a_writer_that_stalled_cannot_commit_or_delete(place, short_term, monkey
     with successor:
         successor.commit(seed("after"))
     assert seeds(place) == ["after", "before"]
+
+
+@slow
+def test_a_named_lock_has_one_holder_and_lapses_with_no_commit(place, short_term):
+    files = open_files(place)
+    with lock(files, "a") as first, lock(files, "a") as second, lock(files, "b") as other:
+        assert (first, second, other) == (True, False, True)
+        assert files.is_locked("a") and not files.is_locked()
+    assert not files.is_locked("a")
+    files.try_lock("a").abandon()
+    assert files.try_lock("a") is None
+    wait_until(lambda: files.try_lock("a")).release()
+    assert manifest.numbers(files) == []
 
 
 @slow
