@@ -22,8 +22,8 @@ from nightcrawl.flows.settings.model import Settings
 from nightcrawl.flows.ui.pass_report import PassReport
 from nightcrawl.storage.delivery import deliver
 from nightcrawl.storage.locks import lock
-from nightcrawl.tasks.monitor.preview import Preview, preview
-from nightcrawl.tasks.monitor.watch_pass import WatchPass, WatchReport, WatchState
+from nightcrawl.tasks.monitor.passes.preview import Preview, preview
+from nightcrawl.tasks.monitor.passes.watch_pass import WatchPass, WatchReport, WatchState
 
 
 def monitor_pass(

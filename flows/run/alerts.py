@@ -14,7 +14,7 @@ from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.watch import ALERTS
 from nightcrawl.tasks.clock import Clock
-from nightcrawl.tasks.monitor import rules
+from nightcrawl.tasks.monitor.alerts import rules
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +49,7 @@ def _raise(store: Store, settings: Settings, now: datetime, since: datetime | No
         deliver(store, rows)
     if not (raised or owed):
         return AlertReport(problems=tuple(problems))
-    from nightcrawl.tasks.monitor.notify import send  # Apprise is slow to import
+    from nightcrawl.tasks.monitor.alerts.notify import send  # Apprise is slow to import
 
     for alert in (*owed, *raised):
         if not alert["attempts"]:

@@ -11,7 +11,7 @@ from nightcrawl.terminal import complain, counted, duration, fields, moment, pla
 
 if TYPE_CHECKING:
     from nightcrawl.flows.ui.pass_report import PassReport
-    from nightcrawl.tasks.monitor.preview import Preview
+    from nightcrawl.tasks.monitor.passes.preview import Preview
 
 _SETTINGS = ("store", "delay", "timeout", "allow_private", "contact", "workers")
 

@@ -14,7 +14,7 @@ from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.tasks.frontier.entry import State
 from nightcrawl.tasks.http.replay import replay
-from nightcrawl.tasks.monitor.document import Document
+from nightcrawl.tasks.monitor.reading.document import Document
 from nightcrawl.tasks.web.reasons import Reason
 from nightcrawl.tasks.web.urls import identity
 from nightcrawl.tasks.workers import PARSERS, WorkerLost

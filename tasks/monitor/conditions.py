@@ -12,7 +12,8 @@ _OWN_COLUMNS = ("batch", "row_id")
 
 
 def subjects(con: duckdb.DuckDBPyConnection, on: str) -> duckdb.DuckDBPyRelation:
-    return con.sql(load(__file__, f"sql/{on}")).set_alias(on)
+    events = "SELECT *, pass_id AS batch, event_id AS row_id FROM events"
+    return con.sql(events if on == "events" else load(__file__, "sql/changes")).set_alias(on)
 
 
 @cache

@@ -1,16 +1,20 @@
 """Watches, standing rules, and whom to notify."""
 
 import hashlib
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
 from nightcrawl.storage.errors import InputError
 from nightcrawl.tasks.frontier.settings import Seed
 from nightcrawl.tasks.settings import Duration, Regex, StageSettings
+
+if TYPE_CHECKING:
+    from apprise import Apprise
 
 BROKEN = "watch is broken"  # the built-in rule
 
@@ -22,9 +26,21 @@ def _check_selector(written: str) -> str:
     return written
 
 
-def _check_target(url: SecretStr) -> SecretStr:
-    from nightcrawl.tasks.monitor.notify import service_for
+def service_for(url: SecretStr) -> "Apprise":
+    import apprise  # slow to import
 
+    # Apprise logs the URLs that it cannot use, and they hold credentials.
+    logging.getLogger("apprise").disabled = True
+    service = apprise.Apprise(asset=apprise.AppriseAsset(app_id="nightcrawl", async_mode=False))
+    if not service.add(url.get_secret_value()):
+        raise ValueError(
+            "it is not a URL that Apprise knows; write one such as slack://TOKEN/#channel, or "
+            "jsons://host/path for a webhook at https://host/path"
+        )
+    return service
+
+
+def _check_target(url: SecretStr) -> SecretStr:
     service_for(url)
     return url
 

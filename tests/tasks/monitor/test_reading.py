@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from nightcrawl.tasks.monitor.document import Document, read_detail
-from nightcrawl.tasks.monitor.listing import read_listing
-from nightcrawl.tasks.monitor.paging import advertised, turned
+from nightcrawl.tasks.monitor.reading.document import Document, read_detail
+from nightcrawl.tasks.monitor.reading.listing import read_listing
+from nightcrawl.tasks.monitor.reading.paging import advertised, turned
+from nightcrawl.tasks.monitor.reading.values import facts_of
 from nightcrawl.tasks.monitor.settings import Watch
-from nightcrawl.tasks.monitor.values import facts_of
 
 URL = "http://shop.example/list"
 

@@ -6,9 +6,9 @@ from datetime import timedelta
 from nightcrawl.storage.archive.warc import Place
 from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.monitor.captures import Capture, Failure
-from nightcrawl.tasks.monitor.document import Document
+from nightcrawl.tasks.monitor.passes.watch_pass import WatchPass
+from nightcrawl.tasks.monitor.reading.document import Document
 from nightcrawl.tasks.monitor.settings import Watch
-from nightcrawl.tasks.monitor.watch_pass import WatchPass
 
 ORIGIN = "http://shop.example"
 

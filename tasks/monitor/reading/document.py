@@ -5,10 +5,10 @@ from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from nightcrawl.tasks.monitor.schema_org import Published, Raw
+from nightcrawl.tasks.monitor.reading.schema_org import Published, Raw
+from nightcrawl.tasks.monitor.reading.values import Facts, facts_of
 from nightcrawl.tasks.monitor.selector import load_json, selector
 from nightcrawl.tasks.monitor.settings import Watch
-from nightcrawl.tasks.monitor.values import Facts, facts_of
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.urls import resolve
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from selectolax.lexbor import LexborNode
 
+from nightcrawl.tasks.monitor.reading.values import money
 from nightcrawl.tasks.monitor.selector import load_json, text_of
-from nightcrawl.tasks.monitor.values import money
 
 Raw = dict[str, Any]
 

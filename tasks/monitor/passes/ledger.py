@@ -10,8 +10,8 @@ from typing import Any
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.tables.watch import EVENTS, ITEMS, PRICES
 from nightcrawl.storage.writer import Rows
-from nightcrawl.tasks.monitor.item import Change, Item, ItemState, Kind, believed, changes
-from nightcrawl.tasks.monitor.values import Facts
+from nightcrawl.tasks.monitor.passes.item import Change, Item, ItemState, Kind, believed, changes
+from nightcrawl.tasks.monitor.reading.values import Facts
 
 _PRICED = ("price", "list_price", "currency")
 
@@ -27,7 +27,7 @@ class Ledger:
     def put(self, item: Item) -> None:
         self.items[item.item_id] = item
 
-    def sight(
+    def observe(
         self, item: Item, listed: Facts, detailed: Facts | None, now: datetime
     ) -> list[Change]:
         """Take in what an item's entry and page say. Returns the changes that were events."""

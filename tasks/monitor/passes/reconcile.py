@@ -5,22 +5,23 @@ from dataclasses import replace
 from datetime import datetime
 
 from nightcrawl.tasks.clock import Clock
-from nightcrawl.tasks.monitor import health, schedule
 from nightcrawl.tasks.monitor.captures import Capture, Failure, Parser, Rounds
-from nightcrawl.tasks.monitor.document import read_detail
-from nightcrawl.tasks.monitor.item import Item, ItemState, Kind
-from nightcrawl.tasks.monitor.ledger import Ledger
-from nightcrawl.tasks.monitor.listing import Entry
+from nightcrawl.tasks.monitor.passes import health, schedule
+from nightcrawl.tasks.monitor.passes.item import Item, ItemState, Kind
+from nightcrawl.tasks.monitor.passes.ledger import Ledger
+from nightcrawl.tasks.monitor.passes.walk import Walk
+from nightcrawl.tasks.monitor.reading.document import read_detail
+from nightcrawl.tasks.monitor.reading.listing import Entry
+from nightcrawl.tasks.monitor.reading.values import Facts
 from nightcrawl.tasks.monitor.settings import Watch
-from nightcrawl.tasks.monitor.twins import Reading, merge_twins
-from nightcrawl.tasks.monitor.values import Facts
-from nightcrawl.tasks.monitor.walk import Walk
 from nightcrawl.tasks.web.urls import identity
+
+Reading = tuple[Capture, Facts] | Failure  # of an item's own page
 
 _SAMPLE = 10  # pages that are read to tell a broken watch from a few odd pages
 
 
-class Stocktaking:
+class Reconciler:
     """`run` leaves its results in the ledger. With `quiet`, unknown items are a baseline's."""
 
     def __init__(
@@ -62,7 +63,7 @@ class Stocktaking:
             if not health.is_sound(loss, broken):
                 detail = f"it no longer gives {', '.join(sorted(loss))}"
                 self.readings[item_id] = Failure(detail, tried=not broken)
-        merge_twins(self._ledger, self.entries, self.readings)
+        _merge_aliases(self._ledger, self.entries, self.readings)
 
         now, visits = self._clock.now(), {}
         for item_id, entry in self.entries.items():
@@ -149,13 +150,39 @@ class Stocktaking:
         if isinstance(reading, Failure):
             item = schedule.after_failure(self._watch, item, now, tried=reading.tried)
         if reading is None or isinstance(reading, Failure):
-            self._ledger.sight(item, listed, item.detailed, now)
+            self._ledger.observe(item, listed, item.detailed, now)
             return None
         capture, detailed = reading
         item = replace(item, capture_id=capture.id, failures=0)
-        found = self._ledger.sight(item, listed, detailed, now)
+        found = self._ledger.observe(item, listed, detailed, now)
         kinds = {change.kind for change in found if change.field not in listed}
         if announced:  # then only what a listing would not have shown is a surprise
             restocked = any(change.field == "availability" for change in found)
             kinds &= {Kind.DETAIL} if restocked else {Kind.DETAIL, Kind.QUANTITY}
         return schedule.Visit(bool(kinds), blind="price" in detailed and not entry.priced)
+
+
+def _merge_aliases(ledger: Ledger, entries: dict[str, Entry], readings: dict[str, Reading]) -> None:
+    """A new URL may be a known item, renamed or in another category. Its page's code tells."""
+    by_sku = {
+        (item.recipe, item.facts["sku"]): (item.item_id, item.facts.get("name"))
+        for item in ledger.items.values()
+        if "sku" in item.facts and item.state != ItemState.DROPPED
+    }
+    for item_id, reading in list(readings.items()):
+        item = ledger.items[item_id]
+        if item.state != ItemState.PENDING or isinstance(reading, Failure):
+            continue
+        sku, name = reading[1].get("sku"), reading[1].get("name")
+        if sku is None:
+            continue
+        known_id, known_name = by_sku.setdefault((item.recipe, sku), (item_id, name))
+        # Some shops give every item one code, so two that are both listed need one name too.
+        if known_id == item_id or (known_id in entries and known_name != name):
+            continue
+        known, entry = ledger.items[known_id], entries.pop(item_id)
+        if known_id not in entries:
+            entries[known_id], readings[known_id] = entry, reading
+            known = replace(known, url=item.url)
+        ledger.put(replace(known, codes=[*known.codes, *item.codes]))
+        ledger.put(replace(item, state=ItemState.MERGED, codes=[]))

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from nightcrawl.tasks.monitor import paging
 from nightcrawl.tasks.monitor.captures import Failure
-from nightcrawl.tasks.monitor.listing import Entry, ListingPage
+from nightcrawl.tasks.monitor.reading import paging
+from nightcrawl.tasks.monitor.reading.listing import Entry, ListingPage
 from nightcrawl.tasks.monitor.settings import Watch
 from nightcrawl.tasks.web.urls import identity, resolve
 
@@ -69,9 +69,9 @@ class Walk:
         first: ListingPage | None = None
         url: str | None = start
         number = last = 1  # this page, and the last that is known to exist
-        trail: set[str] = set()
-        while url and identity(url) not in trail and self._admit(url):
-            trail.add(identity(url))
+        visited: set[str] = set()
+        while url and identity(url) not in visited and self._admit(url):
+            visited.add(identity(url))
             page = self._read(url, first.layout if first else None)
             guessed = bool(self._watch.page_pattern) and number > last
             if page is None:

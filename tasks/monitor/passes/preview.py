@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from nightcrawl.tasks.monitor.captures import Failure, Parser, Rounds
-from nightcrawl.tasks.monitor.document import read_detail
-from nightcrawl.tasks.monitor.health import ANYTHING, diagnosis
-from nightcrawl.tasks.monitor.listing import Entry, ListingPage, read_listing
+from nightcrawl.tasks.monitor.passes.health import ANYTHING, diagnosis
+from nightcrawl.tasks.monitor.passes.walk import Walk
+from nightcrawl.tasks.monitor.passes.watch_pass import NOTHING_LISTED
+from nightcrawl.tasks.monitor.reading.document import read_detail
+from nightcrawl.tasks.monitor.reading.listing import Entry, ListingPage, read_listing
+from nightcrawl.tasks.monitor.reading.values import Facts
 from nightcrawl.tasks.monitor.settings import Watch
-from nightcrawl.tasks.monitor.values import Facts
-from nightcrawl.tasks.monitor.walk import Walk
-from nightcrawl.tasks.monitor.watch_pass import NOTHING_LISTED
 
 
 @dataclass(frozen=True, slots=True)

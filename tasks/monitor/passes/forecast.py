@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nightcrawl.tasks.monitor.schedule import DAY, pack, unpack
+from nightcrawl.tasks.monitor.passes.schedule import DAY, pack, unpack
 from nightcrawl.tasks.revisit import rates
 
 _WEIGHT = 0.3  # of the latest pass in a running mean

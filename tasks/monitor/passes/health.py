@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from nightcrawl.tasks.monitor.values import Availability, Facts
+from nightcrawl.tasks.monitor.reading.values import Availability, Facts
 
 ANYTHING = "anything"  # what is lost when neither the entry nor the page yields a value
 _VITAL = frozenset({ANYTHING, "name", "price"})

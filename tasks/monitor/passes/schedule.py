@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import numpy as np
 from xxhash import xxh32_intdigest
 
-from nightcrawl.tasks.monitor.item import Item
+from nightcrawl.tasks.monitor.passes.item import Item
 from nightcrawl.tasks.monitor.settings import Watch
 from nightcrawl.tasks.revisit import rates
 from nightcrawl.tasks.revisit.intervals import days_for_freshness

@@ -1,4 +1,4 @@
-"""One pass of one watch: walk the listing, take stock, and say how that went."""
+"""One pass of one watch: walk the listing, reconcile it with the known items, and report."""
 
 import time
 from collections import Counter
@@ -14,15 +14,15 @@ from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.watch import ITEMS, LISTINGS, WATCHES
 from nightcrawl.storage.writer import Rows
 from nightcrawl.tasks.clock import Clock
-from nightcrawl.tasks.monitor.absence import Absence
 from nightcrawl.tasks.monitor.captures import Answers, Capture, Failure, Parser, Rounds
-from nightcrawl.tasks.monitor.forecast import forecast
-from nightcrawl.tasks.monitor.item import Item
-from nightcrawl.tasks.monitor.ledger import Ledger
-from nightcrawl.tasks.monitor.listing import ListingPage, read_listing
+from nightcrawl.tasks.monitor.passes.absence import Absence
+from nightcrawl.tasks.monitor.passes.forecast import forecast
+from nightcrawl.tasks.monitor.passes.item import Item
+from nightcrawl.tasks.monitor.passes.ledger import Ledger
+from nightcrawl.tasks.monitor.passes.reconcile import Reconciler
+from nightcrawl.tasks.monitor.passes.walk import Walk
+from nightcrawl.tasks.monitor.reading.listing import ListingPage, read_listing
 from nightcrawl.tasks.monitor.settings import Watch
-from nightcrawl.tasks.monitor.stocktaking import Stocktaking
-from nightcrawl.tasks.monitor.walk import Walk
 
 NOTHING_LISTED = "no items were found in its listing; check item, link and detail_pattern"
 
@@ -75,15 +75,17 @@ class WatchPass:
         walk_seconds = time.monotonic() - began
 
         absence = Absence(watch, walk, ledger)
-        stock = Stocktaking(watch, walk, ledger, self._parser, self._clock, quiet=baseline)
+        reconciler = Reconciler(watch, walk, ledger, self._parser, self._clock, quiet=baseline)
         if walk.entries:
-            yield from stock.run(absence.doubtful, was_broken=bool(before["broken_since"]))
-        state, problem = _verdict(walk, stock, absence)
+            yield from reconciler.run(absence.doubtful, was_broken=bool(before["broken_since"]))
+        state, problem = _verdict(walk, reconciler, absence)
         if state in (WatchState.OK, WatchState.PARTIAL):
-            absence.conclude(set(stock.entries), stock.readings, self._clock.now())
+            absence.conclude(set(reconciler.entries), reconciler.readings, self._clock.now())
 
-        unread = sum(isinstance(stock.readings.get(item), Failure) for item in stock.entries)
-        twins = len(walk.entries) - len(stock.entries)
+        unread = sum(
+            isinstance(reconciler.readings.get(item), Failure) for item in reconciler.entries
+        )
+        aliases = len(walk.entries) - len(reconciler.entries)
         row: dict[str, Any] = before | {
             "watch": watch.name,
             "listing": watch.listing[0],
@@ -91,8 +93,8 @@ class WatchPass:
             "problem": problem,
             "passes": (before["passes"] or 0) + 1,
             "last_pass_at": started_at,
-            "found": len(stock.entries),
-            "advertised": walk.advertised and walk.advertised - twins,
+            "found": len(reconciler.entries),
+            "advertised": walk.advertised and walk.advertised - aliases,
             "events": len(ledger.events),
             "seconds": time.monotonic() - began,
         }
@@ -100,7 +102,9 @@ class WatchPass:
             row["broken_since"] = before["broken_since"] or started_at
         elif state is not WatchState.FAILED:
             row["pages"] = list(walk.pages.values())
-            if not unread or unread < len(stock.readings):  # else nothing shows it to be mended
+            if not unread or unread < len(
+                reconciler.readings
+            ):  # else nothing shows it to be mended
                 row["broken_since"] = None
             if not baseline:
                 row |= forecast(before, started_at, row["events"], row["seconds"])
@@ -109,7 +113,7 @@ class WatchPass:
         report = WatchReport(
             baseline=baseline,
             listing_pages=len(walk.pages),
-            item_pages=len(stock.readings),
+            item_pages=len(reconciler.readings),
             unread_pages=unread,
             events=dict(Counter(str(event["kind"]) for event in ledger.events).most_common()),
             **{name: row[name] for name in _REPORTED},
@@ -148,9 +152,9 @@ _REPORTED = (
 )  # fmt: skip
 
 
-def _verdict(walk: Walk, stock: Stocktaking, absence: Absence) -> tuple[WatchState, str | None]:
-    if stock.problem:
-        return WatchState.BROKEN, stock.problem
+def _verdict(walk: Walk, reconciler: Reconciler, absence: Absence) -> tuple[WatchState, str | None]:
+    if reconciler.problem:
+        return WatchState.BROKEN, reconciler.problem
     if walk.failures:
         (url, detail), *others = walk.failures.items()
         problem = f"{url}: {detail}" + (f" (and {len(others)} more)" if others else "")
@@ -159,6 +163,6 @@ def _verdict(walk: Walk, stock: Stocktaking, absence: Absence) -> tuple[WatchSta
         return WatchState.BROKEN, NOTHING_LISTED
     if walk.is_short:
         return WatchState.PARTIAL, "its listing shows fewer items than it advertises"
-    if absence.is_exodus:
+    if absence.is_mass_removal:
         return WatchState.PARTIAL, "half of its items or more are missing from its listing"
     return WatchState.OK, None

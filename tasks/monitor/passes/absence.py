@@ -5,13 +5,13 @@ from dataclasses import replace
 from datetime import datetime
 
 from nightcrawl.tasks.monitor.captures import Failure
-from nightcrawl.tasks.monitor.item import Item, ItemState
-from nightcrawl.tasks.monitor.ledger import Ledger
+from nightcrawl.tasks.monitor.passes.item import Item, ItemState
+from nightcrawl.tasks.monitor.passes.ledger import Ledger
+from nightcrawl.tasks.monitor.passes.walk import Walk
 from nightcrawl.tasks.monitor.settings import Watch
-from nightcrawl.tasks.monitor.walk import Walk
 
-_EXODUS = 3  # fewer items than this can leave at once from the smallest of shops
-_PASSES_FOR_AN_EXODUS = 10
+_MASS_REMOVAL = 3  # fewer items than this can leave at once from the smallest of shops
+_PASSES_TO_CONFIRM_IT = 10
 
 
 class Absence:
@@ -26,8 +26,8 @@ class Absence:
         self._uncovered = [item for item in absent if item.recipe != recipe]
         self._absent = [item for item in absent if item.recipe == recipe]
         # With no total to vouch for it, a listing that loses half its items was likely cut short.
-        many = len(self._absent) >= max(_EXODUS, len(known) / 2)
-        self.is_exodus = many and not walk.is_proven
+        many = len(self._absent) >= max(_MASS_REMOVAL, len(known) / 2)
+        self.is_mass_removal = many and not walk.is_proven
 
     @property
     def doubtful(self) -> list[Item]:
@@ -56,7 +56,7 @@ class Absence:
         walk = self._walk
         if walk.is_short:
             return False
-        if self.is_exodus:
-            return item.misses + 1 >= _PASSES_FOR_AN_EXODUS
+        if self.is_mass_removal:
+            return item.misses + 1 >= _PASSES_TO_CONFIRM_IT
         # An item can slip between two pages while they are read, but hardly twice running.
         return walk.is_proven or len(walk.pages) == 1 or item.misses > 0

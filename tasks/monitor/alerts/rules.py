@@ -33,7 +33,8 @@ def judge(
     A rule that is new starts at `since`, or else at the latest crawl: history raises no alerts.
     One that fails keeps its place, and catches up once it is mended.
     """
-    [(latest,)] = con.sql(load(__file__, "sql/latest_crawl")).fetchall()
+    crawls = "SELECT arg_max(started_at, updated_at) FROM stored.runs WHERE kind <> 'monitor'"
+    [(latest,)] = con.sql(crawls).fetchall()
     starts = dict(con.sql("SELECT rule, since FROM stored.rules").fetchall())
     new = {rule.name: since or latest or now for rule in rules if rule.name not in starts}
     broken = query(con, load(__file__, "sql/broken"), {}).to_pylist()
@@ -49,8 +50,9 @@ def judge(
         judged += batches
         matches += [_alert(rule.name, row, describe(row), now) for row in rows]
     distinct = ALERTS.rows({alert["alert_id"]: alert for alert in matches}.values())
+    unraised = "FROM matches ANTI JOIN stored.alerts USING (alert_id) ORDER BY seen_at, url"
     return {
-        ALERTS: query(con, load(__file__, "sql/unraised"), {"matches": distinct}),
+        ALERTS: query(con, unraised, {"matches": distinct}),
         RULES: RULES.rows({"rule": name, "since": start} for name, start in new.items()),
         JUDGED: JUDGED.rows(judged),
     }, problems

@@ -2,7 +2,7 @@
 
 import re
 
-from nightcrawl.tasks.monitor.values import count
+from nightcrawl.tasks.monitor.reading.values import count
 from nightcrawl.tasks.web.urls import identity
 
 _N = r"(?<![\d.,])(\d{1,3}(?:[,.'\u00a0\u202f]\d{3})+|\d{1,3} \d{3}|\d+)(?![\d])"

@@ -1,7 +1,6 @@
 """Send each recipient one digest of the alerts that it has not had."""
 
 import hashlib
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from typing import Any
 import apprise
 from pydantic import SecretStr
 
-from nightcrawl.tasks.monitor.settings import MonitorSettings
+from nightcrawl.tasks.monitor.settings import MonitorSettings, service_for
 
 Alert = dict[str, Any]
 
@@ -19,19 +18,6 @@ _LINES = 100  # a digest names this many alerts, and counts the rest
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 # Chat services act on these even in plain text: mentions, and Markdown or Slack links.
 _LIVE = re.compile(r"@(?=[\w&!])|<(?=[!@#]|\w+:)|\](?=\()")
-
-# Apprise logs the URLs that it cannot use, and they hold credentials.
-logging.getLogger("apprise").disabled = True
-
-
-def service_for(url: SecretStr) -> apprise.Apprise:
-    service = apprise.Apprise(asset=apprise.AppriseAsset(app_id="nightcrawl", async_mode=False))
-    if not service.add(url.get_secret_value()):
-        raise ValueError(
-            "it is not a URL that Apprise knows; write one such as slack://TOKEN/#channel, or "
-            "jsons://host/path for a webhook at https://host/path"
-        )
-    return service
 
 
 def send(alerts: Sequence[Alert], settings: MonitorSettings, now: datetime) -> list[Alert]:

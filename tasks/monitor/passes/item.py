@@ -1,4 +1,4 @@
-"""One watched item, and what a new sight of it changes."""
+"""One watched item, and what a new reading of it changes."""
 
 import json
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, Self
 
-from nightcrawl.tasks.monitor.values import COLUMNS, Availability, Facts
+from nightcrawl.tasks.monitor.reading.values import COLUMNS, Availability, Facts
 
 # An item does not lose these: a page that stops giving one has only stopped saying.
 _LASTING = frozenset({"sku", "name", "price", "currency", "availability"})

@@ -1,0 +1,1 @@
+"""A pass: walk a watch's listing, read the items' pages, and record what changed."""

@@ -1,1 +1,0 @@
-SELECT arg_max(started_at, updated_at) FROM stored.runs WHERE kind <> 'monitor'
