@@ -21,8 +21,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from nightcrawl.storage import merge
 from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.rewrite import merge
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.sweep import sweep

@@ -16,7 +16,7 @@ import pyarrow as pa
 from nightcrawl.flows.run.job import Job
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.settings.model import Settings
-from nightcrawl.storage.merge import rewrite, tidy
+from nightcrawl.storage.rewrite.merge import rewrite, tidy
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import FRONTIER

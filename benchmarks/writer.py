@@ -17,7 +17,7 @@ import pyarrow as pa
 from benchmarks import frontier
 from nightcrawl.flows.run.job import Job
 from nightcrawl.flows.runtime.embedded import prefect_server
-from nightcrawl.storage import merge
+from nightcrawl.storage.rewrite import merge
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.dedup import FINGERPRINTS
 from nightcrawl.storage.tables.revisit import ESTIMATES

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nightcrawl.storage import manifest
-from nightcrawl.storage.backends.files import open_files
+from nightcrawl.storage.backends import open_files
 from nightcrawl.storage.errors import InputError, StoreError
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.manifest import Manifest, Part

@@ -20,9 +20,9 @@ from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.sharding import Sharding
 from nightcrawl.flows.run.summary import StopReason, Summary
 from nightcrawl.flows.runtime.engine import Engine
-from nightcrawl.storage import merge
 from nightcrawl.storage.delivery import accept_deliveries
 from nightcrawl.storage.errors import NightcrawlError, StoreError
+from nightcrawl.storage.rewrite import merge
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.frontier.lease import STOP, WRAP_UP
 from nightcrawl.tasks.workers import FETCHERS, PARSERS

@@ -39,8 +39,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Nothing here multiplies large matrices, and idle BLAS threads spin as numpy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what is freed
+    from nightcrawl.explore.output.terminal import complain
     from nightcrawl.storage.errors import InputError, NightcrawlError, relayed
-    from nightcrawl.terminal import complain
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -5,8 +5,8 @@ import threading
 from datetime import timedelta
 
 from nightcrawl.cli.common import existing_store
+from nightcrawl.explore.output.terminal import counted, fields, moment, plain, size
 from nightcrawl.flows.settings.sources import load_settings
-from nightcrawl.terminal import counted, fields, moment, plain, size
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

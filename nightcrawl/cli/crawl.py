@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nightcrawl.explore.output.terminal import complain
 from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.storage.errors import InputError
-from nightcrawl.terminal import complain
 
 if TYPE_CHECKING:
     from nightcrawl.flows.run.request import Request
@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     request = Request(
         settings=settings, seeds=seeds, given=frozenset(given), once=args.once, refresh=args.refresh
     )
-    from nightcrawl.progress import describe
+    from nightcrawl.explore.output.progress import describe
 
     summary = run_flow(request)
     print(summary.model_dump_json(indent=2) if args.json else describe(summary))
@@ -69,8 +69,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def run_flow(request: "Request") -> "Summary":
+    from nightcrawl.explore.output.progress import live_progress
     from nightcrawl.flows.runtime.embedded import prefect_server
-    from nightcrawl.progress import live_progress
     from nightcrawl.tasks.workers import FETCHERS, PARSERS
 
     settings = request.settings

@@ -6,8 +6,8 @@ import sys
 from typing import TYPE_CHECKING
 
 from nightcrawl.cli.common import existing_store
+from nightcrawl.explore.output.terminal import moment, plain
 from nightcrawl.storage.errors import InputError
-from nightcrawl.terminal import moment, plain
 
 if TYPE_CHECKING:
     from nightcrawl.explore.history import Version

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from nightcrawl.cli.common import existing_store
+from nightcrawl.explore.output.terminal import counted, plain, size
 from nightcrawl.storage.errors import InputError
-from nightcrawl.terminal import counted, plain, size
 
 _ARCHIVES = ("cdxj", "wacz")
 _FORMATS = ("jsonl", "json", "parquet", "csv", *_ARCHIVES)
@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nightcrawl import export
+    from nightcrawl.explore import export
 
     output = None if args.output == Path("-") else args.output
     format = args.format or _format_of(output)

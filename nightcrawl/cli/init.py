@@ -6,9 +6,9 @@ import tomllib
 import warnings
 from pathlib import Path
 
+from nightcrawl.explore.output.terminal import plain
 from nightcrawl.flows.settings.sources import DEFAULT_CONFIG, config_path, load_settings
 from nightcrawl.storage.errors import InputError
-from nightcrawl.terminal import plain
 
 _GENERAL = """\
 # Every run reads this file afresh. Restart `nightcrawl serve` after changing a schedule.

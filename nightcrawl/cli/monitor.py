@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from nightcrawl.explore.output.terminal import complain, counted, duration, fields, moment, plain
 from nightcrawl.flows.settings.sources import load_settings
-from nightcrawl.terminal import complain, counted, duration, fields, moment, plain
 
 if TYPE_CHECKING:
     from nightcrawl.flows.ui.pass_report import PassReport
@@ -29,8 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from nightcrawl.explore.output.progress import live_progress
     from nightcrawl.flows.runtime.embedded import prefect_server
-    from nightcrawl.progress import live_progress
 
     settings = load_settings({name: getattr(args, name) for name in _SETTINGS}, args.config)
     settings.watches_named(args.names)  # a mistake should not wait for Prefect to start

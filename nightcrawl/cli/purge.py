@@ -6,9 +6,9 @@ import sys
 from typing import TYPE_CHECKING
 
 from nightcrawl.cli.common import existing_store
+from nightcrawl.explore.output.terminal import counted, plain
 from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.storage.errors import InputError, NightcrawlError
-from nightcrawl.terminal import counted, plain
 
 if TYPE_CHECKING:
     from nightcrawl.tasks.maintenance.purge import Extent

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from nightcrawl.cli.common import existing_store
-from nightcrawl.terminal import plain
+from nightcrawl.explore.output.terminal import plain
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from nightcrawl.explore.ask import reading
-    from nightcrawl.output import replacing
+    from nightcrawl.explore.output.atomic import replacing
     from nightcrawl.report.page import render
 
     store = existing_store(args)

@@ -4,8 +4,8 @@ import argparse
 
 from nightcrawl.cli.common import existing_store
 from nightcrawl.cli.crawl import exit_code, run_flow
+from nightcrawl.explore.output.terminal import counted, duration
 from nightcrawl.flows.settings.sources import load_settings
-from nightcrawl.terminal import counted, duration
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

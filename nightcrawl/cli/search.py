@@ -6,9 +6,9 @@ import sys
 from typing import TYPE_CHECKING
 
 from nightcrawl.cli.common import existing_store
+from nightcrawl.explore.output.terminal import counted, plain
 from nightcrawl.search.command import add_options, announce, print_json
 from nightcrawl.storage.errors import InputError
-from nightcrawl.terminal import counted, plain
 
 if TYPE_CHECKING:
     from nightcrawl.search.find import Results

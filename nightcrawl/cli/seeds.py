@@ -4,9 +4,9 @@ import argparse
 import json
 from typing import Any, Literal
 
+from nightcrawl.explore.output.terminal import plain, table
 from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.storage.errors import InputError
-from nightcrawl.terminal import plain, table
 
 _ACTIONS: dict[str, tuple[Literal["active", "paused", "removed"], str, str]] = {
     "pause": ("paused", "Paused", "Runs that start from now on leave paused seeds out."),

@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nightcrawl.explore.output.terminal import duration, fields
 from nightcrawl.flows.settings.sources import PREFIX, config_path, load_settings
-from nightcrawl.terminal import duration, fields
 
 if TYPE_CHECKING:
     from nightcrawl.flows.runtime.service.plan import Deployment

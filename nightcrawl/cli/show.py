@@ -5,7 +5,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from nightcrawl.cli.common import existing_store
-from nightcrawl.terminal import fields, moment, plain, size
+from nightcrawl.explore.output.terminal import fields, moment, plain, size
 
 if TYPE_CHECKING:
     from nightcrawl.tasks.http.replay import Replayed

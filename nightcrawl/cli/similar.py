@@ -4,8 +4,8 @@ import argparse
 import sys
 
 from nightcrawl.cli.common import existing_store
+from nightcrawl.explore.output.terminal import plain
 from nightcrawl.search.command import add_options, announce, print_json
-from nightcrawl.terminal import plain
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nightcrawl.cli.common import existing_store
+from nightcrawl.explore.output.terminal import counted, plain
 from nightcrawl.storage.errors import InputError
-from nightcrawl.terminal import counted, plain
 
 if TYPE_CHECKING:
-    from nightcrawl.tabular import Format
+    from nightcrawl.explore.output.tabular import Format
 
 _ENDINGS: dict[str, "Format"] = {
     ".txt": "table",

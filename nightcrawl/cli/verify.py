@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import asdict
 
 from nightcrawl.cli.common import existing_store
-from nightcrawl.terminal import counted, plain, size
+from nightcrawl.explore.output.terminal import counted, plain, size
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

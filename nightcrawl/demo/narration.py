@@ -14,10 +14,10 @@ from duckdb import DuckDBPyConnection
 from nightcrawl.demo.web import DemoWeb
 from nightcrawl.explore.ask import Row, ask, rows
 from nightcrawl.explore.events import describe_event
+from nightcrawl.explore.output.terminal import counted, fields, size
 from nightcrawl.explore.words import abridged, compare, marked
 from nightcrawl.flows.run.summary import Summary
 from nightcrawl.storage.sql import load
-from nightcrawl.terminal import counted, fields, size
 
 Lines = Iterator[tuple[str, str]]
 

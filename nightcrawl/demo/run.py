@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 from nightcrawl.demo import narration
 from nightcrawl.demo.web import DemoWeb
 from nightcrawl.explore.ask import reading
+from nightcrawl.explore.output.progress import live_progress
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.runtime.embedded import prefect_server
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.flows.settings.validation import validate
-from nightcrawl.progress import live_progress
 from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.storage.store import Store
 from nightcrawl.tasks.workers import FETCHERS, PARSERS

@@ -12,10 +12,10 @@ from duckdb import DuckDBPyConnection
 
 from nightcrawl.explore.address import near_misses
 from nightcrawl.explore.ask import Row, ask, ask_one
+from nightcrawl.explore.output.terminal import moment
 from nightcrawl.storage.errors import InputError, NightcrawlError, StoreError
 from nightcrawl.storage.store import Store
 from nightcrawl.tasks.web.urls import identity
-from nightcrawl.terminal import moment
 
 if TYPE_CHECKING:
     from nightcrawl.tasks.http.replay import Replayed

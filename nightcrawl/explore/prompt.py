@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import cast, get_args
 
 from nightcrawl.explore.ask import ask
+from nightcrawl.explore.output.tabular import Format
+from nightcrawl.explore.output.terminal import complain, counted, fields, plain
 from nightcrawl.explore.statements import execute, is_complete, view_names
 from nightcrawl.storage import catalog
 from nightcrawl.storage.errors import InputError, NightcrawlError
 from nightcrawl.storage.store import Store
-from nightcrawl.tabular import Format
-from nightcrawl.terminal import complain, counted, fields, plain
 
 _HISTORY_LINES = 2000
 _FORMATS = [name for name in get_args(Format) if name != "parquet"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import duckdb
 
-from nightcrawl import tabular
+from nightcrawl.explore.output import tabular
 from nightcrawl.storage.errors import InputError, StoreError, relayed
 
 # What these return is only an acknowledgement.

@@ -4,8 +4,16 @@ from collections.abc import Iterator, Mapping
 from textwrap import indent
 
 from nightcrawl.explore.ask import Row
+from nightcrawl.explore.output.terminal import (
+    counted,
+    duration,
+    fields,
+    plain,
+    relative,
+    size,
+    table,
+)
 from nightcrawl.explore.status import Status
-from nightcrawl.terminal import counted, duration, fields, plain, relative, size, table
 
 _COUNTS = ("requests", "new", "changed", "gone", "failed")
 

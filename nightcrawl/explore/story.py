@@ -9,9 +9,9 @@ from duckdb import DuckDBPyConnection
 from nightcrawl.explore import verdict
 from nightcrawl.explore.address import near_misses
 from nightcrawl.explore.ask import Row, ask, ask_one
+from nightcrawl.explore.output.terminal import counted, fields, moment, plain, size, table
 from nightcrawl.storage.store import Store
 from nightcrawl.tasks.web.urls import identity
-from nightcrawl.terminal import counted, fields, moment, plain, size, table
 
 _FEW = {"steps": 10, "linkers": 5, "attempts": 10}
 _ALL = dict.fromkeys(_FEW, 10**9)

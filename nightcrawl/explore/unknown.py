@@ -6,6 +6,7 @@ from datetime import datetime
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.explore.ask import Row, ask_one
+from nightcrawl.explore.output.terminal import counted
 from nightcrawl.explore.verdict import Findings, host_wait
 from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.tasks.frontier.entry import Role
@@ -14,7 +15,6 @@ from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
 from nightcrawl.tasks.robots.robots_txt import Robots
 from nightcrawl.tasks.web.urls import host_of, identity, origin_of
-from nightcrawl.terminal import counted
 
 
 def of_unknown(

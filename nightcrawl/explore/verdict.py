@@ -9,8 +9,8 @@ from duckdb import DuckDBPyConnection
 
 from nightcrawl.explore.activity import is_writing
 from nightcrawl.explore.ask import Row, ask_one
+from nightcrawl.explore.output.terminal import counted, moment, relative
 from nightcrawl.storage.store import Store
-from nightcrawl.terminal import counted, moment, relative
 
 Findings = Iterator[tuple[str, str]]
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from rapidfuzz.distance import Indel, Levenshtein
 
-from nightcrawl.terminal import plain
+from nightcrawl.explore.output.terminal import plain
 
 # Scripts that put no space between words are compared a character at a time.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff"

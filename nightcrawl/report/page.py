@@ -10,9 +10,9 @@ from duckdb import DuckDBPyConnection
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from nightcrawl import terminal
 from nightcrawl.explore.ask import Row, rows
 from nightcrawl.explore.events import describe_event, money
+from nightcrawl.explore.output import terminal
 from nightcrawl.explore.status import read_status
 from nightcrawl.explore.status_text import ending
 from nightcrawl.explore.words import Piece, abridged, compare

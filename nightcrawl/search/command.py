@@ -5,7 +5,7 @@ import json
 import sys
 from typing import Any
 
-from nightcrawl.terminal import counted
+from nightcrawl.explore.output.terminal import counted
 
 _NOTICEABLE = 500  # pages
 

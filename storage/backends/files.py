@@ -1,23 +1,12 @@
-"""The files of a store, by paths relative to its root. This module keeps them in a folder."""
+"""The files of a store, by paths relative to its root. Each backend implements this."""
 
-import errno
-import fcntl
-import glob
 import hashlib
-import os
-import re
-import time
-import uuid
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from importlib.util import find_spec
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Protocol
 
 import pyarrow.fs
-from filelock import FileLock, Timeout
-
-from nightcrawl.storage.errors import InputError, StoreError
 
 if TYPE_CHECKING:  # workers run no SQL, and are lighter without it
     from duckdb import DuckDBPyConnection
@@ -74,133 +63,3 @@ def lock_path(name: str) -> str:
     if name == WRITER:
         return "writer.lock"
     return f"turns/{hashlib.sha256(name.encode()).hexdigest()[:16]}.lock"
-
-
-def open_files(location: str) -> Files:
-    """`location` is a folder, or s3://bucket/prefix."""
-    url = re.fullmatch(r"([A-Za-z][A-Za-z0-9+.-]*)://(.*)", location)
-    if not url:
-        return LocalFiles(Path(location))
-    if url[1].lower() != "s3":
-        raise InputError(f"Cannot keep files at {url[1]}://. Give a folder, or s3://bucket/prefix.")
-    if not find_spec("botocore"):
-        raise InputError(f"{location} needs botocore. Install nightcrawl with its extra [s3].")
-    from nightcrawl.storage.backends.s3 import S3Files
-
-    return S3Files(url[2])
-
-
-class LocalFiles:
-    def __init__(self, folder: Path) -> None:
-        self._root = folder.expanduser().resolve()
-        self._fs = pyarrow.fs.LocalFileSystem()
-        self.folder: Path | None = self._root
-        self.location = str(self._root)
-
-    def read(self, path: str, offset: int = 0, length: int | None = None) -> bytes:
-        with self._fs.open_input_file(str(self._root / path)) as file:
-            file.seek(offset)
-            return bytes(file.read(length))
-
-    @contextmanager
-    def create(self, path: str) -> Iterator[BinaryIO]:
-        with self._writing(path) as target:
-            try:
-                with self._fs.open_output_stream(str(target), compression=None) as file:
-                    yield file
-                _sync(target)
-                _sync(target.parent)
-            except BaseException:
-                target.unlink(missing_ok=True)
-                raise
-
-    def put(self, path: str, data: bytes) -> None:
-        with self._drafted(path, data, mode=0o600) as (draft, target):
-            draft.replace(target)
-
-    def put_if_absent(self, path: str, data: bytes) -> bool:
-        with self._drafted(path, data, mode=0o666) as (draft, target):
-            _sync(draft)
-            try:
-                os.link(draft, target)
-            except FileExistsError:
-                return False
-            _sync(target.parent)
-            return True
-
-    def exists(self, path: str) -> bool:
-        return (self._root / path).exists()
-
-    def list(self, folder: str) -> dict[str, pyarrow.fs.FileInfo]:
-        if not (self._root / folder).is_dir():
-            return {}
-        below = pyarrow.fs.FileSelector(
-            str(self._root / folder), recursive=True, allow_not_found=True
-        )
-        start = len(self._root.as_posix()) + 1
-        return {info.path[start:]: info for info in self._fs.get_file_info(below) if info.is_file}
-
-    def delete(self, path: str) -> None:
-        (self._root / path).unlink(missing_ok=True)
-
-    def try_lock(self, name: str = WRITER, fence: Callable[[], None] | None = None) -> Lock | None:
-        with self._writing(lock_path(name)) as target:
-            lock = FileLock(target, thread_local=False)
-            for _ in range(100):
-                with suppress(Timeout):
-                    lock.acquire(blocking=False)
-                    return lock
-                if self.is_locked(name):
-                    break
-                time.sleep(0.01)  # somebody was only looking
-        return None
-
-    def is_locked(self, name: str = WRITER) -> bool:
-        try:
-            with (self._root / lock_path(name)).open("rb") as file:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError as error:
-            return isinstance(error, BlockingIOError)
-        return False
-
-    def attach(self, con: "DuckDBPyConnection") -> None:
-        """DuckDB reads local files by itself."""
-
-    def sql_path(self, path: str) -> str:
-        return glob.escape(str(self._root / path))
-
-    @contextmanager
-    def _drafted(self, path: str, data: bytes, *, mode: int) -> Iterator[tuple[Path, Path]]:
-        with self._writing(path) as target:
-            draft = target.with_name(f".{uuid.uuid4().hex}.draft")
-            try:
-                draft.touch(mode)
-                draft.write_bytes(data)
-                yield draft, target
-            finally:
-                draft.unlink(missing_ok=True)
-
-    @contextmanager
-    def _writing(self, path: str) -> Iterator[Path]:
-        target = self._root / path
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            yield target
-        except OSError as error:
-            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                raise StoreError(
-                    f"The disk that holds {self._root} is full ({os.strerror(error.errno)}). "
-                    "All that was committed is safe. Free some space, then run the command again."
-                ) from error
-            raise StoreError(
-                f"Cannot write {target}: {error.strerror or error}. "
-                "Check the folder and its permissions, or choose another with --store."
-            ) from error
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

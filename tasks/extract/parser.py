@@ -7,7 +7,8 @@ from functools import cache
 from typing import Any
 
 from nightcrawl.storage.archive.warc import Place
-from nightcrawl.storage.backends.files import Files, open_files
+from nightcrawl.storage.backends import open_files
+from nightcrawl.storage.backends.files import Files
 from nightcrawl.tasks.dedup.fingerprint import fingerprint
 from nightcrawl.tasks.extract.content import Capture, Content, Quality
 from nightcrawl.tasks.extract.digest import text_digest

@@ -4,10 +4,10 @@ import threading
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from nightcrawl.storage import merge
 from nightcrawl.storage.delivery import accept_deliveries
 from nightcrawl.storage.manifest import Part
-from nightcrawl.storage.revise import Revision, revise
+from nightcrawl.storage.rewrite import merge
+from nightcrawl.storage.rewrite.revise import Revision, revise
 from nightcrawl.storage.sweep import sweep
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import FETCHES, LINKS

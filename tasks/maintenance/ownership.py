@@ -6,7 +6,7 @@ A table that has none of the columns below, and is not excused, stops every purg
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage.errors import NightcrawlError
-from nightcrawl.storage.revise import Mend, Revision
+from nightcrawl.storage.rewrite.revise import Mend, Revision
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import FRONTIER, RUNS, SEEDS, WARCS

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from nightcrawl.storage.archive.excise import excise
 from nightcrawl.storage.delivery import accept_deliveries
+from nightcrawl.storage.rewrite.excise import excise
 from nightcrawl.storage.search import discard_index
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store

@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from nightcrawl.storage.archive.excise import excise
-from nightcrawl.storage.revise import Mend, Revision, Swap
+from nightcrawl.storage.rewrite.excise import excise
+from nightcrawl.storage.rewrite.revise import Mend, Revision, Swap
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import FETCHES, FRONTIER

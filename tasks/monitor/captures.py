@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from nightcrawl.storage.archive.warc import Place
-from nightcrawl.storage.backends.files import open_files
+from nightcrawl.storage.backends import open_files
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.table import TEXT

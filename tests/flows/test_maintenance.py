@@ -5,7 +5,7 @@ import pytest
 
 from nightcrawl.flows.maintenance import maintain
 from nightcrawl.flows.settings.model import Settings
-from nightcrawl.storage.revise import Mend, Revision, revise
+from nightcrawl.storage.rewrite.revise import Mend, Revision, revise
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.writer import Writer
 from tests.aged import aged as aged

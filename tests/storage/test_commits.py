@@ -8,9 +8,10 @@ from datetime import timedelta
 
 import pytest
 
-from nightcrawl.storage import manifest, merge
+from nightcrawl.storage import manifest
 from nightcrawl.storage.errors import StoreError
-from nightcrawl.storage.revise import Revision, revise
+from nightcrawl.storage.rewrite import merge
+from nightcrawl.storage.rewrite.revise import Revision, revise
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.sweep import sweep
 from nightcrawl.storage.tables.crawl import HOSTS, LINKS

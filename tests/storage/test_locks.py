@@ -3,7 +3,7 @@ import subprocess
 import sys
 import threading
 
-from nightcrawl.storage.backends.files import open_files
+from nightcrawl.storage.backends import open_files
 from nightcrawl.storage.locks import lock
 
 

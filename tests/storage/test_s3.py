@@ -12,7 +12,7 @@ import pytest
 
 from nightcrawl.cli import main
 from nightcrawl.storage import manifest
-from nightcrawl.storage.backends.files import open_files
+from nightcrawl.storage.backends import open_files
 from nightcrawl.storage.errors import InputError, StoreError, relayed
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.locks import lock

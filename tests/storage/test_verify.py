@@ -3,7 +3,7 @@ import json
 import pytest
 
 from nightcrawl.storage import manifest
-from nightcrawl.storage.revise import Mend, Revision, revise
+from nightcrawl.storage.rewrite.revise import Mend, Revision, revise
 from nightcrawl.storage.tables.crawl import FETCHES
 from nightcrawl.storage.tables.text import PAGES, TEXTS
 from nightcrawl.storage.verify import audit

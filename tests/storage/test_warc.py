@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from warcio.archiveiterator import ArchiveIterator
 
 from nightcrawl.storage.archive.warc import Archive, Message, Original, read_block
-from nightcrawl.storage.backends.files import LocalFiles
+from nightcrawl.storage.backends.local import LocalFiles
 from nightcrawl.storage.ids import new_id
 
 HEAD = b"HTTP/1.1 200 OK\r\n\r\n"

@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nightcrawl.storage.backends.files import open_files
+from nightcrawl.storage.backends import open_files
 from nightcrawl.storage.errors import StoreError
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.sql import load, query

@@ -6,7 +6,7 @@ import pytest
 
 from nightcrawl.cli import main
 from nightcrawl.search import find, index
-from nightcrawl.storage import merge
+from nightcrawl.storage.rewrite import merge
 from nightcrawl.storage.search import NAME, discard_index
 from nightcrawl.storage.tables.text import TEXTS
 from tests.corpus import SEED, Corpus, url

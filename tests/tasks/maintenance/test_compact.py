@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from nightcrawl.storage import views
-from nightcrawl.storage.backends.files import LocalFiles
+from nightcrawl.storage.backends.local import LocalFiles
 from nightcrawl.storage.verify.audit import verify
 from tests.aged import SECRETS
 from tests.aged import aged as aged

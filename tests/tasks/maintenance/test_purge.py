@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from nightcrawl.storage.backends.files import LocalFiles
+from nightcrawl.storage.backends.local import LocalFiles
 from nightcrawl.storage.search import index_folder
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import TEXT, Table

@@ -7,9 +7,9 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-from nightcrawl import terminal
+from nightcrawl.explore.output import terminal
+from nightcrawl.explore.output.tabular import write
 from nightcrawl.storage.errors import InputError
-from nightcrawl.tabular import write
 
 
 @pytest.fixture

@@ -14,8 +14,8 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nightcrawl import cells, terminal
-from nightcrawl.output import replacing
+from nightcrawl.explore.output import cells, terminal
+from nightcrawl.explore.output.atomic import replacing
 from nightcrawl.storage.errors import InputError
 
 Format = Literal["table", "csv", "json", "jsonl", "parquet"]

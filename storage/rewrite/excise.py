@@ -9,7 +9,7 @@ from typing import Any
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import StoreError
 from nightcrawl.storage.ids import new_id
-from nightcrawl.storage.revise import Mend, Revision, Swap, revise
+from nightcrawl.storage.rewrite.revise import Mend, Revision, Swap, revise
 from nightcrawl.storage.sql import load, registered
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import FETCHES, WARCS

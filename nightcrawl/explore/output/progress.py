@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
+from nightcrawl.explore.output.terminal import counted, duration, fields, size
 from nightcrawl.flows.run.summary import StopReason, Summary
-from nightcrawl.terminal import counted, duration, fields, size
 
 _LOG_EVERY = 30.0  # seconds between lines, when standard error is not a terminal
 _WHY = {

@@ -11,9 +11,9 @@ from typing import cast
 
 import duckdb
 
-from nightcrawl import tabular
 from nightcrawl.explore.history import parse_time
-from nightcrawl.output import replacing
+from nightcrawl.explore.output import tabular
+from nightcrawl.explore.output.atomic import replacing
 from nightcrawl.storage.errors import InputError, StoreError
 from nightcrawl.storage.export.documents import Documents
 from nightcrawl.storage.export.selection import Selection

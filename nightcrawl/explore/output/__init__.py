@@ -1,0 +1,1 @@
+"""Show results on a terminal, or write them to a file."""

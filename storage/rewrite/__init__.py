@@ -1,0 +1,1 @@
+"""Replace committed files by new ones: merged, revised, or without some captures."""
