@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from nightcrawl.storage import manifest
 from nightcrawl.storage.backends import open_files
-from nightcrawl.storage.errors import InputError, StoreError
+from nightcrawl.storage.errors import InputError, unreadable
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.manifest import Manifest, Part
 from nightcrawl.storage.tables.table import Table
@@ -63,10 +63,7 @@ class Store:
         try:
             views.create(con, self.files, at or self.manifest(), public=public)
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
-            raise StoreError(
-                f"A file of the store is missing or damaged: {str(error).splitlines()[0]}. "
-                "`nightcrawl verify` lists what to restore."
-            ) from error
+            raise unreadable(error) from error
         return con
 
     def write_part(self, table: Table, rows: pa.Table, *, delta: bool = False) -> Part:

@@ -2,10 +2,13 @@
 
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.explore.ask import ask
+from nightcrawl.explore.ask import rows
 from nightcrawl.storage.errors import InputError
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
 from nightcrawl.tasks.web.urls import identity, origin_of
+
+_KNOWN_KEYS = """
+SELECT key, url FROM stored.frontier WHERE key IN (SELECT unnest($keys)) ORDER BY key"""
 
 
 def locate(con: DuckDBPyConnection, text: str) -> str:
@@ -17,7 +20,7 @@ def locate(con: DuckDBPyConnection, text: str) -> str:
     if "://" in text.partition("?")[0]:
         return url
     rest = url.partition("://")[2]
-    known = ask(con, "known_keys", keys=[identity(f"{s}://{rest}") for s in ("http", "https")])
+    known = rows(con, _KNOWN_KEYS, keys=[identity(f"{s}://{rest}") for s in ("http", "https")])
     return str(known[-1]["url"]) if known else url
 
 
@@ -34,4 +37,4 @@ def near_misses(con: DuckDBPyConnection, url: str) -> list[str]:
         for slash in ("", "/")
         for tail in ("", mark + query)
     }
-    return [row["url"] for row in ask(con, "known_keys", keys=sorted(keys - {key}))]
+    return [row["url"] for row in rows(con, _KNOWN_KEYS, keys=sorted(keys - {key}))]

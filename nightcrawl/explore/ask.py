@@ -8,7 +8,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage import catalog, views
-from nightcrawl.storage.errors import StoreError
+from nightcrawl.storage.errors import unreadable
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
 
@@ -27,10 +27,7 @@ def reading(store: Store, public: Iterable[str] = views.PUBLIC) -> Iterator[Duck
                 con.execute(f"CREATE VIEW {name} AS\n{load(views.__file__, name)}")
             yield con
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
-            raise StoreError(
-                f"A file of the store is missing or damaged: {str(error).splitlines()[0]}. "
-                "`nightcrawl verify` lists what to restore."
-            ) from error
+            raise unreadable(error) from error
 
 
 def ask(con: DuckDBPyConnection, name: str, /, **values: object) -> list[Row]:
@@ -38,8 +35,12 @@ def ask(con: DuckDBPyConnection, name: str, /, **values: object) -> list[Row]:
 
 
 def ask_one(con: DuckDBPyConnection, name: str, /, **values: object) -> Row:
+    return first(con, load(__file__, f"sql/{name}"), **values)
+
+
+def first(con: DuckDBPyConnection, sql: str, /, **values: object) -> Row:
     """The first row, or an empty one."""
-    return next(iter(ask(con, name, **values)), {})
+    return next(iter(rows(con, sql, **values)), {})
 
 
 def rows(con: DuckDBPyConnection, sql: str, /, **values: object) -> list[Row]:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.explore.address import near_misses
-from nightcrawl.explore.ask import Row, ask, ask_one
+from nightcrawl.explore.ask import Row, first, rows
 from nightcrawl.explore.output.terminal import moment
-from nightcrawl.storage.errors import InputError, NightcrawlError, StoreError
+from nightcrawl.storage.errors import InputError, NightcrawlError, damaged
 from nightcrawl.storage.store import Store
 from nightcrawl.tasks.web.urls import identity
 
@@ -21,6 +21,13 @@ if TYPE_CHECKING:
     from nightcrawl.tasks.http.replay import Replayed
 
 LATEST = datetime(9999, 1, 1, tzinfo=UTC)
+# A URL's last good answer by a given time. An error never stands for the page.
+_CAPTURE = """
+FROM stored.fetches
+WHERE key = $key AND fetched_at <= $at AND outcome NOT IN ('failed', 'skipped')
+ORDER BY fetched_at DESC LIMIT 1"""
+_HISTORY = "SELECT seen_at, kind, version_id FROM stored.changes WHERE key = $key ORDER BY seen_at"
+_VERSION = "SELECT title, text, markdown FROM stored.texts WHERE version_id = $version_id"
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +61,7 @@ def follow(con: DuckDBPyConnection, url: str, at: datetime) -> Row:
     seen = set()
     while (key := identity(url)) not in seen:
         seen.add(key)
-        if not (fetch := ask_one(con, "capture", key=key, at=at)):
+        if not (fetch := first(con, _CAPTURE, key=key, at=at)):
             raise _absent(con, url, at)
         if fetch["outcome"] != "redirect" or not fetch["location"]:
             return fetch
@@ -64,7 +71,7 @@ def follow(con: DuckDBPyConnection, url: str, at: datetime) -> Row:
 
 def changes(con: DuckDBPyConnection, url: str, at: datetime) -> list[Row]:
     """What had happened to a page by `at`, oldest first. There is at least one."""
-    found = [row for row in ask(con, "history", key=identity(url)) if row["seen_at"] <= at]
+    found = [row for row in rows(con, _HISTORY, key=identity(url)) if row["seen_at"] <= at]
     if not found:
         raise NightcrawlError(
             f"{url} has no text{_by(at)}. `nightcrawl why {shlex.quote(url)}` says why, "
@@ -79,7 +86,7 @@ def edits(changes: list[Row]) -> list[Row]:
 
 
 def version(con: DuckDBPyConnection, change: Row) -> Version:
-    if not (row := ask_one(con, "version", version_id=change["version_id"])):
+    if not (row := first(con, _VERSION, version_id=change["version_id"])):
         raise NightcrawlError(f"The text of {moment(change['seen_at'])} is no longer kept.")
     return Version(change["seen_at"], **{name: value or "" for name, value in row.items()})
 
@@ -93,7 +100,7 @@ def response(store: Store, con: DuckDBPyConnection, fetch: Row) -> "Replayed":
 
     url = fetch["url"]
     if fetch["refers_to"]:
-        fetch = ask_one(con, "fetch", fetch_id=fetch["refers_to"])
+        fetch = first(con, "FROM stored.fetches WHERE fetch_id = $id", id=fetch["refers_to"])
     if fetch.get("outcome") == "withheld":
         raise NightcrawlError(f"The body of {url} was not kept: {fetch['error'] or 'noarchive'}.")
     if not fetch.get("warc_file"):
@@ -102,13 +109,11 @@ def response(store: Store, con: DuckDBPyConnection, fetch: Row) -> "Replayed":
     try:
         return replay(store.files, place)
     except (OSError, StopIteration, zlib.error, ArchiveLoadFailed) as error:
-        raise StoreError(
-            f"{place.file} is missing or damaged. `nightcrawl verify` lists what to restore."
-        ) from error
+        raise damaged(place.file) from error
 
 
 def _absent(con: DuckDBPyConnection, url: str, at: datetime) -> NightcrawlError:
-    if at != LATEST and (later := ask(con, "history", key=identity(url))):
+    if at != LATEST and (later := rows(con, _HISTORY, key=identity(url))):
         hint = f"It was first seen {moment(later[0]['seen_at'])}."
     elif others := near_misses(con, url):
         hint = f"Did you mean {others[0]}?"

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import cast, get_args
 
-from nightcrawl.explore.ask import ask
+from nightcrawl.explore.ask import ask, rows
 from nightcrawl.explore.output.tabular import Format
 from nightcrawl.explore.output.terminal import complain, counted, fields, plain
 from nightcrawl.explore.statements import execute, is_complete, view_names
@@ -23,6 +23,12 @@ _HELP = (
     (".reload", "see what has been committed since the prompt opened"),
     (".quit", "leave, as Ctrl-D does; Ctrl-C drops a statement or stops a query"),
 )
+_NAMES = """
+SELECT unnest([table_name, column_name]) AS name
+FROM duckdb_columns() WHERE schema_name = 'main' AND NOT internal"""
+_VIEWS = """
+SELECT view_name AS name, coalesce(comment, 'Defined here.') AS comment
+FROM duckdb_views() WHERE schema_name = 'main' AND NOT internal ORDER BY view_oid"""
 
 
 class Prompt:
@@ -32,7 +38,7 @@ class Prompt:
 
     def run(self) -> None:
         print(f"{plain(self._store.location)}: end a statement with ; or type .views or .help")
-        with _line_editing(sorted({row["name"] for row in ask(self._con, "names")})):
+        with _line_editing(sorted({row["name"] for row in rows(self._con, _NAMES)})):
             while True:
                 try:
                     self._obey(_read())
@@ -53,7 +59,7 @@ class Prompt:
             case [".help" | "\\?" | "help"]:
                 print(fields(_HELP))
             case [".views" | ".tables" | "\\d"]:
-                print(fields((row["name"], row["comment"]) for row in ask(self._con, "views")))
+                print(fields((row["name"], row["comment"]) for row in rows(self._con, _VIEWS)))
             case [".describe" | ".schema" | "\\d", view]:
                 self._describe(view)
             case [".format" | ".mode", name] if name in _FORMATS:

@@ -7,12 +7,14 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.explore.activity import is_writing
-from nightcrawl.explore.ask import Row, ask, ask_one
+from nightcrawl.explore.ask import Row, ask, ask_one, first
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.text import PENDING
 
 VIEWS = ("runs", "seeds", "watches")  # the public views that its queries use
+_SEED_COUNTS = """
+SELECT count(*) FILTER (state = 'active') AS active, count(*) FILTER (state = 'paused') AS paused
+FROM seeds"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +45,7 @@ def read_status(store: Store, con: DuckDBPyConnection, now: datetime, *, runs: i
         states[group["state"]] += group["urls"]
         if group["reason"]:
             reasons.setdefault(group["state"], {})[group["reason"]] = group["urls"]
-    writing = is_writing(store, now)
+    writing = store.files.is_locked()
     latest = ask(con, "last_runs", count=runs)
     for run in latest:
         if run["outcome"] == "running" and not writing:  # as the next writer will record it
@@ -54,7 +56,7 @@ def read_status(store: Store, con: DuckDBPyConnection, now: datetime, *, runs: i
         running=any(run["outcome"] == "running" for run in latest),
         pages=ask_one(con, "page_counts"),
         awaiting_text=sum(part.rows for part in parts if part.table == PENDING.name),
-        seeds=ask_one(con, "seed_counts"),
+        seeds=first(con, _SEED_COUNTS),
         frontier=dict(states.most_common()),
         reasons=reasons,
         due={

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.explore.ask import Row, ask_one
+from nightcrawl.explore.ask import Row, ask_one, first
 from nightcrawl.explore.output.terminal import counted
 from nightcrawl.explore.verdict import Findings, host_wait
 from nightcrawl.flows.settings.sources import load_settings
@@ -40,7 +40,7 @@ def of_unknown(
     yield "host", f"{name} {known}"
     yield from host_wait(con, name, now)
     yield from _scope(con, url, now, config)
-    robots = ask_one(con, "robots", origin=origin_of(url))
+    robots = first(con, "FROM stored.robots WHERE origin = $origin", origin=origin_of(url))
     if robots and (rule := Robots(robots["body"]).refusal(url)):
         yield "robots", f"{robots['origin']}/robots.txt says {rule}"
     else:

@@ -7,8 +7,7 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.explore.activity import is_writing
-from nightcrawl.explore.ask import Row, ask_one
+from nightcrawl.explore.ask import Row, ask_one, first
 from nightcrawl.explore.output.terminal import counted, moment, relative
 from nightcrawl.storage.store import Store
 
@@ -37,6 +36,11 @@ _HOST_WAITS = {
     "host_parked": "is parked after failing again and again",
     "rate_limited": "has asked for fewer requests",
 }
+_PAGE = """
+SELECT p.*, f.duplicate_of,
+    (SELECT count(*) FROM stored.changes WHERE key = $key AND kind = 'changed') AS changes
+FROM stored.pages p LEFT JOIN stored.fingerprints f USING (key) WHERE p.key = $key"""
+_PENDING = "SELECT count(*) AS captures FROM stored.pending WHERE key = $key"
 
 
 def of_known(store: Store, con: DuckDBPyConnection, entry: Row, now: datetime) -> Findings:
@@ -53,7 +57,7 @@ def of_known(store: Store, con: DuckDBPyConnection, entry: Row, now: datetime) -
         yield "next visit", "none; a crawl with other settings judges it afresh"
         return
     if state == "queued":
-        yield from _last_run(store, con, entry, now)
+        yield from _last_run(store, con, entry)
     yield from host_wait(con, entry["host"], now)
     yield from _next_visit(con, entry, now)
 
@@ -67,8 +71,8 @@ def host_wait(con: DuckDBPyConnection, name: str, now: datetime) -> Findings:
 
 
 def _content(con: DuckDBPyConnection, entry: Row) -> Findings:
-    page = ask_one(con, "page", key=entry["key"])
-    if ask_one(con, "pending", key=entry["key"])["captures"]:
+    page = first(con, _PAGE, key=entry["key"])
+    if first(con, _PENDING, key=entry["key"])["captures"]:
         yield "no text yet", "the next crawl or `nightcrawl reprocess --pending` extracts it"
     elif not page and entry["state"] == "fetched" and not entry["reason"]:
         yield "document", "no: it is archived, but no content handler reads its type"
@@ -98,12 +102,12 @@ def _faults(page: Row) -> Iterator[str]:
         yield f"it {_NO_CONTENT[page['quality']]} ({page['quality']})"
 
 
-def _last_run(store: Store, con: DuckDBPyConnection, entry: Row, now: datetime) -> Findings:
+def _last_run(store: Store, con: DuckDBPyConnection, entry: Row) -> Findings:
     if not (run := ask_one(con, "last_run_of", seed=entry["seed"])):
         return
     settings, reason = json.loads(run["settings"]), run["stop_reason"] or "interrupted"
     which = f"the run of {moment(run['started_at'])}"
-    if run["outcome"] == "running" and is_writing(store, now):
+    if run["outcome"] == "running" and store.files.is_locked():
         yield "held by", f"nothing: {which} is still going"
     elif reason == "max_pages_per_host":
         limits = " and ".join(_host_limits(settings, entry))
@@ -133,7 +137,7 @@ def _host_limits(settings: Row, entry: Row) -> Iterator[str]:
 
 def _next_visit(con: DuckDBPyConnection, entry: Row, now: datetime) -> Findings:
     seed, due = entry["seed"], entry["next_visit_at"]
-    state = ask_one(con, "seed", url=seed).get("state")
+    state = first(con, "FROM seeds WHERE url = $url", url=seed).get("state")
     if not seed or due is None:
         yield "next visit", "only when it is asked for, as by a watch"
     elif state == "paused":

@@ -24,6 +24,18 @@ _CONTEXT = 90  # characters on either side of a change
 _PASSAGES = 3
 _PIECES = 24
 _LONGEST_PIECE = 280
+_EVENTS = """
+FROM events
+QUALIFY row_number() OVER (PARTITION BY watch ORDER BY seen_at DESC, event_id) <= 8
+ORDER BY seen_at DESC, event_id"""
+_SKIPS = """
+SELECT reason, count(*) AS urls, min_by({'url': url, 'detail': detail}, url, 2) AS examples
+FROM stored.frontier WHERE state = 'skipped' AND reason <> 'trap' AND role = 'page'
+GROUP BY reason ORDER BY urls DESC, reason"""
+_TRAPS = """
+SELECT host AS reason, count(*) AS urls, min_by({'url': url, 'detail': detail}, url, 2) AS examples
+FROM stored.frontier WHERE reason = 'trap'
+GROUP BY host ORDER BY urls DESC, host LIMIT 8"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,10 +66,10 @@ def render(store: Store, con: DuckDBPyConnection, now: datetime) -> str:
             edits=[_edit(row) for row in ask("edits")],
             arrivals=ask("arrivals"),
             failures=ask("failures"),
-            skips=ask("skips"),
-            traps=ask("traps"),
+            skips=rows(con, _SKIPS),
+            traps=rows(con, _TRAPS),
             clusters=ask("clusters"),
-            events=ask("events"),
+            events=rows(con, _EVENTS),
             prices=[row | {"line": charts.steps(row["history"], now)} for row in ask("prices")],
         )
     )

@@ -92,7 +92,8 @@ def _update(store: Store, commit: Manifest, folder: Path, announce: Announce) ->
         con.execute(load(__file__, "listing"))
         if held:
             _read_listing(con, folder / held)
-        con.execute(load(__file__, "differences"))
+        con.execute("CREATE TABLE stale AS SELECT page_id FROM (FROM held EXCEPT FROM wanted)")
+        con.execute("CREATE TABLE missing AS SELECT page_id FROM (FROM wanted EXCEPT FROM held)")
         _apply(con, index, folder / wanted, announce)
     for listing in folder.glob("*.parquet"):
         if listing.name != wanted:

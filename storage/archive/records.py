@@ -1,62 +1,80 @@
-"""Copy captures out of the store's WARC files. Gzip members are checked, and copied unchanged."""
+"""Read the records of the store's WARC files, each with the gzip member that holds it.
+
+warcio's reader gives no member's bytes, and passes over damage that must be reported.
+"""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from nightcrawl.storage.backends.files import Files
-from nightcrawl.storage.errors import StoreError
+from nightcrawl.storage.errors import damaged
 
 _WINDOW = 2**20  # neighbours come with one read, which matters on an object store
-_STEP = 2**14
-_HEAD = 2**16  # enough for the WARC headers of any record
+_STEP = 2**14  # zlib copies whatever follows a member, so it is fed little at a time
 
 
 @dataclass(frozen=True, slots=True)
-class Member:
-    data: bytes
-    headers: bytes
+class Record:
+    offset: int  # from the start of the first chunk
+    member: bytes
+    headers: dict[str, str]
+    block: bytes
+
+
+def records(chunks: Iterable[bytes | memoryview]) -> Iterator[Record]:
+    """The record in each gzip member, up to the first that is broken."""
+    inflater, packed, plain, offset = zlib.decompressobj(wbits=31), [], [], 0
+    for chunk in chunks:
+        rest = memoryview(chunk)
+        while step := rest[:_STEP]:
+            try:
+                plain.append(inflater.decompress(step))
+            except zlib.error:
+                return
+            used = len(step) - len(inflater.unused_data)
+            packed.append(step[:used])
+            rest = rest[used:]
+            if inflater.eof:
+                head, _, block = b"".join(plain).partition(b"\r\n\r\n")
+                lines = head.decode(errors="replace").split("\r\n")[1:]
+                headers = dict(line.partition(": ")[::2] for line in lines)
+                member = b"".join(packed)
+                yield Record(offset, member, headers, block.removesuffix(b"\r\n\r\n"))
+                inflater, packed, plain = zlib.decompressobj(wbits=31), [], []
+                offset += len(member)
 
 
 class WarcFile:
+    """Gives members to copy: checked, and unchanged."""
+
     def __init__(self, files: Files, path: str) -> None:
         self._files, self._path = files, path
         self._start, self._window = 0, b""
 
     def warcinfo(self) -> bytes:
-        return self._member(0).data
+        return self._record(0).member
 
     def capture(self, fetch_id: str, offset: int) -> tuple[bytes, bytes]:
         """A response or revisit record, and the request record that follows it."""
-        response = self._member(offset)
-        request = self._member(offset + len(response.data))
-        if not all(f"<urn:uuid:{fetch_id}>".encode() in m.headers for m in (response, request)):
-            raise self._damaged()
-        return response.data, request.data
+        response = self._record(offset)
+        request = self._record(offset + len(response.member))
+        named = {response.headers.get("WARC-Record-ID"), request.headers.get("WARC-Concurrent-To")}
+        if named != {f"<urn:uuid:{fetch_id}>"}:
+            raise damaged(self._path)
+        return response.member, request.member
 
-    def _member(self, offset: int) -> Member:
-        inflater, chunks, head = zlib.decompressobj(wbits=31), [], b""
+    def _record(self, offset: int) -> Record:
         try:
-            for chunk in self._chunks(offset):
-                plain = inflater.decompress(chunk)
-                head += plain[: _HEAD - len(head)]
-                chunks.append(chunk[: len(chunk) - len(inflater.unused_data)])
-                if inflater.eof:
-                    return Member(b"".join(chunks), head.partition(b"\r\n\r\n")[0])
-        except (OSError, zlib.error) as error:
-            raise self._damaged() from error
-        raise self._damaged()
+            return next(records(self._chunks(offset)))
+        except (OSError, StopIteration) as error:
+            raise damaged(self._path) from error
 
-    def _chunks(self, offset: int) -> Iterator[bytes]:
+    def _chunks(self, offset: int) -> Iterator[memoryview]:
         while True:
             if not self._start <= offset < self._start + len(self._window):
                 self._start, self._window = offset, self._files.read(self._path, offset, _WINDOW)
-            if not (chunk := self._window[offset - self._start : offset - self._start + _STEP]):
+            if not (chunk := memoryview(self._window)[offset - self._start :]):
                 return
             offset += len(chunk)
             yield chunk
-
-    def _damaged(self) -> StoreError:
-        return StoreError(
-            f"{self._path} is missing or damaged. `nightcrawl verify` lists what to restore."
-        )

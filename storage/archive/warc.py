@@ -179,18 +179,14 @@ def _record(
         "WARC-Block-Digest": sha1_digest(block),
     }
     warc_headers = StatusAndHeaders("", list(fields.items()), protocol="WARC/1.1")
-    # Told that it is a revisit record, warcio would leave the block out, yet count it.
+    # warcio writes a warcinfo record as it is given. To another kind it would add a digest of
+    # the whole block as the payload's, and from a revisit record it would leave the block out.
     record = ArcWarcRecord(
-        "warc", "resource", warc_headers, io.BytesIO(block), None, media_type, len(block)
+        "warc", "warcinfo", warc_headers, io.BytesIO(block), None, media_type, len(block)
     )
     plain = io.BytesIO()
-    _VerbatimWriter(plain, gzip=False, warc_version="1.1").write_record(record)
+    WARCWriter(plain, gzip=False, warc_version="1.1").write_record(record)
     return zlib_ng.compress(plain.getbuffer(), level, wbits=31)
-
-
-class _VerbatimWriter(WARCWriter):  # type: ignore[misc]
-    def ensure_digest(self, *args: object, **kwargs: object) -> None:
-        """Records come with their digests. warcio would take a whole block for the payload."""
 
 
 def _timestamp(date: datetime) -> str:

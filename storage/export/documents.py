@@ -22,6 +22,11 @@ from nightcrawl.storage.tables.sync import ERASED
 from nightcrawl.storage.views import revisions
 
 _CURSOR = pa.schema({"page_id": pa.string(), "digest": pa.string()})
+# A page appears once at most, so the order of the rows does not matter.
+_OPERATIONS = """
+SELECT 'upsert' AS op, * FROM exported SEMI JOIN touched USING (page_id)
+UNION ALL BY NAME
+SELECT 'delete' AS op, page_id FROM touched WHERE NOT present"""
 
 
 class Documents:
@@ -56,14 +61,14 @@ class Documents:
         self._digest()
         with registered(self._con, cursor=_read_cursor(path)):
             self._con.execute(load(__file__, "since_cursor"))
-        return self._con.sql(load(__file__, "operations"))
+        return self._con.sql(_OPERATIONS)
 
     def since_time(self, time: datetime) -> duckdb.DuckDBPyRelation:
         """Every row that may differ from a copy made at `time` or later, and perhaps more."""
         revisions.create(self._con, self._files, self._commit)
         revisions.show(self._con, self._files, self._commit, ERASED.name)
         self._con.execute(load(__file__, "since_time"), {"time": time})
-        return self._con.sql(load(__file__, "operations"))
+        return self._con.sql(_OPERATIONS)
 
     def save_cursor(self, path: Path) -> None:
         self._digest()
@@ -72,7 +77,10 @@ class Documents:
                 out.write(batch.cast(_CURSOR))
 
     def _digest(self) -> None:
-        self._con.execute(load(__file__, "digests"))
+        self._con.execute(
+            "CREATE TABLE IF NOT EXISTS digests AS "
+            "SELECT page_id, md5(to_json(e)::VARCHAR) AS digest FROM exported e"
+        )
 
 
 def _read_cursor(path: Path) -> pa.Table:

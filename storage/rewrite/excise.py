@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from nightcrawl.storage.backends.files import Files
-from nightcrawl.storage.errors import StoreError
+from nightcrawl.storage.errors import damaged
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.rewrite.revise import Mend, Revision, Swap, revise
 from nightcrawl.storage.sql import load, registered
@@ -57,7 +57,7 @@ def _copy(files: Files, plan: Mapping[str, Any]) -> dict[str, Any]:
     try:
         info = zlib.decompress(files.read(old, 0, plan["info_length"]), wbits=31)
     except (FileNotFoundError, zlib.error) as error:
-        raise _damaged(old) from error
+        raise damaged(old) from error
     # The name is in the record's header, which its digest does not cover.
     info = zlib.compress(info.replace(old_name.encode(), name.encode(), 1), wbits=31)
     digest, size = hashlib.sha256(info), len(info)
@@ -76,9 +76,5 @@ def _chunks(files: Files, path: str, runs: Sequence[Sequence[int]]) -> Iterator[
         for offset in range(start, stop, _CHUNK):
             length = min(_CHUNK, stop - offset)
             if len(chunk := files.read(path, offset, length)) != length:
-                raise _damaged(path)
+                raise damaged(path)
             yield chunk
-
-
-def _damaged(path: str) -> StoreError:
-    return StoreError(f"{path} is missing or damaged. `nightcrawl verify` lists what to restore.")

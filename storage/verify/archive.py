@@ -1,17 +1,15 @@
 """One WARC file against its rows in `warcs` and `fetches`."""
 
 import hashlib
-import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
+from nightcrawl.storage.archive.records import Record, records
 from nightcrawl.storage.archive.warc import sha1_digest
 from nightcrawl.storage.backends.files import Files
-from nightcrawl.storage.verify.damage import Damage
+from nightcrawl.storage.verify import Damage
 
 _CHUNK = 8 * 2**20
-_STEP = 2**16  # zlib copies whatever follows a member, so it is fed little at a time
 _RESTORE = "Restore the file from a backup."
 _RESTORE_OR_PURGE = (
     "Restore the file from a backup. Without one, the extracted text is still good; to be rid of "
@@ -19,14 +17,6 @@ _RESTORE_OR_PURGE = (
 )
 
 Row = Mapping[str, Any]
-
-
-@dataclass(frozen=True, slots=True)
-class _Record:
-    offset: int
-    length: int
-    headers: dict[str, str]
-    block: bytes
 
 
 def check_file(files: Files, listed: Row, captures: list[Row] | None) -> Damage | None:
@@ -45,7 +35,7 @@ def check_file(files: Files, listed: Row, captures: list[Row] | None) -> Damage 
 
     stream, faults = chunks(), []
     try:
-        for record in _records(stream):
+        for record in records(stream):
             row = expected.pop(record.offset, None)
             if fault := _own_fault(record) or (captures is not None and _mismatch(record, row)):
                 faults.append(f"the record at offset {record.offset:,} {fault}")
@@ -68,27 +58,7 @@ def check_file(files: Files, listed: Row, captures: list[Row] | None) -> Damage 
     )
 
 
-def _records(chunks: Iterator[bytes]) -> Iterator[_Record]:
-    """The record in each gzip member, up to the first that is broken."""
-    inflater, plain, start, position = zlib.decompressobj(wbits=31), [], 0, 0
-    for chunk in chunks:
-        rest = memoryview(chunk)
-        while rest:
-            try:
-                plain.append(inflater.decompress(rest[:_STEP]))
-            except zlib.error:
-                return
-            used = len(rest[:_STEP]) - len(inflater.unused_data)
-            rest, position = rest[used:], position + used
-            if inflater.eof:
-                head, _, block = b"".join(plain).partition(b"\r\n\r\n")
-                lines = head.decode(errors="replace").split("\r\n")[1:]
-                headers = dict(line.partition(": ")[::2] for line in lines)
-                yield _Record(start, position - start, headers, block.removesuffix(b"\r\n\r\n"))
-                inflater, plain, start = zlib.decompressobj(wbits=31), [], position
-
-
-def _own_fault(record: _Record) -> str | None:
+def _own_fault(record: Record) -> str | None:
     if record.headers.get("Content-Length") != str(len(record.block)):
         return "is not as long as it says"
     if record.headers.get("WARC-Block-Digest") != sha1_digest(record.block):
@@ -96,7 +66,7 @@ def _own_fault(record: _Record) -> str | None:
     return None
 
 
-def _mismatch(record: _Record, row: Row | None) -> str | None:
+def _mismatch(record: Record, row: Row | None) -> str | None:
     if row is None:
         is_capture = record.headers.get("WARC-Type") in ("response", "revisit")
         return "has no row in `fetches`" if is_capture else None
@@ -106,7 +76,7 @@ def _mismatch(record: _Record, row: Row | None) -> str | None:
         "WARC-Refers-To": row["refers_to"] and f"<urn:uuid:{row['refers_to']}>",
     }
     differing = [name for name, value in wanted.items() if record.headers.get(name) != value]
-    if record.length != row["warc_length"]:
+    if len(record.member) != row["warc_length"]:
         differing.append("length")
     return f"differs from its row of `fetches` in {', '.join(differing)}" if differing else None
 
@@ -116,7 +86,7 @@ def _is_intact(files: Files, path: str, row: Row) -> bool:
         member = files.read(path, row["warc_offset"], row["warc_length"])
     except OSError:
         return False
-    record = next(_records(iter([member])), None)
+    record = next(records([member]), None)
     return record is not None and not (_own_fault(record) or _mismatch(record, row))
 
 

@@ -10,11 +10,10 @@ import duckdb
 from nightcrawl.storage import manifest
 from nightcrawl.storage.errors import StoreError
 from nightcrawl.storage.manifest import Manifest
-from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import FETCHES, WARCS
+from nightcrawl.storage.verify import Damage
 from nightcrawl.storage.verify.archive import check_file
-from nightcrawl.storage.verify.damage import Damage
 from nightcrawl.storage.verify.parquet import fault_of
 from nightcrawl.storage.verify.tables import check_tables
 
@@ -22,6 +21,11 @@ _RESTORE_PART = (
     "Restore the file from a backup; files never change, so any copy with that name will do. "
     "Until then, what depends on its table is not checked."
 )
+# Each WARC file, once for every capture in it, or once with nulls if it has none.
+_CAPTURES = """
+SELECT path, size, sha256, fetch_id, url, payload_digest, refers_to, warc_offset, warc_length
+FROM stored.warcs LEFT JOIN stored.fetches ON warc_file = path
+ORDER BY path, warc_offset"""
 
 
 @dataclass(slots=True)
@@ -106,7 +110,7 @@ def _check_archive(
     *,
     with_rows: bool,
 ) -> None:
-    batches = con.sql(load(__file__, "captures")).to_arrow_reader(8192)
+    batches = con.sql(_CAPTURES).to_arrow_reader(8192)
     stream = (row for batch in batches for row in batch.to_pylist())
     for _, group in groupby(stream, itemgetter("path")):
         if stop.is_set():

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from nightcrawl.storage import views
 from nightcrawl.storage.backends.files import Files
-from nightcrawl.storage.errors import StoreError
+from nightcrawl.storage.errors import StoreError, unreadable
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.tables.catalogue import TABLES
 
@@ -49,7 +49,4 @@ def reporting_damage() -> Iterator[None]:
     try:
         yield
     except (duckdb.IOException, duckdb.InvalidInputException) as error:
-        raise StoreError(
-            f"A file of the store is missing or damaged: {str(error).splitlines()[0]}. "
-            "`nightcrawl verify` lists what to restore."
-        ) from error
+        raise unreadable(error) from error

@@ -1,1 +1,0 @@
-FROM stored.frontier WHERE key = $key

@@ -1,1 +1,0 @@
-FROM stored.fetches WHERE fetch_id = $fetch_id

@@ -1,1 +1,0 @@
-SELECT count(*) AS captures FROM stored.pending WHERE key = $key

@@ -1,1 +1,0 @@
-FROM stored.robots WHERE origin = $origin

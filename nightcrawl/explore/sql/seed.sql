@@ -1,1 +1,0 @@
-FROM seeds WHERE url = $url

@@ -1,2 +1,0 @@
-SELECT count(*) FILTER (state = 'active') AS active, count(*) FILTER (state = 'paused') AS paused
-FROM seeds
