@@ -56,7 +56,11 @@ def purge(writer: Writer, target: Target, settings: DedupSettings, now: datetime
         "SELECT fetch_id FROM stored.fetches WHERE purged_key(key)"
     )
     writer.store.files.put(UNFINISHED, b"")
-    erased = writer.con.sql(load(__file__, "erased")).to_arrow_table()
+    # What lets a later `export --since` report the deletions. A seed's pages lose its tags.
+    erased = writer.con.sql(
+        "SELECT md5(key) AS page_id FROM stored.pages WHERE purged_key(key) "
+        "UNION SELECT md5(url) FROM stored.seeds WHERE purged_seed(url)"
+    ).to_arrow_table()
     excise(writer, revisions(), {ERASED: erased})
     while (rows := rejudge(writer.con, settings)).num_rows:
         writer.commit({FINGERPRINTS: rows})

@@ -14,8 +14,6 @@ from nightcrawl.tasks.maintenance.target import Reach, Target
 from tests.aged import SECRETS
 from tests.aged import aged as aged
 
-pytestmark = pytest.mark.slow
-
 
 def test_no_byte_of_a_purged_page_remains_and_the_rest_is_untouched(aged):
     others = "FROM pages WHERE url NOT LIKE '%/secret%' ORDER BY url"
@@ -41,6 +39,7 @@ def test_no_byte_of_a_purged_page_remains_and_the_rest_is_untouched(aged):
     aged.assert_sound()
 
 
+@pytest.mark.slow
 def test_text_can_be_extracted_from_a_rewritten_archive(aged, prefect):
     aged.run("purge", f"{aged.origin}/secret", "--prefix", "--yes")
 
@@ -59,6 +58,7 @@ def test_a_site_goes_whole_and_others_stay(aged):
     aged.assert_sound()
 
 
+@pytest.mark.slow
 def test_copies_of_a_purged_page_are_judged_again(aged):
     verdicts = "SELECT url, duplicate_of FROM pages WHERE title = 'Original' ORDER BY url"
     original, twin, twin2 = (url for url, _ in aged.crawler.sql(verdicts))
@@ -70,6 +70,7 @@ def test_copies_of_a_purged_page_are_judged_again(aged):
     assert f"  {twin}\n  {twin2}\n" in said
 
 
+@pytest.mark.slow
 def test_a_home_page_goes_without_its_seed_and_so_do_the_rows_of_watches(aged):
     home, kept, now = f"{aged.origin}/", "http://shop.test/", datetime.now(UTC)
     with Writer.open(aged.store) as writer:
@@ -110,6 +111,7 @@ def test_nothing_is_erased_without_consent_or_the_lock(aged, monkeypatch):
     assert aged.run("purge", url)[0] == 0
 
 
+@pytest.mark.slow
 def test_a_purge_that_dies_after_its_commit_is_finished_by_the_next(aged, monkeypatch):
     def die(files, path, delete=LocalFiles.delete):
         if path.startswith("tables/"):
