@@ -51,9 +51,11 @@ def config_path(config: str | None) -> Path | None:
 
 def read_config(path: Path) -> dict[str, Any]:
     """Relative paths in the file, the default store among them, are relative to the file."""
+    from nightcrawl.tasks.web.text_files import read_text
+
     try:
-        text = _decode(path.read_bytes())
-        values = {"store": "crawl"} | tomllib.loads(re.sub(r"\r\n?", "\n", text))
+        text = read_text(path.read_bytes(), str(path), "save it from a text editor.")
+        values = {"store": "crawl"} | tomllib.loads(text)
     except OSError as error:
         raise InputError(f"Cannot read the config file {path}: {error.strerror}.") from None
     except tomllib.TOMLDecodeError as error:
@@ -70,17 +72,6 @@ def _environment() -> dict[str, str]:
         for name, text in os.environ.items()
         if name.startswith(PREFIX) and text
     }
-
-
-def _decode(data: bytes) -> str:
-    try:
-        if b"\0" not in data:
-            return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        pass
-    from nightcrawl.tasks.web.charset import decode
-
-    return decode(data, None, html=False)[0]
 
 
 def _hint(text: str, error: tomllib.TOMLDecodeError) -> str:

@@ -1,17 +1,16 @@
 """The user's own table of visits to URLs."""
 
-import csv
-import io
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nightcrawl.storage.errors import InputError
-from nightcrawl.tasks.web.charset import decode
+from nightcrawl.tasks.frontier.csv_rows import read_rows
+from nightcrawl.tasks.web.text_files import read_text
 from nightcrawl.tasks.web.urls import identity, resolve
 
 
@@ -23,24 +22,27 @@ def read_traffic(path: Path) -> Counter[str]:
             if not (url := resolve(str(address).strip())):
                 raise InputError(f"{path}, row {line}: {address!r} is not a whole http(s) URL")
             visits[identity(url)] += _count(count, f"{path}, row {line}")
-    except (OSError, pa.ArrowInvalid, csv.Error) as error:
+    except (OSError, pa.ArrowInvalid) as error:
         raise InputError(f"The traffic table {path} cannot be read: {error}") from error
     return visits
 
 
 def _rows(path: Path) -> Iterator[tuple[int, object, object]]:
     data = path.expanduser().read_bytes()
+    readings: list[Iterator[tuple[int, Sequence[object]]]]
     if data.startswith(b"PAR1"):
         table = pq.read_table(pa.BufferReader(data))
-        readings = [[table.column_names, *(list(row.values()) for row in table.to_pylist())]]
+        records = (list(row.values()) for row in table.to_pylist())
+        readings = [enumerate([table.column_names, *records], 1)]
     else:
-        text = decode(data, None, html=False)[0]
-        readings = [list(csv.reader(io.StringIO(text, None), delimiter=mark)) for mark in ",\t;"]
+        text = read_text(data, f"The traffic table {path}", "save it as CSV or Parquet")
+        lines = list(enumerate(text.split("\n"), 1))
+        readings = [read_rows(lines, delimiter) for delimiter in ",\t;"]
     for rows in readings:
-        for start, header in enumerate(rows, 1):
+        for _, header in rows:
             names = [str(name).strip().lower() for name in header]
             if {"url", "visits"} <= set(names):
-                for line, row in enumerate(rows[start:], start + 1):
+                for line, row in rows:
                     cells = dict(zip(names, row, strict=False))
                     if str(cells.get("url") or "").strip():
                         yield line, cells["url"], cells.get("visits")

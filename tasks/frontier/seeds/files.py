@@ -1,14 +1,13 @@
 """Seeds as people type them, and seed files as editors and spreadsheets save them."""
 
-import codecs
-import csv
 import ipaddress
 import re
 from collections import Counter
 from dataclasses import dataclass
 
 from nightcrawl.storage.errors import InputError
-from nightcrawl.tasks.web.charset import decode
+from nightcrawl.tasks.frontier.csv_rows import read_rows
+from nightcrawl.tasks.web.text_files import read_text
 from nightcrawl.tasks.web.urls import resolve
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
@@ -27,14 +26,7 @@ _HEADINGS = (
     re.compile(r"\b(?:web ?sites?|home ?page|links?|domains?)\b|홈페이지|링크|网址", re.IGNORECASE),
     re.compile(r"\b(?:sites?|hosts?|address)\b|주소|사이트", re.IGNORECASE),
 )
-_BINARY = {
-    b"PK\x03\x04": "a workbook or zip archive",
-    b"\xd0\xcf\x11\xe0": "an Office file",
-    b"\x1f\x8b": "a gzip archive",
-    b"%PDF": "a PDF",
-    b"PAR1": "a Parquet file",
-    b"{\\rtf": "rich text",
-}
+_REMEDY = "save it as CSV, or as text with one URL a line"
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,9 +63,12 @@ def parse_seed(text: str) -> str:
 
 def read_seeds(data: bytes, name: str) -> SeedList:
     """The seeds in a list, or in the URL column of a table. A bad line costs only itself."""
+    text = read_text(data, name, _REMEDY)
+    if text.startswith("{\\rtf"):
+        raise InputError(f"{name} is not plain text but rich text; {_REMEDY}")
     lines = [
         (number, line)
-        for number, line in enumerate(re.split(r"\r\n|\r|\n", _decode(data, name)), start=1)
+        for number, line in enumerate(text.split("\n"), start=1)
         if line.strip(_WRAPPING + ',;|"') and not line.lstrip(_WRAPPING + '"').startswith(_COMMENTS)
     ]
     rows = _split(lines)
@@ -129,60 +124,19 @@ def _is_seed(cell: str) -> bool:
     return True
 
 
-def _decode(data: bytes, name: str) -> str:
-    kind = next((kind for magic, kind in _BINARY.items() if data.startswith(magic)), None)
-    if kind is None:
-        text = _text_of(data)
-        if not re.search(r"[\x00-\x08]", text):
-            return text
-    raise InputError(
-        f"{name} is {kind or 'a binary file'}, not plain text; "
-        "save it as CSV, or as text with one URL a line"
-    )
-
-
-def _text_of(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return data.decode("utf-32", "replace")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    if data.count(0) > len(data) // 4:  # UTF-16 without its mark
-        little = data[1::2].count(0) > data[::2].count(0)
-        return data.decode("utf-16-le" if little else "utf-16-be", "replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        # A few words among URLs are too little to guess from, so the likely codecs go first.
-        korean = data.decode("cp949", "replace")
-        if re.search("[가-힣]{2}", korean) and not re.search("[\ufffd\u4e00-\u9fff]", korean):
-            return korean
-        if not re.search(rb"[\x80-\xff]{3}", data):
-            return data.decode("cp1252", "replace")
-        return decode(data, None, html=False)[0]
-
-
 def _split(lines: list[tuple[int, str]]) -> list[tuple[int, list[str]]]:
     """Each row's first line number and cells. A list of URLs is a table of one column."""
     delimiter = _delimiter([line for _, line in lines[:200]])
     if delimiter is None:
         return [(number, [_unwrap(line)]) for number, line in lines]
-    rows = []
-    index = 0
-    while index < len(lines):
-        # A quoted cell may span lines, but a stray quote must not swallow the rows after it.
-        window = (line + "\n" for _, line in lines[index : index + 20])
-        reader = csv.reader(window, delimiter=delimiter, skipinitialspace=True, strict=True)
-        try:
-            cells, used = next(reader), reader.line_num
-        except csv.Error:
-            cells, used = lines[index][1].split(delimiter), 1
-        rows.append((lines[index][0], [_unwrap(cell) for cell in cells]))
-        index += used
-    return rows
+    return [(number, [*map(_unwrap, cells)]) for number, cells in read_rows(lines, delimiter)]
 
 
 def _delimiter(lines: list[str]) -> str | None:
-    """What parts the columns. URLs hold commas and semicolons too, so look outside them."""
+    """What parts the columns. URLs hold commas and semicolons too, so look outside them.
+
+    A general CSV sniffer cuts a plain list of such URLs short.
+    """
     bare = [re.sub(r'"[^"]*"|\s#.*', "", line.strip(" ")) for line in lines]
     for delimiter in "\t" + "".join(sorted(",;|", key=lambda d: -sum(d in x for x in bare))):
         parted = [line for line in bare if delimiter in line]

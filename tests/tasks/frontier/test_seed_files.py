@@ -80,7 +80,9 @@ def test_a_mistyped_first_line_is_not_taken_for_a_title():
     assert len(read_seeds(b"example..com\na.example\n", "seeds").problems) == 1
 
 
-@pytest.mark.parametrize("data", [b"PK\x03\x04\x14\x00", b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR"])
+@pytest.mark.parametrize(
+    "data", [b"PK\x03\x04\x14\x00", b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", b"{\\rtf1 a.example}"]
+)
 def test_a_binary_file_is_refused(data):
     with pytest.raises(InputError, match=r"seeds\.xlsx is .* save it as CSV"):
         read_seeds(data, "seeds.xlsx")
