@@ -7,6 +7,7 @@ Accuracy needs Debian's debian-handbook and installation-guide-amd64 packages, a
 """
 
 import argparse
+import json
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -20,16 +21,38 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from benchmarks.duplicate_accuracy import report_accuracy
 from nightcrawl.storage.sql import literal
 from nightcrawl.storage.tables.dedup import FINGERPRINTS
 from nightcrawl.storage.tables.table import TIME
 from nightcrawl.tasks.dedup.fingerprint import SKETCH_BYTES, fingerprint
 from nightcrawl.tasks.dedup.judge import judge
 from nightcrawl.tasks.dedup.settings import DedupSettings
+from tests.outside import SHARED
+from tests.tasks.dedup.planted import EDITIONS, accuracy, manual_texts
 
+ARTICLES = SHARED / "data/articles/truth.json"
 BATCH = 10_000
 SETTINGS = DedupSettings()
+
+
+def report_accuracy() -> None:
+    corpora = {f"{language} manuals": manual_texts(language) for language in EDITIONS}
+    if ARTICLES.exists():
+        truth = json.loads(ARTICLES.read_bytes())
+        corpora["news articles"] = [article["articleBody"] for article in truth.values()]
+    for name, texts in corpora.items():
+        result = accuracy(texts)
+        print(
+            f"{name}: {result.originals} originals, {result.decoys} decoys, "
+            f"recall {result.recall:.3f}, precision {result.precision:.3f}"
+        )
+    words = " ".join(corpora["English manuals"]).split()
+    samples = [" ".join(words[first : first + 1000]) for first in range(0, len(words) - 1000, 1000)]
+    started = time.process_time()
+    for sample in samples:
+        fingerprint(sample)
+    each = (time.process_time() - started) / len(samples)
+    print(f"fingerprint: {each * 1e3:.2f} ms of CPU per 1,000 words")
 
 
 def pages(first: int, simhashes: list[int], sketches: list[bytes]) -> pa.Table:

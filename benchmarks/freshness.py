@@ -8,57 +8,43 @@ Freshness is the importance-weighted share of time that the stored copy is curre
 
 import argparse
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.revisitors import Nutch, Oracle, Production, Revisitor
 from nightcrawl.tasks.revisit.rates import Floats
+from tests.tasks.revisit.simulation import (
+    PAGES,
+    Changes,
+    Oracle,
+    Pages,
+    Production,
+    Revisitor,
+    World,
+    make_world,
+    simulate,
+)
 
-PAGES, HOSTS, NIGHTS = 20_000, 200, 120
 BUDGETS = (0.02, 0.05, 0.1, 0.2, 0.4)
 
 
-@dataclass(frozen=True)
-class World:
-    host: np.ndarray
-    importance: Floats
-    rates: Floats  # by night and page
-    first_change: Floats  # days from each night to the page's next change
+class Nutch:
+    """Wait 40% longer after no change and 20% less after one; take due pages by importance."""
 
+    def __init__(self, score: Floats, budget: int) -> None:
+        self.by_score, self.budget = np.argsort(-score, kind="stable"), budget
+        self.visited = np.zeros(len(score))
+        self.interval = np.full(len(score), len(score) / budget)
 
-def make_world(seed: int, *, equal: bool = False, restless: bool = False) -> World:
-    chance = np.random.default_rng(seed)
-    host = np.arange(PAGES) % HOSTS
-    log_rate = chance.normal(np.log(1 / 30), 1.3, HOSTS)[host] + chance.normal(0, 1.3, PAGES)
-    importance = 1 + chance.pareto(1.5, PAGES)
-    rates = np.tile(np.exp(log_rate), (NIGHTS, 1))
-    if restless:
-        # Each page's log rate drifts by 0.1 a night. A host bursts to ten times its rates about
-        # once in a hundred nights, for five.
-        rates *= np.exp(chance.normal(0, 0.1, rates.shape).cumsum(axis=0))
-        for night, bursting in zip(*np.nonzero(chance.random((NIGHTS, HOSTS)) < 0.01), strict=True):
-            rates[night : night + 5, host == bursting] *= 10
-    importance = np.ones(PAGES) if equal else importance / importance.mean()
-    return World(host, importance, rates, chance.exponential(1 / rates))
+    def choose(self, night: int) -> Pages:
+        due = self.visited + self.interval <= night + 0.5
+        return self.by_score[due[self.by_score]][: self.budget]
 
-
-def simulate(world: World, revisitor: Revisitor) -> tuple[float, float]:
-    """Return the freshness, and the share of pages fetched a night."""
-    stale = np.zeros(PAGES, dtype=bool)
-    revisitor.record(0, np.arange(PAGES), None)
-    freshness, fetched = [], []
-    for night in range(1, NIGHTS):
-        stale |= world.first_change[night - 1] < 1
-        chosen = revisitor.choose(night)
-        revisitor.record(night, chosen, stale[chosen])
-        stale[chosen] = False
-        current = ~stale * world.first_change[night].clip(max=1)
-        freshness.append(np.average(current, weights=world.importance))
-        fetched.append(len(chosen) / PAGES)
-    return float(np.mean(freshness[-60:])), float(np.mean(fetched[-60:]))
+    def record(self, night: int, pages: Pages, changed: Changes) -> None:
+        self.visited[pages] = night
+        if changed is not None:
+            self.interval[pages] = (self.interval[pages] * np.where(changed, 0.8, 1.4)).clip(1, 60)
 
 
 def compare(title: str, world: World, share: float) -> dict[str, float]:

@@ -51,7 +51,7 @@ def judge(con: DuckDBPyConnection, pages: pa.Table, settings: DedupSettings) -> 
 def rejudge(con: DuckDBPyConnection, settings: DedupSettings, limit: int = 10_000) -> pa.Table:
     """Judge some pages last judged under other settings. Commit and repeat until none is left.
 
-    Until its turn such a page keeps its verdict, and no other page is compared with it.
+    Until then such a page keeps its verdict, and no other page is compared with it.
     """
     outdated = query(con, load(__file__, "outdated"), {}, rules=_rules(settings), limit=limit)
     return judge(con, outdated, settings)
@@ -71,7 +71,8 @@ class _Store:
     def copies(self, *, of: Iterable[str], near: list[Page]) -> list[Page]:
         """Copies that may have lost their kept page, or gained a better one."""
         originals = pa.table({"key": pa.array(of, TEXT)})
-        orphans = query(self.con, load(__file__, "copies_of"), {"originals": originals})
+        sql = "SELECT key FROM stored.fingerprints WHERE kept_key IN (FROM originals)"
+        orphans = query(self.con, sql, {"originals": originals})
         return self._take(pa.concat_tables([orphans, self._search(near, kept=False)]))
 
     def _search(self, pages: list[Page], *, kept: bool) -> pa.Table:

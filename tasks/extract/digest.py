@@ -14,5 +14,5 @@ def text_digest(text: str, ignore: Sequence[str]) -> str:
     text = unicodedata.normalize("NFC", text)
     for pattern in ignore:
         text = re.sub(pattern, "", text, flags=re.MULTILINE)
-    folded = " ".join(text.split())
-    return hashlib.sha256(folded.encode(errors="surrogatepass")).hexdigest()[:32]
+    collapsed = " ".join(text.split())
+    return hashlib.sha256(collapsed.encode(errors="surrogatepass")).hexdigest()[:32]

@@ -25,9 +25,9 @@ def warm_up() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY, _MEMORY))
 
 
-def parse(store: str, sight: dict[str, Any], ignore: tuple[str, ...]) -> dict[str, Any]:
-    """The columns that extraction adds to a sight. None are added if no handler takes its type."""
-    place = Place(sight["warc_file"], sight["warc_offset"], sight["warc_length"])
+def parse(store: str, row: dict[str, Any], ignore: tuple[str, ...]) -> dict[str, Any]:
+    """The columns that extraction adds to a row. None are added if no handler takes its type."""
+    place = Place(row["warc_file"], row["warc_offset"], row["warc_length"])
     try:
         response = replay(_files(store), place)
     except OSError:
@@ -37,9 +37,7 @@ def parse(store: str, sight: dict[str, Any], ignore: tuple[str, ...]) -> dict[st
     content_type = response.headers.get("content-type")
     try:
         content = read(
-            Capture(
-                sight["url"], sight["content_type"], content_type, response.body, sight["selector"]
-            )
+            Capture(row["url"], row["content_type"], content_type, response.body, row["selector"])
         )
         return _columns(content, ignore) if content else {}
     except Exception as error:  # noqa: BLE001 - so does a handler that fails

@@ -17,6 +17,9 @@ from nightcrawl.tasks.frontier.lease import Batch
 from nightcrawl.tasks.frontier.merge import merge
 
 _BODIES_A_FILE = 150  # a few seconds of extraction, which is what a stop throws away
+# New URLs that were turned down as they were found. The lease has counted those it took up.
+_SKIPS = """SELECT reason, count(*) AS urls FROM fresh ANTI JOIN visits USING (key)
+    WHERE state = 'skipped' AND role = 'page' GROUP BY reason"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,14 +32,16 @@ class Prepared:
 
 def prepare(writer: Writer, scratch: Scratch, batch: Batch) -> Prepared:
     """Work out what a batch adds to the store as it is now."""
-    found, visits, sights, hosts, robots = (
+    found, visits, pending, hosts, robots = (
         scratch.get_table(f"{batch.name}-{name}")
         for name in ("found", "visits", "sights", "hosts", "robots")
     )
     merged = merge(writer.con, found, visits)
-    sights = query(writer.con, load(__file__, "yields"), {"sights": sights, "fresh": merged.fresh})
-    queued = [writer.store.write_part(PENDING, PENDING.conform(rows)) for rows in _split(sights)]
-    skips = query(writer.con, load(__file__, "skips"), {"visits": visits, "fresh": merged.fresh})
+    pending = query(
+        writer.con, load(__file__, "new_links"), {"pending": pending, "fresh": merged.fresh}
+    )
+    queued = [writer.store.write_part(PENDING, PENDING.conform(rows)) for rows in _split(pending)]
+    skips = query(writer.con, _SKIPS, {"visits": visits, "fresh": merged.fresh})
     counts = Counter(batch.counts)
     counts.update({f"skipped:{row['reason']}": row["urls"] for row in skips.to_pylist()})
     return Prepared(
@@ -47,10 +52,10 @@ def prepare(writer: Writer, scratch: Scratch, batch: Batch) -> Prepared:
     )
 
 
-def _split(sights: pa.Table) -> Iterator[pa.Table]:
+def _split(pending: pa.Table) -> Iterator[pa.Table]:
     start = bodies = 0
-    for end, sight in enumerate(sights["sight"].to_pylist(), 1):
-        bodies += sight == "body"
-        if bodies == _BODIES_A_FILE or end == sights.num_rows:
-            yield sights[start:end]
+    for end, kind in enumerate(pending["sight"].to_pylist(), 1):
+        bodies += kind == "body"
+        if bodies == _BODIES_A_FILE or end == pending.num_rows:
+            yield pending[start:end]
             start, bodies = end, 0

@@ -35,7 +35,7 @@ _OF_THE_LINK = frozenset({Reason.MAX_DEPTH, Reason.OUT_OF_SCOPE, Reason.BINARY})
 
 class Discovery:
     def __init__(self, context: FetchContext, hosts: Mapping[str, Host], known: pa.Table) -> None:
-        self._context, self._rules, self._hosts = context, context.rules, hosts
+        self._context, self._rules, self.hosts = context, context.rules, hosts
         self._known = known["hash"].to_numpy()
         self._redirects = known["redirects"].to_numpy()
         self._redirected: dict[str, bool] = {}  # of the URLs that have answered in this lease
@@ -95,12 +95,12 @@ class Discovery:
     def credit(self, targets: Iterable[Found], gain: float) -> None:
         for found in targets:
             found.gain += gain
-            if host := self._hosts.get(found.host):
+            if host := self.hosts.get(found.host):
                 host.queue.credit(found.key, gain)
 
     def claim(self, found: Found) -> bool:
         """Whether this lease may fetch it as a URL that nobody has seen. True once at most."""
-        host = self._hosts.get(found.host)
+        host = self.hosts.get(found.host)
         if not (host and host.follows) or found.key in self._claimed:
             return False
         self._claimed.add(found.key)
@@ -154,7 +154,7 @@ class Discovery:
 
     def _follow(self, found: Found) -> None:
         if self.claim(found):
-            host = self._hosts[found.host]
+            host = self.hosts[found.host]
             host.queue.add(as_entry(found))
             self.woken.add(host)
             self.followed += found.role is Role.PAGE

@@ -10,8 +10,7 @@ from nightcrawl.storage.tables.crawl import ROBOTS
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import Discovery
-from nightcrawl.tasks.fetch.host import Host, RobotsRequest
-from nightcrawl.tasks.fetch.host_queue import QueuedUrl
+from nightcrawl.tasks.fetch.host import Host, QueuedUrl, RobotsRequest
 from nightcrawl.tasks.fetch.outcomes import Outcome
 from nightcrawl.tasks.fetch.recorder import Answer, Recorder
 from nightcrawl.tasks.fetch.visit import Visit
@@ -49,15 +48,15 @@ class Gate:
 
     def next_request(self, host: Host, now: datetime) -> RobotsRequest | Visit | None:
         """Record the URLs that are refused, up to the first that needs a request."""
-        while not host.errands and host.queue:
-            stop = host.queue.take()
-            if stop.entry.key in self._asked and not stop.trail:
-                host.queue.refund(stop)
+        while not host.robots_requests and host.queue:
+            queued = host.queue.take()
+            if queued.entry.key in self._asked and not queued.chain:
+                host.queue.refund(queued)
                 continue
-            entry, origin = self._judged(stop.entry, host, now), origin_of(stop.entry.url)
+            entry, origin = self._judged(queued.entry, host, now), origin_of(queued.entry.url)
             permission = self._permissions.get(origin)
             if entry and not (permission and permission.holds(now, self._context.refresh_before)):
-                host.queue.put_back(stop)
+                host.queue.put_back(queued)
                 if origin in self._awaited:
                     return None
                 self._awaited.add(origin)
@@ -65,20 +64,21 @@ class Gate:
             if entry and permission and self._permitted(entry, host, permission, now):
                 self._asked.add(entry.key)
                 barred = permission.robots.ai_refusal(entry.url) is not None
-                return Visit(self._context, host, QueuedUrl(entry, stop.trail), ai_barred=barred)
-            host.queue.refund(stop)
-        return host.errands.popleft() if host.errands else None
+                queued = QueuedUrl(entry, queued.chain)
+                return Visit(self._context, self._recorder, self._discovery, host, queued, barred)
+            host.queue.refund(queued)
+        return host.robots_requests.popleft() if host.robots_requests else None
 
-    def request(self, errand: RobotsRequest, client: Client) -> Exchange:
+    def request(self, request: RobotsRequest, client: Client) -> Exchange:
         return client.get(
-            errand.url,
-            secret_headers=self._context.headers_for(errand.url),
+            request.url,
+            secret_headers=self._context.headers_for(request.url),
             max_size=self._context.settings.max_robots_size,
             keep_prefix=True,
         )
 
-    def conclude(self, errand: RobotsRequest, answer: Answer) -> None:
-        exchange, owner = answer.exchange, self._host_named(host_of(errand.origin))
+    def conclude(self, request: RobotsRequest, answer: Answer) -> None:
+        exchange, owner = answer.exchange, self._host_named(host_of(request.origin))
         assert owner is not None
         fault = outcomes.fault_of(exchange)
         target = exchange.location if 300 <= (exchange.status or 0) < 400 else None
@@ -89,20 +89,20 @@ class Gate:
             return
         if target and (blocked := self._context.rules.off_limits(identity(target))):
             exchange = Exchange(target, failure=blocked)
-        elif target and errand.hops < MAX_HOPS and self._pass_on(errand, target, owner):
+        elif target and request.hops < MAX_HOPS and self._pass_on(request, target, owner):
             return
-        if fault and fault.reason is Reason.PRIVATE_ADDRESS and not errand.hops:
-            self._private[errand.origin] = fault
+        if fault and fault.reason is Reason.PRIVATE_ADDRESS and not request.hops:
+            self._private[request.origin] = fault
         else:
-            self._renew(errand.origin, exchange, answer.ended)
+            self._renew(request.origin, exchange, answer.ended)
             owner.pace.borrows = None
-            if self._permissions[errand.origin].state is RobotsState.UNREACHABLE and errand.hops:
+            if self._permissions[request.origin].state is RobotsState.UNREACHABLE and request.hops:
                 owner.pace.hold(answer.ended + timedelta(seconds=2))
             # The usual redirect, to https or to www, ends at the robots.txt that is needed next.
-            last = origin_of(errand.url)
-            if errand.url == f"{last}/robots.txt" and last != errand.origin and not target:
+            last = origin_of(request.url)
+            if request.url == f"{last}/robots.txt" and last != request.origin and not target:
                 self._renew(last, exchange, answer.ended)
-        self._awaited.discard(errand.origin)
+        self._awaited.discard(request.origin)
         self._discovery.woken.add(owner)
         owner.changed = True
 
@@ -116,9 +116,9 @@ class Gate:
         renewed, self._renewed = list(self._renewed.values()), {}
         return to_rows(ROBOTS, renewed)
 
-    def _pass_on(self, errand: RobotsRequest, target: str, owner: Host) -> bool:
+    def _pass_on(self, request: RobotsRequest, target: str, owner: Host) -> bool:
         if host := self._host_named(host_of(target)):
-            host.errands.append(RobotsRequest(errand.origin, target, errand.hops + 1))
+            host.robots_requests.append(RobotsRequest(request.origin, target, request.hops + 1))
             self._discovery.woken.add(host)
             return True
         # That host belongs to another lease. Ask for a lease that holds both, and start over.

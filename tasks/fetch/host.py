@@ -1,15 +1,111 @@
-"""One host, for the length of a lease."""
+"""One host for the length of a lease, and the order in which it is asked for its URLs."""
 
+import heapq
 from collections import deque
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from http.cookiejar import CookieJar
 
-from nightcrawl.tasks.fetch.host_queue import HostQueue
 from nightcrawl.tasks.fetch.pace import Pace
+from nightcrawl.tasks.frontier.entry import Entry, Role
 from nightcrawl.tasks.frontier.traps.counters import TrapCounters
 
-if TYPE_CHECKING:
-    from nightcrawl.tasks.fetch.visit import Visit
+
+@dataclass(slots=True)
+class RedirectChain:
+    """A chain of redirects so far. Cookies last as long as it does."""
+
+    cookies: CookieJar = field(default_factory=CookieJar)
+    entries: dict[str, Entry] = field(default_factory=dict)
+    asked: set[tuple[str, str]] = field(default_factory=set)
+
+    def state(self, url: str) -> tuple[str, str]:
+        """Asking for the same URL with the same cookies can only give the same answer."""
+        return url, str(self.cookies) if len(self.cookies) else ""
+
+
+@dataclass(frozen=True, slots=True)
+class QueuedUrl:
+    entry: Entry
+    chain: RedirectChain | None = None
+    bounce: bool = False  # a redirect back to a URL of its own chain, which cannot wait
+
+
+class HostQueue:
+    """Redirects go first. Then discovery, revisits and the rest, round robin."""
+
+    def __init__(self, discoveries: int | None) -> None:
+        self._allowance = discoveries
+        self._first: deque[QueuedUrl] = deque()
+        self._revisits: deque[Entry] = deque()
+        self._support: deque[Entry] = deque()
+        self._new: dict[str, Entry] = {}
+        self._scores: dict[str, float] = {}
+        self._heap: list[tuple[float, int, str]] = []
+        self._pushes = 0
+        self._lane = 0
+
+    @property
+    def bouncing(self) -> bool:
+        return bool(self._first) and self._first[0].bounce
+
+    def __bool__(self) -> bool:
+        exploring = self._new and self._allowance != 0
+        return bool(self._first or self._revisits or self._support or exploring)
+
+    def add(self, entry: Entry) -> None:
+        if entry.role is not Role.PAGE:
+            self._support.append(entry)
+        elif entry.capture_id:
+            self._revisits.append(entry)
+        else:
+            self._new[entry.key] = entry
+            self._rank(entry.key, entry.score)
+
+    def credit(self, key: str, gain: float) -> None:
+        """Another link to a waiting URL moves it up."""
+        if gain and key in self._new:
+            self._rank(key, self._scores[key] + gain)
+
+    def redirect(self, queued: QueuedUrl) -> None:
+        """Go there next, if the allowance has room. If not, the frontier has it."""
+        if queued.entry.role is Role.PAGE and self._allowance is not None:
+            if self._allowance == 0 and not queued.bounce:
+                return
+            self._allowance = max(0, self._allowance - 1)
+        self._first.appendleft(queued)
+
+    def put_back(self, queued: QueuedUrl) -> None:
+        self._first.appendleft(queued)
+
+    def refund(self, queued: QueuedUrl) -> None:
+        """Return the allowance for a URL that turned out to need no request."""
+        if self._allowance is not None and queued.entry.role is Role.PAGE:
+            self._allowance += not queued.entry.capture_id
+
+    def take(self) -> QueuedUrl:
+        if self._first:
+            return self._first.popleft()
+        while True:
+            lane, self._lane = self._lane, (self._lane + 1) % 3
+            if lane == 0 and self._new and self._allowance != 0:
+                return QueuedUrl(self._best_new())
+            if lane == 1 and self._support:
+                return QueuedUrl(self._support.popleft())
+            if lane == 2 and self._revisits:
+                return QueuedUrl(self._revisits.popleft())
+
+    def _rank(self, key: str, score: float) -> None:
+        self._scores[key] = score
+        self._pushes += 1
+        heapq.heappush(self._heap, (-score, self._pushes, key))
+
+    def _best_new(self) -> Entry:
+        # A URL that moved up is in the heap more than once, and its best place comes out first.
+        while (key := heapq.heappop(self._heap)[2]) not in self._new:
+            pass
+        if self._allowance is not None:
+            self._allowance -= 1
+        return self._new.pop(key)._replace(score=self._scores.pop(key))
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,9 +125,8 @@ class Host:
     traps: TrapCounters
     follows: bool = False
     has_more: bool = False
-    errands: deque[RobotsRequest] = field(default_factory=deque)
+    robots_requests: deque[RobotsRequest] = field(default_factory=deque)
     looked_up: bool = False
-    next_step: "RobotsRequest | Visit | None" = None  # chosen already, and waiting for the look-up
     changed: bool = False  # since its state was last handed over
 
     @property

@@ -14,8 +14,7 @@ from nightcrawl.storage.tables.crawl import HOSTS
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import Discovery
 from nightcrawl.tasks.fetch.gate import Gate
-from nightcrawl.tasks.fetch.host import Host, RobotsRequest
-from nightcrawl.tasks.fetch.host_queue import HostQueue
+from nightcrawl.tasks.fetch.host import Host, HostQueue, RobotsRequest
 from nightcrawl.tasks.fetch.pace import Pace
 from nightcrawl.tasks.fetch.recorder import Answer, Recorder
 from nightcrawl.tasks.fetch.schedule import Schedule
@@ -70,6 +69,7 @@ class LeaseRun:
         self._done: queue.SimpleQueue[tuple[Host, Step, Future[Answer | None]]] = (
             queue.SimpleQueue()
         )
+        self._resolving: dict[Host, Step] = {}  # first requests that wait for a DNS look-up
         self._started: dict[Host, datetime] = {}  # when each was last sent a request
         self._ends_at = lease.ends_at
         self._last_start = lease.expires_at - timedelta(seconds=context.settings.timeout)
@@ -100,13 +100,13 @@ class LeaseRun:
         while len(schedule.under_way) < self._context.settings.connections:
             now = self._now()
             while woken:
-                if (host := woken.pop()).queue or host.errands or host.next_step:
+                if (host := woken.pop()).queue or host.robots_requests or host in self._resolving:
                     schedule.wake(host, now)
             if (ready := schedule.take_ready(now)) is None:
                 return
             address = self._client.address_of(ready.name)
             if not self._may_start(ready, now):
-                schedule.pass_turn(address, now)
+                schedule.wake_next_at(address, now)
             elif schedule.has_room(ready, address):
                 self._start(ready, address, now)
 
@@ -127,14 +127,14 @@ class LeaseRun:
         )
 
     def _start(self, host: Host, address: str | None, now: datetime) -> None:
-        step, host.next_step = host.next_step or self._gate.next_request(host, now), None
+        step = self._resolving.pop(host, None) or self._gate.next_request(host, now)
         if step is None:
-            self._schedule.pass_turn(address, now)
+            self._schedule.wake_next_at(address, now)
             return
         if address is None and not host.looked_up:
             # Its address comes first, so that even the first request counts against it.
             host.looked_up = True
-            host.next_step, step = step, None
+            self._resolving[host], step = step, None
         self._schedule.start(host, address)
         self._started[host] = now
         future = self._threads.submit(self._perform, host, step)
@@ -161,7 +161,7 @@ class LeaseRun:
             host.pace.observe(answer.exchange, answer.ended, host.delay, retry=retry)
             host.changed = True
             if isinstance(step, Visit):
-                step.conclude(answer, self._recorder, self._discovery, self._hosts)
+                step.conclude(answer)
                 self._gate.doubt(host, step.entry.url, answer.ended)
             elif step:
                 self._gate.conclude(step, answer)
@@ -201,8 +201,8 @@ class LeaseRun:
 
     def _mostly_starved(self) -> bool:
         """Whether most hosts with URLs left in the frontier have run out of those given."""
-        hungry = [self._schedule.is_idle(host) for host in self._hosts.values() if host.has_more]
-        return not self._discovery.woken and 2 * sum(hungry) > len(hungry)
+        idle = [self._schedule.is_idle(host) for host in self._hosts.values() if host.has_more]
+        return not self._discovery.woken and 2 * sum(idle) > len(idle)
 
     def _release_others(self) -> None:
         """Let the next lease have every domain but those that are slow to answer."""
@@ -217,8 +217,9 @@ class LeaseRun:
         hosts = [host for host in self._hosts.values() if host.pace.domain in self._domains]
         for host in hosts:
             # A host that waits on another for its robots.txt is not ready until that one is.
-            for errand in host.errands:
-                if (owner := self._hosts[host_of(errand.origin)]) and host.pace.ready_at:
+            for request in host.robots_requests:
+                if host.pace.ready_at:
+                    owner = self._hosts[host_of(request.origin)]
                     owner.pace.hold(host.pace.ready_at)
                     owner.pace.reason, owner.changed = host.pace.reason, True
         changed = [host for host in hosts if host.changed]

@@ -58,9 +58,10 @@ class Schedule:
     def finish(self, host: Host, now: datetime) -> None:
         address = self.under_way.pop(host)
         self._load[address] -= 1
-        self.pass_turn(address, now)
+        self.wake_next_at(address, now)
 
-    def pass_turn(self, address: str | None, now: datetime) -> None:
+    def wake_next_at(self, address: str | None, now: datetime) -> None:
+        """Wake the host that has waited longest for a slot at this address."""
         if address and (crowd := self._crowded.get(address)):
             self._waiting.remove(following := crowd.popleft())
             self.wake(following, now)

@@ -1,6 +1,6 @@
 """One URL's request, and what its answer leads to."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
@@ -10,10 +10,9 @@ from nightcrawl.storage.archive.warc import Original
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import Discovery, as_entry
-from nightcrawl.tasks.fetch.host import Host
-from nightcrawl.tasks.fetch.host_queue import QueuedUrl, RedirectChain
+from nightcrawl.tasks.fetch.host import Host, QueuedUrl, RedirectChain
 from nightcrawl.tasks.fetch.outcomes import Outcome
-from nightcrawl.tasks.fetch.reading import Reading, read_body
+from nightcrawl.tasks.fetch.reading import read_body
 from nightcrawl.tasks.fetch.recorder import Answer, Recorder
 from nightcrawl.tasks.frontier.entry import Entry, Role, State
 from nightcrawl.tasks.http.client import Client
@@ -29,10 +28,17 @@ class Visit:
     """`request` runs on a network thread. `conclude` runs on the lease's own."""
 
     def __init__(
-        self, context: FetchContext, host: Host, stop: QueuedUrl, *, ai_barred: bool
+        self,
+        context: FetchContext,
+        recorder: Recorder,
+        discovery: Discovery,
+        host: Host,
+        queued: QueuedUrl,
+        ai_barred: bool,
     ) -> None:
-        self._context, self._host, self._ai_barred = context, host, ai_barred
-        self.entry, self._trail = stop.entry, stop.trail or RedirectChain()
+        self._context, self._recorder, self._discovery = context, recorder, discovery
+        self._host, self._ai_barred = host, ai_barred
+        self.entry, self._chain = queued.entry, queued.chain or RedirectChain()
         self._scope = context.rules.scopes.get(self.entry.seed or "")
         self._bounds = context.revisit_bounds(self._scope)
         self._requisites = bool(self._scope and self._scope.requisites)
@@ -40,9 +46,9 @@ class Visit:
         self._complete = bool(self.entry.with_requisites or not self._requisites)
 
     def request(self, client: Client) -> Exchange:
-        entry, rules, trail = self.entry, self._context.rules, self._trail
-        trail.entries[entry.key] = entry
-        trail.asked.add(trail.state(entry.url))
+        entry, rules, chain = self.entry, self._context.rules, self._chain
+        chain.entries[entry.key] = entry
+        chain.asked.add(chain.state(entry.url))
         validators = {"If-None-Match": entry.etag, "If-Modified-Since": entry.last_modified}
         linked = entry.role is Role.PAGE and entry.key not in rules.starts
         listing = entry.role in (Role.SITEMAP, Role.FEED)
@@ -50,48 +56,46 @@ class Visit:
             entry.url,
             headers={name: value for name, value in validators.items() if value and self._complete},
             secret_headers=self._context.headers_for(entry.url),
-            cookies=trail.cookies,
+            cookies=chain.cookies,
             max_size=self._context.settings.max_sitemap_size if listing else None,
             wanted=rules.wants_type if linked else None,
         )
 
-    def conclude(
-        self, answer: Answer, recorder: Recorder, discovery: Discovery, hosts: Mapping[str, Host]
-    ) -> None:
-        self._answer, self._recorder, self._discovery = answer, recorder, discovery
-        self._hosts, self._reading = hosts, Reading(frozenset())
+    def conclude(self, answer: Answer) -> None:
         exchange, entry = answer.exchange, self.entry
         status = exchange.status or 0
-        discovery.answered(entry.key, redirect=300 <= status < 400 and status != 304)
+        text: Callable[[], str] = str
+        self._discovery.answered(entry.key, redirect=300 <= status < 400 and status != 304)
         if status == 304 and entry.digest:
-            self._same(Outcome.NOT_MODIFIED)
+            self._same(answer, Outcome.NOT_MODIFIED)
         elif status == 304:
-            self._fail(Refusal(Reason.BAD_RESPONSE, "it answered 304, and there is no stored copy"))
+            self._fail(
+                answer, Refusal(Reason.BAD_RESPONSE, "it answered 304, and there is no stored copy")
+            )
         elif 300 <= status < 400:
-            self._redirect(exchange.location, permanent=status in (301, 308))
+            self._redirect(answer, exchange.location, permanent=status in (301, 308))
         elif fault := outcomes.fault_of(exchange):
-            self._fail(fault)
+            self._fail(answer, fault)
         elif status == 206:
-            self._fail(Refusal(Reason.BAD_RESPONSE, "it sent part of the body, unasked"))
+            self._fail(answer, Refusal(Reason.BAD_RESPONSE, "it sent part of the body, unasked"))
         else:
-            self._body()
+            text = self._body(answer)
         if status and entry.visited_at is None and entry.role is Role.PAGE:
-            self._host.traps.observe(entry.url, self._reading.text, entry.discovered_from)
+            self._host.traps.observe(entry.url, text, entry.discovered_from)
 
-    def _body(self) -> None:
-        exchange, entry, settings = self._answer.exchange, self.entry, self._context.settings
+    def _body(self, answer: Answer) -> Callable[[], str]:
+        """Returns a way to the body's text, which the trap counters may want."""
+        exchange, entry, settings = answer.exchange, self.entry, self._context.settings
         # Headers that change how the body is treated count as part of it.
         digest = xxh3_128(exchange.body)
         digest.update(repr(exchange.headers.getlist("x-robots-tag")).encode())
         if digest.hexdigest() == entry.digest and self._complete:
-            self._same(Outcome.UNCHANGED)
-            return
-        self._reading = page = read_body(
-            exchange, entry.role, settings, requisites=self._requisites
-        )
+            self._same(answer, Outcome.UNCHANGED)
+            return str
+        page = read_body(exchange, entry.role, settings, requisites=self._requisites)
         if page.refresh and identity(page.refresh) != entry.key:
-            self._redirect(page.refresh, permanent=True)
-            return
+            self._redirect(answer, page.refresh, permanent=True)
+            return page.text
         withheld = None
         if "noarchive" in page.directives:
             withheld = Refusal(Reason.NOARCHIVE, "the page says noarchive, so its body is not kept")
@@ -99,12 +103,12 @@ class Visit:
             withheld = Refusal(Reason.AI_OPT_OUT, "purpose is ai, and the page says noai")
         remark = withheld or page.shortfall
         outcome = Outcome.WITHHELD if withheld else Outcome.OK
-        row = self._recorder.fetch(self._answer, entry.role, outcome, fault=remark)
-        self._discovery.add_links(entry, page.links, row["fetch_id"], self._answer.started)
+        row = self._recorder.fetch(answer, entry.role, outcome, fault=remark)
+        self._discovery.add_links(entry, page.links, row["fetch_id"], answer.started)
         # A page withheld for this run's purpose must come whole to a run with another.
         whole = withheld is not None and withheld.reason is Reason.AI_OPT_OUT
         self._recorder.visit(
-            self._visited(State.FETCHED)._replace(
+            self._visited(answer, State.FETCHED)._replace(
                 reason=remark.reason if remark else None,
                 detail=remark.detail if remark else None,
                 etag=None if whole else _validator(exchange, "etag"),
@@ -112,96 +116,96 @@ class Visit:
                 digest=None if whole else digest.hexdigest(),
                 capture_id=row["fetch_id"],
                 capture_url=entry.url,
-                captured_at=self._answer.started,
+                captured_at=answer.started,
                 payload_digest=row["payload_digest"],
                 with_requisites=self._requisites,
             )
         )
-        self._sight(
+        self._observe(
             row,
             "withheld" if withheld else "body",
             canonical=page.canonical,
             noindex="noindex" in page.directives,
             noai="noai" in page.directives,
         )
+        return page.text
 
-    def _same(self, outcome: Outcome) -> None:
-        exchange, entry = self._answer.exchange, self.entry
+    def _same(self, answer: Answer, outcome: Outcome) -> None:
+        exchange, entry = answer.exchange, self.entry
         assert entry.capture_id and entry.capture_url and entry.captured_at and entry.payload_digest
         original = Original(
             entry.capture_id, entry.capture_url, entry.captured_at, entry.payload_digest
         )
-        row = self._recorder.fetch(self._answer, entry.role, outcome, repeats=original)
+        row = self._recorder.fetch(answer, entry.role, outcome, repeats=original)
         self._recorder.visit(
-            self._visited(State.FETCHED)._replace(
+            self._visited(answer, State.FETCHED)._replace(
                 reason=entry.reason if entry.state == State.FETCHED else None,
                 detail=entry.detail if entry.state == State.FETCHED else None,
                 etag=_validator(exchange, "etag") or entry.etag,
                 last_modified=_validator(exchange, "last-modified") or entry.last_modified,
             )
         )
-        self._sight(row, "same")
+        self._observe(row, "same")
 
-    def _redirect(self, target: str | None, *, permanent: bool) -> None:
-        entry, trail, limit = self.entry, self._trail, self._context.settings.max_redirects
+    def _redirect(self, answer: Answer, target: str | None, *, permanent: bool) -> None:
+        entry, chain, limit = self.entry, self._chain, self._context.settings.max_redirects
         if target is None:
-            self._fail(Refusal(Reason.BAD_RESPONSE, "it redirects to no http or https URL"))
+            self._fail(answer, Refusal(Reason.BAD_RESPONSE, "it redirects to no http or https URL"))
             return
-        if trail.state(target) in trail.asked or entry.hops >= limit:
+        if chain.state(target) in chain.asked or entry.hops >= limit:
             cause = f"max_redirects is {limit}" if entry.hops >= limit else "that makes a loop"
-            self._fail(Refusal(Reason.TOO_MANY_REDIRECTS, f"it redirects to {target}; {cause}"))
+            self._fail(
+                answer, Refusal(Reason.TOO_MANY_REDIRECTS, f"it redirects to {target}; {cause}")
+            )
             return
         key = identity(target)
-        row = self._recorder.fetch(self._answer, entry.role, Outcome.REDIRECT, location=target)
-        self._recorder.visit(self._visited(State.REDIRECT)._replace(redirects_to=key))
+        row = self._recorder.fetch(answer, entry.role, Outcome.REDIRECT, location=target)
+        self._recorder.visit(self._visited(answer, State.REDIRECT)._replace(redirects_to=key))
         if permanent and entry.capture_id and key != entry.key:
-            self._sight(row, "moved", canonical=target)
+            self._observe(row, "moved", canonical=target)
         self._recorder.starts_moved |= self._context.rules.follow_start(entry.key, key)
 
         link = Link(target, role=entry.role)
-        found = self._discovery.note(entry, link, key, entry.depth, self._answer.started)
+        found = self._discovery.note(entry, link, key, entry.depth, answer.started)
         found.hops = entry.hops + 1
-        host, earlier = self._hosts.get(found.host), trail.entries.get(key)
+        host, earlier = self._discovery.hosts.get(found.host), chain.entries.get(key)
         if not earlier:
             self._discovery.credit([found], 0 if entry.visited_at else entry.score)
         # A known URL is left to its own schedule, unless it may be a step on the way back here.
-        detour = (not permanent or len(trail.cookies) > 0) and self._discovery.is_redirect(key)
+        detour = (not permanent or len(chain.cookies) > 0) and self._discovery.is_redirect(key)
         if host and not found.reason and (earlier or detour or self._discovery.claim(found)):
             following = (earlier or as_entry(found))._replace(url=target, hops=entry.hops + 1)
-            host.queue.redirect(QueuedUrl(following, trail, bounce=earlier is not None))
+            host.queue.redirect(QueuedUrl(following, chain, bounce=earlier is not None))
             self._discovery.woken.add(host)
 
-    def _fail(self, fault: Refusal) -> None:
-        entry, now, status = self.entry, self._answer.started, self._answer.exchange.status
-        if fault.reason in (Reason.BINARY, Reason.PRIVATE_ADDRESS):
-            if self._answer.exchange.request:
-                self._recorder.fetch(self._answer, entry.role, Outcome.SKIPPED, fault=fault)
-            digest = self._context.rules.digest(self._host.pace.domain)
-            self._recorder.visit(outcomes.turned_down(entry, fault, digest, now))
-        elif fault.reason is Reason.INTERRUPTED:  # the URL stays due
-            if self._answer.exchange.request:
-                self._recorder.fetch(self._answer, entry.role, Outcome.SKIPPED, fault=fault)
+    def _fail(self, answer: Answer, fault: Refusal) -> None:
+        entry, now, status = self.entry, answer.started, answer.exchange.status
+        if fault.reason in (Reason.BINARY, Reason.PRIVATE_ADDRESS, Reason.INTERRUPTED):
+            if answer.exchange.request:
+                self._recorder.fetch(answer, entry.role, Outcome.SKIPPED, fault=fault)
+            if fault.reason is not Reason.INTERRUPTED:  # which leaves the URL due
+                digest = self._context.rules.digest(self._host.pace.domain)
+                self._recorder.visit(outcomes.turned_down(entry, fault, digest, now))
         else:
-            row = self._recorder.fetch(self._answer, entry.role, Outcome.FAILED, fault=fault)
+            row = self._recorder.fetch(answer, entry.role, Outcome.FAILED, fault=fault)
             attempts = self._context.settings.attempts
-            after = outcomes.failed(
-                entry, fault, status, self._answer.ended, self._bounds, attempts
-            )
+            after = outcomes.failed(entry, fault, status, answer.ended, self._bounds, attempts)
             self._recorder.visit(after)
             if after.state is State.GONE and entry.state != State.GONE and entry.capture_id:
-                self._sight(row, "gone")
+                self._observe(row, "gone")
 
-    def _visited(self, state: State) -> Entry:
-        return outcomes.visited(self.entry, state, self._answer.started, self._bounds)
+    def _visited(self, answer: Answer, state: State) -> Entry:
+        return outcomes.visited(self.entry, state, answer.started, self._bounds)
 
-    def _sight(self, row: dict[str, Any], sight: str, **seen: object) -> None:
+    def _observe(self, row: dict[str, Any], kind: str, **seen: object) -> None:
+        """Queue what was seen for the extract stage."""
         site = self._scope.site if self._scope else None
         shortest, longest = self._bounds
         # A site's own index of what is new is worth a conditional request whenever one is allowed.
         if (self.entry.discovered_from or "").endswith("/robots.txt"):
             longest = shortest
         context = {
-            "sight": sight,
+            "sight": kind,
             "seed": self.entry.seed,
             "repeat": self.entry.capture_id is not None,
             "ai_barred": self._ai_barred,

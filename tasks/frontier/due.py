@@ -12,7 +12,6 @@ from nightcrawl.storage.tables.table import TEXT, TEXTS
 from nightcrawl.tasks.frontier.budget import Budget
 from nightcrawl.tasks.frontier.entry import BUCKETS
 from nightcrawl.tasks.frontier.rules import Rules
-from nightcrawl.tasks.revisit import intervals
 
 # A run waits this long for a retry, or for a host that asked for a pause. The rest is left
 # for a later run.
@@ -40,7 +39,7 @@ class DueQuery:
     ) -> pa.Table:
         """Run a query of this folder that continues from due.sql, for these buckets and hosts."""
         rules, domains = self.rules, self.rules.domains
-        con.execute(load(intervals.__file__, "value"))
+        con.execute(load(__file__, "value"))
         given = {
             "seeds_given": pa.table({"seed": pa.array(rules.scopes, TEXT)}),
             "hosts_given": pa.table({"host": pa.array(hosts or (), TEXT)}),

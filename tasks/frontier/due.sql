@@ -6,7 +6,7 @@ WITH asked AS NOT MATERIALIZED (
         AND ($every_host OR host IN (FROM hosts_given))
 ),
 due AS NOT MATERIALIZED (
-    SELECT f.key, f.host, f.domain, f.score,
+    SELECT f.key, f.host, f.domain, f.bucket, f.score,
         CASE
             WHEN f.role = 'requisite' THEN 'requisite'
             WHEN f.role <> 'page' THEN 'listing'

@@ -19,7 +19,7 @@ DAMPING = 0.85
 # A seed starts as a home page would rank. With less, the base scores that add up along a chain of
 # "next" links outweigh it, and the crawl runs down the chain.
 SEED_SCORE = 20.0
-BUCKETS = range(256)  # a URL's is `key_hash(domain) % 256`
+BUCKETS = range(256)  # the frontier is sorted by bucket, which merge.sql gives each domain
 
 
 class Role(StrEnum):

@@ -37,11 +37,11 @@ class Grant:
 
 
 def grant(
-    con: DuckDBPyConnection, demand: DueQuery, now: datetime, hosts: list[Work], *, most_urls: int
+    con: DuckDBPyConnection, due: DueQuery, now: datetime, hosts: list[Work], *, most_urls: int
 ) -> list[Grant]:
     """Decide each host's share, and charge it to the budget."""
-    budget, cap = demand.budget, max(_FEWEST_URLS, most_urls // len(hosts))
-    revisits = _share_revisits(con, demand, now, hosts)
+    budget, cap = due.budget, max(_FEWEST_URLS, most_urls // len(hosts))
+    revisits = _share_revisits(con, due, now, hosts)
     explorers = {work.host for work in hosts if work.discovery or work.listing}
     explorers = explorers or {work.host for work in hosts}
     spare, waiting = (budget.left or 0) - sum(revisits.values()), len(explorers)
@@ -50,7 +50,7 @@ def grant(
         discoveries, revisit = budget.left_for(work.host), min(cap, revisits.get(work.host, 0))
         listing = min(cap, work.listing) if discoveries != 0 else 0
         if discoveries is not None:
-            kept = min(work.discovery, int(discoveries * demand.rules.settings.discovery_share))
+            kept = min(work.discovery, int(discoveries * due.rules.settings.discovery_share))
             revisit = min(
                 revisit, discoveries if budget.left == discoveries else discoveries - kept
             )
@@ -72,16 +72,16 @@ def grant(
 
 
 def _share_revisits(
-    con: DuckDBPyConnection, demand: DueQuery, now: datetime, hosts: list[Work]
+    con: DuckDBPyConnection, due: DueQuery, now: datetime, hosts: list[Work]
 ) -> dict[str, int]:
     wanted = {work.host: work.revisit for work in hosts}
-    if (left := demand.budget.left) is None:
+    if (left := due.budget.left) is None:
         return wanted
-    kept = int(left * demand.rules.settings.discovery_share)
+    kept = int(left * due.rules.settings.discovery_share)
     affordable = left - min(kept, sum(work.discovery for work in hosts))
     if sum(wanted.values()) <= affordable:
         return wanted
-    winners = demand.ask(
+    winners = due.ask(
         con,
         "winners",
         now,

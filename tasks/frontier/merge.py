@@ -12,6 +12,7 @@ from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.tasks.frontier.entry import (
     BASE_SCORE,
+    BUCKETS,
     FOUND,
     SEED_SCORE,
     VISITS,
@@ -20,8 +21,10 @@ from nightcrawl.tasks.frontier.entry import (
     to_rows,
 )
 from nightcrawl.tasks.frontier.rules import Rules
-from nightcrawl.tasks.revisit.hints import trusted_hosts
 from nightcrawl.tasks.web.urls import domain_of, host_of, identity
+
+_MOVES = """SELECT key, redirects_to FROM stored.frontier SEMI JOIN starts USING (key)
+    WHERE redirects_to IS NOT NULL ORDER BY key"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +38,17 @@ def merge(con: DuckDBPyConnection, found: pa.Table, visits: pa.Table) -> Merged:
     dated = found["hinted_at"].null_count < found.num_rows
     trusted = pa.table({"host": pa.array(trusted_hosts(con) if dated else [], TEXT)})
     tables = {"found": found, "visits": visits, "trusted": trusted}
-    rows = query(con, load(__file__, "merge"), tables, base_score=BASE_SCORE)
+    rows = query(con, load(__file__, "merge"), tables, base_score=BASE_SCORE, buckets=len(BUCKETS))
     return Merged(rows.filter(rows["fresh"]), rows.filter(pc.invert(rows["fresh"])))
+
+
+def trusted_hosts(con: DuckDBPyConnection) -> list[str]:
+    """Visited hosts where at least half the changes that a sitemap or feed announced were real.
+
+    Each starts with credit for three false ones: its chance to prove itself.
+    """
+    sql = "SELECT host FROM stored.host_estimates WHERE false_hints <= true_hints + 3 ORDER BY host"
+    return [host for (host,) in con.execute(sql).fetchall()]
 
 
 def admit(con: DuckDBPyConnection, urls: Iterable[str], rules: Rules, now: datetime) -> Merged:
@@ -57,5 +69,5 @@ def follow_moved_starts(con: DuckDBPyConnection, rules: Rules) -> None:
     keys = list(rules.starts)
     while keys:
         starts = pa.table({"key": pa.array(keys, TEXT)})
-        moves = query(con, load(__file__, "moves"), {"starts": starts}).to_pylist()
+        moves = query(con, _MOVES, {"starts": starts}).to_pylist()
         keys = [m["redirects_to"] for m in moves if rules.follow_start(m["key"], m["redirects_to"])]

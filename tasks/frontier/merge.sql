@@ -3,7 +3,7 @@ WITH known AS MATERIALIZED (
     SELECT * FROM stored.frontier
     SEMI JOIN (SELECT key FROM found UNION ALL SELECT key FROM visits) USING (key)
 ),
-sighted AS (
+incoming AS (
     SELECT *,
         coalesce(reason = 'other_shard', true) AS wanted,  -- here, or by the shard it is handed to
         if(reason IS NULL, 'queued', 'skipped') AS state,
@@ -33,14 +33,14 @@ met_again AS (
             WHEN k.capture_id IS NULL THEN greatest(k.score, s.gain)
             ELSE k.score
         END AS score
-    FROM known k LEFT JOIN sighted s USING (key)
+    FROM known k LEFT JOIN incoming s USING (key)
 ),
 merged AS (
     SELECT * EXCLUDE (gain, min_days, wanted),
         $base_score + gain AS score, 0 AS failures, 0 AS misses,
-        (md5_number_lower(domain) % 256)::UTINYINT AS bucket,
+        (md5_number_lower(domain) % $buckets)::UTINYINT AS bucket,
         true AS fresh, true AS differs
-    FROM sighted ANTI JOIN known USING (key)
+    FROM incoming ANTI JOIN known USING (key)
     UNION ALL BY NAME
     SELECT k.* REPLACE (
         score AS score,

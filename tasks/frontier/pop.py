@@ -10,17 +10,18 @@ from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.frontier.due import DueQuery
-from nightcrawl.tasks.frontier.entry import BUCKETS, key_hash
 from nightcrawl.tasks.frontier.grants import Grant
 from nightcrawl.tasks.frontier.lease import HostShare, Lease
 from nightcrawl.tasks.frontier.shards.shard import place_of
-from nightcrawl.tasks.web.urls import domain_of
 
 LeaseMaker = Callable[[frozenset[str], dict[str, HostShare]], Lease]
 
+_HOSTS = "FROM stored.hosts SEMI JOIN leased USING (domain)"
+_ROBOTS = f"FROM stored.robots SEMI JOIN (SELECT host {_HOSTS}) USING (host)"
+
 
 def write_leases(
-    writer: Writer, demand: DueQuery, now: datetime, groups: list[list[Grant]], make: LeaseMaker
+    writer: Writer, due: DueQuery, now: datetime, groups: list[list[Grant]], make: LeaseMaker
 ) -> list[Lease]:
     """Write one lease for each group: its URLs, the URLs its hosts know, and their state."""
     con, grants = writer.con, [grant for group in groups for grant in group]
@@ -35,17 +36,17 @@ def write_leases(
     most = max(urls for grant in grants for urls in grant.urls.values())
     popped = pa.Table.from_pylist([{"host": g.work.host, "follows": g.follows} for g in grants])
     leased = _column("domain", {domain for grant in grants for domain in grant.work.domains})
-    spread = [key_hash(domain_of(grant.work.host)) % len(BUCKETS) for grant in grants]
+    spread = [grant.work.bucket for grant in grants]
     buckets = range(min(spread), max(spread) + 1)
     within = {"first_bucket": buckets[0], "last_bucket": buckets[-1]}
     names = [grant.work.host for grant in grants]
     lanes = {"wanted": pa.Table.from_pylist(wanted)}
     tables = {
-        "urls": demand.ask(con, "take", now, lanes, buckets=buckets, hosts=names, most=most),
+        "urls": due.ask(con, "take", now, lanes, buckets=buckets, hosts=names, most=most),
         "known": query(con, load(__file__, "known"), {"popped": popped}, **within),
-        "robots": query(con, load(__file__, "robots"), {"leased": leased}),
+        "robots": query(con, _ROBOTS, {"leased": leased}),
     }
-    hosts = query(con, load(__file__, "hosts"), {"leased": leased})
+    hosts = query(con, _HOSTS, {"leased": leased})
     leases = []
     for group in groups:
         shares = {

@@ -10,19 +10,25 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from fnmatch import fnmatchcase
+from typing import Protocol
 
-from nightcrawl.tasks.extract.handlers import handles, plugin_types
 from nightcrawl.tasks.frontier.entry import Role
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.settings import FrontierSettings
-from nightcrawl.tasks.frontier.shards.shard import Shard
 from nightcrawl.tasks.frontier.traps.patterns import trap_pattern
+from nightcrawl.tasks.handlers import handles, plugin_types
 from nightcrawl.tasks.http.dns import fixed_address
 from nightcrawl.tasks.web.media import guess_binary_type
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import domain_of, host_of, identity, port_of
 
 Verdict = tuple[Scope | None, Refusal | None]
+
+
+class Partition(Protocol):
+    """The domains that are this crawler's, such as a `Shard`. Its repr is part of the digest."""
+
+    def refusal(self, domain: str) -> Refusal | None: ...
 
 
 class Rules:
@@ -38,7 +44,7 @@ class Rules:
         *,
         pages: Sequence[str] = (),
         context: str = "",
-        shard: Shard | None = None,
+        shard: Partition | None = None,
         today: date,
     ) -> None:
         self.settings = settings

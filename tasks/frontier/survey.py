@@ -22,6 +22,7 @@ class Work:
     """A host's due URLs, by lane."""
 
     host: str
+    bucket: int
     domains: frozenset[str]  # its own, and any that its robots.txt redirects to
     discovery: int
     revisit: int
@@ -42,7 +43,7 @@ class Survey:
 
 def survey(
     con: DuckDBPyConnection,
-    demand: DueQuery,
+    due: DueQuery,
     now: datetime,
     *,
     ready_by: datetime,
@@ -56,7 +57,7 @@ def survey(
 
     A page budget is shared among all hosts, so with one the frontier is read as a whole.
     """
-    count = min(max(1, size // _ROWS_A_SLICE), len(BUCKETS)) if demand.budget.left is None else 1
+    count = min(max(1, size // _ROWS_A_SLICE), len(BUCKETS)) if due.budget.left is None else 1
     found = Survey()
 
     def rows() -> Iterator[dict[str, Any]]:
@@ -64,7 +65,7 @@ def survey(
         for step in range(count):
             n = (start + step) % count
             buckets = BUCKETS[n * len(BUCKETS) // count : (n + 1) * len(BUCKETS) // count]
-            hosts = demand.ask(con, "survey", now, buckets=buckets)
+            hosts = due.ask(con, "survey", now, buckets=buckets)
             urls += pc.sum(hosts["urls"], min_count=0).as_py()
             found.queued, found.next_slice = urls * count // (step + 1), n + 1
             for batch in hosts.to_batches(1024):
@@ -77,7 +78,7 @@ def survey(
             domains |= {f"{row['address']}#{key_hash(row['domain']) % address_lanes}"}
         if any(domain in busy for domain in domains):
             found.blocked = True
-        elif demand.budget.left_for(row["host"]) == 0 and not row["requisite"]:
+        elif due.budget.left_for(row["host"]) == 0 and not row["requisite"]:
             found.over_budget += row["urls"]
         elif row["ready_at"] > now + (PATIENCE if row["put_off"] else _LONGEST_PAUSE):
             found.deferred += row["urls"]
@@ -85,7 +86,7 @@ def survey(
             found.wake_at = min(row["ready_at"], found.wake_at or row["ready_at"])
         elif len(found.ready) < most_hosts:
             lanes = (row[lane] for lane in ("discovery", "revisit", "listing", "requisite"))
-            found.ready.append(Work(row["host"], domains, *lanes))
+            found.ready.append(Work(row["host"], row["bucket"], domains, *lanes))
         else:
             found.blocked = True
             break

@@ -2,7 +2,7 @@
 SELECT w.*, greatest(h.ready_at, w.work_at) AS ready_at,
     h.reason IS NOT NULL AS put_off, h.borrows, h.address
 FROM (
-    SELECT host, domain,
+    SELECT host, domain, any_value(bucket) AS bucket,
         count(*) FILTER (lane = 'discovery' AND retry_at IS NULL) AS discovery,
         count(*) FILTER (lane = 'revisit' AND retry_at IS NULL) AS revisit,
         count(*) FILTER (lane = 'listing' AND retry_at IS NULL) AS listing,

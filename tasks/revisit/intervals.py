@@ -6,7 +6,7 @@ from nightcrawl.tasks.revisit.rates import Floats
 
 
 def worth(rate: Floats | float, days: Floats) -> Floats:
-    """What value.sql gives a page of score 1."""
+    """What the frontier's value.sql gives a page of score 1."""
     changes = rate * days
     return np.asarray((-np.expm1(-changes) - changes * np.exp(-changes)) / rate)
 
@@ -39,6 +39,6 @@ def clearing_price(
     low, high = 1e-9, 1e6
     for _ in range(16):
         price = (low * high) ** 0.5
-        demand = (1 / days_until_worth(price, rate, score).clip(*bounds)).sum()
-        low, high = (price, high) if demand > visits_per_day else (low, price)
+        wanted = (1 / days_until_worth(price, rate, score).clip(*bounds)).sum()
+        low, high = (price, high) if wanted > visits_per_day else (low, price)
     return low

@@ -1,4 +1,8 @@
-"""Fold a batch of visits into what is known of their pages and hosts."""
+"""Add a batch of visits to what is known of their pages and hosts.
+
+A sitemap's or feed's date later than a page's last visit is a hint of a change, and the next visit
+shows whether it was true. Ordinary visits keep testing a distrusted host, which can regain trust.
+"""
 
 from dataclasses import dataclass
 
@@ -10,10 +14,10 @@ from numpy.typing import DTypeLike
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
 from nightcrawl.tasks.revisit import rates
-from nightcrawl.tasks.revisit.hints import tally
 from nightcrawl.tasks.revisit.rates import Floats
 
 _PAGE_FORMAT, _HOST_FORMAT = "<f2", "<f8"
+_KEPT_PER_HINT = 0.98  # a host is judged on its last fifty or so
 
 
 @dataclass(frozen=True)
@@ -46,8 +50,8 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Lesson:
     hosts = {
         "host": names,
         "evidence": _pack(host_evidence, _HOST_FORMAT),
-        "true_hints": tally(known["true_hints"].to_numpy(), confirmed, tested),
-        "false_hints": tally(known["false_hints"].to_numpy(), tested - confirmed, tested),
+        "true_hints": _tally(known["true_hints"].to_numpy(), confirmed, tested),
+        "false_hints": _tally(known["false_hints"].to_numpy(), tested - confirmed, tested),
     }
     pages = dict(zip(visits.column_names, visits.columns, strict=True)) | {
         "evidence": _pack(after, _PAGE_FORMAT),
@@ -58,6 +62,14 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Lesson:
         pa.table(pages, schema=ESTIMATES.schema),
         pa.table(hosts, schema=HOST_ESTIMATES.schema),
     )
+
+
+def _tally(before: Floats, added: Floats, tested: Floats) -> Floats:
+    """Add to each host's count of true, or of false, hints after `tested` more were checked."""
+    kept = _KEPT_PER_HINT**tested
+    # The batch fades as if its hints had come one by one, so even a large one can be lived down.
+    weight = (1 - kept) / (1 - _KEPT_PER_HINT) / tested.clip(min=1)
+    return np.asarray(before * kept + added * weight)
 
 
 def _unpack(column: pa.ChunkedArray, dtype: DTypeLike) -> Floats:

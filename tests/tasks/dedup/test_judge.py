@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.memory_store import memory_store, upsert
 from nightcrawl.storage.tables.dedup import FINGERPRINTS
 from nightcrawl.tasks.dedup import index
 from nightcrawl.tasks.dedup.fingerprint import Fingerprint, fingerprint
 from nightcrawl.tasks.dedup.judge import judge, rejudge
 from nightcrawl.tasks.dedup.settings import DedupSettings
+from tests.memory_store import memory_store, upsert
 
 DEFAULTS = DedupSettings()
 WORDS = [f"w{number}" for number in range(3000)]

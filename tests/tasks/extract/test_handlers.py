@@ -85,7 +85,7 @@ def test_an_unknown_type_has_no_handler() -> None:
 
 def test_asking_imports_no_parser() -> None:
     result = run_python(
-        "import sys; from tasks.extract.handlers import handles\n"
+        "import sys; from nightcrawl.tasks.extract.handlers import handles\n"
         "print(handles('text/html'), handles('application/pdf'),"
         " {'trafilatura', 'pypdf', 'lxml', 'pycld2'} & {*sys.modules})"
     )
@@ -114,7 +114,7 @@ def test_the_example_plugin_works_beside_broken_ones(tmp_path: Path) -> None:
 
     result = run_python(
         "import json; from nightcrawl.plugins import Capture\n"
-        "from tasks.extract.handlers import read\n"
+        "from nightcrawl.tasks.extract.handlers import read\n"
         f"body = open({str(tmp_path / 'buoy.jpg')!r}, 'rb').read()\n"
         "good, bad = (read(Capture('u', 'image/jpeg', None, each)) for each in (body, b'x'))\n"
         "print(json.dumps([good.text, good.metadata['width'], bad.quality]))",

@@ -11,11 +11,11 @@ def test_slices_of_a_large_frontier_take_turns_and_miss_no_host(tmp_path):
     hosts = {f"127.0.1.{n}" for n in range(1, 61)}
     request = Crawler(tmp_path).request(*(f"http://{host}/" for host in hosts))
     with Writer.open(Store(tmp_path)) as writer:
-        demand = Job(writer, request, beside=[]).demand
+        due = Job(writer, request, beside=[]).demand
         now = datetime.now(UTC)
 
         def look(**options):
-            return survey(writer.con, demand, now, ready_by=now, busy=(), size=3_500_000, **options)
+            return survey(writer.con, due, now, ready_by=now, busy=(), size=3_500_000, **options)
 
         whole = look(most_hosts=100, start=3)
         first = look(most_hosts=2)

@@ -17,10 +17,10 @@ import pytest
 
 from nightcrawl.tasks.frontier.traps.counters import TrapCounters, trap_pattern
 from nightcrawl.tasks.parse.links import outline_html
+from tests.outside import need, shared_data
 
 SITE = "http://site.test"
 TODAY = date(2026, 3, 1)
-ARTICLES = Path(__file__).parents[4] / "shared/data/articles"
 DOCS = Path("/usr/share/doc")
 WORDS = "heron mill river stone lamp field boat rain apple tower bridge cloud".split()  # noqa: SIM905
 FACETS = {name: [f"{name}{w}" for w in WORDS[:4]] for name in ("tint", "fit", "make", "cut", "age")}
@@ -229,11 +229,10 @@ def test_real_urls_match_no_pattern(path):
     assert trap_pattern(SITE + path, today=TODAY) is None
 
 
-@pytest.mark.skipif(not ARTICLES.exists(), reason="the public articles are absent")
 def test_no_link_on_a_real_page_matches_a_pattern():
-    urls = set()
-    for name, truth in json.loads((ARTICLES / "truth.json").read_text()).items():
-        body = gzip.decompress((ARTICLES / f"{name}.html.gz").read_bytes())
+    articles, urls = shared_data("articles"), set()
+    for name, truth in json.loads((articles / "truth.json").read_text()).items():
+        body = gzip.decompress((articles / f"{name}.html.gz").read_bytes())
         page = outline_html(body, None, truth["url"], max_links=9999, requisites=True)
         urls.update(link.url for link in page.links)
     assert len(urls) > 10_000
@@ -241,9 +240,9 @@ def test_no_link_on_a_real_page_matches_a_pattern():
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not (DOCS / "debian-handbook").exists(), reason="Debian's manuals are absent")
 def test_the_debian_documentation_passes():
     roots = ("python3.11/html", "postgresql-doc-15/html", "debian-handbook/html")
+    need(all((DOCS / root).exists() for root in roots), f"Debian's documentation in {roots}")
     counters = TrapCounters()
     files = [file for root in roots for file in sorted((DOCS / root).rglob("*.html"))]
     assert len(files) > 4900

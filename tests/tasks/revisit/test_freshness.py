@@ -1,7 +1,6 @@
 import pytest
 
-from benchmarks.freshness import make_world, simulate
-from benchmarks.revisitors import Oracle, Production
+from tests.tasks.revisit.simulation import Oracle, Production, make_world, simulate
 
 
 @pytest.mark.slow

@@ -4,13 +4,14 @@ from datetime import UTC, datetime, timedelta
 import pyarrow as pa
 import pytest
 
-from benchmarks.memory_store import memory_store, upsert
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
 from nightcrawl.storage.tables.table import FLAG, INT, REAL, TEXT, TIME
+from nightcrawl.tasks.frontier import due
+from nightcrawl.tasks.frontier.merge import trusted_hosts
 from nightcrawl.tasks.revisit import plan
-from nightcrawl.tasks.revisit.hints import trusted_hosts
 from nightcrawl.tasks.revisit.settings import RevisitSettings
+from tests.memory_store import memory_store, upsert
 
 START, DAY = datetime(2025, 1, 1, tzinfo=UTC), timedelta(days=1)
 VISITS = pa.schema(
@@ -130,7 +131,7 @@ def test_dates_are_trusted_until_they_prove_false_and_again_once_true(con):
     ],
 )
 def test_visit_value(con, score, rate, days, expected):
-    con.execute(load(plan.__file__, "value"))
+    con.execute(load(due.__file__, "value"))
     value = con.execute("SELECT visit_value(?, ?, ?)", [score, rate, days]).fetchone()[0]
     assert value == pytest.approx(expected, rel=1e-9, abs=0)
 

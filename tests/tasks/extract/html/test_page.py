@@ -2,10 +2,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from benchmarks import extraction
 from nightcrawl.storage.errors import InputError
 from nightcrawl.tasks.extract.content import Capture, Content
 from nightcrawl.tasks.extract.handlers import read
+from tests.outside import shared_data
+from tests.tasks.extract.html import articles
 from tests.tasks.extract.html.pages import ARTICLE, PROSE, extract
 
 CARDS = "".join(f'<li><a href="/{n}">Kettle {n}</a> <b>£{n}.50</b></li>' for n in range(30))
@@ -46,13 +47,12 @@ def test_text_follows_the_content_and_not_the_furniture(main: str, head: str) ->
     assert text("4818", "fizz") == text("4817", "fizz").replace("4817", "4818")
 
 
-@pytest.mark.skipif(not extraction.ARTICLES.is_dir(), reason="the article benchmark is absent")
 def test_main_text_of_real_articles() -> None:
-    pages = extraction.load(extraction.ARTICLES)
-    texts = [extraction.with_nightcrawl(body) for body, _ in pages]
-    *_, f1 = extraction.score(texts, [truth for _, truth in pages])
+    pages = articles.load(shared_data("articles"))
+    texts = [articles.with_nightcrawl(body) for body, _ in pages]
+    *_, f1 = articles.score(texts, [truth for _, truth in pages])
     assert f1 >= 0.96
-    assert [extraction.with_nightcrawl(body) for body, _ in pages[:10]] == texts[:10]
+    assert [articles.with_nightcrawl(body) for body, _ in pages[:10]] == texts[:10]
 
 
 def test_comments_are_content_only_in_a_thread() -> None:

@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 
 from nightcrawl.tasks.extract.content import Capture, Content, Quality
 from nightcrawl.tasks.extract.handlers import read
+from tests.outside import need
 from tests.tasks.extract.html.pages import ARTICLE, PROSE, extract
 
 STRUCTURE = """<h2>Set up</h2><p>Run <code>a_b *</code> first.</p>
@@ -72,8 +73,7 @@ def test_crawled_text_stays_text(place: str, text: str) -> None:
 )
 def test_debian_documentation(name: str, heading: str, tables: int) -> None:
     path = Path("/usr/share/doc", name)
-    if not path.exists():
-        pytest.skip(f"Debian's documentation package with {name} is not installed")
+    need(path.exists(), f"Debian's documentation package with {name}")
     body = path.read_bytes()
     content = read(Capture("http://a.test/", "text/html", None, body))
     assert content is not None

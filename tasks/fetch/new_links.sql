@@ -1,6 +1,6 @@
--- Each sight, with the number of wanted URLs that it was the first to name.
+-- Each row for the extract queue, with the number of wanted URLs that it was the first to name.
 SELECT s.* REPLACE (coalesce(y.new_links, 0) AS new_links)
-FROM sights s
+FROM pending s
 LEFT JOIN (
     SELECT discovered_from AS url, count(*) AS new_links FROM fresh
     WHERE state <> 'skipped' AND role = 'page' GROUP BY ALL

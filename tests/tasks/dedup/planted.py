@@ -5,25 +5,22 @@ the end, or split among the three. Decoys are the other originals, empty pages, 
 share a template making up 50% to 85% of their text.
 """
 
-import json
 import random
 import re
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
 
-from benchmarks.memory_store import memory_store, upsert
 from nightcrawl.storage.tables.dedup import FINGERPRINTS
 from nightcrawl.tasks.dedup.fingerprint import fingerprint
 from nightcrawl.tasks.dedup.judge import judge
 from nightcrawl.tasks.dedup.settings import DedupSettings
+from tests.memory_store import memory_store, upsert
 
 HANDBOOK = Path("/usr/share/doc/debian-handbook/html")
 GUIDE = Path("/usr/share/doc/installation-guide-amd64")
-ARTICLES = Path(__file__).parents[2] / "shared/data/articles/truth.json"
 # Parts of each translation are still in English, so a paragraph must show its script.
 EDITIONS = {
     "English": ([HANDBOOK / "en-US"], "[a-z]"),
@@ -57,11 +54,6 @@ def manual_texts(language: str) -> list[str]:
                 texts.append("")
             texts[-1] += paragraph + "\n"
     return texts[:-1]
-
-
-def article_texts() -> list[str]:
-    truth = json.loads(ARTICLES.read_text(encoding="utf-8"))
-    return [article["articleBody"] for article in truth.values()]
 
 
 def _copies(text: str, filler: str, chance: random.Random) -> Iterator[str]:
@@ -106,22 +98,3 @@ def accuracy(texts: list[str]) -> Accuracy:
     ).fetchall()
     right = sum(labelled[copy][0] == labelled[kept][0] for copy, kept in found)
     return Accuracy(len(texts), len(decoys), right / len(planted), right / len(found))
-
-
-def report_accuracy() -> None:
-    corpora = {f"{language} manuals": manual_texts(language) for language in EDITIONS}
-    if ARTICLES.exists():
-        corpora["news articles"] = article_texts()
-    for name, texts in corpora.items():
-        result = accuracy(texts)
-        print(
-            f"{name}: {result.originals} originals, {result.decoys} decoys, "
-            f"recall {result.recall:.3f}, precision {result.precision:.3f}"
-        )
-    words = " ".join(corpora["English manuals"]).split()
-    samples = [" ".join(words[first : first + 1000]) for first in range(0, len(words) - 1000, 1000)]
-    started = time.process_time()
-    for sample in samples:
-        fingerprint(sample)
-    each = (time.process_time() - started) / len(samples)
-    print(f"fingerprint: {each * 1e3:.2f} ms of CPU per 1,000 words")

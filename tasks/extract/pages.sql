@@ -1,1 +1,0 @@
-SELECT * FROM stored.pages SEMI JOIN sights USING (key)

@@ -1,1 +1,0 @@
-SELECT * FROM stored.hosts SEMI JOIN leased USING (domain)
