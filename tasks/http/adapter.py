@@ -1,23 +1,37 @@
-"""A requests transport adapter over one tapped connection.
+"""A requests transport adapter over one tapped connection, and the requests that it sends.
 
 It is called directly. A `Session` would inflate the bodies of redirects, fail on a Latin-1
 Location and send credentials from .netrc.
+
+Every private hook of urllib3 and `http.client` is here. The archive needs them: the public
+interface gives a body that is already de-chunked, and warcio's `capture_http` misses requests
+made from threads.
 """
 
 import http.client
+import re
+import urllib.request
+from collections.abc import Mapping
+from http.cookiejar import CookieJar
+from io import BytesIO
 from typing import Any, cast
+from urllib.response import addinfourl
 
 from requests import PreparedRequest, Response
 from requests.adapters import HTTPAdapter
+from requests.structures import CaseInsensitiveDict
 from urllib3 import HTTPConnectionPool, HTTPResponse
 from urllib3.connection import HTTPConnection
 
 from nightcrawl.tasks.http.dial import Line
-from nightcrawl.tasks.http.exchange import FetchError
+from nightcrawl.tasks.http.exchange import FetchError, Headers
 from nightcrawl.tasks.http.head import Head, read_head
 from nightcrawl.tasks.http.tap import Tap
 from nightcrawl.tasks.web.reasons import Reason
 from nightcrawl.tasks.web.urls import origin_of
+
+_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_LINE_BREAK = re.compile(r"[\r\n\0]")
 
 
 class _Response(http.client.HTTPResponse):
@@ -109,3 +123,44 @@ class TapAdapter(HTTPAdapter):
         self._pool.close()
         self.line.tap.socket.close()
         self.line.tap.received.clear()  # now, rather than when the pool's cycle is collected
+
+
+def prepare(url: str, headers: Mapping[str, str], cookies: CookieJar | None) -> PreparedRequest:
+    """Filled in by hand, because `PreparedRequest.prepare` would re-quote the URL."""
+    request = PreparedRequest()
+    request.method, request.url = "GET", url
+    fields: CaseInsensitiveDict[Any] = CaseInsensitiveDict(Host=origin_of(url).partition("//")[2])
+    for name, value in headers.items():
+        fields[name] = _encode(name, value)
+    if cookies and (cookie := _cookie_header(url, cookies)):
+        given = [fields["Cookie"]] if "Cookie" in fields else []
+        fields["Cookie"] = b"; ".join([*given, _encode("Cookie", cookie)])
+    request.headers = fields
+    return request
+
+
+def keep_cookies(url: str, headers: Headers, cookies: CookieJar) -> None:
+    if offered := headers.getlist("set-cookie"):
+        message = http.client.HTTPMessage()
+        for cookie in offered:
+            message["Set-Cookie"] = cookie
+        response: Any = addinfourl(BytesIO(), message, url)
+        cookies.extract_cookies(response, urllib.request.Request(url))
+
+
+def _cookie_header(url: str, cookies: CookieJar) -> str | None:
+    request = urllib.request.Request(url)
+    cookies.add_cookie_header(request)
+    return request.get_header("Cookie")
+
+
+def _encode(name: str, value: str) -> bytes:
+    # Checked here, since the message of `http.client` would quote the value, perhaps a secret.
+    if not _NAME.fullmatch(name):
+        raise FetchError(Reason.CONNECTION, "not sent: a header's name is not one word; correct it")
+    if _LINE_BREAK.search(value):
+        raise FetchError(Reason.CONNECTION, f"not sent: put the header {name} on one line")
+    try:
+        return value.encode("latin-1")  # so that an ETag goes back as it came
+    except UnicodeEncodeError:
+        return value.encode(errors="replace")

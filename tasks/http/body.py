@@ -1,18 +1,36 @@
-"""Reading a body within its size limit."""
+"""Reading a body within its size limit, and undoing its codings in bounded memory."""
 
+from collections.abc import Callable, Generator, Sequence
+from functools import partial
 from http.client import HTTPException
+from typing import Any
 
+import brotli
+import zstandard
 from urllib3 import HTTPResponse
 from urllib3.exceptions import HTTPError
+from zlib_ng import zlib_ng as zlib  # twice as fast
 
-from nightcrawl.tasks.http.decoding import decode
 from nightcrawl.tasks.http.exchange import FetchError, Headers
 from nightcrawl.tasks.http.tap import Tap
-from nightcrawl.tasks.web.content_type import SNIFF_SIZE, declared_type, sniff
+from nightcrawl.tasks.web.content_type import (
+    GZIP,
+    SNIFF_SIZE,
+    declared_type,
+    looks_like_text,
+    sniff,
+)
 from nightcrawl.tasks.web.reasons import Reason
 
 # A zstd block yields nothing until all of its 128 KiB are there.
 _CODED_SNIFF_SIZE = 130 * 1024
+ACCEPT_ENCODING = "gzip, deflate, br, zstd"
+
+_FAULTS: Any = EOFError, zlib.error, brotli.error, zstandard.ZstdError
+_MOST_LAYERS = 3
+
+# Yields decoded pieces, and raises EOFError if the data ends too soon.
+_Pieces = Generator[bytes, None, None]
 
 
 class Body:
@@ -59,3 +77,104 @@ class Body:
         except (HTTPError, HTTPException):
             detail = f"the body breaks off after {len(self._payload):,} bytes"
             raise FetchError(Reason.BAD_RESPONSE, detail) from None
+
+
+def decode(data: bytes, codings: Sequence[str], limit: int, *, cut: bool = False) -> bytes:
+    """Undo the codings, last first. A result longer than `limit` is only a beginning.
+
+    A coding that is unknown (`none`, `utf-8`), or that was plainly never applied, is passed
+    over. `cut` says that the data is itself only a beginning.
+    """
+    known = [coding for coding in codings if coding in _DECODERS]
+    if len(known) > _MOST_LAYERS:
+        raise FetchError(Reason.BAD_RESPONSE, f"the body claims {len(known)} layers of compression")
+    for layer, coding in enumerate(reversed(known)):
+        if layer and len(data) > limit and not cut:
+            break  # too large already
+        data = _undo(data, coding, limit, cut)
+    return data
+
+
+def gunzip(data: bytes, limit: int) -> bytes:
+    """Up to `limit` bytes of a gzip file, keeping what came before any damage."""
+    return _collect(_deflate(data), limit)[0][:limit]
+
+
+def _undo(data: bytes, coding: str, limit: int, cut: bool) -> bytes:
+    content, fault = _collect(_DECODERS[coding](data), limit)
+    if fault and looks_like_text(data):
+        return data
+    if fault and not (cut and fault == "cut off"):
+        raise FetchError(Reason.BAD_RESPONSE, f"the {coding} body is {fault}")
+    return content
+
+
+def _collect(pieces: _Pieces, limit: int) -> tuple[bytes, str | None]:
+    """What was decoded until `limit` was passed, and what is wrong with the data, if anything."""
+    kept, size, fault = [], 0, None
+    try:
+        for piece in pieces:
+            kept.append(piece)
+            if (size := size + len(piece)) > limit:
+                break
+    except _FAULTS as error:
+        fault = "cut off" if isinstance(error, EOFError) else "corrupt"
+    return b"".join(kept), fault
+
+
+def _members(data: bytes, start: Callable[[], Any], step: int, magic: bytes | None) -> _Pieces:
+    """Decode streams laid end to end, each opening with `magic`; ignore what follows them.
+
+    `step` is small enough that no one feed can inflate to more than about 8 MiB.
+    """
+    position = 0
+    while True:
+        decoder = start()
+        while not decoder.eof:
+            feed = data[position : position + step]
+            if not feed:
+                raise EOFError
+            position += len(feed)
+            yield decoder.decompress(feed)
+        position -= len(decoder.unused_data)
+        if magic is None or not data.startswith(magic, position):
+            return
+
+
+def _is_wrapped(data: bytes) -> bool:
+    """Whether it opens with a gzip or a zlib header."""
+    return data.startswith(GZIP) or (
+        len(data) > 1 and data[0] & 0x8F == 8 and int.from_bytes(data[:2]) % 31 == 0
+    )
+
+
+def _gzip(data: bytes) -> _Pieces:
+    yield from _deflate(data) if _is_wrapped(data) else [data]
+
+
+def _deflate(data: bytes) -> _Pieces:
+    # Servers send "deflate" with a zlib header, a gzip header or none.
+    bits = 32 + zlib.MAX_WBITS if _is_wrapped(data) else -zlib.MAX_WBITS
+    yield from _members(data, partial(zlib.decompressobj, bits), 4096, GZIP)
+
+
+def _zstd(data: bytes) -> _Pieces:
+    skippable_frame = data[1:4] == b"\x2a\x4d\x18"
+    if data.startswith(zstandard.FRAME_HEADER) or skippable_frame:
+        decompressor = zstandard.ZstdDecompressor(max_window_size=2**25)
+        yield from _members(data, decompressor.decompressobj, 256, zstandard.FRAME_HEADER)
+    else:
+        yield data
+
+
+def _brotli(data: bytes) -> _Pieces:
+    decoder = brotli.Decompressor()
+    while not decoder.is_finished():
+        piece = decoder.process(data, output_buffer_limit=2**20)
+        if not piece and not data:
+            raise EOFError
+        data = b""
+        yield piece
+
+
+_DECODERS = {"gzip": _gzip, "x-gzip": _gzip, "deflate": _deflate, "br": _brotli, "zstd": _zstd}

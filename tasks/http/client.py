@@ -1,6 +1,8 @@
 """One GET at a time, recorded byte for byte. Redirects, retries and pauses are the caller's."""
 
+import os
 import threading
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from http.cookiejar import CookieJar
@@ -8,16 +10,12 @@ from types import MappingProxyType
 
 from requests import PreparedRequest
 
-from nightcrawl.tasks.http.adapter import TapAdapter
-from nightcrawl.tasks.http.body import Body
-from nightcrawl.tasks.http.deadline import Deadline
-from nightcrawl.tasks.http.decoding import ACCEPT_ENCODING
+from nightcrawl.tasks.http.adapter import TapAdapter, keep_cookies, prepare
+from nightcrawl.tasks.http.body import ACCEPT_ENCODING, Body
 from nightcrawl.tasks.http.dial import Dialer, proxy_refusal
 from nightcrawl.tasks.http.dns import SHARED_RESOLVER, Resolver
-from nightcrawl.tasks.http.exchange import Exchange, FetchError, Headers
+from nightcrawl.tasks.http.exchange import Deadline, Exchange, FetchError, Headers
 from nightcrawl.tasks.http.head import Head, redact
-from nightcrawl.tasks.http.idle import IdleConnections
-from nightcrawl.tasks.http.outgoing import keep_cookies, prepare
 from nightcrawl.tasks.http.settings import HttpSettings
 from nightcrawl.tasks.web.content_type import HTML_TYPES
 from nightcrawl.tasks.web.reasons import Reason, Refusal
@@ -26,6 +24,11 @@ from nightcrawl.tasks.web.urls import origin_of
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 _CREDENTIALS = frozenset({b"authorization", b"proxy-authorization", b"cookie"})
 _NO_HEADERS: Mapping[str, str] = MappingProxyType({})
+# Past this a NAT on the way may have forgotten the connection, and a request would just hang.
+_LONGEST_IDLE = 60.0
+_MOST_IDLE = 1024
+# Left for requests in flight and for files.
+_RESERVED_DESCRIPTORS = 512
 
 
 @dataclass(slots=True)
@@ -78,7 +81,7 @@ class Client:
         self._settings = settings
         self._resolver = resolver
         self._dialer = Dialer(settings, private_allowed, resolver)
-        self._idle = IdleConnections()
+        self._idle = _IdleConnections()
         self._aborted = threading.Event()
         self._headers = {
             "User-Agent": user_agent,
@@ -97,7 +100,7 @@ class Client:
         keep_prefix: bool = False,
         wanted: Callable[[str], bool] | None = None,
     ) -> Exchange:
-        """Request a URL that `tasks.urls.resolve` returned. Never raises.
+        """Request a URL that `web.urls.resolve` returned. Never raises.
 
         `max_size` replaces the settings' limits. With `keep_prefix`, a body past the limit is
         cut and is no failure. `wanted` is asked about the media type of a 2xx before its body
@@ -186,3 +189,47 @@ def _ask(
         raise proxy_refusal(proxy, head.status)
     attempt.head = head
     return adapter, head, Body(stream, head.headers, tap)
+
+
+def _capacity() -> int:
+    descriptors = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else -1
+    if descriptors < 0:
+        return _MOST_IDLE
+    # Half, since a process may hold more than one client.
+    return max(16, min(_MOST_IDLE, (descriptors - _RESERVED_DESCRIPTORS) // 2))
+
+
+class _IdleConnections:
+    """At most one for each origin. When there are too many, the longest unused is closed."""
+
+    def __init__(self) -> None:
+        self._capacity = _capacity()
+        self._adapters: dict[str, tuple[TapAdapter, float]] = {}
+        self._lock = threading.Lock()
+
+    def take(self, origin: str) -> TapAdapter | None:
+        with self._lock:
+            if origin not in self._adapters:
+                return None
+            adapter, since = self._adapters.pop(origin)
+        if time.monotonic() - since < _LONGEST_IDLE and adapter.line.tap.is_quiet():
+            return adapter
+        adapter.close()
+        return None
+
+    def put(self, origin: str, adapter: TapAdapter) -> None:
+        with self._lock:
+            if origin in self._adapters:
+                self._adapters.pop(origin)[0].close()
+            self._adapters[origin] = adapter, time.monotonic()
+            self._trim()
+
+    def close(self) -> None:
+        """Close all, and any that a request still in flight hands back."""
+        with self._lock:
+            self._capacity = 0
+            self._trim()
+
+    def _trim(self) -> None:
+        while len(self._adapters) > self._capacity:
+            self._adapters.pop(next(iter(self._adapters)))[0].close()

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from ipaddress import ip_address
 from math import inf
 
-from nightcrawl.tasks.http.deadline import Deadline
-from nightcrawl.tasks.http.exchange import FetchError
+from nightcrawl.tasks.http.exchange import Deadline, FetchError
 from nightcrawl.tasks.web.reasons import Reason
 
 # The system resolver does not tell a record's own time to live.

@@ -1,10 +1,18 @@
-"""One request and what came of it."""
+"""One request: its time limit, and what came of it."""
 
-from collections.abc import Iterable
+import threading
+import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import from_location
+
+T = TypeVar("T")
+
+# No call blocks for longer, so a deadline or an abort is noticed within this many seconds.
+TICK = 0.1
 
 
 class Headers:
@@ -60,3 +68,42 @@ class FetchError(Exception):
     def __init__(self, reason: Reason, detail: str) -> None:
         super().__init__(detail)
         self.refusal = Refusal(reason, detail)
+
+
+@dataclass(frozen=True, slots=True)
+class Deadline:
+    """One time limit for a whole request. A socket's own timeout starts afresh at every byte."""
+
+    seconds: float
+    aborted: threading.Event
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.started
+
+    def check(self) -> None:
+        if self.aborted.is_set():
+            raise FetchError(Reason.INTERRUPTED, "the crawl was stopped")
+        if self.elapsed >= self.seconds:
+            detail = f"no whole response within {self.seconds:g} s; a longer --timeout may help"
+            raise FetchError(Reason.TIMEOUT, detail)
+
+    def wait(self, ready: Callable[[float], bool], seconds: float) -> bool:
+        """Ask `ready(timeout)` until it is true. False if `seconds` pass first."""
+        until = self.elapsed + seconds
+        while not ready(TICK):
+            self.check()
+            if self.elapsed >= until:
+                return False
+        return True
+
+    def persist(self, call: Callable[..., T], *arguments: object) -> T:
+        """Repeat a call on a socket whose timeout is `TICK` until it gets through."""
+        while True:
+            self.check()
+            try:
+                return call(*arguments)
+            except TimeoutError as error:
+                if error.errno:  # the kernel gave the connection up; that is no tick
+                    raise

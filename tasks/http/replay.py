@@ -8,7 +8,7 @@ from warcio.bufferedreaders import ChunkedDataReader
 
 from nightcrawl.storage.archive.warc import Place, read_block
 from nightcrawl.storage.backends.files import Files
-from nightcrawl.tasks.http.decoding import decode
+from nightcrawl.tasks.http.body import decode
 from nightcrawl.tasks.http.exchange import Headers
 from nightcrawl.tasks.http.head import parse_headers
 

@@ -4,10 +4,9 @@ import re
 import socket
 from typing import Self
 
-from urllib3.util.wait import wait_for_read
+from urllib3.util import wait_for_read
 
-from nightcrawl.tasks.http.deadline import Deadline
-from nightcrawl.tasks.http.exchange import FetchError
+from nightcrawl.tasks.http.exchange import Deadline, FetchError
 from nightcrawl.tasks.web.reasons import Reason
 
 _READ_SIZE = 65536

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 SNIFF_SIZE = 1024
+GZIP = b"\x1f\x8b"
 
 _MEDIA_TYPE = re.compile(r"[\s\"]*([\w.+-]+/[\w.+-]+)", re.ASCII)
 _NO_INFORMATION = frozenset({"unknown/unknown", "application/unknown"})
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 _SIGNATURES = {
     "application/pdf": rb"%PDF-",
-    "application/gzip": rb"\x1f\x8b",
+    "application/gzip": GZIP,
     "application/zip": rb"PK\x03\x04",
     "image/png": rb"\x89PNG",
     "image/jpeg": rb"\xff\xd8\xff",

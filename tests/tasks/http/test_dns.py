@@ -3,9 +3,8 @@ import threading
 
 import pytest
 
-from nightcrawl.tasks.http.deadline import Deadline
 from nightcrawl.tasks.http.dns import KEEP_ANSWER, KEEP_FAILURE, Resolver
-from nightcrawl.tasks.http.exchange import FetchError
+from nightcrawl.tasks.http.exchange import Deadline, FetchError
 
 
 def look_up(resolver: Resolver, host: str, timeout: float = 10) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ import brotli
 import pytest
 import zstandard
 
-from nightcrawl.tasks.http.decoding import decode
+from nightcrawl.tasks.http.body import decode
 from nightcrawl.tasks.http.exchange import FetchError
 from nightcrawl.tasks.web.content_type import declared_type, sniff
 
