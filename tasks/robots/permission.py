@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import lru_cache
 
-from nightcrawl.tasks.fetch.pace import PARKED_FOR
 from nightcrawl.tasks.http.exchange import Exchange
 from nightcrawl.tasks.robots.robots_txt import Robots
 from nightcrawl.tasks.web.reasons import Reason, Refusal
@@ -14,6 +13,7 @@ from nightcrawl.tasks.web.urls import host_of
 MAX_HOPS = 5  # 2.3.1.2
 _KEPT_FOR = timedelta(hours=24)  # 2.4
 _PARK_AFTER = 3
+PARKED_FOR = timedelta(hours=12)  # so a parked site is tried again on the next night
 
 
 class RobotsState(StrEnum):

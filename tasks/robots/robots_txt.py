@@ -1,15 +1,16 @@
 """robots.txt (RFC 9309).
 
-robotspy matches the patterns. Lines, groups and escapes are read here first, because its own
-reader loses rules after a BOM or a CR, leaks them between agents and decodes `%2F`.
+robotspy matches a URL against one clean group. Lines, groups and escapes are read here first,
+because its own reader loses rules after a BOM or a CR, leaks them between agents and decodes `%2F`.
 """
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from urllib.parse import unquote
 
-from robots import RobotsParser
+from robots.parser import RobotsParser, Rule
 
 from nightcrawl.tasks.web.urls import normalise_escapes, origin_of
 
@@ -27,32 +28,35 @@ _RECORD = re.compile(rb"([A-Za-z-]++)(?:\s*+:|\s)\s*+(.*)")
 _TOKEN = re.compile(r"\*(?!\S)|ai2bot[a-z-]*|[a-z_-]+")
 _SECONDS = re.compile(r"\d{1,9}(?:\.\d*)?|\.\d+", re.ASCII)
 _STARS = re.compile(r"\*+")
-# robotspy hands patterns to fnmatch, where `?` is a wildcard: both sides spell it as a space.
+# robotspy decodes escapes, folds `//` and may take `?` for a wildcard, so in rules and paths alike
+# these three are swapped for characters that a normalised URL never holds.
 # An asterisk or dollar in a URL is matched by its escape (RFC 9309 2.2.3).
-_LITERAL = str.maketrans({"?": " ", "$": "%24", "*": "%2A"})
+_MASK = str.maketrans({"%": "^", "/": "|", "?": "<", "$": "^24", "*": "^2A"})
+_ROBOTS_TXT = "/robots.txt".translate(_MASK)  # RFC 9309 2.2.2: always allowed
+# A rule's query begins at its `?`, or at the first parameter after a wildcard.
+_QUERY = re.compile(r"([^?*]*+(?:\?|\*[^?&=]*+[?&=]))([^%:/?@,;]*+.+)")
+_ESCAPES = {character: f"%{ord(character):02X}" for character in ":/?@,;"}
+_ESCAPED = re.compile("|".join(_ESCAPES.values()))
 
 
 @dataclass(frozen=True, slots=True)
 class _Rule:
     line: str
-    allows: bool
-    pattern: str
-    prefix: str
-    pieces: tuple[str, ...]
+    rule: Rule
+    pieces: list[str]  # what lies between its wildcards
+    longest: str
 
     @classmethod
-    def read(cls, line: bytes, allows: bool, value: bytes) -> "_Rule":
-        text = _STARS.sub("*", normalise_escapes(value.decode("latin-1")))
-        pieces = [piece.translate(_LITERAL) for piece in text.removesuffix("$").split("*")]
-        pattern = "*".join(pieces) + ("$" if text.endswith("$") else "")
-        return cls(line.decode(errors="replace"), allows, pattern, pieces[0], tuple(pieces[1:]))
+    def read(cls, line: bytes, allows: bool, pattern: str) -> "_Rule":
+        pieces = [piece.translate(_MASK) for piece in pattern.removesuffix("$").split("*")]
+        rule = Rule("*".join(pieces) + ("$" if pattern.endswith("$") else ""), allows)
+        return cls(line.decode(errors="replace"), rule, pieces, max(pieces, key=len))
 
-    def matches(self, path: str) -> bool:
-        # robotspy compiles each pattern it sees, so it sees only those that have a chance.
+    def may_match(self, path: str) -> bool:
         return (
-            len(self.pattern) <= 2 * len(path) + 2
+            path.startswith(self.pieces[0])
+            and len(self.rule.path) <= 2 * len(path) + 2
             and all(piece in path for piece in self.pieces)
-            and RobotsParser.startswith_pattern(path, self.pattern)
         )
 
 
@@ -65,7 +69,7 @@ class _Group:
 
 
 class Robots:
-    """A site's robots.txt. URLs are as `tasks.urls.resolve` returns them."""
+    """A site's robots.txt. URLs are as `web.urls.resolve` returns them."""
 
     def __init__(self, body: bytes) -> None:
         self._groups: dict[str, list[_Group]] = {}
@@ -130,7 +134,7 @@ class Robots:
 
     def _rules(self, agent: str) -> list[_Rule]:
         if agent not in self._by_agent:
-            self._by_agent[agent] = _rank(self._groups.get(self._name(agent), ()))
+            self._by_agent[agent] = _clean(self._groups.get(self._name(agent), ()))
         return self._by_agent[agent]
 
 
@@ -146,21 +150,41 @@ def _records(body: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
             yield line, record[1].lower(), record[2]
 
 
-def _rank(groups: Iterable[_Group]) -> list[_Rule]:
-    """RFC 9309 2.2.2: the longest pattern decides, and Allow wins a tie."""
+def _clean(groups: Iterable[_Group]) -> list[_Rule]:
     written = dict.fromkeys(rule for group in groups for rule in group.rules)
-    rules = (_Rule.read(*rule) for rule in written)
-    return sorted(rules, key=lambda rule: (-len(rule.pattern), not rule.allows))
+    return [
+        _Rule.read(line, allows, pattern)
+        for line, allows, value in written
+        for pattern in _spellings(_STARS.sub("*", normalise_escapes(value.decode("latin-1"))))
+    ]
+
+
+def _spellings(pattern: str) -> Iterable[str]:
+    """RFC 9309 figure 4: in a query, `https://` and `https%3A%2F%2F` are the same."""
+    if not (parts := _QUERY.match(pattern)):
+        return [pattern]
+    plain = _ESCAPED.sub(lambda escape: unquote(escape[0]), parts[2])
+    escaped = plain.translate(str.maketrans(_ESCAPES))
+    queries = parts[2], plain, escaped, escaped.replace("%2F", "/")
+    return dict.fromkeys(parts[1] + query for query in queries)
 
 
 def _path(url: str) -> str:
-    return normalise_escapes(url[len(origin_of(url)) :] or "/").translate(_LITERAL)
+    return normalise_escapes(url[len(origin_of(url)) :] or "/").translate(_MASK)
 
 
 def _deciding_line(rules: list[_Rule], path: str) -> str | None:
-    if path == "/robots.txt":  # RFC 9309 2.2.2: always allowed
+    # robotspy compiles each pattern that it sees, so it sees only those that have a chance.
+    group = [each for each in rules if each.longest in path and each.may_match(path)]
+    barring = [each for each in group if not each.rule.allowed]
+    if not barring or path == _ROBOTS_TXT or _can_fetch(group, path):
         return None
-    for rule in rules:
-        if path.startswith(rule.prefix) and rule.matches(path):
-            return None if rule.allows else rule.line
-    return None
+    # It gives a verdict alone. The line behind it is the longest that bars the path by itself.
+    *longer, last = sorted(barring, key=lambda each: -len(each.rule.path))
+    return next((each for each in longer if not _can_fetch([each], path)), last).line
+
+
+def _can_fetch(group: list[_Rule], path: str) -> bool:
+    parser = RobotsParser()
+    parser.update_rules(["*"], [each.rule for each in group])
+    return bool(parser.can_fetch("*", path))

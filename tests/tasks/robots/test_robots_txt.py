@@ -31,12 +31,29 @@ def test_standard_cases() -> None:
         ("/a%2A", "/a*", "/ab"),
         ("/my file", "/my%20file", "/my?file"),
         ("/", "/x", "/robots.txt"),
+        ("/a?u=https://b.test", "/a?u=https%3A%2F%2Fb.test", "/a?u=https%3A%2Fb.test"),
+        ("/a?u=https://b.test", "/a?u=https%3a//b.test", "/a?u=http://b.test"),
+        ("/a?u=https%3A%2F%2Fb.test$", "/a?u=https://b.test", "/a?u=https://b.test/"),
+        ("/*&u=https://", "/a?b&u=https%3A%2F%2Fc", "/a?u=https%3A%2F%2Fc"),
+        ("/a/b?c", "/a/b?c", "/a%2Fb?c"),
+        ("/a?b=c&d", "/a?b=c&d", "/a?b=c%26d"),
+        ("/*/b", "/a?next=/b", "/a%2Fb"),
     ],
 )
 def test_patterns(pattern: str, barred: str, allowed: str) -> None:
     robots = Robots(f"\ufeffUser-agent: *\rDisallow: {pattern} # why\r".encode())
     assert robots.refusal(SITE + barred) == f"Disallow: {pattern}"
     assert robots.refusal(SITE + allowed) is None
+
+
+def test_the_longest_matching_line_is_named() -> None:
+    robots = Robots(
+        b"User-agent: *\nDisallow: /\nDisallow: /a\nDisallow: /*cc*bb\nAllow: /a/z\nDisallow: /a/z"
+    )
+    assert robots.refusal(SITE + "/a/bb/cc") == "Disallow: /a"
+    assert robots.refusal(SITE + "/a/cc/bb") == "Disallow: /*cc*bb"
+    assert robots.refusal(SITE + "/b") == "Disallow: /"
+    assert robots.refusal(SITE + "/a/z") is None
 
 
 def test_rules_stay_with_their_agents() -> None:
@@ -74,9 +91,10 @@ def test_ai_refusal_needs_a_named_agent() -> None:
         b"Disallow" + b" " * 500_000 + b"x y\n",
         b"Disallow: /" + b"*a" * 200 + b"*b*a$\n",
         b"Disallow: /" + b"*a" * 250_000 + b"\n",
+        b"Disallow: /?" + b"*/%3A" * 100_000 + b"\n",
         b"User-agent: *\n" * 15_000 + b"Crawl-delay: 1\nDisallow: /x\n" * 10_000,
     ],
-    ids=["spaces", "backtracking", "stars", "agents times rules"],
+    ids=["spaces", "backtracking", "stars", "query", "agents times rules"],
 )
 def test_hostile_files_are_read_to_the_end(filler: bytes) -> None:
     robots = Robots(b"User-agent: *\n" + filler + b"Disallow: /a\n")
