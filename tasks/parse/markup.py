@@ -1,4 +1,4 @@
-"""HTML as a stream of tokens, and the small pieces of markup that feeds hold.
+"""HTML and XML as streams of tokens.
 
 No tree is built. Tree construction lets a page multiply the work, by nesting or by formatting tags
 left open, until 10 MB of markup take 5 GB. A tokenizer's cost is linear.
@@ -6,9 +6,10 @@ left open, until 10 MB of markup take 5 GB. A tokenizer's cost is linear.
 
 import html
 import re
+from collections.abc import Iterator
 from html.entities import html5
 
-from turbohtml import TokenType, tokenize
+from turbohtml import Token, TokenType, tokenize
 
 START, TEXT = TokenType.START_TAG, TokenType.TEXT
 # The tokenizer hands over what these hold as one text. It is code, or is not shown.
@@ -24,32 +25,29 @@ _BLOCKS = (
 )
 _LINE_END = "\0"  # the tokenizer's text may hold one too, which then ends a line
 _BREAKS = dict.fromkeys(_BLOCKS, _LINE_END) | {"td": " ", "th": " "}
-_ATTRIBUTE = re.compile(r"""([^\s/=]+)(?:\s*=\s*(?:"([^"]*)|'([^']*)|(\S*))["']?)?""", re.ASCII)
-_ENTITY = re.compile(r"&(?:#[0-9]{1,8};?|#[xX][0-9a-fA-F]{1,8};?|[a-zA-Z0-9]{2,32}[;=]?)")
+_XML_ONLY = re.compile(
+    r"<!--.*?(?:-->|\Z)|<!\[CDATA\[(?P<cdata>.*?)(?:\]\]>|\Z)|"
+    r"&(?!#|amp;|lt;|gt;|quot;|apos;)(?P<entity>\w+;)?"
+    rf"|<(?=(?i:{'|'.join(sorted(UNREAD | FALLBACKS))}|plaintext)\b)",
+    re.DOTALL,
+)
 
 
-def parse_attributes(source: str) -> dict[str, str]:
-    """A tag's attributes, still escaped. Of two with one name, the first counts."""
-    return {
-        name.lower(): double or single or bare
-        for name, double, single, bare in reversed(_ATTRIBUTE.findall(source))
-    }
+def xml_tokens(xml: str) -> Iterator[Token]:
+    """The tokens of XML, however broken. `<title>` and its like are renamed `<xml-title>`.
+
+    No DTD is read: declared entities are never expanded, and external ones are never opened.
+    """
+    return tokenize(_XML_ONLY.sub(_as_html, xml))
 
 
-def unescape(text: str) -> str:
-    """Decode character references as in an attribute, where `?a=1&copy=2` stays as it is."""
-    if "&" not in text:
-        return text
-    if text.count("&") == text.count("&amp;"):
-        return text.replace("&amp;", "&")
-    return _ENTITY.sub(_character, text)
-
-
-def _character(match: re.Match[str]) -> str:
-    reference = match[0]
-    if reference[1] == "#":
-        return html.unescape(reference)
-    return html5.get(reference[1:], reference)
+def _as_html(match: re.Match[str]) -> str:
+    """HTML has no CDATA, reads `?a&copy=2` as `?a©=2`, and sees no tags within some elements."""
+    if match[0] == "<":
+        return "<xml-"
+    if match[0][0] == "&":
+        return match[0] if match["entity"] in html5 else html.escape(match[0])
+    return html.escape(match["cdata"] or "", quote=False)
 
 
 def plain_text(markup: str) -> str:

@@ -45,6 +45,45 @@ def test_every_form_of_a_sitemap_reads_the_same(form):
     assert looks_like_listing("text/html", FORMS[form])
 
 
+@pytest.mark.parametrize(
+    "flaw",
+    [
+        "</p></div></p>",
+        "<br><p>",
+        "<title/>",
+        "<script>",
+        "<plaintext>",
+        "a < b \x0b",
+        "<![CDATA[<!--]]>",
+    ],
+)
+def test_a_flaw_in_every_entry_loses_none(flaw):
+    items = (f"<item><x>{flaw}</x><link>/{n}</link></item>" for n in range(3000))
+    assert read("<rss>" + "".join(items)) == [Link(f"{SITE}/{n}") for n in range(3000)]
+
+
+@pytest.mark.parametrize(
+    ("written", "query"),
+    [
+        ("a&copy=2&region=3&notit;", "a&copy=2&region=3&notit;"),
+        ("a&#38;b&#x26;c&amp;amp;&eacute;", "a&b&c&amp;%C3%A9"),
+        ("a<![CDATA[&amp;]]>b<!-- <![CDATA[ -->c", "a&amp;bc"),
+    ],
+)
+def test_only_whole_references_are_decoded(written, query):
+    assert read(f"<urlset><url><loc>/?{written}</loc>") == [Link(f"{SITE}/?{query}")]
+
+
+def test_a_damaged_archive_gives_what_came_before():
+    urls = "".join(f"<url><loc>/{n}</loc></url>" for n in range(20_000))
+    packed = gzip.compress(f"<urlset>{urls}".encode())
+    for body in packed[:20_000], packed[:-8] + bytes(8), gzip.compress(packed)[:-100]:
+        links = read(body)
+        assert looks_like_listing(None, body)
+        assert len(links) > 5000
+        assert links == [Link(f"{SITE}/{n}") for n in range(len(links))]
+
+
 def test_an_index_does_not_list_itself():
     entries = (f"<sitemap><loc>/{n}.xml</loc><lastmod>2026-03</lastmod>" for n in ("a", "sitemap"))
     assert read("<sitemapindex>" + "".join(entries)) == [
