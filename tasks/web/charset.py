@@ -67,28 +67,21 @@ def decode(body: bytes, content_type: str | None, *, html: bool = True) -> tuple
 
 
 def _choose(body: bytes, labels: list[str]) -> str:
-    if body.isascii():
-        if b"\x1b$B" in body or b"\x1b$@" in body:
-            return "iso2022_jp_ext"
-        # The label still matters: it is the encoding of the query in the page's links.
-        return next((label for label in labels if _fits(body, label)), "utf-8")
-    mostly_utf8 = _fits(body, "utf-8")
-    if mostly_utf8 and not _EAST_ASIAN & {*labels[:1]}:
-        return "utf-8"
-    fitting = [label for label in dict.fromkeys(labels) if _fits(body, label)]
-    if fitting:
-        return _doubt_latin1(body, fitting) if fitting[0] == "cp1252" else fitting[0]
-    return "utf-8" if mostly_utf8 else _guess(body)
-
-
-def _doubt_latin1(body: bytes, labels: list[str]) -> str:
-    """Servers say Latin-1 by default and any bytes fit it, so it needs a second opinion."""
-    other_script = b"\1" * 4 in body.translate(_MARK_NON_ASCII)  # rare in a Latin word
-    if other_script or len(labels) > 1:
-        guess = _guess(body)
-        if (guess in labels or (other_script and guess not in _LATIN)) and _fits(body, guess):
+    """The first claim that fits, or else a guess."""
+    if (ascii_only := body.isascii()) and (b"\x1b$B" in body or b"\x1b$@" in body):
+        return "iso2022_jp_ext"
+    # The label of an ASCII page still matters: it is the encoding of the query in its links.
+    trusted = ascii_only or _EAST_ASIAN & {*labels[:1]}
+    claims = [*labels, "utf-8"] if trusted else ["utf-8", *labels]
+    codec = next((claim for claim in dict.fromkeys(claims) if _fits(body, claim)), None)
+    if codec == "cp1252" and not ascii_only:
+        # Servers say Latin-1 by default and any bytes fit it, so it needs a second opinion.
+        other_script = b"\1" * 4 in body.translate(_MARK_NON_ASCII)  # rare in a Latin word
+        guess = _guess(body) if other_script or {*labels} != {codec} else codec
+        likelier = guess in labels or (other_script and guess not in _LATIN)
+        if guess != codec and likelier and _fits(body, guess):
             return guess
-    return "cp1252"
+    return codec or _guess(body)
 
 
 def _labels(body: bytes, content_type: str | None, html: bool) -> Iterator[str]:
