@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from html.entities import html5
 
-from turbohtml import Token, TokenType, tokenize
+from turbohtml import Token, Tokenizer, TokenType, tokenize
 
 START, TEXT = TokenType.START_TAG, TokenType.TEXT
 # The tokenizer hands over what these hold as one text. It is code, or is not shown.
@@ -26,8 +26,8 @@ _BLOCKS = (
 _LINE_END = "\0"  # the tokenizer's text may hold one too, which then ends a line
 _BREAKS = dict.fromkeys(_BLOCKS, _LINE_END) | {"td": " ", "th": " "}
 _XML_ONLY = re.compile(
-    r"<!--.*?(?:-->|\Z)|<!\[CDATA\[(?P<cdata>.*?)(?:\]\]>|\Z)|"
-    r"&(?!#|amp;|lt;|gt;|quot;|apos;)(?P<entity>\w+;)?"
+    r"<!--.*?(?:-->|\Z)|<!\[CDATA\[(?P<cdata>.*?)(?:\]\]>|\Z)"
+    r"|&(?!amp;|lt;|gt;|quot;|apos;)(?P<entity>[a-zA-Z]\w*;?)"
     rf"|<(?=(?i:{'|'.join(sorted(UNREAD | FALLBACKS))}|plaintext)\b)",
     re.DOTALL,
 )
@@ -38,15 +38,19 @@ def xml_tokens(xml: str) -> Iterator[Token]:
 
     No DTD is read: declared entities are never expanded, and external ones are never opened.
     """
-    return tokenize(_XML_ONLY.sub(_as_html, xml))
+    tokenizer, done = Tokenizer(), 0
+    for match in _XML_ONLY.finditer(xml):  # piece by piece, which bounds the memory
+        yield from tokenizer.feed(xml[done : match.start()] + _as_html(match))
+        done = match.end()
+    yield from tokenizer.feed(xml[done:] + ">")  # ends a tag that was cut off
 
 
 def _as_html(match: re.Match[str]) -> str:
     """HTML has no CDATA, reads `?a&copy=2` as `?a©=2`, and sees no tags within some elements."""
     if match[0] == "<":
         return "<xml-"
-    if match[0][0] == "&":
-        return match[0] if match["entity"] in html5 else html.escape(match[0])
+    if entity := match["entity"]:
+        return match[0] if entity.endswith(";") and entity in html5 else f"&amp;{entity}"
     return html.escape(match["cdata"] or "", quote=False)
 
 

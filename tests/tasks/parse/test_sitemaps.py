@@ -35,6 +35,7 @@ FORMS = {
     "bare ampersand": PLAIN.replace(b"&amp;", b"&"),
     "no end tags": PLAIN.replace(b"</url>", b""),
     "cut off": PLAIN.replace(b"</urlset>", b"<url><loc>http://site.test/ha"),
+    "cut off in a tag": PLAIN[: PLAIN.rindex(b"oc>")],
     "prefixed": PLAIN.replace(b"<url", b"<s:url").replace(b"<l", b"<s:l"),
 }
 
