@@ -41,6 +41,8 @@ def main() -> None:
         measure(name, lambda n, links=links: identity(resolve(links[n], BASE) or ""), len(links))
     robots = Robots(b"User-agent: *\n" + b"".join(b"Disallow: /p%d/\n" % n for n in range(50)))
     measure("robots.txt check, 50 rules", lambda _: robots.refusal(BASE), 20_000)
+    barred = "https://example.com/p25/{}"
+    measure("the same, for a barred URL", lambda n: robots.refusal(barred.format(n)), 20_000)
 
 
 if __name__ == "__main__":
