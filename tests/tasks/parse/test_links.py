@@ -1,6 +1,5 @@
 import gzip
 import json
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -11,8 +10,8 @@ from nightcrawl.tasks.parse.links import Link, css_links, outline_html
 from nightcrawl.tasks.robots.directives import header_directives
 from nightcrawl.tasks.web.media import guess_binary_type
 from nightcrawl.tasks.web.urls import resolve
+from tests.outside import shared_data
 
-ARTICLES = Path(__file__).parents[4] / "shared/data/articles"
 SITE = "http://site.test"
 PAGE = f"{SITE}/dir/page"
 
@@ -174,10 +173,10 @@ def test_whatever_follows_a_link_does_not_lose_it(soup, requisites):
     assert page.text().startswith("first")
 
 
-@pytest.mark.skipif(not ARTICLES.exists(), reason="the public articles are absent")
 def test_real_pages_give_every_link_that_a_full_parser_gives():
-    for name, truth in json.loads((ARTICLES / "truth.json").read_text()).items():
-        body, url = gzip.decompress((ARTICLES / f"{name}.html.gz").read_bytes()), truth["url"]
+    articles = shared_data("articles")
+    for name, truth in json.loads((articles / "truth.json").read_text()).items():
+        body, url = (gzip.decompress((articles / f"{name}.html.gz").read_bytes()), truth["url"])
         tree = LexborHTMLParser(body.replace(b"<template", b"<div"))  # it hides their content
         base = next((resolve(node.attrs["href"], url) for node in tree.css("base[href]")), url)
         hrefs = [node.attrs["href"] or "#" for node in tree.css("a[href], area[href]")]

@@ -1,18 +1,16 @@
 import base64
 import json
-from pathlib import Path
 
 import pytest
 
 from nightcrawl.tasks.robots.robots_txt import Robots
+from tests.outside import shared_data
 
-CASES = Path(__file__).parents[4] / "shared/data/robots_cases.json"
 SITE = "http://example.com"
 
 
-@pytest.mark.skipif(not CASES.exists(), reason="the public robots.txt cases are absent")
 def test_standard_cases() -> None:
-    cases = json.loads(CASES.read_text())
+    cases = json.loads(shared_data("robots_cases.json").read_text())
     assert len(cases) == 427
     for case in cases:
         refusal = Robots(base64.b64decode(case["robots_b64"])).refusal(case["url"], case["agent"])

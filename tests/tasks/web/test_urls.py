@@ -1,7 +1,6 @@
 import doctest
 import json
 import re
-from pathlib import Path
 
 import pytest
 from ada_url import URL
@@ -18,17 +17,16 @@ from nightcrawl.tasks.web.urls import (
     port_of,
     resolve,
 )
+from tests.outside import shared_data
 
-CASES = Path(__file__).parents[4] / "shared/data/url_cases.json"
 ORIGINS = ["http://", "http://A.b:80/", "http://0x7f.1:8/", "http://a:99999/", "http://xn--/"]
 BASE = "http://example.com/a/b?x=/1"
 PIECES = [*"/\\.?#%&=;:@ \t'[|a2é", "..", "%2e", "%34", "%41", "http:", "http://", ";jsessionid="]
 HREFS = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
 
 
-@pytest.mark.skipif(not CASES.exists(), reason="the public URL cases are absent")
 def test_whatwg_cases() -> None:
-    cases = json.loads(CASES.read_text())
+    cases = json.loads(shared_data("url_cases.json").read_text())
     assert len(cases) == 445
     for case in cases:
         expected = case["href"] and re.sub(r"^(\w+://)[^/]*@", r"\1", case["href"].split("#")[0])
