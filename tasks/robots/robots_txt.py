@@ -185,6 +185,6 @@ def _deciding_line(rules: list[_Rule], path: str) -> str | None:
 
 
 def _can_fetch(group: list[_Rule], path: str) -> bool:
-    parser = RobotsParser()
+    parser = RobotsParser()  # type: ignore[no-untyped-call]
     parser.update_rules(["*"], [each.rule for each in group])
     return bool(parser.can_fetch("*", path))
