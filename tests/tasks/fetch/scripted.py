@@ -1,0 +1,70 @@
+"""The parts of a lease around one host, given their answers by the test and on a fixed clock."""
+
+import pyarrow as pa
+
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.crawl import FETCHES, ROBOTS
+from nightcrawl.tasks.clock import Clock
+from nightcrawl.tasks.fetch.context import FetchContext
+from nightcrawl.tasks.fetch.discovery import Discovery
+from nightcrawl.tasks.fetch.gate import Gate
+from nightcrawl.tasks.fetch.host import Host, HostQueue
+from nightcrawl.tasks.fetch.pace import Pace
+from nightcrawl.tasks.fetch.recorder import Answer, Recorder
+from nightcrawl.tasks.fetch.settings import FetchSettings
+from nightcrawl.tasks.frontier.entry import Entry
+from nightcrawl.tasks.frontier.lease import Lease
+from nightcrawl.tasks.frontier.traps.counters import TrapCounters
+from nightcrawl.tasks.http.exchange import Exchange, Headers
+from nightcrawl.tasks.revisit.settings import RevisitSettings
+from tests.tasks.frontier.in_memory import NOW, SITE, rules_for
+
+
+def answer(url, status=200, body="", headers=()):
+    data, head = body.encode(), b"HTTP/1.1 %d \r\n\r\n" % status
+    headers = Headers(dict(headers).items())
+    request = b"GET / HTTP/1.1\r\n\r\n"
+    return Answer(Exchange(url, request, head, data, data, status, headers, "text/html"), NOW, NOW)
+
+
+class Scripted:
+    def __init__(self, folder, rules=None, **settings):
+        self.store = Store(folder)
+        settings = FetchSettings(**{"sitemaps": False} | settings)
+        rules = rules or rules_for(SITE)
+        context = FetchContext(self.store, settings, RevisitSettings(), rules, Clock())
+        self.lease = Lease(
+            id="lease", run_id="run", domains={"site.test"}, hosts={}, ends_at=NOW, expires_at=NOW,
+            address_slots=1,
+        )  # fmt: skip
+        pace = Pace("site.test", "site.test")
+        self.host = Host(pace, 1, HostQueue(None), TrapCounters(), follows=True)
+        hosts = {"site.test": self.host}
+        known = pa.table({"hash": pa.array([], pa.uint64()), "redirects": pa.array([], pa.bool_())})
+        self.recorder = Recorder(context, self.lease)
+        self.discovery = Discovery(context, hosts, known)
+        self.gate = Gate(context, ROBOTS.rows([]), self.recorder, self.discovery, hosts.get)
+
+    def queue(self, *paths, **fields):
+        for path in paths:
+            self.host.queue.add(Entry(SITE + path, SITE + path, seed=SITE, **fields))
+
+    def next(self, now=NOW):
+        return self.gate.next_request(self.host, now)
+
+    def robots(self, *args, **fields):
+        """Answer the request for robots.txt that must come next."""
+        request = self.next()
+        self.gate.conclude(request, answer(request.url, *args, **fields))
+        return request.url
+
+    def results(self):
+        """The rows recorded since the last time, by table."""
+        found, links = self.discovery.hand_over()
+        batch = self.recorder.hand_over(links, {"found": found}, {})
+        scratch = self.lease.scratch(self.store)
+        names = {"found": "found", "visits": "visits", "pending": "sights"}
+        tables = {key: scratch.get_table(f"{batch.name}-{name}") for key, name in names.items()}
+        logs = [self.store.read_part(part) for part in batch.parts if part.table == FETCHES.name]
+        tables["fetches"] = logs[0] if logs else FETCHES.rows([])
+        return {name: rows.to_pylist() for name, rows in tables.items()}
