@@ -1,18 +1,18 @@
 """Which URLs are wanted, and how many."""
 
-from datetime import date, timedelta
+from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated
 
-from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, Field
 
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
-from nightcrawl.tasks.settings import Duration, Regex, Seconds, Selector, StageSettings
+from nightcrawl.tasks.frontier.seeds.site import ScopeKind, Seed, Site, www_twin
+from nightcrawl.tasks.settings import Duration, Regex, StageSettings
 from nightcrawl.tasks.web.urls import domain_of, host_of, resolve
 
-ScopeKind = Literal["prefix", "host", "domain", "any"]
-Seed = Annotated[str, AfterValidator(parse_seed)]
+__all__ = ["FrontierSettings", "ScopeKind", "Seed", "Site"]
 
 
 def _blocked_place(entry: str) -> str:
@@ -22,51 +22,6 @@ def _blocked_place(entry: str) -> str:
     if not (url := resolve(f"http://{entry.removeprefix('*.')}")):
         raise ValueError(f"{entry!r} is neither a host name nor a URL")
     return host_of(url)
-
-
-def www_twin(authority: str) -> str:
-    return authority.removeprefix("www.") if authority.startswith("www.") else f"www.{authority}"
-
-
-class Site(StageSettings):
-    """One site's own policy. What it leaves out follows the general settings."""
-
-    seeds: tuple[Seed, ...] = Field(min_length=1, description="Where its crawl starts.")
-    tags: tuple[str, ...] = Field(default=(), description="Labels shown in `pages.tags`.")
-    scope: ScopeKind | None = Field(default=None, description="How far from its seeds to go.")
-    include: tuple[Regex, ...] | None = Field(default=None, description="URLs must match one.")
-    exclude: tuple[Regex, ...] = Field(default=(), description="Added to the general `exclude`.")
-    max_depth: int | None = Field(default=None, ge=0, description="The most links from a seed.")
-    requisites: bool | None = Field(default=None, description="Archive images and styles too.")
-    delay: Seconds | None = Field(default=None, description="Seconds between its requests.")
-    max_pages: int | None = Field(default=None, ge=1, description="Its page requests a run.")
-    min_revisit: Duration | None = Field(default=None, description="Shortest time between visits.")
-    max_revisit: Duration | None = Field(default=None, description="Longest time between visits.")
-    since: date | None = Field(
-        default=None, description="Skip new URLs that a sitemap or feed dates before this day."
-    )
-    selector: Selector | None = Field(default=None, description="CSS for its main content.")
-    weight: float = Field(default=1, gt=0, description="Its importance beside other sites.")
-    headers: dict[str, SecretStr] = Field(
-        default={}, description="Sent to its seeds' own hosts only, and never recorded."
-    )
-
-    @field_validator("headers")
-    @classmethod
-    def _can_be_sent(cls, headers: dict[str, SecretStr]) -> dict[str, SecretStr]:
-        for name, secret in headers.items():
-            value = secret.get_secret_value()
-            if not (name.isascii() and name.replace("-", "_").isidentifier()):
-                raise ValueError(f"{name!r} is not a header name")
-            if not (value.isascii() and value.isprintable()) or value != value.strip():
-                raise ValueError(f"write the value of {name} in ASCII, on one line, unpadded")
-        return headers
-
-    @model_validator(mode="after")
-    def _check_revisit_bounds(self) -> Self:
-        if self.min_revisit and self.max_revisit and self.min_revisit > self.max_revisit:
-            raise ValueError("min_revisit is longer than max_revisit; swap them")
-        return self
 
 
 class FrontierSettings(StageSettings):

@@ -2,22 +2,34 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, Protocol
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage.tables.crawl import SEEDS
 from nightcrawl.tasks.frontier.seeds.scope import Scope
-from nightcrawl.tasks.frontier.settings import FrontierSettings, Site
+from nightcrawl.tasks.frontier.seeds.site import Site
 from nightcrawl.tasks.web.urls import host_of, identity
 
 OPTIONS = ("scope", "include", "exclude", "max_depth", "requisites")
 
 
+class SeedSettings(Protocol):
+    """The sites of `FrontierSettings`. Its general value for each of `OPTIONS` is read by name."""
+
+    @property
+    def site(self) -> tuple[Site, ...]: ...
+
+    @property
+    def exclude(self) -> tuple[str, ...]: ...
+
+    def sites_at(self, host: str) -> list[Site]: ...
+
+
 def choose_scopes(
     con: DuckDBPyConnection,
-    settings: FrontierSettings,
+    settings: SeedSettings,
     urls: Sequence[str],
     given: Mapping[str, Any],
     now: datetime,
@@ -53,7 +65,7 @@ def choose_scopes(
     return [_scope(row, settings) for row in chosen], changed
 
 
-def site_of(settings: FrontierSettings, url: str) -> Site | None:
+def site_of(settings: SeedSettings, url: str) -> Site | None:
     """The site that names a URL as its seed, or else the first on its host."""
     sites = settings.sites_at(host_of(url))
     return next((site for site in sites if url in site.seeds), sites[0] if sites else None)
@@ -63,7 +75,7 @@ def _asked_for(
     url: str,
     before: dict[str, Any] | None,
     given: Mapping[str, Any],
-    settings: FrontierSettings,
+    settings: SeedSettings,
     now: datetime,
 ) -> dict[str, Any]:
     site = site_of(settings, url)
@@ -75,7 +87,7 @@ def _asked_for(
     return row | options | {"state": state, "tags": list(site.tags) if site else []}
 
 
-def _scope(row: Mapping[str, Any], settings: FrontierSettings) -> Scope:
+def _scope(row: Mapping[str, Any], settings: SeedSettings) -> Scope:
     site = site_of(settings, row["url"])
 
     def option(name: str) -> Any:

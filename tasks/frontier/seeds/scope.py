@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, time
 from functools import cached_property
 
-from nightcrawl.tasks.frontier.settings import ScopeKind, Site, www_twin
+from nightcrawl.tasks.frontier.seeds.site import ScopeKind, Site, www_twin
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import domain_of, host_of, identity, origin_of
 
