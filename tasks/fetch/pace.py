@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
 from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.robots.permission import PARKED_FOR
 from nightcrawl.tasks.web.reasons import Reason
 
-PARKED_FOR = timedelta(hours=12)  # so it is tried again on the next night
 _LONGEST_WAIT = 30 * 86400.0
 _LONGEST_BACKOFF = 60.0
 _LONGEST_LATENCY_PAUSE = 30.0
