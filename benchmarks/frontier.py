@@ -13,8 +13,8 @@ from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
 
-from nightcrawl.flows.run.job import Job
 from nightcrawl.flows.run.request import Request
+from nightcrawl.flows.run.state import Run
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.rewrite.merge import rewrite, tidy
 from nightcrawl.storage.sql import query
@@ -27,7 +27,6 @@ from nightcrawl.tasks.frontier.grants import grant
 from nightcrawl.tasks.frontier.lease import Lease
 from nightcrawl.tasks.frontier.merge import merge
 from nightcrawl.tasks.frontier.pop import partition, write_leases
-from nightcrawl.tasks.frontier.survey import survey
 
 SEED = "http://127.0.0.1/"  # no request is made: the leases are written, and never worked
 BATCH = 10_000
@@ -76,25 +75,21 @@ def store_of(urls: int) -> Iterator[Writer]:
         yield writer
 
 
-def start_job(writer: Writer, max_pages: int | None = None) -> Job:
+def start_run(writer: Writer, max_pages: int | None = None) -> Run:
     settings = Settings(store=writer.store.location, scope="any", max_pages=max_pages)
-    return Job(writer, Request(settings=settings, seeds=(SEED,)), beside=[])
+    return Run(writer, Request(settings=settings, seeds=(SEED,)))
 
 
-def pop(writer: Writer, job: Job, now: datetime) -> pa.Table:
+def pop(writer: Writer, run: Run, now: datetime) -> pa.Table:
     def lease(domains: frozenset[str], hosts: dict) -> Lease:
         times = {"ends_at": now, "expires_at": now}
         return Lease(id="l", run_id="r", domains=domains, hosts=hosts, address_slots=8, **times)
 
-    size = sum(part.rows for part in writer.manifest.of(FRONTIER.name))
-    where = {"size": size, "start": job.survey.next_slice}
-    job.survey = found = survey(
-        writer.con, job.demand, now, ready_by=now, busy=(), most_hosts=250, **where
-    )
-    grants = grant(writer.con, job.demand, now, found.ready, most_urls=BATCH)
+    found = run.survey(now, ready_by=now, busy=(), most_hosts=250)
+    grants = grant(writer.con, run.due, now, found.ready, most_urls=BATCH)
     for one in grants:  # as when a lease ends
-        job.demand.budget.charge(one.work.host, sum(one.urls.values()) - one.allowance)
-    [written] = write_leases(writer, job.demand, now, partition(grants, 1), lease)
+        run.charge({one.work.host: sum(one.urls.values()) - one.allowance})
+    [written] = write_leases(writer, run.due, now, partition(grants, 1), lease)
     return written.scratch(writer.store).get_table("urls")
 
 
@@ -105,11 +100,11 @@ def commit(writer: Writer, urls: pa.Table, now: datetime) -> None:
     tidy(writer, threading.Event())
 
 
-def measure(writer: Writer, job: Job, rounds: int = 10) -> str:
+def measure(writer: Writer, run: Run, rounds: int = 10) -> str:
     popping = committing = taken = 0.0
     for _ in range(rounds):
         now, began = datetime.now(UTC), time.monotonic()
-        batch = pop(writer, job, now)
+        batch = pop(writer, run, now)
         popped = time.monotonic()
         commit(writer, batch, now)
         popping, committing = popping + popped - began, committing + time.monotonic() - popped
@@ -128,4 +123,4 @@ if __name__ == "__main__":
     for urls in sizes():
         with store_of(urls) as writer:
             for name, budget in (("no budget", None), ("max_pages", 10**7)):
-                print(f"{urls:>10,} URLs, {name}: {measure(writer, start_job(writer, budget))}")
+                print(f"{urls:>10,} URLs, {name}: {measure(writer, start_run(writer, budget))}")

@@ -16,6 +16,7 @@ from typing import Any
 
 import nightcrawl
 from nightcrawl.flows.runtime.embedded import prefect_server
+from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.flows.settings.validation import validate
 from tests.mockserver import Page, Server
 from tests.shop import Good, Shop
@@ -91,7 +92,7 @@ def follow(args: argparse.Namespace, store: str) -> None:
     errors: dict[str, list[float]] = {"update": [], "events": [], "seconds": []}
     # Changes go on throughout. Those of the last hours have had no time to prove lasting.
     scored_until = args.hours * 60
-    with Server() as server:
+    with Server() as server, Workers() as workers:
         server.fallback = shop
         watch = {"name": "shop", "listing": server.url("/shop")}
         given = {"store": store, "delay": 0, "extract": False, "watch": [watch]}
@@ -105,7 +106,7 @@ def follow(args: argparse.Namespace, store: str) -> None:
             shop.instead = {path: Page("Try later", status=403)} if faulty else {}
             offset = start + timedelta(minutes=minute) - datetime.now(UTC)
             began = time.monotonic()
-            [now] = run_monitor(settings, clock_offset=offset).watches
+            [now] = run_monitor(settings, workers, clock_offset=offset).watches
             seconds, events = time.monotonic() - began, sum(now.events.values())
             print(f"minute {minute}: {now.state}, {now.item_pages} item pages, {events} events")
             if now.next_update_at:

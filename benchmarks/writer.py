@@ -15,7 +15,7 @@ from random import Random
 import pyarrow as pa
 
 from benchmarks import frontier
-from nightcrawl.flows.run.job import Job
+from nightcrawl.flows.run.state import Run
 from nightcrawl.flows.runtime.embedded import prefect_server
 from nightcrawl.storage.rewrite import merge
 from nightcrawl.storage.sql import query
@@ -42,9 +42,9 @@ _SIGHTS = """
 """
 
 
-def extracted(writer: Writer, job: Job, urls: pa.Table, now: datetime) -> pa.Table:
+def extracted(writer: Writer, run: Run, urls: pa.Table, now: datetime) -> pa.Table:
     """Unrelated pages, each with 5 KB of text and as much Markdown, like the public articles."""
-    rows, chance = query(writer.con, _SIGHTS, {"urls": urls}, run=job.run_id, now=now), Random(0)
+    rows, chance = query(writer.con, _SIGHTS, {"urls": urls}, run=run.id, now=now), Random(0)
     words = [chance.randbytes(chance.randint(1, 4)).hex() for _ in range(5000)]
     texts = [" ".join(chance.choices(words, k=850)) for _ in range(rows.num_rows)]
     sketches = [chance.randbytes(SKETCH_BYTES) for _ in texts]
@@ -53,18 +53,24 @@ def extracted(writer: Writer, job: Job, urls: pa.Table, now: datetime) -> pa.Tab
     return frontier.with_nulls(EXTRACTED, rows)
 
 
-def measure(writer: Writer, job: Job) -> Counter[str]:
+def measure(writer: Writer, run: Run) -> Counter[str]:
     from nightcrawl.flows.run.extracting import ROWS_A_COMMIT, commit_text
+    from nightcrawl.tasks.dedup.task import dedup
+    from nightcrawl.tasks.extract.compare import compare
+    from nightcrawl.tasks.revisit.task import revisit
 
     seconds: Counter[str] = Counter()
     for _ in range(ROUNDS):
         now, began = datetime.now(UTC), time.monotonic()
-        frontier.commit(writer, urls := frontier.pop(writer, job, now), now)
+        frontier.commit(writer, urls := frontier.pop(writer, run, now), now)
         seconds["pop and commit"] += time.monotonic() - began
-        rows = extracted(writer, job, urls, now)
+        rows = extracted(writer, run, urls, now)
         began = time.monotonic()
         for start in range(0, rows.num_rows, ROWS_A_COMMIT):
-            commit_text(writer, job, [job], rows[start : start + ROWS_A_COMMIT], [])
+            text = compare(writer.con, rows[start : start + ROWS_A_COMMIT], ())
+            verdicts = dedup(writer.con, text.moved, run.settings)
+            plan = revisit(writer.con, text.visits, run.settings, None)
+            commit_text(writer, run, [run], [], text, verdicts, plan)
             merge.tidy(writer, threading.Event())
         seconds["text commits"] += time.monotonic() - began
     return seconds
@@ -75,7 +81,7 @@ def main() -> None:
         with frontier.store_of(size) as writer:
             for table in (PAGES, FINGERPRINTS, ESTIMATES):
                 frontier.fill(writer, table, _STORED, size, now=datetime.now(UTC))
-            seconds = measure(writer, frontier.start_job(writer))
+            seconds = measure(writer, frontier.start_run(writer))
         parts = ", ".join(f"{name} {total / ROUNDS:.1f} s" for name, total in seconds.items())
         rate = ROUNDS * frontier.BATCH / seconds.total()
         print(f"{size:>10,} pages stored: {parts}; at most {rate:,.0f} pages/s", flush=True)

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
-from functools import wraps
+from functools import partial, wraps
 from typing import ParamSpec, Protocol
 
 from cronsim import CronSimError
@@ -17,15 +17,17 @@ from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 from prefect.runtime import deployment
 from prefect.states import Cancelled, Completed, Failed
 
-from nightcrawl.flows.crawl import crawl_in_view
+from nightcrawl.flows.crawl import carry_out
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.runtime.signals import stop_on_signals
+from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.flows.settings.schedule import shortest_gap
 from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.flows.ui import form
 from nightcrawl.flows.ui.artifacts import publish
 from nightcrawl.flows.ui.events import run_failed
+from nightcrawl.flows.ui.view import final_state, in_view
 from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
 
@@ -111,8 +113,8 @@ def monitor() -> State[None]:
     """Make one pass of every watch in nightcrawl.toml."""
     from nightcrawl.flows.monitor import monitor_pass
 
-    with stop_on_signals() as stop:
-        return _conclude("monitor", monitor_pass(load_settings({}), stop), stop)
+    with stop_on_signals() as stop, Workers() as workers:
+        return _conclude("monitor", monitor_pass(load_settings({}), stop, workers), stop)
 
 
 def for_the_night(settings: Settings, deployed_gap: timedelta | None) -> Settings:
@@ -140,8 +142,8 @@ def _deployed_gap() -> timedelta | None:
 
 
 def _crawl(request: Request) -> State[None]:
-    with stop_on_signals() as stop:
-        return crawl_in_view(request, stop, lambda _: None)[1]
+    with stop_on_signals() as stop, Workers() as workers:
+        return final_state(request, in_view(request, partial(carry_out, request, stop, workers)))
 
 
 def _conclude(kind: str, report: Report, stop: threading.Event) -> State[None]:

@@ -1,11 +1,13 @@
 """The weekly upkeep of a store: compact it, recompute importance, and verify it."""
 
 import threading
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 
 import duckdb
 
+from nightcrawl.flows.run.queue import giving_way, is_anyone_waiting
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.storage.store import Store
@@ -19,6 +21,7 @@ from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
 from nightcrawl.tasks.maintenance.compact import Compaction, compact
 
 _POLL = 1.0  # seconds between tries for the lock
+_TIMES_GIVING_WAY = 3  # to runs that arrive; then it goes on to its end
 _DAMAGE_SHOWN = 50
 
 
@@ -62,21 +65,26 @@ class MaintenanceReport:
 
 
 def maintain(settings: Settings, stop: threading.Event) -> MaintenanceReport:
-    """Waits for the writer's lock, and lets it go before verifying, which needs none."""
+    """It comes last in the run queue, and lets go of the store before verifying it."""
     store, compaction, problem = Store(settings.store), None, None
     try:
         if not store.manifest().number:
             return MaintenanceReport()
-        while not (writer := Writer.try_open(store)):
-            if stop.wait(_POLL):
-                return MaintenanceReport(interrupted=True)
-        with writer:
-            now = Clock().now()
-            compaction = compact(
-                writer, now, retention=settings.retention, grace=settings.reader_grace, stop=stop
-            )
-            if not stop.is_set():
-                rescore(writer, _seed_weights(writer, settings, now), settings.traffic, stop)
+        for times in range(_TIMES_GIVING_WAY + 1):
+            while is_anyone_waiting(store) or not (writer := Writer.try_open(store)):
+                if stop.wait(_POLL):
+                    return MaintenanceReport(compaction, interrupted=True)
+            polite = times < _TIMES_GIVING_WAY
+            with writer, giving_way(store, stop) if polite else nullcontext(stop) as give_way:
+                now, grace = Clock().now(), settings.reader_grace
+                compaction = compact(
+                    writer, now, retention=settings.retention, grace=grace, stop=give_way
+                )
+                if not give_way.is_set():
+                    weights = _seed_weights(writer, settings, now)
+                    rescore(writer, weights, settings.traffic, give_way)
+            if stop.is_set() or not give_way.is_set():
+                break
     except (NightcrawlError, duckdb.Error) as error:  # if damage is the cause, verify names it
         problem = str(error)
     audit = None if stop.is_set() else verify(store, stop)

@@ -9,15 +9,18 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from datetime import timedelta
+from functools import partial
 
 from prefect import flow
 from prefect.client.schemas.objects import State
 from prefect.states import Cancelled, Completed, Failed
 
+from nightcrawl.flows.crawl import carry_out
 from nightcrawl.flows.run.alerts import AlertReport, raise_alerts
-from nightcrawl.flows.run.inbox import Listener
+from nightcrawl.flows.run.queue import Listener
 from nightcrawl.flows.run.rounds import Fetcher
 from nightcrawl.flows.runtime.signals import stop_on_signals
+from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.flows.ui.pass_report import PassReport
 from nightcrawl.storage.delivery import deliver
@@ -29,6 +32,7 @@ from nightcrawl.tasks.monitor.passes.watch_pass import WatchPass, WatchReport, W
 def monitor_pass(
     settings: Settings,
     stop: threading.Event,
+    workers: Workers,
     *,
     names: Sequence[str] = (),
     clock_offset: timedelta = timedelta(0),
@@ -36,7 +40,8 @@ def monitor_pass(
 ) -> PassReport:
     """Within a flow: one pass of the named watches, or of all."""
     watches = settings.watches_named(names)
-    fetcher = Fetcher(settings, stop, clock_offset, listener)
+    crawl = partial(carry_out, stop=stop, workers=workers, listener=listener)
+    fetcher = Fetcher(settings, stop, workers, crawl, clock_offset)
     store, started_at, began = fetcher.store, fetcher.clock.now(), time.monotonic()
     busy = "another pass is at work on it"
     reports = {watch.name: WatchReport(watch.name, WatchState.BUSY, busy) for watch in watches}
@@ -57,6 +62,7 @@ def monitor_pass(
 
 def run_monitor(
     settings: Settings,
+    workers: Workers,
     names: Sequence[str] = (),
     clock_offset: timedelta = timedelta(0),
     listener: Listener = lambda _: None,
@@ -68,7 +74,7 @@ def run_monitor(
     def run(names: Sequence[str]) -> State[None]:
         with stop_on_signals() as stop:
             report = monitor_pass(
-                settings, stop, names=names, clock_offset=clock_offset, listener=listener
+                settings, stop, workers, names=names, clock_offset=clock_offset, listener=listener
             )
         reports.append(report)
         return final_state(report)
@@ -88,7 +94,7 @@ def final_state(report: PassReport) -> State[None]:
     return Completed(message=f"{report.requests:,} page requests; {events:,} events.")
 
 
-def dry_run(settings: Settings, names: Sequence[str] = ()) -> list[Preview]:
+def dry_run(settings: Settings, workers: Workers, names: Sequence[str] = ()) -> list[Preview]:
     """Read one listing page and one item of each watch, into a store that is then thrown away."""
     watches = settings.watches_named(names)
     previews: list[Preview] = []
@@ -97,7 +103,8 @@ def dry_run(settings: Settings, names: Sequence[str] = ()) -> list[Preview]:
     def run() -> None:
         with tempfile.TemporaryDirectory(prefix="nightcrawl-") as store, stop_on_signals() as stop:
             aside = settings.model_copy(update={"store": store, "extract": False})
-            fetcher = Fetcher(aside, stop, timedelta(0), lambda _: None)
+            crawl = partial(carry_out, stop=stop, workers=workers, listener=lambda _: None)
+            fetcher = Fetcher(aside, stop, workers, crawl)
             previews.extend(fetcher.serve(preview(watch, fetcher.parser) for watch in watches))
 
     run()

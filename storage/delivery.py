@@ -2,13 +2,21 @@
 
 import time
 
-from nightcrawl.storage.ids import new_id
-from nightcrawl.storage.scratch import Scratch
+import pyarrow as pa
+
+from nightcrawl.storage.mailbox import Mailbox
+from nightcrawl.storage.scratch import pack, unpack
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.tables.table import TEXT, Table
 from nightcrawl.storage.writer import Rows, Writer
 
 FOLDER = "deliveries"
+_DELIVERY = Table("delivery", {"table": TEXT, "rows": pa.binary()})
+
+
+def deliveries(store: Store) -> Mailbox:
+    return Mailbox(store.files, FOLDER, _DELIVERY)
 
 
 def deliver(store: Store, rows: Rows) -> None:
@@ -17,11 +25,9 @@ def deliver(store: Store, rows: Rows) -> None:
     The tables must have keys: after a crash, a delivery may be committed a second time.
     """
     assert all(table.key for table in rows)
-    parcel = Scratch(store.files, FOLDER, new_id())
-    for table, data in rows.items():
-        parcel.put_table(table.name, data)
-    parcel.put("contents", [table.name for table in rows])
-    while parcel.has("contents"):
+    message = _DELIVERY.rows({"table": table.name, "rows": pack(rows[table])} for table in rows)
+    path = deliveries(store).post(message)
+    while store.files.exists(path):
         if writer := Writer.try_open(store):
             with writer:
                 accept_deliveries(writer)
@@ -30,8 +36,8 @@ def deliver(store: Store, rows: Rows) -> None:
 
 
 def accept_deliveries(writer: Writer) -> None:
-    for parcel in Scratch.all(writer.store.files, FOLDER):
-        if (names := parcel.get("contents")) is not None:
-            writer.commit({TABLES[name]: parcel.get_table(name) for name in names})
-            parcel.delete("contents")
-            parcel.clear()
+    mailbox = deliveries(writer.store)
+    for path in mailbox.waiting():
+        parts = mailbox.read(path).to_pylist()
+        writer.commit({TABLES[part["table"]]: unpack(part["rows"]) for part in parts})
+        mailbox.remove(path)

@@ -1,4 +1,4 @@
-"""Short-lived files through which processes that share only the store talk to each other."""
+"""The working files of a lease, a batch or a waiting run: plans, flags, progress and results."""
 
 import json
 from dataclasses import dataclass
@@ -40,14 +40,10 @@ class Scratch:
             return None
 
     def put_table(self, name: str, rows: pa.Table) -> None:
-        data = pa.BufferOutputStream()
-        options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-        with pa.ipc.new_stream(data, rows.schema, options=options) as stream:
-            stream.write(rows)
-        self.files.put(self._path(name), data.getvalue().to_pybytes())
+        self.files.put(self._path(name), pack(rows))
 
     def get_table(self, name: str) -> pa.Table:
-        return pa.ipc.open_stream(self.files.read(self._path(name))).read_all()
+        return unpack(self.files.read(self._path(name)))
 
     def delete(self, name: str) -> None:
         self.files.delete(self._path(name))
@@ -59,3 +55,15 @@ class Scratch:
 
     def _path(self, name: str) -> str:
         return f"{self.folder}/{self.owner}.{name}"
+
+
+def pack(rows: pa.Table) -> bytes:
+    data = pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+    with pa.ipc.new_stream(data, rows.schema, options=options) as stream:
+        stream.write(rows)
+    return bytes(data.getvalue())
+
+
+def unpack(data: bytes) -> pa.Table:
+    return pa.ipc.open_stream(data).read_all()

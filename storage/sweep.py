@@ -87,7 +87,7 @@ def _paths(writer: Writer, parts: Iterable[Part], *, archive: bool) -> set[str]:
 
 
 def _abandoned(files: Files) -> dict[str, FileInfo]:
-    """Deliveries that a killed command never completed. Complete ones have just been accepted."""
+    """What killed commands left in mailboxes. inbox/ is the first release's, with credentials."""
     cutoff = time.time() - _ABANDONED_AFTER
-    parcels = files.list(delivery.FOLDER)
-    return {path: info for path, info in parcels.items() if info.mtime_ns / 1e9 < cutoff}
+    left = files.list(delivery.FOLDER) | files.list("inbox")
+    return {path: info for path, info in left.items() if info.mtime_ns / 1e9 < cutoff}

@@ -9,9 +9,11 @@ import time
 from datetime import timedelta
 
 import nightcrawl
+from nightcrawl.flows.runtime.workers import Workers
 from tests.mockserver import Page
 
 COMMAND = [sys.executable, "-m", "nightcrawl"]
+WORKERS = Workers()  # kept from test to test, since starting one takes a second
 WORDS = (  # noqa: SIM905
     "harbour ferry lantern orchard signal winter market bridge garden copper meadow engine valley "
     "letter candle timber anchor village thunder kitchen library saddle compass mirror barley"
@@ -44,7 +46,7 @@ class Crawler:
     def __call__(self, *seeds, **options):
         from nightcrawl.flows.crawl import crawl
 
-        return crawl(self.request(*seeds, **options))
+        return crawl(self.request(*seeds, **options), WORKERS)
 
     def until(self, condition, *seeds, **options):
         """Crawl, and ask the run to stop once `condition()` holds."""
@@ -53,7 +55,9 @@ class Crawler:
         from nightcrawl.flows.crawl import carry_out
 
         stop, request = threading.Event(), self.request(*seeds, **options)
-        return flow(lambda: carry_out(request, stop, lambda _: condition() and stop.set()))()
+        return flow(
+            lambda: carry_out(request, stop, WORKERS, lambda _: condition() and stop.set())
+        )()
 
     def sql(self, query, *parameters):
         with nightcrawl.connect(self.store) as con:

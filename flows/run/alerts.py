@@ -10,11 +10,13 @@ from prefect.events import emit_event
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.delivery import deliver
 from nightcrawl.storage.locks import lock
-from nightcrawl.storage.sql import load, query
+from nightcrawl.storage.sql import query
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.watch import ALERTS
 from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.monitor.alerts import rules
+
+_OWED = "FROM stored.alerts WHERE state = 'pending' ORDER BY raised_at, rule, seen_at, url"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +44,7 @@ def raise_alerts(
 def _raise(store: Store, settings: Settings, now: datetime, since: datetime | None) -> AlertReport:
     with store.connect() as con:
         rows, problems = rules.judge(con, settings.rule, now, since)
-        owed = query(con, load(rules.__file__, "sql/pending"), {}).to_pylist()
+        owed = query(con, _OWED, {}).to_pylist()
     raised = rows[ALERTS].to_pylist()
     # Committed before it is sent: a crash may repeat an alert, under the same id, but loses none.
     if any(table.num_rows for table in rows.values()):

@@ -37,6 +37,6 @@ def failure_of(request: Request, summary: Summary) -> str | None:
 
 
 def collapses(con: DuckDBPyConnection, summary: Summary) -> list[Collapse]:
-    sql, since = load(__file__, "sql/collapses"), summary.started_at
+    sql, since = load(__file__, "collapses"), summary.started_at
     rows = query(con, sql, {}, run_id=summary.run_id, since=since, share=_COLLAPSE)
     return [Collapse(**row) for row in rows.to_pylist()]

@@ -32,6 +32,11 @@ class Request(BaseModel, frozen=True):
         return Clock(self.clock_offset)
 
     @property
+    def nightly_budget(self) -> int | None:
+        """The requests a run that revisits are planned by."""
+        return None if self.pages else self.settings.max_pages
+
+    @property
     def options(self) -> dict[str, Any]:
         """The given settings that are remembered with a seed."""
         return self.settings.model_dump(mode="json", include=set(self.given) & set(OPTIONS))
@@ -44,7 +49,7 @@ class Request(BaseModel, frozen=True):
         return hashlib.sha256(json.dumps([settings, asked]).encode()).hexdigest()[:32]
 
     def reveal(self) -> Any:
-        """As JSON with its credentials, for the writer that will serve it."""
+        """As JSON with its credentials, to be sealed for the writer that will serve it."""
         return to_jsonable_python(_revealed(self.model_dump()))
 
 

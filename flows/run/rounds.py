@@ -1,13 +1,15 @@
 """Fetch for watches through the crawl pipeline, a round at a time for all of them together."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
+from logging import WARNING
 from typing import TypeVar
 
-from nightcrawl.flows.crawl import carry_out
-from nightcrawl.flows.run.inbox import Listener
+from nightcrawl.flows.run.log import log, lost_parser
 from nightcrawl.flows.run.request import Request
+from nightcrawl.flows.run.summary import Summary
+from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.store import Store
 from nightcrawl.tasks.clock import Clock
@@ -18,7 +20,12 @@ T = TypeVar("T")
 
 class Fetcher:
     def __init__(
-        self, settings: Settings, stop: threading.Event, clock_offset: timedelta, listener: Listener
+        self,
+        settings: Settings,
+        stop: threading.Event,
+        workers: Workers,
+        crawl: Callable[[Request], Summary],
+        clock_offset: timedelta = timedelta(0),
     ) -> None:
         # Budgets are for crawls: a pass that they cut short would never be whole.
         sites = tuple(site.model_copy(update={"max_pages": None}) for site in settings.site)
@@ -27,9 +34,14 @@ class Fetcher:
             | dict.fromkeys(("max_pages", "max_pages_per_host", "max_time"))
             | {"site": sites, "watch": (), "rule": (), "notify": ()}
         )
-        self._stop, self._listener = stop, listener
+        self._stop, self._crawl = stop, crawl
         self.store, self.clock = Store(settings.store), Clock(clock_offset)
-        self.parser = Parser(self.store, settings.extract_timeout.total_seconds())
+        self.parser = Parser(
+            self.store,
+            workers.parsers,
+            settings.extract_timeout.total_seconds(),
+            lambda url, cause: log(WARNING, lost_parser(url, cause)),
+        )
         self.requests = 0
 
     def serve(self, work: Iterable[Rounds[T]]) -> Iterator[T]:
@@ -54,5 +66,5 @@ class Fetcher:
                 refresh=True,
                 clock_offset=self.clock.offset,
             )
-            self.requests += carry_out(request, self._stop, self._listener).requests
+            self.requests += self._crawl(request).requests
         return answers(self.store, urls, since)

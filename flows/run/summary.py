@@ -41,6 +41,7 @@ class Summary(BaseModel, frozen=True):
     skipped: dict[str, int] = {}  # by reason
     exchanged: dict[str, int] = {}  # URLs sent to other shards, and received from them
     unreachable: int = 0  # URLs put off because their robots.txt could not be read
+    lost_leases: int = 0  # their URLs are due again, and their requests count against the budgets
     queued: int = 0  # URLs that are still due
     awaiting_text: int = 0  # captures in the store that have yet to be extracted
     seconds_left: float | None = None  # for what is known so far

@@ -5,26 +5,24 @@
 
 import inspect
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future, wait
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 import distributed
 from prefect import Flow, Task
 from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
-from prefect.futures import PrefectFuture, PrefectWrappedFuture
+from prefect.futures import PrefectWrappedFuture
 from prefect_dask.task_runners import DaskTaskRunner, PrefectDaskFuture
 
 from nightcrawl.flows.runtime.cluster_checks import check_workers, reports_task_runs
 from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.store import Store
-
-R = TypeVar("R")
 
 _CONNECT_TIMEOUT = 10  # seconds
 _NO_WORKERS_FOR = 60
@@ -49,7 +47,12 @@ def open_cluster(address: str, store: Store, *, most_slots: int | None) -> Itera
             raise _no_workers(address) from None
         check_workers(client, store)
         runner.reports = reports_task_runs(client)
-        yield Cluster(runner, most_slots)
+        context = FlowRunContext.get()
+        assert context is not None and context.flow is not None
+        # Prefect sends the flow along with each task, and a running one holds locks and threads.
+        stand_in = Flow(lambda: None, name=context.flow.name)
+        with context.model_copy(update={"flow": stand_in, "task_runner": runner}):
+            yield Cluster(runner, most_slots)
 
 
 class Cluster:
@@ -68,14 +71,6 @@ class Cluster:
         if time.monotonic() >= self._count_at:
             self._count_threads()
         return min(max(1, self._threads // 2), self._most_slots or self._threads + 1)
-
-    def map(self, task: Task[..., R], *args: Any) -> Sequence[PrefectFuture[R]]:
-        context = FlowRunContext.get()
-        assert context is not None and context.flow is not None
-        # Prefect sends the flow along with each task, and a running one holds locks and threads.
-        stand_in = Flow(lambda: None, name=context.flow.name)
-        with context.model_copy(update={"flow": stand_in, "task_runner": self._runner}):
-            return task.map(*args)
 
     def _count_threads(self) -> None:
         address, now = str(self._runner.address), time.monotonic()

@@ -28,6 +28,7 @@ NO_ANALYTICS = {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
 }
+NO_TASK_LINES = "PREFECT_LOGGING_LOGGERS_PREFECT_TASK_RUNS_LEVEL", "WARNING"
 EMBEDDED = ContextVar("embedded", default=False)  # true where flows report to this server
 
 
@@ -37,6 +38,7 @@ def prefect_server() -> Iterator[None]:
     os.environ.update(NO_ANALYTICS)
     # The terminal is for the crawl's own progress. A configured server still gets the logs.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    os.environ.setdefault(*NO_TASK_LINES)
     # Prefect imports Docker's client, which tries urllib3's SOCKS support.
     warnings.filterwarnings("ignore", "SOCKS support")
     with _imports_without_collection():

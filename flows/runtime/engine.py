@@ -1,20 +1,18 @@
 """Where a run's `fetch` and `extract` tasks run: on this machine, or on a Dask cluster."""
 
 import threading
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
-from prefect import Task
 from prefect.futures import PrefectFuture
 
+from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.errors import InputError
 from nightcrawl.storage.store import Store
-
-R = TypeVar("R")
 
 
 class Engine(Protocol):
@@ -30,9 +28,6 @@ class Engine(Protocol):
     def lost_together(self) -> int:
         """How many leases one crash can take."""
 
-    def map(self, task: Task[..., R], *args: Any) -> Sequence[PrefectFuture[R]]:
-        """As `task.map`."""
-
 
 @dataclass(frozen=True, slots=True)
 class LocalEngine:
@@ -40,11 +35,26 @@ class LocalEngine:
     remote = False
     lost_together = 1
 
-    def map(self, task: Task[..., R], *args: Any) -> Sequence[PrefectFuture[R]]:
-        return task.map(*args)
+
+@contextmanager
+def open_engine(settings: Settings, store: Store, workers: Workers) -> Iterator[Engine]:
+    """Mapped tasks go to it for the length of the block. Those still at work then are ended."""
+    if not settings.dask:
+        try:
+            yield LocalEngine(settings.worker_count)
+        finally:
+            workers.fetchers.kill_busy()
+            workers.parsers.kill_busy()
+        return
+    if not find_spec("prefect_dask"):
+        raise InputError("--dask needs prefect-dask. Install nightcrawl with its extra [dask].")
+    from nightcrawl.flows.runtime.cluster import open_cluster
+
+    with open_cluster(settings.dask, store, most_slots=settings.workers) as cluster:
+        yield cluster
 
 
-def landing(future: PrefectFuture[R], wake: threading.Event) -> threading.Event:
+def landing(future: PrefectFuture[Any], wake: threading.Event) -> threading.Event:
     """An event that is set once the task has ended, just before `wake` is."""
     done = threading.Event()
 
@@ -54,13 +64,3 @@ def landing(future: PrefectFuture[R], wake: threading.Event) -> threading.Event:
 
     future.add_done_callback(landed)
     return done
-
-
-def open_engine(settings: Settings, store: Store) -> AbstractContextManager[Engine]:
-    if not settings.dask:
-        return nullcontext(LocalEngine(settings.worker_count))
-    if not find_spec("prefect_dask"):
-        raise InputError("--dask needs prefect-dask. Install nightcrawl with its extra [dask].")
-    from nightcrawl.flows.runtime.cluster import open_cluster
-
-    return open_cluster(settings.dask, store, most_slots=settings.workers)

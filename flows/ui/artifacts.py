@@ -35,7 +35,7 @@ def pages(
 
 def _listing(con: DuckDBPyConnection, name: str, run_id: str) -> str:
     heading, if_empty, view = _TABLES[name]
-    found = query(con, load(__file__, f"sql/run_{name}"), {}, run_id=run_id, most=_MOST_ROWS + 1)
+    found = query(con, load(__file__, f"run_{name}"), {}, run_id=run_id, most=_MOST_ROWS + 1)
     rows = [map(_cell, row.values()) for row in found.to_pylist()]
     parts = [f"### {heading}", _table(found.column_names, rows[:_MOST_ROWS]) if rows else if_empty]
     if len(rows) > _MOST_ROWS:
@@ -60,6 +60,7 @@ def _summary(summary: Summary, failure: str | None, collapses: Sequence[Collapse
         "Stop reason": _cell(summary.stop_reason),
         "Answers": _tally(summary.outcomes),
         "Skipped": _tally(summary.skipped | {"robots_unreachable": summary.unreachable}),
+        "Lost leases": summary.lost_leases,
         "Transferred": f"{summary.bytes / 1000:,.0f} kB",
         "Awaiting text": summary.awaiting_text and f"{summary.awaiting_text:,} captures",
         "Run id": _cell(summary.run_id) + (", resumed" if summary.resumed else ""),

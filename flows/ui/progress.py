@@ -10,7 +10,7 @@ from uuid import UUID
 import httpx
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 
-from nightcrawl.flows.run.inbox import Listener
+from nightcrawl.flows.run.queue import Listener
 from nightcrawl.flows.run.summary import Summary
 
 _EVERY = 5.0  # seconds

@@ -71,17 +71,18 @@ def run(args: argparse.Namespace) -> int:
 def run_flow(request: "Request") -> "Summary":
     from nightcrawl.explore.output.progress import live_progress
     from nightcrawl.flows.runtime.embedded import prefect_server
-    from nightcrawl.tasks.workers import FETCHERS, PARSERS
+    from nightcrawl.flows.runtime.workers import Workers
 
     settings = request.settings
-    if not settings.dask:
-        if request.kind != "reprocess":
-            FETCHERS.prepare(min(settings.worker_count, len(request.seeds) or 2))
-        PARSERS.prepare(1 if settings.extract else 0)
-    with live_progress() as show, prefect_server():
-        from nightcrawl.flows.crawl import crawl
+    with Workers() as workers:
+        if not settings.dask:
+            if request.kind != "reprocess":
+                workers.fetchers.prepare(min(settings.worker_count, len(request.seeds) or 2))
+            workers.parsers.prepare(1 if settings.extract else 0)
+        with live_progress() as show, prefect_server():
+            from nightcrawl.flows.crawl import crawl
 
-        return crawl(request, show)
+            return crawl(request, workers, show)
 
 
 def exit_code(summary: "Summary") -> int:

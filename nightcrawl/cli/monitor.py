@@ -31,16 +31,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from nightcrawl.explore.output.progress import live_progress
     from nightcrawl.flows.runtime.embedded import prefect_server
+    from nightcrawl.flows.runtime.workers import Workers
 
     settings = load_settings({name: getattr(args, name) for name in _SETTINGS}, args.config)
     settings.watches_named(args.names)  # a mistake should not wait for Prefect to start
-    with live_progress() as show, prefect_server():
+    with Workers() as workers, live_progress() as show, prefect_server():
         from nightcrawl.flows.monitor import dry_run, run_monitor
 
         if args.dry_run:
-            result: list[Preview] | PassReport = dry_run(settings, args.names)
+            result: list[Preview] | PassReport = dry_run(settings, workers, args.names)
         else:
-            result = run_monitor(settings, args.names, listener=show)
+            result = run_monitor(settings, workers, args.names, listener=show)
     if isinstance(result, list):
         rows = [asdict(one) | {"watch": one.watch.name} for one in result]
         print(_json(rows) if args.json else "\n\n".join(map(describe_preview, result)))

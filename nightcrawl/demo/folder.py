@@ -12,7 +12,7 @@ from nightcrawl.storage.store import Store
 _MARK = ".nightcrawl-demo"
 # Only what a store holds is removed, so a report or an export saved beside it stays.
 # Manifests go first: without them, what an interruption leaves is no store.
-_FOLDERS = (manifest.FOLDER, "tables", "warc", "leases", "inbox", delivery.FOLDER, search.NAME)
+_FOLDERS = (manifest.FOLDER, "tables", "warc", "leases", "queue", delivery.FOLDER, search.NAME)
 _ELSEWHERE = "Give the demo a new folder with --store."
 
 

@@ -9,11 +9,11 @@ from nightcrawl.explore.ask import reading
 from nightcrawl.explore.output.progress import live_progress
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.runtime.embedded import prefect_server
+from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.flows.settings.validation import validate
 from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.storage.store import Store
-from nightcrawl.tasks.workers import FETCHERS, PARSERS
 
 NIGHTS = 4
 _WATCHED = (0, 2)  # a baseline, and one pass that finds a price drop and a sell-out
@@ -23,20 +23,20 @@ def run_demo(store: Store, place: str) -> None:
     """`place` is the store as the user would type it."""
     # The demo stays on this machine, whatever Prefect server or proxy is set up for real work.
     os.environ.update(PREFECT_API_URL="", no_proxy="*")
-    with DemoWeb() as web:
+    with DemoWeb() as web, Workers() as workers:
         print(narration.opening(web, NIGHTS), flush=True)
         web.started -= timedelta(days=NIGHTS - 1)
         settings = _settings(store, web)
-        FETCHERS.prepare(1)
-        PARSERS.prepare(1)
+        workers.fetchers.prepare(1)
+        workers.parsers.prepare(1)
         with prefect_server():
             for web.night in range(NIGHTS):
-                _night(store, web, settings)
+                _night(store, web, settings, workers)
     with reading(store) as con:
         print(narration.closing(con, place))
 
 
-def _night(store: Store, web: DemoWeb, settings: Settings) -> None:
+def _night(store: Store, web: DemoWeb, settings: Settings, workers: Workers) -> None:
     from nightcrawl.flows.crawl import crawl
     from nightcrawl.flows.monitor import run_monitor
 
@@ -44,12 +44,15 @@ def _night(store: Store, web: DemoWeb, settings: Settings) -> None:
     began = datetime.now(UTC) + offset
     with live_progress() as show:
         seeds = () if web.night else tuple(web.seeds)  # the store remembers them
-        summary = crawl(Request(settings=settings, seeds=seeds, clock_offset=offset), show)
+        summary = crawl(Request(settings=settings, seeds=seeds, clock_offset=offset), workers, show)
         if summary.outcome == "interrupted":
             raise KeyboardInterrupt
         if summary.outcome == "failed":
             raise NightcrawlError(f"The demo's crawl failed. {summary.error}")
-        if web.night in _WATCHED and run_monitor(settings, clock_offset=offset).interrupted:
+        if (
+            web.night in _WATCHED
+            and run_monitor(settings, workers, clock_offset=offset).interrupted
+        ):
             raise KeyboardInterrupt
     with reading(store) as con:
         print(narration.night(con, web.night, began, summary), flush=True)

@@ -18,7 +18,7 @@ from nightcrawl.storage.errors import InputError
 from nightcrawl.storage.export.selection import Selection
 from nightcrawl.storage.manifest import Manifest
 from nightcrawl.storage.sql import load, registered
-from nightcrawl.storage.tables.sync import ERASED
+from nightcrawl.storage.tables.crawl import ERASED
 from nightcrawl.storage.views import revisions
 
 _CURSOR = pa.schema({"page_id": pa.string(), "digest": pa.string()})

@@ -2,7 +2,6 @@
 
 import time
 from collections import deque
-from collections.abc import Generator, Iterable
 from contextlib import closing
 from typing import Any
 
@@ -18,7 +17,7 @@ from nightcrawl.tasks.extract.handlers import handles
 from nightcrawl.tasks.extract.settings import ExtractSettings
 from nightcrawl.tasks.frontier.entry import Role
 from nightcrawl.tasks.frontier.lease import FOLDER
-from nightcrawl.tasks.workers import PARSERS, WorkerLost
+from nightcrawl.tasks.pool import Pool
 
 EXTRACTED = Table(
     "extracted",
@@ -27,51 +26,36 @@ EXTRACTED = Table(
 )
 WANTED = "wanted"  # a file that the flow keeps for as long as it wants the result
 
-_START_UP = 120.0  # seconds
+
+LostParsers = dict[str, str]  # by the URL of the page that each was reading: what ended it
 
 
-def extract_batch(store: Store, part: Part, ticket: str, settings: ExtractSettings) -> bool:
-    """Leave the rows of `part`, with their text, under `ticket`. False if told to stop."""
+def extract_batch(
+    store: Store, part: Part, ticket: str, settings: ExtractSettings, pool: Pool
+) -> LostParsers:
+    """Leave the rows of `part`, with their text, under `ticket`, unless told to stop."""
     scratch, rows = Scratch(store.files, FOLDER, ticket), store.read_part(part).to_pylist()
-    waiting, look_at = deque(filter(_has_content, rows)), 0.0
-    while waiting:
-        if not scratch.has(WANTED):
-            return False
+    waiting, look_at, lost = deque(filter(_has_content, rows)), 0.0, LostParsers()
+    limit = settings.extract_timeout.total_seconds()
+    while waiting and scratch.has(WANTED):
+        calls = [
+            (store.location, {name: row[name] for name in parser.NEEDS}, settings.ignore_text)
+            for row in waiting
+        ]
         try:
-            with closing(_parse(store, waiting, settings)) as results:
+            with closing(pool.map(parser.parse, calls, timeout=limit)) as results:
                 for columns in results:
                     waiting.popleft().update(columns)
                     if time.monotonic() >= look_at:
                         if not scratch.has(WANTED):
-                            return False
+                            break
                         look_at = time.monotonic() + (0.25 if store.files.folder else 1)
-        except _PageLost as lost:
-            waiting.popleft().update(parser.unreadable(f"its parser was lost: {lost}"))
-            if not scratch.has(WANTED):
-                return False
-    scratch.put_table("rows", EXTRACTED.rows(rows))
-    return True
-
-
-class _PageLost(Exception):
-    """The parser died or hung over the next page, and not as it started."""
-
-
-def _parse(
-    store: Store, rows: Iterable[dict[str, Any]], settings: ExtractSettings
-) -> Generator[dict[str, Any], None, None]:
-    calls = [
-        (store.location, {name: row[name] for name in parser.NEEDS}, settings.ignore_text)
-        for row in rows
-    ]
-    with PARSERS.borrow() as worker:
-        if worker.is_new:
-            worker.call(parser.warm_up, timeout=_START_UP)
-        limit = settings.extract_timeout.total_seconds()
-        try:
-            yield from worker.map(parser.parse, calls, timeout=limit)
-        except WorkerLost as lost:
-            raise _PageLost(lost) from None
+        except ChildProcessError as cause:
+            lost[waiting[0]["url"]] = str(cause)
+            waiting.popleft().update(parser.unreadable(f"its parser was lost: {cause}"))
+    if scratch.has(WANTED):
+        scratch.put_table("rows", EXTRACTED.rows(rows))
+    return lost
 
 
 def _has_content(row: dict[str, Any]) -> bool:

@@ -1,8 +1,6 @@
 """What runs in a parser process: one capture in, its text and fingerprints out."""
 
 import json
-import resource
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -16,13 +14,6 @@ from nightcrawl.tasks.extract.handlers import read
 from nightcrawl.tasks.http.replay import replay
 
 NEEDS = ("url", "content_type", "selector", "warc_file", "warc_offset", "warc_length")
-_MEMORY = 4 * 2**30
-
-
-def warm_up() -> None:
-    """Bound the process's memory. Waiting for this keeps start-up out of a page's time limit."""
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY, _MEMORY))
 
 
 def parse(store: str, row: dict[str, Any], ignore: tuple[str, ...]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ Threads only wait on sockets. Every decision is made on the lease's own thread, 
 locked, and no thread sleeps on one host while another is ready.
 """
 
+import math
 import queue
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,7 +20,7 @@ from nightcrawl.tasks.fetch.pace import Pace
 from nightcrawl.tasks.fetch.recorder import Answer, Recorder
 from nightcrawl.tasks.fetch.schedule import Schedule
 from nightcrawl.tasks.fetch.visit import Visit
-from nightcrawl.tasks.frontier.entry import Entry, to_rows
+from nightcrawl.tasks.frontier.entry import Entry, Role, to_rows
 from nightcrawl.tasks.frontier.lease import FOLDER, STOP, WRAP_UP, Batch, Lease, Progress
 from nightcrawl.tasks.frontier.traps.counters import TrapCounters
 from nightcrawl.tasks.http.client import Client
@@ -71,6 +72,8 @@ class LeaseRun:
         )
         self._resolving: dict[Host, Step] = {}  # first requests that wait for a DNS look-up
         self._started: dict[Host, datetime] = {}  # when each was last sent a request
+        self._asked: Counter[str] = Counter()  # page requests, counted before they start
+        self._ceilings: dict[str, int] = {}
         self._ends_at = lease.ends_at
         self._last_start = lease.expires_at - timedelta(seconds=context.settings.timeout)
         self._stopped_at: datetime | None = None
@@ -135,6 +138,10 @@ class LeaseRun:
             # Its address comes first, so that even the first request counts against it.
             host.looked_up = True
             self._resolving[host], step = step, None
+        if isinstance(step, Visit) and step.entry.role is Role.PAGE:
+            self._asked[host.name] += 1
+            if self._asked[host.name] > self._ceilings.get(host.name, math.inf):
+                self._report(now)
         self._schedule.start(host, address)
         self._started[host] = now
         future = self._threads.submit(self._perform, host, step)
@@ -181,6 +188,15 @@ class LeaseRun:
                 self._client.abort()
         elif now >= self._ends_at and not self._handed_over and self._only_slow_are_left(now):
             self._release_others()
+        self._report(now)
+
+    def _report(self, now: datetime) -> None:
+        """Should the lease be lost, this is all that is known of it."""
+        self._ceilings = {
+            host: self._asked[host] * 5 // 4 + 1
+            for host, share in self._lease.hosts.items()
+            if share.allowance
+        }
         holds = {
             host.name: ready_at
             for host in self._hosts.values()
@@ -191,6 +207,7 @@ class LeaseRun:
             counts=counts,
             hosts=list(self._recorder.requests),
             holds=holds,
+            ceilings=self._ceilings,
             handed_over=self._handed_over,
         )
         self._scratch.put("progress", progress.model_dump(mode="json"))

@@ -49,6 +49,8 @@ class Progress(BaseModel):
     hosts: list[str] = []  # that have had a page request
     # The longer pauses that hosts have asked for, which must hold even if the lease is lost.
     holds: dict[str, datetime] = {}
+    # By host under a budget: the page requests that it will not exceed before it reports again.
+    ceilings: dict[str, int] = {}
     handed_over: bool = False  # all but its slow hosts, in the batch `early`
 
 

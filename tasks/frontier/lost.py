@@ -1,5 +1,7 @@
 """Leases that ended without a commit. Their URLs are still due; their hosts are owed a pause."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
 
 import pyarrow as pa
@@ -8,42 +10,69 @@ from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import HOSTS
 from nightcrawl.storage.tables.table import TEXT, TIME, Table
-from nightcrawl.storage.writer import Writer
+from nightcrawl.storage.writer import Rows, Writer
 from nightcrawl.tasks.frontier.lease import FOLDER, STOP, Lease, Progress
 from nightcrawl.tasks.web.urls import domain_of
 
 _OWED = Table("owed", {"host": TEXT, "domain": TEXT, "answered_at": TIME, "ready_at": TIME})
 
 
-def write_off_all(writer: Writer, now: datetime) -> bool:
+@dataclass(frozen=True, slots=True)
+class Loss:
+    lease: Lease
+    hosts: pa.Table  # rows of `hosts`, with the pause that each is owed
+    requests: dict[str, int]  # the most that it can have spent of a budget, by host
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """What its run has to remember, in case that is resumed."""
+        return {"lost_leases": 1} | {f"lost:{host}": n for host, n in self.requests.items()}
+
+    @property
+    def consequence(self) -> str:
+        spent = sum(self.requests.values())
+        charged = f", and {spent:,} requests count against the budget" if spent else ""
+        return f"Its URLs are still due{charged}."
+
+
+def write_off_all(
+    writer: Writer, now: datetime, more: Callable[[Loss], Rows] = lambda _: {}
+) -> bool:
     """Write off whatever an earlier writer left. Returns whether it left anything."""
     leftovers = Scratch.all(writer.store.files, FOLDER)
     for scratch in leftovers:
         if plan := scratch.get("plan"):
-            write_off(writer, Lease.model_validate(plan), now)
-        scratch.clear()
+            loss = write_off(writer, Lease.model_validate(plan), now)
+            writer.commit({HOSTS: loss.hosts, **more(loss)})
+        release(scratch)
     return bool(leftovers)
 
 
-def write_off(writer: Writer, lease: Lease, now: datetime) -> None:
+def write_off(writer: Writer, lease: Lease, now: datetime) -> Loss:
+    """End the lease. The caller commits the loss, and then releases the lease."""
     scratch = lease.scratch(writer.store)
     scratch.put(STOP, True)
     # Claiming it first settles whether it ever ran, and keeps it from running late.
-    if not scratch.claim("claim"):
-        # A local worker ends with its parent. One elsewhere may be at work until the expiry.
-        quiet_at = max(now, lease.expires_at) if lease.remote else now
-        holds = Progress.model_validate(scratch.get("progress") or {}).holds
-        owed: pa.Table = _OWED.rows(
-            {
-                "host": host,
-                "domain": domain_of(host),
-                "answered_at": quiet_at,
-                "ready_at": max(quiet_at, holds.get(host, quiet_at)),
-            }
-            for host in lease.hosts.keys() | holds.keys()
-        )
-        writer.commit({HOSTS: query(writer.con, load(__file__, "owed"), {"owed": owed})})
-    release(scratch)
+    if scratch.claim("claim"):
+        return Loss(lease, HOSTS.rows([]), {})
+    # A local worker ends with its parent. One elsewhere may be at work until the expiry.
+    quiet_at = max(now, lease.expires_at) if lease.remote else now
+    progress = Progress.model_validate(scratch.get("progress") or {})
+    owed = _OWED.rows(
+        {
+            "host": host,
+            "domain": domain_of(host),
+            "answered_at": quiet_at,
+            "ready_at": max(quiet_at, progress.holds.get(host, quiet_at)),
+        }
+        for host in lease.hosts.keys() | progress.holds.keys()
+    )
+    requests = {
+        host: min(ceiling, lease.hosts[host].allowance)
+        for host, ceiling in progress.ceilings.items()
+        if host in lease.hosts
+    }
+    return Loss(lease, query(writer.con, load(__file__, "owed"), {"owed": owed}), requests)
 
 
 def release(scratch: Scratch) -> None:

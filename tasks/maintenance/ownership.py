@@ -9,9 +9,8 @@ from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.storage.rewrite.revise import Mend, Revision
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.catalogue import TABLES
-from nightcrawl.storage.tables.crawl import FRONTIER, RUNS, SEEDS, WARCS
+from nightcrawl.storage.tables.crawl import ERASED, FRONTIER, MILESTONES, RUNS, SEEDS, WARCS
 from nightcrawl.storage.tables.dedup import FINGERPRINTS
-from nightcrawl.storage.tables.sync import ERASED, MILESTONES
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.watch import JUDGED, RULES
 from nightcrawl.tasks.maintenance.target import Target

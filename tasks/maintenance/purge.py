@@ -9,8 +9,8 @@ from nightcrawl.storage.search import discard_index
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.sweep import sweep
+from nightcrawl.storage.tables.crawl import ERASED
 from nightcrawl.storage.tables.dedup import FINGERPRINTS
-from nightcrawl.storage.tables.sync import ERASED
 from nightcrawl.storage.verify.parquet import reporting_damage
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.dedup.judge import rejudge

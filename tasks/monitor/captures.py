@@ -15,13 +15,11 @@ from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.tasks.frontier.entry import State
 from nightcrawl.tasks.http.replay import replay
 from nightcrawl.tasks.monitor.reading.document import Document
+from nightcrawl.tasks.pool import Pool
 from nightcrawl.tasks.web.reasons import Reason
 from nightcrawl.tasks.web.urls import identity
-from nightcrawl.tasks.workers import PARSERS, WorkerLost
 
 T = TypeVar("T")
-
-_START_UP = 120.0  # seconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,22 +67,20 @@ def _answer(row: dict[str, Any]) -> Capture | Failure:
 @dataclass(frozen=True, slots=True)
 class Parser:
     store: Store
+    pool: Pool
     timeout: float
+    on_loss: Callable[[str, str], None]  # hears the URL, and what ended its parser
 
     def read(self, capture: Capture, reader: Callable[..., T], *args: object) -> T | Failure:
         """Apply `reader` to the page. One that hangs or kills it loses only itself."""
-        with PARSERS.borrow() as worker:
-            if worker.is_new:
-                worker.call(_warm_up, timeout=_START_UP)
-            try:
-                location = self.store.location
-                return worker.call(_read, location, capture, reader, args, timeout=self.timeout)
-            except WorkerLost as lost:
-                return Failure(f"its parser was lost: {lost}")
-
-
-def _warm_up() -> None:
-    """Calling this imports the parsers, which should not count against the first page's time."""
+        call = self.store.location, capture, reader, args
+        try:
+            result: T | Failure
+            [result] = self.pool.map(_read, [call], timeout=self.timeout)
+            return result
+        except ChildProcessError as cause:
+            self.on_loss(capture.url, str(cause))
+            return Failure(f"its parser was lost: {cause}")
 
 
 def _read(location: str, capture: Capture, reader: Callable[..., T], args: Any) -> T | Failure:

@@ -17,7 +17,7 @@ def revisit(
     con: DuckDBPyConnection, visits: pa.Table, settings: RevisitSettings, budget: int | None
 ) -> dict[Table, pa.Table]:
     """Learn from the visits, and give their URLs' rows of the frontier a next visit."""
-    entries = query(con, load(__file__, "entries"), {"visits": visits})
+    entries = query(con, "FROM stored.frontier SEMI JOIN visits USING (key)", {"visits": visits})
     visits = visits.join(entries.select(["key", "score", "hinted_at"]), "key", join_type="inner")
     plan = plan_visits(con, visits, settings, budget=budget)
     given = {"entries": entries, "schedule": plan.schedule, "visits": visits}

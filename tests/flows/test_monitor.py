@@ -8,9 +8,10 @@ import pytest
 from nightcrawl.cli import main
 from nightcrawl.cli.monitor import describe, describe_preview
 from nightcrawl.flows.monitor import dry_run, monitor_pass, run_monitor
+from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.storage.locks import lock
 from nightcrawl.storage.store import Store
-from tests.crawler import COMMAND, article, wait_until
+from tests.crawler import COMMAND, WORKERS, article, wait_until
 from tests.mockserver import Page, Redirect, Server
 from tests.shop import Shop
 
@@ -37,12 +38,12 @@ def test_passes_go_through_the_pipeline_to_a_webhook(crawler, site, shop):
         rule=[{"name": "any", "when": "true"}],
         notify=f"json://{site.host}:{site.port}/hook",
     )
-    assert "5 of 5 advertised" in describe(run_monitor(settings))
+    assert "5 of 5 advertised" in describe(run_monitor(settings, WORKERS))
     assert "/hook" not in site.paths()
 
     site.log.clear()
     shop.goods["A0"].price, shop.goods["A0"].name = "15", "<b>|Thing"
-    report = run_monitor(settings)
+    report = run_monitor(settings, WORKERS)
     assert site.paths() == ["/old", "/shop", "/item/A0", "/hook"]
     assert "price 20 → 15 GBP (-25.0%)" in json.loads(site.log[-1].body)["message"]
     assert not report.failed
@@ -50,22 +51,22 @@ def test_passes_go_through_the_pipeline_to_a_webhook(crawler, site, shop):
     assert crawler.column("SELECT kind FROM events ORDER BY 1") == ["detail", "price"]
 
     site.routes["/shop"] = Page("<h1>A new look is coming</h1>")
-    assert run_monitor(settings).failed
-    assert run_monitor(settings).alerts.raised == ()
+    assert run_monitor(settings, WORKERS).failed
+    assert run_monitor(settings, WORKERS).alerts.raised == ()
     assert site.paths().count("/hook") == 2
     assert "watch is broken (1)" in json.loads(site.log[-3].body)["message"]
 
 
 def test_a_pass_leaves_a_watch_that_another_has(crawler, site, shop):
     with lock(Store(crawler.store).files, "watch shop"):
-        report = monitor_pass(watching(crawler, site), threading.Event())
+        report = monitor_pass(watching(crawler, site), threading.Event(), WORKERS)
     assert (report.watches[0].state, report.failed, site.log) == ("busy", False, [])
 
 
 @pytest.mark.slow
 def test_a_dry_run_reads_two_pages_and_keeps_nothing(crawler, site, shop):
     shop.per_page = 2
-    [preview] = dry_run(watching(crawler, site))
+    [preview] = dry_run(watching(crawler, site), WORKERS)
     assert site.paths() == ["/robots.txt", "/shop", "/item/A0"]
     assert (preview.page.total, preview.detailed["price"]) == (5, "20")
     assert f"2, from {site.url('/shop?page=2')}" in describe_preview(preview)
@@ -82,7 +83,7 @@ def test_the_command_names_the_watches_there_are(tmp_path, capsys):
 @pytest.mark.slow
 def test_two_passes_at_once_beside_a_crawl_report_a_change_once(crawler, site, shop):
     settings = watching(crawler, site)
-    run_monitor(settings)
+    run_monitor(settings, WORKERS)
     shop.goods["A1"].in_stock = False
     with Server("127.0.0.2") as endless:
         endless.fallback = lambda request: article(request.path, f"/{len(endless.log)}")
@@ -90,7 +91,10 @@ def test_two_passes_at_once_beside_a_crawl_report_a_change_once(crawler, site, s
             try:
                 wait_until(lambda: len(endless.log) > 1, timeout=200)
                 with ThreadPoolExecutor() as pool:
-                    passes = [pool.submit(monitor_pass, settings, threading.Event()) for _ in "ab"]
+                    passes = [
+                        pool.submit(monitor_pass, settings, threading.Event(), Workers())
+                        for _ in "ab"
+                    ]
                 assert not any(one.result().failed for one in passes)
                 assert crawl.poll() is None
             finally:

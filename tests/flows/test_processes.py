@@ -15,8 +15,9 @@ import pytest
 
 from tests.crawler import COMMAND, Crawler, article, run_command, wait_until, without_progress
 from tests.mockserver import Page, Server, Stall
+from tests.outside import need
 
-pytestmark = pytest.mark.slow
+slow = pytest.mark.slow
 
 
 PAGES = 60
@@ -75,6 +76,7 @@ def assert_whole(store):
     assert listed == {str(p.relative_to(store.store)) for p in store.store.glob("warc/*/*")}
 
 
+@slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_commits_what_is_fetched_and_the_budget_resumes(store, chain, start, number):
     with Server("127.0.0.2") as stalled:
@@ -97,7 +99,7 @@ def test_a_signal_commits_what_is_fetched_and_the_budget_resumes(store, chain, s
     assert second["awaiting_text"] == 0 and min(pauses(chain)) >= 0.1
 
 
-@pytest.mark.parametrize("kills", [1, 6])
+@pytest.mark.parametrize("kills", [1, pytest.param(6, marks=slow)])
 def test_after_kill_9_the_same_command_finishes(store, chain, start, kills):
     args, moments = (chain.url("/0"), "--delay", 0.1 * kills), random.Random(kills)
     for _ in range(kills):
@@ -116,6 +118,7 @@ def test_after_kill_9_the_same_command_finishes(store, chain, start, kills):
     assert store.column("SELECT outcome FROM runs") == ["finished"]
 
 
+@slow
 def test_a_killed_worker_costs_only_its_lease(store, chain, start):
     process = start(chain.url("/0"), "--delay", 0.1)
     wait_until(lambda: len(chain.log) > 10)
@@ -126,6 +129,7 @@ def test_a_killed_worker_costs_only_its_lease(store, chain, start):
     assert min(pauses(chain)) >= 0.1
 
 
+@slow
 def test_a_second_crawl_is_served_by_the_first_and_sql_answers_meanwhile(store, site, start):
     site.fallback = lambda request: article(request.path, f"{request.path}x", latency=0.02)
     site.routes |= {"/guest/": article("Guest", "/guest/a"), "/guest/a": article("Guest A")}
@@ -142,24 +146,12 @@ def test_a_second_crawl_is_served_by_the_first_and_sql_answers_meanwhile(store, 
     assert max(Counter(site.paths()).values()) == 1
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_a_guest_takes_over_when_the_writer_ends(store, chain, start, number):
-    with Server("127.0.0.2") as endless:
-        endless.fallback = lambda request: article(request.path, f"{request.path}x")
-        writer = start(endless.url("/"))
-        wait_until(lambda: endless.log)
-        guest = start(chain.url("/0"), "--delay", 0.2)
-        wait_until(lambda: len(chain.log) > 5)
-        writer.send_signal(number)
-        assert finish(guest)["new"] == PAGES
-    assert min(pauses(chain)) >= 0.2
-
-
+@slow
 def test_a_full_disk_is_a_clear_error_and_the_store_stays_whole(store, chain):
     store.store.mkdir()
     mount = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", store.store]
-    if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
-        pytest.skip("a small file system cannot be mounted here")
+    mounted = shutil.which("mount") and not subprocess.run(mount, capture_output=True).returncode
+    need(mounted, "the right to mount a small file system")
     try:
         args = "crawl", chain.url("/0"), "--store", store.store, "--delay", 0
         assert run_command(*args, "--max-pages", 10).returncode == 0

@@ -8,7 +8,7 @@ import pytest
 from tests.crawler import article, prose
 from tests.mockserver import Bomb, CookieRedirect, Endless, Page, Redirect, Server, SlowDrip
 
-pytestmark = pytest.mark.slow
+slow = pytest.mark.slow
 
 
 @pytest.fixture
@@ -78,6 +78,7 @@ def test_a_url_given_alone_limits_the_run_and_once_is_not_remembered(crawler, si
     assert crawler().requests == 1
 
 
+@slow
 def test_where_the_seed_redirects_is_in_scope_on_later_nights_too(crawler, site, other):
     site.routes["/"] = Redirect(other.url("/home"), 301)
     other.routes |= {"/home": article("Home", "/a"), "/a": article("A")}
@@ -85,6 +86,7 @@ def test_where_the_seed_redirects_is_in_scope_on_later_nights_too(crawler, site,
     assert crawler(refresh=True, allow_private=True).outcomes == {"not_modified": 2, "redirect": 1}
 
 
+@slow
 def test_redirects_of_every_kind(crawler, site):
     def consent(request):
         return Page(status=302, headers={"Set-Cookie": "ok=1", "Location": "/gated"})
@@ -118,6 +120,7 @@ def test_redirects_of_every_kind(crawler, site):
     assert crawler(refresh=True, sitemaps=False, attempts=1).outcomes["not_modified"] == 5
 
 
+@slow
 def test_hostile_bodies_cost_one_url_each(crawler, site):
     entities = "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 12))
     site.routes |= {
@@ -140,6 +143,7 @@ def test_hostile_bodies_cost_one_url_each(crawler, site):
     assert set(crawler.column("SELECT text FROM pages")) == {prose("Home"), prose("Fine"), "bottom"}
 
 
+@slow
 def test_a_sitemap_finds_pages_and_its_dates_bring_a_visit_forward(crawler, site):
     now, old = datetime.now(UTC), datetime(2020, 1, 1, tzinfo=UTC)
     dates = {"/ancient": datetime(2001, 1, 1, tzinfo=UTC), "/edited": old, "/still": old}
@@ -158,6 +162,7 @@ def test_a_sitemap_finds_pages_and_its_dates_bring_a_visit_forward(crawler, site
     assert "/edited" in site.paths()[before:] and "/still" not in site.paths()[before:]
 
 
+@slow
 def test_requisites_are_archived_across_hosts_under_robots(crawler, site, other):
     head = f"<link rel=stylesheet href={other.url('/s.css')}>"
     head += f"<script src={other.url('/no.js')}></script>"
@@ -174,6 +179,7 @@ def test_requisites_are_archived_across_hosts_under_robots(crawler, site, other)
     assert crawler.column("SELECT title FROM pages") == ["Home"]
 
 
+@slow
 def test_a_trap_is_cut_off_and_a_real_archive_is_not(crawler, site):
     def answer(request):
         path, _, number = request.path.partition("=")
@@ -211,6 +217,7 @@ def test_budgets_are_exact_and_shared_among_hosts(crawler, site, other):
     assert summary.requests == 12
 
 
+@slow
 def test_max_time_ends_a_run_with_its_text(crawler, site):
     site.fallback = lambda request: article(request.path, f"{request.path}x")
     summary = crawler(site.url("/"), delay=0.2, max_time="4s", sitemaps=False)
@@ -218,6 +225,7 @@ def test_max_time_ends_a_run_with_its_text(crawler, site):
     assert summary.new + summary.awaiting_text == summary.outcomes["ok"] > 0
 
 
+@slow
 def test_links_seed_weights_and_traffic_set_importance(crawler, site, tmp_path):
     site.fallback = lambda request: article(request.path, "/hub")
     site.routes["/"] = article("Home", "/a", "/b", "/read", "/hub")
@@ -231,6 +239,7 @@ def test_links_seed_weights_and_traffic_set_importance(crawler, site, tmp_path):
     assert sum(score.values()) == pytest.approx(5, rel=0.05)
 
 
+@slow
 def test_over_many_nights_visits_follow_change(crawler, site):
     def answer(request):
         every = {"/d": 2, "/s": 1000}[request.path[:2]]

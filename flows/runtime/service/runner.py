@@ -1,9 +1,9 @@
 """The runner's process: it registers the deployments, and starts a process for each run."""
 
 import asyncio
-import sys
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from pkgutil import resolve_name
 from uuid import UUID
 
 import httpx
@@ -18,9 +18,8 @@ from prefect.runner import Runner
 from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
 
-from nightcrawl.flows import deployed
+from nightcrawl.flows.runtime.processes import Parent
 from nightcrawl.flows.runtime.service.plan import Deployment, deployments
-from nightcrawl.flows.runtime.service.tether import Parent
 from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.storage.errors import NightcrawlError
 
@@ -29,8 +28,7 @@ _CUT_OFF = "It was cut off. What it had committed is kept."
 _ANCHOR = datetime(2024, 1, 1, tzinfo=UTC)  # fixed, so that a restart does not shift an interval
 
 
-async def main(*, own_server: bool) -> None:
-    parent = Parent()
+async def main(parent: Parent) -> None:
     # Each deployment has a limit of its own, so that a long run of one never holds up another.
     runner = Runner("nightcrawl", query_seconds=_POLL, limit=None, pause_on_shutdown=False)
     async with get_client() as client:
@@ -39,17 +37,19 @@ async def main(*, own_server: bool) -> None:
                 await runner.aadd_deployment(await _describe(plan, client))
                 for plan in deployments(load_settings({}))
             ]
-            if own_server:
+            if parent.args == ["own"]:
                 await _write_off_lost_runs(client, ids)
         except NightcrawlError as error:
-            parent.give_up(str(error))
+            parent.send(str(error))
+            return
         except (httpx.HTTPError, RuntimeError) as error:
-            parent.give_up(
+            parent.send(
                 f"The Prefect server at {client.api_url} did not take the deployments "
                 f"({str(error).partition(chr(10))[0]}). Check that it is running and that "
                 "PREFECT_API_AUTH_STRING is right, or unset PREFECT_API_URL to have one started."
             )
-    parent.ready()
+            return
+    parent.send(None)
     await runner.start()
 
 
@@ -66,7 +66,7 @@ async def _describe(plan: Deployment, client: PrefectClient) -> RunnerDeployment
     if plan.interval:
         schedules.append(IntervalSchedule(interval=plan.interval, anchor_date=_ANCHOR))
     deployment = RunnerDeployment.from_flow(
-        getattr(deployed, plan.name),
+        resolve_name(plan.entrypoint),
         plan.name,
         schedules=[DeploymentScheduleCreate(schedule=one, active=active) for one in schedules],
         paused=paused,
@@ -92,4 +92,4 @@ async def _write_off_lost_runs(client: PrefectClient, ids: Sequence[UUID]) -> No
 
 
 if __name__ == "__main__":
-    asyncio.run(main(own_server=sys.argv[1] == "own"))
+    asyncio.run(main(Parent()))

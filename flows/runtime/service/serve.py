@@ -9,19 +9,17 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from prefect.settings import get_current_settings
 
-from nightcrawl.flows.runtime.embedded import NO_ANALYTICS
-from nightcrawl.flows.runtime.service.tether import Child
+from nightcrawl.flows.runtime.embedded import NO_ANALYTICS, NO_TASK_LINES
+from nightcrawl.flows.runtime.processes import Child
 from nightcrawl.storage.errors import InputError, NightcrawlError
 
+_GRACE = 45.0  # seconds from being let go to being killed
 _STATE = ".nightcrawl"
-_RUNNER_DEFAULTS = {
-    "PYTHONSAFEPATH": "1",
-    "PREFECT_LOGGING_LOGGERS_PREFECT_TASK_RUNS_LEVEL": "WARNING",  # not a line for every task
-}
+_RUNNER_DEFAULTS = dict([("PYTHONSAFEPATH", "1"), NO_TASK_LINES])
 
 
 @dataclass(frozen=True)
@@ -44,20 +42,42 @@ def serve(service: Service, stop: threading.Event, announce: Callable[[str], Non
                     "configured. Leave them out, or unset PREFECT_API_URL."
                 )
             address = prefect.ui_url or api.removesuffix("/api")
-            children = [stack.enter_context(Child("runner", "configured", env=env))]
+            children = {"runner": stack.enter_context(_start("runner", "configured", env=env))}
         else:
             server, address, client_env = _start_server(service, stack)
-            if not server.wait_ready(stop):
+            if not _is_ready("server", server, stop):
                 return
-            # The runner holds the server's line too. So if this process is killed, the server
+            # The runner holds the server's pipe too. So if this process is killed, the server
             # stays until the runs have committed and reported how they ended.
-            runner = Child("runner", "own", env=env | client_env, holding=[server.line.fileno()])
-            children = [server, stack.enter_context(runner)]
-        if children[-1].wait_ready(stop):
+            runner = _start("runner", "own", env=env | client_env, holding=[server.pipe.fileno()])
+            children = {"server": server, "runner": stack.enter_context(runner)}
+        if _is_ready("runner", children["runner"], stop):
             announce(address)
         while not stop.wait(0.5):
-            for child in children:
-                child.check()
+            for name, child in children.items():
+                if not child.alive:
+                    raise _ended(name)
+
+
+def _start(name: str, *args: object, **options: Any) -> Child:
+    return Child(f"{__package__}.{name}", *args, grace=_GRACE, **options)
+
+
+def _is_ready(name: str, child: Child, stop: threading.Event) -> bool:
+    """False if told to stop first. A child's one message is what is wrong, if anything is."""
+    while not child.pipe.poll(0.1):
+        if stop.is_set():
+            return False
+    try:
+        if problem := child.receive(0):
+            raise NightcrawlError(problem)
+    except ChildProcessError:
+        raise _ended(name) from None
+    return True
+
+
+def _ended(name: str) -> NightcrawlError:
+    return NightcrawlError(f"The Prefect {name} ended unexpectedly. Run `nightcrawl serve` again.")
 
 
 def _start_server(service: Service, stack: ExitStack) -> tuple[Child, str, dict[str, str]]:
@@ -89,7 +109,7 @@ def _start_server(service: Service, stack: ExitStack) -> tuple[Child, str, dict[
         if password:  # it may have come from a profile, which the server's home does not hold
             env["PREFECT_SERVER_API_AUTH_STRING"] = password
         holding = [listener.fileno(), database_lock.fileno()]
-        server = Child("server", listener.fileno(), host, env=env, holding=holding)
+        server = _start("server", listener.fileno(), host, env=env, holding=holding)
     return stack.enter_context(server), address, client_env
 
 

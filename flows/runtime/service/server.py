@@ -1,14 +1,13 @@
 """The server's process: Prefect's API, services and UI, on a socket that it inherits."""
 
 import socket
-import sys
 import warnings
 
-from nightcrawl.flows.runtime.service.tether import Parent
+from nightcrawl.flows.runtime.processes import Parent
 
 
-def main(descriptor: int, host: str) -> None:
-    parent = Parent()
+def main(parent: Parent) -> None:
+    descriptor, host = parent.args
     # Prefect's server imports Docker's client, which tries urllib3's SOCKS support.
     warnings.filterwarnings("ignore", "SOCKS support")
     import uvicorn
@@ -20,15 +19,15 @@ def main(descriptor: int, host: str) -> None:
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
             if self.started:
-                parent.ready()
+                parent.send(None)
 
     app = create_app(final=True)
     if not get_current_settings().server.api.auth_string:
         # A web page could otherwise reach the API by pointing its own name at loopback.
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=["localhost", host])
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3)
-    Server(config).run([socket.socket(fileno=descriptor)])
+    Server(config).run([socket.socket(fileno=int(descriptor))])
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.argv[2])
+    main(Parent())

@@ -73,6 +73,7 @@ def describe(summary: Summary) -> str:
         ("changes", _tally(changes) or "none"),
         ("failed", _tally(summary.failures)),
         ("skipped", _tally(summary.skipped | unreachable)),
+        ("lost", (summary.lost_leases and counted(summary.lost_leases, "lease")) or None),
         ("exchanged", _tally(summary.exchanged)),
         ("still due", (summary.queued and counted(summary.queued, "URL")) or None),
         ("no text yet", _awaiting(summary.awaiting_text)),

@@ -1,8 +1,4 @@
-"""Exchange mode: shards hand each other URLs in batch files, through a place that they share.
-
-A batch is `to-I-of-N/<id>.parquet`. The sender records it after writing it, and the receiver
-deletes it after committing it, so a crash can repeat a batch, which is harmless, but lose none.
-"""
+"""Exchange mode: shards hand each other URLs in batches, through mailboxes that they share."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,11 +6,9 @@ from datetime import datetime
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from nightcrawl.storage.backends import open_files
-from nightcrawl.storage.errors import StoreError
-from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.mailbox import Mailbox
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.tables.shard import ADOPTED_SCOPES, HANDOVERS
@@ -30,7 +24,7 @@ from nightcrawl.tasks.web.urls import domain_of, host_of, identity
 
 # Each URL travels with the scope that it was found under.
 BATCH = Table(
-    "batch",
+    "batch of URLs",
     {"url": TEXT, "role": TEXT, "depth": INT, "hops": INT, "discovered_from": TEXT}
     | {"hinted_at": TIME, **ADOPTED_SCOPES.columns},
 )
@@ -63,7 +57,7 @@ class Exchange:
                 batch.append(row | _as_row(rules.scopes[row["seed"]]))
             batches.pop(self._shard, None)  # left from a time when there were other shards
             for owner, batch in batches.items():
-                self._write(owner, batch)
+                self._mailbox(owner).post(BATCH.rows(batch))
                 sent += len(batch)
             writer.commit({HANDOVERS: HANDOVERS.rows(row | {"shards": count} for row in rows)})
         self._sent_up_to = writer.manifest.number
@@ -71,17 +65,17 @@ class Exchange:
 
     def receive(self, rules: Rules, now: datetime) -> tuple[Rules, int]:
         """Take in the batches that are waiting. Returns the rules they need, and their size."""
-        paths = sorted(p for p in self._files.list(_folder(self._shard)) if p.endswith(".parquet"))
-        received = 0
+        mailbox = self._mailbox(self._shard)
+        paths, received = mailbox.waiting(), 0
         while paths:
             taken: list[str] = []
             rows: list[Row] = []
             while paths and len(rows) < _URLS_A_ROUND:
                 taken.append(paths.pop(0))
-                rows += self._read(taken[-1])
+                rows += mailbox.read(taken[-1]).to_pylist()
             rules = self._commit(rules, rows, now)
             for path in taken:
-                self._files.delete(path)
+                mailbox.remove(path)
             received += len(rows)
         return rules, received
 
@@ -108,26 +102,8 @@ class Exchange:
             if row["seed"] in rules.scopes or row["seed"] not in own
         )
 
-    def _write(self, owner: Shard, rows: list[Row]) -> None:
-        data = pa.BufferOutputStream()
-        pq.write_table(BATCH.rows(rows), data, compression="zstd", write_page_checksum=True)
-        path = f"{_folder(owner)}/{new_id()}.parquet"
-        self._files.put_if_absent(path, data.getvalue().to_pybytes())  # whole, or not at all
-
-    def _read(self, path: str) -> list[Row]:
-        data = pa.BufferReader(self._files.read(path))
-        try:
-            batch = pq.ParquetFile(data, page_checksum_verification=True).read(use_threads=False)
-            return list(BATCH.conform(batch).to_pylist())
-        except (pa.ArrowException, OSError, KeyError) as error:
-            raise StoreError(
-                f"{self._files.location}/{path} is not a batch of URLs ({error}). "
-                "Move it away, then run the command again."
-            ) from error
-
-
-def _folder(shard: Shard) -> str:
-    return f"to-{shard.number}-of-{shard.count}"
+    def _mailbox(self, shard: Shard) -> Mailbox:
+        return Mailbox(self._files, f"to-{shard.number}-of-{shard.count}", BATCH)
 
 
 def _found(row: Row, now: datetime) -> Found:

@@ -16,8 +16,7 @@ from hypothesis import strategies as st
 from nightcrawl.cli import main
 from nightcrawl.storage.export.documents import Documents
 from nightcrawl.storage.export.selection import Selection
-from nightcrawl.storage.tables.crawl import SEEDS
-from nightcrawl.storage.tables.sync import MILESTONES
+from nightcrawl.storage.tables.crawl import MILESTONES, SEEDS
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.maintenance.compact import compact
 from nightcrawl.tasks.maintenance.purge import purge

@@ -1,6 +1,6 @@
 from datetime import UTC, datetime
 
-from nightcrawl.flows.run.job import Job
+from nightcrawl.flows.run.state import Run
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.frontier.survey import survey
@@ -11,7 +11,7 @@ def test_slices_of_a_large_frontier_take_turns_and_miss_no_host(tmp_path):
     hosts = {f"127.0.1.{n}" for n in range(1, 61)}
     request = Crawler(tmp_path).request(*(f"http://{host}/" for host in hosts))
     with Writer.open(Store(tmp_path)) as writer:
-        due = Job(writer, request, beside=[]).demand
+        due = Run(writer, request).due
         now = datetime.now(UTC)
 
         def look(**options):

@@ -13,7 +13,7 @@ from nightcrawl.cli import main
 from nightcrawl.flows.runtime.engine import open_engine
 from nightcrawl.storage.errors import InputError, NightcrawlError
 from nightcrawl.storage.store import Store
-from tests.crawler import Crawler, article
+from tests.crawler import WORKERS, Crawler, article
 from tests.mockserver import Server
 from tests.services import BUCKET, DaskCluster, free_ports, need, seaweedfs
 
@@ -60,7 +60,7 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "prefect_dask", None)
     settings = Crawler(tmp_path).request(dask="tcp://127.0.0.1:1").settings
     with pytest.raises(InputError, match=r"extra \[dask\]"):
-        open_engine(settings, Store(tmp_path))
+        open_engine(settings, Store(tmp_path), WORKERS).__enter__()
 
 
 @slow

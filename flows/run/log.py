@@ -1,0 +1,17 @@
+"""A run's log. Lines name hosts and counts, and never a header, a setting or a URL's query."""
+
+from prefect.context import FlowRunContext
+from prefect.logging.loggers import flow_run_logger, get_logger
+
+
+def log(level: int, line: str) -> None:
+    """To the flow run if there is one, from within a task too, so that one log has the night."""
+    context = FlowRunContext.get()
+    if context and context.flow_run:
+        flow_run_logger(context.flow_run, context.flow).log(level, line)
+    else:
+        get_logger("nightcrawl").log(level, line)
+
+
+def lost_parser(url: str, cause: str) -> str:
+    return f"The parser of {url.partition('?')[0]} was killed: {cause}. The page has no text."

@@ -1,1 +1,0 @@
-SELECT * FROM stored.runs WHERE list_contains($run_ids, run_id)

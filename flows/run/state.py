@@ -1,0 +1,284 @@
+"""One run, while a writer is serving it. Only its own methods change it."""
+
+import copy
+import json
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from datetime import datetime
+from logging import ERROR, INFO
+from typing import Any
+
+import pyarrow as pa
+
+from nightcrawl.flows.run.log import log
+from nightcrawl.flows.run.request import Request
+from nightcrawl.flows.run.summary import StopReason, Summary
+from nightcrawl.storage.errors import InputError
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.sql import load, query
+from nightcrawl.storage.tables.crawl import FRONTIER, MILESTONES, RUNS, SEEDS
+from nightcrawl.storage.tables.table import TEXT
+from nightcrawl.storage.tables.text import PENDING
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.fetch.context import FetchContext
+from nightcrawl.tasks.frontier.budget import Budget
+from nightcrawl.tasks.frontier.due import DueQuery
+from nightcrawl.tasks.frontier.lease import Progress
+from nightcrawl.tasks.frontier.merge import admit, follow_moved_starts
+from nightcrawl.tasks.frontier.rules import Rules
+from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
+from nightcrawl.tasks.frontier.survey import Survey, survey
+
+_SPENT = """
+    SELECT host, count(*) AS requests FROM stored.fetches
+    WHERE run_id = $run_id AND role = 'page' GROUP BY host
+"""
+
+
+class Run:
+    """Creating one commits its seeds and its row of `runs`. `beside` are the ids of other runs.
+
+    If the last run of an equal request was cut short, and not long ago, this is that run again:
+    it keeps its id, what it has spent, and its refresh cutoff.
+    """
+
+    def __init__(
+        self,
+        writer: Writer,
+        request: Request,
+        *,
+        beside: Collection[str] = (),
+        log: Callable[[int, str], None] = log,
+    ) -> None:
+        self._writer, self.request, self.settings = writer, request, request.settings
+        self.clock, self.log = request.clock, log
+        now = self.clock.now()
+        earlier = self._interrupted(now, beside)
+        self.resumed = bool(earlier)
+        self.id: str = earlier.get("run_id") or (new_id() if request.id in beside else request.id)
+        self.started_at: datetime = earlier.get("started_at", now)
+        self._counts: Counter[str] = Counter(json.loads(earlier.get("counts", "{}")))
+        self._began: float = time.monotonic() - earlier.get("seconds", 0)
+        self._survey = Survey()  # the latest
+        self._stop_reason: StopReason | None = None
+        self._error: str | None = None
+
+        rows = self._ask(_SPENT, run_id=self.id) if earlier else []
+        spent = Counter({row["host"]: row["requests"] for row in rows})
+        self._hosts = set(spent)
+        rules, seeds = self._choose_rules(now)
+        starts = admit(writer.con, [*rules.scopes, *request.pages], rules, now)
+        budget = Budget(self.settings, spent + Counter(_by("lost:", self._counts)))
+        longest = self.settings.max_revisit
+        self._due = DueQuery(rules, budget, self.started_at, request.refresh, longest)
+        self.follow_starts()
+        writer.commit(
+            {SEEDS: seeds, FRONTIER: starts.updated, RUNS: self.row()},
+            fresh={FRONTIER: starts.fresh},
+        )
+        began = "Resumed" if earlier else "Started"
+        log(INFO, f"{began} the {request.kind} run {self.id}, from {len(rules.starts):,} URLs.")
+
+    @property
+    def due(self) -> DueQuery:
+        return self._due
+
+    @property
+    def stop_reason(self) -> StopReason | None:
+        """Set once it starts no more leases."""
+        return self._stop_reason
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    @property
+    def seconds_allowed(self) -> float:
+        """What is left of `max_time`."""
+        limit = self.settings.max_time
+        return limit.total_seconds() - self.seconds if limit else float("inf")
+
+    @property
+    def fetch_context(self) -> FetchContext:
+        cutoff = self.started_at if self.request.refresh else None
+        store, rules = self._writer.store, self._due.rules
+        return FetchContext(store, self.settings, self.settings, rules, self.clock, cutoff)
+
+    def survey(self, now: datetime, **limits: Any) -> Survey:
+        """Look for due work, going on from where the last look ended."""
+        size, start = self._rows_of(FRONTIER.name), self._survey.next_slice
+        self._survey = survey(self._writer.con, self._due, now, size=size, start=start, **limits)
+        return self._survey
+
+    def count(self, counts: Mapping[str, int], hosts: Collection[str] = ()) -> None:
+        self._counts.update(counts)
+        self._hosts.update(hosts)
+
+    def charge(self, requests: Mapping[str, int]) -> None:
+        """Spend of the page budgets, by host. A negative number is a refund."""
+        for host, number in requests.items():
+            self._due.budget.charge(host, number)
+
+    def use_rules(self, rules: Rules) -> None:
+        self._due = replace(self._due, rules=rules)
+
+    def follow_starts(self) -> None:
+        """Bring where the seeds redirect into scope. A task may be reading the old rules."""
+        rules = copy.deepcopy(self._due.rules, {id(self.settings): self.settings})
+        follow_moved_starts(self._writer.con, rules)
+        self.use_rules(rules)
+
+    def stop(self, reason: StopReason) -> None:
+        self._stop_reason = StopReason.ERROR if self._error else reason
+
+    def run_out(self) -> None:
+        """Stop for want of work that it may do."""
+        if not (self._survey.over_budget or self._survey.ready):
+            self.stop(StopReason.DEFERRED if self._survey.deferred else StopReason.DONE)
+        elif self._due.budget.left == 0:
+            self.stop(StopReason.MAX_PAGES)
+        else:
+            self.stop(StopReason.MAX_PAGES_PER_HOST)
+
+    def go_on(self) -> None:
+        self._stop_reason = None
+
+    def fail(self, error: str) -> None:
+        self._error, self._stop_reason = error, StopReason.ERROR
+
+    def row(self, summary: Summary | None = None) -> pa.Table:
+        """Its row of `runs`: as it is now, or with a final summary."""
+        row = {
+            "run_id": self.id,
+            "kind": self.request.kind,
+            "signature": self.request.signature,
+            "seeds": self.request.seeds[:1000],
+            "settings": self.settings.model_dump_json(exclude={"store"}, exclude_defaults=True),
+            "started_at": self.started_at,
+            "updated_at": self.clock.now(),
+            "seconds": self.seconds,
+            "outcome": summary.outcome if summary else "running",
+            "stop_reason": summary and summary.stop_reason,
+            "counts": json.dumps(+self._counts, sort_keys=True),
+        }
+        return RUNS.rows([row])
+
+    def progress(self, leases: Collection[Progress] = ()) -> Summary:
+        """With what its leases have done and not yet committed."""
+        under_way = sum((Counter(lease.counts) for lease in leases), Counter[str]())
+        counts = self._counts + under_way
+        queued = max(0, self._survey.queued - under_way["requests"] + under_way["followed"])
+        to_do = min(queued, (self.settings.max_pages or 10**18) - counts["requests"])
+        left = to_do * self.seconds / counts["requests"] if counts["requests"] else None
+        totals = ("requests", "bytes", "new", "changed", "gone", "back", "failed", "unreachable")
+        return Summary.model_validate(
+            {name: counts[name] for name in (*totals, "lost_leases")}
+            | {
+                "run_id": self.id,
+                "started_at": self.started_at,
+                "seconds": round(self.seconds, 2),
+                "resumed": self.resumed,
+                "hosts": len(self._hosts.union(*(lease.hosts for lease in leases))),
+                "other_requests": _by("role:", counts),
+                "outcomes": _by("outcome:", counts),
+                "failures": _by("failed:", counts),
+                "skipped": _by("skipped:", counts),
+                "exchanged": _by("shard:", counts),
+                "queued": queued,
+                "awaiting_text": self._rows_of(PENDING.name),
+                "seconds_left": left and max(0, min(left, self.seconds_allowed)),
+            }
+        )
+
+    def finish(self) -> Summary:
+        """Commit how it ended."""
+        starts = pa.table({"key": pa.array(self._due.rules.starts, TEXT)})
+        seeds = self._ask(load(__file__, "seed_states"), {"starts": starts})
+        summary, error = self.progress(), self._error
+        reached = summary.requests > summary.failed or self.request.kind == "reprocess"
+        if not (error or reached) and seeds and all(seed["unreached"] for seed in seeds):
+            error = "No seed could be reached."
+        interrupted = self._stop_reason is StopReason.INTERRUPTED
+        problems = [(seed["url"], seed["detail"]) for seed in seeds if seed["detail"]]
+        summary = summary.model_copy(
+            update={
+                "outcome": "interrupted" if interrupted else "failed" if error else "finished",
+                "stop_reason": self._stop_reason,
+                "seconds_left": None,
+                "seed_problems": dict(problems[:20]),
+                "error": error,
+            }
+        )
+        number, now = self._writer.manifest.number, self.clock.now()
+        milestone = MILESTONES.rows([{"run_id": self.id, "number": number, "reached_at": now}])
+        self._writer.commit({RUNS: self.row(summary), MILESTONES: milestone})
+        self.log(
+            ERROR if error else INFO,
+            f"The run ended as {summary.outcome} ({summary.stop_reason}): {summary.requests:,} "
+            f"page requests, {summary.failed:,} failed, {summary.queued:,} URLs still due.",
+        )
+        return summary
+
+    def _choose_rules(self, now: datetime) -> tuple[Rules, pa.Table]:
+        """Also returns the rows of the seeds that are to be remembered."""
+        request, settings = self.request, self.settings
+        scopes, seeds = choose_scopes(
+            self._writer.con,
+            settings,
+            request.seeds,
+            request.options,
+            now,
+            remember=not request.once,
+        )
+        if not (scopes or request.pages) and request.kind != "reprocess":
+            raise InputError(
+                f"There is nothing to crawl: {self._writer.store.location} has no active seeds. "
+                "Give a URL, or add a [[site]] table to nightcrawl.toml."
+            )
+        rules = Rules(
+            settings,
+            [] if request.pages else scopes,
+            pages=request.pages,
+            context=repr((settings.allow_private, settings.purpose, settings.sitemaps)),
+            shard=settings.own_shard,
+            today=now.date(),
+        )
+        return rules, seeds
+
+    def _interrupted(self, now: datetime, active: Collection[str]) -> dict[str, Any]:
+        since = now - self.settings.schedule_gap / 2  # tomorrow's run gets a budget of its own
+        asked: dict[str, Any] = {
+            "run_id": self.request.id,
+            "signature": self.request.signature,
+            "since": since,
+        }
+        found = self._ask(load(__file__, "interrupted"), **asked)
+        return next((row for row in found if row["run_id"] not in active), {})
+
+    def _rows_of(self, table: str) -> int:
+        return sum(part.rows for part in self._writer.manifest.of(table))
+
+    def _ask(self, sql: str, tables: dict[str, pa.Table] | None = None, **values: object) -> Any:
+        return query(self._writer.con, sql, tables or {}, **values).to_pylist()
+
+
+def credit(
+    writer: Writer, runs: Collection[Run], counts: Mapping[tuple[str, str], int]
+) -> pa.Table:
+    """Rows of `runs` with more counted, by run id and name. Some of the runs may have ended."""
+    more: dict[str, Counter[str]] = {}
+    for (run_id, name), number in counts.items():
+        more.setdefault(run_id, Counter())[name] += number
+    for run in runs:
+        run.count(more.pop(run.id, {}))
+    sql = "FROM stored.runs WHERE list_contains($ids, run_id)"
+    ended = query(writer.con, sql, {}, ids=list(more)).to_pylist() if more else []
+    for row in ended:
+        row["counts"] = json.dumps(Counter(json.loads(row["counts"])) + more[row["run_id"]])
+    return pa.concat_tables([RUNS.rows(ended), *(run.row() for run in runs)])
+
+
+def _by(prefix: str, counts: Counter[str]) -> dict[str, int]:
+    return {name[len(prefix) :]: n for name, n in counts.most_common() if name.startswith(prefix)}

@@ -1,0 +1,110 @@
+"""Child processes that cannot outlive their parent, however it ends.
+
+Each child holds one end of a socket pair, and talks to its parent through it. It ends when the
+other end closes, which the kernel sees to even after `kill -9`.
+"""
+
+import os
+import queue
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, Self
+
+import nightcrawl
+
+# The child runs this very copy of nightcrawl, and -P keeps the working folder off its path.
+_START = (
+    "import sys; sys.path.insert(0, sys.argv.pop(1)); import nightcrawl; sys.path.pop(0);"
+    "import runpy; runpy.run_module(sys.argv.pop(1), run_name='__main__')"
+)
+
+
+class Child:
+    """Runs a module. `holding` are descriptors that it keeps open.
+
+    Once let go, it has `grace` seconds to end in order. Then it is killed, with all it started.
+    """
+
+    def __init__(
+        self,
+        module: str,
+        *args: object,
+        env: Mapping[str, str],
+        grace: float = 0,
+        holding: Sequence[int] = (),
+    ) -> None:
+        ours, theirs = socket.socketpair()
+        root = Path(nightcrawl.__file__).parents[1]
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _START, root, module, *map(str, (grace, *args))],
+                stdin=theirs.fileno(),
+                pass_fds=holding,
+                env=env,
+                process_group=0,  # Ctrl-C is for the parent, which stops things in order
+            )
+        self.pipe, self._grace = Connection(ours.detach()), grace
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def send(self, message: object) -> None:
+        with suppress(OSError):  # `receive` tells of its end
+            self.pipe.send(message)
+
+    def receive(self, timeout: float) -> Any:
+        """Its next message. Raises ChildProcessError, with the child ended, if none comes."""
+        cause = ""
+        with suppress(EOFError, OSError):
+            if self.pipe.poll(timeout):
+                return self.pipe.recv()
+            cause = f"it took over {timeout:g} s"
+        self.kill()
+        raise ChildProcessError(cause or f"its process ended with code {self._process.returncode}")
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.pipe.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(self._grace)
+        self.kill()
+
+
+class Parent:
+    """The child's side. Once the parent lets go, this process gets SIGTERM, then SIGKILL."""
+
+    def __init__(self) -> None:
+        self._pipe = Connection(os.dup(0))
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        grace, *self.args = sys.argv[1:]
+        self.messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()  # still pickled
+        threading.Thread(target=self._follow, args=[float(grace)], daemon=True).start()
+
+    def send(self, message: object) -> None:
+        with suppress(OSError):
+            self._pipe.send(message)
+
+    def _follow(self, grace: float) -> None:
+        with suppress(EOFError, OSError):
+            while True:
+                self.messages.put(self._pipe.recv_bytes())
+        if grace:
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(grace)
+        os.killpg(0, signal.SIGKILL)

@@ -1,0 +1,167 @@
+"""Pools of replaceable worker processes.
+
+Prefect's process runner fails every task once one worker crashes, outlives a killed parent, and
+imports Prefect in each worker. These workers import only what they run, and a crash or a hang
+costs one call.
+"""
+
+import gc
+import importlib
+import logging
+import os
+import pickle
+import resource
+import threading
+import time
+import traceback
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any, Self, TypeVar
+
+from nightcrawl.flows.runtime.processes import Child, Parent
+from nightcrawl.storage.errors import NightcrawlError
+
+T = TypeVar("T")
+
+_START_UP = 120.0  # seconds
+_GATHER = 0.03  # seconds in which results pile up, rather than waking the caller one by one
+_PARSER_MEMORY = 4 * 2**30
+# One thread for arithmetic. One heap too: each that is added holds on to what it has freed.
+_FRUGAL = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "1",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+}
+
+
+class ProcessPool:
+    """Starts a worker whenever none is idle. Each begins by importing `module`."""
+
+    def __init__(self, module: str, niceness: int = 0, memory: int = 0) -> None:
+        self._recipe = module, niceness, memory
+        self._idle: list[Child] = []
+        self._busy: set[Child] = set()
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _resident_pool, self._recipe
+
+    def prepare(self, count: int) -> None:
+        """Have workers start now, while the caller has other things to load."""
+        with self._lock:
+            self._idle += [self._start() for _ in range(count - len(self._idle))]
+
+    def map(
+        self, function: Callable[..., T], calls: Sequence[tuple[object, ...]], *, timeout: float
+    ) -> Generator[T, None, None]:
+        """See `tasks.pool.Pool`. The worker goes from one call to the next without waiting."""
+        worker, owed = self._take_up(function, calls), len(calls)
+        try:
+            while owed:
+                if owed > 1 and not worker.pipe.poll():
+                    time.sleep(_GATHER)
+                result, error = worker.receive(timeout)
+                owed -= 1
+                if error is not None:
+                    raise error
+                yield result
+        finally:
+            if owed:  # what was left must not reach the next caller
+                worker.kill()
+            with self._lock:
+                self._busy.discard(worker)
+                self._idle.append(worker)
+
+    def kill_busy(self) -> None:
+        with self._lock:
+            busy, self._busy = self._busy, set()
+        for worker in busy:
+            worker.kill()
+
+    def close(self) -> None:
+        self.kill_busy()
+        while self._idle:
+            self._idle.pop().kill()
+
+    def _take_up(self, *message: object) -> Child:
+        """Returns a worker that has loaded the calls, so that start-up counts against none."""
+        for _ in range(2):
+            with self._lock:
+                self._idle = [worker for worker in self._idle if worker.alive]
+                self._busy.add(worker := self._idle.pop() if self._idle else self._start())
+            try:
+                worker.send(message)
+                worker.receive(_START_UP)
+                return worker
+            except ChildProcessError as error:
+                if worker not in self._busy:  # ended on purpose
+                    raise
+                cause = error
+        raise NightcrawlError(
+            f"A worker process could not start: {cause}. If memory ran out, lower --workers."
+        )
+
+    def _start(self) -> Child:
+        return Child(__name__, *self._recipe, env=os.environ | _FRUGAL)
+
+
+class Workers:
+    """The processes of one run. Runs that follow each other may be given the same ones."""
+
+    def __init__(self) -> None:
+        self.fetchers = ProcessPool("nightcrawl.tasks.fetch.lease_run")
+        # A fetcher's pauses are timed, so it goes first when the cores are busy.
+        self.parsers = ProcessPool("nightcrawl.tasks.extract.html.page", 5, _PARSER_MEMORY)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.fetchers.close()
+        self.parsers.close()
+
+
+# A pool that is sent to a Dask worker stands for that process's own, which ends with it.
+_resident_pool = cache(ProcessPool)
+
+
+def _serve(parent: Parent) -> None:
+    module, niceness, memory = parent.args
+    os.nice(int(niceness))
+    # What libraries say, such as of one odd PDF, is not for the terminal: the page's row shows it.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    with suppress(ValueError, OSError):  # one kept-alive connection for each host of a lease
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
+    importlib.import_module(module)
+    if int(memory):
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_DATA, (int(memory), int(memory)))
+    gc.freeze()
+    gc.set_threshold(20_000)  # a page makes many short-lived objects, and few cycles
+    while True:
+        function, calls = pickle.loads(parent.messages.get())
+        parent.send("loaded")
+        for answer in _answers(function, calls):
+            parent.send(answer)
+
+
+def _answers(function: Any, calls: Any) -> Iterator[tuple[Any, Exception | None]]:
+    try:
+        for args in calls:
+            yield function(*args), None
+    except Exception as error:  # noqa: BLE001 - the caller decides what a failure means
+        error.add_note(traceback.format_exc())
+        try:
+            yield None, pickle.loads(pickle.dumps(error))
+        except Exception:  # noqa: BLE001 - an exception need not survive pickling
+            yield None, RuntimeError(f"{type(error).__name__}: {error}")
+
+
+if __name__ == "__main__":
+    _serve(Parent())

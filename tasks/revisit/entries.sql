@@ -1,1 +1,0 @@
-SELECT * FROM stored.frontier SEMI JOIN visits USING (key)

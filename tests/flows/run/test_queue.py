@@ -1,0 +1,109 @@
+"""The queue's protocol, with both of its sides in one process."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from logging import WARNING
+
+import pytest
+
+from nightcrawl.flows.run import queue
+from nightcrawl.flows.run.queue import RunQueue, giving_way, wait_turn
+from nightcrawl.flows.run.summary import Summary
+from nightcrawl.storage.errors import InputError
+from nightcrawl.storage.mailbox import Mailbox
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.writer import Writer
+from tests.crawler import Crawler, wait_until
+
+SEED = "http://127.0.0.1:1/"
+
+
+@pytest.fixture
+def writer(tmp_path, monkeypatch):
+    monkeypatch.setattr(queue, "_POLL", 0.02)
+    with Writer.open(Store(tmp_path)) as writer:
+        yield writer
+
+
+@pytest.fixture
+def join(writer, tmp_path):
+    """Starts a guest, and returns the future of its turn. `join.stop` stops them all."""
+
+    def join(**given):
+        request = Crawler(tmp_path).request(SEED, **given)
+        return threads.submit(wait_turn, Store(tmp_path), request, join.stop, lambda _: None)
+
+    join.stop = threading.Event()
+    with ThreadPoolExecutor() as threads, pytest.MonkeyPatch.context() as patch:
+        yield join
+        patch.setattr(queue, "_LAST_WORD", 0)
+        join.stop.set()
+        threads.shutdown()
+
+
+def arrival(waiting):
+    return wait_until(lambda: next(waiting.arrivals(), None), timeout=20)
+
+
+def ended(request, **fields):
+    return Summary(run_id=request.id, started_at=request.clock.now(), outcome="finished", **fields)
+
+
+def test_credentials_reach_the_writer_and_no_file(writer, join, tmp_path):
+    waiting = RunQueue(writer.store)
+    site = {"seeds": SEED, "headers": {"Authorization": "Bearer hunter2"}}
+    turn = join(site=site, proxy="http://me:hunter2@127.0.0.1:1")
+    mailbox = Mailbox(writer.store.files, queue._REQUESTS, queue._REQUEST)
+    [path] = wait_until(mailbox.waiting, timeout=20)
+    assert "hunter2" not in repr(mailbox.read(path).to_pylist())
+    assert not [p for p in tmp_path.rglob("*.*") if p.is_file() and b"hunter2" in p.read_bytes()]
+
+    guest, request = arrival(waiting)
+    assert request.settings.site[0].headers["Authorization"].get_secret_value() == "Bearer hunter2"
+    guest.reply(ended(request, new=7))
+    assert turn.result(20).new == 7
+    assert list(writer.store.files.list(queue.FOLDER)) == ["queue/writer.key"]
+
+
+def test_a_request_that_one_writer_took_reaches_the_next(writer, join):
+    join(max_pages=5)
+    _, first = arrival(RunQueue(writer.store))
+    _, again = arrival(RunQueue(writer.store))
+    assert (again.id, again.signature) == (first.id, first.signature)
+
+
+def test_a_refusal_is_the_guests_error(writer, join):
+    turn = join()
+    arrival(RunQueue(writer.store))[0].refuse(InputError("No seeds."))
+    with pytest.raises(InputError, match="No seeds"):
+        turn.result(20)
+
+
+def test_each_line_of_a_guests_log_reaches_it_once(writer, join, monkeypatch):
+    lines = []
+    monkeypatch.setattr(queue, "log", lambda level, line: level == WARNING and lines.append(line))
+    turn = join()
+    guest, request = arrival(RunQueue(writer.store))
+    guest.log(WARNING, "one")
+    guest.reply(ended(request).model_copy(update={"outcome": "running"}))
+    wait_until(lambda: lines, timeout=20)
+    guest.log(WARNING, "two")
+    guest.reply(ended(request))
+    turn.result(20)
+    assert lines == ["one", "two"]
+
+
+def test_the_writer_hears_of_a_guest_that_stops(writer, join):
+    join()
+    guest, _ = arrival(RunQueue(writer.store))
+    assert not guest.has_left()
+    join.stop.set()
+    wait_until(guest.has_left, timeout=3)
+
+
+def test_upkeep_gives_way_only_to_a_run_that_waits(writer, join, monkeypatch):
+    monkeypatch.setattr(queue, "_PATIENCE", 0.2)
+    with giving_way(writer.store, threading.Event()) as give_way:
+        assert not give_way.wait(0.5)
+        join()
+        assert give_way.wait(20)

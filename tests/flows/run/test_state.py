@@ -1,0 +1,43 @@
+import pytest
+
+from nightcrawl.flows.run.state import Run, credit
+from nightcrawl.flows.run.summary import StopReason
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.crawl import RUNS
+from nightcrawl.storage.writer import Writer
+from tests.crawler import Crawler
+
+SEED = "http://127.0.0.1:1/"
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Crawler(tmp_path)
+
+
+@pytest.fixture
+def writer(tmp_path):
+    with Writer.open(Store(tmp_path)) as writer:
+        yield writer
+
+
+def test_equal_runs_that_were_cut_short_together_each_resume_as_themselves(store, writer):
+    one, other = store.request(SEED), store.request(SEED)
+    first = Run(writer, one)
+    second = Run(writer, other, beside=[first.id])
+    assert (first.id, second.id) == (one.id, other.id)
+    assert Run(writer, one).id == one.id
+    assert Run(writer, other, beside=[one.id]).resumed
+    assert Run(writer, other, beside=[one.id, other.id]).id not in (one.id, other.id)
+
+
+def test_a_resumed_run_has_paid_for_its_lost_leases(store, writer):
+    run = Run(writer, store.request(SEED, max_pages=15))
+    run.stop(StopReason.INTERRUPTED)
+    run.finish()
+    counts = {(run.id, "lost:127.0.0.1"): 12, (run.id, "lost_leases"): 1}
+    writer.commit({RUNS: credit(writer, (), counts)})
+    again = Run(writer, store.request(SEED, max_pages=15))
+    assert (again.id, again.due.budget.left, again.progress().lost_leases) == (run.id, 3, 1)
+    store.days = 1
+    assert Run(writer, store.request(SEED, max_pages=15)).due.budget.left == 15

@@ -1,0 +1,74 @@
+import os
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import psutil
+import pytest
+
+from nightcrawl.flows.runtime.workers import ProcessPool
+from nightcrawl.storage.errors import NightcrawlError
+from tests.crawler import wait_until
+from tests.served import living
+
+
+@pytest.fixture
+def pool():
+    with closing(ProcessPool("os")) as pool:
+        yield pool
+
+
+def call(pool, function, *args, timeout=60):
+    [result] = pool.map(function, [args], timeout=timeout)
+    return result
+
+
+def test_a_hang_or_a_crash_costs_one_call(pool):
+    first = call(pool, os.getpid)
+    with pytest.raises(ValueError, match="invalid literal"):
+        call(pool, int, "x")
+    assert call(pool, os.getpid) == first
+    with pytest.raises(ChildProcessError, match="took over"):
+        call(pool, time.sleep, 600, timeout=0.1)
+    with pytest.raises(ChildProcessError, match="code 7"):
+        call(pool, os._exit, 7)
+    assert call(pool, os.getpid) != first
+
+
+def test_results_before_a_hang_arrive_and_each_call_has_its_own_time(pool):
+    results = pool.map(time.sleep, [(0.3,)] * 5 + [(600,), (0,)], timeout=1.2)
+    assert [next(results) for _ in range(5)] == [None] * 5
+    with pytest.raises(ChildProcessError, match="took over"):
+        next(results)
+
+
+def test_results_that_were_left_never_reach_the_next_caller(pool):
+    results = pool.map(int, [("1",), ("2",), ("3",)], timeout=60)
+    assert next(results) == 1
+    results.close()
+    with pytest.raises(ValueError, match="invalid literal"):
+        list(pool.map(int, [("4",), ("x",), ("5",)], timeout=60))
+    assert list(pool.map(int, [("6",), ("7",)], timeout=60)) == [6, 7]
+
+
+def test_ending_one_runs_workers_spares_anothers(pool):
+    with closing(ProcessPool("os")) as other, ThreadPoolExecutor() as threads:
+        ours, theirs = (one.map(time.sleep, [(0,), (1,)], timeout=60) for one in (pool, other))
+        list(threads.map(next, (ours, theirs)))
+        pool.close()
+        assert list(theirs) == [None]
+        with pytest.raises(ChildProcessError):
+            next(ours)
+
+
+def test_what_a_worker_started_ends_with_it(pool):
+    started = call(pool, subprocess.getoutput, "sleep 600 >/dev/null 2>&1 & echo $!")
+    process = psutil.Process(int(started))
+    pool.close()
+    wait_until(lambda: not living([process]), timeout=10)
+
+
+def test_a_worker_that_cannot_start_is_explained():
+    with pytest.raises(NightcrawlError, match="could not start: its process ended with code 1"):
+        call(ProcessPool("no_such_module"), os.getpid)
