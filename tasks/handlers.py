@@ -13,7 +13,7 @@ ENTRY_POINT_GROUP = "nightcrawl.handlers"
 _BUILT_IN = {
     "text/html": "nightcrawl.tasks.extract.html.page:read_html",
     "application/xhtml+xml": "nightcrawl.tasks.extract.html.page:read_html",
-    "text/plain": "nightcrawl.tasks.extract.plain:read_plain",
+    "text/plain": "nightcrawl.tasks.extract.handlers:read_plain",
     "application/pdf": "nightcrawl.tasks.extract.pdf:read_pdf",
 }
 

@@ -3,12 +3,14 @@
 from dataclasses import replace
 from pkgutil import resolve_name
 
+from nightcrawl.tasks.extract import markdown
 from nightcrawl.tasks.extract.content import Capture, Content, Quality
 from nightcrawl.tasks.extract.language import detect_language
 from nightcrawl.tasks.extract.quality import judge_text
 from nightcrawl.tasks.extract.storable import storable
 from nightcrawl.tasks.handlers import find
 from nightcrawl.tasks.handlers import handles as handles
+from nightcrawl.tasks.web.charset import decode
 
 
 def read(capture: Capture) -> Content | None:
@@ -29,3 +31,11 @@ def read(capture: Capture) -> Content | None:
         language=content.language or detect_language(content.text),
         quality=judge_text(content.text) if content.quality is Quality.OK else content.quality,
     )
+
+
+def read_plain(capture: Capture) -> Content:
+    text, _ = decode(capture.body, capture.content_type, html=False)
+    if text.count("\0", 0, 4096) > 8:  # Servers call any file they do not know text/plain.
+        return Content("", quality=Quality.UNREADABLE, metadata={"problem": "binary data"})
+    text = text.replace("\r\n", "\n").replace("\r", "\n").strip("\n").rstrip()
+    return Content(text, markdown=markdown.paragraphs(text))

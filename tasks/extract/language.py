@@ -2,6 +2,8 @@
 
 import re
 
+import pycld2
+
 _SAMPLE = 400  # characters, taken from each of three places, as a page may open in another language
 _MODERN_CODES = {"iw": "he", "jw": "jv"}
 _TAG = re.compile(r"\s*([A-Za-z]{2,3})(?:[-_]|\s*$)")
@@ -11,8 +13,6 @@ _REFUSED = re.compile(r"[\x00-\x1f\x7f-\x9f\ufdd0-\ufdef\ufffe\uffff\U0001f000-\
 
 def detect_language(text: str, declared: str | None = None) -> str | None:
     """Return an ISO 639 code. Templates misstate it, so `declared` counts only as a last resort."""
-    import pycld2  # Here, because fetch workers import this module and never call it.
-
     if len(text) > 3 * _SAMPLE:
         text = " ".join(text[len(text) * third // 3 :][:_SAMPLE] for third in range(3))
     try:

@@ -25,6 +25,7 @@ from nightcrawl.tasks.web.urls import domain_of, host_of, identity
 
 _PACK_EVERY = 10_000  # links; Arrow holds them in a third of the memory
 _NOFOLLOW = Refusal(Reason.NOFOLLOW, "every link to it, or the page that holds it, says nofollow")
+_LISTINGS = frozenset({"sitemap", "feed"})
 _OUTSIDE = Reason.OUT_OF_SCOPE
 _WANTED = (None, Reason.OTHER_SHARD)  # by this crawler, or by the one it is handed to
 # Verdicts that depend on the link, so that another link may do better.
@@ -158,9 +159,6 @@ class Discovery:
             host.queue.add(as_entry(found))
             self.woken.add(host)
             self.followed += found.role is Role.PAGE
-
-
-_LISTINGS = frozenset({"sitemap", "feed"})
 
 
 def as_entry(found: Found) -> Entry:

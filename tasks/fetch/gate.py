@@ -22,6 +22,7 @@ from nightcrawl.tasks.robots.permission import MAX_HOPS, Permission, RobotsState
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import host_of, identity, origin_of, resolve
 
+_UNSENT = frozenset({Reason.PRIVATE_ADDRESS, Reason.INTERRUPTED})
 _TRAP_REVIEW = timedelta(days=7)
 _DOUBT_AFTER = 5  # failures in a row, after which robots.txt is asked whether the site is there
 
@@ -189,6 +190,3 @@ class Gate:
             links = [Link(url, role=Role.SITEMAP) for url in urls if url]
             named_by = Entry(source, source, depth=entry.depth, score=0, seed=scope.seed)
             self._discovery.add_links(named_by, links, None, now)
-
-
-_UNSENT = frozenset({Reason.PRIVATE_ADDRESS, Reason.INTERRUPTED})

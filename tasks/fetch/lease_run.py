@@ -5,10 +5,10 @@ locked, and no thread sleeps on one host while another is ready.
 """
 
 import math
-import queue
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime, timedelta
+from queue import Empty, SimpleQueue
 
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.tables.crawl import HOSTS
@@ -67,9 +67,7 @@ class LeaseRun:
             private_allowed=context.rules.private_allowed,
         )
         self._threads = ThreadPoolExecutor(context.settings.connections)
-        self._done: queue.SimpleQueue[tuple[Host, Step, Future[Answer | None]]] = (
-            queue.SimpleQueue()
-        )
+        self._done: SimpleQueue[tuple[Host, Step, Future[Answer | None]]] = SimpleQueue()
         self._resolving: dict[Host, Step] = {}  # first requests that wait for a DNS look-up
         self._started: dict[Host, datetime] = {}  # when each was last sent a request
         self._asked: Counter[str] = Counter()  # page requests, counted before they start
@@ -161,7 +159,7 @@ class LeaseRun:
             host, step, future = self._done.get(
                 timeout=max(0, (until - self._now()).total_seconds())
             )
-        except queue.Empty:
+        except Empty:
             return
         if answer := future.result():
             retry = isinstance(step, Visit) and step.entry.failures > 0

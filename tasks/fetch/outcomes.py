@@ -10,6 +10,9 @@ from nightcrawl.tasks.web.reasons import Reason, Refusal
 Bounds = tuple[timedelta, timedelta]
 
 _FIRST_RETRY = timedelta(seconds=2)
+_BY_STATUS = {
+    404: Reason.NOT_FOUND, 408: Reason.TIMEOUT, 410: Reason.NOT_FOUND, 429: Reason.RATE_LIMITED,
+}  # fmt: skip
 _MAY_PASS = frozenset(
     {
         Reason.DNS, Reason.CONNECTION, Reason.PROXY, Reason.TIMEOUT, Reason.BAD_RESPONSE,
@@ -35,14 +38,7 @@ def fault_of(exchange: Exchange) -> Refusal | None:
     status = exchange.status or 0
     if status < 400:
         return exchange.failure
-    if status in (404, 410):
-        reason = Reason.NOT_FOUND
-    elif status == 429:
-        reason = Reason.RATE_LIMITED
-    elif status == 408:
-        reason = Reason.TIMEOUT
-    else:
-        reason = Reason.SERVER_ERROR if status >= 500 else Reason.CLIENT_ERROR
+    reason = _BY_STATUS.get(status, Reason.SERVER_ERROR if status >= 500 else Reason.CLIENT_ERROR)
     return Refusal(reason, f"the server answered {status}")
 
 

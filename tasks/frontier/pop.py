@@ -35,7 +35,7 @@ def write_leases(
     ]
     most = max(urls for grant in grants for urls in grant.urls.values())
     popped = pa.Table.from_pylist([{"host": g.work.host, "follows": g.follows} for g in grants])
-    leased = _column("domain", {domain for grant in grants for domain in grant.work.domains})
+    leased = pa.table({"domain": list({d for grant in grants for d in grant.work.domains})})
     spread = [grant.work.bucket for grant in grants]
     buckets = range(min(spread), max(spread) + 1)
     within = {"first_bucket": buckets[0], "last_bucket": buckets[-1]}
@@ -96,10 +96,6 @@ def _families(grants: list[Grant]) -> dict[str, list[Grant]]:
         families.update({domain: family for member in family for domain in member.work.domains})
     names = {id(families[domain]): domain for domain in sorted(families, reverse=True)}
     return {domain: families[domain] for domain in names.values()}
-
-
-def _column(name: str, values: Collection[str]) -> pa.Table:
-    return pa.table({name: pa.array(values, TEXT)})
 
 
 def _where(rows: pa.Table, column: str, values: Collection[str]) -> pa.Table:

@@ -24,6 +24,8 @@ from nightcrawl.tasks.web.urls import domain_of, host_of, identity, port_of
 
 Verdict = tuple[Scope | None, Refusal | None]
 
+_PAGE_PARTS = frozenset({"text/css", "text/javascript"})
+
 
 class Partition(Protocol):
     """The domains that are this crawler's, such as a `Shard`. Its repr is part of the digest."""
@@ -221,9 +223,6 @@ class Rules:
         for domain in scope.prefixes:
             self._by_domain.setdefault(domain, {})[scope.seed] = scope
             self._digests.pop(domain, None)
-
-
-_PAGE_PARTS = frozenset({"text/css", "text/javascript"})
 
 
 def _digest(text: str) -> str:

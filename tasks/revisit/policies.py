@@ -1,20 +1,13 @@
-"""A policy turns what is believed of each page into the change rate to plan by."""
+"""A policy turns what is believed of each page into the change rate to plan by.
 
-from collections.abc import Mapping
-from typing import Protocol
+`days` is each page's latest interval, and `luck` is uniform between 0 and 1. A rate of NaN means
+round robin.
+"""
 
 import numpy as np
 
 from nightcrawl.tasks.revisit.intervals import worth
 from nightcrawl.tasks.revisit.rates import Floats, estimate, quantile
-
-
-class Policy(Protocol):
-    def __call__(self, belief: Floats, days: Floats, luck: Floats) -> Floats:
-        """`days` is each page's latest interval, and `luck` is uniform between 0 and 1.
-
-        A rate of NaN means: take pages in turn.
-        """
 
 
 def uniform(belief: Floats, days: Floats, luck: Floats) -> Floats:
@@ -36,4 +29,4 @@ def thompson(belief: Floats, days: Floats, luck: Floats) -> Floats:
     return np.where(worth(drawn, days) > worth(expected, days), drawn, expected)
 
 
-POLICIES: Mapping[str, Policy] = {"uniform": uniform, "lambda": best_estimate, "bandit": thompson}
+POLICIES = {"uniform": uniform, "lambda": best_estimate, "bandit": thompson}

@@ -85,7 +85,7 @@ def test_an_unknown_type_has_no_handler() -> None:
 
 def test_asking_imports_no_parser() -> None:
     result = run_python(
-        "import sys; from nightcrawl.tasks.extract.handlers import handles\n"
+        "import sys; from nightcrawl.tasks.handlers import handles\n"
         "print(handles('text/html'), handles('application/pdf'),"
         " {'trafilatura', 'pypdf', 'lxml', 'pycld2'} & {*sys.modules})"
     )
