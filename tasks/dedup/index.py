@@ -5,6 +5,7 @@ most one bit, which is so for every pair within 7 bits and for most within 10.
 """
 
 from collections import defaultdict
+from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
@@ -15,35 +16,49 @@ MAX_DISTANCE = 12  # unrelated pages come this close once in four million pairs
 _FLIPS = (0, *(1 << bit for bit in range(16)))
 
 
+@dataclass(frozen=True, slots=True)
+class Page:
+    key: str
+    url: str
+    simhash: int
+    sketch: bytes
+    defers: bool  # it names another page as canonical
+    endorsed: bool  # another page names it
+    first_seen: int
+
+
 class BlockIndex:
-    """Numbers pages in the order they are added, and finds the first that a text is a copy of."""
+    """Kept pages, added best first."""
 
     def __init__(self, capacity: int, threshold: float) -> None:
         self._threshold = threshold
         self._simhashes = np.empty(capacity, dtype=np.uint64)
         self._sketches = np.empty((capacity, SKETCH_BYTES), dtype=np.uint8)
         self._buckets: defaultdict[int, list[int]] = defaultdict(list)
-        self._size = 0
+        self._pages: list[Page] = []
 
-    def add(self, simhash: int, sketch: bytes) -> None:
-        self._simhashes[self._size] = simhash
-        self._sketches[self._size] = np.frombuffer(sketch, dtype=np.uint8)
-        for block in _blocks(simhash):
-            self._buckets[block].append(self._size)
-        self._size += 1
+    def add(self, page: Page) -> None:
+        place = len(self._pages)
+        self._simhashes[place] = page.simhash
+        self._sketches[place] = np.frombuffer(page.sketch, dtype=np.uint8)
+        for block in _blocks(page.simhash):
+            self._buckets[block].append(place)
+        self._pages.append(page)
 
-    def first_match(self, simhash: int, sketch: bytes) -> int | None:
-        if not self._size:
+    def original_of(self, page: Page) -> Page | None:
+        """The first page here that it is a copy of."""
+        if not self._pages:
             return None
+        simhash = page.simhash
         probes = [block ^ flip for block in _blocks(simhash) for flip in _FLIPS]
         hits = np.fromiter(chain(*filter(None, map(self._buckets.get, probes))), dtype=np.intp)
         near = hits[np.bitwise_count(self._simhashes[hits] ^ np.uint64(simhash)) <= MAX_DISTANCE]
         if not near.size:
             return None
         near = np.flatnonzero(np.bincount(near))  # once each, in order
-        alike = similarity(np.frombuffer(sketch, dtype=np.uint8), self._sketches[near])
+        alike = similarity(np.frombuffer(page.sketch, dtype=np.uint8), self._sketches[near])
         confirmed = near[alike >= self._threshold]
-        return int(confirmed[0]) if confirmed.size else None
+        return self._pages[int(confirmed[0])] if confirmed.size else None
 
 
 def _blocks(simhash: int) -> list[int]:

@@ -11,9 +11,9 @@ from xxhash import xxh32_intdigest
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.dedup import FINGERPRINTS
 from nightcrawl.storage.tables.table import LONG, TEXT
-from nightcrawl.tasks.dedup.index import MAX_DISTANCE
+from nightcrawl.tasks.dedup.index import MAX_DISTANCE, Page
 from nightcrawl.tasks.dedup.settings import DedupSettings
-from nightcrawl.tasks.dedup.verdicts import Page, find_copies
+from nightcrawl.tasks.dedup.verdicts import find_copies
 
 _GIVEN = ["key", "url", "simhash", "sketch", "canonical", "first_seen_at", "eligible"]
 

@@ -6,21 +6,9 @@ of small differences can never hide a page behind one that is unlike it.
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 
-from nightcrawl.tasks.dedup.index import BlockIndex
+from nightcrawl.tasks.dedup.index import BlockIndex, Page
 from nightcrawl.tasks.dedup.settings import DedupSettings
-
-
-@dataclass(frozen=True, slots=True)
-class Page:
-    key: str
-    url: str
-    simhash: int
-    sketch: bytes
-    defers: bool  # it names another page as canonical
-    endorsed: bool  # another page names it
-    first_seen: int
 
 
 def find_copies(
@@ -32,8 +20,8 @@ def find_copies(
     pages in question, and only kept pages are indexed, so a cluster of any size costs linear time.
     """
     settled = {page.key for page in kept_before}
-    kept = _Kept(len(in_question) + len(settled), settings)
-    newly_kept = _Kept(len(in_question), settings)
+    kept = BlockIndex(len(in_question) + len(settled), settings.duplicate_similarity)
+    newly_kept = BlockIndex(len(in_question), settings.duplicate_similarity)
     copies = {}
     for page in _best_first([*in_question, *kept_before], settings):
         if original := (newly_kept if page.key in settled else kept).original_of(page):
@@ -54,19 +42,3 @@ def _best_first(pages: Iterable[Page], settings: DedupSettings) -> list[Page]:
         return preference, page.defers, not page.endorsed, page.first_seen, page.url, page.key
 
     return sorted(pages, key=rank)
-
-
-class _Kept:
-    """Kept pages, added best first."""
-
-    def __init__(self, capacity: int, settings: DedupSettings) -> None:
-        self._index = BlockIndex(capacity, settings.duplicate_similarity)
-        self._pages: list[Page] = []
-
-    def add(self, page: Page) -> None:
-        self._index.add(page.simhash, page.sketch)
-        self._pages.append(page)
-
-    def original_of(self, page: Page) -> Page | None:
-        place = self._index.first_match(page.simhash, page.sketch)
-        return None if place is None else self._pages[place]

@@ -13,10 +13,11 @@ from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.table import TEXT, Table
 from nightcrawl.storage.tables.text import PENDING, TEXTS
 from nightcrawl.tasks.extract import parser
-from nightcrawl.tasks.extract.handlers import handles
+from nightcrawl.tasks.extract.content import unreadable
 from nightcrawl.tasks.extract.settings import ExtractSettings
 from nightcrawl.tasks.frontier.entry import Role
 from nightcrawl.tasks.frontier.lease import FOLDER
+from nightcrawl.tasks.handlers import handles
 from nightcrawl.tasks.pool import Pool
 
 EXTRACTED = Table(
@@ -52,7 +53,7 @@ def extract_batch(
                         look_at = time.monotonic() + (0.25 if store.files.folder else 1)
         except ChildProcessError as cause:
             lost[waiting[0]["url"]] = str(cause)
-            waiting.popleft().update(parser.unreadable(f"its parser was lost: {cause}"))
+            waiting.popleft().update(parser.columns(unreadable(f"its parser was lost: {cause}")))
     if scratch.has(WANTED):
         scratch.put_table("rows", EXTRACTED.rows(rows))
     return lost

@@ -54,3 +54,7 @@ class Handler(Protocol):
     def media_types(self) -> Collection[str]: ...
 
     def __call__(self, capture: Capture, /) -> Content: ...
+
+
+def unreadable(problem: str) -> Content:
+    return Content("", quality=Quality.UNREADABLE, metadata={"problem": problem})

@@ -1,16 +1,20 @@
 """Call the handler for a media type, and make its answer complete and safe to store."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import replace
+from datetime import date
 from pkgutil import resolve_name
 
 from nightcrawl.tasks.extract import markdown
-from nightcrawl.tasks.extract.content import Capture, Content, Quality
+from nightcrawl.tasks.extract.content import JSON, Capture, Content, Quality, unreadable
+from nightcrawl.tasks.extract.dates import in_utc
 from nightcrawl.tasks.extract.language import detect_language
 from nightcrawl.tasks.extract.quality import judge_text
-from nightcrawl.tasks.extract.storable import storable
 from nightcrawl.tasks.handlers import find
-from nightcrawl.tasks.handlers import handles as handles
 from nightcrawl.tasks.web.charset import decode
+
+_MAX_TITLE = 1000
 
 
 def read(capture: Capture) -> Content | None:
@@ -36,6 +40,52 @@ def read(capture: Capture) -> Content | None:
 def read_plain(capture: Capture) -> Content:
     text, _ = decode(capture.body, capture.content_type, html=False)
     if text.count("\0", 0, 4096) > 8:  # Servers call any file they do not know text/plain.
-        return Content("", quality=Quality.UNREADABLE, metadata={"problem": "binary data"})
+        return unreadable("binary data")
     text = text.replace("\r\n", "\n").replace("\r", "\n").strip("\n").rstrip()
     return Content(text, markdown=markdown.paragraphs(text))
+
+
+def storable(content: Content) -> Content:
+    """No NUL or lone surrogate in a string, a plausible time in UTC, and JSON in `metadata`."""
+    title = " ".join(_text(content.title or "").split())[:_MAX_TITLE]
+    return Content(
+        text=_text(content.text),
+        title=title or None,
+        markdown=_text(content.markdown or "") or None,
+        language=_text(content.language or "") or None,
+        published_at=in_utc(content.published_at) if content.published_at else None,
+        quality=Quality(content.quality),
+        metadata=_object(content.metadata),
+    )
+
+
+def _text(text: str) -> str:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        # Through UTF-16, so that the halves of a pair, as PDFs yield them, join up again.
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return str(text.replace("\0", ""))
+
+
+def _object(mapping: Mapping[str, object]) -> dict[str, JSON]:
+    return {_text(str(key)): _json(value) for key, value in mapping.items()}
+
+
+def _json(value: object) -> JSON:
+    match value:
+        case None | bool() | int():
+            return value
+        case float():
+            return value if math.isfinite(value) else None
+        case Mapping():
+            return _object(value)
+        case list() | tuple():
+            return [_json(item) for item in value]
+        case set() | frozenset():
+            return [_json(item) for item in sorted(value, key=str)]
+        case date():
+            return value.isoformat()
+        case bytes():
+            return _text(value.decode(errors="replace"))
+    return _text(str(value))

@@ -1,5 +1,9 @@
-"""How a page moves on with each observation of it."""
+"""How a page moves on with each observation of it, and what counts as a change to its text."""
 
+import hashlib
+import re
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -95,3 +99,15 @@ def _keeps(page: Page, seen: Observation) -> bool:
 def _with_flags(page: Page, seen: Observation) -> Page:
     flags = {name: seen[name] for name in ("canonical", "noindex", "noai", "ai_barred")}
     return replace(page, **flags)
+
+
+def text_digest(text: str, ignore: Sequence[str]) -> str:
+    """Return 32 hex digits, blind to Unicode form, white space and matches of `ignore`.
+
+    Patterns see the text with its line breaks, and `^` and `$` match at each line.
+    """
+    text = unicodedata.normalize("NFC", text)
+    for pattern in ignore:
+        text = re.sub(pattern, "", text, flags=re.MULTILINE)
+    collapsed = " ".join(text.split())
+    return hashlib.sha256(collapsed.encode(errors="surrogatepass")).hexdigest()[:32]

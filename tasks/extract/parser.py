@@ -6,14 +6,14 @@ from typing import Any
 
 from nightcrawl.storage.archive.warc import Place
 from nightcrawl.storage.backends import open_files
-from nightcrawl.storage.backends.files import Files
 from nightcrawl.tasks.dedup.fingerprint import fingerprint
-from nightcrawl.tasks.extract.content import Capture, Content, Quality
-from nightcrawl.tasks.extract.digest import text_digest
+from nightcrawl.tasks.extract.content import Capture, Content, unreadable
 from nightcrawl.tasks.extract.handlers import read
+from nightcrawl.tasks.extract.pages import text_digest
 from nightcrawl.tasks.http.replay import replay
 
 NEEDS = ("url", "content_type", "selector", "warc_file", "warc_offset", "warc_length")
+_files = cache(open_files)
 
 
 def parse(store: str, row: dict[str, Any], ignore: tuple[str, ...]) -> dict[str, Any]:
@@ -24,22 +24,18 @@ def parse(store: str, row: dict[str, Any], ignore: tuple[str, ...]) -> dict[str,
     except OSError:
         raise  # the store's fault, not the page's
     except Exception as error:  # noqa: BLE001 - a damaged record costs one page
-        return unreadable(f"its WARC record is damaged ({type(error).__name__})")
+        return columns(unreadable(f"its WARC record is damaged ({type(error).__name__})"))
     content_type = response.headers.get("content-type")
     try:
         content = read(
             Capture(row["url"], row["content_type"], content_type, response.body, row["selector"])
         )
-        return _columns(content, ignore) if content else {}
+        return columns(content, ignore) if content else {}
     except Exception as error:  # noqa: BLE001 - so does a handler that fails
-        return unreadable(ascii(error)[:300])
+        return columns(unreadable(ascii(error)[:300]))
 
 
-def unreadable(problem: str) -> dict[str, Any]:
-    return _columns(Content("", quality=Quality.UNREADABLE, metadata={"problem": problem}), ())
-
-
-def _columns(content: Content, ignore: tuple[str, ...]) -> dict[str, Any]:
+def columns(content: Content, ignore: tuple[str, ...] = ()) -> dict[str, Any]:
     marks = fingerprint(content.text)
     metadata = json.dumps(content.metadata, ensure_ascii=False)
     return {
@@ -55,8 +51,3 @@ def _columns(content: Content, ignore: tuple[str, ...]) -> dict[str, Any]:
         "simhash": marks.simhash,
         "sketch": marks.sketch,
     }
-
-
-@cache
-def _files(store: str) -> Files:
-    return open_files(store)

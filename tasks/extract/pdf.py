@@ -8,7 +8,7 @@ from pypdf import DocumentInformation, PdfReader
 from pypdf.errors import DependencyError, FileNotDecryptedError, PyPdfError
 
 from nightcrawl.tasks.extract import markdown
-from nightcrawl.tasks.extract.content import JSON, Capture, Content, Quality
+from nightcrawl.tasks.extract.content import JSON, Capture, Content, unreadable
 
 # pypdf warns of every flaw it works around, which is the document's business and not the user's.
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)
@@ -20,9 +20,9 @@ def read_pdf(capture: Capture) -> Content:
         pages = [page.extract_text().strip() for page in reader.pages]
         about = reader.metadata or DocumentInformation()
     except FileNotDecryptedError:
-        return _unreadable("the PDF needs a password")
+        return unreadable("the PDF needs a password")
     except (PyPdfError, DependencyError) as error:
-        return _unreadable(f"the PDF cannot be read: {error}")
+        return unreadable(f"the PDF cannot be read: {error}")
     text = "\n\n".join(filter(None, pages))
     metadata: dict[str, JSON] = {"pages": len(pages)}
     if about.author:
@@ -41,7 +41,3 @@ def _created(about: DocumentInformation) -> datetime | None:
         return about.creation_date
     except (ValueError, TypeError):
         return None
-
-
-def _unreadable(problem: str) -> Content:
-    return Content("", quality=Quality.UNREADABLE, metadata={"problem": problem})

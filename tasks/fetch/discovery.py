@@ -9,23 +9,14 @@ import pyarrow as pa
 from nightcrawl.storage.tables.crawl import LINKS
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.host import Host
-from nightcrawl.tasks.frontier.entry import (
-    BASE_SCORE,
-    DAMPING,
-    FOUND,
-    Entry,
-    Found,
-    Role,
-    key_hash,
-    to_rows,
-)
+from nightcrawl.tasks.frontier.entry import DAMPING, FOUND, Entry, Found, Role, key_hash, to_rows
 from nightcrawl.tasks.parse.links import Link
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import domain_of, host_of, identity
 
+LISTINGS = frozenset({Role.SITEMAP, Role.FEED})
 _PACK_EVERY = 10_000  # links; Arrow holds them in a third of the memory
 _NOFOLLOW = Refusal(Reason.NOFOLLOW, "every link to it, or the page that holds it, says nofollow")
-_LISTINGS = frozenset({"sitemap", "feed"})
 _OUTSIDE = Reason.OUT_OF_SCOPE
 _WANTED = (None, Reason.OTHER_SHARD)  # by this crawler, or by the one it is handed to
 # Verdicts that depend on the link, so that another link may do better.
@@ -60,7 +51,7 @@ class Discovery:
             key = identity(url)
             if fetch_id:
                 self._links.append((fetch_id, own_key, key, url, role, anchor, nofollow))
-            if key == own_key or (role in _LISTINGS and not self._context.settings.sitemaps):
+            if key == own_key or (role in LISTINGS and not self._context.settings.sitemaps):
                 continue
             met = None if modified else self._found.get(key)
             if met and met.reason is _OUTSIDE and not may_reach(key, met.domain, role, seed):
@@ -156,20 +147,6 @@ class Discovery:
     def _follow(self, found: Found) -> None:
         if self.claim(found):
             host = self.hosts[found.host]
-            host.queue.add(as_entry(found))
+            host.queue.add(found.as_entry())
             self.woken.add(host)
             self.followed += found.role is Role.PAGE
-
-
-def as_entry(found: Found) -> Entry:
-    return Entry(
-        found.key,
-        found.url,
-        found.role,
-        found.depth,
-        found.hops,
-        BASE_SCORE + found.gain,
-        found.discovered_from,
-        found.hinted_at,
-        found.seed,
-    )

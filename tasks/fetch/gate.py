@@ -9,7 +9,7 @@ import pyarrow as pa
 from nightcrawl.storage.tables.crawl import ROBOTS
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.context import FetchContext
-from nightcrawl.tasks.fetch.discovery import Discovery
+from nightcrawl.tasks.fetch.discovery import LISTINGS, Discovery
 from nightcrawl.tasks.fetch.host import Host, QueuedUrl, RobotsRequest
 from nightcrawl.tasks.fetch.outcomes import Outcome
 from nightcrawl.tasks.fetch.recorder import Answer, Recorder
@@ -151,7 +151,7 @@ class Gate:
         )
         if scope and scope.seed != entry.seed:
             entry = entry._replace(seed=scope.seed)
-        if entry.role in (Role.SITEMAP, Role.FEED) and not self._context.settings.sitemaps:
+        if entry.role in LISTINGS and not self._context.settings.sitemaps:
             refusal = Refusal(Reason.EXCLUDED, "sitemaps is off")
         if refusal := refusal or self._private.get(origin_of(entry.url)):
             digest = rules.digest(host.pace.domain)

@@ -4,6 +4,7 @@ import heapq
 from collections import deque
 from dataclasses import dataclass, field
 from http.cookiejar import CookieJar
+from itertools import count
 
 from nightcrawl.tasks.fetch.pace import Pace
 from nightcrawl.tasks.frontier.entry import Entry, Role
@@ -41,7 +42,7 @@ class HostQueue:
         self._new: dict[str, Entry] = {}
         self._scores: dict[str, float] = {}
         self._heap: list[tuple[float, int, str]] = []
-        self._pushes = 0
+        self._order = count()
         self._lane = 0
 
     @property
@@ -96,8 +97,7 @@ class HostQueue:
 
     def _rank(self, key: str, score: float) -> None:
         self._scores[key] = score
-        self._pushes += 1
-        heapq.heappush(self._heap, (-score, self._pushes, key))
+        heapq.heappush(self._heap, (-score, next(self._order), key))
 
     def _best_new(self) -> Entry:
         # A URL that moved up is in the heap more than once, and its best place comes out first.

@@ -1,7 +1,7 @@
 """What fetching itself needs from a body: its links and its instructions. Text comes later."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from nightcrawl.tasks.fetch.settings import FetchSettings
 from nightcrawl.tasks.frontier.entry import Role
@@ -15,8 +15,8 @@ from nightcrawl.tasks.web.reasons import Reason, Refusal
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    directives: frozenset[str]
     links: list[Link] = field(default_factory=list)
+    directives: frozenset[str] = frozenset()
     canonical: str | None = None
     refresh: str | None = None
     text: Callable[[], str] = str
@@ -26,37 +26,30 @@ class Reading:
 def read_body(
     exchange: Exchange, role: Role, settings: FetchSettings, *, requisites: bool
 ) -> Reading:
-    directives = header_directives(exchange.headers.getlist("x-robots-tag"))
     try:
-        reading = _read(exchange, role, settings, requisites, directives)
+        reading = _read(exchange, role, settings, requisites)
     except ListingError as error:
-        return Reading(directives, shortfall=Refusal(Reason.TOO_LARGE, str(error)))
+        reading = Reading(shortfall=Refusal(Reason.TOO_LARGE, str(error)))
     except Exception as error:  # noqa: BLE001 - one strange page loses only its links
         detail = f"its links could not be read ({type(error).__name__})"
-        return Reading(directives, shortfall=Refusal(Reason.BAD_RESPONSE, detail))
-    if "nofollow" in reading.directives:
-        reading.links[:] = [
-            link._replace(nofollow=link.role != Role.REQUISITE) for link in reading.links
-        ]
-    return reading
+        reading = Reading(shortfall=Refusal(Reason.BAD_RESPONSE, detail))
+    directives = reading.directives | header_directives(exchange.headers.getlist("x-robots-tag"))
+    links = reading.links
+    if "nofollow" in directives:
+        links = [link._replace(nofollow=link.role != Role.REQUISITE) for link in links]
+    return replace(reading, links=links, directives=directives)
 
 
-def _read(
-    exchange: Exchange,
-    role: Role,
-    settings: FetchSettings,
-    requisites: bool,
-    directives: frozenset[str],
-) -> Reading:
+def _read(exchange: Exchange, role: Role, settings: FetchSettings, requisites: bool) -> Reading:
     body, url, media_type = exchange.body, exchange.url, exchange.media_type
     if role is Role.REQUISITE:
-        return Reading(directives, css_links(body, url) if media_type == "text/css" else [])
+        return Reading(css_links(body, url) if media_type == "text/css" else [])
     if role is not Role.PAGE or looks_like_listing(media_type, body):
         listed = read_listing(body, url, max_size=settings.max_sitemap_size)
         if listed is not None or role is not Role.PAGE:
-            return Reading(directives, listed or [], text=lambda: _start_of(body))
+            return Reading(listed or [], text=lambda: _start_of(body))
     if media_type not in HTML_TYPES:
-        return Reading(directives, text=lambda: _start_of(body))
+        return Reading(text=lambda: _start_of(body))
     page = outline_html(
         body,
         exchange.headers.get("content-type"),
@@ -66,9 +59,7 @@ def _read(
     )
     detail = f"{page.dropped:,} links were left out; max_links is {settings.max_links:,}"
     shortfall = Refusal(Reason.TOO_MANY_LINKS, detail) if page.dropped else None
-    return Reading(
-        directives | page.directives, page.links, page.canonical, page.refresh, page.text, shortfall
-    )
+    return Reading(page.links, page.directives, page.canonical, page.refresh, page.text, shortfall)
 
 
 def _start_of(body: bytes) -> str:

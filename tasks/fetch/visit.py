@@ -9,7 +9,7 @@ from xxhash import xxh3_128
 from nightcrawl.storage.archive.warc import Original
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.context import FetchContext
-from nightcrawl.tasks.fetch.discovery import Discovery, as_entry
+from nightcrawl.tasks.fetch.discovery import LISTINGS, Discovery
 from nightcrawl.tasks.fetch.host import Host, QueuedUrl, RedirectChain
 from nightcrawl.tasks.fetch.outcomes import Outcome
 from nightcrawl.tasks.fetch.reading import read_body
@@ -51,13 +51,12 @@ class Visit:
         chain.asked.add(chain.state(entry.url))
         validators = {"If-None-Match": entry.etag, "If-Modified-Since": entry.last_modified}
         linked = entry.role is Role.PAGE and entry.key not in rules.starts
-        listing = entry.role in (Role.SITEMAP, Role.FEED)
         return client.get(
             entry.url,
             headers={name: value for name, value in validators.items() if value and self._complete},
             secret_headers=self._context.headers_for(entry.url),
             cookies=chain.cookies,
-            max_size=self._context.settings.max_sitemap_size if listing else None,
+            max_size=self._context.settings.max_sitemap_size if entry.role in LISTINGS else None,
             wanted=rules.wants_type if linked else None,
         )
 
@@ -174,7 +173,7 @@ class Visit:
         # A known URL is left to its own schedule, unless it may be a step on the way back here.
         detour = (not permanent or len(chain.cookies) > 0) and self._discovery.is_redirect(key)
         if host and not found.reason and (earlier or detour or self._discovery.claim(found)):
-            following = (earlier or as_entry(found))._replace(url=target, hops=entry.hops + 1)
+            following = (earlier or found.as_entry())._replace(url=target, hops=entry.hops + 1)
             host.queue.redirect(QueuedUrl(following, chain, bounce=earlier is not None))
             self._discovery.woken.add(host)
 

@@ -97,6 +97,10 @@ class Found:
     detail: str | None = None
     rules: str | None = None
 
+    def as_entry(self) -> Entry:
+        shared = ("key", "url", "role", "depth", "hops", "discovered_from", "hinted_at", "seed")
+        return Entry(score=BASE_SCORE + self.gain, **{name: getattr(self, name) for name in shared})
+
 
 VISITS = Table("visits", VISIT_COLUMNS)
 FOUND = Table(

@@ -49,15 +49,7 @@ def write_leases(
     hosts = query(con, _HOSTS, {"leased": leased})
     leases = []
     for group in groups:
-        shares = {
-            grant.work.host: HostShare(
-                discoveries=grant.discoveries,
-                allowance=grant.allowance,
-                follows=grant.follows,
-                has_more=grant.has_more,
-            )
-            for grant in group
-        }
+        shares = {g.work.host: HostShare.model_validate(g, from_attributes=True) for g in group}
         lease = make(frozenset().union(*(grant.work.domains for grant in group)), shares)
         scratch = lease.scratch(writer.store)
         scratch.put_table("hosts", _where(hosts, "domain", lease.domains))

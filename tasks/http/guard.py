@@ -20,12 +20,10 @@ def is_public(address: str) -> bool:
     """An IPv6 address that wraps an IPv4 one is judged as that one."""
     ip = ip_address(address)
     if isinstance(ip, IPv6Address):
-        if wrapped := _unwrap(ip):
+        if ip in _NAT64:
+            ip = IPv4Address(ip.packed[-4:])
+        elif wrapped := ip.ipv4_mapped or ip.sixtofour:
             ip = wrapped
         elif ip not in _GLOBAL_UNICAST:
             return False
     return ip.is_global and not ip.is_multicast and not any(ip in net for net in _NOT_PUBLIC)
-
-
-def _unwrap(ip: IPv6Address) -> IPv4Address | None:
-    return IPv4Address(ip.packed[-4:]) if ip in _NAT64 else ip.ipv4_mapped or ip.sixtofour

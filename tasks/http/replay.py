@@ -1,7 +1,6 @@
 """Read an archived response as the fetcher did: de-chunked and decompressed."""
 
 import io
-import re
 from dataclasses import dataclass
 
 from warcio.bufferedreaders import ChunkedDataReader
@@ -11,8 +10,8 @@ from nightcrawl.storage.backends.files import Files
 from nightcrawl.tasks.http.body import decode
 from nightcrawl.tasks.http.exchange import Headers
 from nightcrawl.tasks.http.head import parse_headers
+from nightcrawl.tasks.http.tap import BLANK_LINE
 
-_BLANK_LINE = re.compile(rb"\n\r?\n")
 _LARGEST = 2**30  # the fetcher's limits have applied already
 
 
@@ -25,7 +24,7 @@ class Replayed:
 
 def replay(files: Files, place: Place) -> Replayed:
     block = read_block(files, place)
-    blank = _BLANK_LINE.search(block)
+    blank = BLANK_LINE.search(block)
     end = blank.end() if blank else len(block)
     head, payload = block[:end], block[end:]
     headers = parse_headers(head)

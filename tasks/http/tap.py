@@ -10,7 +10,7 @@ from nightcrawl.tasks.http.exchange import Deadline, FetchError
 from nightcrawl.tasks.web.reasons import Reason
 
 _READ_SIZE = 65536
-_BLANK_LINE = re.compile(rb"\n\r?\n")
+BLANK_LINE = re.compile(rb"\n\r?\n")
 
 
 class Tap:
@@ -55,7 +55,7 @@ class Tap:
     def skip_headers(self, most: int) -> bool:
         """From the start of a line, pass the next blank one. False if none ends by byte `most`."""
         searched = self.position - 1
-        while not (blank := _BLANK_LINE.search(self.received, searched, most)):
+        while not (blank := BLANK_LINE.search(self.received, searched, most)):
             searched = max(searched, len(self.received) - 2)
             if len(self.received) >= most or not self._fill():
                 return False

@@ -18,7 +18,7 @@ from nightcrawl.tasks.web.urls import resolve
 MAX_ANCHOR = 200
 _MAX_ANCHOR_TEXT = 4096  # before its white space is folded
 _MAX_RESOLVED = 100_000  # beyond any real page; caps the cost of ten megabytes of bare links
-_MAX_BASE = 2048  # a base is copied into every link, so a huge one multiplies
+MAX_BASE = 2048  # a base is copied into every link, so a huge one multiplies
 
 _HOLDERS = UNREAD | FALLBACKS
 _BEARERS = frozenset({"a", "area", "frame", "iframe", "link", "meta", "base"})
@@ -68,7 +68,7 @@ def outline_html(
     found = _Findings(requisites)
     found.read(page)
     base = resolve(found.base, url, encoding=codec) if found.base else None
-    if base is None or len(base) > _MAX_BASE:
+    if base is None or len(base) > MAX_BASE:
         base = url
 
     links: dict[str, Link] = {}

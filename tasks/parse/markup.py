@@ -54,11 +54,6 @@ def _as_html(match: re.Match[str]) -> str:
     return html.escape(match["cdata"] or "", quote=False)
 
 
-def plain_text(markup: str) -> str:
-    """The words of a piece of markup, on one line."""
-    return visible_text(markup).replace("\n", " ")
-
-
 def visible_text(page: str) -> str:
     """The page's text, one block or table row a line."""
     lines = "".join(_pieces(page, nested=False)).split(_LINE_END)

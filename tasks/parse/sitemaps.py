@@ -12,15 +12,14 @@ from email.utils import parsedate_to_datetime
 from turbohtml import tokenize
 
 from nightcrawl.tasks.http.body import gunzip
-from nightcrawl.tasks.parse.links import MAX_ANCHOR, Link
-from nightcrawl.tasks.parse.markup import START, TEXT, plain_text, xml_tokens
+from nightcrawl.tasks.parse.links import MAX_ANCHOR, MAX_BASE, Link
+from nightcrawl.tasks.parse.markup import START, TEXT, visible_text, xml_tokens
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.content_type import GZIP
 from nightcrawl.tasks.web.urls import resolve
 
 _MAX_LAYERS = 3
 _MAX_FIELD = 8192
-_MAX_BASE = 2048
 _SNIFFED = 4096
 
 # Each root element, and what its entries are called. Generators mix up the first two.
@@ -112,7 +111,7 @@ def _xml_links(text: str, root: str, url: str) -> Iterator[Link]:
             dates = (_parse_date(fields[name]) for name in _DATES if name in fields)
             yield Link(
                 target,
-                anchor=plain_text(fields.get("title", ""))[:MAX_ANCHOR],
+                anchor=visible_text(fields.get("title", "")).replace("\n", " ")[:MAX_ANCHOR],
                 role="sitemap" if fields["kind"] == "sitemap" or "index" in root else "page",
                 modified=next(filter(None, dates), None),
             )
@@ -138,7 +137,7 @@ def _entries(text: str, prefix: str, kinds: set[str]) -> Iterator[dict[str, str]
         elif not opens:
             continue
         elif name == "feed":
-            base = (token.attr("xml:base") or "")[:_MAX_BASE]
+            base = (token.attr("xml:base") or "")[:MAX_BASE]
         elif name in kinds:
             if entry:
                 yield entry

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from robots.parser import RobotsParser, Rule
 
+from nightcrawl.tasks.robots.directives import AGENT
 from nightcrawl.tasks.web.urls import normalise_escapes, origin_of
 
 # Agents that gather text for training or feeding models.
@@ -104,12 +105,12 @@ class Robots:
                 sitemaps[value.decode(errors="replace")] = None
         self.sitemaps: tuple[str, ...] = tuple(sitemaps)
 
-    def refusal(self, url: str, agent: str = "nightcrawl") -> str | None:
+    def refusal(self, url: str, agent: str = AGENT) -> str | None:
         """The line that bars this URL, or None if it is allowed."""
         rules = self._rules(agent)
         return _deciding_line(rules, _path(url)) if rules else None
 
-    def crawl_delay(self, agent: str = "nightcrawl") -> float | None:
+    def crawl_delay(self, agent: str = AGENT) -> float | None:
         return self._delays.get(self._name(agent))
 
     def ai_refusal(self, url: str) -> str | None:

@@ -9,7 +9,7 @@ from copy import copy
 
 from lxml import etree
 
-from nightcrawl.tasks.extract.content import Capture, Content, Quality
+from nightcrawl.tasks.extract.content import Capture, Content, Quality, unreadable
 from nightcrawl.tasks.extract.html import tree
 from nightcrawl.tasks.extract.html.article import find_article
 from nightcrawl.tasks.extract.html.facts import Facts, read_facts
@@ -35,7 +35,7 @@ def read_html(capture: Capture) -> Content:
         markup = tree.flatten(markup)
         root = tree.parse(markup)
     if root is None:
-        return Content("", quality=Quality.UNREADABLE, metadata={"problem": "too large to parse"})
+        return unreadable("too large to parse")
     facts = read_facts(root, capture.url)
     selected = tree.select(markup, capture.selector) if capture.selector else None
     if selected is not None:

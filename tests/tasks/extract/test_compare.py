@@ -5,7 +5,7 @@ import pytest
 from nightcrawl.storage.tables.text import CHANGES, PAGES, TEXTS
 from nightcrawl.tasks.extract.batch import EXTRACTED
 from nightcrawl.tasks.extract.compare import compare
-from nightcrawl.tasks.extract.digest import text_digest
+from nightcrawl.tasks.extract.pages import text_digest
 from tests.memory_store import memory_store, upsert
 from tests.tasks.frontier.in_memory import DAY, NOW, SITE
 

@@ -13,8 +13,8 @@ from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
 from nightcrawl.tasks.extract.content import Capture, Content, Quality
-from nightcrawl.tasks.extract.handlers import handles, read
-from nightcrawl.tasks.extract.storable import storable
+from nightcrawl.tasks.extract.handlers import read, storable
+from nightcrawl.tasks.handlers import handles
 
 REPO = Path(__file__).resolve().parents[3]
 EXAMPLE = REPO / "examples" / "image_handler"
