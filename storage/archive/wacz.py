@@ -6,6 +6,7 @@ import json
 import zipfile
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -16,13 +17,12 @@ from nightcrawl.storage.archive import cdxj
 from nightcrawl.storage.archive.records import WarcFile
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.sql import load
-from nightcrawl.storage.tables.table import LONG, TEXT, Table
+from nightcrawl.storage.tables.crawl import PLACE_COLUMNS
+from nightcrawl.storage.tables.table import TEXT, Table
 
 _WARC = PurePosixPath("archive/data.warc.gz")
 _INDEX = PurePosixPath("indexes/index.cdx.gz")
-_PLACES = Table(
-    "places", {"fetch_id": TEXT, "warc_file": TEXT, "warc_offset": LONG, "warc_length": LONG}
-)
+_PLACES = Table("places", {"fetch_id": TEXT, **PLACE_COLUMNS})
 _BATCH_ROWS = 10_000
 _BLOCK_LINES = 1024
 
@@ -32,10 +32,7 @@ def write(
 ) -> None:
     now = datetime.now(UTC)
     with zipfile.ZipFile(path, "w") as zipped:
-
-        def add(name: str | PurePosixPath, chunks: Iterable[bytes]) -> dict[str, Any]:
-            return _add(zipped, PurePosixPath(name), chunks, now)
-
+        add = partial(_add, zipped, now)
         blocks = [f"!meta 0 {json.dumps({'format': 'cdxj-gzip-1.0', 'filename': _INDEX.name})}\n"]
         package = {
             "profile": "data-package",
@@ -56,8 +53,9 @@ def write(
 
 
 def _add(
-    zipped: zipfile.ZipFile, path: PurePosixPath, chunks: Iterable[bytes], now: datetime
+    zipped: zipfile.ZipFile, now: datetime, name: str | PurePosixPath, chunks: Iterable[bytes]
 ) -> dict[str, Any]:
+    path = PurePosixPath(name)
     info = zipfile.ZipInfo(str(path), now.timetuple()[:6])
     info.external_attr = 0o644 << 16
     # Readers seek within the gzip files, so ZIP must not compress them again.

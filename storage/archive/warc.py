@@ -135,7 +135,9 @@ def _response(message: Message, payload_digest: str) -> bytes:
         headers["WARC-IP-Address"] = message.address
     if message.truncated:
         headers["WARC-Truncated"] = message.truncated
+    kind, block = "response", message.head + message.body
     if original := message.repeats:
+        kind, block = "revisit", message.head
         profile = "server-not-modified" if message.not_modified else "identical-payload-digest"
         headers |= {
             "WARC-Profile": _PROFILES + profile,
@@ -143,9 +145,6 @@ def _response(message: Message, payload_digest: str) -> bytes:
             "WARC-Refers-To-Target-URI": original.url,
             "WARC-Refers-To-Date": _timestamp(original.date),
         }
-    kind, block = (
-        ("revisit", message.head) if original else ("response", message.head + message.body)
-    )
     media_type = "application/http; msgtype=response"
     # Deflating a body that the server already compressed costs time and saves nothing.
     level = 0 if b"\x1f\x8b\x08" in message.body[:16] and not original else 3

@@ -125,7 +125,7 @@ class Bucket:
         except (exceptions.NoCredentialsError, exceptions.PartialCredentialsError) as error:
             raise InputError(f"There are no keys for {where}. Set {_KEYS}.") from error
         except (exceptions.BotoCoreError, OSError) as error:
-            if isinstance(error, OSError) and not _from_s3(error):
+            if not isinstance(error, exceptions.BotoCoreError) and "AWS Error" not in str(error):
                 raise  # from the block that was writing, or a missing file
             if "ACCESS_DENIED" in str(error):
                 raise StoreError(refused) from error
@@ -133,10 +133,6 @@ class Bucket:
                 f"Cannot reach {where}: {str(error).rstrip('.')}. All that was committed is safe. "
                 "Check AWS_ENDPOINT_URL and the network, then run the command again."
             ) from error
-
-
-def _from_s3(error: OSError) -> bool:
-    return isinstance(error, exceptions.BotoCoreError) or "AWS Error" in str(error)
 
 
 def _code(error: exceptions.ClientError) -> str:

@@ -37,13 +37,13 @@ def excise(writer: Writer, revisions: Sequence[Revision], rows: Rows | None = No
     with registered(con, copies=copies):
         con.execute(load(__file__, "moves"))
 
-    every = {table: Revision(table) for table in TABLES.values() if "warc_file" in table.columns}
+    pointing = [table for table in TABLES.values() if "warc_file" in table.columns]
+    every = {table: Revision(table) for table in pointing}
     every |= {revision.table: revision for revision in revisions}
     every[FETCHES] = replace(every[FETCHES], drop="fetch_id IN (FROM doomed)")
     every[WARCS] = Revision(WARCS, drop="path IN (SELECT old_file FROM spans)")
-    for table, revision in every.items():
-        if "warc_file" in table.columns:
-            every[table] = replace(revision, mends=[*revision.mends, _FOLLOW])
+    for table in pointing:
+        every[table] = replace(every[table], mends=[*every[table].mends, _FOLLOW])
     swap = revise(writer, list(every.values()))
     writer.commit(rows, fresh={WARCS: copies}, add=swap.add, drop=swap.drop)
     return swap

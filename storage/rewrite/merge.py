@@ -11,7 +11,7 @@ import pyarrow as pa
 from nightcrawl.storage import views
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.tables.catalogue import TABLES
-from nightcrawl.storage.tables.table import LONG, Table
+from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.storage.writer import Writer
 
@@ -43,7 +43,7 @@ def rewrite(writer: Writer, table: Table, parts: Sequence[Part], keep: str = "tr
     )
     if table.order:
         query += " ORDER BY " + ", ".join(f'"{name}"' for name in table.order)
-    schema = table.schema.append(pa.field(views.COMMIT, LONG)) if table.key else table.schema
+    schema = views.file_schema(table)
     reader = writer.con.sql(query).to_arrow_reader(table.group_rows)
     batches = (pa.table(batch).select(schema.names).cast(schema) for batch in reader)
     return [

@@ -8,8 +8,7 @@ import pyarrow as pa
 
 from nightcrawl.storage import views
 from nightcrawl.storage.manifest import Part
-from nightcrawl.storage.sql import literal
-from nightcrawl.storage.tables.table import LONG, Table
+from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.verify.parquet import require_sound
 from nightcrawl.storage.writer import Writer
 
@@ -65,7 +64,7 @@ def _affected(writer: Writer, revision: Revision) -> list[Part]:
         return []
     conditions = [revision.drop, *(mend.where for mend in revision.mends)]
     found = writer.con.sql(
-        f"SELECT DISTINCT file_index FROM {_scan(writer, parts)} "
+        f"SELECT DISTINCT file_index FROM {views.scan(writer.store.files, parts)} "
         f"WHERE ({') OR ('.join(conditions)}) ORDER BY 1"
     )
     return [parts[index] for (index,) in found.fetchall()]
@@ -74,21 +73,16 @@ def _affected(writer: Writer, revision: Revision) -> list[Part]:
 def _revised(writer: Writer, revision: Revision, part: Part) -> Part | None:
     """Rows keep their file, order and commit number: a file of `pending` is a batch, in order."""
     table = revision.table
-    schema = table.schema.append(pa.field(views.COMMIT, LONG)) if table.key else table.schema
+    schema = views.file_schema(table)
     columns = {name: f'"{name}"' for name in schema.names}
     for mend in revision.mends:
         for name, value in mend.values.items():
             columns[name] = f"CASE WHEN {mend.where} THEN {value} ELSE {columns[name]} END"
     reader = writer.con.sql(
-        f"SELECT {', '.join(columns.values())} FROM {_scan(writer, [part])} "
+        f"SELECT {', '.join(columns.values())} FROM {views.scan(writer.store.files, [part])} "
         f"WHERE ({revision.drop}) IS NOT true ORDER BY file_row_number"
     ).to_arrow_reader(table.group_rows)
     batches = (pa.table(batch).rename_columns(schema.names).cast(schema) for batch in reader)
     if (first := next(batches, None)) is None:
         return None
     return writer.store.write_batches(table, schema, chain([first], batches), delta=part.delta)
-
-
-def _scan(writer: Writer, parts: Sequence[Part]) -> str:
-    paths = ", ".join(literal(writer.store.files.sql_path(part.path)) for part in parts)
-    return f"read_parquet([{paths}], hive_partitioning = false)"

@@ -7,6 +7,9 @@ import pyarrow as pa
 
 from nightcrawl.storage.tables.table import FLAG, INT, LONG, REAL, TEXT, TEXTS, TIME, Table
 
+# Where a capture is in the archive.
+PLACE_COLUMNS = {"warc_file": TEXT, "warc_offset": LONG, "warc_length": LONG}
+
 # The columns of the frontier that a visit to the URL decides.
 VISIT_COLUMNS = {
     "key": TEXT,
@@ -74,9 +77,7 @@ FETCHES = Table(
         "location": TEXT,
         "payload_digest": TEXT,
         "refers_to": TEXT,
-        "warc_file": TEXT,
-        "warc_offset": LONG,
-        "warc_length": LONG,
+        **PLACE_COLUMNS,
     },
     group_rows=32_768,
 )

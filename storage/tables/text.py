@@ -1,9 +1,7 @@
 """What pages say, and how that has changed."""
 
-from nightcrawl.storage.tables.table import FLAG, INT, LONG, REAL, TEXT, TIME, Table
-
-# Where a capture is in the archive.
-_RECORD = {"warc_file": TEXT, "warc_offset": LONG, "warc_length": LONG}
+from nightcrawl.storage.tables.crawl import PLACE_COLUMNS
+from nightcrawl.storage.tables.table import FLAG, INT, REAL, TEXT, TIME, Table
 
 # The durable queue between fetching and extraction. Each file is one batch, and the commit that
 # publishes a batch's text drops its file.
@@ -29,7 +27,7 @@ PENDING = Table(
         "min_days": REAL,
         "max_days": REAL,
         "selector": TEXT,
-        **_RECORD,
+        **PLACE_COLUMNS,
     },
 )
 
@@ -48,7 +46,7 @@ TEXTS = Table(
         "published_at": TIME,
         "metadata": TEXT,
         "content_type": TEXT,
-        **_RECORD,
+        **PLACE_COLUMNS,
     },
     key=("version_id",),
     group_rows=2048,

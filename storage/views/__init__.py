@@ -10,12 +10,13 @@ from functools import cache
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.manifest import Manifest, Part
 from nightcrawl.storage.sql import literal
 from nightcrawl.storage.tables.catalogue import TABLES
-from nightcrawl.storage.tables.table import Table
+from nightcrawl.storage.tables.table import LONG, Table
 
 # The number of the commit that wrote a row, kept in the files of keyed tables.
 COMMIT = "_commit"
@@ -58,17 +59,21 @@ def current_rows(files: Files, table: Table, parts: Sequence[Part], among: Seque
     """
     deltas = [part for part in among if part.delta]
     if not deltas:
-        return f"SELECT * FROM {_scan(files, parts)}"
+        return f"SELECT * FROM {scan(files, parts)}"
     key = ", ".join(f'"{name}"' for name in table.key)
     same = " AND ".join(f'old."{name}" = new."{name}"' for name in table.key)
     return (
-        f"SELECT old.* FROM {_scan(files, parts)} old ANTI JOIN ("
-        f"SELECT {key}, max({COMMIT}) AS {COMMIT} FROM {_scan(files, deltas)} GROUP BY ALL"
+        f"SELECT old.* FROM {scan(files, parts)} old ANTI JOIN ("
+        f"SELECT {key}, max({COMMIT}) AS {COMMIT} FROM {scan(files, deltas)} GROUP BY ALL"
         f") new ON {same} AND old.{COMMIT} < new.{COMMIT}"
     )
 
 
-def _scan(files: Files, parts: Sequence[Part]) -> str:
+def file_schema(table: Table) -> pa.Schema:
+    return table.schema.append(pa.field(COMMIT, LONG)) if table.key else table.schema
+
+
+def scan(files: Files, parts: Sequence[Part]) -> str:
     paths = ", ".join(literal(files.sql_path(part.path)) for part in parts)
     return f"read_parquet([{paths}], hive_partitioning = false)"
 

@@ -1,8 +1,10 @@
-"""When an item's own page is read again, though its listing entry has not changed."""
+"""When an item's page is read again though its entry is the same, and when updates are due."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from typing import Any
 
 import numpy as np
 from xxhash import xxh32_intdigest
@@ -17,6 +19,7 @@ PROMPT_RETRIES = 3  # a failed read is tried again in the very next pass, this m
 
 _FRESHNESS = 0.98
 _FIRST_BACKOFF = timedelta(minutes=5)
+_WEIGHT = 0.3  # of the latest pass in a running mean
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,3 +89,23 @@ def due(watch: Watch, items: Iterable[Item], now: datetime) -> list[Item]:
         return min(planned, item.read_at + watch.max_revisit)
 
     return sorted((item for item in items if due_at(item) <= now), key=due_at)[: watch.max_rechecks]
+
+
+def forecast(
+    before: Mapping[str, Any], now: datetime, events: int, seconds: float
+) -> dict[str, Any]:
+    """New values for a watch's row, after an ordinary pass. Updates are taken to be Poisson."""
+    days = np.array([(now - before["last_pass_at"]) / DAY])
+    evidence = rates.observe(unpack([before["evidence"]]), days, np.array([events > 0]))
+    rate = float(rates.estimate(rates.believe(evidence))[0])
+    seen = before["expected_events"]
+    return {
+        "evidence": pack(evidence[0]),
+        "next_update_at": now + math.log(2) / rate * DAY,
+        "expected_events": _mean(seen, events) if events else seen,
+        "expected_pass_seconds": _mean(before["expected_pass_seconds"], seconds),
+    }
+
+
+def _mean(so_far: float | None, latest: float) -> float:
+    return latest if so_far is None else so_far + _WEIGHT * (latest - so_far)

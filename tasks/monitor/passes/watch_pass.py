@@ -16,10 +16,10 @@ from nightcrawl.storage.writer import Rows
 from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.monitor.captures import Answers, Capture, Failure, Parser, Rounds
 from nightcrawl.tasks.monitor.passes.absence import Absence
-from nightcrawl.tasks.monitor.passes.forecast import forecast
 from nightcrawl.tasks.monitor.passes.item import Item
 from nightcrawl.tasks.monitor.passes.ledger import Ledger
 from nightcrawl.tasks.monitor.passes.reconcile import Reconciler
+from nightcrawl.tasks.monitor.passes.schedule import forecast
 from nightcrawl.tasks.monitor.passes.walk import Walk
 from nightcrawl.tasks.monitor.reading.listing import ListingPage, read_listing
 from nightcrawl.tasks.monitor.settings import Watch
@@ -102,9 +102,8 @@ class WatchPass:
             row["broken_since"] = before["broken_since"] or started_at
         elif state is not WatchState.FAILED:
             row["pages"] = list(walk.pages.values())
-            if not unread or unread < len(
-                reconciler.readings
-            ):  # else nothing shows it to be mended
+            # If no page could be read, nothing shows it to be mended.
+            if not unread or unread < len(reconciler.readings):
                 row["broken_since"] = None
             if not baseline:
                 row |= forecast(before, started_at, row["events"], row["seconds"])

@@ -33,9 +33,9 @@ class Document:
     def link(self, written: str, scope: Any) -> str | None:
         """Where a selector leads. For an element, that is its href or that of a link within it."""
         for found in selector(written).all(scope):
-            href = selector("a@href").first(found) if isinstance(found, LexborNode) else found
-            if isinstance(found, LexborNode) and not href:
-                href = found.attributes.get("href")
+            href = found
+            if isinstance(found, LexborNode):
+                href = selector("a@href").first(found) or found.attributes.get("href")
             if href and (url := self.resolve(href)):
                 return url
         return None
