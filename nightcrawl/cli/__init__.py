@@ -10,6 +10,10 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from nightcrawl.storage.store import Store
 
 COMMANDS = {
     "demo": "crawl a bundled local site over several simulated nights",
@@ -67,6 +71,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         complain(str(cause))
         return 1
+
+
+def existing_store(args: argparse.Namespace) -> "Store":
+    from nightcrawl.flows.settings.sources import store_location
+    from nightcrawl.storage.store import Store
+
+    return Store(store_location(args.store, args.config)).require()
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:

@@ -4,7 +4,7 @@ import argparse
 import threading
 from datetime import timedelta
 
-from nightcrawl.cli.common import existing_store
+from nightcrawl.cli import existing_store
 from nightcrawl.explore.output.terminal import counted, fields, moment, plain, size
 from nightcrawl.flows.settings.sources import load_settings
 

@@ -3,15 +3,10 @@
 import argparse
 import os
 import sys
-from typing import TYPE_CHECKING
 
-from nightcrawl.cli.common import existing_store
+from nightcrawl.cli import existing_store
 from nightcrawl.explore.output.terminal import moment, plain
 from nightcrawl.storage.errors import InputError
-
-if TYPE_CHECKING:
-    from nightcrawl.explore.history import Version
-    from nightcrawl.explore.words import Piece
 
 _CONTEXT = 80  # characters
 
@@ -28,6 +23,7 @@ def run(args: argparse.Namespace) -> None:
     from nightcrawl.explore import history
     from nightcrawl.explore.address import locate
     from nightcrawl.explore.ask import reading
+    from nightcrawl.explore.words import abridged, compare, marked
 
     start, end = history.parse_time(args.start), history.parse_time(args.end)
     if args.start and start > end:
@@ -41,17 +37,11 @@ def run(args: argparse.Namespace) -> None:
             print(f"{plain(url)} has not changed since {moment(after['seen_at'])}.")
             return
         old, new = history.version(con, before), history.version(con, after)
-    print(f"{plain(url)}\n[-{moment(old.seen_at)}-] {{+{moment(new.seen_at)}+}}\n")
-    print(_difference(old, new, full=args.full) or "The two versions have the same words.")
-
-
-def _difference(old: "Version", new: "Version", *, full: bool) -> str:
-    from nightcrawl.explore.words import abridged, compare, marked
-
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     pieces = compare(old.text, new.text)
-    passages: list[list[Piece]] = [pieces] if full else abridged(pieces, _CONTEXT)
+    passages = [pieces] if args.full else abridged(pieces, _CONTEXT)
     lines = [marked(passage, colour=colour) for passage in passages]
     if old.title != new.title:
         lines.insert(0, f"Title: {marked(compare(old.title, new.title), colour=colour)}")
-    return "\n\n".join(lines)
+    print(f"{plain(url)}\n[-{moment(old.seen_at)}-] {{+{moment(new.seen_at)}+}}\n")
+    print("\n\n".join(lines) or "The two versions have the same words.")

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from nightcrawl.cli.common import existing_store
+from nightcrawl.cli import existing_store
 from nightcrawl.explore.output.terminal import counted, plain, size
 from nightcrawl.storage.errors import InputError
 

@@ -5,7 +5,7 @@ import json
 import sys
 from typing import TYPE_CHECKING
 
-from nightcrawl.cli.common import existing_store
+from nightcrawl.cli import existing_store
 from nightcrawl.explore.output.terminal import counted, plain
 from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.storage.errors import InputError, NightcrawlError

@@ -2,7 +2,7 @@
 
 import argparse
 
-from nightcrawl.cli.common import existing_store
+from nightcrawl.cli import existing_store
 from nightcrawl.cli.crawl import exit_code, run_flow
 from nightcrawl.explore.output.terminal import counted, duration
 from nightcrawl.flows.settings.sources import load_settings

@@ -1,18 +1,20 @@
 """nightcrawl search"""
 
 import argparse
+import json
 import os
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from nightcrawl.cli.common import existing_store
+from nightcrawl.cli import existing_store
 from nightcrawl.explore.output.terminal import counted, plain
-from nightcrawl.search.command import add_options, announce, print_json
 from nightcrawl.storage.errors import InputError
 
 if TYPE_CHECKING:
-    from nightcrawl.search.find import Results
+    from nightcrawl.search.find import Page, Results
     from nightcrawl.search.snippets import Snippet
+
+_NOTICEABLE = 500  # pages
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,29 +43,54 @@ def run(args: argparse.Namespace) -> None:
     results = find.search(searcher, " ".join(args.words), args.limit, like)
     if results.relaxed:
         print("No page has all of these words. These have some.", file=sys.stderr)
-    (_as_json if args.json else _as_text)(results)
+    if args.json:
+        print_json([_as_object(*hit) for hit in results.hits])
+    else:
+        _print_text(results)
 
 
-def _as_json(results: "Results") -> None:
-    print_json(
-        [
-            {
-                "url": page.url,
-                "title": page.title,
-                "score": round(score, 4),
-                "snippet": snippet.text,
-                "highlights": snippet.highlights,
-                "page_id": page.page_id,
-            }
-            for score, page, snippet in results.hits
-        ]
-    )
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--limit", type=_positive, default=10, metavar="N", help="pages to list (default: 10)")
+    add("--json", action="store_true", help="print an array of objects")
 
 
-def _as_text(results: "Results") -> None:
+def announce(pages: int) -> None:
+    if pages >= _NOTICEABLE:
+        print(f"Indexing {counted(pages, 'page')}…", file=sys.stderr)
+
+
+def print_json(rows: list[dict[str, Any]]) -> None:
+    # Escapes keep the JSON valid in any locale, and its control characters off a terminal.
+    text = json.dumps(rows, indent=2, ensure_ascii=False)
+    readable = text.replace("\n", "").isprintable() and sys.stdout.encoding.lower() == "utf-8"
+    print(text if readable else json.dumps(rows, indent=2))
+
+
+def title_line(page: "Page") -> str:
+    return plain(" ".join(page.title.split())[:200]) or "(no title)"
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 2**31:
+        raise argparse.ArgumentTypeError(f"give a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def _as_object(score: float, page: "Page", snippet: "Snippet") -> dict[str, Any]:
+    return {
+        "url": page.url,
+        "title": page.title,
+        "score": round(score, 4),
+        "snippet": snippet.text,
+        "highlights": snippet.highlights,
+        "page_id": page.page_id,
+    }
+
+
+def _print_text(results: "Results") -> None:
     for rank, (_, page, snippet) in enumerate(results.hits, 1):
-        title = plain(" ".join(page.title.split())[:200]) or "(no title)"
-        print(f"{rank:>2}. {title}\n    {plain(page.url)}\n    {_marked(snippet)}\n")
+        print(f"{rank:>2}. {title_line(page)}\n    {plain(page.url)}\n    {_marked(snippet)}\n")
     sys.stdout.flush()
     found = f"{len(results.hits):,} of {counted(results.total, 'page')}."
     print(found if results.hits else "No page matches.", file=sys.stderr)

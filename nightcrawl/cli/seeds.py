@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from datetime import datetime
 from typing import Any, Literal
 
 from nightcrawl.explore.output.terminal import plain, table
@@ -38,7 +39,8 @@ def run(args: argparse.Namespace) -> None:
         catalog.connect(store).close()
     if args.action == "list":
         seeds = list_seeds(store, settings, Clock().now())
-        print(json.dumps(seeds, indent=2, default=_iso) if args.json else _listing(seeds))
+        as_json = json.dumps(seeds, indent=2, default=datetime.isoformat)
+        print(as_json if args.json else _listing(seeds))
         return
     state, done, consequence = _ACTIONS[args.action]
     for url in set_state(store, settings, args.urls, state, Clock().now()):
@@ -52,7 +54,3 @@ def _listing(seeds: list[dict[str, Any]]) -> str:
     columns = ["url", "state", "source", "pages"]
     rows = [[*(seed[name] for name in columns), ", ".join(seed["tags"] or ())] for seed in seeds]
     return table([*columns, "tags"], rows, widest=2048)
-
-
-def _iso(time: Any) -> str:
-    return str(time.isoformat())

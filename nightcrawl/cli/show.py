@@ -4,7 +4,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from nightcrawl.cli.common import existing_store
+from nightcrawl.cli import existing_store
 from nightcrawl.explore.output.terminal import fields, moment, plain, size
 
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 import argparse
 import sys
 
-from nightcrawl.cli.common import existing_store
+from nightcrawl.cli import existing_store
+from nightcrawl.cli.search import add_options, announce, print_json, title_line
 from nightcrawl.explore.output.terminal import plain
-from nightcrawl.search.command import add_options, announce, print_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,8 +35,7 @@ def run(args: argparse.Namespace) -> None:
         )
         return
     for similarity, page in nearest:
-        title = plain(" ".join(page.title.split())[:200]) or "(no title)"
         note = "  (near-duplicate)" if page.duplicate_of else ""
-        print(f"{similarity:.2f}  {title}{note}\n      {plain(page.url)}")
+        print(f"{similarity:.2f}  {title_line(page)}{note}\n      {plain(page.url)}")
     if not nearest:
         print("No other page shares its words.", file=sys.stderr)

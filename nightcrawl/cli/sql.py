@@ -4,16 +4,12 @@ import argparse
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from nightcrawl.cli.common import existing_store
+from nightcrawl.cli import existing_store
 from nightcrawl.explore.output.terminal import counted, plain
 from nightcrawl.storage.errors import InputError
 
-if TYPE_CHECKING:
-    from nightcrawl.explore.output.tabular import Format
-
-_ENDINGS: dict[str, "Format"] = {
+_ENDINGS = {
     ".txt": "table",
     ".csv": "csv",
     ".json": "json",
@@ -56,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
         print(f"Wrote {counted(count or 0, 'row')} to {plain(output)}.", file=sys.stderr)
 
 
-def _format_of(output: Path | None) -> "Format":
+def _format_of(output: Path | None) -> str:
     if output is None:
         return "table"
     if format := _ENDINGS.get(output.suffix.lower()):

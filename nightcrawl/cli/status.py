@@ -5,7 +5,7 @@ import json
 from dataclasses import asdict
 from datetime import UTC, datetime
 
-from nightcrawl.cli.common import existing_store
+from nightcrawl.cli import existing_store
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

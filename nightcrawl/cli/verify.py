@@ -5,7 +5,7 @@ import json
 from collections import defaultdict
 from dataclasses import asdict
 
-from nightcrawl.cli.common import existing_store
+from nightcrawl.cli import existing_store
 from nightcrawl.explore.output.terminal import counted, plain, size
 
 

@@ -3,7 +3,7 @@
 import argparse
 from datetime import UTC, datetime
 
-from nightcrawl.cli.common import existing_store
+from nightcrawl.cli import existing_store
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

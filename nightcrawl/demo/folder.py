@@ -3,16 +3,16 @@
 import shutil
 from pathlib import Path
 
-from nightcrawl.explore.ask import reading, rows
+from nightcrawl.explore.ask import first, reading
 from nightcrawl.storage import delivery, manifest, search
 from nightcrawl.storage.errors import InputError, StoreError
-from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
 
 _MARK = ".nightcrawl-demo"
 # Only what a store holds is removed, so a report or an export saved beside it stays.
 # Manifests go first: without them, what an interruption leaves is no store.
 _FOLDERS = (manifest.FOLDER, "tables", "warc", "leases", "queue", delivery.FOLDER, search.NAME)
+_FOREIGN = "SELECT host FROM stored.hosts WHERE NOT list_contains($hosts, host) LIMIT 1"
 _ELSEWHERE = "Give the demo a new folder with --store."
 
 
@@ -46,5 +46,4 @@ def _foreign_host(store: Store) -> str | None:
     if not manifest.numbers(store.files):
         return None
     with reading(store, ()) as con:
-        found = rows(con, load(__file__, "sql/foreign"), hosts=list(HOSTS))
-    return found[0]["host"] if found else None
+        return first(con, _FOREIGN, hosts=list(HOSTS)).get("host")

@@ -12,7 +12,7 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.demo.web import DemoWeb
-from nightcrawl.explore.ask import Row, ask, rows
+from nightcrawl.explore.ask import Row, rows
 from nightcrawl.explore.events import describe_event
 from nightcrawl.explore.output.terminal import counted, fields, size
 from nightcrawl.explore.words import abridged, compare, marked
@@ -26,6 +26,16 @@ _QUERIES = (
     "SELECT seen_at, kind, url FROM changes ORDER BY seen_at DESC LIMIT 10",
     "SELECT name, kind, old, new FROM events ORDER BY seen_at",
 )
+_REFUSED = """
+SELECT reason, min(url) AS url, arg_min(detail, url) AS detail
+FROM frontier WHERE reason IN ('robots', 'trap') GROUP BY reason ORDER BY reason"""
+_DUPLICATES = """
+SELECT url, duplicate_of FROM pages WHERE duplicate_of IS NOT NULL
+ORDER BY host = 'mirror.localhost' DESC, url"""
+# An article whose text changed, which makes a short diff.
+_CORRECTED = """
+SELECT url FROM changes JOIN pages USING (url)
+WHERE kind = 'changed' ORDER BY published_at IS NULL, seen_at, url LIMIT 1"""
 _SHORT_DIFF = 76  # characters
 _ORIGIN = re.compile(r"http://([\w.]+):\d+")
 
@@ -41,7 +51,7 @@ def night(con: DuckDBPyConnection, number: int, began: datetime, summary: Summar
     title = f"Night {number + 1}, {began:%a %d %b}: {counted(summary.requests, 'page')} requested"
     if spared := summary.outcomes.get("not_modified"):
         title += f", {spared} of them not modified"
-    changes = _ask(con, "changes", since=began)
+    changes = rows(con, load(__file__, "changes"), since=began)
     lines = _later_night(con, changes, began) if number else _first_night(con, changes)
     return f"\n{title}, {size(summary.bytes)}\n{fields(lines) or '  nothing changed'}"
 
@@ -50,8 +60,8 @@ def closing(con: DuckDBPyConnection, place: str) -> str:
     commands = [
         "status",
         *(f'sql "{query}"' for query in _QUERIES),
-        *(f"diff {shlex.quote(row['url'])}" for row in _ask(con, "corrected")),
-        *(f"why {shlex.quote(row['url'])}" for row in _ask(con, "refused")[:1]),
+        *(f"diff {shlex.quote(row['url'])}" for row in rows(con, _CORRECTED)),
+        *(f"why {shlex.quote(row['url'])}" for row in rows(con, _REFUSED)[:1]),
         "report",
     ]
     program, store = _program(), f"--store {shlex.quote(place)}"
@@ -77,20 +87,20 @@ def _first_night(con: DuckDBPyConnection, changes: list[Row]) -> Lines:
     hosts = Counter(change["host"].partition(".")[0] for change in changes)
     shares = ", ".join(f"{count} {name}" for name, count in hosts.most_common())
     yield "new", f"{counted(len(changes), 'page')}: {shares}"
-    for row in _ask(con, "refused"):
+    for row in rows(con, _REFUSED):
         yield row["reason"], f"kept out of {_short(row['url'])}"
         yield " ", f"because {_short(row['detail'])}"
-    if copies := _ask(con, "duplicates"):
+    if copies := rows(con, _DUPLICATES):
         yield "duplicates", f"{len(copies)}, such as {_short(copies[0]['url'])}"
         yield " ", f"which copies {_short(copies[0]['duplicate_of'])}"
-    for watch in ask(con, "watches"):
+    for watch in rows(con, "FROM watches ORDER BY watch"):
         yield "watch", f"found {watch['found']} of the shop's {watch['advertised']} products"
 
 
 def _later_night(con: DuckDBPyConnection, changes: list[Row], began: datetime) -> Lines:
     for change in changes:
         yield change["kind"], _short(change["url"]) + _gist(change)
-    for event in _ask(con, "events", since=began):
+    for event in rows(con, "FROM events WHERE seen_at >= $since ORDER BY kind, sku", since=began):
         yield "watch", f"{event['name']}: {describe_event(event)}"
 
 
@@ -106,7 +116,3 @@ def _gist(change: Row) -> str:
 def _short(text: str) -> str:
     """Without the scheme and the port, which are the same throughout."""
     return _ORIGIN.sub(r"\1", text)
-
-
-def _ask(con: DuckDBPyConnection, name: str, **values: object) -> list[Row]:
-    return rows(con, load(__file__, f"sql/{name}"), **values)

@@ -18,10 +18,10 @@ HOSTS = {f"{site.key}.localhost": site for site in SITES}
 class DemoWeb:
     """Serves while it is open. Set `night` (0 to 3) to move on; `started` dates night 0."""
 
-    def __init__(self, port: int = 0) -> None:
+    def __init__(self) -> None:
         self.night = 0
         self.started = datetime.now(UTC)
-        self._server = ThreadingHTTPServer(("127.0.0.1", port), partial(_Handler, self))
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, self))
         self.port = self._server.server_port
         self.seeds = [f"http://{host}:{self.port}/" for host in HOSTS]
         self.shop_listing = f"http://shop.localhost:{self.port}/catalogue"

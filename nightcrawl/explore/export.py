@@ -1,13 +1,10 @@
 """Write a part of the store, as of one commit, to a file or to standard output."""
 
-import re
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
-from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import cast
 
 import duckdb
 
@@ -57,7 +54,7 @@ def documents(
             # The new cursor takes its place last, so an export that fails can be run again.
             if save_cursor:
                 chosen.save_cursor(cursor_file.enter_context(replacing(save_cursor)))
-            count = tabular.write(rows, cast(tabular.Format, format), output)
+            count = tabular.write(rows, format, output)
         except duckdb.Error as error:
             raise StoreError(
                 f"The export stopped: {str(error).splitlines()[0]}. Run it again; if it still "
@@ -80,7 +77,7 @@ def archive(
 
     if format == "wacz" and not output:
         raise InputError("A WACZ is a ZIP file. Name it with --output, such as site.wacz.")
-    period = (None if since is None else _start(since), parse_time(until))
+    period = (None if since is None else parse_time(since, start=True), parse_time(until))
     with store.connect() as con:
         selection.require_known_tags(con)
         if not (count := captures.choose(con, selection, *period)):
@@ -104,18 +101,10 @@ def _changes(chosen: Documents, since: str) -> duckdb.DuckDBPyRelation:
     if (cursor := Path(since).expanduser()).is_file():
         return chosen.since_cursor(cursor)
     try:
-        time = _start(since)
+        time = parse_time(since, start=True)
     except InputError:
         raise InputError(
             f"{since!r} is neither a cursor file nor a date like 2026-03-01 or 2026-03-01T14:30. "
             "To get a first cursor, export with --save-cursor FILE and without --since."
         ) from None
     return chosen.since_time(time)
-
-
-def _start(text: str) -> datetime:
-    """The first instant of a day or a time, which is in UTC unless it has a zone."""
-    end = parse_time(text)
-    if len(text.strip().removesuffix(" UTC")) <= len("2026-03-01"):
-        return datetime(end.year, end.month, end.day, tzinfo=UTC)
-    return end if re.search(r"\.\d", text) else end.replace(microsecond=0)

@@ -38,20 +38,20 @@ class Version:
     markdown: str
 
 
-def parse_time(text: str | None) -> datetime:
-    """A day stands for its end, and a time without a zone is in UTC."""
+def parse_time(text: str | None, *, start: bool = False) -> datetime:
+    """The last instant of a day or a time, or with `start` its first. Without a zone, in UTC."""
     if text is None:
         return LATEST
     given = text.strip().removesuffix(" UTC")
     try:
         if len(given) <= 10:
-            return datetime.combine(date.fromisoformat(given), time.max, UTC)
+            return datetime.combine(date.fromisoformat(given), time.min if start else time.max, UTC)
         at = datetime.fromisoformat(given)
     except ValueError:
         raise InputError(
             f"{text!r} is not a date. Write it like 2026-03-01 or 2026-03-01T14:30."
         ) from None
-    if not re.search(r"\.\d", given):  # times are printed to the second, and pasted back
+    if not (start or re.search(r"\.\d", given)):  # times are printed to the second, and pasted back
         at = at.replace(microsecond=999_999)
     return at if at.tzinfo else at.replace(tzinfo=UTC)
 

@@ -4,10 +4,9 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import cast, get_args
 
 from nightcrawl.explore.ask import ask, rows
-from nightcrawl.explore.output.tabular import Format
+from nightcrawl.explore.output.tabular import TEXT_WRITERS
 from nightcrawl.explore.output.terminal import complain, counted, fields, plain
 from nightcrawl.explore.statements import execute, is_complete, view_names
 from nightcrawl.storage import catalog
@@ -15,11 +14,10 @@ from nightcrawl.storage.errors import InputError, NightcrawlError
 from nightcrawl.storage.store import Store
 
 _HISTORY_LINES = 2000
-_FORMATS = [name for name in get_args(Format) if name != "parquet"]
 _HELP = (
     (".views", "list the views"),
     (".describe VIEW", "list a view's columns"),
-    (".format NAME", f"print rows as {', '.join(_FORMATS)}"),
+    (".format NAME", f"print rows as {', '.join(TEXT_WRITERS)}"),
     (".reload", "see what has been committed since the prompt opened"),
     (".quit", "leave, as Ctrl-D does; Ctrl-C drops a statement or stops a query"),
 )
@@ -32,7 +30,7 @@ FROM duckdb_views() WHERE schema_name = 'main' AND NOT internal ORDER BY view_oi
 
 
 class Prompt:
-    def __init__(self, store: Store, format: Format) -> None:
+    def __init__(self, store: Store, format: str) -> None:
         self._store, self._format = store, format
         self._con = catalog.connect(store)
 
@@ -62,8 +60,8 @@ class Prompt:
                 print(fields((row["name"], row["comment"]) for row in rows(self._con, _VIEWS)))
             case [".describe" | ".schema" | "\\d", view]:
                 self._describe(view)
-            case [".format" | ".mode", name] if name in _FORMATS:
-                self._format = cast(Format, name)
+            case [".format" | ".mode", name] if name in TEXT_WRITERS:
+                self._format = name
             case [".reload"]:
                 self._con = catalog.connect(self._store)
             case [word, *_] if word.startswith((".", "\\")):

@@ -17,7 +17,7 @@ _SILENT = frozenset(
 
 
 def execute(
-    con: duckdb.DuckDBPyConnection, sql: str, format: tabular.Format, output: Path | None = None
+    con: duckdb.DuckDBPyConnection, sql: str, format: str, output: Path | None = None
 ) -> int | None:
     """Write the last statement's rows and count them. None if it is of a kind that has none."""
     try:

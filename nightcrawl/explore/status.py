@@ -7,7 +7,7 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.explore.ask import Row, ask, ask_one, first
+from nightcrawl.explore.ask import Row, ask, ask_one, first, rows
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.text import PENDING
 
@@ -15,6 +15,10 @@ VIEWS = ("runs", "seeds", "watches")  # the public views that its queries use
 _SEED_COUNTS = """
 SELECT count(*) FILTER (state = 'active') AS active, count(*) FILTER (state = 'paused') AS paused
 FROM seeds"""
+_WATCHES = """
+SELECT watch, listing, state, problem, last_pass_at, found, advertised, next_update_at,
+    expected_events, expected_pass_seconds
+FROM watches ORDER BY watch"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +71,7 @@ def read_status(store: Store, con: DuckDBPyConnection, now: datetime, *, runs: i
         hosts=_hosts(con, now),
         disk=_disk(store, sum(part.size for part in parts)) | ask_one(con, "archive_size", now=now),
         runs=latest,
-        watches=ask(con, "watches"),
+        watches=rows(con, _WATCHES),
     )
 
 

@@ -1,6 +1,6 @@
 """A store's status, for a person."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from textwrap import indent
 
 from nightcrawl.explore.ask import Row
@@ -12,6 +12,7 @@ from nightcrawl.explore.output.terminal import (
     relative,
     size,
     table,
+    tally,
 )
 from nightcrawl.explore.status import Status
 
@@ -39,12 +40,12 @@ def _overview(status: Status) -> Iterator[tuple[str, str]]:
     pages = dict(status.pages)
     total = pages.pop("total")
     nouns = [counted(n, noun) for noun in ("document", "duplicate") if (n := pages.pop(f"{noun}s"))]
-    kinds = ", ".join(filter(None, [*nouns, _tally(pages).replace("_", " ")]))
+    kinds = ", ".join(filter(None, [*nouns, tally(pages).replace("_", " ")]))
     yield "pages", f"{total:,}" + (kinds and f" ({kinds})")
     if status.awaiting_text:
         remedy = "" if status.running else "; `nightcrawl reprocess --pending` extracts them"
         yield "no text yet", counted(status.awaiting_text, "capture") + remedy
-    yield "seeds", _tally(status.seeds) or "none; `nightcrawl crawl URL` adds one"
+    yield "seeds", tally(status.seeds) or "none; `nightcrawl crawl URL` adds one"
     due = f"{counted(status.due['now'], 'URL')} now, {status.due['within_a_day']:,} within a day"
     if not status.due["now"] and status.due["next_at"]:
         due += f"; the next {relative(status.due['next_at'], status.at)}"
@@ -70,7 +71,7 @@ def _disk(disk: Row) -> Iterator[tuple[str, str]]:
 def _frontier(status: Status) -> str:
     width = len(f"{max(status.frontier.values(), default=0):,}")
     return fields(
-        (state, f"{urls:>{width},}  {_tally(status.reasons.get(state, {}))}".rstrip())
+        (state, f"{urls:>{width},}  {tally(status.reasons.get(state, {}))}".rstrip())
         for state, urls in status.frontier.items()
     )
 
@@ -118,7 +119,3 @@ def _watch(watch: Row, status: Status) -> str:
     if watch["expected_pass_seconds"] is not None:
         parts.append(f"a pass takes about {duration(watch['expected_pass_seconds'])}")
     return "; ".join(parts)
-
-
-def _tally(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)

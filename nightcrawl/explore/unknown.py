@@ -5,7 +5,7 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.explore.ask import Row, ask_one, first
+from nightcrawl.explore.ask import Row, first
 from nightcrawl.explore.output.terminal import counted
 from nightcrawl.explore.verdict import Findings, host_wait
 from nightcrawl.flows.settings.sources import load_settings
@@ -15,6 +15,10 @@ from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
 from nightcrawl.tasks.robots.robots_txt import Robots
 from nightcrawl.tasks.web.urls import host_of, identity, origin_of
+
+_HOST = """
+SELECT (SELECT count(*) FROM stored.pages WHERE host = $host) AS pages
+FROM stored.hosts WHERE host = $host"""
 
 
 def of_unknown(
@@ -35,7 +39,7 @@ def of_unknown(
     else:
         yield "state", "not in the frontier: it is linked to, but the link was not followed"
     name = host_of(url)
-    host = ask_one(con, "host", host=name)
+    host = first(con, _HOST, host=name)
     known = f"has {counted(host['pages'], 'page')} in the store" if host else "was never contacted"
     yield "host", f"{name} {known}"
     yield from host_wait(con, name, now)

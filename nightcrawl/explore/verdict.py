@@ -63,7 +63,7 @@ def of_known(store: Store, con: DuckDBPyConnection, entry: Row, now: datetime) -
 
 
 def host_wait(con: DuckDBPyConnection, name: str, now: datetime) -> Findings:
-    host = ask_one(con, "host", host=name)
+    host = first(con, "FROM stored.hosts WHERE host = $host", host=name)
     if host and host["reason"] and host["ready_at"] > now:
         what = _HOST_WAITS.get(host["reason"], "is being left alone")
         until = f"{moment(host['ready_at'])}, {relative(host['ready_at'], now)}"
@@ -83,12 +83,9 @@ def _content(con: DuckDBPyConnection, entry: Row) -> Findings:
     if problem := page["problem"]:
         what = _NO_CONTENT.get(problem, "could not be used")
         yield "problem", f"{problem}: its latest capture {what}; the earlier text stands"
-    text = f"first seen {moment(page['first_seen_at'])}, "
-    if page["changes"]:
-        text += (
-            f"changed {counted(page['changes'], 'time')}, last {moment(page['last_changed_at'])}"
-        )
-    yield "text", text if page["changes"] else text + "never changed"
+    changed = f"changed {counted(page['changes'], 'time')}, last {moment(page['last_changed_at'])}"
+    since = changed if page["changes"] else "never changed"
+    yield "text", f"first seen {moment(page['first_seen_at'])}, {since}"
 
 
 def _faults(page: Row) -> Iterator[str]:
@@ -109,22 +106,19 @@ def _last_run(store: Store, con: DuckDBPyConnection, entry: Row) -> Findings:
     which = f"the run of {moment(run['started_at'])}"
     if run["outcome"] == "running" and store.files.is_locked():
         yield "held by", f"nothing: {which} is still going"
-    elif reason == "max_pages_per_host":
+        return
+    if reason == "max_pages_per_host":
         limits = " and ".join(_host_limits(settings, entry))
-        yield (
-            "held by",
-            f"{reason}: {which} spent its budget for each host{limits and f', {limits}'}",
-        )
+        ending = f"spent its budget for each host{limits and f', {limits}'}"
     elif reason in ("max_pages", "max_time"):
         spent = counted(run["requests"], "request")
-        yield (
-            "held by",
-            f"{reason}: {which} reached {reason} = {settings.get(reason)} after {spent}",
-        )
+        ending = f"reached {reason} = {settings.get(reason)} after {spent}"
     elif reason == "deferred":
-        yield "held by", f"{reason}: {which} ended while the hosts with work left were paused"
-    elif reason != "done":
-        yield "held by", f"{reason}: {which} was cut short; the same command resumes it"
+        ending = "ended while the hosts with work left were paused"
+    else:
+        ending = "was cut short; the same command resumes it"
+    if reason != "done":
+        yield "held by", f"{reason}: {which} {ending}"
 
 
 def _host_limits(settings: Row, entry: Row) -> Iterator[str]:

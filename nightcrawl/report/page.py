@@ -1,7 +1,6 @@
 """Gather what the report shows, and fill its template."""
 
 import re
-from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from urllib.parse import unquote
@@ -38,47 +37,35 @@ FROM stored.frontier WHERE reason = 'trap'
 GROUP BY host ORDER BY urls DESC, host LIMIT 8"""
 
 
-@dataclass(frozen=True, slots=True)
-class Edit:
-    url: str
-    title: str
-    seen_at: datetime
-    passages: list[list[Piece]]
-    more: int  # passages left out
-
-
 def render(store: Store, con: DuckDBPyConnection, now: datetime) -> str:
     def ask(name: str, **values: object) -> list[Row]:
         return rows(con, load(__file__, f"sql/{name}"), **values)
 
     days, hosts = ask("days", now=now), ask("hosts", now=now)
-    return (
-        _environment(now)
-        .get_template("report.html")
-        .render(
-            status=read_status(store, con, now, runs=8),
-            name=store.location.rstrip("/").rpartition("/")[2],
-            days=days,
-            growth=charts.growth(days),
-            activity=charts.activity(days),
-            hosts=[host for host in hosts if host["host"]],
-            whole=next(host for host in hosts if not host["host"]),
-            edits=[_edit(row) for row in ask("edits")],
-            arrivals=ask("arrivals"),
-            failures=ask("failures"),
-            skips=rows(con, _SKIPS),
-            traps=rows(con, _TRAPS),
-            clusters=ask("clusters"),
-            events=rows(con, _EVENTS),
-            prices=[row | {"line": charts.steps(row["history"], now)} for row in ask("prices")],
-        )
+    template = _environment(now).get_template("report.html")
+    return template.render(
+        status=read_status(store, con, now, runs=8),
+        name=store.location.rstrip("/").rpartition("/")[2],
+        days=days,
+        growth=charts.growth(days),
+        activity=charts.activity(days),
+        hosts=[host for host in hosts if host["host"]],
+        whole=next(host for host in hosts if not host["host"]),
+        edits=[_edit(row) for row in ask("edits")],
+        arrivals=ask("arrivals"),
+        failures=ask("failures"),
+        skips=rows(con, _SKIPS),
+        traps=rows(con, _TRAPS),
+        clusters=ask("clusters"),
+        events=rows(con, _EVENTS),
+        prices=[row | {"line": charts.steps(row["history"], now)} for row in ask("prices")],
     )
 
 
-def _edit(row: Row) -> Edit:
+def _edit(row: Row) -> Row:
     passages = abridged(compare(row["old"] or "", row["new"] or ""), _CONTEXT)
     shown = [_opening(passage) for passage in passages[:_PASSAGES]]
-    return Edit(row["url"], row["title"], row["seen_at"], shown, len(passages) - len(shown))
+    return row | {"passages": shown, "more": len(passages) - len(shown)}
 
 
 def _opening(passage: list[Piece]) -> list[Piece]:

@@ -4,6 +4,7 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache, partial
 
 from tantivy import Searcher
 
@@ -18,7 +19,7 @@ _KEY_TERMS = 50
 class Likeness:
     def __init__(self, searcher: Searcher) -> None:
         self._searcher = searcher
-        self._frequencies: dict[str, int] = {}
+        self._frequency = cache(partial(searcher.doc_freq, "text"))
 
     def vector(self, text: str) -> Vector:
         """Of unit length, so that the product of two is their cosine."""
@@ -47,11 +48,6 @@ class Likeness:
         # Frequencies count replaced pages until their segment is merged, so they may pass the size.
         pages = self._searcher.num_docs
         return math.log((pages + 1) / min(max(self._frequency(term), 1), pages))
-
-    def _frequency(self, term: str) -> int:
-        if term not in self._frequencies:
-            self._frequencies[term] = self._searcher.doc_freq("text", term)
-        return self._frequencies[term]
 
 
 def cosine(one: Vector, other: Vector) -> float:

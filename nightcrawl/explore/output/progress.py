@@ -2,10 +2,10 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from nightcrawl.explore.output.terminal import counted, duration, fields, size
+from nightcrawl.explore.output.terminal import counted, duration, fields, size, tally
 from nightcrawl.flows.run.summary import StopReason, Summary
 
 _LOG_EVERY = 30.0  # seconds between lines, when standard error is not a terminal
@@ -68,13 +68,13 @@ def describe(summary: Summary) -> str:
     rows = [
         ("resumed", (summary.resumed and "an interrupted run; these counts include it") or None),
         ("requested", f"{fetched}, {size(summary.bytes)}"),
-        ("answers", _tally(summary.outcomes)),
-        ("also", _tally(summary.other_requests)),
-        ("changes", _tally(changes) or "none"),
-        ("failed", _tally(summary.failures)),
-        ("skipped", _tally(summary.skipped | unreachable)),
+        ("answers", tally(summary.outcomes)),
+        ("also", tally(summary.other_requests)),
+        ("changes", tally(changes) or "none"),
+        ("failed", tally(summary.failures)),
+        ("skipped", tally(summary.skipped | unreachable)),
         ("lost", (summary.lost_leases and counted(summary.lost_leases, "lease")) or None),
-        ("exchanged", _tally(summary.exchanged)),
+        ("exchanged", tally(summary.exchanged)),
         ("still due", (summary.queued and counted(summary.queued, "URL")) or None),
         ("no text yet", _awaiting(summary.awaiting_text)),
         ("alerts", summary.alerts or None),
@@ -82,10 +82,6 @@ def describe(summary: Summary) -> str:
         *(("seed", f"{url}: {problem}") for url, problem in summary.seed_problems.items()),
     ]
     return f"{verb} {duration(summary.seconds)}{why}.\n{fields(rows)}"
-
-
-def _tally(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
 
 
 def _awaiting(captures: int) -> str | None:

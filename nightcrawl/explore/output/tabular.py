@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, TextIO
+from typing import Any, TextIO
 
 import duckdb
 import pyarrow as pa
@@ -18,7 +18,6 @@ from nightcrawl.explore.output import cells, terminal
 from nightcrawl.explore.output.atomic import replacing
 from nightcrawl.storage.errors import InputError
 
-Format = Literal["table", "csv", "json", "jsonl", "parquet"]
 Relation = duckdb.DuckDBPyRelation
 
 _BATCH_ROWS = 256  # a row may hold a whole page
@@ -27,7 +26,7 @@ _ALIGNED_ROWS = 5000
 _EXCEL_CELL = 32_767
 
 
-def write(relation: Relation, format: Format, output: Path | None) -> int:
+def write(relation: Relation, format: str, output: Path | None) -> int:
     """Write to `output`, or to standard output, and return the number of rows."""
     if format == "parquet":
         return _parquet(relation, output)
@@ -35,12 +34,12 @@ def write(relation: Relation, format: Format, output: Path | None) -> int:
         if format == "table":
             return _table(relation, sys.stdout)
         if sys.stdout.isatty():
-            return _WRITERS[format](relation, _Harmless())
+            return TEXT_WRITERS[format](relation, _Harmless())
         if isinstance(sys.stdout, io.TextIOWrapper):  # data is UTF-8 whatever the locale
             sys.stdout.reconfigure(encoding="utf-8", newline="")
-        return _WRITERS[format](relation, sys.stdout)
+        return TEXT_WRITERS[format](relation, sys.stdout)
     with replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        return (_excel if format == "csv" else _WRITERS[format])(relation, file)
+        return (_excel if format == "csv" else TEXT_WRITERS[format])(relation, file)
 
 
 class _Harmless(io.StringIO):
@@ -160,7 +159,7 @@ def _parquet(relation: Relation, output: Path | None) -> int:
             return int(pq.read_metadata(file).num_rows)
 
 
-_WRITERS: dict[str, Callable[[Relation, TextIO], int]] = {
+TEXT_WRITERS: dict[str, Callable[[Relation, TextIO], int]] = {
     "table": _table,
     "csv": _csv,
     "json": _json,

@@ -1,1 +1,0 @@
-FROM events WHERE seen_at >= $since ORDER BY kind, sku

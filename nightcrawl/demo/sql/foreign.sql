@@ -1,1 +1,0 @@
-SELECT host FROM stored.hosts WHERE NOT list_contains($hosts, host) LIMIT 1
