@@ -27,10 +27,9 @@ from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.sweep import sweep
 from nightcrawl.storage.tables.crawl import FETCHES, FRONTIER, HOSTS, LINKS, RUNS
-from nightcrawl.storage.tables.dedup import FINGERPRINTS
 from nightcrawl.storage.tables.revisit import ESTIMATES
 from nightcrawl.storage.tables.table import Table
-from nightcrawl.storage.tables.text import CHANGES, PAGES, PENDING, TEXTS
+from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, PENDING, TEXTS
 from nightcrawl.storage.writer import Writer
 
 BATCH = 500

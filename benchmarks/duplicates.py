@@ -22,8 +22,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from nightcrawl.storage.sql import literal
-from nightcrawl.storage.tables.dedup import FINGERPRINTS
 from nightcrawl.storage.tables.table import TIME
+from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.tasks.dedup.fingerprint import SKETCH_BYTES, fingerprint
 from nightcrawl.tasks.dedup.judge import judge
 from nightcrawl.tasks.dedup.settings import DedupSettings

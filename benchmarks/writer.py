@@ -19,12 +19,11 @@ from nightcrawl.flows.run.state import Run
 from nightcrawl.flows.runtime.embedded import prefect_server
 from nightcrawl.storage.rewrite import merge
 from nightcrawl.storage.sql import query
-from nightcrawl.storage.tables.dedup import FINGERPRINTS
 from nightcrawl.storage.tables.revisit import ESTIMATES
-from nightcrawl.storage.tables.text import PAGES
+from nightcrawl.storage.tables.text import FINGERPRINTS, PAGES
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.dedup.fingerprint import SKETCH_BYTES
-from nightcrawl.tasks.extract.batch import EXTRACTED
+from nightcrawl.tasks.extract.task import EXTRACTED
 
 ROUNDS = 3
 _STORED = """

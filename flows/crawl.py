@@ -11,7 +11,6 @@ from functools import partial
 
 from prefect import State, flow, unmapped
 
-from nightcrawl.flows.run.alerts import raise_alerts
 from nightcrawl.flows.run.extracting import commit_text
 from nightcrawl.flows.run.fetching import commit_fetch, pop
 from nightcrawl.flows.run.queue import Listener, wait_turn
@@ -22,6 +21,7 @@ from nightcrawl.flows.runtime.embedded import EMBEDDED
 from nightcrawl.flows.runtime.engine import open_engine
 from nightcrawl.flows.runtime.signals import stop_on_signals
 from nightcrawl.flows.runtime.workers import Workers
+from nightcrawl.flows.ui.alerts import raise_alerts
 from nightcrawl.flows.ui.events import run_failed
 from nightcrawl.flows.ui.view import final_state, in_view
 from nightcrawl.storage.store import Store

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial, wraps
-from typing import ParamSpec, Protocol
+from typing import ParamSpec
 
 from cronsim import CronSimError
 from prefect import State, flow
@@ -18,6 +18,8 @@ from prefect.runtime import deployment
 from prefect.states import Cancelled, Completed, Failed
 
 from nightcrawl.flows.crawl import carry_out
+from nightcrawl.flows.maintenance import MaintenanceReport, maintain
+from nightcrawl.flows.monitor import monitor_pass
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.runtime.signals import stop_on_signals
 from nightcrawl.flows.runtime.workers import Workers
@@ -27,18 +29,12 @@ from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.flows.ui import form
 from nightcrawl.flows.ui.artifacts import publish
 from nightcrawl.flows.ui.events import run_failed
+from nightcrawl.flows.ui.pass_report import PassReport
 from nightcrawl.flows.ui.view import final_state, in_view
 from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
 
 P = ParamSpec("P")
-
-
-class Report(Protocol):
-    @property
-    def failed(self) -> bool: ...
-
-    def markdown(self) -> str: ...
 
 
 def _explained(body: Callable[P, State[None]]) -> Callable[P, State[None]]:
@@ -101,8 +97,6 @@ def adhoc(
 @_explained
 def maintenance() -> State[None]:
     """Compact the store and verify it, once no crawl is writing to it."""
-    from nightcrawl.flows.maintenance import maintain
-
     with stop_on_signals() as stop:
         return _conclude("maintenance", maintain(load_settings({}), stop), stop)
 
@@ -111,8 +105,6 @@ def maintenance() -> State[None]:
 @_explained
 def monitor() -> State[None]:
     """Make one pass of every watch in nightcrawl.toml."""
-    from nightcrawl.flows.monitor import monitor_pass
-
     with stop_on_signals() as stop, Workers() as workers:
         return _conclude("monitor", monitor_pass(load_settings({}), stop, workers), stop)
 
@@ -146,7 +138,9 @@ def _crawl(request: Request) -> State[None]:
         return final_state(request, in_view(request, partial(carry_out, request, stop, workers)))
 
 
-def _conclude(kind: str, report: Report, stop: threading.Event) -> State[None]:
+def _conclude(
+    kind: str, report: MaintenanceReport | PassReport, stop: threading.Event
+) -> State[None]:
     publish(kind, "summary", report.markdown())
     if stop.is_set():
         return Cancelled(message="Stopped on request.")

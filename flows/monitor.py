@@ -16,12 +16,12 @@ from prefect.client.schemas.objects import State
 from prefect.states import Cancelled, Completed, Failed
 
 from nightcrawl.flows.crawl import carry_out
-from nightcrawl.flows.run.alerts import AlertReport, raise_alerts
 from nightcrawl.flows.run.queue import Listener
 from nightcrawl.flows.run.rounds import Fetcher
 from nightcrawl.flows.runtime.signals import stop_on_signals
 from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.flows.settings.model import Settings
+from nightcrawl.flows.ui.alerts import AlertReport, raise_alerts
 from nightcrawl.flows.ui.pass_report import PassReport
 from nightcrawl.storage.delivery import deliver
 from nightcrawl.storage.locks import lock

@@ -4,8 +4,7 @@ from datetime import UTC, datetime
 
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.store import Store
-from nightcrawl.storage.tables.dedup import FINGERPRINTS
-from nightcrawl.storage.tables.text import PAGES, TEXTS
+from nightcrawl.storage.tables.text import FINGERPRINTS, PAGES, TEXTS
 from nightcrawl.storage.writer import Writer
 
 START = datetime(2026, 3, 1, tzinfo=UTC)

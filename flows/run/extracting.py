@@ -13,7 +13,6 @@ from logging import INFO, WARNING
 
 import pyarrow as pa
 from prefect import task
-from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 
 from nightcrawl.flows.run.log import lost_parser
@@ -25,12 +24,11 @@ from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.crawl import RUNS
-from nightcrawl.storage.tables.dedup import FINGERPRINTS
 from nightcrawl.storage.tables.table import Table
-from nightcrawl.storage.tables.text import PENDING
+from nightcrawl.storage.tables.text import FINGERPRINTS, PENDING
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.extract.batch import WANTED, LostParsers
 from nightcrawl.tasks.extract.compare import Comparison
+from nightcrawl.tasks.extract.task import WANTED, LostParsers
 from nightcrawl.tasks.frontier.lease import FOLDER
 
 # A commit's cost follows the store's size more than its own, so in a large store they are rarer.
@@ -159,7 +157,7 @@ class Batches:
         return Scratch(self._writer.store.files, FOLDER, ticket)
 
 
-@task(name="commit", task_run_name="commit text", cache_policy=NO_CACHE, persist_result=False)
+@task(name="commit", task_run_name="commit text", persist_result=False)
 def commit_text(
     writer: Writer,
     run: Run,

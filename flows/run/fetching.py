@@ -10,7 +10,6 @@ from datetime import datetime, timedelta
 from logging import INFO, WARNING
 
 from prefect import task
-from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 
 from nightcrawl.flows.run.state import Run
@@ -209,13 +208,13 @@ class Leases:
         self.look_again()
 
 
-@task(cache_policy=NO_CACHE, persist_result=False)
+@task(persist_result=False)
 def pop(leases: Leases, run: Run, slots: int) -> list[Lease]:
     """Take the run's best due URLs, as at most `slots` leases."""
     return leases.lease_out(run, slots)
 
 
-@task(name="commit", task_run_name="commit fetch", cache_policy=NO_CACHE, persist_result=False)
+@task(name="commit", task_run_name="commit fetch", persist_result=False)
 def commit_fetch(writer: Writer, run: Run, lease: Lease, batch: Batch) -> list[Part]:
     """Publish WARC, fetches, links, the frontier and captures to extract. Returns the new files."""
     prepared = prepare(writer, lease.scratch(writer.store), batch)

@@ -188,7 +188,7 @@ def _writers_desk(store: Store) -> Scratch:
 
 def _sealed(request: Request, key: str) -> pa.Table:
     public = X25519PublicKey.from_public_bytes(bytes.fromhex(key))
-    sealed = _SEAL.encrypt(json.dumps(request.reveal()).encode(), public)
+    sealed = _SEAL.encrypt(request.reveal(), public)
     return _REQUEST.rows([{"id": request.id, "sealed": sealed}])
 
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, SecretStr
-from pydantic_core import to_jsonable_python
+from pydantic_core import to_json
 
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.ids import new_id
@@ -48,16 +48,7 @@ class Request(BaseModel, frozen=True):
         asked = self.kind, self.seeds, self.once, self.refresh, self.pages and self.id
         return hashlib.sha256(json.dumps([settings, asked]).encode()).hexdigest()[:32]
 
-    def reveal(self) -> Any:
+    def reveal(self) -> bytes:
         """As JSON with its credentials, to be sealed for the writer that will serve it."""
-        return to_jsonable_python(_revealed(self.model_dump()))
-
-
-def _revealed(value: Any) -> Any:
-    if isinstance(value, SecretStr):
-        return value.get_secret_value()
-    if isinstance(value, timedelta):
-        return value.total_seconds()
-    if isinstance(value, dict):
-        return {name: _revealed(item) for name, item in value.items()}
-    return [_revealed(item) for item in value] if isinstance(value, list | tuple) else value
+        fields, reveal = self.model_dump(), SecretStr.get_secret_value
+        return to_json(fields, timedelta_mode="float", fallback=reveal)

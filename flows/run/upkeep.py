@@ -10,7 +10,7 @@ from nightcrawl.flows.run.state import Run, credit
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.sweep import is_overdue, sweep
 from nightcrawl.storage.tables.crawl import RUNS
-from nightcrawl.storage.tables.dedup import FINGERPRINTS
+from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.storage.writer import Rows, Writer
 from nightcrawl.tasks.dedup.judge import rejudge
 from nightcrawl.tasks.extract.requeue import requeue

@@ -13,16 +13,23 @@ from typing import Any
 from uuid import uuid4
 
 import distributed
+import httpx
+from distributed import Client
 from prefect import Flow, Task
 from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
+from prefect.events.clients import NullEventsClient
+from prefect.events.worker import EventsWorker
 from prefect.futures import PrefectWrappedFuture
+from prefect.settings import get_current_settings
 from prefect_dask.task_runners import DaskTaskRunner, PrefectDaskFuture
 
-from nightcrawl.flows.runtime.cluster_checks import check_workers, reports_task_runs
 from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.store import Store
+from nightcrawl.tasks.fetch.context import software
+from nightcrawl.tasks.frontier.lease import FOLDER
 
 _CONNECT_TIMEOUT = 10  # seconds
 _NO_WORKERS_FOR = 60
@@ -45,8 +52,8 @@ def open_cluster(address: str, store: Store, *, most_slots: int | None) -> Itera
             client.wait_for_workers(1, timeout=_NO_WORKERS_FOR)
         except TimeoutError:
             raise _no_workers(address) from None
-        check_workers(client, store)
-        runner.reports = reports_task_runs(client)
+        _check_workers(client, store)
+        runner.reports = _reports_task_runs(client)
         context = FlowRunContext.get()
         assert context is not None and context.flow is not None
         # Prefect sends the flow along with each task, and a running one holds locks and threads.
@@ -147,3 +154,52 @@ def _no_workers(address: str) -> NightcrawlError:
         f"The Dask cluster at {address} has had no workers for {_NO_WORKERS_FOR} s. "
         f"Start some with `dask worker {address}`, then run the same command."
     )
+
+
+def _check_workers(client: Client, store: Store) -> None:
+    """Each must have this version of nightcrawl, and see a file that was just put in the store."""
+    probe = Scratch(store.files, FOLDER, new_id())
+    probe.put("probe", True)
+    try:
+        answers = client.run(_look, store.location, probe.owner)
+    except ImportError as error:
+        raise NightcrawlError(
+            f"A Dask worker cannot import nightcrawl ({error}). Install {software()} with its "
+            "extras [dask,s3] on every worker, and on the scheduler."
+        ) from error
+    finally:
+        probe.delete("probe")
+    for worker, (theirs, problem) in answers.items():
+        if theirs != software():
+            raise NightcrawlError(
+                f"The Dask worker {worker} has {theirs}, and this is {software()}. "
+                "Install the same version everywhere."
+            )
+        if problem:
+            raise NightcrawlError(
+                f"The Dask worker {worker} cannot see the store {store.location}. {problem} "
+                "Use an s3:// store and give every worker the same AWS_* variables, or a folder "
+                "that every worker mounts at the same path."
+            )
+
+
+def _reports_task_runs(client: Client) -> bool:
+    """Whether there is a Prefect server that takes events, and that every worker can reach."""
+    if EventsWorker.instance().client_type is NullEventsClient:  # the embedded one
+        return False
+    return all(client.run(_reaches, get_current_settings().api.url).values())
+
+
+def _look(location: str, owner: str) -> tuple[str, str | None]:
+    try:
+        found = Scratch(Store(location).files, FOLDER, owner).get("probe")
+    except (NightcrawlError, OSError) as error:
+        return software(), str(error)
+    return software(), None if found else "A file that was just written is not there."
+
+
+def _reaches(url: str) -> bool:
+    try:
+        return httpx.get(f"{url}/health", timeout=5).is_success
+    except httpx.HTTPError:
+        return False

@@ -1,1 +1,1 @@
-"""What people see of a run: the ad-hoc form, progress, artifacts and events."""
+"""What people see of a run: the ad-hoc form, progress, artifacts, events and alerts."""

@@ -1,32 +1,20 @@
 """The events that an automation can act on. Their names and payloads are public."""
 
 from typing import Any
+from uuid import UUID
 
 from prefect import Flow, State
 from prefect.client.schemas.objects import FlowRun
 from prefect.events import emit_event
 
-from nightcrawl.flows.run.health import Collapse
+
+def emit(event: str, kind: str, name: str, payload: dict[str, Any], id: UUID | None = None) -> None:
+    """`kind` and `name` say what it is about: a flow, a site or a rule."""
+    resource = {"prefect.resource.id": f"nightcrawl.{kind}.{name}", "prefect.resource.name": name}
+    emit_event(f"nightcrawl.{event}", resource=resource, payload=payload, id=id)
 
 
 def run_failed(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
     """A flow's `on_failure` hook, so that it follows every way of failing."""
-    emit_event(
-        "nightcrawl.run.failed",
-        resource={
-            "prefect.resource.id": f"nightcrawl.flow.{flow.name}",
-            "prefect.resource.name": flow.name,
-        },
-        payload={"message": state.message, "flow_run_id": str(flow_run.id)},
-    )
-
-
-def site_collapsed(collapse: Collapse, run_id: str) -> None:
-    emit_event(
-        "nightcrawl.site.collapsed",
-        resource={
-            "prefect.resource.id": f"nightcrawl.site.{collapse.host}",
-            "prefect.resource.name": collapse.host,
-        },
-        payload=vars(collapse) | {"run_id": run_id},
-    )
+    payload = {"message": state.message, "flow_run_id": str(flow_run.id)}
+    emit("run.failed", "flow", flow.name, payload)

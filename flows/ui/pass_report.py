@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from nightcrawl.flows.run.alerts import AlertReport
+from nightcrawl.flows.ui.alerts import AlertReport
 from nightcrawl.tasks.monitor.passes.watch_pass import WatchReport, WatchState
 
 ALERTS_SHOWN = 20

@@ -176,3 +176,23 @@ MILESTONES = Table("milestones", {"run_id": TEXT, "number": LONG, "reached_at": 
 
 # All that a purge leaves of a page or a seed: the MD5 of its URL, which is a page's `page_id`.
 ERASED = Table("erased", {"page_id": TEXT}, key=("page_id",))
+
+
+# What a shard has told the others. A URL is sent again only if its owner has changed, or a
+# shorter way to it has been found.
+HANDOVERS = Table("handovers", {"key": TEXT, "shards": INT, "depth": INT}, key=("key",))
+
+# From other shards. Not seeds: a seed may be a private address, which no shard can grant another.
+ADOPTED_SCOPES = Table(
+    "adopted_scopes",
+    {
+        "seed": TEXT,
+        "kind": TEXT,
+        "include": TEXTS,
+        "exclude": TEXTS,
+        "max_depth": INT,
+        "requisites": FLAG,
+        "moved_to": TEXTS,
+    },
+    key=("seed",),
+)

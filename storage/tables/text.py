@@ -1,7 +1,9 @@
-"""What pages say, and how that has changed."""
+"""What pages say, how that has changed, and which are alike."""
+
+import pyarrow as pa
 
 from nightcrawl.storage.tables.crawl import PLACE_COLUMNS
-from nightcrawl.storage.tables.table import FLAG, INT, REAL, TEXT, TIME, Table
+from nightcrawl.storage.tables.table import FLAG, INT, LONG, REAL, TEXT, TIME, Table
 
 # The durable queue between fetching and extraction. Each file is one batch, and the commit that
 # publishes a batch's text drops its file.
@@ -88,4 +90,24 @@ CHANGES = Table(
         "version_id": TEXT,
         "previous_version_id": TEXT,
     },
+)
+
+
+FINGERPRINTS = Table(
+    "fingerprints",
+    {
+        "key": TEXT,
+        "url": TEXT,
+        "simhash": pa.uint64(),  # null for a page without words
+        "sketch": pa.binary(),  # a MinHash of the page's shingles
+        "canonical": TEXT,  # the key of another page that this one defers to
+        "first_seen_at": TIME,
+        "eligible": FLAG,  # may be kept, or be a copy
+        "endorsed": FLAG,  # another page names it as canonical
+        "rules": LONG,  # a digest of the settings it was judged by
+        "duplicate_of": TEXT,  # the URL of the page kept in its place
+        "kept_key": TEXT,  # and that page's key
+    },
+    key=("key",),
+    order=("key",),
 )

@@ -9,8 +9,8 @@ from duckdb import DuckDBPyConnection
 from xxhash import xxh32_intdigest
 
 from nightcrawl.storage.sql import load, query
-from nightcrawl.storage.tables.dedup import FINGERPRINTS
 from nightcrawl.storage.tables.table import LONG, TEXT
+from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.tasks.dedup.index import MAX_DISTANCE, Page
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.dedup.verdicts import find_copies

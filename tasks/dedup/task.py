@@ -3,14 +3,13 @@
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 from prefect import task
-from prefect.cache_policies import NO_CACHE
 
 from nightcrawl.storage.sql import load, query
 from nightcrawl.tasks.dedup.judge import judge
 from nightcrawl.tasks.dedup.settings import DedupSettings
 
 
-@task(cache_policy=NO_CACHE, persist_result=False)
+@task(persist_result=False)
 def dedup(con: DuckDBPyConnection, moved: pa.Table, settings: DedupSettings) -> pa.Table:
     """Judge pages that are new, have changed, or have come into or left the running."""
     if moved["sketch"].null_count:

@@ -9,9 +9,8 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage.sql import query
-from nightcrawl.storage.tables.dedup import FINGERPRINTS
 from nightcrawl.storage.tables.table import FLAG, Table
-from nightcrawl.storage.tables.text import CHANGES, PAGES, PENDING, TEXTS
+from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, PENDING, TEXTS
 from nightcrawl.tasks.extract.pages import Observation, Page, advance, is_usable, text_digest
 from nightcrawl.tasks.frontier.entry import to_rows
 from nightcrawl.tasks.web.urls import identity

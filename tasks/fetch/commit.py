@@ -34,7 +34,7 @@ def prepare(writer: Writer, scratch: Scratch, batch: Batch) -> Prepared:
     """Work out what a batch adds to the store as it is now."""
     found, visits, pending, hosts, robots = (
         scratch.get_table(f"{batch.name}-{name}")
-        for name in ("found", "visits", "sights", "hosts", "robots")
+        for name in ("found", "visits", "pending", "hosts", "robots")
     )
     merged = merge(writer.con, found, visits)
     pending = query(

@@ -100,9 +100,9 @@ class Recorder:
         elif entry.role is Role.PAGE and entry.reason is Reason.ROBOTS_UNREACHABLE:
             self.counts["unreachable"] += 1
 
-    def sight(self, row: dict[str, Any]) -> None:
+    def queue_for_text(self, row: dict[str, Any]) -> None:
         """Queue what was seen at a URL for the extract stage."""
-        self._sights[row["key"]] = row
+        self._pending[row["key"]] = row
 
     def hand_over(
         self, links: pa.Table, tables: dict[str, pa.Table], held: dict[str, str | None]
@@ -115,7 +115,7 @@ class Recorder:
         }
         tables = tables | {
             "visits": to_rows(VISITS, list(self._visits.values())),
-            "sights": PENDING.rows(self._sights.values()),
+            "pending": PENDING.rows(self._pending.values()),
         }
         for table, rows in tables.items():
             self._lease.scratch(store).put_table(f"{name}-{table}", rows)
@@ -141,7 +141,7 @@ class Recorder:
         self._archive = Archive(self._context.store.files, info)
         self._fetches: list[dict[str, Any]] = []
         self._visits: dict[str, Entry] = {}
-        self._sights: dict[str, dict[str, Any]] = {}
+        self._pending: dict[str, dict[str, Any]] = {}
         self.requests: Counter[str] = Counter()
         self.counts: Counter[str] = Counter()
         self.starts_moved = False

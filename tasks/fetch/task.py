@@ -1,7 +1,6 @@
 """The Prefect task in front of a lease."""
 
 from prefect import task
-from prefect.cache_policies import NO_CACHE
 
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.lease_run import work
@@ -11,7 +10,7 @@ from nightcrawl.tasks.pool import Pool
 _HUNG_AFTER = 300  # seconds, on top of its last request's timeout
 
 
-@task(task_run_name="fetch {label}", cache_policy=NO_CACHE, persist_result=False)
+@task(task_run_name="fetch {label}", persist_result=False)
 def fetch(lease_id: str, label: str, context: FetchContext, pool: Pool) -> Batch | None:
     """Work one lease in a worker process. It never retries: what is left is still due."""
     [batch] = pool.map(work, [(context, lease_id)], timeout=context.settings.timeout + _HUNG_AFTER)

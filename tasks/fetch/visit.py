@@ -212,7 +212,7 @@ class Visit:
             "max_days": longest / _DAY,
             "selector": site and site.selector,
         }
-        self._recorder.sight(row | context | seen)
+        self._recorder.queue_for_text(row | context | seen)
 
 
 def _validator(exchange: Exchange, name: str) -> str | None:

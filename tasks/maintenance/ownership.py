@@ -10,8 +10,8 @@ from nightcrawl.storage.rewrite.revise import Mend, Revision
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import ERASED, FRONTIER, MILESTONES, RUNS, SEEDS, WARCS
-from nightcrawl.storage.tables.dedup import FINGERPRINTS
 from nightcrawl.storage.tables.table import Table
+from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.storage.tables.watch import JUDGED, RULES
 from nightcrawl.tasks.maintenance.target import Target
 from nightcrawl.tasks.web.urls import identity

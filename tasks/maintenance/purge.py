@@ -10,7 +10,7 @@ from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.sweep import sweep
 from nightcrawl.storage.tables.crawl import ERASED
-from nightcrawl.storage.tables.dedup import FINGERPRINTS
+from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.storage.verify.parquet import reporting_damage
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.dedup.judge import rejudge

@@ -3,7 +3,6 @@
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 from prefect import task
-from prefect.cache_policies import NO_CACHE
 
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FRONTIER
@@ -12,7 +11,7 @@ from nightcrawl.tasks.revisit.plan import plan_visits
 from nightcrawl.tasks.revisit.settings import RevisitSettings
 
 
-@task(cache_policy=NO_CACHE, persist_result=False)
+@task(persist_result=False)
 def revisit(
     con: DuckDBPyConnection, visits: pa.Table, settings: RevisitSettings, budget: int | None
 ) -> dict[Table, pa.Table]:

@@ -10,8 +10,7 @@ import pyarrow as pa
 from nightcrawl.storage.backends import open_files
 from nightcrawl.storage.mailbox import Mailbox
 from nightcrawl.storage.sql import load, query
-from nightcrawl.storage.tables.crawl import FRONTIER
-from nightcrawl.storage.tables.shard import ADOPTED_SCOPES, HANDOVERS
+from nightcrawl.storage.tables.crawl import ADOPTED_SCOPES, FRONTIER, HANDOVERS
 from nightcrawl.storage.tables.table import INT, TEXT, TIME, Table
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.frontier.entry import FOUND, VISITS, Found, Role, to_rows

@@ -22,7 +22,6 @@ from nightcrawl.storage.writer import Writer
 from tests.crawler import wait_until
 from tests.services import BUCKET, aws_variables, free_ports, seaweedfs
 
-pytest.importorskip("botocore")
 slow = pytest.mark.slow
 
 

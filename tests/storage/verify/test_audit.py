@@ -10,8 +10,7 @@ from nightcrawl.storage.archive.warc import Archive, Message
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import FETCHES, FRONTIER, WARCS
-from nightcrawl.storage.tables.dedup import FINGERPRINTS
-from nightcrawl.storage.tables.text import CHANGES, PAGES, PENDING
+from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, PENDING
 from nightcrawl.storage.verify.archive import check_file
 from nightcrawl.storage.verify.audit import verify
 from nightcrawl.storage.writer import Writer

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
 
-from nightcrawl.storage.tables.dedup import FINGERPRINTS
+from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.tasks.dedup.fingerprint import fingerprint
 from nightcrawl.tasks.dedup.judge import judge
 from nightcrawl.tasks.dedup.settings import DedupSettings

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nightcrawl.storage.tables.dedup import FINGERPRINTS
+from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.tasks.dedup import index
 from nightcrawl.tasks.dedup.fingerprint import Fingerprint, fingerprint
 from nightcrawl.tasks.dedup.judge import judge, rejudge

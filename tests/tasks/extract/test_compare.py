@@ -3,9 +3,9 @@ from itertools import count
 import pytest
 
 from nightcrawl.storage.tables.text import CHANGES, PAGES, TEXTS
-from nightcrawl.tasks.extract.batch import EXTRACTED
 from nightcrawl.tasks.extract.compare import compare
 from nightcrawl.tasks.extract.pages import text_digest
+from nightcrawl.tasks.extract.task import EXTRACTED
 from tests.memory_store import memory_store, upsert
 from tests.tasks.frontier.in_memory import DAY, NOW, SITE
 

@@ -63,7 +63,7 @@ class Scripted:
         found, links = self.discovery.hand_over()
         batch = self.recorder.hand_over(links, {"found": found}, {})
         scratch = self.lease.scratch(self.store)
-        names = {"found": "found", "visits": "visits", "pending": "sights"}
+        names = {"found": "found", "visits": "visits", "pending": "pending"}
         tables = {key: scratch.get_table(f"{batch.name}-{name}") for key, name in names.items()}
         logs = [self.store.read_part(part) for part in batch.parts if part.table == FETCHES.name]
         tables["fetches"] = logs[0] if logs else FETCHES.rows([])

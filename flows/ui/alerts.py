@@ -5,9 +5,8 @@ import uuid
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from prefect.events import emit_event
-
 from nightcrawl.flows.settings.model import Settings
+from nightcrawl.flows.ui.events import emit
 from nightcrawl.storage.delivery import deliver
 from nightcrawl.storage.locks import lock
 from nightcrawl.storage.sql import query
@@ -16,6 +15,7 @@ from nightcrawl.storage.tables.watch import ALERTS
 from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.monitor.alerts import rules
 
+_IN_AN_EVENT = ("alert_id", "rule", "watch", "url", "kind", "message")
 _OWED = "FROM stored.alerts WHERE state = 'pending' ORDER BY raised_at, rule, seen_at, url"
 
 
@@ -55,7 +55,8 @@ def _raise(store: Store, settings: Settings, now: datetime, since: datetime | No
 
     for alert in (*owed, *raised):
         if not alert["attempts"]:
-            _emit(alert)
+            payload = {name: alert[name] for name in _IN_AN_EVENT}
+            emit("alert", "rule", alert["rule"], payload, uuid.UUID(alert["alert_id"]))
     after = send([*owed, *raised], settings, now)
     deliver(store, {ALERTS: ALERTS.rows(after)})
     states = [alert["state"] for alert in after]
@@ -64,18 +65,4 @@ def _raise(store: Store, settings: Settings, now: datetime, since: datetime | No
         delivered=states.count("delivered"),
         pending=states.count("pending"),
         problems=tuple(problems),
-    )
-
-
-def _emit(alert: rules.Row) -> None:
-    emit_event(
-        "nightcrawl.alert",
-        resource={
-            "prefect.resource.id": f"nightcrawl.rule.{alert['rule']}",
-            "prefect.resource.name": alert["rule"],
-        },
-        payload={
-            name: alert[name] for name in ("alert_id", "rule", "watch", "url", "kind", "message")
-        },
-        id=uuid.UUID(alert["alert_id"]),
     )

@@ -6,8 +6,8 @@ import pytest
 from prefect.events.clients import AssertingEventsClient, NullEventsClient
 from prefect.events.worker import EventsWorker
 
-from nightcrawl.flows.run.alerts import raise_alerts
 from nightcrawl.flows.settings.validation import validate
+from nightcrawl.flows.ui.alerts import raise_alerts
 from nightcrawl.storage.delivery import deliver
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.store import Store
