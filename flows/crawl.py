@@ -24,6 +24,7 @@ from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.flows.ui.alerts import raise_alerts
 from nightcrawl.flows.ui.events import run_failed
 from nightcrawl.flows.ui.view import final_state, in_view
+from nightcrawl.storage.rewrite.merge import tidy
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.dedup.task import dedup
@@ -59,7 +60,7 @@ def pipeline(scheduler: Scheduler, writer: Writer, workers: Workers) -> Summary:
             verdicts = dedup(writer.con, text.moved, run.settings)
             plan = revisit(writer.con, text.visits, run.settings, run.request.nightly_budget)
             commit_text(writer, run, scheduler.runs, parts, text, verdicts, plan)
-        scheduler.tidy()
+        tidy(writer, scheduler.stop)
     return scheduler.finish()
 
 

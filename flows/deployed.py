@@ -3,7 +3,6 @@
 Their docstrings are their descriptions in the UI.
 """
 
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
@@ -18,8 +17,8 @@ from prefect.runtime import deployment
 from prefect.states import Cancelled, Completed, Failed
 
 from nightcrawl.flows.crawl import carry_out
-from nightcrawl.flows.maintenance import MaintenanceReport, maintain
-from nightcrawl.flows.monitor import monitor_pass
+from nightcrawl.flows.maintenance import maintain
+from nightcrawl.flows.monitor import monitor_pass, state_of_pass
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.runtime.signals import stop_on_signals
 from nightcrawl.flows.runtime.workers import Workers
@@ -29,7 +28,6 @@ from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.flows.ui import form
 from nightcrawl.flows.ui.artifacts import publish
 from nightcrawl.flows.ui.events import run_failed
-from nightcrawl.flows.ui.pass_report import PassReport
 from nightcrawl.flows.ui.view import final_state, in_view
 from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
@@ -98,7 +96,13 @@ def adhoc(
 def maintenance() -> State[None]:
     """Compact the store and verify it, once no crawl is writing to it."""
     with stop_on_signals() as stop:
-        return _conclude("maintenance", maintain(load_settings({}), stop), stop)
+        report = maintain(load_settings({}), stop)
+    publish("maintenance", "summary", report.markdown())
+    if report.interrupted:
+        return Cancelled(message="Stopped on request.")
+    if report.failed:
+        return Failed(message="It found a problem. See the artifact maintenance-summary.")
+    return Completed()
 
 
 @flow(persist_result=False, on_failure=[run_failed])
@@ -106,7 +110,9 @@ def maintenance() -> State[None]:
 def monitor() -> State[None]:
     """Make one pass of every watch in nightcrawl.toml."""
     with stop_on_signals() as stop, Workers() as workers:
-        return _conclude("monitor", monitor_pass(load_settings({}), stop, workers), stop)
+        report = monitor_pass(load_settings({}), stop, workers)
+    publish("monitor", "summary", report.markdown())
+    return state_of_pass(report)
 
 
 def for_the_night(settings: Settings, deployed_gap: timedelta | None) -> Settings:
@@ -136,14 +142,3 @@ def _deployed_gap() -> timedelta | None:
 def _crawl(request: Request) -> State[None]:
     with stop_on_signals() as stop, Workers() as workers:
         return final_state(request, in_view(request, partial(carry_out, request, stop, workers)))
-
-
-def _conclude(
-    kind: str, report: MaintenanceReport | PassReport, stop: threading.Event
-) -> State[None]:
-    publish(kind, "summary", report.markdown())
-    if stop.is_set():
-        return Cancelled(message="Stopped on request.")
-    if report.failed:
-        return Failed(message=f"It found a problem. See the artifact {kind}-summary.")
-    return Completed()

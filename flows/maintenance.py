@@ -1,14 +1,14 @@
 """The weekly upkeep of a store: compact it, recompute importance, and verify it."""
 
 import threading
-from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 
 import duckdb
 
-from nightcrawl.flows.run.queue import giving_way, is_anyone_waiting
+from nightcrawl.flows.run.queue import GiveWay, longest_wait
 from nightcrawl.flows.settings.model import Settings
+from nightcrawl.flows.ui.artifacts import as_code
 from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.verify.audit import Audit, verify
@@ -43,7 +43,7 @@ class MaintenanceReport:
         elif not (self.audit or self.error):
             lines += ["There is no store yet, so there was nothing to do.", ""]
         if self.error:
-            lines += [f"**It could not finish:** {_code(self.error)}", ""]
+            lines += [f"**It could not finish:** {as_code(self.error, 2000)}", ""]
         if done := self.compaction:
             lines += [
                 f"- Parquet files: {done.files_before:,} before, {done.files_after:,} after",
@@ -57,7 +57,7 @@ class MaintenanceReport:
                 f"files, {audit.captures:,} captures",
                 f"- Damage: {len(audit.damage) or 'none'}",
                 *(
-                    f"  - {_code(f'{damage.place} {damage.problem}')} {damage.remedy}"
+                    f"  - {as_code(f'{damage.place} {damage.problem}', 2000)} {damage.remedy}"
                     for damage in audit.damage[:_DAMAGE_SHOWN]
                 ),
             ]
@@ -71,11 +71,11 @@ def maintain(settings: Settings, stop: threading.Event) -> MaintenanceReport:
         if not store.manifest().number:
             return MaintenanceReport()
         for times in range(_TIMES_GIVING_WAY + 1):
-            while is_anyone_waiting(store) or not (writer := Writer.try_open(store)):
+            while longest_wait(store) or not (writer := Writer.try_open(store)):
                 if stop.wait(_POLL):
                     return MaintenanceReport(compaction, interrupted=True)
-            polite = times < _TIMES_GIVING_WAY
-            with writer, giving_way(store, stop) if polite else nullcontext(stop) as give_way:
+            give_way = GiveWay(store, stop) if times < _TIMES_GIVING_WAY else stop
+            with writer:
                 now, grace = Clock().now(), settings.reader_grace
                 compaction = compact(
                     writer, now, retention=settings.retention, grace=grace, stop=give_way
@@ -96,8 +96,3 @@ def _seed_weights(writer: Writer, settings: Settings, now: datetime) -> dict[str
     rules = Rules(settings, scopes, today=now.date())
     follow_moved_starts(writer.con, rules)
     return {key: s.site.weight if s and s.site else 1.0 for key, s in rules.starts.items()}
-
-
-def _code(text: str) -> str:
-    """A problem may name a crawled URL, which must stay text."""
-    return "`" + " ".join(text.replace("`", "'").split()) + "`"

@@ -77,7 +77,7 @@ def run_monitor(
                 settings, stop, workers, names=names, clock_offset=clock_offset, listener=listener
             )
         reports.append(report)
-        return final_state(report)
+        return state_of_pass(report)
 
     state = run(list(names), return_state=True)
     if not reports:
@@ -85,7 +85,7 @@ def run_monitor(
     return reports[0]
 
 
-def final_state(report: PassReport) -> State[None]:
+def state_of_pass(report: PassReport) -> State[None]:
     if report.interrupted:
         return Cancelled(message="Stopped on request. What was seen is committed.")
     if report.failed:

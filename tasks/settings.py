@@ -2,9 +2,18 @@
 
 import re
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationInfo,
+    field_validator,
+)
 
 _SECONDS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
 _TERM = re.compile(r"(\d+(?:\.\d+)?)\s*([wdhms]?)\s*")
@@ -16,6 +25,14 @@ class StageSettings(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True
     )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _list_of_one(cls, value: object, field: ValidationInfo) -> object:
+        """Take a lone value for a list: `exclude = "/tag/"`, or `[site]` for `[[site]]`."""
+        kind = cls.model_fields[str(field.field_name)].annotation
+        is_list = tuple in map(get_origin, (kind, *get_args(kind)))
+        return [value] if is_list and isinstance(value, str | dict) else value
 
 
 def parse_duration(value: object) -> object:

@@ -10,7 +10,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from logging import INFO
 from typing import Any
 
@@ -23,7 +23,6 @@ from pydantic import ValidationError
 from nightcrawl.flows.run.log import log
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.summary import Summary
-from nightcrawl.storage.delivery import deliveries
 from nightcrawl.storage.errors import InputError, NightcrawlError
 from nightcrawl.storage.mailbox import Mailbox
 from nightcrawl.storage.scratch import Scratch
@@ -40,6 +39,10 @@ _SILENCE = 10.0  # without a heartbeat, after which a guest counts as gone
 _LONG_DEAD = 600.0  # after which its files are removed, even if clocks differ
 _LAST_WORD = 3.5  # that a guest which is stopping waits for its summary
 _PATIENCE = 20.0  # that upkeep may keep a run waiting
+_CANNOT_SERVE = (
+    "The nightcrawl that is writing to this store cannot serve the request: at {loc}, {msg}. "
+    "Run it again when that one has ended."
+)
 
 Listener = Callable[[Summary], None]
 
@@ -53,12 +56,13 @@ def wait_turn(
     log(INFO, "Another run holds the store, so this one joins its queue.")
     desk, mailbox = Scratch(store.files, _GUESTS, request.id), _requests(store)
     summary = Summary(run_id=request.id, started_at=request.clock.now())
-    give_up_at, posted, logged = float("inf"), dict[str, str](), dict[str, int]()
+    since, give_up_at = time.time(), float("inf")
+    posted, logged = dict[str, str](), dict[str, int]()  # by the writer's key
     try:
         while time.monotonic() < give_up_at:
             if stop.is_set():
                 give_up_at = min(give_up_at, time.monotonic() + _LAST_WORD)
-            desk.put("heartbeat", {"at": time.time(), "cancel": stop.is_set()})
+            desk.put("heartbeat", {"since": since, "at": time.time(), "cancel": stop.is_set()})
             key = _writers_desk(store).get("key")
             # The lock before the reply: a writer replies before it lets go.
             writer = None if stop.is_set() else Writer.try_open(store)
@@ -123,7 +127,7 @@ class RunQueue:
         self._key = self._secret.public_key().public_bytes_raw().hex()
         _writers_desk(store).put("key", self._key)
         for desk in Scratch.all(store.files, _GUESTS):
-            if _silence_of(desk) > _LONG_DEAD:
+            if time.time() - (desk.get("heartbeat") or {"at": 0})["at"] > _LONG_DEAD:
                 desk.clear()
 
     def arrivals(self) -> Iterator[tuple[Guest, Request]]:
@@ -139,43 +143,30 @@ class RunQueue:
                 except InvalidTag:
                     continue  # sealed for an earlier writer
                 except ValidationError as error:
-                    problem = error.errors(include_input=False)[0]
-                    guest.refuse(
-                        NightcrawlError(
-                            "The nightcrawl that is writing to this store cannot serve the request "
-                            f"({problem['loc'][-1]}: {problem['msg']}). Run it again when that "
-                            "one has ended."
-                        )
-                    )
+                    guest.refuse(NightcrawlError(_CANNOT_SERVE.format(**error.errors()[0])))
                 else:
                     yield guest, request
 
 
-def is_anyone_waiting(store: Store) -> bool:
-    desks = Scratch.all(store.files, _GUESTS)
-    return any(_silence_of(desk) < _SILENCE for desk in desks)
+def longest_wait(store: Store) -> float:
+    """For how many seconds the first run in the queue has been waiting for the writer."""
+    beats = (desk.get("heartbeat") for desk in Scratch.all(store.files, _GUESTS))
+    times = [beat["since"] for beat in beats if beat and time.time() - beat["at"] < _SILENCE]
+    return time.time() - min(times) if times else 0
 
 
-@contextmanager
-def giving_way(store: Store, stop: threading.Event) -> Iterator[threading.Event]:
-    """For upkeep, which serves no guest: an event that follows `stop`, or a guest's long wait."""
-    give_way, over = threading.Event(), threading.Event()
+class GiveWay(threading.Event):
+    """A `stop` for upkeep, which serves no guest. It is also set once one has waited long."""
 
-    def watch() -> None:
-        alone_at = time.monotonic()
-        while not (stop.is_set() or time.monotonic() > alone_at + _PATIENCE):
-            if over.wait(_POLL if store.files.folder else 2):
-                return
-            with suppress(NightcrawlError):  # the upkeep itself will tell of it
-                if not (is_anyone_waiting(store) or deliveries(store).waiting()):
-                    alone_at = time.monotonic()
-        give_way.set()
+    def __init__(self, store: Store, stop: threading.Event) -> None:
+        super().__init__()
+        self._store, self._stop = store, stop
 
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        yield give_way
-    finally:
-        over.set()
+    def is_set(self) -> bool:
+        with suppress(NightcrawlError):  # the upkeep itself will tell of it
+            if self._stop.is_set() or longest_wait(self._store) > _PATIENCE:
+                self.set()
+        return super().is_set()
 
 
 def _requests(store: Store) -> Mailbox:
@@ -190,7 +181,3 @@ def _sealed(request: Request, key: str) -> pa.Table:
     public = X25519PublicKey.from_public_bytes(bytes.fromhex(key))
     sealed = _SEAL.encrypt(request.reveal(), public)
     return _REQUEST.rows([{"id": request.id, "sealed": sealed}])
-
-
-def _silence_of(desk: Scratch) -> float:
-    return time.time() - float((desk.get("heartbeat") or {"at": 0})["at"])

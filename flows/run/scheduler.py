@@ -20,7 +20,6 @@ from nightcrawl.flows.run.summary import StopReason, Summary
 from nightcrawl.flows.runtime.engine import Engine
 from nightcrawl.storage.delivery import accept_deliveries
 from nightcrawl.storage.errors import NightcrawlError, StoreError
-from nightcrawl.storage.rewrite.merge import tidy
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.frontier.lease import STOP, WRAP_UP
 
@@ -66,7 +65,7 @@ class Scheduler:
         stop: threading.Event,
         listener: Listener,
     ) -> None:
-        self._writer, self._stop, self._listener = writer, stop, listener
+        self._writer, self.stop, self._listener = writer, stop, listener
         self._wake = threading.Event()
         self.leases = Leases(writer, engine, self._wake)
         self.batches = Batches(writer, engine, self._wake)
@@ -86,25 +85,22 @@ class Scheduler:
     def proceed(self) -> bool:
         """Wait for something to do. False once its own run is over and every lease is back."""
         if self._ticked_at == float("-inf"):
-            upkeep.before_pop(self._writer, self._own, self._stop)
+            upkeep.before_pop(self._writer, self._own, self.stop)
         elif not self._is_over(self._own) or self._ending:
             self._wake.wait(_TICK)
         self._wake.clear()
         self._account()
         if not self._ending:
             self._see_to_runs()
-        if self._stop.is_set() or self._is_over(self._own):
+        if self.stop.is_set() or self._is_over(self._own):
             self._wind_down()
         busy = self.leases.active or any(map(self.batches.of, self.runs))
         return not self._ending or (bool(busy) and time.monotonic() < self._give_up_at)
 
-    def tidy(self) -> None:
-        tidy(self._writer, self._stop)
-
     def finish(self) -> Summary:
-        if not self._stop.is_set():
+        if not self.stop.is_set():
             self._sharding.finish()
-            upkeep.after_run(self._writer, self._own, self._stop, recovered=self._recovered)
+            upkeep.after_run(self._writer, self._own, self.stop, recovered=self._recovered)
         return self._own.finish()
 
     def __enter__(self) -> Self:
@@ -189,7 +185,7 @@ class Scheduler:
             for run in self.runs:
                 run.stop(run.stop_reason or StopReason.INTERRUPTED)
                 self.batches.close(run)
-        if self._stop.is_set() and self._give_up_at == float("inf"):
+        if self.stop.is_set() and self._give_up_at == float("inf"):
             self._own.stop(StopReason.INTERRUPTED)
             self.leases.signal(STOP)
             self._give_up_at = time.monotonic() + _LAST_CALL

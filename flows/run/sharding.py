@@ -5,8 +5,7 @@ import time
 from nightcrawl.flows.run.state import Run
 from nightcrawl.flows.run.summary import StopReason
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.frontier.shards.crossover import requeue_foreign
-from nightcrawl.tasks.frontier.shards.exchange import Exchange
+from nightcrawl.tasks.frontier.shards.exchange import Exchange, cross_over
 
 _EVERY = 10.0  # seconds between exchanges while there is other work
 _EVERY_WHEN_IDLE = 1.0
@@ -57,7 +56,7 @@ class Sharding:
             return False
         self._may_cross = False
         run.use_rules(run.due.rules.crossed_over())
-        return requeue_foreign(self._writer) > 0
+        return cross_over(self._writer) > 0
 
     def _trade(self) -> bool:
         run, now = self._run, time.monotonic()

@@ -4,7 +4,7 @@ import threading
 from logging import WARNING
 
 from nightcrawl.flows.run.log import log
-from nightcrawl.flows.run.queue import giving_way
+from nightcrawl.flows.run.queue import GiveWay
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.state import Run, credit
 from nightcrawl.storage.sql import query
@@ -49,9 +49,9 @@ def before_pop(writer: Writer, run: Run, stop: threading.Event) -> None:
         sites = {seed: site_of(run.settings, seed) for (seed,) in seeds.fetchall()}
         requeue(writer, {seed: s.selector for seed, s in sites.items() if s and s.selector})
     if not run.request.pages:
-        with giving_way(writer.store, stop) as give_way:  # the next run goes on with the rest
-            while not give_way.is_set() and (rows := rejudge(writer.con, run.settings)).num_rows:
-                writer.commit({FINGERPRINTS: rows})
+        give_way = GiveWay(writer.store, stop)  # the next run goes on with the rest
+        while not give_way.is_set() and (rows := rejudge(writer.con, run.settings)).num_rows:
+            writer.commit({FINGERPRINTS: rows})
 
 
 def after_run(writer: Writer, run: Run, stop: threading.Event, *, recovered: bool) -> None:
@@ -62,8 +62,7 @@ def after_run(writer: Writer, run: Run, stop: threading.Event, *, recovered: boo
         if settings.traffic or summary.new + summary.changed > _RESCORE_AFTER * pages:
             starts = run.due.rules.starts
             weights = {key: scope.weight for key, scope in starts.items() if scope}
-            with giving_way(writer.store, stop) as give_way:
-                rescore(writer, weights, settings.traffic, give_way)
+            rescore(writer, weights, settings.traffic, GiveWay(writer.store, stop))
     # Watches make many small runs, and a sweep reads every recent manifest.
     if recovered or not run.request.pages or is_overdue(writer, settings.reader_grace):
         sweep(writer, settings.reader_grace, archive=recovered)

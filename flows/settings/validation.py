@@ -16,7 +16,7 @@ def validate(layers: Mapping[str, Mapping[str, Any]]) -> Settings:
     """Later layers win. Each is named by where it came from."""
     values = {name: value for layer in layers.values() for name, value in layer.items()}
     try:
-        return Settings.model_validate(_with_lists(Settings, values))
+        return Settings.model_validate(values)
     except ValidationError as error:
         problems = []
         for problem in error.errors(include_input=False):
@@ -39,25 +39,6 @@ def from_text(name: str, text: str) -> Any:
             except ValueError:
                 pass  # a lone pattern, such as [0-9]+
     return text
-
-
-def _with_lists(model: type[BaseModel], values: Any) -> Any:
-    """Take a lone value for a list of one: `exclude = "/tag/"`, or `[site]` for `[[site]]`."""
-    if not isinstance(values, dict):
-        return values
-    mended = dict(values)
-    for name, value in values.items():
-        if (field := model.model_fields.get(name)) and _is_list(field.annotation):
-            items = [value] if isinstance(value, str | dict) else value
-            inner = _table_of(field.annotation)
-            if inner and isinstance(items, list):
-                items = [_with_lists(inner, item) for item in items]
-            mended[name] = items
-    return mended
-
-
-def _is_list(annotation: Any) -> bool:
-    return any(get_origin(choice) is tuple for choice in (annotation, *get_args(annotation)))
 
 
 def _table_of(annotation: Any) -> type[BaseModel] | None:

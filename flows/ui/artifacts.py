@@ -10,7 +10,6 @@ from nightcrawl.flows.run.summary import Summary
 from nightcrawl.storage.sql import load, query
 
 _MOST_ROWS = 100
-_WIDEST = 200
 # By name: its heading, what it says when empty, and the view that has the rest.
 _TABLES = {
     "changes": ("What changed", "Nothing changed.", "changes"),
@@ -36,7 +35,7 @@ def pages(
 def _listing(con: DuckDBPyConnection, name: str, run_id: str) -> str:
     heading, if_empty, view = _TABLES[name]
     found = query(con, load(__file__, f"run_{name}"), {}, run_id=run_id, most=_MOST_ROWS + 1)
-    rows = [map(_cell, row.values()) for row in found.to_pylist()]
+    rows = [map(as_code, row.values()) for row in found.to_pylist()]
     parts = [f"### {heading}", _table(found.column_names, rows[:_MOST_ROWS]) if rows else if_empty]
     if len(rows) > _MOST_ROWS:
         rest = f"nightcrawl sql \"FROM {view} WHERE run_id = '{run_id}'\""
@@ -56,32 +55,32 @@ def _summary(summary: Summary, failure: str | None, collapses: Sequence[Collapse
         "Still due": summary.queued,
     }
     notes = {
-        "Failed": failure and _cell(failure),
-        "Stop reason": _cell(summary.stop_reason),
+        "Failed": failure and as_code(failure),
+        "Stop reason": as_code(summary.stop_reason),
         "Answers": _tally(summary.outcomes),
         "Skipped": _tally(summary.skipped | {"robots_unreachable": summary.unreachable}),
         "Lost leases": summary.lost_leases,
         "Transferred": f"{summary.bytes / 1000:,.0f} kB",
         "Awaiting text": summary.awaiting_text and f"{summary.awaiting_text:,} captures",
-        "Run id": _cell(summary.run_id) + (", resumed" if summary.resumed else ""),
+        "Run id": as_code(summary.run_id) + (", resumed" if summary.resumed else ""),
     }
     lines = [
-        f"- **Yield collapsed:** {_cell(c.host)} lost {c.lost:,} of {c.tried:,} pages, "
-        f"most often to {_cell(c.reason)}"
+        f"- **Yield collapsed:** {as_code(c.host)} lost {c.lost:,} of {c.tried:,} pages, "
+        f"most often to {as_code(c.reason)}"
         for c in collapses[:_MOST_ROWS]
     ]
     lines += [f"- **{label}:** {note}" for label, note in notes.items() if note]
     lines += [
-        f"- **Seed** {_cell(url)}: {_cell(why)}" for url, why in summary.seed_problems.items()
+        f"- **Seed** {as_code(url)}: {as_code(why)}" for url, why in summary.seed_problems.items()
     ]
     minutes, seconds = divmod(round(summary.seconds), 60)
     outcome = "Failed" if failure else summary.outcome.capitalize()
     heading = f"### {outcome} after {f'{minutes:,} min ' if minutes else ''}{seconds} s"
-    return "\n\n".join([heading, _table(counts, [map(_cell, counts.values())]), "\n".join(lines)])
+    return "\n\n".join([heading, _table(counts, [map(as_code, counts.values())]), "\n".join(lines)])
 
 
 def _tally(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {_cell(name)}" for name, count in counts.items() if count)
+    return ", ".join(f"{count:,} {as_code(name)}" for name, count in counts.items() if count)
 
 
 def _table(columns: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
@@ -89,7 +88,7 @@ def _table(columns: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows))
 
 
-def _cell(value: object) -> str:
+def as_code(value: object, widest: int = 200) -> str:
     """Text goes in a code span, the one place where Markdown makes no link of `www.example.com`.
 
     Nothing can be escaped in there, so what would end the span or the cell becomes a lookalike.
@@ -97,6 +96,6 @@ def _cell(value: object) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     text = " ".join(str(value or "").split())
-    text = text if len(text) <= _WIDEST else text[: _WIDEST - 1] + "…"
+    text = text if len(text) <= widest else text[: widest - 1] + "…"
     text = "".join(c for c in text if c.isprintable()).replace("`", "ˋ").replace("|", "∣")
     return f"`{text}`" if text else ""

@@ -25,13 +25,8 @@ def in_view(
     request: Request, serve: Callable[[Listener], Summary], listener: Listener = lambda _: None
 ) -> Summary:
     """Call within a flow. `serve` carries out the request."""
-    with progress_bar(request.kind) as show:
-
-        def tell(summary: Summary) -> None:
-            show(summary)
-            listener(summary)
-
-        show(summary := serve(tell))
+    with progress_bar(request.kind, listener) as show:
+        show(summary := serve(show))
     with Store(request.settings.store).connect(public=False) as con:
         collapsed = collapses(con, summary)
         pages = artifacts.pages(con, summary, failure_of(request, summary), collapsed)
@@ -54,7 +49,7 @@ _EVERY = 5.0  # seconds
 
 
 @contextmanager
-def progress_bar(kind: str) -> Iterator[Listener]:
+def progress_bar(kind: str, listener: Listener) -> Iterator[Listener]:
     """Updates go out from a thread of their own, so a slow server never holds up the crawl."""
     bar = cast(UUID, create_progress_artifact(0, key=f"{kind}-progress", description="Starting"))
     latest: Summary | None = None
@@ -62,7 +57,7 @@ def progress_bar(kind: str) -> Iterator[Listener]:
 
     def listen(summary: Summary) -> None:
         nonlocal latest
-        latest = summary
+        listener(latest := summary)
 
     def show() -> None:
         if summary := latest:

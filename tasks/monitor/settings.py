@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from nightcrawl.storage.errors import InputError
 from nightcrawl.tasks.frontier.settings import Seed
@@ -48,14 +48,13 @@ def _check_target(url: SecretStr) -> SecretStr:
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Locator = Annotated[str, AfterValidator(_check_selector)]
 Target = Annotated[SecretStr, AfterValidator(_check_target)]
-_ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
 class Watch(StageSettings):
     """A catalogue or board. Where the site publishes schema.org data, two settings are enough."""
 
     name: Name = Field(description="What it is called in `products`, `events` and alerts.")
-    listing: Annotated[tuple[Seed, ...], _ONE_OR_MORE] = Field(
+    listing: tuple[Seed, ...] = Field(
         min_length=1, description="The first page of its listing, or of each category."
     )
     listing_pattern: Regex | None = Field(
@@ -127,7 +126,7 @@ class Rule(StageSettings):
         default="events", description="A watch's `events`, or a crawl's `changes` with their text."
     )
     when: str = Field(min_length=1, description="A SQL condition on one row.")
-    notify: Annotated[tuple[Target, ...], _ONE_OR_MORE] | None = Field(
+    notify: tuple[Target, ...] | None = Field(
         default=None, description="Apprise URLs to use in place of the general `notify`."
     )
 

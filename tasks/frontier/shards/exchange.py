@@ -1,4 +1,4 @@
-"""Exchange mode: shards hand each other URLs in batches, through mailboxes that they share."""
+"""URLs of other shards: handed over through mailboxes that all share, or taken up after all."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -28,6 +28,10 @@ BATCH = Table(
     | {"hinted_at": TIME, **ADOPTED_SCOPES.columns},
 )
 _URLS_A_ROUND = 20_000
+_FOREIGN = """
+    SELECT * REPLACE ('queued' AS state, NULL AS reason, NULL AS detail, NULL AS rules)
+    FROM stored.frontier WHERE reason = 'other_shard' AND discovered_from NOTNULL LIMIT $most
+"""
 
 Row = dict[str, Any]
 
@@ -103,6 +107,15 @@ class Exchange:
 
     def _mailbox(self, shard: Shard) -> Mailbox:
         return Mailbox(self._files, f"to-{shard.number}-of-{shard.count}", BATCH)
+
+
+def cross_over(writer: Writer) -> int:
+    """Queue the links that were left to other shards; their seeds stay theirs. Returns how many."""
+    total = 0
+    while (rows := query(writer.con, _FOREIGN, {}, most=_URLS_A_ROUND)).num_rows:
+        writer.commit({FRONTIER: rows})
+        total += rows.num_rows
+    return total
 
 
 def _found(row: Row, now: datetime) -> Found:

@@ -1,13 +1,14 @@
 """The queue's protocol, with both of its sides in one process."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from logging import WARNING
 
 import pytest
 
 from nightcrawl.flows.run import queue
-from nightcrawl.flows.run.queue import RunQueue, giving_way, wait_turn
+from nightcrawl.flows.run.queue import GiveWay, RunQueue, wait_turn
 from nightcrawl.flows.run.summary import Summary
 from nightcrawl.storage.errors import InputError
 from nightcrawl.storage.mailbox import Mailbox
@@ -103,7 +104,8 @@ def test_the_writer_hears_of_a_guest_that_stops(writer, join):
 
 def test_upkeep_gives_way_only_to_a_run_that_waits(writer, join, monkeypatch):
     monkeypatch.setattr(queue, "_PATIENCE", 0.2)
-    with giving_way(writer.store, threading.Event()) as give_way:
-        assert not give_way.wait(0.5)
-        join()
-        assert give_way.wait(20)
+    give_way = GiveWay(writer.store, threading.Event())
+    time.sleep(0.3)
+    assert not give_way.is_set()
+    join()
+    wait_until(give_way.is_set, timeout=20)

@@ -63,8 +63,8 @@ class Scripted:
         found, links = self.discovery.hand_over()
         batch = self.recorder.hand_over(links, {"found": found}, {})
         scratch = self.lease.scratch(self.store)
-        names = {"found": "found", "visits": "visits", "pending": "pending"}
-        tables = {key: scratch.get_table(f"{batch.name}-{name}") for key, name in names.items()}
+        names = "found", "visits", "pending"
+        tables = {name: scratch.get_table(f"{batch.name}-{name}") for name in names}
         logs = [self.store.read_part(part) for part in batch.parts if part.table == FETCHES.name]
         tables["fetches"] = logs[0] if logs else FETCHES.rows([])
         return {name: rows.to_pylist() for name, rows in tables.items()}
