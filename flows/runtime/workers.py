@@ -124,8 +124,10 @@ class Workers:
         self.parsers.close()
 
 
-# A pool that is sent to a Dask worker stands for that process's own, which ends with it.
-_resident_pool = cache(ProcessPool)
+@cache
+def _resident_pool(*recipe: Any) -> ProcessPool:
+    """A pool that is sent to a Dask worker stands for that process's own, which ends with it."""
+    return ProcessPool(*recipe)
 
 
 def _serve(parent: Parent) -> None:

@@ -100,8 +100,10 @@ class Gate:
             if self._permissions[request.origin].state is RobotsState.UNREACHABLE and request.hops:
                 owner.pace.hold(answer.ended + timedelta(seconds=2))
             # The usual redirect, to https or to www, ends at the robots.txt that is needed next.
+            # A failure is not passed on: it may be ours, such as the address guard's refusal.
             last = origin_of(request.url)
-            if request.url == f"{last}/robots.txt" and last != request.origin and not target:
+            ends_there = request.url == f"{last}/robots.txt" and not (target or exchange.failure)
+            if ends_there and last != request.origin:
                 self._renew(last, exchange, answer.ended)
         self._awaited.discard(request.origin)
         self._discovery.woken.add(owner)

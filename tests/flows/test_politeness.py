@@ -217,6 +217,7 @@ def test_the_guard_covers_links_redirects_sitemaps_and_robots_redirects(crawler,
         third.routes["/robots.txt"] = Redirect(other.url("/robots.txt"))
         crawler(site.url("/"), third.url("/"), scope="any")
     assert other.log == [] and "/" not in third.paths()
+    assert other.host not in crawler.column("SELECT host FROM stored.robots")
     refused = crawler.column("SELECT url FROM frontier WHERE reason = 'private_address' ORDER BY 1")
     assert refused == [other.url(path) for path in ("/linked", "/map.xml", "/target")]
     crawler(site.url("/"), scope="any", allow_private=True)
