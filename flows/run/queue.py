@@ -5,7 +5,6 @@ that key, so no file ever shows a credential. It keeps a heartbeat and reads the
 When the writer ends, one guest takes over the store, and the rest post their requests to that one.
 """
 
-import json
 import threading
 import time
 from collections import deque
@@ -138,8 +137,8 @@ class RunQueue:
             for row in rows:
                 guest = Guest(Scratch(self._store.files, _GUESTS, row["id"]), self._key)
                 try:
-                    fields = json.loads(_SEAL.decrypt(row["sealed"], self._secret))
-                    request = Request.model_validate(fields)
+                    fields = _SEAL.decrypt(row["sealed"], self._secret)
+                    request = Request.model_validate_json(fields)
                 except InvalidTag:
                     continue  # sealed for an earlier writer
                 except ValidationError as error:

@@ -50,5 +50,12 @@ class Request(BaseModel, frozen=True):
 
     def reveal(self) -> bytes:
         """As JSON with its credentials, to be sealed for the writer that will serve it."""
-        fields, reveal = self.model_dump(), SecretStr.get_secret_value
-        return to_json(fields, timedelta_mode="float", fallback=reveal)
+        return to_json(_revealed(self.model_dump()), timedelta_mode="float")
+
+
+def _revealed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _revealed(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_revealed, value))
+    return value.get_secret_value() if isinstance(value, SecretStr) else value

@@ -87,7 +87,7 @@ def test_a_mistake_is_named_with_its_remedy(config, text, message):
 def test_a_request_reaches_the_writer_whole(config):
     config.write_text(CONFIG)
     request = Request(settings=load_settings({}), given={"delay"}, clock_offset=timedelta(days=-2))
-    assert Request.model_validate(request.reveal()) == request
+    assert Request.model_validate_json(request.reveal()) == request
     assert "hunter2" not in request.model_dump_json()
 
 
