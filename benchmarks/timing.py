@@ -13,10 +13,7 @@ from typing import Any
 
 import psutil
 
-_STAGES = {
-    "nightcrawl.tasks.fetch": "fetch",
-    "nightcrawl.tasks.extract": "extract",
-}  # by what a worker imports
+_STAGES = ("fetch", "extract")  # by what a worker imports
 
 
 @dataclass(frozen=True)
@@ -60,8 +57,8 @@ def _family(running: list[psutil.Popen]) -> Iterator[psutil.Process]:
 
 
 def _stage(process: psutil.Process) -> str:
-    words = (word for word in process.cmdline() if word.startswith(tuple(_STAGES)))
-    return next((_STAGES[".".join(word.split(".")[:2])] for word in words), "main")
+    command = " ".join(process.cmdline())
+    return next((stage for stage in _STAGES if f"nightcrawl.tasks.{stage}." in command), "main")
 
 
 def report(name: str, run: Timed, pages: int | None = None) -> float:
