@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import StoreError
 
-FORMAT = 1
+FORMAT = 2
 FOLDER = "manifests"
 _NAME = re.compile(rf"{FOLDER}/(\d{{12}})\.json")
 
@@ -21,6 +21,7 @@ class Part:
     rows: int
     size: int
     delta: bool = False
+    columns: int = 0  # how many it has; format 1 did not say
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from nightcrawl.storage.backends import open_files
 from nightcrawl.storage.errors import InputError, unreadable
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.manifest import Manifest, Part
+from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import Table
 
 if TYPE_CHECKING:
@@ -82,8 +83,12 @@ class Store:
                     parquet.write(batch, row_group_size=table.group_rows)
                     count += batch.num_rows
             size = file.tell()
-        return Part(table.name, path, count, size, delta)
+        return Part(table.name, path, count, size, delta, len(schema))
 
     def read_part(self, part: Part) -> pa.Table:
         data = pa.BufferReader(self.files.read(part.path))
-        return pq.ParquetFile(data).read(use_threads=False)
+        rows, table = pq.ParquetFile(data).read(use_threads=False), TABLES[part.table]
+        for name in table.added:
+            if name not in rows.column_names:
+                rows = rows.append_column(name, pa.nulls(rows.num_rows, table.columns[name]))
+        return rows

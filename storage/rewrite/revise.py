@@ -64,7 +64,7 @@ def _affected(writer: Writer, revision: Revision) -> list[Part]:
         return []
     conditions = [revision.drop, *(mend.where for mend in revision.mends)]
     found = writer.con.sql(
-        f"SELECT DISTINCT file_index FROM {views.scan(writer.store.files, parts)} "
+        f"SELECT DISTINCT file_index FROM {views.scan(writer.store.files, parts, 'file_index')} "
         f"WHERE ({') OR ('.join(conditions)}) ORDER BY 1"
     )
     return [parts[index] for (index,) in found.fetchall()]
@@ -78,8 +78,9 @@ def _revised(writer: Writer, revision: Revision, part: Part) -> Part | None:
     for mend in revision.mends:
         for name, value in mend.values.items():
             columns[name] = f"CASE WHEN {mend.where} THEN {value} ELSE {columns[name]} END"
+    rows = views.scan(writer.store.files, [part], "file_row_number")
     reader = writer.con.sql(
-        f"SELECT {', '.join(columns.values())} FROM {views.scan(writer.store.files, [part])} "
+        f"SELECT {', '.join(columns.values())} FROM {rows} "
         f"WHERE ({revision.drop}) IS NOT true ORDER BY file_row_number"
     ).to_arrow_reader(table.group_rows)
     batches = (pa.table(batch).rename_columns(schema.names).cast(schema) for batch in reader)

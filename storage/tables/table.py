@@ -28,6 +28,7 @@ class Table:
     key: tuple[str, ...] = ()
     order: tuple[str, ...] = ()
     group_rows: int = 122_880
+    added: tuple[str, ...] = ()  # columns that came later, and are null in older files
 
     @property
     def schema(self) -> pa.Schema:

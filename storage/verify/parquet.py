@@ -29,7 +29,7 @@ def fault_of(files: Files, part: Part) -> str | None:
         rows = sum(batch.num_rows for batch in parquet.iter_batches(2048, use_threads=False))
     except (OSError, ValueError, pa.ArrowException) as error:
         return f"cannot be read ({' '.join(str(error).split())[:120]})"
-    if lacking := set(views.file_schema(table).names) - columns:
+    if lacking := set(views.file_schema(table).names) - columns - set(table.added):
         return f"lacks the columns {', '.join(sorted(lacking))}"
     if rows != part.rows:
         return f"has {rows:,} rows, and the manifest says {part.rows:,}"

@@ -5,6 +5,7 @@ Both become comments in the database.
 """
 
 import re
+import threading
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -26,6 +27,7 @@ PUBLIC = (
     "seeds", "products", "events", "price_history", "watches", "alerts",
 )  # fmt: skip
 
+_TYPING = threading.Lock()
 _DESCRIBED_COLUMN = re.compile(r"(\w+),?  -- (.+)$", re.MULTILINE)
 
 
@@ -45,9 +47,7 @@ def show(con: duckdb.DuckDBPyConnection, files: Files, table: Table, parts: list
         columns = ", ".join(f'"{name}"' for name in table.columns)
         query = f"SELECT {columns} FROM ({current_rows(files, table, parts, parts)})"
     else:
-        empty = con.from_arrow(table.schema.empty_table())
-        nulls = (f'NULL::{t} AS "{n}"' for n, t in zip(empty.columns, empty.types, strict=True))
-        query = f"SELECT {', '.join(nulls)} WHERE false"
+        query = _no_rows(table)
     con.execute(f"CREATE OR REPLACE VIEW stored.{table.name} AS {query}")
 
 
@@ -73,9 +73,22 @@ def file_schema(table: Table) -> pa.Schema:
     return table.schema.append(pa.field(COMMIT, LONG)) if table.key else table.schema
 
 
-def scan(files: Files, parts: Sequence[Part]) -> str:
-    paths = ", ".join(literal(files.sql_path(part.path)) for part in parts)
-    return f"read_parquet([{paths}], hive_partitioning = false)"
+def scan(files: Files, parts: Sequence[Part], *virtual: str) -> str:
+    """SQL for the rows of some files of one table. `virtual` columns are those of read_parquet."""
+    table, paths = TABLES[parts[0].table], (literal(files.sql_path(part.path)) for part in parts)
+    source = f"read_parquet([{', '.join(paths)}], hive_partitioning = false"
+    if not table.added or {part.columns for part in parts} == {len(file_schema(table))}:
+        return f"{source})"
+    rows = f"SELECT {', '.join(['*', *virtual])} FROM {source}, union_by_name = true)"
+    return f"({rows} UNION ALL BY NAME {_no_rows(table)})"
+
+
+@cache
+def _no_rows(table: Table) -> str:
+    with _TYPING:  # DuckDB's default connection is not for two threads at once
+        types = duckdb.from_arrow(table.schema.empty_table()).types
+    nulls = (f'NULL::{kind} AS "{name}"' for name, kind in zip(table.columns, types, strict=True))
+    return f"SELECT {', '.join(nulls)} WHERE false"
 
 
 @cache
