@@ -47,7 +47,7 @@ def before_pop(writer: Writer, run: Run, stop: threading.Event) -> None:
     if run.request.kind == "reprocess" and run.request.refresh and not run.resumed:
         seeds = writer.con.sql("SELECT DISTINCT seed FROM stored.pages WHERE seed NOTNULL")
         sites = {seed: site_of(run.settings, seed) for (seed,) in seeds.fetchall()}
-        requeue(writer, {seed: s.selector for seed, s in sites.items() if s and s.selector})
+        requeue(writer, {seed: (s.selector, s.remove) for seed, s in sites.items() if s})
     if not run.request.pages:
         give_way = GiveWay(writer.store, stop)  # the next run goes on with the rest
         while not give_way.is_set() and (rows := rejudge(writer.con, run.settings)).num_rows:

@@ -33,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--once", action="store_true", help="do not remember these seeds for later runs")
     add("--requisites", action="store_const", const=True, help="archive images and styles too")
     add("--no-extract", dest="extract", action="store_const", const=False, help="archive only")
+    add("--markdown-links", action="store_const", const=True, help="keep links in Markdown")
     add("--allow-private", action="store_const", const=True, help="fetch from private addresses")
     add("--contact", metavar="URL", help="where site owners can reach you; sent in User-Agent")
     add("--workers", metavar="N", help="processes for each of fetching and extraction")

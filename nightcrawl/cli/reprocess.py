@@ -9,14 +9,17 @@ from nightcrawl.flows.settings.sources import load_settings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--pending", action="store_true", help="only captures with no text yet")
-    parser.add_argument("--workers", metavar="N", help="parser processes")
+    add = parser.add_argument
+    add("--pending", action="store_true", help="only captures with no text yet")
+    add("--markdown-links", action="store_const", const=True, help="keep links in Markdown")
+    add("--workers", metavar="N", help="parser processes")
 
 
 def run(args: argparse.Namespace) -> int:
     from nightcrawl.flows.run.request import Request
 
-    settings = load_settings({"store": args.store, "workers": args.workers}, args.config)
+    given = {"store": args.store, "workers": args.workers, "markdown_links": args.markdown_links}
+    settings = load_settings(given, args.config)
     store = existing_store(args)
     settings = settings.model_copy(update={"max_time": None})
     summary = run_flow(Request(settings=settings, kind="reprocess", refresh=not args.pending))

@@ -30,7 +30,9 @@ PENDING = Table(
         "max_days": REAL,
         "selector": TEXT,
         **PLACE_COLUMNS,
+        "remove": TEXT,
     },
+    added=("remove",),
 )
 
 TEXTS = Table(
@@ -49,9 +51,14 @@ TEXTS = Table(
         "metadata": TEXT,
         "content_type": TEXT,
         **PLACE_COLUMNS,
+        "author": TEXT,
+        "description": TEXT,
+        "modified_at": TIME,
+        "page_type": TEXT,
     },
     key=("version_id",),
     group_rows=2048,
+    added=("author", "description", "modified_at", "page_type"),
 )
 
 PAGES = Table(

@@ -21,7 +21,11 @@ SELECT
     coalesce(s.tags, []) AS tags,  -- The tags of its site.
     t.metadata::JSON AS metadata,  -- What else its content handler reported.
     p.version_id,  -- Its row in versions.
-    md5(p.key) AS page_id  -- A stable id, the same for every spelling of the URL.
+    md5(p.key) AS page_id,  -- A stable id, the same for every spelling of the URL.
+    t.author,  -- Who the page says wrote it, with a semicolon between names.
+    t.description,  -- The page's own summary of itself.
+    t.modified_at,  -- When the page says it was last changed.
+    t.page_type  -- What kind of page it is, such as article, product or forum.
 FROM stored.pages p
 JOIN stored.texts t USING (version_id)
 LEFT JOIN stored.fingerprints f ON f.key = p.key

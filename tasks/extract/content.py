@@ -32,6 +32,8 @@ class Capture:
     content_type: str | None  # the header as it was sent
     body: bytes = field(repr=False)
     selector: str | None = None  # the site's CSS selector for its main content
+    markdown_links: bool = False  # whether Markdown should keep links and images
+    remove: str | None = None  # the site's CSS selector for what to drop before extraction
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +47,10 @@ class Content:
     published_at: datetime | None = None
     quality: Quality = Quality.OK
     metadata: Mapping[str, JSON] = field(default_factory=dict)
+    author: str | None = None  # several are joined by "; "
+    description: str | None = None
+    modified_at: datetime | None = None
+    page_type: str | None = None
 
 
 class Handler(Protocol):

@@ -14,7 +14,7 @@ from nightcrawl.tasks.extract.quality import judge_text
 from nightcrawl.tasks.handlers import find
 from nightcrawl.tasks.web.charset import decode
 
-_MAX_TITLE = 1000
+_MAX_LINE = 1000
 
 
 def read(capture: Capture) -> Content | None:
@@ -47,16 +47,23 @@ def read_plain(capture: Capture) -> Content:
 
 def storable(content: Content) -> Content:
     """No NUL or lone surrogate in a string, a plausible time in UTC, and JSON in `metadata`."""
-    title = " ".join(_text(content.title or "").split())[:_MAX_TITLE]
     return Content(
         text=_text(content.text),
-        title=title or None,
+        title=_line(content.title),
         markdown=_text(content.markdown or "") or None,
         language=_text(content.language or "") or None,
         published_at=in_utc(content.published_at) if content.published_at else None,
         quality=Quality(content.quality),
         metadata=_object(content.metadata),
+        author=_line(content.author),
+        description=_line(content.description),
+        modified_at=in_utc(content.modified_at) if content.modified_at else None,
+        page_type=_line(content.page_type),
     )
+
+
+def _line(text: str | None) -> str | None:
+    return " ".join(_text(text or "").split())[:_MAX_LINE] or None
 
 
 def _text(text: str) -> str:

@@ -12,11 +12,13 @@ from nightcrawl.tasks.extract.handlers import read
 from nightcrawl.tasks.extract.pages import text_digest
 from nightcrawl.tasks.http.replay import replay
 
-NEEDS = ("url", "content_type", "selector", "warc_file", "warc_offset", "warc_length")
+NEEDS = ("url", "content_type", "selector", "remove", "warc_file", "warc_offset", "warc_length")
 _files = cache(open_files)
 
 
-def parse(store: str, row: dict[str, Any], ignore: tuple[str, ...]) -> dict[str, Any]:
+def parse(
+    store: str, row: dict[str, Any], ignore: tuple[str, ...], markdown_links: bool
+) -> dict[str, Any]:
     """The columns that extraction adds to a row. None are added if no handler takes its type."""
     place = Place(row["warc_file"], row["warc_offset"], row["warc_length"])
     try:
@@ -25,11 +27,17 @@ def parse(store: str, row: dict[str, Any], ignore: tuple[str, ...]) -> dict[str,
         raise  # the store's fault, not the page's
     except Exception as error:  # noqa: BLE001 - a damaged record costs one page
         return columns(unreadable(f"its WARC record is damaged ({type(error).__name__})"))
-    content_type = response.headers.get("content-type")
+    capture = Capture(
+        url=row["url"],
+        media_type=row["content_type"],
+        content_type=response.headers.get("content-type"),
+        body=response.body,
+        selector=row["selector"],
+        markdown_links=markdown_links,
+        remove=row["remove"],
+    )
     try:
-        content = read(
-            Capture(row["url"], row["content_type"], content_type, response.body, row["selector"])
-        )
+        content = read(capture)
         return columns(content, ignore) if content else {}
     except Exception as error:  # noqa: BLE001 - so does a handler that fails
         return columns(unreadable(ascii(error)[:300]))
@@ -47,6 +55,10 @@ def columns(content: Content, ignore: tuple[str, ...] = ()) -> dict[str, Any]:
         "language": content.language,
         "published_at": content.published_at,
         "metadata": metadata,
+        "author": content.author,
+        "description": content.description,
+        "modified_at": content.modified_at,
+        "page_type": content.page_type,
         "quality": str(content.quality),
         "simhash": marks.simhash,
         "sketch": marks.sketch,

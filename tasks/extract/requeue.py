@@ -12,10 +12,14 @@ from nightcrawl.storage.writer import Writer
 _ROWS_A_FILE = 150
 
 
-def requeue(writer: Writer, selectors: Mapping[str, str]) -> None:
-    """`selectors` are the content selectors that apply now, by seed."""
+def requeue(writer: Writer, selectors: Mapping[str, tuple[str | None, str | None]]) -> None:
+    """`selectors` are the `selector` and `remove` that apply now, by seed."""
     given = pa.table(
-        {"seed": pa.array(selectors, TEXT), "selector": pa.array(selectors.values(), TEXT)}
+        {
+            "seed": pa.array(selectors, TEXT),
+            "selector": pa.array((keep for keep, _ in selectors.values()), TEXT),
+            "remove": pa.array((drop for _, drop in selectors.values()), TEXT),
+        }
     )
     with registered(writer.con, selectors=given):
         batches = writer.con.sql(load(__file__, "requeue")).to_arrow_reader(_ROWS_A_FILE)

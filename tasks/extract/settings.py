@@ -20,3 +20,6 @@ class ExtractSettings(StageSettings):
         default=(),
         description="Regular expressions for text, such as a visitor count, that is not a change.",
     )
+    markdown_links: bool = Field(
+        default=False, description="Keep links and images in `markdown`, as absolute URLs."
+    )

@@ -39,10 +39,11 @@ def extract(
     """Leave the rows of `part`, with their text, under `ticket`, unless told to stop."""
     scratch, rows = Scratch(store.files, FOLDER, ticket), store.read_part(part).to_pylist()
     waiting, look_at, lost = deque(filter(_has_content, rows)), 0.0, LostParsers()
+    options = settings.ignore_text, settings.markdown_links
     limit = settings.extract_timeout.total_seconds()
     while waiting and scratch.has(WANTED):
         calls = [
-            (store.location, {name: row[name] for name in parser.NEEDS}, settings.ignore_text)
+            (store.location, {name: row[name] for name in parser.NEEDS}, *options)
             for row in waiting
         ]
         try:

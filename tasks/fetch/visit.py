@@ -211,6 +211,7 @@ class Visit:
             "min_days": shortest / _DAY,
             "max_days": longest / _DAY,
             "selector": site and site.selector,
+            "remove": site and site.remove,
         }
         self._recorder.queue_for_text(row | context | seen)
 

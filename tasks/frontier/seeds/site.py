@@ -34,6 +34,7 @@ class Site(StageSettings):
         default=None, description="Skip new URLs that a sitemap or feed dates before this day."
     )
     selector: Selector | None = Field(default=None, description="CSS for its main content.")
+    remove: Selector | None = Field(default=None, description="CSS for what is not its content.")
     weight: float = Field(default=1, gt=0, description="Its importance beside other sites.")
     headers: dict[str, SecretStr] = Field(
         default={}, description="Sent to its seeds' own hosts only, and never recorded."
