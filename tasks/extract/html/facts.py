@@ -1,49 +1,34 @@
-"""What a page says about itself: its title, date, language and kind."""
+"""What a page says about itself: its title, author, dates, language and kind."""
 
 import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from nightcrawl.tasks.extract.dates import parse_date
+from nightcrawl.tasks.extract.html.byline import Byline
 from nightcrawl.tasks.extract.html.tree import Element
 
-# Meta names, properties and itemprops, in lower case, most trusted first.
-_DATE_NAMES = (
-    "article:published_time",
-    "datepublished",
-    "og:published_time",
-    "article:published",
-    "citation_publication_date",
-    "citation_date",
-    "dcterms.issued",
-    "dc.date.issued",
-    "parsely-pub-date",
-    "sailthru.date",
-    "pubdate",
-    "publishdate",
-    "publish-date",
-    "publish_date",
-    "dcterms.created",
-    "dcterms.date",
-    "dc.date",
-    "date",
-)
 # JSON-LD is searched, not parsed: it is often invalid and sometimes huge.
-_LD_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]{4,60})"')
 _LD_ARTICLE = re.compile(r'"@type"\s*:[\s\[]*"\w*(?:Article|BlogPosting)"')
 _LD_PRODUCT = re.compile(r'"@type"\s*:[\s\[]*"Product(?:Group)?"')
 _LD_THREAD = re.compile(r'"@type"\s*:[\s\[]*"(?:DiscussionForumPosting|QAPage)"')
 _MANUAL_GENERATOR = re.compile(
     r"asciidoctor|docbook|docusaurus|docutils|doxygen|javadoc|mkdocs|publican|rustdoc|sphinx", re.I
 )
-_URL_DATE = re.compile(r"/((?:19|20)\d\d/\d\d/\d\d)/")
+_DESCRIPTION_NAMES = ("description", "og:description", "twitter:description", "dc.description")
+_REPEATED_NAMES = ("citation_author", "dc.creator")  # once for each author
+_MAX_HEADINGS = 12
+_WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True, slots=True)
 class Facts:
     title: str | None
     heading: str | None
+    author: str | None
+    description: str | None
     published_at: datetime | None
+    modified_at: datetime | None
+    is_dated: bool  # by markup, which is surer than a date seen near its headline
     language: str | None
     is_article: bool
     is_product: bool
@@ -56,48 +41,56 @@ class Facts:
 def read_facts(root: Element, url: str) -> Facts:
     """Read the facts in one pass. Call it before the tree is pruned."""
     meta: dict[str, str] = {}
-    linked_data = ""
-    title = heading = time = None
+    scripts: list[str] = []
+    headings: list[Element] = []
+    times: list[Element] = []
+    title = None
     has_script = has_password = False
     articles = 0
-    for element in root.iter("meta", "script", "title", "h1", "time", "input", "article"):
+    for element in root.iter("meta", "script", "title", "h1", "h2", "time", "input", "article"):
         match element.tag:
             case "meta":
                 name = element.get("property") or element.get("itemprop") or element.get("name")
                 if name and (content := element.get("content")):
-                    meta.setdefault(name.lower(), content)
+                    name = name.lower()
+                    if name in meta and name in _REPEATED_NAMES:
+                        meta[name] += f"; {content}"
+                    meta.setdefault(name, content)
             case "script" if element.get("type") == "application/ld+json":
-                linked_data += element.text or ""
+                scripts.append(element.text or "")
             case "script":
                 has_script = True
             case "title" if not title and next(element.iterancestors("svg"), None) is None:
                 title = _words(element)
-            case "h1" if not heading:
-                heading = _words(element).rstrip("¶")
-            case "time" if not time and _marks_publication(element):
-                time = element.get("datetime") or element.text
+            case "h1" | "h2":
+                headings.append(element)
+            case "time":
+                times.append(element)
             case "input" if element.get("type", "").lower() == "password":
                 has_password = True
             case "article":
                 articles += 1
+    tops = (_words(each).rstrip("¶") for each in headings if each.tag == "h1")
+    heading = next(filter(None, tops), None)
+    linked_data = "".join(scripts)
     kind = meta.get("og:type", "").lower()
     declared = kind == "article" or bool(_LD_ARTICLE.search(linked_data))
     listing = articles > 2  # whose first date is that of an entry
-    dates = [
-        *_LD_DATE.findall(linked_data)[:1],
-        *(meta[name] for name in _DATE_NAMES if name in meta),
-        time if time and (declared or not listing) else "",
-        *_URL_DATE.findall(url),
-    ]
-    published_at = next(filter(None, map(parse_date, dates)), None)
+    title = title or meta.get("og:title") or heading
+    headline = _headline(headings, meta.get("og:title") or title or "")
+    byline = Byline(root, url, meta, scripts, headline, times, listing and not declared)
     is_product = "product" in kind or "price" in meta or bool(_LD_PRODUCT.search(linked_data))
     return Facts(
-        title=title or meta.get("og:title") or heading,
+        title=title,
         heading=heading,
-        published_at=published_at,
+        author=byline.author(),
+        description=next((meta[name] for name in _DESCRIPTION_NAMES if name in meta), None),
+        published_at=byline.published_at(),
+        modified_at=byline.modified_at(),
+        is_dated=byline.declared_at is not None,
         language=root.get("lang") or root.get("xml:lang"),
         # Blog software calls every page an article, its archives too.
-        is_article=declared and not is_product and not (listing and not published_at),
+        is_article=declared and not is_product and not (listing and not byline.declared_at),
         is_product=is_product,
         is_thread=bool(_LD_THREAD.search(linked_data)),
         is_manual=bool(_MANUAL_GENERATOR.search(meta.get("generator", ""))),
@@ -106,14 +99,18 @@ def read_facts(root: Element, url: str) -> Facts:
     )
 
 
-def _marks_publication(time: Element) -> bool:
-    """A bare <time> may be an event, a comment or a clock, unless it is an article's own."""
-    hints = time.get("itemprop", "") + time.get("class", "")
-    return (
-        "publish" in hints.lower()
-        or "pubdate" in time.attrib
-        or next(time.iterancestors("article"), None) is not None
-    )
+def _headline(headings: list[Element], title: str) -> Element | None:
+    """The heading that the title repeats, or else the first <h1>, which may be the site's name."""
+    words = set(_WORD.findall(title.lower()))
+
+    def likeness(heading: Element) -> float:
+        own = set(_WORD.findall(heading.text_content().lower()))
+        if heading.tag == "h1":
+            return len(own & words) + 0.5 * bool(own)
+        return len(own) / 2 if len(own) > 2 and own <= words else 0
+
+    best = max(headings[:_MAX_HEADINGS], key=likeness, default=None)
+    return best if best is not None and likeness(best) else None
 
 
 def _words(element: Element) -> str:

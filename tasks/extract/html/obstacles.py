@@ -93,7 +93,7 @@ def find_obstacle(text: str, facts: Facts, markup: bytes) -> Quality | None:
 
 
 def _reads_as_prose(text: str, facts: Facts) -> bool:
-    return bool(facts.published_at) or max(map(len, text.splitlines())) > _MAX_NOTICE
+    return facts.is_dated or max(map(len, text.splitlines())) > _MAX_NOTICE
 
 
 def _parts(text: str) -> list[str]:

@@ -52,6 +52,9 @@ def read_html(capture: Capture) -> Content:
         markdown=body.markdown,
         language=detect_language(body.text, facts.language),
         published_at=facts.published_at,
+        author=facts.author,
+        description=facts.description,
+        modified_at=facts.modified_at,
         quality=obstacle or Quality.OK,
     )
 
