@@ -4,7 +4,8 @@ SELECT
     f.host,  -- Its host name.
     f.role,  -- page, sitemap, feed or requisite.
     f.state,  -- queued, fetched, redirect, retry, failed, gone or skipped.
-    coalesce(f.reason, if(f.state = 'queued', h.reason, NULL)) AS reason,  -- What stopped it, as a code.
+    coalesce(f.reason, CASE WHEN f.state = 'queued' THEN h.reason END)
+        AS reason,  -- What stopped it, as a code.
     f.detail,  -- The exact rule or fault, as a sentence.
     f.depth,  -- Links from a seed.
     f.discovered_from,  -- The page, sitemap or feed that first named it.

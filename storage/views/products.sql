@@ -6,11 +6,11 @@ SELECT
     facts ->> 'name' AS name,  -- Its name or title.
     (facts ->> 'price')::DECIMAL(18, 4) AS price,  -- What it costs now.
     facts ->> 'currency' AS currency,  -- An ISO 4217 code, or the sign if that is ambiguous.
-    if(state = 'discontinued', state, facts ->> 'availability')
+    CASE WHEN state = 'discontinued' THEN state ELSE facts ->> 'availability' END
         AS availability,  -- in_stock, sold_out, preorder or discontinued.
     (facts ->> 'quantity')::BIGINT AS quantity,  -- How many are left.
     (facts ->> 'list_price')::DECIMAL(18, 4) AS list_price,  -- Its price before any reduction.
-    if(list_price > price, price, NULL) AS sale_price,  -- Its price, while that is reduced.
+    CASE WHEN list_price > price THEN price END AS sale_price,  -- Its price, while that is reduced.
     facts ->> 'category' AS category,  -- Its category.
     (facts -> 'fields')::JSON AS fields,  -- Its description and custom fields.
     state = 'discontinued' AS discontinued,  -- Whether it has left the listing.

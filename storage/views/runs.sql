@@ -1,9 +1,9 @@
 -- One row per run.
 SELECT
     run_id,  -- Its id, which sorts by time.
-    kind,  -- crawl, nightly, adhoc or monitor.
+    kind,  -- crawl, nightly, adhoc, monitor, reprocess or repair.
     started_at,  -- When it began.
-    if(outcome = 'running', NULL, updated_at) AS ended_at,  -- When it ended.
+    CASE WHEN outcome = 'running' THEN NULL ELSE updated_at END AS ended_at,  -- When it ended.
     seconds,  -- How long it worked, over all its resumptions.
     outcome,  -- running, finished, interrupted or failed.
     stop_reason,  -- done, max_pages, max_pages_per_host, max_time, deferred, interrupted or error.
