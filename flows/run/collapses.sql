@@ -1,5 +1,6 @@
--- Hosts whose pages used to yield text and, in this run, nearly all did not. An incremental crawl
--- fetches a different number of pages each night, so the measure is a share of those revisited.
+-- The outages that this run has to report. Then any other host whose pages used to yield text and,
+-- in this run, nearly all did not, as when it moves or bars crawlers. An incremental crawl fetches
+-- a different number of pages each night, so the measure is a share of those revisited.
 WITH contacted AS (
     SELECT DISTINCT host FROM stored.fetches WHERE run_id = $run_id
 ), tried AS (
@@ -21,7 +22,15 @@ WITH contacted AS (
 ), sizes AS (
     SELECT host, count(*) AS pages FROM stored.pages GROUP BY host
 )
+SELECT host, sum(tried)::INT AS tried, sum(lost)::INT AS lost, mode(reason) AS reason
+FROM stored.outages
+WHERE run_id = $run_id
+    -- One that is cut short leaves them to its resumption, or to the next run.
+    AND run_id NOT IN (SELECT run_id FROM stored.runs WHERE outcome = 'interrupted')
+GROUP BY host
+UNION ALL
 SELECT host, tried, lost, reason
 FROM tally JOIN sizes USING (host)
 WHERE lost >= $share * tried AND lost >= least(3, pages)
+    AND host NOT IN (SELECT host FROM stored.outages WHERE state <> 'over' OR run_id = $run_id)
 ORDER BY lost DESC, host

@@ -12,6 +12,7 @@ import duckdb
 from nightcrawl.flows.run import upkeep
 from nightcrawl.flows.run.extracting import Batches
 from nightcrawl.flows.run.fetching import Leases
+from nightcrawl.flows.run.outages import Outages
 from nightcrawl.flows.run.queue import Guest, Listener, RunQueue
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.sharding import Sharding
@@ -69,6 +70,7 @@ class Scheduler:
         self._wake = threading.Event()
         self.leases = Leases(writer, engine, self._wake)
         self.batches = Batches(writer, engine, self._wake)
+        self._outages = Outages(writer, self.leases, self.batches)
         self._queue, self._shares = RunQueue(writer.store), FairShare[Run]()
         self._guests: dict[Run, Guest] = {}
         self._recovered = upkeep.before_run(writer, request)
@@ -140,6 +142,8 @@ class Scheduler:
     def _see_to_runs(self) -> None:
         if self._sharding.step():
             self.leases.look_again()
+        for run in self.runs:
+            self._outages.step(run, last=self._is_over(run))
         # On an object store each look is a few requests.
         if self._writer.store.files.folder or time.monotonic() > self._polled_at + 1:
             self._see_to_guests()

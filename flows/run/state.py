@@ -30,11 +30,13 @@ from nightcrawl.tasks.frontier.merge import admit, follow_moved_starts
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
 from nightcrawl.tasks.frontier.survey import Survey, survey
+from nightcrawl.tasks.outage.wording import describe
 
 _SPENT = """
     SELECT host, count(*) AS requests FROM stored.fetches
     WHERE run_id = $run_id AND role = 'page' GROUP BY host
 """
+_COLLAPSED = "FROM stored.outages WHERE state = 'collapsed' AND checked_at >= $since ORDER BY since"
 
 
 class Run:
@@ -202,12 +204,15 @@ class Run:
             error = "No seed could be reached."
         interrupted = self._stop_reason is StopReason.INTERRUPTED
         problems = [(seed["url"], seed["detail"]) for seed in seeds if seed["detail"]]
+        collapsed = self._ask(_COLLAPSED, since=self.started_at)
+        self._counts["collapsed"] = len(collapsed)
         summary = summary.model_copy(
             update={
                 "outcome": "interrupted" if interrupted else "failed" if error else "finished",
                 "stop_reason": self._stop_reason,
                 "seconds_left": None,
                 "seed_problems": dict(problems[:20]),
+                "collapsed": {outage["origin"]: describe(outage) for outage in collapsed},
                 "error": error,
             }
         )

@@ -46,6 +46,7 @@ class Summary(BaseModel, frozen=True):
     awaiting_text: int = 0  # captures in the store that have yet to be extracted
     seconds_left: float | None = None  # for what is known so far
     seed_problems: dict[str, str] = {}
+    collapsed: dict[str, str] = {}  # by origin: each site that it found down as a whole, and how
     alerts: int = 0  # raised by standing rules
     alert_problems: Sequence[str] = ()
     error: str | None = None

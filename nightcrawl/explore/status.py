@@ -10,6 +10,7 @@ from duckdb import DuckDBPyConnection
 from nightcrawl.explore.ask import Row, ask, ask_one, first, rows
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.text import PENDING
+from nightcrawl.tasks.outage.wording import describe
 
 VIEWS = ("runs", "seeds", "watches")  # the public views that its queries use
 _SEED_COUNTS = """
@@ -19,6 +20,9 @@ _WATCHES = """
 SELECT watch, listing, state, problem, last_pass_at, found, advertised, next_update_at,
     expected_events, expected_pass_seconds
 FROM watches ORDER BY watch"""
+_OUTAGES = """
+SELECT origin, state, reason, since, until FROM stored.outages
+WHERE state IN ('suspected', 'collapsed') ORDER BY since, origin"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +42,7 @@ class Status:
     disk: Row
     runs: list[Row]
     watches: list[Row]
+    outages: list[Row]
 
 
 def read_status(store: Store, con: DuckDBPyConnection, now: datetime, *, runs: int = 5) -> Status:
@@ -72,6 +77,7 @@ def read_status(store: Store, con: DuckDBPyConnection, now: datetime, *, runs: i
         disk=_disk(store, sum(part.size for part in parts)) | ask_one(con, "archive_size", now=now),
         runs=latest,
         watches=rows(con, _WATCHES),
+        outages=[row | {"detail": describe(row)} for row in rows(con, _OUTAGES)],
     )
 
 

@@ -24,6 +24,7 @@ def describe(status: Status) -> str:
         status.store: fields(_overview(status)),
         f"Frontier: {counted(sum(status.frontier.values()), 'URL')}": _frontier(status),
         f"Hosts: {status.hosts['total']:,}": fields(_hosts(status)),
+        "Outages": fields((outage["origin"], outage["detail"]) for outage in status.outages),
         "Last runs": status.runs and indent(_runs(status), "  "),
         "Watches": fields((watch["watch"], _watch(watch, status)) for watch in status.watches),
     }

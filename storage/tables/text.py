@@ -18,7 +18,7 @@ PENDING = Table(
         "role": TEXT,
         "seed": TEXT,
         "fetched_at": TIME,
-        "sight": TEXT,  # body, same, withheld, moved, gone, or again for a stored version
+        "sight": TEXT,  # body, same, withheld, moved, detour (for now), gone; again if stored
         "repeat": FLAG,  # the URL had been captured before
         "content_type": TEXT,
         "canonical": TEXT,

@@ -9,10 +9,19 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage.sql import query
+from nightcrawl.storage.tables.outage import HELD
 from nightcrawl.storage.tables.table import FLAG, Table
 from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, PENDING, TEXTS
-from nightcrawl.tasks.extract.pages import Observation, Page, advance, is_usable, text_digest
+from nightcrawl.tasks.extract.pages import (
+    READABLE,
+    Observation,
+    Page,
+    advance,
+    is_usable,
+    text_digest,
+)
 from nightcrawl.tasks.frontier.entry import to_rows
+from nightcrawl.tasks.outage.hold import screen
 from nightcrawl.tasks.web.urls import identity
 
 _PAGES = "FROM stored.pages SEMI JOIN batch USING (key)"
@@ -39,13 +48,14 @@ class Comparison:
 
 def compare(con: DuckDBPyConnection, extracted: pa.Table, ignore: Sequence[str]) -> Comparison:
     """`extracted` is in the order of the queue, and may hold a URL more than once."""
+    screened = screen(con, extracted, READABLE)
     before, versions = _stored(con, extracted, ignore)
     pages: dict[str, Page] = {}
     marks: dict[str, dict[str, Any]] = {}
     # By whether they replace a row.
     texts: dict[bool, dict[str, Observation]] = {True: {}, False: {}}
     changes, visits = [], {}
-    for seen in extracted.to_pylist():
+    for seen in screened.admitted:
         key, again = seen["key"], seen["sight"] == "again"
         old = pages.get(key) or before.get(key)
         known = seen["fetch_id"] if again else versions.get((key, seen["digest"]))
@@ -68,6 +78,7 @@ def compare(con: DuckDBPyConnection, extracted: pa.Table, ignore: Sequence[str])
         rows={
             PAGES: to_rows(PAGES, list(pages.values())),
             TEXTS: TEXTS.rows(texts[True].values()),
+            HELD: screened.held,
         },
         fresh={TEXTS: TEXTS.rows(texts[False].values()), CHANGES: CHANGES.rows(changes)},
         moved=FINGERPRINTS.rows(_for_dedup(pages[key]) | mark for key, mark in marks.items()),

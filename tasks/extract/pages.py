@@ -63,7 +63,7 @@ def advance(
         if version_id == page.version_id and is_usable(page, seen):
             page = replace(page, digest=seen["digest"], quality=seen["quality"])
         return page, None
-    if now < page.fetched_at:
+    if now < page.fetched_at or kind == "detour":
         return page, None
     if kind == "gone":
         return replace(page, gone=True), None if page.gone else "gone"
@@ -71,8 +71,11 @@ def advance(
         return replace(page, canonical=seen["canonical"]), None
     if kind == "withheld":
         return replace(page, noindex=True, noai=seen["noai"], problem="withheld"), None
-    if kind == "same" and page.problem:
-        return page, None
+    if kind == "same":  # the headers of a 304 can add to what the body asked
+        noindex, noai = page.noindex or bool(seen["noindex"]), page.noai or bool(seen["noai"])
+        page = replace(page, noindex=noindex, noai=noai)
+        if page.problem:
+            return page, None
     if kind == "body" and seen["quality"] not in READABLE and _keeps(page, seen):
         return replace(page, problem=seen["quality"] or "no_handler"), None
 

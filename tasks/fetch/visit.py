@@ -18,6 +18,7 @@ from nightcrawl.tasks.frontier.entry import Entry, Role, State
 from nightcrawl.tasks.http.client import Client
 from nightcrawl.tasks.http.exchange import Exchange
 from nightcrawl.tasks.parse.links import Link
+from nightcrawl.tasks.robots.directives import header_directives
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import identity
 
@@ -43,7 +44,9 @@ class Visit:
         self._bounds = context.revisit_bounds(self._scope)
         self._requisites = bool(self._scope and self._scope.requisites)
         # Requisites are found in the body, so a page first fetched without them is needed whole.
+        # So is one that has stopped redirecting, for the canonical URL that the redirect replaced.
         self._complete = bool(self.entry.with_requisites or not self._requisites)
+        self._complete &= self.entry.redirects_to is None
 
     def request(self, client: Client) -> Exchange:
         entry, rules, chain = self.entry, self._context.rules, self._chain
@@ -66,7 +69,7 @@ class Visit:
         text: Callable[[], str] = str
         self._discovery.answered(entry.key, redirect=300 <= status < 400 and status != 304)
         if status == 304 and entry.digest:
-            self._same(answer, Outcome.NOT_MODIFIED)
+            self._not_modified(answer)
         elif status == 304:
             self._fail(
                 answer, Refusal(Reason.BAD_RESPONSE, "it answered 304, and there is no stored copy")
@@ -86,20 +89,17 @@ class Visit:
         """Returns a way to the body's text, which the trap counters may want."""
         exchange, entry, settings = answer.exchange, self.entry, self._context.settings
         # Headers that change how the body is treated count as part of it.
-        digest = xxh3_128(exchange.body)
-        digest.update(repr(exchange.headers.getlist("x-robots-tag")).encode())
-        if digest.hexdigest() == entry.digest and self._complete:
-            self._same(answer, Outcome.UNCHANGED)
+        tags, hashed = exchange.headers.getlist("x-robots-tag"), xxh3_128(exchange.body)
+        hashed.update(repr(tags).encode())
+        digest = _with_directives(hashed.hexdigest(), tags)
+        if digest == entry.digest and self._complete:
+            self._observe(self._same(answer, Outcome.UNCHANGED), "same")
             return str
         page = read_body(exchange, entry.role, settings, requisites=self._requisites)
         if page.refresh and identity(page.refresh) != entry.key:
             self._redirect(answer, page.refresh, permanent=True)
             return page.text
-        withheld = None
-        if "noarchive" in page.directives:
-            withheld = Refusal(Reason.NOARCHIVE, "the page says noarchive, so its body is not kept")
-        elif "noai" in page.directives and settings.purpose == "ai":
-            withheld = Refusal(Reason.AI_OPT_OUT, "purpose is ai, and the page says noai")
+        withheld = self._withheld(page.directives)
         remark = withheld or page.shortfall
         outcome = Outcome.WITHHELD if withheld else Outcome.OK
         row = self._recorder.fetch(answer, entry.role, outcome, fault=remark)
@@ -112,7 +112,7 @@ class Visit:
                 detail=remark.detail if remark else None,
                 etag=None if whole else _validator(exchange, "etag"),
                 last_modified=None if whole else _validator(exchange, "last-modified"),
-                digest=None if whole else digest.hexdigest(),
+                digest=None if whole else digest,
                 capture_id=row["fetch_id"],
                 capture_url=entry.url,
                 captured_at=answer.started,
@@ -129,7 +129,40 @@ class Visit:
         )
         return page.text
 
-    def _same(self, answer: Answer, outcome: Outcome) -> None:
+    def _withheld(self, directives: frozenset[str]) -> Refusal | None:
+        if "noarchive" in directives:
+            return Refusal(Reason.NOARCHIVE, "the page says noarchive, so its body is not kept")
+        if "noai" in directives and self._context.settings.purpose == "ai":
+            return Refusal(Reason.AI_OPT_OUT, "purpose is ai, and the page says noai")
+        return None
+
+    def _not_modified(self, answer: Answer) -> None:
+        """A 304's header replaces the stored one, and one that is absent stays (RFC 9111 3.2)."""
+        tags, stored = answer.exchange.headers.getlist("x-robots-tag"), self.entry.digest or ""
+        hashed, *before = stored.split(" ")
+        if not tags or (digest := _with_directives(hashed, tags)) == stored:
+            self._observe(self._same(answer, Outcome.NOT_MODIFIED), "same")
+            return
+        directives = header_directives(tags)
+        withheld = self._withheld(directives)
+        changes: dict[str, Any] = {"digest": digest}
+        if withheld:
+            changes |= {"reason": withheld.reason, "detail": withheld.detail}
+        # Only the body can say whether a meta tag still asks for what the header no longer does.
+        lifted = not directives or not directives.issuperset(filter(None, before))
+        if lifted or (withheld and withheld.reason is Reason.AI_OPT_OUT):
+            changes |= dict.fromkeys(("digest", "etag", "last_modified"))
+        if lifted:
+            changes |= {"state": State.QUEUED, "next_visit_at": answer.started}
+        self._observe(
+            self._same(answer, Outcome.NOT_MODIFIED, **changes),
+            "withheld" if withheld else "same",
+            noindex="noindex" in directives,
+            noai="noai" in directives,
+        )
+
+    def _same(self, answer: Answer, outcome: Outcome, **changes: Any) -> dict[str, Any]:
+        """Returns its row of `fetches`."""
         exchange, entry = answer.exchange, self.entry
         assert entry.capture_id and entry.capture_url and entry.captured_at and entry.payload_digest
         original = Original(
@@ -137,14 +170,16 @@ class Visit:
         )
         row = self._recorder.fetch(answer, entry.role, outcome, repeats=original)
         self._recorder.visit(
-            self._visited(answer, State.FETCHED)._replace(
+            self._visited(answer, State.FETCHED)
+            ._replace(
                 reason=entry.reason if entry.state == State.FETCHED else None,
                 detail=entry.detail if entry.state == State.FETCHED else None,
                 etag=_validator(exchange, "etag") or entry.etag,
                 last_modified=_validator(exchange, "last-modified") or entry.last_modified,
             )
+            ._replace(**changes)
         )
-        self._observe(row, "same")
+        return row
 
     def _redirect(self, answer: Answer, target: str | None, *, permanent: bool) -> None:
         entry, chain, limit = self.entry, self._chain, self._context.settings.max_redirects
@@ -160,8 +195,10 @@ class Visit:
         key = identity(target)
         row = self._recorder.fetch(answer, entry.role, Outcome.REDIRECT, location=target)
         self._recorder.visit(self._visited(answer, State.REDIRECT)._replace(redirects_to=key))
-        if permanent and entry.capture_id and key != entry.key:
-            self._observe(row, "moved", canonical=target)
+        # A page that is known to make a detour is no news, unless it was queued to be looked at.
+        news = permanent or not entry.redirects_to or entry.state == State.QUEUED
+        if entry.capture_id and key != entry.key and news:
+            self._observe(row, "moved" if permanent else "detour", canonical=target)
         self._recorder.starts_moved |= self._context.rules.follow_start(entry.key, key)
 
         link = Link(target, role=entry.role)
@@ -190,7 +227,7 @@ class Visit:
             attempts = self._context.settings.attempts
             after = outcomes.failed(entry, fault, status, answer.ended, self._bounds, attempts)
             self._recorder.visit(after)
-            if after.state is State.GONE and entry.state != State.GONE and entry.capture_id:
+            if after.state is State.GONE and entry.capture_id:
                 self._observe(row, "gone")
 
     def _visited(self, answer: Answer, state: State) -> Entry:
@@ -213,6 +250,11 @@ class Visit:
             "selector": site and site.selector,
         }
         self._recorder.queue_for_text(row | context | seen)
+
+
+def _with_directives(hashed: str, tags: list[str]) -> str:
+    """A body's digest, followed by what its X-Robots-Tag asked, for a 304's to be compared with."""
+    return f"{hashed} {' '.join(sorted(header_directives(tags)))}" if tags else hashed
 
 
 def _validator(exchange: Exchange, name: str) -> str | None:

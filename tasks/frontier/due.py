@@ -8,10 +8,11 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage.sql import load, query
-from nightcrawl.storage.tables.table import TEXT, TEXTS
+from nightcrawl.storage.tables.table import REAL, TEXT, TEXTS
 from nightcrawl.tasks.frontier.budget import Budget
 from nightcrawl.tasks.frontier.entry import BUCKETS
 from nightcrawl.tasks.frontier.rules import Rules
+from nightcrawl.tasks.web.urls import host_of
 
 # A run waits this long for a retry, or for a host that asked for a pause. The rest is left
 # for a later run.
@@ -41,6 +42,7 @@ class DueQuery:
         rules, domains = self.rules, self.rules.domains
         con.execute(load(__file__, "value"))
         given = {
+            "longest": self._longest(),
             "seeds_given": pa.table({"seed": pa.array(rules.scopes, TEXT)}),
             "hosts_given": pa.table({"host": pa.array(hosts or (), TEXT)}),
             "starts": pa.table({"key": pa.array(rules.starts, TEXT)}),
@@ -68,3 +70,13 @@ class DueQuery:
             max_days=self.max_revisit / timedelta(days=1),
             **parameters,
         )
+
+    def _longest(self) -> pa.Table:
+        """The longest wait between visits under each site, by its seeds and by their hosts."""
+        sites, days = self.rules.settings.site, dict[str, float]()
+        if any(site.max_revisit or site.min_revisit for site in sites):
+            for site in reversed(sites):  # the first to name a place decides
+                wait = max(site.max_revisit or self.max_revisit, site.min_revisit or timedelta(0))
+                places = (*site.seeds, *map(host_of, site.seeds))
+                days |= dict.fromkeys(places, wait / timedelta(days=1))
+        return pa.table({"place": pa.array(days, TEXT), "most": pa.array(days.values(), REAL)})

@@ -5,6 +5,9 @@ WITH asked AS NOT MATERIALIZED (
     WHERE bucket BETWEEN $first_bucket AND $last_bucket
         AND ($every_host OR host IN (FROM hosts_given))
 ),
+down AS (
+    FROM stored.outages WHERE state = 'collapsed'
+),
 due AS NOT MATERIALIZED (
     SELECT f.key, f.host, f.domain, f.bucket, f.score,
         CASE
@@ -13,10 +16,14 @@ due AS NOT MATERIALIZED (
             WHEN f.capture_id IS NULL THEN 'discovery'
             ELSE 'revisit'
         END AS lane,
+        -- max_revisit may have been lowered since the visit was planned.
+        coalesce(by_seed.most, by_host.most, $max_days) AS max_days,
+        least(epoch(f.next_visit_at) - epoch(f.visited_at), max_days * 86400) AS wait,
         (epoch($now) - epoch(coalesce(f.visited_at, f.discovered_at))) / 86400 AS days,
         CASE
             WHEN f.capture_id IS NULL THEN f.score * (1 + days)  -- waiting raises it: none starves
-            WHEN days > $max_days THEN 1e9 + days
+            WHEN f.key IN (SELECT unnest(probes) FROM stored.outages) THEN 1e15
+            WHEN days > max_days THEN 1e9 + days
             ELSE visit_value(f.score, f.planning_rate, days)
         END / (1 + f.failures) ** 2 AS priority,
         if(f.state = 'retry' AND f.next_visit_at > $now
@@ -24,7 +31,17 @@ due AS NOT MATERIALIZED (
         ) AS retry_at
     FROM asked f
     LEFT JOIN domains d USING (domain)
+    LEFT JOIN longest by_seed ON by_seed.place = f.seed
+    LEFT JOIN longest by_host ON by_host.place = f.host
     WHERE f.next_visit_at IS NOT NULL
+        -- A site that has collapsed gets only its probes, and where it redirects is not explored.
+        AND CASE
+            WHEN $refresh_before IS NOT NULL THEN true
+            WHEN f.host IN (SELECT host FROM down) THEN f.key IN (SELECT unnest(probes) FROM down)
+                OR regexp_extract(f.key, '^[^/]*//[^/]*') NOT IN (SELECT origin FROM down)
+            ELSE f.capture_id IS NOT NULL OR f.seed IS NULL
+                OR f.seed NOT IN (SELECT unnest(redirected) FROM down)
+        END
         AND f.rules IS DISTINCT FROM coalesce(d.rules, $general_rules)
         AND CASE
             WHEN f.visited_at IS NULL OR f.visited_at < $refresh_before THEN true
@@ -33,8 +50,7 @@ due AS NOT MATERIALIZED (
             WHEN f.visited_at >= $started_at THEN false  -- once a run is enough
             WHEN f.state = 'skipped' THEN f.next_visit_at <= $now
             -- A page fetched at 02:30 must not be missed by tomorrow's run at 02:00.
-            ELSE epoch(f.next_visit_at)
-                - least((epoch(f.next_visit_at) - epoch(f.visited_at)) / 2, $early) <= epoch($now)
+            ELSE epoch(f.visited_at) + greatest(wait / 2, wait - $early) <= epoch($now)
         END
         AND CASE
             WHEN f.seed IN (SELECT seed FROM seeds_given) OR f.key IN (SELECT key FROM starts)

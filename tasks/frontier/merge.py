@@ -23,8 +23,12 @@ from nightcrawl.tasks.frontier.entry import (
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.web.urls import domain_of, host_of, identity
 
+# A page that redirects while its site is down has not moved.
 _MOVES = """SELECT key, redirects_to FROM stored.frontier SEMI JOIN starts USING (key)
-    WHERE redirects_to IS NOT NULL ORDER BY key"""
+    WHERE redirects_to IS NOT NULL AND NOT (
+        capture_id IS NOT NULL AND regexp_extract(key, '^[^/]*//[^/]*') IN (
+            SELECT origin FROM stored.outages WHERE state = 'collapsed' AND len(redirected) > 0))
+    ORDER BY key"""
 
 
 @dataclass(frozen=True, slots=True)

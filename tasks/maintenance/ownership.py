@@ -10,6 +10,7 @@ from nightcrawl.storage.rewrite.revise import Mend, Revision
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import ERASED, FRONTIER, MILESTONES, RUNS, SEEDS, WARCS
+from nightcrawl.storage.tables.outage import OUTAGES
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.storage.tables.watch import JUDGED, RULES
@@ -42,6 +43,15 @@ _MENTIONS = {
         Mend(
             "list_bool_or([purged_seed(seed) FOR seed IN seeds])",
             {"seeds": "[seed FOR seed IN seeds IF NOT purged_seed(seed)]"},
+        )
+    ],
+    OUTAGES: [
+        Mend(
+            "list_bool_or([purged_url(url) FOR url IN probes || redirected])",
+            {
+                "probes": "[key FOR key IN probes IF NOT purged_key(key)]",
+                "redirected": "[seed FOR seed IN redirected IF NOT purged_seed(seed)]",
+            },
         )
     ],
     # No settings have the digest -1, so these pages are judged again, if need be by the next run.

@@ -1,11 +1,11 @@
 """When known pages are fetched again."""
 
 from datetime import timedelta
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
-from nightcrawl.tasks.settings import Duration, StageSettings
+from nightcrawl.tasks.settings import Duration, StageSettings, parse_duration
 
 
 class RevisitSettings(StageSettings):
@@ -25,6 +25,16 @@ class RevisitSettings(StageSettings):
         gt=0,
         lt=1,
         description="Share of the time that a page of average importance should be up to date.",
+    )
+    outage_grace: Annotated[
+        timedelta,
+        BeforeValidator(parse_duration),
+        PlainSerializer(timedelta.total_seconds, when_used="json"),
+    ] = Field(
+        default=timedelta(days=7),
+        ge=timedelta(0),
+        le=timedelta(days=36500),
+        description="How long a site that has collapsed as a whole keeps its last good pages.",
     )
 
     @model_validator(mode="after")

@@ -1,6 +1,6 @@
 """What each origin's robots.txt allows, or what it means that there is none (RFC 9309 2.3)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import lru_cache
@@ -12,6 +12,7 @@ from nightcrawl.tasks.web.urls import host_of
 
 MAX_HOPS = 5  # 2.3.1.2
 _KEPT_FOR = timedelta(hours=24)  # 2.4
+_STAND_IN = timedelta(days=30)  # how long rules outlast a web page in their place, as in 2.3.1.4
 _PARK_AFTER = 3
 PARKED_FOR = timedelta(hours=12)  # so a parked site is tried again on the next night
 
@@ -45,6 +46,9 @@ class Permission:
         if exchange.failure is None and status < 300:
             # The last line of a file that was cut may be half a rule.
             body = exchange.body.rpartition(b"\n")[0] if exchange.truncated else exchange.body
+            had_rules = before and before.body and not _is_a_page(before.body)
+            if before and had_rules and _is_a_page(body) and now < before.fetched_at + _STAND_IN:
+                return replace(before, expires_at=now + PARKED_FOR)
             return cls(origin, host, RobotsState.RULES, now, now + _KEPT_FOR, body)
         if 300 <= status < 500 and status != 429:  # 2.3.1.3: unavailable means allow
             return cls(origin, host, RobotsState.ABSENT, now, now + _KEPT_FOR)
@@ -77,6 +81,11 @@ class Permission:
         if for_ai and (rule := self.robots.ai_refusal(url)):
             return Refusal(Reason.AI_OPT_OUT, f"purpose is ai, and robots.txt opts out: {rule}")
         return None
+
+
+def _is_a_page(body: bytes) -> bool:
+    """As a parked site answers for every path."""
+    return b"<" in body[:200] and b"user-agent:" not in body.lower()
 
 
 _parse = lru_cache(maxsize=2048)(Robots)

@@ -79,6 +79,7 @@ def describe(summary: Summary) -> str:
         ("no text yet", _awaiting(summary.awaiting_text)),
         ("alerts", summary.alerts or None),
         *(("alerts", problem) for problem in summary.alert_problems),
+        *(("collapsed", f"{origin}: {how}") for origin, how in summary.collapsed.items()),
         *(("seed", f"{url}: {problem}") for url, problem in summary.seed_problems.items()),
     ]
     return f"{verb} {duration(summary.seconds)}{why}.\n{fields(rows)}"

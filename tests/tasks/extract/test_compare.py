@@ -2,7 +2,8 @@ from itertools import count
 
 import pytest
 
-from nightcrawl.storage.tables.text import CHANGES, PAGES, TEXTS
+from nightcrawl.storage.tables.outage import HELD, OUTAGES
+from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, TEXTS
 from nightcrawl.tasks.extract.compare import compare
 from nightcrawl.tasks.extract.pages import text_digest
 from nightcrawl.tasks.extract.task import EXTRACTED
@@ -14,7 +15,7 @@ class History:
     """One URL, observed a day later each time. Fetches are numbered from 0."""
 
     def __init__(self):
-        self.con, self._numbers = memory_store(PAGES, TEXTS), count()
+        self.con, self._numbers = memory_store(PAGES, TEXTS, FINGERPRINTS, HELD, OUTAGES), count()
 
     def row(self, kind, text=None, ignore=(), **fields):
         n = next(self._numbers)
@@ -89,3 +90,11 @@ def test_extracting_a_version_again_replaces_its_text_and_is_no_change(page):
     assert page.see("again", "A, better", fetch_id="0") == []
     assert page.see("again", "Oops", fetch_id="0", quality="unreadable") == []
     assert page.ask("version_id, text") == ("0", "A, better")
+
+
+def test_a_304_can_add_noindex_and_one_that_is_silent_leaves_it(page):
+    page.see("body", "A")
+    page.see("same", noindex=True)
+    assert page.last.moved["eligible"].to_pylist() == [False]
+    page.see("same")
+    assert page.ask("noindex") == (True,)

@@ -2,7 +2,8 @@ import pytest
 
 from nightcrawl.tasks.fetch.host import RobotsRequest
 from nightcrawl.tasks.frontier.seeds.scope import Scope
-from tests.tasks.fetch.scripted import Scripted
+from nightcrawl.tasks.robots.permission import Permission
+from tests.tasks.fetch.scripted import Scripted, answer
 from tests.tasks.frontier.in_memory import DAY, NOW, SECOND, SITE, rules_for
 
 ROBOTS = RobotsRequest("http://site.test", SITE + "robots.txt")
@@ -17,6 +18,16 @@ def lease(tmp_path):
 
 def verdicts(lease):
     return [(row["key"], row["state"], row["reason"]) for row in lease.results()["visits"]]
+
+
+def test_the_rules_outlast_a_parking_page_in_their_place():
+    url, origin = SITE + "robots.txt", SITE.rstrip("/")
+    real, parked = (
+        answer(url, 200, body).exchange for body in ("User-agent: *\nDisallow: /", "<p>For sale")
+    )
+    before = Permission.from_answer(origin, real, NOW, None)
+    later = (Permission.from_answer(origin, parked, NOW + n * DAY, before) for n in (1, 31))
+    assert [bool(one.refusal(SITE, for_ai=False)) for one in later] == [True, False]
 
 
 def test_nothing_passes_while_robots_txt_is_awaited(lease):

@@ -24,6 +24,7 @@ def visit(tmp_path):
         return row | {
             "outcome": rows["fetches"][-1]["outcome"],
             "pending": [pending["sight"] for pending in rows["pending"]],
+            "noindex": [pending["noindex"] for pending in rows["pending"]],
             "found": {found["key"]: found["reason"] for found in rows["found"]},
             "next": following and following.entry.url,
         }
@@ -78,13 +79,13 @@ def test_an_error_is_tried_again_and_leaves_the_capture(visit):
     assert [pick(row, "capture_id pending") for row in rows] == [(capture, [])] * 3
 
 
-@pytest.mark.parametrize(("status", "pending"), [(404, [[], ["gone"], []]), (410, [["gone"], []])])
-def test_a_page_is_gone_once_after_two_404s_or_one_410(visit, status, pending):
+@pytest.mark.parametrize(("status", "pending"), [(404, [[], ["gone"]]), (410, [["gone"]])])
+def test_a_page_is_gone_after_two_404s_or_one_410(visit, status, pending):
     visit(200, "<p>One")
     assert [visit(status)["pending"] for _ in pending] == pending
 
 
-@pytest.mark.parametrize(("status", "pending"), [(301, ["moved"]), (302, [])])
+@pytest.mark.parametrize(("status", "pending"), [(301, ["moved"]), (302, ["detour"])])
 def test_a_redirect_is_followed_next_and_a_permanent_one_moves_the_page(visit, status, pending):
     visit(200, "<p>One")
     row = visit(status, headers={"Location": "/b"})
@@ -110,3 +111,20 @@ def test_an_answer_that_makes_no_sense_is_a_failure(visit, status, headers):
 
 def test_a_validator_that_cannot_be_sent_back_is_not_kept(visit):
     assert visit(200, "<p>One", {"ETag": "a\0b"})["etag"] is None
+
+
+def test_a_robots_header_on_a_304_replaces_the_stored_one(visit):
+    visit(200, "<p>One", {"ETag": '"1"'})
+    row = visit(304, headers={"X-Robots-Tag": "noindex"})
+    assert pick(row, "state etag noindex") == ("fetched", '"1"', [True])
+    assert pick(visit(304), "state etag") == ("fetched", '"1"')
+    row = visit(304, headers={"X-Robots-Tag": "noindex, noarchive"})
+    assert pick(row, "reason pending") == ("noarchive", ["withheld"])
+    assert pick(visit(304, headers={"X-Robots-Tag": "all"}), "state etag") == ("queued", None)
+    assert pick(visit(200, "<p>One"), "pending noindex") == (["body"], [False])
+
+
+def test_a_page_that_stops_redirecting_is_read_again(visit):
+    visit(200, "<p>One")
+    visit(301, headers={"Location": "/b"})
+    assert visit(200, "<p>One")["pending"] == ["body"]

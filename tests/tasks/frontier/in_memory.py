@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from nightcrawl.storage.tables.crawl import FRONTIER, HOSTS
+from nightcrawl.storage.tables.outage import OUTAGES
 from nightcrawl.storage.tables.revisit import HOST_ESTIMATES
 from nightcrawl.tasks.frontier.entry import FOUND, VISITS, Found, Role, to_rows
 from nightcrawl.tasks.frontier.merge import merge
@@ -30,7 +31,7 @@ def found(url, **fields):
 
 class Frontier:
     def __init__(self):
-        self.con = memory_store(FRONTIER, HOSTS, HOST_ESTIMATES)
+        self.con = memory_store(FRONTIER, HOSTS, HOST_ESTIMATES, OUTAGES)
 
     def merge(self, urls=(), visits=()):
         merged = merge(self.con, to_rows(FOUND, list(urls)), to_rows(VISITS, list(visits)))

@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from nightcrawl.storage.tables.crawl import FRONTIER
+from nightcrawl.storage.tables.outage import OUTAGES
 from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
 from nightcrawl.storage.tables.table import FLAG, LONG, REAL, TEXT, TIME
 from nightcrawl.tasks.frontier.budget import Budget
@@ -43,7 +44,7 @@ class Production:
         self.settings = RevisitSettings(policy=policy)
         self.visited, self.due = np.zeros((2, len(score)), dtype=np.int64)
         self.rate = np.zeros(len(score))
-        self.con = memory_store(ESTIMATES, HOST_ESTIMATES)
+        self.con = memory_store(ESTIMATES, HOST_ESTIMATES, OUTAGES)
         self.keys = pa.array(np.arange(len(score))).cast(TEXT)
         self.rules = Rules(FrontierSettings(), [Scope(_SEED)], today=datetime.now(UTC).date())
 

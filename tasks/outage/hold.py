@@ -1,0 +1,144 @@
+"""Set aside what would take a page's text away, until the rest of its site has been heard from.
+
+No single answer shows whether a page was deleted or rewritten, or its whole site is down. So this
+only holds, and `review` decides.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from nightcrawl.storage.sql import load, query
+from nightcrawl.storage.tables.outage import HELD
+from nightcrawl.tasks.outage.likeness import HEAD, alike, likeness
+from nightcrawl.tasks.web.urls import origin_of
+
+Row = dict[str, Any]
+
+REWRITTEN, REDIRECT = "same_page", "redirect"  # as the reasons that they give an outage
+_TROUBLES = {"gone": "not_found", "moved": REDIRECT, "detour": REDIRECT}
+_EARLIER = "FROM stored.held SEMI JOIN batch USING (key) ORDER BY fetched_at"
+_OPEN = """
+    SELECT DISTINCT origin, CASE WHEN trouble = 'redirect' THEN seed END AS seed
+    FROM stored.held WHERE state = 'held' AND trouble NOTNULL
+    UNION SELECT origin, NULL FROM stored.outages WHERE state = 'collapsed'
+"""
+_EXPIRED = "SELECT origin FROM stored.outages WHERE state = 'expired'"
+_HEADS = f"""
+    SELECT key, left(text, {HEAD}) AS text FROM stored.texts SEMI JOIN current USING (version_id)
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Screened:
+    admitted: list[Row]
+    held: pa.Table
+
+
+def screen(con: DuckDBPyConnection, extracted: pa.Table, readable: frozenset[str]) -> Screened:
+    """`readable` are the qualities of a text that is real content."""
+    batch = {"batch": extracted.select(["key"])}
+    pages = {row["key"]: row for row in query(con, load(__file__, "pages"), batch).to_pylist()}
+    earlier = query(con, _EARLIER, batch).to_pylist()
+    verdicts = {row["fetch_id"]: row["state"] for row in earlier}
+    released = {(r["fetch_id"], r["fetched_at"]) for r in earlier if r["state"] == "released"}
+    # The frontier's last body of a URL, where `pages` does not have it. "The same" means this one.
+    unapplied = {
+        row["key"]: row
+        for row in earlier
+        if row["sight"] == "body" and _is_news(row, pages.get(row["key"]))
+    }
+    expired = {origin for (origin,) in con.execute(_EXPIRED).fetchall()}
+    rows = extracted.to_pylist()
+    rewritten = _rewritten(con, rows, pages, readable)
+    doubts = _Doubts(con)
+    admitted, held = [], []
+    for seen in rows:
+        key, sight, page = seen["key"], seen["sight"], pages.get(seen["key"])
+        origin, hold = origin_of(key), None
+        if sight == "again" or (seen["fetch_id"], seen["fetched_at"]) in released:
+            pass
+        elif verdicts.get(seen["fetch_id"], "released") != "released":
+            continue  # `reprocess` has queued a capture that was not believed
+        elif sight == "same" and key in unapplied:
+            visit = {name: seen[name] for name in ("run_id", "fetched_at", "ai_barred")}
+            hold = unapplied[key] | visit
+        elif origin in expired or not seen["seed"] or not _is_news(seen, page):
+            pass
+        elif page is None:
+            if sight == "body" and seen["quality"] and (site := doubts.about(origin, seen["seed"])):
+                hold = seen | {"origin": site, "trouble": None}
+        elif trouble := _trouble(seen, page, rewritten, readable):
+            hold = seen | {"origin": origin, "trouble": trouble}
+            hold["likeness"] = rewritten.get(seen["fetch_id"])
+        if hold:
+            held.append(hold | {"visit_id": seen["fetch_id"], "state": "held"})
+            doubts.add(hold)
+            if hold["sight"] == "body":
+                unapplied[key] = hold
+        else:
+            admitted.append(seen)
+            if sight == "body":
+                unapplied.pop(key, None)
+    return Screened(admitted, HELD.rows({row["visit_id"]: row for row in held}.values()))
+
+
+class _Doubts:
+    """The sites whose new pages may be a parking page, or lie where its redirects lead."""
+
+    def __init__(self, con: DuckDBPyConnection) -> None:
+        rows = con.execute(_OPEN).fetchall()
+        self._origins: set[str] = {origin for origin, _ in rows}
+        self._by_seed: dict[str, str] = {seed: origin for origin, seed in rows if seed}
+
+    def add(self, hold: Row) -> None:
+        if hold["trouble"]:
+            self._origins.add(hold["origin"])
+        if hold["trouble"] == REDIRECT:
+            self._by_seed[hold["seed"]] = hold["origin"]
+
+    def about(self, origin: str, seed: str) -> str | None:
+        return origin if origin in self._origins else self._by_seed.get(seed)
+
+
+def _is_news(seen: Row, page: Row | None) -> bool:
+    return page is None or bool(seen["fetched_at"] > page["fetched_at"])
+
+
+def _trouble(
+    seen: Row, page: Row, rewritten: dict[str, bytes], readable: frozenset[str]
+) -> str | None:
+    sight = seen["sight"]
+    if sight == "body" and seen["quality"] not in readable:
+        sound = page["quality"] in readable and not page["problem"]
+        return (seen["quality"] or "no_handler") if sound else None
+    if sight == "body":
+        return REWRITTEN if seen["fetch_id"] in rewritten else None
+    if page["gone"] or (sight == "moved" and page["canonical"] == seen["canonical"]):
+        return None
+    return _TROUBLES.get(sight)
+
+
+def _rewritten(
+    con: DuckDBPyConnection, rows: list[Row], pages: dict[str, Row], readable: frozenset[str]
+) -> dict[str, bytes]:
+    """By fetch, the likeness of each text that has little in common with its page's."""
+    changed = [
+        (seen, page)
+        for seen in rows
+        if seen["sight"] == "body" and seen["quality"] in readable and seen["sketch"]
+        if (page := pages.get(seen["key"])) and page["digest"] != seen["digest"]
+        if not (page["sketch"] and alike(seen["sketch"], [page["sketch"]])[0])
+    ]
+    if not changed:
+        return {}
+    current = {"current": pa.table({"version_id": [page["version_id"] for _, page in changed]})}
+    before = {row["key"]: row["text"] or "" for row in query(con, _HEADS, current).to_pylist()}
+    found = {}
+    for seen, _ in changed:
+        new, old = (likeness(t, seen["key"]) for t in (seen["text"], before.get(seen["key"], "")))
+        if not alike(new, [old])[0]:  # as they are if only figures have changed
+            found[seen["fetch_id"]] = new
+    return found

@@ -1,0 +1,4 @@
+-- What each page of the batch has to lose.
+SELECT key, p.version_id, p.digest, p.quality, p.problem, p.canonical, p.gone, p.fetched_at, f.sketch
+FROM (FROM stored.pages SEMI JOIN batch USING (key)) p
+LEFT JOIN (SELECT key, sketch FROM stored.fingerprints SEMI JOIN batch USING (key)) f USING (key)

@@ -1,0 +1,118 @@
+import pytest
+
+from nightcrawl.flows.run.health import collapses
+from nightcrawl.storage.store import Store
+from tests.crawler import article, prose
+from tests.mockserver import Page, Redirect, Server
+
+PATHS = ["/", *(f"/{section}/{name}" for section in ("news", "docs") for name in "abcde")]
+CORPUS = """
+    SELECT url, text, canonical, duplicate_of, gone, noindex, change_rate
+    FROM pages JOIN frontier USING (url) ORDER BY url
+"""
+
+
+def build(site):
+    site.routes = {path: article(path, *PATHS, "/private") for path in PATHS}
+    site.routes["/robots.txt"] = Page("User-agent: *\nDisallow: /private")
+    site.fallback = Page("Not found", status=404)
+
+
+def parking(request):
+    text = f"The domain is for sale, and {request.path} is no more. Ask us for a price today."
+    return article("For sale", "/buy", text=text)
+
+
+def night(crawler, *seeds, **settings):
+    """Returns the run's summary, and the reasons of the events that it raises."""
+    summary = crawler(*seeds, sitemaps=False, attempts=1, allow_private=True, **settings)
+    crawler.days += 1
+    with Store(crawler.store).connect() as con:
+        return summary, [collapse.reason for collapse in collapses(con, summary)]
+
+
+@pytest.mark.parametrize(
+    "reason",
+    [
+        "same_page",
+        *(
+            pytest.param(reason, marks=pytest.mark.slow)
+            for reason in ("not_found", "redirect", "robots_unreachable")
+        ),
+    ],
+)
+def test_a_site_keeps_its_pages_through_an_outage_and_catches_up(crawler, site, reason):
+    build(site)
+    night(crawler, site.url())
+    corpus = crawler.sql(CORPUS)
+    with Server("127.0.0.2") as registrar:
+        registrar.fallback = parking
+        site.routes = {}
+        site.fallback = {
+            "same_page": parking,
+            "not_found": site.fallback,
+            "redirect": Redirect(registrar.url("/sale"), 301),
+            "robots_unreachable": Page("Down", status=503),
+        }[reason]
+        (first, raised), (second, again) = night(crawler), night(crawler)
+        assert (raised, again) == ([reason], [])
+        assert list(first.collapsed) == list(second.collapsed) == [site.url().rstrip("/")]
+        assert second.requests <= 4
+        crawler(kind="reprocess", refresh=True, allow_private=True)
+        assert crawler.sql(CORPUS) == corpus
+
+        build(site)
+        site.routes["/docs/c"] = article("Edited")
+        back, raised = night(crawler)
+        assert (back.collapsed, raised) == ({}, [])
+        crawler.days += 3
+        night(crawler)
+    changes = crawler.sql("SELECT url, kind, run_id FROM changes WHERE kind <> 'new'")
+    assert changes == [(site.url("/docs/c"), "changed", back.run_id)]
+    assert crawler.column("SELECT url FROM documents ORDER BY url") == [row[0] for row in corpus]
+    assert crawler.sql("FROM pages WHERE canonical NOTNULL") == []
+    counted = "SELECT run_id FROM runs WHERE (counts ->> 'collapsed') = '1' ORDER BY started_at"
+    assert crawler.column(counted) == [first.run_id, second.run_id]
+    if reason == "same_page":
+        assert "/private" not in site.paths()
+
+
+@pytest.mark.slow
+def test_a_collapse_comes_through_after_the_grace(crawler, site):
+    build(site)
+    night(crawler, site.url())
+    site.routes = {}
+    nights = [night(crawler, outage_grace="36h") for _ in range(3)]
+    assert [(summary.gone, raised) for summary, raised in nights] == [
+        (0, ["not_found"]),
+        (0, []),
+        (len(PATHS), []),
+    ]
+    build(site)
+    assert night(crawler, refresh=True)[0].back == len(PATHS)
+
+
+@pytest.mark.slow
+def test_a_deletion_a_redesign_and_a_move_do_not_wait(crawler, site):
+    build(site)
+    night(crawler, site.url())
+    site.routes |= {path: Page("Gone", status=410) for path in PATHS[6:]}
+    assert night(crawler, refresh=True)[0].gone == 5
+    site.routes |= {path: article(path, text=prose((path, 2))) for path in PATHS[:6]}
+    assert night(crawler, refresh=True)[0].changed == 6
+    with Server("127.0.0.2") as new:
+        new.routes = dict(site.routes)
+        site.routes |= {path: Redirect(new.url(path), 301) for path in PATHS}
+        night(crawler, refresh=True)
+    assert set(crawler.column("SELECT url FROM documents")) == set(map(new.url, PATHS[:6]))
+
+
+@pytest.mark.slow
+def test_a_budget_of_one_page_a_night_damages_nothing(crawler, site):
+    build(site)
+    night(crawler, site.url())
+    corpus = crawler.sql(CORPUS)
+    site.routes, site.fallback = {}, parking
+    raised = [night(crawler, max_pages=1)[1] for _ in range(6)]
+    assert list(filter(None, raised)) == [["same_page"]]
+    assert crawler.sql(CORPUS) == corpus
