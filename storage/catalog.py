@@ -12,13 +12,11 @@ import duckdb
 from nightcrawl.storage import views
 from nightcrawl.storage.errors import StoreError
 from nightcrawl.storage.ids import new_id
-from nightcrawl.storage.manifest import Manifest
+from nightcrawl.storage.manifest import STAMP, Manifest
 from nightcrawl.storage.sql import literal
 from nightcrawl.storage.store import Store
 
 NAME = "crawl.duckdb"
-# What the catalog was built for. Its views hold absolute paths, so a moved store needs a new one.
-_STAMP = "crawl.duckdb.stamp"
 
 
 def connect(store: Store, *, public: bool = True) -> duckdb.DuckDBPyConnection:
@@ -55,13 +53,26 @@ def refresh(store: Store, manifest: Manifest) -> None:
             # A client's leftover log belongs to the old file, and would make the new unopenable.
             store.files.delete(f"{NAME}.wal")
             draft.replace(folder / NAME)
-            store.files.put(_STAMP, os.fsencode(stamp))
+            store.files.put(STAMP, os.fsencode(stamp))
         finally:
             store.files.delete(draft.name)
             store.files.delete(f"{draft.name}.wal")
 
 
+def is_damaged(store: Store) -> bool:
+    if store.files.folder is None:
+        return False
+    try:
+        with duckdb.connect() as con:
+            con.execute(f"ATTACH {literal(str(store.files.folder / NAME))} AS crawl (READ_ONLY)")
+            con.execute("FROM duckdb_views()").fetchall()
+    except duckdb.Error as error:
+        return "lock" not in str(error).replace(store.location, "").split()  # a client has it open
+    return False
+
+
 def _stamp(store: Store) -> str | None:
+    """What the catalog was built for. It holds absolute paths, so a moved store needs a new one."""
     with suppress(OSError):
-        return os.fsdecode(store.files.read(_STAMP)) if store.files.exists(NAME) else None
+        return os.fsdecode(store.files.read(STAMP)) if store.files.exists(NAME) else None
     return None

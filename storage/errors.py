@@ -15,15 +15,31 @@ class StoreError(NightcrawlError):
     """The store cannot be read or written."""
 
 
+MEND = "`nightcrawl verify` lists what to restore, and `nightcrawl repair` rebuilds it."
+
+
+class ManifestError(StoreError):
+    """Without its latest manifest, a store's files would be taken for leftovers."""
+
+    def __init__(self, location: str, path: str, problem: str) -> None:
+        super().__init__(location, path, problem)
+        self.location, self.path, self.problem = location, path, problem
+
+    def __str__(self) -> str:
+        return (
+            f"{self.location}/{self.path} {self.problem}, so the store is left as it is. "
+            "Restore that from a backup, or run `nightcrawl repair`."
+        )
+
+
 def damaged(path: str) -> StoreError:
-    return StoreError(f"{path} is missing or damaged. `nightcrawl verify` lists what to restore.")
+    return StoreError(f"{path} is missing or damaged. {MEND}")
 
 
 def unreadable(error: Exception) -> StoreError:
     """For DuckDB's failure to read a table's file."""
     return StoreError(
-        f"A file of the store is missing or damaged: {str(error).splitlines()[0]}. "
-        "`nightcrawl verify` lists what to restore."
+        f"A file of the store is missing or damaged: {str(error).splitlines()[0]}. {MEND}"
     )
 
 

@@ -1,15 +1,27 @@
-"""A manifest lists the Parquet files that make up the store at one commit."""
+"""A manifest lists the Parquet files that make up the store at one commit.
+
+Each is copied once it is published. A crash before a commit leaves files but no copy, so a copy
+that is ahead of the manifests proves that one was lost, and is what to restore it from.
+"""
 
 import json
 import re
+import zlib
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 from nightcrawl.storage.backends.files import Files
-from nightcrawl.storage.errors import StoreError
+from nightcrawl.storage.errors import ManifestError, StoreError
 
 FORMAT = 2
 FOLDER = "manifests"
+COPY = "manifest.copy"
+STAMP = (
+    "crawl.duckdb.stamp"  # begins with a commit's number, and is all the proof that format 1 has
+)
 _NAME = re.compile(rf"{FOLDER}/(\d{{12}})\.json")
+_DATA = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}\.(parquet|warc\.gz)$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +46,8 @@ class Manifest:
 
     def encode(self) -> bytes:
         parts = [{name: getattr(part, name) for name in Part.__slots__} for part in self.parts]
-        return json.dumps({"format": FORMAT, "number": self.number, "parts": parts}).encode()
+        fields = {"format": FORMAT, "number": self.number, "parts": parts}
+        return json.dumps(fields | {"crc32": _checksum(fields)}).encode()
 
 
 def path_of(number: int) -> str:
@@ -46,30 +59,76 @@ def numbers(files: Files) -> list[int]:
 
 
 def read(files: Files, number: int) -> Manifest:
-    try:
-        fields = json.loads(files.read(path_of(number)))
-        if fields["format"] > FORMAT:
-            raise StoreError(
-                f"{files.location} has store format {fields['format']}, and this nightcrawl "
-                f"reads up to format {FORMAT}. Upgrade nightcrawl to open it."
-            )
-        return Manifest(number, tuple(Part(**part) for part in fields["parts"]))
-    except (ValueError, KeyError, TypeError) as error:
-        raise StoreError(
-            f"{files.location}/{path_of(number)} is damaged ({error}). Restore it from a backup, "
-            "or move it away to go back to the commit before it."
-        ) from error
+    return replace(_read(files, path_of(number)), number=number)
+
+
+def copy(files: Files) -> Manifest | None:
+    """It is not made durable, so after a power cut it may be behind, or be unreadable."""
+    with suppress(OSError, ManifestError):
+        return _read(files, COPY)
+    return None
+
+
+def reached(files: Files) -> int:
+    """The highest commit that is known, from outside the manifests, to have been published."""
+    number = found.number if (found := copy(files)) else 0
+    if not found and files.folder:
+        with suppress(OSError, ValueError):
+            number = int(files.read(STAMP).partition(b" ")[0])
+    return number
+
+
+def latest_number(files: Files) -> int:
+    """0 where there is no store. Raises if the latest manifest is lost."""
+    known = reached(files)  # first, since a writer may be at work
+    number = max(numbers(files), default=0)
+    if not number and holds_data(files) and not (number := max(numbers(files), default=0)):
+        raise ManifestError(files.location, path_of(known) if known else FOLDER, "is missing")
+    if 0 < number < known:
+        raise ManifestError(files.location, path_of(known), "is missing")
+    return number
+
+
+def holds_data(files: Files) -> bool:
+    return any(_DATA.search(path) for folder in ("tables", "warc") for path in files.list(folder))
 
 
 def latest(files: Files) -> Manifest:
-    found = numbers(files)
-    return read(files, found[-1]) if found else Manifest()
+    return read(files, number) if (number := latest_number(files)) else Manifest()
+
+
+def publish(files: Files, commit: Manifest) -> bool:
+    """False if its number is taken."""
+    data = commit.encode()
+    if not files.put_if_absent(path_of(commit.number), data):
+        return False
+    with suppress(StoreError):  # the commit stands, and a full disk will stop the next
+        files.put(COPY, data)
+    return True
 
 
 def fence(files: Files) -> None:
     """Commit nothing new, under the number that a stalled writer would use next."""
     while True:
         last = latest(files)
-        empty = replace(last, number=last.number + 1)
-        if files.put_if_absent(path_of(empty.number), empty.encode()):
+        if publish(files, replace(last, number=last.number + 1)):
             return
+
+
+def _read(files: Files, path: str) -> Manifest:
+    try:
+        fields = dict(json.loads(files.read(path)))
+        if (written := fields.pop("crc32", None)) not in (None, _checksum(fields)):
+            raise ValueError(f"its checksum is not {written}")
+        if fields["format"] > FORMAT:
+            raise StoreError(
+                f"{files.location} has store format {fields['format']}, and this nightcrawl "
+                f"reads up to format {FORMAT}. Upgrade nightcrawl to open it."
+            )
+        return Manifest(fields["number"], tuple(Part(**part) for part in fields["parts"]))
+    except (ValueError, KeyError, TypeError) as error:
+        raise ManifestError(files.location, path, f"is damaged ({error})") from error
+
+
+def _checksum(fields: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(fields).encode())

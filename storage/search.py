@@ -1,8 +1,10 @@
 """Where a store's search index is kept. It is derived, so no manifest lists it."""
 
 import hashlib
+import json
 import os
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,6 +41,30 @@ def discard_index(store: Store) -> None:
             with _locked(folder):
                 if folder.exists():
                     shutil.rmtree(folder)
+
+
+def is_index_damaged(store: Store) -> bool:
+    """Tantivy ends each file of a segment with its CRC, and does not check it when searching."""
+    root = store.files.folder
+    return any(
+        folder.exists() and not _is_sound(folder)
+        for folder in [*([root / NAME] if root else []), _cached(store)]
+    )
+
+
+def _is_sound(folder: Path) -> bool:
+    try:
+        for segment in json.loads((folder / "meta.json").read_bytes())["segments"]:
+            name = segment["segment_id"].replace("-", "")
+            parts = {folder / f"{name}.{kind}" for kind in ("idx", "pos", "term", "store")}
+            for path in parts.union(folder.glob(f"{name}.*")):
+                data = memoryview(path.read_bytes())
+                end = -8 - int.from_bytes(data[-8:-4], "little")
+                if json.loads(bytes(data[end:-8]))["crc"] != zlib.crc32(data[:end]):
+                    return False
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+    return True
 
 
 def _cached(store: Store) -> Path:

@@ -34,7 +34,7 @@ class Store:
 
     def require(self) -> "Store":
         """Refuse a place that holds no store, since that is most often a mistyped path."""
-        if not manifest.numbers(self.files):
+        if not self.manifest().number:
             raise InputError(
                 f"There is no store at {self.location}. "
                 "Run `nightcrawl crawl URL` to make one, or name yours with --store."

@@ -1,7 +1,8 @@
 """Delete files that no reader can still need."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
@@ -10,11 +11,13 @@ from pyarrow.fs import FileInfo
 
 from nightcrawl.storage import catalog, delivery, manifest
 from nightcrawl.storage.backends.files import Files
+from nightcrawl.storage.errors import ManifestError
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.tables.crawl import WARCS
-from nightcrawl.storage.verify.parquet import require_sound
+from nightcrawl.storage.verify.parquet import fault_of, require_sound
 from nightcrawl.storage.writer import Writer
 
+SET_ASIDE = "damaged"  # the folder where a repair leaves damaged files, which no sweep touches
 _ABANDONED_AFTER = 3600  # seconds; a delivery takes a moment
 
 
@@ -41,7 +44,7 @@ def sweep(writer: Writer, grace: timedelta, *, archive: bool = False) -> Swept:
         found |= files.list("warc") | _abandoned(files)
     current = _paths(writer, writer.manifest.parts, archive=archive)
     current.add(manifest.path_of(writer.manifest.number))
-    earlier = {part for number in recent for part in manifest.read(files, number).parts}
+    earlier = set(_earlier_parts(files, recent, archive=archive)) - set(writer.manifest.parts)
     spared = _paths(writer, earlier, archive=archive) | set(map(manifest.path_of, recent))
 
     unused = found.keys() - current
@@ -72,6 +75,15 @@ def _recently_superseded(files: Files, listed: dict[str, FileInfo], grace: timed
         for number, successor in pairwise(manifest.numbers(files))
         if listed[manifest.path_of(successor)].mtime_ns / 1e9 > cutoff
     ]
+
+
+def _earlier_parts(files: Files, numbers: list[int], *, archive: bool) -> Iterator[Part]:
+    """What is damaged has no readers, and may have been repaired since."""
+    parts: set[Part] = set()
+    for number in numbers:
+        with suppress(ManifestError):
+            parts.update(manifest.read(files, number).parts)
+    return (p for p in parts if not (archive and p.table == WARCS.name and fault_of(files, p)))
 
 
 def _paths(writer: Writer, parts: Iterable[Part], *, archive: bool) -> set[str]:

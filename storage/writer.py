@@ -127,7 +127,7 @@ class Writer:
 
     def _publish(self, parts: tuple[Part, ...]) -> None:
         after = Manifest(self.manifest.number + 1, parts)
-        if not self.store.files.put_if_absent(manifest.path_of(after.number), after.encode()):
+        if not manifest.publish(self.store.files, after):
             raise StoreError(
                 f"Another writer has taken over {self.store.location}, so this one stops. "
                 "Nothing committed is lost; run the command again to go on."
@@ -146,7 +146,7 @@ class Writer:
 
 def _refuse_foreign_files(store: Store) -> None:
     """A writer deletes the files of its folders that no manifest lists, so they must be its own."""
-    if store.files.exists("writer.lock") or manifest.numbers(store.files):
+    if store.files.exists("writer.lock") or manifest.latest_number(store.files):
         return
     for folder in ("tables", "warc", "leases", manifest.FOLDER):
         if store.files.list(folder) and not store.files.exists("writer.lock"):

@@ -12,6 +12,7 @@ from nightcrawl.tasks.extract.settings import ExtractSettings
 from nightcrawl.tasks.fetch.settings import FetchSettings
 from nightcrawl.tasks.frontier.settings import FrontierSettings
 from nightcrawl.tasks.frontier.shards.shard import Shard, ShardMode
+from nightcrawl.tasks.maintenance.repair.settings import RepairSettings
 from nightcrawl.tasks.monitor.settings import MonitorSettings
 from nightcrawl.tasks.revisit.settings import RevisitSettings
 from nightcrawl.tasks.settings import Duration, Seconds, StageSettings
@@ -62,6 +63,7 @@ class Settings(
     ScaleSettings,
     ScheduleSettings,
     RevisitSettings,
+    RepairSettings,
     DedupSettings,
     ExtractSettings,
     FetchSettings,

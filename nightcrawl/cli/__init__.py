@@ -34,6 +34,7 @@ COMMANDS = {
     "reprocess": "extract text again from the archive, with no network",
     "compact": "merge small files and remove superseded ones",
     "verify": "check the store's files against each other",
+    "repair": "rebuild what verify finds missing or damaged",
     "purge": "erase a URL or a site",
 }
 

@@ -5,8 +5,8 @@ import json
 from collections import defaultdict
 from dataclasses import asdict
 
-from nightcrawl.cli import existing_store
 from nightcrawl.explore.output.terminal import counted, plain, size
+from nightcrawl.flows.settings.sources import store_location
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,9 +15,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from nightcrawl.storage import catalog
+    from nightcrawl.storage.store import Store
     from nightcrawl.storage.verify.audit import verify
 
-    store = existing_store(args)
+    store = Store(store_location(args.store, args.config))
     audit = verify(store)
     if not audit.damage:
         catalog.connect(store).close()  # as every command does, mend it if the store has moved

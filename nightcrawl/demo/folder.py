@@ -33,7 +33,7 @@ def claim(place: str) -> Store:
         for name in _FOLDERS:
             if (folder / name).is_dir():
                 shutil.rmtree(folder / name)
-        for path in folder.glob("crawl.duckdb*"):
+        for path in [*folder.glob("crawl.duckdb*"), *folder.glob(manifest.COPY)]:
             path.unlink()
     finally:
         lock.release()

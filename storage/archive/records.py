@@ -5,7 +5,7 @@ warcio's reader gives no member's bytes, and passes over damage that must be rep
 
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import damaged
@@ -53,20 +53,20 @@ class WarcFile:
         self._start, self._window = 0, b""
 
     def warcinfo(self) -> bytes:
-        return self._record(0).member
+        return self.record(0).member
 
     def capture(self, fetch_id: str, offset: int) -> tuple[bytes, bytes]:
         """A response or revisit record, and the request record that follows it."""
-        response = self._record(offset)
-        request = self._record(offset + len(response.member))
+        response = self.record(offset)
+        request = self.record(offset + len(response.member))
         named = {response.headers.get("WARC-Record-ID"), request.headers.get("WARC-Concurrent-To")}
         if named != {f"<urn:uuid:{fetch_id}>"}:
             raise damaged(self._path)
         return response.member, request.member
 
-    def _record(self, offset: int) -> Record:
+    def record(self, offset: int) -> Record:
         try:
-            return next(records(self._chunks(offset)))
+            return replace(next(records(self._chunks(offset))), offset=offset)
         except (OSError, StopIteration) as error:
             raise damaged(self._path) from error
 

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+RESTORE = "Restore it from a backup, or run `nightcrawl repair`, which shows what it can rebuild."
+
 
 @dataclass(frozen=True, slots=True)
 class Damage:
     place: str  # a file's path in the store, or a table
     problem: str
-    remedy: str
+    remedy: str = RESTORE

@@ -10,11 +10,6 @@ from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.verify import Damage
 
 _CHUNK = 8 * 2**20
-_RESTORE = "Restore the file from a backup."
-_RESTORE_OR_PURGE = (
-    "Restore the file from a backup. Without one, the extracted text is still good; to be rid of "
-    "the broken captures, `nightcrawl purge` their URLs and crawl them again."
-)
 
 Row = Mapping[str, Any]
 
@@ -37,12 +32,12 @@ def check_file(files: Files, listed: Row, captures: list[Row] | None) -> Damage 
     try:
         for record in records(stream):
             row = expected.pop(record.offset, None)
-            if fault := _own_fault(record) or (captures is not None and _mismatch(record, row)):
+            if fault := own_fault(record) or (captures is not None and _mismatch(record, row)):
                 faults.append(f"the record at offset {record.offset:,} {fault}")
         for _ in stream:  # past a broken member, the rest still counts towards the sha256
             pass
     except FileNotFoundError:
-        return Damage(path, f"is missing{_naming(captures or [])}", _RESTORE_OR_PURGE)
+        return Damage(path, f"is missing{_naming(captures or [])}")
     # One broken member hides those after it, so look for each where its row says that it is.
     lost = [row for row in expected.values() if not _is_intact(files, path, row)]
     if size != listed["size"]:
@@ -53,12 +48,10 @@ def check_file(files: Files, listed: Row, captures: list[Row] | None) -> Damage 
         faults.insert(0, "has no such record where `fetches` points")
     if not faults:
         return None
-    return Damage(
-        path, "; ".join(faults[:3]) + _naming(lost), _RESTORE_OR_PURGE if lost else _RESTORE
-    )
+    return Damage(path, "; ".join(faults[:3]) + _naming(lost))
 
 
-def _own_fault(record: Record) -> str | None:
+def own_fault(record: Record) -> str | None:
     if record.headers.get("Content-Length") != str(len(record.block)):
         return "is not as long as it says"
     if record.headers.get("WARC-Block-Digest") != sha1_digest(record.block):
@@ -87,7 +80,7 @@ def _is_intact(files: Files, path: str, row: Row) -> bool:
     except OSError:
         return False
     record = next(records([member]), None)
-    return record is not None and not (_own_fault(record) or _mismatch(record, row))
+    return record is not None and not (own_fault(record) or _mismatch(record, row))
 
 
 def _naming(captures: list[Row]) -> str:

@@ -1,6 +1,7 @@
 """Check one commit of a store. It takes no lock and writes nothing, so a crawl may go on."""
 
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
@@ -8,7 +9,7 @@ from operator import itemgetter
 import duckdb
 
 from nightcrawl.storage import manifest
-from nightcrawl.storage.errors import StoreError
+from nightcrawl.storage.errors import ManifestError, StoreError
 from nightcrawl.storage.manifest import Manifest
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import FETCHES, WARCS
@@ -17,10 +18,6 @@ from nightcrawl.storage.verify.archive import check_file
 from nightcrawl.storage.verify.parquet import fault_of
 from nightcrawl.storage.verify.tables import check_tables
 
-_RESTORE_PART = (
-    "Restore the file from a backup; files never change, so any copy with that name will do. "
-    "Until then, what depends on its table is not checked."
-)
 # Each WARC file, once for every capture in it, or once with nulls if it has none.
 _CAPTURES = """
 SELECT path, size, sha256, fetch_id, url, payload_digest, refers_to, warc_offset, warc_length
@@ -42,8 +39,10 @@ class Audit:
 
 
 def verify(store: Store, stop: threading.Event | None = None) -> Audit:
+    with suppress(ManifestError):  # which is a finding
+        store.require()
     while True:
-        audit = _audit(store.require(), stop or threading.Event())
+        audit = _audit(store, stop or threading.Event())
         # A sweep removes a commit's manifest before its files: those are then gone, not lost.
         swept = audit.commit and not store.files.exists(manifest.path_of(audit.commit))
         if not (audit.damage and swept):
@@ -62,7 +61,7 @@ def _audit(store: Store, stop: threading.Event) -> Audit:
         audit.rows += part.rows
         audit.size += part.size
         if fault := fault_of(store.files, part):
-            audit.damage.append(Damage(part.path, fault, _RESTORE_PART))
+            audit.damage.append(Damage(part.path, fault))
             unsound.add(part.table)
     sound = Manifest(commit.number, tuple(p for p in commit.parts if p.table not in unsound))
     try:
@@ -72,7 +71,7 @@ def _audit(store: Store, stop: threading.Event) -> Audit:
                 _check_archive(store, con, audit, stop, with_rows=FETCHES.name not in unsound)
     except (StoreError, duckdb.Error) as error:  # a footer has no checksum, and can still mislead
         problem = f"cannot be queried ({str(error.__cause__ or error).splitlines()[0]})"
-        audit.damage.append(Damage("tables/", problem, "Restore the folder from a backup."))
+        audit.damage.append(Damage("tables/", problem))
     return audit
 
 
@@ -87,17 +86,13 @@ def _check_manifests(store: Store, audit: Audit) -> Manifest:
             if number == numbers[-1]:
                 return _check_manifests(store, audit)
             continue
-        except StoreError as error:
-            if error.__cause__ is None:  # it is sound, but of a newer format
-                raise
-            remedy = (
-                "Restore it from a backup, or move it away to go back to the commit before it."
-                if number == numbers[-1]
-                else "A later commit has replaced it, so delete it."
-            )
-            problem = f"is not a manifest ({error.__cause__})"
-            audit.damage.append(Damage(manifest.path_of(number), problem, remedy))
+        except ManifestError as error:
+            audit.damage.append(Damage(error.path, error.problem))
         audit.manifests += 1
+    try:
+        manifest.latest_number(store.files)
+    except ManifestError as error:
+        audit.damage.append(Damage(error.path, error.problem))
     audit.commit = latest.number
     return latest
 

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from nightcrawl.storage import views
 from nightcrawl.storage.backends.files import Files
-from nightcrawl.storage.errors import StoreError, unreadable
+from nightcrawl.storage.errors import MEND, StoreError, unreadable
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.tables.catalogue import TABLES
 
@@ -40,7 +40,7 @@ def require_sound(files: Files, parts: Iterable[Part]) -> None:
     """DuckDB ignores page checksums, so a rewrite would give damaged rows fresh, valid ones."""
     for part in parts:
         if fault := fault_of(files, part):
-            raise StoreError(f"{part.path} {fault}. `nightcrawl verify` lists what to restore.")
+            raise StoreError(f"{part.path} {fault}. {MEND}")
 
 
 @contextmanager

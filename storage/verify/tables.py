@@ -9,10 +9,6 @@ from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import FETCHES
 from nightcrawl.storage.verify import Damage
 
-_REMEDY = (
-    "Restore the whole store from a backup. Without one, `nightcrawl purge` what is named and "
-    "crawl it again."
-)
 # A problem, and a query for the rows that have it.
 _CHECKS = {
     "points into WARC files that the store does not list": """
@@ -32,7 +28,7 @@ _CHECKS = {
         SELECT p.url FROM stored.pages p ANTI JOIN stored.texts USING (version_id)""",
     "has revisit records without the capture that they repeat": """
         SELECT r.url FROM stored.fetches r
-        ANTI JOIN (FROM stored.fetches WHERE warc_file NOTNULL AND refers_to IS NULL) c
+        ANTI JOIN (FROM stored.fetches WHERE refers_to IS NULL) c
         ON c.fetch_id = r.refers_to AND c.payload_digest = r.payload_digest
         WHERE r.refers_to NOTNULL""",
 }
@@ -47,7 +43,7 @@ def check_tables(con: duckdb.DuckDBPyConnection, unsound: Collection[str]) -> It
         summary = f"SELECT count(*), min(what::VARCHAR) FROM ({sql}) found(what)"
         [(count, example)] = con.sql(summary).fetchall()
         if count:
-            yield Damage(f"table {tables[0]}", f"{problem}: {count:,}, such as {example}", _REMEDY)
+            yield Damage(f"table {tables[0]}", f"{problem}: {count:,}, such as {example}")
 
 
 def _checks() -> Iterator[tuple[str, str]]:

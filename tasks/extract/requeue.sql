@@ -15,7 +15,7 @@ SELECT * FROM (
     JOIN stored.fetches c ON c.fetch_id = f.capture_id
     LEFT JOIN stored.pages p ON p.key = f.key
     ANTI JOIN stored.pending q ON q.key = f.key
-    WHERE f.role = 'page' AND c.outcome = 'ok' AND f.state <> 'gone'
+    WHERE f.role = 'page' AND c.outcome = 'ok' AND c.warc_file NOTNULL AND f.state <> 'gone'
         AND p.version_id IS DISTINCT FROM f.capture_id
 )
 LEFT JOIN selectors USING (seed)

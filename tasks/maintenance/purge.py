@@ -8,7 +8,7 @@ from nightcrawl.storage.rewrite.excise import excise
 from nightcrawl.storage.search import discard_index
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
-from nightcrawl.storage.sweep import sweep
+from nightcrawl.storage.sweep import SET_ASIDE, sweep
 from nightcrawl.storage.tables.crawl import ERASED
 from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.storage.verify.parquet import reporting_damage
@@ -72,4 +72,6 @@ def finish_purge(writer: Writer) -> None:
     if writer.store.files.exists(UNFINISHED):
         discard_index(writer.store)
         sweep(writer, timedelta(0), archive=True)
+        for path in writer.store.files.list(SET_ASIDE):  # nothing can be cut out of these
+            writer.store.files.delete(path)
         writer.store.files.delete(UNFINISHED)

@@ -60,7 +60,7 @@ def test_purging_what_a_broken_record_held_mends_the_store(aged):
     where = "SELECT warc_file, warc_offset FROM fetches WHERE url LIKE '%/news' LIMIT 1"
     ((name, offset),) = aged.crawler.sql(where)
     flip(aged.folder / name, offset + 100)
-    assert "`nightcrawl purge` their URLs" in aged.run("verify")[1]
+    assert aged.run("verify")[0] == 1
 
     aged.run("purge", f"{aged.origin}/news", "--yes")
 

@@ -1,0 +1,35 @@
+-- The pages that are missing or may be behind: each one's history by `changes`, with the capture of
+-- its version and the latest one that has been through extraction.
+WITH history AS (
+    SELECT key, arg_min(url, seen_at) AS url, arg_max(version_id, seen_at) AS version_id,
+        arg_max(kind, seen_at) = 'gone' AS gone, min(seen_at) AS first_seen_at,
+        max(seen_at) FILTER (version_id IS DISTINCT FROM previous_version_id) AS last_changed_at
+    FROM stored.changes GROUP BY key
+), settled AS MATERIALIZED (
+    SELECT f.* FROM stored.fetches f
+    LEFT JOIN (SELECT key, min(fetched_at) AS since FROM stored.pending GROUP BY key) q USING (key)
+    WHERE f.role = 'page' AND f.fetched_at < coalesce(q.since, 'infinity')
+), seen AS (
+    SELECT key, max(fetched_at) AS asked_at,
+        max(fetched_at) FILTER (outcome IN ('ok', 'unchanged', 'not_modified')) AS confirmed_at,
+        arg_max(settled, fetched_at) FILTER (outcome IN ('ok', 'withheld')) AS latest,
+        arg_max(location, fetched_at) FILTER (outcome = 'redirect' AND status NOT IN (302, 303, 307))
+            AS moved_to,
+        max(fetched_at) FILTER (outcome = 'redirect' AND status NOT IN (302, 303, 307)) AS moved_at
+    FROM settled GROUP BY key
+)
+SELECT key, t.url, host_of(key) AS host, coalesce(p.seed, f.seed) AS seed, t.version_id, t.digest,
+    h.gone, least(p.first_seen_at, m.first_seen_at, h.first_seen_at) AS first_seen_at,
+    coalesce(h.last_changed_at, t.fetched_at) AS last_changed_at,
+    greatest(p.fetched_at, h.last_changed_at, t.fetched_at) AS fetched_at,
+    s.confirmed_at, s.latest, c AS capture, p AS before, t.text <> '' AS has_text,
+    if(s.moved_at > s.latest.fetched_at, s.moved_to, NULL) AS moved_to, r.body AS robots
+FROM history h
+JOIN stored.texts t USING (key, version_id)
+LEFT JOIN stored.pages p USING (key)
+LEFT JOIN stored.frontier f USING (key)
+LEFT JOIN stored.fingerprints m USING (key)
+LEFT JOIN seen s USING (key)
+LEFT JOIN stored.fetches c ON c.fetch_id = t.version_id
+LEFT JOIN stored.robots r ON r.origin = regexp_extract(h.key, '^\w+://[^/]+')
+WHERE p.key IS NULL OR p.fetched_at < s.asked_at

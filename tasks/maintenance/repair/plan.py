@@ -1,0 +1,94 @@
+"""What is damaged, and what a repair will make of it. Finding that out changes nothing."""
+
+from dataclasses import dataclass, field
+
+from nightcrawl.storage import catalog, manifest, search
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.verify import Damage
+from nightcrawl.storage.verify.audit import verify
+
+_LEARNED = "what it knew of how often pages change is learned again"
+_BASELINE = "the next pass of each watch is a new baseline, and reports no events"
+_FROM_NOW = "rules look only at what happens from now on"
+# By table or folder: how it is rebuilt, and what cannot be brought back.
+_OUTLOOK: dict[str, tuple[str, str | None]] = {
+    manifest.FOLDER: ("set it aside; if it is the latest, rebuild it", None),
+    "warc": (
+        "keep its intact captures, and have the next crawl fetch the other pages whole",
+        "the responses that it lost; text extracted from them stays",
+    ),
+    "warcs": ("list the archive's files again", None),
+    "fetches": (
+        "rebuild it from the archive",
+        "requests that got no answer, timings, and the wording of errors",
+    ),
+    "links": ("read the links from the archive again", None),
+    "frontier": (
+        "rebuild it from the fetch log and the links; the next crawl fetches those URLs whole",
+        "their scores and planned visits",
+    ),
+    "pending": ("queue each URL's latest capture again, if it has no text yet", None),
+    "texts": ("extract the text from the archive again", None),
+    "pages": ("rebuild it from the changes and the archive", None),
+    "fingerprints": ("compute it from the text, and judge duplicates again", None),
+    "changes": (
+        f"rebuild it from the versions; {_FROM_NOW}",
+        "that a page went and came back, or returned to an earlier text",
+    ),
+    "seeds": (
+        "rebuild it from the runs and the frontier; seeds of ad-hoc runs come back paused",
+        "which seeds were paused or removed: check `nightcrawl seeds list` before the next crawl",
+    ),
+    "runs": ("rebuild it from the fetch log", "those runs' kinds, seeds, settings and endings"),
+    "hosts": ("have robots.txt read again", "pauses that hosts asked for, and trap counters"),
+    "robots": ("have robots.txt read again", None),
+    "estimates": (_LEARNED, None),
+    "host_estimates": (_LEARNED, None),
+    "milestones": ("go on without it; `export --since DATE` may repeat rows", None),
+    "erased": ("go on without it", "purged pages' ids, for `export --since DATE`; cursors work"),
+    "handovers": ("go on without it; other shards may be told of a URL twice", None),
+    "watches": (_BASELINE, "those watches' schedules"),
+    "items": (_BASELINE, "what changed in those items since the last pass"),
+    "listings": ("have the listings parsed again", None),
+    "events": ("go on without it", "that part of the watches' history of events"),
+    "prices": ("go on without it", "that part of the watches' history of prices"),
+    "alerts": (_FROM_NOW, "those alerts, delivered or not"),
+    "rules": (_FROM_NOW, None),
+    "judged": (_FROM_NOW, None),
+    catalog.NAME: ("build it again", None),
+    search.NAME: ("have it built again from the text", None),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    subject: str  # a table or a folder
+    place: str
+    problem: str
+    action: str
+    loss: str | None
+
+
+@dataclass(slots=True)
+class Repair:
+    """`run_id` and `counts` are set once it has been carried out."""
+
+    steps: list[Step]
+    run_id: str | None = None
+    counts: dict[str, int] = field(default_factory=dict)
+    remaining: list[Damage] = field(default_factory=list)  # what `verify` finds afterwards
+
+
+def plan(store: Store) -> Repair:
+    damage = verify(store).damage
+    if catalog.is_damaged(store):
+        damage.append(Damage(catalog.NAME, "is missing or damaged"))
+    if search.is_index_damaged(store):
+        damage.append(Damage(search.NAME, "is damaged"))
+    return Repair([step_for(found) for found in damage])
+
+
+def step_for(damage: Damage) -> Step:
+    subject = damage.place.removeprefix("tables/").removeprefix("table ").partition("/")[0]
+    outlook = _OUTLOOK.get(subject, ("go on without it", "its rows"))
+    return Step(subject, damage.place, damage.problem, *outlook)

@@ -1,0 +1,101 @@
+"""Carry out a repair. It makes no request, and deletes no damaged file."""
+
+import json
+import time
+from collections import Counter
+from contextlib import suppress
+from datetime import datetime
+
+from nightcrawl.storage import catalog, manifest, search
+from nightcrawl.storage.errors import ManifestError, StoreError
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.rewrite.revise import Revision, revise
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.tables.crawl import RUNS
+from nightcrawl.storage.verify import Damage
+from nightcrawl.storage.verify.audit import verify
+from nightcrawl.tasks.maintenance.purge import UNFINISHED
+from nightcrawl.tasks.maintenance.repair.archive import mend_archive
+from nightcrawl.tasks.maintenance.repair.draft import Draft
+from nightcrawl.tasks.maintenance.repair.frontier import mend_frontier
+from nightcrawl.tasks.maintenance.repair.plan import Repair, plan, step_for
+from nightcrawl.tasks.maintenance.repair.settings import RepairSettings
+from nightcrawl.tasks.maintenance.repair.state import mend_state
+from nightcrawl.tasks.maintenance.repair.text import TextRepair
+from nightcrawl.tasks.pool import Pool
+from nightcrawl.tasks.web.urls import domain_of, host_of, identity
+
+
+def repair(store: Store, settings: RepairSettings, parsers: Pool, now: datetime) -> Repair:
+    """Mend what `plan` finds, in one commit. A sound store is left as it is."""
+    began, files = time.monotonic(), store.files
+    with suppress(ManifestError):
+        store.require()
+    if (lock := files.try_lock(fence=lambda: _fence(store))) is None:
+        raise StoreError(
+            f"Another nightcrawl is writing to {store.location}. Try again when it has ended."
+        )
+    try:
+        if not (done := plan(store)).steps:
+            return done
+        draft = Draft(store, lock)
+        with draft.con:
+            done.counts = dict(+_mend(draft, done, settings, parsers))
+            done.run_id, seconds = new_id(), time.monotonic() - began
+            run = {"run_id": done.run_id, "kind": "repair", "seeds": [], "settings": "{}"}
+            run |= {"outcome": "finished", "stop_reason": "done", "counts": json.dumps(done.counts)}
+            times = {"started_at": now, "updated_at": now, "seconds": seconds}
+            draft.commit({RUNS: RUNS.rows([run | times])})
+            draft.publish()
+        if any(step.place == search.NAME for step in done.steps):
+            search.discard_index(store)
+        catalog.refresh(store, draft.manifest)
+        done.remaining = verify(store).damage
+        return done
+    finally:
+        lock.release()
+
+
+def _mend(draft: Draft, done: Repair, settings: RepairSettings, parsers: Pool) -> Counter[str]:
+    places = [step.place for step in done.steps]
+    unplanned = [path for path in draft.aside if path not in places]  # of a lost manifest
+    done.steps += [step_for(Damage(path, "is missing or damaged")) for path in unplanned]
+    draft.aside += [place for place in places if place.startswith(f"{manifest.FOLDER}/")]
+    if any(place.startswith("table ") for place in places):
+        draft.doubt_derived_tables()
+    for name, function in ("identity_of", identity), ("host_of", host_of), ("domain_of", domain_of):
+        draft.con.create_function(name, function, ["VARCHAR"], "VARCHAR")
+    _keep_purged_out(draft)
+
+    counts = Counter(f"damaged:{step.subject}" for step in done.steps)
+    # With the latest manifest lost, `verify` has not seen all of the archive.
+    unseen = any(step.subject == manifest.FOLDER for step in done.steps)
+    counts += mend_archive(draft, None if unseen else places, settings)
+    draft.con.execute(load(__file__, "captures"))
+    counts += mend_frontier(draft, settings)
+    counts += TextRepair(draft, settings, parsers).mend()
+    counts += mend_state(draft, settings)
+    counts["set_aside"] = sum(map(draft.store.files.exists, draft.aside))
+    return counts
+
+
+def _keep_purged_out(draft: Draft) -> None:
+    """Until a purge has finished, the files that it superseded are there to be found."""
+    unfinished = draft.store.files.exists(UNFINISHED)
+    draft.con.execute(f"CREATE TEMP TABLE purged AS FROM stored.erased WHERE {unfinished}")
+    if not (unfinished and draft.gathered):
+        return
+    revisions = []
+    for table in TABLES.values():
+        names = table.columns.keys() & {"key", "source_key", "target_key", "url", "seed"}
+        if tests := [f"md5({name}) IN (FROM purged)" for name in sorted(names)]:
+            revisions.append(Revision(table, drop=" OR ".join(tests)))
+    swap = revise(draft, revisions)
+    draft.commit(add=swap.add, drop=swap.drop)
+
+
+def _fence(store: Store) -> None:
+    with suppress(ManifestError):  # then there is no commit to repeat
+        manifest.fence(store.files)

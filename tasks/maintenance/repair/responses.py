@@ -1,0 +1,93 @@
+"""Read an archived response again, for what the fetcher made of it."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from nightcrawl.storage.archive.records import Record
+from nightcrawl.storage.archive.warc import Place
+from nightcrawl.storage.backends.files import Files
+from nightcrawl.tasks.fetch.outcomes import Outcome, fault_of
+from nightcrawl.tasks.fetch.reading import Reading, read_body
+from nightcrawl.tasks.fetch.settings import FetchSettings
+from nightcrawl.tasks.frontier.entry import Role
+from nightcrawl.tasks.http.exchange import Exchange, FetchError, Headers
+from nightcrawl.tasks.http.head import parse_headers
+from nightcrawl.tasks.http.replay import replay
+from nightcrawl.tasks.http.tap import BLANK_LINE
+from nightcrawl.tasks.web.content_type import declared_type, sniff
+from nightcrawl.tasks.web.reasons import Reason
+from nightcrawl.tasks.web.urls import host_of, identity
+
+Row = dict[str, Any]
+
+_CUT_BY = {"length": Reason.TOO_LARGE, "time": Reason.TIMEOUT, "disconnect": Reason.BAD_RESPONSE}
+
+
+def reading(files: Files, fetch: Mapping[str, Any], settings: FetchSettings) -> Reading:
+    """`fetch` is a row of `fetches`, perhaps `with_requisites`. A lost capture says nothing."""
+    if not fetch["warc_file"]:
+        return Reading()
+    response = replay(files, Place(fetch["warc_file"], fetch["warc_offset"], fetch["warc_length"]))
+    exchange = Exchange(
+        fetch["url"],
+        body=response.body,
+        headers=response.headers,
+        media_type=fetch["content_type"] or "",
+    )
+    requisites = bool(fetch.get("with_requisites"))
+    return read_body(exchange, Role(fetch["role"]), settings, requisites=requisites)
+
+
+def record_id(header: str) -> str:
+    return header.removeprefix("<urn:uuid:").removesuffix(">")
+
+
+def fetch_of(files: Files, path: str, record: Record, settings: FetchSettings) -> Row:
+    """The row of `fetches` for a response or revisit record. Its role is a guess."""
+    fields, url = record.headers, record.headers["WARC-Target-URI"]
+    blank = BLANK_LINE.search(record.block)
+    head = record.block[: blank.end()] if blank else record.block
+    status, headers = int(head.split(None, 2)[1]), parse_headers(head)
+    place = Place(path, record.offset, len(record.member))
+    answer = Exchange(url, status=status, headers=headers)
+    row: Row = {
+        "fetch_id": record_id(fields["WARC-Record-ID"]),
+        "key": identity(url),
+        "url": url,
+        "host": host_of(url),
+        "role": Role.PAGE,
+        "fetched_at": datetime.fromisoformat(fields["WARC-Date"]),
+        "status": status,
+        "bytes": len(record.block) - len(head),
+        "address": fields.get("WARC-IP-Address"),
+        "content_type": _media_type(files, place, headers),
+        "payload_digest": fields["WARC-Payload-Digest"],
+        "warc_file": path,
+        "warc_offset": place.offset,
+        "warc_length": place.length,
+    }
+    if original := fields.get("WARC-Refers-To"):
+        outcome = Outcome.NOT_MODIFIED if status == 304 else Outcome.UNCHANGED
+        return row | {"outcome": outcome, "refers_to": record_id(original)}
+    if 300 <= status < 400 and status != 304 and answer.location:
+        return row | {"outcome": Outcome.REDIRECT, "location": answer.location}
+    if fault := fault_of(answer):
+        return row | {"outcome": Outcome.FAILED, "reason": fault.reason, "error": fault.detail}
+    if (cut := fields.get("WARC-Truncated")) == "unspecified":  # a body that was not to be kept
+        return row | {"outcome": Outcome.SKIPPED}
+    if cut or status >= 300 or status == 206:
+        reason = _CUT_BY.get(cut or "", Reason.BAD_RESPONSE)
+        return row | {"outcome": Outcome.FAILED, "reason": reason}
+    if (target := reading(files, row, settings).refresh) and identity(target) != row["key"]:
+        return row | {"outcome": Outcome.REDIRECT, "location": target}
+    return row | {"outcome": Outcome.OK}
+
+
+def _media_type(files: Files, place: Place, headers: Headers) -> str | None:
+    if declared := declared_type(headers.getlist("content-type")):
+        return declared
+    try:
+        return sniff(body) if (body := replay(files, place).body) else None
+    except FetchError:
+        return None

@@ -1,0 +1,141 @@
+"""Rebuild text, changes, pages, fingerprints and the extract queue, and record no change by it."""
+
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+
+from nightcrawl.storage.rewrite.revise import Mend, Revision, revise
+from nightcrawl.storage.sql import load
+from nightcrawl.storage.tables.crawl import ERASED
+from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, PENDING, TEXTS
+from nightcrawl.tasks.dedup.fingerprint import fingerprint
+from nightcrawl.tasks.dedup.judge import judge
+from nightcrawl.tasks.extract import parser
+from nightcrawl.tasks.extract.content import Quality, unreadable
+from nightcrawl.tasks.extract.pages import READABLE
+from nightcrawl.tasks.frontier.seeds.remembered import site_of
+from nightcrawl.tasks.maintenance.repair.draft import Draft
+from nightcrawl.tasks.maintenance.repair.responses import Row, reading
+from nightcrawl.tasks.maintenance.repair.settings import RepairSettings
+from nightcrawl.tasks.pool import Pool
+from nightcrawl.tasks.robots.robots_txt import Robots
+from nightcrawl.tasks.web.urls import identity
+
+_NO_TEXT = "{} NOT IN (SELECT version_id FROM stored.texts)"
+_REDIGESTED = """SELECT p.* REPLACE (t.digest AS digest)
+    FROM stored.pages p JOIN stored.texts t USING (version_id) WHERE p.digest <> t.digest"""
+_WORDS = "SELECT p.*, t.text FROM stored.pages p JOIN stored.texts t USING (version_id)"
+
+
+@dataclass(frozen=True)
+class TextRepair:
+    draft: Draft
+    settings: RepairSettings
+    pool: Pool
+
+    def mend(self) -> Counter[str]:
+        draft, lost, counts = self.draft, self.draft.lost, Counter[str]()
+        if TEXTS.name in lost:
+            counts["rebuilt:texts"] = self._extract_versions()
+        counts["pages_lost"] = self._drop_what_has_no_text()
+        if CHANGES.name in lost:
+            counts["rebuilt:changes"] = draft.put(CHANGES, load(__file__, "changes"))
+        if PAGES.name in lost:
+            for rows in draft.rows(load(__file__, "pages")):
+                draft.commit({PAGES: PAGES.rows(map(self._page, rows))})
+                counts["rebuilt:pages"] += len(rows)
+        if counts["pages_lost"] or lost & {TEXTS.name, PAGES.name, FINGERPRINTS.name}:
+            counts["rebuilt:fingerprints"] = self._fingerprint()
+        if counts["pages_lost"] or lost & {PAGES.name, PENDING.name}:
+            for rows in draft.rows(load(__file__, "unread")):
+                queued = (row | self._flags(row, row) | self._selector(row) for row in rows)
+                draft.commit({PENDING: PENDING.rows(queued)})
+                counts["rebuilt:pending"] += len(rows)
+        return counts
+
+    def _extract_versions(self) -> int:
+        count = 0
+        for rows in self.draft.rows(load(__file__, "versions")):
+            texts = TEXTS.rows(row | text for row in rows if (text := self._extract(row, row)))
+            self.draft.commit({TEXTS: texts})
+            count += texts.num_rows
+        self.draft.put(PAGES, _REDIGESTED)  # today's extractor may read it otherwise
+        return count
+
+    def _drop_what_has_no_text(self) -> int:
+        """Such a page has lost its capture too. Exports delete it, until it is fetched again."""
+        draft, textless = self.draft, _NO_TEXT.format("version_id")
+        draft.con.execute(
+            f"CREATE TEMP TABLE textless AS SELECT key FROM stored.pages WHERE {textless}"
+        )
+        earlier = Mend(_NO_TEXT.format("previous_version_id"), {"previous_version_id": "NULL"})
+        revisions = [
+            Revision(PAGES, drop="key IN (FROM textless)"),
+            Revision(CHANGES, drop=textless, mends=[earlier]),
+            Revision(PENDING, drop="warc_file IS NULL AND sight IN ('body', 'again')"),
+        ]
+        swap = revise(draft, revisions)
+        draft.commit(add=swap.add, drop=swap.drop)
+        return draft.put(ERASED, "SELECT md5(key) AS page_id FROM textless")
+
+    def _page(self, row: Row) -> Row:
+        """The latest capture decides the flags if it has the version's text, as when it came."""
+        before = {name: value for name, value in (row["before"] or {}).items() if value is not None}
+        capture, latest, page = row["capture"] or {}, row["latest"] or {}, before | row
+        text = self._extract(capture, row)
+        guess = before.get("quality") or (Quality.OK if row["has_text"] else Quality.EMPTY)
+        page |= {"quality": text.get("quality", guess), "problem": None}
+        if latest.get("outcome") == "withheld":
+            return page | self._flags(capture, row) | {"noindex": True, "problem": "withheld"}
+        same = latest.get("fetch_id") == row["version_id"]
+        now = text if same else self._extract(latest, row)
+        if same or not now or now["digest"] in (row["digest"], text.get("digest")):
+            page["fetched_at"] = max(row["fetched_at"], row["confirmed_at"] or row["fetched_at"])
+            capture = latest if now else capture
+        elif now["quality"] not in READABLE:
+            page["problem"] = now["quality"]
+        page |= self._flags(capture, row)
+        return page | {"canonical": row["moved_to"] or page["canonical"]}
+
+    def _fingerprint(self) -> int:
+        self.draft.clear(FINGERPRINTS)
+        count = 0
+        for pages in self.draft.rows(_WORDS, TEXTS.group_rows):
+            for page in pages:
+                marks = fingerprint(page.pop("text") or "")
+                page.update(
+                    simhash=marks.simhash,
+                    sketch=marks.sketch,
+                    canonical=page["canonical"] and identity(page["canonical"]),
+                    eligible=page["quality"] in READABLE and not (page["gone"] or page["noindex"]),
+                )
+            verdicts = judge(self.draft.con, FINGERPRINTS.rows(pages), self.settings)
+            self.draft.commit({FINGERPRINTS: verdicts})
+            count += len(pages)
+        return count
+
+    def _extract(self, capture: Row, page: Row) -> Row:
+        if not capture.get("warc_file"):
+            return {}
+        given = {name: (capture | self._selector(page)).get(name) for name in parser.NEEDS}
+        call = self.draft.store.location, given, self.settings.ignore_text
+        limit = self.settings.extract_timeout.total_seconds()
+        try:
+            with closing(self.pool.map(parser.parse, [call], timeout=limit)) as results:
+                [columns] = results
+        except ChildProcessError as cause:
+            return parser.columns(unreadable(f"its parser was lost: {cause}"))
+        return columns
+
+    def _selector(self, page: Row) -> Row:
+        site = site_of(self.settings, page["seed"]) if page["seed"] else None
+        return {"selector": site and site.selector}
+
+    def _flags(self, capture: Row, page: Row) -> Row:
+        said = reading(self.draft.store.files, {"warc_file": None} | capture, self.settings)
+        return {
+            "canonical": said.canonical,
+            "noindex": "noindex" in said.directives,
+            "noai": "noai" in said.directives,
+            "ai_barred": Robots(page["robots"] or b"").ai_refusal(page["url"]) is not None,
+        }
