@@ -13,6 +13,7 @@ from prefect import State, flow, unmapped
 
 from nightcrawl.flows.run.extracting import commit_text
 from nightcrawl.flows.run.fetching import commit_fetch, pop
+from nightcrawl.flows.run.log import flow_run_id
 from nightcrawl.flows.run.queue import Listener, wait_turn
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.scheduler import Scheduler
@@ -22,7 +23,7 @@ from nightcrawl.flows.runtime.engine import open_engine
 from nightcrawl.flows.runtime.signals import stop_on_signals
 from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.flows.ui.alerts import raise_alerts
-from nightcrawl.flows.ui.events import run_failed
+from nightcrawl.flows.ui.outcome import hooks
 from nightcrawl.flows.ui.view import final_state, in_view
 from nightcrawl.storage.rewrite.merge import tidy
 from nightcrawl.storage.store import Store
@@ -68,6 +69,7 @@ def carry_out(
     request: Request, stop: threading.Event, workers: Workers, listener: Listener
 ) -> Summary:
     """Within a flow: serve the request, or have the store's present writer serve it."""
+    request = request.model_copy(update={"flow_run_id": flow_run_id()})
     settings, store = request.settings, Store(request.settings.store)
     # Reprocessing goes through the whole queue of captures, which only the writer may do.
     alone = request.kind == "reprocess"
@@ -93,7 +95,7 @@ def crawl(request: Request, workers: Workers, listener: Listener = lambda _: Non
     summaries = []
     watched = not EMBEDDED.get()
 
-    @flow(name=request.kind, persist_result=False, on_failure=[run_failed] if watched else None)
+    @flow(name=request.kind, persist_result=False, **hooks(request.settings.store))
     def run(seeds: Sequence[str]) -> State[None]:
         with stop_on_signals() as stop:
             serve = partial(carry_out, request, stop, workers)

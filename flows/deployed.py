@@ -14,11 +14,11 @@ from prefect import State, flow
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 from prefect.runtime import deployment
-from prefect.states import Cancelled, Completed, Failed
 
 from nightcrawl.flows.crawl import carry_out
 from nightcrawl.flows.maintenance import maintain
-from nightcrawl.flows.monitor import monitor_pass, state_of_pass
+from nightcrawl.flows.monitor import monitor_pass
+from nightcrawl.flows.run.ending import Ending
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.runtime.signals import stop_on_signals
 from nightcrawl.flows.runtime.workers import Workers
@@ -27,10 +27,9 @@ from nightcrawl.flows.settings.schedule import shortest_gap
 from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.flows.ui import form
 from nightcrawl.flows.ui.artifacts import publish
-from nightcrawl.flows.ui.events import run_failed
+from nightcrawl.flows.ui.outcome import conclude, hooks
 from nightcrawl.flows.ui.view import final_state, in_view
 from nightcrawl.storage.errors import NightcrawlError
-from nightcrawl.tasks.frontier.seeds.files import parse_seed
 
 P = ParamSpec("P")
 
@@ -43,12 +42,12 @@ def _explained(body: Callable[P, State[None]]) -> Callable[P, State[None]]:
         try:
             return body(*args, **kwargs)
         except NightcrawlError as error:
-            return Failed(message=str(error))
+            return conclude(Ending("failed", str(error)))
 
     return run
 
 
-@flow(persist_result=False, on_failure=[run_failed])
+@flow(persist_result=False, **hooks())
 @_explained
 def nightly() -> State[None]:
     """Crawl whatever is new or due under the remembered seeds, within the night's time budget."""
@@ -56,7 +55,7 @@ def nightly() -> State[None]:
     return _crawl(Request(settings=settings, kind="nightly"))
 
 
-@flow(persist_result=False, on_failure=[run_failed])
+@flow(persist_result=False, **hooks())
 @_explained
 def adhoc(
     seeds: form.Seeds,
@@ -80,10 +79,11 @@ def adhoc(
         "exclude": [pattern for pattern in exclude if pattern] or None,  # a blank matches all
         "delay": delay,
     }
+    form.check(given)
     request = Request(
         settings=load_settings(given),
         kind="adhoc",
-        seeds=tuple(dict.fromkeys(map(parse_seed, seeds))),
+        seeds=form.read_seeds(seeds),
         given=frozenset(name for name, value in given.items() if value is not None),
         once=not remember,
         refresh=refresh,
@@ -91,28 +91,24 @@ def adhoc(
     return _crawl(request)
 
 
-@flow(persist_result=False, on_failure=[run_failed])
+@flow(persist_result=False, **hooks())
 @_explained
 def maintenance() -> State[None]:
     """Compact the store and verify it, once no crawl is writing to it."""
     with stop_on_signals() as stop:
         report = maintain(load_settings({}), stop)
     publish("maintenance", "summary", report.markdown())
-    if report.interrupted:
-        return Cancelled(message="Stopped on request.")
-    if report.failed:
-        return Failed(message="It found a problem. See the artifact maintenance-summary.")
-    return Completed()
+    return conclude(report.ending)
 
 
-@flow(persist_result=False, on_failure=[run_failed])
+@flow(persist_result=False, **hooks())
 @_explained
 def monitor() -> State[None]:
     """Make one pass of every watch in nightcrawl.toml."""
     with stop_on_signals() as stop, Workers() as workers:
         report = monitor_pass(load_settings({}), stop, workers)
     publish("monitor", "summary", report.markdown())
-    return state_of_pass(report)
+    return conclude(report.ending)
 
 
 def for_the_night(settings: Settings, deployed_gap: timedelta | None) -> Settings:

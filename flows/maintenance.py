@@ -6,6 +6,7 @@ from datetime import datetime
 
 import duckdb
 
+from nightcrawl.flows.run.ending import STOPPED, Ending
 from nightcrawl.flows.run.queue import GiveWay, longest_wait
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.flows.ui.artifacts import as_code
@@ -35,6 +36,18 @@ class MaintenanceReport:
     @property
     def failed(self) -> bool:
         return bool(self.error or (self.audit and self.audit.damage))
+
+    @property
+    def ending(self) -> Ending:
+        if self.interrupted:
+            return STOPPED
+        if self.audit and (damage := self.audit.damage):
+            first = f"{damage[0].place} {damage[0].problem}. {damage[0].remedy}"
+            return Ending("failed", f"Faults in the store: {len(damage):,}. The first: {first}")
+        if self.error:
+            return Ending("failed", self.error)
+        done = "The store is compacted, and sound." if self.audit else "There is no store yet."
+        return Ending("finished", done)
 
     def markdown(self) -> str:
         lines = ["# Maintenance", ""]

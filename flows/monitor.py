@@ -13,7 +13,6 @@ from functools import partial
 
 from prefect import flow
 from prefect.client.schemas.objects import State
-from prefect.states import Cancelled, Completed, Failed
 
 from nightcrawl.flows.crawl import carry_out
 from nightcrawl.flows.run.queue import Listener
@@ -22,6 +21,7 @@ from nightcrawl.flows.runtime.signals import stop_on_signals
 from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.flows.ui.alerts import AlertReport, raise_alerts
+from nightcrawl.flows.ui.outcome import conclude, hooks
 from nightcrawl.flows.ui.pass_report import PassReport
 from nightcrawl.storage.delivery import deliver
 from nightcrawl.storage.locks import lock
@@ -70,28 +70,19 @@ def run_monitor(
     """Run a pass as a flow of its own."""
     reports = []
 
-    @flow(name="monitor", persist_result=False)
+    @flow(name="monitor", persist_result=False, **hooks(settings.store))
     def run(names: Sequence[str]) -> State[None]:
         with stop_on_signals() as stop:
             report = monitor_pass(
                 settings, stop, workers, names=names, clock_offset=clock_offset, listener=listener
             )
         reports.append(report)
-        return state_of_pass(report)
+        return conclude(report.ending, settings.store)
 
     state = run(list(names), return_state=True)
     if not reports:
         state.result()  # raises what the flow did
     return reports[0]
-
-
-def state_of_pass(report: PassReport) -> State[None]:
-    if report.interrupted:
-        return Cancelled(message="Stopped on request. What was seen is committed.")
-    if report.failed:
-        return Failed(message=" ".join(report.problems))
-    events = sum(sum(one.events.values()) for one in report.watches)
-    return Completed(message=f"{report.requests:,} page requests; {events:,} events.")
 
 
 def dry_run(settings: Settings, workers: Workers, names: Sequence[str] = ()) -> list[Preview]:

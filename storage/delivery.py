@@ -1,5 +1,6 @@
 """Commit a few rows, whether or not a crawl is holding the store."""
 
+import math
 import time
 
 import pyarrow as pa
@@ -19,15 +20,17 @@ def deliveries(store: Store) -> Mailbox:
     return Mailbox(store.files, FOLDER, _DELIVERY)
 
 
-def deliver(store: Store, rows: Rows) -> None:
+def deliver(store: Store, rows: Rows, patience: float = math.inf) -> None:
     """Return once `rows` are committed together, by this process or by the present writer.
 
     The tables must have keys: after a crash, a delivery may be committed a second time.
+    After `patience` seconds they are left for a later writer.
     """
     assert all(table.key for table in rows)
     message = _DELIVERY.rows({"table": table.name, "rows": pack(rows[table])} for table in rows)
     path = deliveries(store).post(message)
-    while store.files.exists(path):
+    give_up_at = time.monotonic() + patience
+    while store.files.exists(path) and time.monotonic() < give_up_at:
         if writer := Writer.try_open(store):
             with writer:
                 accept_deliveries(writer)

@@ -57,12 +57,7 @@ class Api:
 
     def __call__(self, path, body=None, method=None):
         method = method or ("GET" if body is None else "POST")
-
-        def ask():
-            answer = httpx.request(method, f"{self.address}/api{path}", json=body, **self._options)
-            return answer.status_code != 503 and answer  # 503: its database is busy
-
-        answer = poll(ask)
+        answer = httpx.request(method, f"{self.address}/api{path}", json=body, **self._options)
         return answer.raise_for_status().json() if answer.status_code != 204 else None
 
     def deployment(self, name):

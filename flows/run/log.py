@@ -13,5 +13,10 @@ def log(level: int, line: str) -> None:
         get_logger("nightcrawl").log(level, line)
 
 
+def flow_run_id() -> str | None:
+    context = FlowRunContext.get()
+    return str(context.flow_run.id) if context and context.flow_run else None
+
+
 def lost_parser(url: str, cause: str) -> str:
     return f"The parser of {url.partition('?')[0]} was killed: {cause}. The page has no text."

@@ -19,6 +19,7 @@ from cryptography.hazmat.primitives import hpke
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 from pydantic import ValidationError
 
+from nightcrawl.flows.run.ending import CUT_OFF, STOPPED, Ending
 from nightcrawl.flows.run.log import log
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.summary import Summary
@@ -83,7 +84,7 @@ def wait_turn(
                 posted[key] = mailbox.post(_sealed(request, key))
             listener(summary)
             time.sleep(_POLL)
-        return summary.model_copy(update={"outcome": "interrupted", "stop_reason": "interrupted"})
+        return summary.model_copy(update=STOPPED._asdict() | {"stop_reason": "interrupted"})
     finally:
         for path in posted.values():
             mailbox.remove(path)
@@ -98,10 +99,13 @@ class Guest:
         self._heartbeat, self._heard_at = None, time.monotonic()
         self._lines: deque[tuple[int, int, str]] = deque(maxlen=200)
 
-    def has_left(self) -> bool:
+    def has_left(self) -> Ending | None:
+        """How it went, if it has."""
         if (heartbeat := self._desk.get("heartbeat")) != self._heartbeat:
             self._heartbeat, self._heard_at = heartbeat, time.monotonic()
-        return not heartbeat or heartbeat["cancel"] or time.monotonic() - self._heard_at > _SILENCE
+        if not heartbeat or heartbeat["cancel"]:
+            return STOPPED
+        return CUT_OFF if time.monotonic() - self._heard_at > _SILENCE else None
 
     def log(self, level: int, line: str) -> None:
         """The line goes with the next reply, to the log of the guest's own flow run."""

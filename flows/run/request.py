@@ -26,6 +26,7 @@ class Request(BaseModel, frozen=True):
     refresh: bool = False  # every known URL in scope is due; for reprocess, every stored version
     clock_offset: timedelta = timedelta(0)
     id: str = Field(default_factory=new_id)
+    flow_run_id: str | None = None  # of the flow run that asks, which may not be the writer's
 
     @property
     def clock(self) -> Clock:

@@ -94,6 +94,7 @@ class Scheduler:
         self._account()
         if not self._ending:
             self._see_to_runs()
+        self._listener(self._progress(self._own))
         if self.stop.is_set() or self._is_over(self._own):
             self._wind_down()
         busy = self.leases.active or any(map(self.batches.of, self.runs))
@@ -155,7 +156,6 @@ class Scheduler:
             limit = run.settings.max_time
             if limit and -run.seconds_allowed > min(max(limit.total_seconds() / 10, 5), 60):
                 self.batches.close(run)
-        self._listener(self._progress(self._own))
 
     def _see_to_guests(self) -> None:
         accept_deliveries(self._writer)
@@ -171,13 +171,13 @@ class Scheduler:
             self._guests[self._admit(run)] = guest
             self.leases.signal(WRAP_UP)
         for run, guest in list(self._guests.items()):
-            if guest.has_left():
+            if left := guest.has_left():
                 self._halt(run, StopReason.INTERRUPTED)
                 self.batches.close(run)
             if self._is_over(run):
                 self.batches.abandon(run)
                 self._shares.remove(run)
-                self._guests.pop(run).reply(run.finish())
+                self._guests.pop(run).reply(run.finish(left))
             else:
                 guest.reply(self._progress(run))
 

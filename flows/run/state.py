@@ -2,6 +2,7 @@
 
 import copy
 import json
+import math
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
@@ -12,6 +13,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from nightcrawl.flows.run.ending import Ending, Seed, judge
 from nightcrawl.flows.run.log import log
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.summary import StopReason, Summary
@@ -23,7 +25,7 @@ from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.fetch.context import FetchContext
-from nightcrawl.tasks.frontier.budget import Budget
+from nightcrawl.tasks.frontier.budget import Budget, Room
 from nightcrawl.tasks.frontier.due import DueQuery
 from nightcrawl.tasks.frontier.lease import Progress
 from nightcrawl.tasks.frontier.merge import admit, follow_moved_starts
@@ -32,6 +34,10 @@ from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
 from nightcrawl.tasks.frontier.survey import Survey, survey
 from nightcrawl.tasks.outage.wording import describe
 
+_DUE_NOW = """
+    SELECT * REPLACE ($started_at AS next_visit_at)
+    FROM stored.frontier SEMI JOIN starts USING (key) WHERE visited_at < $started_at
+"""
 _SPENT = """
     SELECT host, count(*) AS requests FROM stored.fetches
     WHERE run_id = $run_id AND role = 'page' GROUP BY host
@@ -64,15 +70,16 @@ class Run:
         self._counts: Counter[str] = Counter(json.loads(earlier.get("counts", "{}")))
         self._began: float = time.monotonic() - earlier.get("seconds", 0)
         self._survey = Survey()  # the latest
+        self._room = Room()  # that the hosts' and sites' budgets had for what it found
         self._stop_reason: StopReason | None = None
         self._error: str | None = None
 
         rows = self._ask(_SPENT, run_id=self.id) if earlier else []
         spent = Counter({row["host"]: row["requests"] for row in rows})
-        self._hosts = set(spent)
         rules, seeds = self._choose_rules(now)
         starts = admit(writer.con, [*rules.scopes, *request.pages], rules, now)
-        budget = Budget(self.settings, spent + Counter(_by("lost:", self._counts)))
+        self._spent = spent + Counter(_by("lost:", self._counts))  # by host, and committed
+        budget = Budget(self.settings, self._spent)
         longest = self.settings.max_revisit
         self._due = DueQuery(rules, budget, self.started_at, request.refresh, longest)
         self.follow_starts()
@@ -80,6 +87,9 @@ class Run:
             {SEEDS: seeds, FRONTIER: starts.updated, RUNS: self.row()},
             fresh={FRONTIER: starts.fresh},
         )
+        if request.kind == "adhoc":  # whoever asks for a URL by hand wants it now
+            due = query(writer.con, _DUE_NOW, self._starts(), started_at=self.started_at)
+            writer.commit({FRONTIER: due})
         began = "Resumed" if earlier else "Started"
         log(INFO, f"{began} the {request.kind} run {self.id}, from {len(rules.starts):,} URLs.")
 
@@ -104,7 +114,8 @@ class Run:
 
     @property
     def fetch_context(self) -> FetchContext:
-        cutoff = self.started_at if self.request.refresh else None
+        again = self.request.refresh or self.request.kind == "adhoc"
+        cutoff = self.started_at if again else None
         store, rules = self._writer.store, self._due.rules
         return FetchContext(store, self.settings, self.settings, rules, self.clock, cutoff)
 
@@ -112,11 +123,12 @@ class Run:
         """Look for due work, going on from where the last look ended."""
         size, start = self._rows_of(FRONTIER.name), self._survey.next_slice
         self._survey = survey(self._writer.con, self._due, now, size=size, start=start, **limits)
+        self._room = Budget(self.settings, self._spent).room(self._survey.urls)
         return self._survey
 
-    def count(self, counts: Mapping[str, int], hosts: Collection[str] = ()) -> None:
+    def count(self, counts: Mapping[str, int], by_host: Mapping[str, int] = {}) -> None:
         self._counts.update(counts)
-        self._hosts.update(hosts)
+        self._spent.update(by_host)
 
     def charge(self, requests: Mapping[str, int]) -> None:
         """Spend of the page budgets, by host. A negative number is a refund."""
@@ -164,6 +176,8 @@ class Run:
             "outcome": summary.outcome if summary else "running",
             "stop_reason": summary and summary.stop_reason,
             "counts": json.dumps(+self._counts, sort_keys=True),
+            "explanation": summary and summary.explanation,
+            "flow_run_id": self.request.flow_run_id,
         }
         return RUNS.rows([row])
 
@@ -172,7 +186,11 @@ class Run:
         under_way = sum((Counter(lease.counts) for lease in leases), Counter[str]())
         counts = self._counts + under_way
         queued = max(0, self._survey.queued - under_way["requests"] + under_way["followed"])
-        to_do = min(queued, (self.settings.max_pages or 10**18) - counts["requests"])
+        to_do = min(
+            queued - self._room.excess,
+            self._room.left - under_way["requests"],
+            (self.settings.max_pages or math.inf) - counts["requests"],
+        )
         left = to_do * self.seconds / counts["requests"] if counts["requests"] else None
         totals = ("requests", "bytes", "new", "changed", "gone", "back", "failed", "unreachable")
         return Summary.model_validate(
@@ -182,7 +200,7 @@ class Run:
                 "started_at": self.started_at,
                 "seconds": round(self.seconds, 2),
                 "resumed": self.resumed,
-                "hosts": len(self._hosts.union(*(lease.hosts for lease in leases))),
+                "hosts": len(set(self._spent).union(*(lease.hosts for lease in leases))),
                 "other_requests": _by("role:", counts),
                 "outcomes": _by("outcome:", counts),
                 "failures": _by("failed:", counts),
@@ -194,21 +212,21 @@ class Run:
             }
         )
 
-    def finish(self) -> Summary:
-        """Commit how it ended."""
-        starts = pa.table({"key": pa.array(self._due.rules.starts, TEXT)})
-        seeds = self._ask(load(__file__, "seed_states"), {"starts": starts})
+    def finish(self, left: Ending | None = None) -> Summary:
+        """Commit how it ended. `left` is how a guest went, if it did not wait for that."""
+        if self._stop_reason is StopReason.MAX_TIME:  # its last leases came back after any survey
+            self.survey(now := self.clock.now(), ready_by=now, busy=(), most_hosts=0)
+        sql = load(__file__, "seed_states")
+        seeds = [Seed(**row) for row in self._ask(sql, self._starts(), started_at=self.started_at)]
         summary, error = self.progress(), self._error
         reached = summary.requests > summary.failed or self.request.kind == "reprocess"
-        if not (error or reached) and seeds and all(seed["unreached"] for seed in seeds):
+        if not (error or reached) and seeds and all(seed.unreached for seed in seeds):
             error = "No seed could be reached."
-        interrupted = self._stop_reason is StopReason.INTERRUPTED
-        problems = [(seed["url"], seed["detail"]) for seed in seeds if seed["detail"]]
+        problems = [(seed.url, seed.problem) for seed in seeds if seed.problem]
         collapsed = self._ask(_COLLAPSED, since=self.started_at)
         self._counts["collapsed"] = len(collapsed)
         summary = summary.model_copy(
             update={
-                "outcome": "interrupted" if interrupted else "failed" if error else "finished",
                 "stop_reason": self._stop_reason,
                 "seconds_left": None,
                 "seed_problems": dict(problems[:20]),
@@ -216,11 +234,12 @@ class Run:
                 "error": error,
             }
         )
+        summary = summary.model_copy(update=(left or judge(self.request, summary, seeds))._asdict())
         number, now = self._writer.manifest.number, self.clock.now()
         milestone = MILESTONES.rows([{"run_id": self.id, "number": number, "reached_at": now}])
         self._writer.commit({RUNS: self.row(summary), MILESTONES: milestone})
         self.log(
-            ERROR if error else INFO,
+            ERROR if summary.outcome == "failed" else INFO,
             f"The run ended as {summary.outcome} ({summary.stop_reason}): {summary.requests:,} "
             f"page requests, {summary.failed:,} failed, {summary.queued:,} URLs still due.",
         )
@@ -261,6 +280,9 @@ class Run:
         }
         found = self._ask(load(__file__, "interrupted"), **asked)
         return next((row for row in found if row["run_id"] not in active), {})
+
+    def _starts(self) -> dict[str, pa.Table]:
+        return {"starts": pa.table({"key": pa.array(self._due.rules.starts, TEXT)})}
 
     def _rows_of(self, table: str) -> int:
         return sum(part.rows for part in self._writer.manifest.of(table))

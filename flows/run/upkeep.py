@@ -3,6 +3,7 @@
 import threading
 from logging import WARNING
 
+from nightcrawl.flows.run.ending import CUT_OFF
 from nightcrawl.flows.run.log import log
 from nightcrawl.flows.run.queue import GiveWay
 from nightcrawl.flows.run.request import Request
@@ -22,7 +23,7 @@ from nightcrawl.tasks.frontier.seeds.remembered import site_of
 _RESCORE_AFTER = 0.02  # the share of pages that are new or changed
 # A new writer is the only one, so a run that is still marked as running has died.
 _ABANDONED = """
-    SELECT * REPLACE ('interrupted' AS outcome, 'interrupted' AS stop_reason)
+    SELECT * REPLACE ($outcome AS outcome, 'interrupted' AS stop_reason, $why AS explanation)
     FROM stored.runs WHERE outcome = 'running'
 """
 
@@ -31,7 +32,7 @@ def before_run(writer: Writer, request: Request) -> bool:
     """Clear up after a writer that died. Returns whether there was one."""
     if request.settings.traffic:
         read_traffic(request.settings.traffic)  # a mistake in it should not wait for the morning
-    abandoned = query(writer.con, _ABANDONED, {})
+    abandoned = query(writer.con, _ABANDONED, {}, outcome=CUT_OFF.outcome, why=CUT_OFF.explanation)
     writer.commit({RUNS: abandoned})
 
     def charge(loss: lost.Loss) -> Rows:

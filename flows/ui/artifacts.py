@@ -7,6 +7,7 @@ from prefect.artifacts import create_markdown_artifact
 
 from nightcrawl.flows.run.health import Collapse
 from nightcrawl.flows.run.summary import Summary
+from nightcrawl.flows.ui.form import without_flags
 from nightcrawl.storage.sql import load, query
 
 _MOST_ROWS = 100
@@ -25,11 +26,12 @@ def publish(kind: str, name: str, markdown: str) -> None:
 
 
 def pages(
-    con: DuckDBPyConnection, summary: Summary, failure: str | None, collapses: Sequence[Collapse]
+    con: DuckDBPyConnection, summary: Summary, collapses: Sequence[Collapse]
 ) -> dict[str, str]:
     """Each artifact's Markdown by its name."""
     tables = {name: _listing(con, name, summary.run_id) for name in _TABLES}
-    return tables | {"summary": _summary(summary, failure, collapses)}
+    tables["failures"] = without_flags(tables["failures"])
+    return tables | {"summary": without_flags(_summary(summary, collapses))}
 
 
 def _listing(con: DuckDBPyConnection, name: str, run_id: str) -> str:
@@ -43,7 +45,7 @@ def _listing(con: DuckDBPyConnection, name: str, run_id: str) -> str:
     return "\n\n".join(parts)
 
 
-def _summary(summary: Summary, failure: str | None, collapses: Sequence[Collapse]) -> str:
+def _summary(summary: Summary, collapses: Sequence[Collapse]) -> str:
     counts = {
         "Page requests": summary.requests,
         "Hosts": summary.hosts,
@@ -55,7 +57,7 @@ def _summary(summary: Summary, failure: str | None, collapses: Sequence[Collapse
         "Still due": summary.queued,
     }
     notes = {
-        "Failed": failure and as_code(failure),
+        "Why": summary.outcome != "finished" and as_code(summary.explanation, 600),
         "Stop reason": as_code(summary.stop_reason),
         "Answers": _tally(summary.outcomes),
         "Skipped": _tally(summary.skipped | {"robots_unreachable": summary.unreachable}),
@@ -74,7 +76,7 @@ def _summary(summary: Summary, failure: str | None, collapses: Sequence[Collapse
         f"- **Seed** {as_code(url)}: {as_code(why)}" for url, why in summary.seed_problems.items()
     ]
     minutes, seconds = divmod(round(summary.seconds), 60)
-    outcome = "Failed" if failure else summary.outcome.capitalize()
+    outcome = summary.outcome.capitalize()
     heading = f"### {outcome} after {f'{minutes:,} min ' if minutes else ''}{seconds} s"
     return "\n\n".join([heading, _table(counts, [map(as_code, counts.values())]), "\n".join(lines)])
 

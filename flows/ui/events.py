@@ -3,8 +3,6 @@
 from typing import Any
 from uuid import UUID
 
-from prefect import Flow, State
-from prefect.client.schemas.objects import FlowRun
 from prefect.events import emit_event
 
 
@@ -12,9 +10,3 @@ def emit(event: str, kind: str, name: str, payload: dict[str, Any], id: UUID | N
     """`kind` and `name` say what it is about: a flow, a site or a rule."""
     resource = {"prefect.resource.id": f"nightcrawl.{kind}.{name}", "prefect.resource.name": name}
     emit_event(f"nightcrawl.{event}", resource=resource, payload=payload, id=id)
-
-
-def run_failed(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
-    """A flow's `on_failure` hook, so that it follows every way of failing."""
-    payload = {"message": state.message, "flow_run_id": str(flow_run.id)}
-    emit("run.failed", "flow", flow.name, payload)

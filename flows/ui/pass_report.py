@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from nightcrawl.flows.run.ending import STOPPED, Ending
 from nightcrawl.flows.ui.alerts import AlertReport
 from nightcrawl.tasks.monitor.passes.watch_pass import WatchReport, WatchState
 
@@ -29,6 +30,15 @@ class PassReport:
     @property
     def failed(self) -> bool:
         return bool(self.problems)
+
+    @property
+    def ending(self) -> Ending:
+        if self.interrupted:
+            return STOPPED
+        if self.failed:
+            return Ending("failed", " ".join(self.problems))
+        events = sum(sum(one.events.values()) for one in self.watches)
+        return Ending("finished", f"{self.requests:,} page requests; {events:,} events.")
 
     def markdown(self) -> str:
         lines = ["| Watch | State | Found | Events | Note |", "|---|---|---|---|---|"]

@@ -4,20 +4,22 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
+from datetime import UTC, datetime
 from typing import cast
 from uuid import UUID
 
 import httpx
 from prefect import State
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
-from prefect.states import Cancelled, Completed, Failed
 
-from nightcrawl.flows.run.health import collapses, failure_of
+from nightcrawl.flows.run.ending import Ending
+from nightcrawl.flows.run.health import collapses
 from nightcrawl.flows.run.queue import Listener
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.summary import Summary
 from nightcrawl.flows.ui import artifacts
 from nightcrawl.flows.ui.events import emit
+from nightcrawl.flows.ui.outcome import conclude
 from nightcrawl.storage.store import Store
 
 
@@ -29,7 +31,7 @@ def in_view(
         show(summary := serve(show))
     with Store(request.settings.store).connect(public=False) as con:
         collapsed = collapses(con, summary)
-        pages = artifacts.pages(con, summary, failure_of(request, summary), collapsed)
+        pages = artifacts.pages(con, summary, collapsed)
     for collapse in collapsed:
         emit("site.collapsed", "site", collapse.host, vars(collapse) | {"run_id": summary.run_id})
     for name, markdown in pages.items():
@@ -38,11 +40,8 @@ def in_view(
 
 
 def final_state(request: Request, summary: Summary) -> State[None]:
-    if summary.outcome == "interrupted":
-        return Cancelled(message="Stopped on request. What was fetched is committed.")
-    if failure := failure_of(request, summary):
-        return Failed(message=failure)
-    return Completed(message=f"{summary.requests:,} page requests; {summary.stop_reason}.")
+    assert summary.outcome != "running" and summary.explanation
+    return conclude(Ending(summary.outcome, summary.explanation), request.settings.store)
 
 
 _EVERY = 5.0  # seconds
@@ -59,16 +58,17 @@ def progress_bar(kind: str, listener: Listener) -> Iterator[Listener]:
         nonlocal latest
         listener(latest := summary)
 
-    def show() -> None:
-        if summary := latest:
-            counts = f"{summary.requests:,} requested, {summary.failed:,} failed"
-            with suppress(httpx.HTTPError):  # the next update makes up for it
-                update_progress_artifact(bar, percent(summary), f"{counts}, {summary.queued:,} due")
+    def show(ending: str = "") -> None:
+        done = percent(latest) if latest else 0
+        with suppress(httpx.HTTPError):  # the next update makes up for it
+            update_progress_artifact(bar, done, ending + (caption(latest) if latest else ""))
 
     def keep_showing() -> None:
         while not over.wait(_EVERY):
-            show()
-        show()
+            if latest:
+                show()
+        ended = latest and latest.outcome != "running"
+        show("" if ended else "Ended by an error. ")
 
     thread = threading.Thread(target=copy_context().run, args=(keep_showing,), daemon=True)
     thread.start()
@@ -79,9 +79,20 @@ def progress_bar(kind: str, listener: Listener) -> Iterator[Listener]:
         thread.join(_EVERY)
 
 
+def caption(summary: Summary) -> str:
+    """The time shows how old it is, on a page that was not reloaded or for a run that died."""
+    if not summary.seconds:
+        return "Waiting for the run that holds the store"
+    parts = [f"{summary.requests:,} requested, {summary.failed:,} failed, {summary.queued:,} due"]
+    if summary.awaiting_text:
+        parts.append(f"{summary.awaiting_text:,} to extract")
+    state = "At" if summary.outcome == "running" else f"{summary.outcome.capitalize()} at"
+    return f"{state} {datetime.now(UTC):%H:%M:%S} UTC: {', '.join(parts)}"
+
+
 def percent(summary: Summary) -> float:
     """Of the work known so far, so it falls back when many new URLs are found."""
-    if summary.outcome == "finished":
+    if summary.outcome != "running" and summary.stop_reason not in ("interrupted", "error"):
         return 100
     left = summary.queued
     if summary.seconds_left is not None and summary.seconds:  # this knows of the budgets

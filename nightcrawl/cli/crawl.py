@@ -89,7 +89,8 @@ def exit_code(summary: "Summary") -> int:
     if summary.error:
         problem = next(iter(summary.seed_problems.items()), None)
         complain(summary.error + (f" {problem[0]}: {problem[1]}." if problem else ""))
-    return 0 if summary.outcome == "finished" else 1
+    # Pages that failed or were barred fail the run, but not the command.
+    return 1 if summary.error or summary.outcome == "interrupted" else 0
 
 
 def _seeds(args: argparse.Namespace) -> tuple[str, ...]:

@@ -48,7 +48,7 @@ def _night(store: Store, web: DemoWeb, settings: Settings, workers: Workers) -> 
         if summary.outcome == "interrupted":
             raise KeyboardInterrupt
         if summary.outcome == "failed":
-            raise NightcrawlError(f"The demo's crawl failed. {summary.error}")
+            raise NightcrawlError(f"The demo's crawl failed. {summary.explanation}")
         if (
             web.night in _WATCHED
             and run_monitor(settings, workers, clock_offset=offset).interrupted

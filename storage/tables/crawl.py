@@ -166,8 +166,11 @@ RUNS = Table(
         "outcome": TEXT,
         "stop_reason": TEXT,
         "counts": TEXT,
+        "explanation": TEXT,
+        "flow_run_id": TEXT,
     },
     key=("run_id",),
+    added=("explanation", "flow_run_id"),
 )
 
 # For exports of the changes since a date, after old commits have been swept. One row whenever

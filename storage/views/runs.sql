@@ -1,7 +1,7 @@
 -- One row per run.
 SELECT
     run_id,  -- Its id, which sorts by time.
-    kind,  -- crawl, nightly, adhoc, monitor, reprocess or repair.
+    kind,  -- crawl, nightly, adhoc, monitor, reprocess, repair or maintenance.
     started_at,  -- When it began.
     CASE WHEN outcome = 'running' THEN NULL ELSE updated_at END AS ended_at,  -- When it ended.
     seconds,  -- How long it worked, over all its resumptions.
@@ -15,5 +15,7 @@ SELECT
     coalesce((counts ->> 'bytes')::BIGINT, 0) AS bytes,  -- Body bytes transferred.
     counts::JSON AS counts,  -- Every count, with failures and skips by reason.
     seeds,  -- The URLs it was given; empty when it did whatever was due.
-    settings::JSON AS settings  -- Its settings, without credentials.
+    settings::JSON AS settings,  -- Its settings, without credentials.
+    explanation,  -- Why it has this outcome, in words.
+    flow_run_id  -- Its run in Prefect; the latest, if it was resumed.
 FROM stored.runs

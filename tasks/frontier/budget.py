@@ -1,9 +1,16 @@
 """How many page requests a run has left: in all, for each host, and for each site."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from nightcrawl.tasks.frontier.settings import FrontierSettings
+
+
+class Room(NamedTuple):
+    excess: int = 0  # due URLs that the budgets will not pay for
+    left: float = math.inf  # requests that their hosts may have, however many links they find
 
 
 class Budget:
@@ -33,6 +40,21 @@ class Budget:
             if site.max_pages
         ]
         return max(0, min(limits)) if limits else None
+
+    def room(self, due: Mapping[str, int]) -> Room:
+        """Spend it on the due URLs of these hosts, and then on whatever they may link to."""
+        excess, left = 0, 0.0
+        for host, urls in due.items():
+            allowed = self.left_for(host)
+            paid = urls if allowed is None else min(urls, allowed)
+            self.charge(host, paid)
+            excess, left = excess + urls - paid, left + paid
+        for host in due:
+            if (allowed := self.left_for(host)) is None:
+                return Room(excess)
+            self.charge(host, allowed)
+            left += allowed
+        return Room(excess, left)
 
     def charge(self, host: str, requests: int) -> None:
         self._total += requests

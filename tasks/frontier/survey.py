@@ -34,6 +34,7 @@ class Work:
 class Survey:
     ready: list[Work] = field(default_factory=list)
     queued: int = 0  # due URLs on every host; an estimate if only some slices were read
+    urls: dict[str, int] = field(default_factory=dict)  # due, on each host that was looked at
     next_slice: int = 0
     blocked: bool = False  # some work waits for another lease to end
     wake_at: datetime | None = None  # when more will be ready
@@ -72,6 +73,7 @@ def survey(
                 yield from batch.to_pylist()
 
     for row in rows():
+        found.urls[row["host"]] = row["urls"]
         domains = frozenset([row["domain"], *map(domain_of, row["borrows"] or ())])
         if address_lanes and row["address"]:
             # More leases than an address has slots: at most one lease to each of its slots.

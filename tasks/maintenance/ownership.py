@@ -31,7 +31,7 @@ _OWNERS = {
 _OF_PURGED_WATCH = "watch IN (FROM purged_watches)"
 _EXCUSED = {
     WARCS,  # follows the archive
-    RUNS,  # these hold counts and digests, and nothing that a page said
+    RUNS,  # these hold counts, digests and how a run ended, and nothing that a page said
     MILESTONES,
     ERASED,  # ids alone, so that exports can pass the deletion on
     RULES,
@@ -43,7 +43,12 @@ _MENTIONS = {
         Mend(
             "list_bool_or([purged_seed(seed) FOR seed IN seeds])",
             {"seeds": "[seed FOR seed IN seeds IF NOT purged_seed(seed)]"},
-        )
+        ),
+        Mend(
+            "list_bool_or([purged_url(word) OR purged_host(word) FOR word IN "
+            r"""regexp_extract_all(explanation, 'https?://[^\s''"]*[^\s''":]|[\w-]+(?:\.[\w-]+)+')])""",
+            {"explanation": "NULL"},
+        ),
     ],
     OUTAGES: [
         Mend(

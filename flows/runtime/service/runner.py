@@ -1,12 +1,12 @@
 """The runner's process: it registers the deployments, and starts a process for each run."""
 
 import asyncio
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from pkgutil import resolve_name
 from uuid import UUID
 
 import httpx
+from prefect import State
 from prefect.client.orchestration import PrefectClient, get_client
 from prefect.client.schemas.actions import DeploymentScheduleCreate, GlobalConcurrencyLimitUpdate
 from prefect.client.schemas.filters import FlowRunFilter
@@ -33,12 +33,9 @@ async def main(parent: Parent) -> None:
     runner = Runner("nightcrawl", query_seconds=_POLL, limit=None, pause_on_shutdown=False)
     async with get_client() as client:
         try:
-            ids = [
-                await runner.aadd_deployment(await _describe(plan, client))
-                for plan in deployments(load_settings({}))
-            ]
-            if parent.args == ["own"]:
-                await _write_off_lost_runs(client, ids)
+            for plan in deployments(load_settings({})):
+                deployment_id = await runner.aadd_deployment(await _describe(plan, client))
+                await _write_off_lost_runs(client, plan, deployment_id)
         except NightcrawlError as error:
             parent.send(str(error))
             return
@@ -79,16 +76,25 @@ async def _describe(plan: Deployment, client: PrefectClient) -> RunnerDeployment
     return deployment
 
 
-async def _write_off_lost_runs(client: PrefectClient, ids: Sequence[UUID]) -> None:
-    """A run cut off by a power failure would hold its deployment's only slot for ever."""
+async def _write_off_lost_runs(client: PrefectClient, plan: Deployment, id: UUID) -> None:
+    """A run cut off by a power failure would hold its deployment's only slot for ever.
+
+    The server frees a slot when its lease expires, but keeps leases in memory. A run under way
+    that belongs to no work pool was started by an earlier `serve`, since there is one at a time.
+    """
     under_way = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
-    lost = FlowRunFilter.model_validate({"deployment_id": {"any_": ids}, "state": under_way})
-    for run in await client.read_flow_runs(flow_run_filter=lost):
-        await client.set_flow_run_state(run.id, Crashed(message=_CUT_OFF), force=True)
-    for deployment_id in ids:
-        if limit := (await client.read_deployment(deployment_id)).global_concurrency_limit:
-            free = GlobalConcurrencyLimitUpdate(active_slots=0)
-            await client.update_global_concurrency_limit(limit.name, free)
+    ours = FlowRunFilter.model_validate({"deployment_id": {"any_": [id]}, "state": under_way})
+    runs = await client.read_flow_runs(flow_run_filter=ours)
+    lost = [run for run in runs if not run.work_pool_name]
+    flow = resolve_name(plan.entrypoint)
+    for run in lost:
+        crashed: State[None] = Crashed(message=_CUT_OFF)
+        for hook in flow.on_crashed_hooks:
+            await asyncio.to_thread(hook, flow, run, crashed)
+        await client.set_flow_run_state(run.id, crashed, force=True)
+    if limit := (await client.read_deployment(id)).global_concurrency_limit:
+        taken = GlobalConcurrencyLimitUpdate(active_slots=len(runs) - len(lost))
+        await client.update_global_concurrency_limit(limit.name, taken)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ _RUNNER_DEFAULTS = dict([("PYTHONSAFEPATH", "1"), NO_TASK_LINES])
 
 @dataclass(frozen=True)
 class Service:
-    folder: Path  # the server keeps its database below it
+    folder: Path  # the locks, and the server's database, are below it
     host: str | None
     port: int | None
     variables: Mapping[str, str]  # for every run's environment
@@ -42,14 +42,15 @@ def serve(service: Service, stop: threading.Event, announce: Callable[[str], Non
                     "configured. Leave them out, or unset PREFECT_API_URL."
                 )
             address = prefect.ui_url or api.removesuffix("/api")
-            children = {"runner": stack.enter_context(_start("runner", "configured", env=env))}
+            runner = _start("runner", env=env, holding=[_claim(service.folder, stack).fileno()])
+            children = {"runner": stack.enter_context(runner)}
         else:
             server, address, client_env = _start_server(service, stack)
             if not _is_ready("server", server, stop):
                 return
             # The runner holds the server's pipe too. So if this process is killed, the server
             # stays until the runs have committed and reported how they ended.
-            runner = _start("runner", "own", env=env | client_env, holding=[server.pipe.fileno()])
+            runner = _start("runner", env=env | client_env, holding=[server.pipe.fileno()])
             children = {"server": server, "runner": stack.enter_context(runner)}
         if _is_ready("runner", children["runner"], stop):
             announce(address)
@@ -86,9 +87,7 @@ def _start_server(service: Service, stack: ExitStack) -> tuple[Child, str, dict[
     password = secret.get_secret_value() if secret else ""
     ip = _bind_address(service.host or "127.0.0.1", authenticated=bool(password))
     state = service.folder / _STATE
-    state.mkdir(mode=0o700, exist_ok=True)
-    (state / ".gitignore").write_text("*\n")
-    database_lock = _claim(state, stack)
+    database_lock = _claim(service.folder, stack)
     with _listen(ip, 4200 if service.port is None else service.port) as listener:
         local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(str(ip), str(ip))
         host = f"[{local}]" if ip.version == 6 else local
@@ -141,14 +140,17 @@ def _listen(ip: ipaddress.IPv4Address | ipaddress.IPv6Address, port: int) -> soc
         ) from None
 
 
-def _claim(state: Path, stack: ExitStack) -> IO[str]:
-    """Refuse a second `serve`, but wait for the server of a killed one, which is on its way out."""
+def _claim(folder: Path, stack: ExitStack) -> IO[str]:
+    """Refuse a second `serve`, but wait for what a killed one started, which is on its way out."""
+    state = folder / _STATE
+    state.mkdir(mode=0o700, exist_ok=True)
+    (state / ".gitignore").write_text("*\n")
     ours, servers = (stack.enter_context((state / n).open("a")) for n in ("serve.lock", "db.lock"))
     try:
         fcntl.flock(ours, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise NightcrawlError(
-            f"`nightcrawl serve` is already running for {state.parent}. Stop that one first."
+            f"`nightcrawl serve` is already running for {folder}. Stop that one first."
         ) from None
     fcntl.flock(servers, fcntl.LOCK_EX)
     return servers

@@ -62,10 +62,12 @@ def describe(summary: Summary) -> str:
         summary.outcome, "Stopped after"
     )
     why = f", because {_WHY[summary.stop_reason]}" if summary.stop_reason else ""
+    why = "" if summary.outcome == "failed" else why
     fetched = f"{counted(summary.requests, 'page')} on {counted(summary.hosts, 'host')}"
     changes = {kind: getattr(summary, kind) for kind in ("new", "changed", "gone", "back")}
     unreachable = {"robots_unreachable": summary.unreachable}
     rows = [
+        ("why", summary.explanation if summary.outcome == "failed" else None),
         ("resumed", (summary.resumed and "an interrupted run; these counts include it") or None),
         ("requested", f"{fetched}, {size(summary.bytes)}"),
         ("answers", tally(summary.outcomes)),

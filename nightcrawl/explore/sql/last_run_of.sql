@@ -1,5 +1,5 @@
 -- The latest crawl that took in a seed. A run lists only its first 1,000.
 FROM runs
-WHERE kind NOT IN ('monitor', 'reprocess', 'repair')
+WHERE kind IN ('crawl', 'nightly', 'adhoc')
     AND (len(seeds) IN (0, 1000) OR list_contains(seeds, $seed))
 ORDER BY started_at DESC LIMIT 1

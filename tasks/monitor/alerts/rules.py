@@ -33,7 +33,8 @@ def judge(
     A rule that is new starts at `since`, or else at the latest crawl: history raises no alerts.
     One that fails keeps its place, and catches up once it is mended.
     """
-    crawls = "SELECT arg_max(started_at, updated_at) FROM stored.runs WHERE kind <> 'monitor'"
+    crawls = """SELECT arg_max(started_at, updated_at) FROM stored.runs
+        WHERE kind <> 'monitor' AND signature IS NOT NULL"""
     [(latest,)] = con.sql(crawls).fetchall()
     starts = dict(con.sql("SELECT rule, since FROM stored.rules").fetchall())
     new = {rule.name: since or latest or now for rule in rules if rule.name not in starts}

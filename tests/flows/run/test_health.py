@@ -1,52 +1,11 @@
-from datetime import UTC, datetime
-
 import pytest
 
-from nightcrawl.flows.run.health import Collapse, collapses, failure_of
-from nightcrawl.flows.run.request import Request
-from nightcrawl.flows.run.summary import Summary
-from nightcrawl.flows.settings.model import Settings
+from nightcrawl.flows.run.health import Collapse, collapses
 from nightcrawl.storage.store import Store
 from tests.crawler import article
 from tests.mockserver import Page, Redirect, Server
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.mark.parametrize(
-    ("seeds", "requests", "failures", "unreachable", "verdict"),
-    [
-        ((), 0, {}, 0, None),
-        ((), 100, {"timeout": 89}, 0, None),
-        (
-            (),
-            100,
-            {"timeout": 80, "dns": 10},
-            0,
-            "90 of 100 pages failed, most often with timeout.",
-        ),
-        ((), 1, {}, 19, "19 of 20 pages failed, most often with robots_unreachable."),
-        ((), 2, {"not_found": 2}, 0, None),
-        (
-            ("http://a.test/",),
-            1,
-            {"not_found": 1},
-            0,
-            "1 of 1 pages failed, most often with not_found.",
-        ),
-    ],
-)
-def test_a_run_fails_when_nearly_everything_did(seeds, requests, failures, unreachable, verdict):
-    summary = Summary(
-        run_id="r",
-        started_at=datetime.now(UTC),
-        outcome="finished",
-        requests=requests,
-        failed=sum(failures.values()),
-        failures=failures,
-        unreachable=unreachable,
-    )
-    assert failure_of(Request(settings=Settings(), seeds=seeds), summary) == verdict
 
 
 @pytest.mark.parametrize(

@@ -71,14 +71,18 @@ def test_a_killed_serve_leaves_nothing_behind_and_comes_back_as_it_was(tmp_path,
 
         # Another `serve` can use this server as a configured one.
         configured = {"PREFECT_API_URL": f"{api.address}/api"}
-        refused = run_command("serve", cwd=folder, env=os.environ | configured)
+        (tmp_path / "other").mkdir()
+        refused = run_command("serve", cwd=tmp_path / "other", env=os.environ | configured)
         assert refused.returncode == 1
         assert "PREFECT_API_AUTH_STRING" in refused.stderr
         assert "Traceback" not in refused.stderr
-        (tmp_path / "other").mkdir()
         configured["PREFECT_API_AUTH_STRING"] = "me:secret"
+        lost = api.start("nightly", at=datetime.now(UTC) + timedelta(days=1))
+        api(f"/flow_runs/{lost}/set_state", {"state": {"type": "PENDING"}})
         with serving(tmp_path / "other", env=configured) as (_, same):
             assert same.address == api.address
+            assert api.state(lost)["type"] == "CRASHED"
+            assert api.deployment("nightly")["global_concurrency_limit"]["active_slots"] == 0
             assert api.deployment("nightly")["schedules"][0]["schedule"]["cron"] == "0 2 * * *"
 
         family = psutil.Process(process.pid).children(recursive=True)

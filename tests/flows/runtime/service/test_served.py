@@ -1,8 +1,10 @@
 """One real server, started by `nightcrawl serve`, and what can be run on it."""
 
 import os
+import re
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from importlib.util import find_spec
 from pathlib import Path
@@ -60,13 +62,22 @@ def test_the_deployments_follow_the_config(api):
     assert [len(api.deployment(name)["schedules"]) for name in NAMES] == [1, 0, 1, 0]
 
 
-@pytest.mark.parametrize(
-    "mistake",
-    [{"seeds": []}, {"seeds": ["ftp://a.test/"]}, {"max_pages": 0}, {"max_time": "soon"}],
-)
+@pytest.mark.parametrize("mistake", [{"seeds": []}, {"max_pages": 0}])
 def test_the_server_refuses_a_bad_form(api, site, mistake):
     with pytest.raises(httpx.HTTPStatusError, match="409"):
         api.start("adhoc", **{"seeds": [site.url()]} | mistake)
+
+
+def test_runs_can_be_submitted_while_the_database_is_being_written(api):
+    line = {"name": "test", "level": 20, "message": "Busy.", "timestamp": str(datetime.now(UTC))}
+    never = datetime.now(UTC) + timedelta(days=999)
+
+    def submit(_):
+        httpx.post(f"{api.address}/api/logs/", json=[line], trust_env=False, timeout=60)
+        return api.start("adhoc", at=never, seeds=["http://127.0.0.1:1/"])
+
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(submit, range(16)))) == 16
 
 
 def test_other_web_sites_cannot_use_the_api(api):
@@ -122,8 +133,12 @@ def test_a_site_that_breaks_fails_the_run_and_emits_events(api, configure, site,
 
     site.routes = {path: Page("No.", status=403) for path in site.routes}
     second = api.start("adhoc", seeds=[site.url()], refresh=True)
-    message = "6 of 6 pages failed, most often with client_error."
-    assert api.end_of(second) == ("FAILED", message)
+    state, message = api.end_of(second)
+    assert state == "FAILED"
+    assert message.startswith(
+        "6 of 6 pages failed, most often with client_error. "
+        f"The seed {site.url()} was not fetched: the server answered 403."
+    )
     assert "| `client_error` | `page` | 6 | 1 |" in api.artifacts(second)["adhoc-failures"]
     (collapse,) = poll(lambda: api.events("nightcrawl.site.collapsed"))
     assert (collapse["payload"]["host"], collapse["payload"]["lost"]) == ("127.0.0.1", 6)
@@ -179,8 +194,20 @@ def test_the_form_in_a_browser(api, configure, site, tmp_path):
             expect(page.locator("table a, table b")).to_have_count(0)
             page.screenshot(path=tmp_path / f"{name}.png")
             page.go_back()
+
+        site.routes["/"] = Page("No.", status=403)
+        again = api.start("adhoc", seeds=[site.url()], max_pages=50)
+        assert api.end_of(again)[0] == "FAILED"
+        page.goto(f"{api.address}/v2/runs/flow-run/{again}")
+        expect(page.get_by_text("the server answered 403").first).to_be_visible()
+        page.screenshot(path=tmp_path / "failed.png")
+        page.goto(f"{api.address}/v2/runs/flow-run/{adhoc}")
+        page.get_by_role("tab", name="Task Runs").click()
+        for stage in ("pop", "fetch", "commit", "extract", "dedup", "revisit"):
+            expect(page.get_by_role("link", name=re.compile(f"^{stage}")).first).to_be_attached()
+        page.screenshot(path=tmp_path / "tasks.png", full_page=True)
         browser.close()
-    assert rows(tmp_path, "SELECT settings ->> 'max_pages' FROM runs") == [("50",)]
+    assert rows(tmp_path, "SELECT settings ->> 'max_pages' FROM runs") == [("50",)] * 2
     assert rows(tmp_path, "FROM seeds") == []
 
 

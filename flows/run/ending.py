@@ -1,0 +1,109 @@
+"""The one rule for how a crawl ended. Its summary, `runs` and the Prefect UI all repeat it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from nightcrawl.flows.run.request import Request
+from nightcrawl.flows.run.summary import StopReason, Summary
+from nightcrawl.tasks.fetch.outcomes import Outcome
+from nightcrawl.tasks.web.reasons import Reason
+
+_FEW = 5
+_GOT = (Outcome.OK, Outcome.UNCHANGED, Outcome.NOT_MODIFIED)
+_HELD_UP = {
+    StopReason.DEFERRED: "their hosts have asked for a long pause, or are parked",
+    StopReason.MAX_TIME: "the time budget ran out",
+    StopReason.MAX_PAGES: "the page budget ran out",
+    StopReason.MAX_PAGES_PER_HOST: "their hosts' page budgets ran out",
+}
+
+
+class Ending(NamedTuple):
+    outcome: Literal["finished", "interrupted", "failed"]
+    explanation: str
+
+
+STOPPED = Ending("interrupted", "Stopped on request. What it had done is committed.")
+CUT_OFF = Ending("interrupted", "It was killed, or lost power. What it had committed is kept.")
+
+
+@dataclass(frozen=True, slots=True)
+class Seed:
+    """How a seed, or the end of its redirects, has fared."""
+
+    url: str
+    problem: str | None = None  # why it is not fetched
+    unreached: bool = False  # its host gave no answer
+    captured: bool = True  # at any time
+    new: bool = False  # first met in this run
+
+
+def judge(request: Request, summary: Summary, seeds: Sequence[Seed]) -> Ending:
+    """`summary` has its stop reason, and its error if it met one."""
+    if summary.stop_reason is StopReason.INTERRUPTED:
+        return STOPPED
+    lost = [seed for seed in seeds if seed.problem]
+    failure = summary.error
+    # A watch's pass is judged as a whole, and reprocessing asks for no page.
+    if not (failure or request.pages or request.kind == "reprocess"):
+        first_time = bool(seeds) and all(seed.new for seed in seeds)
+        wanted_now = request.kind == "adhoc" or request.refresh or first_time
+        failure = _mostly_failed(request, summary, wanted_now) or _got_nothing(
+            request, summary, seeds, wanted_now
+        )
+    sentences = [failure or _work(summary)]
+    if lost:
+        url = lost[0].url.partition("?")[0]  # this goes into the log
+        which = f"{len(lost):,} seeds were not fetched, such as {url}"
+        which = which if len(lost) > 1 else f"The seed {url} was not fetched"
+        sentences.append(f"{which}: {lost[0].problem}.")
+    sentences += [f"{origin} is {how}." for origin, how in islice(summary.collapsed.items(), _FEW)]
+    if summary.lost_leases:
+        sentences.append(f"Fetch workers lost: {summary.lost_leases:,}.")
+    return Ending("failed" if failure else "finished", " ".join(sentences))
+
+
+def _mostly_failed(request: Request, summary: Summary, wanted_now: bool) -> str | None:
+    failed, tried = summary.failed + summary.unreachable, summary.requests + summary.unreachable
+    if not failed or failed < request.settings.failed_run_share * tried:
+        return None
+    # On a quiet night, all that is due may be a second look at a few dead links.
+    if not wanted_now and summary.failures.get(Reason.NOT_FOUND) == failed < _FEW:
+        return None
+    reasons = summary.failures | {Reason.ROBOTS_UNREACHABLE: summary.unreachable}
+    commonest = max(reasons, key=reasons.__getitem__)
+    return f"{failed:,} of {tried:,} pages failed, most often with {commonest}."
+
+
+def _got_nothing(
+    request: Request, summary: Summary, seeds: Sequence[Seed], wanted_now: bool
+) -> str | None:
+    """A night may get nothing and be well: nothing was due, or only a second look at a refusal."""
+    if len(summary.collapsed) >= max(1, summary.hosts) and not (summary.new or summary.changed):
+        return "Every site that it asked is down."  # whatever their parking pages answered
+    if any(summary.outcomes.get(outcome) for outcome in _GOT):
+        return None
+    if summary.queued and summary.stop_reason in _HELD_UP:
+        return f"It got no page. URLs are due, but {_HELD_UP[summary.stop_reason]}."
+    skipped = {why: n for why, n in summary.skipped.items() if why != Reason.OTHER_SHARD}
+    tried = bool(summary.requests or skipped)
+    if seeds and all(seed.problem for seed in seeds):
+        ever = any(seed.captured for seed in seeds)
+        return "It got no page." if wanted_now or request.seeds or tried or not ever else None
+    if wanted_now and tried:
+        counts = {"Answers": summary.outcomes, "Skipped": skipped}
+        tallies = (
+            f" {label}: {', '.join(f'{n:,} {name}' for name, n in tally.items())}."
+            for label, tally in counts.items()
+            if tally
+        )
+        return "It got no page." + "".join(tallies)
+    return None
+
+
+def _work(summary: Summary) -> str:
+    said = f"{summary.requests:,} page requests; {summary.stop_reason}."
+    idle = summary.stop_reason is StopReason.DONE and not summary.requests
+    return f"{said} No page was due." if idle else said
