@@ -4,8 +4,11 @@ It holds no data, and is built aside and swapped in, so a client that has it ope
 """
 
 import os
+import shutil
+import tempfile
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import duckdb
 
@@ -44,19 +47,26 @@ def refresh(store: Store, manifest: Manifest) -> None:
     draft = folder / f".{new_id()}.draft"
     with suppress(OSError, StoreError, duckdb.IOException, duckdb.FatalException):
         try:
-            with duckdb.connect() as con:
-                # Clients older than DuckDB 2 cannot open its default format.
-                con.execute(f"ATTACH {literal(str(draft))} AS crawl (STORAGE_VERSION 'v1.0.0')")
-                con.execute("USE crawl; BEGIN")
-                views.create(con, store.files, manifest)
-                con.execute("COMMIT; CHECKPOINT")
+            _build(store, manifest, draft)
             # A client's leftover log belongs to the old file, and would make the new unopenable.
             store.files.delete(f"{NAME}.wal")
             draft.replace(folder / NAME)
             store.files.put(STAMP, os.fsencode(stamp))
         finally:
             store.files.delete(draft.name)
-            store.files.delete(f"{draft.name}.wal")
+
+
+def _build(store: Store, manifest: Manifest, target: Path) -> None:
+    """Outside the store, since DuckDB misplaces the log of a file with a `?` in its path."""
+    with tempfile.TemporaryDirectory(prefix="nightcrawl-") as scratch:
+        built = str(Path(scratch, NAME))
+        with duckdb.connect() as con:
+            # Clients older than DuckDB 2 cannot open its default format.
+            con.execute(f"ATTACH {literal(built)} AS crawl (STORAGE_VERSION 'v1.0.0')")
+            con.execute("USE crawl; BEGIN")
+            views.create(con, store.files, manifest)
+            con.execute("COMMIT; CHECKPOINT")
+        shutil.copyfile(built, target)
 
 
 def is_damaged(store: Store) -> bool:
