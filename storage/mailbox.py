@@ -2,9 +2,15 @@
 
 A message is one Parquet file, which appears whole or not at all. Its receiver removes it once it
 has acted on it, so a crash can repeat a message, but lose none.
+
+An object store charges most for listing. There a sender also changes the mailbox's bell, a small
+file, and an empty mailbox is listed again only once that has changed.
 """
 
+import time
+from contextlib import suppress
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,6 +19,10 @@ from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import StoreError
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.tables.table import Table
+
+_LIST_ANYWAY = 30.0  # seconds; a sender may have died before it rang
+# By folder: the bell when the mailbox was last found empty, and until when that is trusted.
+_EMPTY: WeakKeyDictionary[Files, dict[str, tuple[bytes, float]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,10 +36,24 @@ class Mailbox:
         data, path = pa.BufferOutputStream(), f"{self.folder}/{new_id()}.parquet"
         pq.write_table(rows, data, compression="zstd", write_page_checksum=True)
         self.files.put_if_absent(path, data.getvalue().to_pybytes())
+        if not self.files.folder:
+            self.files.put(f"{self.folder}.bell", path.encode())
         return path
 
     def waiting(self) -> list[str]:
         """The paths of the messages, oldest first."""
+        if self.files.folder:
+            return self._list()
+        bell, now, empty = b"", time.monotonic(), _EMPTY.setdefault(self.files, {})
+        with suppress(FileNotFoundError):
+            bell = self.files.read(f"{self.folder}.bell")
+        if (last := empty.get(self.folder)) and last[0] == bell and now < last[1]:
+            return []
+        paths = self._list()
+        empty[self.folder] = bell, 0 if paths else now + _LIST_ANYWAY
+        return paths
+
+    def _list(self) -> list[str]:
         return sorted(path for path in self.files.list(self.folder) if path.endswith(".parquet"))
 
     def read(self, path: str) -> pa.Table:

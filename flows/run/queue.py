@@ -163,12 +163,16 @@ class GiveWay(threading.Event):
 
     def __init__(self, store: Store, stop: threading.Event) -> None:
         super().__init__()
-        self._store, self._stop = store, stop
+        self._store, self._stop, self._look_at = store, stop, 0.0
 
     def is_set(self) -> bool:
-        with suppress(NightcrawlError):  # the upkeep itself will tell of it
-            if self._stop.is_set() or longest_wait(self._store) > _PATIENCE:
-                self.set()
+        if self._stop.is_set():
+            self.set()
+        elif self._store.files.folder or time.monotonic() >= self._look_at:
+            self._look_at = time.monotonic() + _PATIENCE / 4  # on an object store, each is a LIST
+            with suppress(NightcrawlError):  # the upkeep itself will tell of it
+                if longest_wait(self._store) > _PATIENCE:
+                    self.set()
         return super().is_set()
 
 

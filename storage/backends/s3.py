@@ -1,9 +1,11 @@
 """The files of a store, under a prefix of an S3 bucket."""
 
+import errno
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import duckdb
 import pyarrow.fs
@@ -12,7 +14,9 @@ from nightcrawl.storage.backends.files import WRITER, Lock, lock_path
 from nightcrawl.storage.backends.s3_bucket import open_bucket
 from nightcrawl.storage.backends.s3_lock import S3Lock, inspect
 from nightcrawl.storage.backends.s3_sql import PROTOCOL, TableFiles
-from nightcrawl.storage.errors import InputError, NightcrawlError
+from nightcrawl.storage.errors import InputError, StoreError
+
+_IN_MEMORY = 8 * 2**20  # bytes of a file that is being written
 
 
 class S3Files:
@@ -29,29 +33,26 @@ class S3Files:
         self.location = f"s3://{name}/{self._prefix}".removesuffix("/")
 
     def read(self, path: str, offset: int = 0, length: int | None = None) -> bytes:
-        if length == 0:
-            return b""
-        # One request. pyarrow asks for the size first, and a file may be replaced in between.
-        last = "" if length is None else offset + length - 1
-        span = {"Range": f"bytes={offset}-{last}"} if offset or length else {}
         try:
-            return bytes(self._bucket.call("get_object", Key=self._prefix + path, **span)["Body"])
+            return self._bucket.read(self._prefix + path, offset, length)
         except FileNotFoundError:
             raise FileNotFoundError(2, "No such file", f"{self.location}/{path}") from None
 
     @contextmanager
     def create(self, path: str) -> Iterator[BinaryIO]:
-        target = f"{self._bucket.name}/{self._key_to_change(path)}"
-        try:
-            with (
-                self._bucket.explaining(),
-                self._bucket.arrow.open_output_stream(target, compression=None) as file,
-            ):
-                yield file
-        except BaseException:
-            with suppress(NightcrawlError):  # closing has uploaded what there was
-                self.delete(path)
-            raise
+        """One PUT takes 5 GB, which is more than any file of a store. It appears whole or not."""
+        with tempfile.SpooledTemporaryFile(_IN_MEMORY) as file:
+            try:
+                yield cast(BinaryIO, file)
+                file.seek(0)
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                raise StoreError(
+                    f"{tempfile.gettempdir()} is full, and files for S3 are written there first. "
+                    "All that was committed is safe. Free some space, or set TMPDIR."
+                ) from error
+            self._bucket.call("put_object", Key=self._key_to_change(path), Body=file)
 
     def put(self, path: str, data: bytes) -> None:
         self._bucket.call("put_object", Key=self._key_to_change(path), Body=data)

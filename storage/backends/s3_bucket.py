@@ -1,18 +1,17 @@
 """The connection to an S3 bucket, and what its failures mean.
 
-Botocore makes the small and the conditional requests, which pyarrow cannot; pyarrow moves the data.
+Botocore makes every request, so the same profile, CA bundle, proxy and endpoint apply to all.
 """
 
 import os
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property, lru_cache
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
 import botocore.session
-import pyarrow.fs
 from botocore import exceptions
 from botocore.config import Config
 
@@ -21,11 +20,19 @@ from nightcrawl.storage.ids import new_id
 
 _CONNECT_TIMEOUT, _READ_TIMEOUT = 5, 30  # seconds
 _ATTEMPTS = 4
+_OUTAGE, _PAUSE = 60.0, 2.0  # seconds: how long a failing server is waited for, and between tries
 _KEYS = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
 _REFUSED = {
     "403", "AccessDenied", "ExpiredToken", "InvalidAccessKeyId", "InvalidToken",
     "SignatureDoesNotMatch",
 }  # fmt: skip
+_NETWORK = exceptions.ConnectionError, exceptions.HTTPClientError
+
+
+class _BrokeOffError(exceptions.HTTPClientError):  # type: ignore[misc]
+    """In the middle of a body, when botocore no longer retries."""
+
+    fmt = "a download broke off ({error})"
 
 
 def open_bucket(name: str) -> "Bucket":
@@ -56,24 +63,44 @@ class Bucket:
         except (exceptions.BotoCoreError, ValueError) as error:
             raise InputError(f"The AWS_* settings cannot be used: {error}.") from error
         self.endpoint: str = self._client.meta.endpoint_url
-
-    @cached_property
-    def arrow(self) -> pyarrow.fs.S3FileSystem:
-        headers = self.call("head_bucket")["ResponseMetadata"]["HTTPHeaders"]
-        amazon = self.endpoint.endswith(".amazonaws.com")
-        return pyarrow.fs.S3FileSystem(
-            region=headers.get("x-amz-bucket-region") or self._client.meta.region_name,
-            endpoint_override=None if amazon else self.endpoint,
-            connect_timeout=_CONNECT_TIMEOUT,
-            request_timeout=_READ_TIMEOUT,
-            retry_strategy=pyarrow.fs.AwsStandardS3RetryStrategy(_ATTEMPTS),
-            allow_delayed_open=True,  # a small file then takes one request
-        )
+        self._has_answered, self._failing_since = False, 0.0
+        self._client.meta.events.register("needs-retry.s3", self._outlast)
 
     def call(self, operation: str, **arguments: Any) -> Any:
         with self.explaining():
-            answer = getattr(self._client, operation)(Bucket=self.name, **arguments)
+            for _ in range(_ATTEMPTS - 1):
+                with suppress(_BrokeOffError):
+                    return self._call(operation, arguments)
+            return self._call(operation, arguments)
+
+    def read(self, key: str, offset: int = 0, length: int | None = None) -> bytes:
+        if length == 0:
+            return b""
+        last = "" if length is None else offset + length - 1
+        span = {"Range": f"bytes={offset}-{last}"} if offset or length else {}
+        with suppress(EOFError):
+            return bytes(self.call("get_object", Key=key, **span)["Body"])
+        return b""
+
+    def _call(self, operation: str, arguments: dict[str, Any]) -> Any:
+        answer = getattr(self._client, operation)(Bucket=self.name, **arguments)
+        try:
             return answer | {"Body": answer["Body"].read()} if "Body" in answer else answer
+        except exceptions.BotoCoreError as error:
+            raise _BrokeOffError(error=error) from error
+
+    def _outlast(self, response: Any, caught_exception: Exception | None, **_: Any) -> float | None:
+        """The pause before another try, once botocore's own few seconds of them are spent.
+
+        An endpoint that has never answered is more likely mistyped than down.
+        """
+        self._has_answered |= response is not None
+        if response:
+            failing = response[0].status_code in (429, 500, 502, 503, 504)
+        else:
+            failing = self._has_answered and isinstance(caught_exception, _NETWORK)
+        self._failing_since = (self._failing_since or time.monotonic()) if failing else 0.0
+        return _PAUSE if failing and time.monotonic() < self._failing_since + _OUTAGE else None
 
     def put_if(self, key: str, data: bytes, *, replacing: str | None) -> str | None:
         """Write over the version with that ETag, or over nothing. Returns the new ETag, if so."""
@@ -102,7 +129,7 @@ class Bucket:
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
-        """Turn either client's failures into ours. A missing file is a FileNotFoundError."""
+        """Turn botocore's failures into ours. A missing file is a FileNotFoundError."""
         where = f"the bucket {self.name} at {self.endpoint}"
         refused = (
             f"Access to {where} was refused. Check {_KEYS}, "
@@ -119,16 +146,14 @@ class Bucket:
                 ) from error
             if code in ("404", "NoSuchKey"):
                 raise FileNotFoundError(f"No such file in {where}") from error
+            if code == "InvalidRange":
+                raise EOFError from error
             if code in _REFUSED:
                 raise StoreError(refused) from error
             raise StoreError(f"A request to {where} failed: {error}") from error
         except (exceptions.NoCredentialsError, exceptions.PartialCredentialsError) as error:
             raise InputError(f"There are no keys for {where}. Set {_KEYS}.") from error
-        except (exceptions.BotoCoreError, OSError) as error:
-            if not isinstance(error, exceptions.BotoCoreError) and "AWS Error" not in str(error):
-                raise  # from the block that was writing, or a missing file
-            if "ACCESS_DENIED" in str(error):
-                raise StoreError(refused) from error
+        except exceptions.BotoCoreError as error:
             raise StoreError(
                 f"Cannot reach {where}: {str(error).rstrip('.')}. All that was committed is safe. "
                 "Check AWS_ENDPOINT_URL and the network, then run the command again."

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 from fsspec import AbstractFileSystem
+from fsspec.spec import AbstractBufferedFile
 
 from nightcrawl.storage.backends.s3_bucket import Bucket
 
@@ -38,16 +39,18 @@ class TableFiles(AbstractFileSystem):  # type: ignore[misc]
     def modified(self, path: str) -> datetime:
         return datetime(2000, 1, 1, tzinfo=UTC)
 
-    def _open(self, path: str, mode: str = "rb", **_: Any) -> pa.NativeFile:
+    def cat_file(self, path: str, start: int, end: int, **_: Any) -> bytes:
+        return self._bucket.read(self._prefix + path, start, end - start)
+
+    def _open(self, path: str, mode: str = "rb", **_: Any) -> Any:
         if mode != "rb":
             raise PermissionError("A query cannot write to the store")
-        if self._size(path) <= _SMALL:
+        if (size := self._size(path)) <= _SMALL:
             return pa.BufferReader(self._whole(path))
-        with self._bucket.explaining():
-            return self._bucket.arrow.open_input_file(f"{self._bucket.name}/{self._prefix}{path}")
+        return AbstractBufferedFile(self, path, size=size, cache_type="none")
 
     def _ask_size(self, path: str) -> int:
         return int(self._bucket.call("head_object", Key=self._prefix + path)["ContentLength"])
 
     def _download(self, path: str) -> bytes:
-        return bytes(self._bucket.call("get_object", Key=self._prefix + path)["Body"])
+        return self._bucket.read(self._prefix + path)

@@ -5,7 +5,6 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
 
 from warcio.warcwriter import WARCWriter
@@ -119,9 +118,12 @@ def _captures(
 
 
 def _intact(warc: WarcFile, offset: int) -> Record | None:
-    with suppress(StoreError):
+    try:
         return None if own_fault(record := warc.record(offset)) else record
-    return None
+    except StoreError as error:
+        if isinstance(error.__cause__, OSError | StopIteration):
+            return None
+        raise  # the bucket cannot be reached, which says nothing of the record
 
 
 def _copy(draft: Draft, warc: WarcFile, old: str, rows: list[Row], info: bytes) -> str:
