@@ -28,6 +28,8 @@ _OUTLOOK: dict[str, tuple[str, str | None]] = {
         "their scores and planned visits",
     ),
     "pending": ("queue each URL's latest capture again, if it has no text yet", None),
+    "held": ("queue each URL's latest answer again, for a new verdict on its site", None),
+    "outages": ("have later crawls judge the sites afresh", "when their outages began"),
     "texts": ("extract the text from the archive again", None),
     "pages": ("rebuild it from the changes and the archive", None),
     "fingerprints": ("compute it from the text, and judge duplicates again", None),

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from nightcrawl.storage.rewrite.revise import Mend, Revision, revise
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.crawl import ERASED
+from nightcrawl.storage.tables.outage import HELD
 from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, PENDING, TEXTS
 from nightcrawl.tasks.dedup.fingerprint import fingerprint
 from nightcrawl.tasks.dedup.judge import judge
@@ -22,6 +23,7 @@ from nightcrawl.tasks.robots.robots_txt import Robots
 from nightcrawl.tasks.web.urls import identity
 
 _NO_TEXT = "{} NOT IN (SELECT version_id FROM stored.texts)"
+_NO_BODY = "warc_file IS NULL AND sight IN ('body', 'again')"
 _REDIGESTED = """SELECT p.* REPLACE (t.digest AS digest)
     FROM stored.pages p JOIN stored.texts t USING (version_id) WHERE p.digest <> t.digest"""
 _WORDS = "SELECT p.*, t.text FROM stored.pages p JOIN stored.texts t USING (version_id)"
@@ -46,7 +48,7 @@ class TextRepair:
                 counts["rebuilt:pages"] += len(rows)
         if counts["pages_lost"] or lost & {TEXTS.name, PAGES.name, FINGERPRINTS.name}:
             counts["rebuilt:fingerprints"] = self._fingerprint()
-        if counts["pages_lost"] or lost & {PAGES.name, PENDING.name}:
+        if counts["pages_lost"] or lost & {PAGES.name, PENDING.name, HELD.name}:
             for rows in draft.rows(load(__file__, "unread")):
                 queued = (row | self._flags(row, row) | self._selector(row) for row in rows)
                 draft.commit({PENDING: PENDING.rows(queued)})
@@ -72,7 +74,7 @@ class TextRepair:
         revisions = [
             Revision(PAGES, drop="key IN (FROM textless)"),
             Revision(CHANGES, drop=textless, mends=[earlier]),
-            Revision(PENDING, drop="warc_file IS NULL AND sight IN ('body', 'again')"),
+            *(Revision(table, drop=_NO_BODY) for table in (PENDING, HELD)),
         ]
         swap = revise(draft, revisions)
         draft.commit(add=swap.add, drop=swap.drop)

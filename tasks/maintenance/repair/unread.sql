@@ -1,4 +1,4 @@
--- What the fetcher last saw at each URL, where that is neither in `pages` nor in the queue.
+-- What the fetcher last saw at each URL, where that is not in `pages`, nor queued, nor held.
 WITH sights AS (
     SELECT *, if(outcome = 'ok', 'body', 'withheld') AS sight FROM captures
     WHERE warc_file NOTNULL AND role = 'page'
@@ -15,4 +15,5 @@ LEFT JOIN stored.robots r ON r.origin = regexp_extract(s.key, '^\w+://[^/]+')
 WHERE s.fetched_at > coalesce(p.fetched_at, '-infinity')
     AND NOT (s.sight = 'body' AND coalesce(p.gone, false) AND f.state = 'gone')
     AND NOT EXISTS (FROM stored.pending q WHERE q.key = s.key AND q.fetched_at >= s.fetched_at)
+    AND s.fetch_id NOT IN (SELECT visit_id FROM stored.held WHERE state <> 'released')
 ORDER BY s.fetched_at
