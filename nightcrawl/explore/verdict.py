@@ -10,6 +10,8 @@ from duckdb import DuckDBPyConnection
 from nightcrawl.explore.ask import Row, ask_one, first
 from nightcrawl.explore.output.terminal import counted, moment, relative
 from nightcrawl.storage.store import Store
+from nightcrawl.tasks.outage.wording import describe
+from nightcrawl.tasks.web.urls import origin_of
 
 Findings = Iterator[tuple[str, str]]
 
@@ -41,6 +43,8 @@ SELECT p.*, f.duplicate_of,
     (SELECT count(*) FROM stored.changes WHERE key = $key AND kind = 'changed') AS changes
 FROM stored.pages p LEFT JOIN stored.fingerprints f USING (key) WHERE p.key = $key"""
 _PENDING = "SELECT count(*) AS captures FROM stored.pending WHERE key = $key"
+_HELD = "SELECT origin FROM stored.held WHERE key = $key AND state = 'held' LIMIT 1"
+_OUTAGE = "FROM stored.outages WHERE origin = $origin AND state <> 'over'"
 
 
 def of_known(store: Store, con: DuckDBPyConnection, entry: Row, now: datetime) -> Findings:
@@ -51,8 +55,16 @@ def of_known(store: Store, con: DuckDBPyConnection, entry: Row, now: datetime) -
         yield "reason", f"{entry['reason']}: {entry['detail']}"
     if state == "redirect":
         yield "leads to", entry["redirects_to"]
+    held = first(con, _HELD, key=entry["key"])
+    if outage := first(con, _OUTAGE, origin=held.get("origin") or origin_of(entry["key"])):
+        yield "outage", f"{outage['origin']}: {describe(outage)}"
+    if held:
+        yield "set aside", "its latest answer, until the rest of the site shows it to be real"
     if entry["role"] == "page":
-        yield from _content(con, entry)
+        yield from _content(con, entry, held=bool(held))
+    if outage.get("state") == "collapsed":
+        yield "next visit", "when the site is back; each crawl tries a few of its pages"
+        return
     if entry["rules"] and state == "skipped":
         yield "next visit", "none; a crawl with other settings judges it afresh"
         return
@@ -70,11 +82,11 @@ def host_wait(con: DuckDBPyConnection, name: str, now: datetime) -> Findings:
         yield "held by", f"{host['reason']}: {name} {what}; no request before {until}"
 
 
-def _content(con: DuckDBPyConnection, entry: Row) -> Findings:
+def _content(con: DuckDBPyConnection, entry: Row, *, held: bool) -> Findings:
     page = first(con, _PAGE, key=entry["key"])
     if first(con, _PENDING, key=entry["key"])["captures"]:
         yield "no text yet", "the next crawl or `nightcrawl reprocess --pending` extracts it"
-    elif not page and entry["state"] == "fetched" and not entry["reason"]:
+    elif not (page or held) and entry["state"] == "fetched" and not entry["reason"]:
         yield "document", "no: it is archived, but no content handler reads its type"
     if not page:
         return

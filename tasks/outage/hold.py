@@ -25,6 +25,7 @@ _OPEN = """
     FROM stored.held WHERE state = 'held' AND trouble NOTNULL
     UNION SELECT origin, NULL FROM stored.outages WHERE state = 'collapsed'
 """
+_CAPTURES = "SELECT key, capture_id FROM stored.frontier SEMI JOIN unsure USING (key)"
 _EXPIRED = "SELECT origin FROM stored.outages WHERE state = 'expired'"
 _HEADS = f"""
     SELECT key, left(text, {HEAD}) AS text FROM stored.texts SEMI JOIN current USING (version_id)
@@ -44,12 +45,7 @@ def screen(con: DuckDBPyConnection, extracted: pa.Table, readable: frozenset[str
     earlier = query(con, _EARLIER, batch).to_pylist()
     verdicts = {row["fetch_id"]: row["state"] for row in earlier}
     released = {(r["fetch_id"], r["fetched_at"]) for r in earlier if r["state"] == "released"}
-    # The frontier's last body of a URL, where `pages` does not have it. "The same" means this one.
-    unapplied = {
-        row["key"]: row
-        for row in earlier
-        if row["sight"] == "body" and _is_news(row, pages.get(row["key"]))
-    }
+    unapplied = _unapplied(con, earlier, pages)
     expired = {origin for (origin,) in con.execute(_EXPIRED).fetchall()}
     rows = extracted.to_pylist()
     rewritten = _rewritten(con, rows, pages, readable)
@@ -101,6 +97,23 @@ class _Doubts:
 
     def about(self, origin: str, seed: str) -> str | None:
         return origin if origin in self._origins else self._by_seed.get(seed)
+
+
+def _unapplied(con: DuckDBPyConnection, held: list[Row], pages: dict[str, Row]) -> dict[str, Row]:
+    """Each URL's last body, where `pages` does not have it. A later "same" means this one."""
+    found = {
+        row["key"]: row
+        for row in held
+        if row["sight"] == "body" and _is_news(row, pages.get(row["key"]))
+    }
+    # A body that gives a page a problem leaves its date, so the date cannot tell which came last.
+    if unsure := [key for key in found if key in pages and pages[key]["problem"]]:
+        for entry in query(con, _CAPTURES, {"unsure": pa.table({"key": unsure})}).to_pylist():
+            row = found[entry["key"]]
+            applied = row["trouble"] == pages[entry["key"]]["problem"]
+            if applied or row["fetch_id"] != entry["capture_id"]:
+                del found[entry["key"]]
+    return found
 
 
 def _is_news(seen: Row, page: Row | None) -> bool:

@@ -2,7 +2,7 @@ import pytest
 
 from nightcrawl.flows.run.health import collapses
 from nightcrawl.storage.store import Store
-from tests.crawler import article, prose
+from tests.crawler import article, prose, run_command
 from tests.mockserver import Page, Redirect, Server
 
 PATHS = ["/", *(f"/{section}/{name}" for section in ("news", "docs") for name in "abcde")]
@@ -116,3 +116,17 @@ def test_a_budget_of_one_page_a_night_damages_nothing(crawler, site):
     raised = [night(crawler, max_pages=1)[1] for _ in range(6)]
     assert list(filter(None, raised)) == [["same_page"]]
     assert crawler.sql(CORPUS) == corpus
+
+
+@pytest.mark.slow
+def test_a_parking_page_does_not_return_in_place_of_a_withheld_one(crawler, site):
+    build(site)
+    night(crawler, site.url())
+    site.routes, site.fallback = {}, parking
+    night(crawler)
+    assert "same page" in run_command("why", site.url(), "--store", crawler.store).stdout
+    build(site)
+    site.routes["/docs/a"] = article("/docs/a", headers={"X-Robots-Tag": "noarchive"})
+    night(crawler)
+    night(crawler, refresh=True)
+    assert crawler.sql("FROM changes WHERE kind <> 'new'") == []
