@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import duckdb
+import pyarrow as pa
 
 from nightcrawl.flows.run.ending import STOPPED, Ending
 from nightcrawl.flows.run.queue import GiveWay, longest_wait
@@ -104,8 +105,6 @@ def maintain(settings: Settings, stop: threading.Event) -> MaintenanceReport:
     return MaintenanceReport(compaction, audit, problem, stop.is_set())
 
 
-def _seed_weights(writer: Writer, settings: Settings, now: datetime) -> dict[str, float]:
+def _seed_weights(writer: Writer, settings: Settings, now: datetime) -> pa.Table:
     scopes, _ = choose_scopes(writer.con, settings, (), {}, now, remember=False)
-    rules = Rules(settings, scopes, today=now.date())
-    follow_moved_starts(writer.con, rules)
-    return {key: s.site.weight if s and s.site else 1.0 for key, s in rules.starts.items()}
+    return follow_moved_starts(writer.con, Rules(settings, scopes, today=now.date())).scopes.weights

@@ -45,6 +45,19 @@ class Scratch:
     def get_table(self, name: str) -> pa.Table:
         return unpack(self.files.read(self._path(name)))
 
+    def put_mappable(self, name: str, rows: pa.Table) -> None:
+        with (
+            self.files.create(self._path(name)) as file,
+            pa.ipc.new_stream(file, rows.schema) as stream,
+        ):
+            stream.write(rows)
+
+    def map_table(self, name: str) -> pa.Table:
+        """What `put_mappable` wrote. In a folder, only the parts that are used get read."""
+        if folder := self.files.folder:
+            return pa.ipc.open_stream(pa.memory_map(str(folder / self._path(name)))).read_all()
+        return self.get_table(name)
+
     def delete(self, name: str) -> None:
         self.files.delete(self._path(name))
 

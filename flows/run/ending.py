@@ -38,6 +38,7 @@ class Seed:
     unreached: bool = False  # its host gave no answer
     captured: bool = True  # at any time
     new: bool = False  # first met in this run
+    count: int = 1  # the seeds that it stands for
 
 
 def judge(request: Request, summary: Summary, seeds: Sequence[Seed]) -> Ending:
@@ -56,8 +57,9 @@ def judge(request: Request, summary: Summary, seeds: Sequence[Seed]) -> Ending:
     sentences = [failure or _work(summary)]
     if lost:
         url = lost[0].url.partition("?")[0]  # this goes into the log
-        which = f"{len(lost):,} seeds were not fetched, such as {url}"
-        which = which if len(lost) > 1 else f"The seed {url} was not fetched"
+        count = sum(seed.count for seed in lost)
+        which = f"{count:,} seeds were not fetched, such as {url}"
+        which = which if count > 1 else f"The seed {url} was not fetched"
         sentences.append(f"{which}: {lost[0].problem}.")
     sentences += [f"{origin} is {how}." for origin, how in islice(summary.collapsed.items(), _FEW)]
     if summary.lost_leases:

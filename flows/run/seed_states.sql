@@ -1,10 +1,20 @@
 -- How each seed, or the end of its redirects, has fared. The columns are those of `Seed`.
-SELECT url, if(state = 'fetched', NULL, detail) AS problem,
-    coalesce(reason IN (
-        'dns', 'connection', 'tls', 'proxy', 'timeout', 'robots_unreachable', 'private_address'
-    ), false) AS unreached,
-    capture_id IS NOT NULL AS captured,
-    discovered_at >= $started_at AS new
-FROM stored.frontier SEMI JOIN starts USING (key)
-WHERE state <> 'redirect' AND reason IS DISTINCT FROM 'other_shard'
+-- There may be millions, so after the first that have a problem, one stands for all that are alike.
+WITH fared AS NOT MATERIALIZED (
+    SELECT url, if(state = 'fetched', NULL, detail) AS problem,
+        coalesce(reason IN (
+            'dns', 'connection', 'tls', 'proxy', 'timeout', 'robots_unreachable', 'private_address'
+        ), false) AS unreached,
+        capture_id IS NOT NULL AS captured,
+        discovered_at >= $started_at AS new
+    FROM stored.frontier
+    WHERE state <> 'redirect' AND reason IS DISTINCT FROM 'other_shard'
+        AND hash(key) IN (SELECT hash(key) FROM starts)
+),
+firsts AS (
+    SELECT url AS shown FROM fared WHERE problem IS NOT NULL ORDER BY url LIMIT 20
+)
+SELECT min(url) AS url, arg_min(problem, url) AS problem, unreached, captured, new, count(*) AS count
+FROM fared LEFT JOIN firsts ON shown = url
+GROUP BY shown, fared.problem IS NULL, unreached, captured, new
 ORDER BY url

@@ -1,11 +1,10 @@
 """One run, while a writer is serving it. Only its own methods change it."""
 
-import copy
 import json
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 from logging import ERROR, INFO
@@ -19,15 +18,16 @@ from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.summary import StopReason, Summary
 from nightcrawl.storage.errors import InputError
 from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FRONTIER, MILESTONES, RUNS, SEEDS
-from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.frontier.budget import Budget, Room
 from nightcrawl.tasks.frontier.due import DueQuery
-from nightcrawl.tasks.frontier.lease import Progress
+from nightcrawl.tasks.frontier.lease import FOLDER, Progress
 from nightcrawl.tasks.frontier.merge import admit, follow_moved_starts
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
@@ -62,6 +62,8 @@ class Run:
     ) -> None:
         self._writer, self.request, self.settings = writer, request, request.settings
         self.clock, self.log = request.clock, log
+        self._signature = request.signature
+        self._shared: list[Scratch] = []  # files that its leases read the rules from
         now = self.clock.now()
         earlier = self._interrupted(now, beside)
         self.resumed = bool(earlier)
@@ -76,22 +78,22 @@ class Run:
 
         rows = self._ask(_SPENT, run_id=self.id) if earlier else []
         spent = Counter({row["host"]: row["requests"] for row in rows})
-        rules, seeds = self._choose_rules(now)
-        starts = admit(writer.con, [*rules.scopes, *request.pages], rules, now)
+        rules, parts = self._choose_rules(now)
+        for starts in admit(writer.con, rules, now):
+            for some, known in ((starts.updated, True), (starts.fresh, False)):
+                if some.num_rows:
+                    parts.append(writer.write(FRONTIER, some, may_replace=known))
         self._spent = spent + Counter(_by("lost:", self._counts))  # by host, and committed
         budget = Budget(self.settings, self._spent)
         longest = self.settings.max_revisit
         self._due = DueQuery(rules, budget, self.started_at, request.refresh, longest)
         self.follow_starts()
-        writer.commit(
-            {SEEDS: seeds, FRONTIER: starts.updated, RUNS: self.row()},
-            fresh={FRONTIER: starts.fresh},
-        )
+        writer.commit({RUNS: self.row()}, add=parts)
         if request.kind == "adhoc":  # whoever asks for a URL by hand wants it now
             due = query(writer.con, _DUE_NOW, self._starts(), started_at=self.started_at)
             writer.commit({FRONTIER: due})
-        began = "Resumed" if earlier else "Started"
-        log(INFO, f"{began} the {request.kind} run {self.id}, from {len(rules.starts):,} URLs.")
+        began, urls = "Resumed" if earlier else "Started", rules.scopes.given.num_rows
+        log(INFO, f"{began} the {request.kind} run {self.id}, from {urls:,} URLs.")
 
     @property
     def due(self) -> DueQuery:
@@ -136,13 +138,11 @@ class Run:
             self._due.budget.charge(host, number)
 
     def use_rules(self, rules: Rules) -> None:
-        self._due = replace(self._due, rules=rules)
+        self._due = replace(self._due, rules=rules.shared(self._new_files()))
 
     def follow_starts(self) -> None:
-        """Bring where the seeds redirect into scope. A task may be reading the old rules."""
-        rules = copy.deepcopy(self._due.rules, {id(self.settings): self.settings})
-        follow_moved_starts(self._writer.con, rules)
-        self.use_rules(rules)
+        """Bring where the seeds redirect into scope."""
+        self.use_rules(follow_moved_starts(self._writer.con, self._due.rules))
 
     def stop(self, reason: StopReason) -> None:
         self._stop_reason = StopReason.ERROR if self._error else reason
@@ -167,7 +167,7 @@ class Run:
         row = {
             "run_id": self.id,
             "kind": self.request.kind,
-            "signature": self.request.signature,
+            "signature": self._signature,
             "seeds": self.request.seeds[:1000],
             "settings": self.settings.model_dump_json(exclude={"store"}, exclude_defaults=True),
             "started_at": self.started_at,
@@ -216,6 +216,8 @@ class Run:
         """Commit how it ended. `left` is how a guest went, if it did not wait for that."""
         if self._stop_reason is StopReason.MAX_TIME:  # its last leases came back after any survey
             self.survey(now := self.clock.now(), ready_by=now, busy=(), most_hosts=0)
+        while self._shared:
+            self._shared.pop().clear()
         sql = load(__file__, "seed_states")
         seeds = [Seed(**row) for row in self._ask(sql, self._starts(), started_at=self.started_at)]
         summary, error = self.progress(), self._error
@@ -245,8 +247,8 @@ class Run:
         )
         return summary
 
-    def _choose_rules(self, now: datetime) -> tuple[Rules, pa.Table]:
-        """Also returns the rows of the seeds that are to be remembered."""
+    def _choose_rules(self, now: datetime) -> tuple[Rules, list[Part]]:
+        """Also returns the uncommitted file of the seeds that are to be remembered."""
         request, settings = self.request, self.settings
         scopes, seeds = choose_scopes(
             self._writer.con,
@@ -256,11 +258,6 @@ class Run:
             now,
             remember=not request.once,
         )
-        if not (scopes or request.pages) and request.kind != "reprocess":
-            raise InputError(
-                f"There is nothing to crawl: {self._writer.store.location} has no active seeds. "
-                "Give a URL, or add a [[site]] table to nightcrawl.toml."
-            )
         rules = Rules(
             settings,
             [] if request.pages else scopes,
@@ -269,20 +266,31 @@ class Run:
             shard=settings.own_shard,
             today=now.date(),
         )
-        return rules, seeds
+        if not rules.scopes.given.num_rows and request.kind != "reprocess":
+            raise InputError(
+                f"There is nothing to crawl: {self._writer.store.location} has no active seeds. "
+                "Give a URL, or add a [[site]] table to nightcrawl.toml."
+            )
+        return rules, [self._writer.write(SEEDS, seeds, may_replace=True)] if seeds.num_rows else []
+
+    def _new_files(self) -> Iterator[Scratch]:
+        """Among those of the leases, so that the next writer clears them if this one dies."""
+        while True:
+            self._shared.append(Scratch(self._writer.store.files, FOLDER, new_id()))
+            yield self._shared[-1]
 
     def _interrupted(self, now: datetime, active: Collection[str]) -> dict[str, Any]:
         since = now - self.settings.schedule_gap / 2  # tomorrow's run gets a budget of its own
         asked: dict[str, Any] = {
             "run_id": self.request.id,
-            "signature": self.request.signature,
+            "signature": self._signature,
             "since": since,
         }
         found = self._ask(load(__file__, "interrupted"), **asked)
         return next((row for row in found if row["run_id"] not in active), {})
 
     def _starts(self) -> dict[str, pa.Table]:
-        return {"starts": pa.table({"key": pa.array(self._due.rules.starts, TEXT)})}
+        return {"starts": self._due.rules.scopes.table}
 
     def _rows_of(self, table: str) -> int:
         return sum(part.rows for part in self._writer.manifest.of(table))

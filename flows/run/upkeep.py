@@ -61,8 +61,7 @@ def after_run(writer: Writer, run: Run, stop: threading.Event, *, recovered: boo
         pages = sum(part.rows for part in writer.manifest.of("pages") if not part.delta)
         summary = run.progress()
         if settings.traffic or summary.new + summary.changed > _RESCORE_AFTER * pages:
-            starts = run.due.rules.starts
-            weights = {key: scope.weight for key, scope in starts.items() if scope}
+            weights = run.due.rules.scopes.weights
             rescore(writer, weights, settings.traffic, GiveWay(writer.store, stop))
     # Watches make many small runs, and a sweep reads every recent manifest.
     if recovered or not run.request.pages or is_overdue(writer, settings.reader_grace):

@@ -54,9 +54,8 @@ def of_unknown(
 def _scope(con: DuckDBPyConnection, url: str, now: datetime, config: str | None) -> Findings:
     settings = load_settings({}, config)
     scopes, _ = choose_scopes(con, settings, (), {}, now, remember=False)
-    rules = Rules(settings, scopes, today=now.date())
-    follow_moved_starts(con, rules)
-    roaming = next((scope.seed for scope in scopes if scope.kind == "any"), None)
+    rules = follow_moved_starts(con, Rules(settings, scopes, today=now.date()))
+    roaming = rules.scopes.first_of_kind("any")
     scope, refusal = rules.judge(url, identity(url), Role.PAGE, 0, roaming, None)
     if scope and not (refusal and refusal.reason == "out_of_scope"):
         yield "scope", f"it is within the {scope.kind} scope of {scope.seed}"

@@ -20,7 +20,7 @@ class Budget:
         self._settings = settings
         self._total = 0
         self._by_host: Counter[str] = Counter()
-        self._by_site: Counter[tuple[str, ...]] = Counter()
+        self._by_site: Counter[int] = Counter()  # by identity, as hashing reads every seed
         for host, requests in spent.items():
             self.charge(host, requests)
 
@@ -35,7 +35,7 @@ class Budget:
         if self._settings.max_pages_per_host:
             limits.append(self._settings.max_pages_per_host - self._by_host[host])
         limits += [
-            site.max_pages - self._by_site[site.seeds]
+            site.max_pages - self._by_site[id(site)]
             for site in self._settings.sites_at(host)
             if site.max_pages
         ]
@@ -60,4 +60,4 @@ class Budget:
         self._total += requests
         self._by_host[host] += requests
         for site in self._settings.sites_at(host):
-            self._by_site[site.seeds] += requests
+            self._by_site[id(site)] += requests

@@ -8,7 +8,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage.sql import load, query
-from nightcrawl.storage.tables.table import REAL, TEXT, TEXTS
+from nightcrawl.storage.tables.table import REAL, TEXT
 from nightcrawl.tasks.frontier.budget import Budget
 from nightcrawl.tasks.frontier.entry import BUCKETS
 from nightcrawl.tasks.frontier.rules import Rules
@@ -39,20 +39,12 @@ class DueQuery:
         **parameters: object,
     ) -> pa.Table:
         """Run a query of this folder that continues from due.sql, for these buckets and hosts."""
-        rules, domains = self.rules, self.rules.domains
+        rules = self.rules
         con.execute(load(__file__, "value"))
         given = {
             "longest": self._longest(),
-            "seeds_given": pa.table({"seed": pa.array(rules.scopes, TEXT)}),
+            "starts": rules.scopes.table,
             "hosts_given": pa.table({"host": pa.array(hosts or (), TEXT)}),
-            "starts": pa.table({"key": pa.array(rules.starts, TEXT)}),
-            "domains": pa.table(
-                {
-                    "domain": pa.array(domains, TEXT),
-                    "prefixes": pa.array(domains.values(), TEXTS),
-                    "rules": pa.array(map(rules.digest, domains), TEXT),
-                }
-            ),
         }
         return query(
             con,
@@ -65,7 +57,7 @@ class DueQuery:
             retry_by=now + PATIENCE,
             started_at=self.started_at,
             refresh_before=self.started_at if self.refresh else None,
-            general_rules=rules.general_digest,
+            general_mark=rules.general_mark,
             early=rules.settings.schedule_gap.total_seconds() / 2,
             max_days=self.max_revisit / timedelta(days=1),
             **parameters,

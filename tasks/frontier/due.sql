@@ -1,5 +1,6 @@
 -- The URLs that a run wants now, or will retry shortly. Other queries continue from here.
--- Whether a URL belongs to the run is judged loosely; its lease applies the exact rules.
+-- A URL belongs to the run if its seed does, or if it lies in a scope; its lease applies the rest
+-- of the rules. There may be millions of starts, so they are joined by hash, which takes less room.
 WITH asked AS NOT MATERIALIZED (
     FROM stored.frontier
     WHERE bucket BETWEEN $first_bucket AND $last_bucket
@@ -7,6 +8,37 @@ WITH asked AS NOT MATERIALIZED (
 ),
 down AS (
     FROM stored.outages WHERE state = 'collapsed'
+),
+seeds AS NOT MATERIALIZED (
+    SELECT hash(coalesce(seed, key)) FROM starts WHERE area <> '' AND NOT moved
+),
+domains AS (
+    SELECT hash(domain) AS domain_hash, bit_xor(mark) AS mark FROM starts GROUP BY ALL
+),
+strays AS MATERIALIZED (
+    SELECT key, domain FROM asked
+    WHERE domain IN (SELECT domain FROM starts) AND hash(seed) NOT IN (FROM seeds)
+),
+-- The areas around each key, cut only at the depths where some scope has one.
+around AS (
+    SELECT key, CASE
+        WHEN depth = 0 THEN domain
+        WHEN folder AND len(steps) > depth THEN array_to_string(steps[:depth], '/') || '/'
+        WHEN NOT folder AND len(steps) + contains(key, '?')::INT > depth + 1
+            THEN array_to_string(steps[:depth + 1], '/')
+    END AS area
+    FROM (
+        SELECT *, split(regexp_extract(key, '//(?:www\.)?([^?]*)', 1), '/') AS steps FROM strays
+    ), (
+        SELECT DISTINCT strlen(area) - strlen(replace(area, '/', '')) AS depth,
+            suffix(area, '/') AS folder
+        FROM starts
+    )
+),
+covered AS (
+    SELECT key FROM around WHERE hash(area) IN (SELECT hash(area) FROM starts)
+    UNION ALL
+    SELECT key FROM strays WHERE hash(key) IN (SELECT hash(key) FROM starts)
 ),
 due AS NOT MATERIALIZED (
     SELECT f.key, f.host, f.domain, f.bucket, f.score,
@@ -30,7 +62,7 @@ due AS NOT MATERIALIZED (
             AND NOT coalesce(f.visited_at < $refresh_before, false), f.next_visit_at, NULL
         ) AS retry_at
     FROM asked f
-    LEFT JOIN domains d USING (domain)
+    LEFT JOIN domains d ON d.domain_hash = hash(f.domain)
     LEFT JOIN longest by_seed ON by_seed.place = f.seed
     LEFT JOIN longest by_host ON by_host.place = f.host
     WHERE f.next_visit_at IS NOT NULL
@@ -42,7 +74,8 @@ due AS NOT MATERIALIZED (
             ELSE f.capture_id IS NOT NULL OR f.seed IS NULL
                 OR f.seed NOT IN (SELECT unnest(redirected) FROM down)
         END
-        AND f.rules IS DISTINCT FROM coalesce(d.rules, $general_rules)
+        AND (f.rules IS NULL
+            OR f.rules <> printf('%016x', xor(coalesce(d.mark, 0), $general_mark::UBIGINT)))
         AND CASE
             WHEN f.visited_at IS NULL OR f.visited_at < $refresh_before THEN true
             WHEN f.state = 'retry' THEN f.next_visit_at <= $retry_by
@@ -52,9 +85,5 @@ due AS NOT MATERIALIZED (
             -- A page fetched at 02:30 must not be missed by tomorrow's run at 02:00.
             ELSE epoch(f.visited_at) + greatest(wait / 2, wait - $early) <= epoch($now)
         END
-        AND CASE
-            WHEN f.seed IN (SELECT seed FROM seeds_given) OR f.key IN (SELECT key FROM starts)
-                THEN true
-            ELSE len(list_filter(d.prefixes, lambda prefix: starts_with(f.key, prefix))) > 0
-        END
+        AND (hash(f.seed) IN (FROM seeds) OR f.key IN (FROM covered))
 )

@@ -1,9 +1,10 @@
 """Turn what a batch found and visited into rows of the frontier."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
@@ -16,19 +17,10 @@ from nightcrawl.tasks.frontier.entry import (
     FOUND,
     SEED_SCORE,
     VISITS,
-    Found,
-    Role,
-    to_rows,
 )
 from nightcrawl.tasks.frontier.rules import Rules
-from nightcrawl.tasks.web.urls import domain_of, host_of, identity
 
-# A page that redirects while its site is down has not moved.
-_MOVES = """SELECT key, redirects_to FROM stored.frontier SEMI JOIN starts USING (key)
-    WHERE redirects_to IS NOT NULL AND NOT (
-        capture_id IS NOT NULL AND regexp_extract(key, '^[^/]*//[^/]*') IN (
-            SELECT origin FROM stored.outages WHERE state = 'collapsed' AND len(redirected) > 0))
-    ORDER BY key"""
+_STARTS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,23 +47,23 @@ def trusted_hosts(con: DuckDBPyConnection) -> list[str]:
     return [host for (host,) in con.execute(sql).fetchall()]
 
 
-def admit(con: DuckDBPyConnection, urls: Iterable[str], rules: Rules, now: datetime) -> Merged:
-    """Rows for the URLs that a run was asked for by name."""
-    found: dict[str, Found] = {}
-    for url in urls:
-        key, host = identity(url), host_of(url)
-        scope = rules.starts[key]
-        # A page wanted only for itself is no seed: to other runs it is as if one link away.
-        seed, depth = (scope.seed, 0) if scope else (None, 1)
-        found[key] = Found(key, url, host, domain_of(host), Role.PAGE, seed, depth, now)
-        found[key].gain = SEED_SCORE * scope.weight if scope else 0.0
-    return merge(con, to_rows(FOUND, list(found.values())), VISITS.rows([]))
+def admit(con: DuckDBPyConnection, rules: Rules, now: datetime) -> Iterator[Merged]:
+    """Rows for the URLs that a run was asked for by name, some at a time."""
+    given = rules.scopes.given
+    given = given.append_column("number", pa.array(np.arange(given.num_rows)))
+    tables = {"given": given, "policies": rules.scopes.policies}
+    numbers = query(con, load(__file__, "unsettled"), tables, seed_score=SEED_SCORE)["number"]
+    for first in range(0, len(numbers), _STARTS_AT_ONCE):
+        some = tables | {"given": given.take(numbers[first : first + _STARTS_AT_ONCE])}
+        found = query(con, load(__file__, "named"), some, seed_score=SEED_SCORE, now=now)
+        yield merge(con, FOUND.conform(found), VISITS.rows([]))
 
 
-def follow_moved_starts(con: DuckDBPyConnection, rules: Rules) -> None:
-    """Extend the rules along the redirects that their seeds were last seen to make."""
-    keys = list(rules.starts)
-    while keys:
-        starts = pa.table({"key": pa.array(keys, TEXT)})
-        moves = query(con, _MOVES, {"starts": starts}).to_pylist()
-        keys = [m["redirects_to"] for m in moves if rules.follow_start(m["key"], m["redirects_to"])]
+def follow_moved_starts(con: DuckDBPyConnection, rules: Rules) -> Rules:
+    """The rules, extended along the redirects that their seeds were last seen to make."""
+    moves = query(con, load(__file__, "moves"), {"starts": rules.scopes.table})
+    return rules.following(
+        move
+        for batch in moves.to_batches(_STARTS_AT_ONCE)
+        for move in zip(*(column.to_pylist() for column in batch.columns), strict=True)
+    )

@@ -6,21 +6,24 @@ digest differs judges it afresh, which is how changed filters reach URLs that ar
 
 import copy
 import hashlib
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime
 from fnmatch import fnmatchcase
-from typing import Protocol
+from typing import Any, Protocol
 
+from nightcrawl.storage.scratch import Scratch
 from nightcrawl.tasks.frontier.entry import Role
 from nightcrawl.tasks.frontier.seeds.scope import Scope
+from nightcrawl.tasks.frontier.seeds.scopes import Scopes
+from nightcrawl.tasks.frontier.seeds.starts import Start
 from nightcrawl.tasks.frontier.settings import FrontierSettings
 from nightcrawl.tasks.frontier.traps.patterns import trap_pattern
 from nightcrawl.tasks.handlers import handles, plugin_types
 from nightcrawl.tasks.http.dns import fixed_address
 from nightcrawl.tasks.web.media import guess_binary_type
 from nightcrawl.tasks.web.reasons import Reason, Refusal
-from nightcrawl.tasks.web.urls import domain_of, host_of, identity, port_of
+from nightcrawl.tasks.web.urls import domain_of, host_of, identity
 
 Verdict = tuple[Scope | None, Refusal | None]
 
@@ -31,6 +34,28 @@ class Partition(Protocol):
     """The domains that are this crawler's, such as a `Shard`. Its repr is part of the digest."""
 
     def refusal(self, domain: str) -> Refusal | None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class _StartKeys:
+    scopes: Scopes
+
+    def __contains__(self, key: Any) -> bool:
+        return self.scopes.owner(key) is not None
+
+
+@dataclass(frozen=True, slots=True)
+class _GivenAddresses:
+    scopes: Scopes
+
+    def __contains__(self, place: Any) -> bool:
+        host, port = place
+        literal = fixed_address(host) and not host.rstrip(".").endswith(".localhost")
+        origins = [
+            f"{scheme}://{host}" + ("" if port == usual else f":{port}")
+            for scheme, usual in (("http", 80), ("https", 443))
+        ]
+        return bool(literal) and self.scopes.was_given(domain_of(host), origins)
 
 
 class Rules:
@@ -50,76 +75,64 @@ class Rules:
         today: date,
     ) -> None:
         self.settings = settings
-        self.scopes = {scope.seed: scope for scope in scopes}
+        self.scopes = Scopes(scopes, pages)
         self._shard, self._today = shard, today
         self._blocked_hosts = {place for place in settings.blocklist if "/" not in place}
         self._blocked_prefixes = tuple(
             identity(place).partition("://")[2] for place in settings.blocklist if "/" in place
         )
-        # The keys that were asked for by name, which no filter applies to.
-        self.starts: dict[str, Scope | None] = {identity(url): None for url in pages}
-        self._by_domain: dict[str, dict[str, Scope]] = {}
-        self._digests: dict[str, str] = {}
-        for scope in self.scopes.values():
-            self._index(scope)
-        self.private_allowed = frozenset(
-            (host, port_of(url))
-            for url in (*self.scopes, *pages)
-            if (host := host_of(url)) == "localhost"
-            or (fixed_address(host) and not host.rstrip(".").endswith(".localhost"))
-        )
         general = (
             settings.blocklist, settings.archive_types, plugin_types(), settings.max_url_length,
-            settings.trap_patience, context, sorted(self.private_allowed), sorted(pages), shard,
-            sorted(s.describe() for s in self.scopes.values() if s.kind == "any" or s.requisites),
+            settings.trap_patience, context, shard, self.scopes.roaming_mark(),
         )  # fmt: skip
-        self.general_digest = _digest(repr(general))
+        self.general_mark = int.from_bytes(hashlib.sha256(repr(general).encode()).digest()[:8])
 
     @property
-    def domains(self) -> dict[str, list[str]]:
-        """For each domain that a scope names, how the keys within a scope begin."""
-        return {
-            domain: [prefix for scope in scopes.values() for prefix in scope.prefixes[domain]]
-            for domain, scopes in self._by_domain.items()
-        }
+    def starts(self) -> Container[str]:
+        """The keys that were asked for by name, which no filter applies to."""
+        return _StartKeys(self.scopes)
+
+    @property
+    def private_allowed(self) -> Container[tuple[str, int]]:
+        """Hosts and ports that this run's own seeds name by address, or as localhost."""
+        return _GivenAddresses(self.scopes)
 
     def digest(self, domain: str) -> str:
-        if domain not in self._by_domain:
-            return self.general_digest
-        if domain not in self._digests:
-            own = sorted(scope.describe() for scope in self._by_domain[domain].values())
-            self._digests[domain] = _digest(repr((self.general_digest, own)))
-        return self._digests[domain]
+        return f"{self.general_mark ^ (self.scopes.mark(domain) or 0):016x}"
 
     def follow_start(self, key: str, target_key: str) -> bool:
         """If `key` was asked for by name, so is where it redirects. True if that is news."""
-        if key not in self.starts:
+        owner = self.scopes.owner(key)
+        if owner is None or self.scopes.has_start(owner[0], target_key):
             return False
-        scope = self.starts[key]
-        if scope is None:
-            news = target_key not in self.starts
-            self.starts.setdefault(target_key, None)
-            return news
-        if target_key in scope.starts:
-            return False
-        self._index(replace(scope, moved_to=(*scope.moved_to, target_key)))
+        self.scopes = self.scopes.with_moves([(owner[0], target_key, owner[1])])
         return True
+
+    def following(self, moves: Iterable[Start]) -> "Rules":
+        return self._with(self.scopes.with_moves(moves))
 
     def adopting(self, scopes: Iterable[Scope]) -> "Rules":
         """A copy with other shards' scopes. Of one it has, only the seed's redirects are news."""
-        rules = self._copy()
-        for scope in scopes:
-            if scope.seed not in rules.scopes:
-                rules._index(scope)
-            for target_key in scope.moved_to:
-                rules.follow_start(scope.starts[0], target_key)
-        return rules
+        theirs = list(scopes)
+        new = {scope.seed: scope for scope in reversed(theirs) if scope.seed not in self.scopes}
+        wider = self.scopes.with_scopes(reversed(new.values()))
+        moves = {
+            (scope.seed, key, wider.policy_of(scope.seed)): None
+            for scope in theirs
+            for key in scope.moved_to
+            if not wider.has_start(scope.seed, key)
+        }
+        return self._with(wider.with_moves(moves))
 
     def crossed_over(self) -> "Rules":
         """A copy that takes every domain for its own."""
-        rules = self._copy()
+        rules = self._with(self.scopes)
         rules._shard = None
         return rules
+
+    def shared(self, new_file: Iterator[Scratch]) -> "Rules":
+        """A copy that is quick to send to a worker, for as long as the files it takes are kept."""
+        return self._with(self.scopes.shared(new_file))
 
     def off_limits(self, key: str) -> Refusal | None:
         """Why not even a redirect of robots.txt may lead there."""
@@ -155,18 +168,18 @@ class Rules:
         if len(url) > self.settings.max_url_length:
             detail = f"it has {len(url):,} bytes; max_url_length is {self.settings.max_url_length}"
             return parent, Refusal(Reason.URL_TOO_LONG, detail)
-        if key in self.starts:
-            return self.starts[key], None
+        if owner := self.scopes.owner(key):
+            return self.scopes.get(owner[0]), None
         domain = domain_of(host_of(key))
         if parent and self._supports(parent, role, domain):
             return parent, parent.exclusion(url)
-        candidates = [
-            scope
-            for scope in self._by_domain.get(domain, {}).values()
-            if key.startswith(scope.prefixes[domain])
-        ]
-        if parent and (parent.kind == "any" or parent in candidates):
-            candidates.insert(0, parent)
+        candidates = (
+            [parent] if parent and (parent.kind == "any" or parent.covers(key, domain)) else []
+        )
+        # Most links stay within their own scope, and then no other need be looked up.
+        if candidates and role is Role.PAGE and not candidates[0].refusal(url, depth, dated):
+            return parent, self._unfit(url)
+        candidates += self.scopes.around(key, domain)
         if not candidates:
             whose = f"the {parent.kind} scope of {parent.seed}" if parent else "every seed's scope"
             return parent, Refusal(Reason.OUT_OF_SCOPE, f"it is outside {whose}")
@@ -182,7 +195,7 @@ class Rules:
 
     def may_reach(self, key: str, domain: str, role: str, seed: str | None) -> bool:
         """False only if `judge` would turn it down at any depth, and much quicker than asking."""
-        if role != "page" or domain in self._by_domain or key in self.starts:
+        if role != "page" or self.scopes.mark(domain) is not None:
             return True
         parent = self.scopes.get(seed or "")
         return parent is not None and parent.kind == "any"
@@ -213,17 +226,8 @@ class Rules:
     def _foreign(self, key: str) -> Refusal | None:
         return self._shard.refusal(domain_of(host_of(key))) if self._shard else None
 
-    def _copy(self) -> "Rules":
+    def _with(self, scopes: Scopes) -> "Rules":
         """A task may be reading the original."""
-        return copy.deepcopy(self, {id(self.settings): self.settings})
-
-    def _index(self, scope: Scope) -> None:
-        self.scopes[scope.seed] = scope
-        self.starts.update(dict.fromkeys(scope.starts, scope))
-        for domain in scope.prefixes:
-            self._by_domain.setdefault(domain, {})[scope.seed] = scope
-            self._digests.pop(domain, None)
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+        rules = copy.copy(self)
+        rules.scopes = scopes
+        return rules

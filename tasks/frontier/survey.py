@@ -69,6 +69,10 @@ def survey(
             hosts = due.ask(con, "survey", now, buckets=buckets)
             urls += pc.sum(hosts["urls"], min_count=0).as_py()
             found.queued, found.next_slice = urls * count // (step + 1), n + 1
+            if due.budget.left == 0:  # only requisites are left to fetch, among any number of hosts
+                spent = pc.equal(hosts["requisite"], 0)
+                found.over_budget += pc.sum(hosts["urls"].filter(spent), min_count=0).as_py()
+                hosts = hosts.filter(pc.invert(spent))
             for batch in hosts.to_batches(1024):
                 yield from batch.to_pylist()
 

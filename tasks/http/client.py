@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from http.cookiejar import CookieJar
 from types import MappingProxyType
@@ -75,7 +75,7 @@ class Client:
         settings: HttpSettings,
         *,
         user_agent: str,
-        private_allowed: frozenset[tuple[str, int]] = frozenset(),
+        private_allowed: Container[tuple[str, int]] = frozenset(),
         resolver: Resolver = SHARED_RESOLVER,
     ) -> None:
         self._settings = settings

@@ -5,7 +5,7 @@ import os
 import socket
 import ssl
 import threading
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from ipaddress import ip_address
@@ -41,7 +41,7 @@ class Dialer:
     def __init__(
         self,
         settings: HttpSettings,
-        private_allowed: frozenset[tuple[str, int]],
+        private_allowed: Container[tuple[str, int]],
         resolver: Resolver,
     ) -> None:
         self._settings = settings

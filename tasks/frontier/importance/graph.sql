@@ -1,10 +1,13 @@
 -- The link graph among wanted URLs, by number. A redirect counts as a link.
 CREATE OR REPLACE TEMP TABLE nodes AS
 SELECT row_number() OVER ()::INT AS id, key, capture_id, redirects_to, score,
-    coalesce(b.weight, 0) AS weight,
+    coalesce(s.weight, 0) AS weight,
     -- In all, traffic weighs as much as the even jumps do.
     coalesce(b.traffic / nullif(sum(b.traffic) OVER (), 0) * count(*) OVER (), 0) AS traffic
-FROM stored.frontier LEFT JOIN boosts b USING (key)
+FROM stored.frontier
+LEFT JOIN (SELECT hash(key) AS start, max(weight) AS weight FROM seeds GROUP BY ALL) s
+    ON s.start = hash(frontier.key)
+LEFT JOIN visits b USING (key)
 WHERE state <> 'skipped' AND role = 'page';
 
 CREATE OR REPLACE TEMP TABLE edges AS

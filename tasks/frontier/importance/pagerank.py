@@ -5,7 +5,6 @@ made once for each page, so this corrects it when the graph has grown.
 """
 
 import threading
-from collections.abc import Mapping
 from pathlib import Path
 
 import pyarrow as pa
@@ -18,20 +17,15 @@ from nightcrawl.tasks.frontier.entry import BASE_SCORE, DAMPING
 from nightcrawl.tasks.frontier.importance.traffic import read_traffic
 
 _ROUNDS = 20
-_BOOSTS = Table("boosts", {"key": TEXT, "weight": REAL, "traffic": REAL})
+_VISITS = Table("visits", {"key": TEXT, "traffic": REAL})
 
 
-def rescore(
-    writer: Writer, seeds: Mapping[str, float], traffic: Path | None, stop: threading.Event
-) -> None:
-    """`seeds` gives the weight of each seed's key. Gives up, changing nothing, on `stop`."""
-    visits = read_traffic(traffic) if traffic else {}
-    boosts = _BOOSTS.rows(
-        {"key": key, "weight": seeds.get(key, 0), "traffic": visits.get(key, 0)}
-        for key in seeds.keys() | visits.keys()
-    )
+def rescore(writer: Writer, seeds: pa.Table, traffic: Path | None, stop: threading.Event) -> None:
+    """`seeds` has the `weight` of each seed's `key`. Gives up, changing nothing, on `stop`."""
+    read = read_traffic(traffic) if traffic else {}
+    visits = _VISITS.rows({"key": key, "traffic": count} for key, count in read.items())
     con = writer.con
-    with writer.interruptible(stop), registered(con, boosts=boosts):
+    with writer.interruptible(stop), registered(con, seeds=seeds, visits=visits):
         con.execute(load(__file__, "graph"))
         for _ in range(_ROUNDS):
             if stop.is_set():

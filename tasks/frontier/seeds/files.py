@@ -3,7 +3,9 @@
 import ipaddress
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 
 from nightcrawl.storage.errors import InputError
 from nightcrawl.tasks.frontier.csv_rows import read_rows
@@ -15,6 +17,16 @@ _CREDENTIALS = re.compile(
     r"^(?:https?:[/\\]*[^/?#]*@|[^/?#]*@|(?:\w+://)?[\w.-]+:(?!\d+/|/).*@)", re.I
 )
 _WEB = re.compile(r"https?://", re.IGNORECASE)
+# Most lines of a long list need no parsing: a lower-case name or IPv4 address, and a simple path.
+_OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_PLAIN = re.compile(
+    r"(?P<scheme>https?://)?"
+    r"(?:(?:(?!xn--)[a-z\d-]++\.)++[a-z]{2,}+(?<!localhost)"
+    rf"|(?(scheme)(?:{_OCTET}\.){{3}}{_OCTET}|(?!)))"
+    r"(?::(?!80\b|443\b)(?(scheme)(?:[1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3})|(?!)))?"
+    r"(?P<path>(?:/(?!\.|%2[eE])[\w.%~+=-]*+)++(?:\?[\w./%=&~+-]*+)?)?",
+    re.ASCII,
+)
 _DOMAIN = re.compile(r"[^.]+(?:\.[^.]+)*\.(?:[^\W\d_]{2,}|xn--[\w-]+)\.?")
 _WRAPPING = "\ufeff\u200b\u200e\u200f\u00a0\u3000 \t\r\n\x1a"
 _COMMENTS = ("#", "```")
@@ -27,6 +39,9 @@ _HEADINGS = (
     re.compile(r"\b(?:sites?|hosts?|address)\b|주소|사이트", re.IGNORECASE),
 )
 _REMEDY = "save it as CSV, or as text with one URL a line"
+_SAMPLE = 200  # the rows that a file's layout is judged by
+
+_Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +52,8 @@ class SeedList:
 
 def parse_seed(text: str) -> str:
     """The URL for a seed. A bare name gets https; localhost and IP addresses get http."""
+    if plain := _PLAIN.fullmatch(text):
+        return ("" if plain["scheme"] else "https://") + text + ("" if plain["path"] else "/")
     text = _unwrap(text).removeprefix("//")
     if text.lower().startswith("mailto:") or re.fullmatch(r"[^:/@]+@[^:/@]+", text):
         raise InputError(
@@ -66,29 +83,42 @@ def read_seeds(data: bytes, name: str) -> SeedList:
     text = read_text(data, name, _REMEDY)
     if text.startswith("{\\rtf"):
         raise InputError(f"{name} is not plain text but rich text; {_REMEDY}")
-    lines = [
-        (number, line)
-        for number, line in enumerate(text.split("\n"), start=1)
-        if line.strip(_WRAPPING + ',;|"') and not line.lstrip(_WRAPPING + '"').startswith(_COMMENTS)
-    ]
+    lines = (
+        (number, line[0])
+        for number, line in enumerate(re.finditer("^.*", text, re.MULTILINE), start=1)
+        if line[0].strip(_WRAPPING + ',;|"')
+        and not line[0].lstrip(_WRAPPING + '"').startswith(_COMMENTS)
+    )
     rows = _split(lines)
-    first = next((i for i, (_, row) in enumerate(rows) if any(map(_is_seed, row))), len(rows))
-    column, heading = _url_column([row for _, row in rows], first)
+    head: list[_Row] = []
+    for numbered in rows:
+        head.append(numbered)
+        if has_seed := any(map(_is_seed, numbered[1])):
+            break
+    else:
+        has_seed = False
+    first = len(head) - has_seed
+    head += islice(rows, _SAMPLE - 1)
+    column, heading = _url_column([row for _, row in head], first)
 
     seeds: dict[str, None] = {}
     problems = []
-    for index, (number, row) in enumerate(rows):
+    for index, (number, row) in enumerate(chain(head, rows)):
         cell = row[column] if column < len(row) else ""
-        is_title = index < first < len(rows) and not re.search(r"://|@|^\S+\.\S+$", cell)
+        is_title = index < first and has_seed and not re.search(r"://|@|^\S+\.\S+$", cell)
         if is_title or (heading and cell == heading):
             continue
         try:
             if not cell:
                 raise InputError(f"column {column + 1} holds no URL; add one or remove the row")
-            seeds[parse_seed(re.split(r"\s#", cell)[0])] = None
+            seeds[parse_seed(_uncommented(cell))] = None
         except InputError as error:
             problems.append(f"{name}, line {number}: {error}")
     return SeedList(list(seeds), problems)
+
+
+def _uncommented(cell: str) -> str:
+    return re.split(r"\s#", cell)[0] if "#" in cell else cell
 
 
 def _unwrap(text: str) -> str:
@@ -118,18 +148,20 @@ def _with_scheme(text: str) -> str:
 
 def _is_seed(cell: str) -> bool:
     try:
-        parse_seed(re.split(r"\s#", cell)[0])
+        parse_seed(_uncommented(cell))
     except InputError:
         return False
     return True
 
 
-def _split(lines: list[tuple[int, str]]) -> list[tuple[int, list[str]]]:
+def _split(lines: Iterator[tuple[int, str]]) -> Iterator[_Row]:
     """Each row's first line number and cells. A list of URLs is a table of one column."""
-    delimiter = _delimiter([line for _, line in lines[:200]])
+    sample = list(islice(lines, _SAMPLE))
+    delimiter = _delimiter([line for _, line in sample])
     if delimiter is None:
-        return [(number, [_unwrap(line)]) for number, line in lines]
-    return [(number, [*map(_unwrap, cells)]) for number, cells in read_rows(lines, delimiter)]
+        return ((number, [_unwrap(line)]) for number, line in chain(sample, lines))
+    rows = read_rows([*sample, *lines], delimiter)
+    return ((number, [*map(_unwrap, cells)]) for number, cells in rows)
 
 
 def _delimiter(lines: list[str]) -> str | None:
@@ -157,7 +189,7 @@ def _delimiter(lines: list[str]) -> str | None:
 def _url_column(rows: list[list[str]], first: int) -> tuple[int, str]:
     """The column of seeds and its heading: chosen by name, or else by what it holds."""
     votes: Counter[int] = Counter()
-    for row in rows[first : first + 200]:
+    for row in rows[first : first + _SAMPLE]:
         for column, cell in enumerate(row):
             if _is_seed(cell):
                 votes[column] += 2 if _WEB.match(cell) else 1

@@ -1,18 +1,22 @@
 """The seeds that a store remembers, and the scopes that a run takes from them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Protocol
 
+import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
+from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import SEEDS
+from nightcrawl.storage.tables.table import INT, TEXT, TEXTS
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.seeds.site import Site
 from nightcrawl.tasks.web.urls import host_of, identity
 
 OPTIONS = ("scope", "include", "exclude", "max_depth", "requisites")
+_ROWS_AT_ONCE = 50_000
 
 
 class SeedSettings(Protocol):
@@ -35,34 +39,34 @@ def choose_scopes(
     now: datetime,
     *,
     remember: bool,
-) -> tuple[list[Scope], pa.Table]:
+) -> tuple[Iterator[Scope], pa.Table]:
     """The scopes of a run, and the rows of `seeds` to store.
 
     With `urls` it is theirs alone; without, that of every active seed. `given` holds the options
     that this run was started with, which win over a remembered one, then a site's, then a setting.
     """
-    rows = con.sql("FROM stored.seeds").to_arrow_table().to_pylist()
-    stored = {identity(row["url"]): row for row in rows}
-    seeds = dict(stored)
-    sites = {identity(seed): (seed, site) for site in settings.site for seed in site.seeds}
-    for key, (seed, site) in sites.items():
-        new = dict.fromkeys(SEEDS.columns) | {"url": seed, "source": "config", "added_at": now}
-        row = stored.get(key, new)
-        state = "paused" if row["state"] == "paused" else "active"
-        seeds[key] = row | {"state": state, "tags": list(site.tags)}
-    if urls:
-        asked = {identity(url): url for url in reversed(urls)}
-        chosen = [_asked_for(asked[key], seeds.get(key), given, settings, now) for key in asked]
-        if remember:
-            seeds |= {identity(row["url"]): row for row in chosen}
-    else:
-        chosen = [
-            row | {name: given[name] for name in OPTIONS if name in given}
-            for key, row in seeds.items()
-            if row["state"] == "active" and (row["source"] != "config" or key in sites)
-        ]
-    changed = SEEDS.rows(row for key, row in seeds.items() if row != stored.get(key))
-    return [_scope(row, settings) for row in chosen], changed
+    sites = _Sites(settings)
+    listed = {identity(seed): (seed, site) for site in settings.site for seed in site.seeds}
+    tables = {
+        "remembered": _keyed(con.sql("FROM stored.seeds").to_arrow_table()),
+        "listed": _keyed(_urls(seed for seed, _ in listed.values())).append_column(
+            "tags", pa.array([site.tags for _, site in listed.values()], TEXTS)
+        ),
+        "asked": _keyed(_urls(urls)).append_column("site", pa.array(map(sites.number, urls), INT)),
+        "sites": pa.table(
+            {
+                "site": pa.array(range(len(settings.site)), INT),
+                "tags": pa.array([site.tags for site in settings.site], TEXTS),
+            }
+        ),
+        "named": _urls(sites.named),
+        "options": SEEDS.rows([given]).select(OPTIONS),
+    }
+    rows = query(con, load(__file__, "choose"), tables, now=now, remember=remember)
+    changed = SEEDS.conform(rows).filter(rows["changed"])
+    # Seeds that are asked for by name start afresh: what is not given is not remembered either.
+    options = {name: given.get(name) for name in OPTIONS if urls or name in given}
+    return _scopes(rows, options, sites), changed
 
 
 def site_of(settings: SeedSettings, url: str) -> Site | None:
@@ -71,25 +75,47 @@ def site_of(settings: SeedSettings, url: str) -> Site | None:
     return next((site for site in sites if url in site.seeds), sites[0] if sites else None)
 
 
-def _asked_for(
-    url: str,
-    before: dict[str, Any] | None,
-    given: Mapping[str, Any],
-    settings: SeedSettings,
-    now: datetime,
-) -> dict[str, Any]:
-    site = site_of(settings, url)
-    row = before or {"url": url, "source": "command", "added_at": now}
-    if not (site and url in site.seeds):
-        row = row | {"source": "command"}
-    state = "paused" if row.get("state") == "paused" else "active"
-    options = {name: given.get(name) for name in OPTIONS}
-    return row | options | {"state": state, "tags": list(site.tags) if site else []}
+class _Sites:
+    """`site_of` for many URLs, by the site's number."""
+
+    def __init__(self, settings: SeedSettings) -> None:
+        self.settings, sites = settings, list(enumerate(settings.site))
+        self.named = {seed: number for number, site in reversed(sites) for seed in site.seeds}
+        self._numbers = {id(site): number for number, site in sites}
+
+    def number(self, url: str) -> int | None:
+        if not self.named or url in self.named:
+            return self.named.get(url)
+        sites = self.settings.sites_at(host_of(url))
+        return self._numbers[id(sites[0])] if sites else None
 
 
-def _scope(row: Mapping[str, Any], settings: SeedSettings) -> Scope:
-    site = site_of(settings, row["url"])
+def _urls(urls: Iterable[str]) -> pa.Table:
+    return pa.table({"url": pa.array(urls, TEXT)})
 
+
+def _keyed(rows: pa.Table) -> pa.Table:
+    urls = (batch["url"].to_pylist() for batch in rows.to_batches(_ROWS_AT_ONCE))
+    keys = pa.chunked_array([pa.array(list(map(identity, some)), TEXT) for some in urls], TEXT)
+    return rows.append_column("key", keys).append_column("place", pa.array(np.arange(len(keys))))
+
+
+def _scopes(rows: pa.Table, given: Mapping[str, Any], sites: _Sites) -> Iterator[Scope]:
+    """The options are worked out once for all the seeds that share them."""
+    shared: dict[tuple[int, int | None], tuple[Any, ...]] = {}
+    for batch in rows.to_batches(_ROWS_AT_ONCE):
+        chosen = batch.filter(batch["chosen"])
+        pairs = zip(chosen["url"].to_pylist(), chosen["options"].to_pylist(), strict=True)
+        for n, (url, options) in enumerate(pairs):
+            number = sites.number(url)
+            if (options, number) not in shared:
+                row = chosen.slice(n, 1).to_pylist()[0] | dict(given)
+                site = None if number is None else sites.settings.site[number]
+                shared[options, number] = _scope(row, site, sites.settings)[1:]
+            yield Scope(url, *shared[options, number])
+
+
+def _scope(row: Mapping[str, Any], site: Site | None, settings: SeedSettings) -> Scope:
     def option(name: str) -> Any:
         choices = row[name], site and getattr(site, name), getattr(settings, name)
         return next((choice for choice in choices if choice is not None), None)

@@ -1,17 +1,19 @@
 """The part of the web that one seed stands for."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
 from datetime import UTC, datetime, time
-from functools import cached_property
+from functools import lru_cache
+from typing import NamedTuple
 
-from nightcrawl.tasks.frontier.seeds.site import ScopeKind, Site, www_twin
+from nightcrawl.tasks.frontier.seeds.site import ScopeKind, Site
 from nightcrawl.tasks.web.reasons import Reason, Refusal
-from nightcrawl.tasks.web.urls import domain_of, host_of, identity, origin_of
+from nightcrawl.tasks.web.urls import domain_of, host_of, identity
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(NamedTuple):
+    """A tuple is quick to make, and a run may make millions."""
+
     seed: str
     kind: ScopeKind = "host"
     include: tuple[str, ...] = ()
@@ -21,18 +23,14 @@ class Scope:
     site: Site | None = None
     moved_to: tuple[str, ...] = ()  # the keys that the seed redirects to
 
-    @cached_property
+    @property
     def starts(self) -> tuple[str, ...]:
         return identity(self.seed), *self.moved_to
 
-    @cached_property
+    @property
     def prefixes(self) -> dict[str, tuple[str, ...]]:
-        """By domain, how the keys within this scope begin."""
-        found: dict[str, tuple[str, ...]] = {}
-        for start in self.starts:
-            domain = domain_of(host_of(start))
-            found[domain] = found.get(domain, ()) + _prefixes(start, self.kind)
-        return found
+        """By domain, how the keys within this scope begin, after any scheme and www."""
+        return _prefixes(self.seed, self.moved_to, self.kind)
 
     @property
     def weight(self) -> float:
@@ -43,10 +41,14 @@ class Scope:
         day = self.site and self.site.since
         return datetime.combine(day, time(), UTC) if day else None
 
-    def describe(self) -> str:
-        """Everything that its verdicts depend on."""
+    @property
+    def terms(self) -> str:
+        """Everything that its verdicts depend on, apart from where it is."""
         options = self.kind, self.include, self.exclude, self.max_depth, self.requisites
-        return repr((self.starts, options, self.since))
+        return repr((options, self.since))
+
+    def covers(self, key: str, domain: str) -> bool:
+        return _bare(key).startswith(self.prefixes.get(domain, ()))
 
     def exclusion(self, url: str) -> Refusal | None:
         for pattern in self.exclude:
@@ -72,18 +74,39 @@ class Scope:
         return None
 
 
-def _prefixes(start: str, kind: ScopeKind) -> tuple[str, ...]:
+def area_of(start: str, domain: str, kind: ScopeKind) -> str:
+    """A name for what a scope covers around one start: `a.com`, `a.com/docs/` or `a.com/docs`."""
     if kind in ("domain", "any"):
-        return ("",)
-    origin = origin_of(start)
-    authority = origin.partition("://")[2]
-    path = start[len(origin) :].partition("?")[0] if kind == "prefix" else "/"
+        return domain
+    if kind == "host":
+        return _bare(start).partition("/")[0] + "/"
+    path = _bare(start).partition("?")[0]
     folder, _, name = path.rpartition("/")
     # /docs/index.html stands for its folder, while /docs is itself one.
-    paths = [f"{folder}/"] if not name or "." in name else [f"{path}/", f"{path}?"]
-    return tuple(
-        f"{scheme}://{place}{path}"
-        for scheme in ("https", "http")
-        for place in (authority, www_twin(authority))
-        for path in paths
-    )
+    return f"{folder}/" if "." in name else path
+
+
+def areas_around(key: str, domain: str) -> Iterator[str]:
+    """Every area that holds a key. due.sql works out the same."""
+    yield domain
+    path, query, _ = _bare(key).partition("?")
+    for slash in re.finditer("/", path):
+        yield path[: slash.start()]
+        yield path[: slash.end()]
+    if query:
+        yield path
+
+
+def _bare(key: str) -> str:
+    return key.partition("://")[2].removeprefix("www.")
+
+
+@lru_cache(maxsize=4096)
+def _prefixes(seed: str, moved_to: tuple[str, ...], kind: ScopeKind) -> dict[str, tuple[str, ...]]:
+    found: dict[str, tuple[str, ...]] = {}
+    for start in (identity(seed), *moved_to):
+        domain = domain_of(host_of(start))
+        area = area_of(start, domain, kind)
+        own = [""] if area == domain else [area] if area[-1] == "/" else [f"{area}/", f"{area}?"]
+        found[domain] = (*found.get(domain, ()), *own)
+    return found

@@ -52,7 +52,7 @@ class Exchange:
         if writer.manifest.number == self._sent_up_to:
             return 0
         sql = load(__file__, "unsent")
-        scopes = {"scopes": pa.table({"seed": pa.array(rules.scopes, TEXT)})}
+        scopes = {"starts": rules.scopes.table}
         while rows := query(writer.con, sql, scopes, shards=count, most=_URLS_A_ROUND).to_pylist():
             batches: dict[Shard, list[Row]] = defaultdict(list)
             for row in rows:
@@ -88,7 +88,8 @@ class Exchange:
         rows = sorted(rows, key=lambda row: row["depth"], reverse=True)
         found = {one.key: one for one in (_found(row, now) for row in rows)}
         merged = merge(self._writer.con, to_rows(FOUND, list(found.values())), VISITS.rows([]))
-        news = (s for seed, s in rules.scopes.items() if s != before.scopes.get(seed))
+        named = filter(None, map(rules.scopes.get, {row["seed"] for row in rows}))
+        news = (scope for scope in named if scope != before.scopes.get(scope.seed))
         self._writer.commit(
             {FRONTIER: merged.updated, ADOPTED_SCOPES: ADOPTED_SCOPES.rows(map(_as_row, news))},
             fresh={FRONTIER: merged.fresh},
@@ -97,8 +98,10 @@ class Exchange:
 
     def _adopt(self, rules: Rules, rows: Iterable[Row]) -> Rules:
         """A seed of this store that the run leaves out, such as a paused one, stays out."""
-        own = {url for (url,) in self._writer.con.sql("SELECT url FROM stored.seeds").fetchall()}
         distinct = {(row["seed"], *row["moved_to"]): row for row in rows}.values()
+        named = pa.table({"url": pa.array([row["seed"] for row in distinct], TEXT)})
+        sql = "SELECT url FROM stored.seeds SEMI JOIN named USING (url)"
+        own = set(query(self._writer.con, sql, {"named": named})["url"].to_pylist())
         return rules.adopting(
             _as_scope(row, rules)
             for row in distinct

@@ -33,7 +33,7 @@ def writer(tmp_path):
 def pop(writer, *sites, delay=0, **settings):
     seeds, now = [site.url() for site in sites], Clock().now()
     rules = rules_for(*seeds, **settings)
-    writer.commit(fresh={FRONTIER: admit(writer.con, seeds, rules, now).fresh})
+    writer.commit(fresh={FRONTIER: next(admit(writer.con, rules, now)).fresh})
     due = DueQuery(rules, Budget(rules.settings, {}), now, False, 90 * DAY)
     ready = survey(writer.con, due, now, ready_by=now, busy=(), most_hosts=9).ready
 

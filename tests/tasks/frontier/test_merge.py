@@ -66,9 +66,7 @@ def test_a_new_date_brings_a_visit_forward_only_on_a_trusted_host(frontier, fals
 
 def test_a_seed_starts_high_and_a_single_page_is_no_seed(frontier):
     rules = rules_for(SITE, pages=[URL])
-    rows = {
-        row["key"]: row for row in admit(frontier.con, [SITE, URL], rules, NOW).fresh.to_pylist()
-    }
+    rows = {row["key"]: row for row in next(admit(frontier.con, rules, NOW)).fresh.to_pylist()}
     assert (rows[SITE]["depth"], rows[SITE]["score"]) == (0, BASE_SCORE + SEED_SCORE)
     assert (rows[URL]["depth"], rows[URL]["seed"]) == (1, None)
 
@@ -77,6 +75,6 @@ def test_a_seeds_redirects_are_followed_to_the_end_of_a_loop(frontier):
     chain = [SITE, "http://second.test/", "http://third.test/", SITE]
     hops = [Entry(chain[n], chain[n], redirects_to=chain[n + 1]) for n in range(3)]
     frontier.merge(map(found, chain[:3]), hops)
-    rules = rules_for(SITE)
-    follow_moved_starts(frontier.con, rules)
-    assert list(rules.starts) == chain[:3]
+    rules = follow_moved_starts(frontier.con, rules_for(SITE))
+    assert rules.scopes[SITE].starts == tuple(chain[:3])
+    assert follow_moved_starts(frontier.con, rules).scopes is rules.scopes

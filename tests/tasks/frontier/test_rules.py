@@ -81,4 +81,9 @@ def test_one_shard_owns_a_domain_until_the_others_cross_over():
 
 def test_only_an_address_given_as_a_seed_may_be_private():
     rules = rules_for("http://127.0.0.1:8000/", "http://localhost/", SITE)
-    assert rules.private_allowed == {("127.0.0.1", 8000), ("localhost", 80)}
+    rules.follow_start(SITE, "http://127.0.0.2/")
+    rules = rules.adopting([Scope("http://127.0.0.3/")])
+    hosts = "127.0.0.1", "127.0.0.2", "127.0.0.3", "localhost", "a.localhost", "site.test"
+    places = {(host, port) for host in hosts for port in (80, 443, 800, 8000)}
+    allowed = {place for place in places if place in rules.private_allowed}
+    assert allowed == {("127.0.0.1", 8000), ("localhost", 80)}

@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 
 from nightcrawl.storage.errors import InputError
@@ -86,3 +88,18 @@ def test_a_mistyped_first_line_is_not_taken_for_a_title():
 def test_a_binary_file_is_refused(data):
     with pytest.raises(InputError, match=r"seeds\.xlsx is .* save it as CSV"):
         read_seeds(data, "seeds.xlsx")
+
+
+def test_a_plain_seed_gives_the_url_that_parsing_it_would():
+    def parsed(text):
+        try:
+            return parse_seed(text)
+        except InputError:
+            return None
+
+    schemes = "", "http://", "https://"
+    hosts = "a.com", "A.com", "1.2.3.4", "1.2.3.04", "1.2.3.256", "xn--a.com", "a.localhost", "-.aa"
+    ports = "", ":80", ":443", ":08", ":8080", ":64999", ":65536"
+    paths = "", "/", "//a", "/a/../b", "/%2E/b", "/a./b?c=/../%", "?a", "/a?"
+    for text in map("".join, product(schemes, hosts, ports, paths)):
+        assert parsed(text) == parsed(f"<{text}>"), text

@@ -1,0 +1,18 @@
+-- Where each seed or page was last seen to redirect, hop by hop, if that is not yet a start of it.
+WITH RECURSIVE redirects AS MATERIALIZED (
+    SELECT key, redirects_to FROM stored.frontier WHERE redirects_to <> key
+        -- A page that redirects while its site is down has not moved.
+        AND NOT (capture_id IS NOT NULL AND regexp_extract(key, '^[^/]*//[^/]*') IN (
+            SELECT origin FROM stored.outages WHERE state = 'collapsed' AND len(redirected) > 0))
+),
+chain AS (
+    SELECT coalesce(seed, key) AS seed, policy, redirects_to AS key, [key, redirects_to] AS way
+    FROM starts JOIN redirects USING (key) WHERE NOT moved
+    UNION ALL
+    SELECT seed, policy, redirects_to, list_append(way, redirects_to)
+    FROM chain JOIN redirects USING (key)
+    WHERE NOT list_contains(way, redirects_to) AND len(way) <= 100
+)
+SELECT seed, key, policy FROM chain
+WHERE hash(seed, key) NOT IN (SELECT hash(coalesce(seed, key), key) FROM starts WHERE moved)
+ORDER BY len(way), seed

@@ -1,0 +1,213 @@
+"""The scopes of a run, however many, and the pages that it wants for themselves."""
+
+import copy
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nightcrawl.storage.scratch import Scratch
+from nightcrawl.storage.tables.table import INT, REAL
+from nightcrawl.tasks.frontier.seeds.scope import Scope, areas_around
+from nightcrawl.tasks.frontier.seeds.starts import Start, Starts
+from nightcrawl.tasks.web.urls import identity
+
+_PAGE = 0  # the policy of a page that is wanted for itself
+_MOST_SENT = 20_000  # starts that are sent along with each lease; more go through a file
+
+
+class Scopes(Mapping[str, Scope]):
+    """By seed. Never changes: what is added goes into further layers, in a copy."""
+
+    def __init__(self, scopes: Iterable[Scope], pages: Sequence[str] = ()) -> None:
+        self._policies: list[Scope | None] = [None]  # scopes without their seeds
+        self._forget()
+        by_key = {identity(url): url for url in pages}
+        named = ((url, key, _PAGE) for key, url in by_key.items())
+        self._layers = [Starts.of(chain(named, self._of(scopes)), self._policies, moved=False)]
+
+    def __getitem__(self, seed: str) -> Scope:
+        if seed not in self._scopes:
+            rows = [(part, row) for part, row in self._rows("seed", seed) if self._at(part, row)]
+            if not rows:
+                raise KeyError(seed)
+            moved_to = tuple(part.text("key", row) for part, row in rows[1:])
+            policy = self._at(*rows[0])
+            assert policy
+            self._scopes[seed] = policy._replace(seed=seed, moved_to=moved_to)
+        return self._scopes[seed]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._seeds().to_pylist())
+
+    def __len__(self) -> int:
+        return len(self._seeds())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("_policies", "_layers")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._forget()
+
+    @property
+    def given(self) -> pa.Table:
+        """The starts that it was made with."""
+        return _public(self._layers[0])
+
+    @property
+    def table(self) -> pa.Table:
+        """Every start. See `Starts` for the columns."""
+        return pa.concat_tables(map(_public, self._layers))
+
+    @property
+    def policies(self) -> pa.Table:
+        """The weight of each policy. That of a page is null."""
+        weights = pa.array([policy and policy.weight for policy in self._policies], REAL)
+        return pa.table({"policy": pa.array(range(len(weights)), INT), "weight": weights})
+
+    @property
+    def weights(self) -> pa.Table:
+        """The key and weight of each start."""
+        starts = self.table
+        weights = self.policies["weight"].take(starts["policy"])
+        return pa.table({"key": starts["key"], "weight": weights})
+
+    def owner(self, key: str) -> tuple[str, int] | None:
+        """The seed or page that a key is a start of, and its policy. The latest wins."""
+        for layer in reversed(self._layers):
+            for row in reversed(layer.find("key", key)):
+                if layer.text("key", row) == key:
+                    return layer.text("seed", row), int(layer.numbers("policy")[row])
+        return None
+
+    def around(self, key: str, domain: str) -> list[Scope]:
+        """The scopes that cover a key, earliest first. One stands for all of equal terms."""
+        if self.mark(domain) is None:
+            return []
+        found = sorted(one for area in areas_around(key, domain) for one in self._in_area(area))
+        return [scope for _, _, seed in found if (scope := self[seed]).covers(key, domain)]
+
+    def mark(self, domain: str) -> int | None:
+        """A digest of the scopes on a domain, if there are any. due.sql works out the same."""
+        if domain not in self._marks:
+            marks = [
+                layer.numbers("mark")[np.asarray(rows)]
+                for layer in self._layers
+                if (rows := layer.find("domain", domain))
+            ]
+            self._marks[domain] = _mixed(np.concatenate(marks)) if marks else None
+        return self._marks[domain]
+
+    def roaming_mark(self) -> int:
+        """A digest of the given starts that bear on every domain."""
+        roams = np.array([not p or p.kind == "any" or p.requisites for p in self._policies])
+        given = self._layers[0]
+        return _mixed(given.numbers("mark")[roams[given.numbers("policy")]])
+
+    def was_given(self, domain: str, origins: Iterable[str]) -> bool:
+        """Whether a start that it was made with is at one of these origins."""
+        given = self._layers[0]
+        rows = np.asarray(given.find("domain", domain), np.uint32)
+        roots = [f"{origin}/" for origin in origins]
+        for first in range(0, len(rows), _MOST_SENT):
+            keys = given.rows["key"].take(rows[first : first + _MOST_SENT])
+            if any(pc.any(pc.starts_with(keys, root)).as_py() for root in roots):
+                return True
+        return False
+
+    def first_of_kind(self, kind: str) -> str | None:
+        numbers = [n for n, policy in enumerate(self._policies) if policy and policy.kind == kind]
+        rows = np.flatnonzero(np.isin(self._layers[0].numbers("policy"), numbers))
+        return self._layers[0].text("seed", int(rows[0])) if len(rows) else None
+
+    def policy_of(self, seed: str) -> int:
+        layer, row = next(self._rows("seed", seed))
+        return int(layer.numbers("policy")[row])
+
+    def has_start(self, seed: str, key: str) -> bool:
+        return any(layer.text("key", row) == key for layer, row in self._rows("seed", seed))
+
+    def with_scopes(self, scopes: Iterable[Scope]) -> Self:
+        """Their seeds must be new. Where they have moved to is not taken over."""
+        after = copy.copy(self)
+        after._policies = list(self._policies)
+        return after._with(Starts.of(after._of(scopes), after._policies, moved=False))
+
+    def with_moves(self, moves: Iterable[Start]) -> Self:
+        """Keys that seeds or pages redirect to. They must be new."""
+        return self._with(Starts.of(moves, self._policies, moved=True))
+
+    def shared(self, new_file: Iterator[Scratch]) -> Self:
+        """With its large layers in files, so that it is quick to send to a worker."""
+        after = copy.copy(self)
+        after._layers = [
+            layer.shared(next(new_file)) if len(layer) > _MOST_SENT and not layer.file else layer
+            for layer in self._layers
+        ]
+        return after
+
+    def _with(self, new: Starts) -> Self:
+        if not new:
+            return self
+        after, layers = copy.copy(self), list(self._layers)
+        # Layers of about one size are joined, so there are few, and no row is copied often.
+        while len(layers) > 1 and len(layers[-1]) <= 2 * len(new):
+            new = layers.pop().joined(new)
+        after._layers = [*layers, new]
+        return after
+
+    def _of(self, scopes: Iterable[Scope]) -> Iterator[Start]:
+        numbers = {_options(policy): n for n, policy in enumerate(self._policies) if policy}
+        for scope in scopes:
+            if (number := numbers.get(options := _options(scope))) is None:
+                number = numbers[options] = len(self._policies)
+                self._policies.append(scope._replace(seed="", moved_to=()))
+            yield scope.seed, identity(scope.seed), number
+
+    def _in_area(self, area: str) -> list[tuple[int, int, str]]:
+        """The layer, row and seed of the first start with each set of terms."""
+        if area in self._areas:
+            return self._areas[area]
+        firsts: dict[str, tuple[int, int, str]] = {}
+        for place, layer in enumerate(self._layers):
+            if rows := layer.find("area", area):
+                policies = layer.numbers("policy")[np.asarray(rows)]
+                for n in sorted(np.unique(policies, return_index=True)[1]):
+                    first = place, rows[n], layer.text("seed", rows[n])
+                    if policy := self._policies[policies[n]]:
+                        firsts.setdefault(policy.terms, first)
+        return self._areas.setdefault(area, list(firsts.values())) if firsts else []
+
+    def _rows(self, column: str, value: str) -> Iterator[tuple[Starts, int]]:
+        for layer in self._layers:
+            yield from (
+                (layer, r) for r in layer.find(column, value) if layer.text(column, r) == value
+            )
+
+    def _at(self, layer: Starts, row: int) -> Scope | None:
+        return self._policies[int(layer.numbers("policy")[row])]
+
+    def _seeds(self) -> pa.ChunkedArray:
+        own = self.table.filter((pc.field("policy") != _PAGE) & ~pc.field("moved"))
+        return pc.coalesce(own["seed"], own["key"])
+
+    def _forget(self) -> None:
+        self._scopes: dict[str, Scope] = {}
+        self._marks: dict[str, int | None] = {}
+        self._areas: dict[str, list[tuple[int, int, str]]] = {}
+
+
+def _options(scope: Scope) -> tuple[object, ...]:
+    return scope[1:-2], id(scope.site)
+
+
+def _public(layer: Starts) -> pa.Table:
+    return layer.rows.select(["key", "seed", "domain", "area", "policy", "moved", "mark"])
+
+
+def _mixed(marks: Any) -> int:
+    return int(np.bitwise_xor.reduce(marks))

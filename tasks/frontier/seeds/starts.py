@@ -1,0 +1,158 @@
+"""The keys that a run starts from, as an Arrow table that SQL can scan and Python can search.
+
+A Python object for each of a million seeds would take gigabytes, in every process.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from nightcrawl.storage.scratch import Scratch
+from nightcrawl.storage.tables.table import FLAG, INT, TEXT
+from nightcrawl.tasks.frontier.seeds.scope import Scope, area_of
+from nightcrawl.tasks.web.urls import domain_of
+
+_SEARCHED = ("key", "seed", "domain", "area")
+_NO_ROWS = pa.schema(
+    dict.fromkeys(_SEARCHED, TEXT)
+    | {"policy": INT, "moved": FLAG, "mark": pa.uint64()}
+    | {f"{name}_hash": pa.uint64() for name in _SEARCHED}
+).empty_table()
+_HOST = r"//(?P<host>\[[^/]*\]|[^/:]*)"
+_ROWS_AT_ONCE = 5000
+_FILE = "starts"
+_MOST_DOWNLOADS = 4
+
+_downloaded: dict[str, "Starts"] = {}  # from an object store, kept for the next lease
+
+Numbers = NDArray[Any]
+
+
+# A seed or a page, a key that it starts from, and the number of its policy: its shared options.
+Start = tuple[str, str, int]
+
+
+class Starts:
+    """Never changes. Its columns are those of a `Start`, and these:
+
+    `seed` is null where it is the key. `area` is that of `area_of`, and empty for a page. `moved`
+    says that the seed redirects to the key. `mark` is a digest of the row and its options.
+    Each searched column also has its hashes, and the row numbers in their order.
+    """
+
+    def __init__(self, rows: pa.Table, file: Scratch | None = None) -> None:
+        self.rows, self.file = rows, file
+
+    @classmethod
+    def of(cls, starts: Iterable[Start], policies: Sequence[Scope | None], *, moved: bool) -> Self:
+        """`policies` may grow while `starts` is read. None is that of a page."""
+        rest, pieces, terms = iter(starts), [_NO_ROWS], list[int]()
+        while some := list(islice(rest, _ROWS_AT_ONCE)):
+            terms += (
+                xxh3_64_intdigest(p.terms.encode()) if p else 0 for p in policies[len(terms) :]
+            )
+            pieces.append(_table(some, policies, terms, moved))
+        return cls._indexed(pieces)
+
+    def joined(self, other: Self) -> Self:
+        return self._indexed([self.rows, other.rows])
+
+    def __len__(self) -> int:
+        return int(self.rows.num_rows)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (_opened, (self.file,)) if self.file else (Starts, (self.rows,))
+
+    def shared(self, file: Scratch) -> "Starts":
+        """The same rows, in a file that other processes are sent the name of."""
+        file.put_mappable(_FILE, self.rows)
+        return Starts(self.rows, file)
+
+    def find(self, column: str, value: str) -> Sequence[int]:
+        """The numbers of the rows whose value has the same hash, in rising order."""
+        order, hash_at = self._indexes[column]
+        wanted = xxh3_64_intdigest(value.encode())
+        first = bisect_left(order, wanted, key=hash_at)
+        if first == len(order) or hash_at(order[first]) != wanted:
+            return ()
+        return order[first : bisect_right(order, wanted, first, key=hash_at)]
+
+    def text(self, column: str, row: int) -> str:
+        value: str | None = self.rows[column][row].as_py()
+        return self.text("key", row) if value is None else value
+
+    def numbers(self, column: str) -> Numbers:
+        array: Numbers = self.rows[column].to_numpy()
+        return array
+
+    @classmethod
+    def _indexed(cls, pieces: list[pa.Table]) -> Self:
+        columns = {
+            name: pa.concat_arrays([chunk for piece in pieces for chunk in piece[name].chunks])
+            for name in _NO_ROWS.column_names
+        }
+        for name in _SEARCHED:
+            order = columns[f"{name}_hash"].to_numpy().argsort(kind="stable")
+            columns[f"{name}_order"] = order.astype(np.uint32)
+        return cls(pa.table(columns))
+
+    @cached_property
+    def _indexes(self) -> dict[str, tuple[memoryview, Any]]:
+        return {
+            name: (
+                self.numbers(f"{name}_order").data,
+                self.numbers(f"{name}_hash").data.__getitem__,
+            )
+            for name in _SEARCHED
+        }
+
+
+def _table(
+    starts: list[Start], policies: Sequence[Scope | None], terms: list[int], moved: bool
+) -> pa.Table:
+    """Column by column, which is several times quicker than row by row."""
+    seeds, keys, numbers = zip(*starts, strict=True)
+    key, seed = pa.array(keys, TEXT), pa.array(seeds, TEXT)
+    domains = list(map(domain_of, pc.extract_regex(key, _HOST).field("host").to_pylist()))
+    areas = [
+        area_of(start, domain, policy.kind) if policy else ""
+        for start, domain, policy in zip(
+            keys, domains, map(policies.__getitem__, numbers), strict=True
+        )
+    ]
+    hashes = {"key": _hashes(keys), "domain": _hashes(domains), "area": _hashes(areas)}
+    hashes["seed"] = hashes["key"] if seeds == keys else _hashes(seeds)
+    # Multiplied, so that the same options on two rows cannot cancel out when marks are combined.
+    marks = (hashes["key"] ^ np.array(terms, np.uint64)[list(numbers)]) * (hashes["seed"] | 1)
+    columns = {
+        "key": key,
+        "seed": pc.if_else(pc.equal(seed, key), None, seed),
+        "domain": domains,
+        "area": areas,
+        "policy": numbers,
+        "moved": pa.repeat(moved, len(keys)),
+        "mark": marks,
+    }
+    return pa.table(columns | {f"{n}_hash": hashes[n] for n in _SEARCHED}, schema=_NO_ROWS.schema)
+
+
+def _hashes(texts: Iterable[str]) -> Numbers:
+    return np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64)
+
+
+def _opened(file: Scratch) -> Starts:
+    if file.files.folder:
+        return Starts(file.map_table(_FILE), file)
+    if file.owner not in _downloaded:
+        if len(_downloaded) >= _MOST_DOWNLOADS:
+            del _downloaded[next(iter(_downloaded))]
+        _downloaded[file.owner] = Starts(file.map_table(_FILE), file)
+    return _downloaded[file.owner]
