@@ -1,19 +1,22 @@
 """Opening a connection within a deadline: look up, judge, connect, tunnel, shake hands."""
 
-import errno
 import os
+import selectors
 import socket
 import ssl
 import threading
+from collections import deque
 from collections.abc import Container, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from ipaddress import ip_address
+from itertools import zip_longest
 from pathlib import Path
+from typing import cast
 from urllib.request import getproxies_environment
 
 from requests.utils import DEFAULT_CA_BUNDLE_PATH, should_bypass_proxies
-from urllib3.util import wait_for_write
 
 from nightcrawl.tasks.http.dns import Resolver, fixed_address
 from nightcrawl.tasks.http.exchange import TICK, Deadline, FetchError
@@ -24,7 +27,13 @@ from nightcrawl.tasks.http.tap import Tap
 from nightcrawl.tasks.web.reasons import Reason
 from nightcrawl.tasks.web.urls import host_of, port_of
 
-_MOST_ADDRESSES = 4
+_ATTEMPT_DELAY = 0.25  # seconds
+_MOST_ATTEMPTS = 4  # at once
+# Browsers offer these for TLS 1.2 and Python does not: CBC with SHA-1, and RSA key exchange.
+_OLDER_CIPHERS = (
+    "ECDHE-ECDSA-AES128-SHA", "ECDHE-RSA-AES128-SHA", "ECDHE-ECDSA-AES256-SHA",
+    "ECDHE-RSA-AES256-SHA", "AES128-GCM-SHA256", "AES256-GCM-SHA384", "AES128-SHA", "AES256-SHA",
+)  # fmt: skip
 _LOADING_AUTHORITIES = threading.Lock()
 
 
@@ -138,35 +147,54 @@ def proxy_refusal(proxy: Proxy, status: int) -> FetchError:
 
 
 def _connect(addresses: Sequence[str], port: int, deadline: Deadline) -> tuple[socket.socket, str]:
-    """Try the addresses in turn, each with an equal share of the time that is left."""
-    addresses = addresses[:_MOST_ADDRESSES]
-    faults = []
-    for tried, address in enumerate(addresses):
-        share = (deadline.seconds - deadline.elapsed) / (len(addresses) - tried)
+    """The first to answer, of attempts that start a little apart and overlap (RFC 8305 4, 5)."""
+    families = ([ip for ip in addresses if (":" in ip) == six] for six in (False, True))
+    waiting = deque(ip for pair in zip_longest(*families) for ip in pair if ip)
+    faults: list[str] = []
+    with selectors.PollSelector() as selector:
+        attempts = selector.get_map()
         try:
-            return _open(address, port, share, deadline), address
-        except OSError as error:
-            faults.append(f"{address} port {port}: {error.strerror}")
+            while waiting or attempts:
+                deadline.check()
+                if len(attempts) == _MOST_ATTEMPTS and waiting:
+                    _withdraw(selector, list(attempts.values())[1]).close()  # the first stays
+                try:
+                    if waiting:
+                        address = waiting.popleft()
+                        selector.register(_begin(address, port), selectors.EVENT_WRITE, address)
+                    for attempt, _ in selector.select(_ATTEMPT_DELAY if waiting else TICK)[:1]:
+                        address = attempt.data
+                        return _connected(_withdraw(selector, attempt)), address
+                except OSError as error:
+                    faults.append(f"{address} port {port}: {error.strerror}")
+        finally:
+            for attempt in list(attempts.values()):
+                _withdraw(selector, attempt).close()
     raise FetchError(Reason.CONNECTION, f"cannot connect to {faults[0]}")
 
 
-def _open(address: str, port: int, seconds: float, deadline: Deadline) -> socket.socket:
+def _begin(address: str, port: int) -> socket.socket:
     sock = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
     try:
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         sock.setblocking(False)
-        code = sock.connect_ex((address, port))
-        if code in (errno.EINPROGRESS, errno.EWOULDBLOCK):
-            answered = deadline.wait(partial(wait_for_write, sock), seconds)
-            code = sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
-            if not answered:
-                code = errno.ETIMEDOUT
-        if code:
-            raise OSError(code, os.strerror(code))
-        sock.settimeout(TICK)
+        with suppress(BlockingIOError):
+            sock.connect((address, port))
     except BaseException:
         sock.close()
         raise
+    return sock
+
+
+def _withdraw(selector: selectors.BaseSelector, attempt: selectors.SelectorKey) -> socket.socket:
+    return cast(socket.socket, selector.unregister(attempt.fileobj).fileobj)
+
+
+def _connected(sock: socket.socket) -> socket.socket:
+    if code := sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+        sock.close()
+        raise OSError(code, os.strerror(code))
+    sock.settimeout(TICK)
     return sock
 
 
@@ -206,5 +234,7 @@ def _tls_context(bundle: str) -> ssl.SSLContext:
     except OSError:
         detail = f"{bundle} is no PEM file of certificates; correct ca_bundle or REQUESTS_CA_BUNDLE"
         raise FetchError(Reason.TLS, detail) from None
+    usual = [cipher["name"] for cipher in context.get_ciphers()]
+    context.set_ciphers(":".join([*usual, *_OLDER_CIPHERS]))
     context.set_alpn_protocols(["http/1.1"])
     return context

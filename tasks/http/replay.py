@@ -1,9 +1,11 @@
 """Read an archived response as the fetcher did: de-chunked and decompressed."""
 
 import io
+from contextlib import suppress
 from dataclasses import dataclass
-
-from warcio.bufferedreaders import ChunkedDataReader
+from http.client import HTTPResponse, IncompleteRead
+from types import SimpleNamespace
+from typing import Any
 
 from nightcrawl.storage.archive.warc import Place, read_block
 from nightcrawl.storage.backends.files import Files
@@ -29,6 +31,17 @@ def replay(files: Files, place: Place) -> Replayed:
     head, payload = block[:end], block[end:]
     headers = parse_headers(head)
     if "chunked" in headers.tokens("transfer-encoding"):
-        payload = ChunkedDataReader(io.BytesIO(payload)).read()
+        payload = _dechunk(payload)
     codings = headers.tokens("content-encoding") + headers.tokens("transfer-encoding")
     return Replayed(head, headers, decode(payload, codings, _LARGEST) if payload else b"")
+
+
+def _dechunk(payload: bytes) -> bytes:
+    """With the fetcher's own reader. warcio's takes trailers for a part of the body."""
+    wire: Any = SimpleNamespace(makefile=lambda _: io.BytesIO(payload))
+    response, body = HTTPResponse(wire), io.BytesIO()
+    response.chunked, response.chunk_left = True, None
+    with suppress(IncompleteRead):  # only the beginning of a long robots.txt is kept
+        while piece := response.read1():
+            body.write(piece)
+    return body.getvalue()

@@ -1,11 +1,14 @@
 import os
 import socket
+import ssl
+import threading
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
 import pytest
+import trustme
 from pydantic import ValidationError
 
 from nightcrawl.tasks.http.client import Client
@@ -71,6 +74,64 @@ def test_the_next_address_is_tried() -> None:
         assert get(url, ("127.0.0.2", "127.0.0.3")).address == "127.0.0.3"
         assert reason(get(url, ("127.0.0.2",))) is Reason.CONNECTION
         assert reason(get(url, ())) is Reason.DNS
+
+
+def answer_once(listener: socket.socket, tls: ssl.SSLContext | None = None) -> None:
+    def answer() -> None:
+        with (
+            suppress(OSError),
+            listener.accept()[0] as plain,
+            tls.wrap_socket(plain, server_side=True) if tls else plain as sock,
+        ):
+            sock.recv(65536)
+            sock.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nhi")
+
+    threading.Thread(target=answer, daemon=True).start()
+
+
+@pytest.mark.parametrize(
+    ("working", "silent"), [("::1", True), ("::1", False), ("127.0.0.9", True)]
+)
+def test_an_address_behind_many_dead_ones_is_reached(working: str, silent: bool) -> None:
+    dead = tuple(f"127.0.0.{n}" for n in range(2, 7))
+    family = socket.AF_INET6 if ":" in working else socket.AF_INET
+    with socket.create_server((working, 0), family=family) as listener, ExitStack() as stack:
+        port = listener.getsockname()[1]
+        for address in dead:
+            (deaf := stack.enter_context(socket.socket())).bind((address, port))
+            if silent:  # a listener whose queue is full drops what else comes
+                deaf.listen(0)
+                stack.enter_context(socket.create_connection((address, port)))
+        answer_once(listener)
+        url, addresses = f"http://both.test:{port}/", (*dead, working)
+        assert reason(get(url, addresses, allow_private=False)) is Reason.PRIVATE_ADDRESS
+        assert get(url, addresses).address == working
+        assert reason(get(url, dead, timeout=0.3)) is (
+            Reason.TIMEOUT if silent else Reason.CONNECTION
+        )
+
+
+def test_the_suites_that_browsers_offer_work_and_are_verified(tmp_path: Path) -> None:
+    authority, bundle = trustme.CA(), tmp_path / "ca.pem"
+    authority.cert_pem.write_to_path(bundle)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.maximum_version = ssl.TLSVersion.TLSv1_2
+    for key_type in trustme.KeyType:
+        authority.issue_cert("old.test", key_type=key_type).configure_cert(tls)
+
+    def ask(suite: str, host: str = "old.test") -> Exchange:
+        tls.set_ciphers(f"{suite}:@SECLEVEL=0")
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            answer_once(listener, tls)
+            return get(f"https://{host}:{listener.getsockname()[1]}/", ca_bundle=bundle)
+
+    suites = [
+        f"{kind}AES{n}-SHA" for kind in ("", "ECDHE-RSA-", "ECDHE-ECDSA-") for n in (128, 256)
+    ]
+    for suite in (*suites, "AES128-GCM-SHA256", "AES256-GCM-SHA384"):
+        assert ask(suite).body == b"hi", suite
+        assert "not trusted" in str(ask(suite, "other.test").failure)
+    assert reason(ask("NULL-SHA256")) is reason(ask("AECDH-AES128-SHA")) is Reason.TLS
 
 
 def test_tls_is_verified(secure: Server, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
