@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from nightcrawl.tasks.fetch.settings import FetchSettings
 from nightcrawl.tasks.frontier.entry import Role
 from nightcrawl.tasks.http.exchange import Exchange
-from nightcrawl.tasks.parse.links import Link, css_links, outline_html
+from nightcrawl.tasks.parse.links import Link, css_links, outline_html, read_refresh
 from nightcrawl.tasks.parse.sitemaps import ListingError, looks_like_listing, read_listing
 from nightcrawl.tasks.robots.directives import header_directives
 from nightcrawl.tasks.web.content_type import HTML_TYPES
 from nightcrawl.tasks.web.reasons import Reason, Refusal
+from nightcrawl.tasks.web.urls import from_location
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,8 @@ def read_body(
     except Exception as error:  # noqa: BLE001 - one strange page loses only its links
         detail = f"its links could not be read ({type(error).__name__})"
         reading = Reading(shortfall=Refusal(Reason.BAD_RESPONSE, detail))
+    if role is Role.PAGE:
+        reading = _with_refresh_header(reading, exchange)
     directives = reading.directives | header_directives(exchange.headers.getlist("x-robots-tag"))
     links = reading.links
     if "nofollow" in directives:
@@ -60,6 +63,19 @@ def _read(exchange: Exchange, role: Role, settings: FetchSettings, requisites: b
     detail = f"{page.dropped:,} links were left out; max_links is {settings.max_links:,}"
     shortfall = Refusal(Reason.TOO_MANY_LINKS, detail) if page.dropped else None
     return Reading(page.links, page.directives, page.canonical, page.refresh, page.text, shortfall)
+
+
+def _with_refresh_header(reading: Reading, exchange: Exchange) -> Reading:
+    """It comes before a meta refresh. A document that is sent with one is still kept."""
+    href, immediate = read_refresh(exchange.headers.get("refresh") or "")
+    target = from_location(href.encode("latin-1"), exchange.url)
+    if target is None or target == exchange.url:
+        return reading
+    if immediate and (exchange.media_type in HTML_TYPES or not exchange.body.strip()):
+        return replace(reading, refresh=target)
+    if any(link.url == target for link in reading.links):
+        return reading
+    return replace(reading, links=[*reading.links, Link(target)])
 
 
 def _start_of(body: bytes) -> str:

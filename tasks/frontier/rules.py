@@ -6,6 +6,7 @@ digest differs judges it afresh, which is how changed filters reach URLs that ar
 
 import copy
 import hashlib
+import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -23,11 +24,18 @@ from nightcrawl.tasks.handlers import handles, plugin_types
 from nightcrawl.tasks.http.dns import fixed_address
 from nightcrawl.tasks.web.media import guess_binary_type
 from nightcrawl.tasks.web.reasons import Reason, Refusal
-from nightcrawl.tasks.web.urls import domain_of, host_of, identity
+from nightcrawl.tasks.web.urls import domain_of, host_of, identity, origin_of
 
 Verdict = tuple[Scope | None, Refusal | None]
 
 _PAGE_PARTS = frozenset({"text/css", "text/javascript"})
+# Paths that tell a file from a page about one, such as /wiki/Chart.js or /wiki/File:Lock.jpg.
+_FILE_PATH = re.compile(
+    r"/_?(?:assets?|static|dist|build|vendor|node_modules|js|css|scripts?|styles?|themes?|images?"
+    r"|img|media|uploads?|files|raw)/|[.-](?:min|bundle|chunk|[\da-f]{8,})\.\w+$",
+    re.IGNORECASE,
+)
+_PAGE_PATH = re.compile(r"/blob/|/(?:wiki|tags?|topics?)/[^/]+$|/[^/\d]+(?::|%3A)[^/]+$", re.I)
 
 
 class Partition(Protocol):
@@ -216,7 +224,8 @@ class Rules:
         return role is Role.SITEMAP or (role is Role.FEED and domain in scope.prefixes)
 
     def _unfit(self, url: str) -> Refusal | None:
-        if (media_type := guess_binary_type(url)) and not self.wants_type(media_type):
+        media_type = guess_binary_type(url)
+        if media_type and not (self.wants_type(media_type) or _may_be_page(url, media_type)):
             detail = f"it looks like {media_type}; add that to archive_types to fetch it"
             return Refusal(Reason.BINARY, detail)
         if self.settings.trap_patience and (pattern := trap_pattern(url, today=self._today)):
@@ -231,3 +240,11 @@ class Rules:
         rules = copy.copy(self)
         rules.scopes = scopes
         return rules
+
+
+def _may_be_page(url: str, media_type: str) -> bool:
+    """Whether to ask the server. If it is a file after all, its body is not read."""
+    path = url[len(origin_of(url)) :].partition("?")[0]
+    return not _FILE_PATH.search(path) and (
+        media_type in _PAGE_PARTS or bool(_PAGE_PATH.search(path))
+    )

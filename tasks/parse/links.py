@@ -29,11 +29,17 @@ _PAGE_TYPES = {"", "text/html", "application/xhtml+xml"}
 _PAGE_RELS = {"next", "prev", "alternate"}
 _REQUISITE_RELS = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload"}
 _REQUISITE_SOURCES = {
-    "img": ("src", "data-src"),
+    "img": ("src",),
     "script": ("src",),
     "input": ("src",),
     "video": ("poster",),
 }
+# Where lazy loaders keep a picture until it is scrolled to: in an <img>, and in any element.
+_LAZY_IMAGE = re.compile(
+    r"data-(?:[\w-]*src(?:-\w+)?|original|lazy(?:-?load)?|echo|url|(?:\w+-)?(?:image|img))"
+)
+_LAZY_BACKGROUND = re.compile(r"data-(?:lazy-)?(?:bg|background|poster)(?:-?(?:image|src|hidpi))?")
+_ADDRESS = re.compile(r"\s*(?!#)(?:[^\s/]*/|[^\s/]+\.[a-z]{3,4}\b)", re.I)  # not "true" or "0.5"
 _REFRESH = re.compile(r"\s*([\d.]+)[\s;,]*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.*))", re.I | re.S)
 _SRCSET = re.compile(r"([^\s,]\S*)(?:(?<=,)|[^,]*)")
 _CSS_URL = re.compile(
@@ -92,6 +98,14 @@ def outline_html(
         dropped=len(dropped) + max(0, len(found.references) - most),
         text=partial(visible_text, page),
     )
+
+
+def read_refresh(value: str) -> tuple[str, bool]:
+    """Where a Refresh header or its meta tag leads, if anywhere, and whether at once."""
+    refresh = _REFRESH.match(value)
+    if not refresh:
+        return "", False
+    return "".join(refresh.groups("")[1:]).strip(), not refresh[1].partition(".")[0].strip("0")
 
 
 def css_links(body: bytes, url: str) -> list[Link]:
@@ -204,19 +218,24 @@ class _Findings:
         if _lower(token, "name") in ("robots", AGENT):
             self.directives |= meta_directives(token.attr("content") or "")
         elif _lower(token, "http-equiv") == "refresh":
-            refresh = _REFRESH.match(token.attr("content") or "")
-            if refresh and (href := "".join(refresh.groups("")[1:]).strip()):
+            href, immediate = read_refresh(token.attr("content") or "")
+            if href:
                 self._add(href)
-                immediate = not refresh[1].partition(".")[0].strip("0")
                 if immediate and not fallback:
                     self.refresh = self.refresh or href
 
     def _requisites(self, tag: str, attributes: dict[str, str]) -> None:
         hrefs = [attributes.get(key, "") for key in _REQUISITE_SOURCES.get(tag, ())]
-        if "srcset" in attributes:
-            hrefs += (href.rstrip(",") for href in _SRCSET.findall(attributes["srcset"]))
-        if "style" in attributes:
-            hrefs += _css_references(attributes["style"])
+        for name, value in attributes.items():
+            if name.endswith(("srcset", "bgset")):
+                hrefs += (href.rstrip(",") for href in _SRCSET.findall(value))
+            elif name == "style" or (name.startswith("data-b") and "url(" in value):
+                hrefs += _css_references(value)
+            elif (tag == "img" and name == "data-src") or (
+                (_LAZY_BACKGROUND.fullmatch(name) or (tag == "img" and _LAZY_IMAGE.fullmatch(name)))
+                and _ADDRESS.match(value)
+            ):
+                hrefs.append(value)
         self._add_requisites(hrefs)
 
     def _add_requisites(self, hrefs: Iterable[str]) -> None:

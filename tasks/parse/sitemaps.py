@@ -6,12 +6,11 @@ and the rest of the file after stray or missing end tags. So they are read as a 
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 from turbohtml import tokenize
 
 from nightcrawl.tasks.http.body import gunzip
+from nightcrawl.tasks.parse.dates import parse_date
 from nightcrawl.tasks.parse.links import MAX_ANCHOR, MAX_BASE, Link
 from nightcrawl.tasks.parse.markup import START, TEXT, visible_text, xml_tokens
 from nightcrawl.tasks.web.charset import decode
@@ -39,9 +38,11 @@ _DATES = (
     "dc:date",
     "pubdate",
     "published",
+    "atom:published",
     "news:publication_date",
 )
-_FIELDS = {"loc", "link", "guid", "title", *_DATES}
+_FIELDS = {"loc", "link", "atom:link", "guid", "title", *_DATES}
+_ATOM = "http://www.w3.org/2005/Atom"
 _ABSOLUTE = re.compile(r"https?://\S+", re.IGNORECASE)
 
 
@@ -102,24 +103,32 @@ def _text_links(text: str) -> Iterator[Link]:
 
 def _xml_links(text: str, root: str, url: str) -> Iterator[Link]:
     prefix = "" if root.endswith("rdf") else "".join(root.rpartition(":")[:2])
-    for fields in _entries(text, prefix, _ENTRIES[root.rpartition(":")[2]]):
-        href = fields.get("loc") or fields.get("link")
-        if not href and _ABSOLUTE.fullmatch(fields.get("guid", "")):
-            href = fields["guid"]
+    translations: list[Link] = []
+    for fields, alternates in _entries(text, prefix, _ENTRIES[root.rpartition(":")[2]]):
+        bare = (fields.get(name, "") for name in ("guid", "text"))
+        href = fields.get("loc") or fields.get("link") or fields.get("atom:link")
+        href = href or next(filter(_ABSOLUTE.fullmatch, bare), None)
         base = resolve(fields["base"], url) if fields.get("base") else url
+        translations += (Link(other) for one in alternates if (other := resolve(one, base)))
         if href and (target := resolve(href, base)):
-            dates = (_parse_date(fields[name]) for name in _DATES if name in fields)
+            dates = (parse_date(fields[name]) for name in _DATES if name in fields)
             yield Link(
                 target,
                 anchor=visible_text(fields.get("title", "")).replace("\n", " ")[:MAX_ANCHOR],
                 role="sitemap" if fields["kind"] == "sitemap" or "index" in root else "page",
                 modified=next(filter(None, dates), None),
             )
+    yield from translations  # last, since one that has an entry of its own has a date there
 
 
-def _entries(text: str, prefix: str, kinds: set[str]) -> Iterator[dict[str, str]]:
-    """Each entry's fields. An entry ends where the next begins, so end tags may be missing."""
+def _entries(text: str, prefix: str, kinds: set[str]) -> Iterator[tuple[dict[str, str], list[str]]]:
+    """Each entry's fields, and its links to other languages.
+
+    An entry ends where the next begins, so end tags may be missing.
+    """
     entry: dict[str, str] = {}
+    alternates: list[str] = []
+    atom = {"atom"}  # the prefixes of Atom's namespace
     reading = value = base = ""
     in_source = False
     for token in xml_tokens(text):
@@ -132,35 +141,33 @@ def _entries(text: str, prefix: str, kinds: set[str]) -> Iterator[dict[str, str]
             entry.setdefault(reading, value)
         reading = value = ""
         name, opens = tag.removeprefix("xml-").removeprefix(prefix), token.type is START
+        if opens and (":" in name or not entry):
+            atom.update(k[len("xmlns:") :] for k, uri in token.attrs or () if uri == _ATOM)
+            space, _, local = name.rpartition(":")
+            name = f"atom:{local}" if space and space in atom else name
         if name == "source":  # the feed that an Atom entry was copied from
             in_source = opens and not token.self_closing
         elif not opens:
             continue
         elif name == "feed":
             base = (token.attr("xml:base") or "")[:MAX_BASE]
-        elif name in kinds:
+        # A sitemap may lack either of the two elements around a URL.
+        elif name in kinds or (
+            name == "loc" and "url" in kinds and entry.get("kind", name) == name
+        ):
             if entry:
-                yield entry
+                yield entry, alternates
             entry, in_source = {"kind": name, "base": token.attr("xml:base") or base}, False
+            alternates, reading = [], "loc" if name == "loc" else "text"
         elif in_source or not entry:
             continue
-        elif name == "link" and (href := token.attr("href")):
+        elif name.rpartition(":")[2] == "link" and (href := token.attr("href")):
             if token.attr("rel") in (None, "alternate"):
-                entry.setdefault("link", href.strip())
+                if name in ("link", "atom:link"):
+                    entry.setdefault(name, href.strip())
+                if token.attr("hreflang"):
+                    alternates.append(href.strip())
         elif name in _FIELDS and token.attr("ispermalink") != "false":
             reading = name
     if entry:
-        yield entry
-
-
-def _parse_date(text: str) -> datetime | None:
-    """A W3C or RFC 822 date. One without a zone is taken as UTC."""
-    if re.fullmatch(r"\d{4}(-\d\d)?", text):
-        text = f"{text}-01-01"[:10]
-    for parse in (datetime.fromisoformat, parsedate_to_datetime):
-        try:
-            moment = parse(text)
-            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-        except (ValueError, OverflowError):
-            continue
-    return None
+        yield entry, alternates

@@ -45,6 +45,13 @@ def test_filters_apply_in_order(path, depth, expected):
     assert reason(rules, SITE + path, depth=depth) == expected
 
 
+def test_a_page_may_be_named_like_a_file():
+    pages = "wiki/Chart.js", "blog/why-node.js", "wiki/File:Lock.jpg", "me/app/blob/main/a.png"
+    files = "static/app.js", "app.min.css", "wiki/images/a/Lock.jpg", "Lock.jpg", "at-12:30.png"
+    reasons = [reason(rules_for(SITE), SITE + path) for path in (*pages, *files)]
+    assert reasons == [None] * len(pages) + ["binary"] * len(files)
+
+
 def test_the_blocklist_covers_subdomains_and_wins_over_a_seed():
     rules = rules_for(Scope(DOCS, "any"), blocklist=["example.com"])
     urls = [DOCS, "http://a.b.example.com./", "http://notexample.com/"]

@@ -34,6 +34,7 @@ def test_parquet_is_read(tmp_path):
         (b"page,views\n", "needs a header with the columns url and visits"),
         (b"url,visits\n\n/about,1\n", "row 3: '/about' is not a whole"),
         (b"url,visits\nhttps://a.example/,1.200\n", "row 2: write visits as a whole number"),
+        (b"url;visits\nhttps://a.example/;12,5\n", "row 2: write visits as a whole number"),
         (b"PK\x03\x04\x14\x00", "save it as CSV or Parquet"),
     ],
 )
@@ -41,3 +42,21 @@ def test_a_mistake_is_named(data, message, tmp_path):
     (tmp_path / "traffic").write_bytes(data)
     with pytest.raises(InputError, match=message):
         read_traffic(tmp_path / "traffic")
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "written", "meant"),
+    [
+        (";", ["12.000", "850", "1.234.567"], [12_000, 850, 1_234_567]),
+        (";", ["12.000,00", "850,00"], [12_000, 850]),
+        ("\t", ["12 000", "12\u202f000", "12'000", "1,20,000"], [12_000] * 3 + [120_000]),
+        (",", ["12.000", "850"], [12_000, 850]),
+        (",", ["12.000", "850.000"], [12, 850]),
+        (";", ["12.000", "1234.000"], [12, 1234]),
+        (",", ["12,000.0", "1e3"], [12_000, 1000]),
+    ],
+)
+def test_thousands_are_told_from_decimals(delimiter, written, meant, tmp_path):
+    rows = [f'{HOME}{n}{delimiter}"{count}"' for n, count in enumerate(written)]
+    (tmp_path / "traffic").write_text("\n".join([f"url{delimiter}visits", *rows]), "utf-8-sig")
+    assert list(read_traffic(tmp_path / "traffic").values()) == meant

@@ -199,3 +199,19 @@ def test_real_pages_give_every_link_that_a_full_parser_gives():
 )
 def test_binary_types(url, media_type):
     assert guess_binary_type(url) == media_type
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ("<img data-src=/a data-srcset='/b 800w, /c 2x'>", ["/a", "/b", "/c"]),
+        ("<img data-lazy-src=/a data-original=/b data-lazy=/c>", ["/a", "/b", "/c"]),
+        ("<source data-lazy-srcset='/a 1x'><link rel=preload imagesrcset='/b 2x'>", ["/a", "/b"]),
+        ("<div data-bg=/a><p data-background-image='url(/b)'>", ["/a", "/b"]),
+        ("<img data-lazy=true data-original-title=a.png data-src-width=1.5>", []),
+        ("<div data-url=/no data-bg=#fff><p data-background='light blue'>", []),
+    ],
+)
+def test_lazily_loaded_pictures_are_requisites(html, expected):
+    assert paths(html, requisites=True) == expected
+    assert paths(html) == []

@@ -144,3 +144,57 @@ def test_a_bomb_is_refused(layers):
         body = gzip.compress(body)
     with pytest.raises(ListingError, match="larger than 1,000,000 bytes"):
         read(body)
+
+
+@pytest.mark.parametrize(
+    ("xml", "expected"),
+    [
+        (
+            "<urlset><url><x:link rel='alternate' hreflang='de' href='/de'/><loc>/en</loc>"
+            "<x:link rel='alternate' media='only screen' href='/no'/></url></urlset>",
+            [("/en", "page"), ("/de", "page")],
+        ),
+        (
+            "<rss xmlns:a10='http://www.w3.org/2005/Atom'><a10:link rel='self' href='/no'/>"
+            "<item><a10:link rel='enclosure' href='/no'/><a10:link href='/a'/></item>"
+            "<item><atom:link href='/no'/><link>/b</link></item>"
+            "<item><n:link xmlns:n='http://www.w3.org/2005/Atom' href='/c'/></item></rss>",
+            [("/a", "page"), ("/b", "page"), ("/c", "page")],
+        ),
+        (
+            f"<sitemapindex><sitemap> {SITE}/a <lastmod>2026</lastmod></sitemap>"
+            "<sitemap>words</sitemap></sitemapindex>",
+            [("/a", "sitemap")],
+        ),
+        (f"<urlset><url>{SITE}/a</url></urlset>", [("/a", "page")]),
+        ("<urlset><loc>/a</loc><loc>/b</loc></urlset>", [("/a", "page"), ("/b", "page")]),
+    ],
+)
+def test_urls_are_found_where_generators_put_them(xml, expected):
+    assert [(link.url.removeprefix(SITE), link.role) for link in read(xml)] == expected
+
+
+def test_a_translation_keeps_the_date_of_its_own_entry():
+    first = "<url><loc>/en</loc><xhtml:link hreflang='de' href='/de'/></url>"
+    links = read(f"<urlset>{first}<url><loc>/de</loc><lastmod>2026-03</lastmod></url></urlset>")
+    assert [link.modified for link in links] == [None, MARCH]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "Sun, 01 Mar 2026 01:00:00 CET",
+        "Sun, 01 Mar 2026 09:00:00 KST",
+        "Sat, 28 Feb 2026 19:00:00 EST",
+        "Sun, 01 Mar 2026 05:30 IST",
+        "Sun, 01 Mar 2026 09:00:00 +09:00",
+        "Sun, 01 Mar 2026 09:00:00 GMT+9",
+        "Sun, 01 Mar 2026 09:00:00 +0900 (KST)",
+        "Sun, 01 Mar 2026 00:00:00 XYZ",
+        "2026-03-01 09:00:00 JST",
+        "2026-02-28T20:30:00.000-03:30",
+    ],
+)
+def test_a_zone_is_read_however_it_is_written(written):
+    [link] = read(f"<rss><item><link>/a</link><pubDate>{written}</pubDate></item></rss>")
+    assert link.modified == MARCH
