@@ -90,7 +90,7 @@ class Visit:
         exchange, entry, settings = answer.exchange, self.entry, self._context.settings
         # Headers that change how the body is treated count as part of it.
         tags, hashed = exchange.headers.getlist("x-robots-tag"), xxh3_128(exchange.body)
-        hashed.update(repr(tags).encode())
+        hashed.update((repr(tags) + (exchange.headers.get("refresh") or "")).encode())
         digest = _with_directives(hashed.hexdigest(), tags)
         if digest == entry.digest and self._complete:
             self._observe(self._same(answer, Outcome.UNCHANGED), "same")

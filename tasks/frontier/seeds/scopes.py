@@ -41,7 +41,7 @@ class Scopes(Mapping[str, Scope]):
         return self._scopes[seed]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._seeds().to_pylist())
+        yield from self._seeds().to_pylist()
 
     def __len__(self) -> int:
         return len(self._seeds())
