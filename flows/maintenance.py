@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import duckdb
+import pyarrow as pa
 
+from nightcrawl.flows.run.ending import STOPPED, Ending
 from nightcrawl.flows.run.queue import GiveWay, longest_wait
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.flows.ui.artifacts import as_code
@@ -35,6 +37,18 @@ class MaintenanceReport:
     @property
     def failed(self) -> bool:
         return bool(self.error or (self.audit and self.audit.damage))
+
+    @property
+    def ending(self) -> Ending:
+        if self.interrupted:
+            return STOPPED
+        if self.audit and (damage := self.audit.damage):
+            first = f"{damage[0].place} {damage[0].problem}. {damage[0].remedy}"
+            return Ending("failed", f"Faults in the store: {len(damage):,}. The first: {first}")
+        if self.error:
+            return Ending("failed", self.error)
+        done = "The store is compacted, and sound." if self.audit else "There is no store yet."
+        return Ending("finished", done)
 
     def markdown(self) -> str:
         lines = ["# Maintenance", ""]
@@ -91,8 +105,6 @@ def maintain(settings: Settings, stop: threading.Event) -> MaintenanceReport:
     return MaintenanceReport(compaction, audit, problem, stop.is_set())
 
 
-def _seed_weights(writer: Writer, settings: Settings, now: datetime) -> dict[str, float]:
+def _seed_weights(writer: Writer, settings: Settings, now: datetime) -> pa.Table:
     scopes, _ = choose_scopes(writer.con, settings, (), {}, now, remember=False)
-    rules = Rules(settings, scopes, today=now.date())
-    follow_moved_starts(writer.con, rules)
-    return {key: s.site.weight if s and s.site else 1.0 for key, s in rules.starts.items()}
+    return follow_moved_starts(writer.con, Rules(settings, scopes, today=now.date())).scopes.weights

@@ -12,6 +12,7 @@ import duckdb
 from nightcrawl.flows.run import upkeep
 from nightcrawl.flows.run.extracting import Batches
 from nightcrawl.flows.run.fetching import Leases
+from nightcrawl.flows.run.outages import Outages
 from nightcrawl.flows.run.queue import Guest, Listener, RunQueue
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.sharding import Sharding
@@ -69,6 +70,7 @@ class Scheduler:
         self._wake = threading.Event()
         self.leases = Leases(writer, engine, self._wake)
         self.batches = Batches(writer, engine, self._wake)
+        self._outages = Outages(writer, self.leases, self.batches)
         self._queue, self._shares = RunQueue(writer.store), FairShare[Run]()
         self._guests: dict[Run, Guest] = {}
         self._recovered = upkeep.before_run(writer, request)
@@ -92,6 +94,7 @@ class Scheduler:
         self._account()
         if not self._ending:
             self._see_to_runs()
+        self._listener(self._progress(self._own))
         if self.stop.is_set() or self._is_over(self._own):
             self._wind_down()
         busy = self.leases.active or any(map(self.batches.of, self.runs))
@@ -140,6 +143,8 @@ class Scheduler:
     def _see_to_runs(self) -> None:
         if self._sharding.step():
             self.leases.look_again()
+        for run in self.runs:
+            self._outages.step(run, last=self._is_over(run))
         # On an object store each look is a few requests.
         if self._writer.store.files.folder or time.monotonic() > self._polled_at + 1:
             self._see_to_guests()
@@ -151,7 +156,6 @@ class Scheduler:
             limit = run.settings.max_time
             if limit and -run.seconds_allowed > min(max(limit.total_seconds() / 10, 5), 60):
                 self.batches.close(run)
-        self._listener(self._progress(self._own))
 
     def _see_to_guests(self) -> None:
         accept_deliveries(self._writer)
@@ -167,13 +171,13 @@ class Scheduler:
             self._guests[self._admit(run)] = guest
             self.leases.signal(WRAP_UP)
         for run, guest in list(self._guests.items()):
-            if guest.has_left():
+            if left := guest.has_left():
                 self._halt(run, StopReason.INTERRUPTED)
                 self.batches.close(run)
             if self._is_over(run):
                 self.batches.abandon(run)
                 self._shares.remove(run)
-                self._guests.pop(run).reply(run.finish())
+                self._guests.pop(run).reply(run.finish(left))
             else:
                 guest.reply(self._progress(run))
 

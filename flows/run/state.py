@@ -1,10 +1,10 @@
 """One run, while a writer is serving it. Only its own methods change it."""
 
-import copy
 import json
+import math
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 from logging import ERROR, INFO
@@ -12,29 +12,37 @@ from typing import Any
 
 import pyarrow as pa
 
+from nightcrawl.flows.run.ending import Ending, Seed, judge
 from nightcrawl.flows.run.log import log
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.summary import StopReason, Summary
 from nightcrawl.storage.errors import InputError
 from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FRONTIER, MILESTONES, RUNS, SEEDS
-from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.fetch.context import FetchContext
-from nightcrawl.tasks.frontier.budget import Budget
+from nightcrawl.tasks.frontier.budget import Budget, Room
 from nightcrawl.tasks.frontier.due import DueQuery
-from nightcrawl.tasks.frontier.lease import Progress
+from nightcrawl.tasks.frontier.lease import FOLDER, Progress
 from nightcrawl.tasks.frontier.merge import admit, follow_moved_starts
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
 from nightcrawl.tasks.frontier.survey import Survey, survey
+from nightcrawl.tasks.outage.wording import describe
 
+_DUE_NOW = """
+    SELECT * REPLACE ($started_at AS next_visit_at)
+    FROM stored.frontier SEMI JOIN starts USING (key) WHERE visited_at < $started_at
+"""
 _SPENT = """
     SELECT host, count(*) AS requests FROM stored.fetches
     WHERE run_id = $run_id AND role = 'page' GROUP BY host
 """
+_COLLAPSED = "FROM stored.outages WHERE state = 'collapsed' AND checked_at >= $since ORDER BY since"
 
 
 class Run:
@@ -54,6 +62,8 @@ class Run:
     ) -> None:
         self._writer, self.request, self.settings = writer, request, request.settings
         self.clock, self.log = request.clock, log
+        self._signature = request.signature
+        self._shared: list[Scratch] = []  # files that its leases read the rules from
         now = self.clock.now()
         earlier = self._interrupted(now, beside)
         self.resumed = bool(earlier)
@@ -62,24 +72,28 @@ class Run:
         self._counts: Counter[str] = Counter(json.loads(earlier.get("counts", "{}")))
         self._began: float = time.monotonic() - earlier.get("seconds", 0)
         self._survey = Survey()  # the latest
+        self._room = Room()  # that the hosts' and sites' budgets had for what it found
         self._stop_reason: StopReason | None = None
         self._error: str | None = None
 
         rows = self._ask(_SPENT, run_id=self.id) if earlier else []
         spent = Counter({row["host"]: row["requests"] for row in rows})
-        self._hosts = set(spent)
-        rules, seeds = self._choose_rules(now)
-        starts = admit(writer.con, [*rules.scopes, *request.pages], rules, now)
-        budget = Budget(self.settings, spent + Counter(_by("lost:", self._counts)))
+        rules, parts = self._choose_rules(now)
+        for starts in admit(writer.con, rules, now):
+            for some, known in ((starts.updated, True), (starts.fresh, False)):
+                if some.num_rows:
+                    parts.append(writer.write(FRONTIER, some, may_replace=known))
+        self._spent = spent + Counter(_by("lost:", self._counts))  # by host, and committed
+        budget = Budget(self.settings, self._spent)
         longest = self.settings.max_revisit
         self._due = DueQuery(rules, budget, self.started_at, request.refresh, longest)
         self.follow_starts()
-        writer.commit(
-            {SEEDS: seeds, FRONTIER: starts.updated, RUNS: self.row()},
-            fresh={FRONTIER: starts.fresh},
-        )
-        began = "Resumed" if earlier else "Started"
-        log(INFO, f"{began} the {request.kind} run {self.id}, from {len(rules.starts):,} URLs.")
+        writer.commit({RUNS: self.row()}, add=parts)
+        if request.kind == "adhoc":  # whoever asks for a URL by hand wants it now
+            due = query(writer.con, _DUE_NOW, self._starts(), started_at=self.started_at)
+            writer.commit({FRONTIER: due})
+        began, urls = "Resumed" if earlier else "Started", rules.scopes.given.num_rows
+        log(INFO, f"{began} the {request.kind} run {self.id}, from {urls:,} URLs.")
 
     @property
     def due(self) -> DueQuery:
@@ -102,7 +116,8 @@ class Run:
 
     @property
     def fetch_context(self) -> FetchContext:
-        cutoff = self.started_at if self.request.refresh else None
+        again = self.request.refresh or self.request.kind == "adhoc"
+        cutoff = self.started_at if again else None
         store, rules = self._writer.store, self._due.rules
         return FetchContext(store, self.settings, self.settings, rules, self.clock, cutoff)
 
@@ -110,11 +125,12 @@ class Run:
         """Look for due work, going on from where the last look ended."""
         size, start = self._rows_of(FRONTIER.name), self._survey.next_slice
         self._survey = survey(self._writer.con, self._due, now, size=size, start=start, **limits)
+        self._room = Budget(self.settings, self._spent).room(self._survey.urls)
         return self._survey
 
-    def count(self, counts: Mapping[str, int], hosts: Collection[str] = ()) -> None:
+    def count(self, counts: Mapping[str, int], by_host: Mapping[str, int] = {}) -> None:
         self._counts.update(counts)
-        self._hosts.update(hosts)
+        self._spent.update(by_host)
 
     def charge(self, requests: Mapping[str, int]) -> None:
         """Spend of the page budgets, by host. A negative number is a refund."""
@@ -122,13 +138,11 @@ class Run:
             self._due.budget.charge(host, number)
 
     def use_rules(self, rules: Rules) -> None:
-        self._due = replace(self._due, rules=rules)
+        self._due = replace(self._due, rules=rules.shared(self._new_files()))
 
     def follow_starts(self) -> None:
-        """Bring where the seeds redirect into scope. A task may be reading the old rules."""
-        rules = copy.deepcopy(self._due.rules, {id(self.settings): self.settings})
-        follow_moved_starts(self._writer.con, rules)
-        self.use_rules(rules)
+        """Bring where the seeds redirect into scope."""
+        self.use_rules(follow_moved_starts(self._writer.con, self._due.rules))
 
     def stop(self, reason: StopReason) -> None:
         self._stop_reason = StopReason.ERROR if self._error else reason
@@ -153,7 +167,7 @@ class Run:
         row = {
             "run_id": self.id,
             "kind": self.request.kind,
-            "signature": self.request.signature,
+            "signature": self._signature,
             "seeds": self.request.seeds[:1000],
             "settings": self.settings.model_dump_json(exclude={"store"}, exclude_defaults=True),
             "started_at": self.started_at,
@@ -162,6 +176,8 @@ class Run:
             "outcome": summary.outcome if summary else "running",
             "stop_reason": summary and summary.stop_reason,
             "counts": json.dumps(+self._counts, sort_keys=True),
+            "explanation": summary and summary.explanation,
+            "flow_run_id": self.request.flow_run_id,
         }
         return RUNS.rows([row])
 
@@ -170,7 +186,11 @@ class Run:
         under_way = sum((Counter(lease.counts) for lease in leases), Counter[str]())
         counts = self._counts + under_way
         queued = max(0, self._survey.queued - under_way["requests"] + under_way["followed"])
-        to_do = min(queued, (self.settings.max_pages or 10**18) - counts["requests"])
+        to_do = min(
+            queued - self._room.excess,
+            self._room.left - under_way["requests"],
+            (self.settings.max_pages or math.inf) - counts["requests"],
+        )
         left = to_do * self.seconds / counts["requests"] if counts["requests"] else None
         totals = ("requests", "bytes", "new", "changed", "gone", "back", "failed", "unreachable")
         return Summary.model_validate(
@@ -180,7 +200,7 @@ class Run:
                 "started_at": self.started_at,
                 "seconds": round(self.seconds, 2),
                 "resumed": self.resumed,
-                "hosts": len(self._hosts.union(*(lease.hosts for lease in leases))),
+                "hosts": len(set(self._spent).union(*(lease.hosts for lease in leases))),
                 "other_requests": _by("role:", counts),
                 "outcomes": _by("outcome:", counts),
                 "failures": _by("failed:", counts),
@@ -192,37 +212,43 @@ class Run:
             }
         )
 
-    def finish(self) -> Summary:
-        """Commit how it ended."""
-        starts = pa.table({"key": pa.array(self._due.rules.starts, TEXT)})
-        seeds = self._ask(load(__file__, "seed_states"), {"starts": starts})
+    def finish(self, left: Ending | None = None) -> Summary:
+        """Commit how it ended. `left` is how a guest went, if it did not wait for that."""
+        if self._stop_reason is StopReason.MAX_TIME:  # its last leases came back after any survey
+            self.survey(now := self.clock.now(), ready_by=now, busy=(), most_hosts=0)
+        while self._shared:
+            self._shared.pop().clear()
+        sql = load(__file__, "seed_states")
+        seeds = [Seed(**row) for row in self._ask(sql, self._starts(), started_at=self.started_at)]
         summary, error = self.progress(), self._error
         reached = summary.requests > summary.failed or self.request.kind == "reprocess"
-        if not (error or reached) and seeds and all(seed["unreached"] for seed in seeds):
+        if not (error or reached) and seeds and all(seed.unreached for seed in seeds):
             error = "No seed could be reached."
-        interrupted = self._stop_reason is StopReason.INTERRUPTED
-        problems = [(seed["url"], seed["detail"]) for seed in seeds if seed["detail"]]
+        problems = [(seed.url, seed.problem) for seed in seeds if seed.problem]
+        collapsed = self._ask(_COLLAPSED, since=self.started_at)
+        self._counts["collapsed"] = len(collapsed)
         summary = summary.model_copy(
             update={
-                "outcome": "interrupted" if interrupted else "failed" if error else "finished",
                 "stop_reason": self._stop_reason,
                 "seconds_left": None,
                 "seed_problems": dict(problems[:20]),
+                "collapsed": {outage["origin"]: describe(outage) for outage in collapsed},
                 "error": error,
             }
         )
+        summary = summary.model_copy(update=(left or judge(self.request, summary, seeds))._asdict())
         number, now = self._writer.manifest.number, self.clock.now()
         milestone = MILESTONES.rows([{"run_id": self.id, "number": number, "reached_at": now}])
         self._writer.commit({RUNS: self.row(summary), MILESTONES: milestone})
         self.log(
-            ERROR if error else INFO,
+            ERROR if summary.outcome == "failed" else INFO,
             f"The run ended as {summary.outcome} ({summary.stop_reason}): {summary.requests:,} "
             f"page requests, {summary.failed:,} failed, {summary.queued:,} URLs still due.",
         )
         return summary
 
-    def _choose_rules(self, now: datetime) -> tuple[Rules, pa.Table]:
-        """Also returns the rows of the seeds that are to be remembered."""
+    def _choose_rules(self, now: datetime) -> tuple[Rules, list[Part]]:
+        """Also returns the uncommitted file of the seeds that are to be remembered."""
         request, settings = self.request, self.settings
         scopes, seeds = choose_scopes(
             self._writer.con,
@@ -232,11 +258,6 @@ class Run:
             now,
             remember=not request.once,
         )
-        if not (scopes or request.pages) and request.kind != "reprocess":
-            raise InputError(
-                f"There is nothing to crawl: {self._writer.store.location} has no active seeds. "
-                "Give a URL, or add a [[site]] table to nightcrawl.toml."
-            )
         rules = Rules(
             settings,
             [] if request.pages else scopes,
@@ -245,17 +266,31 @@ class Run:
             shard=settings.own_shard,
             today=now.date(),
         )
-        return rules, seeds
+        if not rules.scopes.given.num_rows and request.kind != "reprocess":
+            raise InputError(
+                f"There is nothing to crawl: {self._writer.store.location} has no active seeds. "
+                "Give a URL, or add a [[site]] table to nightcrawl.toml."
+            )
+        return rules, [self._writer.write(SEEDS, seeds, may_replace=True)] if seeds.num_rows else []
+
+    def _new_files(self) -> Iterator[Scratch]:
+        """Among those of the leases, so that the next writer clears them if this one dies."""
+        while True:
+            self._shared.append(Scratch(self._writer.store.files, FOLDER, new_id()))
+            yield self._shared[-1]
 
     def _interrupted(self, now: datetime, active: Collection[str]) -> dict[str, Any]:
         since = now - self.settings.schedule_gap / 2  # tomorrow's run gets a budget of its own
         asked: dict[str, Any] = {
             "run_id": self.request.id,
-            "signature": self.request.signature,
+            "signature": self._signature,
             "since": since,
         }
         found = self._ask(load(__file__, "interrupted"), **asked)
         return next((row for row in found if row["run_id"] not in active), {})
+
+    def _starts(self) -> dict[str, pa.Table]:
+        return {"starts": self._due.rules.scopes.table}
 
     def _rows_of(self, table: str) -> int:
         return sum(part.rows for part in self._writer.manifest.of(table))

@@ -1,9 +1,16 @@
 """How many page requests a run has left: in all, for each host, and for each site."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from nightcrawl.tasks.frontier.settings import FrontierSettings
+
+
+class Room(NamedTuple):
+    excess: int = 0  # due URLs that the budgets will not pay for
+    left: float = math.inf  # requests that their hosts may have, however many links they find
 
 
 class Budget:
@@ -13,7 +20,7 @@ class Budget:
         self._settings = settings
         self._total = 0
         self._by_host: Counter[str] = Counter()
-        self._by_site: Counter[tuple[str, ...]] = Counter()
+        self._by_site: Counter[int] = Counter()  # by identity, as hashing reads every seed
         for host, requests in spent.items():
             self.charge(host, requests)
 
@@ -28,14 +35,29 @@ class Budget:
         if self._settings.max_pages_per_host:
             limits.append(self._settings.max_pages_per_host - self._by_host[host])
         limits += [
-            site.max_pages - self._by_site[site.seeds]
+            site.max_pages - self._by_site[id(site)]
             for site in self._settings.sites_at(host)
             if site.max_pages
         ]
         return max(0, min(limits)) if limits else None
 
+    def room(self, due: Mapping[str, int]) -> Room:
+        """Spend it on the due URLs of these hosts, and then on whatever they may link to."""
+        excess, left = 0, 0.0
+        for host, urls in due.items():
+            allowed = self.left_for(host)
+            paid = urls if allowed is None else min(urls, allowed)
+            self.charge(host, paid)
+            excess, left = excess + urls - paid, left + paid
+        for host in due:
+            if (allowed := self.left_for(host)) is None:
+                return Room(excess)
+            self.charge(host, allowed)
+            left += allowed
+        return Room(excess, left)
+
     def charge(self, host: str, requests: int) -> None:
         self._total += requests
         self._by_host[host] += requests
         for site in self._settings.sites_at(host):
-            self._by_site[site.seeds] += requests
+            self._by_site[id(site)] += requests

@@ -1,9 +1,44 @@
 -- The URLs that a run wants now, or will retry shortly. Other queries continue from here.
--- Whether a URL belongs to the run is judged loosely; its lease applies the exact rules.
+-- A URL belongs to the run if its seed does, or if it lies in a scope; its lease applies the rest
+-- of the rules. There may be millions of starts, so they are joined by hash, which takes less room.
 WITH asked AS NOT MATERIALIZED (
     FROM stored.frontier
     WHERE bucket BETWEEN $first_bucket AND $last_bucket
         AND ($every_host OR host IN (FROM hosts_given))
+),
+down AS (
+    FROM stored.outages WHERE state = 'collapsed'
+),
+seeds AS NOT MATERIALIZED (
+    SELECT hash(coalesce(seed, key)) FROM starts WHERE area <> '' AND NOT moved
+),
+domains AS (
+    SELECT hash(domain) AS domain_hash, bit_xor(mark) AS mark FROM starts GROUP BY ALL
+),
+strays AS MATERIALIZED (
+    SELECT key, domain FROM asked
+    WHERE domain IN (SELECT domain FROM starts) AND hash(seed) NOT IN (FROM seeds)
+),
+-- The areas around each key, cut only at the depths where some scope has one.
+around AS (
+    SELECT key, CASE
+        WHEN depth = 0 THEN domain
+        WHEN folder AND len(steps) > depth THEN array_to_string(steps[:depth], '/') || '/'
+        WHEN NOT folder AND len(steps) + contains(key, '?')::INT > depth + 1
+            THEN array_to_string(steps[:depth + 1], '/')
+    END AS area
+    FROM (
+        SELECT *, split(regexp_extract(key, '//(?:www\.)?([^?]*)', 1), '/') AS steps FROM strays
+    ), (
+        SELECT DISTINCT strlen(area) - strlen(replace(area, '/', '')) AS depth,
+            suffix(area, '/') AS folder
+        FROM starts
+    )
+),
+covered AS (
+    SELECT key FROM around WHERE hash(area) IN (SELECT hash(area) FROM starts)
+    UNION ALL
+    SELECT key FROM strays WHERE hash(key) IN (SELECT hash(key) FROM starts)
 ),
 due AS NOT MATERIALIZED (
     SELECT f.key, f.host, f.domain, f.bucket, f.score,
@@ -13,19 +48,34 @@ due AS NOT MATERIALIZED (
             WHEN f.capture_id IS NULL THEN 'discovery'
             ELSE 'revisit'
         END AS lane,
+        -- max_revisit may have been lowered since the visit was planned.
+        coalesce(by_seed.most, by_host.most, $max_days) AS max_days,
+        least(epoch(f.next_visit_at) - epoch(f.visited_at), max_days * 86400) AS wait,
         (epoch($now) - epoch(coalesce(f.visited_at, f.discovered_at))) / 86400 AS days,
         CASE
             WHEN f.capture_id IS NULL THEN f.score * (1 + days)  -- waiting raises it: none starves
-            WHEN days > $max_days THEN 1e9 + days
+            WHEN f.key IN (SELECT unnest(probes) FROM stored.outages) THEN 1e15
+            WHEN days > max_days THEN 1e9 + days
             ELSE visit_value(f.score, f.planning_rate, days)
         END / (1 + f.failures) ** 2 AS priority,
         if(f.state = 'retry' AND f.next_visit_at > $now
             AND NOT coalesce(f.visited_at < $refresh_before, false), f.next_visit_at, NULL
         ) AS retry_at
     FROM asked f
-    LEFT JOIN domains d USING (domain)
+    LEFT JOIN domains d ON d.domain_hash = hash(f.domain)
+    LEFT JOIN longest by_seed ON by_seed.place = f.seed
+    LEFT JOIN longest by_host ON by_host.place = f.host
     WHERE f.next_visit_at IS NOT NULL
-        AND f.rules IS DISTINCT FROM coalesce(d.rules, $general_rules)
+        -- A site that has collapsed gets only its probes, and where it redirects is not explored.
+        AND CASE
+            WHEN $refresh_before IS NOT NULL THEN true
+            WHEN f.host IN (SELECT host FROM down) THEN f.key IN (SELECT unnest(probes) FROM down)
+                OR regexp_extract(f.key, '^[^/]*//[^/]*') NOT IN (SELECT origin FROM down)
+            ELSE f.capture_id IS NOT NULL OR f.seed IS NULL
+                OR f.seed NOT IN (SELECT unnest(redirected) FROM down)
+        END
+        AND (f.rules IS NULL
+            OR f.rules <> printf('%016x', xor(coalesce(d.mark, 0), $general_mark::UBIGINT)))
         AND CASE
             WHEN f.visited_at IS NULL OR f.visited_at < $refresh_before THEN true
             WHEN f.state = 'retry' THEN f.next_visit_at <= $retry_by
@@ -33,12 +83,7 @@ due AS NOT MATERIALIZED (
             WHEN f.visited_at >= $started_at THEN false  -- once a run is enough
             WHEN f.state = 'skipped' THEN f.next_visit_at <= $now
             -- A page fetched at 02:30 must not be missed by tomorrow's run at 02:00.
-            ELSE epoch(f.next_visit_at)
-                - least((epoch(f.next_visit_at) - epoch(f.visited_at)) / 2, $early) <= epoch($now)
+            ELSE epoch(f.visited_at) + greatest(wait / 2, wait - $early) <= epoch($now)
         END
-        AND CASE
-            WHEN f.seed IN (SELECT seed FROM seeds_given) OR f.key IN (SELECT key FROM starts)
-                THEN true
-            ELSE len(list_filter(d.prefixes, lambda prefix: starts_with(f.key, prefix))) > 0
-        END
+        AND (hash(f.seed) IN (FROM seeds) OR f.key IN (FROM covered))
 )

@@ -34,6 +34,7 @@ class Work:
 class Survey:
     ready: list[Work] = field(default_factory=list)
     queued: int = 0  # due URLs on every host; an estimate if only some slices were read
+    urls: dict[str, int] = field(default_factory=dict)  # due, on each host that was looked at
     next_slice: int = 0
     blocked: bool = False  # some work waits for another lease to end
     wake_at: datetime | None = None  # when more will be ready
@@ -68,10 +69,15 @@ def survey(
             hosts = due.ask(con, "survey", now, buckets=buckets)
             urls += pc.sum(hosts["urls"], min_count=0).as_py()
             found.queued, found.next_slice = urls * count // (step + 1), n + 1
+            if due.budget.left == 0:  # only requisites are left to fetch, among any number of hosts
+                spent = pc.equal(hosts["requisite"], 0)
+                found.over_budget += pc.sum(hosts["urls"].filter(spent), min_count=0).as_py()
+                hosts = hosts.filter(pc.invert(spent))
             for batch in hosts.to_batches(1024):
                 yield from batch.to_pylist()
 
     for row in rows():
+        found.urls[row["host"]] = row["urls"]
         domains = frozenset([row["domain"], *map(domain_of, row["borrows"] or ())])
         if address_lanes and row["address"]:
             # More leases than an address has slots: at most one lease to each of its slots.

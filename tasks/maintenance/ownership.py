@@ -10,6 +10,7 @@ from nightcrawl.storage.rewrite.revise import Mend, Revision
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import ERASED, FRONTIER, MILESTONES, RUNS, SEEDS, WARCS
+from nightcrawl.storage.tables.outage import OUTAGES
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.storage.tables.watch import JUDGED, RULES
@@ -30,7 +31,7 @@ _OWNERS = {
 _OF_PURGED_WATCH = "watch IN (FROM purged_watches)"
 _EXCUSED = {
     WARCS,  # follows the archive
-    RUNS,  # these hold counts and digests, and nothing that a page said
+    RUNS,  # these hold counts, digests and how a run ended, and nothing that a page said
     MILESTONES,
     ERASED,  # ids alone, so that exports can pass the deletion on
     RULES,
@@ -42,6 +43,20 @@ _MENTIONS = {
         Mend(
             "list_bool_or([purged_seed(seed) FOR seed IN seeds])",
             {"seeds": "[seed FOR seed IN seeds IF NOT purged_seed(seed)]"},
+        ),
+        Mend(
+            "list_bool_or([purged_url(word) OR purged_host(word) FOR word IN "
+            r"""regexp_extract_all(explanation, 'https?://[^\s''"]*[^\s''":]|[\w-]+(?:\.[\w-]+)+')])""",
+            {"explanation": "NULL"},
+        ),
+    ],
+    OUTAGES: [
+        Mend(
+            "list_bool_or([purged_url(url) FOR url IN probes || redirected])",
+            {
+                "probes": "[key FOR key IN probes IF NOT purged_key(key)]",
+                "redirected": "[seed FOR seed IN redirected IF NOT purged_seed(seed)]",
+            },
         )
     ],
     # No settings have the digest -1, so these pages are judged again, if need be by the next run.

@@ -62,10 +62,12 @@ def describe(summary: Summary) -> str:
         summary.outcome, "Stopped after"
     )
     why = f", because {_WHY[summary.stop_reason]}" if summary.stop_reason else ""
+    why = "" if summary.outcome == "failed" else why
     fetched = f"{counted(summary.requests, 'page')} on {counted(summary.hosts, 'host')}"
     changes = {kind: getattr(summary, kind) for kind in ("new", "changed", "gone", "back")}
     unreachable = {"robots_unreachable": summary.unreachable}
     rows = [
+        ("why", summary.explanation if summary.outcome == "failed" else None),
         ("resumed", (summary.resumed and "an interrupted run; these counts include it") or None),
         ("requested", f"{fetched}, {size(summary.bytes)}"),
         ("answers", tally(summary.outcomes)),
@@ -79,6 +81,7 @@ def describe(summary: Summary) -> str:
         ("no text yet", _awaiting(summary.awaiting_text)),
         ("alerts", summary.alerts or None),
         *(("alerts", problem) for problem in summary.alert_problems),
+        *(("collapsed", f"{origin}: {how}") for origin, how in summary.collapsed.items()),
         *(("seed", f"{url}: {problem}") for url, problem in summary.seed_problems.items()),
     ]
     return f"{verb} {duration(summary.seconds)}{why}.\n{fields(rows)}"

@@ -45,6 +45,13 @@ def test_filters_apply_in_order(path, depth, expected):
     assert reason(rules, SITE + path, depth=depth) == expected
 
 
+def test_a_page_may_be_named_like_a_file():
+    pages = "wiki/Chart.js", "blog/why-node.js", "wiki/File:Lock.jpg", "me/app/blob/main/a.png"
+    files = "static/app.js", "app.min.css", "wiki/images/a/Lock.jpg", "Lock.jpg", "at-12:30.png"
+    reasons = [reason(rules_for(SITE), SITE + path) for path in (*pages, *files)]
+    assert reasons == [None] * len(pages) + ["binary"] * len(files)
+
+
 def test_the_blocklist_covers_subdomains_and_wins_over_a_seed():
     rules = rules_for(Scope(DOCS, "any"), blocklist=["example.com"])
     urls = [DOCS, "http://a.b.example.com./", "http://notexample.com/"]
@@ -81,4 +88,9 @@ def test_one_shard_owns_a_domain_until_the_others_cross_over():
 
 def test_only_an_address_given_as_a_seed_may_be_private():
     rules = rules_for("http://127.0.0.1:8000/", "http://localhost/", SITE)
-    assert rules.private_allowed == {("127.0.0.1", 8000), ("localhost", 80)}
+    rules.follow_start(SITE, "http://127.0.0.2/")
+    rules = rules.adopting([Scope("http://127.0.0.3/")])
+    hosts = "127.0.0.1", "127.0.0.2", "127.0.0.3", "localhost", "a.localhost", "site.test"
+    places = {(host, port) for host in hosts for port in (80, 443, 800, 8000)}
+    allowed = {place for place in places if place in rules.private_allowed}
+    assert allowed == {("127.0.0.1", 8000), ("localhost", 80)}
