@@ -5,16 +5,22 @@ from collections.abc import Callable
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
+from nightcrawl.tasks.web.media import XLSX
+
 Plugin = Callable[..., object]  # what it returns is checked when it is called
 
 ENTRY_POINT_GROUP = "nightcrawl.handlers"
 
 # Named, not imported: fetch workers ask `handles` and must not pay for the parsers.
+_FILES = "nightcrawl.tasks.extract.files"
 _BUILT_IN = {
     "text/html": "nightcrawl.tasks.extract.html.page:read_html",
     "application/xhtml+xml": "nightcrawl.tasks.extract.html.page:read_html",
     "text/plain": "nightcrawl.tasks.extract.handlers:read_plain",
-    "application/pdf": "nightcrawl.tasks.extract.pdf:read_pdf",
+    "application/pdf": f"{_FILES}.pdf:read_pdf",
+    XLSX: f"{_FILES}.xlsx:read_xlsx",
+    "text/csv": f"{_FILES}.delimited:read_csv",
+    "text/tab-separated-values": f"{_FILES}.delimited:read_csv",
 }
 
 logger = logging.getLogger(__name__)
@@ -24,9 +30,9 @@ def handles(media_type: str) -> bool:
     return find(media_type) is not None
 
 
-def plugin_types() -> list[str]:
-    """The media types that installed plug-ins take."""
-    return sorted(_plugins())
+def handled_types() -> list[str]:
+    """The media types that built-in handlers and installed plug-ins take."""
+    return sorted({*_BUILT_IN, *_plugins()})
 
 
 def find(media_type: str) -> Plugin | str | None:

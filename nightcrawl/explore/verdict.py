@@ -40,6 +40,7 @@ _HOST_WAITS = {
 }
 _PAGE = """
 SELECT p.*, f.duplicate_of,
+    (SELECT metadata ->> 'problem' FROM stored.texts WHERE version_id = p.version_id) AS cause,
     (SELECT count(*) FROM stored.changes WHERE key = $key AND kind = 'changed') AS changes
 FROM stored.pages p LEFT JOIN stored.fingerprints f USING (key) WHERE p.key = $key"""
 _PENDING = "SELECT count(*) AS captures FROM stored.pending WHERE key = $key"
@@ -92,6 +93,8 @@ def _content(con: DuckDBPyConnection, entry: Row, *, held: bool) -> Findings:
         return
     faults = list(_faults(page))
     yield "document", f"no: {'; '.join(faults)}" if faults else f"yes, of {page['quality']} quality"
+    if page["cause"] and page["quality"] != "ok":
+        yield "cause", page["cause"]
     if problem := page["problem"]:
         what = _NO_CONTENT.get(problem, "could not be used")
         yield "problem", f"{problem}: its latest capture {what}; the earlier text stands"

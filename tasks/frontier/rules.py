@@ -20,7 +20,7 @@ from nightcrawl.tasks.frontier.seeds.scopes import Scopes
 from nightcrawl.tasks.frontier.seeds.starts import Start
 from nightcrawl.tasks.frontier.settings import FrontierSettings
 from nightcrawl.tasks.frontier.traps.patterns import trap_pattern
-from nightcrawl.tasks.handlers import handles, plugin_types
+from nightcrawl.tasks.handlers import handled_types, handles
 from nightcrawl.tasks.http.dns import fixed_address
 from nightcrawl.tasks.web.media import guess_binary_type
 from nightcrawl.tasks.web.reasons import Reason, Refusal
@@ -90,7 +90,7 @@ class Rules:
             identity(place).partition("://")[2] for place in settings.blocklist if "/" in place
         )
         general = (
-            settings.blocklist, settings.archive_types, plugin_types(), settings.max_url_length,
+            settings.blocklist, settings.archive_types, handled_types(), settings.max_url_length,
             settings.trap_patience, context, shard, self.scopes.roaming_mark(),
         )  # fmt: skip
         self.general_mark = int.from_bytes(hashlib.sha256(repr(general).encode()).digest()[:8])

@@ -16,14 +16,17 @@ from nightcrawl.tasks.http.tap import Tap
 from nightcrawl.tasks.web.content_type import (
     GZIP,
     SNIFF_SIZE,
+    VAGUE_TYPES,
+    ZIP,
     declared_type,
+    identify,
     looks_like_text,
-    sniff,
 )
 from nightcrawl.tasks.web.reasons import Reason
 
 # A zstd block yields nothing until all of its 128 KiB are there.
 _CODED_SNIFF_SIZE = 130 * 1024
+_ZIP_SNIFF_SIZE = 64 * 1024  # An Office document shows its kind in the names of its first parts.
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 
 _FAULTS: Any = EOFError, zlib.error, brotli.error, zstandard.ZstdError
@@ -50,11 +53,16 @@ class Body:
         """What has been read so far, as it came."""
         return bytes(memoryview(self._tap.received)[self._start : self._tap.position])
 
-    def media_type(self) -> str:
-        if declared := declared_type(self._headers.getlist("content-type")):
+    def media_type(self, url: str) -> str:
+        if (declared := declared_type(self._headers.getlist("content-type"))) not in VAGUE_TYPES:
             return declared
-        self._read_past(_CODED_SNIFF_SIZE if self._headers.get("content-encoding") else SNIFF_SIZE)
-        return sniff(self._decode(SNIFF_SIZE, cut=True))
+        if (start := self._opening(SNIFF_SIZE)).startswith(ZIP):
+            start = self._opening(_ZIP_SNIFF_SIZE)
+        return identify(declared, start, url, self._headers.get("content-disposition") or "")
+
+    def _opening(self, size: int) -> bytes:
+        self._read_past(_CODED_SNIFF_SIZE if self._headers.get("content-encoding") else size)
+        return self._decode(size, cut=True)[:size]
 
     def read(self, limit: int, *, keep_prefix: bool) -> tuple[bytes, bool]:
         """The decoded body, up to `limit` bytes, and whether there was more."""

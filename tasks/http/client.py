@@ -115,7 +115,7 @@ class Client:
             adapter, head, body = self._send(origin, request, attempt)
             if cookies is not None:
                 keep_cookies(url, head.headers, cookies)
-            attempt.media_type = media_type = body.media_type()
+            attempt.media_type = media_type = body.media_type(url)
             if wanted and head.status < 300 and media_type and not wanted(media_type):
                 raise FetchError(Reason.BINARY, f"{media_type} is not a type that is archived")
             self._read(body, attempt, max_size, keep_prefix)

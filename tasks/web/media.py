@@ -1,7 +1,13 @@
 """What a URL's extension says it holds, so that a binary file can be skipped unrequested."""
 
+import re
+from urllib.parse import parse_qsl, unquote, urlsplit
+
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 _OPEN_DOCUMENT = "application/vnd.oasis.opendocument"
+DOCX = f"{_OFFICE}.wordprocessingml.document"
+XLSX = f"{_OFFICE}.spreadsheetml.sheet"
+PPTX = f"{_OFFICE}.presentationml.presentation"
 
 # A fixed table, as `mimetypes` differs between machines. Endings that also end the names of
 # pages (.com, .org, .sh, .pl, .ts, ISAPI's .dll) are left out.
@@ -58,9 +64,9 @@ _EXTENSIONS = {
     "application/msword": "doc",
     "application/vnd.ms-excel": "xls",
     "application/vnd.ms-powerpoint": "ppt",
-    f"{_OFFICE}.wordprocessingml.document": "docx",
-    f"{_OFFICE}.spreadsheetml.sheet": "xlsx",
-    f"{_OFFICE}.presentationml.presentation": "pptx",
+    DOCX: "docx",
+    XLSX: "xlsx",
+    PPTX: "pptx",
     f"{_OPEN_DOCUMENT}.text": "odt",
     f"{_OPEN_DOCUMENT}.spreadsheet": "ods",
     f"{_OPEN_DOCUMENT}.presentation": "odp",
@@ -71,6 +77,26 @@ _EXTENSIONS = {
     "application/octet-stream": "bin dmg iso msi rpm",
 }
 _TYPES = {ending: kind for kind, endings in _EXTENSIONS.items() for ending in endings.split()}
+_DOCUMENTS = {
+    **{ending: _TYPES[ending] for ending in ("pdf", "docx", "xlsx", "pptx")},
+    **dict.fromkeys(("md", "markdown"), "text/markdown"),
+    "csv": "text/csv",
+    "tsv": "text/tab-separated-values",
+    "txt": "text/plain",
+}
+
+
+def document_type(name: str) -> str | None:
+    """The media type of a file with this name, if it is one whose text is read."""
+    _, dot, extension = name.rpartition(".")
+    return _DOCUMENTS.get(extension.lower()) if dot else None
+
+
+def file_name(url: str) -> str | None:
+    """The name of the document at a URL: in its path, or as in `fetch.php?media=wiki:a.csv`."""
+    parts = urlsplit(url)
+    places = [unquote(parts.path), *(value for _, value in parse_qsl(parts.query))]
+    return next(filter(document_type, (re.split("[/:]", place)[-1] for place in places)), None)
 
 
 def guess_binary_type(url: str) -> str | None:

@@ -3,14 +3,11 @@ import os
 import subprocess
 import sys
 import tomllib
-from datetime import UTC, datetime
-from io import BytesIO
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 from PIL import ExifTags, Image
-from pypdf import PdfWriter
-from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
 from nightcrawl.tasks.extract.content import Capture, Content, Quality
 from nightcrawl.tasks.extract.handlers import read, storable
@@ -33,44 +30,12 @@ def run_python(code: str, *paths: Path) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
 
 
-def pdf(password: str | None = None) -> bytes:
-    def names(**entries: object) -> DictionaryObject:
-        return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
-
-    writer = PdfWriter()
-    page = writer.add_blank_page(600, 800)
-    font = names(Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
-    page[NameObject("/Resources")] = names(Font=names(F1=font))
-    stream = ContentStream(None, writer)
-    stream.set_data(f"BT /F1 12 Tf 50 700 Td ({SENTENCE}) Tj ET".encode())
-    page.replace_contents(stream)
-    writer.add_metadata({"/Title": "Minutes", "/CreationDate": "D:20240309120000+02'00'"})
-    if password is not None:
-        writer.encrypt(password, "owner")
-    writer.write(output := BytesIO())
-    return output.getvalue()
-
-
 def test_plain_text() -> None:
     content = content_of("text/plain", f"# {SENTENCE}\r\n<b>\0".encode())
     assert content.text == f"# {SENTENCE}\n<b>"
     assert content.markdown == f"\\# {SENTENCE}\n\\<b>"
     assert (content.language, content.quality) == ("en", Quality.THIN)
     assert content_of("text/plain", b"\0\0\0\0\x07" * 100).quality == Quality.UNREADABLE
-
-
-@pytest.mark.parametrize("password", [None, ""])
-def test_pdf(password: str | None) -> None:
-    content = content_of("application/pdf", pdf(password))
-    assert (content.text, content.title, content.metadata) == (SENTENCE, "Minutes", {"pages": 1})
-    assert content.published_at == datetime(2024, 3, 9, 10, tzinfo=UTC)
-
-
-def test_a_locked_or_broken_pdf_is_unreadable() -> None:
-    assert content_of("application/pdf", pdf("secret")).metadata == {
-        "problem": "the PDF needs a password"
-    }
-    assert content_of("application/pdf", b"%PDF-1.4 cut").quality == Quality.UNREADABLE
 
 
 @pytest.mark.parametrize("body", [b"", b" ", b"\xef\xbb\xbf", b"<!-- -->", b"<?xml version='1'?>"])
@@ -87,7 +52,7 @@ def test_asking_imports_no_parser() -> None:
     result = run_python(
         "import sys; from nightcrawl.tasks.handlers import handles\n"
         "print(handles('text/html'), handles('application/pdf'),"
-        " {'trafilatura', 'pypdf', 'lxml', 'pycld2'} & {*sys.modules})"
+        " {'trafilatura', 'pypdfium2', 'openpyxl', 'lxml', 'pycld2'} & {*sys.modules})"
     )
     assert result.stdout == "True True set()\n"
 

@@ -1,0 +1,165 @@
+"""The handler for PDF. It reads the text layer, and says so if that is absent or garbled."""
+
+import re
+from contextlib import closing
+from ctypes import byref, c_double
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from pypdfium2 import PdfDocument, PdfiumError, PdfPage, PdfTextPage, raw
+
+from nightcrawl.tasks.extract import markdown
+from nightcrawl.tasks.extract.content import JSON, Capture, Content, Quality, unreadable
+from nightcrawl.tasks.extract.dates import parse_date
+from nightcrawl.tasks.extract.language import detect_language
+
+_DATE = re.compile(r"(?:D:)?(\d{8})(\d{4}(?:\d\d)?)?(?:([+-]\d\d)'?(\d\d)?)?")
+_BROKEN_WORD = re.compile(r"(\w{0,40})\ufffe(?=(\w{0,40}))")  # PDFium's mark for a line-end hyphen
+_NUMBER = re.compile(r"\d{2,}|\d[−-]\d+")
+_NO_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffd]")
+_PRIVATE_USE = re.compile(r"[\ue000-\uf8ff]")
+_LIGATURES = dict(zip("ﬀﬁﬂﬃﬄ", ("ff", "fi", "fl", "ffi", "ffl"), strict=True))
+# TeX's bitmap fonts name no characters, and come out as the codes of its T1 encoding.
+_TEX_SIGN = re.compile(r"[\x1b\x1c][a-z]{2}")
+_TEX = dict(zip("\x10\x11\x15\x16\x1b\x1c\x1d\x1e\x1f\x88", "“”–—ﬀﬁﬂﬃﬄ•", strict=True))
+_SEPARATOR = re.compile(r"[\s.,:;!?()\[\]'\"‘’“”/_=%$€£–—-]+")
+_CODE = re.compile(r"[A-Za-z]*\d+[A-Za-z]{0,3}|\W")  # a number, a part number or a sign
+_CAPTION = 200  # characters; a scan may bear a stamp or a page number
+_SAMPLE = 3000
+
+
+@dataclass(frozen=True, slots=True)
+class _Page:
+    text: str
+    is_picture: bool
+    is_unmapped: bool  # its fonts do not say which characters their shapes are
+
+
+def read_pdf(capture: Capture) -> Content:
+    try:
+        with closing(PdfDocument(capture.body)) as document:
+            pages = [_read_page(page) for page in document]
+            about = document.get_metadata_dict()
+    except PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            return unreadable("the PDF needs a password")
+        return unreadable("the PDF is damaged, or is no PDF")
+    text = _mend("\n\n".join(page.text for page in pages if page.text))
+    metadata: dict[str, JSON] = {"pages": len(pages)}
+    if about["Author"]:
+        metadata["author"] = about["Author"]
+    content = Content(
+        text,
+        title=about["Title"],
+        markdown=markdown.paragraphs(text),
+        published_at=_date(about["CreationDate"]),
+        metadata=metadata,
+        author=about["Author"],
+        description=about["Subject"],
+        modified_at=_date(about["ModDate"]),
+    )
+    if not (fault := _fault(text, pages)):
+        return content
+    quality, problem = fault
+    content = replace(content, quality=quality, metadata={**metadata, "problem": problem})
+    return content if quality is Quality.THIN else replace(content, text="", markdown=None)
+
+
+def _read_page(page: PdfPage) -> _Page:
+    with closing(page), closing(page.get_textpage()) as layer:
+        text = _raise_exponents(layer.get_text_range(errors="replace"), layer)
+        probes = range(0, layer.count_chars(), 40)
+        unmapped = sum(raw.FPDFText_HasUnicodeMapError(layer, at) == 1 for at in probes)
+        text = text.replace("\r\n", "\n").strip(" \n")
+        is_picture = len(text) < _CAPTION and _is_picture(page)
+        return _Page(text, is_picture, 2 * unmapped > len(probes))
+
+
+def _is_picture(page: PdfPage) -> bool:
+    boxes = (image.get_bounds() for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+    return bool(covered > page.get_width() * page.get_height() / 2)
+
+
+def _raise_exponents(text: str, layer: PdfTextPage) -> str:
+    """PDFium runs 2³¹ together as 231, so look at where each number's digits stand."""
+    if len(text) != layer.count_chars():
+        return text
+
+    def baseline(at: int) -> float:
+        x, y = c_double(), c_double()
+        raw.FPDFText_GetCharOrigin(layer, at, byref(x), byref(y))
+        return y.value
+
+    def mark(number: re.Match[str]) -> str:
+        start, end = number.span()
+        ground = baseline(start)
+        if (rise := baseline(end - 1) - ground) < 1 or raw.FPDFText_GetCharAngle(layer, start):
+            return number[0]
+        raised = next(at for at in range(start, end) if baseline(at) - ground > rise / 2)
+        return f"{text[start:raised]}^{text[raised:end]}"
+
+    return _NUMBER.sub(mark, text)
+
+
+def _mend(text: str) -> str:
+    if _TEX_SIGN.search(text):
+        text = text.translate(str.maketrans(_TEX))
+    text = text.translate(str.maketrans(_LIGATURES))
+    if "\ufffe" in text:
+        compounds = {word for word in re.findall(r"[\w-]+", text.lower()) if "-" in word}
+
+        def join(word: re.Match[str]) -> str:
+            is_split = word[1][-1:].isalpha() and word[2][:1].islower()
+            is_compound = not is_split or f"{word[1]}-{word[2]}".lower() in compounds
+            return word[1] + "-" * is_compound
+
+        text = _BROKEN_WORD.sub(join, text)
+    return _NO_CHARACTER.sub("\ufffd", text)
+
+
+def _fault(text: str, pages: list[_Page]) -> tuple[Quality, str] | None:
+    pictures = sum(page.is_picture for page in pages)
+    if pictures and 2 * pictures >= len(pages):
+        lines = set(re.sub(r"\d", "", text).splitlines())
+        if max(sum(map(len, lines)), *(len(page.text) for page in pages)) < _CAPTION:
+            return Quality.EMPTY, "the PDF is a scan with no text layer, and needs OCR"
+        return Quality.THIN, f"{pictures} of the PDF's {len(pages)} pages are scans, and need OCR"
+    if not text.strip():
+        return Quality.EMPTY, "the PDF has no text layer, and needs OCR"
+    if _is_garbled(text, pages):
+        return Quality.UNREADABLE, "the PDF's text comes out as garbage, and needs OCR"
+    return None
+
+
+def _is_garbled(text: str, pages: list[_Page]) -> bool:
+    lost = text.count("\ufffd") + len(_PRIVATE_USE.findall(text))
+    if lost > len(text) / 10:
+        return True
+    # A wrong map gives real characters, in no language. So does a table, but of words and numbers.
+    sample = text[max(0, (len(text) - _SAMPLE) // 2) :][:_SAMPLE]
+    if len(sample) < _CAPTION or detect_language(text) or detect_language(sample):
+        return False
+    tokens = _SEPARATOR.split(sample)
+    if sum(len(token) for token in tokens if not _is_wordlike(token)) > 0.4 * sum(map(len, tokens)):
+        return True
+    unmapped = sum(len(page.text) for page in pages if page.is_unmapped)
+    return 2 * unmapped > len(text) and 2 * sum(map(str.isdigit, sample)) < len(tokens)
+
+
+def _is_wordlike(token: str) -> bool:
+    if token and max(token) > "\xff":
+        return True  # Only the shape of Western European words is known here.
+    if not token.isalpha():
+        return _CODE.fullmatch(token) is not None
+    has_case = token.islower() or token.istitle() or token.isupper()
+    is_sayable = len(token) < 4 or re.search("[aeiouy]", token, re.I) is not None
+    return has_case and is_sayable and 2 * sum(map(str.isascii, token)) > len(token)
+
+
+def _date(text: str) -> datetime | None:
+    """ISO 32000, section 7.9.4: `D:20240309120000+02'00'`."""
+    if not (match := _DATE.match(text)):
+        return None
+    day, time, hours, minutes = match.groups()
+    return parse_date(f"{day}T{time or '0000'}{hours or '+00'}{minutes or '00'}")

@@ -1,0 +1,36 @@
+"""Linked files, served as wikis serve them, and what a site's settings do to its text."""
+
+from io import BytesIO
+
+from openpyxl import Workbook
+from PIL import Image
+
+from nightcrawl.cli import main
+from tests.crawler import article
+from tests.mockserver import Page
+
+
+def test_linked_files_are_read_whatever_they_are_served_as(crawler, site, capsys):
+    book = Workbook()
+    book.active.append(["Hull", 5])
+    book.save(sheet := BytesIO())
+    Image.new("L", (60, 80)).save(scan := BytesIO(), "PDF")
+    files = {
+        "/dues.xlsx": sheet.getvalue(),
+        "/lib/exe/fetch.php?media=wiki:ports.csv": b"Port;Fee\nLeith;7",
+        "/download": scan.getvalue(),
+    }
+    site.routes["/"] = article("Wiki", *files)
+    site.fallback = lambda request: Page(
+        files.get(request.path, b"\0"), content_type="application/octet-stream"
+    )
+
+    crawler(site.url("/"))
+
+    read = "SELECT title, text FROM documents WHERE content_type <> 'text/html' ORDER BY title"
+    assert crawler.sql(read) == [
+        ("dues.xlsx", "Sheet\nHull\t5"),
+        ("ports.csv", "Port\tFee\nLeith\t7"),
+    ]
+    main(["why", site.url("/download"), "--store", str(crawler.store)])
+    assert "the PDF is a scan with no text layer" in capsys.readouterr().out
