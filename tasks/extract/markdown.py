@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from urllib.parse import quote
 
 # An underscore inside a word and a lone ampersand mean nothing, and are left readable.
 _INLINE_SYNTAX = re.compile(
@@ -9,6 +10,7 @@ _INLINE_SYNTAX = re.compile(
 )
 _LINE_SYNTAX = re.compile(r"\d{1,9}(?=[.)](?: |$))|(?=[#>+=:-])")
 _BACKTICKS = re.compile(r"`+")
+_ENTITY_START = re.compile(r"&(?=#?\w+;)")
 
 
 def escape(words: str) -> str:
@@ -30,6 +32,15 @@ def paragraphs(text: str) -> str:
 def heading(level: int, content: str) -> str:
     # A closing run of # would be dropped as decoration, unless another follows it.
     return f"{'#' * level} {content}{' #' if content.endswith('#') else ''}"
+
+
+def link(content: str, url: str) -> str:
+    destination = _ENTITY_START.sub(r"\\&", quote(url, safe="%/:?#[]@!$&'*+,;="))
+    return f"[{content}]({destination})"
+
+
+def image(content: str, url: str) -> str:
+    return f"!{link(content, url)}"
 
 
 def code_span(code: str) -> str:

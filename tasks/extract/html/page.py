@@ -1,35 +1,26 @@
-"""The handler for HTML.
-
-trafilatura is made for articles, and drops the prices, links and definitions that other pages
-consist of. So it reads articles, and any other page keeps all that is not the site's furniture.
-"""
+"""The handler for HTML."""
 
 from codecs import BOM_UTF8
-from copy import copy
-
-from lxml import etree
 
 from nightcrawl.tasks.extract.content import Capture, Content, Quality, unreadable
 from nightcrawl.tasks.extract.html import tree
-from nightcrawl.tasks.extract.html.article import find_article
-from nightcrawl.tasks.extract.html.facts import Facts, read_facts
+from nightcrawl.tasks.extract.html.choice import cut_to_content
+from nightcrawl.tasks.extract.html.facts import read_facts
+from nightcrawl.tasks.extract.html.learned.page_type import declared_terms
 from nightcrawl.tasks.extract.html.obstacles import find_obstacle
-from nightcrawl.tasks.extract.html.prose import plain_body
-from nightcrawl.tasks.extract.html.prune import length, main_region, strip_furniture, strip_unread
-from nightcrawl.tasks.extract.html.render import Block, render
+from nightcrawl.tasks.extract.html.prune import main_region
+from nightcrawl.tasks.extract.html.render import Options, render
+from nightcrawl.tasks.extract.html.shown import strip_unread
 from nightcrawl.tasks.extract.html.tree import Element
 from nightcrawl.tasks.extract.language import detect_language
 from nightcrawl.tasks.web.charset import decode
-
-_MIN_ARTICLE = 400  # characters
-_MIN_ARTICLE_SHARE = 0.2  # of the text outside links; with less, trafilatura has missed the body
-_HAS_PRICE = etree.XPath(
-    "boolean(.//@class[contains(., 'price') or contains(., 'Price')] | .//@itemprop[. = 'price'])"
-)
+from nightcrawl.tasks.web.urls import resolve
 
 
 def read_html(capture: Capture) -> Content:
     markup = _as_utf8(capture)
+    if capture.remove:
+        markup = tree.remove(markup, capture.remove)
     root = tree.parse(markup)
     if root is None:
         markup = tree.flatten(markup)
@@ -37,12 +28,16 @@ def read_html(capture: Capture) -> Content:
     if root is None:
         return unreadable("too large to parse")
     facts = read_facts(root, capture.url)
+    base_url = _base_url(root, capture.url) if capture.markdown_links else None
     selected = tree.select(markup, capture.selector) if capture.selector else None
+    declared = declared_terms(root, capture.url)
+    strip_unread(root)
+    region = main_region(root)
+    page_type, is_whole = cut_to_content(region, facts, declared)
     if selected is not None:
         strip_unread(selected)
-        body = render(selected)
-    else:
-        body = _main_content(root, facts)
+        region, is_whole = selected, True
+    body = render(region, Options(base_url, pictures_in_text=is_whole))
     # What a selector finds is the page that the user expects, whatever its title says.
     expected = selected is not None and body.text
     obstacle = None if expected else find_obstacle(body.text, facts, markup)
@@ -56,6 +51,7 @@ def read_html(capture: Capture) -> Content:
         description=facts.description,
         modified_at=facts.modified_at,
         quality=obstacle or Quality.OK,
+        page_type=page_type if body.text and not obstacle else None,
     )
 
 
@@ -66,40 +62,6 @@ def _as_utf8(capture: Capture) -> bytes:
     return tree.repair(markup.removeprefix(BOM_UTF8))
 
 
-def _main_content(root: Element, facts: Facts) -> Block:
-    strip_unread(root)
-    region = main_region(root)
-    if facts.is_article and _may_be_article(region, facts):
-        body = plain_body(region, facts)
-        if body is not None and length(body) >= _MIN_ARTICLE:
-            return render(body)
-    strip_furniture(region, facts)
-    article = _article(region, facts) if _may_be_article(region, facts) else None
-    return render(region if article is None else article)
-
-
-def _may_be_article(region: Element, facts: Facts) -> bool:
-    if facts.is_manual or facts.is_thread:
-        return False
-    marked = region.tag != "html"
-    if facts.is_article:
-        return not (marked and _HAS_PRICE(region))
-    # With nothing declared, only unmarked prose needs finding among whatever else is there.
-    if marked or facts.is_product or _HAS_PRICE(region) or len(region.findall(".//article")) > 2:
-        return False
-    prose = sum(size for size in map(length, region.iter("p")) if size > 100)
-    return prose > 2 * _MIN_ARTICLE and region.find(".//pre") is None
-
-
-def _article(region: Element, facts: Facts) -> Element | None:
-    page = region.makeelement("html")
-    page.append(copy(region))
-    article = find_article(page)
-    if article is None:
-        return None
-    kept, total = length(article), length(region)
-    if not facts.is_article and total - kept < _MIN_ARTICLE:
-        return None  # There was little to leave out, and it may be a heading or a stock count.
-    if kept < _MIN_ARTICLE_SHARE * total:
-        total -= sum(map(length, region.iter("a")))
-    return article if kept >= max(_MIN_ARTICLE, _MIN_ARTICLE_SHARE * total) else None
+def _base_url(root: Element, url: str) -> str:
+    declared = root.find(".//base[@href]")
+    return url if declared is None else resolve(declared.get("href"), url) or url

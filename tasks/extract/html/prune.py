@@ -1,25 +1,22 @@
-"""Remove what surrounds a page's content: code, navigation, adverts and banners."""
+"""Remove what plainly surrounds a page's content: navigation, adverts and banners."""
 
 import re
+from enum import Enum, auto
 from functools import lru_cache
 
 from lxml import etree
 
-from nightcrawl.tasks.extract.html.facts import Facts
-from nightcrawl.tasks.extract.html.tree import Element
+from nightcrawl.tasks.extract.html.shown import is_revealed, label_panels
+from nightcrawl.tasks.extract.html.tree import HEADINGS, Element, length
 
-_UNREAD = (
-    *("script", "style", "title", "svg", "noscript", "template", "iframe", "object", "canvas"),
-    *("audio", "video", "select", "datalist", "textarea", "rt", "rp", "annotation"),
-)
-# libxml2 does not know that some of these are void, and puts the text that follows inside them.
-_VOID = ("meta", "link", "img", "input", "source", "track", "embed", "wbr", "picture", "base")
-_BOXES = (
+_NAMED = {
     *("div", "section", "ul", "ol", "p", "span", "a", "ins", "table", "td", "form"),
     *("nav", "footer", "header", "aside", "dialog"),
-)
+}
+_JUDGED = (*_NAMED, "li", "tr", "th", "button", "label", "img", *HEADINGS)
 _FURNITURE_TAGS = {"nav", "footer", "dialog"}
 _FURNITURE_ROLES = {"navigation", "banner", "contentinfo", "complementary", "search", "dialog"}
+_COMMENT_WORDS = frozenset({"comment", "comments", "commentlist"})
 # A class or id names furniture when it starts or ends with one of these words.
 _WORDS = frozenset(
     {
@@ -27,70 +24,107 @@ _WORDS = frozenset(
         *("adslot", "adunit", "dfp", "sponsored", "outbrain", "taboola", "consent", "gdpr"),
         *("nav", "navbar", "navigation", "navheader", "navfooter", "docnav", "breadcrumb"),
         *("breadcrumbs", "footer", "sidebar", "sphinxsidebar", "headerlink", "skip", "share"),
-        *("sharing", "sharedaddy", "social", "newsletter", "related", "relatedposts"),
-        *("comment", "comments", "commentlist", "disqus"),
+        *("sharing", "sharedaddy", "social", "newsletter", "related", "relatedposts", "disqus"),
+        *("editsection", "editbutton", "secedit", "printfooter", "catlinks", "copybutton"),
     }
 )
-_WORDS_IN_THREADS = _WORDS - {"comment", "comments", "commentlist"}
-_WORDS_IN_MANUALS = _WORDS_IN_THREADS - {"sidebar"}  # DocBook's name for a boxed note
 _OTHER_NAMES = re.compile(
     r"cookies?-?(?:banner|bar|notice|consent|law|popup).*|sr-only|screen-reader-text"
-    r"|(?:top-|promo-)?banner"
+    r"|(?:top-|promo-)?banner|.*jump-(?:link|to-nav)|edit-(?:link|page|this-page)|sitesub|docinfo"
 )
+_OTHER_PARTS = frozenset({"sr", "reader", "banner", "jump", "edit", "sitesub", "docinfo"})
 # `has-sidebar` and `tag-social` describe the content; `share-price` and `ad-details` are content.
-_NOT_FURNITURE = re.compile(r"^(?:has|with|no|is|tag|category)-|price|description|detail")
+_NOT_FURNITURE = re.compile(r"^(?:has|with|no|is|tag|category)-|-not?-|price|description|detail")
 _NOT_DISPLAYED = re.compile(r"display:\s*none")
-_MAIN = etree.XPath("descendant::main | descendant::*/@role[. = 'main']/..")
-_LENGTH = etree.XPath("string-length(normalize-space())")
+_SIGNPOST = re.compile(r"[#¶§🔗\u200b]|(?:skip|jump) to .{1,30}|(?:back to )?top|permalink", re.I)
+_WORD = re.compile(r"[^\W_]+")
+_MAIN = etree.XPath("descendant::*/@role[. = 'main']/..")
+_TELLING = {"class", "id", "href", "role", "hidden", "style"}
 _DROPPED = "dropped"
 
 
-def strip_unread(root: Element) -> None:
-    """Remove what a reader never sees as text."""
-    etree.strip_elements(root, *_UNREAD, with_tail=False)
-    etree.strip_tags(root, *_VOID)
+class _Kind(Enum):
+    FURNITURE = auto()
+    COMMENT = auto()
+    PANEL = auto()  # of a tab
 
 
 def main_region(root: Element) -> Element:
     """The element that the page marks as its main content, or else the whole page."""
-    marked = _MAIN(root)
-    return marked[0] if len(marked) == 1 and length(marked[0]) else root
+    marked = list(root.iter("main")) or _MAIN(root)
+    if len(marked) != 1 or not (size := length(marked[0])):
+        return root
+    if size < 1000 and marked[0].find(".//h1") is None:  # It may be closed too soon.
+        return root if sum(map(length, root.iter("p"))) > 2000 + 5 * size else marked[0]
+    return marked[0]
 
 
-def strip_furniture(region: Element, facts: Facts) -> None:
-    """Remove the parts of a region that belong to the site, not to this page."""
-    words = (
-        _WORDS_IN_MANUALS if facts.is_manual else _WORDS_IN_THREADS if facts.is_thread else _WORDS
-    )
+def strip_furniture(region: Element, *, is_manual: bool) -> list[Element]:
+    """Remove the parts of a region that belong to the site, not to this page.
+
+    Readers' comments are left in, and returned: in a thread they are the content.
+    """
+    words = _WORDS - {"sidebar"} if is_manual else _WORDS  # DocBook's name for a boxed note
+    comments: list[Element] = []
     total = length(region)
-    walk = etree.iterwalk(region, events=("start",), tag=_BOXES)
+    panels: list[Element] = []
+    walk = etree.iterwalk(region, events=("start",), tag=(*_JUDGED, "pre"))
     for _, element in walk:
-        if element is not region and _is_furniture(element, words) and not _wraps(element, total):
+        tag = element.tag
+        if tag == "pre":  # A highlighter has classes such as `comment`.
+            walk.skip_subtree()
+        elif (kind := _judge(element, tag, words)) is None or element is region:
+            continue
+        elif kind is _Kind.PANEL:
+            panels.append(element)
+        elif _wraps(element, total):
+            continue
+        elif kind is _Kind.FURNITURE:
             walk.skip_subtree()
             element.tag = _DROPPED
+        elif not is_manual:
+            comments.append(element)
+    if panels:
+        label_panels(region.findall(".//*[@role='tab']"), panels)
+    etree.strip_elements(region, _DROPPED, with_tail=False)
+    return comments
+
+
+def drop(region: Element, parts: list[Element]) -> None:
+    for element in parts:
+        element.tag = _DROPPED
     etree.strip_elements(region, _DROPPED, with_tail=False)
 
 
-def length(element: Element) -> int:
-    """Characters of text in an element, counting a run of white space as one."""
-    return int(_LENGTH(element))
-
-
-def _is_furniture(element: Element, words: frozenset[str]) -> bool:
-    tag = element.tag
-    if tag in _FURNITURE_TAGS or (tag in ("header", "aside") and not _in_content(element)):
-        return True
-    for name, value in element.items():
+def _judge(element: Element, tag: str, words: frozenset[str]) -> _Kind | None:
+    if tag in _FURNITURE_TAGS:
+        cites = tag == "footer" and element.getparent().tag in ("blockquote", "figure")
+        return None if cites else _Kind.FURNITURE
+    if (tag == "header" or tag == "aside") and not _in_content(element):
+        return _Kind.FURNITURE
+    kind = None
+    for name in element.keys():  # noqa: SIM118 - an element iterates over its children
+        if name not in _TELLING:
+            continue
+        value = element.get(name, "")
         if name == "class" or name == "id":
-            if _names_furniture(value, words) and not _is_misnamed(element, name, value):
-                return True
-        elif (
-            (name == "role" and value in _FURNITURE_ROLES)
-            or (name == "style" and _NOT_DISPLAYED.search(value))
-            or (name == "hidden" and value != "until-found")
-        ):
-            return True
-    return False
+            if tag not in _NAMED:
+                continue
+            if (named := _furniture_name(value, words)) and not _is_misnamed(element, name, named):
+                return _Kind.FURNITURE
+            named = _furniture_name(value, _COMMENT_WORDS) if "omment" in value else None
+            if named and not _is_misnamed(element, name, named):
+                kind = _Kind.COMMENT
+        elif name == "href":
+            if value[:1] == "#" and _SIGNPOST.fullmatch(element.text_content().strip()):
+                return _Kind.FURNITURE
+        elif name == "role":
+            if value in _FURNITURE_ROLES:
+                return _Kind.FURNITURE
+            kind = _Kind.PANEL if value == "tabpanel" else kind
+        elif (name == "hidden" or _NOT_DISPLAYED.search(value)) and not is_revealed(element):
+            return _Kind.FURNITURE
+    return kind
 
 
 def _in_content(element: Element) -> bool:
@@ -101,27 +135,64 @@ def _in_content(element: Element) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _names_furniture(names: str, words: frozenset[str]) -> bool:
-    for name in names[:500].lower().replace("_", "-").split():
+def _furniture_name(names: str, words: frozenset[str]) -> str | None:
+    names = names[:500].lower().replace("_", "-")
+    parts = names.replace("-", " ").split()
+    if words.isdisjoint(parts) and _OTHER_PARTS.isdisjoint(parts) and "cookie" not in names:
+        return None
+    for name in names.split():
         parts = name.split("-")
         named = parts[0] in words or parts[-1] in words or _OTHER_NAMES.fullmatch(name)
         if named and not _NOT_FURNITURE.search(name):
-            return True
-    return False
+            return name
+    return None
 
 
-def _is_misnamed(element: Element, attribute: str, value: str) -> bool:
-    """A highlighter has classes such as `comment`, and a section's id is made from its heading."""
-    if next(element.iterancestors("pre", "code"), None) is not None:
+def _is_misnamed(element: Element, attribute: str, name: str) -> bool:
+    """Whether the name says what the element is about, and not what it is for."""
+    tag, parent = element.tag, element.getparent()
+    if tag == "td":  # Without it, the cells after it would stand under the wrong headings.
+        table = next(element.iterancestors("table"), parent)
+        return next(table.iter("th"), None) is not None
+    if tag == "span" and next(element.iterancestors("code"), None) is not None:
         return True
-    is_section = element.tag == "section" or element.get("class", "").startswith("sect")
-    return attribute == "id" and is_section and value != "comments"
+    if attribute == "id":
+        is_section = tag == "section" or element.get("class", "").startswith("sect")
+        if (is_section and name != "comments") or parent.tag in HEADINGS:
+            return True
+    return _is_topic(element, attribute, name)
+
+
+def _is_topic(element: Element, attribute: str, name: str) -> bool:
+    """A section of prose that is named after its heading, or a passage after its own words."""
+    if element.tag not in ("div", "section", "p", "table", "ul", "ol"):
+        return False
+    heading = element[0] if len(element) and element[0].tag in HEADINGS else None
+    if heading is None and (attribute != "id" or "-" not in name):
+        return False
+    said = _WORD.findall((element if heading is None else heading).text_content()[:200].lower())
+    named = _WORD.findall(name)
+    size = length(element)
+    if sum(map(length, element.iter("a", "button", "form"))) > size / 3:
+        return False
+    if heading is None:
+        return size > 60 and " ".join(named) in " ".join(said) and "cookie" not in name
+    if _COMMENT_WORDS.intersection(named):
+        remarks = element.xpath("boolean(.//article | .//div[contains(@class, 'comment')])")
+        if remarks or (said != named and (len(named) == 1 or not set(named) <= set(said))):
+            return False
+    elif not set(named) & set(said):
+        return False
+    neighbours = (element.getprevious(), element.getnext())
+    return (attribute == "id" and said == named and len(named) > 1) or any(
+        len(other) and other[0].tag == heading.tag for other in neighbours if other is not None
+    )
 
 
 def _wraps(element: Element, total: int) -> bool:
     """Whether it holds the content: `content-sidebar` can, and so can a tag left unclosed."""
     size = length(element)
-    if size == total or next(element.iter("h1"), None) is not None:
+    if size == total or (element.tag != "h1" and next(element.iter("h1"), None) is not None):
         return True
     if element.tag == "nav" and _in_content(element):
         return size > max(total * 0.8, 200)  # The page is an index.

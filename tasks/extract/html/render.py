@@ -1,182 +1,327 @@
-"""Write an HTML tree as plain text and as Markdown, in one walk."""
+"""Write an HTML tree as a sequence of blocks, each as plain text and as Markdown, in one walk."""
 
 import re
-from itertools import islice
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from nightcrawl.tasks.extract import markdown
-from nightcrawl.tasks.extract.html.tree import Element
+from nightcrawl.tasks.extract.html import listings, tables
+from nightcrawl.tasks.extract.html.formulas import formula
+from nightcrawl.tasks.extract.html.inline import (
+    PLAIN,
+    Block,
+    Run,
+    Style,
+    subscript,
+    superscript,
+    write_line,
+)
+from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, has_loose_text
+from nightcrawl.tasks.web.urls import resolve
 
-_HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _CODE = {"code", "kbd", "samp", "tt"}
-_BOXES = {
-    *("address", "article", "aside", "body", "button", "caption", "center", "dd", "details", "div"),
-    *("dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "legend"),
-    *("li", "main", "nav", "p", "section", "summary", "table", "td", "th", "tr"),
-}
-_STRUCTURES = {*_HEADINGS, "pre", "ul", "ol", "blockquote", "table"}
-_GRID = {"thead", "tbody", "tfoot", "tr"}
-_LANGUAGE = re.compile(r"\b(?:language|lang|highlight)-([\w+#-]{1,20})")
-_CODE_MARK = "\0"  # Brackets inline code. No text from libxml2 can hold it.
-_MAX_COLSPAN = 20
-_MAX_DEPTH = 100  # A structure costs several stack frames a level.
+_STRUCK = {"del", "s", "strike"}
+_STRUCTURES = {*HEADINGS, "pre", "ul", "ol", "blockquote", "table"}
+_LABELS = {"a", "span", "label", "time"}
+_SHIFTED = re.compile(r"vertical-align: ?(sup|sub)")
+_STRUCK_NAME = re.compile(r"line-through|strike-?(?:through|out)")
+_FILE_NAME = re.compile(r"\S+\.(?:jpe?g|png|gif|webp|svg)", re.I)
+_NUMBER = re.compile(r"-?\d{1,6}")
+_ROMAN = (("c", 100), ("xc", 90), ("l", 50), ("xl", 40), ("x", 10), ("ix", 9), ("v", 5), ("iv", 4))
+_MAX_REPEATED = 200  # characters of a cell, written again in each slot that it spans
+_MAX_URL = 2000  # A link is written again on each line that it spans.
+_MAX_DEPTH = 30  # structures inside one another, each of which costs several stack frames
 
 
-class Block(NamedTuple):
-    text: str
-    markdown: str
+class Options(NamedTuple):
+    base_url: str | None = None  # Links and images are written only if there is one.
+    pictures_in_text: bool = True  # If not, an image that stands alone is only in the Markdown.
+    depth: int = 0
 
 
-def render(root: Element) -> Block:
-    return _join(_blocks(root), "\n\n")
+def render(root: Element, options: Options) -> Block:
+    return _join(_Flow(options).blocks_of(root, PLAIN), "\n\n")
 
 
 class _Flow:
     """Gathers inline text into lines, and lines into blocks."""
 
-    def __init__(self, in_cell: bool) -> None:
-        self.blocks: list[Block] = []
-        self._lines: list[Block] = []
-        self._words: list[str] = []
+    def __init__(self, options: Options, *, in_cell: bool = False) -> None:
+        self._options = options
         self._in_cell = in_cell
+        self._blocks: list[Block] = []
+        self._lines: list[Block] = []
+        self._runs: list[Run] = []
+        self._alts = 0  # how many of the runs are images' alt texts
 
-    def read(self, parent: Element) -> None:
-        self._words.append(parent.text or "")
+    def blocks_of(self, parent: Element, style: Style) -> list[Block]:
+        self._read(parent, style)
+        self._end_block()
+        blocks, self._blocks = self._blocks, []
+        return blocks
+
+    def _read(self, parent: Element, style: Style) -> None:
+        runs = self._runs
+        if (text := parent.text) and (runs or not text.isspace()):
+            runs.append((text, style))
+        touching = None
         for element in parent:
             tag = element.tag
-            if tag in _STRUCTURES and not self._in_cell and (block := _structure(element)):
-                self.end_block()
-                if block.text:
-                    self.blocks.append(block)
-            elif tag in _BOXES or tag in _STRUCTURES:
-                self.end_block()
-                self.read(element)
-                self.end_block()
-            elif tag == "br":
-                self._end_line()
-                self.read(element)
-            elif tag in _CODE and next(element.iter("pre", "br", "p", "div"), None) is None:
-                self._add_code("".join(element.itertext()))
+            if tag in BOXES:
+                if runs or self._lines:
+                    self._end_block()
+                if len(element) or element.text:
+                    self._read_box(element, tag, style)
+                    self._end_block()
+            elif touching is not None and tag in _LABELS and _set_apart(touching, element):
+                runs.append((" ", style))
+                self._read_inline(element, tag, style)
             else:
-                self.read(element)
-            self._words.append(element.tail or "")
+                self._read_inline(element, tag, style)
+            if (tail := element.tail) and (runs or not tail.isspace()):
+                runs.append((tail, style))
+            touching = element if not tail and tag in _LABELS and not style.code else None
 
-    def end_block(self) -> None:
-        self._end_line()
-        if self._lines:
-            self.blocks.append(_join(self._lines, "  \n"))
-            self._lines = []
+    def _read_box(self, element: Element, tag: str, style: Style) -> None:
+        if css := element.get("style"):
+            if "line-through" in css:
+                style = style._replace(struck=True)
+            if tag == "div" and listings.is_listing(element):
+                tag = "pre"
+        structured = tag in _STRUCTURES and not self._in_cell
+        if (blocks := self._structure(element, tag, style) if structured else None) is None:
+            self._read(element, style)
+        else:
+            self._blocks += [block for block in blocks if block.markdown]
 
-    def _add_code(self, code: str) -> None:
-        if bare := code.strip():
-            before, _, after = code.partition(bare)
-            self._words += (before, _CODE_MARK, bare, _CODE_MARK, after)
+    def _read_inline(self, element: Element, tag: str, style: Style) -> None:
+        if tag == "span" and (css := element.get("style", "") + element.get("class", "")):
+            if shifted := "vertical" in css and _SHIFTED.search(css):
+                tag = shifted[1]
+            elif ("strike" in css or "through" in css) and _STRUCK_NAME.search(css):
+                tag = "del"
+        if tag == "a":
+            if url := self._options.base_url and self._url(element.get("href")):
+                style = style._replace(link=url)
+        elif tag == "br":
+            self._end_line()
+        elif tag == "img":
+            return self._add_image(element, style)
+        elif tag == "math":
+            return self._add_formula(element, style)
+        elif tag in _STRUCK:
+            style = style._replace(struck=True)
+        elif tag == "sup" or tag == "sub":
+            return self._add_script(element, tag, style)
+        elif tag == "q":
+            self._runs.append(("“", style))
+            self._read(element, style)
+            return self._runs.append(("”", style))
+        elif tag in _CODE:
+            if not self._in_cell and listings.is_listing(element):
+                self._end_block()
+                return self._read_box(element, "pre", style)
+            # At the start of a line, a link that holds `]:` would be read as a definition.
+            linked = style.link or (self._options.base_url and element.find(".//a") is not None)
+            if not (linked and "]" in element.text_content()):
+                style = Style(style.struck, style.link, None, True)
+        return self._read(element, style)
+
+    def _add_script(self, element: Element, tag: str, style: Style) -> None:
+        if not (words := element.text_content().strip()):
+            return self._read(element, style)
+        if len(element):
+            words = _one_line(element, Options(), PLAIN).text or words
+        before = self._runs[-1][0][-20:] if self._runs else ""
+        after = element.tail or ""
+        following, previous = element.getnext(), element.getprevious()
+        note = element.find(".//a") if element.getparent().tag != "a" else element.getparent()
+        if tag == "sub":
+            below = previous is not None and previous.tag == "sup" and before.strip() in ("/", "⁄")
+            words = words if below else subscript(words, after)
+        elif following is not None and following.tag == "sub" and after.strip() in ("/", "⁄"):
+            words = f" {words}"  # 1 1/2
+        elif note is not None and "#" in note.get("href", "") and words.isalnum():
+            words = f"[{words}]"
+        else:
+            words = superscript(before, words, after)
+        spaced = " " if (element.text or "")[-1:].isspace() else ""
+        return self._runs.append((words + spaced, style))
+
+    def _add_formula(self, math: Element, style: Style) -> None:
+        if math.get("display") == "block":
+            self._end_block()
+        apart = " " if self._runs and self._runs[-1][0][-1].isalnum() else ""
+        if written := formula(math):
+            self._runs.append((apart + written, style))
+        if math.get("display") == "block":
+            self._end_block()
+
+    def _add_image(self, image: Element, style: Style) -> None:
+        alt = image.get("alt", "").strip()
+        if _FILE_NAME.fullmatch(alt):
+            alt = ""
+        url = None
+        if self._options.base_url and image.get("width") not in ("0", "1"):
+            url = self._url(image.get("data-src")) or self._url(image.get("src"))
+        if url or alt:
+            run = (f" {alt} ", Style(style.struck, style.link, url))
+            self._alts += bool(alt)
+            self._runs += (run, (" ", style))
+
+    def _url(self, href: str | None) -> str | None:
+        url = resolve(href, self._options.base_url) if href else None
+        if url and href and "#" in href:
+            url += href[href.index("#") :].strip()
+        return url if url and len(url) <= _MAX_URL else None
 
     def _end_line(self) -> None:
-        words = " ".join("".join(self._words).split())
-        self._words.clear()
-        if not words:
+        if not self._runs:
             return
-        pieces = words.replace(_CODE_MARK * 2, "").split(_CODE_MARK)
-        text = "".join(pieces)
-        pieces[::2] = map(markdown.escape, pieces[::2])
-        pieces[1::2] = map(self._code_span, pieces[1::2])
-        self._lines.append(Block(text, markdown.line("".join(pieces))))
+        line = write_line(self._runs, in_cell=self._in_cell)
+        if self._alts and not self._options.pictures_in_text and not self._in_cell:
+            alone = self._alts == sum(not words.isspace() for words, _ in self._runs)
+            line = Block("", line.markdown) if alone else line
+        self._runs.clear()
+        self._alts = 0
+        if line.markdown:
+            self._lines.append(line)
 
-    def _code_span(self, code: str) -> str:
-        return markdown.code_span(code.replace("|", "\\|") if self._in_cell else code)
+    def _end_block(self) -> None:
+        if self._runs:
+            self._end_line()
+        if lines := self._lines:
+            self._blocks.append(_join(lines, "  \n"))
+            self._lines = []
+
+    def _structure(self, element: Element, tag: str, style: Style) -> list[Block] | None:
+        """A heading, listing, list, quotation or table; None if it is only a box for others."""
+        if self._options.depth == _MAX_DEPTH:
+            return None
+        options = Options(*self._options[:2], self._options.depth + 1)
+        match tag:
+            case "pre":
+                return [_listing(element, element)]
+            case "ul" | "ol":
+                return _list(element, options, style)
+            case "table" if cells := listings.numbered_code(element):
+                return [_listing(element, *cells)]
+            case "table":
+                return _table(element, options, style)
+            case "blockquote":
+                text, written = _join(_Flow(options).blocks_of(element, style), "\n\n")
+                return [Block(text, written and markdown.quotation(written))]
+        text, written = _one_line(element, options, style)
+        return [Block(text, written and markdown.heading(HEADINGS[tag], written))]
 
 
-def _blocks(parent: Element, *, in_cell: bool = False) -> list[Block]:
-    flow = _Flow(in_cell)
-    flow.read(parent)
-    flow.end_block()
-    return flow.blocks
+def _set_apart(first: Element, second: Element) -> bool:
+    """Whether two elements that touch are two words, which a style sheet puts a gap between."""
+    nameless = first.tag == second.tag == "span" and not (first.get("class") or second.get("class"))
+    if nameless and (first.get("style") or second.get("style")):
+        return False  # as editors cut up a run of text
+    end, start = first.text_content()[-1:], second.text_content()[:1]
+    return end.isalnum() and (
+        start.isdigit()
+        or start in tuple("$£€")
+        or (start.isupper() and not end.isupper())
+        or (end.isdigit() and start.isalpha())
+    )
 
 
 def _join(blocks: list[Block], separator: str) -> Block:
-    return Block("\n".join(b.text for b in blocks), separator.join(b.markdown for b in blocks))
+    if len(blocks) == 1:
+        return blocks[0]
+    text = "\n".join([block.text for block in blocks if block.text])
+    return Block(text, separator.join([block.markdown for block in blocks]))
 
 
-def _one_line(element: Element) -> Block:
-    text, written = _join(_blocks(element, in_cell=True), " ")
+def _one_line(element: Element, options: Options, style: Style) -> Block:
+    text, written = _join(_Flow(options, in_cell=True).blocks_of(element, style), " ")
     return Block(text.replace("\n", " "), written.replace("  \n", " "))
 
 
-def _structure(element: Element) -> Block | None:
-    """A heading, listing, list, quotation or table; None if it is only a box for other blocks."""
-    if next(islice(element.iterancestors(), _MAX_DEPTH, None), None) is not None:
+def _listing(element: Element, *parts: Element) -> Block:
+    code = listings.read_code(*parts)
+    return Block(code, code and markdown.code_block(code, listings.language_of(element)))
+
+
+def _list(element: Element, options: Options, style: Style) -> list[Block] | None:
+    if has_loose_text(element):
         return None
-    match element.tag:
-        case "pre":
-            return _listing(element)
-        case "ul" | "ol":
-            return _list(element)
-        case "table":
-            return _table(element)
-        case "blockquote":
-            text, written = render(element)
-            return Block(text, markdown.quotation(written))
-    text, written = _one_line(element)
-    return Block(text, markdown.heading(_HEADINGS[element.tag], written))
-
-
-def _listing(pre: Element) -> Block:
-    code = "\n".join(_verbatim(pre).splitlines()).strip("\n").rstrip()
-    holders = [*pre.iterchildren("code"), pre, *list(pre.iterancestors())[:2]]
-    hint = _LANGUAGE.search(" ".join(holder.get("class", "") for holder in holders))
-    return Block(code, markdown.code_block(code, hint[1] if hint else ""))
-
-
-def _verbatim(element: Element) -> str:
-    if next(element.iter("br"), None) is None:
-        return "".join(element.itertext())
-    inner = [_verbatim(child) + (child.tail or "") for child in element]
-    return ("\n" if element.tag == "br" else "") + (element.text or "") + "".join(inner)
-
-
-def _list(element: Element) -> Block | None:
-    if _has_loose_text(element):
-        return None
-    start = element.get("start", "")
-    number = int(start) if start.isdecimal() and len(start) < 7 else 1
-    items: list[Block] = []
+    flow = _Flow(options)
+    step = -1 if "reversed" in element.attrib else 1
+    number = _number(element.get("start"), len(element.findall("li")) if step < 0 else 1)
+    items: list[tuple[int, list[Block]]] = []
     for child in element:
-        text, written = render(child)
-        if text:
-            marker = f"{number + len(items)}. " if element.tag == "ol" else "- "
-            items.append(Block(text, markdown.list_item(marker, written)))
-    return _join(items, "\n")
+        if child.tag in ("ul", "ol") and items:  # It belongs to the item before it.
+            items[-1][1].extend(_list(child, options, style) or flow.blocks_of(child, style))
+            continue
+        struck = "line-through" in child.get("style", "")
+        blocks = flow.blocks_of(child, style._replace(struck=True) if struck else style)
+        if blocks or child.tag == "li":
+            number = _number(child.get("value"), number)
+            items.append((number, blocks))
+            number += step
+    numbered = [(number, _join(blocks, "\n\n")) for number, blocks in items if blocks]
+    if element.tag == "ul":
+        marked = [Block(text, markdown.list_item("- ", item)) for _, (text, item) in numbered]
+    else:
+        marked = list(_numbered(numbered, element.get("type", "1")))
+    return [_join(marked, "\n")]
 
 
-def _table(table: Element) -> Block | None:
-    """Only a plain grid is data. Any other table lays out a page, or is too broken to trust."""
-    if next(table.iterdescendants("table", "pre", "h1", "h2", "h3"), None) is not None:
+def _numbered(items: list[tuple[int, Block]], kind: str) -> Iterable[Block]:
+    """Markdown counts up from a list's first number, so any other step has to start a new list."""
+    delimiter, expected = ".", None
+    for number, (text, written) in items:
+        if kind in ("a", "A", "i", "I") or number < 0:
+            label = markdown.line(f"{_numeral(number, kind)}.")
+            gap = "\n\n" if written[0] in "`|>#-" or written[0].isdigit() else " "
+            yield Block(text, markdown.list_item("- ", label + gap + written))
+            continue
+        if expected not in (None, number):
+            delimiter = ")" if delimiter == "." else "."
+        expected = number + 1
+        yield Block(text, markdown.list_item(f"{number}{delimiter} ", written))
+
+
+def _numeral(number: int, kind: str) -> str:
+    numeral = ""
+    if kind in ("a", "A") and 0 < number <= 26:
+        numeral = chr(ord("a") + number - 1)
+    elif kind in ("i", "I") and 0 < number < 400:
+        for letters, worth in (*_ROMAN, ("i", 1)):
+            times, number = divmod(number, worth)
+            numeral += letters * times
+    return (numeral.upper() if kind.isupper() else numeral) or str(number)
+
+
+def _number(attribute: str | None, default: int) -> int:
+    return int(attribute) if attribute and _NUMBER.fullmatch(attribute) else default
+
+
+def _table(table: Element, options: Options, style: Style) -> list[Block] | None:
+    """A cell's value is repeated in each slot that it spans, so that every row reads alone."""
+    grid = tables.grid_of(table)
+    if grid is None:
         return None
-    groups = [table, *table.iterchildren("thead", "tbody", "tfoot")]
-    rows = [row for group in groups for row in group.iterchildren("tr")]
-    grid = [list(row.iterchildren("td", "th")) for row in rows]
-    if (
-        len(grid) < 2
-        or max(map(len, grid)) < 2
-        or sum(map(len, grid)) != sum(map(len, rows))
-        or len(rows) != len(list(table.iter("tr")))
-        or any(map(_has_loose_text, groups + rows))
-    ):
-        return None
-    cells = [[block for cell in row for block in _cell(cell)] for row in grid if row]
-    text = "\n".join("\t".join(cell.text for cell in row).strip() for row in cells).strip()
-    written = markdown.table([[cell.markdown for cell in row] for row in cells])
-    others = [child for group in groups for child in group if child.tag not in _GRID]
-    captions = [caption for child in others for caption in _blocks(child)]
-    return _join([*captions, Block(text, written)], "\n\n")
-
-
-def _cell(cell: Element) -> list[Block]:
-    span = cell.get("colspan", "")[:4]
-    width = min(int(span), _MAX_COLSPAN) if span.isdecimal() else 1
-    return [_one_line(cell), *[Block("", "")] * (width - 1)]
-
-
-def _has_loose_text(element: Element) -> bool:
-    return any(text and not text.isspace() for text in (element.text, *(c.tail for c in element)))
+    cells: dict[Element | None, Block] = {None: Block("", "")}
+    rows = []
+    for slots in grid:
+        row = []
+        for cell in slots[:1] if len(set(slots)) == 1 else slots:
+            if (block := cells.get(cell)) is None:
+                block = cells[cell] = _one_line(cell, options, style)
+            elif len(block.markdown) > _MAX_REPEATED:
+                block = Block("〃", "〃")
+            row.append(block)
+        rows.append(row)
+    lines = ("\t".join([cell.text for cell in row]).rstrip() for row in rows)
+    text = "\n".join(filter(None, lines))
+    written = text and markdown.table([[cell.markdown for cell in row] for row in rows])
+    flow = _Flow(options)
+    captions = [
+        block for each in tables.captions_of(table) for block in flow.blocks_of(each, style)
+    ]
+    return [*captions, Block(text, written)]

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from lxml import etree
 from lxml.html import HtmlElement
-from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from nightcrawl.storage.errors import InputError
 
@@ -16,10 +16,25 @@ _FORM_FEED_TO_SPACE = bytes.maketrans(b"\f", b" ")
 _DOCUMENT_END = re.compile(rb"</(?:body|html|BODY|HTML)\s*>")
 _NESTING_TAG = re.compile(rb"</?(?!(?:script|style|title|meta)\b)([a-z][^\s/<>]*+)[^<>]*+>", re.I)
 _INLINE = {b"a", b"b", b"code", b"em", b"font", b"i", b"small", b"span", b"strong", b"u"}
+_LENGTH = etree.XPath("string-length(normalize-space())")
+# React brackets what it shows in place of late content with comments, which the parser drops.
+_SUSPENSE = re.compile(rb"<!--(/?)\$[?!]?-->")
+
+HEADINGS = {f"h{level}": level for level in range(1, 7)}
+BOXES = frozenset(
+    {
+        *("address", "article", "aside", "blockquote", "body", "button", "caption", "center"),
+        *("dd", "details", "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer"),
+        *("form", "header", "hgroup", "hr", "legend", "li", "main", "nav", "ol", "p", "pre"),
+        *("section", "summary", "table", "td", "th", "tr", "ul", *HEADINGS),
+    }
+)
 
 
 def repair(markup: bytes) -> bytes:
     """Drop what libxml2 reads differently from a browser, or lxml refuses to hold."""
+    if b"<!--$?-->" in markup:
+        markup = _SUSPENSE.sub(rb'<template data-suspense="\1"></template>', markup)
     return _DOCUMENT_END.sub(b"", markup.translate(_FORM_FEED_TO_SPACE, _CONTROLS))
 
 
@@ -46,17 +61,43 @@ def select(markup: bytes, selector: str) -> Element | None:
 
     lexbor builds the tree that a browser does, so a selector copied from one works.
     """
+    matches = _outermost(LexborHTMLParser(markup), selector, "selector")
+    taken = "".join(f"<div>{match.html}</div>" for match in matches)
+    return parse(repair(taken.encode())) if taken else None
+
+
+def remove(markup: bytes, selector: str) -> bytes:
+    """The markup without the matches of a CSS selector."""
+    page = LexborHTMLParser(markup)
+    matches = _outermost(page, selector, "remove")
+    for match in matches:
+        if match.parent is None or match.tag == "html":
+            return b""
+        match.decompose()
+    return repair((page.html or "").encode()) if matches else markup
+
+
+def length(element: Element) -> int:
+    """Characters of text in an element, counting a run of white space as one."""
+    return int(_LENGTH(element))
+
+
+def has_loose_text(element: Element) -> bool:
+    return any(text and not text.isspace() for text in (element.text, *(c.tail for c in element)))
+
+
+def _outermost(page: LexborHTMLParser, selector: str, setting: str) -> list[LexborNode]:
     try:
-        matches = LexborHTMLParser(markup).css(selector)
+        matches = page.css(selector)
     except SelectolaxError:
         raise InputError(
-            f"{selector!r} is not a CSS selector; write the site's selector like 'main .post'"
+            f"{selector!r} is not a CSS selector; write the site's {setting} like 'main .post'"
         ) from None
-    taken: dict[int, str] = {}
+    taken: dict[int, LexborNode] = {}
     for match in matches:
         above = match.parent
         while above is not None and above.mem_id not in taken:
             above = above.parent
         if above is None:
-            taken[match.mem_id] = f"<div>{match.html}</div>"
-    return parse(repair("".join(taken.values()).encode())) if taken else None
+            taken[match.mem_id] = match
+    return list(taken.values())

@@ -1,10 +1,9 @@
-"""`find_article` calls inner steps of trafilatura. These fail if a release moves or alters them."""
-
+import pytest
 import trafilatura
 
 from nightcrawl.tasks.extract.html.article import find_article
 from nightcrawl.tasks.extract.html.tree import parse
-from tests.tasks.extract.html.pages import PROSE
+from tests.tasks.extract.html.pages import ARTICLE, PROSE, extract
 
 PAGE = f"""<html><body><nav><a href=/>Home</a></nav><article>{PROSE}<h2>Tides</h2>
     <ol><li>Ebb</li><li>Flood</li></ol><blockquote><p>The sea waits for nobody.</p></blockquote>
@@ -13,6 +12,7 @@ PAGE = f"""<html><body><nav><a href=/>Home</a></nav><article>{PROSE}<h2>Tides</h
 
 
 def test_the_inner_steps_choose_the_words_that_the_public_function_does():
+    """This fails if a release of trafilatura moves or alters the steps that we call."""
     public = trafilatura.extract(PAGE, fast=True, include_comments=False)
     words = " ".join(find_article(parse(PAGE.encode())).itertext()).split()
     assert words == [word for word in public.split() if word not in ("-", "|")]
@@ -20,6 +20,32 @@ def test_the_inner_steps_choose_the_words_that_the_public_function_does():
     assert not {"Home", "reserved"} & set(words)
 
 
-def test_its_inner_tags_all_come_back_as_html():
-    tags = {element.tag for element in find_article(parse(PAGE.encode())).iter()}
-    assert tags == {"body", "p", "h2", "ol", "li", "blockquote", "table", "tr", "td", "br"}
+@pytest.mark.parametrize(
+    ("part", "lines"),
+    [
+        ("<h2>Kit</h2><ul><li>Oar</li><li>Rope</li></ul>", ["Kit", "Oar", "Rope"]),
+        ("<ol><li><a href=/1>North pier</a><li><a href=/2>Slip</a></ol>", ["North pier", "Slip"]),
+        ("<dl><div><dt><a href=/n>Neap</a><dd>A small tide</div></dl>", ["Neap", "A small tide"]),
+        ("<p>It holds 2<sup>10</sup> litres.</p>", ["It holds 2^10 litres."]),
+        ("<div class=wide><table><tr><th>A<th>B<tr><td>1<td>2</table></div>", ["A\tB", "1\t2"]),
+        (
+            "<div id=cookie-policy><h2>Cookie policy</h2><p>One.</p></div>",
+            ["Cookie policy", "One."],
+        ),
+    ],
+)
+def test_an_article_keeps_all_that_stands_among_its_paragraphs(part: str, lines: list[str]):
+    links = "<div class=more><a href=/a>Other story</a></div>"
+    text = extract(f"<article>{PROSE}{part}{PROSE}</article>{links}", ARTICLE).text
+    assert text.splitlines()[8:-8] == lines
+
+
+@pytest.mark.parametrize("second", ["article-body", "continued"])
+def test_a_body_in_two_containers_is_whole(second: str):
+    end = "The pilots will meet again in the spring, when the new charts have been printed."
+    text = extract(
+        f"<article><div class=article-body>{PROSE}</div><div class=ad>Buy oars</div>"
+        f"<div class={second}><p>{end}</p></div></article>",
+        ARTICLE,
+    ).text
+    assert text.splitlines()[8:] == [end]

@@ -1,0 +1,124 @@
+"""Decide what type a page is, and cut it down to its content.
+
+Rules have removed the plain furniture by now. A manual keeps all the rest, and so does a page with
+little markup unless trafilatura finds an article in it. On any other page a classifier rates each
+passage, and trafilatura settles an article that leaves it in doubt.
+"""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from nightcrawl.tasks.extract.html import article
+from nightcrawl.tasks.extract.html.facts import Facts
+from nightcrawl.tasks.extract.html.learned import model, passages
+from nightcrawl.tasks.extract.html.learned.model import Array
+from nightcrawl.tasks.extract.html.learned.page_type import TYPES, content_terms, type_odds
+from nightcrawl.tasks.extract.html.outline import Outline, keep_only, outline_of
+from nightcrawl.tasks.extract.html.prune import drop, strip_furniture
+from nightcrawl.tasks.extract.html.tree import HEADINGS, Element
+
+_MIN_NAMES = 12  # different classes and ids; the classifier knows no page that has fewer
+_MIN_TEXT = 600  # characters; a shorter page has little to gain and all to lose
+_SURE = 0.9  # the F1 that the classifier must expect of itself to spare trafilatura's search
+_AGREE = 0.5  # of the chosen text; if trafilatura keeps less, it has missed the body
+_DOUBT = 20  # how many times less likely a passage is when trafilatura leaves it out
+_PRICE = re.compile(
+    r"(?:[$£€¥₹₩]|\b(?:USD|EUR|GBP|CHF|Rs\.?)) ?\d|\d ?(?:[€₽円원]|kr|zł|Kč|USD|EUR)"
+)
+_WHOLE = {"ul", "ol", "dl", "table", "pre", "blockquote"}
+
+
+class Choice(NamedTuple):
+    page_type: str
+    is_whole: bool  # as the rules left it
+
+
+def cut_to_content(region: Element, facts: Facts, declared: set[str]) -> Choice:
+    weights = model.load()
+    is_manual = facts.is_manual or any(
+        term.startswith("generator:") and term.endswith("wiki") for term in declared
+    )
+    comments = strip_furniture(region, is_manual=is_manual)
+    outline = outline_of(region)
+    is_plain = len({box.names for box in outline.boxes}) < _MIN_NAMES
+    odds = type_odds(declared | content_terms(outline, facts.title), weights)
+    page_type = "documentation" if is_manual else _page_type(odds, facts, is_plain=is_plain)
+    if comments and page_type != "forum":
+        drop(region, comments)
+        outline = outline_of(region)
+    kept = None
+    if is_plain and not is_manual:
+        kept = article.plain_article(outline, facts)
+    elif page_type != "documentation" and sum(len(p.text) for p in outline.passages) > _MIN_TEXT:
+        layout = passages.Layout(outline, facts)
+        features = passages.features(layout, odds, weights.terms[passages.family(odds)])
+        kept = choose(layout, weights.forest(features), page_type)
+    if kept is not None:
+        keep_only(outline, kept)
+    return Choice(page_type, kept is None)
+
+
+def choose(layout: passages.Layout, probabilities: Array, page_type: str) -> list[bool]:
+    outline = layout.outline
+    # Doubtful passages come in runs, so they are a worse bet than each one seems.
+    probabilities = probabilities ** (2 if page_type == "article" else 1.25)
+    kept, expected = passages.likeliest(probabilities, layout.sizes)
+    if page_type == "article" and expected < _SURE:
+        found = np.array(article.chosen_by_trafilatura(outline))
+        if layout.sizes[kept & found].sum() > _AGREE * layout.sizes[kept].sum():
+            doubted = probabilities / (probabilities + _DOUBT * (1 - probabilities))
+            kept, _ = passages.likeliest(np.where(found, probabilities, doubted), layout.sizes)
+    chosen: list[bool] = kept.tolist()
+    _fill_gaps(outline, chosen)
+    if page_type != "article":
+        _keep_headline(outline, chosen, with_price=page_type == "product")
+    return chosen
+
+
+def _page_type(odds: Array, facts: Facts, *, is_plain: bool) -> str:
+    if facts.is_thread:
+        return "forum"
+    if is_plain and (facts.is_article or facts.is_product):
+        return "article" if facts.is_article else "product"
+    return TYPES[odds.argmax()]
+
+
+def _fill_gaps(outline: Outline, kept: list[bool]) -> None:
+    """A list is whole, and a run of paragraphs keeps what its author put among them."""
+    boxes, own = outline.boxes, outline.passages
+    runs: dict[int, list[int]] = {}
+    for number, passage in enumerate(own):
+        if kept[number] and boxes[passage.box].tag == "p":
+            runs.setdefault(boxes[passage.box].parent, []).append(number)
+    for box in boxes[1:]:
+        tag, start, end = box.tag, box.start, box.end
+        if start == end or not (tag in _WHOLE or tag == "p" or tag in HEADINGS):
+            continue
+        if (count := sum(kept[start:end])) == end - start:
+            continue
+        run = runs.get(box.parent, [-2])
+        among = run[0] < start < run[-1]
+        if tag in _WHOLE:
+            announced = run[0] < start <= run[-1] + 1 and own[start - 1].text.endswith(":")
+            placed = (among or announced) and not (tag == "ul" and box.names and not announced)
+            wanted = placed or 2 * count > end - start
+        else:
+            wanted = among and not box.names and 2 * own[start].linked < len(own[start].text)
+        if wanted:
+            kept[start:end] = [True] * (end - start)
+
+
+def _keep_headline(outline: Outline, kept: list[bool], *, with_price: bool) -> None:
+    """What a page is about, and what a product costs, are the last things to go without."""
+    own = outline.passages
+    headline = next((n for n, each in enumerate(own) if outline.boxes[each.box].tag == "h1"), None)
+    if headline is None:
+        return
+    kept[headline] = True
+    if with_price:
+        after = range(headline, min(headline + 15, len(own)))
+        prices = [n for n in after if len(own[n].text) < 100 and _PRICE.search(own[n].text)]
+        for number in prices:
+            kept[number] |= number < prices[0] + 4  # The first may be the price before a sale.

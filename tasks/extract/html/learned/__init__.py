@@ -1,0 +1,6 @@
+"""Two small classifiers: of a page's type, and of which of its passages are its content.
+
+`python -m benchmarks.train_extraction` makes weights.npz. It learns from pages labelled by the
+authors of WCXB (Murrough-Foley/web-content-extraction-benchmark, CC BY 4.0) and of
+scrapinghub/article-extraction-benchmark (MIT).
+"""

@@ -1,0 +1,127 @@
+"""Make the tree hold what a reader of the page gets to see, in the place where they see it."""
+
+import re
+
+from lxml import etree
+
+from nightcrawl.tasks.extract.html.tree import HEADINGS, Element, length
+
+_UNREAD = (
+    *("script", "style", "title", "svg", "noscript", "template", "iframe", "object", "canvas"),
+    *("audio", "video", "select", "datalist", "textarea", "rt", "rp"),
+)
+# libxml2 does not know that some of these are void, and puts the text that follows inside them.
+_VOID = ("meta", "link", "input", "source", "track", "embed", "wbr", "picture", "base")
+_MIN_STAND_IN = 400  # characters; less is a request to turn scripts on
+_PLACEHOLDER = re.compile(r"(.*)([BP]):([0-9a-f]+)")
+_WITH_ID = etree.XPath("//@id[contains(., 'S:')]/..")
+_PANEL_NAME = re.compile(
+    r"accordion|faq|answer|collaps|tab-?_?(?:pane|content|item|body)|tabs?_+(?:panel|content)"
+    r"|tabbed|spoiler|(?:toggle|expand\w*)[-_]+(?:content|body)|(?:read|show)-?more",
+    re.I,
+)
+_NOT_PANEL_NAME = re.compile(r"menu|nav|modal|popup|dropdown|tooltip|error|success", re.I)
+
+
+def strip_unread(root: Element) -> None:
+    """Remove what a reader never sees as text, after moving out of it what scripts would."""
+    placeholders, stand_ins = [], []
+    for element in list(root.iter("template", "script", "math", "noscript")):
+        if element.tag == "noscript":
+            if next(element.iter("h1"), None) is not None and length(element) > _MIN_STAND_IN:
+                stand_ins.append(element)
+        elif element.tag == "math":
+            _drop_picture_of(element)
+        elif element.tag == "script":
+            if element.get("type", "").startswith("math/tex"):  # MathJax's source
+                element.tag = "math"
+        elif element.get("shadowrootmode"):
+            element.tag = "div"
+        elif _PLACEHOLDER.fullmatch(element.get("id", "")):
+            placeholders.append(element)
+    if placeholders:
+        _place_streamed(root, placeholders)
+    for element in stand_ins:
+        element.tag = "div"
+    etree.strip_elements(root, *_UNREAD, with_tail=False)
+    # An application may send the whole page in <noscript>, and nothing outside it.
+    if stand_ins and length(root) > 2 * sum(map(length, stand_ins)):
+        for element in stand_ins:
+            element.tag = "noscript"
+        etree.strip_elements(root, "noscript", with_tail=False)
+    etree.strip_tags(root, *_VOID)
+
+
+def is_revealed(hidden: Element) -> bool:
+    """Whether a hidden element is content that a click shows, such as a tab or an answer."""
+    if hidden.get("role") == "tabpanel" or hidden.get("hidden") == "until-found":
+        return True
+    if len(hidden) == 1 and hidden[0].tag == "math":
+        return True
+    names = f"{hidden.get('class', '')} {hidden.get('id', '')} {hidden.get('itemprop', '')}"
+    if _NOT_PANEL_NAME.search(names):
+        return False
+    if hidden.tag == "dd" or hidden.get("role") == "region" or _PANEL_NAME.search(names):
+        return True
+    opener = hidden.getprevious()
+    if opener is None or hidden.tag not in ("div", "section", "p", "ul", "ol"):
+        return False
+    if any(each.get("aria-expanded") for each in opener.iter(opener.tag, "button", "a")):
+        return True
+    among = hidden.getparent().get("class", "")
+    asks = length(opener) < 200 and opener.text_content().rstrip().endswith(("?", "？"))
+    return asks or (opener.tag in (*HEADINGS, "button") and bool(_PANEL_NAME.search(among)))
+
+
+def label_panels(tabs: list[Element], panels: list[Element]) -> None:
+    """Move each tab's label to the top of its panel, where it says what the panel is about."""
+    by_id = {tab.get("id"): tab for tab in tabs}
+    by_target = {tab.get("aria-controls") or tab.get("href", "")[1:]: tab for tab in tabs}
+    for number, panel in enumerate(panels):
+        found = [by_target.get(panel.get("id", "#")), by_id.get(panel.get("aria-labelledby", "#"))]
+        if len(tabs) == len(panels):
+            found.append(tabs[number])
+        tab = next((each for each in found if each is not None), None)
+        if tab is not None and 0 < length(tab) < 100:
+            label = panel.makeelement("p")
+            label.extend(tab)
+            label.text, label.tail, panel.text, tab.text = tab.text, panel.text, None, None
+            panel.insert(0, label)
+
+
+def _drop_picture_of(math: Element) -> None:
+    """KaTeX and MediaWiki follow a formula with a picture of it."""
+    holder = math.getparent()
+    picture = holder.getnext() if len(holder) == 1 else None
+    if picture is not None and picture.get("aria-hidden") == "true":
+        picture.tag = "template"
+
+
+def _place_streamed(root: Element, placeholders: list[Element]) -> None:
+    """React sends late content as `S:n`, for the place of `P:n` or of what follows `B:n`."""
+    segments = {element.get("id"): element for element in _WITH_ID(root)}
+    for placeholder in placeholders:
+        prefix, kind, number = _PLACEHOLDER.findall(placeholder.get("id"))[0]
+        segment = segments.pop(f"{prefix}S:{number}", None)
+        if segment is None or segment in placeholder.iterancestors():
+            continue
+        if kind == "B":
+            _drop_fallback(placeholder)
+        segment.attrib.clear()
+        segment.tag = "streamed"
+        segment.tail = None
+        placeholder.addprevious(segment)
+    etree.strip_tags(root, "streamed")
+
+
+def _drop_fallback(placeholder: Element) -> None:
+    depth = 1
+    fallback: list[Element] = []
+    for sibling in placeholder.itersiblings():
+        depth += {"": 1, "/": -1}.get(sibling.get("data-suspense"), 0)
+        if not depth:
+            placeholder.tail = None
+            for each in fallback:
+                each.tag, each.tail = "template", None
+            return
+        fallback.append(sibling)
