@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
-from nightcrawl.tasks.web.media import XLSX
+from nightcrawl.tasks.web.media import DOCX, PPTX, XLSX
 
 Plugin = Callable[..., object]  # what it returns is checked when it is called
 
@@ -18,7 +18,10 @@ _BUILT_IN = {
     "application/xhtml+xml": "nightcrawl.tasks.extract.html.page:read_html",
     "text/plain": "nightcrawl.tasks.extract.handlers:read_plain",
     "application/pdf": f"{_FILES}.pdf:read_pdf",
+    DOCX: f"{_FILES}.docx:read_docx",
     XLSX: f"{_FILES}.xlsx:read_xlsx",
+    PPTX: f"{_FILES}.pptx:read_pptx",
+    "text/markdown": f"{_FILES}.commonmark:read_markdown",
     "text/csv": f"{_FILES}.delimited:read_csv",
     "text/tab-separated-values": f"{_FILES}.delimited:read_csv",
 }

@@ -6,7 +6,7 @@ from openpyxl import Workbook
 from PIL import Image
 
 from nightcrawl.cli import main
-from tests.crawler import article
+from tests.crawler import article, prose
 from tests.mockserver import Page
 
 
@@ -34,3 +34,15 @@ def test_linked_files_are_read_whatever_they_are_served_as(crawler, site, capsys
     ]
     main(["why", site.url("/download"), "--store", str(crawler.store)])
     assert "the PDF is a scan with no text layer" in capsys.readouterr().out
+
+
+def test_metadata_reaches_documents_and_reprocess_applies_new_settings(crawler, site):
+    head = '<meta name="author" content="Ann"><meta name="description" content="Tides">'
+    site.routes["/"] = Page(f'{head}<p>{prose(1)} <a href="/">home</a></p><p id="x">Sale</p>')
+    crawler(site.url("/"))
+    assert crawler.sql("SELECT author, description FROM documents") == [("Ann", "Tides")]
+    assert "Sale" in crawler.column("SELECT text FROM documents")[0]
+
+    table = {"seeds": site.url("/"), "remove": "#x"}
+    crawler(kind="reprocess", refresh=True, site=table, markdown_links=True)
+    assert crawler.column("SELECT markdown FROM documents")[0].endswith(f"[home]({site.url('/')})")
