@@ -33,9 +33,10 @@ _HAS_PRICE = etree.XPath(
 
 def plain_article(outline: Outline, facts: Facts) -> list[bool] | None:
     """The passages of the article on a page with little markup, or None to keep them all."""
-    if not _may_be_article(outline.boxes[0].element, facts):
+    region = outline.boxes[0].element
+    if not _may_be_article(region, facts):
         return None
-    chosen = _with_whole_body(outline, chosen_by_trafilatura(outline))
+    chosen = _with_whole_body(outline, chosen_by_trafilatura(outline, region))
     sizes = [len(passage.text) for passage in outline.passages]
     kept, total = sum(compress(sizes, chosen)), sum(sizes)
     if kept == total or (not facts.is_article and total - kept < _MIN_ARTICLE):
@@ -55,8 +56,8 @@ def find_article(region: Element) -> Element | None:
     return body
 
 
-def chosen_by_trafilatura(outline: Outline) -> list[bool]:
-    article = find_article(outline.boxes[0].element)
+def chosen_by_trafilatura(outline: Outline, within: Element) -> list[bool]:
+    article = find_article(within)
     keys = set()
     for element in () if article is None else article.iter():
         keys |= {_key("".join(element.itertext())), _key(element.text), _key(element.tail)}

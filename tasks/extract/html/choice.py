@@ -16,21 +16,24 @@ from nightcrawl.tasks.extract.html.learned import model, passages
 from nightcrawl.tasks.extract.html.learned.model import Array
 from nightcrawl.tasks.extract.html.learned.page_type import TYPES, content_terms, type_odds
 from nightcrawl.tasks.extract.html.outline import Outline, keep_only, outline_of
+from nightcrawl.tasks.extract.html.prose import plain_body
 from nightcrawl.tasks.extract.html.prune import drop, strip_furniture
 from nightcrawl.tasks.extract.html.tree import HEADINGS, Element
 
 _MIN_NAMES = 12  # different classes and ids; the classifier knows no page that has fewer
 _MIN_TEXT = 600  # characters; a shorter page has little to gain and all to lose
-_SURE = 0.9  # the F1 that the classifier must expect of itself to spare trafilatura's search
+_SURE = 0.87  # the F1 that the classifier must expect of itself to spare trafilatura's search
 _AGREE = 0.5  # of the chosen text; if trafilatura keeps less, it has missed the body
 _DOUBT = 20  # how many times less likely a passage is when trafilatura leaves it out
 _PRICE = re.compile(
     r"(?:[$£€¥₹₩]|\b(?:USD|EUR|GBP|CHF|Rs\.?)) ?\d|\d ?(?:[€₽円원]|kr|zł|Kč|USD|EUR)"
 )
+_ARTICLE_SCHEMAS = {"schema:NewsArticle", "schema:BlogPosting"}  # no forum declares these
 _WHOLE = {"ul", "ol", "dl", "table", "pre", "blockquote"}
 
 
 class Choice(NamedTuple):
+    content: Element
     page_type: str
     is_whole: bool  # as the rules left it
 
@@ -40,7 +43,13 @@ def cut_to_content(region: Element, facts: Facts, declared: set[str]) -> Choice:
     is_manual = facts.is_manual or any(
         term.startswith("generator:") and term.endswith("wiki") for term in declared
     )
+    is_post = facts.is_article and facts.is_dated and not (facts.is_thread or is_manual)
+    if is_post and (body := plain_body(region)) is not None:
+        return Choice(body, "article", is_whole=False)
     comments = strip_furniture(region, is_manual=is_manual)
+    if is_post and not _ARTICLE_SCHEMAS.isdisjoint(declared):
+        drop(region, comments)
+        comments = []
     outline = outline_of(region)
     is_plain = len({box.names for box in outline.boxes}) < _MIN_NAMES
     odds = type_odds(declared | content_terms(outline, facts.title), weights)
@@ -57,16 +66,18 @@ def cut_to_content(region: Element, facts: Facts, declared: set[str]) -> Choice:
         kept = choose(layout, weights.forest(features), page_type)
     if kept is not None:
         keep_only(outline, kept)
-    return Choice(page_type, kept is None)
+    return Choice(region, page_type, kept is None)
 
 
 def choose(layout: passages.Layout, probabilities: Array, page_type: str) -> list[bool]:
     outline = layout.outline
     # Doubtful passages come in runs, so they are a worse bet than each one seems.
-    probabilities = probabilities ** (2 if page_type == "article" else 1.25)
+    probabilities = probabilities ** (2.25 if page_type == "article" else 1.25)
     kept, expected = passages.likeliest(probabilities, layout.sizes)
     if page_type == "article" and expected < _SURE:
-        found = np.array(article.chosen_by_trafilatura(outline))
+        first, last = np.flatnonzero(kept)[[0, -1]].tolist()
+        around = [box for box in outline.boxes if box.start <= first and last < box.end]
+        found = np.array(article.chosen_by_trafilatura(outline, around[-1].element))
         if layout.sizes[kept & found].sum() > _AGREE * layout.sizes[kept].sum():
             doubted = probabilities / (probabilities + _DOUBT * (1 - probabilities))
             kept, _ = passages.likeliest(np.where(found, probabilities, doubted), layout.sizes)

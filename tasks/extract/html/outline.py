@@ -46,7 +46,12 @@ def keep_only(outline: Outline, kept: Sequence[bool]) -> None:
     boxes = outline.boxes
     gone = [False]
     for box in boxes[1:]:
-        unwanted = box.end > box.start and before[box.end] == before[box.start]
+        start, end = box.start, box.end
+        if start == end or box.tag == "figure":  # A picture goes with the text beside it.
+            outer = boxes[box.parent] if start == end else box
+            near = outer if outer.tag == "figure" else box
+            start, end = max(near.start - 1, 0), min(near.end + 1, len(kept))
+        unwanted = before[end] == before[start]
         gone.append(unwanted or gone[box.parent])
         if unwanted and not gone[box.parent]:
             box.element.clear(keep_tail=True)  # An empty item still takes up its number.

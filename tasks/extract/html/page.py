@@ -32,8 +32,7 @@ def read_html(capture: Capture) -> Content:
     selected = tree.select(markup, capture.selector) if capture.selector else None
     declared = declared_terms(root, capture.url)
     strip_unread(root)
-    region = main_region(root)
-    page_type, is_whole = cut_to_content(region, facts, declared)
+    region, page_type, is_whole = cut_to_content(main_region(root), facts, declared)
     if selected is not None:
         strip_unread(selected)
         region, is_whole = selected, True

@@ -3,6 +3,7 @@
 import re
 from typing import TypeAlias
 
+import numpy as np
 from lxml import etree
 from lxml.html import HtmlElement
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
@@ -35,7 +36,10 @@ def repair(markup: bytes) -> bytes:
     """Drop what libxml2 reads differently from a browser, or lxml refuses to hold."""
     if b"<!--$?-->" in markup:
         markup = _SUSPENSE.sub(rb'<template data-suspense="\1"></template>', markup)
-    return _DOCUMENT_END.sub(b"", markup.translate(_FORM_FEED_TO_SPACE, _CONTROLS))
+    codes = np.frombuffer(markup, np.uint8)
+    if codes[codes < 32].tobytes().translate(None, b"\t\n\r"):  # Rare, and slow to remove.
+        markup = markup.translate(_FORM_FEED_TO_SPACE, _CONTROLS)
+    return _DOCUMENT_END.sub(b"", markup)
 
 
 def parse(markup: bytes) -> Element | None:

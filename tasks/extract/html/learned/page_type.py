@@ -76,8 +76,8 @@ def content_terms(outline: Outline, title: str | None) -> set[str]:
 
 def type_odds(terms: set[str], model: Model) -> Array:
     """The probability of each of `TYPES`."""
-    rows = sorted(map(model.page_terms.__getitem__, terms & model.page_terms.keys()))
-    scores = model.page_weights[rows].sum(axis=0)
+    rows = sorted([row for row in map(model.page_terms.get, terms) if row is not None])
+    scores = model.page_weights.take(rows, axis=0).sum(axis=0)
     odds: Array = np.exp(scores - scores.max())
     odds /= odds.sum()
     return odds
