@@ -29,6 +29,8 @@ _PRICE = re.compile(
     r"(?:[$£€¥₹₩]|\b(?:USD|EUR|GBP|CHF|Rs\.?)) ?\d|\d ?(?:[€₽円원]|kr|zł|Kč|USD|EUR)"
 )
 _ARTICLE_SCHEMAS = {"schema:NewsArticle", "schema:BlogPosting"}  # no forum declares these
+_STOCK = re.compile(r"sold out|(?:in|out of) stock|unavailable", re.I)
+_SHORT = 60  # characters of a label, a price or a badge
 _WHOLE = {"ul", "ol", "dl", "table", "pre", "blockquote"}
 
 
@@ -71,6 +73,11 @@ def cut_to_content(region: Element, facts: Facts, declared: set[str]) -> Choice:
 
 def choose(layout: passages.Layout, probabilities: Array, page_type: str) -> list[bool]:
     outline = layout.outline
+    if page_type in ("collection", "listing"):
+        # A badge kept on some cards and not on others would seem to belong to the card before.
+        probabilities = np.where(
+            layout.sizes < _SHORT, layout.means(probabilities)[-1], probabilities
+        )
     # Doubtful passages come in runs, so they are a worse bet than each one seems.
     probabilities = probabilities ** (2.25 if page_type == "article" else 1.25)
     kept, expected = passages.likeliest(probabilities, layout.sizes)
@@ -83,8 +90,9 @@ def choose(layout: passages.Layout, probabilities: Array, page_type: str) -> lis
             kept, _ = passages.likeliest(np.where(found, probabilities, doubted), layout.sizes)
     chosen: list[bool] = kept.tolist()
     _fill_gaps(outline, chosen)
+    _keep_labels(outline, chosen)
     if page_type != "article":
-        _keep_headline(outline, chosen, with_price=page_type == "product")
+        _keep_offer(outline, chosen, page_type)
     return chosen
 
 
@@ -121,15 +129,34 @@ def _fill_gaps(outline: Outline, kept: list[bool]) -> None:
             kept[start:end] = [True] * (end - start)
 
 
-def _keep_headline(outline: Outline, kept: list[bool], *, with_price: bool) -> None:
-    """What a page is about, and what a product costs, are the last things to go without."""
+def _keep_labels(outline: Outline, kept: list[bool]) -> None:
+    """Without its heading or label, a passage would seem to belong to the one before."""
+    own, first = outline.passages, kept.index(True)
+    for box in outline.boxes:
+        start, end = box.start, box.end
+        if start <= first or start == end:
+            continue
+        if box.tag in HEADINGS or box.tag == "dt":
+            if end < len(kept) and kept[end]:
+                kept[start:end] = [True] * (end - start)
+        elif end - start == 2 and kept[start + 1] and len(own[start].text) < _SHORT / 2:
+            kept[start] |= not own[start].linked and len(own[start + 1].text) < _SHORT
+
+
+def _keep_offer(outline: Outline, kept: list[bool], page_type: str) -> None:
+    """What a page is about, and what its goods cost, are the last things to go without."""
     own = outline.passages
     headline = next((n for n, each in enumerate(own) if outline.boxes[each.box].tag == "h1"), None)
-    if headline is None:
-        return
-    kept[headline] = True
-    if with_price:
-        after = range(headline, min(headline + 15, len(own)))
-        prices = [n for n in after if len(own[n].text) < 100 and _PRICE.search(own[n].text)]
-        for number in prices:
-            kept[number] |= number < prices[0] + 4  # The first may be the price before a sale.
+    near = range(0)
+    if page_type == "collection":
+        near = range(kept.index(True), len(kept) - kept[::-1].index(True) + 3)
+    if headline is not None:
+        kept[headline] = True
+        near = range(headline, headline + 15) if page_type == "product" else near
+    short = [n for n in near if n < len(own) and len(own[n].text) < _SHORT]
+    prices = [n for n in short if _PRICE.search(own[n].text)]
+    if page_type == "product" and prices:  # The first may be the price before a sale.
+        beside = (n for n in short if prices[0] <= n < prices[0] + 4)
+        prices = [n for n in beside if n in prices or _STOCK.search(own[n].text)]
+    for number in prices:
+        kept[number] |= page_type == "product" or any(kept[max(number - 4, 0) : number])

@@ -73,7 +73,7 @@ def strip_furniture(region: Element, *, is_manual: bool) -> list[Element]:
         tag = element.tag
         if tag == "pre":  # A highlighter has classes such as `comment`.
             walk.skip_subtree()
-        elif (kind := _judge(element, tag, words)) is None or element is region:
+        elif element is region or (kind := _judge(element, tag, words)) is None:
             continue
         elif kind is _Kind.PANEL:
             panels.append(element)

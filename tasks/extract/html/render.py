@@ -35,7 +35,7 @@ _MAX_DEPTH = 30  # structures inside one another, each of which costs several st
 
 class Options(NamedTuple):
     base_url: str | None = None  # Links and images are written only if there is one.
-    pictures_in_text: bool = True  # If not, an image that stands alone is only in the Markdown.
+    pictures_in_text: bool = True  # whether an unlinked image that stands alone is text too
     depth: int = 0
 
 
@@ -52,7 +52,7 @@ class _Flow:
         self._blocks: list[Block] = []
         self._lines: list[Block] = []
         self._runs: list[Run] = []
-        self._alts = 0  # how many of the runs are images' alt texts
+        self._alts = 0  # how many of the runs are alt texts that are no text if they stand alone
 
     def blocks_of(self, parent: Element, style: Style) -> list[Block]:
         self._read(parent, style)
@@ -166,7 +166,8 @@ class _Flow:
             url = self._url(image.get("data-src")) or self._url(image.get("src"))
         if url or alt:
             run = (f" {alt} ", Style(style.struck, style.link, url))
-            self._alts += bool(alt)
+            is_button = image.getparent().tag == "a"
+            self._alts += bool(alt) and (is_button or not self._options.pictures_in_text)
             self._runs += (run, (" ", style))
 
     def _url(self, href: str | None) -> str | None:
@@ -179,7 +180,7 @@ class _Flow:
         if not self._runs:
             return
         line = write_line(self._runs, in_cell=self._in_cell)
-        if self._alts and not self._options.pictures_in_text and not self._in_cell:
+        if self._alts and not self._in_cell:
             alone = self._alts == sum(not words.isspace() for words, _ in self._runs)
             line = Block("", line.markdown) if alone else line
         self._runs.clear()
@@ -224,7 +225,7 @@ def _set_apart(first: Element, second: Element) -> bool:
     return end.isalnum() and (
         start.isdigit()
         or start in tuple("$£€")
-        or (start.isupper() and not end.isupper())
+        or (start.isupper() and (second.tag == "a" or not end.isupper()))
         or (end.isdigit() and start.isalpha())
     )
 

@@ -1,12 +1,19 @@
 """Pages with the markup of a real site, on which the classifiers decide."""
 
 import re
+from itertools import compress
 from statistics import mean
 
+import numpy as np
 import pytest
 
 from nightcrawl.tasks.extract.content import Capture
 from nightcrawl.tasks.extract.handlers import read
+from nightcrawl.tasks.extract.html.choice import choose
+from nightcrawl.tasks.extract.html.facts import read_facts
+from nightcrawl.tasks.extract.html.learned.passages import Layout
+from nightcrawl.tasks.extract.html.outline import outline_of
+from nightcrawl.tasks.extract.html.tree import parse
 from tests.outside import shared_data
 from tests.tasks.extract.html import page_types
 from tests.tasks.extract.html.pages import ARTICLE, PROSE, extract
@@ -38,7 +45,7 @@ AMONG = """<h2>Kit</h2><ul><li>Oar<li>Rope</ul><p>See:</p><ol><li><a href=/1>Nor
 @pytest.mark.parametrize("head", ["", ARTICLE, DATED])
 @pytest.mark.parametrize("name", ["entry-content", "column"])
 def test_an_article_is_whole_and_alone(name: str, head: str) -> None:
-    body = f"{AROUND}<h1>Buoys</h1><div class={name}>{PROSE}{AMONG}{PROSE}</div>{AROUND}"
+    body = f"{AROUND}<h1>Buoys</h1><div class={name} id=share>{PROSE}{AMONG}{PROSE}</div>{AROUND}"
     content = extract(body, head, markdown_links=True)
     wanted = r"day 8.*\nKit\nOar\nRope\nSee:\nNorth pier\n.*A\tB\n2\^5\t7\ntide --now\n.*day 8"
     assert re.search(wanted, content.text, re.S)
@@ -59,11 +66,11 @@ def test_a_split_body_is_whole() -> None:
 def test_a_product_keeps_its_name_and_price() -> None:
     head = '<meta property="og:type" content="product"><script type="application/ld+json">'
     head += '{"@type": "Product", "offers": {"@type": "Offer"}}</script>'
-    body = f"""{AROUND}<div class=product><h1>Kettle</h1><div class=price>£24.50</div>
+    body = f"""{AROUND}<div class=product><h1>Kettle</h1><p class=price>£24.50</p><i>Sold out</i>
         <button class=add-to-cart>Add to cart</button><div class=description>{PROSE}</div></div>"""
     content = extract(body, head, url="http://a.test/products/kettle")
     assert content.page_type == "product"
-    assert content.text.startswith("Kettle\n£24.50\n")
+    assert content.text.startswith("Kettle\n£24.50\nSold out\n")
 
 
 @pytest.mark.parametrize("generator", ["MediaWiki 1.39", "DokuWiki", "Docutils 0.19"])
@@ -87,3 +94,13 @@ def test_the_weights_fit_the_features() -> None:
     pairs = list(zip(contents, (page.labels for page in pages), strict=True))
     assert mean(page_types.f1(c.text, labels["main_content"] or "") for c, labels in pairs) > 0.87
     assert mean(content.page_type == labels["type"] for content, labels in pairs) > 0.9
+
+
+def test_a_passage_keeps_its_heading_and_a_value_its_label() -> None:
+    markup = """<p>Boat</p><h3><a href=/s>Step 1</a></h3><div>Row</div><h3>More</h3><p>Elsewhere</p>
+        <div><div>Make</div><div>Ford</div></div>"""
+    outline = outline_of(parse(markup.encode()))
+    layout = Layout(outline, read_facts(outline.boxes[0].element, "http://a.test/"))
+    kept = choose(layout, np.array([1.0, 0, 1, 0, 0, 0, 1]), "service")
+    texts = [passage.text for passage in compress(outline.passages, kept)]
+    assert texts == ["Boat", "Step 1", "Row", "Make", "Ford"]

@@ -1,3 +1,4 @@
+import re
 from html import escape
 from pathlib import Path
 
@@ -96,6 +97,11 @@ def test_links_and_images_are_absolute_and_only_on_request() -> None:
     assert linked.text == plain.text == "See the tides, go\nA buoy"
 
 
+def test_an_image_that_is_only_a_link_is_no_text() -> None:
+    content = extract("<p><a href=/><img alt=Home></a><p>Up <a href=/><img alt=here></a>")
+    assert (content.text, content.markdown) == ("Up here", "Home\n\nUp here")
+
+
 @pytest.mark.parametrize(
     ("markup", "written"),
     [
@@ -142,7 +148,7 @@ def test_what_goes_into_a_list_comes_out_in_order_and_at_its_depth(head: str, it
 def test_debian_documentation(name: str, heading: str, tables: int) -> None:
     path = Path("/usr/share/doc", name)
     need(path.exists(), f"Debian's documentation package with {name}")
-    body = path.read_bytes()
+    body = re.sub(rb"<img [^>]*>", b"", path.read_bytes())  # A logo is only in the Markdown.
     content = read(Capture("http://a.test/", "text/html", None, body))
     assert content is not None
     assert (content.quality, content.language) == (Quality.OK, "en")
