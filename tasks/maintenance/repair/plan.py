@@ -12,7 +12,7 @@ _BASELINE = "the next pass of each watch is a new baseline, and reports no event
 _FROM_NOW = "rules look only at what happens from now on"
 # By table or folder: how it is rebuilt, and what cannot be brought back.
 _OUTLOOK: dict[str, tuple[str, str | None]] = {
-    manifest.FOLDER: ("set it aside; if it is the latest, rebuild it", None),
+    manifest.FOLDER: ("rebuild the latest manifest; an older one is not needed", None),
     "warc": (
         "keep its intact captures, and have the next crawl fetch the other pages whole",
         "the responses that it lost; text extracted from them stays",

@@ -83,7 +83,10 @@ def test_purging_what_a_broken_record_held_mends_the_store(aged):
             ["in WARC-Payload-Digest"],
         ),
         (Revision(TEXTS, drop="title = 'Still'"), ["latest version", "changes without"]),
-        (Revision(PAGES, mends=[Mend("true", {"key": "'k'"})]), ["more than once", "copies of"]),
+        (
+            Revision(PAGES, mends=[Mend("true", {"key": "'k'", "_commit": "1"})]),
+            ["more than once", "copies of"],
+        ),
     ],
 )
 def test_sound_files_that_disagree_are_found_out(aged, revision, problems):
