@@ -24,15 +24,15 @@ class Timed:
     outputs: list[Any]  # what each printed, as JSON
 
 
-def timed(*commands: Sequence[object]) -> Timed:
-    """Run the commands side by side, looking at their processes twice a second."""
+def timed(*commands: Sequence[object], every: float = 0.5) -> Timed:
+    """Run the commands side by side, looking at their processes `every` so many seconds."""
     began, peak, outputs = time.monotonic(), 0, []
     used: dict[psutil.Process, tuple[str, float]] = {}
     running = [psutil.Popen(list(map(str, c)), stdout=subprocess.PIPE) for c in commands]
     for process in running:
         while True:
             with suppress(subprocess.TimeoutExpired):
-                output, _ = process.communicate(timeout=0.5)
+                output, _ = process.communicate(timeout=every)
                 break
             resident = 0
             for member in _family(running):

@@ -69,7 +69,7 @@ def measure(writer: Writer, run: Run) -> Counter[str]:
             text = compare(writer.con, rows[start : start + ROWS_A_COMMIT], ())
             verdicts = dedup(writer.con, text.moved, run.settings)
             plan = revisit(writer.con, text.visits, run.settings, None)
-            commit_text(writer, run, [run], [], text, verdicts, plan)
+            commit_text(writer, run, [run], [], rows, text, verdicts, plan)
             merge.tidy(writer, threading.Event())
         seconds["text commits"] += time.monotonic() - began
     return seconds

@@ -53,14 +53,15 @@ def pipeline(scheduler: Scheduler, writer: Writer, workers: Workers) -> Summary:
             continue
 
         for run, parts, tickets in batches.offers(scheduler.runs):
-            given = unmapped(writer.store), unmapped(run.settings), unmapped(workers.parsers)
+            given = map(unmapped, (writer.store, run.settings, writer.memory, workers.parsers))
             batches.follow(parts, tickets, extract.map(parts, tickets, *given))
 
         for run, parts, extracted in batches.extracted(scheduler.runs):
-            text = compare(writer.con, extracted, run.settings.ignore_text)
-            verdicts = dedup(writer.con, text.moved, run.settings)
-            plan = revisit(writer.con, text.visits, run.settings, run.request.nightly_budget)
-            commit_text(writer, run, scheduler.runs, parts, text, verdicts, plan)
+            with batches.split_on_failure():
+                text = compare(writer.con, extracted, run.settings.ignore_text)
+                verdicts = dedup(writer.con, text.moved, run.settings)
+                plan = revisit(writer.con, text.visits, run.settings, run.request.nightly_budget)
+                commit_text(writer, run, scheduler.runs, parts, extracted, text, verdicts, plan)
         tidy(writer, scheduler.stop)
     return scheduler.finish()
 
@@ -73,7 +74,9 @@ def carry_out(
     settings, store = request.settings, Store(request.settings.store)
     # Reprocessing goes through the whole queue of captures, which only the writer may do.
     alone = request.kind == "reprocess"
-    turn = Writer.open(store) if alone else wait_turn(store, request, stop, listener)
+    turn = (
+        Writer.open(store, settings.memory) if alone else wait_turn(store, request, stop, listener)
+    )
     if isinstance(turn, Summary):
         summary = turn
     else:

@@ -85,7 +85,7 @@ def maintain(settings: Settings, stop: threading.Event) -> MaintenanceReport:
         if not store.manifest().number:
             return MaintenanceReport()
         for times in range(_TIMES_GIVING_WAY + 1):
-            while longest_wait(store) or not (writer := Writer.try_open(store)):
+            while longest_wait(store) or not (writer := Writer.try_open(store, settings.memory)):
                 if stop.wait(_POLL):
                     return MaintenanceReport(compaction, interrupted=True)
             give_way = GiveWay(store, stop) if times < _TIMES_GIVING_WAY else stop

@@ -1,18 +1,20 @@
 """A store, as its readers and its tasks see it. Only a `Writer` publishes to it."""
 
+import math
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nightcrawl.storage import manifest
+from nightcrawl.storage import manifest, row_groups
 from nightcrawl.storage.backends import open_files
-from nightcrawl.storage.errors import InputError, unreadable
+from nightcrawl.storage.errors import InputError, damaged, unreadable
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.manifest import Manifest, Part
+from nightcrawl.storage.memory import reader_threads
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import Table
 
@@ -53,6 +55,7 @@ class Store:
         con = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
+                "threads": reader_threads(),
                 "temp_directory": str(Path(tempfile.gettempdir(), f"nightcrawl-{new_id()}")),
             }
         )
@@ -72,23 +75,46 @@ class Store:
         return self.write_batches(table, rows.schema, [rows], delta=delta)
 
     def write_batches(
-        self, table: Table, schema: pa.Schema, batches: Iterable[pa.Table], *, delta: bool
+        self,
+        table: Table,
+        schema: pa.Schema,
+        batches: Iterable[pa.Table],
+        *,
+        delta: bool,
+        full: float = math.inf,
     ) -> Part:
+        """Takes no further batch once the file has `full` bytes."""
         path, count = f"tables/{table.name}/{new_id()}.parquet", 0
         with self.files.create(path) as file:
             with pq.ParquetWriter(
                 file, schema, compression="zstd", write_page_checksum=True
             ) as parquet:
                 for batch in batches:
-                    parquet.write(batch, row_group_size=table.group_rows)
+                    for group in row_groups.cut(batch, table.group_rows):
+                        parquet.write(group)
                     count += batch.num_rows
+                    if file.tell() >= full:
+                        break
             size = file.tell()
         return Part(table.name, path, count, size, delta, len(schema))
 
     def read_part(self, part: Part) -> pa.Table:
         data = pa.BufferReader(self.files.read(part.path))
-        rows, table = pq.ParquetFile(data).read(use_threads=False), TABLES[part.table]
-        for name in table.added:
-            if name not in rows.column_names:
-                rows = rows.append_column(name, pa.nulls(rows.num_rows, table.columns[name]))
-        return rows
+        return _with_added(part, pq.ParquetFile(data).read(use_threads=False))
+
+    def read_batches(self, part: Part) -> Iterator[pa.Table]:
+        """Its rows in order, about a row group at a time."""
+        try:
+            data = pa.BufferReader(self.files.read(part.path))
+            for rows in row_groups.read(pq.ParquetFile(data, page_checksum_verification=True)):
+                yield _with_added(part, rows)
+        except (OSError, pa.ArrowInvalid) as error:
+            raise damaged(part.path) from error
+
+
+def _with_added(part: Part, rows: pa.Table) -> pa.Table:
+    table = TABLES[part.table]
+    for name in table.added:
+        if name not in rows.column_names:
+            rows = rows.append_column(name, pa.nulls(rows.num_rows, table.columns[name]))
+    return rows

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Self
 
@@ -13,6 +13,7 @@ from nightcrawl.storage import catalog, manifest, views
 from nightcrawl.storage.backends.files import Lock
 from nightcrawl.storage.errors import InputError, StoreError
 from nightcrawl.storage.manifest import Manifest, Part
+from nightcrawl.storage.memory import MemoryPlan
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import LONG, Table
@@ -20,18 +21,21 @@ from nightcrawl.storage.tables.table import LONG, Table
 Rows = Mapping[Table, pa.Table]
 
 _CATALOG_EVERY = 10.0  # seconds
-_MEMORY = "640MB"  # DuckDB spills to disk beyond this
 
 
 class Writer:
     """Holds the lock. `con` always shows the latest commit, as `stored.*`."""
 
-    def __init__(self, store: Store, lock: Lock) -> None:
-        self.store = store
+    def __init__(self, store: Store, lock: Lock, memory: MemoryPlan) -> None:
+        self.store, self.memory = store, memory
         self._lock = lock
+        self._stop: threading.Event | None = None
         self.manifest = self._shown = store.manifest()
         self.con = store.connect(self.manifest, public=False)
-        self.con.execute(f"SET memory_limit = '{_MEMORY}'; SET preserve_insertion_order = false")
+        self.con.execute(
+            f"SET memory_limit = '{memory.database}B'; SET threads = {memory.threads};"
+            "SET preserve_insertion_order = false"
+        )
         # Both caches would otherwise keep every file that a long run ever read.
         self.con.execute(
             "SET enable_external_file_cache = false; SET parquet_metadata_cache = false"
@@ -41,20 +45,20 @@ class Writer:
             self._publish(())
 
     @classmethod
-    def try_open(cls, store: Store) -> Self | None:
+    def try_open(cls, store: Store, memory: MemoryPlan | None = None) -> Self | None:
         """Become the writer, creating the store if need be. None if there is a writer already."""
         _refuse_foreign_files(store)
         if (lock := store.files.try_lock(fence=lambda: manifest.fence(store.files))) is None:
             return None
         try:
-            return cls(store, lock)
+            return cls(store, lock, memory or MemoryPlan())
         except BaseException:
             lock.release()
             raise
 
     @classmethod
-    def open(cls, store: Store) -> Self:
-        if writer := cls.try_open(store):
+    def open(cls, store: Store, memory: MemoryPlan | None = None) -> Self:
+        if writer := cls.try_open(store, memory):
             return writer
         raise StoreError(
             f"Another nightcrawl is writing to {store.location}. Try again when it has ended."
@@ -94,6 +98,11 @@ class Writer:
         if added or dropped:
             self._publish((*(p for p in self.manifest.parts if p not in dropped), *added))
 
+    def divide(self, part: Part, pieces: Sequence[Part]) -> None:
+        """Publish files that hold the rows of `part`, at its place in the table's order."""
+        parts, place = self.manifest.parts, self.manifest.parts.index(part)
+        self._publish((*parts[:place], *pieces, *parts[place + 1 :]))
+
     @contextmanager
     def interruptible(self, stop: threading.Event) -> Iterator[None]:
         """Abandon the block, and whatever query it is running, soon after `stop` is set."""
@@ -106,15 +115,22 @@ class Writer:
 
         watcher = threading.Thread(target=watch, daemon=True)
         watcher.start()
+        self._stop = stop
         try:
             yield
         except (duckdb.InterruptException, OSError):  # the latter, through an Arrow reader
             if not stop.is_set():
                 raise
         finally:
+            self._stop = None
             done.set()
             watcher.join()
             self._show(self.manifest)
+
+    def heed_stop(self) -> None:
+        """For long work outside DuckDB to call now and then, so that it is `interruptible` too."""
+        if self._stop and self._stop.is_set():
+            raise duckdb.InterruptException
 
     def write(self, table: Table, rows: pa.Table, *, may_replace: bool) -> Part:
         """Write a file for the next commit to add."""

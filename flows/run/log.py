@@ -20,3 +20,11 @@ def flow_run_id() -> str | None:
 
 def lost_parser(url: str, cause: str) -> str:
     return f"The parser of {url.partition('?')[0]} was killed: {cause}. The page has no text."
+
+
+def extract_failure(url: str, failure: str, *, again: bool) -> str:
+    remedy = "The next run" if again else "Only `nightcrawl reprocess`"
+    return (
+        f"{url.partition('?')[0]} was not extracted: {failure}. Any text that it had stands. "
+        f"{remedy} tries again."
+    )

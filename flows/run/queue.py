@@ -51,7 +51,7 @@ def wait_turn(
     store: Store, request: Request, stop: threading.Event, listener: Listener
 ) -> Writer | Summary:
     """Become the writer, or have the writer serve the request and return how that went."""
-    if writer := Writer.try_open(store):
+    if writer := Writer.try_open(store, request.settings.memory):
         return writer
     log(INFO, "Another run holds the store, so this one joins its queue.")
     desk, mailbox = Scratch(store.files, _GUESTS, request.id), _requests(store)
@@ -65,7 +65,7 @@ def wait_turn(
             desk.put("heartbeat", {"since": since, "at": time.time(), "cancel": stop.is_set()})
             key = _writers_desk(store).get("key")
             # The lock before the reply: a writer replies before it lets go.
-            writer = None if stop.is_set() else Writer.try_open(store)
+            writer = None if stop.is_set() else Writer.try_open(store, request.settings.memory)
             reply = desk.get("reply") or {}
             for number, level, line in reply.get("log", ()):
                 if number > logged.get(reply["key"], 0):

@@ -40,6 +40,7 @@ class Fetcher:
             self.store,
             workers.parsers,
             settings.extract_timeout.total_seconds(),
+            settings.memory.parser,
             lambda url, cause: log(WARNING, lost_parser(url, cause)),
         )
         self.requests = 0

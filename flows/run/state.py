@@ -119,7 +119,8 @@ class Run:
         again = self.request.refresh or self.request.kind == "adhoc"
         cutoff = self.started_at if again else None
         store, rules = self._writer.store, self._due.rules
-        return FetchContext(store, self.settings, self.settings, rules, self.clock, cutoff)
+        settings, memory = self.settings, self._writer.memory
+        return FetchContext(store, settings, settings, rules, self.clock, cutoff, memory)
 
     def survey(self, now: datetime, **limits: Any) -> Survey:
         """Look for due work, going on from where the last look ended."""
@@ -194,7 +195,10 @@ class Run:
         left = to_do * self.seconds / counts["requests"] if counts["requests"] else None
         totals = ("requests", "bytes", "new", "changed", "gone", "back", "failed", "unreachable")
         return Summary.model_validate(
-            {name: counts[name] for name in (*totals, "lost_leases")}
+            {
+                name: counts[name]
+                for name in (*totals, "lost_leases", "lost_parsers", "captures_set_aside")
+            }
             | {
                 "run_id": self.id,
                 "started_at": self.started_at,

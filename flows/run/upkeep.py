@@ -1,7 +1,7 @@
 """What a writer sees to before a run's loop, and after it."""
 
 import threading
-from logging import WARNING
+from logging import INFO, WARNING
 
 from nightcrawl.flows.run.ending import CUT_OFF
 from nightcrawl.flows.run.log import log
@@ -15,6 +15,7 @@ from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.storage.writer import Rows, Writer
 from nightcrawl.tasks.dedup.judge import rejudge
 from nightcrawl.tasks.extract.requeue import requeue
+from nightcrawl.tasks.extract.retry import retry
 from nightcrawl.tasks.frontier import lost
 from nightcrawl.tasks.frontier.importance.pagerank import rescore
 from nightcrawl.tasks.frontier.importance.traffic import read_traffic
@@ -44,12 +45,14 @@ def before_run(writer: Writer, request: Request) -> bool:
 
 
 def before_pop(writer: Writer, run: Run, stop: threading.Event) -> None:
-    """Apply changed settings to what is stored: selectors, `prefer` and `duplicate_similarity`."""
+    """Apply changed settings to what is stored, and queue the captures that get another try."""
     if run.request.kind == "reprocess" and run.request.refresh and not run.resumed:
         seeds = writer.con.sql("SELECT DISTINCT seed FROM stored.pages WHERE seed NOTNULL")
         sites = {seed: site_of(run.settings, seed) for (seed,) in seeds.fetchall()}
         requeue(writer, {seed: s.selector for seed, s in sites.items() if s and s.selector})
     if not run.request.pages:
+        if (run.settings.extract or run.request.kind == "reprocess") and (count := retry(writer)):
+            run.log(INFO, f"Trying again to extract {count:,} captures, from the archive.")
         give_way = GiveWay(writer.store, stop)  # the next run goes on with the rest
         while not give_way.is_set() and (rows := rejudge(writer.con, run.settings)).num_rows:
             writer.commit({FINGERPRINTS: rows})

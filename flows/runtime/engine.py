@@ -41,7 +41,7 @@ def open_engine(settings: Settings, store: Store, workers: Workers) -> Iterator[
     """Mapped tasks go to it for the length of the block. Those still at work then are ended."""
     if not settings.dask:
         try:
-            yield LocalEngine(settings.worker_count)
+            yield LocalEngine(settings.memory.workers)
         finally:
             workers.fetchers.kill_busy()
             workers.parsers.kill_busy()

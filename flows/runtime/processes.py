@@ -4,6 +4,7 @@ Each child holds one end of a socket pair, and talks to its parent through it. I
 other end closes, which the kernel sees to even after `kill -9`.
 """
 
+import math
 import os
 import queue
 import signal
@@ -12,7 +13,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -25,6 +26,7 @@ _START = (
     "import sys; sys.path.insert(0, sys.argv.pop(1)); import nightcrawl; sys.path.pop(0);"
     "import runpy; runpy.run_module(sys.argv.pop(1), run_name='__main__')"
 )
+_LOOK_EVERY = 0.05  # seconds
 
 
 class Child:
@@ -52,6 +54,7 @@ class Child:
                 process_group=0,  # Ctrl-C is for the parent, which stops things in order
             )
         self.pipe, self._grace = Connection(ours.detach()), grace
+        self.pid = self._process.pid
 
     @property
     def alive(self) -> bool:
@@ -61,13 +64,19 @@ class Child:
         with suppress(OSError):  # `receive` tells of its end
             self.pipe.send(message)
 
-    def receive(self, timeout: float) -> Any:
-        """Its next message. Raises ChildProcessError, with the child ended, if none comes."""
-        cause = ""
+    def receive(self, timeout: float, look: Callable[[], str | None] = lambda: None) -> Any:
+        """Its next message. Raises ChildProcessError, with the child ended, if none comes.
+
+        `look` is called meanwhile, off the clock, and may return a cause to end the child for.
+        """
+        cause = None
         with suppress(EOFError, OSError):
-            if self.pipe.poll(timeout):
-                return self.pipe.recv()
-            cause = f"it took over {timeout:g} s"
+            for _ in range(math.ceil(timeout / _LOOK_EVERY)):
+                if cause := look():
+                    break
+                if self.pipe.poll(_LOOK_EVERY):
+                    return self.pipe.recv()
+            cause = cause or f"it took over {timeout:g} s"
         self.kill()
         raise ChildProcessError(cause or f"its process ended with code {self._process.returncode}")
 

@@ -11,6 +11,7 @@ import logging
 import os
 import pickle
 import resource
+import sys
 import threading
 import time
 import traceback
@@ -20,6 +21,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, Self, TypeVar
 
+from nightcrawl.flows.runtime.memory_watch import MemoryWatch, Sweeper
 from nightcrawl.flows.runtime.processes import Child, Parent
 from nightcrawl.storage.errors import NightcrawlError
 
@@ -27,7 +29,6 @@ T = TypeVar("T")
 
 _START_UP = 120.0  # seconds
 _GATHER = 0.03  # seconds in which results pile up, rather than waking the caller one by one
-_PARSER_MEMORY = 4 * 2**30
 # One thread for arithmetic. One heap too: each that is added holds on to what it has freed.
 _FRUGAL = {
     "OMP_NUM_THREADS": "1",
@@ -40,11 +41,12 @@ _FRUGAL = {
 class ProcessPool:
     """Starts a worker whenever none is idle. Each begins by importing `module`."""
 
-    def __init__(self, module: str, niceness: int = 0, memory: int = 0) -> None:
-        self._recipe = module, niceness, memory
+    def __init__(self, module: str, niceness: int = 0) -> None:
+        self._recipe = module, niceness
         self._idle: list[Child] = []
         self._busy: set[Child] = set()
         self._lock = threading.Lock()
+        self._large = threading.Lock()  # held for the one worker that is past its share of memory
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _resident_pool, self._recipe
@@ -55,22 +57,30 @@ class ProcessPool:
             self._idle += [self._start() for _ in range(count - len(self._idle))]
 
     def map(
-        self, function: Callable[..., T], calls: Sequence[tuple[object, ...]], *, timeout: float
+        self,
+        function: Callable[..., T],
+        calls: Sequence[tuple[object, ...]],
+        *,
+        timeout: float,
+        memory: tuple[int, int] = (sys.maxsize, sys.maxsize),
     ) -> Generator[T, None, None]:
         """See `tasks.pool.Pool`. The worker goes from one call to the next without waiting."""
         worker, owed = self._take_up(function, calls), len(calls)
+        watch = MemoryWatch(worker.pid, self._large, *memory)
         try:
             while owed:
                 if owed > 1 and not worker.pipe.poll():
                     time.sleep(_GATHER)
-                result, error = worker.receive(timeout)
+                result, error = worker.receive(timeout, watch.look)
                 owed -= 1
                 if error is not None:
                     raise error
                 yield result
         finally:
-            if owed:  # what was left must not reach the next caller
+            # Neither what was left to do, nor memory that it has kept, may reach the next caller.
+            if owed or watch.is_past_share():
                 worker.kill()
+            watch.release()
             with self._lock:
                 self._busy.discard(worker)
                 self._idle.append(worker)
@@ -114,7 +124,7 @@ class Workers:
     def __init__(self) -> None:
         self.fetchers = ProcessPool("nightcrawl.tasks.fetch.lease_run")
         # A fetcher's pauses are timed, so it goes first when the cores are busy.
-        self.parsers = ProcessPool("nightcrawl.tasks.extract.html.page", 5, _PARSER_MEMORY)
+        self.parsers = ProcessPool("nightcrawl.tasks.extract.html.page", 5)
 
     def __enter__(self) -> Self:
         return self
@@ -131,7 +141,7 @@ def _resident_pool(*recipe: Any) -> ProcessPool:
 
 
 def _serve(parent: Parent) -> None:
-    module, niceness, memory = parent.args
+    module, niceness = parent.args
     os.nice(int(niceness))
     # What libraries say, such as of one odd PDF, is not for the terminal: the page's row shows it.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
@@ -141,15 +151,14 @@ def _serve(parent: Parent) -> None:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
     importlib.import_module(module)
-    if int(memory):
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_DATA, (int(memory), int(memory)))
     gc.freeze()
     gc.set_threshold(20_000)  # a page makes many short-lived objects, and few cycles
+    sweeper = Sweeper()
     while True:
         function, calls = pickle.loads(parent.messages.get())
         parent.send("loaded")
         for answer in _answers(function, calls):
+            sweeper.sweep()
             parent.send(answer)
 
 

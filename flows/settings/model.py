@@ -1,12 +1,20 @@
 """The settings of a run: every stage's, and the few that belong to the flow."""
 
-import os
 from datetime import timedelta
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    ByteSize,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from nightcrawl.flows.settings.schedule import ScheduleSettings
+from nightcrawl.storage.memory import DEFAULT, MemoryPlan, least
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.extract.settings import ExtractSettings
 from nightcrawl.tasks.fetch.settings import FetchSettings
@@ -75,7 +83,12 @@ class Settings(
         ge=1,
         le=1024,
         description="Processes for fetching, and as many for extraction. By default one for each "
-        "core, up to 8.",
+        "core, up to 8, as far as max_memory has room.",
+    )
+    max_memory: ByteSize = Field(
+        default=ByteSize(DEFAULT),
+        description="Memory for all of a run's processes together, such as 8GB. Workers, batches, "
+        "buffers and DuckDB are sized from it.",
     )
     retention: Duration | None = Field(
         default=None,
@@ -88,6 +101,28 @@ class Settings(
     )
 
     @property
-    def worker_count(self) -> int:
-        usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
-        return self.workers or min(len(usable) if usable else os.cpu_count() or 1, 8)
+    def memory(self) -> MemoryPlan:
+        # With Dask, the workers are the cluster's.
+        return MemoryPlan(int(self.max_memory), None if self.dask else self.workers)
+
+    @field_validator("max_memory", mode="wrap")
+    @classmethod
+    def _is_enough(cls, value: object, read: ValidatorFunctionWrapHandler) -> ByteSize:
+        try:
+            size: ByteSize = read(value)
+        except ValidationError:
+            raise ValueError(f"{value!r} is not a size; write it like 2GB or 1800MB") from None
+        if size < least():
+            raise ValueError(f"{value} is too little; write {least() / 1e9:g}GB or more")
+        return size
+
+    @model_validator(mode="after")
+    def _check_room(self) -> Self:
+        """Workers that were asked for are refused only by a limit that was asked for too."""
+        workers = self.memory.workers
+        if self.max_memory != DEFAULT and self.max_memory < least(workers):
+            raise ValueError(
+                f"max_memory has no room for {workers} workers. Raise it to "
+                f"{least(workers) / 1e9:g}GB or more, or leave workers unset"
+            )
+        return self

@@ -62,6 +62,8 @@ def _summary(summary: Summary, collapses: Sequence[Collapse]) -> str:
         "Answers": _tally(summary.outcomes),
         "Skipped": _tally(summary.skipped | {"robots_unreachable": summary.unreachable}),
         "Lost leases": summary.lost_leases,
+        "Lost parsers": summary.lost_parsers,
+        "Captures set aside": summary.captures_set_aside,
         "Transferred": f"{summary.bytes / 1000:,.0f} kB",
         "Awaiting text": summary.awaiting_text and f"{summary.awaiting_text:,} captures",
         "Run id": as_code(summary.run_id) + (", resumed" if summary.resumed else ""),

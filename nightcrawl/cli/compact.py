@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
     settings = load_settings({"store": args.store, "retention": args.retention}, args.config)
     now, retention = Clock().now(), settings.retention
     grace = timedelta(0) if args.now else settings.reader_grace
-    with Writer.open(existing_store(args)) as writer:
+    with Writer.open(existing_store(args), settings.memory) as writer:
         done = compact(writer, now, retention=retention, grace=grace, stop=threading.Event())
     expired = retention and (
         f"{counted(done.requests, 'request')} and {counted(done.versions, 'version')} "

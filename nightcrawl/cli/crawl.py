@@ -36,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--allow-private", action="store_const", const=True, help="fetch from private addresses")
     add("--contact", metavar="URL", help="where site owners can reach you; sent in User-Agent")
     add("--workers", metavar="N", help="processes for each of fetching and extraction")
+    add("--max-memory", metavar="SIZE", help="for all processes together (default: 2.5GB)")
     add("--json", action="store_true", help="print the summary as JSON")
     add = parser.add_argument_group("more than one machine").add_argument
     add("--dask", metavar="ADDRESS", help="fetch and extract on this Dask scheduler's workers")
@@ -77,7 +78,7 @@ def run_flow(request: "Request") -> "Summary":
     with Workers() as workers:
         if not settings.dask:
             if request.kind != "reprocess":
-                workers.fetchers.prepare(min(settings.worker_count, len(request.seeds) or 2))
+                workers.fetchers.prepare(min(settings.memory.workers, len(request.seeds) or 2))
             workers.parsers.prepare(1 if settings.extract else 0)
         with live_progress() as show, prefect_server():
             from nightcrawl.flows.crawl import crawl

@@ -39,12 +39,12 @@ def run(args: argparse.Namespace) -> None:
     if extent := measure(store, target):
         if not args.yes:
             _confirm(f"This erases {target} for good: {_amount(extent)}.")
-        with Writer.open(store) as writer:
+        with Writer.open(store, settings.memory) as writer:
             purge(writer, target, settings, Clock().now())
         print(plain(f"Erased {target}: {_amount(extent)}."))
         _name_relatives(extent.relatives)
     elif store.files.exists(UNFINISHED):
-        with Writer.open(store) as writer:
+        with Writer.open(store, settings.memory) as writer:
             finish_purge(writer)
         print(plain(f"Finished a purge that was cut short. The store has nothing of {target}."))
     else:

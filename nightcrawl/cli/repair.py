@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     store = Store(settings.store)
     if args.yes:
         with Workers() as workers:
-            done = repair(store, settings, workers.parsers, Clock().now())
+            done = repair(store, settings, workers.parsers, Clock().now(), settings.memory)
         if any(step.place == search.NAME for step in done.steps):
             current_searcher(store)
     else:

@@ -10,6 +10,7 @@ from duckdb import DuckDBPyConnection
 from nightcrawl.explore.ask import Row, ask_one, first
 from nightcrawl.explore.output.terminal import counted, moment, relative
 from nightcrawl.storage.store import Store
+from nightcrawl.tasks.extract.retry import TRIES
 from nightcrawl.tasks.outage.wording import describe
 from nightcrawl.tasks.web.urls import origin_of
 
@@ -42,6 +43,10 @@ _PAGE = """
 SELECT p.*, f.duplicate_of,
     (SELECT count(*) FROM stored.changes WHERE key = $key AND kind = 'changed') AS changes
 FROM stored.pages p LEFT JOIN stored.fingerprints f USING (key) WHERE p.key = $key"""
+_FAILURE = """
+SELECT failure, tries FROM stored.extract_failures
+WHERE key = $key AND failure NOTNULL AND (fetch_id = $capture_id OR fetched_at >= $visited_at)
+ORDER BY fetched_at DESC"""
 _PENDING = "SELECT count(*) AS captures FROM stored.pending WHERE key = $key"
 _HELD = "SELECT origin FROM stored.held WHERE key = $key AND state = 'held' LIMIT 1"
 _OUTAGE = "FROM stored.outages WHERE origin = $origin AND state <> 'over'"
@@ -84,8 +89,13 @@ def host_wait(con: DuckDBPyConnection, name: str, now: datetime) -> Findings:
 
 def _content(con: DuckDBPyConnection, entry: Row, *, held: bool) -> Findings:
     page = first(con, _PAGE, key=entry["key"])
+    visit = {name: entry[name] for name in ("key", "capture_id", "visited_at")}
     if first(con, _PENDING, key=entry["key"])["captures"]:
         yield "no text yet", "the next crawl or `nightcrawl reprocess --pending` extracts it"
+    elif failed := first(con, _FAILURE, **visit):
+        who = "the next crawl" if failed["tries"] < TRIES else "only `nightcrawl reprocess`"
+        yield "not extracted", failed["failure"]
+        yield "tried", f"{counted(failed['tries'], 'time')}; {who} tries again, from the archive"
     elif not (page or held) and entry["state"] == "fetched" and not entry["reason"]:
         yield "document", "no: it is archived, but no content handler reads its type"
     if not page:

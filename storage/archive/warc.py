@@ -3,6 +3,8 @@
 import base64
 import hashlib
 import io
+import shutil
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -18,7 +20,10 @@ from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.ids import new_id
 
 MAX_FILE_SIZE = 10**9
+_HEADERS = 1200  # bytes that two records' own headers take at most, apart from their URLs
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
+
+_Append = Callable[[bytes], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,13 +80,18 @@ class Archive:
     def write(self, message: Message) -> tuple[Place, str]:
         """Return where the response or revisit record lies, and its payload digest."""
         digest = message.repeats.payload_digest if message.repeats else sha1_digest(message.body)
-        response, request = _response(message, digest), _request(message)
-        if self._size + len(response) + len(request) > self._max_size:
+        plain = (
+            len(message.head) + len(message.request) + (0 if message.repeats else len(message.body))
+        )
+        # Data that does not compress grows a little.
+        if self._size + plain * 1.001 + 3 * len(message.url) + _HEADERS > self._max_size:
             self._finish_file()
         if self._file is None:
             self._start_file(message.date)
-        place = Place(self._path, self._size, len(response))
-        self._append(response + request)
+        offset = self._size
+        _response(self._append, message, digest)
+        place = Place(self._path, offset, self._size - offset)
+        _request(self._append, message)
         return place, digest
 
     def close(self) -> list[dict[str, Any]]:
@@ -96,7 +106,9 @@ class Archive:
         fields = {"format": "WARC File Format 1.1", **self._info}
         block = "".join(f"{field}: {value}\r\n" for field, value in fields.items()).encode()
         headers = {"WARC-Filename": name}
-        self._append(_record("warcinfo", new_id(), date, headers, "application/warc-fields", block))
+        _record(
+            self._append, "warcinfo", new_id(), date, headers, "application/warc-fields", [block]
+        )
 
     def _append(self, data: bytes) -> None:
         assert self._file is not None
@@ -126,18 +138,38 @@ def read_block(files: Files, place: Place) -> bytes:
     """The HTTP message of one record, as it was received."""
     member = io.BytesIO(files.read(place.file, place.offset, place.length))
     record = next(ArchiveIterator(member, no_record_parse=True))
-    return bytes(record.raw_stream.read())
+    shutil.copyfileobj(record.raw_stream, block := io.BytesIO())  # `read` would hold it twice
+    return block.getvalue()
 
 
-def _response(message: Message, payload_digest: str) -> bytes:
+class _Member:
+    """What warcio reads a record's block from and writes the record to, a piece at a time."""
+
+    def __init__(self, block: Sequence[bytes], append: _Append, level: int) -> None:
+        self._unread = [io.BytesIO(part) for part in block]
+        self._append, self._deflater = append, zlib_ng.compressobj(level, wbits=31)
+
+    def read(self, size: int) -> bytes:
+        return next(filter(None, (part.read(size) for part in self._unread)), b"")
+
+    def write(self, data: bytes) -> None:
+        if packed := self._deflater.compress(data):
+            self._append(packed)
+
+    def flush(self) -> None:
+        """warcio's sign that the record is whole."""
+        self._append(self._deflater.flush())
+
+
+def _response(append: _Append, message: Message, payload_digest: str) -> None:
     headers = {"WARC-Target-URI": message.url, "WARC-Payload-Digest": payload_digest}
     if message.address:
         headers["WARC-IP-Address"] = message.address
     if message.truncated:
         headers["WARC-Truncated"] = message.truncated
-    kind, block = "response", message.head + message.body
+    kind, block = "response", [message.head, message.body]
     if original := message.repeats:
-        kind, block = "revisit", message.head
+        kind, block = "revisit", [message.head]
         profile = "server-not-modified" if message.not_modified else "identical-payload-digest"
         headers |= {
             "WARC-Profile": _PROFILES + profile,
@@ -146,46 +178,51 @@ def _response(message: Message, payload_digest: str) -> bytes:
             "WARC-Refers-To-Date": _timestamp(original.date),
         }
     media_type = "application/http; msgtype=response"
-    # Deflating a body that the server already compressed costs time and saves nothing.
-    level = 0 if b"\x1f\x8b\x08" in message.body[:16] and not original else 3
-    return _record(kind, message.record_id, message.date, headers, media_type, block, level)
+    level = 0 if not original and _is_packed(message.body) else 3
+    _record(append, kind, message.record_id, message.date, headers, media_type, block, level)
 
 
-def _request(message: Message) -> bytes:
+def _is_packed(body: bytes) -> bool:
+    """Deflating a body that is compressed already costs time and saves nothing."""
+    if len(body) < 2**22:
+        return b"\x1f\x8b\x08" in body[:16]
+    sample = b"".join(body[start : start + 4096] for start in range(0, len(body), len(body) // 32))
+    return len(zlib_ng.compress(sample, 3)) > 0.98 * len(sample)
+
+
+def _request(append: _Append, message: Message) -> None:
     headers = {
         "WARC-Target-URI": message.url,
         "WARC-Concurrent-To": f"<urn:uuid:{message.record_id}>",
     }
     media_type = "application/http; msgtype=request"
-    return _record("request", new_id(), message.date, headers, media_type, message.request)
+    _record(append, "request", new_id(), message.date, headers, media_type, [message.request])
 
 
 def _record(
+    append: _Append,
     kind: str,
     record_id: str,
     date: datetime,
     headers: dict[str, str],
     media_type: str,
-    block: bytes,
+    block: Sequence[bytes],
     level: int = 3,
-) -> bytes:
+) -> None:
     # The block goes to warcio whole. Given HTTP headers to parse, it would rewrite them.
     fields = {
         "WARC-Type": kind,
         "WARC-Record-ID": f"<urn:uuid:{record_id}>",
         "WARC-Date": _timestamp(date),
         **headers,
-        "WARC-Block-Digest": sha1_digest(block),
+        "WARC-Block-Digest": sha1_digest(*block),
     }
     warc_headers = StatusAndHeaders("", list(fields.items()), protocol="WARC/1.1")
     # warcio writes a warcinfo record as it is given. To another kind it would add a digest of
     # the whole block as the payload's, and from a revisit record it would leave the block out.
-    record = ArcWarcRecord(
-        "warc", "warcinfo", warc_headers, io.BytesIO(block), None, media_type, len(block)
-    )
-    plain = io.BytesIO()
-    WARCWriter(plain, gzip=False, warc_version="1.1").write_record(record)
-    return zlib_ng.compress(plain.getbuffer(), level, wbits=31)
+    member, length = _Member(block, append, level), sum(map(len, block))
+    record = ArcWarcRecord("warc", "warcinfo", warc_headers, member, None, media_type, length)
+    WARCWriter(member, gzip=False, warc_version="1.1").write_record(record)
 
 
 def _timestamp(date: datetime) -> str:

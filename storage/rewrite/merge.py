@@ -8,8 +8,9 @@ from itertools import chain
 
 import pyarrow as pa
 
-from nightcrawl.storage import views
+from nightcrawl.storage import row_groups, views
 from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.rewrite.pick import ROW, pick
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.text import PENDING
@@ -18,7 +19,7 @@ from nightcrawl.storage.writer import Writer
 FULL_SIZE = 128 * 2**20  # a file of this size is not merged again
 _FAN_IN = 8
 _SMALL = 2**19
-_BYTES_A_FILE = 1024 * 2**20  # before compression
+_SORTED_AT_ONCE = 8192  # rows
 
 
 def tidy(writer: Writer, stop: threading.Event) -> None:
@@ -30,34 +31,38 @@ def tidy(writer: Writer, stop: threading.Event) -> None:
                 writer.commit(add=rewrite(writer, table, parts), drop=parts)
 
 
-def rewrite(writer: Writer, table: Table, parts: Sequence[Part], keep: str = "true") -> list[Part]:
-    """Write the current rows of `parts` that meet the SQL condition `keep` to new files.
-
-    Of a keyed table, rows can be left out only if `parts` is all of it: else an older row with
-    the same key would come back.
-    """
+def rewrite(writer: Writer, table: Table, parts: Sequence[Part]) -> list[Part]:
+    """Write the current rows of `parts` to new files, all of them full but the last."""
     everything = writer.manifest.of(table.name)
     delta = len(parts) < len(everything) and any(part.delta for part in parts)
-    query = (
-        f"FROM ({views.current_rows(writer.store.files, table, parts, everything)}) WHERE {keep}"
-    )
-    if table.order:
-        query += " ORDER BY " + ", ".join(f'"{name}"' for name in table.order)
-    schema = views.file_schema(table)
-    reader = writer.con.sql(query).to_arrow_reader(table.group_rows)
-    batches = (pa.table(batch).select(schema.names).cast(schema) for batch in reader)
+    rows = (_sorted if table.order else _as_they_lie)(writer, table, parts)
+    schema, groups = views.file_schema(table), row_groups.gather(rows, table.group_rows)
     return [
-        writer.store.write_batches(table, schema, _one_file(chain([first], batches)), delta=delta)
-        for first in batches
+        writer.store.write_batches(
+            table, schema, chain([first], groups), delta=delta, full=FULL_SIZE
+        )
+        for first in groups
     ]
 
 
-def _one_file(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    size = 0
-    for batch in batches:
-        yield batch
-        if (size := size + batch.nbytes) >= _BYTES_A_FILE:
-            return
+def _sorted(writer: Writer, table: Table, parts: Sequence[Part]) -> Iterator[pa.Table]:
+    current = views.current_rows(writer.store.files, table, parts, writer.manifest.of(table.name))
+    order, schema = ", ".join(f'"{name}"' for name in table.order), views.file_schema(table)
+    reader = writer.con.sql(f"FROM ({current}) ORDER BY {order}").to_arrow_reader(_SORTED_AT_ONCE)
+    return (pa.table(batch).select(schema.names).cast(schema) for batch in reader)
+
+
+def _as_they_lie(writer: Writer, table: Table, parts: Sequence[Part]) -> Iterator[pa.Table]:
+    files, everything = writer.store.files, writer.manifest.of(table.name)
+    same = " AND ".join(f'held."{name}" IS NOT DISTINCT FROM latest."{name}"' for name in table.key)
+    replacing = any(part.delta for part in everything)
+    for part in parts:
+        current = (
+            f"SELECT {ROW} FROM {views.scan(files, [part], ROW)} held "
+            f"SEMI JOIN ({views.current_rows(files, table, [part], everything)}) latest "
+            f"ON {same} AND held.{views.COMMIT} = latest.{views.COMMIT}"
+        )
+        yield from pick(writer, part, current if replacing else None)
 
 
 def _worth_merging(parts: list[Part]) -> list[Part]:

@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
-import pyarrow as pa
-
-from nightcrawl.storage import views
+from nightcrawl.storage import row_groups, views
 from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.rewrite.pick import ROW, pick
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.verify.parquet import require_sound
 from nightcrawl.storage.writer import Writer
@@ -74,16 +73,15 @@ def _revised(writer: Writer, revision: Revision, part: Part) -> Part | None:
     """Rows keep their file, order and commit number: a file of `pending` is a batch, in order."""
     table = revision.table
     schema = views.file_schema(table)
-    columns = {name: f'"{name}"' for name in schema.names}
+    columns = {ROW: ROW}
     for mend in revision.mends:
         for name, value in mend.values.items():
-            columns[name] = f"CASE WHEN {mend.where} THEN {value} ELSE {columns[name]} END"
-    rows = views.scan(writer.store.files, [part], "file_row_number")
-    reader = writer.con.sql(
-        f"SELECT {', '.join(columns.values())} FROM {rows} "
-        f"WHERE ({revision.drop}) IS NOT true ORDER BY file_row_number"
-    ).to_arrow_reader(table.group_rows)
-    batches = (pa.table(batch).rename_columns(schema.names).cast(schema) for batch in reader)
+            otherwise = columns.get(name, f'"{name}"')
+            columns[name] = f"CASE WHEN {mend.where} THEN {value} ELSE {otherwise} END"
+    selected = ", ".join(f'{value} AS "{name}"' for name, value in columns.items())
+    rows = views.scan(writer.store.files, [part], ROW)
+    choice = f"SELECT {selected} FROM {rows} WHERE ({revision.drop}) IS NOT true"
+    batches = row_groups.gather(pick(writer, part, choice), table.group_rows)
     if (first := next(batches, None)) is None:
         return None
     return writer.store.write_batches(table, schema, chain([first], batches), delta=part.delta)

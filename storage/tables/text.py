@@ -33,6 +33,14 @@ PENDING = Table(
     },
 )
 
+# Rows of that queue whose parser was lost, or whose commit failed. Later runs queue them again.
+EXTRACT_FAILURES = Table(
+    "extract_failures",
+    {"failure": TEXT, "tries": INT, **PENDING.columns},  # the failure is null once a try succeeds
+    key=("fetch_id",),
+    added=PENDING.added,
+)
+
 TEXTS = Table(
     "texts",
     {

@@ -7,7 +7,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nightcrawl.storage import views
+from nightcrawl.storage import row_groups, views
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import MEND, StoreError, unreadable
 from nightcrawl.storage.manifest import Part
@@ -26,7 +26,7 @@ def fault_of(files: Files, part: Part) -> str | None:
     try:
         parquet = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
         columns = set(parquet.schema_arrow.names)
-        rows = sum(batch.num_rows for batch in parquet.iter_batches(2048, use_threads=False))
+        rows = sum(batch.num_rows for batch in row_groups.read(parquet))
     except (OSError, ValueError, pa.ArrowException) as error:
         return f"cannot be read ({' '.join(str(error).split())[:120]})"
     if lacking := set(views.file_schema(table).names) - columns - set(table.added):

@@ -1,14 +1,17 @@
 """Extract one file of the queue. A page that hangs or kills its parser loses only its text."""
 
+import sys
 import time
 from collections import deque
+from collections.abc import Generator
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from prefect import task
 
 from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.memory import MemoryPlan
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.table import TEXT, Table
@@ -24,41 +27,76 @@ from nightcrawl.tasks.pool import Pool
 EXTRACTED = Table(
     "extracted",
     {**TEXTS.columns, **PENDING.columns}
-    | {"quality": TEXT, "simhash": pa.uint64(), "sketch": pa.binary()},
+    | {"quality": TEXT, "simhash": pa.uint64(), "sketch": pa.binary()}
+    | {"failure": TEXT},  # what became of its parser, if that was lost
 )
 WANTED = "wanted"  # a file that the flow keeps for as long as it wants the result
 
 
-LostParsers = dict[str, str]  # by the URL of the page that each was reading: what ended it
+class Piece(NamedTuple):
+    """Some of a batch's rows, with their text, as a table of its scratch."""
+
+    name: str
+    rows: int
+    size: int
 
 
 @task(task_run_name="extract {part.rows} captures", persist_result=False)
 def extract(
-    part: Part, ticket: str, store: Store, settings: ExtractSettings, pool: Pool
-) -> LostParsers:
-    """Leave the rows of `part`, with their text, under `ticket`, unless told to stop."""
+    part: Part, ticket: str, store: Store, settings: ExtractSettings, memory: MemoryPlan, pool: Pool
+) -> list[Piece]:
+    """Leave the rows of `part`, with their text, under `ticket`, unless told to stop.
+
+    How much text a capture holds shows only now, so this is where a batch is cut to size.
+    """
     scratch, rows = Scratch(store.files, FOLDER, ticket), store.read_part(part).to_pylist()
-    waiting, look_at, lost = deque(filter(_has_content, rows)), 0.0, LostParsers()
-    limit = settings.extract_timeout.total_seconds()
-    while waiting and scratch.has(WANTED):
-        calls = [
-            (store.location, {name: row[name] for name in parser.NEEDS}, settings.ignore_text)
-            for row in waiting
-        ]
-        try:
-            with closing(pool.map(parser.parse, calls, timeout=limit)) as results:
-                for columns in results:
-                    waiting.popleft().update(columns)
-                    if time.monotonic() >= look_at:
-                        if not scratch.has(WANTED):
-                            break
-                        look_at = time.monotonic() + (0.25 if store.files.folder else 1)
-        except ChildProcessError as cause:
-            lost[waiting[0]["url"]] = str(cause)
-            waiting.popleft().update(parser.columns(unreadable(f"its parser was lost: {cause}")))
+    pieces: list[Piece] = []
+    held, size, look_at = [], 0, 0.0
+    with closing(_parse(list(filter(_has_content, rows)), store, settings, memory, pool)) as parsed:
+        for place, row in enumerate(rows, 1):
+            if time.monotonic() >= look_at:
+                if not scratch.has(WANTED):
+                    break
+                look_at = time.monotonic() + (0.25 if store.files.folder else 1)
+            columns = next(parsed) if _has_content(row) else {}
+            held.append(row | columns)
+            size += sum(map(sys.getsizeof, columns.values()))
+            if size >= memory.batch or place == len(rows):
+                table = EXTRACTED.rows(held)
+                pieces.append(Piece(f"rows-{len(pieces)}", table.num_rows, table.nbytes))
+                scratch.put_table(pieces[-1].name, table)
+                held, size = [], 0
     if scratch.has(WANTED):
-        scratch.put_table("rows", EXTRACTED.rows(rows))
-    return lost
+        return pieces
+    for piece in pieces:
+        scratch.delete(piece.name)
+    return []
+
+
+def _parse(
+    rows: list[dict[str, Any]],
+    store: Store,
+    settings: ExtractSettings,
+    memory: MemoryPlan,
+    pool: Pool,
+) -> Generator[dict[str, Any], None, None]:
+    """The columns that extraction adds to each row."""
+    limit = settings.extract_timeout.total_seconds()
+    calls = deque(
+        (store.location, {name: row[name] for name in parser.NEEDS}, settings.ignore_text)
+        for row in rows
+    )
+    while calls:
+        results = pool.map(parser.parse, list(calls), timeout=limit, memory=memory.parser)
+        try:
+            with closing(results):
+                for columns in results:
+                    calls.popleft()
+                    yield columns
+        except ChildProcessError as cause:
+            calls.popleft()
+            failure = f"its parser was lost: {cause}"
+            yield parser.columns(unreadable(failure)) | {"failure": failure}
 
 
 def _has_content(row: dict[str, Any]) -> bool:

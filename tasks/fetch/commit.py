@@ -40,7 +40,8 @@ def prepare(writer: Writer, scratch: Scratch, batch: Batch) -> Prepared:
     pending = query(
         writer.con, load(__file__, "new_links"), {"pending": pending, "fresh": merged.fresh}
     )
-    queued = [writer.store.write_part(PENDING, PENDING.conform(rows)) for rows in _split(pending)]
+    batches = _split(PENDING.conform(pending), writer.memory.batch)
+    queued = [writer.store.write_part(PENDING, rows) for rows in batches]
     skips = query(writer.con, _SKIPS, {"visits": visits, "fresh": merged.fresh})
     counts = Counter(batch.counts)
     counts.update({f"skipped:{row['reason']}": row["urls"] for row in skips.to_pylist()})
@@ -52,10 +53,11 @@ def prepare(writer: Writer, scratch: Scratch, batch: Batch) -> Prepared:
     )
 
 
-def _split(pending: pa.Table) -> Iterator[pa.Table]:
-    start = bodies = 0
-    for end, kind in enumerate(pending["sight"].to_pylist(), 1):
-        bodies += kind == "body"
-        if bodies == _BODIES_A_FILE or end == pending.num_rows:
+def _split(pending: pa.Table, most_bytes: int) -> Iterator[pa.Table]:
+    start = bodies = size = 0
+    for end, row in enumerate(pending.select(["sight", "warc_length"]).to_pylist(), 1):
+        if row["sight"] == "body":
+            bodies, size = bodies + 1, size + row["warc_length"]
+        if bodies == _BODIES_A_FILE or size >= most_bytes or end == pending.num_rows:
             yield pending[start:end]
-            start, bodies = end, 0
+            start, bodies, size = end, 0, 0

@@ -1,11 +1,12 @@
 """What a run tells each of its leases."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cache
 from importlib.metadata import version
 from urllib.parse import quote
 
+from nightcrawl.storage.memory import MemoryPlan
 from nightcrawl.storage.store import Store
 from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.fetch.settings import FetchSettings
@@ -28,6 +29,7 @@ class FetchContext:
     rules: Rules
     clock: Clock
     refresh_before: datetime | None = None
+    memory: MemoryPlan = field(default_factory=MemoryPlan)
 
     @property
     def user_agent(self) -> str:

@@ -65,6 +65,8 @@ class LeaseRun:
             context.settings,
             user_agent=context.user_agent,
             private_allowed=context.rules.private_allowed,
+            # Each may be there twice: as it came, and decoded.
+            held=context.memory.responses // context.settings.connections // 2,
         )
         self._threads = ThreadPoolExecutor(context.settings.connections)
         self._done: SimpleQueue[tuple[Host, Step, Future[Answer | None]]] = SimpleQueue()
@@ -170,6 +172,7 @@ class LeaseRun:
                 self._gate.doubt(host, step.entry.url, answer.ended)
             elif step:
                 self._gate.conclude(step, answer)
+            self._client.release(answer.exchange)
         self._schedule.finish(host, self._now())
         self._discovery.woken.add(host)
 

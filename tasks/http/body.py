@@ -1,8 +1,11 @@
 """Reading a body within its size limit, and undoing its codings in bounded memory."""
 
+import io
 from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from functools import partial
 from http.client import HTTPException
+from tempfile import SpooledTemporaryFile, gettempdir
 from typing import Any
 
 import brotli
@@ -12,7 +15,7 @@ from urllib3.exceptions import HTTPError
 from zlib_ng import zlib_ng as zlib  # twice as fast
 
 from nightcrawl.tasks.http.exchange import FetchError, Headers
-from nightcrawl.tasks.http.tap import Tap
+from nightcrawl.tasks.http.tap import Tap, endless
 from nightcrawl.tasks.web.content_type import (
     GZIP,
     SNIFF_SIZE,
@@ -34,49 +37,80 @@ _Pieces = Generator[bytes, None, None]
 
 
 class Body:
-    """A response body that has yet to be read."""
+    """A response body that has yet to be read. What passes `held` bytes of it waits on disk."""
 
-    def __init__(self, stream: HTTPResponse, headers: Headers, tap: Tap) -> None:
+    def __init__(self, stream: HTTPResponse, headers: Headers, tap: Tap, held: int) -> None:
         self._stream = stream
         self._headers = headers
         self._tap = tap
-        self._start = tap.position
+        self._held = held
         self._codings = headers.tokens("content-encoding") + headers.tokens("transfer-encoding")
-        self._payload = bytearray()
+        self._wire = SpooledTemporaryFile(held)  # noqa: SIM115 - see `close`
+        chunked = "chunked" in headers.tokens("transfer-encoding")
+        self._payload = SpooledTemporaryFile(held) if chunked else self._wire  # noqa: SIM115
+        self._size = 0  # of the payload
         self.complete = False
-
-    @property
-    def wire(self) -> bytes:
-        """What has been read so far, as it came."""
-        return bytes(memoryview(self._tap.received)[self._start : self._tap.position])
+        tap.drain()  # the head
 
     def media_type(self) -> str:
         if declared := declared_type(self._headers.getlist("content-type")):
             return declared
         self._read_past(_CODED_SNIFF_SIZE if self._headers.get("content-encoding") else SNIFF_SIZE)
-        return sniff(self._decode(SNIFF_SIZE, cut=True))
+        return sniff(self._decode(_whole(self._payload), SNIFF_SIZE, cut=True))
 
-    def read(self, limit: int, *, keep_prefix: bool) -> tuple[bytes, bool]:
-        """The decoded body, up to `limit` bytes, and whether there was more."""
+    def receive(self, limit: int, *, keep_prefix: bool) -> bool:
+        """Read to its end, or past `limit`. False if it is over that, and no prefix is wanted."""
         if not keep_prefix and (self._stream.length_remaining or 0) > limit:
-            return b"", True
+            return False
         self._read_past(limit)
-        content = self._decode(limit, cut=not self.complete)
-        return content[:limit], len(content) > limit or not self.complete
+        return keep_prefix or self.complete
 
-    def _decode(self, limit: int, *, cut: bool) -> bytes:
-        return decode(bytes(self._payload), self._codings, limit, cut=cut) if self._payload else b""
+    def load(self, limit: int, before_large: Callable[[], None]) -> tuple[bytes, bytes, bool]:
+        """What was received; that decoded, up to `limit` bytes; and whether there was more.
+
+        `before_large` is called first if either is over `held` bytes.
+        """
+        if large := self._wire.tell() > self._held:
+            before_large()
+        wire, cut = _whole(self._wire), not self.complete
+        payload = wire if self._payload is self._wire else _whole(self._payload)
+        content = self._decode(payload, limit if large else min(limit, self._held), cut=cut)
+        if not large and len(content) > self._held:
+            del content
+            before_large()
+            content = self._decode(payload, limit, cut=cut)
+        return wire, content[:limit], len(content) > limit or cut
+
+    def close(self) -> None:
+        for spool in (self._wire, self._payload):
+            with suppress(OSError):  # a full disk, which has been reported
+                spool.close()
+
+    def _decode(self, payload: bytes, limit: int, *, cut: bool) -> bytes:
+        return decode(payload, self._codings, limit, cut=cut) if payload else b""
 
     def _read_past(self, size: int) -> None:
-        self._tap.most = max(self._tap.most, self._start + 2 * size + 2**20)
         try:
-            while not self.complete and len(self._payload) <= size:
+            while not self.complete and self._size <= size:
                 piece = self._stream.read1(2**18, decode_content=False)
-                self._payload += piece
+                self._wire.write(self._tap.drain())
+                if self._payload is not self._wire:
+                    self._payload.write(piece)
+                self._size += len(piece)
                 self.complete = not piece
+                if self._wire.tell() > 2 * size + 2**20:
+                    raise endless()
         except (HTTPError, HTTPException):
-            detail = f"the body breaks off after {len(self._payload):,} bytes"
+            detail = f"the body breaks off after {self._size:,} bytes"
             raise FetchError(Reason.BAD_RESPONSE, detail) from None
+        except OSError as error:  # the tap lets none of the socket's through
+            detail = f"the body could not be kept in {gettempdir()}: {error.strerror}; set TMPDIR"
+            raise FetchError(Reason.CONNECTION, detail) from None
+
+
+def _whole(spool: SpooledTemporaryFile[bytes]) -> bytes:
+    spool.seek(0)
+    return spool.read()
 
 
 def decode(data: bytes, codings: Sequence[str], limit: int, *, cut: bool = False) -> bytes:
@@ -111,15 +145,15 @@ def _undo(data: bytes, coding: str, limit: int, cut: bool) -> bytes:
 
 def _collect(pieces: _Pieces, limit: int) -> tuple[bytes, str | None]:
     """What was decoded until `limit` was passed, and what is wrong with the data, if anything."""
-    kept, size, fault = [], 0, None
+    kept, fault = io.BytesIO(), None
     try:
         for piece in pieces:
-            kept.append(piece)
-            if (size := size + len(piece)) > limit:
+            kept.write(piece)
+            if kept.tell() > limit:
                 break
     except _FAULTS as error:
         fault = "cut off" if isinstance(error, EOFError) else "corrupt"
-    return b"".join(kept), fault
+    return kept.getvalue(), fault
 
 
 def _members(data: bytes, start: Callable[[], Any], step: int, magic: bytes | None) -> _Pieces:

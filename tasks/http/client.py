@@ -1,6 +1,8 @@
 """One GET at a time, recorded byte for byte. Redirects, retries and pauses are the caller's."""
 
+import math
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Container, Mapping
@@ -14,7 +16,7 @@ from nightcrawl.tasks.http.adapter import TapAdapter, keep_cookies, prepare
 from nightcrawl.tasks.http.body import ACCEPT_ENCODING, Body
 from nightcrawl.tasks.http.dial import Dialer, proxy_refusal
 from nightcrawl.tasks.http.dns import SHARED_RESOLVER, Resolver
-from nightcrawl.tasks.http.exchange import Deadline, Exchange, FetchError, Headers
+from nightcrawl.tasks.http.exchange import TICK, Deadline, Exchange, FetchError, Headers
 from nightcrawl.tasks.http.head import Head, redact
 from nightcrawl.tasks.http.settings import HttpSettings
 from nightcrawl.tasks.web.content_type import HTML_TYPES
@@ -43,6 +45,9 @@ class _Attempt:
     body: bytes = b""
     truncated: bool = False
     failure: Refusal | None = None
+    unread: Body | None = None
+    large: bool = False
+    waited: float = 0  # seconds, for its turn; the server is not to blame for them
 
     def exchange(self, url: str, secret_headers: Mapping[str, str]) -> Exchange:
         line, head = self.adapter.line if self.adapter else None, self.head
@@ -61,14 +66,19 @@ class _Attempt:
             headers=head.headers if head else Headers(),
             media_type=self.media_type,
             address=line.address if line else None,
-            elapsed=self.deadline.elapsed,
+            elapsed=self.deadline.elapsed - self.waited,
             truncated=self.truncated,
             failure=self.failure,
+            large=self.large,
         )
 
 
 class Client:
-    """Safe for many threads. `private_allowed` holds hosts and ports that the guard lets by."""
+    """Safe for many threads. `private_allowed` holds hosts and ports that the guard lets by.
+
+    A body of over `held` bytes is received to disk. Such bodies are then loaded one at a time,
+    each once the last has been released. So no server waits for memory, nor a body for a server.
+    """
 
     def __init__(
         self,
@@ -77,8 +87,10 @@ class Client:
         user_agent: str,
         private_allowed: Container[tuple[str, int]] = frozenset(),
         resolver: Resolver = SHARED_RESOLVER,
+        held: int = sys.maxsize,
     ) -> None:
         self._settings = settings
+        self._held, self._turn = held, threading.Lock()
         self._resolver = resolver
         self._dialer = Dialer(settings, private_allowed, resolver)
         self._idle = _IdleConnections()
@@ -126,13 +138,19 @@ class Client:
             # Only the type: a library's message may quote a header.
             detail = f"the exchange could not be completed ({type(error).__name__})"
             attempt.failure = Refusal(Reason.BAD_RESPONSE, detail)
+        if attempt.unread:
+            attempt.unread.close()
         exchange = attempt.exchange(url, secret_headers)
         if attempt.adapter and reusable:
-            attempt.adapter.line.tap.begin(attempt.deadline)  # lets go of the body
             self._idle.put(origin, attempt.adapter)
         elif attempt.adapter:
             attempt.adapter.close()
         return exchange
+
+    def release(self, exchange: Exchange) -> None:
+        """Hear that the caller has done with an exchange."""
+        if exchange.large:
+            self._turn.release()
 
     def address_of(self, host: str) -> str | None:
         """The host's address if it is known already. Makes no lookup."""
@@ -158,26 +176,35 @@ class Client:
     ) -> tuple[TapAdapter, Head, Body]:
         if kept := self._idle.take(origin):
             try:
-                return _ask(kept, request, attempt)
+                return _ask(kept, request, attempt, self._held)
             except FetchError as error:
                 # RFC 9112 9.3.1: the server may have closed it just as the request left.
                 if error.refusal.reason is not Reason.CONNECTION or kept.line.tap.received:
                     raise
                 kept.close()
-        return _ask(TapAdapter(self._dialer.dial(origin, attempt.deadline)), request, attempt)
+        adapter = TapAdapter(self._dialer.dial(origin, attempt.deadline))
+        return _ask(adapter, request, attempt, self._held)
 
     def _read(self, body: Body, attempt: _Attempt, max_size: int | None, keep_prefix: bool) -> None:
         setting = "max_html_size" if attempt.media_type in HTML_TYPES else "max_other_size"
         limit = int(getattr(self._settings, setting)) if max_size is None else max_size
-        content, more = body.read(limit, keep_prefix=keep_prefix)
-        if more and not keep_prefix:
-            remedy = f"; raise {setting} to keep it" if max_size is None else ""
-            raise FetchError(Reason.TOO_LARGE, f"the body is over {limit:,} bytes{remedy}")
-        attempt.wire_body, attempt.body, attempt.truncated = body.wire, content, more
+        if body.receive(limit, keep_prefix=keep_prefix):
+            wire, content, more = body.load(limit, lambda: self._wait_turn(attempt))
+            if keep_prefix or not more:
+                attempt.wire_body, attempt.body, attempt.truncated = wire, content, more
+                return
+        remedy = f"; raise {setting} to keep it" if max_size is None else ""
+        raise FetchError(Reason.TOO_LARGE, f"the body is over {limit:,} bytes{remedy}")
+
+    def _wait_turn(self, attempt: _Attempt) -> None:
+        patience = Deadline(math.inf, self._aborted)
+        while not self._turn.acquire(timeout=TICK):
+            patience.check()
+        attempt.large, attempt.waited = True, patience.elapsed
 
 
 def _ask(
-    adapter: TapAdapter, request: PreparedRequest, attempt: _Attempt
+    adapter: TapAdapter, request: PreparedRequest, attempt: _Attempt, held: int
 ) -> tuple[TapAdapter, Head, Body]:
     attempt.adapter = adapter
     tap, proxy = adapter.line.tap, adapter.line.forwarder
@@ -187,8 +214,8 @@ def _ask(
     head, stream = adapter.ask(request)
     if proxy and head.status == 407:
         raise proxy_refusal(proxy, head.status)
-    attempt.head = head
-    return adapter, head, Body(stream, head.headers, tap)
+    attempt.head, attempt.unread = head, Body(stream, head.headers, tap, held)
+    return adapter, head, attempt.unread
 
 
 def _capacity() -> int:

@@ -55,6 +55,7 @@ class Exchange:
     elapsed: float = 0.0  # seconds
     truncated: bool = False  # the body was cut at the size limit
     failure: Refusal | None = None  # a fault of transport, never an HTTP status
+    large: bool = False  # it has the client's one turn, until `Client.release`
 
     @property
     def location(self) -> str | None:

@@ -10,6 +10,7 @@ from nightcrawl.tasks.http.exchange import Deadline, FetchError
 from nightcrawl.tasks.web.reasons import Reason
 
 _READ_SIZE = 65536
+_MOST_HELD = 2**20
 BLANK_LINE = re.compile(rb"\n\r?\n")
 
 
@@ -29,7 +30,13 @@ class Tap:
         self.sent = b""
         self.received = bytearray()
         self.position = 0
-        self.most = 2**20  # for heads; a body brings its own allowance
+
+    def drain(self) -> bytearray:
+        """Hand over what has been read, and forget it."""
+        taken = self.received[: self.position]
+        del self.received[: self.position]
+        self.position = 0
+        return taken
 
     def is_quiet(self) -> bool:
         """False if the server has hung up, or sent more than it announced."""
@@ -92,14 +99,18 @@ class Tap:
         return data
 
     def _fill(self) -> bool:
-        if len(self.received) > self.most:
-            raise FetchError(Reason.TOO_LARGE, "headers or chunk framing go on without end")
+        if len(self.received) > _MOST_HELD:
+            raise endless()
         try:
             data = self.deadline.persist(self.socket.recv, _READ_SIZE)
         except OSError as error:
             raise _lost(error) from None
         self.received += data
         return bool(data)
+
+
+def endless() -> FetchError:
+    return FetchError(Reason.TOO_LARGE, "headers or chunk framing go on without end")
 
 
 def _lost(error: OSError) -> FetchError:

@@ -69,6 +69,7 @@ class Parser:
     store: Store
     pool: Pool
     timeout: float
+    memory: tuple[int, int]
     on_loss: Callable[[str, str], None]  # hears the URL, and what ended its parser
 
     def read(self, capture: Capture, reader: Callable[..., T], *args: object) -> T | Failure:
@@ -76,7 +77,7 @@ class Parser:
         call = self.store.location, capture, reader, args
         try:
             result: T | Failure
-            [result] = self.pool.map(_read, [call], timeout=self.timeout)
+            [result] = self.pool.map(_read, [call], timeout=self.timeout, memory=self.memory)
             return result
         except ChildProcessError as cause:
             self.on_loss(capture.url, str(cause))

@@ -61,6 +61,8 @@ def screen(con: DuckDBPyConnection, extracted: pa.Table, readable: frozenset[str
         elif sight == "same" and key in unapplied:
             visit = {name: seen[name] for name in ("run_id", "fetched_at", "ai_barred")}
             hold = unapplied[key] | visit
+        elif seen["failure"]:
+            pass  # a lost parser says nothing of the site, and the capture will come again
         elif origin in expired or not seen["seed"] or not _is_news(seen, page):
             pass
         elif page is None:

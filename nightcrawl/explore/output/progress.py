@@ -76,6 +76,11 @@ def describe(summary: Summary) -> str:
         ("failed", tally(summary.failures)),
         ("skipped", tally(summary.skipped | unreachable)),
         ("lost", (summary.lost_leases and counted(summary.lost_leases, "lease")) or None),
+        ("lost", (summary.lost_parsers and counted(summary.lost_parsers, "parser")) or None),
+        (
+            "set aside",
+            (summary.captures_set_aside and counted(summary.captures_set_aside, "capture")) or None,
+        ),
         ("exchanged", tally(summary.exchanged)),
         ("still due", (summary.queued and counted(summary.queued, "URL")) or None),
         ("no text yet", _awaiting(summary.awaiting_text)),

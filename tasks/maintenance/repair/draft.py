@@ -12,6 +12,7 @@ from nightcrawl.storage import manifest, views
 from nightcrawl.storage.backends.files import Files, Lock
 from nightcrawl.storage.errors import ManifestError
 from nightcrawl.storage.manifest import Manifest, Part
+from nightcrawl.storage.memory import MemoryPlan
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.sweep import SET_ASIDE
 from nightcrawl.storage.tables.catalogue import TABLES
@@ -37,7 +38,7 @@ class _StoreAt(Store):
 class Draft(Writer):
     """Starts from the sound files of the latest commit. Only its `con` sees its commits."""
 
-    def __init__(self, store: Store, lock: Lock) -> None:
+    def __init__(self, store: Store, lock: Lock, memory: MemoryPlan) -> None:
         self.lost: set[str] = set()  # the tables that may lack rows
         self.aside: list[str] = []  # the damaged files
         recorded = _recorded(store.files)
@@ -50,7 +51,7 @@ class Draft(Writer):
             else:
                 sound.append(part)
         number = max(1, manifest.reached(store.files), *manifest.numbers(store.files))
-        super().__init__(_StoreAt(store, Manifest(number, tuple(sound))), lock)
+        super().__init__(_StoreAt(store, Manifest(number, tuple(sound))), lock, memory)
         if self.gathered:
             self._gather()
 

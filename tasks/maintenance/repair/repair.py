@@ -9,6 +9,7 @@ from datetime import datetime
 from nightcrawl.storage import catalog, manifest, search
 from nightcrawl.storage.errors import ManifestError, StoreError
 from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.memory import MemoryPlan
 from nightcrawl.storage.rewrite.revise import Revision, revise
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
@@ -28,7 +29,13 @@ from nightcrawl.tasks.pool import Pool
 from nightcrawl.tasks.web.urls import domain_of, host_of, identity
 
 
-def repair(store: Store, settings: RepairSettings, parsers: Pool, now: datetime) -> Repair:
+def repair(
+    store: Store,
+    settings: RepairSettings,
+    parsers: Pool,
+    now: datetime,
+    memory: MemoryPlan | None = None,
+) -> Repair:
     """Mend what `plan` finds, in one commit. A sound store is left as it is."""
     began, files = time.monotonic(), store.files
     with suppress(ManifestError):
@@ -40,7 +47,7 @@ def repair(store: Store, settings: RepairSettings, parsers: Pool, now: datetime)
     try:
         if not (done := plan(store)).steps:
             return done
-        draft = Draft(store, lock)
+        draft = Draft(store, lock, memory or MemoryPlan())
         with draft.con:
             done.counts = dict(+_mend(draft, done, settings, parsers))
             done.run_id, seconds = new_id(), time.monotonic() - began

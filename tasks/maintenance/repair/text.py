@@ -123,7 +123,10 @@ class TextRepair:
         call = self.draft.store.location, given, self.settings.ignore_text
         limit = self.settings.extract_timeout.total_seconds()
         try:
-            with closing(self.pool.map(parser.parse, [call], timeout=limit)) as results:
+            memory = self.draft.memory.parser
+            with closing(
+                self.pool.map(parser.parse, [call], timeout=limit, memory=memory)
+            ) as results:
                 [columns] = results
         except ChildProcessError as cause:
             return parser.columns(unreadable(f"its parser was lost: {cause}"))

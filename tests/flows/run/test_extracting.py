@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import Future
 
+import duckdb
 import pytest
 
 from nightcrawl.flows.run import extracting
@@ -10,10 +11,12 @@ from nightcrawl.flows.run.extracting import Batches
 from nightcrawl.flows.run.state import Run
 from nightcrawl.flows.run.summary import StopReason
 from nightcrawl.flows.runtime.engine import LocalEngine
+from nightcrawl.storage.memory import MemoryPlan
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.store import Store
-from nightcrawl.storage.tables.text import PENDING
+from nightcrawl.storage.tables.text import EXTRACT_FAILURES, PENDING
 from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.extract.task import Piece
 from nightcrawl.tasks.frontier.lease import FOLDER
 from tests.crawler import Crawler
 
@@ -35,7 +38,8 @@ class Stage:
         return run
 
     def fetched(self, run, *keys):
-        part = self.writer.store.write_part(PENDING, PENDING.rows({"key": key} for key in keys))
+        rows = ({"key": key, "url": f"http://a.test/{key}?t=1", "fetch_id": key} for key in keys)
+        part = self.writer.store.write_part(PENDING, PENDING.rows(rows))
         self.writer.commit(add=[part])
         self.batches.note(run, [part])
         return part
@@ -48,18 +52,39 @@ class Stage:
             started += parts
         return started
 
-    def end(self, part, result=None):
+    def end(self, part, error=None, size=None):
+        """With a `size`, each row is a piece of that many bytes."""
         ticket, task = self.tasks[part]
-        store = self.writer.store
-        Scratch(store.files, FOLDER, ticket).put_table("rows", store.read_part(part))
-        task.set_result(result or {})
+        rows, step = self.writer.store.read_part(part), 1 if size else part.rows
+        pieces = [Piece(f"rows-{start}", step, size or 0) for start in range(0, part.rows, step)]
+        scratch = Scratch(self.writer.store.files, FOLDER, ticket)
+        for start, piece in enumerate(pieces):
+            scratch.put_table(piece.name, rows.slice(start, step))
+        task.set_result(error or pieces)
 
-    def commit(self, *runs):
+    def commit(self, *runs, failing=()):
         keys = []
         for _, parts, rows in self.batches.extracted(runs):
-            self.writer.commit(drop=parts)
-            keys += rows["key"].to_pylist()
+            with self.batches.split_on_failure():
+                if set(failing) & set(rows["key"].to_pylist()):
+                    raise duckdb.OutOfMemoryException("no room\nadvice")
+                self.writer.commit(drop=parts)
+                keys += rows["key"].to_pylist()
         return keys
+
+    def drain(self, run, unparsed=(), failing=()):
+        keys = []
+        run.stop(StopReason.DONE)
+        while self.batches.of(run):
+            for part in self.start(run):
+                held = self.writer.store.read_part(part)["key"].to_pylist()
+                self.end(part, MemoryError("no room") if set(held) & set(unparsed) else None)
+            keys += self.commit(run, failing=failing)
+        return keys
+
+    def column(self, table, name):
+        rows = self.writer.con.sql(f"SELECT {name} FROM stored.{table.name}").fetchall()
+        return [value for (value,) in rows]
 
 
 @pytest.fixture
@@ -97,14 +122,13 @@ def test_a_run_that_is_closed_commits_what_is_ready_and_leaves_the_rest_queued(s
     run = stage.run("nightly")
     a, b = stage.fetched(run, "a"), stage.fetched(run, "b")
     stage.start(run)
-    stage.end(a, {"http://a.example/p?token=hunter2": "it took over 30 s"})
+    stage.end(a)
     stage.batches.close(run)
     assert (stage.commit(run), stage.batches.of(run)) == (["a"], [])
     assert stage.writer.manifest.of(PENDING.name) == [b]
-    assert stage.lines[-1].startswith("The parser of http://a.example/p was killed: it took over")
 
 
-def test_a_failed_batch_fails_its_own_run_alone_and_stays_queued(stage):
+def test_a_fault_of_the_store_fails_its_own_run_alone_and_stays_queued(stage):
     nightly, adhoc = stage.run("nightly"), stage.run("adhoc")
     part = stage.fetched(adhoc, "a")
     stage.start(adhoc)
@@ -112,3 +136,39 @@ def test_a_failed_batch_fails_its_own_run_alone_and_stays_queued(stage):
     assert stage.commit(adhoc, nightly) == []
     assert (adhoc.stop_reason, nightly.stop_reason) == (StopReason.ERROR, None)
     assert stage.batches.of(nightly) == [part]
+
+
+def test_text_past_a_commits_bytes_takes_several_and_keeps_its_place_in_the_queue(
+    stage, monkeypatch
+):
+    monkeypatch.setattr(extracting, "ROWS_A_COMMIT", 100)
+    run = stage.run("nightly")
+    books, later = stage.fetched(run, *"abcde"), stage.fetched(run, "f")
+    stage.start(run)
+    stage.end(books, size=MemoryPlan().commit // 2), stage.end(later)
+    assert stage.commit(run) == ["a", "b"]
+    queue = map(stage.writer.store.read_part, stage.writer.store.manifest().of(PENDING.name))
+    assert [rows["key"].to_pylist() for rows in queue] == [["c"], ["d"], ["e"], ["f"]]
+    assert stage.drain(run) == list("cdef")
+    assert not stage.writer.store.files.list(FOLDER)
+
+
+@pytest.mark.parametrize("where", ["unparsed", "failing"])
+def test_a_failed_batch_is_split_down_to_the_capture_at_fault(stage, monkeypatch, where):
+    monkeypatch.setattr(extracting, "ROWS_A_COMMIT", 100)
+    run = stage.run("nightly")
+    stage.fetched(run, "a"), stage.fetched(run, *"bcdef"), stage.fetched(run, "g")
+    assert stage.drain(run, **{where: "d"}) == list("abcefg")
+    assert (run.stop_reason, run.progress().captures_set_aside) == (StopReason.DONE, 1)
+    assert stage.column(EXTRACT_FAILURES, "(key, tries)") == [("d", 1)]
+    assert stage.column(EXTRACT_FAILURES, "failure")[0].endswith(": no room")
+    assert stage.lines[-1].startswith("http://a.test/d was not extracted: its text could not be")
+
+
+def test_when_every_capture_fails_the_run_does_and_the_rest_stay_queued(stage, monkeypatch):
+    monkeypatch.setattr(extracting, "_SET_ASIDE_IN_A_ROW", 2)
+    run = stage.run("nightly")
+    stage.fetched(run, *"abcd")
+    assert stage.drain(run, failing="abcd") == []
+    assert run.stop_reason is StopReason.ERROR
+    assert sorted(stage.column(PENDING, "key")) == ["c", "d"]

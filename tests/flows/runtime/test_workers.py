@@ -72,3 +72,29 @@ def test_what_a_worker_started_ends_with_it(pool):
 def test_a_worker_that_cannot_start_is_explained():
     with pytest.raises(NightcrawlError, match="could not start: its process ended with code 1"):
         call(ProcessPool("no_such_module"), os.getpid)
+
+
+def hold(megabytes, seconds):
+    """For `eval`: take memory, keep it, and tell from when until when."""
+    time = "__import__('time')"
+    steps = f"b'x' * {megabytes}_000_000, {time}.sleep(0.3), {time}.time(), {time}.sleep({seconds})"
+    return f"({steps}, {time}.time())[2::2]", {}
+
+
+def test_workers_past_their_share_of_memory_take_turns_and_none_passes_the_most(pool):
+    own = psutil.Process(call(pool, os.getpid)).memory_info().rss
+    limits = {"timeout": 60, "memory": (own + 30 * 10**6, own + 150 * 10**6)}
+    with ThreadPoolExecutor() as threads:
+        calls = [pool.map(eval, [hold(60, 1.5)], **limits) for _ in range(2)]
+        [first], [second] = sorted(threads.map(list, calls))
+    assert first[1] <= second[0]
+    with pytest.raises(ChildProcessError, match="a higher max_memory"):
+        list(pool.map(eval, [hold(200, 600)], **limits))
+    assert len(list(pool.map(eval, [hold(60, 0)], **limits))) == 1
+
+
+def test_garbage_of_one_call_does_not_count_against_the_next(pool):
+    own = psutil.Process(call(pool, os.getpid)).memory_info().rss
+    leave_a_cycle = "held = [b'x' * 40_000_000]; held.append(held); del held"
+    calls = [(leave_a_cycle, {})] * 8 + [("__import__('time').sleep(0.2)", {})]
+    assert len(list(pool.map(exec, calls, timeout=60, memory=(own + 10**8,) * 2))) == 9

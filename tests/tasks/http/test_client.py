@@ -202,3 +202,40 @@ def test_threads_get_their_own_answers(client: Client, site: Server) -> None:
     urls = [f"http://h{n % 40}.localhost:{site.port}/{n}" for n in range(200)]
     with ThreadPoolExecutor(16) as pool:
         assert [f"http://{each.body.decode()}" for each in pool.map(client.get, urls)] == urls
+
+
+LARGE = b"0123456789" * 10**5
+
+
+@pytest.fixture
+def frugal() -> Iterator[Client]:
+    settings = HttpSettings(allow_private=True)
+    with closing(Client(settings, user_agent="nightcrawl/test", held=10_000)) as client:
+        yield client
+        client.abort()
+
+
+@pytest.mark.parametrize(
+    "route",
+    [Page(LARGE), mock.Chunked(LARGE), Page(gzip.compress(LARGE), headers=GZIP)],
+    ids=["plain", "chunked", "large only once decoded"],
+)
+def test_large_bodies_are_loaded_in_turn_and_small_ones_do_not_wait(
+    frugal: Client, site: Server, route: Route
+) -> None:
+    site.routes |= {"/": route, "/small": Page("small")}
+    first = frugal.get(site.url())
+    with ThreadPoolExecutor() as pool:
+        second = pool.submit(frugal.get, site.url())
+        assert frugal.get(site.url("/small")).body == b"small"
+        time.sleep(0.3)
+        waited = not second.done()
+        frugal.release(first)
+    assert waited
+    assert first.body == second.result().body == LARGE
+    assert first.wire_body == second.result().wire_body
+
+
+def test_a_plain_body_is_held_once(frugal: Client, site: Server) -> None:
+    exchange = fetch(frugal, site, Page(LARGE))
+    assert exchange.body is exchange.wire_body

@@ -1,0 +1,87 @@
+"""How `max_memory` is shared out. Whatever is bounded by bytes takes its size from here.
+
+Memory is the resident size of all a run's processes, added up. `python -m benchmarks.memory`
+checks the sum.
+"""
+
+import os
+from dataclasses import dataclass, field
+
+MB = 10**6
+DEFAULT = 2500 * MB
+# Of Parquet, before compression. A file outlives the setting, and each DuckDB thread that reads
+# it holds a few times this much.
+ROW_GROUP = 16 * MB
+
+# What a process takes on ordinary pages, with its libraries loaded.
+_FLOW, _FETCHER, _PARSER = 350 * MB, 150 * MB, 190 * MB
+# The shares of the total that do not go to those.
+_DATABASE, _TEXT, _LARGE_PAGE, _RESPONSES = 0.2, 0.08, 0.16, 0.04
+_FOR_PROCESSES = 1 - _DATABASE - _TEXT - _LARGE_PAGE - _RESPONSES
+_TEXT_COPIES = 4  # as Arrow, as Python, as Arrow again, and on its way into Parquet
+_A_THREAD = 8 * ROW_GROUP
+_MOST_WORKERS = _MOST_READER_THREADS = 8
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def reader_threads() -> int:
+    """A reader's queries are the user's own, so they get no limit but this."""
+    return min(cores(), _MOST_READER_THREADS)
+
+
+def least(workers: int = 1) -> int:
+    """The smallest total that has room for so many workers, rounded up to 100 MB."""
+    # One parser more than there are workers, since one batch more is under way.
+    processes = _FLOW + workers * _FETCHER + (workers + 1) * _PARSER
+    return -int(-processes / _FOR_PROCESSES // (100 * MB)) * 100 * MB
+
+
+@dataclass(frozen=True, slots=True)
+class MemoryPlan:
+    """Sizes are in bytes."""
+
+    total: int = DEFAULT
+    chosen_workers: int | None = None
+    cores: int = field(default_factory=cores)
+
+    @property
+    def workers(self) -> int:
+        fitting = (
+            n for n in range(min(self.cores, _MOST_WORKERS), 1, -1) if least(n) <= self.total
+        )
+        return self.chosen_workers or next(fitting, 1)
+
+    @property
+    def database(self) -> int:
+        """For the writer's DuckDB, which spills to disk beyond it."""
+        return int(self.total * _DATABASE)
+
+    @property
+    def threads(self) -> int:
+        """DuckDB's. What each of them holds cannot be spilled."""
+        return max(1, min(self.cores, self.database // _A_THREAD))
+
+    @property
+    def responses(self) -> int:
+        """For the responses under way in one lease. The rest of them wait on disk."""
+        return int(self.total * _RESPONSES / self.workers)
+
+    @property
+    def parser(self) -> tuple[int, int]:
+        """What each parser may take, and what one of them at a time may."""
+        left = int(self.total * _FOR_PROCESSES) - _FLOW - self.workers * _FETCHER
+        share = max(_PARSER, left // (self.workers + 1))
+        return share, share + int(self.total * _LARGE_PAGE)
+
+    @property
+    def commit(self) -> int:
+        """Of extracted text in one commit."""
+        return int(self.total * _TEXT / _TEXT_COPIES)
+
+    @property
+    def batch(self) -> int:
+        """Of captures in one batch, and of the text that its task holds."""
+        return self.commit // (self.workers + 1) // 2
