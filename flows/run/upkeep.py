@@ -8,6 +8,7 @@ from nightcrawl.flows.run.log import log
 from nightcrawl.flows.run.queue import GiveWay
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.state import Run, credit
+from nightcrawl.storage.rewrite.merge import tidy
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.sweep import is_overdue, sweep
 from nightcrawl.storage.tables.crawl import RUNS
@@ -65,7 +66,8 @@ def after_run(writer: Writer, run: Run, stop: threading.Event, *, recovered: boo
         summary = run.progress()
         if settings.traffic or summary.new + summary.changed > _RESCORE_AFTER * pages:
             weights = run.due.rules.scopes.weights
-            rescore(writer, weights, settings.traffic, GiveWay(writer.store, stop))
+            rescore(writer, weights, settings.traffic, give_way := GiveWay(writer.store, stop))
+            tidy(writer, give_way)  # or the next run starts on a delta of every URL
     # Watches make many small runs, and a sweep reads every recent manifest.
     if recovered or not run.request.pages or is_overdue(writer, settings.reader_grace):
         sweep(writer, settings.reader_grace, archive=recovered)

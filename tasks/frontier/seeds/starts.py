@@ -74,7 +74,7 @@ class Starts:
     def shared(self, file: Scratch) -> "Starts":
         """The same rows, in a file that other processes are sent the name of."""
         file.put_mappable(_FILE, self.rows)
-        return Starts(self.rows, file)
+        return _opened(file) if file.files.folder else Starts(self.rows, file)
 
     def find(self, column: str, value: str) -> Sequence[int]:
         """The numbers of the rows whose value has the same hash, in rising order."""
@@ -95,10 +95,10 @@ class Starts:
 
     @classmethod
     def _indexed(cls, pieces: list[pa.Table]) -> Self:
-        columns = {
-            name: pa.concat_arrays([chunk for piece in pieces for chunk in piece[name].chunks])
-            for name in _NO_ROWS.column_names
-        }
+        rows, columns = pa.concat_tables(pieces), {}
+        pieces.clear()
+        for name in _NO_ROWS.column_names:  # one at a time, so that only one is held twice
+            columns[name], rows = rows[name].combine_chunks(), rows.drop_columns(name)
         for name in _SEARCHED:
             order = columns[f"{name}_hash"].to_numpy().argsort(kind="stable")
             columns[f"{name}_order"] = order.astype(np.uint32)
