@@ -9,15 +9,29 @@ WITH asked AS NOT MATERIALIZED (
 down AS (
     FROM stored.outages WHERE state = 'collapsed'
 ),
-seeds AS NOT MATERIALIZED (
-    SELECT hash(coalesce(seed, key)) FROM starts WHERE area <> '' AND NOT moved
+present AS MATERIALIZED (
+    SELECT DISTINCT hash(domain) AS domain_hash, hash(seed) AS seed_hash FROM asked
 ),
-domains AS (
-    SELECT hash(domain) AS domain_hash, bit_xor(mark) AS mark FROM starts GROUP BY ALL
+domains AS MATERIALIZED (
+    SELECT hash(domain) AS domain_hash, bit_xor(mark) AS mark FROM starts
+    SEMI JOIN (SELECT DISTINCT domain_hash FROM present) p ON p.domain_hash = hash(domain)
+    GROUP BY ALL
+),
+others AS MATERIALIZED (
+    FROM present ANTI JOIN (
+        SELECT hash(coalesce(seed, key)) AS seed_hash FROM starts WHERE area <> '' AND NOT moved
+    ) USING (seed_hash)
+),
+-- Where URLs of other seeds may lie in a scope. On most nights there is no such place.
+shared AS MATERIALIZED (
+    FROM others SEMI JOIN domains USING (domain_hash)
 ),
 strays AS MATERIALIZED (
     SELECT key, domain FROM asked
-    WHERE domain IN (SELECT domain FROM starts) AND hash(seed) NOT IN (FROM seeds)
+    SEMI JOIN shared ON domain_hash = hash(domain) AND seed_hash = hash(seed)
+),
+near AS NOT MATERIALIZED (
+    SELECT key, area FROM starts SEMI JOIN shared ON domain_hash = hash(domain)
 ),
 -- The areas around each key, cut only at the depths where some scope has one.
 around AS (
@@ -32,13 +46,13 @@ around AS (
     ), (
         SELECT DISTINCT strlen(area) - strlen(replace(area, '/', '')) AS depth,
             suffix(area, '/') AS folder
-        FROM starts
+        FROM near
     )
 ),
 covered AS (
-    SELECT key FROM around WHERE hash(area) IN (SELECT hash(area) FROM starts)
+    SELECT key FROM around SEMI JOIN (SELECT DISTINCT hash(area) AS h FROM near) ON h = hash(area)
     UNION ALL
-    SELECT key FROM strays WHERE hash(key) IN (SELECT hash(key) FROM starts)
+    SELECT key FROM strays SEMI JOIN (SELECT hash(key) AS h FROM near) ON h = hash(key)
 ),
 due AS NOT MATERIALIZED (
     SELECT f.key, f.host, f.domain, f.bucket, f.score,
@@ -85,5 +99,5 @@ due AS NOT MATERIALIZED (
             -- A page fetched at 02:30 must not be missed by tomorrow's run at 02:00.
             ELSE epoch(f.visited_at) + greatest(wait / 2, wait - $early) <= epoch($now)
         END
-        AND (hash(f.seed) IN (FROM seeds) OR f.key IN (FROM covered))
+        AND (hash(f.seed) NOT IN (SELECT DISTINCT seed_hash FROM others) OR f.key IN (FROM covered))
 )

@@ -56,9 +56,12 @@ def survey(
 ) -> Survey:
     """Read slices of a frontier of `size` rows, from number `start`, until there are hosts enough.
 
-    A page budget is shared among all hosts, so with one the frontier is read as a whole.
+    A page budget is shared among all hosts, so with one the frontier is read as a whole, unless
+    the run has so many seeds that its hosts might not fit in memory.
     """
-    count = min(max(1, size // _ROWS_A_SLICE), len(BUCKETS)) if due.budget.left is None else 1
+    if due.budget.left is not None:
+        size = 2 * due.rules.scopes.table.num_rows
+    count = min(max(1, size // _ROWS_A_SLICE), len(BUCKETS))
     found = Survey()
 
     def rows() -> Iterator[dict[str, Any]]:
