@@ -244,9 +244,10 @@ class Run:
         number, now = self._writer.manifest.number, self.clock.now()
         milestone = MILESTONES.rows([{"run_id": self.id, "number": number, "reached_at": now}])
         self._writer.commit({RUNS: self.row(summary), MILESTONES: milestone})
+        ended = "The round ended" if self.request.pages else f"The run ended as {summary.outcome}"
         self.log(
             ERROR if summary.outcome == "failed" else INFO,
-            f"The run ended as {summary.outcome} ({summary.stop_reason}): {summary.requests:,} "
+            f"{ended} ({summary.stop_reason}): {summary.requests:,} "
             f"page requests, {summary.failed:,} failed, {summary.queued:,} URLs still due.",
         )
         return summary

@@ -3,6 +3,8 @@
 import os
 import signal
 import socket
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import httpx
@@ -12,6 +14,17 @@ import pytest
 import nightcrawl
 from tests.crawler import run_command
 from tests.served import Api, chain, living, poll, project, serving
+
+OLD_TASK_RUNS = """
+    WITH RECURSIVE counter(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counter WHERE n < 30300)
+    INSERT INTO task_run (name, task_key, dynamic_key, updated)
+    SELECT 'old', 'old', n, datetime(n, 'unixepoch') || '.000000' FROM counter
+"""
+
+
+def sql(database, statement):
+    with closing(sqlite3.connect(database, isolation_level=None)) as con:
+        return con.execute(statement).fetchall()
 
 
 @pytest.mark.parametrize(
@@ -61,8 +74,14 @@ def test_a_killed_serve_leaves_nothing_behind_and_comes_back_as_it_was(tmp_path,
         assert con.sql("SELECT outcome, requests >= 3 FROM runs").fetchall() == [
             ("interrupted", True)
         ]
+    database = folder / ".nightcrawl" / "prefect.db"
+    old = "SELECT count(*) FROM task_run WHERE name = 'old'"
+    sql(database, OLD_TASK_RUNS)
+    assert sql(database, old) == [(30_300,)]
 
     with serving(folder, "--port", "0", **secured) as (process, api):
+        poll(lambda: sql(database, "SELECT count(*) FROM task_run") == [(30_000,)])
+        assert 29_000 < sql(database, old)[0][0] < 30_000
         assert (api.state(crawl)["type"], api.state(lost)["type"]) == ("CANCELLED", "CRASHED")
         assert [entry["active"] for entry in api.deployment("nightly")["schedules"]] == [True]
         assert [entry["active"] for entry in api.deployment("maintenance")["schedules"]] == [False]
@@ -89,4 +108,5 @@ def test_a_killed_serve_leaves_nothing_behind_and_comes_back_as_it_was(tmp_path,
         process.send_signal(signal.SIGINT)
         assert process.wait(100) == 0
         assert not living(family)
-    assert "Traceback" not in (folder / "serve.log").read_text()
+    log = (folder / "serve.log").read_text()
+    assert "Traceback" not in log and "not pruned" not in log
