@@ -71,7 +71,7 @@ class Child:
         """
         cause = None
         with suppress(EOFError, OSError):
-            for _ in range(math.ceil(timeout / _LOOK_EVERY)):
+            for _ in range(max(1, math.ceil(timeout / _LOOK_EVERY))):
                 if cause := look():
                     break
                 if self.pipe.poll(_LOOK_EVERY):
