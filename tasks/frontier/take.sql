@@ -7,6 +7,9 @@
 taken AS (
     SELECT unnest(keys[:urls]) AS key, generate_subscripts(keys[:urls], 1) AS position
     FROM best JOIN wanted USING (host, lane)
+),
+chosen AS MATERIALIZED (
+    FROM asked WHERE coalesce(key IN (SELECT key FROM taken), false)
 )
-SELECT f.* FROM asked f JOIN taken USING (key)
+SELECT f.* FROM chosen f JOIN taken USING (key)
 ORDER BY position
