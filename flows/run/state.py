@@ -119,7 +119,8 @@ class Run:
         again = self.request.refresh or self.request.kind == "adhoc"
         cutoff = self.started_at if again else None
         store, rules = self._writer.store, self._due.rules
-        return FetchContext(store, self.settings, self.settings, rules, self.clock, cutoff)
+        settings, memory = self.settings, self._writer.memory
+        return FetchContext(store, settings, settings, rules, self.clock, cutoff, memory)
 
     def survey(self, now: datetime, **limits: Any) -> Survey:
         """Look for due work, going on from where the last look ended."""
@@ -194,7 +195,10 @@ class Run:
         left = to_do * self.seconds / counts["requests"] if counts["requests"] else None
         totals = ("requests", "bytes", "new", "changed", "gone", "back", "failed", "unreachable")
         return Summary.model_validate(
-            {name: counts[name] for name in (*totals, "lost_leases")}
+            {
+                name: counts[name]
+                for name in (*totals, "lost_leases", "lost_parsers", "captures_set_aside")
+            }
             | {
                 "run_id": self.id,
                 "started_at": self.started_at,
@@ -240,9 +244,10 @@ class Run:
         number, now = self._writer.manifest.number, self.clock.now()
         milestone = MILESTONES.rows([{"run_id": self.id, "number": number, "reached_at": now}])
         self._writer.commit({RUNS: self.row(summary), MILESTONES: milestone})
+        ended = "The round ended" if self.request.pages else f"The run ended as {summary.outcome}"
         self.log(
             ERROR if summary.outcome == "failed" else INFO,
-            f"The run ended as {summary.outcome} ({summary.stop_reason}): {summary.requests:,} "
+            f"{ended} ({summary.stop_reason}): {summary.requests:,} "
             f"page requests, {summary.failed:,} failed, {summary.queued:,} URLs still due.",
         )
         return summary
