@@ -52,13 +52,13 @@ def pipeline(scheduler: Scheduler, writer: Writer, workers: Workers) -> Summary:
         if leases.should_pop_again():
             continue
 
-        for run, parts, tickets in batches.offers(scheduler.runs):
+        for run, parts, tickets, readings in batches.offers(scheduler.runs):
             given = map(unmapped, (writer.store, run.settings, writer.memory, workers.parsers))
-            batches.follow(parts, tickets, extract.map(parts, tickets, *given))
+            batches.follow(parts, tickets, extract.map(parts, tickets, readings, *given))
 
         for run, parts, extracted in batches.extracted(scheduler.runs):
             with batches.split_on_failure():
-                text = compare(writer.con, extracted, run.settings.ignore_text)
+                text = compare(writer.con, extracted)
                 verdicts = dedup(writer.con, text.moved, run.settings)
                 plan = revisit(writer.con, text.visits, run.settings, run.request.nightly_budget)
                 commit_text(writer, run, scheduler.runs, parts, extracted, text, verdicts, plan)

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, islice, pairwise
 from logging import INFO, WARNING
 
 import duckdb
@@ -32,9 +32,12 @@ from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.text import EXTRACT_FAILURES, FINGERPRINTS, PENDING
 from nightcrawl.storage.writer import Rows, Writer
 from nightcrawl.tasks.extract.compare import Comparison
+from nightcrawl.tasks.extract.reading import Reading, Readings
+from nightcrawl.tasks.extract.requeue import with_outdated
 from nightcrawl.tasks.extract.retry import TRIES, failures
 from nightcrawl.tasks.extract.task import WANTED, Piece
 from nightcrawl.tasks.frontier.lease import FOLDER
+from nightcrawl.tasks.frontier.seeds.remembered import site_of
 
 # A commit's cost follows the store's size more than its own, so in a large store they are rarer.
 _COMMIT_EVERY = 10.0  # seconds, at least
@@ -94,17 +97,22 @@ class Batches:
     def under_way(self, run: Run) -> int:
         return sum(not self._active[p].done.is_set() for p in self.of(run) if p in self._active)
 
-    def offers(self, runs: Sequence[Run]) -> Iterator[tuple[Run, list[Part], list[str]]]:
-        """The batches to start now, each with the ticket under which its rows will be left."""
+    def offers(
+        self, runs: Sequence[Run]
+    ) -> Iterator[tuple[Run, list[Part], list[str], list[Readings]]]:
+        """The batches to start now, the tickets to leave their rows under, and how to read them."""
         for run in runs:
             busy = sum(not batch.done.is_set() for batch in self._active.values())
             # One batch more than there are slots, so that no core idles while the flow commits.
             room = 0 if run in self._closing else max(0, self._engine.slots + 1 - busy)
-            if parts := [part for part in self.of(run) if part not in self._active][:room]:
+            waiting = [part for part in self.of(run) if part not in self._active]
+            prepared = chain.from_iterable(self._prepare(run, part) for part in waiting)
+            if chosen := dict(islice(prepared, room)):
+                parts = list(chosen)
                 tickets = [new_id() for _ in parts]
                 for ticket in tickets:
                     self._scratch(ticket).put(WANTED, True)
-                yield run, parts, tickets
+                yield run, parts, tickets, list(chosen.values())
 
     def follow(
         self, parts: list[Part], tickets: list[str], futures: Sequence[PrefectFuture[list[Piece]]]
@@ -154,6 +162,19 @@ class Batches:
         self._forget(self.of(run))
         if run in self._owners:
             self._owners.remove(run)
+
+    def _prepare(self, run: Run, part: Part) -> list[tuple[Part, Readings]]:
+        """Put ahead of a batch's visits the stored texts that they cannot be compared with yet."""
+        rows, settings = self._writer.store.read_part(part), run.settings
+        readings = Readings(
+            {
+                seed: Reading.under(settings, site_of(settings, seed) if seed else None)
+                for seed in rows["seed"].unique().to_pylist()
+            }
+        )
+        # What is being split has had its turn, and must only get smaller.
+        files = [] if part in self._suspects else with_outdated(self._writer.con, rows, readings)
+        return [(one, readings) for one in (self._replace(part, files) if files else [part])]
 
     def _take_in(self, run: Run) -> None:
         """Deal with the tasks that have ended, in order. Each piece becomes a batch of its own."""
@@ -207,9 +228,11 @@ class Batches:
         self._wake.set()
 
     def _divide(self, part: Part, counts: list[int]) -> list[Part]:
-        store = self._writer.store
-        rows, bounds = store.read_part(part), pairwise(accumulate(counts, initial=0))
-        pieces = [store.write_part(PENDING, rows[start:end]) for start, end in bounds]
+        rows, bounds = self._writer.store.read_part(part), pairwise(accumulate(counts, initial=0))
+        return self._replace(part, [rows[start:end] for start, end in bounds])
+
+    def _replace(self, part: Part, files: list[pa.Table]) -> list[Part]:
+        pieces = [self._writer.store.write_part(PENDING, rows) for rows in files]
         self._writer.divide(part, pieces)
         if run := self._ahead.pop(part, None):
             self._ahead |= dict.fromkeys(pieces, run)

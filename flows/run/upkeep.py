@@ -20,7 +20,6 @@ from nightcrawl.tasks.extract.retry import retry
 from nightcrawl.tasks.frontier import lost
 from nightcrawl.tasks.frontier.importance.pagerank import rescore
 from nightcrawl.tasks.frontier.importance.traffic import read_traffic
-from nightcrawl.tasks.frontier.seeds.remembered import site_of
 
 _RESCORE_AFTER = 0.02  # the share of pages that are new or changed
 # A new writer is the only one, so a run that is still marked as running has died.
@@ -48,9 +47,7 @@ def before_run(writer: Writer, request: Request) -> bool:
 def before_pop(writer: Writer, run: Run, stop: threading.Event) -> None:
     """Apply changed settings to what is stored, and queue the captures that get another try."""
     if run.request.kind == "reprocess" and run.request.refresh and not run.resumed:
-        seeds = writer.con.sql("SELECT DISTINCT seed FROM stored.pages WHERE seed NOTNULL")
-        sites = {seed: site_of(run.settings, seed) for (seed,) in seeds.fetchall()}
-        requeue(writer, {seed: (s.selector, s.remove) for seed, s in sites.items() if s})
+        requeue(writer)
     if not run.request.pages:
         if (run.settings.extract or run.request.kind == "reprocess") and (count := retry(writer)):
             run.log(INFO, f"Trying again to extract {count:,} captures, from the archive.")

@@ -28,11 +28,9 @@ PENDING = Table(
         "new_links": INT,
         "min_days": REAL,
         "max_days": REAL,
-        "selector": TEXT,
+        "selector": TEXT,  # only in format 1; the settings at extraction decide
         **PLACE_COLUMNS,
-        "remove": TEXT,
     },
-    added=("remove",),
 )
 
 # Rows of that queue whose parser was lost, or whose commit failed. Later runs queue them again.
@@ -63,10 +61,11 @@ TEXTS = Table(
         "description": TEXT,
         "modified_at": TIME,
         "page_type": TEXT,
+        "reading": TEXT,  # a digest of the extractor and the settings that gave this text
     },
     key=("version_id",),
     group_rows=2048,
-    added=("author", "description", "modified_at", "page_type"),
+    added=("author", "description", "modified_at", "page_type", "reading"),
 )
 
 PAGES = Table(
@@ -88,9 +87,11 @@ PAGES = Table(
         "fetched_at": TIME,
         "first_seen_at": TIME,
         "last_changed_at": TIME,
+        "reading": TEXT,  # that of its version
     },
     key=("key",),
     order=("key",),
+    added=("reading",),
 )
 
 CHANGES = Table(

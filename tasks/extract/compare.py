@@ -1,14 +1,14 @@
 """Compare a batch of extracted observations with what the store holds."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import Counter, defaultdict
+from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage.sql import query
+from nightcrawl.storage.tables.crawl import PLACE_COLUMNS
 from nightcrawl.storage.tables.outage import HELD
 from nightcrawl.storage.tables.table import FLAG, Table
 from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, PENDING, TEXTS
@@ -18,15 +18,19 @@ from nightcrawl.tasks.extract.pages import (
     Page,
     advance,
     is_usable,
-    text_digest,
 )
 from nightcrawl.tasks.frontier.entry import to_rows
 from nightcrawl.tasks.outage.hold import screen
 from nightcrawl.tasks.web.urls import identity
 
 _PAGES = "FROM stored.pages SEMI JOIN batch USING (key)"
-_CURRENT_TEXTS = "SELECT key, text, metadata FROM stored.texts SEMI JOIN current USING (version_id)"
-_VERSIONS = "SELECT key, digest, version_id FROM stored.texts SEMI JOIN differing USING (key)"
+_VERSIONS = """
+    SELECT key, reading, digest, version_id FROM stored.texts SEMI JOIN differing USING (key)
+"""
+_FIRST_CAPTURES = f"""
+    SELECT version_id, {", ".join(PLACE_COLUMNS)}
+    FROM stored.texts SEMI JOIN again USING (version_id)
+"""
 _VISITS = Table(
     "visits",
     {
@@ -46,10 +50,10 @@ class Comparison:
     counts: Counter[tuple[str, str]]  # changes, by run and kind
 
 
-def compare(con: DuckDBPyConnection, extracted: pa.Table, ignore: Sequence[str]) -> Comparison:
+def compare(con: DuckDBPyConnection, extracted: pa.Table) -> Comparison:
     """`extracted` is in the order of the queue, and may hold a URL more than once."""
     screened = screen(con, extracted, READABLE)
-    before, versions = _stored(con, extracted, ignore)
+    before, versions = _stored(con, extracted)
     pages: dict[str, Page] = {}
     marks: dict[str, dict[str, Any]] = {}
     # By whether they replace a row.
@@ -58,14 +62,16 @@ def compare(con: DuckDBPyConnection, extracted: pa.Table, ignore: Sequence[str])
     for seen in screened.admitted:
         key, again = seen["key"], seen["sight"] == "again"
         old = pages.get(key) or before.get(key)
-        known = seen["fetch_id"] if again else versions.get((key, seen["digest"]))
+        text = seen["reading"], seen["digest"]
+        alike = (version for version, had in versions[key].items() if had == text)
+        known = seen["fetch_id"] if again else next(alike, None)
         page, change = advance(old, seen, version_id := known or seen["fetch_id"])
         if page and page != old:
             pages[key] = page
         rewritten = bool(page and (not old or page.digest != old.digest))
         if page and (is_usable(page, seen) if again else rewritten and not known):
             texts[again][version_id] = seen | {"version_id": version_id, "url": page.url}
-            versions[key, seen["digest"]] = version_id
+            versions[key][version_id] = text
         if rewritten:
             marks[key] = {"simhash": seen["simhash"], "sketch": seen["sketch"]}
         elif page and old and (page.canonical, page.eligible) != (old.canonical, old.eligible):
@@ -77,7 +83,7 @@ def compare(con: DuckDBPyConnection, extracted: pa.Table, ignore: Sequence[str])
     return Comparison(
         rows={
             PAGES: to_rows(PAGES, list(pages.values())),
-            TEXTS: TEXTS.rows(texts[True].values()),
+            TEXTS: _in_place(con, texts[True]),
             HELD: screened.held,
         },
         fresh={TEXTS: TEXTS.rows(texts[False].values()), CHANGES: CHANGES.rows(changes)},
@@ -88,26 +94,29 @@ def compare(con: DuckDBPyConnection, extracted: pa.Table, ignore: Sequence[str])
 
 
 def _stored(
-    con: DuckDBPyConnection, extracted: pa.Table, ignore: Sequence[str]
-) -> tuple[dict[str, Page], dict[tuple[str, str], str]]:
-    """The batch's pages, and the earlier versions of those whose text seems to have changed."""
+    con: DuckDBPyConnection, extracted: pa.Table
+) -> tuple[dict[str, Page], defaultdict[str, dict[str, tuple[str, str]]]]:
+    """The batch's pages, and the reading and digest of each version of those that seem changed."""
     batch = extracted.select(["key", "digest"])
     pages = {row["key"]: Page(**row) for row in query(con, _PAGES, {"batch": batch}).to_pylist()}
-    differing = [
+    versions = defaultdict[str, dict[str, tuple[str, str]]](dict)
+    if differing := [
         row["key"]
         for row in batch.to_pylist()
         if row["digest"] and row["key"] in pages and pages[row["key"]].digest != row["digest"]
-    ]
-    if not differing:
-        return pages, {}
-    keys = {"differing": pa.table({"key": differing})}
-    if ignore:  # the patterns may be newer than the stored digests
-        current = pa.table({"version_id": [pages[key].version_id for key in differing]})
-        for row in query(con, _CURRENT_TEXTS, {"current": current}).to_pylist():
-            digest = text_digest(row["text"] or row["metadata"], ignore)
-            pages[row["key"]] = replace(pages[row["key"]], digest=digest)
-    earlier = query(con, _VERSIONS, keys).to_pylist()
-    return pages, {(row["key"], row["digest"]): row["version_id"] for row in earlier}
+    ]:
+        for row in query(con, _VERSIONS, {"differing": pa.table({"key": differing})}).to_pylist():
+            versions[row["key"]][row["version_id"]] = row["reading"], row["digest"]
+    return pages, versions
+
+
+def _in_place(con: DuckDBPyConnection, texts: dict[str, Observation]) -> pa.Table:
+    """A version keeps its place in the archive, though a later capture may have been read."""
+    if texts:
+        again = {"again": pa.table({"version_id": list(texts)})}
+        for place in query(con, _FIRST_CAPTURES, again).to_pylist():
+            texts[place["version_id"]] |= place
+    return TEXTS.rows(texts.values())
 
 
 def _has_changed(old: Page | None, page: Page | None, seen: Observation) -> bool | None:

@@ -12,6 +12,7 @@ from nightcrawl.tasks.extract.content import Quality
 
 # What is not here stands in for the real content, or is none, and never replaces a page's text.
 READABLE = frozenset({Quality.OK, Quality.THIN, Quality.SPAM})
+_OF_VERSION = ("digest", "quality", "reading")
 
 Observation = dict[str, Any]  # a row of `batch.EXTRACTED`; the column "sight" gives its kind
 
@@ -36,6 +37,7 @@ class Page:
     noai: bool = False
     ai_barred: bool = False
     gone: bool = False
+    reading: str | None = None
 
     @property
     def eligible(self) -> bool:
@@ -54,14 +56,14 @@ def advance(
     if page is None:
         if kind != "body" or seen["quality"] is None:
             return None, None
-        given = {name: seen[name] for name in ("key", "url", "host", "seed", "digest", "quality")}
+        given = {name: seen[name] for name in ("key", "url", "host", "seed", *_OF_VERSION)}
         first = Page(
             **given, version_id=version_id, fetched_at=now, first_seen_at=now, last_changed_at=now
         )
         return _with_flags(first, seen), "new"
     if kind == "again":
         if version_id == page.version_id and is_usable(page, seen):
-            page = replace(page, digest=seen["digest"], quality=seen["quality"])
+            page = replace(page, **{name: seen[name] for name in _OF_VERSION})
         return page, None
     if now < page.fetched_at or kind == "detour":
         return page, None
@@ -85,7 +87,8 @@ def advance(
     if kind == "body":
         after = replace(_with_flags(after, seen), quality=seen["quality"])
     if changed:
-        after = replace(after, version_id=version_id, digest=seen["digest"], last_changed_at=now)
+        after = replace(after, version_id=version_id, last_changed_at=now)
+        after = replace(after, **{name: seen[name] for name in _OF_VERSION})
     return after, "back" if page.gone else "changed" if changed else None
 
 

@@ -10,15 +10,14 @@ from nightcrawl.tasks.dedup.fingerprint import fingerprint
 from nightcrawl.tasks.extract.content import Capture, Content, unreadable
 from nightcrawl.tasks.extract.handlers import read
 from nightcrawl.tasks.extract.pages import text_digest
+from nightcrawl.tasks.extract.reading import Reading
 from nightcrawl.tasks.http.replay import replay
 
-NEEDS = ("url", "content_type", "selector", "remove", "warc_file", "warc_offset", "warc_length")
+NEEDS = ("url", "content_type", "warc_file", "warc_offset", "warc_length")
 _files = cache(open_files)
 
 
-def parse(
-    store: str, row: dict[str, Any], ignore: tuple[str, ...], markdown_links: bool
-) -> dict[str, Any]:
+def parse(store: str, row: dict[str, Any], reading: Reading) -> dict[str, Any]:
     """The columns that extraction adds to a row. None are added if no handler takes its type."""
     place = Place(row["warc_file"], row["warc_offset"], row["warc_length"])
     try:
@@ -26,29 +25,30 @@ def parse(
     except OSError:
         raise  # the store's fault, not the page's
     except Exception as error:  # noqa: BLE001 - a damaged record costs one page
-        return columns(unreadable(f"its WARC record is damaged ({type(error).__name__})"))
+        return columns(unreadable(f"its WARC record is damaged ({type(error).__name__})"), reading)
     capture = Capture(
         url=row["url"],
         media_type=row["content_type"],
         content_type=response.headers.get("content-type"),
         body=response.body,
-        selector=row["selector"],
-        markdown_links=markdown_links,
-        remove=row["remove"],
+        selector=reading.selector,
+        markdown_links=reading.markdown_links,
+        remove=reading.remove,
     )
     try:
         content = read(capture)
-        return columns(content, ignore) if content else {}
+        return columns(content, reading) if content else {}
     except Exception as error:  # noqa: BLE001 - so does a handler that fails
-        return columns(unreadable(ascii(error)[:300]))
+        return columns(unreadable(ascii(error)[:300]), reading)
 
 
-def columns(content: Content, ignore: tuple[str, ...] = ()) -> dict[str, Any]:
+def columns(content: Content, reading: Reading) -> dict[str, Any]:
     marks = fingerprint(content.text)
     metadata = json.dumps(content.metadata, ensure_ascii=False)
     return {
         # A file with no words, such as an image, changes when what is known of it does.
-        "digest": text_digest(content.text or metadata, ignore),
+        "digest": text_digest(content.text or metadata, reading.ignore_text),
+        "reading": reading.digest,
         "title": content.title,
         "text": content.text,
         "markdown": content.markdown,

@@ -1,29 +1,64 @@
 """Queue what is in the archive for extraction again."""
 
-from collections.abc import Mapping
-
 import pyarrow as pa
+from duckdb import DuckDBPyConnection
 
-from nightcrawl.storage.sql import load, registered
+from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.extract.reading import Readings
 
 _ROWS_A_FILE = 150
+_PAGES = "SELECT key, version_id, reading FROM stored.pages SEMI JOIN visited USING (key)"
+# The version before is read too, so that `diff` goes on showing a page's last edit alone.
+_WITH_PREVIOUS = """
+    FROM outdated UNION
+    SELECT arg_max(previous_version_id, seen_at) FROM stored.changes
+    SEMI JOIN outdated USING (version_id) WHERE previous_version_id <> version_id GROUP BY key
+"""
 
 
-def requeue(writer: Writer, selectors: Mapping[str, tuple[str | None, str | None]]) -> None:
-    """`selectors` are the `selector` and `remove` that apply now, by seed."""
-    given = pa.table(
-        {
-            "seed": pa.array(selectors, TEXT),
-            "selector": pa.array((keep for keep, _ in selectors.values()), TEXT),
-            "remove": pa.array((drop for _, drop in selectors.values()), TEXT),
-        }
-    )
-    with registered(writer.con, selectors=given):
-        batches = writer.con.sql(load(__file__, "requeue")).to_arrow_reader(_ROWS_A_FILE)
-        parts = [
-            writer.store.write_part(PENDING, PENDING.conform(pa.table(batch))) for batch in batches
-        ]
+def requeue(writer: Writer) -> None:
+    """Queue all of it."""
+    sql = load(__file__, "requeue").format(again=load(__file__, "again"))
+    parts = [
+        writer.store.write_part(PENDING, PENDING.rows(batch.to_pylist()))
+        for batch in writer.con.sql(sql).to_arrow_reader(_ROWS_A_FILE)
+    ]
     writer.commit(add=parts)
+
+
+def with_outdated(con: DuckDBPyConnection, batch: pa.Table, readings: Readings) -> list[pa.Table]:
+    """Files to take the place of a batch that visits pages whose text was read otherwise.
+
+    They read the stored captures again first. There are none if it needs no such thing.
+    """
+    rows = batch.to_pylist()
+    visits = {row["key"]: row for row in rows if row["sight"] in ("body", "same")}
+    if not visits:
+        return []
+    pages = query(con, _PAGES, {"visited": pa.table({"key": list(visits)})}).to_pylist()
+    outdated = {
+        p["version_id"] for p in pages if p["reading"] != readings.of(visits[p["key"]]).digest
+    }
+    outdated -= {row["fetch_id"] for row in rows if row["sight"] == "again"}
+    if not outdated:
+        return []
+    versions = {"outdated": pa.table({"version_id": pa.array(outdated, TEXT)})}
+    again: dict[str, list[dict[str, object]]] = {}
+    wanted = {"wanted": query(con, _WITH_PREVIOUS, versions)}
+    for row in query(con, load(__file__, "again"), wanted).to_pylist():
+        again.setdefault(row["key"], []).append(row | {"seed": visits[row["key"]]["seed"]})
+    if not again:
+        return []
+    files: list[list[dict[str, object]]] = []
+    captures = _ROWS_A_FILE
+    for row in rows:
+        if captures >= _ROWS_A_FILE:
+            files.append([])
+            captures = 0
+        earlier = again.pop(row["key"], [])
+        files[-1] += [*earlier, row]
+        captures += len(earlier) + (row["sight"] in ("body", "again"))
+    return [PENDING.rows(file) for file in files]

@@ -18,6 +18,7 @@ from nightcrawl.storage.tables.table import TEXT, Table
 from nightcrawl.storage.tables.text import PENDING, TEXTS
 from nightcrawl.tasks.extract import parser
 from nightcrawl.tasks.extract.content import unreadable
+from nightcrawl.tasks.extract.reading import Readings
 from nightcrawl.tasks.extract.settings import ExtractSettings
 from nightcrawl.tasks.frontier.entry import Role
 from nightcrawl.tasks.frontier.lease import FOLDER
@@ -43,7 +44,13 @@ class Piece(NamedTuple):
 
 @task(task_run_name="extract {part.rows} captures", persist_result=False)
 def extract(
-    part: Part, ticket: str, store: Store, settings: ExtractSettings, memory: MemoryPlan, pool: Pool
+    part: Part,
+    ticket: str,
+    readings: Readings,
+    store: Store,
+    settings: ExtractSettings,
+    memory: MemoryPlan,
+    pool: Pool,
 ) -> list[Piece]:
     """Leave the rows of `part`, with their text, under `ticket`, unless told to stop.
 
@@ -52,13 +59,15 @@ def extract(
     scratch, rows = Scratch(store.files, FOLDER, ticket), store.read_part(part).to_pylist()
     pieces: list[Piece] = []
     held, size, look_at = [], 0, 0.0
-    with closing(_parse(list(filter(_has_content, rows)), store, settings, memory, pool)) as parsed:
+    captures = list(filter(_has_content, rows))
+    with closing(_parse(captures, readings, store, settings, memory, pool)) as parsed:
         for place, row in enumerate(rows, 1):
             if time.monotonic() >= look_at:
                 if not scratch.has(WANTED):
                     break
                 look_at = time.monotonic() + (0.25 if store.files.folder else 1)
             columns = next(parsed) if _has_content(row) else {}
+            row["reading"] = readings.of(row).digest  # also where no handler takes its type
             held.append(row | columns)
             size += sum(map(sys.getsizeof, columns.values()))
             if size >= memory.batch or place == len(rows):
@@ -75,6 +84,7 @@ def extract(
 
 def _parse(
     rows: list[dict[str, Any]],
+    readings: Readings,
     store: Store,
     settings: ExtractSettings,
     memory: MemoryPlan,
@@ -82,9 +92,9 @@ def _parse(
 ) -> Generator[dict[str, Any], None, None]:
     """The columns that extraction adds to each row."""
     limit = settings.extract_timeout.total_seconds()
-    options = settings.ignore_text, settings.markdown_links
     calls = deque(
-        (store.location, {name: row[name] for name in parser.NEEDS}, *options) for row in rows
+        (store.location, {name: row[name] for name in parser.NEEDS}, readings.of(row))
+        for row in rows
     )
     while calls:
         results = pool.map(parser.parse, list(calls), timeout=limit, memory=memory.parser)
@@ -94,9 +104,9 @@ def _parse(
                     calls.popleft()
                     yield columns
         except ChildProcessError as cause:
-            calls.popleft()
+            *_, reading = calls.popleft()
             failure = f"its parser was lost: {cause}"
-            yield parser.columns(unreadable(failure)) | {"failure": failure}
+            yield parser.columns(unreadable(failure), reading) | {"failure": failure}
 
 
 def _has_content(row: dict[str, Any]) -> bool:

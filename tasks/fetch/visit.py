@@ -235,7 +235,6 @@ class Visit:
 
     def _observe(self, row: dict[str, Any], kind: str, **seen: object) -> None:
         """Queue what was seen for the extract stage."""
-        site = self._scope.site if self._scope else None
         shortest, longest = self._bounds
         # A site's own index of what is new is worth a conditional request whenever one is allowed.
         if (self.entry.discovered_from or "").endswith("/robots.txt"):
@@ -247,8 +246,6 @@ class Visit:
             "ai_barred": self._ai_barred,
             "min_days": shortest / _DAY,
             "max_days": longest / _DAY,
-            "selector": site and site.selector,
-            "remove": site and site.remove,
         }
         self._recorder.queue_for_text(row | context | seen)
 

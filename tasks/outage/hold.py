@@ -19,6 +19,7 @@ Row = dict[str, Any]
 
 REWRITTEN, REDIRECT = "same_page", "redirect"  # as the reasons that they give an outage
 _TROUBLES = {"gone": "not_found", "moved": REDIRECT, "detour": REDIRECT}
+_CORRECTED = ("digest", "quality", "reading", "sketch", "text")
 _EARLIER = "FROM stored.held SEMI JOIN batch USING (key) ORDER BY fetched_at"
 _OPEN = """
     SELECT DISTINCT origin, CASE WHEN trouble = 'redirect' THEN seed END AS seed
@@ -48,6 +49,11 @@ def screen(con: DuckDBPyConnection, extracted: pa.Table, readable: frozenset[str
     unapplied = _unapplied(con, earlier, pages)
     expired = {origin for (origin,) in con.execute(_EXPIRED).fetchall()}
     rows = extracted.to_pylist()
+    for seen in rows:  # What a page has to lose is its text as it is read now.
+        page = pages.get(seen["key"])
+        again = seen["sight"] == "again" and seen["quality"] in readable
+        if again and page and seen["fetch_id"] == page["version_id"]:
+            page.update({name: seen[name] for name in _CORRECTED})
     rewritten = _rewritten(con, rows, pages, readable)
     doubts = _Doubts(con)
     admitted, held = [], []
@@ -127,7 +133,9 @@ def _trouble(
 ) -> str | None:
     sight = seen["sight"]
     if sight == "body" and seen["quality"] not in readable:
+        # A page keeps an older reading if its own capture has no content under this one.
         sound = page["quality"] in readable and not page["problem"]
+        sound &= page["reading"] == seen["reading"]
         return (seen["quality"] or "no_handler") if sound else None
     if sight == "body":
         return REWRITTEN if seen["fetch_id"] in rewritten else None
@@ -152,8 +160,9 @@ def _rewritten(
     current = {"current": pa.table({"version_id": [page["version_id"] for _, page in changed]})}
     before = {row["key"]: row["text"] or "" for row in query(con, _HEADS, current).to_pylist()}
     found = {}
-    for seen, _ in changed:
-        new, old = (likeness(t, seen["key"]) for t in (seen["text"], before.get(seen["key"], "")))
+    for seen, page in changed:
+        stored = page.get("text") or before.get(seen["key"], "")
+        new, old = (likeness(text, seen["key"]) for text in (seen["text"], stored))
         if not alike(new, [old])[0]:  # as they are if only figures have changed
             found[seen["fetch_id"]] = new
     return found

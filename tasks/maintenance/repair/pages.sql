@@ -19,8 +19,9 @@ WITH history AS (
         max(fetched_at) FILTER (outcome = 'redirect' AND status NOT IN (302, 303, 307)) AS moved_at
     FROM settled GROUP BY key
 )
-SELECT key, t.url, host_of(key) AS host, coalesce(p.seed, f.seed) AS seed, t.version_id, t.digest,
-    h.gone, least(p.first_seen_at, m.first_seen_at, h.first_seen_at) AS first_seen_at,
+SELECT key, t.url, host_of(key) AS host, coalesce(p.seed, f.seed) AS seed, t.version_id,
+    t.digest, t.reading, h.gone,
+    least(p.first_seen_at, m.first_seen_at, h.first_seen_at) AS first_seen_at,
     coalesce(h.last_changed_at, t.fetched_at) AS last_changed_at,
     greatest(p.fetched_at, h.last_changed_at, t.fetched_at) AS fetched_at,
     s.confirmed_at, s.latest, c AS capture, p AS before, t.text <> '' AS has_text,

@@ -14,6 +14,7 @@ from nightcrawl.tasks.dedup.judge import judge
 from nightcrawl.tasks.extract import parser
 from nightcrawl.tasks.extract.content import Quality, unreadable
 from nightcrawl.tasks.extract.pages import READABLE
+from nightcrawl.tasks.extract.reading import Reading
 from nightcrawl.tasks.frontier.seeds.remembered import site_of
 from nightcrawl.tasks.maintenance.repair.draft import Draft
 from nightcrawl.tasks.maintenance.repair.responses import Row, reading
@@ -24,7 +25,7 @@ from nightcrawl.tasks.web.urls import identity
 
 _NO_TEXT = "{} NOT IN (SELECT version_id FROM stored.texts)"
 _NO_BODY = "warc_file IS NULL AND sight IN ('body', 'again')"
-_REDIGESTED = """SELECT p.* REPLACE (t.digest AS digest)
+_REDIGESTED = """SELECT p.* REPLACE (t.digest AS digest, NULL AS reading)
     FROM stored.pages p JOIN stored.texts t USING (version_id) WHERE p.digest <> t.digest"""
 _WORDS = "SELECT p.*, t.text FROM stored.pages p JOIN stored.texts t USING (version_id)"
 
@@ -50,7 +51,7 @@ class TextRepair:
             counts["rebuilt:fingerprints"] = self._fingerprint()
         if counts["pages_lost"] or lost & {PAGES.name, PENDING.name, HELD.name}:
             for rows in draft.rows(load(__file__, "unread")):
-                queued = (row | self._flags(row, row) | self._selector(row) for row in rows)
+                queued = (row | self._flags(row, row) for row in rows)
                 draft.commit({PENDING: PENDING.rows(queued)})
                 counts["rebuilt:pending"] += len(rows)
         return counts
@@ -119,8 +120,9 @@ class TextRepair:
     def _extract(self, capture: Row, page: Row) -> Row:
         if not capture.get("warc_file"):
             return {}
-        given = {name: (capture | self._selector(page)).get(name) for name in parser.NEEDS}
-        call = self.draft.store.location, given, self.settings.ignore_text
+        site = site_of(self.settings, page["seed"]) if page["seed"] else None
+        how = Reading.under(self.settings, site)
+        call = self.draft.store.location, {name: capture.get(name) for name in parser.NEEDS}, how
         limit = self.settings.extract_timeout.total_seconds()
         try:
             memory = self.draft.memory.parser
@@ -129,12 +131,8 @@ class TextRepair:
             ) as results:
                 [columns] = results
         except ChildProcessError as cause:
-            return parser.columns(unreadable(f"its parser was lost: {cause}"))
+            return parser.columns(unreadable(f"its parser was lost: {cause}"), how)
         return columns
-
-    def _selector(self, page: Row) -> Row:
-        site = site_of(self.settings, page["seed"]) if page["seed"] else None
-        return {"selector": site and site.selector}
 
     def _flags(self, capture: Row, page: Row) -> Row:
         said = reading(self.draft.store.files, {"warc_file": None} | capture, self.settings)

@@ -46,7 +46,7 @@ class Stage:
 
     def start(self, *runs):
         started = []
-        for _, parts, tickets in self.batches.offers(runs):
+        for _, parts, tickets, _ in self.batches.offers(runs):
             self.tasks |= {part: (t, Task()) for part, t in zip(parts, tickets, strict=True)}
             self.batches.follow(parts, tickets, [self.tasks[part][1] for part in parts])
             started += parts

@@ -17,23 +17,23 @@ class History:
     def __init__(self):
         self.con, self._numbers = memory_store(PAGES, TEXTS, FINGERPRINTS, HELD, OUTAGES), count()
 
-    def row(self, kind, text=None, ignore=(), **fields):
+    def row(self, kind, text=None, **fields):
         n = next(self._numbers)
         row = {"key": SITE, "url": SITE, "run_id": "run", "fetch_id": str(n), "sight": kind}
         row |= {"fetched_at": NOW + n * DAY, "repeat": n > 0}
         if text:
-            row |= {"text": text, "digest": text_digest(text, ignore), "quality": "ok"}
+            row |= {"text": text, "digest": text_digest(text, ()), "quality": "ok"}
         return row | fields
 
-    def commit(self, *rows, ignore=()):
+    def commit(self, *rows):
         """Returns the kinds of change."""
-        self.last = compare(self.con, EXTRACTED.rows(rows), ignore)
+        self.last = compare(self.con, EXTRACTED.rows(rows))
         for table, data in [*self.last.rows.items(), (TEXTS, self.last.fresh[TEXTS])]:
             upsert(self.con, table, data)
         return self.last.fresh[CHANGES]["kind"].to_pylist()
 
-    def see(self, kind, text=None, ignore=(), **fields):
-        return self.commit(self.row(kind, text, ignore, **fields), ignore=ignore)
+    def see(self, kind, text=None, **fields):
+        return self.commit(self.row(kind, text, **fields))
 
     def ask(self, columns):
         return self.con.sql(
@@ -79,10 +79,13 @@ def test_an_older_capture_that_arrives_late_changes_nothing(page):
     assert page.ask("text") == ("B",)
 
 
-def test_a_new_ignore_pattern_is_no_change(page):
-    page.see("body", "Text. 5 visitors")
-    assert page.see("body", "Text. 6 visitors", ignore=[r"\d+ visitors"]) == []
-    assert page.see("body", "News. 7 visitors", ignore=[r"\d+ visitors"]) == ["changed"]
+@pytest.mark.parametrize("together", [False, True])
+def test_an_edit_back_to_what_the_old_reading_gave_is_a_new_version(page, together):
+    page.see("body", "A", reading="old")
+    rows = page.row("again", "B", fetch_id="0", reading="new"), page.row("body", "A", reading="new")
+    kinds = page.commit(*rows) if together else [kind for r in rows for kind in page.commit(r)]
+    assert kinds == ["changed"]
+    assert page.ask("version_id, text") == ("2", "A")
 
 
 def test_extracting_a_version_again_replaces_its_text_and_is_no_change(page):

@@ -85,7 +85,7 @@ class Site:
         self._commit(rows)
 
     def _commit(self, rows):
-        text = compare(self.con, EXTRACTED.rows(rows), ())
+        text = compare(self.con, EXTRACTED.rows(rows))
         self._write([*text.rows.items(), (TEXTS, text.fresh[TEXTS]), (FINGERPRINTS, text.moved)])
         changes = text.fresh[CHANGES].to_pylist()
         self.changes += [(row["key"].removeprefix(SITE), row["kind"]) for row in changes]

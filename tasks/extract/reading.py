@@ -1,0 +1,79 @@
+"""How a capture is read: all that its text depends on, other than the capture itself.
+
+Two texts are compared only if they were read alike, so that an upgrade is never a change.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.metadata import PackageNotFoundError, distribution, entry_points
+from pathlib import Path
+from typing import Any
+
+from xxhash import xxh3_64, xxh3_64_hexdigest
+
+from nightcrawl.tasks.extract.settings import ExtractSettings
+from nightcrawl.tasks.frontier.settings import Site
+from nightcrawl.tasks.handlers import ENTRY_POINT_GROUP
+
+_TASKS = Path(__file__).parents[1]
+_SOURCES = ("extract/**/*", "web/*", "http/replay.py", "http/body.py", "handlers.py")
+# Large, often upgraded, and with no part in a page's text. Any other library may have one.
+_READ_NOTHING = {"prefect", "duckdb", "pyarrow", "requests", "pydantic", "cryptography"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    extractor: str = ""
+    ignore_text: tuple[str, ...] = ()
+    markdown_links: bool = False
+    selector: str | None = None
+    remove: str | None = None
+
+    @classmethod
+    def under(cls, settings: ExtractSettings, site: Site | None) -> "Reading":
+        selectors = (site.selector, site.remove) if site else ()
+        return cls(extractor(), settings.ignore_text, settings.markdown_links, *selectors)
+
+    @cached_property
+    def digest(self) -> str:
+        return xxh3_64_hexdigest(ascii(self).encode())
+
+
+@dataclass(frozen=True, slots=True)
+class Readings:
+    """For the rows of one batch."""
+
+    by_seed: Mapping[str | None, Reading]
+
+    def of(self, row: Mapping[str, Any]) -> Reading:
+        return self.by_seed[row["seed"]]
+
+
+@cache
+def extractor() -> str:
+    """A digest of the code that reads captures, and of its libraries' and plug-ins' versions."""
+    digest = xxh3_64()
+    for path in sorted(path for pattern in _SOURCES for path in _TASKS.glob(pattern)):
+        if path.is_file() and "__pycache__" not in path.parts:
+            digest.update(path.read_bytes())
+    plugins = [entry.dist.name for entry in entry_points(group=ENTRY_POINT_GROUP) if entry.dist]
+    digest.update(" ".join(sorted(_releases(["nightcrawl", *plugins]))).encode())
+    return digest.hexdigest()
+
+
+def _releases(names: list[str]) -> Iterator[str]:
+    """The installed version of each package, and of all that it requires."""
+    seen = set(_READ_NOTHING)
+    while names:
+        if (name := re.sub(r"[-_.]+", "-", names.pop()).lower()) in seen:
+            continue
+        seen.add(name)
+        try:
+            package = distribution(name).metadata
+        except PackageNotFoundError:
+            continue  # it is required on other platforms
+        yield f"{name}=={package['Version']}"
+        needed = (line for line in package.get_all("Requires-Dist", []) if "extra ==" not in line)
+        names += (re.split(r"[^\w.-]", line)[0] for line in needed)
