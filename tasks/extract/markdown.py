@@ -44,9 +44,10 @@ def image(content: str, url: str) -> str:
 
 
 def code_span(code: str) -> str:
+    if "`" not in code:
+        return f"`{code}`"
     fence = _fence(code, 1)
-    padding = " " if "`" in code else ""
-    return f"{fence}{padding}{code}{padding}{fence}"
+    return f"{fence} {code} {fence}"
 
 
 def code_block(code: str, language: str) -> str:

@@ -41,26 +41,27 @@ class Choice(NamedTuple):
 
 
 def cut_to_content(region: Element, facts: Facts, declared: set[str]) -> Choice:
-    weights = model.load()
-    is_manual = facts.is_manual or any(
-        term.startswith("generator:") and term.endswith("wiki") for term in declared
-    )
-    is_post = facts.is_article and facts.is_dated and not (facts.is_thread or is_manual)
+    is_wiki = any(term.startswith("generator:") and term.endswith("wiki") for term in declared)
+    if facts.is_manual or is_wiki:
+        strip_furniture(region, is_manual=True)
+        return Choice(region, "documentation", is_whole=True)
+    is_post = facts.is_article and facts.is_dated and not facts.is_thread
     if is_post and (body := plain_body(region)) is not None:
         return Choice(body, "article", is_whole=False)
-    comments = strip_furniture(region, is_manual=is_manual)
+    comments = strip_furniture(region, is_manual=False)
     if is_post and not _ARTICLE_SCHEMAS.isdisjoint(declared):
         drop(region, comments)
         comments = []
     outline = outline_of(region)
     is_plain = len({box.names for box in outline.boxes}) < _MIN_NAMES
+    weights = model.load()
     odds = type_odds(declared | content_terms(outline, facts.title), weights)
-    page_type = "documentation" if is_manual else _page_type(odds, facts, is_plain=is_plain)
+    page_type = _page_type(odds, facts, outline if is_plain else None)
     if comments and page_type != "forum":
         drop(region, comments)
         outline = outline_of(region)
     kept = None
-    if is_plain and not is_manual:
+    if is_plain:
         kept = article.plain_article(outline, facts)
     elif page_type != "documentation" and sum(len(p.text) for p in outline.passages) > _MIN_TEXT:
         layout = passages.Layout(outline, facts)
@@ -96,12 +97,17 @@ def choose(layout: passages.Layout, probabilities: Array, page_type: str) -> lis
     return chosen
 
 
-def _page_type(odds: Array, facts: Facts, *, is_plain: bool) -> str:
+def _page_type(odds: Array, facts: Facts, plain: Outline | None) -> str:
     if facts.is_thread:
         return "forum"
-    if is_plain and (facts.is_article or facts.is_product):
+    likeliest = TYPES[odds.argmax()]
+    if plain is None:
+        return likeliest
+    if facts.is_article or facts.is_product:
         return "article" if facts.is_article else "product"
-    return TYPES[odds.argmax()]
+    # The plainest pages that the classifier has seen are lists of links.
+    unlinked = sum(len(each.text) - 5 * each.linked for each in plain.passages) > 0
+    return "article" if likeliest == "listing" and unlinked else likeliest
 
 
 def _fill_gaps(outline: Outline, kept: list[bool]) -> None:

@@ -38,7 +38,7 @@ def _linear(element: Element) -> str:
         case "mfrac", [above, below]:
             return f"{_term(above)}/{_term(below)}"
         case "msqrt", _:
-            return f"sqrt({_row(element, parts)})"
+            return f"sqrt({text.strip()}{_row(element, parts)})"
         case "mroot", [base, index]:
             return f"{_term(base)}^(1/{_term(index)})"
         case _, [base, *scripts] if tag in _SCRIPTS and len(scripts) == len(_SCRIPTS[tag]):

@@ -2,6 +2,7 @@
 
 import re
 from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from nightcrawl.tasks.extract import markdown
@@ -30,16 +31,18 @@ class Style(NamedTuple):
 
 
 PLAIN = Style()
-_ALL_PLAIN = {PLAIN}
+_CODE = Style._fields.index("code")
+_STYLE = itemgetter(1)
 Run = tuple[str, Style]
 
 
 def write_line(runs: list[Run], *, in_cell: bool) -> Block:
-    if {style for _, style in runs} == _ALL_PLAIN:
-        text = " ".join("".join([words for words, _ in runs]).split())
+    if len(runs) == 1 and runs[0][1] is PLAIN:
+        text = " ".join(runs[0][0].split())
         return Block(text, markdown.line(markdown.escape(text)))
     text, written = _write(runs, 0, in_cell)
-    return Block(" ".join(text.split()), markdown.line(" ".join(written.split())))
+    bare = " ".join(text.split())
+    return Block(bare, markdown.line(bare if written == text else " ".join(written.split())))
 
 
 def superscript(before: str, words: str, after: str) -> str:
@@ -65,31 +68,45 @@ def _bracketed(words: str, after: str) -> str:
     return words if _TERM.fullmatch(words) and not after[:1].isalnum() else f"({words})"
 
 
-def _write(runs: list[Run], field: int, in_cell: bool) -> Block:
-    if field == len(PLAIN) or all(style is PLAIN for _, style in runs):
-        text = "".join([words for words, _ in runs])
-        return Block(text, markdown.escape(text))
+def _write(runs: list[Run], field: int, in_cell: bool) -> tuple[str, str]:
+    """Write runs that agree in the fields of their style before this one."""
+    styles = set(map(_STYLE, runs))
+    while field < _CODE and not any(map(itemgetter(field), styles)):
+        field += 1
+    if field == _CODE:
+        return _write_words(runs, in_cell)
     texts: list[str] = []
     pieces: list[str] = []
     for value, same in groupby(runs, lambda run: run[1][field]):
-        group = list(same)
-        text, written = _write(group, field + 1, in_cell)
-        name, style, bare = Style._fields[field], group[0][1], written.strip()
+        text, written = _write(list(same), field + 1, in_cell)
+        name, bare = Style._fields[field], written.strip()
         if value and name == "image":
-            written = f" {markdown.image(bare, style.image or '')} "
-        elif value and bare:
+            written = f" {markdown.image(bare, str(value))} "
+        elif value and bare and name == "link":
             before, _, after = written.partition(bare)
-            if name == "code":
-                code = text.strip()
-                bare = markdown.code_span(code.replace("|", "\\|") if in_cell else code)
-            elif name == "link":
-                bare = markdown.link(bare, style.link or "")
-                if not before and pieces and pieces[-1].endswith("!"):
-                    pieces[-1] = f"{pieces[-1][:-1]}\\!"  # or the link would become an image
-            else:
-                text = f" ~~{text.strip()}~~ " if text.strip() else text
-                bare = f" ~~{bare}~~ "
-            written = before + bare + after
+            written = before + markdown.link(bare, str(value)) + after
+            if not before and pieces and pieces[-1].endswith("!"):
+                pieces[-1] = f"{pieces[-1][:-1]}\\!"  # or the link would become an image
+        elif value and bare:
+            text = f" ~~{text.strip()}~~ " if text.strip() else text
+            written = f" ~~{bare}~~ "
         texts.append(text)
         pieces.append(written)
-    return Block("".join(texts), "".join(pieces))
+    return "".join(texts), "".join(pieces)
+
+
+def _write_words(runs: list[Run], in_cell: bool) -> tuple[str, str]:
+    pieces, in_code = [""], False  # words and code by turns
+    for words, style in runs:
+        if style.code == in_code:
+            pieces[-1] += words
+        else:
+            pieces.append(words)
+            in_code = not in_code
+    text = "".join(pieces)
+    pieces[::2] = map(markdown.escape, pieces[::2])
+    for number in range(1, len(pieces), 2):
+        if code := pieces[number].strip():
+            span = markdown.code_span(code.replace("|", "\\|") if in_cell else code)
+            pieces[number] = pieces[number].replace(code, span, 1)
+    return text, "".join(pieces)

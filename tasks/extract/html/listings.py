@@ -1,6 +1,7 @@
 """Read a listing of code line for line, however its highlighter marked it up."""
 
 import re
+from functools import lru_cache
 
 from nightcrawl.tasks.extract.html.tree import Element
 
@@ -19,11 +20,12 @@ _LANGUAGE = re.compile(r"\b(?:language|lang|highlight)-([\w+#-]{1,20})")
 
 def is_listing(element: Element) -> bool:
     """Whether a `code` or `div` that is in no `pre` is shown like one."""
-    if element.tag == "code":
+    if element.tag == "code" and len(element):
         lines = [child for child in element if _is_line(child) or child.tag == "br"]
         if len(lines) > 1 or (lines and element.get("class")):
             return element.find(".//pre") is None
-    return bool(_PRESERVED.search(element.get("style", "")))
+    style = element.get("style")
+    return bool(style and _PRESERVED.search(style))
 
 
 def numbered_code(table: Element) -> list[Element]:
@@ -67,7 +69,10 @@ def _gather(parent: Element, pieces: list[str]) -> None:
         pieces.append(parent.text)
     for element in parent:
         tag, tail = element.tag, element.tail
-        if tag == "br":
+        if tag == "span" and not len(element) and _is_token(*element.items()):
+            if text := element.text:
+                pieces.append(text)
+        elif tag == "br":
             pieces.append("\n")
         elif _is_line(element):
             if pieces and not pieces[-1].endswith("\n") and (tag != "span" or pieces[-1].strip()):
@@ -83,6 +88,13 @@ def _gather(parent: Element, pieces: list[str]) -> None:
             _gather(element, pieces)
         if tail:
             pieces.append(tail)
+
+
+@lru_cache(maxsize=1024)
+def _is_token(*attributes: tuple[str, str]) -> bool:
+    """Most spans only colour a word, and are known by attributes that have been seen before."""
+    said = " ".join(map(" ".join, attributes))
+    return "line" not in said.lower() and not _GUTTER_NAME.search(said)
 
 
 def _is_line(element: Element) -> bool:

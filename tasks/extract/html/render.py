@@ -72,7 +72,8 @@ class _Flow:
                     self._end_block()
                 if len(element) or element.text:
                     self._read_box(element, tag, style)
-                    self._end_block()
+                    if runs or self._lines:
+                        self._end_block()
             elif touching is not None and tag in _LABELS and _set_apart(touching, element):
                 runs.append((" ", style))
                 self._read_inline(element, tag, style)
@@ -102,7 +103,7 @@ class _Flow:
                 tag = "del"
         if tag == "a":
             if url := self._options.base_url and self._url(element.get("href")):
-                style = style._replace(link=url)
+                style = Style(style.struck, url, None, style.code)
         elif tag == "br":
             self._end_line()
         elif tag == "img":
@@ -130,8 +131,8 @@ class _Flow:
     def _add_script(self, element: Element, tag: str, style: Style) -> None:
         if not (words := element.text_content().strip()):
             return self._read(element, style)
-        if len(element):
-            words = _one_line(element, Options(), PLAIN).text or words
+        if len(element) and self._options.depth < _MAX_DEPTH:
+            words = _one_line(element, Options(depth=self._options.depth + 1), PLAIN).text or words
         before = self._runs[-1][0][-20:] if self._runs else ""
         after = element.tail or ""
         following, previous = element.getnext(), element.getprevious()
@@ -197,7 +198,7 @@ class _Flow:
 
     def _structure(self, element: Element, tag: str, style: Style) -> list[Block] | None:
         """A heading, listing, list, quotation or table; None if it is only a box for others."""
-        if self._options.depth == _MAX_DEPTH:
+        if self._options.depth >= _MAX_DEPTH:
             return None
         options = Options(*self._options[:2], self._options.depth + 1)
         match tag:
@@ -221,13 +222,19 @@ def _set_apart(first: Element, second: Element) -> bool:
     nameless = first.tag == second.tag == "span" and not (first.get("class") or second.get("class"))
     if nameless and (first.get("style") or second.get("style")):
         return False  # as editors cut up a run of text
-    end, start = first.text_content()[-1:], second.text_content()[:1]
+    end, start = _text_of(first)[-1:], _text_of(second)[:1]
     return end.isalnum() and (
         start.isdigit()
         or start in tuple("$£€")
         or (start.isupper() and (second.tag == "a" or not end.isupper()))
         or (end.isdigit() and start.isalpha())
     )
+
+
+def _text_of(element: Element) -> str:
+    while len(element) == 1 and not element.text and not element[0].tail:
+        element = element[0]
+    return str(element.text_content() if len(element) else element.text or "")
 
 
 def _join(blocks: list[Block], separator: str) -> Block:

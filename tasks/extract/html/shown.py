@@ -1,6 +1,7 @@
 """Make the tree hold what a reader of the page gets to see, in the place where they see it."""
 
 import re
+from itertools import islice
 
 from lxml import etree
 
@@ -13,6 +14,7 @@ _UNREAD = (
 # libxml2 does not know that some of these are void, and puts the text that follows inside them.
 _VOID = ("meta", "link", "input", "source", "track", "embed", "wbr", "picture", "base")
 _MIN_STAND_IN = 400  # characters; less is a request to turn scripts on
+_MAX_FALLBACK = 100  # elements
 _PLACEHOLDER = re.compile(r"(.*)([BP]):([0-9a-f]+)")
 _WITH_ID = etree.XPath("//@id[contains(., 'S:')]/..")
 _PANEL_NAME = re.compile(
@@ -117,7 +119,7 @@ def _place_streamed(root: Element, placeholders: list[Element]) -> None:
 def _drop_fallback(placeholder: Element) -> None:
     depth = 1
     fallback: list[Element] = []
-    for sibling in placeholder.itersiblings():
+    for sibling in islice(placeholder.itersiblings(), _MAX_FALLBACK):
         depth += {"": 1, "/": -1}.get(sibling.get("data-suspense"), 0)
         if not depth:
             placeholder.tail = None

@@ -104,3 +104,10 @@ def test_a_passage_keeps_its_heading_and_a_value_its_label() -> None:
     kept = choose(layout, np.array([1.0, 0, 1, 0, 0, 0, 1]), "service")
     texts = [passage.text for passage in compress(outline.passages, kept)]
     assert texts == ["Boat", "Step 1", "Row", "Make", "Ford"]
+
+
+def test_the_type_of_a_plain_page() -> None:
+    links = "".join(f"<li><a href=/{n}>Notice {n}</a>" for n in range(20))
+    assert extract(f"<h1>Buoys</h1>{PROSE}").page_type == "article"
+    assert extract(f"<h1>Notices</h1><ul>{links}</ul>").page_type == "listing"
+    assert extract("").page_type is None

@@ -70,6 +70,11 @@ def test_a_selector_overrides_detection() -> None:
         extract(body, selector="td[[")
 
 
+@pytest.mark.parametrize("tag", ["<sup>", "<q>", "<s><code>", "<pre><div>", "<math><msqrt>"])
+def test_deep_inline_nesting_keeps_its_words(tag: str) -> None:
+    assert "deep" in extract(f"{tag * (240 // tag.count('<'))}deep").text
+
+
 @pytest.mark.parametrize("depth", [80, 120, 250, 20_000])
 @pytest.mark.parametrize("tags", ["<div>", "<blockquote>", "<ul><li>", "<table><tr><td>", "<b>"])
 def test_deep_nesting_keeps_its_words(tags: str, depth: int) -> None:
