@@ -75,5 +75,5 @@ def test_the_ui_and_the_runs_view_agree_on_every_run(tmp_path, site):
             assert {row[:2] for row in rows} == {expected}, run["state"]
             if run["state_type"] == "FAILED":
                 assert {row[2] for row in rows} == {run["state"]["message"]}
-        assert "killed" in con.execute(sql, [killed]).fetchone()[2]
+        assert "killed" in con.execute(sql, [killed]).fetchall()[0][2]
         assert not con.sql("FROM runs WHERE outcome <> 'running' AND explanation ISNULL").fetchall()
