@@ -7,6 +7,7 @@ that fails before it reaches the store, fails after it has left it, or is killed
 from collections.abc import Callable
 from logging import WARNING
 from typing import Any
+from uuid import UUID
 
 import duckdb
 from prefect import Flow, State
@@ -84,8 +85,10 @@ def record(kind: str, flow_run: FlowRun, ending: Ending, location: str | None = 
 def _first_row(kind: str, flow_run: FlowRun) -> dict[str, Any]:
     now = Clock().now()
     started_at = flow_run.start_time or now
+    # A version 7 UUID, like every run's, but the same each time that this row is delivered.
+    due = f"{int((flow_run.expected_start_time or started_at).timestamp() * 1000):012x}"
     return {
-        "run_id": str(flow_run.id),  # Prefect's ids sort by time too
+        "run_id": str(UUID(f"{due}7{flow_run.id.hex[13:]}")),
         "flow_run_id": str(flow_run.id),
         "kind": kind,
         "seeds": [],

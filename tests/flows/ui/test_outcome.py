@@ -1,3 +1,4 @@
+from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 import pytest
@@ -37,7 +38,8 @@ def test_a_killed_run_has_its_row_corrected_and_can_be_resumed(store):
 
 def test_a_run_that_never_reached_a_busy_store_gets_one_row(store, monkeypatch):
     monkeypatch.setattr(outcome, "_PATIENCE", 0)
-    early = FlowRun(flow_id=uuid4())
+    due = datetime.now(UTC) - timedelta(minutes=1)
+    early = FlowRun(flow_id=uuid4(), expected_start_time=due)
     outcome.record("nightly", early, BROKEN, str(store.store))
     assert not store.store.exists()
     with Writer.open(Store(store.store)) as writer:
@@ -48,6 +50,7 @@ def test_a_run_that_never_reached_a_busy_store_gets_one_row(store, monkeypatch):
             outcome.record("nightly", early, BROKEN, str(store.store))
         accept_deliveries(writer)
     assert store.sql(ENDINGS)[1:] == [("nightly", "failed", "error", BROKEN.explanation)]
+    assert store.column("SELECT kind FROM runs ORDER BY run_id") == ["nightly", "adhoc"]
 
 
 @pytest.mark.slow
