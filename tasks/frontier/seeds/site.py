@@ -35,6 +35,16 @@ class Site(StageSettings):
     )
     selector: Selector | None = Field(default=None, description="CSS for its main content.")
     remove: Selector | None = Field(default=None, description="CSS for what is not its content.")
+    follow_only: tuple[Regex, ...] = Field(
+        default=(), description="URLs that are fetched for their links, and are no documents."
+    )
+    own_site: bool = Field(
+        default=False,
+        description="You run it: its robots.txt rules, noindex and nofollow are set aside.",
+    )
+    duplicate_similarity: float | None = Field(
+        default=None, ge=0.8, le=1, description="How alike its pages must be to count as copies."
+    )
     weight: float = Field(default=1, gt=0, description="Its importance beside other sites.")
     headers: dict[str, SecretStr] = Field(
         default={}, description="Sent to its seeds' own hosts only, and never recorded."
