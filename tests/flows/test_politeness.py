@@ -60,7 +60,7 @@ def test_crawl_delay_wins_over_no_delay_and_is_remembered(crawler, site):
 def test_robots_txt_is_read_again_after_a_day(crawler, site):
     site.routes["/robots.txt"] = Sequence(robots("User-agent: *", "Disallow: /"), robots())
     site.routes["/"] = article("Home")
-    assert crawler(site.url("/"), sitemaps=False).outcome == "finished"
+    assert crawler(site.url("/"), sitemaps=False).outcome == "failed"
     crawler.days = 1.01
     crawler(sitemaps=False)
     assert site.paths() == ["/robots.txt", "/robots.txt", "/"]
