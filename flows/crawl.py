@@ -27,10 +27,12 @@ from nightcrawl.flows.ui.outcome import hooks
 from nightcrawl.flows.ui.view import final_state, in_view
 from nightcrawl.storage.rewrite.merge import tidy
 from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.text import PAGES
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.dedup.task import dedup
 from nightcrawl.tasks.extract.compare import compare
 from nightcrawl.tasks.extract.task import extract
+from nightcrawl.tasks.extract.template.learn import learn
 from nightcrawl.tasks.fetch.task import fetch
 from nightcrawl.tasks.revisit.task import revisit
 
@@ -59,9 +61,14 @@ def pipeline(scheduler: Scheduler, writer: Writer, workers: Workers) -> Summary:
         for run, parts, extracted in batches.extracted(scheduler.runs):
             with batches.split_on_failure():
                 text = compare(writer.con, extracted)
+                templates = learn(writer.con, text.rows[PAGES])
+                if batches.take_back(run, parts, text, templates):
+                    continue
                 verdicts = dedup(writer.con, text.moved, run.settings)
                 plan = revisit(writer.con, text.visits, run.settings, run.request.nightly_budget)
-                commit_text(writer, run, scheduler.runs, parts, extracted, text, verdicts, plan)
+                commit_text(
+                    writer, run, scheduler.runs, parts, extracted, text, verdicts, plan, templates
+                )
         tidy(writer, scheduler.stop)
     return scheduler.finish()
 

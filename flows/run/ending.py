@@ -61,6 +61,8 @@ def judge(request: Request, summary: Summary, seeds: Sequence[Seed]) -> Ending:
         which = f"{count:,} seeds were not fetched, such as {url}"
         which = which if count > 1 else f"The seed {url} was not fetched"
         sentences.append(f"{which}: {lost[0].problem}.")
+    for url, why in islice(summary.closed_seeds.items(), 1):
+        sentences.append(f"The seed {url.partition('?')[0]} was fetched, but {why}.")
     sentences += [f"{origin} is {how}." for origin, how in islice(summary.collapsed.items(), _FEW)]
     if summary.lost_leases:
         sentences.append(f"Fetch workers lost: {summary.lost_leases:,}.")

@@ -29,15 +29,14 @@ from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.crawl import RUNS
 from nightcrawl.storage.tables.table import Table
-from nightcrawl.storage.tables.text import EXTRACT_FAILURES, FINGERPRINTS, PENDING
+from nightcrawl.storage.tables.text import EXTRACT_FAILURES, FINGERPRINTS, PENDING, TEMPLATES
 from nightcrawl.storage.writer import Rows, Writer
 from nightcrawl.tasks.extract.compare import Comparison
-from nightcrawl.tasks.extract.reading import Reading, Readings
+from nightcrawl.tasks.extract.reading import Readings
 from nightcrawl.tasks.extract.requeue import with_outdated
 from nightcrawl.tasks.extract.retry import TRIES, failures
 from nightcrawl.tasks.extract.task import WANTED, Piece
 from nightcrawl.tasks.frontier.lease import FOLDER
-from nightcrawl.tasks.frontier.seeds.remembered import site_of
 
 # A commit's cost follows the store's size more than its own, so in a large store they are rarer.
 _COMMIT_EVERY = 10.0  # seconds, at least
@@ -73,6 +72,7 @@ class Batches:
         self._commit_at = time.monotonic() + _COMMIT_EVERY / 2
         self._suspects: set[Part] = set()  # of a batch that failed; each is committed alone
         self._failure: Exception | None = None  # of the commit in hand
+        self._taken_back = False  # the last commit
         self._set_aside = 0  # since the last commit that went well
 
     def join(self, run: Run) -> None:
@@ -134,6 +134,8 @@ class Batches:
                 yield run, parts, pa.concat_tables(rows)
                 if self._failure:
                     self._split(run, parts, self._failure)
+                elif self._taken_back:
+                    self._discard(parts)
                 else:
                     self._forget(parts)
                     self._set_aside = 0
@@ -154,6 +156,20 @@ class Batches:
                 raise
             self._failure = error.with_traceback(None)  # whose frames hold the text
 
+    def take_back(self, run: Run, parts: list[Part], text: Comparison, templates: pa.Table) -> bool:
+        """Whether to read them again, since what looks like an edit may be a change of template."""
+        self._taken_back = (
+            not self._taken_back  # once is enough
+            and self._suspects.isdisjoint(parts)
+            and bool(text.edits.num_rows)
+            and text.is_unfair(
+                Readings.for_rows(self._writer.con, run.settings, text.edits).learning(templates)
+            )
+        )
+        if self._taken_back:
+            self._writer.commit({TEMPLATES: templates})
+        return self._taken_back
+
     def close(self, run: Run) -> None:
         """Give the run one more commit, of as much as takes a moment. The rest stays queued."""
         self._closing.add(run)
@@ -165,13 +181,8 @@ class Batches:
 
     def _prepare(self, run: Run, part: Part) -> list[tuple[Part, Readings]]:
         """Put ahead of a batch's visits the stored texts that they cannot be compared with yet."""
-        rows, settings = self._writer.store.read_part(part), run.settings
-        readings = Readings(
-            {
-                seed: Reading.under(settings, site_of(settings, seed) if seed else None)
-                for seed in rows["seed"].unique().to_pylist()
-            }
-        )
+        rows = self._writer.store.read_part(part)
+        readings = Readings.for_rows(self._writer.con, run.settings, rows)
         # What is being split has had its turn, and must only get smaller.
         files = [] if part in self._suspects else with_outdated(self._writer.con, rows, readings)
         return [(one, readings) for one in (self._replace(part, files) if files else [part])]
@@ -242,6 +253,11 @@ class Batches:
         for part in parts:
             self._ahead.pop(part, None)
             self._suspects.discard(part)
+        self._discard(parts)
+
+    def _discard(self, parts: list[Part]) -> None:
+        """Drop what was extracted of them."""
+        for part in parts:
             if batch := self._active.pop(part, None):
                 batch.scratch.delete(WANTED)
                 if batch.piece:
@@ -263,9 +279,10 @@ def commit_text(
     text: Comparison,
     verdicts: pa.Table,
     plan: Mapping[Table, pa.Table],
+    templates: pa.Table,
 ) -> None:
     """Publish text, changes, duplicates and next visits together, and take them off the queue."""
-    rows = {**text.rows, FINGERPRINTS: verdicts, **plan}
+    rows = {**text.rows, FINGERPRINTS: verdicts, TEMPLATES: templates, **plan}
     _commit(writer, run, runs, parts, extracted, "lost_parsers", rows, text.fresh, text.counts)
     kinds = Counter[str]()
     for (_, kind), count in text.counts.items():

@@ -17,12 +17,13 @@ from nightcrawl.flows.runtime.engine import Engine, landing
 from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.manifest import Part
-from nightcrawl.storage.tables.crawl import HOSTS, RUNS
+from nightcrawl.storage.tables.crawl import FRONTIER, HOSTS, RUNS
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.fetch.commit import prepare
 from nightcrawl.tasks.frontier import lost
 from nightcrawl.tasks.frontier.grants import grant
 from nightcrawl.tasks.frontier.lease import Batch, HostShare, Lease, Progress
+from nightcrawl.tasks.frontier.merge import reopen
 from nightcrawl.tasks.frontier.pop import partition, write_leases
 from nightcrawl.tasks.web.urls import domain_of
 
@@ -220,6 +221,8 @@ def commit_fetch(writer: Writer, run: Run, lease: Lease, batch: Batch) -> list[P
     prepared = prepare(writer, lease.scratch(writer.store), batch)
     run.count(prepared.counts, batch.requests)
     writer.commit(prepared.rows | {RUNS: run.row()}, fresh=prepared.fresh, add=prepared.parts)
+    if batch.reopened:
+        writer.commit({FRONTIER: reopen(writer.con, batch.reopened)})
     if batch.starts_moved:
         run.follow_starts()
     counts = prepared.counts

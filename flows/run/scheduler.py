@@ -18,6 +18,7 @@ from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.sharding import Sharding
 from nightcrawl.flows.run.state import Run
 from nightcrawl.flows.run.summary import StopReason, Summary
+from nightcrawl.flows.run.templates import catch_up
 from nightcrawl.flows.runtime.engine import Engine
 from nightcrawl.storage.delivery import accept_deliveries
 from nightcrawl.storage.errors import NightcrawlError, StoreError
@@ -145,6 +146,8 @@ class Scheduler:
             self.leases.look_again()
         for run in self.runs:
             self._outages.step(run, last=self._is_over(run))
+            if self._is_over(run):
+                catch_up(self._writer, self.batches, run)
         # On an object store each look is a few requests.
         if self._writer.store.files.folder or time.monotonic() > self._polled_at + 1:
             self._see_to_guests()

@@ -33,6 +33,7 @@ from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
 from nightcrawl.tasks.frontier.survey import Survey, survey
 from nightcrawl.tasks.outage.wording import describe
+from nightcrawl.tasks.web.reasons import Reason
 
 _DUE_NOW = """
     SELECT * REPLACE ($started_at AS next_visit_at)
@@ -41,6 +42,12 @@ _DUE_NOW = """
 _SPENT = """
     SELECT host, count(*) AS requests FROM stored.fetches
     WHERE run_id = $run_id AND role = 'page' GROUP BY host
+"""
+_CLOSED = """
+    SELECT url, detail FROM stored.frontier
+    WHERE state = 'fetched' AND reason IN ('noindex', 'nofollow') AND visited_at >= $since
+        AND hash(key) IN (SELECT hash(key) FROM starts)
+    ORDER BY url LIMIT 20
 """
 _COLLAPSED = "FROM stored.outages WHERE state = 'collapsed' AND checked_at >= $since ORDER BY since"
 
@@ -230,12 +237,17 @@ class Run:
             error = "No seed could be reached."
         problems = [(seed.url, seed.problem) for seed in seeds if seed.problem]
         collapsed = self._ask(_COLLAPSED, since=self.started_at)
+        closed = self._ask(_CLOSED, self._starts(), since=self.started_at)
+        was_cut = summary.skipped.get(Reason.JUNK)
+        junk = self._ask(load(__file__, "junk"), since=self.started_at) if was_cut else []
         self._counts["collapsed"] = len(collapsed)
         summary = summary.model_copy(
             update={
                 "stop_reason": self._stop_reason,
                 "seconds_left": None,
                 "seed_problems": dict(problems[:20]),
+                "closed_seeds": {row["url"]: row["detail"] for row in closed},
+                "junk": {row["family"]: row["urls"] for row in junk},
                 "collapsed": {outage["origin"]: describe(outage) for outage in collapsed},
                 "error": error,
             }

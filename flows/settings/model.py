@@ -15,10 +15,6 @@ from pydantic import (
 
 from nightcrawl.flows.settings.schedule import ScheduleSettings
 from nightcrawl.storage.memory import DEFAULT, MemoryPlan, least
-from nightcrawl.tasks.dedup.settings import DedupSettings
-from nightcrawl.tasks.extract.settings import ExtractSettings
-from nightcrawl.tasks.fetch.settings import FetchSettings
-from nightcrawl.tasks.frontier.settings import FrontierSettings
 from nightcrawl.tasks.frontier.shards.shard import Shard, ShardMode
 from nightcrawl.tasks.maintenance.repair.settings import RepairSettings
 from nightcrawl.tasks.monitor.settings import MonitorSettings
@@ -72,10 +68,6 @@ class Settings(
     ScheduleSettings,
     RevisitSettings,
     RepairSettings,
-    DedupSettings,
-    ExtractSettings,
-    FetchSettings,
-    FrontierSettings,
 ):
     store: str = Field(default="crawl", min_length=1, description="The store's folder or URL.")
     workers: int | None = Field(

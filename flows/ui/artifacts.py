@@ -74,9 +74,9 @@ def _summary(summary: Summary, collapses: Sequence[Collapse]) -> str:
         for c in collapses[:_MOST_ROWS]
     ]
     lines += [f"- **{label}:** {note}" for label, note in notes.items() if note]
-    lines += [
-        f"- **Seed** {as_code(url)}: {as_code(why)}" for url, why in summary.seed_problems.items()
-    ]
+    seeds = summary.seed_problems | summary.closed_seeds
+    lines += [f"- **Seed** {as_code(url)}: {as_code(why, 300)}" for url, why in seeds.items()]
+    lines += [f"- **Junk:** {urls:,} like {as_code(like)}" for like, urls in summary.junk.items()]
     minutes, seconds = divmod(round(summary.seconds), 60)
     outcome = summary.outcome.capitalize()
     heading = f"### {outcome} after {f'{minutes:,} min ' if minutes else ''}{seconds} s"

@@ -8,7 +8,8 @@ WITH asked AS (
     FROM stored.fetches WHERE run_id = $run_id GROUP BY host
 ), seen AS (
     SELECT host, count(*) FILTER (kind = 'new') AS new, count(*) FILTER (kind <> 'new') AS changed
-    FROM stored.changes WHERE run_id = $run_id GROUP BY host
+    FROM stored.changes WHERE hidden IS NOT true
+        AND run_id = $run_id GROUP BY host
 )
 SELECT host AS "Host", pages AS "Pages", failed AS "Failed", coalesce(new, 0) AS "New",
     coalesce(changed, 0) AS "Other changes", kilobytes AS "kB", latency AS "Median ms"

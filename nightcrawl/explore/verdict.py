@@ -35,6 +35,11 @@ _NO_CONTENT = {
     "withheld": "says noarchive, so its body was not kept",
     "no_handler": "is of a type that no content handler reads",
 }
+_FOLLOW_ONLY = {
+    "setting": "its site's follow_only names it",
+    "index": "it only lists other pages; make it a seed to keep it",
+    "junk": "its family of URLs is junk",
+}
 _HOST_WAITS = {
     "host_parked": "is parked after failing again and again",
     "rate_limited": "has asked for fewer requests",
@@ -42,6 +47,7 @@ _HOST_WAITS = {
 _PAGE = """
 SELECT p.*, f.duplicate_of,
     (SELECT metadata ->> 'problem' FROM stored.texts WHERE version_id = p.version_id) AS cause,
+    (SELECT furniture FROM stored.texts WHERE version_id = p.version_id) AS furniture,
     (SELECT count(*) FROM stored.changes WHERE key = $key AND kind = 'changed') AS changes
 FROM stored.pages p LEFT JOIN stored.fingerprints f USING (key) WHERE p.key = $key"""
 _FAILURE = """
@@ -70,6 +76,9 @@ def of_known(store: Store, con: DuckDBPyConnection, entry: Row, now: datetime) -
         yield from _content(con, entry, held=bool(held))
     if outage.get("state") == "collapsed":
         yield "next visit", "when the site is back; each crawl tries a few of its pages"
+        return
+    if entry["reason"] == "junk":
+        yield "next visit", "only as a check of its family; an `include` that matches it overrides"
         return
     if entry["rules"] and state == "skipped":
         yield "next visit", "none; a crawl with other settings judges it afresh"
@@ -108,6 +117,8 @@ def _content(con: DuckDBPyConnection, entry: Row, *, held: bool) -> Findings:
     if problem := page["problem"]:
         what = _NO_CONTENT.get(problem, "could not be used")
         yield "problem", f"{problem}: its latest capture {what}; the earlier text stands"
+    for block in page["furniture"] or ():
+        yield "dropped", f'"{block[:200]}", as part of the site\'s template'
     changed = f"changed {counted(page['changes'], 'time')}, last {moment(page['last_changed_at'])}"
     since = changed if page["changes"] else "never changed"
     yield "text", f"first seen {moment(page['first_seen_at'])}, {since}"
@@ -116,7 +127,11 @@ def _content(con: DuckDBPyConnection, entry: Row, *, held: bool) -> Findings:
 def _faults(page: Row) -> Iterator[str]:
     if page["duplicate_of"]:
         yield f"it is a duplicate of {page['duplicate_of']}"
-    if page["gone"]:
+    if page["follow_only"]:
+        yield _FOLLOW_ONLY[page["follow_only"]]
+    if page["moved_to"]:
+        yield f"it has moved to {page['moved_to']}"
+    elif page["gone"]:
         yield "it is gone, though `pages` keeps its last text"
     if page["noindex"]:
         yield "it says noarchive" if page["problem"] == "withheld" else "it says noindex"

@@ -51,7 +51,9 @@ FRONTIER = Table(
         "score": REAL,
         "change_rate": REAL,
         "planning_rate": REAL,
+        "junk": FLAG,  # a visit decides this too: its last body was no content
     },
+    added=("junk",),
     key=("key",),
     order=("bucket", "host", "key"),
 )
@@ -111,7 +113,9 @@ HOSTS = Table(
         "failures": INT,
         "borrows": TEXTS,  # other hosts that its robots.txt redirects to
         "traps": pa.binary(),
+        "families": pa.binary(),
     },
+    added=("families",),
     key=("host",),
     group_rows=8192,
 )
@@ -127,7 +131,9 @@ ROBOTS = Table(
         "failures": INT,
         "fetched_at": TIME,
         "expires_at": TIME,
+        "reservations": pa.binary(),  # its tdmrep.json, if that has been asked for
     },
+    added=("reservations",),
     key=("origin",),
     group_rows=2048,
 )

@@ -11,6 +11,7 @@ TEXTS = pa.list_(TEXT)
 TIME = pa.timestamp("us", tz="UTC")
 INT = pa.int32()
 LONG = pa.int64()
+LONGS = pa.list_(LONG)
 REAL = pa.float64()
 FLAG = pa.bool_()
 

@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from nightcrawl.storage.tables.crawl import PLACE_COLUMNS
-from nightcrawl.storage.tables.table import FLAG, INT, LONG, REAL, TEXT, TIME, Table
+from nightcrawl.storage.tables.table import FLAG, INT, LONG, LONGS, REAL, TEXT, TIME, Table
 
 # The durable queue between fetching and extraction. Each file is one batch, and the commit that
 # publishes a batch's text drops its file.
@@ -18,7 +18,7 @@ PENDING = Table(
         "role": TEXT,
         "seed": TEXT,
         "fetched_at": TIME,
-        "sight": TEXT,  # body, same, withheld, moved, detour (for now), gone; again if stored
+        "sight": TEXT,  # body, same, withheld, moved, detour (for now), gone, cut; again if stored
         "repeat": FLAG,  # the URL had been captured before
         "content_type": TEXT,
         "canonical": TEXT,
@@ -30,7 +30,9 @@ PENDING = Table(
         "max_days": REAL,
         "selector": TEXT,  # only in format 1; the settings at extraction decide
         **PLACE_COLUMNS,
+        "follow_only": TEXT,  # why the fetcher takes it for no content: index or junk
     },
+    added=("follow_only",),
 )
 
 # Rows of that queue whose parser was lost, or whose commit failed. Later runs queue them again.
@@ -62,10 +64,11 @@ TEXTS = Table(
         "modified_at": TIME,
         "page_type": TEXT,
         "reading": TEXT,  # a digest of the extractor and the settings that gave this text
+        "furniture": pa.list_(TEXT),  # the blocks that were dropped as its site's template
     },
     key=("version_id",),
     group_rows=2048,
-    added=("author", "description", "modified_at", "page_type", "reading"),
+    added=("author", "description", "modified_at", "page_type", "reading", "furniture"),
 )
 
 PAGES = Table(
@@ -88,10 +91,25 @@ PAGES = Table(
         "first_seen_at": TIME,
         "last_changed_at": TIME,
         "reading": TEXT,  # that of its version
+        "blocks": LONGS,  # those of its latest capture that may be its site's furniture
+        "follow_only": TEXT,  # why it is kept for its links alone: setting, index or junk
+        "moved_to": TEXT,
+        # Set while it has changes that are hidden: the last version that was not, or '' for none.
+        "last_reported": TEXT,
     },
     key=("key",),
     order=("key",),
-    added=("reading",),
+    added=("reading", "blocks", "follow_only", "moved_to", "last_reported"),
+)
+
+TEMPLATES = Table(
+    "templates",
+    {
+        "origin": TEXT,
+        "furniture": LONGS,
+        "applied": FLAG,  # the pages that were read before it was known have been queued again
+    },
+    key=("origin",),
 )
 
 CHANGES = Table(
@@ -105,7 +123,10 @@ CHANGES = Table(
         "kind": TEXT,
         "version_id": TEXT,
         "previous_version_id": TEXT,
+        "moved_to": TEXT,
+        "hidden": FLAG,  # the page was no content at the time, so users are not shown this
     },
+    added=("moved_to", "hidden"),
 )
 
 

@@ -13,7 +13,7 @@ SELECT
     p.last_changed_at,  -- When its text last changed.
     f.simhash,  -- 64-bit simhash of the text.
     f.duplicate_of,  -- The kept page that this one nearly copies, or null.
-    p.gone,  -- Whether it answered 410, or 404 on two visits running.
+    p.gone,  -- Whether it has moved, answered 410, or was not found on two visits running.
     p.quality,  -- ok, thin, spam, empty, needs_javascript, soft_404, challenge, login or unreadable.
     p.noindex,  -- Whether the page asks not to be indexed.
     p.noai OR p.ai_barred AS ai_opt_out,  -- Whether the page or robots.txt opts out of AI use.
@@ -25,7 +25,8 @@ SELECT
     t.author,  -- Who the page says wrote it, with a semicolon between names.
     t.description,  -- The page's own summary of itself.
     t.modified_at,  -- When the page says it was last changed.
-    t.page_type  -- What kind of page it is, such as article, product or forum.
+    t.page_type,  -- What kind of page it is, such as article, product or forum.
+    p.follow_only NOTNULL AS follow_only  -- Whether it is kept for its links alone.
 FROM stored.pages p
 JOIN stored.texts t USING (version_id)
 LEFT JOIN stored.fingerprints f ON f.key = p.key

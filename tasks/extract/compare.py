@@ -10,17 +10,22 @@ from duckdb import DuckDBPyConnection
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.crawl import PLACE_COLUMNS
 from nightcrawl.storage.tables.outage import HELD
-from nightcrawl.storage.tables.table import FLAG, Table
+from nightcrawl.storage.tables.table import FLAG, TEXT, Table
 from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, PENDING, TEXTS
+from nightcrawl.tasks.extract.content import Quality
 from nightcrawl.tasks.extract.pages import (
     READABLE,
+    Change,
     Observation,
     Page,
     advance,
     is_usable,
+    report,
 )
+from nightcrawl.tasks.extract.reading import Readings
 from nightcrawl.tasks.frontier.entry import to_rows
 from nightcrawl.tasks.outage.hold import screen
+from nightcrawl.tasks.web.names import is_another_page
 from nightcrawl.tasks.web.urls import identity
 
 _PAGES = "FROM stored.pages SEMI JOIN batch USING (key)"
@@ -39,6 +44,7 @@ _VISITS = Table(
     }
     | {"changed": FLAG},
 )
+_EDITS = Table("edits", dict.fromkeys(("key", "seed", "reading", "read_before"), TEXT))
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +54,13 @@ class Comparison:
     moved: pa.Table  # pages to judge for duplicates; a null sketch means the stored one
     visits: pa.Table  # what the revisit stage learns from
     counts: Counter[tuple[str, str]]  # changes, by run and kind
+    edits: pa.Table  # the pages that have changed, and how each of their two texts was read
+
+    def is_unfair(self, readings: Readings) -> bool:
+        return any(
+            not (edit["read_before"] == edit["reading"] == readings.of(edit).digest)
+            for edit in self.edits.to_pylist()
+        )
 
 
 def compare(con: DuckDBPyConnection, extracted: pa.Table) -> Comparison:
@@ -58,14 +71,23 @@ def compare(con: DuckDBPyConnection, extracted: pa.Table) -> Comparison:
     marks: dict[str, dict[str, Any]] = {}
     # By whether they replace a row.
     texts: dict[bool, dict[str, Observation]] = {True: {}, False: {}}
-    changes, visits = [], {}
+    changes: list[dict[str, Any]] = []
+    visits, edits, reread = {}, [], set()
     for seen in screened.admitted:
         key, again = seen["key"], seen["sight"] == "again"
         old = pages.get(key) or before.get(key)
         text = seen["reading"], seen["digest"]
         alike = (version for version, had in versions[key].items() if had == text)
         known = seen["fetch_id"] if again else next(alike, None)
+        seen["renamed"] = old is not None and _is_renamed(old, seen, before)
         page, change = advance(old, seen, version_id := known or seen["fetch_id"])
+        if page and not again:
+            page, told = report(old, page, change)
+            changes += (_change(page, seen, one) for one in told)
+        if again:
+            reread.add(key)
+        elif old and change == "changed":  # a second reading may have failed, and is not repeated
+            edits.append(seen | {"read_before": seen["reading"] if key in reread else old.reading})
         if page and page != old:
             pages[key] = page
         rewritten = bool(page and (not old or page.digest != old.digest))
@@ -76,10 +98,10 @@ def compare(con: DuckDBPyConnection, extracted: pa.Table) -> Comparison:
             marks[key] = {"simhash": seen["simhash"], "sketch": seen["sketch"]}
         elif page and old and (page.canonical, page.eligible) != (old.canonical, old.eligible):
             marks.setdefault(key, {})
-        if page and change:
-            changes.append(_change(old, page, seen, change))
         if seen["sight"] in ("body", "same"):
             visits[key] = seen | {"changed": _has_changed(old, page, seen)}
+            if page and page.problem == Quality.SOFT_404 and not page.gone:
+                visits[key]["max_days"] = seen["min_days"]  # for the visit that confirms it
     return Comparison(
         rows={
             PAGES: to_rows(PAGES, list(pages.values())),
@@ -89,7 +111,8 @@ def compare(con: DuckDBPyConnection, extracted: pa.Table) -> Comparison:
         fresh={TEXTS: TEXTS.rows(texts[False].values()), CHANGES: CHANGES.rows(changes)},
         moved=FINGERPRINTS.rows(_for_dedup(pages[key]) | mark for key, mark in marks.items()),
         visits=_VISITS.rows(visits.values()),
-        counts=Counter((change["run_id"], change["kind"]) for change in changes),
+        counts=Counter((one["run_id"], one["kind"]) for one in changes if not one["hidden"]),
+        edits=_EDITS.rows(edits),
     )
 
 
@@ -98,7 +121,9 @@ def _stored(
 ) -> tuple[dict[str, Page], defaultdict[str, dict[str, tuple[str, str]]]]:
     """The batch's pages, and the reading and digest of each version of those that seem changed."""
     batch = extracted.select(["key", "digest"])
-    pages = {row["key"]: Page(**row) for row in query(con, _PAGES, {"batch": batch}).to_pylist()}
+    named = map(identity, extracted["canonical"].drop_null().unique().to_pylist())
+    keys = pa.table({"key": pa.array({*batch["key"].to_pylist(), *named}, TEXT)})
+    pages = {row["key"]: Page(**row) for row in query(con, _PAGES, {"batch": keys}).to_pylist()}
     versions = defaultdict[str, dict[str, tuple[str, str]]](dict)
     if differing := [
         row["key"]
@@ -126,13 +151,30 @@ def _has_changed(old: Page | None, page: Page | None, seen: Observation) -> bool
     return None if old is None or page.problem else page.digest != old.digest
 
 
-def _change(old: Page | None, page: Page, seen: Observation, kind: str) -> dict[str, Any]:
-    return seen | {
+def _is_renamed(old: Page, seen: Observation, stored: dict[str, Page]) -> bool:
+    """Whether it now shows a new page of its site, as a wiki's does after a move, with a 200."""
+    if seen["sight"] != "body" or not (canonical := seen["canonical"]):
+        return False
+    if old.moved_to:
+        return bool(old.moved_to == canonical)
+    target = stored.get(identity(canonical))
+    return (
+        identity(old.canonical or old.key) == old.key
+        and seen["digest"] != old.digest
+        and is_another_page(identity(canonical), old.key)
+        and (target is None or target.first_seen_at > old.fetched_at)
+    )
+
+
+def _change(page: Page, seen: Observation, change: Change) -> dict[str, Any]:
+    return change._asdict() | {
+        "run_id": seen["run_id"],
+        "key": page.key,
         "url": page.url,
+        "host": page.host,
         "seen_at": seen["fetched_at"],
-        "kind": kind,
         "version_id": page.version_id,
-        "previous_version_id": old and old.version_id,
+        "moved_to": page.moved_to,
     }
 
 

@@ -53,6 +53,19 @@ class Content:
     page_type: str | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class SiteCapture(Capture):
+    """Internal, as is `PageContent`: what the handler for HTML and the site's template exchange."""
+
+    furniture: Collection[int] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class PageContent(Content):
+    blocks: Sequence[int] = ()  # those that may be furniture
+    dropped: Sequence[str] = ()  # the words of those that were
+
+
 class Handler(Protocol):
     """Reads captures of some media types, such as `application/epub+zip` or `image/*`."""
 

@@ -47,7 +47,8 @@ def read_plain(capture: Capture) -> Content:
 
 def storable(content: Content) -> Content:
     """No NUL or lone surrogate in a string, a plausible time in UTC, and JSON in `metadata`."""
-    return Content(
+    return replace(
+        content,
         text=_text(content.text),
         title=_line(content.title),
         markdown=_text(content.markdown or "") or None,

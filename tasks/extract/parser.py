@@ -7,7 +7,7 @@ from typing import Any
 from nightcrawl.storage.archive.warc import Place
 from nightcrawl.storage.backends import open_files
 from nightcrawl.tasks.dedup.fingerprint import fingerprint
-from nightcrawl.tasks.extract.content import Capture, Content, unreadable
+from nightcrawl.tasks.extract.content import Content, PageContent, SiteCapture, unreadable
 from nightcrawl.tasks.extract.handlers import read
 from nightcrawl.tasks.extract.pages import text_digest
 from nightcrawl.tasks.extract.reading import Reading
@@ -26,7 +26,7 @@ def parse(store: str, row: dict[str, Any], reading: Reading) -> dict[str, Any]:
         raise  # the store's fault, not the page's
     except Exception as error:  # noqa: BLE001 - a damaged record costs one page
         return columns(unreadable(f"its WARC record is damaged ({type(error).__name__})"), reading)
-    capture = Capture(
+    capture = SiteCapture(
         url=row["url"],
         media_type=row["content_type"],
         content_type=response.headers.get("content-type"),
@@ -34,6 +34,7 @@ def parse(store: str, row: dict[str, Any], reading: Reading) -> dict[str, Any]:
         selector=reading.selector,
         markdown_links=reading.markdown_links,
         remove=reading.remove,
+        furniture=reading.furniture,
     )
     try:
         content = read(capture)
@@ -45,6 +46,7 @@ def parse(store: str, row: dict[str, Any], reading: Reading) -> dict[str, Any]:
 def columns(content: Content, reading: Reading) -> dict[str, Any]:
     marks = fingerprint(content.text)
     metadata = json.dumps(content.metadata, ensure_ascii=False)
+    page = content if isinstance(content, PageContent) else None
     return {
         # A file with no words, such as an image, changes when what is known of it does.
         "digest": text_digest(content.text or metadata, reading.ignore_text),
@@ -59,6 +61,8 @@ def columns(content: Content, reading: Reading) -> dict[str, Any]:
         "description": content.description,
         "modified_at": content.modified_at,
         "page_type": content.page_type,
+        "blocks": page and page.blocks,
+        "furniture": page and page.dropped,
         "quality": str(content.quality),
         "simhash": marks.simhash,
         "sketch": marks.sketch,

@@ -4,18 +4,22 @@ Two texts are compared only if they were read alike, so that an upgrade is never
 """
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, lru_cache
 from importlib.metadata import PackageNotFoundError, distribution, entry_points
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
 from xxhash import xxh3_64, xxh3_64_hexdigest
 
-from nightcrawl.tasks.extract.settings import ExtractSettings
+from nightcrawl.tasks.extract.settings import ExtractSettings, SiteSettings
+from nightcrawl.tasks.extract.template.learn import Templates, templates_of
 from nightcrawl.tasks.frontier.settings import Site
 from nightcrawl.tasks.handlers import ENTRY_POINT_GROUP
+from nightcrawl.tasks.web.urls import origin_of
 
 _TASKS = Path(__file__).parents[1]
 _SOURCES = ("extract/**/*", "web/*", "http/replay.py", "http/body.py", "handlers.py")
@@ -30,6 +34,7 @@ class Reading:
     markdown_links: bool = False
     selector: str | None = None
     remove: str | None = None
+    furniture: tuple[int, ...] = ()
 
     @classmethod
     def under(cls, settings: ExtractSettings, site: Site | None) -> "Reading":
@@ -46,9 +51,38 @@ class Readings:
     """For the rows of one batch."""
 
     by_seed: Mapping[str | None, Reading]
+    follow_only: Mapping[str | None, Sequence[str]]
+    templates: Templates
+
+    @classmethod
+    def for_rows(
+        cls, con: DuckDBPyConnection, settings: SiteSettings, rows: pa.Table
+    ) -> "Readings":
+        """`rows` have a key and a seed."""
+        seeds = rows["seed"].unique().to_pylist()
+        sites = {seed: settings.site_of(seed) if seed else None for seed in seeds}
+        return cls(
+            {seed: Reading.under(settings, site) for seed, site in sites.items()},
+            {seed: site.follow_only for seed, site in sites.items() if site},
+            templates_of(con, rows["key"].to_pylist()),
+        )
+
+    def learning(self, templates: pa.Table) -> "Readings":
+        """As they will be once these rows of `templates` are committed."""
+        learned = {row["origin"]: tuple(row["furniture"]) for row in templates.to_pylist()}
+        return replace(self, templates=self.templates | learned)
 
     def of(self, row: Mapping[str, Any]) -> Reading:
-        return self.by_seed[row["seed"]]
+        reading, furniture = self.by_seed[row["seed"]], self.templates.get(origin_of(row["key"]))
+        return _with_furniture(reading, furniture) if furniture else reading
+
+    def is_follow_only(self, row: Mapping[str, Any]) -> bool:
+        return any(re.search(one, row["url"]) for one in self.follow_only.get(row["seed"], ()))
+
+
+@lru_cache(maxsize=1024)
+def _with_furniture(reading: Reading, furniture: tuple[int, ...]) -> Reading:
+    return replace(reading, furniture=furniture)
 
 
 @cache

@@ -1,15 +1,20 @@
 """Queue what is in the archive for extraction again."""
 
+from typing import Any
+
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
+from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import TEXT
-from nightcrawl.storage.tables.text import PENDING
+from nightcrawl.storage.tables.text import PENDING, TEMPLATES
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.extract.reading import Readings
+from nightcrawl.tasks.extract.settings import SiteSettings
 
 _ROWS_A_FILE = 150
+_PAGES_AT_ONCE = 50_000
 _PAGES = "SELECT key, version_id, reading FROM stored.pages SEMI JOIN visited USING (key)"
 # The version before is read too, so that `diff` goes on showing a page's last edit alone.
 _WITH_PREVIOUS = """
@@ -29,6 +34,24 @@ def requeue(writer: Writer) -> None:
     writer.commit(add=parts)
 
 
+def apply_templates(writer: Writer, settings: SiteSettings) -> list[Part]:
+    """Queue the pages that were read under an earlier template of their site."""
+    con, parts = writer.con, []
+    due = query(
+        con, "SELECT * REPLACE (true AS applied) FROM stored.templates WHERE NOT applied", {}
+    )
+    if due.num_rows:
+        pages = query(con, load(__file__, "behind"), {"due": due})
+        readings = Readings.for_rows(con, settings, pages)
+        for some in pages.to_batches(_PAGES_AT_ONCE):
+            behind = (p for p in some.to_pylist() if p["reading"] != readings.of(p).digest)
+            rows = PENDING.rows(_again(con, {page["version_id"] for page in behind}))
+            starts = range(0, rows.num_rows, _ROWS_A_FILE)
+            parts += [writer.store.write_part(PENDING, rows.slice(n, _ROWS_A_FILE)) for n in starts]
+        writer.commit({TEMPLATES: due}, add=parts)
+    return parts
+
+
 def with_outdated(con: DuckDBPyConnection, batch: pa.Table, readings: Readings) -> list[pa.Table]:
     """Files to take the place of a batch that visits pages whose text was read otherwise.
 
@@ -45,10 +68,8 @@ def with_outdated(con: DuckDBPyConnection, batch: pa.Table, readings: Readings) 
     outdated -= {row["fetch_id"] for row in rows if row["sight"] == "again"}
     if not outdated:
         return []
-    versions = {"outdated": pa.table({"version_id": pa.array(outdated, TEXT)})}
     again: dict[str, list[dict[str, object]]] = {}
-    wanted = {"wanted": query(con, _WITH_PREVIOUS, versions)}
-    for row in query(con, load(__file__, "again"), wanted).to_pylist():
+    for row in _again(con, outdated):
         again.setdefault(row["key"], []).append(row | {"seed": visits[row["key"]]["seed"]})
     if not again:
         return []
@@ -62,3 +83,9 @@ def with_outdated(con: DuckDBPyConnection, batch: pa.Table, readings: Readings) 
         files[-1] += [*earlier, row]
         captures += len(earlier) + (row["sight"] in ("body", "again"))
     return [PENDING.rows(file) for file in files]
+
+
+def _again(con: DuckDBPyConnection, version_ids: set[str]) -> list[dict[str, Any]]:
+    versions = {"outdated": pa.table({"version_id": pa.array(version_ids, TEXT)})}
+    wanted = {"wanted": query(con, _WITH_PREVIOUS, versions)}
+    return list(query(con, load(__file__, "again"), wanted).to_pylist())

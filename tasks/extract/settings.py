@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from pydantic import Field
 
+from nightcrawl.tasks.frontier.settings import FrontierSettings
 from nightcrawl.tasks.settings import Duration, Regex, StageSettings
 
 
@@ -23,3 +24,7 @@ class ExtractSettings(StageSettings):
     markdown_links: bool = Field(
         default=False, description="Keep links and images in `markdown`, as absolute URLs."
     )
+
+
+class SiteSettings(ExtractSettings, FrontierSettings):
+    """With the `[[site]]` tables, which have a say in how their pages are read."""

@@ -14,7 +14,7 @@ from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.memory import MemoryPlan
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.store import Store
-from nightcrawl.storage.tables.table import TEXT, Table
+from nightcrawl.storage.tables.table import FLAG, LONGS, TEXT, Table
 from nightcrawl.storage.tables.text import PENDING, TEXTS
 from nightcrawl.tasks.extract import parser
 from nightcrawl.tasks.extract.content import unreadable
@@ -28,7 +28,8 @@ from nightcrawl.tasks.pool import Pool
 EXTRACTED = Table(
     "extracted",
     {**TEXTS.columns, **PENDING.columns}
-    | {"quality": TEXT, "simhash": pa.uint64(), "sketch": pa.binary()}
+    | {"quality": TEXT, "simhash": pa.uint64(), "sketch": pa.binary(), "blocks": LONGS}
+    | {"unwanted": FLAG}  # its site's `follow_only` names it
     | {"failure": TEXT},  # what became of its parser, if that was lost
 )
 WANTED = "wanted"  # a file that the flow keeps for as long as it wants the result
@@ -68,6 +69,7 @@ def extract(
                 look_at = time.monotonic() + (0.25 if store.files.folder else 1)
             columns = next(parsed) if _has_content(row) else {}
             row["reading"] = readings.of(row).digest  # also where no handler takes its type
+            row["unwanted"] = readings.is_follow_only(row)
             held.append(row | columns)
             size += sum(map(sys.getsizeof, columns.values()))
             if size >= memory.batch or place == len(rows):

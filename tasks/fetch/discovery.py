@@ -1,5 +1,6 @@
 """The URLs that a lease comes across: each is judged once, and some are followed at once."""
 
+import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 
@@ -11,12 +12,14 @@ from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.host import Host
 from nightcrawl.tasks.frontier.entry import DAMPING, FOUND, Entry, Found, Role, key_hash, to_rows
 from nightcrawl.tasks.parse.links import Link
+from nightcrawl.tasks.web.names import split
 from nightcrawl.tasks.web.reasons import Reason, Refusal
-from nightcrawl.tasks.web.urls import domain_of, host_of, identity
+from nightcrawl.tasks.web.urls import domain_of, host_of, identity, origin_of
 
 LISTINGS = frozenset({Role.SITEMAP, Role.FEED})
 _PACK_EVERY = 10_000  # links; Arrow holds them in a third of the memory
 _NOFOLLOW = Refusal(Reason.NOFOLLOW, "every link to it, or the page that holds it, says nofollow")
+_OF_AN_EDIT = re.compile(r"[?&;=](?:diff|oldid|rev|revision|version)\b")
 _OUTSIDE = Reason.OUT_OF_SCOPE
 _WANTED = (None, Reason.OTHER_SHARD)  # by this crawler, or by the one it is handed to
 # Verdicts that depend on the link, so that another link may do better.
@@ -49,6 +52,9 @@ class Discovery:
         for link in links:
             url, anchor, nofollow, role, modified = link
             key = identity(url)
+            if modified and source.role is Role.FEED and (page := self._edited_page(key)):
+                link, key = link._replace(url=page), identity(page)
+                url = page
             if fetch_id:
                 self._links.append((fetch_id, own_key, key, url, role, anchor, nofollow))
             if key == own_key or (role in LISTINGS and not self._context.settings.sitemaps):
@@ -98,6 +104,12 @@ class Discovery:
         self._claimed.add(found.key)
         return self._place(found.key) is None
 
+    def knows(self, key: str) -> bool:
+        """Whether the crawl has it, or is going to."""
+        if found := self._found.get(key):
+            return found.reason is None
+        return key in self._redirected or self._place(key) is not None
+
     def answered(self, key: str, *, redirect: bool) -> None:
         self._redirected[key] = redirect
 
@@ -113,6 +125,15 @@ class Discovery:
         found, edges = list(self._found.values()), self._packed
         self._found, self._packed = {}, []
         return to_rows(FOUND, found), pa.concat_tables(edges)
+
+    def _edited_page(self, key: str) -> str | None:
+        """A wiki's feed links to each edit's diff. This is the known page that it is a diff of."""
+        values, host = [value for _, value in split(key)[1]], self.hosts.get(host_of(key))
+        if len(values) < 2 or not host or not _OF_AN_EDIT.search(key):
+            return None
+        patterns = host.families.content_patterns()
+        pages = (origin_of(key) + one.replace("*", value) for one in patterns for value in values)
+        return next((page for page in pages if self.knows(identity(page))), None)
 
     def _pack(self) -> None:
         columns = [list(column) for column in zip(*self._links, strict=True)]

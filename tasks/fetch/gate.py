@@ -13,11 +13,14 @@ from nightcrawl.tasks.fetch.discovery import LISTINGS, Discovery
 from nightcrawl.tasks.fetch.host import Host, QueuedUrl, RobotsRequest
 from nightcrawl.tasks.fetch.outcomes import Outcome
 from nightcrawl.tasks.fetch.recorder import Answer, Recorder
+from nightcrawl.tasks.fetch.sampling import is_sampled
 from nightcrawl.tasks.fetch.visit import Visit
 from nightcrawl.tasks.frontier.entry import Entry, Role, to_rows
+from nightcrawl.tasks.frontier.junk.families import CHECK_EVERY
 from nightcrawl.tasks.http.client import Client
 from nightcrawl.tasks.http.exchange import Exchange
 from nightcrawl.tasks.parse.links import Link
+from nightcrawl.tasks.robots import tdmrep
 from nightcrawl.tasks.robots.permission import MAX_HOPS, Permission, RobotsState
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import host_of, identity, origin_of, resolve
@@ -56,15 +59,17 @@ class Gate:
                 continue
             entry, origin = self._judged(queued.entry, host, now), origin_of(queued.entry.url)
             permission = self._permissions.get(origin)
-            if entry and not (permission and permission.holds(now, self._context.refresh_before)):
+            holds = permission and permission.holds(now, self._context.refresh_before)
+            if entry and (not holds or (permission and self._lacks_reservations(permission))):
                 host.queue.put_back(queued)
                 if origin in self._awaited:
                     return None
                 self._awaited.add(origin)
-                return RobotsRequest(origin, f"{origin}/robots.txt")
+                path = tdmrep.PATH if holds else "/robots.txt"
+                return RobotsRequest(origin, origin + path, for_tdm=bool(holds))
             if entry and permission and self._permitted(entry, host, permission, now):
                 self._asked.add(entry.key)
-                barred = permission.robots.ai_refusal(entry.url) is not None
+                barred = permission.ai_refusal(entry.url) is not None
                 queued = QueuedUrl(entry, queued.chain)
                 return Visit(self._context, self._recorder, self._discovery, host, queued, barred)
             host.queue.refund(queued)
@@ -87,6 +92,9 @@ class Gate:
             outcome = Outcome.REDIRECT if target else Outcome.FAILED if fault else Outcome.OK
             self._recorder.fetch(answer, "robots", outcome, fault=fault, location=target)
         if fault and fault.reason is Reason.INTERRUPTED:
+            return
+        if request.for_tdm:
+            self._conclude_tdm(request, exchange, owner, target)
             return
         if target and (blocked := self._context.rules.off_limits(identity(target))):
             exchange = Exchange(target, failure=blocked)
@@ -118,6 +126,29 @@ class Gate:
     def hand_over(self) -> pa.Table:
         renewed, self._renewed = list(self._renewed.values()), {}
         return to_rows(ROBOTS, renewed)
+
+    def _lacks_reservations(self, permission: Permission) -> bool:
+        return (
+            self._context.settings.purpose == "ai"
+            and permission.reservations is None
+            and not permission.refusal(permission.origin + tdmrep.PATH, for_ai=False)
+        )
+
+    def _conclude_tdm(
+        self, request: RobotsRequest, answer: Exchange, owner: Host, to: str | None
+    ) -> None:
+        host = self._host_named(host_of(to)) if to and request.hops < MAX_HOPS else None
+        if to and host and not self._context.rules.off_limits(identity(to)):
+            host.robots_requests.append(replace(request, url=to, hops=request.hops + 1))
+            self._discovery.woken.add(host)
+            return
+        permission = self._permissions[request.origin]
+        body = answer.body if answer.status == 200 and not answer.failure else b""
+        self._permissions[request.origin] = self._renewed[request.origin] = replace(
+            permission, reservations=body if tdmrep.Reservations(body).rules else b""
+        )
+        self._awaited.discard(request.origin)
+        self._discovery.woken.add(owner)
 
     def _pass_on(self, request: RobotsRequest, target: str, owner: Host) -> bool:
         if host := self._host_named(host_of(target)):
@@ -164,20 +195,39 @@ class Gate:
     def _permitted(self, entry: Entry, host: Host, permission: Permission, now: datetime) -> bool:
         self._note_sitemaps(entry, permission, now)
         rules = self._context.rules
-        refusal = permission.refusal(entry.url, for_ai=self._context.settings.purpose == "ai")
+        for_ai, own = self._context.settings.purpose == "ai", rules.settings.owns(entry.url)
+        refusal = permission.refusal(entry.url, for_ai=for_ai, own=own)
         until = permission.expires_at
         untried = entry.role is Role.PAGE and not entry.capture_id and entry.key not in rules.starts
         if not refusal and untried and rules.settings.trap_patience:
             trap = host.traps.refusal(entry.url)
             refusal, until = Refusal(Reason.TRAP, trap) if trap else None, now + _TRAP_REVIEW
         if refusal is None:
-            return True
+            return not self._is_junk(entry, host, now)
         if refusal.reason is Reason.AI_OPT_OUT:
             after = outcomes.turned_down(entry, refusal, rules.digest(host.pace.domain), now)
         else:
             after = outcomes.put_off(entry, refusal, now, until)
         self._recorder.visit(after)
         return False
+
+    def _is_junk(self, entry: Entry, host: Host, now: datetime) -> bool:
+        context = self._context
+        stale = entry.captured_at and entry.captured_at < now - context.revisits.max_revisit
+        if stale or not is_sampled(entry, context.rules):
+            return False
+        check_before = max(now - CHECK_EVERY, context.refresh_before or now - CHECK_EVERY)
+        if not (why := host.families.refusal(entry, now, check_before)):
+            return False
+        host.changed = True
+        after = outcomes.put_off(entry, Refusal(Reason.JUNK, why), now, now + CHECK_EVERY)
+        # Should it be fetched again, it is judged by its body.
+        after = after._replace(digest=None, etag=None, last_modified=None)
+        self._recorder.visit(after._replace(rules=context.rules.digest(host.pace.domain)))
+        if entry.capture_id and entry.role is Role.PAGE and entry.reason != Reason.JUNK:
+            seen = {"fetch_id": entry.capture_id, "host": host.name, "fetched_at": now}
+            self._recorder.queue_for_text(entry._asdict() | seen | {"sight": "cut"})
+        return True
 
     def _note_sitemaps(self, entry: Entry, permission: Permission, now: datetime) -> None:
         scope, origin = self._context.rules.scopes.get(entry.seed or ""), permission.origin

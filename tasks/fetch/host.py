@@ -8,6 +8,7 @@ from itertools import count
 
 from nightcrawl.tasks.fetch.pace import Pace
 from nightcrawl.tasks.frontier.entry import Entry, Role
+from nightcrawl.tasks.frontier.junk.families import Families
 from nightcrawl.tasks.frontier.traps.counters import TrapCounters
 
 
@@ -115,6 +116,7 @@ class RobotsRequest:
     origin: str
     url: str
     hops: int = 0
+    for_tdm: bool = False  # it is on the way to tdmrep.json instead
 
 
 @dataclass(slots=True, eq=False)
@@ -123,6 +125,7 @@ class Host:
     delay: float
     queue: HostQueue
     traps: TrapCounters
+    families: Families = field(default_factory=Families)
     follows: bool = False
     has_more: bool = False
     robots_requests: deque[RobotsRequest] = field(default_factory=deque)

@@ -21,6 +21,7 @@ from nightcrawl.tasks.fetch.recorder import Answer, Recorder
 from nightcrawl.tasks.fetch.schedule import Schedule
 from nightcrawl.tasks.fetch.visit import Visit
 from nightcrawl.tasks.frontier.entry import Entry, Role, to_rows
+from nightcrawl.tasks.frontier.junk.families import Families
 from nightcrawl.tasks.frontier.lease import FOLDER, STOP, WRAP_UP, Batch, Lease, Progress
 from nightcrawl.tasks.frontier.traps.counters import TrapCounters
 from nightcrawl.tasks.http.client import Client
@@ -242,7 +243,10 @@ class LeaseRun:
                     owner.pace.reason, owner.changed = host.pace.reason, True
         changed = [host for host in hosts if host.changed]
         for host in changed:
-            host.pace.traps, host.changed = host.traps.dump(), False
+            host.pace.traps, host.pace.families = host.traps.dump(), host.families.dump()
+            if host.families.reopened:
+                self._recorder.reopened.append(host.name)
+            host.changed = host.families.reopened = False
         found, links = self._discovery.hand_over()
         tables = {
             "found": found,
@@ -261,6 +265,7 @@ class LeaseRun:
                 delay,
                 HostQueue(share.discoveries if share else 0),
                 TrapCounters(pace.traps, patience=self._context.rules.settings.trap_patience),
+                Families(pace.families),
                 follows=bool(share and share.follows),
                 has_more=bool(share and share.has_more),
                 changed=pace.ready_at != ready_at,

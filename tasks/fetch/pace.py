@@ -32,6 +32,7 @@ class Pace:
     failures: int = 0
     borrows: list[str] | None = None
     traps: bytes | None = None
+    families: bytes | None = None
 
     def settle(self, delay: float) -> None:
         """Apply the pause that is due now. It can put the next request off, never bring it on."""

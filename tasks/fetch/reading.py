@@ -1,17 +1,22 @@
 """What fetching itself needs from a body: its links and its instructions. Text comes later."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from nightcrawl.tasks.fetch.settings import FetchSettings
 from nightcrawl.tasks.frontier.entry import Role
 from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.parse.indexes import is_index
 from nightcrawl.tasks.parse.links import Link, css_links, outline_html, read_refresh
 from nightcrawl.tasks.parse.sitemaps import ListingError, looks_like_listing, read_listing
 from nightcrawl.tasks.robots.directives import header_directives
+from nightcrawl.tasks.robots.tdmrep import reservation
 from nightcrawl.tasks.web.content_type import HTML_TYPES
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import from_location
+
+_EMBEDS = re.compile(rb"<(?:script|img|video|audio|svg|object|embed)", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,11 +27,17 @@ class Reading:
     refresh: str | None = None
     text: Callable[[], str] = str
     shortfall: Refusal | None = None  # why some links are missing
+    title: str | None = None  # of an HTML page
+    has_password: bool = False
+    is_blank: bool = False
+    is_index: bool = False
+    reserves_tdm: bool | None = None
 
 
 def read_body(
-    exchange: Exchange, role: Role, settings: FetchSettings, *, requisites: bool
+    exchange: Exchange, role: Role, settings: FetchSettings, *, requisites: bool, own: bool = False
 ) -> Reading:
+    """`own` says that the user runs the site, so that nofollow is set aside."""
     try:
         reading = _read(exchange, role, settings, requisites)
     except ListingError as error:
@@ -37,8 +48,13 @@ def read_body(
     if role is Role.PAGE:
         reading = _with_refresh_header(reading, exchange)
     directives = reading.directives | header_directives(exchange.headers.getlist("x-robots-tag"))
+    reserves = reading.reserves_tdm  # a meta tag supersedes the header
+    if reservation(exchange.headers.get("tdm-reservation")) if reserves is None else reserves:
+        directives |= {"noai"}
     links = reading.links
-    if "nofollow" in directives:
+    if own:
+        links = [link._replace(nofollow=False) for link in links]
+    elif "nofollow" in directives:
         links = [link._replace(nofollow=link.role != Role.REQUISITE) for link in links]
     return replace(reading, links=links, directives=directives)
 
@@ -62,7 +78,15 @@ def _read(exchange: Exchange, role: Role, settings: FetchSettings, requisites: b
     )
     detail = f"{page.dropped:,} links were left out; max_links is {settings.max_links:,}"
     shortfall = Refusal(Reason.TOO_MANY_LINKS, detail) if page.dropped else None
-    return Reading(page.links, page.directives, page.canonical, page.refresh, page.text, shortfall)
+    return Reading(
+        *(page.links, page.directives, page.canonical, page.refresh, page.text, shortfall),
+        title=page.title,
+        has_password=page.has_password,
+        # Scripts, pictures and links are all something to come for.
+        is_blank=not (page.links or _EMBEDS.search(body) or page.text().strip()),
+        is_index=is_index(url, body),
+        reserves_tdm=page.reserves_tdm,
+    )
 
 
 def _with_refresh_header(reading: Reading, exchange: Exchange) -> Reading:

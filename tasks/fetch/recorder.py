@@ -126,6 +126,7 @@ class Recorder:
             requests=self.requests,
             starts_moved=self.starts_moved,
             held=held,
+            reopened=self.reopened,
         )
         self._batches += 1
         self._begin()
@@ -145,6 +146,7 @@ class Recorder:
         self.requests: Counter[str] = Counter()
         self.counts: Counter[str] = Counter()
         self.starts_moved = False
+        self.reopened: list[str] = []
 
 
 def _truncation(exchange: Exchange) -> str | None:

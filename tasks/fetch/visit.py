@@ -12,17 +12,24 @@ from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import LISTINGS, Discovery
 from nightcrawl.tasks.fetch.host import Host, QueuedUrl, RedirectChain
 from nightcrawl.tasks.fetch.outcomes import Outcome
-from nightcrawl.tasks.fetch.reading import read_body
+from nightcrawl.tasks.fetch.reading import Reading, read_body
 from nightcrawl.tasks.fetch.recorder import Answer, Recorder
+from nightcrawl.tasks.fetch.sampling import is_sampled, is_sites_own, is_view, sample_of
 from nightcrawl.tasks.frontier.entry import Entry, Role, State
+from nightcrawl.tasks.frontier.junk.families import Fault, Sample
 from nightcrawl.tasks.http.client import Client
 from nightcrawl.tasks.http.exchange import Exchange
 from nightcrawl.tasks.parse.links import Link
 from nightcrawl.tasks.robots.directives import header_directives
+from nightcrawl.tasks.web.names import is_another_page, split
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import identity
 
 _DAY = timedelta(days=1)
+_OWN = "own:"
+_CLOSING = {"noindex": "it is no document", "nofollow": "its links are not followed"}
+_REFUSED = {401: Fault.LOGIN, 403: Fault.LOGIN, 404: Fault.EMPTY}
+_SOON = timedelta(days=2)
 
 
 class Visit:
@@ -47,6 +54,10 @@ class Visit:
         # So is one that has stopped redirecting, for the canonical URL that the redirect replaced.
         self._complete = bool(self.entry.with_requisites or not self._requisites)
         self._complete &= self.entry.redirects_to is None
+        # And one that was read while its nofollow counted, or did not.
+        self._own = context.rules.settings.owns(self.entry.url)
+        self._complete &= (self.entry.digest or "").startswith(_OWN) == self._own
+        self._sampled = is_sampled(self.entry, context.rules)
 
     def request(self, client: Client) -> Exchange:
         entry, rules, chain = self.entry, self._context.rules, self._chain
@@ -90,20 +101,27 @@ class Visit:
         exchange, entry, settings = answer.exchange, self.entry, self._context.settings
         # Headers that change how the body is treated count as part of it.
         tags, hashed = exchange.headers.getlist("x-robots-tag"), xxh3_128(exchange.body)
-        hashed.update((repr(tags) + (exchange.headers.get("refresh") or "")).encode())
-        digest = _with_directives(hashed.hexdigest(), tags)
+        others = (exchange.headers.get(name) or "" for name in ("refresh", "tdm-reservation"))
+        hashed.update((repr(tags) + "".join(others)).encode())
+        digest = _with_directives(_OWN * self._own + hashed.hexdigest(), tags)
         if digest == entry.digest and self._complete:
             self._observe(self._same(answer, Outcome.UNCHANGED), "same")
             return str
-        page = read_body(exchange, entry.role, settings, requisites=self._requisites)
+        page = read_body(exchange, entry.role, settings, requisites=self._requisites, own=self._own)
         if page.refresh and identity(page.refresh) != entry.key:
             self._redirect(answer, page.refresh, permanent=True)
             return page.text
         withheld = self._withheld(page.directives)
-        remark = withheld or page.shortfall
+        is_start = entry.key in self._context.rules.starts
+        remark = withheld or page.shortfall or (self._closed(page) if is_start else None)
         outcome = Outcome.WITHHELD if withheld else Outcome.OK
         row = self._recorder.fetch(answer, entry.role, outcome, fault=remark)
-        self._discovery.add_links(entry, page.links, row["fetch_id"], answer.started)
+        self._discovery.add_links(entry, self._links(page), row["fetch_id"], answer.started)
+        families, junk = self._host.families, False
+        if entry.role is Role.PAGE or self._sampled:
+            sample = sample_of(entry, page, families, self._discovery.knows, own=self._own)
+            sample = sample if self._sampled or not is_start else Sample()
+            junk = families.observe(entry, sample, answer.started)
         # A page withheld for this run's purpose must come whole to a run with another.
         whole = withheld is not None and withheld.reason is Reason.AI_OPT_OUT
         self._recorder.visit(
@@ -118,22 +136,54 @@ class Visit:
                 captured_at=answer.started,
                 payload_digest=row["payload_digest"],
                 with_requisites=self._requisites,
+                junk=junk,
             )
         )
         self._observe(
             row,
             "withheld" if withheld else "body",
             canonical=page.canonical,
-            noindex="noindex" in page.directives,
+            noindex="noindex" in page.directives and (not self._own or junk),
             noai="noai" in page.directives,
+            follow_only=self._follow_only(page, junk),
+            soon=bool(remark and remark.reason in (Reason.NOINDEX, Reason.NOFOLLOW)),
         )
         return page.text
+
+    def _links(self, page: Reading) -> list[Link]:
+        """A page that has been renamed may be the only one to know its new address."""
+        target, entry = page.canonical, self.entry
+        renamed = target and entry.capture_id and is_another_page(identity(target), entry.key)
+        if target and renamed and all(link.url != target for link in page.links):
+            return [*page.links, Link(target, nofollow="nofollow" in page.directives)]
+        return page.links
+
+    def _follow_only(self, page: Reading, junk: bool) -> str | None:
+        if not junk:
+            return None
+        if page.is_index:
+            return "index"
+        return "junk" if self._sampled and self._host.families.is_cut(self.entry) else None
+
+    def _closed(self, page: Reading) -> Refusal | None:
+        """What a seed says that leaves its crawl with little or nothing."""
+        said = [word for word in _CLOSING if word in page.directives]
+        if self._own or not said:
+            return None
+        effects = " and ".join(_CLOSING[word] for word in said)
+        return Refusal(
+            Reason(said[0]),
+            f"it says {' and '.join(said)}, so {effects}. It will be asked again. If you run the "
+            "site, set own_site = true in its [[site]] table, and crawl with --refresh",
+        )
 
     def _withheld(self, directives: frozenset[str]) -> Refusal | None:
         if "noarchive" in directives:
             return Refusal(Reason.NOARCHIVE, "the page says noarchive, so its body is not kept")
         if "noai" in directives and self._context.settings.purpose == "ai":
-            return Refusal(Reason.AI_OPT_OUT, "purpose is ai, and the page says noai")
+            return Refusal(
+                Reason.AI_OPT_OUT, "purpose is ai, and the page says noai or tdm-reservation"
+            )
         return None
 
     def _not_modified(self, answer: Answer) -> None:
@@ -157,7 +207,7 @@ class Visit:
         self._observe(
             self._same(answer, Outcome.NOT_MODIFIED, **changes),
             "withheld" if withheld else "same",
-            noindex="noindex" in directives,
+            noindex="noindex" in directives and not self._own,
             noai="noai" in directives,
         )
 
@@ -199,6 +249,8 @@ class Visit:
         news = permanent or not entry.redirects_to or entry.state == State.QUEUED
         if entry.capture_id and key != entry.key and news:
             self._observe(row, "moved" if permanent else "detour", canonical=target)
+        if self._sampled and not entry.capture_id and split(key) != split(entry.key):
+            self._host.families.observe(entry, Sample(Fault.REDIRECT), answer.started)
         self._recorder.starts_moved |= self._context.rules.follow_start(entry.key, key)
 
         link = Link(target, role=entry.role)
@@ -227,18 +279,23 @@ class Visit:
             attempts = self._context.settings.attempts
             after = outcomes.failed(entry, fault, status, answer.ended, self._bounds, attempts)
             self._recorder.visit(after)
+            if status in _REFUSED and self._sampled and not entry.capture_id and is_view(entry):
+                self._host.families.observe(entry, Sample(_REFUSED[status]), now)
             if after.state is State.GONE and entry.capture_id:
                 self._observe(row, "gone")
 
     def _visited(self, answer: Answer, state: State) -> Entry:
         return outcomes.visited(self.entry, state, answer.started, self._bounds)
 
-    def _observe(self, row: dict[str, Any], kind: str, **seen: object) -> None:
+    def _observe(self, row: dict[str, Any], kind: str, soon: bool = False, **seen: object) -> None:
         """Queue what was seen for the extract stage."""
         shortest, longest = self._bounds
         # A site's own index of what is new is worth a conditional request whenever one is allowed.
-        if (self.entry.discovered_from or "").endswith("/robots.txt"):
+        site_feed = self.entry.role is Role.FEED and is_sites_own(self.entry, self._context.rules)
+        if site_feed or (self.entry.discovered_from or "").endswith("/robots.txt"):
             longest = shortest
+        elif soon or (kind == "same" and self.entry.reason in _CLOSING):
+            longest = min(longest, max(shortest, _SOON))
         context = {
             "sight": kind,
             "seed": self.entry.seed,

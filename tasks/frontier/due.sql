@@ -62,6 +62,7 @@ due AS NOT MATERIALIZED (
             WHEN f.capture_id IS NULL THEN 'discovery'
             ELSE 'revisit'
         END AS lane,
+        f.rules <> printf('%016x', xor(coalesce(d.mark, 0), $general_mark::UBIGINT)) AS other_rules,
         -- max_revisit may have been lowered since the visit was planned.
         coalesce(by_seed.most, by_host.most, $max_days) AS max_days,
         least(epoch(f.next_visit_at) - epoch(f.visited_at), max_days * 86400) AS wait,
@@ -88,12 +89,12 @@ due AS NOT MATERIALIZED (
             ELSE f.capture_id IS NOT NULL OR f.seed IS NULL
                 OR f.seed NOT IN (SELECT unnest(redirected) FROM down)
         END
-        AND (f.rules IS NULL
-            OR f.rules <> printf('%016x', xor(coalesce(d.mark, 0), $general_mark::UBIGINT)))
+        AND (f.rules IS NULL OR f.reason = 'junk' OR other_rules)
         AND CASE
             WHEN f.visited_at IS NULL OR f.visited_at < $refresh_before THEN true
             WHEN f.state = 'retry' THEN f.next_visit_at <= $retry_by
-            WHEN f.state = 'queued' OR f.rules IS NOT NULL AND f.capture_id IS NULL THEN true
+            WHEN f.state = 'queued' OR other_rules AND (f.capture_id IS NULL OR f.reason = 'junk')
+                THEN true
             WHEN f.visited_at >= $started_at THEN false  -- once a run is enough
             WHEN f.state = 'skipped' THEN f.next_visit_at <= $now
             -- A page fetched at 02:30 must not be missed by tomorrow's run at 02:00.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from nightcrawl.storage.tables.crawl import VISIT_COLUMNS
-from nightcrawl.storage.tables.table import INT, REAL, TEXT, TIME, Table
+from nightcrawl.storage.tables.table import FLAG, INT, REAL, TEXT, TIME, Table
 from nightcrawl.tasks.web.reasons import Reason
 
 # What a URL scores before any link is counted, and the share of its score that a page passes on.
@@ -68,6 +68,7 @@ class Entry(NamedTuple):
     captured_at: datetime | None = None
     payload_digest: str | None = None
     with_requisites: bool | None = None
+    junk: bool | None = None
 
     @classmethod
     def from_rows(cls, rows: pa.Table) -> list["Entry"]:
@@ -102,7 +103,7 @@ class Found:
         return Entry(score=BASE_SCORE + self.gain, **{name: getattr(self, name) for name in shared})
 
 
-VISITS = Table("visits", VISIT_COLUMNS)
+VISITS = Table("visits", VISIT_COLUMNS | {"junk": FLAG})
 FOUND = Table(
     "found",
     {field.name: TEXT for field in fields(Found)}

@@ -62,4 +62,5 @@ class Batch(BaseModel, frozen=True):
     counts: dict[str, int]
     requests: dict[str, int]  # page requests, by host
     starts_moved: bool
+    reopened: list[str] = []  # hosts where a family that was cut as junk has proved good
     held: dict[str, str | None] = {}  # hosts that it still has a request to, with their addresses

@@ -38,6 +38,13 @@ def merge(con: DuckDBPyConnection, found: pa.Table, visits: pa.Table) -> Merged:
     return Merged(rows.filter(rows["fresh"]), rows.filter(pc.invert(rows["fresh"])))
 
 
+def reopen(con: DuckDBPyConnection, hosts: list[str]) -> pa.Table:
+    """Rows that have these hosts' junk judged again at once."""
+    sql = """SELECT * REPLACE ('queued' AS state, NULL AS reason, NULL AS detail, NULL AS rules)
+        FROM stored.frontier WHERE reason = 'junk' AND list_contains($hosts, host)"""
+    return query(con, sql, {}, hosts=hosts)
+
+
 def trusted_hosts(con: DuckDBPyConnection) -> list[str]:
     """Visited hosts where at least half the changes that a sitemap or feed announced were real.
 

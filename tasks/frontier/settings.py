@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
 from nightcrawl.tasks.frontier.seeds.site import ScopeKind, Seed, Site, www_twin
 from nightcrawl.tasks.settings import Duration, Regex, StageSettings
-from nightcrawl.tasks.web.urls import domain_of, host_of, resolve
+from nightcrawl.tasks.web.urls import domain_of, host_of, origin_of, resolve
 
 __all__ = ["FrontierSettings", "ScopeKind", "Seed", "Site"]
 
@@ -80,6 +80,22 @@ class FrontierSettings(StageSettings):
     def sites_at(self, host: str) -> list[Site]:
         """The sites whose delay and budget apply to a host."""
         return self._sites.get(host) or self._sites.get("." + domain_of(host), [])
+
+    def site_of(self, url: str) -> Site | None:
+        """The site that names a URL as its seed, or else the first on its host."""
+        sites = self.sites_at(host_of(url))
+        return next((site for site in sites if url in site.seeds), sites[0] if sites else None)
+
+    def owns(self, url: str) -> bool:
+        """Whether the user runs its site. That holds for a seed's origin and its https upgrade."""
+        origin = origin_of(url)
+        return origin in self._own or origin.replace("https://", "http://", 1) in self._own
+
+    @cached_property
+    def _own(self) -> frozenset[str]:
+        return frozenset(
+            origin_of(url) for site in self.site if site.own_site for url in site.seeds
+        )
 
     @cached_property
     def _sites(self) -> dict[str, list[Site]]:

@@ -12,6 +12,7 @@ from turbohtml import Token, tokenize
 
 from nightcrawl.tasks.parse.markup import FALLBACKS, START, TEXT, UNREAD, visible_text
 from nightcrawl.tasks.robots.directives import AGENT, meta_directives
+from nightcrawl.tasks.robots.tdmrep import reservation
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.urls import resolve
 
@@ -21,7 +22,7 @@ _MAX_RESOLVED = 100_000  # beyond any real page; caps the cost of ten megabytes 
 MAX_BASE = 2048  # a base is copied into every link, so a huge one multiplies
 
 _HOLDERS = UNREAD | FALLBACKS
-_BEARERS = frozenset({"a", "area", "frame", "iframe", "link", "meta", "base"})
+_BEARERS = frozenset({"a", "area", "frame", "iframe", "link", "meta", "base", "input"})
 _WANTED = _HOLDERS | _BEARERS
 
 _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+xml"}
@@ -63,6 +64,9 @@ class Outline:
     refresh: str | None  # where an immediate meta refresh leads
     directives: frozenset[str]
     dropped: int  # links past the limit
+    title: str
+    has_password: bool
+    reserves_tdm: bool | None  # what its `tdm-reservation` says
     text: Callable[[], str]  # visible text, one block a line; computed when called
 
 
@@ -96,6 +100,9 @@ def outline_html(
         refresh=None if refresh == url else refresh,
         directives=frozenset(found.directives),
         dropped=len(dropped) + max(0, len(found.references) - most),
+        title=" ".join(found.title.split()),
+        has_password=found.has_password,
+        reserves_tdm=reservation(found.reservation),
         text=partial(visible_text, page),
     )
 
@@ -141,7 +148,8 @@ class _Findings:
         self.requisites = requisites
         self.references: dict[str, _Mention] = {}
         self.directives: set[str] = set()
-        self.base = self.canonical = self.refresh = ""
+        self.base = self.canonical = self.refresh = self.title = self.reservation = ""
+        self.has_password = False
 
     def read(self, markup: str, *, fallback: bool = False) -> None:
         """The loop runs thousands of times a page, and most tokens must leave it at once."""
@@ -171,6 +179,8 @@ class _Findings:
     def _held(self, holder: str, text: Token, fallback: bool) -> None:
         if holder in FALLBACKS and not fallback:
             self.read(text.data or "", fallback=True)
+        elif holder == "title":
+            self.title = self.title or (text.data or "")[:MAX_ANCHOR]
         elif holder == "style" and self.requisites:
             self._add_requisites(_css_references(text.data or ""))
 
@@ -196,6 +206,8 @@ class _Findings:
                 self._hyperlink(token, token.attr("alt") or "")
             case "frame" | "iframe" if src := token.attr("src"):
                 self._add(src)
+            case "input":
+                self.has_password |= _lower(token, "type") == "password"
             case "base":
                 self.base = self.base or token.attr("href") or ""
 
@@ -217,6 +229,8 @@ class _Findings:
     def _meta(self, token: Token, fallback: bool) -> None:
         if _lower(token, "name") in ("robots", AGENT):
             self.directives |= meta_directives(token.attr("content") or "")
+        elif _lower(token, "name") == "tdm-reservation":
+            self.reservation = token.attr("content") or ""
         elif _lower(token, "http-equiv") == "refresh":
             href, immediate = read_refresh(token.attr("content") or "")
             if href:

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from nightcrawl.tasks.http.exchange import Exchange
 from nightcrawl.tasks.robots.robots_txt import Robots
+from nightcrawl.tasks.robots.tdmrep import Reservations
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import host_of
 
@@ -36,6 +37,7 @@ class Permission:
     body: bytes = b""
     detail: str | None = None
     failures: int = 0
+    reservations: bytes | None = None
 
     @classmethod
     def from_answer(
@@ -69,18 +71,26 @@ class Permission:
             return False
         return now < self.expires_at
 
-    def refusal(self, url: str, *, for_ai: bool) -> Refusal | None:
+    def refusal(self, url: str, *, for_ai: bool, own: bool = False) -> Refusal | None:
         if self.state == RobotsState.PARKED:
             return Refusal(
                 Reason.ROBOTS_UNREACHABLE,
                 f"{self.origin}/robots.txt could not be read: {self.detail}. The site is parked "
                 "until a later night; --refresh tries it now",
             )
+        if own:
+            return None
         if rule := self.robots.refusal(url):
             return Refusal(Reason.ROBOTS, f"{self.origin}/robots.txt says {rule}")
-        if for_ai and (rule := self.robots.ai_refusal(url)):
-            return Refusal(Reason.AI_OPT_OUT, f"purpose is ai, and robots.txt opts out: {rule}")
+        if for_ai and (opt_out := self.ai_refusal(url)):
+            return Refusal(Reason.AI_OPT_OUT, f"purpose is ai, and {opt_out}")
         return None
+
+    def ai_refusal(self, url: str) -> str | None:
+        if rule := self.robots.ai_refusal(url):
+            return f"robots.txt opts out: {rule}"
+        location = self.reservations and _reservations(self.reservations).covering(url)
+        return f"tdmrep.json reserves {location}" if location else None
 
 
 def _is_a_page(body: bytes) -> bool:
@@ -89,3 +99,4 @@ def _is_a_page(body: bytes) -> bool:
 
 
 _parse = lru_cache(maxsize=2048)(Robots)
+_reservations = lru_cache(maxsize=256)(Reservations)

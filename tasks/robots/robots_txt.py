@@ -28,6 +28,7 @@ _RECORD = re.compile(rb"([A-Za-z-]++)(?:\s*+:|\s)\s*+(.*)")
 # RFC 9309 2.2.1 ends a product token at a digit, which would lose the AI agents that have one.
 _TOKEN = re.compile(r"\*(?!\S)|ai2bot[a-z-]*|[a-z_-]+")
 _SECONDS = re.compile(r"\d{1,9}(?:\.\d*)?|\.\d+", re.ASCII)
+_AI_USE = re.compile(rb"\bai-(?:train|input)\s*+=\s*+(yes|no)\b")
 _STARS = re.compile(r"\*+")
 # robotspy decodes escapes, folds `//` and may take `?` for a wildcard, so in rules and paths alike
 # these three are swapped for characters that a normalised URL never holds.
@@ -66,6 +67,7 @@ class _Group:
     """Shared by its agents, so that many agents with many rules cost a sum, not a product."""
 
     rules: list[tuple[bytes, bool, bytes]] = field(default_factory=list)
+    signals: list[tuple[bytes, bool, bytes]] = field(default_factory=list)  # as rules for AI use
     closed: bool = False
 
 
@@ -77,7 +79,7 @@ class Robots:
         self._delays: dict[str, float] = {}
         self._by_agent: dict[str, list[_Rule]] = {}
         sitemaps: dict[str, None] = {}
-        group = _Group(closed=True)
+        group = self._preamble = _Group(closed=True)
         # Crawl-delay does not end a group (RFC 9309 2.2.4), yet speaks only to the agents
         # named right above it.
         addressed: list[str] = []
@@ -101,6 +103,9 @@ class Robots:
                 for agent in addressed:
                     self._delays[agent] = max(self._delays.get(agent, 0.0), float(seconds[0]))
                 addressed, naming = [], False
+            elif key == b"content-signal" and (uses := _AI_USE.findall(value.lower())):
+                path = value.split()[0].rstrip(b",") if value.startswith(b"/") else b"/"
+                group.signals.append((line, b"no" not in uses, path))
             elif key == b"sitemap" and value:
                 sitemaps[value.decode(errors="replace")] = None
         self.sitemaps: tuple[str, ...] = tuple(sitemaps)
@@ -114,11 +119,22 @@ class Robots:
         return self._delays.get(self._name(agent))
 
     def ai_refusal(self, url: str) -> str | None:
-        """The AI agent that is barred from this URL by name, and the line that does it."""
+        """The line that signals no AI use of this URL, or that bars an AI agent by name."""
+        if self._signals and (line := _deciding_line(self._signals, _path(url))):
+            return line
         for agent, rules in self._ai_rules:
             if line := _deciding_line(rules, _path(url)):
                 return f"User-agent: {agent}, {line}"
         return None
+
+    @cached_property
+    def _signals(self) -> list[_Rule]:
+        """Those of our own group, or else those for every agent."""
+        own = [group for group in self._groups.get(AGENT, ()) if group.signals]
+        groups = own or [self._preamble, *self._groups.get("*", ())]
+        said = [signal for group in groups for signal in group.signals]
+        barred = {path for _, allows, path in said if not allows}  # one line may be for each use
+        return _clean([_Group([rule for rule in said if not (rule[1] and rule[2] in barred)])])
 
     @cached_property
     def _ai_rules(self) -> list[tuple[str, list[_Rule]]]:

@@ -18,11 +18,13 @@ class Reason(StrEnum):
     ROBOTS = "robots"
     ROBOTS_UNREACHABLE = "robots_unreachable"
     AI_OPT_OUT = "ai_opt_out"
+    NOINDEX = "noindex"
     NOFOLLOW = "nofollow"
     NOARCHIVE = "noarchive"
     # Guards and limits.
     PRIVATE_ADDRESS = "private_address"
     TRAP = "trap"
+    JUNK = "junk"
     URL_TOO_LONG = "url_too_long"
     TOO_MANY_LINKS = "too_many_links"
     TOO_LARGE = "too_large"

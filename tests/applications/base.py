@@ -88,7 +88,7 @@ class Application(ExitStack):
     def serve(self, documents, routing="return false;", **variables):
         router = self.folder / "router.php"
         router.write_text(
-            f"<?php file_put_contents('{self._log}', $_SERVER['REQUEST_URI'] . \"\\n\", FILE_APPEND);"
+            f"<?php error_log($_SERVER['REQUEST_URI'] . PHP_EOL, 3, '{self._log}');"
             f"$path = parse_url($_SERVER['REQUEST_URI'], PHP_URL_PATH); {routing}"
         )
         command = [*PHP, "-S", f"127.0.0.1:{self.port}", "-t", documents, router]

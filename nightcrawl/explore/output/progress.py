@@ -88,6 +88,11 @@ def describe(summary: Summary) -> str:
         *(("alerts", problem) for problem in summary.alert_problems),
         *(("collapsed", f"{origin}: {how}") for origin, how in summary.collapsed.items()),
         *(("seed", f"{url}: {problem}") for url, problem in summary.seed_problems.items()),
+        *(("seed", f"{url}: {why}") for url, why in summary.closed_seeds.items()),
+        *(
+            ("junk", f"{counted(urls, 'URL')} like {family}")
+            for family, urls in summary.junk.items()
+        ),
     ]
     return f"{verb} {duration(summary.seconds)}{why}.\n{fields(rows)}"
 

@@ -5,7 +5,6 @@ little markup unless trafilatura finds an article in it. On any other page a cla
 passage, and trafilatura settles an article that leaves it in doubt.
 """
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -19,17 +18,14 @@ from nightcrawl.tasks.extract.html.outline import Outline, keep_only, outline_of
 from nightcrawl.tasks.extract.html.prose import plain_body
 from nightcrawl.tasks.extract.html.prune import drop, strip_furniture
 from nightcrawl.tasks.extract.html.tree import HEADINGS, Element
+from nightcrawl.tasks.web.prices import PRICE, STOCK
 
 _MIN_NAMES = 12  # different classes and ids; the classifier knows no page that has fewer
 _MIN_TEXT = 600  # characters; a shorter page has little to gain and all to lose
 _SURE = 0.87  # the F1 that the classifier must expect of itself to spare trafilatura's search
 _AGREE = 0.5  # of the chosen text; if trafilatura keeps less, it has missed the body
 _DOUBT = 20  # how many times less likely a passage is when trafilatura leaves it out
-_PRICE = re.compile(
-    r"(?:[$£€¥₹₩]|\b(?:USD|EUR|GBP|CHF|Rs\.?)) ?\d|\d ?(?:[€₽円원]|kr|zł|Kč|USD|EUR)"
-)
 _ARTICLE_SCHEMAS = {"schema:NewsArticle", "schema:BlogPosting"}  # no forum declares these
-_STOCK = re.compile(r"sold out|(?:in|out of) stock|unavailable", re.I)
 _SHORT = 60  # characters of a label, a price or a badge
 _WHOLE = {"ul", "ol", "dl", "table", "pre", "blockquote"}
 
@@ -160,9 +156,9 @@ def _keep_offer(outline: Outline, kept: list[bool], page_type: str) -> None:
         kept[headline] = True
         near = range(headline, headline + 15) if page_type == "product" else near
     short = [n for n in near if n < len(own) and len(own[n].text) < _SHORT]
-    prices = [n for n in short if _PRICE.search(own[n].text)]
+    prices = [n for n in short if PRICE.search(own[n].text)]
     if page_type == "product" and prices:  # The first may be the price before a sale.
         beside = (n for n in short if prices[0] <= n < prices[0] + 4)
-        prices = [n for n in beside if n in prices or _STOCK.search(own[n].text)]
+        prices = [n for n in beside if n in prices or STOCK.search(own[n].text)]
     for number in prices:
         kept[number] |= page_type == "product" or any(kept[max(number - 4, 0) : number])

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
+from lxml import etree
+
 from nightcrawl.tasks.extract.html.byline import Byline
 from nightcrawl.tasks.extract.html.tree import Element
 
@@ -16,6 +18,8 @@ _MANUAL_GENERATOR = re.compile(
 )
 _DESCRIPTION_NAMES = ("description", "og:description", "twitter:description", "dc.description")
 _REPEATED_NAMES = ("citation_author", "dc.creator")  # once for each author
+_MISSING = frozenset({"error404", "notFound"})  # WordPress and DokuWiki
+_OUTER_CLASSES = etree.XPath("body/@class | body/div/@class | body/div/div/@class")
 _MAX_HEADINGS = 12
 _WORD = re.compile(r"\w+")
 
@@ -34,6 +38,7 @@ class Facts:
     is_product: bool
     is_thread: bool
     is_manual: bool
+    is_missing: bool  # its theme styles it as a page that was not found, in whatever language
     has_script: bool
     has_password: bool
 
@@ -94,6 +99,7 @@ def read_facts(root: Element, url: str) -> Facts:
         is_product=is_product,
         is_thread=bool(_LD_THREAD.search(linked_data)),
         is_manual=bool(_MANUAL_GENERATOR.search(meta.get("generator", ""))),
+        is_missing=not _MISSING.isdisjoint(" ".join(_OUTER_CLASSES(root)).split()),
         has_script=has_script,
         has_password=has_password,
     )

@@ -20,6 +20,7 @@ _NOT_FOUND = re.compile(
     r"(?: you(?: are|'re| were)? (?:looking for|requested))?"
     r" (?:(?:can(?:no|')t|could(?: not|n't)) be found|(?:does(?: not|n't)|no longer) exists?"
     r"|was not found(?: on this server)?|is no longer available)"
+    r"|this (?:page|topic) does not exist (?:yet|anymore)"
     r"|we (?:can(?:no|')t|could(?: not|n't)) find (?:that|this|the) page(?: you.{0,25})?"
     r"|seite (?:wurde )?nicht gefunden|page (?:introuvable|non trouvée)"
     r"|página (?:no encontrada|não encontrada)|pagina (?:non trovata|niet gevonden)"
@@ -68,6 +69,8 @@ _APP_MARKUP = re.compile(
 def find_obstacle(text: str, facts: Facts, markup: bytes) -> Quality | None:
     """Name what is in the way, if anything."""
     brief = len(text) <= _MAX_NOTICE
+    if len(text) <= _MAX_TEXT and facts.is_missing:
+        return Quality.SOFT_404
     if len(text) > _MAX_TEXT or (not brief and _reads_as_prose(text, facts)):
         return None
     labels = _parts(f"{facts.title or ''}\n{facts.heading or ''}")

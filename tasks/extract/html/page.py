@@ -2,8 +2,15 @@
 
 from codecs import BOM_UTF8
 
-from nightcrawl.tasks.extract.content import Capture, Content, Quality, unreadable
-from nightcrawl.tasks.extract.html import tree
+from nightcrawl.tasks.extract.content import (
+    Capture,
+    Content,
+    PageContent,
+    Quality,
+    SiteCapture,
+    unreadable,
+)
+from nightcrawl.tasks.extract.html import furniture, tree
 from nightcrawl.tasks.extract.html.choice import cut_to_content
 from nightcrawl.tasks.extract.html.facts import read_facts
 from nightcrawl.tasks.extract.html.learned.page_type import declared_terms
@@ -36,11 +43,14 @@ def read_html(capture: Capture) -> Content:
     if selected is not None:
         strip_unread(selected)
         region, is_whole = selected, True
+    blocks = furniture.blocks_of(region) if selected is None else []
+    known = capture.furniture if isinstance(capture, SiteCapture) else ()
+    dropped = furniture.drop(region, blocks, known)
     body = render(region, Options(base_url, pictures_in_text=is_whole))
     # What a selector finds is the page that the user expects, whatever its title says.
     expected = selected is not None and body.text
     obstacle = None if expected else find_obstacle(body.text, facts, markup)
-    return Content(
+    return PageContent(
         text=body.text,
         title=facts.title,
         markdown=body.markdown,
@@ -51,6 +61,8 @@ def read_html(capture: Capture) -> Content:
         modified_at=facts.modified_at,
         quality=obstacle or Quality.OK,
         page_type=page_type if body.text and not obstacle else None,
+        blocks=[block.id for block in blocks],
+        dropped=dropped,
     )
 
 

@@ -31,8 +31,22 @@ _WORDS = frozenset(
 _OTHER_NAMES = re.compile(
     r"cookies?-?(?:banner|bar|notice|consent|law|popup).*|sr-only|screen-reader-text"
     r"|(?:top-|promo-)?banner|.*jump-(?:link|to-nav)|edit-(?:link|page|this-page)|sitesub|docinfo"
+    r"|dw--toc|pageid|mw-redirectedfrom"
 )
-_OTHER_PARTS = frozenset({"sr", "reader", "banner", "jump", "edit", "sitesub", "docinfo"})
+_OTHER_PARTS = frozenset(
+    {
+        "sr",
+        "reader",
+        "banner",
+        "jump",
+        "edit",
+        "sitesub",
+        "docinfo",
+        "dw",
+        "pageid",
+        "redirectedfrom",
+    }
+)
 # `has-sidebar` and `tag-social` describe the content; `share-price` and `ad-details` are content.
 _NOT_FURNITURE = re.compile(r"^(?:has|with|no|is|tag|category)-|-not?-|price|description|detail")
 _NOT_DISPLAYED = re.compile(r"display:\s*none")

@@ -30,6 +30,8 @@ class SeedSettings(Protocol):
 
     def sites_at(self, host: str) -> list[Site]: ...
 
+    def site_of(self, url: str) -> Site | None: ...
+
 
 def choose_scopes(
     con: DuckDBPyConnection,
@@ -67,12 +69,6 @@ def choose_scopes(
     # Seeds that are asked for by name start afresh: what is not given is not remembered either.
     options = {name: given.get(name) for name in OPTIONS if urls or name in given}
     return _scopes(rows, options, sites), changed
-
-
-def site_of(settings: SeedSettings, url: str) -> Site | None:
-    """The site that names a URL as its seed, or else the first on its host."""
-    sites = settings.sites_at(host_of(url))
-    return next((site for site in sites if url in site.seeds), sites[0] if sites else None)
 
 
 class _Sites:

@@ -16,7 +16,6 @@ from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.frontier.entry import FOUND, VISITS, Found, Role, to_rows
 from nightcrawl.tasks.frontier.merge import merge
 from nightcrawl.tasks.frontier.rules import Rules
-from nightcrawl.tasks.frontier.seeds.remembered import site_of
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.shards.shard import Shard
 from nightcrawl.tasks.web.urls import domain_of, host_of, identity
@@ -142,6 +141,6 @@ def _as_scope(row: Row, rules: Rules) -> Scope:
         tuple(sorted({*row["exclude"], *rules.settings.exclude})),
         row["max_depth"],
         row["requisites"],
-        site_of(rules.settings, row["seed"]),
+        rules.settings.site_of(row["seed"]),
         tuple(row["moved_to"]),
     )

@@ -91,6 +91,11 @@ class Memory:
             del self.seen[value]
 
 
+def without_dates(text: str) -> str:
+    """`text` is in lower case."""
+    return _DATES.sub(" ", text)
+
+
 def _hash(tokens: Iterable[str]) -> int:
     return crc32(" ".join(tokens).encode(errors="replace"))
 
@@ -98,7 +103,7 @@ def _hash(tokens: Iterable[str]) -> int:
 def _records(text: str) -> list[tuple[list[str], list[str]]]:
     """Each line's words and figures. A line of figures alone belongs to the line above."""
     records: list[tuple[list[str], list[str]]] = []
-    for line in _DATES.sub(" ", text[:_MAX_TEXT].lower()).splitlines():
+    for line in without_dates(text[:_MAX_TEXT].lower()).splitlines():
         words: list[str] = []
         values: list[str] = []
         for token in _TOKEN.findall(line):

@@ -20,6 +20,12 @@ WITH versions AS (
         FROM stored.changes g WHERE g.key = p.key AND g.kind = 'gone' AND g.seen_at > p.fetched_at
     )
     GROUP BY ALL
+), moves AS (
+    SELECT key, p.url, min(f.fetched_at) AS seen_at, p.version_id,
+        p.version_id AS previous_version_id, 'gone' AS kind
+    FROM stored.pages p JOIN stored.fetches f USING (key)
+    WHERE p.moved_to NOTNULL AND f.fetched_at > p.fetched_at AND f.outcome IN ('ok', 'redirect')
+    GROUP BY ALL
 ), returns AS (  -- to a text that the page had before
     SELECT p.key, p.url, p.last_changed_at AS seen_at, p.version_id,
         arg_max(v.version_id, v.seen_at) AS previous_version_id, 'changed' AS kind
@@ -28,13 +34,16 @@ WITH versions AS (
     HAVING max(v.seen_at) < p.last_changed_at
         AND arg_max(v.version_id, v.seen_at) <> p.version_id
 )
-SELECT i.*, host_of(i.key) AS host, f.run_id
+SELECT i.*, host_of(i.key) AS host, f.run_id, p.last_reported = '' AS hidden,
+    if(i.kind = 'gone', p.moved_to, NULL) AS moved_to
 FROM (
     FROM versions ANTI JOIN (
         FROM stored.changes WHERE version_id IS DISTINCT FROM previous_version_id
     ) USING (key, version_id)
     UNION ALL BY NAME FROM departures
+    UNION ALL BY NAME FROM moves ANTI JOIN stored.changes USING (key, seen_at)
     UNION ALL BY NAME FROM returns ANTI JOIN stored.changes USING (key, seen_at)
 ) i
+LEFT JOIN stored.pages p ON p.key = i.key
 LEFT JOIN stored.fetches f ON f.key = i.key AND f.fetched_at = i.seen_at AND f.role <> 'robots'
 WHERE i.seen_at NOTNULL

@@ -3,6 +3,8 @@
 WITH history AS (
     SELECT key, arg_min(url, seen_at) AS url, arg_max(version_id, seen_at) AS version_id,
         arg_max(kind, seen_at) = 'gone' AS gone, min(seen_at) AS first_seen_at,
+        arg_max_null(moved_to, seen_at) AS moved_to,
+        CASE WHEN bool_and(hidden IS true) THEN '' END AS last_reported,
         max(seen_at) FILTER (version_id IS DISTINCT FROM previous_version_id) AS last_changed_at
     FROM stored.changes GROUP BY key
 ), settled AS MATERIALIZED (
@@ -13,10 +15,7 @@ WITH history AS (
 ), seen AS (
     SELECT key, max(fetched_at) AS asked_at,
         max(fetched_at) FILTER (outcome IN ('ok', 'unchanged', 'not_modified')) AS confirmed_at,
-        arg_max(settled, fetched_at) FILTER (outcome IN ('ok', 'withheld')) AS latest,
-        arg_max(location, fetched_at) FILTER (outcome = 'redirect' AND status NOT IN (302, 303, 307))
-            AS moved_to,
-        max(fetched_at) FILTER (outcome = 'redirect' AND status NOT IN (302, 303, 307)) AS moved_at
+        arg_max(settled, fetched_at) FILTER (outcome IN ('ok', 'withheld')) AS latest
     FROM settled GROUP BY key
 )
 SELECT key, t.url, host_of(key) AS host, coalesce(p.seed, f.seed) AS seed, t.version_id,
@@ -25,7 +24,7 @@ SELECT key, t.url, host_of(key) AS host, coalesce(p.seed, f.seed) AS seed, t.ver
     coalesce(h.last_changed_at, t.fetched_at) AS last_changed_at,
     greatest(p.fetched_at, h.last_changed_at, t.fetched_at) AS fetched_at,
     s.confirmed_at, s.latest, c AS capture, p AS before, t.text <> '' AS has_text,
-    if(s.moved_at > s.latest.fetched_at, s.moved_to, NULL) AS moved_to, r.body AS robots
+    h.moved_to, h.last_reported, r.body AS robots
 FROM history h
 JOIN stored.texts t USING (key, version_id)
 LEFT JOIN stored.pages p USING (key)

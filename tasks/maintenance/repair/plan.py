@@ -42,8 +42,12 @@ _OUTLOOK: dict[str, tuple[str, str | None]] = {
         "which seeds were paused or removed: check `nightcrawl seeds list` before the next crawl",
     ),
     "runs": ("rebuild it from the fetch log", "those runs' kinds, seeds, settings and endings"),
-    "hosts": ("have robots.txt read again", "pauses that hosts asked for, and trap counters"),
+    "hosts": (
+        "have robots.txt read again",
+        "pauses that hosts asked for, trap counters and junk families",
+    ),
     "robots": ("have robots.txt read again", None),
+    "templates": ("have later crawls learn them again", None),
     "estimates": (_LEARNED, None),
     "host_estimates": (_LEARNED, None),
     "milestones": ("go on without it; `export --since DATE` may repeat rows", None),

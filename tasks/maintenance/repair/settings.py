@@ -1,10 +1,9 @@
 """A repair does the work of several stages again, under their settings."""
 
 from nightcrawl.tasks.dedup.settings import DedupSettings
-from nightcrawl.tasks.extract.settings import ExtractSettings
+from nightcrawl.tasks.extract.settings import SiteSettings
 from nightcrawl.tasks.fetch.settings import FetchSettings
-from nightcrawl.tasks.frontier.settings import FrontierSettings
 
 
-class RepairSettings(DedupSettings, ExtractSettings, FetchSettings, FrontierSettings):
+class RepairSettings(DedupSettings, FetchSettings, SiteSettings):
     """It has none of its own."""

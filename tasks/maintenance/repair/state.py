@@ -6,7 +6,7 @@ from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.crawl import HOSTS, ROBOTS, RUNS, SEEDS
 from nightcrawl.storage.tables.text import CHANGES
 from nightcrawl.storage.tables.watch import ALERTS, ITEMS, JUDGED, RULES, WATCHES
-from nightcrawl.tasks.frontier.seeds.remembered import SeedSettings, site_of
+from nightcrawl.tasks.frontier.seeds.remembered import SeedSettings
 from nightcrawl.tasks.maintenance.repair.draft import Draft
 
 _FROM_NOW = """SELECT rule, greatest(since, INTERVAL 1 MICROSECOND + (SELECT max(seen_at) FROM (
@@ -19,7 +19,7 @@ def mend_state(draft: Draft, settings: SeedSettings) -> Counter[str]:
     if SEEDS.name in lost:
         for seeds in draft.rows(load(__file__, "seeds"), SEEDS.group_rows):
             for seed in seeds:
-                seed["tags"] = list(site.tags) if (site := site_of(settings, seed["url"])) else []
+                seed["tags"] = list(site.tags) if (site := settings.site_of(seed["url"])) else []
             draft.commit({SEEDS: SEEDS.rows(seeds)})
             counts["rebuilt:seeds"] += len(seeds)
     if RUNS.name in lost:

@@ -14,8 +14,7 @@ from nightcrawl.tasks.dedup.judge import judge
 from nightcrawl.tasks.extract import parser
 from nightcrawl.tasks.extract.content import Quality, unreadable
 from nightcrawl.tasks.extract.pages import READABLE
-from nightcrawl.tasks.extract.reading import Reading
-from nightcrawl.tasks.frontier.seeds.remembered import site_of
+from nightcrawl.tasks.extract.reading import Readings
 from nightcrawl.tasks.maintenance.repair.draft import Draft
 from nightcrawl.tasks.maintenance.repair.responses import Row, reading
 from nightcrawl.tasks.maintenance.repair.settings import RepairSettings
@@ -97,7 +96,9 @@ class TextRepair:
             capture = latest if now else capture
         elif now["quality"] not in READABLE:
             page["problem"] = now["quality"]
-        page |= self._flags(capture, row)
+        page |= self._flags(capture, row) | {"blocks": text.get("blocks")}
+        if self._readings(row).is_follow_only(row):
+            page["follow_only"] = "setting"
         return page | {"canonical": row["moved_to"] or page["canonical"]}
 
     def _fingerprint(self) -> int:
@@ -110,7 +111,8 @@ class TextRepair:
                     simhash=marks.simhash,
                     sketch=marks.sketch,
                     canonical=page["canonical"] and identity(page["canonical"]),
-                    eligible=page["quality"] in READABLE and not (page["gone"] or page["noindex"]),
+                    eligible=page["quality"] in READABLE
+                    and not (page["gone"] or page["noindex"] or page["follow_only"]),
                 )
             verdicts = judge(self.draft.con, FINGERPRINTS.rows(pages), self.settings)
             self.draft.commit({FINGERPRINTS: verdicts})
@@ -120,8 +122,7 @@ class TextRepair:
     def _extract(self, capture: Row, page: Row) -> Row:
         if not capture.get("warc_file"):
             return {}
-        site = site_of(self.settings, page["seed"]) if page["seed"] else None
-        how = Reading.under(self.settings, site)
+        how = self._readings(page).of(page)
         call = self.draft.store.location, {name: capture.get(name) for name in parser.NEEDS}, how
         limit = self.settings.extract_timeout.total_seconds()
         try:
@@ -134,11 +135,15 @@ class TextRepair:
             return parser.columns(unreadable(f"its parser was lost: {cause}"), how)
         return columns
 
+    def _readings(self, page: Row) -> Readings:
+        return Readings.for_rows(self.draft.con, self.settings, PAGES.rows([page]))
+
     def _flags(self, capture: Row, page: Row) -> Row:
         said = reading(self.draft.store.files, {"warc_file": None} | capture, self.settings)
         return {
             "canonical": said.canonical,
-            "noindex": "noindex" in said.directives,
+            "noindex": "noindex" in said.directives and not self.settings.owns(page["url"]),
+            "follow_only": "index" if said.is_index and page["url"] != page["seed"] else None,
             "noai": "noai" in said.directives,
             "ai_barred": Robots(page["robots"] or b"").ai_refusal(page["url"]) is not None,
         }

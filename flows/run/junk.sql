@@ -1,0 +1,6 @@
+-- The families that were cut since a time, the largest first.
+SELECT max(host || detail) AS family, count(*) AS urls
+FROM stored.frontier
+WHERE reason = 'junk' AND role = 'page' AND visited_at >= $since
+GROUP BY host, split_part(detail, ': ', 1)
+ORDER BY urls DESC, family LIMIT 20

@@ -1,0 +1,145 @@
+"""The blocks of a page that may belong to its site's template. `extract.template` says which do.
+
+A block has a place, which is where it stands in the markup, and a wording. What gives a page its
+substance is never one, however often it repeats: headings and what they announce, lists, tables,
+code, quotations, prices and short values.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, length
+from nightcrawl.tasks.extract.template.blocks import block_id
+from nightcrawl.tasks.web.prices import PRICE, STOCK
+
+_MAX_BLOCKS = 24
+_MAX_DEPTH = 24
+_MAX_LENGTH = 1200  # characters
+_MIN_PROSE = 30  # bytes; anything shorter is a value, such as a status or a brand
+_EDGE = 2  # paragraphs at each end of a run; more that repeat are shared content
+_WRAPPERS = {"body", "main", "article", "section", "div", "header", "footer", "form", "center"}
+_PLAIN = {"p", "div", "section", "header", "footer", "aside", "form", "center", "address", "button"}
+_ITEMS = ("li", "td", "dd", "blockquote", "figcaption")
+_LINKS = {"ul", "table"}  # blocks only if they are mostly links
+_DIGITS = re.compile(r"\d+")
+_URL = re.compile(r"https?://\S+")
+# What a site stamps on each page, with a date, a name or a count that is different every time.
+_STAMP = re.compile(
+    r"last (?:modified|edited|updated|changed|reviewed)|(?:generated|rendered|served) (?:in|on|at)"
+    r"|(?:viewed|accessed) [\d,.]+ times|zuletzt (?:\w+ )?(?:geändert|bearbeitet|aktualisiert)"
+    r"|dernière (?:modification|mise à jour)|última (?:modificación|actualización|modificação)"
+    r"|ultima modifica|laatst (?:gewijzigd|bewerkt)|последнее изменение|最終更新|最后(?:更新|修改)"
+    r"|마지막 ?(?:수정|편집)"
+)
+_MAX_STAMP = 200
+
+
+class Block(NamedTuple):
+    id: int
+    element: Element
+    inner: int | None  # the next paragraph but `_EDGE`, for one at the end of a run
+    is_probe: bool = False  # it is only there to be that
+
+
+def blocks_of(region: Element) -> list[Block]:
+    found: list[Block] = []
+    queue = [(region, "", 0)]
+    for parent, name, depth in queue:
+        boxes = [e for e in parent if e.tag in BOXES and (len(e) or (e.text or "").strip())]
+        kinds = list(map(_kind, boxes))
+        counts = Counter(kinds)
+        runs: dict[str, list[int]] = {}
+        for number, (box, kind) in enumerate(zip(boxes, kinds, strict=True)):
+            if counts[kind] > 1 or kind == "p":
+                runs.setdefault(kind, []).append(number)
+                continue
+            place = kind if kind != box.tag else f"{name}>{kind}"
+            if (wording := _wording(box, boxes[number - 1] if number else None)) is not None:
+                found.append(Block(block_id(place, wording), box, None))
+            if box.tag in _WRAPPERS and depth < _MAX_DEPTH:
+                queue.append((box, place, depth + 1))
+        for kind, run in runs.items():
+            if boxes[run[0]].tag in ("p", "div"):
+                found += _ends(boxes, run, f"{name}>{kind}")
+        if len(found) >= _MAX_BLOCKS:
+            break
+    return found[:_MAX_BLOCKS]
+
+
+def drop(region: Element, blocks: list[Block], furniture: Collection[int]) -> list[str]:
+    """Remove the blocks that are furniture, unless no text would be left. Returns their words."""
+    chosen = [
+        block.element
+        for block in blocks
+        if block.id in furniture and not block.is_probe and block.inner not in furniture
+    ]
+    chosen = [e for e in chosen if not any(above in chosen for above in e.iterancestors())]
+    if not chosen:
+        return []
+    headings = (h for h in region.iter(*HEADINGS) if not set(h.iterancestors()) & set(chosen))
+    if length(region) <= sum(length(element) + 2 for element in (*chosen, *headings)):
+        return []
+    words = [_text(element) for element in chosen]
+    for element in chosen:
+        element.clear(keep_tail=True)
+    return words
+
+
+def _kind(box: Element) -> str:
+    """Alike for the boxes of one run. A section's id names its topic, and not its use."""
+    names = box.get("class", "").split()[:1]
+    if not names and not (len(box) and box[0].tag in HEADINGS):
+        names = box.get("id", "").split()[:1]
+    return _DIGITS.sub("#", ".".join([box.tag, *names]))
+
+
+def _ends(boxes: list[Element], run: list[int], name: str) -> Iterator[Block]:
+    for side, inward in (("first", run), ("last", run[::-1])):
+        probe = None
+        if len(run) > _EDGE + 1 and length(inner := boxes[inward[_EDGE]]) <= _MAX_LENGTH:
+            probe = Block(block_id(f"{name} {side}", _text(inner)), inner, None, is_probe=True)
+        ends = []
+        for step, number in enumerate(inward[:_EDGE]):
+            box = boxes[number]
+            if next(box.iter(*HEADINGS), None) is not None:
+                break  # a section, which has others like it
+            if (wording := _wording(box, boxes[number - 1] if number else None)) is None:
+                break
+            ends.append(Block(block_id(f"{name} {side} {step}", wording), box, probe and probe.id))
+        yield from ends
+        if ends and probe:
+            yield probe
+
+
+def _wording(box: Element, before: Element | None) -> str | None:
+    """What it says, less what a template fills in. None if it cannot be furniture."""
+    if box.tag not in _PLAIN and box.tag not in _LINKS:
+        return None
+    if before is not None and (before.tag in HEADINGS and before.tag != "h1"):
+        return None
+    if next(box.iter("h1", "pre", "math"), None) is not None:
+        return None
+    if not 0 < (size := length(box)) <= _MAX_LENGTH:
+        return None
+    text = _text(box).lower()
+    if size <= _MAX_STAMP and (stamp := _STAMP.search(text)) and _DIGITS.search(text):
+        return _DIGITS.sub("", stamp[0]) if _is_one_block(box) else None
+    is_links = 2 * sum(map(length, box.iter("a", "button"))) > size
+    if not is_links and (
+        len(text.encode()) < _MIN_PROSE or next(box.iter(*_ITEMS), None) is not None
+    ):
+        return None
+    is_offer = size <= _MAX_STAMP // 2 and (PRICE.search(text.upper()) or STOCK.search(text))
+    if is_offer or text.endswith(":"):
+        return None
+    return _URL.sub("", text) if len(_URL.findall(text)) == 1 and " " in text else text
+
+
+def _is_one_block(box: Element) -> bool:
+    return next(box.iterdescendants(*BOXES), None) is None
+
+
+def _text(element: Element) -> str:
+    return " ".join(" ".join(element.itertext()).split())
