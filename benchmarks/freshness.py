@@ -1,19 +1,24 @@
-"""How fresh each revisit policy keeps a simulated web of 20,000 pages over 120 nights.
+"""How fresh each revisit policy keeps real pages, or a simulated web.
 
-    python -m benchmarks.freshness [--plot docs/freshness.png] [--seed N]
+    python -m benchmarks.freshness --history FILE [--budget 0.1] [--json]
+    python -m benchmarks.freshness [--budget 0.1] [--plot docs/freshness.png] [--seed N]
 
-Freshness is the importance-weighted share of time that the stored copy is current, over the last
-60 nights. The worlds are seeded, and every policy meets the same changes.
+benchmarks/histories.py describes a history and its score. The simulated web has 20,000 pages and
+120 nights. Its freshness is the importance-weighted share of time that the stored copy is current,
+over the last 60 nights. The worlds are seeded, and every policy meets the same changes.
 """
 
 import argparse
+import json
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.histories import HistoryError, read_history, replay
 from nightcrawl.tasks.revisit.rates import Floats
+from nightcrawl.tasks.revisit.settings import RevisitSettings
 from tests.tasks.revisit.simulation import (
     PAGES,
     Changes,
@@ -48,7 +53,7 @@ class Nutch:
 
 
 def compare(title: str, world: World, share: float) -> dict[str, float]:
-    budget = round(share * PAGES)
+    budget = max(1, round(share * PAGES))
     production = partial(Production, world.host, world.importance, budget)
     contenders: dict[str, Callable[[], Revisitor]] = {
         "uniform": partial(production, "uniform"),
@@ -90,18 +95,47 @@ def plot(sweep: dict[float, dict[str, float]], path: Path) -> None:
     figure.savefig(path, dpi=110)
 
 
+def report_history(path: Path, share: float, *, as_json: bool) -> None:
+    world = read_history(path)
+    policies = {"uniform": "uniform", "default": RevisitSettings().policy, "bandit": "bandit"}
+    scores = {name: replay(world, share, policy) for name, policy in policies.items()}
+    if as_json:
+        print(json.dumps({name: score._asdict() for name, score in scores.items()}))
+        return
+    print(f"{path.name}: {len(world.host):,} pages, budget {share:.0%} a night")
+    for name, score in scores.items():
+        print(f"  {name:8} staleness {score.staleness:.4f}  fetched {score.requests:.1%}")
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--history", type=Path, help="a CSV file of when real pages changed")
+    parser.add_argument("--budget", type=float, default=0.1, help="share of the pages, a night")
+    parser.add_argument("--json", action="store_true", help="print a history's scores as JSON")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--plot", type=Path, help="also try other budgets, and draw them here")
     options = parser.parse_args()
+    if not 0 < options.budget <= 1:
+        parser.error("--budget is a share of the pages, above 0 and at most 1, such as 0.1")
+    if options.history and options.plot:
+        parser.error("--plot draws the simulated web; leave out --history")
+    if options.history:
+        try:
+            report_history(options.history, options.budget, as_json=options.json)
+        except HistoryError as error:
+            parser.exit(2, f"{options.history}: {error}\n")
+        return
+    if options.json:
+        parser.error("--json needs --history")
     steady = make_world(options.seed)
-    shares = BUDGETS if options.plot else (0.1,)
+    shares = BUDGETS if options.plot else (options.budget,)
     sweep = {share: compare("Steady rates", steady, share) for share in shares}
     if options.plot:
         plot(sweep, options.plot)
-    compare("Equal importance", make_world(options.seed, equal=True), 0.1)
-    compare("Bursts and drift", make_world(options.seed, restless=True), 0.1)
+    compare("Equal importance", make_world(options.seed, equal=True), options.budget)
+    compare("Bursts and drift", make_world(options.seed, restless=True), options.budget)
     freshness, fetched = simulate(
         steady, Production(steady.host, steady.importance, None, "lambda")
     )

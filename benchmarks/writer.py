@@ -68,7 +68,7 @@ def measure(writer: Writer, run: Run) -> Counter[str]:
         for start in range(0, rows.num_rows, ROWS_A_COMMIT):
             text = compare(writer.con, rows[start : start + ROWS_A_COMMIT])
             verdicts = dedup(writer.con, text.moved, run.settings)
-            plan = revisit(writer.con, text.visits, run.settings, None)
+            plan = revisit(writer.con, text.visits, run.settings)
             commit_text(writer, run, [run], [], rows, text, verdicts, plan)
             merge.tidy(writer, threading.Event())
         seconds["text commits"] += time.monotonic() - began

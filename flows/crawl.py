@@ -60,7 +60,7 @@ def pipeline(scheduler: Scheduler, writer: Writer, workers: Workers) -> Summary:
             with batches.split_on_failure():
                 text = compare(writer.con, extracted)
                 verdicts = dedup(writer.con, text.moved, run.settings)
-                plan = revisit(writer.con, text.visits, run.settings, run.request.nightly_budget)
+                plan = revisit(writer.con, text.visits, run.settings)
                 commit_text(writer, run, scheduler.runs, parts, extracted, text, verdicts, plan)
         tidy(writer, scheduler.stop)
     return scheduler.finish()

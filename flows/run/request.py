@@ -33,11 +33,6 @@ class Request(BaseModel, frozen=True):
         return Clock(self.clock_offset)
 
     @property
-    def nightly_budget(self) -> int | None:
-        """The requests a run that revisits are planned by."""
-        return None if self.pages else self.settings.max_pages
-
-    @property
     def options(self) -> dict[str, Any]:
         """The given settings that are remembered with a seed."""
         return self.settings.model_dump(mode="json", include=set(self.given) & set(OPTIONS))

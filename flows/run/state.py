@@ -85,8 +85,8 @@ class Run:
                     parts.append(writer.write(FRONTIER, some, may_replace=known))
         self._spent = spent + Counter(_by("lost:", self._counts))  # by host, and committed
         budget = Budget(self.settings, self._spent)
-        longest = self.settings.max_revisit
-        self._due = DueQuery(rules, budget, self.started_at, request.refresh, longest)
+        bounds = self.settings.max_revisit, self.settings.min_revisit
+        self._due = DueQuery(rules, budget, self.started_at, request.refresh, *bounds)
         self.follow_starts()
         writer.commit({RUNS: self.row()}, add=parts)
         if request.kind == "adhoc":  # whoever asks for a URL by hand wants it now

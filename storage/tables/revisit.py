@@ -2,32 +2,39 @@
 
 import pyarrow as pa
 
-from nightcrawl.storage.tables.table import REAL, TEXT, TIME, Table
+from nightcrawl.storage.tables.table import FLAG, REAL, TEXT, TIME, Table
 
 ESTIMATES = Table(
     "estimates",
     {
         "key": TEXT,
         "visited_at": TIME,
-        "evidence": pa.binary(),  # log-likelihood of each candidate rate, as float16
+        "evidence": pa.binary(),  # log-likelihood of each rate of unannounced change, as float16
         "watched_days": REAL,  # from the first visit to the latest
         "link_visits": REAL,  # recent revisits that yielded new URLs, older ones fading
         "link_days": REAL,  # the time that those recent revisits cover
         "score": REAL,
         "change_rate": REAL,
+        "burst": REAL,  # unannounced changes of late, older ones fading
+        "announced_rate": REAL,  # changes a day that a sitemap or feed told of
+        "hinted_at": TIME,  # its date in a sitemap or feed, as of that visit
+        "pooled": FLAG,  # its evidence is part of its host's
     },
     key=("key",),
     order=("key",),
+    added=("burst", "announced_rate", "hinted_at", "pooled"),
 )
 
 HOST_ESTIMATES = Table(
     "host_estimates",
     {
         "host": TEXT,
-        "evidence": pa.binary(),  # log-likelihood of each candidate typical rate, as float64
+        "evidence": pa.binary(),  # log-likelihood of each spread and typical rate, as float32
         "true_hints": REAL,  # announced changes that a visit confirmed, older ones fading
         "false_hints": REAL,
+        "owed_hints": REAL,  # true ones that must come before its silence is believed again
     },
     key=("host",),
     order=("host",),
+    added=("owed_hints",),
 )

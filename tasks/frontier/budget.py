@@ -29,6 +29,10 @@ class Budget:
         limit = self._settings.max_pages
         return None if limit is None else max(0, limit - self._total)
 
+    def is_untouched(self, host: str | None = None) -> bool:
+        """Whether nothing has been charged yet: to the host, or at all."""
+        return not (self._by_host[host] if host else self._total)
+
     def left_for(self, host: str) -> int | None:
         """What the host may still have, or None if nothing limits it."""
         limits = [] if self.left is None else [self.left]

@@ -12,11 +12,13 @@ from nightcrawl.storage.tables.table import REAL, TEXT
 from nightcrawl.tasks.frontier.budget import Budget
 from nightcrawl.tasks.frontier.entry import BUCKETS
 from nightcrawl.tasks.frontier.rules import Rules
+from nightcrawl.tasks.frontier.settings import Site
 from nightcrawl.tasks.web.urls import host_of
 
 # A run waits this long for a retry, or for a host that asked for a pause. The rest is left
 # for a later run.
 PATIENCE = timedelta(seconds=90)
+_DAY = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class DueQuery:
     started_at: datetime
     refresh: bool
     max_revisit: timedelta
+    min_revisit: timedelta = _DAY
 
     def ask(
         self,
@@ -59,16 +62,29 @@ class DueQuery:
             refresh_before=self.started_at if self.refresh else None,
             general_mark=rules.general_mark,
             early=rules.settings.schedule_gap.total_seconds() / 2,
-            max_days=self.max_revisit / timedelta(days=1),
+            max_days=self.max_revisit / _DAY,
+            soonest=self._soonest(),
             **parameters,
         )
 
     def _longest(self) -> pa.Table:
-        """The longest wait between visits under each site, by its seeds and by their hosts."""
-        sites, days = self.rules.settings.site, dict[str, float]()
-        if any(site.max_revisit or site.min_revisit for site in sites):
+        """The bounds on a wait between visits under each site, by its seeds and by their hosts."""
+        sites, days = self.rules.settings.site, dict[str, tuple[float, float | None]]()
+        if any(site.max_revisit or site.min_revisit or site.max_pages for site in sites):
             for site in reversed(sites):  # the first to name a place decides
                 wait = max(site.max_revisit or self.max_revisit, site.min_revisit or timedelta(0))
                 places = (*site.seeds, *map(host_of, site.seeds))
-                days |= dict.fromkeys(places, wait / timedelta(days=1))
-        return pa.table({"place": pa.array(days, TEXT), "most": pa.array(days.values(), REAL)})
+                days |= dict.fromkeys(places, (wait / _DAY, self._soonest(site)))
+        return pa.table(
+            {
+                "place": pa.array(days, TEXT),
+                "most": pa.array([most for most, _ in days.values()], REAL),
+                "soonest": pa.array([soonest for _, soonest in days.values()], REAL),
+            }
+        )
+
+    def _soonest(self, site: Site | None = None) -> float | None:
+        """The days after which a budget may be spent on a page again, or None without one."""
+        if not (self.rules.settings.max_pages or (site and site.max_pages)):
+            return None
+        return ((site and site.min_revisit) or self.min_revisit) / _DAY

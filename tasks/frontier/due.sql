@@ -64,11 +64,18 @@ due AS NOT MATERIALIZED (
         END AS lane,
         -- max_revisit may have been lowered since the visit was planned.
         coalesce(by_seed.most, by_host.most, $max_days) AS max_days,
-        least(epoch(f.next_visit_at) - epoch(f.visited_at), max_days * 86400) AS wait,
+        least(epoch(f.next_visit_at) - epoch(f.visited_at), max_days * 86400) AS planned,
+        -- Under a budget a page may be visited ahead of its plan, and priority alone decides.
+        least(planned, if(lane = 'revisit' AND f.state = 'fetched',
+            coalesce(by_seed.soonest, by_host.soonest, $soonest) * 86400, NULL)) AS wait,
+        coalesce(wait < planned AND $refresh_before IS NULL
+            AND epoch(f.visited_at) + greatest(planned / 2, planned - $early) > epoch($now), false
+        ) AS spare,
         (epoch($now) - epoch(coalesce(f.visited_at, f.discovered_at))) / 86400 AS days,
         CASE
             WHEN f.capture_id IS NULL THEN f.score * (1 + days)  -- waiting raises it: none starves
             WHEN f.key IN (SELECT unnest(probes) FROM stored.outages) THEN 1e15
+            WHEN f.misses = 1 AND f.state <> 'gone' THEN 1e12  -- a second 404 settles it
             WHEN days > max_days THEN 1e9 + days
             ELSE visit_value(f.score, f.planning_rate, days)
         END / (1 + f.failures) ** 2 AS priority,

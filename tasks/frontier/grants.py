@@ -2,6 +2,9 @@
 
 Revisits go to the pages where they are worth most, whatever the host. Discovery is shared evenly,
 so that a large site cannot crowd out a small one.
+
+Pages that are ahead of their plan would take any budget at once. So a run's first leases leave
+discovery's share unspent on them, for the links and the announced changes that those leases find.
 """
 
 from dataclasses import dataclass
@@ -50,10 +53,10 @@ def grant(
         discoveries, revisit = budget.left_for(work.host), min(cap, revisits.get(work.host, 0))
         listing = min(cap, work.listing) if discoveries != 0 else 0
         if discoveries is not None:
-            kept = min(work.discovery, int(discoveries * due.rules.settings.discovery_share))
-            revisit = min(
-                revisit, discoveries if budget.left == discoveries else discoveries - kept
-            )
+            if budget.left != discoveries:
+                first = budget.is_untouched(work.host)
+                revisit = min(revisit, _for_revisits(due, discoveries, [work], first=first))
+            revisit = min(revisit, discoveries)
             discoveries -= revisit
             if budget.left is not None:
                 even = -(-spare // waiting) if work.host in explorers else 0
@@ -71,14 +74,21 @@ def grant(
     return grants
 
 
+def _for_revisits(due: DueQuery, left: int, hosts: list[Work], *, first: bool) -> int:
+    """How much of what is `left` for these hosts may go to revisits now."""
+    kept = int(left * due.rules.settings.discovery_share)
+    affordable = left - min(kept, sum(work.discovery for work in hosts))
+    planned = sum(work.revisit - work.spare for work in hosts)
+    return min(affordable, max(planned, left - kept)) if first else affordable
+
+
 def _share_revisits(
     con: DuckDBPyConnection, due: DueQuery, now: datetime, hosts: list[Work]
 ) -> dict[str, int]:
     wanted = {work.host: work.revisit for work in hosts}
     if (left := due.budget.left) is None:
         return wanted
-    kept = int(left * due.rules.settings.discovery_share)
-    affordable = left - min(kept, sum(work.discovery for work in hosts))
+    affordable = _for_revisits(due, left, hosts, first=due.budget.is_untouched())
     if sum(wanted.values()) <= affordable:
         return wanted
     winners = due.ask(

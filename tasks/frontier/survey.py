@@ -28,6 +28,7 @@ class Work:
     revisit: int
     listing: int
     requisite: int
+    spare: int = 0  # those of the revisits that only a budget brings forward
 
 
 @dataclass(slots=True)
@@ -95,7 +96,7 @@ def survey(
             found.wake_at = min(row["ready_at"], found.wake_at or row["ready_at"])
         elif len(found.ready) < most_hosts:
             lanes = (row[lane] for lane in ("discovery", "revisit", "listing", "requisite"))
-            found.ready.append(Work(row["host"], row["bucket"], domains, *lanes))
+            found.ready.append(Work(row["host"], row["bucket"], domains, *lanes, row["spare"]))
         else:
             found.blocked = True
             break

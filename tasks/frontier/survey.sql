@@ -7,6 +7,7 @@ FROM (
         count(*) FILTER (lane = 'revisit' AND retry_at IS NULL) AS revisit,
         count(*) FILTER (lane = 'listing' AND retry_at IS NULL) AS listing,
         count(*) FILTER (lane = 'requisite' AND retry_at IS NULL) AS requisite,
+        count(*) FILTER (spare) AS spare,
         count(*) AS urls,
         min(coalesce(retry_at, $now)) AS work_at,
         max(score) AS best

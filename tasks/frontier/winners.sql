@@ -1,9 +1,12 @@
--- How many of the most valuable revisits each host has. Every host's best one goes first.
+-- How many of the most valuable revisits each host has. Every host's best one goes first, unless
+-- all of them are ahead of their plan.
 , offered AS NOT MATERIALIZED (
-    SELECT host, priority FROM due WHERE lane = 'revisit' AND retry_at IS NULL
+    SELECT host, priority, spare FROM due WHERE lane = 'revisit' AND retry_at IS NULL
 )
 SELECT host, count(*) AS revisits FROM (
     SELECT host FROM offered
-    JOIN (SELECT host, max(priority) AS best FROM offered GROUP BY host) USING (host)
-    ORDER BY priority = best AND $each_host DESC, priority DESC LIMIT $revisits
+    JOIN (
+        SELECT host, max(priority) AS best, bool_and(spare) AS can_wait FROM offered GROUP BY host
+    ) USING (host)
+    ORDER BY priority = best AND NOT can_wait AND $each_host DESC, priority DESC LIMIT $revisits
 ) GROUP BY host

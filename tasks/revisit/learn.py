@@ -1,7 +1,7 @@
 """Add a batch of visits to what is known of their pages and hosts.
 
-A sitemap's or feed's date later than a page's last visit is a hint of a change, and the next visit
-shows whether it was true. Ordinary visits keep testing a distrusted host, which can regain trust.
+A page's rate of change is the sum of three: a steady one, that of a burst, which passes within
+weeks, and that of the changes which a sitemap or feed announces. Only the first two need polling.
 """
 
 from dataclasses import dataclass
@@ -14,68 +14,106 @@ from numpy.typing import DTypeLike
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
 from nightcrawl.tasks.revisit import rates
-from nightcrawl.tasks.revisit.rates import Floats
+from nightcrawl.tasks.revisit.hints import Record
+from nightcrawl.tasks.revisit.rates import Flags, Floats
 
-_PAGE_FORMAT, _HOST_FORMAT = "<f2", "<f8"
-_KEPT_PER_HINT = 0.98  # a host is judged on its last fifty or so
+_PAGE_FORMAT, _HOST_FORMAT = np.dtype("<f2"), np.dtype("<f4")
+_BURST_DAYS = 12  # in which a change's weight in a burst falls to 1/e
+_BURST_GAIN = 0.05  # the changes that a lone one is expected to bring after it
+_ANNOUNCED_DAYS = 60  # that the rate of announced changes is averaged over
+_SURPRISE = 4  # a change that was expected a quarter of a time has 1/e of the weight
 
 
 @dataclass(frozen=True)
 class Lesson:
-    belief: Floats  # row for row with `pages`
+    """The arrays are row for row with `pages`."""
+
+    belief: Floats  # about the steady rate
+    extra_rate: Floats  # what polling must find beyond that
+    trusted: Flags  # its host's dates
     pages: pa.Table
     hosts: pa.Table
+    news: pa.Table  # for the other pages of some hosts; see siblings.sql
 
 
 def learn(con: DuckDBPyConnection, visits: pa.Table) -> Lesson:
     """`visits` is the result of history.sql."""
-    changed = visits["changed"].to_numpy()
-    before = _unpack(visits["evidence"], _PAGE_FORMAT)
-    after = rates.observe(before, visits["days"].to_numpy(), changed)
-    # Rounded now, so that the next visit takes from the host exactly what this one gives it.
-    after = after.astype(_PAGE_FORMAT).astype(np.float64)
-
+    seen = {name: visits[name].to_numpy() for name in visits.column_names if name != "evidence"}
+    days, changed, is_page = seen["days"], seen["changed"], seen["is_page"]
     encoded = visits["host"].combine_chunks().dictionary_encode()
     names, host_of = encoded.dictionary, encoded.indices.to_numpy()
-    visited_hosts = pa.table({"host": names, "place": np.arange(len(names))})
-    known = query(con, load(__file__, "hosts"), {"visited_hosts": visited_hosts})
-    host_evidence = _unpack(known["evidence"], _HOST_FORMAT)
-    own = rates.about_host(after)
-    np.add.at(host_evidence, host_of, own - rates.about_host(before))
-    belief = rates.believe(after, from_siblings=host_evidence[host_of] - own)
+    visited_hosts = {"visited_hosts": pa.table({"host": names, "place": np.arange(len(names))})}
+    size = rates.HOST_KINDS * _HOST_FORMAT.itemsize
+    known = query(con, load(__file__, "hosts"), visited_hosts, size=size)
 
-    hinted = visits["hinted"].to_numpy()
-    tested = np.bincount(host_of, hinted).astype(np.float64)
-    confirmed = np.bincount(host_of, hinted & changed).astype(np.float64)
-    hosts = {
+    def by_host(values: Floats | Flags) -> Floats:
+        return np.bincount(host_of, values).astype(np.float64)
+
+    # A page that is already known to change unannounced is polled, and discredits no other's date.
+    undated = changed & is_page & ~seen["dated"] & visits["hinted_at"].is_valid().to_numpy()
+    lapses = by_host(undated & (seen["burst"] < 0.5))
+    was = Record.of(known)
+    record = was.after(by_host(seen["hinted"]), by_host(seen["hinted"] & changed), lapses)
+    foretold = seen["dated"] & record.trusted[host_of]
+    unannounced = changed & ~foretold
+
+    before = _unpack(visits["evidence"], _PAGE_FORMAT, len(rates.RATES))
+    # Rounded now, so that the next visit takes from the host exactly what this one gives it.
+    after = rates.observe(before, days, unannounced).astype(_PAGE_FORMAT).astype(np.float64)
+    # A feed changes whenever any page does, so it says nothing of the typical page.
+    own = rates.about_host(after) * is_page[:, None]
+    host_evidence = _unpack(known["evidence"], _HOST_FORMAT, rates.HOST_KINDS)
+    np.add.at(host_evidence, host_of, own - rates.about_host(before) * seen["pooled"][:, None])
+    host_evidence -= host_evidence.max(axis=1, keepdims=True)
+    siblings = (host_evidence[host_of] - own) * is_page[:, None]
+    belief = rates.believe(after, siblings)
+
+    burst = _burst(seen["burst"], days, unannounced)
+    # Where a host's pages all change alike, a run of changes is chance.
+    differ = (rates.spread(rates.believe(np.zeros_like(after), siblings)) - 0.5).clip(0, 1)
+    burst_rate = differ * _BURST_GAIN * burst**2 / _BURST_DAYS
+    polled_rate = rates.estimate(belief) + burst_rate
+    span = np.minimum(seen["watched_days"] - days, _ANNOUNCED_DAYS)
+    announced = (seen["announced_rate"] * span + (changed & foretold)) / (span + days).clip(min=1)
+
+    surprise = (unannounced & is_page) * np.exp(-_SURPRISE * polled_rate * days)
+    news = {
         "host": names,
-        "evidence": _pack(host_evidence, _HOST_FORMAT),
-        "true_hints": _tally(known["true_hints"].to_numpy(), confirmed, tested),
-        "false_hints": _tally(known["false_hints"].to_numpy(), tested - confirmed, tested),
+        "surprises": (surprises := by_host(surprise)),
+        "days": by_host(surprise * days) / surprises.clip(min=1e-9),
+        "let_down": (let_down := was.relied_on & ~record.relied_on),
     }
+    hosts = {"host": names, "evidence": _pack(host_evidence, _HOST_FORMAT), **vars(record)}
     pages = dict(zip(visits.column_names, visits.columns, strict=True)) | {
         "evidence": _pack(after, _PAGE_FORMAT),
-        "change_rate": rates.estimate(belief),
+        "link_visits": seen["link_visits"] + (seen["linked"] & ~foretold),
+        "change_rate": polled_rate + announced,
+        "burst": burst,
+        "announced_rate": announced,
+        "pooled": is_page,
     }
     return Lesson(
         belief,
+        burst_rate + announced * ~record.relied_on[host_of],
+        record.trusted[host_of],
         pa.table(pages, schema=ESTIMATES.schema),
         pa.table(hosts, schema=HOST_ESTIMATES.schema),
+        pa.table(news).filter((surprises > 0) | let_down),
     )
 
 
-def _tally(before: Floats, added: Floats, tested: Floats) -> Floats:
-    """Add to each host's count of true, or of false, hints after `tested` more were checked."""
-    kept = _KEPT_PER_HINT**tested
-    # The batch fades as if its hints had come one by one, so even a large one can be lived down.
-    weight = (1 - kept) / (1 - _KEPT_PER_HINT) / tested.clip(min=1)
-    return np.asarray(before * kept + added * weight)
+def _burst(before: Floats, days: Floats, changed: Flags) -> Floats:
+    """Recent changes, faded. A new one came at any time since the last visit."""
+    fading = (days / _BURST_DAYS).clip(min=1e-12)
+    # Changes minutes apart count as a day's, or a watched page would seem to burst for weeks.
+    added = changed * np.minimum(days, 1) * -np.expm1(-fading) / fading
+    return np.asarray(before * np.exp(-fading) + added)
 
 
-def _unpack(column: pa.ChunkedArray, dtype: DTypeLike) -> Floats:
-    blank = rates.no_evidence(1).astype(dtype).tobytes()
+def _unpack(column: pa.ChunkedArray, dtype: DTypeLike, width: int) -> Floats:
+    blank = np.zeros(width, dtype).tobytes()
     flat = np.frombuffer(b"".join(column.fill_null(blank).to_pylist()), dtype=dtype)
-    return flat.reshape(len(column), -1).astype(np.float64)
+    return flat.reshape(len(column), width).astype(np.float64)
 
 
 def _pack(evidence: Floats, dtype: DTypeLike) -> pa.Array:

@@ -1,8 +1,7 @@
 """Decide when each visited page is next due, and the rate by which due pages are ranked.
 
-Being due makes a page a candidate. Under a budget, pop then takes candidates in order of
-`visit_value`. So a budget only ever brings a date forward: a tight one is enforced by that order,
-and one small trial run cannot put pages off for the runs that follow.
+A plan takes no account of a budget. Under one, pop takes any page that `min_revisit` allows, in
+order of `visit_value`. So one run's budget, large or small, has no effect on the runs that follow.
 """
 
 from dataclasses import dataclass
@@ -10,15 +9,16 @@ from datetime import timedelta
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
 from nightcrawl.storage.tables.table import LONG, REAL, TEXT, TIME, Table
-from nightcrawl.tasks.revisit.intervals import clearing_price, days_for_freshness, days_until_worth
+from nightcrawl.tasks.revisit.intervals import days_for_freshness
 from nightcrawl.tasks.revisit.learn import learn
 from nightcrawl.tasks.revisit.policies import POLICIES
-from nightcrawl.tasks.revisit.rates import Floats
+from nightcrawl.tasks.revisit.rates import Flags, Floats
 from nightcrawl.tasks.revisit.settings import RevisitSettings
 
 SCHEDULE = pa.schema(
@@ -26,8 +26,6 @@ SCHEDULE = pa.schema(
 )
 
 _DAY = timedelta(days=1)
-_OVERBOOKING = 1.5  # more is due than fits, so pop has a choice when a host is at its capacity
-_FRESH_ENOUGH = 0.995  # budget to spare is not spent on pages that are as fresh as this
 _LINK_MEMORY = 0.7  # the weight that a visit's yield of links keeps after each later visit
 _HUB_VISITS = 1.4  # a hub has yielded links on about two of its last three visits
 _HUB_RATE = 0.5
@@ -37,36 +35,36 @@ _HUB_RATE = 0.5
 class Plan:
     rows: dict[Table, pa.Table]
     schedule: pa.Table
+    news: pa.Table | None = None  # for siblings.sql
 
 
-def plan_visits(
-    con: DuckDBPyConnection, visits: pa.Table, settings: RevisitSettings, *, budget: int | None
-) -> Plan:
-    """Learn from `visits` and schedule their pages. `budget` is taken to be a night's pages.
+def plan_visits(con: DuckDBPyConnection, visits: pa.Table, settings: RevisitSettings) -> Plan:
+    """Learn from `visits` and schedule their pages.
 
-    `visits` has key, host, fetched_at, changed (null on a first visit), new_links, score,
+    `visits` has key, host, role, fetched_at, changed (null on a first visit), new_links, score,
     hinted_at, min_days and max_days (null for the settings' bounds).
     """
     if not visits.num_rows:
         return Plan({}, SCHEDULE.empty_table())
-    bounds = settings.min_revisit / _DAY, settings.max_revisit / _DAY
     visits = query(
         con,
         load(__file__, "history"),
         {"new_visits": visits},
         link_memory=_LINK_MEMORY,
-        min_days=bounds[0],
-        max_days=bounds[1],
+        min_days=settings.min_revisit / _DAY,
+        max_days=settings.max_revisit / _DAY,
     )
     lesson = learn(con, visits)
     interval = np.maximum(_floats(visits, "days"), _floats(visits, "min_days"))
     rate = POLICIES[settings.policy](lesson.belief, interval, _floats(visits, "luck"))
 
     # A new link is as good a reason to come back as new text.
-    link_visits = _floats(visits, "link_visits")
-    rate = np.maximum(rate, link_visits / _floats(visits, "link_days").clip(min=1e-9))
-    price = _price(con, lesson.pages, budget, bounds) if budget else None
-    days = _intervals(visits, rate, settings.freshness_target, price)
+    link_visits = _floats(lesson.pages, "link_visits")
+    link_rate = link_visits / _floats(visits, "link_days").clip(min=1e-9)
+    rate = np.maximum(rate + lesson.extra_rate, link_rate)
+    days = _intervals(visits, rate, settings.freshness_target)
+    days = np.where(_announcers(con, visits) & lesson.trusted, 0, days)
+    days = np.minimum(np.maximum(days, _floats(visits, "min_days")), _floats(visits, "max_days"))
     # Links are found however soon the page changes again, so a hub is never too fast to visit.
     rate = np.where(link_visits >= _HUB_VISITS, np.minimum(rate, _HUB_RATE), rate)
 
@@ -78,29 +76,26 @@ def plan_visits(
         pa.array(next_visit, TIME),
     ]
     rows = {ESTIMATES: lesson.pages, HOST_ESTIMATES: lesson.hosts}
-    return Plan(rows, pa.table(columns, schema=SCHEDULE))
+    return Plan(rows, pa.table(columns, schema=SCHEDULE), lesson.news)
 
 
-def _intervals(visits: pa.Table, rate: Floats, target: float, price: float | None) -> Floats:
+def _intervals(visits: pa.Table, rate: Floats, target: float) -> Floats:
     score = _floats(visits, "score")
     # The best interval goes as 1 / √importance. No page is allowed over twice the staleness.
     days = days_for_freshness(rate, 1 - (1 - target) / np.sqrt(score.clip(min=0.25)))
-    if price is not None:
-        affordable = days_until_worth(price, rate, score)
-        days = np.minimum(days, np.maximum(affordable, days_for_freshness(rate, _FRESH_ENOUGH)))
-    # A young page's estimate is mostly its host's. Test it before leaving the page for long.
-    days = np.minimum(days, 2 * _floats(visits, "watched_days"))
-    days = np.where(np.isnan(rate), 0, days)
-    return np.minimum(np.maximum(days, _floats(visits, "min_days")), _floats(visits, "max_days"))
+    # A young page's estimate is mostly its host's. Test it before leaving the page for long,
+    # and not on the same night as all the others that were found with it.
+    days = np.minimum(days, (1 + _floats(visits, "stagger")) * _floats(visits, "watched_days"))
+    return np.where(np.isnan(rate), 0, days)
 
 
-def _price(
-    con: DuckDBPyConnection, planned: pa.Table, budget: int, bounds: tuple[float, float]
-) -> float:
-    sample = query(con, load(__file__, "sample"), {"planned": planned})
-    share = sample.num_rows / sample["population"][0].as_py()
-    rate, score = _floats(sample, "change_rate"), _floats(sample, "score")
-    return clearing_price(rate, score, budget * _OVERBOOKING * share, bounds)
+def _announcers(con: DuckDBPyConnection, visits: pa.Table) -> Flags:
+    """Which are the sitemaps and feeds that their hosts' changes are looked for in."""
+    listings = visits.select(["host"]).filter(pc.invert(visits["is_page"]))
+    if not listings.num_rows:
+        return np.zeros(visits.num_rows, dtype=bool)
+    chosen = query(con, load(__file__, "announcers"), {"listings": listings})
+    return np.asarray(pc.is_in(visits["key"], chosen["key"]))
 
 
 def _floats(table: pa.Table, column: str) -> Floats:

@@ -1,7 +1,7 @@
 """A policy turns what is believed of each page into the change rate to plan by.
 
-`days` is each page's latest interval, and `luck` is uniform between 0 and 1. A rate of NaN means
-round robin.
+`belief` is about the page's steady rate, `days` is its latest interval, and `luck` is uniform
+between 0 and 1. A rate of NaN means round robin.
 """
 
 import numpy as np

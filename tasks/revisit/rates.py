@@ -5,13 +5,17 @@ that changes about as often as it is visited. The likelihood has no such bias. I
 fixed ladder of candidate rates, which makes Bayes' rule a sum and a page's history one short row.
 
 Pages of a host scatter around the host's typical rate, and hosts around the web's. A page's prior
-is therefore what the other pages of its host have shown. Every array has a row per page.
+is therefore what the other pages of its host have shown: their typical rate, and how widely they
+differ. Where they hardly do, one chance change does not set a page apart from the rest.
+
+Every array has a row per page.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
 # Changes a day, from once in 60 years to every 20 seconds. Stored evidence follows this ladder.
 LOG_RATES = -10 + 0.4 * np.arange(47.0)
@@ -21,12 +25,14 @@ _TYPICAL_RATE = 1 / 30
 _HALF_LIFE_DAYS = 180  # pages change their habits, so evidence fades with time
 _KEPT_PER_VISIT = 0.98  # and with visits, for pages that are watched by the minute
 _RULED_OUT = -50.0
+_HOSTS_SPREAD, _PAGES_SPREADS = 1.4, (0.3, 1.0, 2.0)  # standard deviations of the log rate
 
 
-def _scatter(distance: Floats) -> Floats:
+def _scatter(distance: Floats, width: float) -> Floats:
     """A bell curve over log rates, with a wide skirt for the front page of a static site."""
-    bell = 0.95 / 1.4 * np.exp(-0.5 * (distance / 1.4) ** 2)
-    skirt = 0.05 / 3.5 * np.exp(-0.5 * (distance / 3.5) ** 2)
+    strays = 0.05 * min(width, 1) ** 3
+    bell = (1 - strays) / width * np.exp(-0.5 * (distance / width) ** 2)
+    skirt = strays / 3.5 * np.exp(-0.5 * (distance / 3.5) ** 2)
     return _normalise(bell + skirt)
 
 
@@ -38,15 +44,21 @@ def _likelihood(evidence: Floats) -> Floats:
     return np.asarray(np.exp(np.maximum(evidence - evidence.max(axis=-1, keepdims=True), -200)))
 
 
-_HOST_PRIOR = _scatter(LOG_RATES - np.log(_TYPICAL_RATE))
-_PAGE_GIVEN_HOST = _scatter(LOG_RATES[None, :] - LOG_RATES[:, None])
+# A kind of host is a spread and a typical rate.
+_HOST_PRIOR = np.tile(
+    _scatter(LOG_RATES - np.log(_TYPICAL_RATE), _HOSTS_SPREAD), len(_PAGES_SPREADS)
+)
+_PAGE_GIVEN_HOST = np.vstack(
+    [_scatter(LOG_RATES[None, :] - LOG_RATES[:, None], width) for width in _PAGES_SPREADS]
+)
+HOST_KINDS = len(_HOST_PRIOR)
 
 
 def no_evidence(pages: int) -> Floats:
     return np.zeros((pages, len(RATES)))
 
 
-def observe(evidence: Floats, days: Floats, changed: NDArray[np.bool_]) -> Floats:
+def observe(evidence: Floats, days: Floats, changed: Flags) -> Floats:
     """Add one visit to each page, `days` after its last. A visit after no time adds nothing."""
     informative = (days > 0)[:, None]
     elapsed = np.where(informative, days[:, None], 1)
@@ -58,7 +70,7 @@ def observe(evidence: Floats, days: Floats, changed: NDArray[np.bool_]) -> Float
 
 
 def about_host(evidence: Floats) -> Floats:
-    """What each page says of its host's typical rate. A host's evidence is the sum of these."""
+    """What each page says of its host's kind. A host's evidence is the sum of these."""
     return np.log(_likelihood(evidence) @ _PAGE_GIVEN_HOST.T)
 
 
@@ -71,6 +83,11 @@ def believe(evidence: Floats, from_siblings: Floats | None = None) -> Floats:
 def estimate(belief: Floats) -> Floats:
     """Changes a day: the geometric mean, which a long tail of fast rates cannot drag away."""
     return np.asarray(np.exp(belief @ LOG_RATES))
+
+
+def spread(belief: Floats) -> Floats:
+    """The standard deviation of the log rate."""
+    return np.asarray(np.sqrt((belief @ LOG_RATES**2 - (belief @ LOG_RATES) ** 2).clip(min=0)))
 
 
 def quantile(belief: Floats, level: Floats) -> Floats:

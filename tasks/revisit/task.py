@@ -1,5 +1,8 @@
 """The Prefect task in front of revisit planning."""
 
+from datetime import timedelta
+
+import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 from prefect import task
@@ -7,17 +10,29 @@ from prefect import task
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.tables.table import Table
+from nightcrawl.tasks.revisit.intervals import days_for_freshness
 from nightcrawl.tasks.revisit.plan import plan_visits
 from nightcrawl.tasks.revisit.settings import RevisitSettings
 
 
 @task(persist_result=False)
 def revisit(
-    con: DuckDBPyConnection, visits: pa.Table, settings: RevisitSettings, budget: int | None
+    con: DuckDBPyConnection, visits: pa.Table, settings: RevisitSettings
 ) -> dict[Table, pa.Table]:
-    """Learn from the visits, and give their URLs' rows of the frontier a next visit."""
+    """Learn from the visits, and revise the frontier's rows of their URLs and of their siblings."""
     entries = query(con, "FROM stored.frontier SEMI JOIN visits USING (key)", {"visits": visits})
-    visits = visits.join(entries.select(["key", "score", "hinted_at"]), "key", join_type="inner")
-    plan = plan_visits(con, visits, settings, budget=budget)
+    known = entries.select(["key", "role", "score", "hinted_at"])
+    visits = visits.join(known, "key", join_type="inner")
+    plan = plan_visits(con, visits, settings)
     given = {"entries": entries, "schedule": plan.schedule, "visits": visits}
-    return plan.rows | {FRONTIER: query(con, load(__file__, "reschedule"), given)}
+    rows = [query(con, load(__file__, "reschedule"), given)]
+    if plan.news:
+        siblings = query(
+            con,
+            load(__file__, "siblings"),
+            {"news": plan.news, "visits": visits},
+            min_days=settings.min_revisit / timedelta(days=1),
+            changes=days_for_freshness(np.ones(1), settings.freshness_target).item(),
+        )
+        rows.append(siblings)
+    return plan.rows | {FRONTIER: pa.concat_tables(map(FRONTIER.conform, rows))}

@@ -8,24 +8,27 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from nightcrawl.storage.sql import registered
 from nightcrawl.storage.tables.crawl import FRONTIER
+from nightcrawl.storage.tables.crawl import HOSTS as HOSTS_TABLE
 from nightcrawl.storage.tables.outage import OUTAGES
 from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
 from nightcrawl.storage.tables.table import FLAG, LONG, REAL, TEXT, TIME
 from nightcrawl.tasks.frontier.budget import Budget
 from nightcrawl.tasks.frontier.due import DueQuery
+from nightcrawl.tasks.frontier.grants import grant
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.settings import FrontierSettings
-from nightcrawl.tasks.revisit import plan
+from nightcrawl.tasks.frontier.survey import survey
 from nightcrawl.tasks.revisit.rates import Floats
 from nightcrawl.tasks.revisit.settings import RevisitSettings
+from nightcrawl.tasks.revisit.task import revisit
 from tests.memory_store import memory_store, upsert
 
 Pages = NDArray[np.int64]
 Changes = NDArray[np.bool_] | None
 
-_DAY = 86_400_000_000
 PAGES, HOSTS, NIGHTS = 20_000, 200, 120
 _SEED = "http://web.test/"
 
@@ -37,61 +40,68 @@ class Revisitor(Protocol):
 
 
 class Production:
-    """nightcrawl's own planner, and pop's queries for what is due and best, over one queue."""
+    """nightcrawl's own planner, and pop's rules for what is due and for sharing a budget."""
 
     def __init__(self, host: Pages, score: Floats, budget: int | None, policy: Any) -> None:
-        self.host, self.score, self.budget = host, score, budget
-        self.settings = RevisitSettings(policy=policy)
-        self.visited, self.due = np.zeros((2, len(score)), dtype=np.int64)
-        self.rate = np.zeros(len(score))
-        self.con = memory_store(ESTIMATES, HOST_ESTIMATES, OUTAGES)
-        self.keys = pa.array(np.arange(len(score))).cast(TEXT)
-        self.rules = Rules(FrontierSettings(), [Scope(_SEED)], today=datetime.now(UTC).date())
+        self.host, self.settings = host, RevisitSettings(policy=policy)
+        self.con = memory_store(FRONTIER, HOSTS_TABLE, ESTIMATES, HOST_ESTIMATES, OUTAGES)
+        limits = FrontierSettings(max_pages=budget)
+        self.rules = Rules(limits, [Scope(_SEED)], today=datetime.now(UTC).date())
+        same = {"seed": _SEED, "role": "page", "state": "fetched", "capture_id": "stored"}
+        same |= {"bucket": 0, "failures": 0, "misses": 0}
+        rows = (
+            same | {"key": str(page), "host": f"h{at}.test", "domain": f"h{at}.test", "score": own}
+            for page, (at, own) in enumerate(zip(host, score, strict=True))
+        )
+        upsert(self.con, FRONTIER, FRONTIER.rows(rows))
 
     def choose(self, night: int) -> Pages:
-        self._store_frontier()
-        now, most = datetime.fromtimestamp(night * 86400, UTC), self.budget or len(self.score)
-        budget = Budget(self.rules.settings, {})
-        due = DueQuery(self.rules, budget, now, False, self.settings.max_revisit)
-        wanted = pa.table({"host": ["web.test"], "lane": ["revisit"], "urls": [most]})
-        taken = due.ask(self.con, "take", now, {"wanted": wanted}, most=most)
-        return np.asarray(taken["key"].cast(LONG))
-
-    def _store_frontier(self) -> None:
-        count = len(self.score)
-        same = {"host": "web.test", "seed": _SEED, "role": "page", "state": "fetched"}
-        same |= {"capture_id": "stored", "bucket": 0, "failures": 0}
-        rows = FRONTIER.rows([same]).take(np.zeros(count, dtype=int))
-        columns = dict(zip(rows.column_names, rows.columns, strict=True)) | {
-            "key": self.keys,
-            "score": self.score,
-            "visited_at": pa.array(self.visited, TIME),
-            "next_visit_at": pa.array(self.due, TIME),
-            "planning_rate": pa.array(self.rate, mask=np.isnan(self.rate)),
-        }
-        self.con.register("simulated", pa.table(columns))
-        self.con.execute("CREATE OR REPLACE VIEW stored.frontier AS FROM simulated")
+        """Pop until the budget is spent or nothing is due. Every URL handed over is fetched."""
+        now, budget, everything = _date(night), Budget(self.rules.settings, {}), len(self.host)
+        bounds = self.settings.max_revisit, self.settings.min_revisit
+        due, chosen = DueQuery(self.rules, budget, now, False, *bounds), []
+        while budget.left != 0 and (
+            ready := survey(self.con, due, now, ready_by=now, busy=(), most_hosts=everything).ready
+        ):
+            grants = grant(self.con, due, now, ready, most_urls=everything * len(ready))
+            for one in grants:
+                budget.charge(one.work.host, -(one.discoveries or 0))  # there are no links
+            wanted = pa.Table.from_pylist(
+                [{"host": g.work.host, "lane": "revisit", "urls": g.urls["revisit"]} for g in grants]
+            )
+            most = max(one.urls["revisit"] for one in grants)
+            taken = due.ask(self.con, "take", now, {"wanted": wanted}, most=most)
+            chosen += taken["key"].cast(LONG).to_pylist()
+            self._fetch(night, taken["key"])
+        return np.array(chosen, dtype=np.int64)
 
     def record(self, night: int, pages: Pages, changed: Changes) -> None:
-        count = len(pages)
+        count, keys = len(pages), pa.array(pages).cast(TEXT)
+        if changed is None:
+            self._fetch(night, keys)
         visits = {
-            "key": pa.array(pages).cast(TEXT),
-            "host": pa.array(self.host[pages]).cast(TEXT),
-            "fetched_at": pa.array(np.full(count, night * _DAY), TIME),
+            "key": keys,
+            "host": pa.array([f"h{at}.test" for at in self.host[pages]], TEXT),
+            "fetched_at": pa.repeat(pa.scalar(_date(night), TIME), count),
             "changed": pa.nulls(count, FLAG) if changed is None else changed,
             "new_links": np.zeros(count, dtype=int),
-            "score": self.score[pages],
-            "hinted_at": pa.nulls(count, TIME),
             "min_days": pa.nulls(count, REAL),
             "max_days": pa.nulls(count, REAL),
         }
-        planned = plan.plan_visits(self.con, pa.table(visits), self.settings, budget=self.budget)
-        for table, rows in planned.rows.items():
+        for table, rows in revisit.fn(self.con, pa.table(visits), self.settings).items():
             upsert(self.con, table, rows)
-        scheduled = planned.schedule["key"].cast(LONG).to_numpy()
-        self.visited[scheduled] = night * _DAY
-        self.due[scheduled] = planned.schedule["next_visit_at"].cast(LONG).to_numpy()
-        self.rate[scheduled] = planned.schedule["planning_rate"].to_numpy()
+
+    def _fetch(self, night: int, keys: pa.Array | pa.ChunkedArray) -> None:
+        with registered(self.con, fetched=pa.table({"key": keys})):
+            self.con.execute(
+                "UPDATE stored.frontier SET visited_at = $now, next_visit_at = $now "
+                "WHERE key IN (FROM fetched)",
+                {"now": _date(night)},
+            )
+
+
+def _date(night: int) -> datetime:
+    return datetime.fromtimestamp(night * 86400, UTC)
 
 
 class Oracle:
@@ -115,8 +125,8 @@ class Oracle:
 class World:
     host: np.ndarray
     importance: Floats
-    rates: Floats  # by night and page
-    first_change: Floats  # days from each night to the page's next change
+    first_change: Floats  # days from each night to each page's next change
+    rates: Floats | None = None  # by night and page, where they are known
 
 
 def make_world(seed: int, *, equal: bool = False, restless: bool = False) -> World:
@@ -132,20 +142,21 @@ def make_world(seed: int, *, equal: bool = False, restless: bool = False) -> Wor
         for night, bursting in zip(*np.nonzero(chance.random((NIGHTS, HOSTS)) < 0.01), strict=True):
             rates[night : night + 5, host == bursting] *= 10
     importance = np.ones(PAGES) if equal else importance / importance.mean()
-    return World(host, importance, rates, chance.exponential(1 / rates))
+    return World(host, importance, chance.exponential(1 / rates), rates)
 
 
-def simulate(world: World, revisitor: Revisitor) -> tuple[float, float]:
-    """Return the freshness, and the share of pages fetched a night."""
-    stale = np.zeros(PAGES, dtype=bool)
-    revisitor.record(0, np.arange(PAGES), None)
+def simulate(world: World, revisitor: Revisitor, scored: int = 60) -> tuple[float, float]:
+    """Return the freshness, and the share of pages fetched a night, over the last nights."""
+    nights, pages = world.first_change.shape
+    stale = np.zeros(pages, dtype=bool)
+    revisitor.record(0, np.arange(pages), None)
     freshness, fetched = [], []
-    for night in range(1, NIGHTS):
-        stale |= world.first_change[night - 1] < 1
+    for night in range(1, nights):
+        stale |= world.first_change[night - 1] <= 1
         chosen = revisitor.choose(night)
         revisitor.record(night, chosen, stale[chosen])
         stale[chosen] = False
         current = ~stale * world.first_change[night].clip(max=1)
         freshness.append(np.average(current, weights=world.importance))
-        fetched.append(len(chosen) / PAGES)
-    return float(np.mean(freshness[-60:])), float(np.mean(fetched[-60:]))
+        fetched.append(len(chosen) / pages)
+    return float(np.mean(freshness[-scored:])), float(np.mean(fetched[-scored:]))

@@ -1,0 +1,34 @@
+-- What the `news` from some of a host's pages means for the frontier rows of its others.
+--
+-- Pages of a site are often edited together. So when a fair share of them has changed against the
+-- odds, the rest rank higher under a budget. And when its sitemap or feed has let us down, pages
+-- that were left to it are due as if it had never announced anything.
+WITH pages AS NOT MATERIALIZED (
+    FROM stored.frontier SEMI JOIN news USING (host)
+    WHERE role = 'page' AND state = 'fetched' AND planning_rate IS NOT NULL
+),
+hosts AS MATERIALIZED (
+    SELECT host, days, let_down, if(surprises > 0.03 * size, least(surprises / size, 1), 0) AS share
+    FROM news JOIN (SELECT host, count(*) AS size FROM pages GROUP BY host) USING (host)
+    WHERE share > 0 OR let_down
+),
+bounds AS (
+    SELECT host, max(fetched_at) AS seen_at, max(coalesce(min_days, $min_days)) AS min_days
+    FROM visits GROUP BY host
+),
+others AS (
+    SELECT p, min_days,
+        epoch(seen_at - p.visited_at) / 86400 AS waited,
+        let_down AND p.change_rate > p.planning_rate AS recalled,
+        if(waited > 0.5, 0.8 * share / greatest(waited, days, 1), 0) AS stirred
+    FROM pages p JOIN hosts USING (host) JOIN bounds USING (host)
+    WHERE p.key NOT IN (SELECT key FROM visits)
+)
+SELECT p.* REPLACE (
+    if(recalled, p.change_rate, p.planning_rate) + stirred AS planning_rate,
+    if(recalled,
+        least(p.next_visit_at,
+            p.visited_at + to_seconds(86400 * greatest($changes / p.change_rate, min_days))),
+        p.next_visit_at) AS next_visit_at
+)
+FROM others WHERE recalled OR stirred > 0
