@@ -65,7 +65,7 @@ def pipeline(scheduler: Scheduler, writer: Writer, workers: Workers) -> Summary:
                 if batches.take_back(run, parts, text, templates):
                     continue
                 verdicts = dedup(writer.con, text.moved, run.settings)
-                plan = revisit(writer.con, text.visits, run.settings, run.request.nightly_budget)
+                plan = revisit(writer.con, text.visits, run.settings)
                 commit_text(
                     writer, run, scheduler.runs, parts, extracted, text, verdicts, plan, templates
                 )
