@@ -67,7 +67,10 @@ class Production:
             for one in grants:
                 budget.charge(one.work.host, -(one.discoveries or 0))  # there are no links
             wanted = pa.Table.from_pylist(
-                [{"host": g.work.host, "lane": "revisit", "urls": g.urls["revisit"]} for g in grants]
+                [
+                    {"host": g.work.host, "lane": "revisit", "urls": g.urls["revisit"]}
+                    for g in grants
+                ]
             )
             most = max(one.urls["revisit"] for one in grants)
             taken = due.ask(self.con, "take", now, {"wanted": wanted}, most=most)
