@@ -144,7 +144,10 @@ FINGERPRINTS = Table(
         "rules": LONG,  # a digest of the settings it was judged by
         "duplicate_of": TEXT,  # the URL of the page kept in its place
         "kept_key": TEXT,  # and that page's key
+        "figures": pa.binary(),  # a digest of its numbers, by the words around them
+        "seed": TEXT,
     },
     key=("key",),
     order=("key",),
+    added=("figures", "seed"),
 )

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from simhash import Simhash
 from xxhash import xxh3_64_digest
 
+from nightcrawl.tasks.dedup.figures import NO_FIGURES, figures_of
+
 SKETCH_BYTES = 512
 
 # Scripts written without spaces, where each character stands for a word: Thai and Lao,
@@ -25,10 +27,11 @@ _SEPARATORS = (
 _WORD = re.compile(f"[^{_SEPARATORS}{_UNSPACED}]+|[{_UNSPACED}]")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Fingerprint:
     simhash: int | None
     sketch: bytes
+    figures: bytes = NO_FIGURES
 
 
 def fingerprint(text: str) -> Fingerprint:
@@ -36,7 +39,8 @@ def fingerprint(text: str) -> Fingerprint:
     phrases = shingles(text)
     if not phrases:
         return Fingerprint(None, b"")
-    return Fingerprint(Simhash(phrases, hashfunc=xxh3_64_digest).value, _sketch(phrases))
+    simhash = Simhash(phrases, hashfunc=xxh3_64_digest).value
+    return Fingerprint(simhash, _sketch(phrases), figures_of(text))
 
 
 def shingles(text: str) -> set[str]:

@@ -11,29 +11,29 @@ from xxhash import xxh32_intdigest
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import LONG, TEXT
 from nightcrawl.storage.tables.text import FINGERPRINTS
+from nightcrawl.tasks.dedup.figures import NO_FIGURES
 from nightcrawl.tasks.dedup.index import MAX_DISTANCE, Page
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.dedup.verdicts import find_copies
 
-_GIVEN = ["key", "url", "simhash", "sketch", "canonical", "first_seen_at", "eligible"]
+_JUDGED = ["endorsed", "rules", "duplicate_of", "kept_key"]
 
 
 def judge(con: DuckDBPyConnection, pages: pa.Table, settings: DedupSettings) -> pa.Table:
     """Return FINGERPRINTS rows for `pages`, and for every other page whose verdict changes.
 
-    `pages` has the columns in `_GIVEN`, and holds the pages that are new or whose text,
-    canonical or eligibility changed.
+    `pages` holds those that are new, or whose text, canonical or eligibility changed.
     """
     if not pages.num_rows:
         return FINGERPRINTS.rows([])
     batch = _intake(con, pages)
-    store = _Store(con, _rules(settings), [batch])
+    store = _Store(con, settings, _rules(settings), [batch])
 
     in_question: list[Page] = []
     kept_before: list[Page] = []
     copies: dict[str, Page] = {}
     followed: set[str] = set()
-    opened, unsettled = _pages(batch), set(batch["key"].to_pylist())
+    opened, unsettled = _pages(batch, settings), set(batch["key"].to_pylist())
     # A verdict can overturn others: widen the circle until it takes in no more stored copies.
     while opened or unsettled:
         in_question += opened
@@ -62,6 +62,7 @@ class _Store:
     """Hands out stored pages, each at most once, and holds on to their rows."""
 
     con: DuckDBPyConnection
+    settings: DedupSettings
     rules: int
     held: list[pa.Table]
 
@@ -86,12 +87,12 @@ class _Store:
         rows = _read(self.con, wanted, but=pa.concat_tables(self.held))
         # A page judged under other settings waits for `rejudge`.
         self.held.append(rows.filter(pc.equal(rows["rules"], self.rules)))
-        return _pages(self.held[-1])
+        return _pages(self.held[-1], self.settings)
 
 
 def _intake(con: DuckDBPyConnection, pages: pa.Table) -> pa.Table:
     """The batch as unjudged rows, with the stored pages that it makes or unmakes canonical."""
-    given = _as_rows(pages.select(_GIVEN))
+    given = _as_rows(pages, **dict.fromkeys(_JUDGED, pa.nulls(pages.num_rows)))
     names_itself = pc.equal(given["canonical"], given["key"])
     given = _as_rows(
         given,
@@ -120,18 +121,21 @@ def _as_rows(rows: pa.Table, **replaced: object) -> pa.Table:
 
 
 def _rules(settings: DedupSettings) -> int:
-    return xxh32_intdigest(repr((settings.prefer, settings.duplicate_similarity)).encode())
+    own = [(s.seeds, s.duplicate_similarity) for s in settings.site if s.duplicate_similarity]
+    return xxh32_intdigest(repr((settings.prefer, settings.duplicate_similarity, *own)).encode())
 
 
-def _pages(rows: pa.Table) -> list[Page]:
+def _pages(rows: pa.Table, settings: DedupSettings) -> list[Page]:
     rows = rows.filter(rows["eligible"])
     columns = [
         *rows.select(["key", "url", "simhash", "sketch"]).columns,
-        rows["canonical"].is_valid(),
+        rows["figures"].fill_null(NO_FIGURES),
+        rows["canonical"],
         rows["endorsed"],
         rows["first_seen_at"].cast(LONG).fill_null(0),
     ]
-    return list(map(Page, *(column.to_pylist() for column in columns)))
+    thresholds = map(settings.similarity_under, pc.coalesce(rows["seed"], rows["url"]).to_pylist())
+    return list(map(Page, *(column.to_pylist() for column in columns), thresholds))
 
 
 def _rows(store: _Store, copies: Mapping[str, Page], *, always: int) -> pa.Table:

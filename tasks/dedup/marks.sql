@@ -1,8 +1,10 @@
 -- A page whose text has not changed is judged by its stored fingerprint.
 SELECT m.* REPLACE (
-    if(m.sketch IS NULL, f.simhash, m.simhash) AS simhash, coalesce(m.sketch, f.sketch) AS sketch
+    if(m.sketch IS NULL, f.simhash, m.simhash) AS simhash,
+    coalesce(m.sketch, f.sketch) AS sketch,
+    coalesce(m.figures, f.figures) AS figures
 )
 FROM moved m LEFT JOIN (
-    SELECT key, simhash, sketch FROM stored.fingerprints
+    SELECT key, simhash, sketch, figures FROM stored.fingerprints
     SEMI JOIN (SELECT key FROM moved WHERE sketch IS NULL) USING (key)
 ) f USING (key)

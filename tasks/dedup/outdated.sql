@@ -1,5 +1,2 @@
 -- Pages last judged under other settings.
-SELECT key, url, simhash, sketch, canonical, first_seen_at, eligible
-FROM stored.fingerprints
-WHERE rules <> $rules
-LIMIT $limit
+FROM stored.fingerprints WHERE rules <> $rules LIMIT $limit

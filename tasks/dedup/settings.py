@@ -2,10 +2,11 @@
 
 from pydantic import Field
 
-from nightcrawl.tasks.settings import Regex, StageSettings
+from nightcrawl.tasks.frontier.settings import FrontierSettings
+from nightcrawl.tasks.settings import Regex
 
 
-class DedupSettings(StageSettings):
+class DedupSettings(FrontierSettings):
     prefer: tuple[Regex, ...] = Field(
         default=(),
         description="URL patterns, best first, that decide which of several copies is kept.",
@@ -16,3 +17,7 @@ class DedupSettings(StageSettings):
         le=1,
         description="Share of three-word phrases (Jaccard) at which two pages count as copies.",
     )
+
+    def similarity_under(self, seed: str) -> float:
+        site = self.site_of(seed) if self.site else None
+        return (site and site.duplicate_similarity) or self.duplicate_similarity

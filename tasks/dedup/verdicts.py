@@ -20,8 +20,8 @@ def find_copies(
     pages in question, and only kept pages are indexed, so a cluster of any size costs linear time.
     """
     settled = {page.key for page in kept_before}
-    kept = BlockIndex(len(in_question) + len(settled), settings.duplicate_similarity)
-    newly_kept = BlockIndex(len(in_question), settings.duplicate_similarity)
+    kept = BlockIndex(len(in_question) + len(settled))
+    newly_kept = BlockIndex(len(in_question))
     copies = {}
     for page in _best_first([*in_question, *kept_before], settings):
         if original := (newly_kept if page.key in settled else kept).original_of(page):
@@ -39,6 +39,7 @@ def _best_first(pages: Iterable[Page], settings: DedupSettings) -> list[Page]:
     def rank(page: Page) -> tuple[object, ...]:
         matches = (place for place, pattern in enumerate(patterns) if pattern.search(page.url))
         preference = next(matches, len(patterns))
-        return preference, page.defers, not page.endorsed, page.first_seen, page.url, page.key
+        defers = page.canonical is not None
+        return preference, defers, not page.endorsed, page.first_seen, page.url, page.key
 
     return sorted(pages, key=rank)

@@ -94,8 +94,8 @@ def compare(con: DuckDBPyConnection, extracted: pa.Table) -> Comparison:
         if page and (is_usable(page, seen) if again else rewritten and not known):
             texts[again][version_id] = seen | {"version_id": version_id, "url": page.url}
             versions[key][version_id] = text
-        if rewritten:
-            marks[key] = {"simhash": seen["simhash"], "sketch": seen["sketch"]}
+        if rewritten or (page and old and page.reading != old.reading):
+            marks[key] = {name: seen[name] for name in ("simhash", "sketch", "figures")}
         elif page and old and (page.canonical, page.eligible) != (old.canonical, old.eligible):
             marks.setdefault(key, {})
         if seen["sight"] in ("body", "same"):
@@ -182,6 +182,7 @@ def _for_dedup(page: Page) -> dict[str, Any]:
     return {
         "key": page.key,
         "url": page.url,
+        "seed": page.seed,
         "canonical": page.canonical and identity(page.canonical),
         "first_seen_at": page.first_seen_at,
         "eligible": page.eligible,

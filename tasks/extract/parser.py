@@ -44,7 +44,6 @@ def parse(store: str, row: dict[str, Any], reading: Reading) -> dict[str, Any]:
 
 
 def columns(content: Content, reading: Reading) -> dict[str, Any]:
-    marks = fingerprint(content.text)
     metadata = json.dumps(content.metadata, ensure_ascii=False)
     page = content if isinstance(content, PageContent) else None
     return {
@@ -64,6 +63,5 @@ def columns(content: Content, reading: Reading) -> dict[str, Any]:
         "blocks": page and page.blocks,
         "furniture": page and page.dropped,
         "quality": str(content.quality),
-        "simhash": marks.simhash,
-        "sketch": marks.sketch,
+        **vars(fingerprint(content.text)),
     }

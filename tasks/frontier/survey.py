@@ -95,7 +95,9 @@ def survey(
         elif row["work_at"] > now or row["ready_at"] > ready_by:
             found.wake_at = min(row["ready_at"], found.wake_at or row["ready_at"])
         elif len(found.ready) < most_hosts:
-            lanes = (row[lane] for lane in ("discovery", "revisit", "listing", "requisite", "spare"))
+            lanes = (
+                row[lane] for lane in ("discovery", "revisit", "listing", "requisite", "spare")
+            )
             found.ready.append(Work(row["host"], row["bucket"], domains, *lanes))
         else:
             found.blocked = True

@@ -33,7 +33,7 @@ class Record:
     @property
     def trusted(self) -> Flags:
         """A new date brings a visit forward."""
-        return np.less_equal(self.false_hints, self.true_hints + _CREDIT)
+        return np.asarray(self.false_hints <= self.true_hints + _CREDIT)
 
     @property
     def relied_on(self) -> Flags:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 from zlib import crc32
 
-from nightcrawl.tasks.frontier.traps.novelty import without_dates
+from nightcrawl.tasks.web.dates import without_dates
 
 _MAX_LINES = 4096
 _MAX_TITLES = 64

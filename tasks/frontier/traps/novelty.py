@@ -12,20 +12,13 @@ from itertools import islice
 from urllib.parse import unquote_plus
 from zlib import crc32
 
+from nightcrawl.tasks.web.dates import without_dates
+
 MEMORY = 4096
 _MAX_TEXT = 200_000
 _MIN_FIGURES = 4  # a timer, a token and a counter are not yet a table
 _PAGER_REACH = 10
 
-_DATES = re.compile(
-    r"(?=[\d월화수목금토일星]|\b[adfjmnostw][aceghopru])"  # spares most places the long list
-    r"(?:\b\d{1,4}[-/.]\d\d?[-/.]\d{1,4}t?"
-    r"|\d\d?:\d\d(?::\d\d)?(?:\.\d+)?(?:z|[+-]\d\d:?\d\d| ?[ap]m\b)?"
-    r"|(?<!\d)\d{1,4} ?[년월일年月日]|[월화수목금토일]요일|星期."
-    r"|\b(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?"
-    r"|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?)\b)"
-)
 _TOKEN = re.compile(r"[a-z0-9](?:[a-z0-9_+/-]|(?<=\d)[.,](?=\d))*|[^\W\x00-\x7f]+")
 _DIGIT = re.compile(r"\d")
 _UNSPEAKABLE = re.compile(r"[bcdfghj-np-tv-xz]{4}|[jqxz]|[a-z]{20}")
@@ -89,11 +82,6 @@ class Memory:
             self.seen[value] = None
         for value in list(islice(self.seen, max(0, len(self.seen) - MEMORY))):
             del self.seen[value]
-
-
-def without_dates(text: str) -> str:
-    """`text` is in lower case."""
-    return _DATES.sub(" ", text)
 
 
 def _hash(tokens: Iterable[str]) -> int:

@@ -106,10 +106,8 @@ class TextRepair:
         count = 0
         for pages in self.draft.rows(_WORDS, TEXTS.group_rows):
             for page in pages:
-                marks = fingerprint(page.pop("text") or "")
                 page.update(
-                    simhash=marks.simhash,
-                    sketch=marks.sketch,
+                    vars(fingerprint(page.pop("text") or "")),
                     canonical=page["canonical"] and identity(page["canonical"]),
                     eligible=page["quality"] in READABLE
                     and not (page["gone"] or page["noindex"] or page["follow_only"]),

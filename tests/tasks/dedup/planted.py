@@ -84,8 +84,7 @@ def accuracy(texts: list[str]) -> Accuracy:
     decoys = [*_templated(texts), "", " ", "…"]
     labelled = [*enumerate(texts), *planted, *enumerate(decoys, start=len(texts))]
     pages = [
-        {"key": str(n), "url": str(n), "first_seen_at": n, "eligible": True}
-        | {"simhash": mark.simhash, "sketch": mark.sketch}
+        {"key": str(n), "url": str(n), "first_seen_at": n, "eligible": True} | vars(mark)
         for n, mark in enumerate(fingerprint(text) for _, text in labelled)
     ]
     chance.shuffle(pages)

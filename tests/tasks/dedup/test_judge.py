@@ -26,8 +26,7 @@ def page(key, body, day=0, canonical=None, eligible=True):
     return {
         "key": key,
         "url": f"http://site.test/{key}",
-        "simhash": mark.simhash,
-        "sketch": mark.sketch,
+        **vars(mark),
         "canonical": canonical,
         "first_seen_at": datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=day),
         "eligible": eligible,
@@ -171,3 +170,43 @@ def test_verdicts_depend_only_on_the_final_pages(batches):
     commit(at_once, *reversed(final.values()), rules=rules)
     everything = "FROM stored.fingerprints ORDER BY key"
     assert stepwise.sql(everything).fetchall() == at_once.sql(everything).fetchall()
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_copy"),
+    [
+        ("We keep your data for 30 days.", "We keep your data for 90 days.", False),
+        ("The excess is £1,500.00 a claim", "The excess is £1,500.50 a claim", False),
+        ("환불은 7일 이내, 수수료 10%", "환불은 7일 이내, 수수료 15%", False),
+        ("Take 10mg, up to 4 times", "Take 4mg, up to 10 times", False),
+        ("You may claim 3000 miles", "You may claim 5000 miles", False),
+        ("We keep it for 30 days.", "We keep it for 30 days. Page 2 of 9", True),
+        ("Printed 2025-01-02 10:31", "Printed 2025-03-04 11:02", True),
+        ("Printed on 2 March 2024", "Printed on 13 April 2025", True),
+        ("Printed on March 2, 2024", "Printed on Jan. 13, 2025", True),
+        ("1,204 views, posted 3 hours ago", "1,377 views, posted 5 hours ago", True),
+        ("Token 3fa9c1e7", "Token 7bd20aa4", True),
+    ],
+)
+def test_texts_that_disagree_in_a_figure_are_different_documents(con, one, other, is_copy):
+    commit(con, page("a", f"{text()}\n{one}"), page("b", f"{text()}\n{other}", day=1))
+    assert copies(con) == ({"b": "a"} if is_copy else {})
+
+
+def test_a_page_that_names_its_original_is_a_copy_whatever_its_figures(con):
+    commit(con, page("a", f"{text()} for 3 days"), page("b", f"{text()} for 4 days", canonical="a"))
+    assert copies(con) == {"b": "a"}
+
+
+def test_a_site_has_its_own_threshold(con):
+    pages = [
+        page(f"{seed}/{n}", text(start + 5 * n), day=n) | {"seed": f"http://site.test/{seed}/"}
+        for seed, start in (("legal", 0), ("blog", 1000))
+        for n in range(2)
+    ]
+    commit(con, *pages)
+    assert copies(con) == {"legal/1": "legal/0", "blog/1": "blog/0"}
+    strict = {"seeds": ["http://site.test/legal/"], "duplicate_similarity": 1}
+    rules = DedupSettings(site=[strict, {"seeds": ["http://site.test/blog/"]}])
+    upsert(con, FINGERPRINTS, rejudge(con, rules))
+    assert copies(con) == {"blog/1": "blog/0"}

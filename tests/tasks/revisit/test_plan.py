@@ -15,7 +15,7 @@ from tests.memory_store import memory_store, upsert
 
 START, DAY = datetime(2025, 1, 1, tzinfo=UTC), timedelta(days=1)
 VISITS = pa.schema(
-    {"key": TEXT, "host": TEXT, "fetched_at": TIME, "changed": FLAG, "new_links": INT}
+    {"key": TEXT, "host": TEXT, "role": TEXT, "fetched_at": TIME, "changed": FLAG, "new_links": INT}
     | {"score": REAL, "hinted_at": TIME, "min_days": REAL, "max_days": REAL}
 )
 
@@ -25,13 +25,13 @@ def con():
     return memory_store(ESTIMATES, HOST_ESTIMATES)
 
 
-def visit(con, day, pages, budget=None, **settings):
+def visit(con, day, pages, **settings):
     """Visit `pages` (key: columns), and return their schedule with the wait in days."""
     now = START + day * DAY
-    usual = {"fetched_at": now, "changed": False, "new_links": 0, "score": 1}
+    usual = {"fetched_at": now, "changed": False, "new_links": 0, "score": 1, "role": "page"}
     rows = [{"key": key, "host": key.split("/")[0]} | usual | pages[key] for key in pages]
     visits = pa.Table.from_pylist(rows, VISITS)
-    planned = plan.plan_visits(con, visits, RevisitSettings(**settings), budget=budget)
+    planned = plan.plan_visits(con, visits, RevisitSettings(**settings))
     for table, fresh in planned.rows.items():
         upsert(con, table, fresh)
     schedule = planned.schedule.to_pylist()
@@ -70,17 +70,28 @@ def test_a_new_page_inherits_its_hosts_rate(con):
     assert new["other/new"]["change_rate"] == pytest.approx(1 / 30, rel=0.05)
 
 
-def test_importance_and_a_generous_budget_bring_a_visit_forward(con):
+def test_importance_brings_a_visit_forward(con):
     pages = {"a/plain": {}, "a/vital": {"score": 16}}
     free = nights(con, [0, 10, 20], pages)
     assert free["a/vital"]["wait"] == pytest.approx(free["a/plain"]["wait"] / 4, rel=0.15)
-    assert visit(con, 20, pages, budget=100)["a/plain"]["wait"] < free["a/plain"]["wait"] / 5
 
 
-def test_a_tight_budget_puts_no_page_off(con):
-    pages = {f"a/{n}": {"changed": n % 2 == 0} for n in range(200)}
-    free, tight = nights(con, [0, 10], pages), visit(con, 10, pages, budget=1)
-    assert all(tight[key]["wait"] <= free[key]["wait"] + 1e-6 for key in pages)
+def test_a_run_of_changes_is_a_burst_that_passes(con):
+    still = {f"a/{n}": {} for n in range(20)} | {f"a/busy{n}": {"changed": True} for n in range(3)}
+    calm = nights(con, range(0, 300, 20), still | {"a/edited": {}})["a/edited"]
+    burst = nights(con, range(281, 285), {"a/edited": {"changed": True}})["a/edited"]
+    later = nights(con, range(290, 350, 5), {"a/edited": {}})["a/edited"]
+    assert burst["planning_rate"] > 10 * calm["planning_rate"]
+    assert later["planning_rate"] < burst["planning_rate"] / 2
+
+
+def test_changes_that_a_site_announces_are_not_polled_for(con):
+    for day in range(0, 40, 2):
+        hint = {"changed": True, "hinted_at": START + (day - 0.5) * DAY}
+        last = visit(con, day, {"dated/a": hint, "silent/a": {"changed": True}})
+    assert last["silent/a"]["wait"] == 1
+    assert last["dated/a"]["wait"] > 10
+    assert last["dated/a"]["change_rate"] > 0.3
 
 
 def test_a_page_that_keeps_yielding_links_is_revisited_though_unchanged(con):

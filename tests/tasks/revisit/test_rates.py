@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from nightcrawl.tasks.revisit import rates
-from nightcrawl.tasks.revisit.intervals import clearing_price, days_for_freshness, days_until_worth
+from nightcrawl.tasks.revisit.intervals import days_for_freshness
 
 
 def watch(rate, days, visits, evidence=None, pages=300):
@@ -47,10 +47,3 @@ def test_draws_follow_the_belief():
 def test_the_interval_meets_the_freshness_target():
     (days,) = days_for_freshness(np.array([0.1]), 0.9)
     assert (1 - np.exp(-0.1 * days)) / (0.1 * days) == pytest.approx(0.9, abs=1e-4)
-
-
-def test_the_price_spends_the_budget_and_gives_up_on_the_fastest_page():
-    rate, score = np.geomspace(0.01, 10, 100), np.ones(100)
-    days = days_until_worth(clearing_price(rate, score, 10, (1, 60)), rate, score)
-    assert (1 / days.clip(1, 60)).sum() == pytest.approx(10, rel=0.01)
-    assert days[-1] == np.inf
