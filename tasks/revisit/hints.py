@@ -38,7 +38,7 @@ class Record:
     @property
     def relied_on(self) -> Flags:
         """Pages need not be polled for the changes that it has been announcing."""
-        return self.trusted & (self.owed_hints == 0)
+        return np.asarray(self.trusted & (self.owed_hints == 0))
 
     def after(self, tested: Floats, confirmed: Floats, lapses: Floats) -> "Record":
         kept = _KEPT_PER_HINT**tested

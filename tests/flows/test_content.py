@@ -1,0 +1,128 @@
+"""Requests go to content, `documents` holds it, and `changes` holds its edits."""
+
+import json
+
+from tests.crawler import WORDS, article, prose, run_command
+from tests.mockserver import Page, Redirect
+
+NOINDEX = '<meta name="robots" content="noindex">'
+NAMES = WORDS[:20]
+CHANGES = "SELECT url, kind, moved_to FROM changes WHERE kind <> 'new' ORDER BY url"
+
+
+def titles(crawler):
+    return sorted(crawler.column("SELECT title FROM documents"))
+
+
+def forum(site):
+    """Each topic links to a form and a print view, at URLs that no list of ours knows."""
+    site.routes["/"] = article("home", *(f"/t/{name}" for name in NAMES))
+    for name in NAMES:
+        site.routes[f"/t/{name}"] = article(name, f"/t/{name}/antworten", f"/druck/{name}")
+        site.routes[f"/t/{name}/antworten"] = article(f"reply {name}", head=NOINDEX)
+        site.routes[f"/druck/{name}"] = article(name)
+
+
+def views(site):
+    return [path for path in site.paths() if "antworten" in path or "druck" in path]
+
+
+def test_families_of_forms_and_copies_are_cut_and_named(crawler, site):
+    forum(site)
+    summary = crawler(site.url("/"))
+    assert titles(crawler) == sorted(["home", *NAMES])
+    assert len(views(site)) <= 8
+    assert {family.partition("/")[2] for family in summary.junk} == {
+        "t/*/antworten: 3 of 3 samples said noindex",
+        "druck/*: 3 of 3 samples repeated another page",
+    }
+    cut = crawler.column("SELECT min(url) FROM frontier WHERE reason = 'junk'")[0]
+    assert "/druck/*: 3 of 3" in run_command("why", cut, "--store", crawler.store).stdout
+
+    before = len(views(site))
+    crawler(refresh=True)
+    assert len(views(site)) - before == 2  # one check of each
+    assert crawler.sql(CHANGES) == []
+
+    crawler(site.url("/"), include=["/t/"], refresh=True)
+    assert len({path for path in views(site) if "antworten" in path}) == len(NAMES)
+
+
+def test_a_family_that_is_the_only_way_to_content_is_kept(crawler, site):
+    site.routes["/"] = article("home", *(f"/shelf/{n}" for n in range(len(NAMES))))
+    for n, name in enumerate(NAMES):
+        site.routes[f"/shelf/{n}"] = article(f"shelf {n}", f"/book/{name}", head=NOINDEX)
+        site.routes[f"/book/{name}"] = article(name)
+    crawler(site.url("/"))
+    assert titles(crawler) == sorted(["home", *NAMES])
+
+
+def listing(title, names, note=""):
+    items = "".join(f'<li><a href="/{name}">All about the {name}</a> {note}</li>' for name in names)
+    return Page(f"<title>{title}</title><main><h1>{title}</h1><ul>{items}</ul></main>")
+
+
+def test_listings_are_followed_and_only_a_shops_is_a_document(crawler, site):
+    site.routes |= {f"/{name}": article(name) for name in NAMES}
+    site.routes["/tag/seed/"] = listing("seed", ["tag/sea/", "tag/sale/", "all", *NAMES[:3]])
+    site.routes["/tag/sea/"] = listing("sea", NAMES[3:9])
+    site.routes["/tag/sale/"] = listing("sale", NAMES[9:15], "£12.50")
+    site.routes["/all"] = article("all", *(f"/{name}" for name in NAMES[15:]))
+    policy = {"seeds": site.url("/tag/seed/"), "follow_only": ["/all$"]}
+    crawler(site=policy)
+    assert titles(crawler) == sorted(["seed", "sale", *NAMES])
+
+    site.routes["/tag/sea/"] = listing("sea", NAMES[2:9])
+    site.routes["/all"] = article("all", text=prose("other"))
+    crawler(site=policy, refresh=True)
+    assert len(crawler.sql("FROM changes")) == len(NAMES) + 2
+
+
+def test_a_moved_page_and_a_deleted_one_that_answers_200_are_gone(crawler, site):
+    site.routes["/"] = article("home", *(f"/{name}" for name in NAMES))
+    site.routes |= {f"/{name}": article(name) for name in NAMES}
+    crawler(site.url("/"))
+    site.routes |= {"/new": site.routes["/ferry"], "/ferry": Redirect("/new", 301)}
+    site.routes["/harbour"] = article("Not found", text="Sorry, this page does not exist.")
+    crawler(refresh=True)
+    crawler.days = 1
+    crawler()
+    assert crawler.sql(CHANGES) == [
+        (site.url("/ferry"), "gone", site.url("/new")),
+        (site.url("/harbour"), "gone", None),
+    ]
+    assert crawler.column("SELECT url FROM documents WHERE title = 'ferry'") == [site.url("/new")]
+
+
+def test_a_closed_site_is_obeyed_and_explained_unless_it_is_ones_own(crawler, site):
+    closed = '<meta name="robots" content="noindex, nofollow">'
+    site.routes["/robots.txt"] = Page("User-agent: *\nDisallow: /b", content_type="text/plain")
+    site.routes["/"] = article("home", "/a", "/b", head=closed)
+    site.routes |= {"/a": article("a", head=closed), "/b": article("b")}
+    summary = crawler(site.url("/"))
+    assert (titles(crawler), "/a" in site.paths()) == ([], False)
+    assert "noindex and nofollow" in summary.model_dump_json()
+
+    crawler(site={"seeds": site.url("/"), "own_site": True}, refresh=True)
+    assert titles(crawler) == ["a", "b", "home"]
+
+
+def test_newer_opt_outs_are_flagged_and_under_purpose_ai_obeyed(crawler, site):
+    signal = "User-agent: *\nContent-Signal: /signal search=yes, ai-train=no\nAllow: /"
+    reserved = [{"location": "/file/*", "tdm-reservation": 1}]
+    site.routes = {
+        "/robots.txt": Page(signal, content_type="text/plain"),
+        "/.well-known/tdmrep.json": Page(json.dumps(reserved), content_type="application/json"),
+        "/": article("home", "/signal", "/file/a", "/header", "/meta"),
+        "/signal": article("signal"),
+        "/file/a": article("file"),
+        "/header": article("header", headers={"TDM-Reservation": "1"}),
+        "/meta": article("meta", head='<meta name="tdm-reservation" content="1">'),
+    }
+    crawler(site.url("/"), purpose="ai")
+    assert titles(crawler) == ["home"]
+    assert not {"/signal", "/file/a"} & set(site.paths())
+
+    crawler(refresh=True)
+    flagged = crawler.column("SELECT title FROM documents WHERE ai_opt_out ORDER BY title")
+    assert flagged == ["file", "header", "meta", "signal"]

@@ -1,0 +1,99 @@
+"""A site's furniture is learned from its pages, and its content never is."""
+
+import random
+from datetime import UTC, datetime
+
+import pytest
+
+from nightcrawl.tasks.extract.content import SiteCapture
+from nightcrawl.tasks.extract.handlers import read
+from nightcrawl.tasks.extract.template.learn import furniture
+from tests.crawler import Crawler, prose, run_command
+from tests.mockserver import Page
+
+NOTICE = "Everything here is offered as it stands by the friends of the harbour trust."
+NOW = datetime(2025, 1, 1, tzinfo=UTC)
+
+
+def markup(name, extra, addition=""):
+    return (
+        f"<title>{name}</title><main><h1>Page {name}</h1><div class=words><p>{prose(name)}</p>"
+        f"<p>{prose(-name - 1)}{addition}</p></div>{extra}</main>"
+    )
+
+
+def texts(extras):
+    def read_all(known):
+        bodies = (markup(n, extra).encode() for n, extra in enumerate(extras))
+        return [
+            read(SiteCapture("http://a.test/", "text/html", "text/html", body, furniture=known))
+            for body in bodies
+        ]
+
+    pages = [{"blocks": one.blocks, "fetched_at": NOW} for one in read_all(())]
+    return [one.text for one in read_all(tuple(furniture(pages, ())))]
+
+
+@pytest.mark.parametrize(
+    ("extra", "word"),
+    [
+        (f"<div class=x>{NOTICE}</div>", "trust"),
+        ("<div class=x>Page last updated by Kim on 2024-03-{n:02} at 10:{n:02}</div>", "Kim"),
+        ("<div class=x>A copy of this is kept at http://a.test/{n} for good</div>", "copy"),
+    ],
+)
+def test_what_every_page_says_at_one_place_is_dropped(extra, word):
+    extras = [extra.format(n=n + 1) for n in range(8)]
+    assert all(word in text for text in texts(extras[:4])), "four pages are too few to tell"
+    for n, text in enumerate(texts(extras)):
+        assert word not in text
+        assert prose(n) in text
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        f"<h2>Safety</h2><p>{NOTICE}</p>",
+        f"<pre>{NOTICE}</pre>",
+        f"<table><tr><td>Terms</td><td>{NOTICE}</td></tr></table>",
+        f"<ul><li>{NOTICE}</li></ul>",
+        "<div class=x>In stock at the harbour trust, for £12.50</div>",
+    ],
+)
+def test_content_that_every_page_shares_stays(extra):
+    assert all("harbour trust" in text for text in texts([extra] * 8))
+
+
+def test_a_place_that_holds_one_of_several_values_stays():
+    states = [NOTICE] * 7 + ["This boat has been withdrawn by the trust, and may not sail."] * 3
+    assert all("trust" in text for text in texts([f"<div class=x>{s}</div>" for s in states]))
+
+
+def serve(site, notice, edited=None):
+    for n in range(8):
+        addition = " It was revised." * (n == edited)
+        site.routes[f"/{n}"] = Page(markup(n, f"<div class=x>{notice}</div>", addition))
+    return [site.url(f"/{n}") for n in range(8)]
+
+
+def test_the_order_of_the_crawl_does_not_matter(crawler, site, tmp_path):
+    urls, piecemeal = serve(site, NOTICE), Crawler(tmp_path / "piecemeal")
+    crawler(*urls)
+    random.Random(0).shuffle(urls)
+    for some in urls[:3], urls[3:]:
+        piecemeal(*some)
+    documents = "SELECT url, text, markdown FROM documents ORDER BY url"
+    assert crawler.sql(documents) == piecemeal.sql(documents)
+    assert crawler.column("SELECT count(*) FROM documents WHERE text NOT LIKE '%trust%'") == [8]
+    assert piecemeal.column("SELECT DISTINCT kind FROM changes") == ["new"]
+    why = run_command("why", urls[0], "--store", piecemeal.store).stdout
+    assert "Everything here is offered" in why
+
+
+def test_a_reworded_template_is_no_change_and_hides_no_edit(crawler, site):
+    urls = serve(site, NOTICE)
+    crawler(*urls)
+    serve(site, "All of this comes to you by courtesy of the new lighthouse trust.", edited=2)
+    crawler(refresh=True)
+    assert crawler.column("SELECT url FROM changes WHERE kind <> 'new'") == [urls[2]]
+    assert crawler.column("SELECT url FROM documents WHERE text LIKE '%trust%'") == []

@@ -1,0 +1,27 @@
+import pytest
+
+from benchmarks.histories import HistoryError, read_history, replay
+from tests.outside import shared_data
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["terms", "peps"])
+def test_the_default_is_fresher_than_round_robin_on_real_pages(name):
+    world = read_history(shared_data(f"change_histories/{name}.csv"))
+    uniform, default = (replay(world, 0.1, policy) for policy in ("uniform", "lambda"))
+    assert default.staleness <= 0.75 * uniform.staleness
+    assert default.requests == pytest.approx(uniform.requests)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("site,page\na,b", "no column changed_on_days"),
+        ("site,page,changed_on_days\na,b,1 soon", "line 2 has 'soon'"),
+        ("site,page,changed_on_days\na,b,1\na,b,2", "line 3 repeats"),
+    ],
+)
+def test_a_bad_history_is_refused_with_the_cause(tmp_path, text, cause):
+    (tmp_path / "history.csv").write_text(text)
+    with pytest.raises(HistoryError, match=cause):
+        read_history(tmp_path / "history.csv")
