@@ -4,7 +4,7 @@ The sample is chosen by a hash of the URL, so the outcome does not depend on the
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
@@ -26,6 +26,7 @@ _MIN_PAGES = 5
 _MIN_SHARE = 0.7  # of a site's pages
 _ODD_SHARE = 0.05  # of the pages with a place, plus one, that may say something else there
 _MIN_REWORDED = 3  # pages, for a new wording to be taken for the old one's successor
+_MAX_RETIRED = 16
 _STORED = "SELECT origin, furniture FROM stored.templates SEMI JOIN origins USING (origin)"
 
 
@@ -47,7 +48,7 @@ def learn(con: DuckDBPyConnection, pages: pa.Table) -> pa.Table:
     before, tables = templates_of(con, keys), _origins(keys) | {"fresh": pages}
     sample = query(con, load(__file__, "sample"), tables, size=_SAMPLE).to_pylist()
     found = {
-        origin: tuple(sorted(furniture(list(own), before.get(origin, ()))))
+        origin: furniture(list(own), before.get(origin, ()))
         for origin, own in groupby(sample, itemgetter("origin"))
     }
     return TEMPLATES.rows(
@@ -57,7 +58,16 @@ def learn(con: DuckDBPyConnection, pages: pa.Table) -> pa.Table:
     )
 
 
-def furniture(pages: list[dict[str, Any]], before: Collection[int]) -> Iterator[int]:
+def furniture(pages: list[dict[str, Any]], before: Sequence[int]) -> tuple[int, ...]:
+    """A wording that the site has dropped stays for a while, for the captures that have it."""
+    current = sorted(_repeated(pages, before))
+    places = set(map(place_of, current))
+    seen = {block & ~REWORDED for page in pages for block in page["blocks"]}
+    retired = [block for block in before if block not in seen and place_of(block) in places]
+    return (*current, *retired[:_MAX_RETIRED])
+
+
+def _repeated(pages: list[dict[str, Any]], before: Sequence[int]) -> Iterator[int]:
     """What nearly every page says at a place. A place with several wordings holds a value."""
     places = defaultdict[int, dict[int, list[_Sighting]]](dict)
     for page in pages:

@@ -40,7 +40,8 @@ def test_plain_text() -> None:
 
 @pytest.mark.parametrize("body", [b"", b" ", b"\xef\xbb\xbf", b"<!-- -->", b"<?xml version='1'?>"])
 def test_a_page_of_nothing_is_empty(body: bytes) -> None:
-    assert content_of("application/xhtml+xml", body) == Content("", quality=Quality.EMPTY)
+    content = content_of("application/xhtml+xml", body)
+    assert (content.text, content.markdown, content.quality) == ("", None, Quality.EMPTY)
 
 
 def test_an_unknown_type_has_no_handler() -> None:

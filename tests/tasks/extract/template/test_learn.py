@@ -31,7 +31,7 @@ def texts(extras):
         ]
 
     pages = [{"blocks": one.blocks, "fetched_at": NOW} for one in read_all(())]
-    return [one.text for one in read_all(tuple(furniture(pages, ())))]
+    return [one.text for one in read_all(furniture(pages, ()))]
 
 
 @pytest.mark.parametrize(
