@@ -39,6 +39,8 @@ def test_requests_go_to_real_pages_and_changes_are_real(crawler, application):
 
 @pytest.mark.parametrize("application", [MediaWiki, DokuWiki, WordPress], indirect=True)
 def test_a_few_edits_cost_a_few_requests(crawler, application):
+    if isinstance(application, WordPress):
+        application.date_sitemap()
     for crawler.days in (-120, -118, -112, -95, -70, -40, -20, -1):
         crawler(application.seed)
     edited = application.titles[10:14]

@@ -51,7 +51,7 @@ def sample_of(
 
     if page.is_index:
         return Sample(Fault.INDEX, links=links)
-    if "noindex" in page.directives and (not own or is_view(entry)):
+    if "noindex" in page.directives and (not own or is_view(entry.key, entry.discovered_from)):
         return Sample(Fault.NOINDEX, links=links)
     text, originals, fault = cache(page.text), families.originals, None
     if page.title is not None and families.may_be_junk(entry):
@@ -69,10 +69,10 @@ def sample_of(
     return Sample(fault, canonical if defers else None, links)
 
 
-def is_view(entry: Entry) -> bool:
+def is_view(key: str, found_on: str | None) -> bool:
     """Whether its query asks for something about the page that links to it."""
-    views = (one.is_view for one in families_of(entry.key, entry.discovered_from))
-    return len(split(entry.key)[1]) > 1 and any(views)
+    views = (one.is_view for one in families_of(key, found_on))
+    return len(split(key)[1]) > 1 and any(views)
 
 
 def _has_views(entry: Entry, page: Reading) -> bool:

@@ -151,12 +151,16 @@ class Visit:
         return page.text
 
     def _links(self, page: Reading) -> list[Link]:
-        """A page that has been renamed may be the only one to know its new address."""
+        """A page that has been renamed leads to its new address, and leaves its views to that."""
         target, entry = page.canonical, self.entry
-        renamed = target and entry.capture_id and is_another_page(identity(target), entry.key)
-        if target and renamed and all(link.url != target for link in page.links):
-            return [*page.links, Link(target, nofollow="nofollow" in page.directives)]
-        return page.links
+        if not (target and entry.capture_id and is_another_page(identity(target), entry.key)):
+            return page.links
+        own = [
+            link
+            for link in page.links
+            if link.url != target and not is_view(identity(link.url), target)
+        ]
+        return [*own, Link(target, nofollow="nofollow" in page.directives)]
 
     def _follow_only(self, page: Reading, junk: bool) -> str | None:
         if not junk:
@@ -279,7 +283,8 @@ class Visit:
             attempts = self._context.settings.attempts
             after = outcomes.failed(entry, fault, status, answer.ended, self._bounds, attempts)
             self._recorder.visit(after)
-            if status in _REFUSED and self._sampled and not entry.capture_id and is_view(entry):
+            sampled = status in _REFUSED and self._sampled and not entry.capture_id
+            if status and sampled and is_view(entry.key, entry.discovered_from):
                 self._host.families.observe(entry, Sample(_REFUSED[status]), now)
             if after.state is State.GONE and entry.capture_id:
                 self._observe(row, "gone")

@@ -77,6 +77,14 @@ class WordPress(Application):
     def delete(self, title):
         self._run(f"wp_delete_post({_post(title)}, true);")
 
+    def date_sitemap(self):
+        """Give each post its `lastmod`, as WordPress does from version 6.5."""
+        (plugins := self._site / "wp-content/mu-plugins").mkdir()
+        (plugins / "lastmod.php").write_text(
+            "<?php add_filter('wp_sitemaps_posts_entry', fn($entry, $post) => $entry"
+            " + ['lastmod' => get_post_modified_time(DATE_W3C, true, $post)], 10, 2);"
+        )
+
     def settle(self):
         pass
 
