@@ -11,7 +11,9 @@ over the last 60 nights. The worlds are seeded, and every policy meets the same 
 import argparse
 import json
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -97,8 +99,10 @@ def plot(sweep: dict[float, dict[str, float]], path: Path) -> None:
 
 def report_history(path: Path, share: float, *, as_json: bool) -> None:
     world = read_history(path)
-    policies = {"uniform": "uniform", "default": RevisitSettings().policy, "bandit": "bandit"}
-    scores = {name: replay(world, share, policy) for name, policy in policies.items()}
+    policies = {"uniform": "uniform", "default": RevisitSettings().policy}
+    with ProcessPoolExecutor(len(policies), get_context("spawn")) as pool:
+        replays = pool.map(partial(replay, world, share), policies.values())
+        scores = dict(zip(policies, replays, strict=True))
     if as_json:
         print(json.dumps({name: score._asdict() for name, score in scores.items()}))
         return

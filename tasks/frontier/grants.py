@@ -74,6 +74,11 @@ def grant(
     return grants
 
 
+def is_enough_for_each(revisits: int, hosts: int) -> bool:
+    """Whether every host gets one, whatever its pages are worth."""
+    return revisits >= 2 * hosts
+
+
 def _for_revisits(due: DueQuery, left: int, hosts: list[Work], *, first: bool) -> int:
     """How much of what is `left` for these hosts may go to revisits now."""
     kept = int(left * due.rules.settings.discovery_share)
@@ -97,6 +102,6 @@ def _share_revisits(
         now,
         hosts=list(wanted),
         revisits=affordable,
-        each_host=affordable >= 2 * len(hosts),
+        each_host=is_enough_for_each(affordable, len(hosts)),
     )
-    return {row["host"]: row["revisits"] for row in winners.to_pylist()}
+    return {row["host"]: len(row["keys"]) for row in winners.to_pylist()}

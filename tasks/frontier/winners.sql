@@ -1,10 +1,10 @@
--- How many of the most valuable revisits each host has. Every host's best one goes first, unless
+-- The most valuable revisits, by host. Every host's best one goes first, unless
 -- all of them are ahead of their plan.
 , offered AS NOT MATERIALIZED (
-    SELECT host, priority, spare FROM due WHERE lane = 'revisit' AND retry_at IS NULL
+    SELECT key, host, priority, spare FROM due WHERE lane = 'revisit' AND retry_at IS NULL
 )
-SELECT host, count(*) AS revisits FROM (
-    SELECT host FROM offered
+SELECT host, list(key) AS keys FROM (
+    SELECT key, host FROM offered
     JOIN (
         SELECT host, max(priority) AS best, bool_and(spare) AS can_wait FROM offered GROUP BY host
     ) USING (host)

@@ -126,3 +126,12 @@ def test_newer_opt_outs_are_flagged_and_under_purpose_ai_obeyed(crawler, site):
     crawler(refresh=True)
     flagged = crawler.column("SELECT title FROM documents WHERE ai_opt_out ORDER BY title")
     assert flagged == ["file", "header", "meta", "signal"]
+
+
+def test_a_budget_is_spent_on_pages_that_are_not_due_yet(crawler, site):
+    site.routes["/"] = article("home", *(f"/{name}" for name in NAMES))
+    site.routes |= {f"/{name}": article(name) for name in NAMES}
+    for crawler.days in (0, 30):
+        crawler(site.url("/"))
+    crawler.days = 31
+    assert crawler(max_pages=15).requests == 15

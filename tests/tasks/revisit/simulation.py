@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from nightcrawl.storage.sql import registered
@@ -16,11 +17,10 @@ from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
 from nightcrawl.storage.tables.table import FLAG, LONG, REAL, TEXT, TIME
 from nightcrawl.tasks.frontier.budget import Budget
 from nightcrawl.tasks.frontier.due import DueQuery
-from nightcrawl.tasks.frontier.grants import grant
+from nightcrawl.tasks.frontier.grants import is_enough_for_each
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.settings import FrontierSettings
-from nightcrawl.tasks.frontier.survey import survey
 from nightcrawl.tasks.revisit.rates import Floats
 from nightcrawl.tasks.revisit.settings import RevisitSettings
 from nightcrawl.tasks.revisit.task import revisit
@@ -56,27 +56,15 @@ class Production:
         upsert(self.con, FRONTIER, FRONTIER.rows(rows))
 
     def choose(self, night: int) -> Pages:
-        """Pop until the budget is spent or nothing is due. Every URL handed over is fetched."""
-        now, budget, everything = _date(night), Budget(self.rules.settings, {}), len(self.host)
+        """The winners of the budget. With no links to find, all of it goes to revisits."""
+        now, budget = _date(night), Budget(self.rules.settings, {})
         bounds = self.settings.max_revisit, self.settings.min_revisit
-        due, chosen = DueQuery(self.rules, budget, now, False, *bounds), []
-        while budget.left != 0 and (
-            ready := survey(self.con, due, now, ready_by=now, busy=(), most_hosts=everything).ready
-        ):
-            grants = grant(self.con, due, now, ready, most_urls=everything * len(ready))
-            for one in grants:
-                budget.charge(one.work.host, -(one.discoveries or 0))  # there are no links
-            wanted = pa.Table.from_pylist(
-                [
-                    {"host": g.work.host, "lane": "revisit", "urls": g.urls["revisit"]}
-                    for g in grants
-                ]
-            )
-            most = max(one.urls["revisit"] for one in grants)
-            taken = due.ask(self.con, "take", now, {"wanted": wanted}, most=most)
-            chosen += taken["key"].cast(LONG).to_pylist()
-            self._fetch(night, taken["key"])
-        return np.array(chosen, dtype=np.int64)
+        due, left = DueQuery(self.rules, budget, now, False, *bounds), budget.left or len(self.host)
+        each_host = is_enough_for_each(left, len(np.unique(self.host)))
+        winners = due.ask(self.con, "winners", now, revisits=left, each_host=each_host)
+        keys = pc.list_flatten(winners["keys"])
+        self._fetch(night, keys)
+        return np.sort(keys.cast(LONG).to_numpy())
 
     def record(self, night: int, pages: Pages, changed: Changes) -> None:
         count, keys = len(pages), pa.array(pages).cast(TEXT)
