@@ -18,8 +18,8 @@ from nightcrawl.tasks.revisit.hints import Record
 from nightcrawl.tasks.revisit.rates import Flags, Floats
 
 _PAGE_FORMAT, _HOST_FORMAT = np.dtype("<f2"), np.dtype("<f4")
-_BURST_DAYS = 12  # in which a change's weight in a burst falls to 1/e
-_BURST_GAIN = 0.05  # the changes that a lone one is expected to bring after it
+_BURST_DAYS = 25  # in which a change's weight in a burst falls to 1/e
+_BURST_GAIN = 0.12  # the changes that a lone one is expected to bring after it
 _ANNOUNCED_DAYS = 60  # that the rate of announced changes is averaged over
 _SURPRISE = 4  # a change that was expected a quarter of a time has 1/e of the weight
 
