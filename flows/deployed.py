@@ -68,6 +68,7 @@ def adhoc(
     include: form.Include = [],  # noqa: B006 - the form shows this default; it is never changed
     exclude: form.Exclude = [],  # noqa: B006
     delay: form.Delay = None,
+    render: form.Render = None,
 ) -> State[None]:
     """Crawl some URLs now, ahead of any nightly crawl that is under way."""
     given = {
@@ -78,6 +79,7 @@ def adhoc(
         "include": [pattern for pattern in include if pattern] or None,
         "exclude": [pattern for pattern in exclude if pattern] or None,  # a blank matches all
         "delay": delay,
+        "render": render,
     }
     form.check(given)
     request = Request(

@@ -15,6 +15,7 @@ ROW_GROUP = 16 * MB
 
 # What a process takes on ordinary pages, with its libraries loaded.
 _FLOW, _FETCHER, _PARSER = 350 * MB, 150 * MB, 190 * MB
+_BROWSER, _BROWSER_CODE = 800 * MB, 200 * MB
 # The shares of the total that do not go to those.
 _DATABASE, _TEXT, _LARGE_PAGE, _RESPONSES = 0.2, 0.08, 0.16, 0.04
 _FOR_PROCESSES = 1 - _DATABASE - _TEXT - _LARGE_PAGE - _RESPONSES
@@ -75,6 +76,16 @@ class MemoryPlan:
         left = int(self.total * _FOR_PROCESSES) - _FLOW - self.workers * _FETCHER
         share = max(_PARSER, left // (self.workers + 1))
         return share, share + int(self.total * _LARGE_PAGE)
+
+    @property
+    def browsers(self) -> int:
+        """How many of the workers may have one, in the room that the others would take."""
+        return max(1, min(self.workers, (self.total - least()) // _BROWSER))
+
+    @property
+    def browser(self) -> int:
+        """What each may take, beside the program itself."""
+        return _BROWSER - _BROWSER_CODE
 
     @property
     def commit(self) -> int:

@@ -2,7 +2,7 @@
 
 import re
 from datetime import timedelta
-from typing import Annotated, get_args, get_origin
+from typing import Annotated, Literal, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -63,6 +63,7 @@ def _check_selector(selector: str) -> str:
     return selector
 
 
+Render = Literal["never", "auto", "always"]
 Seconds = Annotated[float, Field(ge=0, le=86400), BeforeValidator(parse_duration)]
 Selector = Annotated[str, AfterValidator(_check_selector)]
 Duration = Annotated[

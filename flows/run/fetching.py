@@ -22,8 +22,8 @@ from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.fetch.commit import prepare
 from nightcrawl.tasks.frontier import lost
 from nightcrawl.tasks.frontier.grants import grant
-from nightcrawl.tasks.frontier.lease import Batch, HostShare, Lease, Progress
-from nightcrawl.tasks.frontier.merge import reopen
+from nightcrawl.tasks.frontier.lease import LONGEST_ERRAND, Batch, HostShare, Lease, Progress
+from nightcrawl.tasks.frontier.merge import render_again, reopen
 from nightcrawl.tasks.frontier.pop import partition, write_leases
 from nightcrawl.tasks.web.urls import domain_of
 
@@ -66,12 +66,19 @@ class Leases:
         self._shared = len(fetching) > 1
         ready = [run for run in fetching if self._may_pop(run)]
         for place, run in enumerate(ready):
-            if (free := self._engine.slots - sum(one.held is None for one in self.active)) > 0:
+            free = self._engine.slots - sum(one.held is None for one in self.active)
+            if run.fetch_context.renders and not self._engine.remote:
+                out = sum(one.held is None for one in self.of(run))
+                free = min(free, self._writer.memory.browsers - out)
+            if free > 0:
                 yield run, -(-free // (len(ready) - place))
 
     def lease_out(self, run: Run, slots: int) -> list[Lease]:
         """Stops the run if it has no work left."""
         now, per_address = run.clock.now(), run.settings.max_per_address
+        context, overrun = run.fetch_context, timedelta(seconds=run.settings.timeout + 5)
+        if context.renders or any(site.is_private for site in run.settings.site):
+            overrun += LONGEST_ERRAND
         seconds = _SHORTEST if self._shared else _GROWTH * run.seconds
         span = timedelta(seconds=min(max(seconds, _SHORTEST), _LONGEST, run.seconds_allowed))
         found = run.survey(
@@ -91,7 +98,7 @@ class Leases:
                 domains=domains,
                 hosts=hosts,
                 ends_at=ends_at,
-                expires_at=ends_at + timedelta(seconds=run.settings.timeout + 5),
+                expires_at=ends_at + overrun,
                 address_slots=max(1, per_address // self._engine.slots),
                 address_load=Counter(slow),
                 remote=self._engine.remote,
@@ -223,6 +230,8 @@ def commit_fetch(writer: Writer, run: Run, lease: Lease, batch: Batch) -> list[P
     writer.commit(prepared.rows | {RUNS: run.row()}, fresh=prepared.fresh, add=prepared.parts)
     if batch.reopened:
         writer.commit({FRONTIER: reopen(writer.con, batch.reopened)})
+    if batch.proved:
+        writer.commit({FRONTIER: render_again(writer.con, batch.proved)})
     if batch.starts_moved:
         run.follow_starts()
     counts = prepared.counts

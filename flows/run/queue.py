@@ -29,6 +29,7 @@ from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.table import TEXT, Table
 from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.session.settings import EXPANDED
 
 FOLDER = "queue"
 _REQUESTS, _GUESTS = f"{FOLDER}/requests", f"{FOLDER}/guests"
@@ -142,7 +143,7 @@ class RunQueue:
                 guest = Guest(Scratch(self._store.files, _GUESTS, row["id"]), self._key)
                 try:
                     fields = _SEAL.decrypt(row["sealed"], self._secret)
-                    request = Request.model_validate_json(fields)
+                    request = Request.model_validate_json(fields, context=EXPANDED)
                 except InvalidTag:
                     continue  # sealed for an earlier writer
                 except ValidationError as error:

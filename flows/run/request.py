@@ -12,6 +12,7 @@ from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.ids import new_id
 from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.frontier.seeds.remembered import OPTIONS
+from nightcrawl.tasks.settings import Render
 
 
 class Request(BaseModel, frozen=True):
@@ -21,6 +22,7 @@ class Request(BaseModel, frozen=True):
     kind: Literal["crawl", "nightly", "adhoc", "monitor", "reprocess"] = "crawl"
     seeds: tuple[str, ...] = ()
     pages: tuple[str, ...] = ()  # wanted for themselves: their links are not followed
+    render: dict[str, Render] = {}  # how the watches that want those pages render, by domain
     given: frozenset[str] = frozenset()  # the settings that came as flags or flow parameters
     once: bool = False  # do not remember the seeds
     refresh: bool = False  # every known URL in scope is due; for reprocess, every stored version

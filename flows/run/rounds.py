@@ -14,6 +14,7 @@ from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.store import Store
 from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.monitor.captures import Answers, Parser, Rounds, answers
+from nightcrawl.tasks.web.urls import domain_of, host_of
 
 T = TypeVar("T")
 
@@ -34,6 +35,12 @@ class Fetcher:
             | dict.fromkeys(("max_pages", "max_pages_per_host", "max_time"))
             | {"site": sites, "watch": (), "rule": (), "notify": ()}
         )
+        self._render = {
+            domain_of(host_of(url)): watch.render
+            for watch in settings.watch
+            for url in watch.listing
+            if watch.render
+        }
         self._stop, self._crawl = stop, crawl
         self.store, self.clock = Store(settings.store), Clock(clock_offset)
         self.parser = Parser(
@@ -64,6 +71,7 @@ class Fetcher:
                 settings=self._settings,
                 kind="monitor",
                 pages=tuple(dict.fromkeys(urls)),
+                render=self._render,
                 refresh=True,
                 clock_offset=self.clock.offset,
             )

@@ -2,7 +2,9 @@
 
 import json
 import math
+import os
 import time
+from base64 import urlsafe_b64encode
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
@@ -33,7 +35,10 @@ from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
 from nightcrawl.tasks.frontier.survey import Survey, survey
 from nightcrawl.tasks.outage.wording import describe
+from nightcrawl.tasks.render.install import find_chromium
+from nightcrawl.tasks.session.cookie_file import read_cookies
 from nightcrawl.tasks.web.reasons import Reason
+from nightcrawl.tasks.web.urls import host_of
 
 _DUE_NOW = """
     SELECT * REPLACE ($started_at AS next_visit_at)
@@ -48,6 +53,10 @@ _CLOSED = """
     WHERE state = 'fetched' AND reason IN ('noindex', 'nofollow') AND visited_at >= $since
         AND hash(key) IN (SELECT hash(key) FROM starts)
     ORDER BY url LIMIT 20
+"""
+_SHUT_OUT = """
+    SELECT DISTINCT host, detail FROM stored.frontier
+    WHERE state = 'skipped' AND reason = 'login' AND visited_at >= $since ORDER BY host LIMIT 5
 """
 _COLLAPSED = "FROM stored.outages WHERE state = 'collapsed' AND checked_at >= $since ORDER BY since"
 
@@ -70,7 +79,7 @@ class Run:
         self._writer, self.request, self.settings = writer, request, request.settings
         self.clock, self.log = request.clock, log
         self._signature = request.signature
-        self._shared: list[Scratch] = []  # files that its leases read the rules from
+        self._shared: list[Scratch] = []  # files that its leases read
         now = self.clock.now()
         earlier = self._interrupted(now, beside)
         self.resumed = bool(earlier)
@@ -86,6 +95,7 @@ class Run:
         rows = self._ask(_SPENT, run_id=self.id) if earlier else []
         spent = Counter({row["host"]: row["requests"] for row in rows})
         rules, parts = self._choose_rules(now)
+        self._context = self._fetch_context(rules)
         for starts in admit(writer.con, rules, now):
             for some, known in ((starts.updated, True), (starts.fresh, False)):
                 if some.num_rows:
@@ -123,11 +133,7 @@ class Run:
 
     @property
     def fetch_context(self) -> FetchContext:
-        again = self.request.refresh or self.request.kind == "adhoc"
-        cutoff = self.started_at if again else None
-        store, rules = self._writer.store, self._due.rules
-        settings, memory = self.settings, self._writer.memory
-        return FetchContext(store, settings, settings, rules, self.clock, cutoff, memory)
+        return replace(self._context, rules=self._due.rules)
 
     def survey(self, now: datetime, **limits: Any) -> Survey:
         """Look for due work, going on from where the last look ended."""
@@ -204,7 +210,13 @@ class Run:
         return Summary.model_validate(
             {
                 name: counts[name]
-                for name in (*totals, "lost_leases", "lost_parsers", "captures_set_aside")
+                for name in (
+                    *totals,
+                    "rendered",
+                    "lost_leases",
+                    "lost_parsers",
+                    "captures_set_aside",
+                )
             }
             | {
                 "run_id": self.id,
@@ -232,6 +244,9 @@ class Run:
         sql = load(__file__, "seed_states")
         seeds = [Seed(**row) for row in self._ask(sql, self._starts(), started_at=self.started_at)]
         summary, error = self.progress(), self._error
+        if summary.skipped.get(Reason.LOGIN) and not error:
+            shut = self._ask(_SHUT_OUT, since=self.started_at)
+            error = " ".join(f"{row['host']}: {row['detail']}." for row in shut) or None
         reached = summary.requests > summary.failed or self.request.kind == "reprocess"
         if not (error or reached) and seeds and all(seed.unreached for seed in seeds):
             error = "No seed could be reached."
@@ -289,6 +304,26 @@ class Run:
                 "Give a URL, or add a [[site]] table to nightcrawl.toml."
             )
         return rules, [self._writer.write(SEEDS, seeds, may_replace=True)] if seeds.num_rows else []
+
+    def _fetch_context(self, rules: Rules) -> FetchContext:
+        request, settings, writer = self.request, self.settings, self._writer
+        fetches = request.kind != "reprocess"
+        context = FetchContext(
+            *(writer.store, settings, settings, rules, self.clock),
+            refresh_before=self.started_at if request.refresh or request.kind == "adhoc" else None,
+            memory=writer.memory,
+            key=urlsafe_b64encode(os.urandom(32)),
+            cookies={
+                number: read_cookies(site.cookies, set(map(host_of, site.seeds)))
+                for number, site in enumerate(settings.site)
+                if site.cookies and fetches
+            },
+            watched=request.render if request.pages else None,
+        )
+        if fetches and context.renders and not settings.dask:
+            find_chromium()
+        self._shared.append(context.run_files)
+        return context
 
     def _new_files(self) -> Iterator[Scratch]:
         """Among those of the leases, so that the next writer clears them if this one dies."""

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 DEFAULT_CONFIG = "nightcrawl.toml"
 PREFIX = "NIGHTCRAWL_"
-_PATHS = ("store", "ca_bundle", "traffic", "shard_batches")
+_PATHS = ("store", "ca_bundle", "traffic", "shard_batches", "cookies")
 
 
 def load_settings(given: Mapping[str, Any], config: str | None = None) -> "Settings":
@@ -60,9 +60,11 @@ def read_config(path: Path) -> dict[str, Any]:
         raise InputError(f"Cannot read the config file {path}: {error.strerror}.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}. {_hint(text, error)}") from None
-    for name in _PATHS:
-        if isinstance(value := values.get(name), str) and value and "://" not in value:
-            values[name] = str(path.parent / Path(value).expanduser())
+    sites = values.get("site")
+    for table in (values, *(sites if isinstance(sites, list) else [sites])):
+        for name in _PATHS if isinstance(table, dict) else ():
+            if isinstance(value := table.get(name), str) and value and "://" not in value:
+                table[name] = str(path.parent / Path(value).expanduser())
     return values
 
 

@@ -13,6 +13,7 @@ from pydantic import Field
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.flows.settings.validation import validate
 from nightcrawl.storage.errors import InputError
+from nightcrawl.tasks import settings
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
 from nightcrawl.tasks.frontier.settings import ScopeKind
 
@@ -69,6 +70,10 @@ Delay = Annotated[
     Annotated[float, Field(title="Set", ge=0, le=86400)] | _Configured,
     _field("Delay", "Seconds between requests to a host. Usually 1."),
 ]
+Render = Annotated[
+    Annotated[settings.Render, Field(title="Choose")] | _Configured,
+    _field("Run scripts", "In a browser: never, always, or auto, where that adds text or links."),
+]
 _FIELDS = {
     "max_pages": MaxPages,
     "max_time": MaxTime,
@@ -78,6 +83,7 @@ _FIELDS = {
     "include": Include,
     "exclude": Exclude,
     "delay": Delay,
+    "render": Render,
 }
 _TITLES = {name: get_args(field)[1].json_schema_extra["title"] for name, field in _FIELDS.items()}
 

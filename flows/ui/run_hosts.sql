@@ -5,7 +5,7 @@ WITH asked AS (
         count(*) FILTER (role = 'page' AND outcome = 'failed') AS failed,
         coalesce(sum(bytes) // 1000, 0)::BIGINT AS kilobytes,
         median(elapsed_ms)::BIGINT AS latency
-    FROM stored.fetches WHERE run_id = $run_id GROUP BY host
+    FROM stored.fetches WHERE run_id = $run_id AND role <> 'rendered' GROUP BY host
 ), seen AS (
     SELECT host, count(*) FILTER (kind = 'new') AS new, count(*) FILTER (kind <> 'new') AS changed
     FROM stored.changes WHERE hidden IS NOT true

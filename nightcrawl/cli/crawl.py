@@ -32,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--refresh", action="store_true", help="make every known URL in scope due once")
     add("--once", action="store_true", help="do not remember these seeds for later runs")
     add("--requisites", action="store_const", const=True, help="archive images and styles too")
+    add("--render", choices=["never", "auto", "always"], help="run scripts (default: never)")
     add("--no-extract", dest="extract", action="store_const", const=False, help="archive only")
     add("--markdown-links", action="store_const", const=True, help="keep links in Markdown")
     add("--allow-private", action="store_const", const=True, help="fetch from private addresses")
@@ -88,9 +89,9 @@ def run_flow(request: "Request") -> "Summary":
 
 
 def exit_code(summary: "Summary") -> int:
-    if summary.error:
-        problem = next(iter(summary.seed_problems.items()), None)
-        complain(summary.error + (f" {problem[0]}: {problem[1]}." if problem else ""))
+    if error := summary.error:
+        problem = next((one for one in summary.seed_problems.items() if one[1] not in error), None)
+        complain(error + (f" {problem[0]}: {problem[1]}." if problem else ""))
     # Pages that failed or were barred fail the run, but not the command.
     return 1 if summary.error or summary.outcome == "interrupted" else 0
 

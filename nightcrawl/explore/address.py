@@ -5,7 +5,7 @@ from duckdb import DuckDBPyConnection
 from nightcrawl.explore.ask import rows
 from nightcrawl.storage.errors import InputError
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
-from nightcrawl.tasks.web.urls import identity, origin_of
+from nightcrawl.tasks.web.urls import identity, origin_of, resolve_route
 
 _KNOWN_KEYS = """
 SELECT key, url FROM stored.frontier WHERE key IN (SELECT unnest($keys)) ORDER BY key"""
@@ -15,6 +15,7 @@ def locate(con: DuckDBPyConnection, text: str) -> str:
     """The URL that `text` means. Without a scheme, that is whichever the store has."""
     try:
         url = parse_seed(text)
+        url = resolve_route(f"{url}#{text.partition('#')[2]}") or url
     except InputError as error:
         raise InputError(f"That is not a page's address: {error}.") from None
     if "://" in text.partition("?")[0]:

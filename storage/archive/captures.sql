@@ -4,6 +4,8 @@ WITH RECURSIVE whole AS MATERIALIZED (
     SELECT * FROM stored.fetches
     WHERE warc_file IS NOT NULL AND outcome NOT IN ('withheld', 'skipped')
         AND (outcome <> 'failed' OR status >= 400)
+        -- A replay runs a page's scripts itself, on the last answers that had a body.
+        AND role NOT IN ('rendered', 'login') AND (status <> 304 OR refers_to NOTNULL)
 ), replayable AS MATERIALIZED (
     FROM whole
     WHERE (refers_to IS NULL OR refers_to IN (SELECT fetch_id FROM whole))

@@ -27,9 +27,13 @@ def lines(con: duckdb.DuckDBPyConnection, places: str = "captures") -> Iterator[
             yield from (line for (line,) in rows)
 
 
-def _line(timestamp: str, **fields: Any) -> str:
+def _line(timestamp: str, posted: str | None, **fields: Any) -> str:
+    url = fields["url"]
+    if posted is not None:
+        url += f"{'&' if '?' in url else '?'}__wb_method=post&{posted}"
+        fields |= {"method": "POST", "requestBody": posted}
     block = json.dumps({name: str(value) for name, value in fields.items() if value is not None})
-    return f"{_key(fields['url'])} {timestamp} {block}\n"
+    return f"{_key(url)} {timestamp} {block}\n"
 
 
 def _key(url: str) -> str:

@@ -11,7 +11,8 @@ WITH listed AS (
 )
 SELECT
     strftime(l.fetched_at, '%Y%m%d%H%M%S') AS timestamp,
-    l.url,
+    split_part(l.url, '#', 1) AS url,
+    l.posted,
     if(record.refers_to IS NULL, coalesce(record.content_type, 'unk'), 'warc/revisit') AS mime,
     record.status,
     replace(record.payload_digest, 'sha1:', '') AS digest,

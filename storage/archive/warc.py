@@ -20,6 +20,10 @@ from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.ids import new_id
 
 MAX_FILE_SIZE = 10**9
+DOM_TYPE = "text/html; charset=utf-8"
+RENDERED = "rendered"  # the role of a DOM, which is no request
+DOM_PREFIX = "urn:rendered:"
+ROLE_FIELD = "Nightcrawl-Role"
 _HEADERS = 1200  # bytes that two records' own headers take at most, apart from their URLs
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
 
@@ -57,6 +61,7 @@ class Message:
     truncated: str | None = None  # WARC 1.1 5.13: length, time, disconnect or unspecified
     repeats: Original | None = None
     not_modified: bool = False
+    role: str | None = None  # where the frontier cannot tell it. A DOM's `request` is a note on it.
 
 
 def sha1_digest(*chunks: bytes) -> str:
@@ -167,6 +172,8 @@ def _response(append: _Append, message: Message, payload_digest: str) -> None:
         headers["WARC-IP-Address"] = message.address
     if message.truncated:
         headers["WARC-Truncated"] = message.truncated
+    if message.role:
+        headers[ROLE_FIELD] = message.role
     kind, block = "response", [message.head, message.body]
     if original := message.repeats:
         kind, block = "revisit", [message.head]
@@ -178,6 +185,8 @@ def _response(append: _Append, message: Message, payload_digest: str) -> None:
             "WARC-Refers-To-Date": _timestamp(original.date),
         }
     media_type = "application/http; msgtype=response"
+    if message.role == RENDERED:
+        kind, media_type = "resource", DOM_TYPE
     level = 0 if not original and _is_packed(message.body) else 3
     _record(append, kind, message.record_id, message.date, headers, media_type, block, level)
 
@@ -195,8 +204,10 @@ def _request(append: _Append, message: Message) -> None:
         "WARC-Target-URI": message.url,
         "WARC-Concurrent-To": f"<urn:uuid:{message.record_id}>",
     }
-    media_type = "application/http; msgtype=request"
-    _record(append, "request", new_id(), message.date, headers, media_type, [message.request])
+    kind, media_type = "request", "application/http; msgtype=request"
+    if message.role == RENDERED:
+        kind, media_type = "metadata", "application/warc-fields"
+    _record(append, kind, new_id(), message.date, headers, media_type, [message.request])
 
 
 def _record(

@@ -52,8 +52,10 @@ FRONTIER = Table(
         "change_rate": REAL,
         "planning_rate": REAL,
         "junk": FLAG,  # a visit decides this too: its last body was no content
+        "scripts": TEXT,  # and this: the code that it runs, as render.gain names it
+        "needs": TEXT,  # and, if its capture is a DOM, what that was made from
     },
-    added=("junk",),
+    added=("junk", "scripts", "needs"),
     key=("key",),
     order=("bucket", "host", "key"),
 )
@@ -80,7 +82,9 @@ FETCHES = Table(
         "payload_digest": TEXT,
         "refers_to": TEXT,
         **PLACE_COLUMNS,
+        "posted": TEXT,  # the body of a page's POST, as a query
     },
+    added=("posted",),
     group_rows=32_768,
 )
 
@@ -111,11 +115,14 @@ HOSTS = Table(
         "backoff": REAL,
         "latency": REAL,
         "failures": INT,
-        "borrows": TEXTS,  # other hosts that its robots.txt redirects to
+        "borrows": TEXTS,  # other hosts that its robots.txt, its scripts or its login lead to
         "traps": pa.binary(),
         "families": pa.binary(),
+        "scripts": TEXT,  # which of its pages need theirs run
+        "canaries": TEXT,  # how some private pages look to a member
+        "refused_at": TIME,  # when it last turned a password down
     },
-    added=("families",),
+    added=("families", "scripts", "canaries", "refused_at"),
     key=("host",),
     group_rows=8192,
 )
@@ -154,7 +161,9 @@ SEEDS = Table(
         "requisites": FLAG,
         "tags": TEXTS,
         "added_at": TIME,
+        "render": TEXT,
     },
+    added=("render",),
     key=("url",),
 )
 
@@ -202,6 +211,8 @@ ADOPTED_SCOPES = Table(
         "max_depth": INT,
         "requisites": FLAG,
         "moved_to": TEXTS,
+        "render": TEXT,
     },
+    added=("render",),
     key=("seed",),
 )

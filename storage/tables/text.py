@@ -31,8 +31,9 @@ PENDING = Table(
         "selector": TEXT,  # only in format 1; the settings at extraction decide
         **PLACE_COLUMNS,
         "follow_only": TEXT,  # why the fetcher takes it for no content: index or junk
+        "baseline": FLAG,  # the answer is as before, but is now rendered, or no longer
     },
-    added=("follow_only",),
+    added=("follow_only", "baseline"),
 )
 
 # Rows of that queue whose parser was lost, or whose commit failed. Later runs queue them again.

@@ -61,7 +61,7 @@ def own_fault(record: Record) -> str | None:
 
 def _mismatch(record: Record, row: Row | None) -> str | None:
     if row is None:
-        is_capture = record.headers.get("WARC-Type") in ("response", "revisit")
+        is_capture = record.headers.get("WARC-Type") in ("response", "revisit", "resource")
         return "has no row in `fetches`" if is_capture else None
     wanted = {
         "WARC-Record-ID": f"<urn:uuid:{row['fetch_id']}>",

@@ -3,7 +3,7 @@ SELECT
     run_id,  -- The run that made it.
     url,  -- The address requested.
     host,  -- Its host name.
-    role,  -- page, robots, sitemap, feed or requisite.
+    role,  -- page, robots, sitemap, feed, requisite, subresource or login.
     fetched_at,  -- When the request began.
     status,  -- The HTTP status, or null if none came.
     outcome,  -- ok, unchanged, not_modified, redirect, withheld, skipped or failed.
@@ -20,3 +20,4 @@ SELECT
     fetch_id,  -- The UUID in the record's WARC-Record-ID.
     refers_to  -- For a revisit record, the fetch_id of the capture that it repeats.
 FROM stored.fetches
+WHERE role <> 'rendered'

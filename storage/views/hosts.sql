@@ -23,7 +23,7 @@ LEFT JOIN (
 LEFT JOIN (
     SELECT host, count(*) AS requests, sum(bytes)::BIGINT AS bytes,
         count(*) FILTER (outcome = 'failed' AND role = 'page') AS failures
-    FROM stored.fetches GROUP BY host
+    FROM stored.fetches WHERE role <> 'rendered' GROUP BY host
 ) f USING (host)
 LEFT JOIN (
     SELECT host, arg_max(state, fetched_at) AS state FROM stored.robots GROUP BY host

@@ -9,6 +9,7 @@ SELECT
     max_depth,  -- The most links followed from it.
     requisites,  -- Whether its pages' images, scripts and styles are archived.
     tags,  -- The tags of its site.
-    added_at  -- When it was first given.
+    added_at,  -- When it was first given.
+    render  -- Whether its pages' scripts are run: never, auto or always.
 FROM stored.seeds
 WHERE state <> 'removed'

@@ -12,7 +12,7 @@ WITH versions AS (
     UNION ALL
     SELECT v.version_id, c.fetched_at, c.content_type, c.warc_file, c.warc_offset, c.warc_length
     FROM stored.fetches c JOIN versions v USING (key)
-    WHERE v.is_current AND c.outcome = 'ok' AND c.warc_file NOTNULL
+    WHERE v.is_current AND c.outcome = 'ok' AND c.warc_file NOTNULL AND c.role IN ('page', 'rendered')
         AND c.fetched_at BETWEEN v.since AND v.until
         AND c.fetch_id NOT IN (SELECT fetch_id FROM stored.held WHERE state <> 'released')
         AND c.fetch_id NOT IN (SELECT fetch_id FROM stored.extract_failures WHERE failure NOTNULL)

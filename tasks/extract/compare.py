@@ -83,6 +83,8 @@ def compare(con: DuckDBPyConnection, extracted: pa.Table) -> Comparison:
         page, change = advance(old, seen, version_id := known or seen["fetch_id"])
         if page and not again:
             page, told = report(old, page, change)
+            if seen["baseline"] and old and change == "changed":
+                told = [one._replace(hidden=True) for one in told]
             changes += (_change(page, seen, one) for one in told)
         if again:
             reread.add(key)
@@ -148,7 +150,7 @@ def _has_changed(old: Page | None, page: Page | None, seen: Observation) -> bool
     """None when the visit teaches nothing. What has no text, such as a feed, goes by its body."""
     if page is None:
         return seen["sight"] == "body" if seen["repeat"] else None
-    return None if old is None or page.problem else page.digest != old.digest
+    return None if old is None or page.problem or seen["baseline"] else page.digest != old.digest
 
 
 def _is_renamed(old: Page, seen: Observation, stored: dict[str, Page]) -> bool:

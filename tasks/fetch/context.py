@@ -1,19 +1,27 @@
 """What a run tells each of its leases."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, cached_property
+from http.cookiejar import Cookie
 from importlib.metadata import version
 from urllib.parse import quote
 
+from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.memory import MemoryPlan
+from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.store import Store
 from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.fetch.settings import FetchSettings
+from nightcrawl.tasks.frontier.entry import Entry
+from nightcrawl.tasks.frontier.lease import FOLDER
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.scope import Scope
+from nightcrawl.tasks.frontier.settings import Site
 from nightcrawl.tasks.revisit.settings import RevisitSettings
-from nightcrawl.tasks.web.urls import host_of, origin_of
+from nightcrawl.tasks.settings import Render
+from nightcrawl.tasks.web.urls import domain_of, host_of
 
 
 @cache
@@ -30,6 +38,46 @@ class FetchContext:
     clock: Clock
     refresh_before: datetime | None = None
     memory: MemoryPlan = field(default_factory=MemoryPlan)
+    files_id: str = field(default_factory=new_id)
+    key: bytes = field(default=b"", repr=False)  # for its sessions; it is never written down
+    cookies: Mapping[int, list[Cookie]] = field(default_factory=dict, repr=False)  # by site
+    watched: Mapping[str, Render] | None = None  # for a watch's pages, by domain
+
+    @property
+    def run_files(self) -> Scratch:
+        """What its leases leave for each other."""
+        return Scratch(self.store.files, FOLDER, self.files_id)
+
+    @property
+    def is_watching(self) -> bool:
+        return self.watched is not None
+
+    @property
+    def renders(self) -> bool:
+        if self.watched is None:
+            return self.rules.scopes.renders
+        general = self.rules.settings
+        modes = {general.render, *(site.render for site in general.site), *self.watched.values()}
+        return not modes <= {None, "never"}
+
+    def render_for(self, entry: Entry) -> Render:
+        if self.watched is None:
+            scope = self.rules.scopes.get(entry.seed or "")
+            return scope.render if scope else "never"
+        site, own = self.rules.settings.site_of(entry.url), domain_of(host_of(entry.url))
+        return self.watched.get(own) or (site and site.render) or self.rules.settings.render
+
+    def private_site(self, url: str) -> Site | None:
+        sites = self._private.get(host_of(url), ()) if self._private else ()
+        return next((site for site in sites if site.trusts(url)), None)
+
+    @cached_property
+    def _private(self) -> dict[str, list[Site]]:
+        sites: dict[str, list[Site]] = {}
+        for site in self.rules.settings.site:
+            for host in set(map(host_of, site.trusted_urls)) if site.is_private else ():
+                sites.setdefault(host, []).append(site)
+        return sites
 
     @property
     def user_agent(self) -> str:
@@ -41,13 +89,10 @@ class FetchContext:
         return max(own, default=self.settings.delay)
 
     def headers_for(self, url: str) -> dict[str, str]:
-        """A site's headers go to the origins of its seeds, and to their https upgrades."""
-        origin = origin_of(url)
-        allowed = {origin, origin.replace("https://", "http://", 1)}
         return {
             name: value.get_secret_value()
             for site in self.rules.settings.sites_at(host_of(url))
-            if site.headers and any(origin_of(seed) in allowed for seed in site.seeds)
+            if site.headers and site.trusts(url)
             for name, value in site.headers.items()
         }
 

@@ -12,6 +12,7 @@ from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.host import Host
 from nightcrawl.tasks.frontier.entry import DAMPING, FOUND, Entry, Found, Role, key_hash, to_rows
 from nightcrawl.tasks.parse.links import Link
+from nightcrawl.tasks.session.logout import acts_on_session
 from nightcrawl.tasks.web.names import split
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import domain_of, host_of, identity, origin_of
@@ -19,6 +20,7 @@ from nightcrawl.tasks.web.urls import domain_of, host_of, identity, origin_of
 LISTINGS = frozenset({Role.SITEMAP, Role.FEED})
 _PACK_EVERY = 10_000  # links; Arrow holds them in a third of the memory
 _NOFOLLOW = Refusal(Reason.NOFOLLOW, "every link to it, or the page that holds it, says nofollow")
+LOGOUT = Refusal(Reason.LOGOUT, "it would end the session, or act in its user's name")
 _OF_AN_EDIT = re.compile(r"[?&;=](?:diff|oldid|rev|revision|version)\b")
 _OUTSIDE = Reason.OUT_OF_SCOPE
 _WANTED = (None, Reason.OTHER_SHARD)  # by this crawler, or by the one it is handed to
@@ -73,6 +75,13 @@ class Discovery:
         # OPIC: a page passes its score on to those it links to, once, when it is first fetched.
         if wanted and not source.capture_id:
             self.credit(wanted, DAMPING * source.score / len(wanted))
+
+    def add_parts(self, source: Entry, urls: Iterable[str], fetch_id: str) -> None:
+        """Store what a rendered page has loaded as its edges, for an export to take along."""
+        for url in dict.fromkeys(urls):
+            self._links.append(
+                (fetch_id, source.key, identity(url), url, Role.REQUISITE, "", False)
+            )
 
     def note(self, source: Entry, link: Link, key: str, depth: int, now: datetime) -> Found:
         before = self._found.get(key)
@@ -160,6 +169,8 @@ class Discovery:
         found = Found(key, link.url, host, domain_of(host), role, seed, depth, now, source.url)
         if link.nofollow:
             refusal = _NOFOLLOW
+        if self._context.private_site(link.url) and acts_on_session(link.url, link.anchor):
+            refusal = LOGOUT
         if refusal:
             found.reason, found.detail = refusal.reason, refusal.detail
             found.rules = self._rules.digest(found.domain)

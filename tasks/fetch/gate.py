@@ -9,10 +9,13 @@ import pyarrow as pa
 from nightcrawl.storage.tables.crawl import ROBOTS
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.context import FetchContext
-from nightcrawl.tasks.fetch.discovery import LISTINGS, Discovery
-from nightcrawl.tasks.fetch.host import Host, QueuedUrl, RobotsRequest
+from nightcrawl.tasks.fetch.discovery import LISTINGS, LOGOUT, Discovery
+from nightcrawl.tasks.fetch.errands.renderer import Renderer
+from nightcrawl.tasks.fetch.errands.sessions import Sessions
+from nightcrawl.tasks.fetch.host import Host, QueuedUrl, RobotsRequest, SideRequest
 from nightcrawl.tasks.fetch.outcomes import Outcome
-from nightcrawl.tasks.fetch.recorder import Answer, Recorder
+from nightcrawl.tasks.fetch.recorder import UNSENT, Answer, Recorder
+from nightcrawl.tasks.fetch.rendered_visit import RenderedVisit
 from nightcrawl.tasks.fetch.sampling import is_sampled
 from nightcrawl.tasks.fetch.visit import Visit
 from nightcrawl.tasks.frontier.entry import Entry, Role, to_rows
@@ -22,10 +25,10 @@ from nightcrawl.tasks.http.exchange import Exchange
 from nightcrawl.tasks.parse.links import Link
 from nightcrawl.tasks.robots import tdmrep
 from nightcrawl.tasks.robots.permission import MAX_HOPS, Permission, RobotsState
+from nightcrawl.tasks.session.logout import acts_on_session, is_logout
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import host_of, identity, origin_of, resolve
 
-_UNSENT = frozenset({Reason.PRIVATE_ADDRESS, Reason.INTERRUPTED})
 _TRAP_REVIEW = timedelta(days=7)
 _DOUBT_AFTER = 5  # failures in a row, after which robots.txt is asked whether the site is there
 
@@ -39,10 +42,12 @@ class Gate:
         stored: pa.Table,
         recorder: Recorder,
         discovery: Discovery,
+        sessions: Sessions,
+        renderer: Renderer,
         host_named: Callable[[str], Host | None],
     ) -> None:
         self._context, self._recorder, self._discovery = context, recorder, discovery
-        self._host_named = host_named
+        self._sessions, self._renderer, self._host_named = sessions, renderer, host_named
         self._permissions = {row["origin"]: Permission(**row) for row in stored.to_pylist()}
         self._renewed: dict[str, Permission] = {}
         self._awaited: set[str] = set()
@@ -50,35 +55,87 @@ class Gate:
         self._mapped: set[tuple[str, str]] = set()
         self._asked: set[str] = set()
 
-    def next_request(self, host: Host, now: datetime) -> RobotsRequest | Visit | None:
+    def next_request(
+        self, host: Host, now: datetime, *, may_visit: bool
+    ) -> RobotsRequest | SideRequest | Visit | None:
         """Record the URLs that are refused, up to the first that needs a request."""
-        while not host.robots_requests and host.queue:
+        if not host.robots_requests and (step := self._next_side_request(host, now)):
+            return step
+        while not host.robots_requests and host.queue and may_visit and not host.occupied:
             queued = host.queue.take()
             if queued.entry.key in self._asked and not queued.chain:
                 host.queue.refund(queued)
                 continue
             entry, origin = self._judged(queued.entry, host, now), origin_of(queued.entry.url)
-            permission = self._permissions.get(origin)
-            holds = permission and permission.holds(now, self._context.refresh_before)
-            if entry and (not holds or (permission and self._lacks_reservations(permission))):
+            if entry and not self._knows(origin, now):
                 host.queue.put_back(queued)
-                if origin in self._awaited:
-                    return None
-                self._awaited.add(origin)
-                path = tdmrep.PATH if holds else "/robots.txt"
-                return RobotsRequest(origin, origin + path, for_tdm=bool(holds))
-            if entry and permission and self._permitted(entry, host, permission, now):
-                self._asked.add(entry.key)
-                barred = permission.ai_refusal(entry.url) is not None
-                queued = QueuedUrl(entry, queued.chain)
-                return Visit(self._context, self._recorder, self._discovery, host, queued, barred)
+                return self._ask_permission(origin, now)
+            if entry and self._permitted(entry, host, permission := self._permissions[origin], now):
+                return self._visit(host, queued, entry, permission)
             host.queue.refund(queued)
         return host.robots_requests.popleft() if host.robots_requests else None
 
+    def _visit(
+        self, host: Host, queued: QueuedUrl, entry: Entry, permission: Permission
+    ) -> Visit | None:
+        mode = self._context.render_for(entry) if entry.role is Role.PAGE else "never"
+        needs_tab = mode == "always" or (mode == "auto" and host.scripts.expects_rendering)
+        if not self._sessions.is_ready(entry.url, host) or (
+            needs_tab and not self._renderer.admits(host)
+        ):
+            host.queue.put_back(queued)
+            return None
+        self._asked.add(entry.key)
+        barred = permission.ai_refusal(entry.url) is not None
+        given = self._context, self._recorder, self._discovery, self._sessions, host
+        if mode == "never":
+            return Visit(*given, QueuedUrl(entry, queued.chain), barred)
+        return RenderedVisit(self._renderer, mode, *given, QueuedUrl(entry, queued.chain), barred)
+
+    def _next_side_request(self, host: Host, now: datetime) -> RobotsRequest | SideRequest | None:
+        context, waiting = self._context, host.side_requests
+        while waiting:
+            url, origin = waiting[0].url, origin_of(waiting[0].url)
+            refusal = context.rules.off_limits(identity(url)) or self._private.get(origin)
+            if context.private_site(url) and is_logout(url):
+                refusal = LOGOUT
+            if not (refusal or waiting[0].answer.cancelled() or self._knows(origin, now)):
+                lacking = [name for name in host.pace.borrows or () if not self._host_named(name)]
+                if not (origin in self._awaited and lacking and (borrow := waiting[0].borrow)):
+                    return self._ask_permission(origin, now)
+                refusal = borrow(lacking[-1])  # its robots.txt has moved there
+            request = waiting.popleft()
+            if not (refusal or request.answer.cancelled()):
+                for_ai, own = context.settings.purpose == "ai", context.rules.settings.owns(url)
+                refusal = self._permissions[origin].refusal(url, for_ai=for_ai, own=own)
+            if refusal:
+                request.refuse(refusal)
+            elif request.answer.set_running_or_notify_cancel():
+                return request
+        return None
+
+    def _knows(self, origin: str, now: datetime) -> bool:
+        """Whether its robots.txt and its tdmrep.json are at hand, as far as they are needed."""
+        permission = self._permissions.get(origin)
+        return bool(permission and self._holds(origin, now) and not self._lacks_tdm(permission))
+
+    def _holds(self, origin: str, now: datetime) -> bool:
+        permission = self._permissions.get(origin)
+        return bool(permission and permission.holds(now, self._context.refresh_before))
+
+    def _ask_permission(self, origin: str, now: datetime) -> RobotsRequest | None:
+        if origin in self._awaited:
+            return None
+        self._awaited.add(origin)
+        for_tdm = self._holds(origin, now)
+        return RobotsRequest(
+            origin, origin + (tdmrep.PATH if for_tdm else "/robots.txt"), 0, for_tdm
+        )
+
     def request(self, request: RobotsRequest, client: Client) -> Exchange:
-        return client.get(
+        return self._sessions.send(
+            client,
             request.url,
-            secret_headers=self._context.headers_for(request.url),
             max_size=self._context.settings.max_robots_size,
             keep_prefix=True,
         )
@@ -88,7 +145,7 @@ class Gate:
         assert owner is not None
         fault = outcomes.fault_of(exchange)
         target = exchange.location if 300 <= (exchange.status or 0) < 400 else None
-        if not (fault and fault.reason in _UNSENT and not exchange.request):
+        if not (fault and fault.reason in UNSENT and not exchange.request):
             outcome = Outcome.REDIRECT if target else Outcome.FAILED if fault else Outcome.OK
             self._recorder.fetch(answer, "robots", outcome, fault=fault, location=target)
         if fault and fault.reason is Reason.INTERRUPTED:
@@ -104,7 +161,8 @@ class Gate:
             self._private[request.origin] = fault
         else:
             self._renew(request.origin, exchange, answer.ended)
-            owner.pace.borrows = None
+            if not owner.occupied:  # what its pages borrow is learned afresh each day
+                owner.pace.borrows = None
             if self._permissions[request.origin].state is RobotsState.UNREACHABLE and request.hops:
                 owner.pace.hold(answer.ended + timedelta(seconds=2))
             # The usual redirect, to https or to www, ends at the robots.txt that is needed next.
@@ -127,7 +185,7 @@ class Gate:
         renewed, self._renewed = list(self._renewed.values()), {}
         return to_rows(ROBOTS, renewed)
 
-    def _lacks_reservations(self, permission: Permission) -> bool:
+    def _lacks_tdm(self, permission: Permission) -> bool:
         return (
             self._context.settings.purpose == "ai"
             and permission.reservations is None
@@ -186,6 +244,9 @@ class Gate:
             entry = entry._replace(seed=scope.seed)
         if entry.role in LISTINGS and not self._context.settings.sitemaps:
             refusal = Refusal(Reason.EXCLUDED, "sitemaps is off")
+        if self._context.private_site(entry.url) and entry.key not in rules.starts:
+            is_action = entry.reason == Reason.LOGOUT or acts_on_session(entry.url)
+            refusal = LOGOUT if is_action else refusal
         if refusal := refusal or self._private.get(origin_of(entry.url)):
             digest = rules.digest(host.pace.domain)
             self._recorder.visit(outcomes.turned_down(entry, refusal, digest, now))
@@ -196,8 +257,10 @@ class Gate:
         self._note_sitemaps(entry, permission, now)
         rules = self._context.rules
         for_ai, own = self._context.settings.purpose == "ai", rules.settings.owns(entry.url)
-        refusal = permission.refusal(entry.url, for_ai=for_ai, own=own)
+        refusal = permission.refusal(entry.url.partition("#")[0], for_ai=for_ai, own=own)
         until = permission.expires_at
+        if not refusal and (refusal := self._sessions.refusal(entry.url, host, now)):
+            until = now  # for the next run, which may have other credentials
         untried = entry.role is Role.PAGE and not entry.capture_id and entry.key not in rules.starts
         if not refusal and untried and rules.settings.trap_patience:
             trap = host.traps.refusal(entry.url)

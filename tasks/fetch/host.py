@@ -2,6 +2,8 @@
 
 import heapq
 from collections import deque
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from http.cookiejar import CookieJar
 from itertools import count
@@ -10,6 +12,9 @@ from nightcrawl.tasks.fetch.pace import Pace
 from nightcrawl.tasks.frontier.entry import Entry, Role
 from nightcrawl.tasks.frontier.junk.families import Families
 from nightcrawl.tasks.frontier.traps.counters import TrapCounters
+from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.render.predictor import Predictor
+from nightcrawl.tasks.web.reasons import Refusal
 
 
 @dataclass(slots=True)
@@ -20,9 +25,10 @@ class RedirectChain:
     entries: dict[str, Entry] = field(default_factory=dict)
     asked: set[tuple[str, str]] = field(default_factory=set)
 
-    def state(self, url: str) -> tuple[str, str]:
+    def state(self, url: str, session: CookieJar | None) -> tuple[str, str]:
         """Asking for the same URL with the same cookies can only give the same answer."""
-        return url, str(self.cookies) if len(self.cookies) else ""
+        cookies = session or self.cookies
+        return url, str(cookies) if len(cookies) else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +125,23 @@ class RobotsRequest:
     for_tdm: bool = False  # it is on the way to tdmrep.json instead
 
 
+@dataclass(slots=True)
+class SideRequest:
+    """One that an errand waits for. `borrow` tells the errand of a host that the lease lacks."""
+
+    url: str
+    role: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes | None = None
+    withheld: bool = False  # neither body is archived
+    answer: Future[Exchange] = field(default_factory=Future)
+    borrow: Callable[[str], Refusal] | None = None
+
+    def refuse(self, refusal: Refusal) -> None:
+        if self.answer.set_running_or_notify_cancel():
+            self.answer.set_result(Exchange(self.url, failure=refusal))
+
+
 @dataclass(slots=True, eq=False)
 class Host:
     pace: Pace
@@ -126,9 +149,12 @@ class Host:
     queue: HostQueue
     traps: TrapCounters
     families: Families = field(default_factory=Families)
+    scripts: Predictor = field(default_factory=Predictor)
     follows: bool = False
     has_more: bool = False
     robots_requests: deque[RobotsRequest] = field(default_factory=deque)
+    side_requests: deque[SideRequest] = field(default_factory=deque)
+    occupied: bool = False  # by an errand, or until a later lease
     looked_up: bool = False
     changed: bool = False  # since its state was last handed over
 

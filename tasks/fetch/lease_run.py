@@ -6,16 +6,21 @@ locked, and no thread sleeps on one host while another is ready.
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime, timedelta
+from functools import partial
 from queue import Empty, SimpleQueue
 
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.tables.crawl import HOSTS
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import Discovery
+from nightcrawl.tasks.fetch.errands.renderer import Renderer
+from nightcrawl.tasks.fetch.errands.runner import Errands
+from nightcrawl.tasks.fetch.errands.sessions import Sessions
 from nightcrawl.tasks.fetch.gate import Gate
-from nightcrawl.tasks.fetch.host import Host, HostQueue, RobotsRequest
+from nightcrawl.tasks.fetch.host import Host, HostQueue, RobotsRequest, SideRequest
 from nightcrawl.tasks.fetch.pace import Pace
 from nightcrawl.tasks.fetch.recorder import Answer, Recorder
 from nightcrawl.tasks.fetch.schedule import Schedule
@@ -25,6 +30,7 @@ from nightcrawl.tasks.frontier.junk.families import Families
 from nightcrawl.tasks.frontier.lease import FOLDER, STOP, WRAP_UP, Batch, Lease, Progress
 from nightcrawl.tasks.frontier.traps.counters import TrapCounters
 from nightcrawl.tasks.http.client import Client
+from nightcrawl.tasks.render.predictor import Predictor
 from nightcrawl.tasks.web.urls import domain_of, host_of
 
 _TICK = timedelta(seconds=0.25)
@@ -32,7 +38,7 @@ _REMOTE_TICK = timedelta(seconds=1)  # on an object store, each tick is a few re
 # A lease that has ended hands over without the requests that have taken this long.
 _GRACE = timedelta(seconds=1)
 
-Step = RobotsRequest | Visit | None  # None looks up the host's address
+Step = RobotsRequest | SideRequest | Visit | None  # None looks up the host's address
 
 
 def work(context: FetchContext, lease_id: str) -> Batch | None:
@@ -58,9 +64,15 @@ class LeaseRun:
                 host.queue.add(entry)
         self._recorder = Recorder(context, lease)
         self._discovery = Discovery(context, self._hosts, scratch.get_table("known"))
-        self._gate = Gate(
-            context, scratch.get_table("robots"), self._recorder, self._discovery, self._host_named
+        self._last_start = lease.expires_at - timedelta(seconds=context.settings.timeout)
+        self._inbox = SimpleQueue[Callable[[], None]]()  # what other threads want done on this one
+        self._errands = Errands(
+            self._inbox.put, self._held_host, self._discovery.woken, self._now, self._last_start
         )
+        self._sessions = Sessions(context, self._errands)
+        self._renderer = Renderer(context, self._errands)
+        parts = self._recorder, self._discovery, self._sessions, self._renderer
+        self._gate = Gate(context, scratch.get_table("robots"), *parts, self._host_named)
         self._schedule = Schedule(lease.address_slots, lease.address_load)
         self._client = Client(
             context.settings,
@@ -70,13 +82,11 @@ class LeaseRun:
             held=context.memory.responses // context.settings.connections // 2,
         )
         self._threads = ThreadPoolExecutor(context.settings.connections)
-        self._done: SimpleQueue[tuple[Host, Step, Future[Answer | None]]] = SimpleQueue()
         self._resolving: dict[Host, Step] = {}  # first requests that wait for a DNS look-up
         self._started: dict[Host, datetime] = {}  # when each was last sent a request
         self._asked: Counter[str] = Counter()  # page requests, counted before they start
         self._ceilings: dict[str, int] = {}
         self._ends_at = lease.ends_at
-        self._last_start = lease.expires_at - timedelta(seconds=context.settings.timeout)
         self._stopped_at: datetime | None = None
         self._handed_over = False
 
@@ -90,13 +100,16 @@ class LeaseRun:
                     tick_at = now + (_TICK if self._context.store.files.folder else _REMOTE_TICK)
                 self._start_ready()
                 next_at = self._schedule.next_at
-                if not self._schedule.under_way and not self._worth_waiting(next_at):
+                busy = self._schedule.under_way or self._errands.active
+                if not busy and not self._worth_waiting(next_at):
                     return self._hand_over({})
                 full = len(self._schedule.under_way) >= self._context.settings.connections
                 self._collect(tick_at if full else min(tick_at, next_at or tick_at))
         finally:
+            self._errands.stop()
             self._client.abort()
             self._threads.shutdown()
+            self._renderer.close()
             self._client.close()
 
     def _start_ready(self) -> None:
@@ -104,7 +117,18 @@ class LeaseRun:
         while len(schedule.under_way) < self._context.settings.connections:
             now = self._now()
             while woken:
-                if (host := woken.pop()).queue or host.robots_requests or host in self._resolving:
+                host = woken.pop()
+                if (
+                    not (host.occupied and self._has_errand(host))
+                    and host not in schedule.under_way
+                ):
+                    self._renderer.release(host)
+                if (
+                    host.queue
+                    or host.robots_requests
+                    or host.side_requests
+                    or host in self._resolving
+                ):
                     schedule.wake(host, now)
             if (ready := schedule.take_ready(now)) is None:
                 return
@@ -115,6 +139,13 @@ class LeaseRun:
                 self._start(ready, address, now)
 
     def _may_start(self, host: Host, now: datetime) -> bool:
+        needed = host.side_requests or (host.robots_requests and self._errands.active)
+        return bool(needed and not self._stopped_at) or self._may_visit(host, now)
+
+    def _has_errand(self, host: Host) -> bool:
+        return any(errand.host is host for errand in self._errands.active)
+
+    def _may_visit(self, host: Host, now: datetime) -> bool:
         # A bounce is finished past the lease's end, since its cookies would not reach the next.
         bounce = host.queue.bouncing and now < self._last_start and not self._stopped_at
         return host.pace.domain in self._domains and (now < self._ends_at or bounce)
@@ -131,7 +162,8 @@ class LeaseRun:
         )
 
     def _start(self, host: Host, address: str | None, now: datetime) -> None:
-        step = self._resolving.pop(host, None) or self._gate.next_request(host, now)
+        step = self._resolving.pop(host, None)
+        step = step or self._gate.next_request(host, now, may_visit=self._may_visit(host, now))
         if step is None:
             self._schedule.wake_next_at(address, now)
             return
@@ -146,7 +178,9 @@ class LeaseRun:
         self._schedule.start(host, address)
         self._started[host] = now
         future = self._threads.submit(self._perform, host, step)
-        future.add_done_callback(lambda done: self._done.put((host, step, done)))
+        future.add_done_callback(
+            lambda done: self._inbox.put(partial(self._finish, host, step, done))
+        )
 
     def _perform(self, host: Host, step: Step) -> Answer | None:
         started = self._now()
@@ -155,15 +189,19 @@ class LeaseRun:
             return None
         if isinstance(step, RobotsRequest):
             return Answer(self._gate.request(step, self._client), started, self._now())
+        if isinstance(step, SideRequest):
+            sent = self._sessions.send(self._client, step.url, headers=step.headers, post=step.body)
+            return Answer(sent, started, self._now())
         return Answer(step.request(self._client), started, self._now())
 
     def _collect(self, until: datetime) -> None:
         try:
-            host, step, future = self._done.get(
-                timeout=max(0, (until - self._now()).total_seconds())
-            )
+            call = self._inbox.get(timeout=max(0, (until - self._now()).total_seconds()))
         except Empty:
             return
+        call()
+
+    def _finish(self, host: Host, step: Step, future: Future[Answer | None]) -> None:
         if answer := future.result():
             retry = isinstance(step, Visit) and step.entry.failures > 0
             host.pace.observe(answer.exchange, answer.ended, host.delay, retry=retry)
@@ -171,6 +209,9 @@ class LeaseRun:
             if isinstance(step, Visit):
                 step.conclude(answer)
                 self._gate.doubt(host, step.entry.url, answer.ended)
+            elif isinstance(step, SideRequest):
+                self._recorder.side(step, answer)
+                step.answer.set_result(answer.exchange)
             elif step:
                 self._gate.conclude(step, answer)
             self._client.release(answer.exchange)
@@ -181,6 +222,7 @@ class LeaseRun:
         """Heed the flow, report to it, and decide whether to go on."""
         if not self._stopped_at and (self._scratch.has(STOP) or not self._scratch.has("plan")):
             self._stopped_at = now
+            self._errands.stop()
         if now < self._ends_at and (
             self._stopped_at or self._scratch.has(WRAP_UP) or self._mostly_starved()
         ):
@@ -216,17 +258,23 @@ class LeaseRun:
 
     def _only_slow_are_left(self, now: datetime) -> bool:
         starts = [self._started[host] for host in self._schedule.under_way]
+        starts += [errand.started for errand in self._errands.active]
         return bool(starts) and now >= min(max(starts), self._ends_at) + _GRACE
 
     def _mostly_starved(self) -> bool:
         """Whether most hosts with URLs left in the frontier have run out of those given."""
-        idle = [self._schedule.is_idle(host) for host in self._hosts.values() if host.has_more]
+        hosts = (host for host in self._hosts.values() if host.has_more)
+        idle = [self._schedule.is_idle(h) and not (self._errands.active and h.queue) for h in hosts]
         return not self._discovery.woken and 2 * sum(idle) > len(idle)
 
     def _release_others(self) -> None:
         """Let the next lease have every domain but those that are slow to answer."""
         held = {host.name: address for host, address in self._schedule.under_way.items()}
         held |= {host.name: None for host in self._hosts.values() if host.queue.bouncing}
+        for owner in (errand.host for errand in self._errands.active):
+            lent = filter(self._held_host, owner.pace.borrows or ())
+            held = dict.fromkeys([owner.name, *lent]) | held
+        held = dict.fromkeys(h.name for h in self._hosts.values() if h.side_requests) | held
         batch = self._hand_over(held)
         self._domains = {domain_of(name) for name in held}
         self._handed_over = True
@@ -244,9 +292,13 @@ class LeaseRun:
         changed = [host for host in hosts if host.changed]
         for host in changed:
             host.pace.traps, host.pace.families = host.traps.dump(), host.families.dump()
+            host.pace.scripts = host.scripts.dump()
+            while host.scripts.proved:
+                self._recorder.proved.append((host.name, host.scripts.proved.pop()))
             if host.families.reopened:
                 self._recorder.reopened.append(host.name)
             host.changed = host.families.reopened = False
+        self._sessions.save()
         found, links = self._discovery.hand_over()
         tables = {
             "found": found,
@@ -254,6 +306,9 @@ class LeaseRun:
             "robots": self._gate.hand_over(),
         }
         return self._recorder.hand_over(links, tables, held)
+
+    def _held_host(self, name: str) -> Host | None:
+        return self._host_named(name) if domain_of(name) in self._domains else None
 
     def _host_named(self, name: str) -> Host | None:
         if name not in self._hosts and (domain := domain_of(name)) in self._lease.domains:
@@ -266,6 +321,7 @@ class LeaseRun:
                 HostQueue(share.discoveries if share else 0),
                 TrapCounters(pace.traps, patience=self._context.rules.settings.trap_patience),
                 Families(pace.families),
+                Predictor(pace.scripts),
                 follows=bool(share and share.follows),
                 has_more=bool(share and share.has_more),
                 changed=pace.ready_at != ready_at,

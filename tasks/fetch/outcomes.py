@@ -35,9 +35,21 @@ class Outcome(StrEnum):
 
 def fault_of(exchange: Exchange) -> Refusal | None:
     """Why an exchange is a failure. An error status says more than a fault in its body."""
-    status = exchange.status or 0
+    return fault_of_status(exchange.status or 0) or exchange.failure
+
+
+def may_pass(fault: Refusal) -> bool:
+    return fault.reason in _MAY_PASS
+
+
+def validator(value: str | None) -> str | None:
+    """A header that can be sent back. One that cannot would fail every later request."""
+    return value if value and len(value) <= 1024 and value.isprintable() else None
+
+
+def fault_of_status(status: int) -> Refusal | None:
     if status < 400:
-        return exchange.failure
+        return None
     reason = _BY_STATUS.get(status, Reason.SERVER_ERROR if status >= 500 else Reason.CLIENT_ERROR)
     return Refusal(reason, f"the server answered {status}")
 
@@ -78,7 +90,7 @@ def failed(
         misses=misses,
         redirects_to=entry.redirects_to,
     )
-    if fault.reason in _MAY_PASS and (attempt := failures % attempts):
+    if may_pass(fault) and (attempt := failures % attempts):
         pause = min(_FIRST_RETRY * 2 ** (attempt - 1), timedelta(minutes=1))
         return after._replace(state=State.RETRY, next_visit_at=now + pause)
     return after

@@ -33,6 +33,9 @@ class Pace:
     borrows: list[str] | None = None
     traps: bytes | None = None
     families: bytes | None = None
+    scripts: str | None = None
+    canaries: str | None = None
+    refused_at: datetime | None = None
 
     def settle(self, delay: float) -> None:
         """Apply the pause that is due now. It can put the next request off, never bring it on."""

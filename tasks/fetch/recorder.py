@@ -1,24 +1,28 @@
 """Everything that a lease has to show for itself: the archive, and the rows for its commit."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
 import pyarrow as pa
 
-from nightcrawl.storage.archive.warc import Archive, Message, Original
+from nightcrawl.storage.archive.posts import as_query
+from nightcrawl.storage.archive.warc import DOM_PREFIX, RENDERED, Archive, Message, Original
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.tables.crawl import FETCHES, LINKS, WARCS
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.tasks.fetch.context import FetchContext, software
-from nightcrawl.tasks.fetch.outcomes import Outcome
+from nightcrawl.tasks.fetch.host import SideRequest
+from nightcrawl.tasks.fetch.outcomes import Outcome, fault_of
 from nightcrawl.tasks.frontier.entry import VISITS, Entry, Role, State, to_rows
 from nightcrawl.tasks.frontier.lease import Batch, Lease
 from nightcrawl.tasks.http.exchange import Exchange
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import host_of, identity
 
+UNSENT = frozenset({Reason.PRIVATE_ADDRESS, Reason.INTERRUPTED})
+_OF_THE_FRONTIER = frozenset({*Role, "robots"})
 _TRUNCATED = {Reason.TOO_LARGE: "length", Reason.TIMEOUT: "time", Reason.BAD_RESPONSE: "disconnect"}
 
 
@@ -44,14 +48,16 @@ class Recorder:
         fault: Refusal | None = None,
         location: str | None = None,
         repeats: Original | None = None,
+        url: str | None = None,
     ) -> dict[str, Any]:
-        """Archive an exchange, and return its row of `fetches`."""
+        """Archive an exchange, and return its row of `fetches`. `url` may have a route."""
         exchange, host = answer.exchange, host_of(answer.exchange.url)
+        url = url or exchange.url
         row: dict[str, Any] = {
             "fetch_id": new_id(),
             "run_id": self._lease.run_id,
-            "key": identity(exchange.url),
-            "url": exchange.url,
+            "key": identity(url),
+            "url": url,
             "host": host,
             "role": role,
             "fetched_at": answer.started,
@@ -66,11 +72,11 @@ class Recorder:
             "location": location,
             "refers_to": repeats and repeats.record_id,
         }
-        if exchange.head:
+        if exchange.head or role == RENDERED:
             withheld = outcome is Outcome.WITHHELD
             message = Message(
                 row["fetch_id"],
-                exchange.url,
+                DOM_PREFIX + url if role == RENDERED else exchange.url,
                 answer.started,
                 exchange.address,
                 exchange.request,
@@ -79,10 +85,13 @@ class Recorder:
                 truncated="unspecified" if withheld else _truncation(exchange),
                 repeats=repeats,
                 not_modified=outcome is Outcome.NOT_MODIFIED,
+                role=None if role in _OF_THE_FRONTIER else role,
             )
             place, row["payload_digest"] = self._archive.write(message)
             row.update(warc_file=place.file, warc_offset=place.offset, warc_length=place.length)
         self._fetches.append(row)
+        if role == RENDERED:
+            return row
         self.counts["bytes"] += row["bytes"]
         if role == Role.PAGE:
             self.requests[host] += 1
@@ -92,6 +101,30 @@ class Recorder:
         else:
             self.counts[f"role:{role}"] += 1
         return row
+
+    def dom(self, shell: dict[str, Any], markup: bytes) -> dict[str, Any]:
+        """Archive what a page shows, beside its answer, whose row is `shell`."""
+        note, now = f"rendered-from: <urn:uuid:{shell['fetch_id']}>\r\n", self._context.clock.now()
+        dom = Exchange(
+            shell["url"], note.encode(), wire_body=markup, status=200, media_type="text/html"
+        )
+        return self.fetch(Answer(dom, now, now), RENDERED, Outcome.OK)
+
+    def side(self, request: SideRequest, answer: Answer) -> None:
+        exchange, fault = answer.exchange, fault_of(answer.exchange)
+        if fault and not exchange.request and fault.reason in UNSENT:
+            return
+        status, target = exchange.status or 0, None
+        outcome = Outcome.FAILED if fault else Outcome.NOT_MODIFIED if status == 304 else Outcome.OK
+        if 300 <= status < 400 and status != 304:
+            outcome, target = Outcome.REDIRECT, exchange.location
+        if request.withheld:
+            head = b"".join(exchange.request.partition(b"\r\n\r\n")[:2])
+            answer = replace(answer, exchange=replace(exchange, request=head))
+            outcome = Outcome.WITHHELD
+        row = self.fetch(answer, request.role, outcome, fault=fault, location=target)
+        if request.body is not None and not request.withheld:
+            row["posted"] = as_query(request.body, request.headers.get("content-type", ""))
 
     def visit(self, entry: Entry) -> None:
         self._visits[entry.key] = entry
@@ -127,6 +160,7 @@ class Recorder:
             starts_moved=self.starts_moved,
             held=held,
             reopened=self.reopened,
+            proved=self.proved,
         )
         self._batches += 1
         self._begin()
@@ -147,6 +181,7 @@ class Recorder:
         self.counts: Counter[str] = Counter()
         self.starts_moved = False
         self.reopened: list[str] = []
+        self.proved: list[tuple[str, str]] = []
 
 
 def _truncation(exchange: Exchange) -> str | None:

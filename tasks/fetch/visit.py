@@ -10,6 +10,9 @@ from nightcrawl.storage.archive.warc import Original
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import LISTINGS, Discovery
+from nightcrawl.tasks.fetch.errands.session import Verdict
+from nightcrawl.tasks.fetch.errands.sessions import Sessions
+from nightcrawl.tasks.fetch.errands.subresources import PageRequests
 from nightcrawl.tasks.fetch.host import Host, QueuedUrl, RedirectChain
 from nightcrawl.tasks.fetch.outcomes import Outcome
 from nightcrawl.tasks.fetch.reading import Reading, read_body
@@ -29,6 +32,8 @@ _DAY = timedelta(days=1)
 _OWN = "own:"
 _CLOSING = {"noindex": "it is no document", "nofollow": "its links are not followed"}
 _REFUSED = {401: Fault.LOGIN, 403: Fault.LOGIN, 404: Fault.EMPTY}
+_BARRED = Refusal(Reason.LOGIN, "the site asked for a login in place of this page")
+_LEFT = Refusal(Reason.INTERRUPTED, "what else it needs was left to a later lease")
 _SOON = timedelta(days=2)
 
 
@@ -40,12 +45,13 @@ class Visit:
         context: FetchContext,
         recorder: Recorder,
         discovery: Discovery,
+        sessions: Sessions,
         host: Host,
         queued: QueuedUrl,
         ai_barred: bool,
     ) -> None:
         self._context, self._recorder, self._discovery = context, recorder, discovery
-        self._host, self._ai_barred = host, ai_barred
+        self._sessions, self._host, self._ai_barred = sessions, host, ai_barred
         self.entry, self._chain = queued.entry, queued.chain or RedirectChain()
         self._scope = context.rules.scopes.get(self.entry.seed or "")
         self._bounds = context.revisit_bounds(self._scope)
@@ -57,27 +63,48 @@ class Visit:
         # And one that was read while its nofollow counted, or did not.
         self._own = context.rules.settings.owns(self.entry.url)
         self._complete &= (self.entry.digest or "").startswith(_OWN) == self._own
+        self._complete &= self._is_kept_as_wanted()
         self._sampled = is_sampled(self.entry, context.rules)
 
     def request(self, client: Client) -> Exchange:
         entry, rules, chain = self.entry, self._context.rules, self._chain
         chain.entries[entry.key] = entry
-        chain.asked.add(chain.state(entry.url))
+        chain.asked.add(self._state(entry.url))
         validators = {"If-None-Match": entry.etag, "If-Modified-Since": entry.last_modified}
         linked = entry.role is Role.PAGE and entry.key not in rules.starts
-        return client.get(
-            entry.url,
+        return self._sessions.send(
+            client,
+            entry.url.partition("#")[0],
             headers={name: value for name, value in validators.items() if value and self._complete},
-            secret_headers=self._context.headers_for(entry.url),
             cookies=chain.cookies,
             max_size=self._context.settings.max_sitemap_size if entry.role in LISTINGS else None,
             wanted=rules.wants_type if linked else None,
         )
 
     def conclude(self, answer: Answer) -> None:
+        def then(verdict: Verdict | None) -> None:
+            if verdict is Verdict.SOUND:
+                self._take(answer)
+            elif verdict is Verdict.BARRED:
+                self._fail(answer, outcomes.fault_of(answer.exchange) or _BARRED)
+            elif verdict is None:
+                self.leave(answer)
+            else:  # the gate lets it by again, or gives the reason why not
+                self._record(answer, Outcome.SKIPPED, fault=_BARRED)
+                self._host.queue.redirect(QueuedUrl(self.entry, RedirectChain(), bounce=True))
+
+        self._sessions.review(self._host, self.entry, answer.exchange, then)
+
+    def leave(self, answer: Answer) -> None:
+        """Make nothing of an answer, so that the URL stays due."""
+        self._record(answer, Outcome.SKIPPED, fault=_LEFT)
+
+    def _is_kept_as_wanted(self) -> bool:
+        return self.entry.needs is None
+
+    def _take(self, answer: Answer) -> None:
         exchange, entry = answer.exchange, self.entry
         status = exchange.status or 0
-        text: Callable[[], str] = str
         self._discovery.answered(entry.key, redirect=300 <= status < 400 and status != 304)
         if status == 304 and entry.digest:
             self._not_modified(answer)
@@ -92,12 +119,14 @@ class Visit:
         elif status == 206:
             self._fail(answer, Refusal(Reason.BAD_RESPONSE, "it sent part of the body, unasked"))
         else:
-            text = self._body(answer)
-        if status and entry.visited_at is None and entry.role is Role.PAGE:
-            self._host.traps.observe(entry.url, text, entry.discovered_from)
+            return self._body(answer)
+        return self._count_for_traps(str) if status else None
 
-    def _body(self, answer: Answer) -> Callable[[], str]:
-        """Returns a way to the body's text, which the trap counters may want."""
+    def _count_for_traps(self, text: Callable[[], str]) -> None:
+        if self.entry.visited_at is None and self.entry.role is Role.PAGE:
+            self._host.traps.observe(self.entry.url, text, self.entry.discovered_from)
+
+    def _body(self, answer: Answer) -> None:
         exchange, entry, settings = answer.exchange, self.entry, self._context.settings
         # Headers that change how the body is treated count as part of it.
         tags, hashed = exchange.headers.getlist("x-robots-tag"), xxh3_128(exchange.body)
@@ -105,17 +134,39 @@ class Visit:
         hashed.update((repr(tags) + "".join(others)).encode())
         digest = _with_directives(_OWN * self._own + hashed.hexdigest(), tags)
         if digest == entry.digest and self._complete:
-            self._observe(self._same(answer, Outcome.UNCHANGED), "same")
-            return str
+            return self._unchanged(answer, Outcome.UNCHANGED)
         page = read_body(exchange, entry.role, settings, requisites=self._requisites, own=self._own)
         if page.refresh and identity(page.refresh) != entry.key:
             self._redirect(answer, page.refresh, permanent=True)
-            return page.text
+            return self._count_for_traps(page.text)
+        return self._keep(answer, page, digest)
+
+    def _unchanged(self, answer: Answer, outcome: Outcome) -> None:
+        self._observe(self._same(answer, outcome), "same")
+
+    def _keep(self, answer: Answer, page: Reading, digest: str) -> None:
+        self._store(answer, page, digest)
+
+    def _store(
+        self,
+        answer: Answer,
+        page: Reading,
+        digest: str,
+        scripts: str | None = None,
+        dom: bytes | None = None,
+        loaded: PageRequests | None = None,
+    ) -> None:
+        """Make a new capture, of the answer or of the DOM that it has led to."""
+        exchange, entry = answer.exchange, self.entry
         withheld = self._withheld(page.directives)
         is_start = entry.key in self._context.rules.starts
         remark = withheld or page.shortfall or (self._closed(page) if is_start else None)
-        outcome = Outcome.WITHHELD if withheld else Outcome.OK
-        row = self._recorder.fetch(answer, entry.role, outcome, fault=remark)
+        outcome = Outcome.NOT_MODIFIED if exchange.status == 304 else Outcome.OK
+        row = self._record(answer, Outcome.WITHHELD if withheld else outcome, fault=remark)
+        needs = loaded.needs if loaded and not withheld else None
+        if needs and dom and loaded:
+            row = self._recorder.dom(row, dom) | {"role": entry.role}
+            self._discovery.add_parts(entry, loaded.urls, row["fetch_id"])
         self._discovery.add_links(entry, self._links(page), row["fetch_id"], answer.started)
         families, junk = self._host.families, False
         if entry.role is Role.PAGE or self._sampled:
@@ -126,10 +177,9 @@ class Visit:
         whole = withheld is not None and withheld.reason is Reason.AI_OPT_OUT
         self._recorder.visit(
             self._visited(answer, State.FETCHED)._replace(
+                **(dict.fromkeys(("etag", "last_modified")) if whole else self._validators(answer)),
                 reason=remark.reason if remark else None,
                 detail=remark.detail if remark else None,
-                etag=None if whole else _validator(exchange, "etag"),
-                last_modified=None if whole else _validator(exchange, "last-modified"),
                 digest=None if whole else digest,
                 capture_id=row["fetch_id"],
                 capture_url=entry.url,
@@ -137,6 +187,8 @@ class Visit:
                 payload_digest=row["payload_digest"],
                 with_requisites=self._requisites,
                 junk=junk,
+                scripts=scripts,
+                needs=needs,
             )
         )
         self._observe(
@@ -146,9 +198,10 @@ class Visit:
             noindex="noindex" in page.directives and (not self._own or junk),
             noai="noai" in page.directives,
             follow_only=self._follow_only(page, junk),
+            baseline=digest == entry.digest and bool(needs) != bool(entry.needs),
             soon=bool(remark and remark.reason in (Reason.NOINDEX, Reason.NOFOLLOW)),
         )
-        return page.text
+        self._count_for_traps(page.text)
 
     def _links(self, page: Reading) -> list[Link]:
         """A page that has been renamed leads to its new address, and leaves its views to that."""
@@ -195,7 +248,7 @@ class Visit:
         tags, stored = answer.exchange.headers.getlist("x-robots-tag"), self.entry.digest or ""
         hashed, *before = stored.split(" ")
         if not tags or (digest := _with_directives(hashed, tags)) == stored:
-            self._observe(self._same(answer, Outcome.NOT_MODIFIED), "same")
+            self._unchanged(answer, Outcome.NOT_MODIFIED)
             return
         directives = header_directives(tags)
         withheld = self._withheld(directives)
@@ -217,19 +270,18 @@ class Visit:
 
     def _same(self, answer: Answer, outcome: Outcome, **changes: Any) -> dict[str, Any]:
         """Returns its row of `fetches`."""
-        exchange, entry = answer.exchange, self.entry
+        entry = self.entry
         assert entry.capture_id and entry.capture_url and entry.captured_at and entry.payload_digest
         original = Original(
             entry.capture_id, entry.capture_url, entry.captured_at, entry.payload_digest
         )
-        row = self._recorder.fetch(answer, entry.role, outcome, repeats=original)
+        row = self._record(answer, outcome, repeats=None if entry.needs else original)
         self._recorder.visit(
             self._visited(answer, State.FETCHED)
             ._replace(
                 reason=entry.reason if entry.state == State.FETCHED else None,
                 detail=entry.detail if entry.state == State.FETCHED else None,
-                etag=_validator(exchange, "etag") or entry.etag,
-                last_modified=_validator(exchange, "last-modified") or entry.last_modified,
+                **self._validators(answer, same=True),
             )
             ._replace(**changes)
         )
@@ -240,14 +292,14 @@ class Visit:
         if target is None:
             self._fail(answer, Refusal(Reason.BAD_RESPONSE, "it redirects to no http or https URL"))
             return
-        if chain.state(target) in chain.asked or entry.hops >= limit:
+        if self._state(target) in chain.asked or entry.hops >= limit:
             cause = f"max_redirects is {limit}" if entry.hops >= limit else "that makes a loop"
             self._fail(
                 answer, Refusal(Reason.TOO_MANY_REDIRECTS, f"it redirects to {target}; {cause}")
             )
             return
         key = identity(target)
-        row = self._recorder.fetch(answer, entry.role, Outcome.REDIRECT, location=target)
+        row = self._record(answer, Outcome.REDIRECT, location=target)
         self._recorder.visit(self._visited(answer, State.REDIRECT)._replace(redirects_to=key))
         # A page that is known to make a detour is no news, unless it was queued to be looked at.
         news = permanent or not entry.redirects_to or entry.state == State.QUEUED
@@ -274,12 +326,12 @@ class Visit:
         entry, now, status = self.entry, answer.started, answer.exchange.status
         if fault.reason in (Reason.BINARY, Reason.PRIVATE_ADDRESS, Reason.INTERRUPTED):
             if answer.exchange.request:
-                self._recorder.fetch(answer, entry.role, Outcome.SKIPPED, fault=fault)
+                self._record(answer, Outcome.SKIPPED, fault=fault)
             if fault.reason is not Reason.INTERRUPTED:  # which leaves the URL due
                 digest = self._context.rules.digest(self._host.pace.domain)
                 self._recorder.visit(outcomes.turned_down(entry, fault, digest, now))
         else:
-            row = self._recorder.fetch(answer, entry.role, Outcome.FAILED, fault=fault)
+            row = self._record(answer, Outcome.FAILED, fault=fault)
             attempts = self._context.settings.attempts
             after = outcomes.failed(entry, fault, status, answer.ended, self._bounds, attempts)
             self._recorder.visit(after)
@@ -288,6 +340,20 @@ class Visit:
                 self._host.families.observe(entry, Sample(_REFUSED[status]), now)
             if after.state is State.GONE and entry.capture_id:
                 self._observe(row, "gone")
+
+    def _record(self, answer: Answer, outcome: Outcome, **more: Any) -> dict[str, Any]:
+        return self._recorder.fetch(answer, self.entry.role, outcome, url=self.entry.url, **more)
+
+    def _state(self, url: str) -> tuple[str, str]:
+        return self._chain.state(url, self._sessions.jar_for(url))
+
+    def _validators(self, answer: Answer, *, same: bool = False) -> dict[str, Any]:
+        headers, same = answer.exchange.headers, same or answer.exchange.status == 304
+        return {
+            field: outcomes.validator(headers.get(field.replace("_", "-")))
+            or (getattr(self.entry, field) if same else None)
+            for field in ("etag", "last_modified")
+        }
 
     def _visited(self, answer: Answer, state: State) -> Entry:
         return outcomes.visited(self.entry, state, answer.started, self._bounds)
@@ -315,9 +381,3 @@ class Visit:
 def _with_directives(hashed: str, tags: list[str]) -> str:
     """A body's digest, followed by what its X-Robots-Tag asked, for a 304's to be compared with."""
     return f"{hashed} {' '.join(sorted(header_directives(tags)))}" if tags else hashed
-
-
-def _validator(exchange: Exchange, name: str) -> str | None:
-    """A header that can be sent back. One that cannot would fail every later request."""
-    value = exchange.headers.get(name)
-    return value if value and len(value) <= 1024 and value.isprintable() else None

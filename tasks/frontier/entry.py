@@ -69,6 +69,8 @@ class Entry(NamedTuple):
     payload_digest: str | None = None
     with_requisites: bool | None = None
     junk: bool | None = None
+    scripts: str | None = None
+    needs: str | None = None
 
     @classmethod
     def from_rows(cls, rows: pa.Table) -> list["Entry"]:
@@ -103,7 +105,7 @@ class Found:
         return Entry(score=BASE_SCORE + self.gain, **{name: getattr(self, name) for name in shared})
 
 
-VISITS = Table("visits", VISIT_COLUMNS | {"junk": FLAG})
+VISITS = Table("visits", VISIT_COLUMNS | {"junk": FLAG, "scripts": TEXT, "needs": TEXT})
 FOUND = Table(
     "found",
     {field.name: TEXT for field in fields(Found)}

@@ -4,7 +4,7 @@ Its files are `leases/<id>.*`. Pop writes the plan and the tables; the fetch tas
 progress, and leaves its batches; the flow raises the flags, and clears it all after the commit.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from pydantic import BaseModel
 
@@ -15,6 +15,7 @@ from nightcrawl.storage.store import Store
 FOLDER = "leases"
 WRAP_UP = "wrap-up"  # start no more requests
 STOP = "stop"  # nor wait for those under way
+LONGEST_ERRAND = timedelta(minutes=2)  # to render a page or log in, which may outlast the lease
 
 
 class HostShare(BaseModel, frozen=True):
@@ -63,4 +64,7 @@ class Batch(BaseModel, frozen=True):
     requests: dict[str, int]  # page requests, by host
     starts_moved: bool
     reopened: list[str] = []  # hosts where a family that was cut as junk has proved good
+    proved: list[
+        tuple[str, str]
+    ] = []  # hosts, and code of theirs that pages have turned out to need
     held: dict[str, str | None] = {}  # hosts that it still has a request to, with their addresses

@@ -45,6 +45,15 @@ def reopen(con: DuckDBPyConnection, hosts: list[str]) -> pa.Table:
     return query(con, sql, {}, hosts=hosts)
 
 
+def render_again(con: DuckDBPyConnection, proved: list[tuple[str, str]]) -> pa.Table:
+    """Rows that make due the pages that were kept plain before their code was known to matter."""
+    sql = """SELECT * REPLACE ('queued' AS state, NULL AS scripts) FROM stored.frontier
+        SEMI JOIN proved USING (host, scripts) WHERE state = 'fetched' AND needs IS NULL"""
+    return query(
+        con, sql, {"proved": pa.table(list(zip(*proved, strict=True)), ["host", "scripts"])}
+    )
+
+
 def trusted_hosts(con: DuckDBPyConnection) -> list[str]:
     """Visited hosts where at least half the changes that a sitemap or feed announced were real.
 

@@ -50,15 +50,15 @@ def write_leases(
     tables = {
         "urls": urls,
         "known": query(con, load(__file__, "known"), {"popped": popped}, **within),
-        "robots": query(con, _ROBOTS, {"leased": leased}),
     }
-    hosts = query(con, _HOSTS, {"leased": leased})
+    hosts, robots = (query(con, sql, {"leased": leased}) for sql in (_HOSTS, _ROBOTS))
     leases = []
     for group in groups:
         shares = {g.work.host: HostShare.model_validate(g, from_attributes=True) for g in group}
         lease = make(frozenset().union(*(grant.work.domains for grant in group)), shares)
         scratch = lease.scratch(writer.store)
-        scratch.put_table("hosts", _where(hosts, "domain", lease.domains))
+        scratch.put_table("hosts", own := _where(hosts, "domain", lease.domains))
+        scratch.put_table("robots", _where(robots, "host", own["host"].to_pylist()))
         for name, rows in tables.items():
             scratch.put_table(name, _where(rows, "host", shares))
         scratch.put("plan", lease.model_dump(mode="json"))

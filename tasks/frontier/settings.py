@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
 from nightcrawl.tasks.frontier.seeds.site import ScopeKind, Seed, Site, www_twin
-from nightcrawl.tasks.settings import Duration, Regex, StageSettings
+from nightcrawl.tasks.settings import Duration, Regex, Render, StageSettings
 from nightcrawl.tasks.web.urls import domain_of, host_of, origin_of, resolve
 
 __all__ = ["FrontierSettings", "ScopeKind", "Seed", "Site"]
@@ -48,6 +48,10 @@ class FrontierSettings(StageSettings):
     max_time: Duration | None = Field(default=None, description="Stop after this long, such as 2h.")
     requisites: bool = Field(
         default=False, description="Also archive pages' images, scripts, stylesheets and fonts."
+    )
+    render: Render = Field(
+        default="never",
+        description="Run pages' scripts in a browser: never, always, or auto, where it adds text.",
     )
     archive_types: tuple[Annotated[str, Field(pattern=r"^[\w.+*-]+/[\w.+*-]+$")], ...] = Field(
         default=(),

@@ -23,7 +23,7 @@ class Work:
 
     host: str
     bucket: int
-    domains: frozenset[str]  # its own, and any that its robots.txt redirects to
+    domains: frozenset[str]  # its own, and those that it borrows
     discovery: int
     revisit: int
     listing: int

@@ -125,16 +125,20 @@ class TapAdapter(HTTPAdapter):
         self.line.tap.received.clear()  # now, rather than when the pool's cycle is collected
 
 
-def prepare(url: str, headers: Mapping[str, str], cookies: CookieJar | None) -> PreparedRequest:
+def prepare(
+    url: str, headers: Mapping[str, str], cookies: CookieJar | None, body: bytes | None = None
+) -> PreparedRequest:
     """Filled in by hand, because `PreparedRequest.prepare` would re-quote the URL."""
     request = PreparedRequest()
-    request.method, request.url = "GET", url
+    request.method, request.url, request.body = "GET" if body is None else "POST", url, body
     fields: CaseInsensitiveDict[Any] = CaseInsensitiveDict(Host=origin_of(url).partition("//")[2])
     for name, value in headers.items():
         fields[name] = _encode(name, value)
     if cookies and (cookie := _cookie_header(url, cookies)):
         given = [fields["Cookie"]] if "Cookie" in fields else []
         fields["Cookie"] = b"; ".join([*given, _encode("Cookie", cookie)])
+    if body is not None:
+        fields["Content-Length"] = str(len(body))
     request.headers = fields
     return request
 

@@ -1,4 +1,4 @@
-"""One GET at a time, recorded byte for byte. Redirects, retries and pauses are the caller's."""
+"""One request at a time, recorded byte for byte. Redirects, retries and pauses are the caller's."""
 
 import math
 import os
@@ -49,7 +49,7 @@ class _Attempt:
     large: bool = False
     waited: float = 0  # seconds, for its turn; the server is not to blame for them
 
-    def exchange(self, url: str, secret_headers: Mapping[str, str]) -> Exchange:
+    def exchange(self, url: str, secret_headers: Mapping[str, str], private: bool) -> Exchange:
         line, head = self.adapter.line if self.adapter else None, self.head
         secrets = _CREDENTIALS.union(
             name.lower().encode(errors="replace") for name in secret_headers
@@ -59,7 +59,7 @@ class _Attempt:
             url=url,
             request=redact(line.tap.sent, secrets) if line else b"",
             # A cookie given in return for a credential is one too.
-            head=redact(raw_head, {b"set-cookie"}) if secret_headers else raw_head,
+            head=redact(raw_head, {b"set-cookie"}) if secret_headers or private else raw_head,
             wire_body=self.wire_body,
             body=self.body,
             status=head.status if head else None,
@@ -108,6 +108,8 @@ class Client:
         headers: Mapping[str, str] = _NO_HEADERS,
         secret_headers: Mapping[str, str] = _NO_HEADERS,
         cookies: CookieJar | None = None,
+        private: bool = False,
+        post: bytes | None = None,
         max_size: int | None = None,
         keep_prefix: bool = False,
         wanted: Callable[[str], bool] | None = None,
@@ -116,14 +118,14 @@ class Client:
 
         `max_size` replaces the settings' limits. With `keep_prefix`, a body past the limit is
         cut and is no failure. `wanted` is asked about the media type of a 2xx before its body
-        is read.
+        is read. `private` says that the cookies are a session's. `post` is a body to send.
         """
         attempt = _Attempt(Deadline(self._settings.timeout, self._aborted))
         origin = origin_of(url)
         reusable = False
         try:
             attempt.deadline.check()
-            request = prepare(url, {**self._headers, **headers, **secret_headers}, cookies)
+            request = prepare(url, {**self._headers, **headers, **secret_headers}, cookies, post)
             adapter, head, body = self._send(origin, request, attempt)
             if cookies is not None:
                 keep_cookies(url, head.headers, cookies)
@@ -140,7 +142,7 @@ class Client:
             attempt.failure = Refusal(Reason.BAD_RESPONSE, detail)
         if attempt.unread:
             attempt.unread.close()
-        exchange = attempt.exchange(url, secret_headers)
+        exchange = attempt.exchange(url, secret_headers, private)
         if attempt.adapter and reusable:
             self._idle.put(origin, attempt.adapter)
         elif attempt.adapter:
@@ -174,7 +176,8 @@ class Client:
     def _send(
         self, origin: str, request: PreparedRequest, attempt: _Attempt
     ) -> tuple[TapAdapter, Head, Body]:
-        if kept := self._idle.take(origin):
+        # A POST is never sent twice, so it takes no chance on a connection that may be dead.
+        if request.body is None and (kept := self._idle.take(origin)):
             try:
                 return _ask(kept, request, attempt, self._held)
             except FetchError as error:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from nightcrawl.storage.archive.warc import sha1_digest
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import from_location
 
@@ -33,6 +34,9 @@ class Headers:
     def getlist(self, name: str) -> list[str]:
         return list(self._values.get(name.lower(), ()))
 
+    def items(self) -> list[tuple[str, str]]:
+        return [(name, value) for name, values in self._values.items() for value in values]
+
     def tokens(self, name: str) -> list[str]:
         """The items of a comma-separated header, in lower case."""
         values = self._values.get(name.lower(), ())
@@ -56,6 +60,10 @@ class Exchange:
     truncated: bool = False  # the body was cut at the size limit
     failure: Refusal | None = None  # a fault of transport, never an HTTP status
     large: bool = False  # it has the client's one turn, until `Client.release`
+
+    @property
+    def payload_digest(self) -> str:
+        return sha1_digest(self.wire_body)
 
     @property
     def location(self) -> str | None:

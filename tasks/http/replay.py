@@ -7,7 +7,7 @@ from http.client import HTTPResponse, IncompleteRead
 from types import SimpleNamespace
 from typing import Any
 
-from nightcrawl.storage.archive.warc import Place, read_block
+from nightcrawl.storage.archive.warc import DOM_TYPE, Place, read_block
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.tasks.http.body import decode
 from nightcrawl.tasks.http.exchange import Headers
@@ -26,6 +26,8 @@ class Replayed:
 
 def replay(files: Files, place: Place) -> Replayed:
     block = read_block(files, place)
+    if block.startswith(b"<"):  # a rendered DOM, which no server sent
+        return Replayed(b"", Headers([("content-type", DOM_TYPE)]), block)
     blank = BLANK_LINE.search(block)
     end = blank.end() if blank else len(block)
     head, payload = block[:end], block[end:]

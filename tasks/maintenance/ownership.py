@@ -9,7 +9,7 @@ from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.storage.rewrite.revise import Mend, Revision
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.catalogue import TABLES
-from nightcrawl.storage.tables.crawl import ERASED, FRONTIER, MILESTONES, RUNS, SEEDS, WARCS
+from nightcrawl.storage.tables.crawl import ERASED, FRONTIER, HOSTS, MILESTONES, RUNS, SEEDS, WARCS
 from nightcrawl.storage.tables.outage import OUTAGES
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.text import FINGERPRINTS
@@ -39,6 +39,8 @@ _EXCUSED = {
 }
 _MENTIONS = {
     FRONTIER: [Mend("purged_url(discovered_from)", {"discovered_from": "NULL"})],
+    # What was learned of a host quotes its pages. It is learned again.
+    HOSTS: [Mend("host IN (FROM purged_hosts)", {"families": "NULL", "canaries": "NULL"})],
     RUNS: [
         Mend(
             "list_bool_or([purged_seed(seed) FOR seed IN seeds])",

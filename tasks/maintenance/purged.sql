@@ -16,4 +16,6 @@ CREATE TEMP MACRO purged_seed(u) AS getvariable('reach') <> 'page' AND purged_ur
 CREATE TEMP TABLE purged_watches AS SELECT watch FROM stored.watches WHERE purged_url(listing);
 
 CREATE TEMP TABLE purged_canonicals AS
-SELECT canonical FROM stored.fingerprints WHERE purged_key(key) AND canonical NOTNULL
+SELECT canonical FROM stored.fingerprints WHERE purged_key(key) AND canonical NOTNULL;
+
+CREATE TEMP TABLE purged_hosts AS SELECT DISTINCT host FROM stored.frontier WHERE purged_key(key)

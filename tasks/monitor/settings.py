@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from nightcrawl.storage.errors import InputError
 from nightcrawl.tasks.frontier.settings import Seed
-from nightcrawl.tasks.settings import Duration, Regex, StageSettings
+from nightcrawl.tasks.settings import Duration, Regex, Render, StageSettings
 
 if TYPE_CHECKING:
     from apprise import Apprise
@@ -89,6 +89,7 @@ class Watch(StageSettings):
     decimal_separator: Literal[".", ","] | None = Field(
         default=None, description="Settles prices such as 1.299. By default it is inferred."
     )
+    render: Render | None = Field(default=None, description="Run its pages' scripts.")
     min_revisit: Duration | None = Field(
         default=None, description="Shortest time between unprompted reads of an item's page."
     )

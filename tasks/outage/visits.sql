@@ -2,7 +2,8 @@
 -- to be extracted. `trouble` is null for a page that was found as it should be.
 WITH asked AS (
     SELECT fetch_id, run_id, key, fetched_at, outcome, reason FROM stored.fetches
-    WHERE run_id IN (FROM runs) AND role = 'page' AND outcome NOT IN ('skipped', 'withheld')
+    WHERE run_id IN (FROM runs) AND role IN ('page', 'rendered')
+        AND outcome NOT IN ('skipped', 'withheld')
         AND host IN (SELECT host FROM sites)
     UNION ALL
     SELECT NULL, $run_id, key, visited_at, 'failed', reason FROM stored.frontier

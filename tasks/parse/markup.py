@@ -8,14 +8,20 @@ import html
 import re
 from collections.abc import Iterator
 from html.entities import html5
+from typing import TYPE_CHECKING
 
 from turbohtml import Token, Tokenizer, TokenType, tokenize
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborHTMLParser
 
 START, TEXT = TokenType.START_TAG, TokenType.TEXT
 # The tokenizer hands over what these hold as one text. It is code, or is not shown.
 UNREAD = frozenset({"script", "style", "textarea", "title", "xmp", "iframe", "noembed"})
 # So too with these, but theirs is markup, meant for clients such as this one.
 FALLBACKS = frozenset({"noscript", "noframes"})
+
+_AROUND = ("nav", "aside", "header", "footer", "button", "dialog", "select", "template")
 
 _BLOCKS = (
     *("address", "article", "aside", "blockquote", "br", "caption", "dd", "details", "div", "dl"),
@@ -72,3 +78,9 @@ def _pieces(markup: str, *, nested: bool) -> list[str]:
             text = token.data or ""
             pieces += _pieces(text, nested=True) if holder in FALLBACKS and not nested else [text]
     return pieces
+
+
+def main_text(tree: "LexborHTMLParser") -> str:
+    """The text of a tree, which loses its code, its menus and its controls."""
+    tree.strip_tags([*_AROUND, *UNREAD, *FALLBACKS])
+    return visible_text(tree.html or "")

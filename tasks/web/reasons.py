@@ -23,6 +23,7 @@ class Reason(StrEnum):
     NOARCHIVE = "noarchive"
     # Guards and limits.
     PRIVATE_ADDRESS = "private_address"
+    LOGOUT = "logout"
     TRAP = "trap"
     JUNK = "junk"
     URL_TOO_LONG = "url_too_long"
@@ -40,6 +41,8 @@ class Reason(StrEnum):
     CLIENT_ERROR = "client_error"
     RATE_LIMITED = "rate_limited"
     SERVER_ERROR = "server_error"
+    LOGIN = "login"
+    RENDER = "render"
     HOST_PARKED = "host_parked"
     INTERRUPTED = "interrupted"
 

@@ -10,7 +10,7 @@ import re
 import string
 from functools import cache, lru_cache
 from typing import Any
-from urllib.parse import quote_from_bytes
+from urllib.parse import quote, quote_from_bytes
 
 import webencodings
 from ada_url import join_url
@@ -36,6 +36,7 @@ _PLAIN_PATH = re.compile(
 )
 _PLAIN_URL = re.compile(rf"(https?://[\w.:-]++)({_PLAIN_PATH.pattern})", re.ASCII)
 _RELATIVE_PATH = re.compile(r"[\w./%-][^:]*")
+_ROUTE = re.compile(r"!?/.+")
 _LONGEST_CACHED = 2048
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -67,6 +68,12 @@ def resolve(href: str, base: str | None = None, *, encoding: str = "utf-8") -> s
     if _RELATIVE_PATH.fullmatch(href):
         return _parse_cached(href, folder)
     return _parse(href, page)
+
+
+def resolve_route(href: str) -> str | None:
+    """An absolute URL, with its fragment if that names a page, as `#/guide` and `#!/guide` do."""
+    url, route = resolve(href), _ROUTE.fullmatch(href.partition("#")[2])
+    return f"{url}#{quote(route[0], string.punctuation)}" if url and route else url
 
 
 def from_location(raw: bytes, base: str) -> str | None:

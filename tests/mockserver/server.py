@@ -28,6 +28,7 @@ class Server:
         self.routes: dict[str, Route] = {}
         self.fallback: Route = Page("<h1>Not found</h1>", status=404)
         self.log: list[Request] = []
+        self.connections = 0
         self._tls = self._make_certificate() if tls else None
         address = "127.0.0.1" if host.endswith("localhost") else host
         self._listener = socket.create_server((address, port), backlog=512)
@@ -79,6 +80,7 @@ class Server:
             if self._stopping.is_set():
                 sock.close()
                 return
+            self.connections += 1
             threading.Thread(target=self._converse, args=(sock, number), daemon=True).start()
 
     def _converse(self, sock: socket.socket, number: int) -> None:

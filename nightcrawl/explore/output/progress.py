@@ -72,6 +72,7 @@ def describe(summary: Summary) -> str:
         ("requested", f"{fetched}, {size(summary.bytes)}"),
         ("answers", tally(summary.outcomes)),
         ("also", tally(summary.other_requests)),
+        ("rendered", (summary.rendered and counted(summary.rendered, "page")) or None),
         ("changes", tally(changes) or "none"),
         ("failed", tally(summary.failures)),
         ("skipped", tally(summary.skipped | unreachable)),

@@ -32,6 +32,7 @@ judged AS (
         CASE WHEN kept THEN o.exclude ELSE j.r.exclude END AS exclude,
         CASE WHEN kept THEN o.max_depth ELSE j.r.max_depth END AS max_depth,
         CASE WHEN kept THEN o.requisites ELSE j.r.requisites END AS requisites,
+        CASE WHEN kept THEN o.render ELSE j.r.render END AS render,
         kept OR is_listed AS stored,
         CASE
             WHEN EXISTS (FROM asked) THEN is_asked
@@ -39,11 +40,11 @@ judged AS (
         END AS chosen
     FROM joined j, options o
 )
-SELECT url, source, state, scope, include, exclude, max_depth, requisites, tags, added_at, chosen,
-    hash(scope, include::TEXT, exclude::TEXT, max_depth, requisites) AS options,
-    stored AND (source, state, scope, include, exclude, max_depth, requisites, tags)
+SELECT url, source, state, scope, include, exclude, max_depth, requisites, render, tags, added_at,
+    chosen, hash(scope, include::TEXT, exclude::TEXT, max_depth, requisites, render) AS options,
+    stored AND (source, state, scope, include, exclude, max_depth, requisites, render, tags)
         IS DISTINCT FROM
-        (r.source, r.state, r.scope, r.include, r.exclude, r.max_depth, r.requisites, r.tags)
+        (r.source, r.state, r.scope, r.include, r.exclude, r.max_depth, r.requisites, r.render, r.tags)
         AS changed
 FROM judged WHERE chosen OR changed
 ORDER BY place

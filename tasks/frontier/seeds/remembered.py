@@ -15,7 +15,7 @@ from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.seeds.site import Site
 from nightcrawl.tasks.web.urls import host_of, identity
 
-OPTIONS = ("scope", "include", "exclude", "max_depth", "requisites")
+OPTIONS = ("scope", "include", "exclude", "max_depth", "requisites", "render")
 _ROWS_AT_ONCE = 50_000
 
 
@@ -125,5 +125,6 @@ def _scope(row: Mapping[str, Any], site: Site | None, settings: SeedSettings) ->
         tuple(sorted(exclude)),
         option("max_depth"),
         option("requisites"),
+        option("render"),
         site,
     )

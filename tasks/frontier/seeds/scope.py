@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from nightcrawl.tasks.frontier.seeds.site import ScopeKind, Site
+from nightcrawl.tasks.settings import Render
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import domain_of, host_of, identity
 
@@ -20,6 +21,7 @@ class Scope(NamedTuple):
     exclude: tuple[str, ...] = ()
     max_depth: int | None = None
     requisites: bool = False
+    render: Render = "never"
     site: Site | None = None
     moved_to: tuple[str, ...] = ()  # the keys that the seed redirects to
 

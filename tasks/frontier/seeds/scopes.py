@@ -76,6 +76,10 @@ class Scopes(Mapping[str, Scope]):
         weights = self.policies["weight"].take(starts["policy"])
         return pa.table({"key": starts["key"], "weight": weights})
 
+    @property
+    def renders(self) -> bool:
+        return any(policy and policy.render != "never" for policy in self._policies)
+
     def owner(self, key: str) -> tuple[str, int] | None:
         """The seed or page that a key is a start of, and its policy. The latest wins."""
         for layer in reversed(self._layers):

@@ -1,12 +1,18 @@
 """A [[site]] table: some seeds, and the policy that applies to them."""
 
+import re
 from datetime import date
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
-from nightcrawl.tasks.settings import Duration, Regex, Seconds, Selector, StageSettings
+from nightcrawl.tasks.session.settings import Login, Secret
+from nightcrawl.tasks.settings import Duration, Regex, Render, Seconds, Selector, StageSettings
+from nightcrawl.tasks.web.urls import origin_of
+
+_PLAIN_HEADER = re.compile(r"accept.*|user-agent|from|referer|dnt|cache-control", re.I)
 
 ScopeKind = Literal["prefix", "host", "domain", "any"]
 Seed = Annotated[str, AfterValidator(parse_seed)]
@@ -26,6 +32,7 @@ class Site(StageSettings):
     exclude: tuple[Regex, ...] = Field(default=(), description="Added to the general `exclude`.")
     max_depth: int | None = Field(default=None, ge=0, description="The most links from a seed.")
     requisites: bool | None = Field(default=None, description="Archive images and styles too.")
+    render: Render | None = Field(default=None, description="Run its pages' scripts.")
     delay: Seconds | None = Field(default=None, description="Seconds between its requests.")
     max_pages: int | None = Field(default=None, ge=1, description="Its page requests a run.")
     min_revisit: Duration | None = Field(default=None, description="Shortest time between visits.")
@@ -46,9 +53,25 @@ class Site(StageSettings):
         default=None, ge=0.8, le=1, description="How alike its pages must be to count as copies."
     )
     weight: float = Field(default=1, gt=0, description="Its importance beside other sites.")
-    headers: dict[str, SecretStr] = Field(
+    headers: dict[str, Secret] = Field(
         default={}, description="Sent to its seeds' own hosts only, and never recorded."
     )
+    login: Login | None = Field(default=None, description="A form to log in with.")
+    cookies: Path | None = Field(default=None, description="A Netscape cookie file.")
+
+    @property
+    def is_private(self) -> bool:
+        secret = (not _PLAIN_HEADER.fullmatch(name) for name in self.headers)
+        return bool(self.login or self.cookies) or any(secret)
+
+    @property
+    def trusted_urls(self) -> tuple[str, ...]:
+        return (*self.seeds, self.login.url) if self.login else self.seeds
+
+    def trusts(self, url: str) -> bool:
+        """Credentials go to the origins of its seeds and its login, and to their https upgrades."""
+        allowed = {origin := origin_of(url), origin.replace("https://", "http://", 1)}
+        return any(origin_of(own) in allowed for own in self.trusted_urls)
 
     @field_validator("headers")
     @classmethod
@@ -65,4 +88,6 @@ class Site(StageSettings):
     def _check_revisit_bounds(self) -> Self:
         if self.min_revisit and self.max_revisit and self.min_revisit > self.max_revisit:
             raise ValueError("min_revisit is longer than max_revisit; swap them")
+        if self.login and self.cookies:
+            raise ValueError("login and cookies are two ways in; remove one")
         return self

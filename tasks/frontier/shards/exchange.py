@@ -141,6 +141,7 @@ def _as_scope(row: Row, rules: Rules) -> Scope:
         tuple(sorted({*row["exclude"], *rules.settings.exclude})),
         row["max_depth"],
         row["requisites"],
+        row["render"] or "never",
         rules.settings.site_of(row["seed"]),
         tuple(row["moved_to"]),
     )

@@ -5,11 +5,12 @@ WITH roles AS (
         SELECT key, role FROM stored.frontier
         UNION ALL
         SELECT key, role FROM stored.fetches ANTI JOIN stored.frontier USING (key)
+        WHERE role NOT IN ('subresource', 'login', 'rendered')
     ) GROUP BY key
 ), kept AS (
     SELECT s.* REPLACE (
         CASE
-            WHEN s.fetch_id IN (SELECT fetch_id FROM stored.fetches) THEN s.role
+            WHEN s.fetch_id IN (SELECT fetch_id FROM stored.fetches) OR s.role <> 'page' THEN s.role
             WHEN regexp_matches(s.key, '^\w+://[^/]+/robots\.txt$') THEN 'robots'
             ELSE coalesce(r.role, if(s.key LIKE '%/sitemap%.xml%', 'sitemap', 'page'))
         END AS role,

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from nightcrawl.storage.archive.records import Record
-from nightcrawl.storage.archive.warc import Place
+from nightcrawl.storage.archive.warc import DOM_PREFIX, DOM_TYPE, RENDERED, ROLE_FIELD, Place
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.tasks.fetch.outcomes import Outcome, fault_of
 from nightcrawl.tasks.fetch.reading import Reading, read_body
@@ -45,10 +45,13 @@ def record_id(header: str) -> str:
 
 def fetch_of(files: Files, path: str, record: Record, settings: FetchSettings) -> Row:
     """The row of `fetches` for a response or revisit record. Its role is a guess."""
-    fields, url = record.headers, record.headers["WARC-Target-URI"]
-    blank = BLANK_LINE.search(record.block)
-    head = record.block[: blank.end()] if blank else record.block
-    status, headers = int(head.split(None, 2)[1]), parse_headers(head)
+    fields, url = record.headers, record.headers["WARC-Target-URI"].removeprefix(DOM_PREFIX)
+    if fields.get(ROLE_FIELD) == RENDERED:
+        head, status, headers = b"", 200, Headers([("content-type", DOM_TYPE)])
+    else:
+        blank = BLANK_LINE.search(record.block)
+        head = record.block[: blank.end()] if blank else record.block
+        status, headers = int(head.split(None, 2)[1]), parse_headers(head)
     place = Place(path, record.offset, len(record.member))
     answer = Exchange(url, status=status, headers=headers)
     row: Row = {
@@ -56,7 +59,7 @@ def fetch_of(files: Files, path: str, record: Record, settings: FetchSettings) -
         "key": identity(url),
         "url": url,
         "host": host_of(url),
-        "role": Role.PAGE,
+        "role": fields.get(ROLE_FIELD, Role.PAGE),
         "fetched_at": datetime.fromisoformat(fields["WARC-Date"]),
         "status": status,
         "bytes": len(record.block) - len(head),
@@ -70,7 +73,9 @@ def fetch_of(files: Files, path: str, record: Record, settings: FetchSettings) -
     if original := fields.get("WARC-Refers-To"):
         outcome = Outcome.NOT_MODIFIED if status == 304 else Outcome.UNCHANGED
         return row | {"outcome": outcome, "refers_to": record_id(original)}
-    if 300 <= status < 400 and status != 304 and answer.location:
+    if status == 304:  # of a rendered page, or of what it was made from
+        return row | {"outcome": Outcome.NOT_MODIFIED}
+    if 300 <= status < 400 and answer.location:
         return row | {"outcome": Outcome.REDIRECT, "location": answer.location}
     if fault := fault_of(answer):
         return row | {"outcome": Outcome.FAILED, "reason": fault.reason, "error": fault.detail}
@@ -79,7 +84,8 @@ def fetch_of(files: Files, path: str, record: Record, settings: FetchSettings) -
     if cut or status >= 300 or status == 206:
         reason = _CUT_BY.get(cut or "", Reason.BAD_RESPONSE)
         return row | {"outcome": Outcome.FAILED, "reason": reason}
-    if (target := reading(files, row, settings).refresh) and identity(target) != row["key"]:
+    target = ROLE_FIELD not in fields and reading(files, row, settings).refresh
+    if target and identity(target) != row["key"]:
         return row | {"outcome": Outcome.REDIRECT, "location": target}
     return row | {"outcome": Outcome.OK}
 

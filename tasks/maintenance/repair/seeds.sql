@@ -24,7 +24,8 @@ SELECT url, added_at,
     (given -> 'include')::VARCHAR[] AS include,
     (given -> 'exclude')::VARCHAR[] AS exclude,
     (given ->> 'max_depth')::INT AS max_depth,
-    (given ->> 'requisites')::BOOLEAN AS requisites
+    (given ->> 'requisites')::BOOLEAN AS requisites,
+    given ->> 'render' AS render
 FROM found
 WHERE identity_of(url) NOT IN (SELECT identity_of(url) FROM stored.seeds)
 QUALIFY 1 = row_number() OVER (PARTITION BY identity_of(url) ORDER BY added_at)

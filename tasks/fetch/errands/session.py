@@ -1,0 +1,158 @@
+"""One private site, for the length of a run: logging in, and telling whether it has shut us out.
+
+A doubtful answer is settled by asking again for pages that were sound, the canaries. If they now
+look like that answer, and unlike themselves, the session is lost.
+"""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from http.cookiejar import Cookie, CookieJar
+
+from nightcrawl.tasks.fetch import outcomes
+from nightcrawl.tasks.fetch.errands.runner import Errand
+from nightcrawl.tasks.fetch.host import SideRequest
+from nightcrawl.tasks.frontier.settings import Site
+from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.session.form import LoginError, fill_in
+from nightcrawl.tasks.session.look import Look, look_of
+from nightcrawl.tasks.session.settings import Login
+from nightcrawl.tasks.web.names import split
+from nightcrawl.tasks.web.reasons import Reason
+from nightcrawl.tasks.web.urls import origin_of
+
+ROLE = "login"
+_MAX_HOPS, _TRIES = 10, 3
+_REFUSED = "the site refused the password, so it is not tried again in this run; check login.fields"
+_LOST = "the site no longer lets these {} in. Stored pages keep their text. Renew them, and crawl"
+
+
+class Verdict(Enum):
+    SOUND = auto()
+    BARRED = auto()  # this page is, to this user
+    RENEWED = auto()  # the session was lost, and there is a new one
+    LOST = auto()
+
+
+@dataclass
+class State:
+    """Passed from lease to lease, under the run's key."""
+
+    cookies: list[Cookie] = field(default_factory=list)
+    logins: int = 0
+    proven: bool = False  # the last login has shown something that strangers do not see
+    wary: bool = False  # a login has failed to cure a refusal, so only canaries call for another
+    retried: set[str] = field(default_factory=set)
+    wall: Look | None = None  # what strangers see
+    passwords: list[str] = field(default_factory=list)
+    problem: str | None = None  # why the site is left alone for the rest of the run
+    refused: bool = False
+
+
+class Session:
+    def __init__(self, site: Site, state: State) -> None:
+        self.site, self.state, self.jar = site, state, CookieJar()
+        for cookie in state.cookies:
+            self.jar.set_cookie(cookie)
+        self.last: Look | None = None
+        self.busy = False
+
+    def is_wall(self, look: Look) -> bool:
+        if look.target:
+            return self.is_form(look.target) and not self.is_form(look.url)
+        wall = self.state.wall
+        return look.is_refusal or bool(wall and not look.has_logout and look.resembles(wall))
+
+    def is_form(self, url: str) -> bool:
+        if not (login := self.site.login) or origin_of(url) != origin_of(login.url):
+            return False
+        (path, pairs), (own_path, own_pairs) = split(url), split(login.url)
+        return path == own_path and bool(set(pairs) & set(own_pairs) or not own_pairs)
+
+    def check(self, errand: Errand, doubted: Look, canaries: list[Look]) -> Verdict:
+        state, shut = self.state, list[bool]()
+        for canary in [one for one in reversed(canaries) if one.url != doubted.url][:2]:
+            now = look_of(errand.ask(SideRequest(canary.url, ROLE)))
+            stands_in = now.resembles(doubted) and not now.resembles(canary)
+            signed_out = canary.has_logout and now.status == 200 and not now.has_logout
+            shut.append(stands_in or self.is_wall(now) or bool(self.site.login and signed_out))
+            if not shut[0] and (now.has_logout or not self.is_wall(doubted)):
+                break
+        is_lost, is_barred = bool(shut) and all(shut), any(shut) or self.is_wall(doubted)
+        again = doubted.url in state.retried
+        state.wary |= again and not is_lost
+        if errand.is_void or not is_barred:
+            return Verdict.SOUND
+        if self.site.login and is_lost and not state.proven:
+            self._give_up(self.site.login, _REFUSED)
+        elif self.site.login and state.proven and (is_lost or not (again or state.wary)):
+            self.log_in(errand, self.site.login)
+            state.retried.add(doubted.url)
+            canaries[:] = [canary._replace(has_logout=False) for canary in canaries]
+            if not (again or state.problem):
+                return Verdict.RENEWED
+        elif is_lost:
+            state.problem = _LOST.format("cookies" if self.site.cookies else "headers") + " again"
+        return Verdict.LOST if state.problem else Verdict.BARRED
+
+    def log_in(self, errand: Errand, login: Login) -> None:
+        state, seed = self.state, self.site.seeds[0]
+        try:
+            self.jar.clear()
+            stranger = state.wall or look_of(_open(errand, SideRequest(seed, ROLE)))
+            page = _expect(_open(errand, SideRequest(login.url, ROLE, withheld=True)))
+            form = fill_in(page, {n: value.get_secret_value() for n, value in login.fields.items()})
+            if not self.site.trusts(form.url):
+                raise LoginError(
+                    f"its form is sent to {origin_of(form.url)}, which is neither a seed's nor "
+                    "login.url's; use cookies in place of login"
+                )
+            if errand.is_void:
+                return
+            state.logins, state.proven, state.passwords = state.logins + 1, False, form.passwords
+            headers = {"Content-Type": "application/x-www-form-urlencoded"}
+            headers |= {"Origin": origin_of(page.url), "Referer": page.url}
+            answer = _open(errand, SideRequest(form.url, ROLE, headers, form.body, withheld=True))
+            member = look_of(_open(errand, SideRequest(seed, ROLE)))
+            differs = member.status == 200 and not member.resembles(stranger)
+            state.proven = member.has_logout or (differs and not member.is_refusal)
+            if not state.proven and (member.is_refusal or _asks_again(answer, login)):
+                raise LoginError(_REFUSED)
+            if not state.proven:
+                _expect(answer)
+            state.wall = stranger if differs else None
+        except LoginError as error:
+            if not errand.is_void or error.args == (_REFUSED,):
+                self._give_up(login, str(error))
+
+    def _give_up(self, login: Login, why: str) -> None:
+        self.state.problem = f"the login at {login.url} failed: {why}"
+        self.state.refused = why == _REFUSED
+
+
+def _open(errand: Errand, request: SideRequest) -> Exchange:
+    """The end of its redirects. A password is never sent twice."""
+    tries = 0
+    for _ in range(_MAX_HOPS):
+        answer = errand.ask(request)
+        fault, tries = outcomes.fault_of(answer), tries + 1
+        again = fault and outcomes.may_pass(fault) and request.body is None and tries < _TRIES
+        target = answer.location if 300 <= (answer.status or 0) < 400 else None
+        if not (again or target):
+            break
+        request = SideRequest(target or request.url, ROLE, withheld=request.withheld)
+    return answer
+
+
+def _expect(answer: Exchange) -> Exchange:
+    """A form may come with 401 or 403."""
+    if (fault := outcomes.fault_of(answer)) and answer.status not in (401, 403):
+        remedy = "; if you run the site, set own_site = true" * (fault.reason is Reason.ROBOTS)
+        raise LoginError(fault.detail + remedy)
+    return answer
+
+
+def _asks_again(answer: Exchange, login: Login) -> bool:
+    try:
+        return answer.status in (401, 403) or bool(fill_in(answer, dict.fromkeys(login.fields, "")))
+    except LoginError:
+        return False

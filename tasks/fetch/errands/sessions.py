@@ -1,0 +1,145 @@
+"""A lease's private sites. Every request goes out through here, with its own site's credentials."""
+
+import json
+import pickle
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime, timedelta
+from http.cookiejar import CookieJar
+from typing import Any
+
+from cryptography.fernet import Fernet
+
+from nightcrawl.tasks.fetch.context import FetchContext
+from nightcrawl.tasks.fetch.errands.runner import Errand, Errands
+from nightcrawl.tasks.fetch.errands.session import Session, State, Verdict
+from nightcrawl.tasks.fetch.host import Host
+from nightcrawl.tasks.frontier.entry import Entry, Role
+from nightcrawl.tasks.http.client import Client
+from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.session.look import Look, look_of
+from nightcrawl.tasks.session.scrub import scrub, tokens_in
+from nightcrawl.tasks.web.reasons import Reason, Refusal
+from nightcrawl.tasks.web.urls import origin_of
+
+_CANARIES = 3
+_RESTS = timedelta(hours=12)  # before a watch tries a refused password again
+
+
+class Sessions:
+    def __init__(self, context: FetchContext, errands: Errands) -> None:
+        self._context, self._errands = context, errands
+        self._sessions: dict[int, Session] = {}
+
+    def of(self, url: str) -> Session | None:
+        if (site := self._context.private_site(url)) is None:
+            return None
+        number = self._context.rules.settings.site.index(site)
+        if number not in self._sessions:
+            state = State(list(self._context.cookies.get(number, ())))
+            if sealed := self._context.run_files.get(f"session-{number}"):
+                state = pickle.loads(Fernet(self._context.key).decrypt(sealed))
+            self._sessions.setdefault(number, Session(site, state))
+        return self._sessions[number]
+
+    def jar_for(self, url: str) -> CookieJar | None:
+        session = self.of(url)
+        return session.jar if session and (session.site.login or session.site.cookies) else None
+
+    def send(
+        self, client: Client, url: str, cookies: CookieJar | None = None, **options: Any
+    ) -> Exchange:
+        headers, jar = self._context.headers_for(url), self.jar_for(url)
+        exchange = client.get(
+            url,
+            secret_headers=headers,
+            cookies=cookies if jar is None else jar,
+            private=jar is not None,
+            **options,
+        )
+        if not (session := self.of(url)):
+            return exchange
+        values = [*headers.values(), *(cookie.value or "" for cookie in list(session.jar))]
+        return scrub(exchange, [*session.state.passwords, *tokens_in(" ".join(values))])
+
+    def refusal(self, url: str, host: Host, now: datetime) -> Refusal | None:
+        if not (session := self.of(url)):
+            return None
+        state, refused_at = session.state, host.pace.refused_at
+        rests = self._context.is_watching and refused_at and now < refused_at + _RESTS
+        if rests and session.site.login and not (state.logins or state.problem):
+            state.problem = "the site has refused the password; correct it, and run a crawl once"
+        return Refusal(Reason.LOGIN, state.problem) if state.problem else None
+
+    def is_ready(self, url: str, host: Host) -> bool:
+        """If not, the host is woken once it is."""
+        if not (session := self.of(url)):
+            return True
+        if session.busy:
+            self._errands.waiting.add(host)
+        elif (login := session.site.login) and not session.state.logins:
+            self._start(host, session, lambda errand: session.log_in(errand, login), lambda _: None)
+        return not session.busy
+
+    def review(
+        self, host: Host, entry: Entry, answer: Exchange, then: Callable[[Verdict | None], None]
+    ) -> None:
+        """`then` hears None if the question had to be left open."""
+        session = self.of(entry.url) if entry.role is Role.PAGE else None
+        status = answer.status or 0
+        is_telling = status in (200, 401, 403) or (300 <= status < 400 and status != 304)
+        if not session or not is_telling or answer.failure or session.is_form(entry.url):
+            return then(Verdict.SOUND)
+        look = look_of(answer)
+        every = [Look(*fields) for fields in json.loads(host.pace.canaries or "[]")]
+        canaries = [one for one in every if origin_of(one.url) == origin_of(look.url)]
+        others = [one for one in every if one not in canaries]
+
+        def conclude(verdict: Verdict | None) -> None:
+            is_seed = entry.key in self._context.rules.starts
+            if verdict is Verdict.SOUND:
+                session.last = look
+                session.state.proven |= bool(look.phrases) and not is_seed
+            if verdict is Verdict.SOUND and status == 200 and look.phrases:
+                kept = [one for one in canaries if one.url != look.url]
+                # A seed is the likeliest page to be open to all, so it is asked last.
+                canaries[:] = [look, *kept] if is_seed else [*kept, look]
+            host.pace.canaries, host.changed = json.dumps(others + canaries[-_CANARIES:]), True
+            then(verdict)
+
+        if not self._is_doubtful(session, entry, look, answer):
+            return conclude(Verdict.SOUND)
+        return self._start(host, session, lambda e: session.check(e, look, canaries), conclude)
+
+    def save(self) -> None:
+        for number, session in self._sessions.items():
+            state = pickle.dumps(replace(session.state, cookies=list(session.jar)))
+            sealed = Fernet(self._context.key).encrypt(state).decode()
+            self._context.run_files.put(f"session-{number}", sealed)
+
+    def _is_doubtful(self, session: Session, entry: Entry, look: Look, answer: Exchange) -> bool:
+        if look.has_logout:
+            return False
+        if look.target:
+            return entry.redirects_to is None or session.is_wall(look)
+        last = session.last
+        repeats = last and last.url != look.url and (last.has_logout or look.resembles(last))
+        replaces = entry.capture_id and entry.payload_digest != answer.payload_digest
+        return bool(session.is_wall(look) or (look.phrases and (repeats or replaces)))
+
+    def _start(
+        self,
+        host: Host,
+        session: Session,
+        work: Callable[[Errand], Verdict | None],
+        then: Callable[[Verdict | None], None],
+    ) -> None:
+        def finish(errand: Errand, verdict: Verdict | None) -> None:
+            session.busy, state = False, session.state
+            if state.logins:
+                host.pace.refused_at, host.changed = errand.started if state.refused else None, True
+            self.save()
+            then(None if errand.is_void else verdict)
+
+        session.busy = True
+        self._errands.start(host, work, finish)

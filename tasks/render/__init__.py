@@ -1,0 +1,1 @@
+"""Running a page's scripts, in a browser that has no network of its own."""

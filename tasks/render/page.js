@@ -1,0 +1,88 @@
+// Runs in every frame before the page's own scripts. tab.py calls what it leaves on `window`.
+(() => {
+  const LONGEST_TIMER = 3000, MOST_NESTED = 3, QUIET = 120, MOST_SCREENS = 30;
+  const { setTimeout: later, clearTimeout: forget, fetch: send } = window;
+  const pause = (ms) => new Promise((done) => later(done, ms));
+  const frame = () => Promise.race([new Promise(requestAnimationFrame), pause(100)]);
+
+  // What the page still means to do. A timer that keeps setting another is a clock or a poll.
+  const awaited = new Set();
+  let nesting = 0, changes = 0;
+  window.setTimeout = (callback, delay, ...given) => {
+    if (typeof callback !== "function" || delay > LONGEST_TIMER) return later(callback, delay, ...given);
+    const depth = nesting + 1;
+    const id = later(() => {
+      awaited.delete(id);
+      nesting = depth;
+      try { callback.apply(window, given); } finally { nesting = 0; }
+    }, delay);
+    if (depth <= MOST_NESTED) awaited.add(id);
+    return id;
+  };
+  window.clearTimeout = window.clearInterval = (id) => { awaited.delete(id); forget(id); };
+  window.fetch = (...given) => {
+    const answer = send(...given), over = () => { awaited.delete(answer); changes++; };
+    awaited.add(answer);
+    answer.then(over, over);
+    return answer;
+  };
+  new MutationObserver(() => changes++)
+    .observe(document, { subtree: true, childList: true, characterData: true });
+
+  const VOID = new Set("area base br col embed hr img input link meta source track wbr".split(" "));
+  const UNSHOWN = new Set("style noscript noframes template".split(" "));
+  const escape = (text) => text.replace(/[&<>"]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+  const frames = new WeakMap();
+
+  // The tree as it is shown: with shadow roots and frames in place, and no code.
+  function write(node, links) {
+    if (node.nodeType === Node.TEXT_NODE) return escape(node.data.toWellFormed());
+    if (node.nodeType !== Node.ELEMENT_NODE) return "";
+    const tag = node.localName, inner = (nodes) => Array.from(nodes, (one) => write(one, links)).join("");
+    if (frames.has(node)) return `<div>${frames.get(node)}</div>`;
+    if (UNSHOWN.has(tag) || (tag === "meta" && /refresh/i.test(node.httpEquiv))) return "";
+    if (tag === "script") {
+      if (!/json|math/i.test(node.type)) return "<script></script>";
+      return `<script type="${escape(node.type)}">${node.textContent.replace(/<\//g, "<\\/")}</script>`;
+    }
+    if (tag === "slot" && node.assignedNodes?.().length) return inner(node.assignedNodes());
+    let opening = `<${tag}`;
+    for (let { name, value } of node.attributes) {
+      // The page's address may have moved under its links.
+      if ((name === "href" || name === "src") && typeof node[name] === "string" && !/^#(?!!?\/)/.test(value)) {
+        value = node[name];
+        if (tag === "a" && /#!?\//.test(value) && !/nofollow/i.test(node.rel)) links.push(value);
+      }
+      if (/^[\w:.-]+$/.test(name)) opening += ` ${name}="${escape(value)}"`;
+    }
+    if (VOID.has(tag)) return `${opening}>`;
+    const content = inner((node.shadowRoot ?? node).childNodes);
+    return `${opening}>${tag === "pre" && content[0] === "\n" ? "\n" : ""}${content}</${tag}>`;
+  }
+
+  Object.defineProperty(window, "__nightcrawl", { value: {
+    async look() {
+      const before = changes;
+      await pause(QUIET);
+      const busy = changes !== before || awaited.size > 0 || document.readyState !== "complete";
+      return { busy, text: document.body?.innerText.trim().length ?? 0 };
+    },
+    // Returns whether it moved.
+    async scroll() {
+      const start = scrollY;
+      for (let screens = 0, last = -1; screens < MOST_SCREENS && scrollY > last; screens++) {
+        last = scrollY;
+        scrollTo({ top: last + innerHeight, behavior: "instant" });
+        if (scrollY > last) await frame();
+      }
+      return scrollY > start;
+    },
+    embed: (element, markup) => void frames.set(element, markup),
+    read(most) {
+      const links = [], body = document.body;
+      const markup = window === top ? write(document.documentElement, links)
+        : Array.from(body?.childNodes ?? [], (one) => write(one, links)).join("");
+      return markup.length > most ? null : { markup, links };
+    },
+  } });
+})();

@@ -1,0 +1,1 @@
+"""What it takes to be let in to a private site, and to notice being shut out."""
