@@ -1,6 +1,7 @@
 """What a page's markup says of its scripts, and whether running them has added anything."""
 
 import re
+from itertools import pairwise
 from zlib import crc32
 
 from selectolax.lexbor import LexborHTMLParser
@@ -17,7 +18,7 @@ _FILLS = re.compile(r"innerHTML|textContent|innerText|append|insertAdjacent|\.(?
 _WORD = re.compile(r"[^\W\u2e80-\ud7ff]+|\w")
 _BANNER = re.compile(r"cookie|consent", re.I)
 _SHELL_TEXT = 200  # characters
-_NEW_WORDS = 5
+_NEW_PHRASES = 5
 _MAX_SIZE = 2**21
 
 
@@ -47,8 +48,12 @@ def scripts_of(markup: str) -> str:
 def adds_text(plain: str, rendered: str) -> bool:
     """Buttons, menus and banners that scripts put around a page's text are no gain."""
     before, after = (main_text(LexborHTMLParser(one[:_MAX_SIZE])) for one in (plain, rendered))
-    known = set(_WORD.findall(before))
     after = "\n".join(line for line in after.splitlines() if not _BANNER.search(line))
-    new = set(_WORD.findall(after)) - known
+    new = _phrases(after) - _phrases(before)
     offers = (len(p.findall(after)) > len(p.findall(before)) for p in (PRICE, STOCK))
-    return len(new) >= (1 if len(before) < _SHELL_TEXT else _NEW_WORDS) or any(offers)
+    return len(new) >= (1 if len(before) < _SHELL_TEXT else _NEW_PHRASES) or any(offers)
+
+
+def _phrases(text: str) -> set[tuple[str, str]]:
+    """Pairs of words within lines, so that a table of contents or another order adds none."""
+    return {pair for line in text.splitlines() for pair in pairwise(["", *_WORD.findall(line)])}

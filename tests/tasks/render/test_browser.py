@@ -102,17 +102,20 @@ def test_the_browser_reaches_nothing_by_itself(crawler, site):
         udp.setblocking(False)
         to, place = other.url("/x"), f"127.0.0.1:{other.port}"
         code = f"""
-            const to = "{to}", attempt = (act) => {{ try {{ act()?.catch?.(() => 0) }} catch {{}} }};
-            [() => fetch(to, {{mode: "no-cors"}}), () => fetch("/hop"), () => navigator.sendBeacon(to),
+            const to = "{to}";
+            const attempt = (act) => {{ try {{ act()?.catch?.(() => 0) }} catch {{}} }};
+            [() => fetch(to, {{mode: "no-cors"}}), () => fetch("/hop"),
+             () => navigator.sendBeacon(to),
              () => new WebSocket("ws://{place}/"), () => new EventSource(to), () => open(to),
              () => new Worker("/worker.js"), () => new SharedWorker("/worker.js"), () => import(to),
              () => navigator.serviceWorker.register("/worker.js"),
              () => new WebTransport("https://{place}/").ready,
-             () => fetch("/change", {{method: "DELETE"}}), () => fetch("/change", {{method: "PUT"}}),
+             () => fetch("/x", {{method: "DELETE"}}), () => fetch("/x", {{method: "PUT"}}),
              () => fetch("/barred"), () => document.forms[0].submit(),
              () => {{
                 const turn = {{urls: "turn:{place}?transport=tcp", username: "u", credential: "p"}};
-                const peer = new RTCPeerConnection({{iceServers: [{{urls: "stun:{place}"}}, turn]}});
+                const iceServers = [{{urls: "stun:{place}"}}, turn];
+                const peer = new RTCPeerConnection({{iceServers}});
                 peer.createDataChannel("c");
                 return peer.setLocalDescription();
              }}].forEach(attempt);

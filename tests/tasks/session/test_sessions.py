@@ -76,7 +76,7 @@ def assert_whole(crawler):
 )
 def test_a_login_is_renewed_and_leaves_no_secret(crawler, site, monkeypatch, wall):
     monkeypatch.setenv("CLUB", PASSWORD)
-    club = Club(site, WALLS[wall], lasts=7)
+    club = Club(site, WALLS[wall], lasts=8)
     assert crawler(site=club.policy()).outcome == "finished"
     assert club.posts == 2
     assert crawler(site=club.policy(), refresh=True).outcome == "finished"
