@@ -1,6 +1,7 @@
 """What a run wants of the frontier, and the queries that ask for it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -49,23 +50,24 @@ class DueQuery:
             "starts": rules.scopes.table,
             "hosts_given": pa.table({"host": pa.array(hosts or (), TEXT)}),
         }
-        return query(
-            con,
-            load(__file__, "due") + load(__file__, name),
-            given | (tables or {}),
-            now=now,
-            every_host=hosts is None,
-            first_bucket=buckets[0],
-            last_bucket=buckets[-1],
-            retry_by=now + PATIENCE,
-            started_at=self.started_at,
-            refresh_before=self.started_at if self.refresh else None,
-            general_mark=rules.general_mark,
-            early=rules.settings.schedule_gap.total_seconds() / 2,
-            max_days=self.max_revisit / _DAY,
-            soonest=self._soonest(),
-            **parameters,
-        )
+        with _as_written(con):
+            return query(
+                con,
+                load(__file__, "due") + load(__file__, name),
+                given | (tables or {}),
+                now=now,
+                every_host=hosts is None,
+                first_bucket=buckets[0],
+                last_bucket=buckets[-1],
+                retry_by=now + PATIENCE,
+                started_at=self.started_at,
+                refresh_before=self.started_at if self.refresh else None,
+                general_mark=rules.general_mark,
+                early=rules.settings.schedule_gap.total_seconds() / 2,
+                max_days=self.max_revisit / _DAY,
+                soonest=self._soonest(),
+                **parameters,
+            )
 
     def _longest(self) -> pa.Table:
         """The bounds on a wait between visits under each site, by its seeds and by their hosts."""
@@ -88,3 +90,13 @@ class DueQuery:
         if not (self.rules.settings.max_pages or (site and site.max_pages)):
             return None
         return ((site and site.min_revisit) or self.min_revisit) / _DAY
+
+
+@contextmanager
+def _as_written(con: DuckDBPyConnection) -> Iterator[None]:
+    """DuckDB takes a host's rows to be few, and would hash or copy millions of them."""
+    con.execute("SET disabled_optimizers = 'build_side_probe_side,join_order,common_subplan'")
+    try:
+        yield
+    finally:
+        con.execute("RESET disabled_optimizers")

@@ -41,14 +41,8 @@ def write_leases(
     within = {"first_bucket": buckets[0], "last_bucket": buckets[-1]}
     names = [grant.work.host for grant in grants]
     lanes = {"wanted": pa.Table.from_pylist(wanted)}
-    # Joined as written. DuckDB takes a host's rows to be few, and would hash millions of them.
-    con.execute("SET disabled_optimizers = 'build_side_probe_side,join_order'")
-    try:
-        urls = due.ask(con, "take", now, lanes, buckets=buckets, hosts=names, most=most)
-    finally:
-        con.execute("RESET disabled_optimizers")
     tables = {
-        "urls": urls,
+        "urls": due.ask(con, "take", now, lanes, buckets=buckets, hosts=names, most=most),
         "known": query(con, load(__file__, "known"), {"popped": popped}, **within),
     }
     hosts, robots = (query(con, sql, {"leased": leased}) for sql in (_HOSTS, _ROBOTS))
