@@ -1,9 +1,14 @@
 """Debian's web applications, crawled with no configuration."""
 
+import gzip
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.applications import DokuWiki, Gitweb, MediaWiki, WordPress
+from tests.applications.base import PASSWORD, paragraphs
 from tests.applications.trial import ADDITION, BUDGET, change, score_changes, score_documents
+from tests.crawler import wait_until
 from tests.outside import need
 
 pytestmark = pytest.mark.slow
@@ -53,6 +58,31 @@ def test_a_few_edits_cost_a_few_requests(crawler, application):
     found = crawler.column("SELECT url FROM changes WHERE kind = 'changed'")
     assert set(found) >= {application.pages[title] for title in edited}
     assert len(asked := application.take_requests()) <= len(edited) + 10, asked
+
+
+@pytest.mark.parametrize("application", [MediaWiki, DokuWiki], indirect=True)
+def test_a_private_wiki_is_crawled_whole_through_a_session_that_expires(crawler, application):
+    policy = {"seeds": application.seed, "login": application.make_private()}
+    asked = []
+
+    def expire():
+        wait_until(lambda: asked.extend(application.take_requests()) or len(asked) > 25)
+        application.end_sessions()
+
+    with ThreadPoolExecutor() as threads:
+        expiry = threads.submit(expire)
+        summary = crawler(site=policy, delay=0.05, max_pages=BUDGET)
+        expiry.result()
+    assert summary.outcome == "finished"
+    assert (
+        crawler.column("SELECT count(*) FROM fetches WHERE role = 'login' AND status = 302")[0] > 1
+    )
+    documents = dict(crawler.sql("SELECT url, text FROM documents"))
+    for title in application.titles:
+        assert paragraphs(title)[0] in documents.get(application.url(title), ""), title
+    assert not [path for path in asked + application.take_requests() if "logout" in path.lower()]
+    for warc in crawler.store.rglob("*.warc.gz"):
+        assert PASSWORD.encode() not in gzip.decompress(warc.read_bytes())
 
 
 @pytest.mark.parametrize("application", [Gitweb], indirect=True)

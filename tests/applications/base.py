@@ -19,6 +19,7 @@ PHP = [
     "php", "-d", "allow_url_fopen=0", "-d", "sendmail_path=/bin/true", "-d", "opcache.enable_cli=1",
     "-d", "disable_functions=curl_exec,curl_multi_exec,fsockopen,stream_socket_client",
 ]  # fmt: skip
+PASSWORD = "a-robot-may-read-9"
 LONG_AGO = 1_700_000_000  # when the seeded pages were written
 TITLES = [f"{a.capitalize()} {b}" for a in WORDS[:10] for b in WORDS[10:15]]
 _PARAGRAPHS = list(

@@ -1,3 +1,4 @@
+import hashlib
 import os
 import shutil
 import time
@@ -5,6 +6,7 @@ from pathlib import Path
 
 from tests.applications.base import (
     LONG_AGO,
+    PASSWORD,
     PHP,
     Application,
     call,
@@ -39,6 +41,19 @@ class DokuWiki(Application):
         self.date(LONG_AGO)
         self.pages = {title: self.url(title) for title in ("start", *self.titles)}
         self.serve(self.root, f"{self._define} return false;")
+
+    def make_private(self):
+        """And German. Returns the login."""
+        (self.folder / "conf/acl.auth.php").write_text("* @ALL 0\n* @user 8\n")
+        user = f"bot:{hashlib.md5(PASSWORD.encode()).hexdigest()}:Bot:bot@example.test:user\n"
+        (self.folder / "conf/users.auth.php").write_text(user)
+        with (self.folder / "conf/local.php").open("a") as settings:
+            settings.write("$conf['lang'] = 'de';")
+        fields = {"u": "bot", "p": PASSWORD}
+        return {"url": f"{self.origin}/doku.php?id=start&do=login", "fields": fields}
+
+    def end_sessions(self):
+        (self.folder / "data/meta/_htcookiesalt2").unlink()
 
     def url(self, title):
         return f"{self.origin}/doku.php?id={_id(title)}"

@@ -1,7 +1,7 @@
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from tests.applications.base import PHP, Application, call, neighbours, paragraphs
+from tests.applications.base import PASSWORD, PHP, Application, call, neighbours, paragraphs
 
 
 class MediaWiki(Application):
@@ -32,6 +32,17 @@ class MediaWiki(Application):
         self._script("runJobs")
         self.pages = {title: self.url(title) for title in ("Main Page", *self.titles)}
         self.serve(self.root, **self._config)
+
+    def make_private(self):
+        """And Korean. Returns the login."""
+        with (self.folder / "LocalSettings.php").open("a") as settings:
+            settings.write("$wgGroupPermissions['*']['read'] = false; $wgLanguageCode = 'ko';")
+        self._script("createAndPromote", "Bot", PASSWORD)
+        fields = {"wpName": "Bot", "wpPassword": PASSWORD}
+        return {"url": f"{self.origin}/index.php?title=Special:UserLogin", "fields": fields}
+
+    def end_sessions(self):
+        self._script("invalidateUserSessions", "--user", "Bot")
 
     def url(self, title):
         return f"{self.origin}/index.php/{title.replace(' ', '_')}"

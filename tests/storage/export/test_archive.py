@@ -21,6 +21,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from nightcrawl.cli import main
 from nightcrawl.storage.archive import wacz
+from tests.applications import scripted
 from tests.crawler import Crawler, article, prose, wait_until
 from tests.mockserver import Page, Sequence, Server
 from tests.outside import need
@@ -196,6 +197,31 @@ def wayback(folder):
             yield origin
         finally:
             server.kill()
+
+
+@pytest.mark.parametrize("build", [scripted.docsify, scripted.vue])
+def test_pywb_replays_a_rendered_site(crawler, tmp_path, build):
+    from playwright.sync_api import sync_playwright
+
+    need(shutil.which("chromium") and scripted.BUILT.exists(), "chromium and .ci/tools/scripted")
+    with Server() as site:
+        build(site)
+        crawler(site.url("/"), render="auto", max_depth=1)
+    package = tmp_path / "site.wacz"
+    assert main(["export", "-o", str(package), "--store", str(crawler.store)]) == 0
+    for step in (["init", "site"], ["add", "--unpack-wacz", "site", package]):
+        subprocess.run([tool("wb-manager"), *step], cwd=tmp_path, check=True, timeout=120)
+    with wayback(tmp_path) as origin, sync_playwright() as playwright:
+        sealed = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        chromium = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=[sealed]
+        )
+        page = chromium.new_page()
+        page.goto(f"{origin}/site/{site.url('/')}")
+        shown = page.frame_locator("iframe")
+        shown.get_by_text(prose("home")).wait_for()
+        shown.get_by_role("link", name="harbour").first.click()
+        shown.get_by_text(prose("harbour")).wait_for()
 
 
 @pytest.mark.parametrize("format", ["wacz", "cdxj"])

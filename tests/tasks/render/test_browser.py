@@ -3,14 +3,16 @@
 import shutil
 import socket
 import subprocess
+from datetime import timedelta
 from itertools import pairwise
 
 import psutil
 import pytest
 
+from nightcrawl.flows.monitor import run_monitor
 from tests.applications import scripted
 from tests.applications.scripted import NAMES, script, shell
-from tests.crawler import COMMAND, article, prose, run_command, wait_until
+from tests.crawler import COMMAND, WORKERS, article, prose, run_command, wait_until
 from tests.mockserver import Page, Redirect, Server
 from tests.outside import need
 
@@ -168,6 +170,18 @@ def test_auto_renders_few_static_pages_and_all_that_need_it(crawler, site):
     assert summary.rendered <= 4 + 0.05 * 77
     texts = " ".join(crawler.column("SELECT text FROM documents"))
     assert all(prose(-n) in texts for n in range(5, 80, 20))
+
+
+def test_a_watch_reads_a_price_that_a_script_fills_in(crawler, site):
+    code = "fetch('/price').then(r => r.text()).then(t => m.innerHTML = `<b>${t}</b>`)"
+    site.routes = {"/": article("shop", "/item/1"), "/item/1": running(code), "/price": Page("£20")}
+    watch = {"name": "shop", "listing": site.url("/"), "detail_pattern": r"/item/(\d+)"}
+    watch |= {"detail_fields": {"price": "b"}, "render": "auto"}
+    settings = crawler.request(watch=[watch]).settings
+    run_monitor(settings, WORKERS)
+    site.routes["/price"] = Page("£15")
+    run_monitor(settings, WORKERS, clock_offset=timedelta(days=1))
+    assert crawler.sql("SELECT kind, old, new FROM events") == [("price", "20", "15")]
 
 
 def test_a_page_that_spins_or_grows_costs_only_itself(crawler, site):
