@@ -1,7 +1,7 @@
 """How fresh each revisit policy keeps real pages, or a simulated web.
 
     python -m benchmarks.freshness --history FILE [--budget 0.1] [--json]
-    python -m benchmarks.freshness [--budget 0.1] [--plot docs/freshness.png] [--seed N]
+    python -m benchmarks.freshness [--budget 0.1] [--plot FILE.png] [--seed N]
 
 benchmarks/histories.py describes a history and its score. The simulated web has 20,000 pages and
 120 nights. Its freshness is the importance-weighted share of time that the stored copy is current,

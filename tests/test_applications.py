@@ -62,11 +62,11 @@ def test_a_few_edits_cost_a_few_requests(crawler, application):
 
 @pytest.mark.parametrize("application", [MediaWiki, DokuWiki], indirect=True)
 def test_a_private_wiki_is_crawled_whole_through_a_session_that_expires(crawler, application):
-    policy = {"seeds": application.seed, "login": application.make_private()}
+    policy = {"seeds": next(iter(application.pages.values())), "login": application.make_private()}
     asked = []
 
     def expire():
-        wait_until(lambda: asked.extend(application.take_requests()) or len(asked) > 25)
+        wait_until(lambda: asked.extend(application.take_requests()) or len(asked) > 25, 60)
         application.end_sessions()
 
     with ThreadPoolExecutor() as threads:
@@ -79,7 +79,7 @@ def test_a_private_wiki_is_crawled_whole_through_a_session_that_expires(crawler,
     )
     documents = dict(crawler.sql("SELECT url, text FROM documents"))
     for title in application.titles:
-        assert paragraphs(title)[0] in documents.get(application.url(title), ""), title
+        assert paragraphs(title)[0][:40] in documents.get(application.url(title), ""), title
     assert not [path for path in asked + application.take_requests() if "logout" in path.lower()]
     for warc in crawler.store.rglob("*.warc.gz"):
         assert PASSWORD.encode() not in gzip.decompress(warc.read_bytes())

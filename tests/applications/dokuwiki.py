@@ -48,7 +48,7 @@ class DokuWiki(Application):
         user = f"bot:{hashlib.md5(PASSWORD.encode()).hexdigest()}:Bot:bot@example.test:user\n"
         (self.folder / "conf/users.auth.php").write_text(user)
         with (self.folder / "conf/local.php").open("a") as settings:
-            settings.write("$conf['lang'] = 'de';")
+            settings.write("$conf['lang'] = 'de'; $conf['auth_security_timeout'] = 0;")
         fields = {"u": "bot", "p": PASSWORD}
         return {"url": f"{self.origin}/doku.php?id=start&do=login", "fields": fields}
 

@@ -15,6 +15,6 @@ const Page = {
 };
 const routes = [{ path: "/", component: Page }, { path: "/guide/:name", component: Page }];
 
-createApp({ template: "<router-view />" })
+createApp({ template: `<router-view :key="$route.path" />` })
   .use(createRouter({ history: createWebHashHistory(), routes }))
   .mount("#app");
