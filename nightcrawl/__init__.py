@@ -1,20 +1,39 @@
-"""An incremental, polite web crawler. `connect` opens what it has stored."""
+"""An incremental, polite web crawler. `crawl` fills a store, and `connect` opens it for SQL.
 
-import os
+Each function imports what it needs when it is called, so importing this is quick.
+"""
+
+from importlib import import_module
 from typing import TYPE_CHECKING
 
+from nightcrawl.api.reading import Hit, Hits, connect, export, search
+from nightcrawl.api.running import RunError, crawl, monitor
+from nightcrawl.storage.errors import InputError, NightcrawlError, StoreError
+
 if TYPE_CHECKING:
-    import duckdb
+    from nightcrawl.flows.run.summary import Summary
+    from nightcrawl.flows.ui.pass_report import PassReport
 
-__all__ = ["connect"]
+__all__ = [
+    "Hit",
+    "Hits",
+    "InputError",
+    "NightcrawlError",
+    "PassReport",
+    "RunError",
+    "StoreError",
+    "Summary",
+    "connect",
+    "crawl",
+    "export",
+    "monitor",
+    "search",
+]
+_LATE = {"Summary": "flows.run.summary", "PassReport": "flows.ui.pass_report"}
 
+if not TYPE_CHECKING:
 
-def connect(store: str | os.PathLike[str] = "crawl") -> "duckdb.DuckDBPyConnection":
-    """A DuckDB connection whose views show the store as of its latest commit.
-
-    It takes no lock, so a crawl may be running. Connect again to see later commits.
-    """
-    from nightcrawl.storage import catalog
-    from nightcrawl.storage.store import Store
-
-    return catalog.connect(Store(os.fspath(store)))
+    def __getattr__(name: str) -> object:
+        if name not in _LATE:
+            raise AttributeError(f"module 'nightcrawl' has no attribute {name!r}")
+        return getattr(import_module(f"nightcrawl.{_LATE[name]}"), name)

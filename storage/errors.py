@@ -1,6 +1,8 @@
 """Failures that a user can foresee and mend. Each message names the cause and the remedy."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class NightcrawlError(Exception):
@@ -47,3 +49,19 @@ def relayed(error: Exception) -> StoreError | None:
     """DuckDB reads S3 through Python, and passes a failure on as the text of its traceback."""
     found = re.match(r"Traceback (?s:.*)^(?:Store|Input)Error: (.+)", str(error), re.MULTILINE)
     return StoreError(found[1]) if found else None
+
+
+@contextmanager
+def foreseen() -> Iterator[None]:
+    """Raise a failure of the file system or the bucket as one of ours."""
+    try:
+        yield
+    except (BrokenPipeError, NightcrawlError):
+        raise
+    except OSError as error:
+        name = error.filename or "A file"
+        raise StoreError(f"{name} could not be used: {error.strerror or error}.") from error
+    except Exception as error:
+        if cause := relayed(error):
+            raise cause from error
+        raise

@@ -12,7 +12,9 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
-OPTIONAL = [text for name in EXTRAS.keys() - {"test", "bench", "dev"} for text in EXTRAS[name]]
+OPTIONAL = [
+    text for name in EXTRAS.keys() - {"test", "bench", "dev", "examples"} for text in EXTRAS[name]
+]
 REQUIRED = [Requirement(text) for text in PROJECT["dependencies"] + OPTIONAL]
 IMPORTED_FOR_US = {"pytz"}  # by DuckDB
 

@@ -64,6 +64,8 @@ def judge(request: Request, summary: Summary, seeds: Sequence[Seed]) -> Ending:
     for url, why in islice(summary.closed_seeds.items(), 1):
         sentences.append(f"The seed {url.partition('?')[0]} was fetched, but {why}.")
     sentences += [f"{origin} is {how}." for origin, how in islice(summary.collapsed.items(), _FEW)]
+    for url, names in islice(summary.unmatched_fields.items(), _FEW):
+        sentences.append(f"On {url.partition('?')[0]}, nothing matched {', '.join(names)}.")
     if summary.lost_leases:
         sentences.append(f"Fetch workers lost: {summary.lost_leases:,}.")
     return Ending("failed" if failure else "finished", " ".join(sentences))

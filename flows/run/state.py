@@ -263,6 +263,7 @@ class Run:
                 "seed_problems": dict(problems[:20]),
                 "closed_seeds": {row["url"]: row["detail"] for row in closed},
                 "junk": {row["family"]: row["urls"] for row in junk},
+                "unmatched_fields": self._unmatched_fields(),
                 "collapsed": {outage["origin"]: describe(outage) for outage in collapsed},
                 "error": error,
             }
@@ -278,6 +279,18 @@ class Run:
             f"page requests, {summary.failed:,} failed, {summary.queued:,} URLs still due.",
         )
         return summary
+
+    def _unmatched_fields(self) -> dict[str, list[str]]:
+        found: dict[tuple[str, str], bool] = {}
+        wanted = not self.request.pages and any(site.fields for site in self.settings.site)
+        for row in self._ask(load(__file__, "unmatched")) if wanted else ():
+            if (site := self.settings.site_of(row["seed"] or "")) and row["name"] in site.fields:
+                field = site.seeds[0], row["name"]
+                found[field] = found.get(field) or row["found"]
+        unmatched: dict[str, list[str]] = {}
+        for seed, name in sorted(field for field in found if not found[field]):
+            unmatched.setdefault(seed, []).append(name)
+        return unmatched
 
     def _choose_rules(self, now: datetime) -> tuple[Rules, list[Part]]:
         """Also returns the uncommitted file of the seeds that are to be remembered."""

@@ -51,6 +51,7 @@ class Summary(BaseModel, frozen=True):
     seed_problems: dict[str, str] = {}
     closed_seeds: dict[str, str] = {}  # those that were fetched, and say noindex or nofollow
     junk: dict[str, int] = {}  # URLs that were not fetched, by their family and its evidence
+    unmatched_fields: dict[str, list[str]] = {}  # by site: those that none of its pages has
     collapsed: dict[str, str] = {}  # by origin: each site that it found down as a whole, and how
     alerts: int = 0  # raised by standing rules
     alert_problems: Sequence[str] = ()

@@ -10,6 +10,7 @@ import logging
 import os
 import secrets
 import socket
+import sys
 import tempfile
 import threading
 import warnings
@@ -35,21 +36,37 @@ EMBEDDED = ContextVar("embedded", default=False)  # true where flows report to t
 @contextmanager
 def prefect_server() -> Iterator[None]:
     """Have flows use the configured server, else an embedded one. Enter before importing them."""
-    os.environ.update(NO_ANALYTICS)
+    context = sys.modules.get("prefect.context")
+    if context and (context.FlowRunContext.get() or context.TaskRunContext.get()):
+        yield  # the caller's flow has chosen one
+        return
     # The terminal is for the crawl's own progress. A configured server still gets the logs.
-    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    os.environ.setdefault(*NO_TASK_LINES)
-    # Prefect imports Docker's client, which tries urllib3's SOCKS support.
-    warnings.filterwarnings("ignore", "SOCKS support")
-    with _imports_without_collection():
-        import prefect.flow_engine  # noqa: F401
-        from prefect.settings import get_current_settings
-    if url := get_current_settings().api.url:
-        _check_reachable(url)
-        yield
-    else:
-        with _embedded():
+    quiet = dict([("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL"), NO_TASK_LINES])
+    with _environment(NO_ANALYTICS | {n: os.environ.get(n, level) for n, level in quiet.items()}):
+        # Prefect imports Docker's client, which tries urllib3's SOCKS support.
+        warnings.filterwarnings("ignore", "SOCKS support")
+        with _imports_without_collection():
+            import prefect.flow_engine  # noqa: F401
+            from prefect.settings import get_current_settings
+        if url := get_current_settings().api.url:
+            _check_reachable(url)
             yield
+        else:
+            with _embedded():
+                yield
+
+
+@contextmanager
+def _environment(values: dict[str, str]) -> Iterator[None]:
+    """The process may be the user's own, and go on after the run."""
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 @contextmanager
@@ -82,7 +99,10 @@ def _embedded() -> Iterator[None]:
 
     # Other users of the machine can reach the port, but cannot guess the path.
     base = f"/{secrets.token_urlsafe()}/api"
+    # The client would otherwise send its calls through any proxy that is meant for the crawl.
+    bypass = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     with (
+        _environment({"no_proxy": ",".join(filter(None, [bypass, "127.0.0.1"]))}),
         socket.create_server(("127.0.0.1", 0)) as listener,
         tempfile.TemporaryDirectory(prefix="nightcrawl-", ignore_cleanup_errors=True) as folder,
         temporary_settings(
@@ -97,9 +117,6 @@ def _embedded() -> Iterator[None]:
     ):
         # Nobody can watch this server, so it is sent no logs or events.
         EventsWorker.set_client_override(NullEventsClient)
-        # The client would otherwise send its calls through any proxy that is meant for the crawl.
-        bypass = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-        os.environ["no_proxy"] = ",".join(filter(None, [bypass, "127.0.0.1"]))
         with _imports_without_collection():
             server = _server(base)
         thread = threading.Thread(

@@ -19,8 +19,6 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Self
 
-import nightcrawl
-
 # The child runs this very copy of nightcrawl, and -P keeps the working folder off its path.
 _START = (
     "import sys; sys.path.insert(0, sys.argv.pop(1)); import nightcrawl; sys.path.pop(0);"
@@ -44,7 +42,7 @@ class Child:
         holding: Sequence[int] = (),
     ) -> None:
         ours, theirs = socket.socketpair()
-        root = Path(nightcrawl.__file__).parents[1]
+        root = Path(__file__).parents[3]
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _START, root, module, *map(str, (grace, *args))],

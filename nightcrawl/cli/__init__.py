@@ -12,6 +12,8 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from nightcrawl.api.reading import existing
+
 if TYPE_CHECKING:
     from nightcrawl.storage.store import Store
 
@@ -45,15 +47,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what is freed
     from nightcrawl.explore.output.terminal import complain
-    from nightcrawl.storage.errors import InputError, NightcrawlError, relayed
+    from nightcrawl.storage.errors import InputError, NightcrawlError, foreseen
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     args = _parse(list(sys.argv[1:] if argv is None else argv))
     try:
-        code: int = args.run(args) or 0
-        sys.stdout.flush()
+        with foreseen():
+            code: int = args.run(args) or 0
+            sys.stdout.flush()
         return code
     except NightcrawlError as error:
         complain(str(error))
@@ -64,21 +67,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as head, has all it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except OSError as error:
-        complain(f"{error.filename or 'A file'} could not be used: {error.strerror or error}.")
-        return 1
-    except Exception as error:
-        if not (cause := relayed(error)):
-            raise
-        complain(str(cause))
-        return 1
 
 
 def existing_store(args: argparse.Namespace) -> "Store":
-    from nightcrawl.flows.settings.sources import store_location
-    from nightcrawl.storage.store import Store
-
-    return Store(store_location(args.store, args.config)).require()
+    return existing(args.store, args.config)
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:

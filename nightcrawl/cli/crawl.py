@@ -3,17 +3,11 @@
 import argparse
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from nightcrawl import InputError, RunError, crawl
 from nightcrawl.explore.output.terminal import complain
-from nightcrawl.flows.settings.sources import load_settings
-from nightcrawl.storage.errors import InputError
 
-if TYPE_CHECKING:
-    from nightcrawl.flows.run.request import Request
-    from nightcrawl.flows.run.summary import Summary
-
-_NOT_SETTINGS = {"urls", "seeds", "once", "refresh", "json", "config", "run"}
+_NOT_ARGUMENTS = {"urls", "seeds", "json", "run"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -54,52 +48,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from nightcrawl.flows.run.request import Request
-    from nightcrawl.storage.store import Store
+    from nightcrawl.explore.output.progress import describe, live_progress
 
-    given = {k: v for k, v in vars(args).items() if k not in _NOT_SETTINGS and v is not None}
-    settings, seeds = load_settings(given, args.config), _seeds(args)
-    if not seeds and not settings.site:
-        Store(settings.store).require()
-    request = Request(
-        settings=settings, seeds=seeds, given=frozenset(given), once=args.once, refresh=args.refresh
-    )
-    from nightcrawl.explore.output.progress import describe
-
-    summary = run_flow(request)
+    given = {name: value for name, value in vars(args).items() if name not in _NOT_ARGUMENTS}
+    seeds, failure = _seeds(args), None
+    try:
+        with live_progress() as show:
+            summary = crawl(seeds, progress=show, **given)
+    except RunError as error:
+        summary, failure = error.summary, error
     print(summary.model_dump_json(indent=2) if args.json else describe(summary))
-    return exit_code(summary)
+    if failure and summary.error:
+        complain(str(failure))
+    return 1 if failure else 0
 
 
-def run_flow(request: "Request") -> "Summary":
-    from nightcrawl.explore.output.progress import live_progress
-    from nightcrawl.flows.runtime.embedded import prefect_server
-    from nightcrawl.flows.runtime.workers import Workers
+def _seeds(args: argparse.Namespace) -> list[str]:
+    from nightcrawl.tasks.frontier.seeds.files import read_seeds
 
-    settings = request.settings
-    with Workers() as workers:
-        if not settings.dask:
-            if request.kind != "reprocess":
-                workers.fetchers.prepare(min(settings.memory.workers, len(request.seeds) or 2))
-            workers.parsers.prepare(1 if settings.extract else 0)
-        with live_progress() as show, prefect_server():
-            from nightcrawl.flows.crawl import crawl
-
-            return crawl(request, workers, show)
-
-
-def exit_code(summary: "Summary") -> int:
-    if error := summary.error:
-        problem = next((one for one in summary.seed_problems.items() if one[1] not in error), None)
-        complain(error + (f" {problem[0]}: {problem[1]}." if problem else ""))
-    # Pages that failed or were barred fail the run, but not the command.
-    return 1 if summary.error or summary.outcome == "interrupted" else 0
-
-
-def _seeds(args: argparse.Namespace) -> tuple[str, ...]:
-    from nightcrawl.tasks.frontier.seeds.files import parse_seed, read_seeds
-
-    seeds = [parse_seed(url) for url in args.urls]
+    seeds = list(args.urls)
     for name in args.seeds or ():
         try:
             data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
@@ -111,4 +78,4 @@ def _seeds(args: argparse.Namespace) -> tuple[str, ...]:
         seeds += listed.seeds
     if args.seeds and not seeds:
         raise InputError(f"No seeds in {', '.join(args.seeds)}. Give one URL or domain a line.")
-    return tuple(dict.fromkeys(seeds))
+    return seeds

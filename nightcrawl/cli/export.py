@@ -26,10 +26,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--until", metavar="DATE", help="archives: captures up to this date")
     add("--save-cursor", type=Path, metavar="FILE", help="documents: for a later --since FILE")
     add("--columns", metavar="A,B", help="documents: only these, after page_id")
+    add("--content-only", action="store_true", help="with --since: a revisit alone is no change")
+    add("--chunks", action="store_true", help="split documents along their structure")
+    add("--chunk-size", type=int, metavar="CHARS", help="the longest chunk (default: 2000)")
 
 
 def run(args: argparse.Namespace) -> None:
     from nightcrawl.explore import export
+    from nightcrawl.storage.export.documents import Shape
 
     output = None if args.output == Path("-") else args.output
     format = args.format or _format_of(output)
@@ -38,6 +42,8 @@ def run(args: argparse.Namespace) -> None:
     if format in _ARCHIVES:
         if args.save_cursor or args.columns:
             raise InputError(f"--save-cursor and --columns are for documents, not for {format}.")
+        if args.chunks or args.chunk_size or args.content_only:
+            raise InputError(f"--chunks and --content-only are for documents, not for {format}.")
         count = export.archive(store, selection, format, output, since=args.since, until=args.until)
         what = counted(count, "capture")
     else:
@@ -45,16 +51,12 @@ def run(args: argparse.Namespace) -> None:
             raise InputError(
                 "--until is for cdxj and wacz. For documents as of a date, see docs/cookbook.md."
             )
+        columns = tuple((args.columns or "").replace(",", " ").split())
+        shape = Shape(columns, args.chunks, args.chunk_size, args.content_only)
         count = export.documents(
-            store,
-            selection,
-            format,
-            output,
-            columns=(args.columns or "").replace(",", " ").split(),
-            since=args.since,
-            save_cursor=args.save_cursor,
+            store, selection, shape, format, output, since=args.since, save_cursor=args.save_cursor
         )
-        what = counted(count, "change" if args.since else "document")
+        what = counted(count, "change" if args.since else "chunk" if args.chunks else "document")
     is_file = output and output.is_file()
     where = f" to {plain(output)} ({size(output.stat().st_size)})" if output and is_file else ""
     print(f"Exported {what}{where}.", file=sys.stderr)

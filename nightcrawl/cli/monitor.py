@@ -6,10 +6,13 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from nightcrawl import RunError, monitor
+from nightcrawl.api.running import running
 from nightcrawl.explore.output.terminal import complain, counted, duration, fields, moment, plain
 from nightcrawl.flows.settings.sources import load_settings
 
 if TYPE_CHECKING:
+    from nightcrawl.flows.settings.model import Settings
     from nightcrawl.flows.ui.pass_report import PassReport
     from nightcrawl.tasks.monitor.passes.preview import Preview
 
@@ -30,30 +33,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from nightcrawl.explore.output.progress import live_progress
-    from nightcrawl.flows.runtime.embedded import prefect_server
-    from nightcrawl.flows.runtime.workers import Workers
 
-    settings = load_settings({name: getattr(args, name) for name in _SETTINGS}, args.config)
-    settings.watches_named(args.names)  # a mistake should not wait for Prefect to start
-    with Workers() as workers, live_progress() as show, prefect_server():
-        from nightcrawl.flows.monitor import dry_run, run_monitor
-
-        if args.dry_run:
-            result: list[Preview] | PassReport = dry_run(settings, workers, args.names)
-        else:
-            result = run_monitor(settings, workers, args.names, listener=show)
-    if isinstance(result, list):
-        rows = [asdict(one) | {"watch": one.watch.name} for one in result]
-        print(_json(rows) if args.json else "\n\n".join(map(describe_preview, result)))
-        problems = [
-            f"The watch {one.watch.name!r}: {one.problem}." for one in result if one.problem
-        ]
+    given = {name: getattr(args, name) for name in _SETTINGS}
+    if args.dry_run:
+        problems = _dry_run(load_settings(given, args.config), args)
     else:
-        print(_json(asdict(result)) if args.json else describe(result))
-        problems = ["Interrupted."] if result.interrupted else result.problems
+        try:
+            with live_progress() as show:
+                report = monitor(args.names, config=args.config, progress=show, **given)
+        except RunError as error:
+            report = error.summary
+        print(_json(asdict(report)) if args.json else describe(report))
+        problems = ["Interrupted."] if report.interrupted else report.problems
     for problem in problems:
         complain(problem)
     return 1 if problems else 0
+
+
+def _dry_run(settings: "Settings", args: argparse.Namespace) -> list[str]:
+    settings.watches_named(args.names)  # a mistake should not wait for Prefect to start
+    with running() as workers:
+        from nightcrawl.flows.monitor import dry_run
+
+        previews = dry_run(settings, workers, args.names)
+    rows = [asdict(one) | {"watch": one.watch.name} for one in previews]
+    print(_json(rows) if args.json else "\n\n".join(map(describe_preview, previews)))
+    return [f"The watch {one.watch.name!r}: {one.problem}." for one in previews if one.problem]
 
 
 def describe(report: "PassReport") -> str:

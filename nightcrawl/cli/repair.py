@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from nightcrawl.flows.runtime.workers import Workers
-    from nightcrawl.search.index import current_searcher
+    from nightcrawl.fulltext.index import current_searcher
     from nightcrawl.storage import search
     from nightcrawl.storage.store import Store
     from nightcrawl.tasks.clock import Clock

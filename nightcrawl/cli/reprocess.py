@@ -2,9 +2,9 @@
 
 import argparse
 
+from nightcrawl.api import running
 from nightcrawl.cli import existing_store
-from nightcrawl.cli.crawl import exit_code, run_flow
-from nightcrawl.explore.output.terminal import counted, duration
+from nightcrawl.explore.output.terminal import complain, counted, duration
 from nightcrawl.flows.settings.sources import load_settings
 
 
@@ -15,17 +15,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--workers", metavar="N", help="parser processes")
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
+    from nightcrawl.explore.output.progress import live_progress
     from nightcrawl.flows.run.request import Request
 
     given = {"store": args.store, "workers": args.workers, "markdown_links": args.markdown_links}
     settings = load_settings(given, args.config)
     store = existing_store(args)
     settings = settings.model_copy(update={"max_time": None})
-    summary = run_flow(Request(settings=settings, kind="reprocess", refresh=not args.pending))
+    request = Request(settings=settings, kind="reprocess", refresh=not args.pending)
+    with live_progress() as show:
+        summary = running.run(request, show)
     (pages,) = store.connect().sql("SELECT count(*) FROM stored.pages").fetchall()[0]
     print(
         f"Extracted for {duration(summary.seconds)}. The store has {counted(pages, 'page')}, "
         f"and {counted(summary.awaiting_text, 'capture')} with no text yet."
     )
-    return exit_code(summary)
+    for seed, names in summary.unmatched_fields.items():
+        complain(f"On {seed}, nothing matched the fields {', '.join(names)}.")
+    running.checked(summary)

@@ -4,15 +4,11 @@ import argparse
 import json
 import os
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from nightcrawl import Hit, Hits, InputError, search
 from nightcrawl.cli import existing_store
 from nightcrawl.explore.output.terminal import counted, plain
-from nightcrawl.storage.errors import InputError
-
-if TYPE_CHECKING:
-    from nightcrawl.search.find import Page, Results
-    from nightcrawl.search.snippets import Snippet
 
 _NOTICEABLE = 500  # pages
 
@@ -21,32 +17,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("words", nargs="*", metavar="WORDS", help='any text; "quotes" make a phrase')
     add("--like", metavar="URL", action="append", default=[], help="favour pages like this one")
+    add("--site", action="append", default=[], help="a host with its subdomains, or a URL prefix")
+    add("--tag", action="append", default=[], help="the sites that have this tag")
     add("--rebuild", action="store_true", help="build the index afresh from the store")
     add_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from nightcrawl.search import find
-    from nightcrawl.search.index import current_searcher
-    from nightcrawl.storage.search import discard_index
-
     if not (args.words or args.like or args.rebuild):
         raise InputError("Give some words to search for, or a page with --like URL.")
-    store = existing_store(args)
-    like = [find.example(store, url).page for url in args.like]
     if args.rebuild:
-        discard_index(store)
-    searcher = current_searcher(store, announce)
-    if not (args.words or like):
-        print(f"Indexed {counted(searcher.num_docs - 1, 'page')}.", file=sys.stderr)  # and a marker
-        return
-    results = find.search(searcher, " ".join(args.words), args.limit, like)
-    if results.relaxed:
+        from nightcrawl.fulltext.index import current_searcher
+        from nightcrawl.storage.search import discard_index
+
+        discard_index(store := existing_store(args))
+        pages = current_searcher(store, announce).num_docs - 1  # the other is a marker
+        if not (args.words or args.like):
+            print(f"Indexed {counted(pages, 'page')}.", file=sys.stderr)
+            return
+    given = {name: getattr(args, name) for name in ("store", "config", "site", "tag", "like")}
+    hits = search(" ".join(args.words), limit=args.limit, on_indexing=announce, **given)
+    if hits.relaxed:
         print("No page has all of these words. These have some.", file=sys.stderr)
     if args.json:
-        print_json([_as_object(*hit) for hit in results.hits])
+        print_json([hit._asdict() for hit in hits])
     else:
-        _print_text(results)
+        _print_text(hits)
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -67,8 +63,8 @@ def print_json(rows: list[dict[str, Any]]) -> None:
     print(text if readable else json.dumps(rows, indent=2))
 
 
-def title_line(page: "Page") -> str:
-    return plain(" ".join(page.title.split())[:200]) or "(no title)"
+def title_line(title: str) -> str:
+    return plain(" ".join(title.split())[:200]) or "(no title)"
 
 
 def _positive(text: str) -> int:
@@ -77,30 +73,19 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _as_object(score: float, page: "Page", snippet: "Snippet") -> dict[str, Any]:
-    return {
-        "url": page.url,
-        "title": page.title,
-        "score": round(score, 4),
-        "snippet": snippet.text,
-        "highlights": snippet.highlights,
-        "page_id": page.page_id,
-    }
-
-
-def _print_text(results: "Results") -> None:
-    for rank, (_, page, snippet) in enumerate(results.hits, 1):
-        print(f"{rank:>2}. {title_line(page)}\n    {plain(page.url)}\n    {_marked(snippet)}\n")
+def _print_text(hits: Hits) -> None:
+    for rank, hit in enumerate(hits, 1):
+        print(f"{rank:>2}. {title_line(hit.title)}\n    {plain(hit.url)}\n    {_marked(hit)}\n")
     sys.stdout.flush()
-    found = f"{len(results.hits):,} of {counted(results.total, 'page')}."
-    print(found if results.hits else "No page matches.", file=sys.stderr)
+    found = f"{len(hits):,} of {counted(hits.total, 'page')}."
+    print(found if hits else "No page matches.", file=sys.stderr)
 
 
-def _marked(snippet: "Snippet") -> str:
+def _marked(hit: Hit) -> str:
     if not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
-        return plain(snippet.text)
-    text, line, done = snippet.text, "", 0
-    for start, end in snippet.highlights:
+        return plain(hit.snippet)
+    text, line, done = hit.snippet, "", 0
+    for start, end in hit.highlights:
         line += f"{plain(text[done:start])}\x1b[1;33m{plain(text[start:end])}\x1b[0m"
         done = end
     return line + plain(text[done:])

@@ -1,9 +1,11 @@
 """nightcrawl show"""
 
 import argparse
+import json
 import sys
 from typing import TYPE_CHECKING
 
+from nightcrawl import InputError, NightcrawlError
 from nightcrawl.cli import existing_store
 from nightcrawl.explore.output.terminal import fields, moment, plain, size
 
@@ -18,6 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--markdown", action="store_true", help="with headings, lists, code and tables")
     add("--raw", action="store_true", help="the archived body, decompressed; exact when piped")
     add("--headers", action="store_true", help="the archived status line and headers")
+    add("--select", metavar="SELECTOR", help="what a field's or a watch's selector finds in it")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -30,6 +33,9 @@ def run(args: argparse.Namespace) -> None:
         fetch = history.follow(con, locate(con, args.url), at)
         if args.raw or args.headers:
             _print_raw(history.response(store, con, fetch), head=args.headers)
+            return
+        if args.select is not None:
+            _print_matches(history.response(store, con, fetch), args.select)
             return
         changes = history.changes(con, fetch["url"], at)
         page = history.version(con, changes[-1])
@@ -45,6 +51,22 @@ def run(args: argparse.Namespace) -> None:
     text = (page.markdown or page.text) if args.markdown else page.text
     titled = text.lstrip("# ").startswith(page.title)
     print(plain(text if titled else f"{'# ' if args.markdown else ''}{page.title}\n\n{text}"))
+
+
+def _print_matches(response: "Replayed", written: str) -> None:
+    """One a line. A field takes the first."""
+    from nightcrawl.tasks.parse.selector import root_of, selector
+    from nightcrawl.tasks.web.charset import decode
+
+    try:
+        chosen = selector(written)
+    except ValueError as error:
+        raise InputError(f"{error}.") from None
+    values = chosen.values(root_of(decode(response.body, response.headers.get("content-type"))[0]))
+    if not values:
+        raise NightcrawlError(f"{written} finds no value there. --raw shows the page's markup.")
+    for value in values:
+        print(plain(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)))
 
 
 def _print_raw(response: "Replayed", *, head: bool) -> None:

@@ -14,8 +14,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nightcrawl.search import find
-    from nightcrawl.search.index import current_searcher
+    from nightcrawl.fulltext import find
+    from nightcrawl.fulltext.index import current_searcher
 
     store = existing_store(args)
     example = find.example(store, args.url, copies=args.limit)
@@ -36,6 +36,6 @@ def run(args: argparse.Namespace) -> None:
         return
     for similarity, page in nearest:
         note = "  (near-duplicate)" if page.duplicate_of else ""
-        print(f"{similarity:.2f}  {title_line(page)}{note}\n      {plain(page.url)}")
+        print(f"{similarity:.2f}  {title_line(page.title)}{note}\n      {plain(page.url)}")
     if not nearest:
         print("No other page shares its words.", file=sys.stderr)

@@ -1,8 +1,9 @@
 """Write a part of the store, as of one commit, to a file or to standard output."""
 
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from nightcrawl.explore.history import parse_time
 from nightcrawl.explore.output import tabular
 from nightcrawl.explore.output.atomic import replacing
 from nightcrawl.storage.errors import InputError, StoreError
-from nightcrawl.storage.export.documents import Documents
+from nightcrawl.storage.export.documents import Documents, Shape
 from nightcrawl.storage.export.selection import Selection
 from nightcrawl.storage.store import Store
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
@@ -34,34 +35,51 @@ def select(sites: Sequence[str], tags: Sequence[str]) -> Selection:
 def documents(
     store: Store,
     selection: Selection,
+    shape: Shape,
     format: str,
     output: Path | None,
     *,
-    columns: Sequence[str] = (),
     since: str | None = None,
     save_cursor: Path | None = None,
 ) -> int:
     for cursor in (save_cursor, since and Path(since)):
         if cursor and output and cursor.resolve() == output.resolve():
             raise InputError(f"{output} cannot be both the cursor and the output. Name two files.")
+    with rows(
+        store, selection, shape, None if since is None else _start(since), save_cursor
+    ) as chosen:
+        count = tabular.write(chosen, format, output)
+        sys.stdout.flush()
+    return count
+
+
+@contextmanager
+def rows(
+    store: Store,
+    selection: Selection,
+    shape: Shape,
+    since: Path | datetime | None,
+    save_cursor: Path | None,
+) -> Iterator[duckdb.DuckDBPyRelation]:
+    """The new cursor takes its place last, so an export that fails can be run again."""
     commit = store.manifest()
     with store.connect(commit) as con, ExitStack() as cursor_file:
-        if since is None:  # later on, a tag's going is a change like any other
-            selection.require_known_tags(con)
+        if since is None or (isinstance(since, Path) and not since.exists()):
+            selection.require_known_tags(con)  # later on, a tag's going is a change like any other
         try:
-            chosen = Documents(con, store.files, commit, selection, columns)
-            rows = chosen.whole() if since is None else _changes(chosen, since)
-            # The new cursor takes its place last, so an export that fails can be run again.
+            chosen = Documents(con, store.files, commit, selection, shape)
+            if isinstance(since, datetime):
+                result = chosen.since_time(since)
+            else:
+                result = chosen.since_cursor(since) if since else chosen.whole()
             if save_cursor:
                 chosen.save_cursor(cursor_file.enter_context(replacing(save_cursor)))
-            count = tabular.write(rows, format, output)
+            yield result
         except duckdb.Error as error:
             raise StoreError(
                 f"The export stopped: {str(error).splitlines()[0]}. Run it again; if it still "
                 "fails, check the free space, and the store with `nightcrawl verify`."
             ) from error
-        sys.stdout.flush()
-        return count
 
 
 def archive(
@@ -97,14 +115,13 @@ def archive(
         return count
 
 
-def _changes(chosen: Documents, since: str) -> duckdb.DuckDBPyRelation:
+def _start(since: str) -> Path | datetime:
     if (cursor := Path(since).expanduser()).is_file():
-        return chosen.since_cursor(cursor)
+        return cursor
     try:
-        time = parse_time(since, start=True)
+        return parse_time(since, start=True)
     except InputError:
         raise InputError(
             f"{since!r} is neither a cursor file nor a date like 2026-03-01 or 2026-03-01T14:30. "
             "To get a first cursor, export with --save-cursor FILE and without --since."
         ) from None
-    return chosen.since_time(time)

@@ -5,7 +5,8 @@ noindex, by reprocessing and by a purge. So they come from a cursor, which lists
 row that was exported, or from the numbers of the commits that wrote the rows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
@@ -21,12 +22,32 @@ from nightcrawl.storage.sql import load, registered
 from nightcrawl.storage.tables.crawl import ERASED
 from nightcrawl.storage.views import revisions
 
-_CURSOR = pa.schema({"page_id": pa.string(), "digest": pa.string()})
-# A page appears once at most, so the order of the rows does not matter.
+_LEAST_CHUNK, _USUAL_CHUNK = 50, 2000
+# A row appears once at most, so their order does not matter.
 _OPERATIONS = """
-SELECT 'upsert' AS op, * FROM exported SEMI JOIN touched USING (page_id)
+SELECT 'upsert' AS op, * FROM exported SEMI JOIN touched USING ({ids})
 UNION ALL BY NAME
-SELECT 'delete' AS op, page_id FROM touched WHERE NOT present"""
+SELECT 'delete' AS op, {ids} FROM touched WHERE NOT present"""
+_UNEDITED = """
+DELETE FROM touched WHERE present AND page_id IN (SELECT page_id FROM documents
+    WHERE last_changed_at < $time AND url NOT IN (SELECT url FROM changes WHERE seen_at >= $time))
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """What a row is, and what counts as a change to it."""
+
+    columns: tuple[str, ...] = ()
+    chunks: bool = False
+    chunk_size: int | None = None
+    content_only: bool = False  # a new `fetched_at` does not
+
+    def __post_init__(self) -> None:
+        if self.chunk_size is not None and not self.chunks:
+            raise InputError("A chunk size is for chunks. Add --chunks, or chunks=True.")
+        if self.chunk_size is not None and not _LEAST_CHUNK <= self.chunk_size < 2**31:
+            raise InputError(f"A chunk size is in characters, from {_LEAST_CHUNK} up.")
 
 
 class Documents:
@@ -38,59 +59,92 @@ class Documents:
         files: Files,
         commit: Manifest,
         selection: Selection,
-        columns: Sequence[str] = (),
+        shape: Shape,
     ) -> None:
-        self._con, self._files, self._commit = con, files, commit
+        self._con, self._files, self._commit, self._shape = con, files, commit, shape
+        self._ids = ["chunk_id", "page_id"] if shape.chunks else ["page_id"]
         selection.define(con)
-        known = con.table("documents").columns
-        if unknown := [name for name in columns if name not in known]:
-            raise InputError(
-                f"`documents` has no column {unknown[0]!r}. Its columns are {', '.join(known)}."
-            )
-        names = ", ".join(f'"{name}"' for name in dict.fromkeys(["page_id", *(columns or known)]))
         con.execute(
-            f"CREATE VIEW exported AS SELECT {names} FROM documents "
-            "WHERE on_site(host, url) AND tagged(tags)"
+            "CREATE VIEW selected AS FROM documents WHERE on_site(host, url) AND tagged(tags)"
         )
+        source = "chunks" if shape.chunks else "selected"
+        if shape.chunks:
+            from nightcrawl.storage.export import chunk_rows
+
+            chunk_rows.create(con, shape.chunk_size or _USUAL_CHUNK)
+        known = con.table(source).columns
+        if unknown := [name for name in shape.columns if name not in known]:
+            raise InputError(
+                f"`{'chunks' if shape.chunks else 'documents'}` has no column {unknown[0]!r}. "
+                f"Its columns are {', '.join(known)}."
+            )
+        self._names = list(dict.fromkeys([*self._ids, *(shape.columns or known)]))
+        con.execute(f"CREATE VIEW exported AS SELECT {_listed(self._names)} FROM {source}")
 
     def whole(self) -> duckdb.DuckDBPyRelation:
         return self._con.table("exported")
 
     def since_cursor(self, path: Path) -> duckdb.DuckDBPyRelation:
-        """Exactly the rows that differ from those of the export that saved the cursor."""
+        """Exactly the rows that differ from those of the export that saved the cursor, if any."""
         self._digest()
-        with registered(self._con, cursor=_read_cursor(path)):
-            self._con.execute(load(__file__, "since_cursor"))
-        return self._con.sql(_OPERATIONS)
+        saved = _read_cursor(path, self._ids) if path.exists() else None
+        if saved is None:
+            saved = self._con.sql("FROM digests LIMIT 0").to_arrow_table()
+        by_content = self._shape.content_only and "content" in saved.column_names
+        sql = load(__file__, "since_cursor").format(
+            ids=_listed(self._ids), digest="content" if by_content else "digest"
+        )
+        with registered(self._con, cursor=saved):
+            self._con.execute(sql)
+        return self._con.sql(_OPERATIONS.format(ids=_listed(self._ids)))
 
     def since_time(self, time: datetime) -> duckdb.DuckDBPyRelation:
         """Every row that may differ from a copy made at `time` or later, and perhaps more."""
+        if self._shape.chunks:
+            raise InputError(
+                "A date cannot tell which chunks you hold. Export once with --save-cursor FILE, "
+                "and give --since that file."
+            )
         revisions.create(self._con, self._files, self._commit)
         revisions.show(self._con, self._files, self._commit, ERASED.name)
         self._con.execute(load(__file__, "since_time"), {"time": time})
-        return self._con.sql(_OPERATIONS)
+        if self._shape.content_only:
+            self._con.execute(_UNEDITED, {"time": time})
+        return self._con.sql(_OPERATIONS.format(ids="page_id"))
 
     def save_cursor(self, path: Path) -> None:
         self._digest()
-        with path.open("wb") as file, pq.ParquetWriter(file, _CURSOR, compression="zstd") as out:
+        schema = pa.schema(dict.fromkeys([*self._ids, "digest", "content"], pa.string()))
+        with path.open("wb") as file, pq.ParquetWriter(file, schema, compression="zstd") as out:
             for batch in self._con.table("digests").to_arrow_reader():
-                out.write(batch.cast(_CURSOR))
+                out.write(batch.cast(schema))
 
     def _digest(self) -> None:
+        content = _listed(name for name in self._names if name != "fetched_at")
         self._con.execute(
-            "CREATE TABLE IF NOT EXISTS digests AS "
-            "SELECT page_id, md5(to_json(e)::VARCHAR) AS digest FROM exported e"
+            f"CREATE TABLE IF NOT EXISTS digests AS SELECT {_listed(self._ids)}, "
+            f"md5(to_json(e)::VARCHAR) AS digest, md5(json_array({content})::VARCHAR) AS content "
+            "FROM exported e"
         )
 
 
-def _read_cursor(path: Path) -> pa.Table:
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(f'"{name}"' for name in names)
+
+
+def _read_cursor(path: Path, ids: list[str]) -> pa.Table:
+    names = []
     try:
         with path.open("rb") as file:
             parquet = pq.ParquetFile(file)
-            if parquet.schema_arrow.names == _CURSOR.names:
+            names = [name for name in parquet.schema_arrow.names if name != "content"]
+            if names == [*ids, "digest"]:
                 return parquet.read()
     except PermissionError:
         raise
     except (pa.ArrowException, OSError):
         pass
+    if names[-2:] == ["page_id", "digest"]:
+        kind = "chunks" if "chunk_id" in names else "whole documents"
+        raise InputError(f"{path} is a cursor for {kind}. Export those, or start another cursor.")
     raise InputError(f"{path} is not a cursor. Give --since a file that --save-cursor wrote.")

@@ -66,10 +66,11 @@ TEXTS = Table(
         "page_type": TEXT,
         "reading": TEXT,  # a digest of the extractor and the settings that gave this text
         "furniture": pa.list_(TEXT),  # the blocks that were dropped as its site's template
+        "anchors": pa.list_(TEXT),  # each heading's fragment, a space, and its words
     },
     key=("version_id",),
     group_rows=2048,
-    added=("author", "description", "modified_at", "page_type", "reading", "furniture"),
+    added=("author", "description", "modified_at", "page_type", "reading", "furniture", "anchors"),
 )
 
 PAGES = Table(
@@ -97,10 +98,11 @@ PAGES = Table(
         "moved_to": TEXT,
         # Set while it has changes that are hidden: the last version that was not, or '' for none.
         "last_reported": TEXT,
+        "fields": TEXT,  # JSON, of its latest capture
     },
     key=("key",),
     order=("key",),
-    added=("reading", "blocks", "follow_only", "moved_to", "last_reported"),
+    added=("reading", "blocks", "follow_only", "moved_to", "last_reported", "fields"),
 )
 
 TEMPLATES = Table(

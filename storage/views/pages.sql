@@ -26,7 +26,8 @@ SELECT
     t.description,  -- The page's own summary of itself.
     t.modified_at,  -- When the page says it was last changed.
     t.page_type,  -- What kind of page it is, such as article, product or forum.
-    p.follow_only NOTNULL AS follow_only  -- Whether it is kept for its links alone.
+    p.follow_only NOTNULL AS follow_only,  -- Whether it is kept for its links alone.
+    p.fields::JSON AS fields  -- The values of its site's custom fields.
 FROM stored.pages p
 JOIN stored.texts t USING (version_id)
 LEFT JOIN stored.fingerprints f ON f.key = p.key

@@ -55,7 +55,7 @@ def storable(content: Content) -> Content:
         language=_text(content.language or "") or None,
         published_at=in_utc(content.published_at) if content.published_at else None,
         quality=Quality(content.quality),
-        metadata=_object(content.metadata),
+        metadata=as_json(content.metadata),
         author=_line(content.author),
         description=_line(content.description),
         modified_at=in_utc(content.modified_at) if content.modified_at else None,
@@ -76,7 +76,7 @@ def _text(text: str) -> str:
     return str(text.replace("\0", ""))
 
 
-def _object(mapping: Mapping[str, object]) -> dict[str, JSON]:
+def as_json(mapping: Mapping[str, object]) -> dict[str, JSON]:
     return {_text(str(key)): _json(value) for key, value in mapping.items()}
 
 
@@ -87,7 +87,7 @@ def _json(value: object) -> JSON:
         case float():
             return value if math.isfinite(value) else None
         case Mapping():
-            return _object(value)
+            return as_json(value)
         case list() | tuple():
             return [_json(item) for item in value]
         case set() | frozenset():

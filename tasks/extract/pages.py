@@ -49,6 +49,7 @@ class Page:
     follow_only: str | None = None
     moved_to: str | None = None
     last_reported: str | None = None
+    fields: str | None = None
 
     @property
     def is_content(self) -> bool:
@@ -109,7 +110,7 @@ def _advance(
             page = replace(page, **{name: seen[name] for name in _OF_VERSION})
             flagged = {block & ~REWORDED: block for block in page.blocks or ()}
             blocks = seen["blocks"] and [flagged.get(block, block) for block in seen["blocks"]]
-            page = replace(page, blocks=blocks)
+            page = replace(page, blocks=blocks, fields=seen["fields"])
         return page, None
     if now < page.fetched_at or kind == "detour":
         return page, None
@@ -159,7 +160,7 @@ def _keeps(page: Page, seen: Observation) -> bool:
 
 
 def _with_flags(page: Page, seen: Observation) -> Page:
-    names = "canonical", "noindex", "noai", "ai_barred", "follow_only"
+    names = "canonical", "noindex", "noai", "ai_barred", "follow_only", "fields"
     blocks = succeed(page.blocks, seen["blocks"])
     return replace(page, blocks=blocks, **{name: seen[name] for name in names})
 

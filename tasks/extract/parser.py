@@ -8,6 +8,7 @@ from nightcrawl.storage.archive.warc import Place
 from nightcrawl.storage.backends import open_files
 from nightcrawl.tasks.dedup.fingerprint import fingerprint
 from nightcrawl.tasks.extract.content import Content, PageContent, SiteCapture, unreadable
+from nightcrawl.tasks.extract.fields import read_fields
 from nightcrawl.tasks.extract.handlers import read
 from nightcrawl.tasks.extract.pages import text_digest
 from nightcrawl.tasks.extract.reading import Reading
@@ -38,7 +39,8 @@ def parse(store: str, row: dict[str, Any], reading: Reading) -> dict[str, Any]:
     )
     try:
         content = read(capture)
-        return columns(content, reading) if content else {}
+        fields = {"fields": read_fields(capture, reading.fields)}
+        return columns(content, reading) | fields if content else {}
     except Exception as error:  # noqa: BLE001 - so does a handler that fails
         return columns(unreadable(ascii(error)[:300]), reading)
 
@@ -62,6 +64,7 @@ def columns(content: Content, reading: Reading) -> dict[str, Any]:
         "page_type": content.page_type,
         "blocks": page and page.blocks,
         "furniture": page and page.dropped,
+        "anchors": page and page.anchors,
         "quality": str(content.quality),
         **vars(fingerprint(content.text)),
     }

@@ -22,7 +22,14 @@ from nightcrawl.tasks.handlers import ENTRY_POINT_GROUP
 from nightcrawl.tasks.web.urls import origin_of
 
 _TASKS = Path(__file__).parents[1]
-_SOURCES = ("extract/**/*", "web/*", "http/replay.py", "http/body.py", "handlers.py")
+_SOURCES = (
+    "extract/**/*",
+    "web/*",
+    "http/replay.py",
+    "http/body.py",
+    "handlers.py",
+    "*/selector.py",
+)
 # Large, often upgraded, and with no part in a page's text. Any other library may have one.
 _READ_NOTHING = {"prefect", "duckdb", "pyarrow", "requests", "pydantic", "cryptography"}
 
@@ -34,11 +41,12 @@ class Reading:
     markdown_links: bool = False
     selector: str | None = None
     remove: str | None = None
+    fields: tuple[tuple[str, str], ...] = ()
     furniture: tuple[int, ...] = ()
 
     @classmethod
     def under(cls, settings: ExtractSettings, site: Site | None) -> "Reading":
-        selectors = (site.selector, site.remove) if site else ()
+        selectors = (site.selector, site.remove, tuple(site.fields.items())) if site else ()
         return cls(extractor(), settings.ignore_text, settings.markdown_links, *selectors)
 
     @cached_property

@@ -28,7 +28,7 @@ from nightcrawl.tasks.pool import Pool
 EXTRACTED = Table(
     "extracted",
     {**TEXTS.columns, **PENDING.columns}
-    | {"quality": TEXT, "blocks": LONGS}
+    | {"quality": TEXT, "blocks": LONGS, "fields": TEXT}
     | {"simhash": pa.uint64(), "sketch": pa.binary(), "figures": pa.binary()}
     | {"unwanted": FLAG}  # its site's `follow_only` names it
     | {"failure": TEXT},  # what became of its parser, if that was lost

@@ -11,19 +11,13 @@ from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from nightcrawl.storage.errors import InputError
 from nightcrawl.tasks.frontier.settings import Seed
+from nightcrawl.tasks.parse.selector import Locator
 from nightcrawl.tasks.settings import Duration, Regex, Render, StageSettings
 
 if TYPE_CHECKING:
     from apprise import Apprise
 
 BROKEN = "watch is broken"  # the built-in rule
-
-
-def _check_selector(written: str) -> str:
-    from nightcrawl.tasks.monitor.selector import selector
-
-    selector(written)
-    return written
 
 
 def service_for(url: SecretStr) -> "Apprise":
@@ -46,7 +40,6 @@ def _check_target(url: SecretStr) -> SecretStr:
 
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
-Locator = Annotated[str, AfterValidator(_check_selector)]
 Target = Annotated[SecretStr, AfterValidator(_check_target)]
 
 

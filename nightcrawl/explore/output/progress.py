@@ -91,6 +91,10 @@ def describe(summary: Summary) -> str:
         *(("seed", f"{url}: {problem}") for url, problem in summary.seed_problems.items()),
         *(("seed", f"{url}: {why}") for url, why in summary.closed_seeds.items()),
         *(
+            ("fields", f"{url}: nothing matched {', '.join(names)}")
+            for url, names in summary.unmatched_fields.items()
+        ),
+        *(
             ("junk", f"{counted(urls, 'URL')} like {family}")
             for family, urls in summary.junk.items()
         ),

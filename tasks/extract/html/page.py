@@ -10,7 +10,7 @@ from nightcrawl.tasks.extract.content import (
     SiteCapture,
     unreadable,
 )
-from nightcrawl.tasks.extract.html import furniture, tree
+from nightcrawl.tasks.extract.html import anchors, furniture, tree
 from nightcrawl.tasks.extract.html.choice import cut_to_content
 from nightcrawl.tasks.extract.html.facts import read_facts
 from nightcrawl.tasks.extract.html.learned.page_type import declared_terms
@@ -38,14 +38,17 @@ def read_html(capture: Capture) -> Content:
     base_url = _base_url(root, capture.url) if capture.markdown_links else None
     selected = tree.select(markup, capture.selector) if capture.selector else None
     declared = declared_terms(root, capture.url)
+    anchors.mark(root)
     strip_unread(root)
     region, page_type, is_whole = cut_to_content(main_region(root), facts, declared)
     if selected is not None:
+        anchors.mark(selected)
         strip_unread(selected)
         region, is_whole = selected, True
     blocks = furniture.blocks_of(region) if selected is None else []
     known = capture.furniture if isinstance(capture, SiteCapture) else ()
     dropped = furniture.drop(region, blocks, known)
+    headings = anchors.anchors_of(region)
     body = render(region, Options(base_url, pictures_in_text=is_whole))
     # What a selector finds is the page that the user expects, whatever its title says.
     expected = selected is not None and body.text
@@ -63,6 +66,7 @@ def read_html(capture: Capture) -> Content:
         page_type=page_type if body.text and not obstacle else None,
         blocks=[block.id for block in blocks],
         dropped=dropped,
+        anchors=headings,
     )
 
 

@@ -8,8 +8,16 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
+from nightcrawl.tasks.parse.selector import Locator
 from nightcrawl.tasks.session.settings import Login, Secret
-from nightcrawl.tasks.settings import Duration, Regex, Render, Seconds, Selector, StageSettings
+from nightcrawl.tasks.settings import (
+    Duration,
+    Regex,
+    Render,
+    Seconds,
+    Selector,
+    StageSettings,
+)
 from nightcrawl.tasks.web.urls import origin_of
 
 _PLAIN_HEADER = re.compile(r"accept.*|user-agent|from|referer|dnt|cache-control", re.I)
@@ -42,6 +50,7 @@ class Site(StageSettings):
     )
     selector: Selector | None = Field(default=None, description="CSS for its main content.")
     remove: Selector | None = Field(default=None, description="CSS for what is not its content.")
+    fields: dict[str, Locator] = Field(default={}, description="Values for `pages.fields`.")
     follow_only: tuple[Regex, ...] = Field(
         default=(), description="URLs that are fetched for their links, and are no documents."
     )

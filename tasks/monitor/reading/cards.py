@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from selectolax.lexbor import LexborNode
 
-from nightcrawl.tasks.monitor.selector import text_of
+from nightcrawl.tasks.parse.selector import text_of
 
 Resolve = Callable[[str], str | None]
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from nightcrawl.tasks.monitor.reading.schema_org import Published, Raw
 from nightcrawl.tasks.monitor.reading.values import Facts, facts_of
-from nightcrawl.tasks.monitor.selector import load_json, selector
 from nightcrawl.tasks.monitor.settings import Watch
+from nightcrawl.tasks.parse.selector import root_of, selector
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.urls import resolve
 
@@ -17,11 +17,9 @@ class Document:
     def __init__(self, url: str, body: bytes, content_type: str | None) -> None:
         text, self._encoding = decode(body, content_type)
         self.url = self._base = url
-        # Many shops send their JSON as text/html, so the body decides.
-        self.root: Any = load_json(text) if text.lstrip()[:1] in ("{", "[") else None
-        self.html: LexborNode | None = None
-        if self.root is None:
-            self.root = self.html = LexborHTMLParser(text).root
+        self.root = root_of(text)
+        self.html = self.root if isinstance(self.root, LexborNode) else None
+        if self.html:
             self._base = self.resolve(selector("base@href").first(self.root) or url) or url
         self.published = Published(self.html) if self.html else None
 

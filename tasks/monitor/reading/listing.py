@@ -14,8 +14,8 @@ from nightcrawl.tasks.monitor.reading import cards, paging
 from nightcrawl.tasks.monitor.reading.document import Document, read_detail, read_fields
 from nightcrawl.tasks.monitor.reading.schema_org import Raw
 from nightcrawl.tasks.monitor.reading.values import Facts, count
-from nightcrawl.tasks.monitor.selector import selector, text_of
 from nightcrawl.tasks.monitor.settings import Watch
+from nightcrawl.tasks.parse.selector import selector, text_of
 from nightcrawl.tasks.web.urls import identity
 
 _NEXT_WORDS = re.compile(

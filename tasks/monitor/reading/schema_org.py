@@ -9,7 +9,7 @@ from typing import Any
 from selectolax.lexbor import LexborNode
 
 from nightcrawl.tasks.monitor.reading.values import money
-from nightcrawl.tasks.monitor.selector import load_json, text_of
+from nightcrawl.tasks.parse.selector import load_json, text_of
 
 Raw = dict[str, Any]
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from nightcrawl.cli.crawl import exit_code
+from nightcrawl.api.running import checked
 from nightcrawl.flows.run.ending import Seed, judge
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.summary import Summary
@@ -63,7 +63,7 @@ def test_an_adhoc_crawl_asks_for_its_seed_again_and_says_why_it_got_nothing(craw
         summary = crawler(site.url(path), kind="adhoc", once=True, sitemaps=False)
         row = crawler.sql("SELECT outcome, explanation FROM runs WHERE run_id = ?", summary.run_id)
         assert row == [(summary.outcome, summary.explanation)]
-        assert exit_code(summary) == 0
+        assert checked(summary) is summary
         return summary.outcome, summary.requests, summary.explanation
 
     site.routes = {

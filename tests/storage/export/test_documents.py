@@ -14,7 +14,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from nightcrawl.cli import main
-from nightcrawl.storage.export.documents import Documents
+from nightcrawl.storage.export.documents import Documents, Shape
 from nightcrawl.storage.export.selection import Selection
 from nightcrawl.storage.tables.crawl import MILESTONES, SEEDS
 from nightcrawl.tasks.dedup.settings import DedupSettings
@@ -63,7 +63,7 @@ def exported(corpus, choose):
     """The rows of an export, and `documents` by id."""
     commit = corpus.store.manifest()
     with corpus.store.connect(commit) as con:
-        relation = choose(Documents(con, corpus.store.files, commit, Selection()))
+        relation = choose(Documents(con, corpus.store.files, commit, Selection(), Shape()))
         documents = con.table("documents").to_arrow_table().to_pylist()
         return relation.to_arrow_table().to_pylist(), {row["page_id"]: row for row in documents}
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from functools import cache
 
-from nightcrawl.search.words import RUN, UNSPACED, terms
+from nightcrawl.fulltext.words import RUN, UNSPACED, terms
 
 _WORD = re.compile(rf"(?i:c\+\+|[cf]#)|[^\x00-/:-@\[-`{{-¿\u2000-\u206f\u3000-\u303f{UNSPACED}]+")
 _WIDTH = 200  # characters, and half as many of a wide script

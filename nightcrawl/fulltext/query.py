@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from tantivy import Occur, Query
 
-from nightcrawl.search.index import SCHEMA
-from nightcrawl.search.words import RUN, telling, terms
+from nightcrawl.fulltext.index import SCHEMA
+from nightcrawl.fulltext.words import RUN, telling, terms
 
 _BOOSTS = {"title": 2.0, "text": 1.0}
 _PART = re.compile(r'["“”]([^"“”]*)["“”]|([^\s"“”]+)')

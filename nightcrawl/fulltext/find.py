@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from tantivy import Occur, Query, Searcher
 
-from nightcrawl.search.index import page_query, stored
-from nightcrawl.search.likeness import Likeness, cosine
-from nightcrawl.search.query import Words, weighted
-from nightcrawl.search.snippets import Snippet, snippet
+from nightcrawl.fulltext.index import SCHEMA, page_query, stored
+from nightcrawl.fulltext.likeness import Likeness, cosine
+from nightcrawl.fulltext.query import Words, weighted
+from nightcrawl.fulltext.snippets import Snippet, snippet
 from nightcrawl.storage.errors import InputError
+from nightcrawl.storage.export.selection import Selection
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
@@ -51,7 +52,25 @@ def example(store: Store, url: str, copies: int = 0) -> Example:
     return Example(pages[0], tuple(pages[1:]))
 
 
-def search(searcher: Searcher, text: str, limit: int, like: Sequence[Page] = ()) -> Results:
+def pages_in(store: Store, selection: Selection) -> Query | None:
+    """None if it does not narrow."""
+    if selection == Selection():
+        return None
+    with store.connect() as con:
+        selection.require_known_tags(con)
+        selection.define(con)
+        rows = con.sql("SELECT page_id FROM documents WHERE on_site(host, url) AND tagged(tags)")
+        ids = [page_id for (page_id,) in rows.fetchall()]
+    return Query.const_score_query(Query.term_set_query(SCHEMA, "page_id", ids), 0)
+
+
+def search(
+    searcher: Searcher,
+    text: str,
+    limit: int,
+    like: Sequence[Page] = (),
+    within: Query | None = None,
+) -> Results:
     """Rank by BM25. Examples reorder the pages that have the words (Rocchio feedback)."""
     words, likeness = Words.parse(text), Likeness(searcher)
     vectors = [likeness.vector(page.text) for page in like]
@@ -61,7 +80,8 @@ def search(searcher: Searcher, text: str, limit: int, like: Sequence[Page] = ())
     if not text.strip():
         attempts, feedback = [feedback], Query.empty_query()
     for attempt, query in enumerate(attempts):
-        query = Query.boolean_query([(Occur.Must, query), (Occur.Should, feedback)])
+        musts = [(Occur.Must, one) for one in (query, within) if one is not None]
+        query = Query.boolean_query([*musts, (Occur.Should, feedback)])
         if total := _count(searcher, query := _without(query, like)):
             shown = (words.terms if attempt else words.marks) or key_terms.keys()
             found = _top(searcher, query, limit)

@@ -8,7 +8,7 @@ from functools import cache, partial
 
 from tantivy import Searcher
 
-from nightcrawl.search.words import telling, terms
+from nightcrawl.fulltext.words import telling, terms
 
 Vector = dict[str, float]
 

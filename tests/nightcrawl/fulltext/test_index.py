@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from nightcrawl.cli import main
-from nightcrawl.search import find, index
+from nightcrawl.fulltext import find, index
 from nightcrawl.storage.rewrite import merge
 from nightcrawl.storage.search import NAME, discard_index
 from nightcrawl.storage.tables.text import TEXTS

@@ -4,9 +4,10 @@ import json
 import re
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Annotated, Any
 
 import jmespath
+from pydantic import AfterValidator
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 _PATH = re.compile(r"(?:^|\s)\$(?=[.\[])\.?")
@@ -35,13 +36,16 @@ class Selector:
             return present
         return [value for text in present for value in self._follow(load_json(text))]
 
-    def first(self, scope: Any) -> Any:
-        """The first value that is not blank, or None. For presence, whether anything matches."""
+    def values(self, scope: Any) -> list[Any]:
+        """Those that are not blank. For presence, whether anything matches."""
         found = self.all(scope)
         if self.presence:
-            return bool(found)
+            return [bool(found)]
         values = (text_of(one) if isinstance(one, LexborNode) else one for one in found)
-        return next((value for value in values if value not in (None, "")), None)
+        return [value for value in values if value not in (None, "")]
+
+    def first(self, scope: Any) -> Any:
+        return next(iter(self.values(scope)), None)
 
     def _follow(self, data: Any) -> list[Any]:
         try:
@@ -70,6 +74,12 @@ def selector(written: str) -> Selector:
     return Selector(css, next(iter(attribute), None), next(iter(path), None), text.endswith("?"))
 
 
+def root_of(text: str) -> Any:
+    """A page's root element, or its JSON, which many sites send as text/html."""
+    data = load_json(text) if text.lstrip()[:1] in ("{", "[") else None
+    return LexborHTMLParser(text).root if data is None else data
+
+
 def text_of(node: LexborNode) -> str:
     """Its text on one line, as a browser joins it: `12<b>,900</b>` is one number."""
     if node.tag == "meta":
@@ -84,3 +94,6 @@ def load_json(text: str) -> Any:
         return json.JSONDecoder(strict=False).raw_decode(bare)[0]
     except (ValueError, RecursionError):
         return None
+
+
+Locator = Annotated[str, AfterValidator(lambda written: selector(written) and written)]

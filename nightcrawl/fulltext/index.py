@@ -13,7 +13,7 @@ import duckdb
 import tantivy
 from tantivy import Document, Index, Query, Searcher
 
-from nightcrawl.search.words import ANALYZER, spaced
+from nightcrawl.fulltext.words import ANALYZER, spaced
 from nightcrawl.storage.errors import StoreError
 from nightcrawl.storage.manifest import Manifest
 from nightcrawl.storage.search import index_folder

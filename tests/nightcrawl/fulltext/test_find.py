@@ -7,9 +7,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from nightcrawl.cli import main
-from nightcrawl.search import find
-from nightcrawl.search.index import current_searcher
-from nightcrawl.search.snippets import snippet
+from nightcrawl.fulltext import find
+from nightcrawl.fulltext.index import current_searcher
+from nightcrawl.fulltext.snippets import snippet
 from tests.corpus import SEED, Corpus, url
 from tests.crawler import prose
 

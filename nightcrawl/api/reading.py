@@ -1,0 +1,111 @@
+"""Read a store. None of this takes its lock, so a crawl may be running."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from nightcrawl.api.options import Place, Texts, as_list, as_text
+from nightcrawl.storage.errors import InputError, foreseen
+
+if TYPE_CHECKING:
+    import duckdb
+
+    from nightcrawl.storage.store import Store
+
+
+class Hit(NamedTuple):
+    url: str
+    title: str
+    score: float
+    snippet: str
+    highlights: list[tuple[int, int]]  # where the matches start and end in the snippet
+    page_id: str
+
+
+class Hits(list[Hit]):
+    """Best first. `total` pages match. If `relaxed`, none has every word, and these have some."""
+
+    def __init__(self, hits: Iterable[Hit] = (), total: int = 0, relaxed: bool = False) -> None:
+        super().__init__(hits)
+        self.total, self.relaxed = total, relaxed
+
+
+def connect(store: Place = "crawl") -> "duckdb.DuckDBPyConnection":
+    """A DuckDB connection whose views show the store as of its latest commit.
+
+    It takes no lock, so a crawl may be running. Connect again to see later commits.
+    """
+    from nightcrawl.storage import catalog
+    from nightcrawl.storage.store import Store
+
+    return catalog.connect(Store(os.fspath(store)))
+
+
+def search(
+    words: str = "",
+    *,
+    store: Place | None = None,
+    config: Place | None = None,
+    site: Texts = (),
+    tag: Texts = (),
+    like: Texts = (),
+    limit: int = 10,
+    on_indexing: Callable[[int], None] = lambda _: None,
+) -> Hits:
+    """Rank documents by these words, or by their likeness to the pages at the URLs in `like`.
+
+    The index is first brought up to date. `on_indexing` hears how many pages that takes.
+    """
+    from nightcrawl.explore.export import select
+    from nightcrawl.fulltext import find
+    from nightcrawl.fulltext.index import current_searcher
+
+    if limit < 1:
+        raise InputError(f"limit is {limit}; give a whole number from 1 up.")
+    with foreseen():
+        found = existing(store, config)
+        examples = [find.example(found, url).page for url in as_list(like)]
+        within = find.pages_in(found, select(as_list(site), as_list(tag)))
+        results = find.search(current_searcher(found, on_indexing), words, limit, examples, within)
+    hits = (
+        Hit(page.url, page.title, round(score, 4), part.text, list(part.highlights), page.page_id)
+        for score, page, part in results.hits
+    )
+    return Hits(hits, results.total, results.relaxed)
+
+
+def export(
+    store: Place | None = None,
+    *,
+    config: Place | None = None,
+    cursor: Place | None = None,
+    chunks: bool = False,
+    chunk_size: int | None = None,
+    content_only: bool = False,
+    site: Texts = (),
+    tag: Texts = (),
+    columns: Texts = (),
+) -> Iterator[dict[str, Any]]:
+    """Yield the rows of `documents`, or their chunks.
+
+    With `cursor`, a file that need not exist yet, yield only what has changed since the last time,
+    each row with an `op` of upsert or delete. The file is written once the last row has been dealt
+    with, so a loop that fails gets the same rows again.
+    """
+    from nightcrawl.explore import export
+    from nightcrawl.storage.export.documents import Shape
+
+    shape = Shape(tuple(as_list(columns)), chunks, chunk_size, content_only)
+    selection = export.select(as_list(site), as_list(tag))
+    path = Path(cursor).expanduser() if cursor else None
+    with foreseen(), export.rows(existing(store, config), selection, shape, path, path) as rows:
+        for batch in rows.to_arrow_reader(256):
+            yield from batch.to_pylist()
+
+
+def existing(store: Place | None, config: Place | None) -> "Store":
+    from nightcrawl.flows.settings.sources import store_location
+    from nightcrawl.storage.store import Store
+
+    return Store(store_location(as_text(store), as_text(config))).require()

@@ -1,0 +1,133 @@
+"""Run a crawl, or a pass of the watches, as a Prefect flow."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Unpack
+
+from nightcrawl.api.options import Options, Place, Texts, as_list, as_text
+from nightcrawl.storage.errors import InputError, NightcrawlError, foreseen
+
+if TYPE_CHECKING:
+    from nightcrawl.flows.run.request import Request
+    from nightcrawl.flows.run.summary import Summary
+    from nightcrawl.flows.runtime.workers import Workers
+    from nightcrawl.flows.settings.model import Settings
+    from nightcrawl.flows.ui.pass_report import PassReport
+
+Progress = Callable[["Summary"], object]
+
+
+class RunError(NightcrawlError):
+    """A run was stopped, or met an error. What it had done is committed, and is in `summary`."""
+
+    def __init__(self, message: str, summary: Any) -> None:
+        super().__init__(message, summary)
+        self.summary = summary
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+def crawl(
+    seeds: str | Iterable[str] = (),
+    *,
+    store: Place | None = None,
+    config: Place | None = None,
+    refresh: bool = False,
+    once: bool = False,
+    progress: Progress | None = None,
+    **settings: Unpack[Options],
+) -> "Summary":
+    """Crawl from these URLs or, with none, whatever is due in the store.
+
+    `settings` win over the environment and nightcrawl.toml. `refresh` makes every known URL due,
+    `once` leaves the seeds unremembered, and `progress` is called with the summary so far.
+    Within a Prefect flow, this is a subflow.
+    """
+    from nightcrawl.flows.run.request import Request
+    from nightcrawl.storage.store import Store
+    from nightcrawl.tasks.frontier.seeds.files import parse_seed
+
+    given = {name: value for name, value in settings.items() if value is not None}
+    chosen = load(given, store, config)
+    listed = [seeds] if isinstance(seeds, str) else list(seeds)
+    if odd := [seed for seed in listed if not isinstance(seed, str)]:
+        raise InputError(f"A seed is a URL as text, and {odd[0]!r} is not.")
+    urls = tuple(dict.fromkeys(map(parse_seed, listed)))
+    if not urls and not chosen.site:
+        Store(chosen.store).require()
+    request = Request(
+        settings=chosen, seeds=urls, given=frozenset(given), once=once, refresh=refresh
+    )
+    return checked(run(request, progress))
+
+
+def monitor(
+    names: Texts = (),
+    *,
+    store: Place | None = None,
+    config: Place | None = None,
+    progress: Progress | None = None,
+    **settings: Unpack[Options],
+) -> "PassReport":
+    """Make one pass of the named watches, or of all. One that fails or is broken raises."""
+    chosen = load(settings, store, config)
+    chosen.watches_named(wanted := as_list(names))  # a mistake should not wait for Prefect
+    with running() as workers:
+        from nightcrawl.flows.monitor import run_monitor
+
+        report = run_monitor(chosen, workers, wanted, listener=_listener(progress))
+    if report.ending.outcome != "finished":
+        raise RunError(report.ending.explanation, report)
+    return report
+
+
+def load(given: Mapping[str, Any], store: Place | None, config: Place | None) -> "Settings":
+    from nightcrawl.flows.settings.sources import load_settings
+
+    texts = {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in given.items()}
+    return load_settings(texts | {"store": as_text(store)}, as_text(config))
+
+
+def run(request: "Request", progress: Progress | None) -> "Summary":
+    settings, fetchers, parsers = request.settings, 0, 0
+    if not settings.dask:
+        wanted = 0 if request.kind == "reprocess" else len(request.seeds) or 2
+        fetchers, parsers = min(settings.memory.workers, wanted), int(settings.extract)
+    with running(fetchers, parsers) as workers:
+        from nightcrawl.flows.crawl import crawl
+
+        return crawl(request, workers, _listener(progress))
+
+
+def checked(summary: "Summary") -> "Summary":
+    """Pages that failed or were barred fail the run, but raise nothing."""
+    if error := summary.error:
+        unsaid = (one for one in summary.seed_problems.items() if one[1] not in error)
+        problem = next(unsaid, None)
+        raise RunError(error + (f" {problem[0]}: {problem[1]}." if problem else ""), summary)
+    if summary.outcome == "interrupted":
+        raise RunError(summary.explanation or "It was stopped.", summary)
+    return summary
+
+
+@contextmanager
+def running(fetchers: int = 0, parsers: int = 0) -> Iterator["Workers"]:
+    """So many workers start while Prefect loads."""
+    from nightcrawl.flows.runtime.embedded import prefect_server
+    from nightcrawl.flows.runtime.workers import Workers
+
+    with foreseen(), Workers() as workers:
+        workers.fetchers.prepare(fetchers)
+        workers.parsers.prepare(parsers)
+        with prefect_server():
+            yield workers
+
+
+def _listener(progress: Progress | None) -> Callable[["Summary"], None]:
+    def listen(summary: "Summary") -> None:
+        if progress:
+            progress(summary)
+
+    return listen

@@ -1,0 +1,64 @@
+"""The table `chunks`, made from the documents of an export."""
+
+import hashlib
+import json
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+import duckdb
+
+from nightcrawl.storage.export.chunks import chunks_of, headings_of
+from nightcrawl.storage.tables.table import TEXT, TEXTS, Table
+
+_CHUNKS = Table(
+    "chunks",
+    dict.fromkeys(("chunk_id", "page_id", "url", "title"), TEXT)
+    | {"headings": TEXTS, "text": TEXT},
+)
+_SOURCES = """
+    SELECT page_id, d.url, d.title, coalesce(d.markdown, d.text) AS markdown, anchors
+    FROM documents d JOIN (SELECT version_id, anchors FROM stored.texts) USING (version_id)
+    WHERE page_id IN (FROM to_chunk)
+"""
+_PAGES_AT_ONCE = 64
+
+
+def create(con: duckdb.DuckDBPyConnection, size: int) -> None:
+    con.execute("CREATE TABLE to_chunk AS SELECT page_id FROM selected")
+    con.from_arrow(_CHUNKS.rows([])).create(_CHUNKS.name)
+    with con.cursor() as writer:
+        for pages in con.sql(_SOURCES).to_arrow_reader(_PAGES_AT_ONCE):
+            rows = (row for page in pages.to_pylist() for row in _rows(page, size))
+            writer.from_arrow(_CHUNKS.rows(rows)).insert_into(_CHUNKS.name)
+
+
+def _rows(page: dict[str, Any], size: int) -> Iterator[dict[str, Any]]:
+    urls, seen = _section_urls(page), Counter[tuple[object, ...]]()
+    for headings, text, section in chunks_of(page["markdown"], size):
+        seen[headings, text] += 1
+        named = json.dumps([page["page_id"], headings, text, seen[headings, text]]).encode()
+        yield page | {
+            "chunk_id": hashlib.md5(named, usedforsecurity=False).hexdigest(),
+            "url": urls[min(section, len(urls) - 1)],
+            "headings": headings,
+            "text": text,
+        }
+
+
+def _section_urls(page: dict[str, Any]) -> list[str]:
+    """By section, of which the first has no heading. An anchor is stored as `id heading`."""
+    url, ids = page["url"], defaultdict[str, deque[str]](deque)
+    if not page["anchors"] or "#" in url:
+        return [url]
+    for anchor in page["anchors"]:
+        name, _, heading = anchor.partition(" ")
+        ids[_letters(heading)].append(name)
+    names = (ids[_letters(title)] for title in headings_of(page["markdown"]))
+    found = (own.popleft() if own else "" for own in names)
+    return [url, *(f"{url}#{quote(name, '%/:@!$&*+,;=')}" if name else url for name in found)]
+
+
+def _letters(heading: str) -> str:
+    return "".join(filter(str.isalnum, heading))

@@ -1,0 +1,19 @@
+"""A site's custom fields, from the whole of a page."""
+
+import json
+from collections.abc import Iterable
+
+from nightcrawl.tasks.extract.content import Capture
+from nightcrawl.tasks.extract.handlers import as_json
+from nightcrawl.tasks.parse.selector import root_of, selector
+from nightcrawl.tasks.web.charset import decode
+from nightcrawl.tasks.web.content_type import HTML_TYPES
+
+
+def read_fields(capture: Capture, fields: Iterable[tuple[str, str]]) -> str | None:
+    """A JSON object, with null for what matches nothing."""
+    if not fields or not (capture.media_type in HTML_TYPES or capture.media_type.endswith("json")):
+        return None
+    root = root_of(decode(capture.body, capture.content_type)[0])
+    values = {name: selector(written).first(root) for name, written in fields}
+    return json.dumps(as_json(values), ensure_ascii=False)
