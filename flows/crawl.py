@@ -23,7 +23,7 @@ from nightcrawl.flows.runtime.engine import open_engine
 from nightcrawl.flows.runtime.signals import stop_on_signals
 from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.flows.ui.alerts import raise_alerts
-from nightcrawl.flows.ui.outcome import hooks
+from nightcrawl.flows.ui.outcome import hooks, raise_failure
 from nightcrawl.flows.ui.view import final_state, in_view
 from nightcrawl.storage.rewrite.merge import tidy
 from nightcrawl.storage.store import Store
@@ -114,5 +114,5 @@ def crawl(request: Request, workers: Workers, listener: Listener = lambda _: Non
 
     state = run(list(request.seeds[:_SEEDS_SHOWN]), return_state=True)
     if not summaries:
-        state.result()  # raises what the flow did
+        raise_failure(state)
     return summaries[0]

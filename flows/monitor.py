@@ -21,7 +21,7 @@ from nightcrawl.flows.runtime.signals import stop_on_signals
 from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.flows.ui.alerts import AlertReport, raise_alerts
-from nightcrawl.flows.ui.outcome import conclude, hooks
+from nightcrawl.flows.ui.outcome import conclude, hooks, raise_failure
 from nightcrawl.flows.ui.pass_report import PassReport
 from nightcrawl.storage.delivery import deliver
 from nightcrawl.storage.locks import lock
@@ -81,7 +81,7 @@ def run_monitor(
 
     state = run(list(names), return_state=True)
     if not reports:
-        state.result()  # raises what the flow did
+        raise_failure(state)
     return reports[0]
 
 

@@ -3,6 +3,7 @@
 import math
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -59,10 +60,9 @@ class Store:
                 "temp_directory": str(Path(tempfile.gettempdir(), f"nightcrawl-{new_id()}")),
             }
         )
-        con.execute(
-            "SET GLOBAL TimeZone = 'UTC'; SET parquet_metadata_cache = true;"
-            "SET enable_progress_bar = false"
-        )
+        con.execute("SET GLOBAL TimeZone = 'UTC'; SET parquet_metadata_cache = true")
+        with suppress(duckdb.InvalidInputException):  # in Jupyter without ipywidgets, it is off
+            con.execute("SET enable_progress_bar = false")
         self.files.attach(con)
         try:
             views.create(con, self.files, at or self.manifest(), public=public)

@@ -35,6 +35,7 @@ def test_the_vector_store_follows_edits_and_deletions(site, tmp_path):
             "REFRESH": "1",
             "NIGHTCRAWL_DELAY": "0",
             "HF_HUB_OFFLINE": "1",
+            "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "120",
         }
         done = subprocess.run(
             command,
@@ -72,7 +73,7 @@ def test_the_notebook_runs_in_a_jupyter_kernel(site, tmp_path):
     try:
         for cell in (ROOT / "examples/notebook.py").read_text().split("# %%")[1:]:
             reply = client.execute_interactive(f"#{cell}", timeout=120, output_hook=shown.append)
-            assert reply["content"]["status"] == "ok", reply["content"]
+            assert reply["content"]["status"] == "ok", "\n".join(reply["content"]["traceback"])
     finally:
         client.stop_channels()
         kernel.shutdown_kernel(now=True)

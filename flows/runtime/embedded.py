@@ -1,14 +1,16 @@
 """A throwaway Prefect server, for runs with none configured.
 
-It serves Prefect's own API routes from a thread of this process, so it cannot outlive the run.
+It serves Prefect's own API routes from a thread of this process, so it cannot outlive that.
 Prefect's temporary server costs several times as long to start: it imports Prefect a second time,
 replays every migration, and starts services that only a lasting server has use for.
 """
 
+import atexit
 import gc
 import logging
 import os
 import secrets
+import shutil
 import socket
 import sys
 import tempfile
@@ -17,6 +19,7 @@ import warnings
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar, copy_context
+from functools import cache
 from typing import TYPE_CHECKING
 
 from nightcrawl.storage.errors import NightcrawlError
@@ -31,6 +34,7 @@ NO_ANALYTICS = {
 }
 NO_TASK_LINES = "PREFECT_LOGGING_LOGGERS_PREFECT_TASK_RUNS_LEVEL", "WARNING"
 EMBEDDED = ContextVar("embedded", default=False)  # true where flows report to this server
+_starting = threading.Lock()
 
 
 @contextmanager
@@ -97,18 +101,15 @@ def _embedded() -> Iterator[None]:
     from prefect.events.worker import EventsWorker
     from prefect.settings import temporary_settings
 
-    # Other users of the machine can reach the port, but cannot guess the path.
-    base = f"/{secrets.token_urlsafe()}/api"
     # The client would otherwise send its calls through any proxy that is meant for the crawl.
     bypass = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    with _starting:
+        url = _started()
     with (
         _environment({"no_proxy": ",".join(filter(None, [bypass, "127.0.0.1"]))}),
-        socket.create_server(("127.0.0.1", 0)) as listener,
-        tempfile.TemporaryDirectory(prefix="nightcrawl-", ignore_cleanup_errors=True) as folder,
         temporary_settings(
             {
-                "api.url": f"http://127.0.0.1:{listener.getsockname()[1]}{base}",
-                "server.database.connection_url": f"sqlite+aiosqlite:///{folder}/prefect.db",
+                "api.url": url,
                 "client.csrf_support_enabled": False,
                 "client.server_version_check_enabled": False,
                 "logging.to_api.enabled": False,
@@ -117,27 +118,41 @@ def _embedded() -> Iterator[None]:
     ):
         # Nobody can watch this server, so it is sent no logs or events.
         EventsWorker.set_client_override(NullEventsClient)
-        with _imports_without_collection():
-            server = _server(base)
-        thread = threading.Thread(
-            target=copy_context().run, args=(server.run, [listener]), daemon=True
-        )
-        thread.start()
-        while not server.started:
-            thread.join(0.01)
-            if not thread.is_alive():
-                raise NightcrawlError(
-                    f"The embedded Prefect server did not start. Check that {folder} has room, "
-                    "or set PREFECT_API_URL to use a server of your own."
-                )
         token = EMBEDDED.set(True)
         try:
             yield
         finally:
             EMBEDDED.reset(token)
-            server.should_exit = server.force_exit = True
-            thread.join(1)
             EventsWorker.set_client_override(None)
+
+
+@cache
+def _started() -> str:
+    """Its URL. Prefect holds on to a process's first database, so this serves every later run."""
+    from prefect.settings import temporary_settings
+
+    base = f"/{secrets.token_urlsafe()}/api"  # other users of the machine can reach the port
+    listener, folder = (
+        socket.create_server(("127.0.0.1", 0)),
+        tempfile.mkdtemp(prefix="nightcrawl-"),
+    )
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    database = f"sqlite+aiosqlite:///{folder}/prefect.db"
+    with (
+        temporary_settings({"server.database.connection_url": database}),
+        _imports_without_collection(),
+    ):
+        server, context = _server(base), copy_context()
+    thread = threading.Thread(target=context.run, args=(server.run, [listener]), daemon=True)
+    thread.start()
+    while not server.started:
+        thread.join(0.01)
+        if not thread.is_alive():
+            raise NightcrawlError(
+                f"The embedded Prefect server did not start. Check that {folder} has room, "
+                "or set PREFECT_API_URL to use a server of your own."
+            )
+    return f"http://127.0.0.1:{listener.getsockname()[1]}{base}"
 
 
 def _server(base: str) -> "uvicorn.Server":

@@ -6,7 +6,7 @@ that fails before it reaches the store, fails after it has left it, or is killed
 
 from collections.abc import Callable
 from logging import WARNING
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 import duckdb
@@ -45,6 +45,11 @@ def conclude(ending: Ending, location: str | None = None) -> State[None]:
     state: Callable[..., State[None]]
     state = {"finished": Completed, "interrupted": Cancelled, "failed": Failed}[ending.outcome]
     return state(message=without_flags(ending.explanation))
+
+
+def raise_failure(state: State[Any]) -> None:
+    """Raise what a flow did. Where an event loop runs, as in Jupyter, Prefect would defer it."""
+    cast(Any, state).result(_sync=True)
 
 
 def hooks(location: str | None = None) -> dict[str, Any]:

@@ -10,7 +10,7 @@ WITH history AS (
 ), settled AS MATERIALIZED (
     SELECT f.* FROM stored.fetches f
     LEFT JOIN (SELECT key, min(fetched_at) AS since FROM stored.pending GROUP BY key) q USING (key)
-    WHERE f.role = 'page' AND f.fetched_at < coalesce(q.since, 'infinity')
+    WHERE f.role IN ('page', 'rendered') AND f.fetched_at < coalesce(q.since, 'infinity')
         AND f.fetch_id NOT IN (SELECT visit_id FROM stored.held WHERE state <> 'released')
 ), seen AS (
     SELECT key, max(fetched_at) AS asked_at,

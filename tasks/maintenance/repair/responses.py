@@ -35,8 +35,9 @@ def reading(files: Files, fetch: Mapping[str, Any], settings: FetchSettings) -> 
         headers=response.headers,
         media_type=fetch["content_type"] or "",
     )
+    role = Role.PAGE if fetch["role"] == RENDERED else fetch["role"]
     requisites = bool(fetch.get("with_requisites"))
-    return read_body(exchange, Role(fetch["role"]), settings, requisites=requisites)
+    return read_body(exchange, Role(role), settings, requisites=requisites)
 
 
 def record_id(header: str) -> str:

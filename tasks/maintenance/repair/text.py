@@ -96,7 +96,7 @@ class TextRepair:
             capture = latest if now else capture
         elif now["quality"] not in READABLE:
             page["problem"] = now["quality"]
-        page |= self._flags(capture, row) | {"blocks": text.get("blocks")}
+        page |= self._flags(capture, row) | {name: text.get(name) for name in ("blocks", "fields")}
         if self._readings(row).is_follow_only(row):
             page["follow_only"] = "setting"
         return page | {"canonical": row["moved_to"] or page["canonical"]}

@@ -64,7 +64,7 @@ def test_the_increments_add_up_to_a_full_export(edits):
     with tempfile.TemporaryDirectory() as folder, Corpus(Path(folder, "store")) as corpus:
         copy, shape = {}, {"store": Path(folder, "store"), "chunks": True, "chunk_size": 80}
         for name, document in edits:
-            corpus.put(**{name: document})
+            corpus.publish({name: document})
             for row in nightcrawl.export(**shape, cursor=Path(folder, "cursor")):
                 copy[row["chunk_id"]] = row if row.pop("op") == "upsert" else None
         whole = {row["chunk_id"]: row for row in nightcrawl.export(**shape)}
