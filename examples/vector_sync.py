@@ -18,7 +18,7 @@ import onnxruntime
 import pyarrow as pa
 from huggingface_hub import snapshot_download
 from prefect import flow, task
-from tokenizers import Tokenizer
+from tokenizers import CompiledTokenizer, Tokenizer
 
 import nightcrawl
 
@@ -30,19 +30,16 @@ SCHEMA = pa.schema(
 
 
 @cache
-def model() -> tuple[onnxruntime.InferenceSession, Tokenizer]:
+def model() -> tuple[onnxruntime.InferenceSession, CompiledTokenizer]:
     folder = os.environ.get("MODEL")
     folder = folder or snapshot_download("Xenova/all-MiniLM-L6-v2", allow_patterns=FILES)
     weights, vocabulary = (str(Path(folder, name)) for name in FILES)
-    tokenizer = Tokenizer.from_file(vocabulary)
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(256)
-    return onnxruntime.InferenceSession(weights), tokenizer
+    return onnxruntime.InferenceSession(weights), Tokenizer.from_file(vocabulary).compile()
 
 
 def embed(text: str) -> np.ndarray:
     session, tokenizer = model()
-    ids = np.array([tokenizer.encode(text).ids])
+    ids = np.array([[one for one in tokenizer.encode(text).ids if one]])  # 0 is padding
     given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
     vector = session.run(None, given)[0][0].mean(axis=0)
     return vector / np.linalg.norm(vector)
@@ -55,7 +52,7 @@ def table() -> lancedb.table.Table:
 @task
 def update_vectors() -> tuple[int, int]:
     chunks, embedded, deleted = table(), 0, 0
-    for row in nightcrawl.export(chunks=True, chunk_size=1000, cursor="vectors.cursor"):
+    for row in nightcrawl.export(chunks=True, chunk_size=500, cursor="vectors.cursor"):
         if row["op"] == "delete":
             chunks.delete(f"chunk_id = '{row['chunk_id']}'")  # an id is 32 hex digits
             deleted += 1

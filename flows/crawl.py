@@ -17,6 +17,7 @@ from nightcrawl.flows.run.log import flow_run_id
 from nightcrawl.flows.run.queue import Listener, wait_turn
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.scheduler import Scheduler
+from nightcrawl.flows.run.streaming import stream
 from nightcrawl.flows.run.summary import Summary
 from nightcrawl.flows.runtime.embedded import EMBEDDED
 from nightcrawl.flows.runtime.engine import open_engine
@@ -97,6 +98,7 @@ def carry_out(
         return summary
     alerts = raise_alerts(settings, since=summary.started_at, clock_offset=request.clock_offset)
     update = {"alerts": len(alerts.raised), "alert_problems": alerts.problems}
+    update["stream_problem"] = stream(settings)
     return summary.model_copy(update=update)
 
 

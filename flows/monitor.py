@@ -17,6 +17,7 @@ from prefect.client.schemas.objects import State
 from nightcrawl.flows.crawl import carry_out
 from nightcrawl.flows.run.queue import Listener
 from nightcrawl.flows.run.rounds import Fetcher
+from nightcrawl.flows.run.streaming import stream
 from nightcrawl.flows.runtime.signals import stop_on_signals
 from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.flows.settings.model import Settings
@@ -56,8 +57,9 @@ def monitor_pass(
     alerts = AlertReport()
     if free:
         alerts = raise_alerts(settings, since=started_at, clock_offset=clock_offset)
-    seconds = time.monotonic() - began
-    return PassReport(tuple(reports.values()), alerts, fetcher.requests, seconds, stop.is_set())
+    unsent = stream(settings) if free and not stop.is_set() else None
+    done = tuple(reports.values()), alerts, fetcher.requests, time.monotonic() - began
+    return PassReport(*done, stop.is_set(), unsent)
 
 
 def run_monitor(

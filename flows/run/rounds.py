@@ -38,7 +38,7 @@ class Fetcher:
         self._render = {
             domain_of(host_of(url)): watch.render
             for watch in settings.watch
-            for url in watch.listing
+            for url in watch.starts
             if watch.render
         }
         self._stop, self._crawl = stop, crawl
@@ -66,7 +66,7 @@ class Fetcher:
 
     def _fetch(self, urls: list[str]) -> Answers:
         since = self.clock.now()
-        if not self._stop.is_set():
+        if urls and not self._stop.is_set():
             request = Request(
                 settings=self._settings,
                 kind="monitor",

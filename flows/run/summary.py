@@ -55,5 +55,6 @@ class Summary(BaseModel, frozen=True):
     collapsed: dict[str, str] = {}  # by origin: each site that it found down as a whole, and how
     alerts: int = 0  # raised by standing rules
     alert_problems: Sequence[str] = ()
+    stream_problem: str | None = None  # why rows are left waiting for Kafka
     error: str | None = None  # what ended it early, or that it reached no seed
     explanation: str | None = None  # why it has this outcome, in words

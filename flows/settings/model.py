@@ -20,6 +20,7 @@ from nightcrawl.tasks.maintenance.repair.settings import RepairSettings
 from nightcrawl.tasks.monitor.settings import MonitorSettings
 from nightcrawl.tasks.revisit.settings import RevisitSettings
 from nightcrawl.tasks.settings import Duration, Seconds, StageSettings
+from nightcrawl.tasks.stream.settings import StreamSettings
 
 
 class ScaleSettings(StageSettings):
@@ -66,6 +67,7 @@ class Settings(
     MonitorSettings,
     ScaleSettings,
     ScheduleSettings,
+    StreamSettings,
     RevisitSettings,
     RepairSettings,
 ):

@@ -28,9 +28,10 @@ def validate(layers: Mapping[str, Mapping[str, Any]]) -> Settings:
 
 
 def from_text(name: str, text: str) -> Any:
-    """An environment variable's value. A list is written as in TOML or JSON."""
+    """An environment variable's value. A list or a table is written as in TOML or JSON."""
     field = Settings.model_fields.get(name)
-    if field and get_origin(field.annotation) is tuple and text.startswith("["):
+    is_table = field and _table_of(field.annotation) and text.startswith("{")
+    if is_table or (field and get_origin(field.annotation) is tuple and text.startswith("[")):
         try:
             return tomllib.loads(f"list = {text}")["list"]
         except tomllib.TOMLDecodeError:

@@ -17,6 +17,7 @@ class PassReport:
     requests: int
     seconds: float
     interrupted: bool = False
+    stream_problem: str | None = None  # why rows are left waiting for Kafka
 
     @property
     def problems(self) -> list[str]:

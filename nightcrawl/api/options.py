@@ -66,6 +66,7 @@ class Options(TypedDict, total=False):
     watch: Tables
     rule: Tables
     notify: Texts
+    kafka: Mapping[str, Any] | None
 
     timezone: str
     nightly_cron: str

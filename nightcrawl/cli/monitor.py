@@ -86,13 +86,14 @@ def describe(report: "PassReport") -> str:
     if told := alerts(report.alerts):
         shown = report.alerts.raised[:ALERTS_SHOWN]
         lines += [f"Alerts: {told}", *(f"  {plain(' | '.join(alert))}" for alert in shown), ""]
+    lines += [plain(report.stream_problem), ""] if report.stream_problem else []
     requests = counted(report.requests, "page request")
     return "\n".join([*lines, f"{requests} in {duration(report.seconds)}."])
 
 
 def describe_preview(preview: "Preview") -> str:
     watch, page, entry = preview.watch, preview.page, preview.entry
-    lines = [f"{plain(watch.name)}: {page.url if page else watch.listing[0]}"]
+    lines = [f"{plain(watch.name)}: {page.url if page else watch.starts[0]}"]
     if page:
         further = preview.further_pages
         rows = {

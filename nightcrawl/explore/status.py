@@ -11,8 +11,9 @@ from nightcrawl.explore.ask import Row, ask, ask_one, first, rows
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.tasks.outage.wording import describe
+from nightcrawl.tasks.stream.backlog import backlogs
 
-VIEWS = ("runs", "seeds", "watches")  # the public views that its queries use
+VIEWS = ("runs", "seeds", "watches", "events")  # the public views that its queries use
 _SEED_COUNTS = """
 SELECT count(*) FILTER (state = 'active') AS active, count(*) FILTER (state = 'paused') AS paused
 FROM seeds"""
@@ -43,6 +44,7 @@ class Status:
     runs: list[Row]
     watches: list[Row]
     outages: list[Row]
+    streams: list[Row]  # to Kafka, each with its backlog
 
 
 def read_status(store: Store, con: DuckDBPyConnection, now: datetime, *, runs: int = 5) -> Status:
@@ -78,6 +80,7 @@ def read_status(store: Store, con: DuckDBPyConnection, now: datetime, *, runs: i
         runs=latest,
         watches=rows(con, _WATCHES),
         outages=[row | {"detail": describe(row)} for row in rows(con, _OUTAGES)],
+        streams=backlogs(con),
     )
 
 

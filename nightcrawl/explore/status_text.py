@@ -27,8 +27,14 @@ def describe(status: Status) -> str:
         "Outages": fields((outage["origin"], outage["detail"]) for outage in status.outages),
         "Last runs": status.runs and indent(_runs(status), "  "),
         "Watches": fields((watch["watch"], _watch(watch, status)) for watch in status.watches),
+        "Kafka": fields((stream["topic"], _backlog(stream)) for stream in status.streams),
     }
     return "\n\n".join(f"{plain(title)}\n{body}" for title, body in sections.items() if body)
+
+
+def _backlog(stream: Row) -> str:
+    said = f"backlog of {counted(stream['backlog'], stream['view'].removesuffix('s'))}"
+    return f"{said}; {stream['problem']}" if stream["problem"] else said
 
 
 def _overview(status: Status) -> Iterator[tuple[str, str]]:

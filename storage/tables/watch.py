@@ -29,8 +29,10 @@ WATCHES = Table(
         "next_update_at": TIME,
         "expected_events": REAL,
         "expected_pass_seconds": REAL,
+        "reader": TEXT,  # a digest of the code that its values were read by
     },
     key=("watch",),
+    added=("reader",),
 )
 
 # What each listing page yielded, so that one that has not changed is not parsed again.
@@ -65,7 +67,10 @@ ITEMS = Table(
         "last_changed_at": TIME,
         "read_at": TIME,
         "next_read_at": TIME,
+        "sources": TEXT,  # JSON: where each value was read
+        "unconfirmed": TEXT,  # JSON: values that changed with their sources, until the next pass
     },
+    added=("sources", "unconfirmed"),
     key=("watch", "item_id"),
     order=("watch", "item_id"),
 )
@@ -126,3 +131,11 @@ RULES = Table("rules", {"rule": TEXT, "since": TIME}, key=("rule",))
 
 # How many rows of each pass or crawl a rule has looked at. A crawl's can grow after it has ended.
 JUDGED = Table("judged", {"rule": TEXT, "batch": TEXT, "rows": LONG}, key=("rule", "batch"))
+
+# How many rows of each pass or crawl Kafka has. A stream is a view and a topic, and its row with no
+# batch says how the last try went.
+STREAMED = Table(
+    "streamed",
+    {"stream": TEXT, "batch": TEXT, "rows": LONG, "problem": TEXT},
+    key=("stream", "batch"),
+)

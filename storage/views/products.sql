@@ -19,6 +19,7 @@ SELECT
     read_at,  -- When its own page was last read.
     next_read_at,  -- When that is due again, unless its listing entry changes first.
     change_rate,  -- Changes a day that only its own page shows, as learned.
-    item_id  -- Its id within the watch, as in events and price_history.
+    item_id,  -- Its id within the watch, as in events and price_history.
+    sources::JSON AS sources  -- For each value: selector, json-ld, microdata, opengraph, page or listing.
 FROM stored.items
 WHERE state IN ('listed', 'discontinued')

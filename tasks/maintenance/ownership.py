@@ -13,7 +13,7 @@ from nightcrawl.storage.tables.crawl import ERASED, FRONTIER, HOSTS, MILESTONES,
 from nightcrawl.storage.tables.outage import OUTAGES
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.text import FINGERPRINTS
-from nightcrawl.storage.tables.watch import JUDGED, RULES
+from nightcrawl.storage.tables.watch import JUDGED, RULES, STREAMED
 from nightcrawl.tasks.maintenance.target import Target
 from nightcrawl.tasks.web.urls import identity
 
@@ -36,6 +36,7 @@ _EXCUSED = {
     ERASED,  # ids alone, so that exports can pass the deletion on
     RULES,
     JUDGED,
+    STREAMED,
 }
 _MENTIONS = {
     FRONTIER: [Mend("purged_url(discovered_from)", {"discovered_from": "NULL"})],

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 
@@ -18,6 +18,9 @@ from nightcrawl.tasks.monitor.reading.document import Document
 from nightcrawl.tasks.pool import Pool
 from nightcrawl.tasks.web.reasons import Reason
 from nightcrawl.tasks.web.urls import identity
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 T = TypeVar("T")
 
@@ -52,14 +55,24 @@ def answers(store: Store, urls: Iterable[str], since: datetime) -> Answers:
     return {url: by_key[key] for url, key in keys.items()}
 
 
+def captures_by_id(con: "DuckDBPyConnection", ids: Iterable[str | None]) -> dict[str, Capture]:
+    """Those that are still in the archive."""
+    sql = "FROM stored.fetches SEMI JOIN wanted USING (fetch_id) WHERE warc_file NOTNULL"
+    rows = query(con, sql, {"wanted": pa.table({"fetch_id": pa.array(ids, TEXT)})}).to_pylist()
+    return {row["fetch_id"]: Capture(row["url"], row["fetch_id"], _place(row)) for row in rows}
+
+
+def _place(row: dict[str, Any]) -> Place:
+    return Place(row["warc_file"], row["warc_offset"], row["warc_length"])
+
+
 def _answer(row: dict[str, Any]) -> Capture | Failure:
     if not row["is_fresh"]:
         refused = row["state"] == State.SKIPPED or row["reason"] == Reason.ROBOTS_UNREACHABLE
         detail = row["detail"] if refused else "the pass ended, or the site asked for a pause"
         return Failure(detail, tried=refused)
     if row["state"] == State.FETCHED and row["has_body"] and row["warc_file"]:
-        place = Place(row["warc_file"], row["warc_offset"], row["warc_length"])
-        return Capture(row["capture_url"], row["capture_id"], place)
+        return Capture(row["capture_url"], row["capture_id"], _place(row))
     detail = row["detail"] or "its redirects lead nowhere"
     return Failure(detail, not_found=row["reason"] == Reason.NOT_FOUND)
 

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from apprise import Apprise
 
 BROKEN = "watch is broken"  # the built-in rule
+_OF_A_LISTING = {
+    *("listing_pattern", "page_pattern", "next_page", "total", "item", "link", "detail_pattern"),
+    *("detail_url", "details", "listing_fields"),
+}
 
 
 def service_for(url: SecretStr) -> "Apprise":
@@ -48,7 +52,10 @@ class Watch(StageSettings):
 
     name: Name = Field(description="What it is called in `products`, `events` and alerts.")
     listing: tuple[Seed, ...] = Field(
-        min_length=1, description="The first page of its listing, or of each category."
+        default=(), description="The first page of its listing, or of each category."
+    )
+    item_url: tuple[Seed, ...] = Field(
+        default=(), description="The pages of single items, in place of a listing."
     )
     listing_pattern: Regex | None = Field(
         default=None, description="Links that match are listing pages too, such as categories."
@@ -95,6 +102,14 @@ class Watch(StageSettings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if bool(self.listing) == bool(self.item_url):
+            raise ValueError("give it a listing, or item_url for single pages, but not both")
+        if self.item_url and (
+            given := self.model_dump(include=_OF_A_LISTING, exclude_defaults=True)
+        ):
+            raise ValueError(
+                f"{next(iter(given))} is for a listing, and not for item_url; remove it"
+            )
         for name, slot in (("page_pattern", "{page}"), ("detail_url", "{sku}")):
             if (pattern := getattr(self, name)) is not None and slot not in pattern:
                 raise ValueError(f"{name} needs {slot} where that goes in the URL")
@@ -105,10 +120,14 @@ class Watch(StageSettings):
         return self
 
     @property
+    def starts(self) -> tuple[str, ...]:
+        return self.listing or self.item_url
+
+    @property
     def recipe(self) -> str:
         """A digest of what it reads, and how. Another recipe needs another baseline."""
-        timing = {"name", "min_revisit", "max_revisit", "max_rechecks"}
-        written = self.model_dump_json(exclude=timing, exclude_defaults=True)
+        apart = {"name", "item_url", "min_revisit", "max_revisit", "max_rechecks"}
+        written = self.model_dump_json(exclude=apart, exclude_defaults=True)
         return hashlib.sha256(written.encode()).hexdigest()[:16]
 
 
@@ -153,8 +172,8 @@ class MonitorSettings(StageSettings):
         """With no names, every watch."""
         if not self.watch:
             raise InputError(
-                "There is nothing to watch. Add a [[watch]] table with a name and a listing URL "
-                "to nightcrawl.toml; see docs/watches.md."
+                "There is nothing to watch. Add a [[watch]] table with a name and a listing or "
+                "item_url to nightcrawl.toml; see docs/watches.md."
             )
         known = [watch.name for watch in self.watch]
         if unknown := [name for name in names if name not in known]:

@@ -67,6 +67,8 @@ def screen(con: DuckDBPyConnection, extracted: pa.Table, readable: frozenset[str
         elif sight == "same" and key in unapplied:
             visit = {name: seen[name] for name in ("run_id", "fetched_at", "ai_barred")}
             hold = unapplied[key] | visit
+            if page is None and (site := doubts.about(origin, seen["seed"])):
+                hold |= {"origin": site, "seed": seen["seed"]}  # one parking page serves many sites
         elif seen["failure"]:
             pass  # a lost parser says nothing of the site, and the capture will come again
         elif origin in expired or not seen["seed"] or not _is_news(seen, page):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any
@@ -12,6 +13,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 _PATH = re.compile(r"(?:^|\s)\$(?=[.\[])\.?")
 _ATTRIBUTE = re.compile(r"\s*@([\w:-]+)$")
+_LAST_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*+[]}])', re.S)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,12 +90,12 @@ def text_of(node: LexborNode) -> str:
 
 
 def load_json(text: str) -> Any:
-    """Or None. Real pages leave raw line breaks in strings, and wrap scripts in comments."""
+    """Or None. Real pages leave raw line breaks and last commas, and wrap it in comments."""
     bare = re.sub(r"^\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)", "", text).lstrip()
-    try:
-        return json.JSONDecoder(strict=False).raw_decode(bare)[0]
-    except (ValueError, RecursionError):
-        return None
+    for attempt in (bare, _LAST_COMMA.sub(r"\1", bare)):
+        with suppress(ValueError, RecursionError):
+            return json.JSONDecoder(strict=False).raw_decode(attempt)[0]
+    return None
 
 
 Locator = Annotated[str, AfterValidator(lambda written: selector(written) and written)]

@@ -87,6 +87,7 @@ def describe(summary: Summary) -> str:
         ("no text yet", _awaiting(summary.awaiting_text)),
         ("alerts", summary.alerts or None),
         *(("alerts", problem) for problem in summary.alert_problems),
+        ("kafka", summary.stream_problem),
         *(("collapsed", f"{origin}: {how}") for origin, how in summary.collapsed.items()),
         *(("seed", f"{url}: {problem}") for url, problem in summary.seed_problems.items()),
         *(("seed", f"{url}: {why}") for url, why in summary.closed_seeds.items()),

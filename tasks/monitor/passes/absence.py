@@ -23,8 +23,8 @@ class Absence:
         whole = not (walk.failures or walk.capped)
         absent = [item for item in known if whole and walk.entries.keys().isdisjoint(item.codes)]
         recipe = watch.recipe
-        self._uncovered = [item for item in absent if item.recipe != recipe]
-        self._absent = [item for item in absent if item.recipe == recipe]
+        self._uncovered = [item for item in absent if item.recipe != recipe or watch.item_url]
+        self._absent = [item for item in absent if item.recipe == recipe and watch.listing]
         # With no total to vouch for it, a listing that loses half its items was likely cut short.
         many = len(self._absent) >= max(_MASS_REMOVAL, len(known) / 2)
         self.is_mass_removal = many and not walk.is_proven

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from nightcrawl.tasks.monitor.reading.values import Availability, Facts
+from nightcrawl.tasks.monitor.reading.stock import Availability
+from nightcrawl.tasks.monitor.reading.values import Facts
 
 ANYTHING = "anything"  # what is lost when neither the entry nor the page yields a value
 _VITAL = frozenset({ANYTHING, "name", "price"})

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, Self
 
-from nightcrawl.tasks.monitor.reading.values import COLUMNS, Availability, Facts
+from nightcrawl.tasks.monitor.reading.stock import Availability
+from nightcrawl.tasks.monitor.reading.values import COLUMNS, Facts
 
 # An item does not lose these: a page that stops giving one has only stopped saying.
 _LASTING = frozenset({"sku", "name", "price", "currency", "availability"})
@@ -63,10 +64,13 @@ class Item:
     last_changed_at: datetime | None = None
     read_at: datetime | None = None
     next_read_at: datetime | None = None
+    sources: dict[str, str] = field(default_factory=dict)
+    unconfirmed: Facts = field(default_factory=dict)
 
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> Self:
         parsed = {name: json.loads(row[name]) for name in ("listed", "detailed", "facts")}
+        parsed |= {name: json.loads(row[name] or "{}") for name in ("sources", "unconfirmed")}
         custom = parsed["facts"].pop("fields")
         return cls(**row | parsed | {"facts": parsed["facts"] | custom})
 
@@ -76,7 +80,8 @@ class Item:
 
     def row(self) -> dict[str, Any]:
         columns = {name: self.facts[name] for name in COLUMNS if name in self.facts}
-        values = {"listed": self.listed, "detailed": self.detailed}
+        values = {"listed": self.listed, "detailed": self.detailed, "unconfirmed": self.unconfirmed}
+        values["sources"] = dict.fromkeys(self.listed, "listing") | self.sources
         return {name: getattr(self, name) for name in self.__slots__} | {
             name: json.dumps(value, ensure_ascii=False)
             for name, value in (values | {"facts": columns | {"fields": self.custom}}).items()
@@ -99,6 +104,24 @@ def believed(item: Item, listed: Facts, detailed: Facts | None) -> Facts:
             facts[name] = has.get(name, listed.get(name))
     lasting = {name: value for name, value in item.facts.items() if name in _LASTING}
     return lasting | {name: value for name, value in facts.items() if value is not None}
+
+
+def confirmed(item: Item, facts: Facts, sources: dict[str, str]) -> tuple[Item, Facts]:
+    """A value that changes with its source may be a misreading, and waits for a second pass."""
+    before = item.detailed or {}
+    moved = {
+        name: value
+        for name, value in facts.items()
+        if before.get(name, value) != value
+        and item.sources.get(name, sources[name]) != sources[name]
+    }
+    if not moved or moved == item.unconfirmed:
+        return replace(item, sources=sources, unconfirmed={}), facts
+    held = {*moved, *(("list_price", "currency") if "price" in moved else ())}
+    kept = {name: value for name, value in facts.items() if name not in held}
+    kept |= {name: before[name] for name in held & before.keys()}
+    sources = sources | {name: item.sources[name] for name in moved}
+    return replace(item, sources=sources, unconfirmed=moved, capture_id=None), kept
 
 
 def changes(old: Facts, new: Facts) -> Iterator[Change]:

@@ -6,7 +6,7 @@ from nightcrawl.tasks.monitor.captures import Failure, Parser, Rounds
 from nightcrawl.tasks.monitor.passes.health import ANYTHING, diagnosis
 from nightcrawl.tasks.monitor.passes.walk import Walk
 from nightcrawl.tasks.monitor.passes.watch_pass import NOTHING_LISTED
-from nightcrawl.tasks.monitor.reading.document import read_detail
+from nightcrawl.tasks.monitor.reading.document import read_item
 from nightcrawl.tasks.monitor.reading.listing import Entry, ListingPage, read_listing
 from nightcrawl.tasks.monitor.reading.values import Facts
 from nightcrawl.tasks.monitor.settings import Watch
@@ -23,7 +23,12 @@ class Preview:
 
 
 def preview(watch: Watch, parser: Parser) -> Rounds[Preview]:
-    url = watch.listing[0]
+    url = watch.starts[0]
+    if watch.item_url:
+        found = yield from _item(url, watch, parser)
+        if isinstance(found, Failure):
+            return Preview(watch, f"{url}: {found.detail}")
+        return Preview(watch, None if found else diagnosis({ANYTHING}, ""), detailed=found)
     page = yield from _listing(url, watch, parser)
     if isinstance(page, ListingPage) and not page.entries and page.listings:
         url = page.listings[0]  # the listing only leads to categories
@@ -36,13 +41,18 @@ def preview(watch: Watch, parser: Parser) -> Rounds[Preview]:
     further = tuple(dict.fromkeys(Walk(from_here, lambda asked, _: first.get(asked)).wanted))
     entry, detailed = page.entries[0], None
     if entry.url and watch.details:
-        answer = (yield [entry.url])[entry.url]
-        read = answer if isinstance(answer, Failure) else parser.read(answer, read_detail, watch)
+        read = yield from _item(entry.url, watch, parser)
         if isinstance(read, Failure):
             return Preview(watch, f"{entry.url}: {read.detail}", page, further, entry)
         detailed = read
     problem = None if entry.facts or detailed else diagnosis({ANYTHING}, "")
     return Preview(watch, problem, page, further, entry, detailed)
+
+
+def _item(url: str, watch: Watch, parser: Parser) -> Rounds[Facts | Failure]:
+    answer = (yield [url])[url]
+    read = answer if isinstance(answer, Failure) else parser.read(answer, read_item, watch)
+    return read if isinstance(read, Failure) else read.facts
 
 
 def _listing(url: str, watch: Watch, parser: Parser) -> Rounds[ListingPage | Failure]:

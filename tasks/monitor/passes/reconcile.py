@@ -2,21 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.monitor.captures import Capture, Failure, Parser, Rounds
 from nightcrawl.tasks.monitor.passes import health, schedule
-from nightcrawl.tasks.monitor.passes.item import Item, ItemState, Kind
+from nightcrawl.tasks.monitor.passes.item import Item, ItemState, Kind, confirmed
 from nightcrawl.tasks.monitor.passes.ledger import Ledger
 from nightcrawl.tasks.monitor.passes.walk import Walk
-from nightcrawl.tasks.monitor.reading.document import read_detail
+from nightcrawl.tasks.monitor.reading.document import read_item
 from nightcrawl.tasks.monitor.reading.listing import Entry
 from nightcrawl.tasks.monitor.reading.values import Facts
 from nightcrawl.tasks.monitor.settings import Watch
 from nightcrawl.tasks.web.urls import identity
 
-Reading = tuple[Capture, Facts] | Failure  # of an item's own page
+Reading = tuple[Capture, Facts, dict[str, str]] | Failure  # of an item's own page
 
 _SAMPLE = 10  # pages that are read to tell a broken watch from a few odd pages
 
@@ -32,7 +32,7 @@ class Reconciler:
         self.entries: dict[str, Entry] = {}  # by item id
         self.readings: dict[str, Reading] = {}
         self.problem: str | None = None  # why the watch is broken
-        self._match(walk.entries.values(), quiet)
+        self._match(walk.entries.values(), quiet or bool(watch.item_url))
 
     def run(self, doubtful: list[Item], *, was_broken: bool) -> Rounds[None]:
         """The pages of `doubtful` items, which were not listed, are asked for too."""
@@ -52,7 +52,7 @@ class Reconciler:
             yield from self._read(self._sample(paged))
         if not health.broken_fields(self._losses().values()):
             prompted = [item for item in paged if self._is_prompted(item)]
-            rest = [item for item in paged if not self._is_prompted(item)]
+            rest = [item for item in paged if not (self._is_prompted(item) or self._watch.item_url)]
             yield from self._read([*prompted, *schedule.due(self._watch, rest, now), *doubtful])
             if any(self._losses().values()):
                 yield from self._read(self._sample(rest))
@@ -63,7 +63,10 @@ class Reconciler:
             if not health.is_sound(loss, broken):
                 detail = f"it no longer gives {', '.join(sorted(loss))}"
                 self.readings[item_id] = Failure(detail, tried=not broken)
-        _merge_aliases(self._ledger, self.entries, self.readings)
+        if self._watch.item_url:
+            self._discontinue_missing()
+        else:
+            _merge_aliases(self._ledger, self.entries, self.readings)
 
         now, visits = self._clock.now(), {}
         for item_id, entry in self.entries.items():
@@ -81,7 +84,7 @@ class Reconciler:
             if item_id in self.entries:
                 continue
             self.entries[item_id] = entry
-            url, item = entry.url or watch.listing[0], ledger.items.get(item_id)
+            url, item = entry.url or watch.starts[0], ledger.items.get(item_id)
             if item is None or item.recipe != self._recipe or item.state == ItemState.DROPPED:
                 # What other settings made of an item cannot be compared with what these do.
                 known, since = item is not None, item.first_seen_at if item else now
@@ -89,8 +92,22 @@ class Reconciler:
                 item = Item(watch.name, item_id, codes, url, self._recipe, quiet or known, since)
             ledger.put(item if item.url == url else replace(item, url=url))
 
+    def _discontinue_missing(self) -> None:
+        """With no listing to leave, an item goes when its page is not found twice running."""
+        for item_id, reading in self.readings.items():
+            item = self._ledger.items[item_id]
+            if not isinstance(reading, Failure) or item.state == ItemState.PENDING:
+                continue
+            if item.state == ItemState.LISTED and reading.not_found and item.misses:
+                self._ledger.discontinue(item, self._clock.now())
+            elif item.state == ItemState.LISTED:
+                self._ledger.put(replace(item, misses=int(reading.not_found)))
+            del self.entries[item_id]
+
     def _is_prompted(self, item: Item) -> bool:
-        return (
+        if self._watch.item_url and item.read_at:
+            return self._clock.now() >= item.read_at + (self._watch.min_revisit or timedelta(0))
+        return bool(item.unconfirmed) or (
             item.entry != self.entries[item.item_id].digest
             or item.state == ItemState.DISCONTINUED
             or 0 < item.failures <= schedule.PROMPT_RETRIES
@@ -113,14 +130,15 @@ class Reconciler:
         if isinstance(answer, Failure):
             return answer
         if answer.id == item.capture_id and item.detailed is not None:
-            return answer, item.detailed
-        facts = self._parser.read(answer, read_detail, self._watch)
-        if isinstance(facts, Failure):
-            return facts
+            return answer, item.detailed, item.sources
+        read = self._parser.read(answer, read_item, self._watch)
+        if isinstance(read, Failure):
+            return read
+        facts = read.facts
         sku = (item.detailed or {}).get("sku")
         if sku and facts.get("sku", sku) != sku and identity(answer.url) != identity(item.url):
             return Failure("it redirects to another item")
-        return answer, facts
+        return answer, *read
 
     def _losses(self) -> dict[str, set[str]]:
         read = {
@@ -152,8 +170,8 @@ class Reconciler:
         if reading is None or isinstance(reading, Failure):
             self._ledger.observe(item, listed, item.detailed, now)
             return None
-        capture, detailed = reading
-        item = replace(item, capture_id=capture.id, failures=0)
+        capture, facts, sources = reading
+        item, detailed = confirmed(replace(item, capture_id=capture.id, failures=0), facts, sources)
         found = self._ledger.observe(item, listed, detailed, now)
         kinds = {change.kind for change in found if change.field not in listed}
         if announced:  # then only what a listing would not have shown is a surprise

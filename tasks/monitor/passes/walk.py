@@ -38,6 +38,9 @@ class Walk:
         self.wanted: list[str] = []
         self.failures: dict[str, str] = {}
         self.capped = False  # by max_listing_pages
+        for url in watch.item_url:
+            code = identity(url)
+            self.entries[code] = Entry(code=code, url=url, facts={}, digest="", priced=False)
         self._starts = list(watch.listing)
         for start in self._starts:  # grows as categories are found
             if identity(start) not in self.pages:

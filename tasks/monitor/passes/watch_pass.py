@@ -14,17 +14,28 @@ from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.watch import ITEMS, LISTINGS, WATCHES
 from nightcrawl.storage.writer import Rows
 from nightcrawl.tasks.clock import Clock
-from nightcrawl.tasks.monitor.captures import Answers, Capture, Failure, Parser, Rounds
+from nightcrawl.tasks.monitor.captures import (
+    Answers,
+    Capture,
+    Failure,
+    Parser,
+    Rounds,
+    captures_by_id,
+)
 from nightcrawl.tasks.monitor.passes.absence import Absence
-from nightcrawl.tasks.monitor.passes.item import Item
+from nightcrawl.tasks.monitor.passes.item import Item, ItemState
 from nightcrawl.tasks.monitor.passes.ledger import Ledger
 from nightcrawl.tasks.monitor.passes.reconcile import Reconciler
 from nightcrawl.tasks.monitor.passes.schedule import forecast
+from nightcrawl.tasks.monitor.passes.upgrade import read_again, reader
 from nightcrawl.tasks.monitor.passes.walk import Walk
 from nightcrawl.tasks.monitor.reading.listing import ListingPage, read_listing
 from nightcrawl.tasks.monitor.settings import Watch
 
-NOTHING_LISTED = "no items were found in its listing; check item, link and detail_pattern"
+NOTHING_LISTED = (
+    "no items were found in its listing; check item, link and detail_pattern, or if it is one "
+    "item's page, give it as item_url"
+)
 
 
 class WatchState(StrEnum):
@@ -63,6 +74,12 @@ class WatchPass:
         self._before: dict[str, Any] = next(iter(own(WATCHES)), dict.fromkeys(WATCHES.columns))
         self._ledger = Ledger(map(Item.from_row, own(ITEMS)))
         self._parsed = {row["url"]: row for row in own(LISTINGS)}
+        self._is_upgraded = (
+            self._before["baseline"] == self._recipe and self._before["reader"] != reader()
+        )
+        ids = [row["stamp"].partition(" ")[0] for row in self._parsed.values()]
+        ids += [item.capture_id for item in self._ledger.items.values()]
+        self._earlier = captures_by_id(con, ids) if self._is_upgraded else {}
         self._answers: Answers = {}
         self._pages: dict[str, ListingPage | Failure] = {}
         self._newly_parsed: dict[str, dict[str, str]] = {}
@@ -71,6 +88,13 @@ class WatchPass:
         watch, before, ledger = self._watch, self._before, self._ledger
         started_at, began = self._clock.now(), time.monotonic()
         baseline = before["baseline"] != self._recipe
+        if self._is_upgraded:
+            listings = {
+                url: capture
+                for url, row in self._parsed.items()
+                if (capture := self._earlier.get(row["stamp"].partition(" ")[0]))
+            }
+            read_again(watch, ledger, self._parser, listings, self._earlier, started_at)
         walk = yield from self._walk([] if baseline else before["pages"])
         walk_seconds = time.monotonic() - began
 
@@ -78,17 +102,24 @@ class WatchPass:
         reconciler = Reconciler(watch, walk, ledger, self._parser, self._clock, quiet=baseline)
         if walk.entries:
             yield from reconciler.run(absence.doubtful, was_broken=bool(before["broken_since"]))
+        if watch.item_url:
+            walk.failures |= {
+                item.url: reading.detail
+                for item_id, reading in reconciler.readings.items()
+                if isinstance(reading, Failure)
+                and (item := ledger.items[item_id]).state != ItemState.DISCONTINUED
+            }
         state, problem = _verdict(walk, reconciler, absence)
         if state in (WatchState.OK, WatchState.PARTIAL):
             absence.conclude(set(reconciler.entries), reconciler.readings, self._clock.now())
 
-        unread = sum(
-            isinstance(reconciler.readings.get(item), Failure) for item in reconciler.entries
-        )
-        aliases = len(walk.entries) - len(reconciler.entries)
+        asked = walk.entries if watch.item_url else reconciler.entries
+        unread = sum(isinstance(reconciler.readings.get(item), Failure) for item in asked)
+        aliases = len(walk.entries) - len(asked)
         row: dict[str, Any] = before | {
             "watch": watch.name,
-            "listing": watch.listing[0],
+            "listing": watch.starts[0],
+            "reader": reader(),
             "state": state,
             "problem": problem,
             "passes": (before["passes"] or 0) + 1,
@@ -107,7 +138,7 @@ class WatchPass:
                 row["broken_since"] = None
             if not baseline:
                 row |= forecast(before, started_at, row["events"], row["seconds"])
-            elif not walk.failures:
+            elif watch.item_url or not walk.failures:
                 row |= {"baseline": self._recipe, "expected_pass_seconds": walk_seconds}
         report = WatchReport(
             baseline=baseline,
@@ -131,7 +162,7 @@ class WatchPass:
     def _page(self, url: str, layout: str | None) -> ListingPage | Failure | None:
         if not isinstance(answer := self._answers.get(url), Capture):
             return answer
-        stamp = f"{answer.id} {self._recipe} {layout}"
+        stamp = f"{answer.id} {self._recipe} {reader()} {layout}"
         if stamp in self._pages:
             return self._pages[stamp]
         page: ListingPage | Failure
@@ -157,7 +188,10 @@ def _verdict(walk: Walk, reconciler: Reconciler, absence: Absence) -> tuple[Watc
     if walk.failures:
         (url, detail), *others = walk.failures.items()
         problem = f"{url}: {detail}" + (f" (and {len(others)} more)" if others else "")
-        return WatchState.PARTIAL if walk.entries else WatchState.FAILED, problem
+        is_read = any(
+            entry.digest or entry.url not in walk.failures for entry in walk.entries.values()
+        )
+        return WatchState.PARTIAL if is_read else WatchState.FAILED, problem
     if not walk.entries:
         return WatchState.BROKEN, NOTHING_LISTED
     if walk.is_short:

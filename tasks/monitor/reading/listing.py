@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborNode
 from xxhash import xxh3_64_hexdigest
 
 from nightcrawl.tasks.monitor.reading import cards, paging
-from nightcrawl.tasks.monitor.reading.document import Document, read_detail, read_fields
+from nightcrawl.tasks.monitor.reading.document import Document, read_fields, read_item
 from nightcrawl.tasks.monitor.reading.schema_org import Raw
 from nightcrawl.tasks.monitor.reading.values import Facts, count
 from nightcrawl.tasks.monitor.settings import Watch
@@ -44,6 +44,9 @@ class ListingPage(BaseModel, frozen=True):
 
 
 def read_listing(page: Document, watch: Watch, layout: str | None) -> ListingPage:
+    is_told = watch.item or watch.detail_pattern or watch.listing_pattern
+    if page.html and not (layout or is_told) and (own := _as_item(page, page.html, watch)):
+        return own
     links = [
         (link, url)
         for link in (page.html.css("a[href]") if page.html else [])
@@ -68,6 +71,27 @@ def read_listing(page: Document, watch: Watch, layout: str | None) -> ListingPag
         listings=list({url: None for _, url in links if pattern and re.search(pattern, url)}),
         total=_total(page, watch, boxes if entries else []),
     )
+
+
+def _as_item(page: Document, root: LexborNode, watch: Watch) -> ListingPage | None:
+    """The listing may itself be an item's page, on which other items are only suggestions."""
+    assert page.published
+    fields = watch.listing_fields | watch.detail_fields
+    facts, sources = read_item(page, watch.model_copy(update={"detail_fields": fields}))
+    layout = cards.find_layout(root, page.resolve)
+    others = [box for box in cards.cards_at(root, layout or "") if cards.shows_price(box)]
+    is_published = sources.get("price") in ("json-ld", "microdata", "opengraph")
+    is_alone = len(others) < 2 and len(page.published.items()) < 2 and not watch.listing_fields
+    if not (
+        page.shown(watch).is_item(others if others[1:] else [])
+        or (is_published and page.published.is_item(page.url))
+        or (is_alone and "price" in facts and (is_published or not others))
+    ):
+        return None
+    digest = xxh3_64_hexdigest(json.dumps(facts, sort_keys=True).encode())
+    code = facts.get("sku") or facts.get("name") or identity(page.url)
+    entry = Entry(code=code, url=None, facts=facts, digest=digest, priced=True)
+    return ListingPage(url=page.url, entries=[entry] if "price" in facts else [])
 
 
 def _boxes(
@@ -96,8 +120,6 @@ def _entries(page: Document, watch: Watch, boxes: list[Any]) -> Iterator[Entry]:
             (url, box_at.get(identity(url)), raw) if url else (_link(page, watch, box), box, raw)
             for (url, raw), box in zip(published, by_place, strict=True)
         ]
-    elif not priced and "price" in (own := read_detail(page, watch)):
-        found = [(None, None, dict(own))]  # the listing is itself an item's page
     else:
         found = [(url, box, {}) for url, box in shown]
     return filter(None, (_entry(page, watch, *one) for one in found))

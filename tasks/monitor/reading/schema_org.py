@@ -8,15 +8,24 @@ from typing import Any
 
 from selectolax.lexbor import LexborNode
 
-from nightcrawl.tasks.monitor.reading.values import money
+from nightcrawl.tasks.monitor.reading.amounts import money, price_text
+from nightcrawl.tasks.monitor.reading.stock import Availability, availability_in
 from nightcrawl.tasks.parse.selector import load_json, text_of
 
 Raw = dict[str, Any]
 
 _PRODUCTS = {"Product", "ProductGroup", "ProductModel", "IndividualProduct", "Vehicle", "Car"}
+# Products too, once they are offered.
+_WORKS = {"Book", "Audiobook", "Movie", "MusicAlbum", "VideoGame", "SoftwareApplication", "Course"}
+_OFFERS = {"Offer", "AggregateOffer"}
+_FORMER = re.compile("List|Strike|SRP|RegularPrice")
+# A price with one of these is for some buyers, for a part, or for another amount.
+_CONDITIONS = ("validForMemberTier", "eligibleCustomerType", "membershipPointsEarned")
+_NO_PRICE = re.compile("Invoice|MinimumAdvertised|Installment|Subscription|Downpayment|Charge")
 _POSTS = {"Article", "NewsArticle", "BlogPosting", "DiscussionForumPosting", "JobPosting"}
 # What these hold is about other things than the page's own items.
 _ASIDES = {"isRelatedTo", "isSimilarTo", "isAccessoryOrSparePartFor", "itemReviewed", "breadcrumb"}
+_SYNTAXES = ("json-ld", "microdata", "opengraph")
 _OPEN_GRAPH = {
     "price": ("product:price:amount", "og:price:amount"),
     "sale_price": ("product:sale_price:amount",),
@@ -39,6 +48,8 @@ class Published:
             for node in _walk(self._sources, into_products=True)
             if isinstance(node.get("@id"), str) and len(node) > 1
         }
+        for node in list(_walk(self._sources, into_products=True)):
+            self._invert(node)
 
     def items(self) -> list[Raw]:
         """The products, or else the members of its lists, from the syntax that names most."""
@@ -52,26 +63,81 @@ class Published:
                 return total
         return None
 
-    def subject(self, url: str) -> Raw:
-        """The item that the page is about. Each syntax fills in what those before it left out."""
+    def subject(self, url: str, heading: str = "") -> tuple[Raw, dict[str, str]]:
+        """The item that the page is about, and the syntax of each value. Each fills in the last."""
         subject: Raw = {}
-        for source in self._sources:
-            products = [self._describe(n) for n in _walk(source) if _types(n) & _PRODUCTS]
-            own = [p for p in products if p.get("url") and url.endswith(str(p["url"]))]
-            priced = [product for product in products if "price" in product]
-            subject = next(iter(own or priced or products), {}) | subject
-        graph = self._open_graph()
-        if "price" in subject:  # two accounts of the price must not be mixed
-            graph = {name: graph[name] for name in graph if not name.endswith("price")}
-        if found := graph | subject:
-            return found
-        return next((self._describe(n) for n in _walk(self._sources) if _types(n) & _POSTS), {})
+        syntaxes: dict[str, str] = {}
+        found = [self._own(source, url, heading) for source in self._sources]
+        for syntax, values in zip(_SYNTAXES, (*found, self._open_graph()), strict=True):
+            if "price" in subject:  # two accounts of the price must not be mixed
+                values = {name: values[name] for name in values if not name.endswith("price")}
+            subject, syntaxes = values | subject, dict.fromkeys(values, syntax) | syntaxes
+        for syntax, source in zip(_SYNTAXES, self._sources, strict=False):
+            posts = (self._describe(node) for node in _walk(source) if _types(node) & _POSTS)
+            if not subject:
+                syntaxes = dict.fromkeys(subject := next(posts, {}), syntax)
+        return subject, syntaxes
+
+    def is_item(self, url: str) -> bool:
+        """Whether the page calls itself one product. A category may, with a range of prices."""
+        heading = text_of(first) if (first := self._root.css_first("h1")) else ""
+        subject, _ = self.subject(url, heading)
+        words, own = (
+            set(re.findall(r"\w+", str(t).lower())) for t in (heading, subject.get("name"))
+        )
+        is_range = any(
+            "AggregateOffer" in _types(n) for n in _walk(self._sources, into_products=True)
+        )
+        is_named = 3 * len(words & own) > 2 * min(len(words), len(own)) and 3 * len(words) > len(
+            own
+        )
+        return is_named and ("sku" in subject or not is_range)
+
+    def _own(self, source: Any, url: str, heading: str) -> Raw:
+        """One that is only in a list, or is one of several, has to show that it is the page's."""
+        listed = {
+            id(node)
+            for holder in _walk(source)
+            if "ItemList" in _types(holder)
+            for node in _walk(holder)
+        }
+        ranked = []
+        for node in self._products(source):
+            product = self._describe(node)
+            address = str(product.get("url") or "").partition("#")[0].rstrip("/")
+            is_own = bool(address) and url.partition("?")[0].rstrip("/").endswith(
+                address.partition("?")[0]
+            )
+            is_own &= "?" not in address or url.endswith(address) or len(address.split("/")) > 4
+            name = " ".join(str(product.get("name", "")).lower().split())
+            is_named = bool(name) and name == heading.lower()
+            if is_own or is_named or id(node) not in listed:
+                ranked.append(((is_own or is_named, "price" in product, is_own), product))
+        return max(ranked, key=lambda pair: pair[0], default=((), {}))[1]
+
+    def _products(self, source: Any) -> list[Raw]:
+        """A variant stands for its group, if it names one that lists it."""
+        found = (node for node in _walk(source) if _is_product(node))
+        groups = (next(iter(self._nodes(node.get("isVariantOf"))), node) for node in found)
+        return list({id(node): node for node in groups}.values())
+
+    def _invert(self, node: Raw) -> None:
+        """Have a group name its variants and a product its offers, where only they name it."""
+        if _types(node) & _OFFERS:
+            for product in self._nodes(node.get("itemOffered")):
+                if "offers" not in product:
+                    product["offers"] = {k: v for k, v in node.items() if k != "itemOffered"}
+        for group in self._nodes(node.get("isVariantOf")):
+            if not any(one is node for one in self._nodes(group.get("hasVariant"))):
+                variant = {name: value for name, value in node.items() if name != "isVariantOf"}
+                group["hasVariant"] = [*_each(group.get("hasVariant")), variant]
+                for name in ("name", "url"):
+                    group.setdefault(name, node.get(name))
 
     def _items(self, source: Any) -> list[Raw]:
-        nodes = list(_walk(source))
-        if products := [self._describe(node) for node in nodes if _types(node) & _PRODUCTS]:
+        if products := [self._describe(node) for node in self._products(source)]:
             return products
-        lists = (node for node in nodes if "ItemList" in _types(node))
+        lists = (node for node in _walk(source) if "ItemList" in _types(node))
         members = (m for node in lists for m in _each(node.get("itemListElement")))
         targets = (m.get("item", m) if isinstance(m, dict) else m for m in members)
         return [
@@ -80,14 +146,15 @@ class Published:
 
     def _describe(self, node: Raw) -> Raw:
         offers = [
-            self._offer(inner)
-            for product in (node, *self._nodes(node.get("hasVariant")))
+            self._offer(inner, offer)
+            for product in (node, *self._nodes([node.get("hasVariant"), node.get("workExample")]))
             for offer in self._nodes(product.get("offers"))
             for inner in self._nodes(offer.get("offers")) or [offer]
         ]
         # Of several offers, the cheapest that can be bought. Their order is not relied on.
         best = min(offers, key=_rank, default={})
-        codes = ("sku", "productID", "productGroupID", "gtin13", "gtin", "mpn")
+        best.pop("is_conditional", None)
+        codes = ("sku", "productID", "productGroupID", "gtin13", "gtin", "isbn", "mpn")
         own = {
             "url": _plain(node.get("url")),
             "sku": next(filter(None, (_plain(node.get(code)) for code in codes)), None),
@@ -97,18 +164,29 @@ class Published:
         }
         return {name: v for part in (best, own) for name, v in part.items() if v is not None}
 
-    def _offer(self, offer: Raw) -> Raw:
-        prices = self._nodes(offer.get("priceSpecification"))
-        was = [p for p in prices if re.search("List|Strike|MSRP", str(p.get("priceType")))]
-        now = next((p for p in prices if p not in was), {})
-        price = (offer.get("price"), offer.get("lowPrice"), now.get("price"))
+    def _offer(self, offer: Raw, aggregate: Raw) -> Raw:
+        """What an offer leaves out, the AggregateOffer around it may say."""
+        prices = [p for p in self._nodes(offer.get("priceSpecification")) if not _is_conditional(p)]
+        was = [p for p in prices if _FORMER.search(str(p.get("priceType")))]
+        current = sorted(
+            (p for p in prices if p not in was), key=lambda p: "referenceQuantity" in p
+        )
+        now = next((p for p in current if "Sale" in str(p.get("priceType"))), [*current, {}][0])
+        price = (
+            offer.get("price"),
+            offer.get("lowPrice"),
+            now.get("price"),
+            aggregate.get("lowPrice"),
+        )
+        currency = (one.get("priceCurrency") for one in (offer, now, *was, aggregate))
         return {
             "url": _plain(offer.get("url")),
-            "price": _number(next((p for p in price if p not in (None, "")), None)),
+            "price": _number(next((p for p in price if _plain(p) is not None), None)),
             "list_price": _number(was[0].get("price")) if was else None,
-            "currency": _plain(offer.get("priceCurrency") or now.get("priceCurrency")),
-            "availability": _plain(offer.get("availability")),
+            "currency": _plain(next(filter(None, currency), None)),
+            "availability": _plain(offer.get("availability") or aggregate.get("availability")),
             "quantity": _plain(offer.get("inventoryLevel")),
+            "is_conditional": _is_conditional(offer),
         }
 
     def _nodes(self, value: Any) -> list[Raw]:
@@ -126,22 +204,35 @@ class Published:
             for tag in reversed(choices)
             if tags.get(tag)
         }
+        found |= {"availability": "preorder"} if found.get("availability") == "pending" else {}
         return found if "price" in found or "product" in tags.get("og:type", "") else {}
 
 
-def _rank(offer: Raw) -> tuple[bool, bool, Decimal]:
+def _rank(offer: Raw) -> tuple[bool, bool, bool, Decimal]:
     amount, _ = money(offer["price"])
-    gone = re.search("OutOfStock|SoldOut|Discontinued", str(offer["availability"]), re.I)
-    return amount is None, bool(gone), amount or Decimal(0)
+    gone = availability_in(str(offer["availability"])) is Availability.SOLD_OUT
+    return not amount, offer["is_conditional"], gone, amount or Decimal(0)
+
+
+def _is_conditional(node: Raw) -> bool:
+    least = next((_plain(one.get("minValue")) for one in _walk(node.get("eligibleQuantity"))), None)
+    kinds = f"{node.get('@type')} {node.get('priceType')} {node.get('priceComponentType')}"
+    in_bulk = (money(least)[0] or 0) > 1
+    return in_bulk or any(map(node.get, _CONDITIONS)) or bool(_NO_PRICE.search(kinds))
+
+
+def _is_product(node: Raw) -> bool:
+    types = _types(node)
+    return bool(
+        types & _PRODUCTS or (types & _WORKS and ("offers" in node or "workExample" in node))
+    )
 
 
 def _walk(value: Any, *, into_products: bool = False) -> Iterator[Raw]:
     for one in _each(value):
-        if isinstance(one, list):
-            yield from _walk(one, into_products=into_products)
-        elif isinstance(one, dict):
+        if isinstance(one, dict):
             yield one
-            if into_products or not _types(one) & _PRODUCTS:
+            if into_products or not _is_product(one):
                 inner = [child for name, child in one.items() if name not in _ASIDES]
                 yield from _walk(inner, into_products=into_products)
 
@@ -159,7 +250,8 @@ def _microdata(root: LexborNode) -> list[Raw]:
             names = ["content", "datetime", "value"]
             if node.tag == "link" or attributes.get("itemprop") in ("url", "item", "availability"):
                 names.append("href")
-            value = next(filter(None, map(attributes.get, names)), None) or text_of(node)
+            shown = price_text if attributes.get("itemprop") == "price" else text_of
+            value = next(filter(None, map(attributes.get, names)), None) or shown(node)
         owner = node.parent
         while owner is not None and owner.mem_id not in scopes:
             owner = owner.parent
@@ -172,7 +264,9 @@ def _microdata(root: LexborNode) -> list[Raw]:
 
 
 def _each(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if isinstance(value, list):
+        return [one for inner in value for one in _each(inner)]
+    return [] if value is None else [value]
 
 
 def _types(node: Raw) -> set[str]:

@@ -5,10 +5,9 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from decimal import Decimal
-from enum import StrEnum
 
-from price_parser import Price
-
+from nightcrawl.tasks.monitor.reading.amounts import money
+from nightcrawl.tasks.monitor.reading.stock import Availability, availability_in
 from nightcrawl.tasks.monitor.settings import Watch
 
 # An item's values by name, each in its one spelling. A value that is not known is absent.
@@ -27,25 +26,6 @@ _SIGNS = {
     "₱": "PHP", "Ft": "HUF", "lei": "RON", "Rp": "IDR", "R$": "BRL", "US$": "USD", "A$": "AUD",
     "AU$": "AUD", "C$": "CAD", "CA$": "CAD", "NZ$": "NZD", "HK$": "HKD", "NT$": "TWD", "S$": "SGD",
 }  # fmt: skip
-
-
-class Availability(StrEnum):
-    IN_STOCK = "in_stock"
-    SOLD_OUT = "sold_out"
-    PREORDER = "preorder"
-
-
-# Matched without spaces or punctuation, and in this order: "not in stock" holds "in stock".
-_WORDS = {
-    Availability.PREORDER: "preorder|presale|backorder|madetoorder|vorbestell|예약|予約",
-    Availability.SOLD_OUT: "outofstock|soldout|discontinued|unavailable|notavailable|notinstock"
-    "|nostock|nolonger|^oos$|ausverkauft|nicht(auflager|verfügbar|lieferbar|vorrätig)|épuisé"
-    "|rupture|indisponible|nodisponible|agotado|esaurito|esgotado|uitverkocht|нетвналичии"
-    "|품절|매진|재고없음|売り?切|在庫(なし|切れ)|完売|缺货|售罄",
-    Availability.IN_STOCK: "instock|availab|onlineonly|instoreonly|left|addto|buy|auflager"
-    "|verfügbar|lieferbar|vorrätig|enstock|disponib|opvoorraad|вналичии|재고있음|구매|판매중"
-    "|在庫あり|有货",
-}
 
 
 def facts_of(raw: Mapping[str, object], watch: Watch) -> Facts:
@@ -73,25 +53,6 @@ def facts_of(raw: Mapping[str, object], watch: Watch) -> Facts:
     return {name: str(value) for name, value in (texts | known).items() if value}
 
 
-def money(value: object, separator: str | None = None) -> tuple[Decimal | None, str | None]:
-    """An amount and its currency sign.
-
-    >>> money("1.299,00 €")
-    (Decimal('1299.00'), '€')
-    """
-    if value is None or isinstance(value, bool | dict | list):
-        return None, None
-    if isinstance(value, str):
-        text = re.sub(r"[-−]?\d+\s*%", " ", unicodedata.normalize("NFKC", value[:200]))
-        price = Price.fromstring(re.sub(r"(?<=\d)[’'](?=\d{3})", "", text), None, separator)
-        amount, sign = price.amount, price.currency
-    else:
-        amount, sign = Decimal(str(value)), None
-    if amount is None or not amount.is_finite() or not 0 <= amount < 10**13:
-        return None, None
-    return amount, sign
-
-
 def count(value: object) -> int | None:
     """The first whole number: 4053 in "총 4,053개"."""
     found = _COUNT.search(str(value)) if type(value) in (str, int, float) else None
@@ -107,20 +68,19 @@ def _spelled(amount: Decimal | None) -> str | None:
 
 
 def _currency(sign: str | None, default: str | None) -> str | None:
-    if sign in _SIGNS:
-        return _SIGNS[sign]
+    if known := _SIGNS.get(sign or "") or _SIGNS.get((sign or "").lower()):
+        return known
     return sign.upper() if sign and re.fullmatch("[A-Za-z]{3}", sign) else default or sign
 
 
 def _availability(said: object, sold_out: object, quantity: int | None) -> Availability | None:
     if sold_out is not None and str(sold_out).lower() not in ("false", "0", "n", "no", "f"):
         return Availability.SOLD_OUT
-    words = re.sub(r"[\W_]", "", str(said).lower()) if said is not None else ""
-    if words in ("true", "y", "yes", "1", "false", "n", "no", "0"):
-        return Availability.IN_STOCK if words[0] in "ty1" else Availability.SOLD_OUT
-    for availability, pattern in _WORDS.items():
-        if re.search(pattern, words):
-            return Availability.SOLD_OUT if quantity == 0 and "left" in words else availability
+    words = str(said).strip() if said is not None else ""
+    if words.lower() in ("true", "y", "yes", "1", "false", "n", "no", "0"):
+        return Availability.IN_STOCK if words[0] in "TtYy1" else Availability.SOLD_OUT
+    if availability := availability_in(words[:500]):
+        return Availability.SOLD_OUT if quantity == 0 and "left" in words else availability
     if quantity is not None:
         return Availability.IN_STOCK if quantity else Availability.SOLD_OUT
     return None if sold_out is None else Availability.IN_STOCK

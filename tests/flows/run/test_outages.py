@@ -31,6 +31,21 @@ def night(crawler, *seeds, **settings):
         return summary, [collapse.reason for collapse in collapses(con, summary)]
 
 
+@pytest.mark.slow
+def test_a_parking_page_that_two_sites_lead_to_in_turn_is_never_a_document(crawler, site):
+    with Server("127.0.0.2") as second, Server("127.0.0.3") as registrar:
+        registrar.fallback = parking
+        for one in site, second:
+            build(one)
+        night(crawler, site.url(), second.url())
+        for one in site, second:
+            one.routes, one.fallback = {}, Redirect(registrar.url("/sale"), 301)
+            night(crawler, refresh=True)
+            build(one)
+            night(crawler, refresh=True)
+    assert crawler.column("SELECT url FROM pages WHERE host = '127.0.0.3'") == []
+
+
 @pytest.mark.parametrize(
     "reason",
     [

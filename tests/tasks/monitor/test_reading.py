@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from nightcrawl.tasks.monitor.reading.document import Document, read_detail
+from nightcrawl.tasks.monitor.reading.document import Document, read_item
 from nightcrawl.tasks.monitor.reading.listing import read_listing
 from nightcrawl.tasks.monitor.reading.paging import advertised, turned
 from nightcrawl.tasks.monitor.reading.values import facts_of
@@ -118,11 +118,11 @@ PRODUCT = {"@type": ["Product"], "sku": "L1", "name": "Lamp &amp; shade"}
 )
 def test_published_data(html):
     expected = LAMP | {"price": "1.299", "availability": "in_stock"}
-    assert read_detail(page(html), watch()) == expected
+    assert read_item(page(html), watch()).facts == expected
 
 
 def test_a_title_alone_is_no_product():
-    assert read_detail(page("<meta property=og:title content=Oops>"), watch()) == {}
+    assert read_item(page("<meta property=og:title content=Oops>"), watch()).facts == {}
 
 
 def test_selectors_for_text_attributes_presence_and_embedded_json():
@@ -130,7 +130,7 @@ def test_selectors_for_text_attributes_presence_and_embedded_json():
         <img class=out><script id=state>{"stock": {"left": 3}}</script>"""
     fields = {"name": "h1", "price": ".p", "sku": "i@data-no", "sold_out": "img.out"}
     fields |= {"quantity": "#state $.stock.left", "eco": ".eco?", "gift": ".gift?", "x": ".x"}
-    assert read_detail(page(html, "euc-kr"), watch(detail_fields=fields)) == {
+    assert read_item(page(html, "euc-kr"), watch(detail_fields=fields)).facts == {
         "name": "놋쇠 나침반",
         "price": "12900",
         "currency": "KRW",

@@ -1,0 +1,60 @@
+"""Price, currency and availability of real product pages, with no selector, beside extruct.
+
+    python -m benchmarks.products [FOLDER]
+
+A third of the shops are held out: no rule was tuned on them. extruct finds the structured data, and
+its first product's first offer is taken.
+"""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import extruct
+
+from benchmarks.extraction import DATA
+from nightcrawl.tasks.monitor.reading.values import Facts, facts_of
+from tests.tasks.monitor.products import FIELDS, WATCH, Product, load, read, score
+
+
+def nodes(value: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    for inner in value if isinstance(value, list) else ():
+        yield from nodes(inner)
+
+
+def with_extruct(product: Product) -> Facts:
+    found = {}
+    with suppress(ValueError):
+        syntaxes = ["json-ld", "microdata", "opengraph"]
+        found = extruct.extract(product.body, product.url, "utf-8", syntaxes, "ignore", True)
+    products = (node for node in nodes(found) if "Product" in str(node.get("@type")))
+    for offer in (one for node in products for one in nodes(node.get("offers"))):
+        raw = {"price": offer.get("price") or offer.get("lowPrice")}
+        raw |= {"currency": offer.get("priceCurrency"), "availability": offer.get("availability")}
+        return facts_of(raw, WATCH)
+    tags = next(iter(found.get("opengraph", ())), {})
+    names = {"price": "price:amount", "currency": "price:currency", "availability": "availability"}
+    raw = {n: tags.get(f"product:{tag}") or tags.get(f"og:{tag}") for n, tag in names.items()}
+    return facts_of(raw, WATCH)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=DATA / "products")
+    products = load(parser.parse_args().folder)
+    print(f"{'':38}precision  recall      F1")
+    for name, reader in {"nightcrawl": read, "extruct": with_extruct}.items():
+        pairs = [(product, reader(product)) for product in products]
+        for part, own in {"held out": [p for p in pairs if p[0].held_out], "all": pairs}.items():
+            for field in FIELDS:
+                figures = "".join(f"{figure:8.3f}" for figure in score(field, own))
+                print(f"{name:11}{f'{part} ({len(own)})':15}{field:13}{figures}")
+
+
+if __name__ == "__main__":
+    main()

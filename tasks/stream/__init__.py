@@ -1,0 +1,1 @@
+"""Sending events and changes to Kafka."""

@@ -1,0 +1,90 @@
+"""Events and changes reach Kafka, whatever happens to the broker or to the crawler."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from nightcrawl.flows.monitor import run_monitor
+from tests.crawler import COMMAND, WORKERS, article, prose, run_command, wait_until
+from tests.outside import need
+from tests.shop import Shop
+
+pytestmark = pytest.mark.slow
+CLUSTER = """
+import sys, confluent_kafka
+host = confluent_kafka.Producer({"test.mock.num.brokers": 1, "log_level": 0})
+[broker] = host.list_topics(timeout=30).brokers.values()
+print(f"{broker.host}:{broker.port}", flush=True)
+sys.stdin.read()
+"""
+
+
+@pytest.fixture
+def broker():
+    need(shutil.which("kcat"), "kcat")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", CLUSTER], text=True, **pipes) as process:
+        process.address = process.stdout.readline().strip()
+        yield process
+        process.kill()
+
+
+def received(broker, topic):
+    """By key, the messages in order, without repeats."""
+    command = ["kcat", "-C", "-e", "-q", "-J", "-b", broker.address, "-t", topic]
+    lines = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True).stdout
+    found = {}
+    for message in map(json.loads, lines.splitlines()):
+        value = json.loads(message["payload"])
+        found.setdefault(message["key"], {}).setdefault(value["event_id"], value)
+    return {key: list(values.values()) for key, values in found.items()}
+
+
+def test_no_event_is_lost_to_a_dead_broker_or_a_killed_crawler(crawler, site, broker, tmp_path):
+    site.fallback = shop = Shop(3, per_page=30)
+    watch, kafka = {"name": "shop", "listing": site.url("/shop")}, {"servers": broker.address}
+    settings = crawler.request(watch=watch, kafka=kafka, extract=False).settings
+    run_monitor(settings, WORKERS)
+
+    def backlog():
+        status = json.loads(run_command("status", "--json", "--store", crawler.store).stdout)
+        return {stream["view"]: stream["backlog"] for stream in status["streams"]}["events"]
+
+    shop.goods["A0"].price = "19"
+    assert run_monitor(settings, WORKERS).stream_problem is None
+    broker.send_signal(signal.SIGSTOP)
+    shop.goods["A0"].price = "18"
+    report = run_monitor(settings, WORKERS)
+    assert ("The next run" in report.stream_problem, report.failed, backlog()) == (True, False, 1)
+
+    shop.goods["A0"].price = "17"
+    (config := tmp_path / "nightcrawl.toml").write_text(
+        f'store = "store"\ndelay = 0\nkafka.servers = "{broker.address}"\n'
+        f'[[watch]]\nname = "shop"\nlisting = "{watch["listing"]}"\n'
+    )
+    with subprocess.Popen([*COMMAND, "monitor", "--config", config]) as process:
+        wait_until(lambda: len(crawler.sql("FROM events")) == 3)
+        process.kill()
+    broker.send_signal(signal.SIGCONT)
+    shop.goods["A0"].price = "16"
+    run_monitor(settings, WORKERS)
+
+    [events] = received(broker, "nightcrawl.events").values()
+    assert [event["new"] for event in events] == ["19", "18", "17", "16"]
+    assert backlog() == 0
+
+
+def test_a_crawls_changes_are_sent_and_its_secrets_are_not_kept(crawler, site, broker, monkeypatch):
+    monkeypatch.setenv("KAFKA_PASSWORD", "hush-4711")
+    kafka = {"servers": broker.address, "config": {"sasl": {"password": "${KAFKA_PASSWORD}"}}}
+    for text in prose(1), prose(1) + " More.":
+        site.routes["/"] = article("home", text=text)
+        assert crawler(site.url("/"), kafka=kafka, refresh=True).stream_problem is None
+    [(key, changes)] = received(broker, "nightcrawl.changes").items()
+    assert [change["kind"] for change in changes] == ["new", "changed"]
+    assert [key] == crawler.column("SELECT page_id FROM pages")
+    assert "hush" not in repr(crawler.sql("FROM stored.runs"))
