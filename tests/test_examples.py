@@ -50,9 +50,9 @@ def test_the_vector_store_follows_edits_and_deletions(site, tmp_path):
         return done.stdout.splitlines()
 
     site.routes = {
-        "/": article("home", "/guide", "/old"),
+        "/": article("home", "/guide", "/old", text="Welcome to the town."),
         "/guide": guide(200),
-        "/old": article("old"),
+        "/old": article("old", text="The ferry no longer runs."),
     }
     assert sync()[:2] == ["Embedded 5 chunks, and deleted 0.", site.url("/guide#bake")]
     site.routes |= {"/guide": guide(230), "/old": Page(status=410)}

@@ -34,6 +34,7 @@ _STRUCK = re.compile(
     re.I,
 )
 _CENTS = re.compile(r"cents|fraction|decimal|pence|penny", re.I)
+_FOOTNOTE = re.compile(r"\s*\d\)?\s*")
 _UNSHOWN = ("script", "style", "template")
 
 
@@ -83,7 +84,7 @@ def _pieces(node: LexborNode, depth: int) -> Iterator[tuple[str, bool]]:
             yield re.sub(r"\s+", " ", child.text_content or ""), False
         elif not child.is_element_node or child.tag in _UNSHOWN or depth > 50:
             continue
-        elif is_struck(child):
+        elif is_struck(child) or (child.tag == "sup" and _FOOTNOTE.fullmatch(child.text())):
             yield " ", False
         elif _is_cents(child):
             yield child.text(strip=True), True
