@@ -89,6 +89,8 @@ class RenderedVisit(Visit):
         if errand.is_void:
             return self.leave(answer)
         self._recorder.counts["rendered"] += 1
+        if result.requests.was_denied and self._sessions.renews(self.entry.url):
+            return self._ask_again(answer)
         if fault := self._fault(result):
             if self.entry.needs or not plain or outcomes.may_pass(fault):
                 return self._fail(answer, fault)

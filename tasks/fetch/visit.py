@@ -89,15 +89,19 @@ class Visit:
                 self._fail(answer, outcomes.fault_of(answer.exchange) or _BARRED)
             elif verdict is None:
                 self.leave(answer)
-            else:  # the gate lets it by again, or gives the reason why not
-                self._record(answer, Outcome.SKIPPED, fault=_BARRED)
-                self._host.queue.redirect(QueuedUrl(self.entry, RedirectChain(), bounce=True))
+            else:
+                self._ask_again(answer)
 
         self._sessions.review(self._host, self.entry, answer.exchange, then)
 
     def leave(self, answer: Answer) -> None:
         """Make nothing of an answer, so that the URL stays due."""
         self._record(answer, Outcome.SKIPPED, fault=_LEFT)
+
+    def _ask_again(self, answer: Answer) -> None:
+        """The gate lets it by once there is a session, or gives the reason why there is none."""
+        self._record(answer, Outcome.SKIPPED, fault=_BARRED)
+        self._host.queue.redirect(QueuedUrl(self.entry, RedirectChain(), bounce=True))
 
     def _is_kept_as_wanted(self) -> bool:
         return self.entry.needs is None

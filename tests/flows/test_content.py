@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.crawler import WORDS, article, prose, run_command
 from tests.mockserver import Page, Redirect
 
@@ -48,6 +50,7 @@ def test_families_of_forms_and_copies_are_cut_and_named(crawler, site):
     assert len({path for path in views(site) if "antworten" in path}) == len(NAMES)
 
 
+@pytest.mark.slow
 def test_a_family_that_is_the_only_way_to_content_is_kept(crawler, site):
     site.routes["/"] = article("home", *(f"/shelf/{n}" for n in range(len(NAMES))))
     for n, name in enumerate(NAMES):
@@ -62,6 +65,7 @@ def listing(title, names, note=""):
     return Page(f"<title>{title}</title><main><h1>{title}</h1><ul>{items}</ul></main>")
 
 
+@pytest.mark.slow
 def test_listings_are_followed_and_only_a_shops_is_a_document(crawler, site):
     site.routes |= {f"/{name}": article(name) for name in NAMES}
     site.routes["/tag/seed/"] = listing("seed", ["tag/sea/", "tag/sale/", "all", *NAMES[:3]])
@@ -78,6 +82,7 @@ def test_listings_are_followed_and_only_a_shops_is_a_document(crawler, site):
     assert len(crawler.sql("FROM changes")) == len(NAMES) + 2
 
 
+@pytest.mark.slow
 def test_a_moved_page_and_a_deleted_one_that_answers_200_are_gone(crawler, site):
     site.routes["/"] = article("home", *(f"/{name}" for name in NAMES))
     site.routes |= {f"/{name}": article(name) for name in NAMES}
@@ -94,6 +99,7 @@ def test_a_moved_page_and_a_deleted_one_that_answers_200_are_gone(crawler, site)
     assert crawler.column("SELECT url FROM documents WHERE title = 'ferry'") == [site.url("/new")]
 
 
+@pytest.mark.slow
 def test_a_closed_site_is_obeyed_and_explained_unless_it_is_ones_own(crawler, site):
     closed = '<meta name="robots" content="noindex, nofollow">'
     site.routes["/robots.txt"] = Page("User-agent: *\nDisallow: /b", content_type="text/plain")
@@ -107,6 +113,7 @@ def test_a_closed_site_is_obeyed_and_explained_unless_it_is_ones_own(crawler, si
     assert titles(crawler) == ["a", "b", "home"]
 
 
+@pytest.mark.slow
 def test_newer_opt_outs_are_flagged_and_under_purpose_ai_obeyed(crawler, site):
     signal = "User-agent: *\nContent-Signal: /signal search=yes, ai-train=no\nAllow: /"
     reserved = [{"location": "/file/*", "tdm-reservation": 1}]
@@ -128,6 +135,7 @@ def test_newer_opt_outs_are_flagged_and_under_purpose_ai_obeyed(crawler, site):
     assert flagged == ["file", "header", "meta", "signal"]
 
 
+@pytest.mark.slow
 def test_a_budget_is_spent_on_pages_that_are_not_due_yet(crawler, site):
     site.routes["/"] = article("home", *(f"/{name}" for name in NAMES))
     site.routes |= {f"/{name}": article(name) for name in NAMES}

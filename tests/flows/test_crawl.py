@@ -4,6 +4,7 @@ import gzip
 import subprocess
 import sys
 
+import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 from tests.crawler import article, prose
@@ -149,6 +150,7 @@ def test_a_page_fetched_late_is_due_for_the_next_night(crawler, site):
     assert crawler().outcomes == {"not_modified": 1}
 
 
+@pytest.mark.slow
 def test_extraction_can_be_put_off_and_done_again_offline(crawler, site):
     page = '<main><p>{}</p></main><div id="price">Costs {} pounds</div>'
     site.routes["/"] = Sequence(*(Page(page.format(prose(n), n)) for n in (1, 2)))

@@ -63,6 +63,7 @@ def test_it_compacts_and_verifies(folder):
     assert rows(folder) == RELEASED["rows"]
 
 
+@pytest.mark.slow
 def test_it_crawls_and_watches_on(folder):
     """The only test that binds the stored address, so it can run beside any other."""
     export(folder, *TEXT_COLUMNS, "--save-cursor", "before.cursor")

@@ -9,6 +9,7 @@ from nightcrawl.tasks.fetch.errands.runner import Errand, Errands
 from nightcrawl.tasks.fetch.errands.subresources import Cache, Need, PageRequests, reply_of
 from nightcrawl.tasks.fetch.host import Host
 from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.render.install import find_chromium
 from nightcrawl.tasks.render.types import Dom, RenderError
 
 if TYPE_CHECKING:
@@ -72,6 +73,7 @@ class Renderer:
                 self._browser.close()
 
     def _started(self) -> "Browser":
+        find_chromium()  # a cluster's worker may lack what the flow has
         from nightcrawl.tasks.render.browser import Browser  # Playwright is an extra
 
         with self._starting:

@@ -111,6 +111,19 @@ class Sessions:
             return conclude(Verdict.SOUND)
         return self._start(host, session, lambda e: session.check(e, look, canaries), conclude)
 
+    def renews(self, url: str) -> bool:
+        """Hear that a page's data was refused. Returns whether to ask again after a new login."""
+        session = self.of(url)
+        if not (session and session.site.login) or session.state.wary:
+            return False
+        state = session.state
+        if url in state.retried:
+            state.wary = True
+            return False
+        state.retried.add(url)
+        state.logins = 0
+        return True
+
     def save(self) -> None:
         for number, session in self._sessions.items():
             state = pickle.dumps(replace(session.state, cookies=list(session.jar)))

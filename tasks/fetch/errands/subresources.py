@@ -107,6 +107,7 @@ class PageRequests:
     shell: Reply | None
     urls: list[str] = field(default_factory=list)  # that were answered
     faults: dict[str, Refusal] = field(default_factory=dict)  # of its scripts and data
+    was_denied: bool = False
     _needs: dict[str, Need] = field(default_factory=dict)
     _bytes: int = 0
 
@@ -131,6 +132,7 @@ class PageRequests:
             self.faults[call.url] = fault
         if isinstance(reply, Refusal):
             return None
+        self.was_denied |= reply.status in (401, 403) and self.is_own(call.url)
         self._bytes += len(reply.body)
         self.urls.append(call.url)
         # Another site's scripts are libraries and trackers, and hold none of this one's words.

@@ -46,16 +46,8 @@ def test_a_parking_page_that_two_sites_lead_to_in_turn_is_never_a_document(crawl
     assert crawler.column("SELECT url FROM pages WHERE host = '127.0.0.3'") == []
 
 
-@pytest.mark.parametrize(
-    "reason",
-    [
-        "same_page",
-        *(
-            pytest.param(reason, marks=pytest.mark.slow)
-            for reason in ("not_found", "redirect", "robots_unreachable")
-        ),
-    ],
-)
+@pytest.mark.parametrize("reason", ["same_page", "not_found", "redirect", "robots_unreachable"])
+@pytest.mark.slow
 def test_a_site_keeps_its_pages_through_an_outage_and_catches_up(crawler, site, reason):
     build(site)
     night(crawler, site.url())

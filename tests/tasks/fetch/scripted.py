@@ -7,6 +7,9 @@ from nightcrawl.storage.tables.crawl import FETCHES, ROBOTS
 from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import Discovery
+from nightcrawl.tasks.fetch.errands.renderer import Renderer
+from nightcrawl.tasks.fetch.errands.runner import Errands
+from nightcrawl.tasks.fetch.errands.sessions import Sessions
 from nightcrawl.tasks.fetch.gate import Gate
 from nightcrawl.tasks.fetch.host import Host, HostQueue
 from nightcrawl.tasks.fetch.pace import Pace
@@ -43,14 +46,21 @@ class Scripted:
         known = pa.table({"hash": pa.array([], pa.uint64()), "redirects": pa.array([], pa.bool_())})
         self.recorder = Recorder(context, self.lease)
         self.discovery = Discovery(context, hosts, known)
-        self.gate = Gate(context, ROBOTS.rows([]), self.recorder, self.discovery, hosts.get)
+        errands = Errands(lambda call: call(), hosts.get, set(), context.clock.now, NOW)
+        parts = (
+            self.recorder,
+            self.discovery,
+            Sessions(context, errands),
+            Renderer(context, errands),
+        )
+        self.gate = Gate(context, ROBOTS.rows([]), *parts, hosts.get)
 
     def queue(self, *paths, **fields):
         for path in paths:
             self.host.queue.add(Entry(SITE + path, SITE + path, seed=SITE, **fields))
 
     def next(self, now=NOW):
-        return self.gate.next_request(self.host, now)
+        return self.gate.next_request(self.host, now, may_visit=True)
 
     def robots(self, *args, **fields):
         """Answer the request for robots.txt that must come next."""

@@ -68,6 +68,27 @@ def test_an_error_that_a_script_shows_never_replaces_good_text(crawler, site):
     assert "/d" in crawler.column("SELECT detail FROM frontier WHERE role = 'page'")[0]
 
 
+def test_a_session_that_only_a_pages_data_needs_is_renewed(crawler, site):
+    logins = []
+
+    def enter(request):
+        logins.append(request.body)
+        return Page("Welcome", headers={"Set-Cookie": f"s={len(logins)}"})
+
+    def data(request):  # the first session has expired
+        return Page(prose("d")) if request.headers["Cookie"] == "s=2" else Page("No", status=401)
+
+    site.routes = {
+        "/": running("fetch('/d').then(r => r.text()).then(text => m.textContent = text)"),
+        "/in": Page("<form method=post action=/go><input type=password name=p></form>"),
+        "/go": enter,
+        "/d": data,
+    }
+    login = {"url": site.url("/in"), "fields": {"p": "word"}}
+    crawler(site={"seeds": site.url("/"), "login": login, "render": "auto"})
+    assert (crawler.column("SELECT text FROM documents"), len(logins)) == ([prose("d")], 2)
+
+
 def test_turning_rendering_on_is_no_change(crawler, site):
     site.routes["/"] = running(f"m.append('{prose('late')}')", f"<p>{prose('early')}</p>")
     crawler(site.url("/"))

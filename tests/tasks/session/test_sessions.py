@@ -100,9 +100,8 @@ def test_a_refused_password_is_tried_once(crawler, site, monkeypatch):
     assert crawler(site=club.policy()).outcome == "finished"
 
 
-@pytest.mark.parametrize(
-    "wall", [pytest.param(w, marks=[pytest.mark.slow] * (w != "notice")) for w in WALLS]
-)
+@pytest.mark.parametrize("wall", WALLS)
+@pytest.mark.slow
 def test_fixed_credentials_that_expire_cost_no_text(crawler, site, tmp_path, wall):
     club, file = Club(site, WALLS[wall]), tmp_path / "cookies.txt"
     file.write_text(f"127.0.0.1\tFALSE\t/\tFALSE\t0\ts\t{club.admit()}\n")

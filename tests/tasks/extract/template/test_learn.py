@@ -76,6 +76,7 @@ def serve(site, notice, edited=None):
     return [site.url(f"/{n}") for n in range(8)]
 
 
+@pytest.mark.slow
 def test_the_order_of_the_crawl_does_not_matter(crawler, site, tmp_path):
     urls, piecemeal = serve(site, NOTICE), Crawler(tmp_path / "piecemeal")
     crawler(*urls)
@@ -90,6 +91,7 @@ def test_the_order_of_the_crawl_does_not_matter(crawler, site, tmp_path):
     assert "Everything here is offered" in why
 
 
+@pytest.mark.slow
 def test_a_reworded_template_is_no_change_and_hides_no_edit(crawler, site):
     urls = serve(site, NOTICE)
     crawler(*urls)
