@@ -5,6 +5,7 @@ It is told what to wait for, and writes neither WARC nor main text of its own ch
 
 import asyncio
 import json
+import logging
 import sys
 
 from crawlee.configuration import Configuration
@@ -36,4 +37,5 @@ async def main(chromium: str, *seeds: str) -> None:
 
 
 if __name__ == "__main__":
+    logging.disable()  # each page that needs the browser is logged as an error first
     asyncio.run(main(*sys.argv[1:]))
