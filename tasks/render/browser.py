@@ -25,7 +25,19 @@ _SEALED = (
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 )
-_LEAN = ("--disable-gpu", "--disable-software-rasterizer", "--in-process-gpu")
+_FEATURES_OFF = (
+    # Each window would otherwise start two more processes, which take half of a page's CPU.
+    *("SpareRendererForSitePerProcess", "PreloadTopChromeWebUI", "InitialWebUI"),
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "WebUIReloadButton"),
+    # This list replaces Playwright's. These would look for devices, call out or rewrite requests.
+    *("MediaRouter", "OptimizationHints", "NetworkTimeServiceQuerying", "PreconnectToSearch"),
+    *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "AvoidCorsURLLoaderRestartOnRedirect"),
+    *("DestroyProfileOnBrowserClose", "PaintHolding", "LensOverlay", "AimEnabled"),
+)
+_LEAN = (
+    *("--disable-gpu", "--disable-software-rasterizer", "--in-process-gpu"),
+    f"--disable-features={','.join(_FEATURES_OFF)}",
+)
 _LOOK_EVERY = 0.1  # seconds
 _CLOSING = 10.0
 
