@@ -25,7 +25,7 @@ def read_cookies(path: Path, hosts: Collection[str]) -> list[Cookie]:
         if line and not line.startswith("#"):
             try:
                 cookies += _cookie(line, hosts)
-            except ValueError:
+            except (ValueError, OverflowError):
                 raise InputError(f"Line {number} of {path} is not a cookie; {_REMEDY}") from None
     if live := [cookie for cookie in cookies if not cookie.is_expired(int(time.time()))]:
         return live
