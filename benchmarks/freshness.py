@@ -3,9 +3,9 @@
     python -m benchmarks.freshness --history FILE [--budget 0.1] [--json]
     python -m benchmarks.freshness [--budget 0.1] [--plot FILE.png] [--seed N]
 
-benchmarks/histories.py describes a history and its score. The simulated web has 20,000 pages and
-120 nights. Its freshness is the importance-weighted share of time that the stored copy is current,
-over the last 60 nights. The worlds are seeded, and every policy meets the same changes.
+tests/tasks/revisit/histories.py describes a history and its score. The simulated web has 20,000
+pages and 120 nights. Its freshness is the importance-weighted share of time that the stored copy is
+current, over the last 60 nights. The worlds are seeded, and every policy meets the same changes.
 """
 
 import argparse
@@ -18,9 +18,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.histories import HistoryError, read_history, replay
 from nightcrawl.tasks.revisit.rates import Floats
 from nightcrawl.tasks.revisit.settings import RevisitSettings
+from tests.tasks.revisit.histories import HistoryError, read_history, replay
 from tests.tasks.revisit.simulation import (
     PAGES,
     Changes,

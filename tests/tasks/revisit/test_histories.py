@@ -1,7 +1,7 @@
 import pytest
 
-from benchmarks.histories import HistoryError, read_history, replay
 from tests.outside import shared_data
+from tests.tasks.revisit.histories import HistoryError, read_history, replay
 
 
 @pytest.mark.slow
