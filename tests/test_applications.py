@@ -79,7 +79,8 @@ def test_a_private_wiki_is_crawled_whole_through_a_session_that_expires(crawler,
     )
     documents = dict(crawler.sql("SELECT url, text FROM documents"))
     for title in application.titles:
-        assert paragraphs(title)[0][:40] in documents.get(application.url(title), ""), title
+        opening = paragraphs(title)[0][:40].partition(".")[0]  # DokuWiki typesets an ellipsis
+        assert opening in documents.get(application.url(title), ""), title
     assert not [path for path in asked + application.take_requests() if "logout" in path.lower()]
     for warc in crawler.store.rglob("*.warc.gz"):
         assert PASSWORD.encode() not in gzip.decompress(warc.read_bytes())

@@ -38,6 +38,7 @@ class Seed:
     unreached: bool = False  # its host gave no answer
     captured: bool = True  # at any time
     new: bool = False  # first met in this run
+    elsewhere: bool = False  # another shard's
     count: int = 1  # the seeds that it stands for
 
 

@@ -6,15 +6,16 @@ WITH fared AS NOT MATERIALIZED (
             'dns', 'connection', 'tls', 'proxy', 'timeout', 'robots_unreachable', 'private_address'
         ), false) AS unreached,
         capture_id IS NOT NULL AS captured,
-        discovered_at >= $started_at AS new
+        discovered_at >= $started_at AS new,
+        reason IS NOT DISTINCT FROM 'other_shard' AS elsewhere
     FROM stored.frontier
-    WHERE state <> 'redirect' AND reason IS DISTINCT FROM 'other_shard'
-        AND hash(key) IN (SELECT hash(key) FROM starts)
+    WHERE state <> 'redirect' AND hash(key) IN (SELECT hash(key) FROM starts)
 ),
 firsts AS (
-    SELECT url AS shown FROM fared WHERE problem IS NOT NULL ORDER BY url LIMIT 20
+    SELECT url AS shown FROM fared WHERE problem IS NOT NULL ORDER BY elsewhere, url LIMIT 20
 )
-SELECT min(url) AS url, arg_min(problem, url) AS problem, unreached, captured, new, count(*) AS count
+SELECT min(url) AS url, arg_min(problem, url) AS problem, unreached, captured, new, elsewhere,
+    count(*) AS count
 FROM fared LEFT JOIN firsts ON shown = url
-GROUP BY shown, fared.problem IS NULL, unreached, captured, new
-ORDER BY url
+GROUP BY shown, fared.problem IS NULL, unreached, captured, new, elsewhere
+ORDER BY elsewhere, url

@@ -243,6 +243,8 @@ class Run:
             self._shared.pop().clear()
         sql = load(__file__, "seed_states")
         seeds = [Seed(**row) for row in self._ask(sql, self._starts(), started_at=self.started_at)]
+        problems = [(seed.url, seed.problem) for seed in seeds if seed.problem]
+        seeds = [seed for seed in seeds if not seed.elsewhere]  # no fault of this run
         summary, error = self.progress(), self._error
         if summary.skipped.get(Reason.LOGIN) and not error:
             shut = self._ask(_SHUT_OUT, since=self.started_at)
@@ -250,7 +252,6 @@ class Run:
         reached = summary.requests > summary.failed or self.request.kind == "reprocess"
         if not (error or reached) and seeds and all(seed.unreached for seed in seeds):
             error = "No seed could be reached."
-        problems = [(seed.url, seed.problem) for seed in seeds if seed.problem]
         collapsed = self._ask(_COLLAPSED, since=self.started_at)
         closed = self._ask(_CLOSED, self._starts(), since=self.started_at)
         was_cut = summary.skipped.get(Reason.JUNK)
