@@ -35,6 +35,7 @@ def test_the_vector_store_follows_edits_and_deletions(site, tmp_path):
             "REFRESH": "1",
             "NIGHTCRAWL_DELAY": "0",
             "HF_HUB_OFFLINE": "1",
+            "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "INFO",
             "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "120",
         }
         done = subprocess.run(
