@@ -45,7 +45,7 @@ def main() -> None:
         report("nightcrawl, reprocess after that", timed(nightcrawl("reprocess", "--store", bare)))
         tuned = scrapy("Scrapy, two processes, fast mode", "fast", 2)
         first = report("nightcrawl, first crawl", run := crawl(full, seeds, "--delay", 0))
-        assert run.outputs[0]["new"] == pages
+        assert run.outputs[0]["outcomes"] == {"ok": pages} and not run.outputs[0]["awaiting_text"]
         run = crawl(full, seeds, "--delay", 0, "--refresh")
         quiet = report("nightcrawl, nothing changed", run)
         assert run.outputs[0]["outcomes"] == {"not_modified": pages}
