@@ -62,7 +62,8 @@ def _print_matches(response: "Replayed", written: str) -> None:
         chosen = selector(written)
     except ValueError as error:
         raise InputError(f"{error}.") from None
-    values = chosen.values(root_of(decode(response.body, response.headers.get("content-type"))[0]))
+    root = root_of(decode(response.body, response.headers.get("content-type"))[0])
+    values = list(chosen.values(root))
     if not values:
         raise NightcrawlError(f"{written} finds no value there. --raw shows the page's markup.")
     for value in values:

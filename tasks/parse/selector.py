@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -38,16 +39,16 @@ class Selector:
             return present
         return [value for text in present for value in self._follow(load_json(text))]
 
-    def values(self, scope: Any) -> list[Any]:
+    def values(self, scope: Any) -> Iterator[Any]:
         """Those that are not blank. For presence, whether anything matches."""
         found = self.all(scope)
         if self.presence:
-            return [bool(found)]
+            return iter([bool(found)])
         values = (text_of(one) if isinstance(one, LexborNode) else one for one in found)
-        return [value for value in values if value not in (None, "")]
+        return (value for value in values if value not in (None, ""))
 
     def first(self, scope: Any) -> Any:
-        return next(iter(self.values(scope)), None)
+        return next(self.values(scope), None)
 
     def _follow(self, data: Any) -> list[Any]:
         try:
@@ -92,9 +93,11 @@ def text_of(node: LexborNode) -> str:
 def load_json(text: str) -> Any:
     """Or None. Real pages leave raw line breaks and last commas, and wrap it in comments."""
     bare = re.sub(r"^\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)", "", text).lstrip()
-    for attempt in (bare, _LAST_COMMA.sub(r"\1", bare)):
-        with suppress(ValueError, RecursionError):
-            return json.JSONDecoder(strict=False).raw_decode(attempt)[0]
+    decoder = json.JSONDecoder(strict=False)
+    with suppress(ValueError, RecursionError):
+        return decoder.raw_decode(bare)[0]
+    with suppress(ValueError, RecursionError):
+        return decoder.raw_decode(_LAST_COMMA.sub(r"\1", bare))[0]
     return None
 
 
