@@ -81,8 +81,7 @@ def read_item(page: Document, watch: Watch) -> Details:
     fields, raw, sources = watch.detail_fields, dict[str, Any](), dict[str, str]()
     if page.html and page.published:
         shown = page.shown(watch)
-        heading = text_of(first) if (first := page.html.css_first("h1")) else ""
-        raw, sources = page.published.subject(page.url, heading)
+        raw, sources = page.published.subject(page.url)
         is_told = {"price", "sale_price"} & {*fields, *watch.listing_fields}
         is_priced = any(money(raw.get(name))[0] for name in ("price", "sale_price"))
         if not (is_told or is_priced) and shown.price:

@@ -63,10 +63,15 @@ class Published:
                 return total
         return None
 
-    def subject(self, url: str, heading: str = "") -> tuple[Raw, dict[str, str]]:
+    @property
+    def _heading(self) -> str:
+        return text_of(first) if (first := self._root.css_first("h1")) else ""
+
+    def subject(self, url: str) -> tuple[Raw, dict[str, str]]:
         """The item that the page is about, and the syntax of each value. Each fills in the last."""
         subject: Raw = {}
         syntaxes: dict[str, str] = {}
+        heading = self._heading
         found = [self._own(source, url, heading) for source in self._sources]
         for syntax, values in zip(_SYNTAXES, (*found, self._open_graph()), strict=True):
             if "price" in subject:  # two accounts of the price must not be mixed
@@ -80,10 +85,9 @@ class Published:
 
     def is_item(self, url: str) -> bool:
         """Whether the page calls itself one product. A category may, with a range of prices."""
-        heading = text_of(first) if (first := self._root.css_first("h1")) else ""
-        subject, _ = self.subject(url, heading)
+        subject, _ = self.subject(url)
         words, own = (
-            set(re.findall(r"\w+", str(t).lower())) for t in (heading, subject.get("name"))
+            set(re.findall(r"\w+", str(t).lower())) for t in (self._heading, subject.get("name"))
         )
         is_range = any(
             "AggregateOffer" in _types(n) for n in _walk(self._sources, into_products=True)
