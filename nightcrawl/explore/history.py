@@ -105,7 +105,7 @@ def response(store: Store, con: DuckDBPyConnection, fetch: Row) -> "Replayed":
         raise NightcrawlError(f"The body of {url} was not kept: {fetch['error'] or 'noarchive'}.")
     if not fetch.get("warc_file"):
         raise NightcrawlError(f"That capture of {url} is no longer in the archive.")
-    place = Place(fetch["warc_file"], fetch["warc_offset"], fetch["warc_length"])
+    place = Place.of(fetch)
     try:
         return replay(store.files, place)
     except (OSError, StopIteration, zlib.error, ArchiveLoadFailed) as error:

@@ -20,7 +20,7 @@ _files = cache(open_files)
 
 def parse(store: str, row: dict[str, Any], reading: Reading) -> dict[str, Any]:
     """The columns that extraction adds to a row. None are added if no handler takes its type."""
-    place = Place(row["warc_file"], row["warc_offset"], row["warc_length"])
+    place = Place.of(row)
     try:
         response = replay(_files(store), place)
     except OSError:

@@ -144,7 +144,7 @@ class Gate:
         exchange, owner = answer.exchange, self._host_named(host_of(request.origin))
         assert owner is not None
         fault = outcomes.fault_of(exchange)
-        target = exchange.location if 300 <= (exchange.status or 0) < 400 else None
+        target = exchange.location
         if not (fault and fault.reason in UNSENT and not exchange.request):
             outcome = Outcome.REDIRECT if target else Outcome.FAILED if fault else Outcome.OK
             self._recorder.fetch(answer, "robots", outcome, fault=fault, location=target)

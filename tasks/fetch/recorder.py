@@ -116,7 +116,7 @@ class Recorder:
             return
         status, target = exchange.status or 0, None
         outcome = Outcome.FAILED if fault else Outcome.NOT_MODIFIED if status == 304 else Outcome.OK
-        if 300 <= status < 400 and status != 304:
+        if exchange.is_redirect:
             outcome, target = Outcome.REDIRECT, exchange.location
         if request.withheld:
             head = b"".join(exchange.request.partition(b"\r\n\r\n")[:2])

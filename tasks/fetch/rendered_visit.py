@@ -8,6 +8,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from nightcrawl.storage.archive.warc import DOM_TYPE
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.errands.renderer import Renderer, Rendering
 from nightcrawl.tasks.fetch.errands.runner import Errand
@@ -129,7 +130,7 @@ class RenderedVisit(Visit):
             answer.exchange,
             body=dom.markup.encode(errors="replace"),
             media_type="text/html",
-            headers=Headers([("content-type", "text/html; charset=utf-8"), *kept]),
+            headers=Headers([("content-type", DOM_TYPE), *kept]),
         )
         settings, wanted = self._context.settings, self._requisites
         page = read_body(shown, Role.PAGE, settings, requisites=wanted, own=self._own)

@@ -109,7 +109,7 @@ class Visit:
     def _take(self, answer: Answer) -> None:
         exchange, entry = answer.exchange, self.entry
         status = exchange.status or 0
-        self._discovery.answered(entry.key, redirect=300 <= status < 400 and status != 304)
+        self._discovery.answered(entry.key, redirect=exchange.is_redirect)
         if status == 304 and entry.digest:
             self._not_modified(answer)
         elif status == 304:

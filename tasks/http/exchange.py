@@ -66,8 +66,14 @@ class Exchange:
         return sha1_digest(self.wire_body)
 
     @property
+    def is_redirect(self) -> bool:
+        return 300 <= (self.status or 0) < 400 and self.status != 304
+
+    @property
     def location(self) -> str | None:
-        """Where its Location header points, if that is an http or https URL."""
+        """Where a 3xx's Location header points, if that is an http or https URL."""
+        if not 300 <= (self.status or 0) < 400:
+            return None
         return from_location((self.headers.get("location") or "").encode("latin-1"), self.url)
 
 

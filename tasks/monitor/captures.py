@@ -59,11 +59,7 @@ def captures_by_id(con: "DuckDBPyConnection", ids: Iterable[str | None]) -> dict
     """Those that are still in the archive."""
     sql = "FROM stored.fetches SEMI JOIN wanted USING (fetch_id) WHERE warc_file NOTNULL"
     rows = query(con, sql, {"wanted": pa.table({"fetch_id": pa.array(ids, TEXT)})}).to_pylist()
-    return {row["fetch_id"]: Capture(row["url"], row["fetch_id"], _place(row)) for row in rows}
-
-
-def _place(row: dict[str, Any]) -> Place:
-    return Place(row["warc_file"], row["warc_offset"], row["warc_length"])
+    return {row["fetch_id"]: Capture(row["url"], row["fetch_id"], Place.of(row)) for row in rows}
 
 
 def _answer(row: dict[str, Any]) -> Capture | Failure:
@@ -72,7 +68,7 @@ def _answer(row: dict[str, Any]) -> Capture | Failure:
         detail = row["detail"] if refused else "the pass ended, or the site asked for a pause"
         return Failure(detail, tried=refused)
     if row["state"] == State.FETCHED and row["has_body"] and row["warc_file"]:
-        return Capture(row["capture_url"], row["capture_id"], _place(row))
+        return Capture(row["capture_url"], row["capture_id"], Place.of(row))
     detail = row["detail"] or "its redirects lead nowhere"
     return Failure(detail, not_found=row["reason"] == Reason.NOT_FOUND)
 

@@ -45,7 +45,7 @@ class Look(NamedTuple):
 
 def look_of(exchange: Exchange) -> Look:
     look = Look(exchange.url, exchange.status or 0)
-    if 300 <= look.status < 400 and (target := exchange.location):
+    if target := exchange.location:
         return look._replace(target=_ECHO.sub("", target))
     if exchange.media_type not in HTML_TYPES:
         return look

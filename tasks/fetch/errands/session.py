@@ -136,7 +136,7 @@ def _open(errand: Errand, request: SideRequest) -> Exchange:
         answer = errand.ask(request)
         fault, tries = outcomes.fault_of(answer), tries + 1
         again = fault and outcomes.may_pass(fault) and request.body is None and tries < _TRIES
-        target = answer.location if 300 <= (answer.status or 0) < 400 else None
+        target = answer.location
         if not (again or target):
             break
         request = SideRequest(target or request.url, ROLE, withheld=request.withheld)

@@ -87,7 +87,7 @@ class Sessions:
         """`then` hears None if the question had to be left open."""
         session = self.of(entry.url) if entry.role is Role.PAGE else None
         status = answer.status or 0
-        is_telling = status in (200, 401, 403) or (300 <= status < 400 and status != 304)
+        is_telling = status in (200, 401, 403) or answer.is_redirect
         if not session or not is_telling or answer.failure or session.is_form(entry.url):
             return then(Verdict.SOUND)
         look = look_of(answer)

@@ -28,7 +28,7 @@ def reading(files: Files, fetch: Mapping[str, Any], settings: FetchSettings) -> 
     """`fetch` is a row of `fetches`, perhaps `with_requisites`. A lost capture says nothing."""
     if not fetch["warc_file"]:
         return Reading()
-    response = replay(files, Place(fetch["warc_file"], fetch["warc_offset"], fetch["warc_length"]))
+    response = replay(files, Place.of(fetch))
     exchange = Exchange(
         fetch["url"],
         body=response.body,
@@ -76,7 +76,7 @@ def fetch_of(files: Files, path: str, record: Record, settings: FetchSettings) -
         return row | {"outcome": outcome, "refers_to": record_id(original)}
     if status == 304:  # of a rendered page, or of what it was made from
         return row | {"outcome": Outcome.NOT_MODIFIED}
-    if 300 <= status < 400 and answer.location:
+    if answer.location:
         return row | {"outcome": Outcome.REDIRECT, "location": answer.location}
     if fault := fault_of(answer):
         return row | {"outcome": Outcome.FAILED, "reason": fault.reason, "error": fault.detail}
