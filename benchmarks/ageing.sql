@@ -8,7 +8,7 @@ WITH visits AS (
 )
 SELECT
     changed, fetch_id, url, url AS key, host, host AS domain, $run_id AS run_id, 'page' AS role,
-    (hash(host) % 256)::UTINYINT AS bucket, 'https://' || host || '/' AS seed, 2 AS depth,
+    'https://' || host || '/' AS seed, 2 AS depth,
     $now AS fetched_at, $now AS visited_at, $now AS seen_at, $now AS answered_at,
     $now AS first_seen_at, $now AS last_changed_at, $now + INTERVAL 10 DAYS AS next_visit_at,
     'fetched' AS state, if(changed, 200, 304) AS status, 120 AS elapsed_ms,

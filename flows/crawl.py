@@ -61,12 +61,12 @@ def pipeline(scheduler: Scheduler, writer: Writer, workers: Workers) -> Summary:
 
         for run, parts, extracted in batches.extracted(scheduler.runs):
             with batches.split_on_failure():
-                text = compare(writer.con, extracted)
-                templates = learn(writer.con, text.rows[PAGES])
+                text = compare(writer, extracted)
+                templates = learn(writer, text.rows[PAGES])
                 if batches.take_back(run, parts, text, templates):
                     continue
-                verdicts = dedup(writer.con, text.moved, run.settings)
-                plan = revisit(writer.con, text.visits, run.settings)
+                verdicts = dedup(writer, text.moved, run.settings)
+                plan = revisit(writer, text.visits, run.settings)
                 commit_text(
                     writer, run, scheduler.runs, parts, extracted, text, verdicts, plan, templates
                 )

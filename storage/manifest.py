@@ -34,6 +34,7 @@ class Part:
     size: int
     delta: bool = False
     columns: int = 0  # how many it has; format 1 did not say
+    ranged: bool = False  # sorted, and with no key between its own in any other such file
 
 
 @dataclass(frozen=True, slots=True)

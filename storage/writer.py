@@ -14,24 +14,26 @@ from nightcrawl.storage.backends.files import Lock
 from nightcrawl.storage.errors import InputError, StoreError
 from nightcrawl.storage.manifest import Manifest, Part
 from nightcrawl.storage.memory import MemoryPlan
+from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import LONG, Table
 
 Rows = Mapping[Table, pa.Table]
 
+ROWS_A_FILE = 100_000  # for those who write more rows than they can hold
 _CATALOG_EVERY = 10.0  # seconds
 
 
-class Writer:
+class Writer(Reader):
     """Holds the lock. `con` always shows the latest commit, as `stored.*`."""
 
     def __init__(self, store: Store, lock: Lock, memory: MemoryPlan) -> None:
         self.store, self.memory = store, memory
         self._lock = lock
         self._stop: threading.Event | None = None
-        self.manifest = self._shown = store.manifest()
-        self.con = store.connect(self.manifest, public=False)
+        self._shown = store.manifest()
+        super().__init__(store.connect(self._shown, public=False), store.files, self._shown)
         self.con.execute(
             f"SET memory_limit = '{memory.database}B'; SET threads = {memory.threads};"
             "SET preserve_insertion_order = false"
@@ -137,6 +139,8 @@ class Writer:
         rows = table.conform(rows)
         if not table.key:
             return self.store.write_part(table, rows)
+        if table.has_ranges:
+            rows = rows.sort_by(table.sought_by)
         number = pa.repeat(pa.scalar(self.manifest.number + 1, LONG), rows.num_rows)
         delta = may_replace and bool(self.manifest.of(table.name))
         return self.store.write_part(table, rows.append_column(views.COMMIT, number), delta=delta)

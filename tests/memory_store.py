@@ -3,6 +3,8 @@
 import duckdb
 import pyarrow as pa
 
+from nightcrawl.storage.manifest import Manifest
+from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import registered
 from nightcrawl.storage.tables.table import Table
 
@@ -13,6 +15,10 @@ def memory_store(*tables: Table) -> duckdb.DuckDBPyConnection:
     for table in tables:
         con.from_arrow(table.rows([])).create(f"stored.{table.name}")
     return con
+
+
+def reader(con: duckdb.DuckDBPyConnection) -> Reader:
+    return Reader(con, None, Manifest())
 
 
 def upsert(con: duckdb.DuckDBPyConnection, table: Table, rows: pa.Table) -> None:

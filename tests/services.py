@@ -80,7 +80,7 @@ def seaweedfs(folder):
     command = [
         weed, "server", "-s3", "-dir=.", "-s3.config=s3.json",
         "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-s3.port.iceberg=0",
-        "-master.volumeSizeLimitMB=64", "-volume.max=64", "-volume.minFreeSpace=0",
+        "-master.volumeSizeLimitMB=64", "-volume.max=512", "-volume.minFreeSpace=0",
         "-master.electionTimeout=1s", "-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock",
         *(f"-{name}={port}" for name, port in ports.items()),
     ]  # fmt: skip

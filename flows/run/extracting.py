@@ -38,7 +38,7 @@ from nightcrawl.tasks.extract.retry import TRIES, failures
 from nightcrawl.tasks.extract.task import WANTED, Piece
 from nightcrawl.tasks.frontier.lease import FOLDER
 
-# A commit's cost follows the store's size more than its own, so in a large store they are rarer.
+# Much of a commit's cost is the same however few rows it has, and more so on S3.
 _COMMIT_EVERY = 10.0  # seconds, at least
 _REST = 3  # times as long as the last one took
 ROWS_A_COMMIT = 10_000
@@ -184,7 +184,7 @@ class Batches:
         rows = self._writer.store.read_part(part)
         readings = Readings.for_rows(self._writer.con, run.settings, rows)
         # What is being split has had its turn, and must only get smaller.
-        files = [] if part in self._suspects else with_outdated(self._writer.con, rows, readings)
+        files = [] if part in self._suspects else with_outdated(self._writer, rows, readings)
         return [(one, readings) for one in (self._replace(part, files) if files else [part])]
 
     def _take_in(self, run: Run) -> None:

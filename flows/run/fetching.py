@@ -25,6 +25,7 @@ from nightcrawl.tasks.frontier.grants import grant
 from nightcrawl.tasks.frontier.lease import LONGEST_ERRAND, Batch, HostShare, Lease, Progress
 from nightcrawl.tasks.frontier.merge import render_again, reopen
 from nightcrawl.tasks.frontier.pop import partition, write_leases
+from nightcrawl.tasks.frontier.survey import Opening
 from nightcrawl.tasks.web.urls import domain_of
 
 # Seconds a lease. They are short at first, so that text flows soon, and while runs take turns.
@@ -81,13 +82,13 @@ class Leases:
             overrun += LONGEST_ERRAND
         seconds = _SHORTEST if self._shared else _GROWTH * run.seconds
         span = timedelta(seconds=min(max(seconds, _SHORTEST), _LONGEST, run.seconds_allowed))
-        found = run.survey(
-            now,
+        opening = Opening(
             ready_by=now + span / 2,
             busy=frozenset().union(*(one.domains for one in self.active)),
             most_hosts=slots * _HOSTS_A_LEASE,
             address_lanes=per_address if self._engine.slots > per_address else None,
         )
+        found = run.survey(now, opening)
 
         def make(domains: frozenset[str], hosts: dict[str, HostShare]) -> Lease:
             ends_at = run.clock.now() + span
@@ -106,8 +107,8 @@ class Leases:
 
         leases = []
         if found.ready:
-            grants = grant(self._writer.con, run.due, now, found.ready, most_urls=_URLS_A_POP)
-            leases = write_leases(self._writer, run.due, now, partition(grants, slots), make)
+            grants = grant(self._writer.con, found.due, now, found.ready, most_urls=_URLS_A_POP)
+            leases = write_leases(self._writer, found.due, now, partition(grants, slots), make)
         # A run that filled its share may have work for the slots that others leave.
         self._pop_at[run] = now if self._shared and len(leases) == slots else found.wake_at
         if not (leases or found.blocked or found.wake_at or self.of(run)):
@@ -229,9 +230,9 @@ def commit_fetch(writer: Writer, run: Run, lease: Lease, batch: Batch) -> list[P
     run.count(prepared.counts, batch.requests)
     writer.commit(prepared.rows | {RUNS: run.row()}, fresh=prepared.fresh, add=prepared.parts)
     if batch.reopened:
-        writer.commit({FRONTIER: reopen(writer.con, batch.reopened)})
+        writer.commit({FRONTIER: reopen(writer, batch.reopened)})
     if batch.proved:
-        writer.commit({FRONTIER: render_again(writer.con, batch.proved)})
+        writer.commit({FRONTIER: render_again(writer, batch.proved)})
     if batch.starts_moved:
         run.follow_starts()
     counts = prepared.counts

@@ -7,7 +7,6 @@ from logging import INFO, WARNING
 from nightcrawl.flows.run.extracting import Batches
 from nightcrawl.flows.run.fetching import Leases
 from nightcrawl.flows.run.state import Run
-from nightcrawl.flows.run.summary import StopReason
 from nightcrawl.storage.tables.outage import HELD
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.storage.writer import Writer
@@ -17,7 +16,6 @@ from nightcrawl.tasks.outage.wording import describe
 
 _EVERY = 30.0  # seconds
 _PROBE_EVERY = timedelta(hours=1)
-_OUT_OF_WORK = (StopReason.DONE, StopReason.DEFERRED, StopReason.MAX_PAGES_PER_HOST)
 
 
 class Outages:
@@ -44,7 +42,6 @@ class Outages:
         if (found.has_work or parts) and run.request.kind != "reprocess":
             run.follow_starts()
             self._leases.look_again()
-            if run.stop_reason in _OUT_OF_WORK:
-                run.go_on()
+            run.go_on()
         self._held = writer.manifest.of(HELD.name)
         self._next_at[run] = time.monotonic() + _EVERY

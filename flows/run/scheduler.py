@@ -10,6 +10,7 @@ from typing import Generic, Self, TypeVar
 import duckdb
 
 from nightcrawl.flows.run import upkeep
+from nightcrawl.flows.run.deferred import Deferred
 from nightcrawl.flows.run.extracting import Batches
 from nightcrawl.flows.run.fetching import Leases
 from nightcrawl.flows.run.outages import Outages
@@ -72,6 +73,7 @@ class Scheduler:
         self.leases = Leases(writer, engine, self._wake)
         self.batches = Batches(writer, engine, self._wake)
         self._outages = Outages(writer, self.leases, self.batches)
+        self._deferred = Deferred(writer, stop)
         self._queue, self._shares = RunQueue(writer.store), FairShare[Run]()
         self._guests: dict[Run, Guest] = {}
         self._recovered = upkeep.before_run(writer, request)
@@ -105,6 +107,7 @@ class Scheduler:
         if not self.stop.is_set():
             self._sharding.finish()
             upkeep.after_run(self._writer, self._own, self.stop, recovered=self._recovered)
+            self._deferred.count(self._own, last=not self._own.request.pages)
         return self._own.finish()
 
     def __enter__(self) -> Self:
@@ -142,12 +145,21 @@ class Scheduler:
         self._ticked_at = now
 
     def _see_to_runs(self) -> None:
+        for run in self.runs:
+            if self._deferred.merge_links(
+                run, last=bool(run.stop_reason) and not self.leases.of(run)
+            ):
+                self.leases.look_again()
+                run.go_on()
         if self._sharding.step():
             self.leases.look_again()
         for run in self.runs:
             self._outages.step(run, last=self._is_over(run))
             if self._is_over(run):
                 catch_up(self._writer, self.batches, run)
+            if not run.request.pages:
+                self._deferred.judge_pages(run.settings, last=self._is_over(run))
+                self._deferred.count(run, last=False)
         # On an object store each look is a few requests.
         if self._writer.store.files.folder or time.monotonic() > self._polled_at + 1:
             self._see_to_guests()

@@ -17,7 +17,7 @@ import pyarrow as pa
 from nightcrawl.flows.run.ending import Ending, Seed, judge
 from nightcrawl.flows.run.log import log
 from nightcrawl.flows.run.request import Request
-from nightcrawl.flows.run.summary import StopReason, Summary
+from nightcrawl.flows.run.summary import OUT_OF_WORK, StopReason, Summary
 from nightcrawl.storage.errors import InputError
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.manifest import Part
@@ -33,7 +33,7 @@ from nightcrawl.tasks.frontier.lease import FOLDER, Progress
 from nightcrawl.tasks.frontier.merge import admit, follow_moved_starts
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
-from nightcrawl.tasks.frontier.survey import Survey, survey
+from nightcrawl.tasks.frontier.survey import Opening, Survey, Surveyor
 from nightcrawl.tasks.outage.wording import describe
 from nightcrawl.tasks.render.install import find_chromium
 from nightcrawl.tasks.session.cookie_file import read_cookies
@@ -87,8 +87,6 @@ class Run:
         self.started_at: datetime = earlier.get("started_at", now)
         self._counts: Counter[str] = Counter(json.loads(earlier.get("counts", "{}")))
         self._began: float = time.monotonic() - earlier.get("seconds", 0)
-        self._survey = Survey()  # the latest
-        self._room = Room()  # that the hosts' and sites' budgets had for what it found
         self._stop_reason: StopReason | None = None
         self._error: str | None = None
 
@@ -96,7 +94,7 @@ class Run:
         spent = Counter({row["host"]: row["requests"] for row in rows})
         rules, parts = self._choose_rules(now)
         self._context = self._fetch_context(rules)
-        for starts in admit(writer.con, rules, now):
+        for starts in admit(writer, rules, now):
             for some, known in ((starts.updated, True), (starts.fresh, False)):
                 if some.num_rows:
                     parts.append(writer.write(FRONTIER, some, may_replace=known))
@@ -104,6 +102,8 @@ class Run:
         budget = Budget(self.settings, self._spent)
         bounds = self.settings.max_revisit, self.settings.min_revisit
         self._due = DueQuery(rules, budget, self.started_at, request.refresh, *bounds)
+        self._surveyor, self._survey = Surveyor(writer), Survey(self._due)  # the latest
+        self._room = Room()  # that the hosts' and sites' budgets had for what it found
         self.follow_starts()
         writer.commit({RUNS: self.row()}, add=parts)
         if request.kind == "adhoc":  # whoever asks for a URL by hand wants it now
@@ -135,10 +135,8 @@ class Run:
     def fetch_context(self) -> FetchContext:
         return replace(self._context, rules=self._due.rules)
 
-    def survey(self, now: datetime, **limits: Any) -> Survey:
-        """Look for due work, going on from where the last look ended."""
-        size, start = self._rows_of(FRONTIER.name), self._survey.next_slice
-        self._survey = survey(self._writer.con, self._due, now, size=size, start=start, **limits)
+    def survey(self, now: datetime, opening: Opening) -> Survey:
+        self._survey = self._surveyor.survey(self._due, now, opening)
         self._room = Budget(self.settings, self._spent).room(self._survey.urls)
         return self._survey
 
@@ -171,7 +169,9 @@ class Run:
             self.stop(StopReason.MAX_PAGES_PER_HOST)
 
     def go_on(self) -> None:
-        self._stop_reason = None
+        """Look for work again, if it was for want of work that it stopped."""
+        if self._stop_reason in OUT_OF_WORK:
+            self._stop_reason = None
 
     def fail(self, error: str) -> None:
         self._error, self._stop_reason = error, StopReason.ERROR
@@ -230,7 +230,7 @@ class Run:
                 "skipped": _by("skipped:", counts),
                 "exchanged": _by("shard:", counts),
                 "queued": queued,
-                "awaiting_text": self._rows_of(PENDING.name),
+                "awaiting_text": self._writer.size(PENDING),
                 "seconds_left": left and max(0, min(left, self.seconds_allowed)),
             }
         )
@@ -238,7 +238,7 @@ class Run:
     def finish(self, left: Ending | None = None) -> Summary:
         """Commit how it ended. `left` is how a guest went, if it did not wait for that."""
         if self._stop_reason is StopReason.MAX_TIME:  # its last leases came back after any survey
-            self.survey(now := self.clock.now(), ready_by=now, busy=(), most_hosts=0)
+            self.survey(now := self.clock.now(), Opening(ready_by=now, most_hosts=0))
         while self._shared:
             self._shared.pop().clear()
         sql = load(__file__, "seed_states")
@@ -357,9 +357,6 @@ class Run:
 
     def _starts(self) -> dict[str, pa.Table]:
         return {"starts": self._due.rules.scopes.table}
-
-    def _rows_of(self, table: str) -> int:
-        return sum(part.rows for part in self._writer.manifest.of(table))
 
     def _ask(self, sql: str, tables: dict[str, pa.Table] | None = None, **values: object) -> Any:
         return query(self._writer.con, sql, tables or {}, **values).to_pylist()

@@ -18,6 +18,9 @@ class StopReason(StrEnum):
     ERROR = "error"
 
 
+OUT_OF_WORK = StopReason.DONE, StopReason.DEFERRED, StopReason.MAX_PAGES_PER_HOST
+
+
 class Summary(BaseModel, frozen=True):
     """`nightcrawl crawl --json` prints this, so its fields are public."""
 

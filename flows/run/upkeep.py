@@ -3,6 +3,7 @@
 import threading
 from logging import INFO, WARNING
 
+from nightcrawl.flows.run.deferred import judge_waiting
 from nightcrawl.flows.run.ending import CUT_OFF
 from nightcrawl.flows.run.log import log
 from nightcrawl.flows.run.queue import GiveWay
@@ -12,9 +13,7 @@ from nightcrawl.storage.rewrite.merge import tidy
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.sweep import is_overdue, sweep
 from nightcrawl.storage.tables.crawl import RUNS
-from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.storage.writer import Rows, Writer
-from nightcrawl.tasks.dedup.judge import rejudge
 from nightcrawl.tasks.extract.requeue import requeue
 from nightcrawl.tasks.extract.retry import retry
 from nightcrawl.tasks.frontier import lost
@@ -52,8 +51,8 @@ def before_pop(writer: Writer, run: Run, stop: threading.Event) -> None:
         if (run.settings.extract or run.request.kind == "reprocess") and (count := retry(writer)):
             run.log(INFO, f"Trying again to extract {count:,} captures, from the archive.")
         give_way = GiveWay(writer.store, stop)  # the next run goes on with the rest
-        while not give_way.is_set() and (rows := rejudge(writer.con, run.settings)).num_rows:
-            writer.commit({FINGERPRINTS: rows})
+        tidy(writer, give_way)  # which sorts the tables of an older store
+        judge_waiting(writer, run.settings, give_way)
 
 
 def after_run(writer: Writer, run: Run, stop: threading.Event, *, recovered: bool) -> None:

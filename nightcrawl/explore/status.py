@@ -8,6 +8,8 @@ from datetime import datetime
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.explore.ask import Row, ask, ask_one, first, rows
+from nightcrawl.storage import totals
+from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.tasks.outage.wording import describe
@@ -45,11 +47,12 @@ class Status:
     watches: list[Row]
     outages: list[Row]
     streams: list[Row]  # to Kafka, each with its backlog
+    counted_at: datetime  # when `pages`, `frontier` and `due` were; earlier in a large store
 
 
 def read_status(store: Store, con: DuckDBPyConnection, now: datetime, *, runs: int = 5) -> Status:
-    parts = store.manifest().parts
-    groups = ask(con, "frontier_counts", now=now)
+    parts, sources = (manifest := store.manifest()).parts, totals.sources(manifest)
+    groups = rows(con, _sql("frontier_counts", sources), now=now)
     states: Counter[str] = Counter()
     reasons: dict[str, dict[str, int]] = {}
     for group in groups:
@@ -65,7 +68,7 @@ def read_status(store: Store, con: DuckDBPyConnection, now: datetime, *, runs: i
         store=store.location,
         at=now,
         running=any(run["outcome"] == "running" for run in latest),
-        pages=ask_one(con, "page_counts"),
+        pages=first(con, _sql("page_counts", sources)),
         awaiting_text=sum(part.rows for part in parts if part.table == PENDING.name),
         seeds=first(con, _SEED_COUNTS),
         frontier=dict(states.most_common()),
@@ -75,21 +78,25 @@ def read_status(store: Store, con: DuckDBPyConnection, now: datetime, *, runs: i
             "within_a_day": sum(group["due_in_a_day"] for group in groups),
             "next_at": min(filter(None, (group["next_at"] for group in groups)), default=None),
         },
-        hosts=_hosts(con, now),
+        hosts=_hosts(rows(con, _sql("host_counts", sources), now=now)),
         disk=_disk(store, sum(part.size for part in parts)) | ask_one(con, "archive_size", now=now),
         runs=latest,
         watches=rows(con, _WATCHES),
         outages=[row | {"detail": describe(row)} for row in rows(con, _OUTAGES)],
         streams=backlogs(con),
+        counted_at=next(filter(None, (group["counted_at"] for group in groups)), now),
     )
 
 
-def _hosts(con: DuckDBPyConnection, now: datetime) -> Row:
-    listed = ask(con, "host_counts", now=now)
-    totals = {"total": 0, "waiting": 0}
+def _sql(name: str, sources: dict[str, str]) -> str:
+    return load(__file__, f"sql/{name}").format(**sources)
+
+
+def _hosts(listed: list[Row]) -> Row:
+    counts = {"total": 0, "waiting": 0}
     for host in listed:
-        totals = {name: host.pop(name) for name in totals}
-    return totals | {"top": listed}
+        counts = {name: host.pop(name) for name in counts}
+    return counts | {"top": listed}
 
 
 def _disk(store: Store, table_bytes: int) -> Row:

@@ -57,6 +57,8 @@ def _overview(status: Status) -> Iterator[tuple[str, str]]:
     if not status.due["now"] and status.due["next_at"]:
         due += f"; the next {relative(status.due['next_at'], status.at)}"
     yield "due", due
+    if status.counted_at != status.at:
+        yield "counted", f"{relative(status.counted_at, status.at)}; each crawl counts again"
     yield from _disk(status.disk)
 
 

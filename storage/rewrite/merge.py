@@ -1,55 +1,106 @@
-"""Keep each table's files few, at a cost that follows what was written, not what is stored."""
+"""Keep each table's files few, at a cost that follows what was written, not what is stored.
+
+Most of a large keyed and sorted table lies in ranged files, which divide the keys among them.
+Commits add loose files. Those are merged with one another, and folded into one range at a time.
+"""
 
 import math
 import threading
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 
+import numpy as np
 import pyarrow as pa
 
 from nightcrawl.storage import row_groups, views
 from nightcrawl.storage.manifest import Part
-from nightcrawl.storage.rewrite.pick import ROW, pick
+from nightcrawl.storage.rewrite.pick import pick
+from nightcrawl.storage.sql import literal
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import Table
-from nightcrawl.storage.tables.text import PENDING
+from nightcrawl.storage.views import ROW
 from nightcrawl.storage.writer import Writer
+from nightcrawl.storage.zones import FIRST, LAST
 
 FULL_SIZE = 128 * 2**20  # a file of this size is not merged again
 _FAN_IN = 8
 _SMALL = 2**19
 _SORTED_AT_ONCE = 8192  # rows
+# Every read looks through the loose rows. They are folded once they are half of a small table, or
+# a share of a large one, so that a row is rewritten no more often as its table grows.
+_FEW_LOOSE, _MANY_LOOSE, _LOOSE_SHARE = 50_000, 1_000_000, 0.05
 
 
 def tidy(writer: Writer, stop: threading.Event) -> None:
     """Merge what has piled up. Gives up at once, and harmlessly, when `stop` is set."""
     for table in TABLES.values():
-        parts = _worth_merging(writer.manifest.of(table.name))
-        if parts and table is not PENDING and not stop.is_set():
+        overgrown, parts = _is_overgrown(writer, table), _like_sized(writer.manifest.of(table.name))
+        if (overgrown or parts) and not table.is_queue and not stop.is_set():
             with writer.interruptible(stop):
-                writer.commit(add=rewrite(writer, table, parts), drop=parts)
+                if overgrown:
+                    fold(writer, table)
+                else:
+                    writer.commit(add=rewrite(writer, table, parts), drop=parts)
+
+
+def fold(writer: Writer, table: Table) -> None:
+    """Commit the range of keys that has the most loose rows as ranged files alone."""
+    parts = writer.manifest.of(table.name)
+    if not any(part.ranged for part in parts):
+        writer.commit(add=rewrite(writer, table, parts), drop=parts)
+        return
+    low, high, parts, size = _busiest(writer, table)
+    within = f'"{table.sought_by}" >= {literal(low)} AND "{table.sought_by}" < {literal(high)}'
+    # Files of one size, with a little to spare, or what is left over would be a range of its own.
+    even = 1.1 * size / math.ceil(size / FULL_SIZE)
+    ranged = _write(writer, table, _sorted(writer, table, parts, within), full=even, ranged=True)
+    rest = _sorted(writer, table, parts, f"NOT ({within})")
+    # These are small, since the next fold may have to write one of them again.
+    left = _write(writer, table, rest, full=FULL_SIZE / 4, delta=any(p.delta for p in parts))
+    writer.commit(add=ranged + left, drop=parts)
 
 
 def rewrite(writer: Writer, table: Table, parts: Sequence[Part]) -> list[Part]:
     """Write the current rows of `parts` to new files, all of them full but the last."""
-    everything = writer.manifest.of(table.name)
-    delta = len(parts) < len(everything) and any(part.delta for part in parts)
-    rows = (_sorted if table.order else _as_they_lie)(writer, table, parts)
+    whole = len(parts) == len(writer.manifest.of(table.name))
+    return _write(
+        writer,
+        table,
+        (_sorted if table.order else _as_they_lie)(writer, table, parts),
+        full=FULL_SIZE,
+        delta=not whole and any(part.delta for part in parts),
+        ranged=whole and table.has_ranges,
+    )
+
+
+def _write(
+    writer: Writer,
+    table: Table,
+    rows: Iterator[pa.Table],
+    *,
+    full: float,
+    delta: bool = False,
+    ranged: bool = False,
+) -> list[Part]:
     schema, groups = views.file_schema(table), row_groups.gather(rows, table.group_rows)
-    return [
-        writer.store.write_batches(
-            table, schema, chain([first], groups), delta=delta, full=FULL_SIZE
-        )
+    written = (
+        writer.store.write_batches(table, schema, chain([first], groups), delta=delta, full=full)
         for first in groups
-    ]
+    )
+    return [replace(part, ranged=ranged) for part in written]
 
 
-def _sorted(writer: Writer, table: Table, parts: Sequence[Part]) -> Iterator[pa.Table]:
-    current = views.current_rows(writer.store.files, table, parts, writer.manifest.of(table.name))
+def _sorted(
+    writer: Writer, table: Table, parts: Sequence[Part], where: str = "true"
+) -> Iterator[pa.Table]:
+    current = views.current_rows(writer.store.files, table, parts, parts)
     order, schema = ", ".join(f'"{name}"' for name in table.order), views.file_schema(table)
-    reader = writer.con.sql(f"FROM ({current}) ORDER BY {order}").to_arrow_reader(_SORTED_AT_ONCE)
-    return (pa.table(batch).select(schema.names).cast(schema) for batch in reader)
+    rows = writer.con.sql(f"FROM ({current}) WHERE {where} ORDER BY {order}")
+    for batch in rows.to_arrow_reader(min(_SORTED_AT_ONCE, table.group_rows)):
+        yield pa.table(batch).select(schema.names).cast(schema)
 
 
 def _as_they_lie(writer: Writer, table: Table, parts: Sequence[Part]) -> Iterator[pa.Table]:
@@ -65,14 +116,32 @@ def _as_they_lie(writer: Writer, table: Table, parts: Sequence[Part]) -> Iterato
         yield from pick(writer, part, current if replacing else None)
 
 
-def _worth_merging(parts: list[Part]) -> list[Part]:
-    # Every read joins against the deltas' keys, so fold them into the base before they are many.
-    replacing = sum(part.rows for part in parts if part.delta)
-    if replacing > min(max(sum(part.rows for part in parts) // 2, 50_000), 1_000_000):
-        return parts
-    # Otherwise merge files of like size, so that a row is rewritten a few times in all.
+def _busiest(writer: Writer, table: Table) -> tuple[str, str, list[Part], float]:
+    """A range's first key and the next one's, the files that may hold its rows, and their bytes."""
+    zones = writer.zones(table)
+    starts = sorted((zones[part][0].low, n, part) for n, part in enumerate(zones) if part.ranged)
+    edges = [FIRST, *(low for low, _, _ in starts[1:]), LAST]
+    shares = {part: np.zeros(len(starts)) for part in zones}  # of each file's rows, by range
+    for part, share in shares.items():
+        for zone in zones[part]:
+            first, last = (bisect_right(edges, key, hi=len(starts)) - 1 for key in zone[1:])
+            share[first : last + 1] += len(zone.rows) / (last + 1 - first) / part.rows
+    loose = [share * part.rows for part, share in shares.items() if not part.ranged]
+    best = int(np.sum(loose, axis=0).argmax())
+    sizes = {part: share[best] * part.size for part, share in shares.items() if share[best]}
+    return edges[best], edges[best + 1], list(sizes), sum(sizes.values())
+
+
+def _is_overgrown(writer: Writer, table: Table) -> bool:
+    parts, size = writer.manifest.of(table.name), writer.size(table)
+    loose = sum(part.rows for part in parts if part.delta or (table.has_ranges and not part.ranged))
+    return loose > min(max(size // 2, _FEW_LOOSE), max(_MANY_LOOSE, _LOOSE_SHARE * size))
+
+
+def _like_sized(parts: list[Part]) -> list[Part]:
+    """Merging files of like size has a row rewritten a few times in all."""
     tiers: dict[tuple[int, bool], list[Part]] = defaultdict(list)
     for part in parts:
-        if part.size < FULL_SIZE:
+        if part.size < FULL_SIZE and not part.ranged:
             tiers[math.ceil(math.log(max(part.size / _SMALL, 1), _FAN_IN)), part.delta].append(part)
     return next((tier for _, tier in sorted(tiers.items()) if len(tier) >= _FAN_IN), [])

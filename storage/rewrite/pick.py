@@ -10,10 +10,8 @@ import pyarrow.compute as pc
 
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.tables.catalogue import TABLES
-from nightcrawl.storage.views import file_schema
+from nightcrawl.storage.views import ROW, file_schema
 from nightcrawl.storage.writer import Writer
-
-ROW = "file_row_number"
 
 
 def pick(writer: Writer, part: Part, choice: str | None) -> Iterator[pa.Table]:

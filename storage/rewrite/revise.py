@@ -1,14 +1,15 @@
 """Drop or mend rows in files that cannot change, by writing anew only the files that hold them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from nightcrawl.storage import row_groups, views
 from nightcrawl.storage.manifest import Part
-from nightcrawl.storage.rewrite.pick import ROW, pick
+from nightcrawl.storage.rewrite.pick import pick
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.verify.parquet import require_sound
+from nightcrawl.storage.views import ROW
 from nightcrawl.storage.writer import Writer
 
 
@@ -84,4 +85,5 @@ def _revised(writer: Writer, revision: Revision, part: Part) -> Part | None:
     batches = row_groups.gather(pick(writer, part, choice), table.group_rows)
     if (first := next(batches, None)) is None:
         return None
-    return writer.store.write_batches(table, schema, chain([first], batches), delta=part.delta)
+    revised = writer.store.write_batches(table, schema, chain([first], batches), delta=part.delta)
+    return replace(revised, ranged=part.ranged)

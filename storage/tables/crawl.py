@@ -5,7 +5,17 @@ A `key` is a URL's normal form, which is its identity. A `url` is the address as
 
 import pyarrow as pa
 
-from nightcrawl.storage.tables.table import FLAG, INT, LONG, REAL, TEXT, TEXTS, TIME, Table
+from nightcrawl.storage.tables.table import (
+    FLAG,
+    INT,
+    LONG,
+    REAL,
+    SOUGHT_ROWS,
+    TEXT,
+    TEXTS,
+    TIME,
+    Table,
+)
 
 # Where a capture is in the archive.
 PLACE_COLUMNS = {"warc_file": TEXT, "warc_offset": LONG, "warc_length": LONG}
@@ -42,7 +52,6 @@ FRONTIER = Table(
         "url": TEXT,
         "host": TEXT,
         "domain": TEXT,
-        "bucket": pa.uint8(),
         "depth": INT,
         "hops": INT,  # redirects that led here
         "discovered_from": TEXT,
@@ -57,7 +66,18 @@ FRONTIER = Table(
     },
     added=("junk", "scripts", "needs"),
     key=("key",),
-    order=("bucket", "host", "key"),
+    order=("key",),
+    group_rows=SOUGHT_ROWS,
+)
+
+# URLs as a batch has named them. Stored are those that wait to be merged into a large frontier.
+FOUND = Table(
+    "found",
+    dict.fromkeys(("key", "url", "host", "domain", "role", "seed", "discovered_from"), TEXT)
+    | dict.fromkeys(("reason", "detail", "rules"), TEXT)
+    | {"depth": INT, "hops": INT, "gain": REAL, "min_days": REAL}
+    | {"discovered_at": TIME, "hinted_at": TIME},
+    is_queue=True,
 )
 
 FETCHES = Table(
@@ -85,6 +105,7 @@ FETCHES = Table(
         "posted": TEXT,  # the body of a page's POST, as a query
     },
     added=("posted",),
+    order=("key", "fetched_at"),
     group_rows=32_768,
 )
 
@@ -99,6 +120,7 @@ LINKS = Table(
         "anchor": TEXT,
         "nofollow": FLAG,
     },
+    order=("target_key", "fetch_id"),
 )
 
 HOSTS = Table(
@@ -191,6 +213,19 @@ RUNS = Table(
 # For exports of the changes since a date, after old commits have been swept. One row whenever
 # a run ends: by then, every commit up to `number` had been published.
 MILESTONES = Table("milestones", {"run_id": TEXT, "number": LONG, "reached_at": TIME})
+
+# What a large store held when it was last counted.
+URL_TOTALS = Table(
+    "url_totals",
+    {"state": TEXT, "reason": TEXT, "scheduled": FLAG, "next_visit_at": TIME}
+    | {"urls": LONG, "counted_at": TIME},
+)
+PAGE_TOTALS = Table(
+    "page_totals",
+    {"host": TEXT}
+    | dict.fromkeys(("total", "documents", "duplicates", "gone", "noindex"), LONG)
+    | {"without_content": LONG},
+)
 
 # All that a purge leaves of a page or a seed: the MD5 of its URL, which is a page's `page_id`.
 ERASED = Table("erased", {"page_id": TEXT}, key=("page_id",))

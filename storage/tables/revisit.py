@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from nightcrawl.storage.tables.table import FLAG, REAL, TEXT, TIME, Table
+from nightcrawl.storage.tables.table import FLAG, REAL, SOUGHT_ROWS, TEXT, TIME, Table
 
 ESTIMATES = Table(
     "estimates",
@@ -22,6 +22,7 @@ ESTIMATES = Table(
     },
     key=("key",),
     order=("key",),
+    group_rows=SOUGHT_ROWS,
     added=("burst", "announced_rate", "hinted_at", "pooled"),
 )
 

@@ -15,13 +15,15 @@ LONGS = pa.list_(LONG)
 REAL = pa.float64()
 FLAG = pa.bool_()
 
+SOUGHT_ROWS = 8192  # in a row group, where a commit looks rows up: a host costs it at least one
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
     """A set of Parquet files, seen in SQL as `stored.<name>`.
 
     With a `key`, a later row replaces an earlier one. Without, rows only accumulate.
-    Merged files are sorted by `order`, so that a look-up reads few row groups.
+    Merged files are sorted by `order`, so that a look-up by its first column reads few row groups.
     """
 
     name: str
@@ -29,7 +31,16 @@ class Table:
     key: tuple[str, ...] = ()
     order: tuple[str, ...] = ()
     group_rows: int = 122_880
+    is_queue: bool = False  # its files are taken off whole, and so are never merged
     added: tuple[str, ...] = ()  # columns that came later, and are null in older files
+
+    @property
+    def sought_by(self) -> str:
+        return self.order[0] if self.order else "key"
+
+    @property
+    def has_ranges(self) -> bool:
+        return self.key == self.order == ("key",)
 
     @property
     def schema(self) -> pa.Schema:

@@ -3,7 +3,17 @@
 import pyarrow as pa
 
 from nightcrawl.storage.tables.crawl import PLACE_COLUMNS
-from nightcrawl.storage.tables.table import FLAG, INT, LONG, LONGS, REAL, TEXT, TIME, Table
+from nightcrawl.storage.tables.table import (
+    FLAG,
+    INT,
+    LONG,
+    LONGS,
+    REAL,
+    SOUGHT_ROWS,
+    TEXT,
+    TIME,
+    Table,
+)
 
 # The durable queue between fetching and extraction. Each file is one batch, and the commit that
 # publishes a batch's text drops its file.
@@ -34,6 +44,7 @@ PENDING = Table(
         "baseline": FLAG,  # the answer is as before, but is now rendered, or no longer
     },
     added=("follow_only", "baseline"),
+    is_queue=True,
 )
 
 # Rows of that queue whose parser was lost, or whose commit failed. Later runs queue them again.
@@ -102,6 +113,7 @@ PAGES = Table(
     },
     key=("key",),
     order=("key",),
+    group_rows=SOUGHT_ROWS,
     added=("reading", "blocks", "follow_only", "moved_to", "last_reported", "fields"),
 )
 
@@ -111,7 +123,9 @@ TEMPLATES = Table(
         "origin": TEXT,
         "furniture": LONGS,
         "applied": FLAG,  # the pages that were read before it was known have been queued again
+        "cutoff": pa.uint64(),  # the greatest hash of a key in its sample, once that is full
     },
+    added=("cutoff",),
     key=("origin",),
 )
 
@@ -130,6 +144,7 @@ CHANGES = Table(
         "hidden": FLAG,  # the page was no content at the time, so users are not shown this
     },
     added=("moved_to", "hidden"),
+    order=("key", "seen_at"),
 )
 
 
@@ -144,13 +159,15 @@ FINGERPRINTS = Table(
         "first_seen_at": TIME,
         "eligible": FLAG,  # may be kept, or be a copy
         "endorsed": FLAG,  # another page names it as canonical
-        "rules": LONG,  # a digest of the settings it was judged by
+        "rules": LONG,  # a digest of the settings it was judged by; null while it waits
         "duplicate_of": TEXT,  # the URL of the page kept in its place
         "kept_key": TEXT,  # and that page's key
         "figures": pa.binary(),  # a digest of its numbers, by the words around them
         "seed": TEXT,
+        "bands": pa.list_(pa.uint32()),  # hashes of parts of the sketch, to look for copies by
     },
     key=("key",),
     order=("key",),
-    added=("figures", "seed"),
+    group_rows=SOUGHT_ROWS,
+    added=("figures", "seed", "bands"),
 )

@@ -21,6 +21,7 @@ from nightcrawl.storage.tables.table import LONG, Table
 
 # The number of the commit that wrote a row, kept in the files of keyed tables.
 COMMIT = "_commit"
+ROW = "file_row_number"
 # In order of dependence.
 PUBLIC = (
     "pages", "documents", "versions", "changes", "fetches", "frontier", "links", "hosts", "runs",
@@ -44,29 +45,37 @@ def create(
 def show(con: duckdb.DuckDBPyConnection, files: Files, table: Table, parts: list[Part]) -> None:
     """Point `stored.<table>` at the current rows of `parts`."""
     if parts:
-        columns = ", ".join(f'"{name}"' for name in table.columns)
-        query = f"SELECT {columns} FROM ({current_rows(files, table, parts, parts)})"
+        query = f"SELECT {column_list(table)} FROM ({current_rows(files, table, parts, parts)})"
     else:
-        query = _no_rows(table)
+        query = no_rows(table)
     con.execute(f"CREATE OR REPLACE VIEW stored.{table.name} AS {query}")
 
 
 def current_rows(files: Files, table: Table, parts: Sequence[Part], among: Sequence[Part]) -> str:
-    """SQL for the rows of `parts` that no delta in `among` has replaced.
+    """SQL for the rows of `parts` that no delta in `among` has replaced."""
+    deltas = [part for part in among if part.delta]
+    return unreplaced(table, scan(files, parts), scan(files, deltas) if deltas else None)
+
+
+def unreplaced(table: Table, rows: str, deltas: str | None) -> str:
+    """SQL for the rows of one source that no row of another has replaced.
 
     An anti-join against the deltas' keys costs little, and lets filters reach the files.
     A window over all rows would read every column of every file.
     """
-    deltas = [part for part in among if part.delta]
     if not deltas:
-        return f"SELECT * FROM {scan(files, parts)}"
+        return f"SELECT * FROM {rows}"
     key = ", ".join(f'"{name}"' for name in table.key)
     same = " AND ".join(f'old."{name}" = new."{name}"' for name in table.key)
     return (
-        f"SELECT old.* FROM {scan(files, parts)} old ANTI JOIN ("
-        f"SELECT {key}, max({COMMIT}) AS {COMMIT} FROM {scan(files, deltas)} GROUP BY ALL"
+        f"SELECT old.* FROM {rows} old ANTI JOIN ("
+        f"SELECT {key}, max({COMMIT}) AS {COMMIT} FROM {deltas} GROUP BY ALL"
         f") new ON {same} AND old.{COMMIT} < new.{COMMIT}"
     )
+
+
+def column_list(table: Table) -> str:
+    return ", ".join(f'"{name}"' for name in table.columns)
 
 
 def file_schema(table: Table) -> pa.Schema:
@@ -80,11 +89,11 @@ def scan(files: Files, parts: Sequence[Part], *virtual: str) -> str:
     if not table.added or {part.columns for part in parts} == {len(file_schema(table))}:
         return f"{source})"
     rows = f"SELECT {', '.join(['*', *virtual])} FROM {source}, union_by_name = true)"
-    return f"({rows} UNION ALL BY NAME {_no_rows(table)})"
+    return f"({rows} UNION ALL BY NAME {no_rows(table)})"
 
 
 @cache
-def _no_rows(table: Table) -> str:
+def no_rows(table: Table) -> str:
     with _TYPING:  # DuckDB's default connection is not for two threads at once
         types = duckdb.from_arrow(table.schema.empty_table()).types
     nulls = (f'NULL::{kind} AS "{name}"' for name, kind in zip(table.columns, types, strict=True))

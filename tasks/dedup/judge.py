@@ -3,31 +3,60 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from duckdb import DuckDBPyConnection
 from xxhash import xxh32_intdigest
 
+from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
-from nightcrawl.storage.tables.table import LONG, TEXT
+from nightcrawl.storage.tables.table import LONG, TEXT, Table
 from nightcrawl.storage.tables.text import FINGERPRINTS
+from nightcrawl.storage.zones import Spans
+from nightcrawl.tasks.dedup.bands import BANDS, CROWD, bands_of
 from nightcrawl.tasks.dedup.figures import NO_FIGURES
+from nightcrawl.tasks.dedup.fingerprint import SKETCH_BYTES
 from nightcrawl.tasks.dedup.index import MAX_DISTANCE, Page
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.dedup.verdicts import find_copies
+from nightcrawl.tasks.frontier.entry import to_rows
 
 _JUDGED = ["endorsed", "rules", "duplicate_of", "kept_key"]
+_LARGE = 500_000  # pages
+AT_ONCE = 50_000
+_PROBES = Table(
+    "probes", {name: FINGERPRINTS.columns[name] for name in ("key", "simhash", "bands")}
+)
+_COPIES_OF = """
+    SELECT key FROM stored.fingerprints WHERE kept_key NOTNULL AND kept_key IN (FROM originals)
+"""
+_CANDIDATES = 8  # stored ones, for each page
 
 
-def judge(con: DuckDBPyConnection, pages: pa.Table, settings: DedupSettings) -> pa.Table:
+def is_large(reader: Reader) -> bool:
+    return reader.size(FINGERPRINTS) > _LARGE
+
+
+def unjudged(pages: pa.Table) -> pa.Table:
+    """FINGERPRINTS rows without a verdict."""
+    rows = _as_rows(pages, **dict.fromkeys(_JUDGED, pa.nulls(pages.num_rows)))
+    names_itself = pc.equal(rows["canonical"], rows["key"])
+    return _as_rows(
+        rows,
+        canonical=pc.if_else(names_itself, None, rows["canonical"]),
+        eligible=pc.and_(rows["eligible"].fill_null(False), rows["simhash"].is_valid()),
+    )
+
+
+def judge(reader: Reader, pages: pa.Table, settings: DedupSettings) -> pa.Table:
     """Return FINGERPRINTS rows for `pages`, and for every other page whose verdict changes.
 
     `pages` holds those that are new, or whose text, canonical or eligibility changed.
     """
     if not pages.num_rows:
         return FINGERPRINTS.rows([])
-    batch = _intake(con, pages)
-    store = _Store(con, settings, _rules(settings), [batch])
+    batch = _intake(reader, pages)
+    store = _Store(reader, settings, rules_of(settings), [batch])
 
     in_question: list[Page] = []
     kept_before: list[Page] = []
@@ -48,20 +77,22 @@ def judge(con: DuckDBPyConnection, pages: pa.Table, settings: DedupSettings) -> 
     return _rows(store, copies, always=batch.num_rows)
 
 
-def rejudge(con: DuckDBPyConnection, settings: DedupSettings, limit: int = 10_000) -> pa.Table:
-    """Judge some pages last judged under other settings. Commit and repeat until none is left.
+def rejudge(reader: Reader, settings: DedupSettings, limit: int = AT_ONCE) -> pa.Table:
+    """Judge some pages that wait, or whose settings have changed. Commit, and repeat until none.
 
     Until then such a page keeps its verdict, and no other page is compared with it.
     """
-    outdated = query(con, load(__file__, "outdated"), {}, rules=_rules(settings), limit=limit)
-    return judge(con, outdated, settings)
+    outdated = query(
+        reader.con, load(__file__, "outdated"), {}, rules=rules_of(settings), limit=limit
+    )
+    return judge(reader, outdated, settings)
 
 
 @dataclass(frozen=True)
 class _Store:
     """Hands out stored pages, each at most once, and holds on to their rows."""
 
-    con: DuckDBPyConnection
+    reader: Reader
     settings: DedupSettings
     rules: int
     held: list[pa.Table]
@@ -72,45 +103,52 @@ class _Store:
     def copies(self, *, of: Iterable[str], near: list[Page]) -> list[Page]:
         """Copies that may have lost their kept page, or gained a better one."""
         originals = pa.table({"key": pa.array(of, TEXT)})
-        sql = "SELECT key FROM stored.fingerprints WHERE kept_key IN (FROM originals)"
-        orphans = query(self.con, sql, {"originals": originals})
+        orphans = query(self.reader.con, _COPIES_OF, {"originals": originals})
         return self._take(pa.concat_tables([orphans, self._search(near, kept=False)]))
 
     def _search(self, pages: list[Page], *, kept: bool) -> pa.Table:
-        probes = pa.table({"simhash": pa.array({page.simhash for page in pages}, pa.uint64())})
-        if not probes.num_rows:
+        if not pages:
             return pa.table({"key": pa.array([], TEXT)})
-        sql = load(__file__, "near")
-        return query(self.con, sql, {"probes": probes}, kept=kept, distance=MAX_DISTANCE)
+        return query(
+            self.reader.con,
+            load(__file__, "near").format(kind="kept_key ISNULL" if kept else "kept_key NOTNULL"),
+            {"probes": to_rows(_PROBES, pages)},
+            rules=self.rules,
+            crowd=CROWD,
+            distance=MAX_DISTANCE,
+            most=_CANDIDATES,
+        )
 
     def _take(self, wanted: pa.Table) -> list[Page]:
-        rows = _read(self.con, wanted, but=pa.concat_tables(self.held))
+        rows = _read(self.reader, wanted, but=pa.concat_tables(self.held))
         # A page judged under other settings waits for `rejudge`.
         self.held.append(rows.filter(pc.equal(rows["rules"], self.rules)))
         return _pages(self.held[-1], self.settings)
 
 
-def _intake(con: DuckDBPyConnection, pages: pa.Table) -> pa.Table:
+def _intake(reader: Reader, pages: pa.Table) -> pa.Table:
     """The batch as unjudged rows, with the stored pages that it makes or unmakes canonical."""
-    given = _as_rows(pages, **dict.fromkeys(_JUDGED, pa.nulls(pages.num_rows)))
-    names_itself = pc.equal(given["canonical"], given["key"])
-    given = _as_rows(
-        given,
-        canonical=pc.if_else(names_itself, None, given["canonical"]),
-        eligible=pc.and_(given["eligible"].fill_null(False), given["simhash"].is_valid()),
-    )
+    given = unjudged(pages)
     incoming = given.select(["key", "canonical"])
-    affected = query(con, load(__file__, "endorsed"), {"incoming": incoming})
-    batch = pa.concat_tables([given, _read(con, affected, but=given)])
+    affected = query(reader.con, load(__file__, "endorsed"), {"incoming": incoming})
+    batch = pa.concat_tables([given, _read(reader, affected, but=given)])
     endorsed = affected["key"].filter(affected["endorsed"])
-    return _as_rows(batch, endorsed=pc.is_in(batch["key"], endorsed))
+    return _as_rows(batch, endorsed=pc.is_in(batch["key"], endorsed), bands=_bands(batch))
 
 
-def _read(con: DuckDBPyConnection, wanted: pa.Table, *, but: pa.Table) -> pa.Table:
+def _bands(rows: pa.Table) -> pa.Array:
+    blank = bytes(SKETCH_BYTES)
+    sketches = b"".join(sketch or blank for sketch in rows["sketch"].to_pylist())
+    bands = bands_of(np.frombuffer(sketches, np.uint8).reshape(-1, SKETCH_BYTES))
+    return pa.FixedSizeListArray.from_arrays(bands.ravel(), BANDS)
+
+
+def _read(reader: Reader, wanted: pa.Table, *, but: pa.Table) -> pa.Table:
     wanted = wanted.filter(pc.invert(pc.is_in(wanted["key"], but["key"])))
     if not wanted.num_rows:  # the usual case, in which no sketch is read
         return FINGERPRINTS.rows([])
-    return _as_rows(query(con, load(__file__, "take"), {"wanted": wanted}))
+    near = Spans.of_keys(wanted["key"])
+    return _as_rows(reader.query(load(__file__, "take"), {"wanted": wanted}, near=near))
 
 
 def _as_rows(rows: pa.Table, **replaced: object) -> pa.Table:
@@ -120,15 +158,16 @@ def _as_rows(rows: pa.Table, **replaced: object) -> pa.Table:
     return pa.table(columns).cast(FINGERPRINTS.schema)
 
 
-def _rules(settings: DedupSettings) -> int:
+def rules_of(settings: DedupSettings) -> int:
     own = [(s.seeds, s.duplicate_similarity) for s in settings.site if s.duplicate_similarity]
-    return xxh32_intdigest(repr((settings.prefer, settings.duplicate_similarity, *own)).encode())
+    rules = BANDS, settings.prefer, settings.duplicate_similarity, *own  # so older rows get bands
+    return xxh32_intdigest(repr(rules).encode())
 
 
 def _pages(rows: pa.Table, settings: DedupSettings) -> list[Page]:
     rows = rows.filter(rows["eligible"])
     columns = [
-        *rows.select(["key", "url", "simhash", "sketch"]).columns,
+        *rows.select(["key", "url", "simhash", "sketch", "bands"]).columns,
         rows["figures"].fill_null(NO_FIGURES),
         rows["canonical"],
         rows["endorsed"],

@@ -5,6 +5,6 @@ SELECT m.* REPLACE (
     coalesce(m.figures, f.figures) AS figures
 )
 FROM moved m LEFT JOIN (
-    SELECT key, simhash, sketch, figures FROM stored.fingerprints
+    SELECT key, simhash, sketch, figures FROM near.fingerprints
     SEMI JOIN (SELECT key FROM moved WHERE sketch IS NULL) USING (key)
 ) f USING (key)

@@ -1,27 +1,23 @@
--- Stored pages, either kept ones or copies, whose simhash is a candidate for one in `probes`.
--- Each probe's four 16-bit blocks, as they are and with any one bit flipped, make a hash index
--- that the stored simhashes stream past. index.py applies the same rule within a batch.
-WITH blocks AS (
-    SELECT
-        simhash,
-        position * 65536 + xor((simhash >> (16 * position)::UBIGINT & 65535)::INT, 1 << flip >> 1)
-            AS block
-    FROM probes, range(4) AS positions(position), range(17) AS flips(flip)
+-- For each of `probes`, the likeliest few of the stored pages, either kept ones or copies, that share
+-- a band with it. A band tells the more, the fewer pages have it.
+WITH asked AS MATERIALIZED (
+    SELECT key, simhash, unnest(bands) AS band FROM probes
 ),
-stored_blocks AS (
-    SELECT
-        key,
-        simhash,
-        unnest([
-            (simhash & 65535)::BIGINT,
-            (simhash >> 16 & 65535)::BIGINT + 65536,
-            (simhash >> 32 & 65535)::BIGINT + 131072,
-            (simhash >> 48)::BIGINT + 196608
-        ]) AS block
-    FROM stored.fingerprints
-    WHERE eligible AND (kept_key IS NULL) = $kept
+crowds AS (
+    SELECT band, count(*) AS size,
+        min_by(struct_pack(key, simhash), first_seen_at, $crowd) AS pages
+    FROM (
+        SELECT key, simhash, coalesce(first_seen_at, '-infinity') AS first_seen_at,
+            unnest(bands) AS band
+        FROM stored.fingerprints
+        WHERE eligible AND rules = $rules AND {kind}
+    ) SEMI JOIN asked USING (band)
+    GROUP BY band
+),
+pairs AS (
+    SELECT asked.key AS probe, page.key, sum(1 / size) AS weight
+    FROM (SELECT band, size, unnest(pages) AS page FROM crowds) JOIN asked USING (band)
+    WHERE bit_count(xor(page.simhash, asked.simhash)) <= $distance AND page.key <> asked.key
+    GROUP BY ALL
 )
-SELECT DISTINCT key
-FROM stored_blocks
-JOIN blocks USING (block)
-WHERE bit_count(xor(stored_blocks.simhash, blocks.simhash)) <= $distance
+SELECT DISTINCT unnest(max_by(key, weight, $most)) AS key FROM pairs GROUP BY probe

@@ -13,7 +13,7 @@ class DedupSettings(FrontierSettings):
     )
     duplicate_similarity: float = Field(
         default=0.88,
-        ge=0.8,  # below this the simhash search proposes too few of the qualifying pairs
+        ge=0.8,  # below this the search proposes too few of the qualifying pairs
         le=1,
         description="Share of three-word phrases (Jaccard) at which two pages count as copies.",
     )

@@ -1,2 +1,2 @@
 -- Whole rows for the keys in `wanted`.
-FROM stored.fingerprints SEMI JOIN wanted USING (key)
+FROM near.fingerprints SEMI JOIN wanted USING (key)

@@ -7,7 +7,10 @@ of small differences can never hide a page behind one that is unlike it.
 import re
 from collections.abc import Collection, Iterable
 
-from nightcrawl.tasks.dedup.index import BlockIndex, Page
+import numpy as np
+
+from nightcrawl.tasks.dedup.bands import BANDS
+from nightcrawl.tasks.dedup.index import BandIndex, Page
 from nightcrawl.tasks.dedup.settings import DedupSettings
 
 
@@ -20,10 +23,10 @@ def find_copies(
     pages in question, and only kept pages are indexed, so a cluster of any size costs linear time.
     """
     settled = {page.key for page in kept_before}
-    kept = BlockIndex(len(in_question) + len(settled))
-    newly_kept = BlockIndex(len(in_question))
+    pages = _sharing_a_band([*in_question, *kept_before])
+    kept, newly_kept = BandIndex(len(pages)), BandIndex(len(in_question))
     copies = {}
-    for page in _best_first([*in_question, *kept_before], settings):
+    for page in _best_first(pages, settings):
         if original := (newly_kept if page.key in settled else kept).original_of(page):
             copies[page.key] = original
             continue
@@ -31,6 +34,14 @@ def find_copies(
         if page.key not in settled:
             newly_kept.add(page)
     return copies
+
+
+def _sharing_a_band(pages: list[Page]) -> list[Page]:
+    """Most pages share none, and need no place in an index."""
+    bands = np.array([page.bands for page in pages], dtype=np.uint32).reshape(-1, BANDS)
+    _, place, count = np.unique(bands, return_inverse=True, return_counts=True)
+    shared = np.flatnonzero((count[place] > 1).reshape(bands.shape).any(axis=1))
+    return [pages[number] for number in shared]
 
 
 def _best_first(pages: Iterable[Page], settings: DedupSettings) -> list[Page]:

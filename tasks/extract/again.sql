@@ -5,13 +5,13 @@ WITH versions AS (
     SELECT t.version_id, t.key, t.url, t.fetched_at, t.content_type, t.warc_file, t.warc_offset,
         t.warc_length, p.host, p.seed, t.version_id = p.version_id AS is_current,
         p.last_changed_at AS since, p.fetched_at AS until
-    FROM stored.texts t SEMI JOIN wanted USING (version_id) JOIN stored.pages p USING (key)
+    FROM near.texts t SEMI JOIN wanted USING (version_id) JOIN near.pages p USING (key)
 ), captures AS (
     SELECT version_id, fetched_at, content_type, warc_file, warc_offset, warc_length
     FROM versions WHERE warc_file NOTNULL
     UNION ALL
     SELECT v.version_id, c.fetched_at, c.content_type, c.warc_file, c.warc_offset, c.warc_length
-    FROM stored.fetches c JOIN versions v USING (key)
+    FROM near.fetches c JOIN versions v USING (key)
     WHERE v.is_current AND c.outcome = 'ok' AND c.warc_file NOTNULL AND c.role IN ('page', 'rendered')
         AND c.fetched_at BETWEEN v.since AND v.until
         AND c.fetch_id NOT IN (SELECT fetch_id FROM stored.held WHERE state <> 'released')

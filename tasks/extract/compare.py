@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
-from duckdb import DuckDBPyConnection
 
-from nightcrawl.storage.sql import query
+from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.tables.crawl import PLACE_COLUMNS
 from nightcrawl.storage.tables.outage import HELD
 from nightcrawl.storage.tables.table import FLAG, TEXT, Table
 from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, PENDING, TEXTS
+from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.extract.content import Quality
 from nightcrawl.tasks.extract.pages import (
     READABLE,
@@ -28,13 +28,13 @@ from nightcrawl.tasks.outage.hold import screen
 from nightcrawl.tasks.web.names import is_another_page
 from nightcrawl.tasks.web.urls import identity
 
-_PAGES = "FROM stored.pages SEMI JOIN batch USING (key)"
+_PAGES = "FROM near.pages SEMI JOIN batch USING (key)"
 _VERSIONS = """
-    SELECT key, reading, digest, version_id FROM stored.texts SEMI JOIN differing USING (key)
+    SELECT key, reading, digest, version_id FROM near.texts SEMI JOIN differing USING (key)
 """
 _FIRST_CAPTURES = f"""
     SELECT version_id, {", ".join(PLACE_COLUMNS)}
-    FROM stored.texts SEMI JOIN again USING (version_id)
+    FROM near.texts SEMI JOIN again USING (version_id)
 """
 _VISITS = Table(
     "visits",
@@ -63,10 +63,10 @@ class Comparison:
         )
 
 
-def compare(con: DuckDBPyConnection, extracted: pa.Table) -> Comparison:
+def compare(reader: Reader, extracted: pa.Table) -> Comparison:
     """`extracted` is in the order of the queue, and may hold a URL more than once."""
-    screened = screen(con, extracted, READABLE)
-    before, versions = _stored(con, extracted)
+    screened = screen(reader, extracted, READABLE)
+    before, versions = _stored(reader, extracted)
     pages: dict[str, Page] = {}
     marks: dict[str, dict[str, Any]] = {}
     # By whether they replace a row.
@@ -107,7 +107,7 @@ def compare(con: DuckDBPyConnection, extracted: pa.Table) -> Comparison:
     return Comparison(
         rows={
             PAGES: to_rows(PAGES, list(pages.values())),
-            TEXTS: _in_place(con, texts[True]),
+            TEXTS: _in_place(reader, texts[True]),
             HELD: screened.held,
         },
         fresh={TEXTS: TEXTS.rows(texts[False].values()), CHANGES: CHANGES.rows(changes)},
@@ -119,29 +119,33 @@ def compare(con: DuckDBPyConnection, extracted: pa.Table) -> Comparison:
 
 
 def _stored(
-    con: DuckDBPyConnection, extracted: pa.Table
+    reader: Reader, extracted: pa.Table
 ) -> tuple[dict[str, Page], defaultdict[str, dict[str, tuple[str, str]]]]:
     """The batch's pages, and the reading and digest of each version of those that seem changed."""
     batch = extracted.select(["key", "digest"])
     named = map(identity, extracted["canonical"].drop_null().unique().to_pylist())
     keys = pa.table({"key": pa.array({*batch["key"].to_pylist(), *named}, TEXT)})
-    pages = {row["key"]: Page(**row) for row in query(con, _PAGES, {"batch": keys}).to_pylist()}
+    rows = reader.query(_PAGES, {"batch": keys}, near=Spans.of_keys(keys["key"]))
+    pages = {row["key"]: Page(**row) for row in rows.to_pylist()}
     versions = defaultdict[str, dict[str, tuple[str, str]]](dict)
     if differing := [
         row["key"]
         for row in batch.to_pylist()
         if row["digest"] and row["key"] in pages and pages[row["key"]].digest != row["digest"]
     ]:
-        for row in query(con, _VERSIONS, {"differing": pa.table({"key": differing})}).to_pylist():
+        keys = pa.table({"key": differing})
+        rows = reader.query(_VERSIONS, {"differing": keys}, near=Spans.of_keys(keys["key"]))
+        for row in rows.to_pylist():
             versions[row["key"]][row["version_id"]] = row["reading"], row["digest"]
     return pages, versions
 
 
-def _in_place(con: DuckDBPyConnection, texts: dict[str, Observation]) -> pa.Table:
+def _in_place(reader: Reader, texts: dict[str, Observation]) -> pa.Table:
     """A version keeps its place in the archive, though a later capture may have been read."""
     if texts:
         again = {"again": pa.table({"version_id": list(texts)})}
-        for place in query(con, _FIRST_CAPTURES, again).to_pylist():
+        near = Spans.of_keys(pa.array(text["key"] for text in texts.values()))
+        for place in reader.query(_FIRST_CAPTURES, again, near=near).to_pylist():
             texts[place["version_id"]] |= place
     return TEXTS.rows(texts.values())
 

@@ -3,23 +3,25 @@
 from typing import Any
 
 import pyarrow as pa
-from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.storage.tables.text import PENDING, TEMPLATES
 from nightcrawl.storage.writer import Writer
+from nightcrawl.storage.zones import FIRST, LAST, Spans
 from nightcrawl.tasks.extract.reading import Readings
 from nightcrawl.tasks.extract.settings import SiteSettings
+from nightcrawl.tasks.web.urls import host_of
 
 _ROWS_A_FILE = 150
 _PAGES_AT_ONCE = 50_000
-_PAGES = "SELECT key, version_id, reading FROM stored.pages SEMI JOIN visited USING (key)"
+_PAGES = "SELECT key, version_id, reading FROM near.pages SEMI JOIN visited USING (key)"
 # The version before is read too, so that `diff` goes on showing a page's last edit alone.
 _WITH_PREVIOUS = """
     FROM outdated UNION
-    SELECT arg_max(previous_version_id, seen_at) FROM stored.changes
+    SELECT arg_max(previous_version_id, seen_at) FROM near.changes
     SEMI JOIN outdated USING (version_id) WHERE previous_version_id <> version_id GROUP BY key
 """
 
@@ -29,7 +31,9 @@ def requeue(writer: Writer) -> None:
     sql = load(__file__, "requeue").format(again=load(__file__, "again"))
     parts = [
         writer.store.write_part(PENDING, PENDING.rows(batch.to_pylist()))
-        for batch in writer.con.sql(sql).to_arrow_reader(_ROWS_A_FILE)
+        for batch in writer.con.sql(writer.narrow(sql, Spans([(FIRST, LAST)]))).to_arrow_reader(
+            _ROWS_A_FILE
+        )
     ]
     writer.commit(add=parts)
 
@@ -41,18 +45,20 @@ def apply_templates(writer: Writer, settings: SiteSettings) -> list[Part]:
         con, "SELECT * REPLACE (true AS applied) FROM stored.templates WHERE NOT applied", {}
     )
     if due.num_rows:
-        pages = query(con, load(__file__, "behind"), {"due": due})
+        hosts = Spans.of_hosts(map(host_of, due["origin"].to_pylist()))
+        pages = writer.query(load(__file__, "behind"), {"due": due}, near=hosts)
         readings = Readings.for_rows(con, settings, pages)
         for some in pages.to_batches(_PAGES_AT_ONCE):
+            near = Spans.of_keys(some["key"])
             behind = (p for p in some.to_pylist() if p["reading"] != readings.of(p).digest)
-            rows = PENDING.rows(_again(con, {page["version_id"] for page in behind}))
+            rows = PENDING.rows(_again(writer, {page["version_id"] for page in behind}, near))
             starts = range(0, rows.num_rows, _ROWS_A_FILE)
             parts += [writer.store.write_part(PENDING, rows.slice(n, _ROWS_A_FILE)) for n in starts]
         writer.commit({TEMPLATES: due}, add=parts)
     return parts
 
 
-def with_outdated(con: DuckDBPyConnection, batch: pa.Table, readings: Readings) -> list[pa.Table]:
+def with_outdated(reader: Reader, batch: pa.Table, readings: Readings) -> list[pa.Table]:
     """Files to take the place of a batch that visits pages whose text was read otherwise.
 
     They read the stored captures again first. There are none if it needs no such thing.
@@ -61,7 +67,9 @@ def with_outdated(con: DuckDBPyConnection, batch: pa.Table, readings: Readings) 
     visits = {row["key"]: row for row in rows if row["sight"] in ("body", "same")}
     if not visits:
         return []
-    pages = query(con, _PAGES, {"visited": pa.table({"key": list(visits)})}).to_pylist()
+    visited = pa.table({"key": list(visits)})
+    near = Spans.of_keys(visited["key"])
+    pages = reader.query(_PAGES, {"visited": visited}, near=near).to_pylist()
     outdated = {
         p["version_id"] for p in pages if p["reading"] != readings.of(visits[p["key"]]).digest
     }
@@ -69,7 +77,7 @@ def with_outdated(con: DuckDBPyConnection, batch: pa.Table, readings: Readings) 
     if not outdated:
         return []
     again: dict[str, list[dict[str, object]]] = {}
-    for row in _again(con, outdated):
+    for row in _again(reader, outdated, near):
         again.setdefault(row["key"], []).append(row | {"seed": visits[row["key"]]["seed"]})
     if not again:
         return []
@@ -85,7 +93,7 @@ def with_outdated(con: DuckDBPyConnection, batch: pa.Table, readings: Readings) 
     return [PENDING.rows(file) for file in files]
 
 
-def _again(con: DuckDBPyConnection, version_ids: set[str]) -> list[dict[str, Any]]:
+def _again(reader: Reader, version_ids: set[str], near: Spans) -> list[dict[str, Any]]:
     versions = {"outdated": pa.table({"version_id": pa.array(version_ids, TEXT)})}
-    wanted = {"wanted": query(con, _WITH_PREVIOUS, versions)}
-    return list(query(con, load(__file__, "again"), wanted).to_pylist())
+    wanted = {"wanted": reader.query(_WITH_PREVIOUS, versions, near=near)}
+    return list(reader.query(load(__file__, "again"), wanted, near=near).to_pylist())

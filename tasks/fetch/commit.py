@@ -9,17 +9,15 @@ import pyarrow as pa
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.sql import load, query
-from nightcrawl.storage.tables.crawl import FRONTIER, HOSTS, ROBOTS
+from nightcrawl.storage.tables.crawl import FOUND, FRONTIER, HOSTS, ROBOTS
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.frontier.far_links import set_aside
 from nightcrawl.tasks.frontier.lease import Batch
 from nightcrawl.tasks.frontier.merge import merge
 
 _BODIES_A_FILE = 150  # a few seconds of extraction, which is what a stop throws away
-# New URLs that were turned down as they were found. The lease has counted those it took up.
-_SKIPS = """SELECT reason, count(*) AS urls FROM fresh ANTI JOIN visits USING (key)
-    WHERE state = 'skipped' AND role = 'page' GROUP BY reason"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,18 +34,18 @@ def prepare(writer: Writer, scratch: Scratch, batch: Batch) -> Prepared:
         scratch.get_table(f"{batch.name}-{name}")
         for name in ("found", "visits", "pending", "hosts", "robots")
     )
-    merged = merge(writer.con, found, visits)
+    found, far = set_aside(writer, found, visits)
+    merged = merge(writer, found, visits)
     pending = query(
         writer.con, load(__file__, "new_links"), {"pending": pending, "fresh": merged.fresh}
     )
     batches = _split(PENDING.conform(pending), writer.memory.batch)
     queued = [writer.store.write_part(PENDING, rows) for rows in batches]
-    skips = query(writer.con, _SKIPS, {"visits": visits, "fresh": merged.fresh})
     counts = Counter(batch.counts)
-    counts.update({f"skipped:{row['reason']}": row["urls"] for row in skips.to_pylist()})
+    counts.update(merged.skips)
     return Prepared(
         rows={FRONTIER: merged.updated, HOSTS: hosts, ROBOTS: robots},
-        fresh={FRONTIER: merged.fresh},
+        fresh={FRONTIER: merged.fresh, FOUND: far},
         parts=[*batch.parts, *queued],
         counts=counts,
     )

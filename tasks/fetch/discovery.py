@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 import numpy as np
 import pyarrow as pa
 
-from nightcrawl.storage.tables.crawl import LINKS
+from nightcrawl.storage.tables.crawl import FOUND, LINKS
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.host import Host
-from nightcrawl.tasks.frontier.entry import DAMPING, FOUND, Entry, Found, Role, key_hash, to_rows
+from nightcrawl.tasks.frontier.entry import DAMPING, Entry, Found, Role, key_hash, to_rows
 from nightcrawl.tasks.parse.links import Link
 from nightcrawl.tasks.session.logout import acts_on_session
 from nightcrawl.tasks.web.names import split

@@ -11,7 +11,6 @@ from duckdb import DuckDBPyConnection
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import REAL, TEXT
 from nightcrawl.tasks.frontier.budget import Budget
-from nightcrawl.tasks.frontier.entry import BUCKETS
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.settings import Site
 from nightcrawl.tasks.web.urls import host_of
@@ -30,6 +29,7 @@ class DueQuery:
     refresh: bool
     max_revisit: timedelta
     min_revisit: timedelta = _DAY
+    among: str = "(SELECT *, 0 AS slice FROM stored.frontier)"  # SQL for the rows to look at
 
     def ask(
         self,
@@ -38,11 +38,10 @@ class DueQuery:
         now: datetime,
         tables: dict[str, pa.Table] | None = None,
         *,
-        buckets: range = BUCKETS,
         hosts: Collection[str] | None = None,
         **parameters: object,
     ) -> pa.Table:
-        """Run a query of this folder that continues from due.sql, for these buckets and hosts."""
+        """Run a query of this folder that continues from due.sql, for these hosts."""
         rules = self.rules
         con.execute(load(__file__, "value"))
         given = {
@@ -53,12 +52,10 @@ class DueQuery:
         with _as_written(con):
             return query(
                 con,
-                load(__file__, "due") + load(__file__, name),
+                load(__file__, "due").format(among=self.among) + load(__file__, name),
                 given | (tables or {}),
                 now=now,
                 every_host=hosts is None,
-                first_bucket=buckets[0],
-                last_bucket=buckets[-1],
                 retry_by=now + PATIENCE,
                 started_at=self.started_at,
                 refresh_before=self.started_at if self.refresh else None,

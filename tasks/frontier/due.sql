@@ -2,9 +2,7 @@
 -- A URL belongs to the run if its seed does, or if it lies in a scope; its lease applies the rest
 -- of the rules. There may be millions of starts, so they are joined by hash, which takes less room.
 WITH asked AS NOT MATERIALIZED (
-    FROM stored.frontier
-    WHERE bucket BETWEEN $first_bucket AND $last_bucket
-        AND ($every_host OR host IN (FROM hosts_given))
+    FROM {among} WHERE $every_host OR host IN (FROM hosts_given)
 ),
 down AS (
     FROM stored.outages WHERE state = 'collapsed'
@@ -55,7 +53,7 @@ covered AS (
     SELECT key FROM strays SEMI JOIN (SELECT hash(key) AS h FROM near) ON h = hash(key)
 ),
 due AS NOT MATERIALIZED (
-    SELECT f.key, f.host, f.domain, f.bucket, f.score,
+    SELECT f.key, f.host, f.domain, f.slice, f.score,
         CASE
             WHEN f.role = 'requisite' THEN 'requisite'
             WHEN f.role <> 'page' THEN 'listing'

@@ -1,7 +1,7 @@
 """One URL of the frontier, as Python sees it."""
 
 import hashlib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from nightcrawl.storage.tables.crawl import VISIT_COLUMNS
-from nightcrawl.storage.tables.table import FLAG, INT, REAL, TEXT, TIME, Table
+from nightcrawl.storage.tables.table import FLAG, TEXT, TIME, Table
 from nightcrawl.tasks.web.reasons import Reason
 
 # What a URL scores before any link is counted, and the share of its score that a page passes on.
@@ -19,7 +19,6 @@ DAMPING = 0.85
 # A seed starts as a home page would rank. With less, the base scores that add up along a chain of
 # "next" links outweigh it, and the crawl runs down the chain.
 SEED_SCORE = 20.0
-BUCKETS = range(256)  # the frontier is sorted by bucket, which merge.sql gives each domain
 
 
 class Role(StrEnum):
@@ -106,12 +105,6 @@ class Found:
 
 
 VISITS = Table("visits", VISIT_COLUMNS | {"junk": FLAG, "scripts": TEXT, "needs": TEXT})
-FOUND = Table(
-    "found",
-    {field.name: TEXT for field in fields(Found)}
-    | {"depth": INT, "hops": INT, "gain": REAL, "min_days": REAL}
-    | {"discovered_at": TIME, "hinted_at": TIME},
-)
 
 
 def to_rows(table: Table, items: list[Any]) -> pa.Table:

@@ -32,11 +32,13 @@ class Grant:
     @property
     def follows(self) -> bool:
         """Whether it may follow new links at once. Not if better URLs may be left behind."""
-        return self.discoveries != 0 and self.urls["discovery"] == self.work.discovery
+        whole = not self.work.partial and self.urls["discovery"] == self.work.discovery
+        return whole and self.discoveries != 0
 
     @property
     def has_more(self) -> bool:
-        return any(getattr(self.work, lane) > taken for lane, taken in self.urls.items())
+        left = (getattr(self.work, lane) > taken for lane, taken in self.urls.items())
+        return self.work.partial or any(left)
 
 
 def grant(

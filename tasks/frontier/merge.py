@@ -1,5 +1,6 @@
 """Turn what a batch found and visited into rows of the frontier."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,12 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
+from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
+from nightcrawl.storage.tables.crawl import FOUND
 from nightcrawl.storage.tables.table import TEXT
+from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.frontier.entry import (
     BASE_SCORE,
-    BUCKETS,
-    FOUND,
     SEED_SCORE,
     VISITS,
 )
@@ -28,30 +30,40 @@ class Merged:
     fresh: pa.Table  # URLs that the frontier did not know
     updated: pa.Table
 
+    @property
+    def skips(self) -> Counter[str]:
+        """New URLs that were turned down as they were found. A lease counts those it takes up."""
+        unvisited = pc.field("visited_at").is_null()
+        rows = self.fresh.filter(
+            (pc.field("state") == "skipped") & (pc.field("role") == "page") & unvisited
+        )
+        return Counter(f"skipped:{reason}" for reason in rows["reason"].to_pylist())
 
-def merge(con: DuckDBPyConnection, found: pa.Table, visits: pa.Table) -> Merged:
+
+def merge(reader: Reader, found: pa.Table, visits: pa.Table) -> Merged:
     """Each key may appear once in `found` and once in `visits`."""
     dated = found["hinted_at"].null_count < found.num_rows
-    trusted = pa.table({"host": pa.array(trusted_hosts(con) if dated else [], TEXT)})
+    trusted = pa.table({"host": pa.array(trusted_hosts(reader.con) if dated else [], TEXT)})
     tables = {"found": found, "visits": visits, "trusted": trusted}
-    rows = query(con, load(__file__, "merge"), tables, base_score=BASE_SCORE, buckets=len(BUCKETS))
+    near = Spans.of_keys(found["key"], visits["key"])
+    rows = reader.query(load(__file__, "merge"), tables, near=near, base_score=BASE_SCORE)
     return Merged(rows.filter(rows["fresh"]), rows.filter(pc.invert(rows["fresh"])))
 
 
-def reopen(con: DuckDBPyConnection, hosts: list[str]) -> pa.Table:
+def reopen(reader: Reader, hosts: list[str]) -> pa.Table:
     """Rows that have these hosts' junk judged again at once."""
     sql = """SELECT * REPLACE ('queued' AS state, NULL AS reason, NULL AS detail, NULL AS rules)
-        FROM stored.frontier WHERE reason = 'junk' AND list_contains($hosts, host)"""
-    return query(con, sql, {}, hosts=hosts)
+        FROM near.frontier WHERE reason = 'junk' AND list_contains($hosts, host)"""
+    return reader.query(sql, {}, near=Spans.of_hosts(hosts), hosts=hosts)
 
 
-def render_again(con: DuckDBPyConnection, proved: list[tuple[str, str]]) -> pa.Table:
+def render_again(reader: Reader, proved: list[tuple[str, str]]) -> pa.Table:
     """Rows that make due the pages that were kept plain before their code was known to matter."""
-    sql = """SELECT * REPLACE ('queued' AS state, NULL AS scripts) FROM stored.frontier
+    sql = """SELECT * REPLACE ('queued' AS state, NULL AS scripts) FROM near.frontier
         SEMI JOIN proved USING (host, scripts) WHERE state = 'fetched' AND needs IS NULL"""
-    return query(
-        con, sql, {"proved": pa.table(list(zip(*proved, strict=True)), ["host", "scripts"])}
-    )
+    hosts, scripts = zip(*proved, strict=True)
+    tables = {"proved": pa.table({"host": hosts, "scripts": scripts})}
+    return reader.query(sql, tables, near=Spans.of_hosts(hosts))
 
 
 def trusted_hosts(con: DuckDBPyConnection) -> list[str]:
@@ -63,16 +75,16 @@ def trusted_hosts(con: DuckDBPyConnection) -> list[str]:
     return [host for (host,) in con.execute(sql).fetchall()]
 
 
-def admit(con: DuckDBPyConnection, rules: Rules, now: datetime) -> Iterator[Merged]:
+def admit(reader: Reader, rules: Rules, now: datetime) -> Iterator[Merged]:
     """Rows for the URLs that a run was asked for by name, some at a time."""
-    given = rules.scopes.given
+    con, given = reader.con, rules.scopes.given
     given = given.append_column("number", pa.array(np.arange(given.num_rows)))
     tables = {"given": given, "policies": rules.scopes.policies}
     numbers = query(con, load(__file__, "unsettled"), tables, seed_score=SEED_SCORE)["number"]
     for first in range(0, len(numbers), _STARTS_AT_ONCE):
         some = tables | {"given": given.take(numbers[first : first + _STARTS_AT_ONCE])}
         found = query(con, load(__file__, "named"), some, seed_score=SEED_SCORE, now=now)
-        yield merge(con, FOUND.conform(found), VISITS.rows([]))
+        yield merge(reader, FOUND.conform(found), VISITS.rows([]))
 
 
 def follow_moved_starts(con: DuckDBPyConnection, rules: Rules) -> Rules:

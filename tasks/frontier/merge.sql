@@ -1,6 +1,6 @@
 -- The frontier rows that `found` and `visits` add or change.
 WITH known AS MATERIALIZED (
-    SELECT * FROM stored.frontier
+    SELECT * FROM near.frontier
     SEMI JOIN (SELECT key FROM found UNION ALL SELECT key FROM visits) USING (key)
 ),
 incoming AS (
@@ -38,7 +38,6 @@ met_again AS (
 merged AS (
     SELECT * EXCLUDE (gain, min_days, wanted),
         $base_score + gain AS score, 0 AS failures, 0 AS misses,
-        (md5_number_lower(domain) % $buckets)::UTINYINT AS bucket,
         true AS fresh, true AS differs
     FROM incoming ANTI JOIN known USING (key)
     UNION ALL BY NAME
@@ -77,6 +76,6 @@ SELECT v.* REPLACE (
         coalesce(v.captured_at, m.captured_at) AS captured_at,
         coalesce(v.payload_digest, m.payload_digest) AS payload_digest
     ),
-    m.url, m.host, m.domain, m.bucket, m.depth, m.hops, m.discovered_from, m.discovered_at,
+    m.url, m.host, m.domain, m.depth, m.hops, m.discovered_from, m.discovered_at,
     m.hinted_at, m.score, m.change_rate, m.planning_rate, m.fresh
 FROM visits v JOIN merged m USING (key)

@@ -6,9 +6,11 @@ from datetime import datetime
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.storage.writer import Writer
+from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.frontier.due import DueQuery
 from nightcrawl.tasks.frontier.grants import Grant
 from nightcrawl.tasks.frontier.lease import HostShare, Lease
@@ -34,16 +36,12 @@ def write_leases(
         if urls
     ]
     most = max(urls for grant in grants for urls in grant.urls.values())
-    popped = pa.Table.from_pylist([{"host": g.work.host, "follows": g.follows} for g in grants])
     leased = pa.table({"domain": list({d for grant in grants for d in grant.work.domains})})
-    spread = [grant.work.bucket for grant in grants]
-    buckets = range(min(spread), max(spread) + 1)
-    within = {"first_bucket": buckets[0], "last_bucket": buckets[-1]}
     names = [grant.work.host for grant in grants]
     lanes = {"wanted": pa.Table.from_pylist(wanted)}
     tables = {
-        "urls": due.ask(con, "take", now, lanes, buckets=buckets, hosts=names, most=most),
-        "known": query(con, load(__file__, "known"), {"popped": popped}, **within),
+        "urls": due.ask(con, "take", now, lanes, hosts=names, most=most),
+        "known": _known(writer, grants),
     }
     hosts, robots = (query(con, sql, {"leased": leased}) for sql in (_HOSTS, _ROBOTS))
     leases = []
@@ -58,6 +56,18 @@ def write_leases(
         scratch.put("plan", lease.model_dump(mode="json"))
         leases.append(lease)
     return leases
+
+
+def _known(reader: Reader, grants: list[Grant]) -> pa.Table:
+    popped = pa.Table.from_pylist([{"host": g.work.host, "follows": g.follows} for g in grants])
+    following, others = (
+        reader.narrow(
+            "near.frontier", Spans.of_hosts(g.work.host for g in grants if g.follows is so)
+        )
+        for so in (True, False)
+    )
+    sql = load(__file__, "known").format(following=following, others=others)
+    return query(reader.con, sql, {"popped": popped})
 
 
 def partition(grants: list[Grant], leases: int) -> list[list[Grant]]:

@@ -11,5 +11,5 @@ taken AS (
 chosen AS MATERIALIZED (
     FROM asked WHERE coalesce(key IN (SELECT key FROM taken), false)
 )
-SELECT f.* FROM chosen f JOIN taken USING (key)
+SELECT f.* EXCLUDE (slice) FROM chosen f JOIN taken USING (key)
 ORDER BY position

@@ -11,7 +11,8 @@ from nightcrawl.storage.rewrite.revise import Revision, revise
 from nightcrawl.storage.sweep import sweep
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import FETCHES, LINKS
-from nightcrawl.storage.tables.text import PENDING, TEXTS
+from nightcrawl.storage.tables.table import Table
+from nightcrawl.storage.tables.text import TEXTS
 from nightcrawl.storage.verify.parquet import reporting_damage, require_sound
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.frontier.lost import write_off_all
@@ -59,9 +60,8 @@ def compact(
             done.links = swap.rows_lost(LINKS)
         for table in TABLES.values():
             accept_deliveries(writer)
-            parts = _worth_merging(writer.manifest.of(table.name))
-            # Each file of the extraction queue is a batch of its own.
-            if parts and table is not PENDING and not stop.is_set():
+            parts = _worth_merging(table, writer.manifest.of(table.name))
+            if parts and not table.is_queue and not stop.is_set():
                 require_sound(writer.store.files, parts)
                 writer.commit(add=merge.rewrite(writer, table, parts), drop=parts)
     done.files_after = len(writer.manifest.parts)
@@ -72,8 +72,9 @@ def compact(
     return done
 
 
-def _worth_merging(parts: list[Part]) -> list[Part]:
-    if any(part.delta for part in parts):
+def _worth_merging(table: Table, parts: list[Part]) -> list[Part]:
+    loose = table.has_ranges and parts[1:] and not all(part.ranged for part in parts)
+    if loose or any(part.delta for part in parts):
         return parts
-    small = [part for part in parts if part.size < _SMALL]
+    small = [part for part in parts if part.size < _SMALL and not part.ranged]
     return small if len(small) > 1 else []

@@ -9,7 +9,18 @@ from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.storage.rewrite.revise import Mend, Revision
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.catalogue import TABLES
-from nightcrawl.storage.tables.crawl import ERASED, FRONTIER, HOSTS, MILESTONES, RUNS, SEEDS, WARCS
+from nightcrawl.storage.tables.crawl import (
+    ERASED,
+    FOUND,
+    FRONTIER,
+    HOSTS,
+    MILESTONES,
+    PAGE_TOTALS,
+    RUNS,
+    SEEDS,
+    URL_TOTALS,
+    WARCS,
+)
 from nightcrawl.storage.tables.outage import OUTAGES
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.text import FINGERPRINTS
@@ -38,8 +49,11 @@ _EXCUSED = {
     JUDGED,
     STREAMED,
 }
+_COUNTED = {URL_TOTALS, PAGE_TOTALS}  # dropped whole; the next run counts again
+_FOUND_THERE = Mend("purged_url(discovered_from)", {"discovered_from": "NULL"})
 _MENTIONS = {
-    FRONTIER: [Mend("purged_url(discovered_from)", {"discovered_from": "NULL"})],
+    FRONTIER: [_FOUND_THERE],
+    FOUND: [_FOUND_THERE],
     # What was learned of a host quotes its pages. It is learned again.
     HOSTS: [Mend("host IN (FROM purged_hosts)", {"families": "NULL", "canaries": "NULL"})],
     RUNS: [
@@ -88,6 +102,8 @@ def revisions() -> list[Revision]:
 def _owned(table: Table) -> str:
     if table in _EXCUSED:
         return "false"
+    if table in _COUNTED:
+        return "true"
     if not (column := next((name for name in _OWNERS if name in table.columns), None)):
         raise NightcrawlError(
             f"Nothing was erased: no column of the table {table.name} says which URL a row is "

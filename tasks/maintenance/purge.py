@@ -62,7 +62,7 @@ def purge(writer: Writer, target: Target, settings: DedupSettings, now: datetime
         "UNION SELECT md5(url) FROM stored.seeds WHERE purged_seed(url)"
     ).to_arrow_table()
     excise(writer, revisions(), {ERASED: erased})
-    while (rows := rejudge(writer.con, settings)).num_rows:
+    while (rows := rejudge(writer, settings)).num_rows:
         writer.commit({FINGERPRINTS: rows})
     finish_purge(writer)
 

@@ -10,8 +10,10 @@ from typing import Any
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
+from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.outage import HELD
+from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.outage.likeness import HEAD, alike, likeness
 from nightcrawl.tasks.web.urls import origin_of
 
@@ -26,10 +28,10 @@ _OPEN = """
     FROM stored.held WHERE state = 'held' AND trouble NOTNULL
     UNION SELECT origin, NULL FROM stored.outages WHERE state = 'collapsed'
 """
-_CAPTURES = "SELECT key, capture_id FROM stored.frontier SEMI JOIN unsure USING (key)"
+_CAPTURES = "SELECT key, capture_id FROM near.frontier SEMI JOIN unsure USING (key)"
 _EXPIRED = "SELECT origin FROM stored.outages WHERE state = 'expired'"
 _HEADS = f"""
-    SELECT key, left(text, {HEAD}) AS text FROM stored.texts SEMI JOIN current USING (version_id)
+    SELECT key, left(text, {HEAD}) AS text FROM near.texts SEMI JOIN current USING (version_id)
 """
 
 
@@ -39,14 +41,15 @@ class Screened:
     held: pa.Table
 
 
-def screen(con: DuckDBPyConnection, extracted: pa.Table, readable: frozenset[str]) -> Screened:
+def screen(reader: Reader, extracted: pa.Table, readable: frozenset[str]) -> Screened:
     """`readable` are the qualities of a text that is real content."""
-    batch = {"batch": extracted.select(["key"])}
-    pages = {row["key"]: row for row in query(con, load(__file__, "pages"), batch).to_pylist()}
+    con, batch = reader.con, {"batch": extracted.select(["key"])}
+    stored = reader.query(load(__file__, "pages"), batch, near=Spans.of_keys(extracted["key"]))
+    pages = {row["key"]: row for row in stored.to_pylist()}
     earlier = query(con, _EARLIER, batch).to_pylist()
     verdicts = {row["fetch_id"]: row["state"] for row in earlier}
     released = {(r["fetch_id"], r["fetched_at"]) for r in earlier if r["state"] == "released"}
-    unapplied = _unapplied(con, earlier, pages)
+    unapplied = _unapplied(reader, earlier, pages)
     expired = {origin for (origin,) in con.execute(_EXPIRED).fetchall()}
     rows = extracted.to_pylist()
     for seen in rows:  # What a page has to lose is its text as it is read now.
@@ -54,7 +57,7 @@ def screen(con: DuckDBPyConnection, extracted: pa.Table, readable: frozenset[str
         again = seen["sight"] == "again" and seen["quality"] in readable
         if again and page and seen["fetch_id"] == page["version_id"]:
             page.update({name: seen[name] for name in _CORRECTED})
-    rewritten = _rewritten(con, rows, pages, readable)
+    rewritten = _rewritten(reader, rows, pages, readable)
     doubts = _Doubts(con)
     admitted, held = [], []
     for seen in rows:
@@ -109,7 +112,7 @@ class _Doubts:
         return origin if origin in self._origins else self._by_seed.get(seed)
 
 
-def _unapplied(con: DuckDBPyConnection, held: list[Row], pages: dict[str, Row]) -> dict[str, Row]:
+def _unapplied(reader: Reader, held: list[Row], pages: dict[str, Row]) -> dict[str, Row]:
     """Each URL's last body, where `pages` does not have it. A later "same" means this one."""
     found = {
         row["key"]: row
@@ -118,7 +121,9 @@ def _unapplied(con: DuckDBPyConnection, held: list[Row], pages: dict[str, Row]) 
     }
     # A body that gives a page a problem leaves its date, so the date cannot tell which came last.
     if unsure := [key for key in found if key in pages and pages[key]["problem"]]:
-        for entry in query(con, _CAPTURES, {"unsure": pa.table({"key": unsure})}).to_pylist():
+        keys = pa.table({"key": unsure})
+        entries = reader.query(_CAPTURES, {"unsure": keys}, near=Spans.of_keys(keys["key"]))
+        for entry in entries.to_pylist():
             row = found[entry["key"]]
             applied = row["trouble"] == pages[entry["key"]]["problem"]
             if applied or row["fetch_id"] != entry["capture_id"]:
@@ -147,7 +152,7 @@ def _trouble(
 
 
 def _rewritten(
-    con: DuckDBPyConnection, rows: list[Row], pages: dict[str, Row], readable: frozenset[str]
+    reader: Reader, rows: list[Row], pages: dict[str, Row], readable: frozenset[str]
 ) -> dict[str, bytes]:
     """By fetch, the likeness of each text that has little in common with its page's."""
     changed = [
@@ -159,8 +164,11 @@ def _rewritten(
     ]
     if not changed:
         return {}
-    current = {"current": pa.table({"version_id": [page["version_id"] for _, page in changed]})}
-    before = {row["key"]: row["text"] or "" for row in query(con, _HEADS, current).to_pylist()}
+    current = pa.table(
+        {name: [page[name] for _, page in changed] for name in ("key", "version_id")}
+    )
+    heads = reader.query(_HEADS, {"current": current}, near=Spans.of_keys(current["key"]))
+    before = {row["key"]: row["text"] or "" for row in heads.to_pylist()}
     found = {}
     for seen, page in changed:
         stored = page.get("text") or before.get(seen["key"], "")

@@ -1,7 +1,7 @@
 -- The main sitemaps and feeds of each host in `listings` that dates its pages. A blog may have a
 -- feed for every post, so only a few count. One that an index dates is announced in its turn.
 WITH known AS NOT MATERIALIZED (
-    SELECT key, host, role, state, depth, score, hinted_at FROM stored.frontier
+    SELECT key, host, role, state, depth, score, hinted_at FROM near.frontier
     SEMI JOIN listings USING (host)
 )
 SELECT key FROM known

@@ -1,7 +1,7 @@
 -- Each visit beside what was known of its page. A replayed visit, or one that cannot be compared
 -- with an earlier one, covers no days and so teaches nothing.
 WITH known AS (
-    SELECT * RENAME (hinted_at AS hinted_before) FROM stored.estimates
+    SELECT * RENAME (hinted_at AS hinted_before) FROM near.estimates
     SEMI JOIN new_visits USING (key)
 ),
 timed AS (

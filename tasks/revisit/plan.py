@@ -10,11 +10,12 @@ from datetime import timedelta
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from duckdb import DuckDBPyConnection
 
-from nightcrawl.storage.sql import load, query
+from nightcrawl.storage.reader import Reader
+from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
 from nightcrawl.storage.tables.table import LONG, REAL, TEXT, TIME, Table
+from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.revisit.intervals import days_for_freshness
 from nightcrawl.tasks.revisit.learn import learn
 from nightcrawl.tasks.revisit.policies import POLICIES
@@ -38,7 +39,7 @@ class Plan:
     news: pa.Table | None = None  # for siblings.sql
 
 
-def plan_visits(con: DuckDBPyConnection, visits: pa.Table, settings: RevisitSettings) -> Plan:
+def plan_visits(reader: Reader, visits: pa.Table, settings: RevisitSettings) -> Plan:
     """Learn from `visits` and schedule their pages.
 
     `visits` has key, host, role, fetched_at, changed (null on a first visit), new_links, score,
@@ -46,15 +47,15 @@ def plan_visits(con: DuckDBPyConnection, visits: pa.Table, settings: RevisitSett
     """
     if not visits.num_rows:
         return Plan({}, SCHEDULE.empty_table())
-    visits = query(
-        con,
+    visits = reader.query(
         load(__file__, "history"),
         {"new_visits": visits},
+        near=Spans.of_keys(visits["key"]),
         link_memory=_LINK_MEMORY,
         min_days=settings.min_revisit / _DAY,
         max_days=settings.max_revisit / _DAY,
     )
-    lesson = learn(con, visits)
+    lesson = learn(reader.con, visits)
     interval = np.maximum(_floats(visits, "days"), _floats(visits, "min_days"))
     rate = POLICIES[settings.policy](lesson.belief, interval, _floats(visits, "luck"))
 
@@ -63,7 +64,7 @@ def plan_visits(con: DuckDBPyConnection, visits: pa.Table, settings: RevisitSett
     link_rate = link_visits / _floats(visits, "link_days").clip(min=1e-9)
     rate = np.maximum(rate + lesson.extra_rate, link_rate)
     days = _intervals(visits, rate, settings.freshness_target)
-    days = np.where(_announcers(con, visits) & lesson.trusted, 0, days)
+    days = np.where(_announcers(reader, visits) & lesson.trusted, 0, days)
     days = np.minimum(np.maximum(days, _floats(visits, "min_days")), _floats(visits, "max_days"))
     # Links are found however soon the page changes again, so a hub is never too fast to visit.
     rate = np.where(link_visits >= _HUB_VISITS, np.minimum(rate, _HUB_RATE), rate)
@@ -89,12 +90,13 @@ def _intervals(visits: pa.Table, rate: Floats, target: float) -> Floats:
     return np.where(np.isnan(rate), 0, days)
 
 
-def _announcers(con: DuckDBPyConnection, visits: pa.Table) -> Flags:
+def _announcers(reader: Reader, visits: pa.Table) -> Flags:
     """Which are the sitemaps and feeds that their hosts' changes are looked for in."""
     listings = visits.select(["host"]).filter(pc.invert(visits["is_page"]))
     if not listings.num_rows:
         return np.zeros(visits.num_rows, dtype=bool)
-    chosen = query(con, load(__file__, "announcers"), {"listings": listings})
+    near = Spans.of_hosts(listings["host"].unique().to_pylist())
+    chosen = reader.query(load(__file__, "announcers"), {"listings": listings}, near=near)
     return np.asarray(pc.is_in(visits["key"], chosen["key"]))
 
 

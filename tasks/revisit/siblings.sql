@@ -4,7 +4,7 @@
 -- odds, the rest rank higher under a budget. And when its sitemap or feed has let us down, pages
 -- that were left to it are due as if it had never announced anything.
 WITH pages AS NOT MATERIALIZED (
-    FROM stored.frontier SEMI JOIN news USING (host)
+    FROM near.frontier SEMI JOIN news USING (host)
     WHERE role = 'page' AND state = 'fetched' AND planning_rate IS NOT NULL
 ),
 hosts AS MATERIALIZED (

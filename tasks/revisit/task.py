@@ -4,33 +4,34 @@ from datetime import timedelta
 
 import numpy as np
 import pyarrow as pa
-from duckdb import DuckDBPyConnection
 from prefect import task
 
+from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.tables.table import Table
+from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.revisit.intervals import days_for_freshness
 from nightcrawl.tasks.revisit.plan import plan_visits
 from nightcrawl.tasks.revisit.settings import RevisitSettings
 
+_ENTRIES = "FROM near.frontier SEMI JOIN visits USING (key)"
+
 
 @task(persist_result=False)
-def revisit(
-    con: DuckDBPyConnection, visits: pa.Table, settings: RevisitSettings
-) -> dict[Table, pa.Table]:
+def revisit(reader: Reader, visits: pa.Table, settings: RevisitSettings) -> dict[Table, pa.Table]:
     """Learn from the visits, and revise the frontier's rows of their URLs and of their siblings."""
-    entries = query(con, "FROM stored.frontier SEMI JOIN visits USING (key)", {"visits": visits})
+    entries = reader.query(_ENTRIES, {"visits": visits}, near=Spans.of_keys(visits["key"]))
     known = entries.select(["key", "role", "score", "hinted_at"])
     visits = visits.join(known, "key", join_type="inner")
-    plan = plan_visits(con, visits, settings)
+    plan = plan_visits(reader, visits, settings)
     given = {"entries": entries, "schedule": plan.schedule, "visits": visits}
-    rows = [query(con, load(__file__, "reschedule"), given)]
+    rows = [query(reader.con, load(__file__, "reschedule"), given)]
     if plan.news:
-        siblings = query(
-            con,
+        siblings = reader.query(
             load(__file__, "siblings"),
             {"news": plan.news, "visits": visits},
+            near=Spans.of_hosts(plan.news["host"].to_pylist()),
             min_days=settings.min_revisit / timedelta(days=1),
             changes=days_for_freshness(np.ones(1), settings.freshness_target).item(),
         )

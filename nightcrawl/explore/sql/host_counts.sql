@@ -4,5 +4,5 @@ SELECT host, coalesce(p.pages, 0) AS pages,
     if(waiting_for IS NULL, NULL, h.ready_at) AS waiting_until,
     count(*) OVER () AS total, count(waiting_for) OVER () AS waiting
 FROM stored.hosts h
-LEFT JOIN (SELECT host, count(*) AS pages FROM stored.pages GROUP BY host) p USING (host)
+LEFT JOIN (SELECT host, total AS pages FROM {pages}) p USING (host)
 ORDER BY waiting_for IS NULL, pages DESC, host LIMIT 5

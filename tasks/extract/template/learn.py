@@ -1,6 +1,7 @@
 """Learn a site's furniture from a sample of its pages as they are now.
 
 The sample is chosen by a hash of the URL, so the outcome does not depend on the order of the crawl.
+The larger a site, the fewer batches hold a page of its sample, and only those read its other pages.
 """
 
 from collections import defaultdict
@@ -13,11 +14,14 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
+from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.storage.tables.text import TEMPLATES
+from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.extract.template.blocks import REWORDED, place_of
-from nightcrawl.tasks.web.urls import origin_of
+from nightcrawl.tasks.frontier.entry import key_hash
+from nightcrawl.tasks.web.urls import host_of, origin_of
 
 Templates = dict[str, tuple[int, ...]]  # the furniture of each origin
 
@@ -27,7 +31,7 @@ _MIN_SHARE = 0.7  # of a site's pages
 _ODD_SHARE = 0.05  # of the pages with a place, plus one, that may say something else there
 _MIN_REWORDED = 3  # pages, for a new wording to be taken for the old one's successor
 _MAX_RETIRED = 16
-_STORED = "SELECT origin, furniture FROM stored.templates SEMI JOIN origins USING (origin)"
+_STORED = "FROM stored.templates SEMI JOIN origins USING (origin)"
 
 
 class _Sighting(NamedTuple):
@@ -40,22 +44,38 @@ def templates_of(con: DuckDBPyConnection, keys: Iterable[str]) -> Templates:
     return {row["origin"]: tuple(row["furniture"]) for row in rows}
 
 
-def learn(con: DuckDBPyConnection, pages: pa.Table) -> pa.Table:
-    """Rows of `templates` for the sites whose furniture is another once `pages` are committed."""
-    keys = pages.filter(pages["blocks"].is_valid())["key"].to_pylist()
-    if not keys:
+def learn(reader: Reader, pages: pa.Table) -> pa.Table:
+    """Rows of `templates` for the sites whose sample is another once `pages` are committed."""
+    if not (keys := pages["key"].to_pylist()):
         return TEMPLATES.rows([])
-    before, tables = templates_of(con, keys), _origins(keys) | {"fresh": pages}
-    sample = query(con, load(__file__, "sample"), tables, size=_SAMPLE).to_pylist()
-    found = {
-        origin: furniture(list(own), before.get(origin, ()))
-        for origin, own in groupby(sample, itemgetter("origin"))
+    before = {row["origin"]: row for row in query(reader.con, _STORED, _origins(keys)).to_pylist()}
+    sampled = [
+        key
+        for key, has_blocks in zip(keys, pages["blocks"].is_valid().to_pylist(), strict=True)
+        if ((cutoff := before.get(origin_of(key), {}).get("cutoff")) is None and has_blocks)
+        or (cutoff is not None and key_hash(key) <= cutoff)
+    ]
+    if not sampled:
+        return TEMPLATES.rows([])
+    tables, near = _origins(sampled) | {"fresh": pages}, Spans.of_hosts(set(map(host_of, sampled)))
+    sample = reader.query(load(__file__, "sample"), tables, near=near, size=_SAMPLE).to_pylist()
+    rows = []
+    for origin, own in groupby(sample, itemgetter("origin")):
+        was = before.get(
+            origin, {"origin": origin, "furniture": [], "applied": True, "cutoff": None}
+        )
+        if (now := _revised(was, list(own))) != was:
+            rows.append(now)
+    return TEMPLATES.rows(rows)
+
+
+def _revised(template: dict[str, Any], sample: list[dict[str, Any]]) -> dict[str, Any]:
+    blocks = list(furniture(sample, template["furniture"]))
+    return template | {
+        "furniture": blocks,
+        "applied": template["applied"] and blocks == template["furniture"],
+        "cutoff": max(page["hash"] for page in sample) if len(sample) == _SAMPLE else None,
     }
-    return TEMPLATES.rows(
-        {"origin": origin, "furniture": blocks, "applied": False}
-        for origin, blocks in found.items()
-        if blocks != before.get(origin, ())
-    )
 
 
 def furniture(pages: list[dict[str, Any]], before: Sequence[int]) -> tuple[int, ...]:

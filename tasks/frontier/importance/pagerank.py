@@ -12,7 +12,7 @@ import pyarrow as pa
 from nightcrawl.storage.sql import load, registered
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.tables.table import REAL, TEXT, Table
-from nightcrawl.storage.writer import Writer
+from nightcrawl.storage.writer import ROWS_A_FILE, Writer
 from nightcrawl.tasks.frontier.entry import BASE_SCORE, DAMPING
 from nightcrawl.tasks.frontier.importance.traffic import read_traffic
 
@@ -31,7 +31,7 @@ def rescore(writer: Writer, seeds: pa.Table, traffic: Path | None, stop: threadi
             if stop.is_set():
                 return
             con.execute(load(__file__, "rank_round"), {"base": BASE_SCORE, "damping": DAMPING})
-        batches = con.sql(load(__file__, "rescored")).to_arrow_reader(FRONTIER.group_rows)
+        batches = con.sql(load(__file__, "rescored")).to_arrow_reader(ROWS_A_FILE)
         parts = [writer.write(FRONTIER, pa.table(batch), may_replace=True) for batch in batches]
         writer.commit(add=parts)
     con.execute(

@@ -10,10 +10,10 @@ import pyarrow as pa
 from nightcrawl.storage.backends import open_files
 from nightcrawl.storage.mailbox import Mailbox
 from nightcrawl.storage.sql import load, query
-from nightcrawl.storage.tables.crawl import ADOPTED_SCOPES, FRONTIER, HANDOVERS
+from nightcrawl.storage.tables.crawl import ADOPTED_SCOPES, FOUND, FRONTIER, HANDOVERS
 from nightcrawl.storage.tables.table import INT, TEXT, TIME, Table
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.frontier.entry import FOUND, VISITS, Found, Role, to_rows
+from nightcrawl.tasks.frontier.entry import VISITS, Found, Role, to_rows
 from nightcrawl.tasks.frontier.merge import merge
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.scope import Scope
@@ -86,7 +86,7 @@ class Exchange:
         # Of two ways to a URL, the shorter comes last and stays.
         rows = sorted(rows, key=lambda row: row["depth"], reverse=True)
         found = {one.key: one for one in (_found(row, now) for row in rows)}
-        merged = merge(self._writer.con, to_rows(FOUND, list(found.values())), VISITS.rows([]))
+        merged = merge(self._writer, to_rows(FOUND, list(found.values())), VISITS.rows([]))
         named = filter(None, map(rules.scopes.get, {row["seed"] for row in rows}))
         news = (scope for scope in named if scope != before.scopes.get(scope.seed))
         self._writer.commit(

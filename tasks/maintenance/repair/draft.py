@@ -18,7 +18,7 @@ from nightcrawl.storage.sweep import SET_ASIDE
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.verify.parquet import fault_of
-from nightcrawl.storage.writer import Writer
+from nightcrawl.storage.writer import ROWS_A_FILE, Writer
 
 _CHUNK = 8 * 2**20
 # What makes two rows of a table without a key the same row. Otherwise it is all their columns.
@@ -60,7 +60,9 @@ class Draft(Writer):
 
     def put(self, table: Table, query: str) -> int:
         """Commit the rows of a query, with null for the columns that it lacks. Counts them."""
-        reader = self.con.sql(query).to_arrow_reader(table.group_rows)
+        reader = self.con.sql(query).to_arrow_reader(
+            ROWS_A_FILE if table.order else table.group_rows
+        )
         parts = [
             self.write(table, _filled(table, pa.table(batch)), may_replace=True)
             for batch in reader
@@ -101,7 +103,8 @@ class Draft(Writer):
     def _gather(self) -> None:
         """Superseded files are among those found, so keep the newest of each row."""
         self.doubt_derived_tables()
-        self.clear(TABLES["pending"])
+        for passing in ("pending", "url_totals", "page_totals"):
+            self.clear(TABLES[passing])
         for table in TABLES.values():
             if not (parts := self.manifest.of(table.name)):
                 continue

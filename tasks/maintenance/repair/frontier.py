@@ -5,7 +5,7 @@ from collections import Counter
 from nightcrawl.storage.sql import load, registered
 from nightcrawl.storage.tables.crawl import FRONTIER, LINKS
 from nightcrawl.tasks.fetch.settings import FetchSettings
-from nightcrawl.tasks.frontier.entry import BASE_SCORE, BUCKETS
+from nightcrawl.tasks.frontier.entry import BASE_SCORE
 from nightcrawl.tasks.maintenance.repair.draft import Draft
 from nightcrawl.tasks.maintenance.repair.responses import reading
 from nightcrawl.tasks.web.urls import identity
@@ -19,7 +19,6 @@ def mend_frontier(draft: Draft, settings: FetchSettings) -> Counter[str]:
     if LINKS.name in draft.lost:
         counts["rebuilt:links"] = _read_links(draft, settings)
     if FRONTIER.name in draft.lost:
-        draft.con.execute(f"SET VARIABLE buckets = {len(BUCKETS)}")
         draft.con.execute(f"SET VARIABLE base_score = {BASE_SCORE}::DOUBLE")
         draft.con.execute(load(__file__, "reached"))
         counts["rebuilt:frontier"] = draft.put(FRONTIER, load(__file__, "frontier"))

@@ -112,7 +112,7 @@ class TextRepair:
                     eligible=page["quality"] in READABLE
                     and not (page["gone"] or page["noindex"] or page["follow_only"]),
                 )
-            verdicts = judge(self.draft.con, FINGERPRINTS.rows(pages), self.settings)
+            verdicts = judge(self.draft, FINGERPRINTS.rows(pages), self.settings)
             self.draft.commit({FINGERPRINTS: verdicts})
             count += len(pages)
         return count

@@ -17,7 +17,7 @@ from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.tasks.dedup.fingerprint import fingerprint
 from nightcrawl.tasks.dedup.judge import judge
 from nightcrawl.tasks.dedup.settings import DedupSettings
-from tests.memory_store import memory_store, upsert
+from tests.memory_store import memory_store, reader, upsert
 
 HANDBOOK = Path("/usr/share/doc/debian-handbook/html")
 GUIDE = Path("/usr/share/doc/installation-guide-amd64")
@@ -91,7 +91,7 @@ def accuracy(texts: list[str]) -> Accuracy:
     con = memory_store(FINGERPRINTS)
     for first in range(0, len(pages), 500):
         batch = FINGERPRINTS.rows(pages[first : first + 500])
-        upsert(con, FINGERPRINTS, judge(con, batch, DedupSettings()))
+        upsert(con, FINGERPRINTS, judge(reader(con), batch, DedupSettings()))
     found = con.sql(
         "SELECT url::INT, duplicate_of::INT FROM stored.fingerprints WHERE duplicate_of NOT NULL"
     ).fetchall()

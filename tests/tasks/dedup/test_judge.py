@@ -11,7 +11,7 @@ from nightcrawl.tasks.dedup import index
 from nightcrawl.tasks.dedup.fingerprint import Fingerprint, fingerprint
 from nightcrawl.tasks.dedup.judge import judge, rejudge
 from nightcrawl.tasks.dedup.settings import DedupSettings
-from tests.memory_store import memory_store, upsert
+from tests.memory_store import memory_store, reader, upsert
 
 DEFAULTS = DedupSettings()
 WORDS = [f"w{number}" for number in range(3000)]
@@ -34,7 +34,7 @@ def page(key, body, day=0, canonical=None, eligible=True):
 
 
 def commit(con, *pages, rules=DEFAULTS):
-    rows = judge(con, FINGERPRINTS.rows(pages), rules)
+    rows = judge(reader(con), FINGERPRINTS.rows(pages), rules)
     upsert(con, FINGERPRINTS, rows)
     return sorted(rows["key"].to_pylist())
 
@@ -109,8 +109,8 @@ def test_drift_does_not_hide_a_page_behind_one_unlike_it(con):
 
 def test_new_settings_are_applied_a_few_pages_at_a_time(con):
     commit(con, *(page(key, text()) for key in "abcde"))
-    assert not rejudge(con, DEFAULTS).num_rows
-    while (rows := rejudge(con, DedupSettings(prefer=("/d$",)), limit=2)).num_rows:
+    assert not rejudge(reader(con), DEFAULTS).num_rows
+    while (rows := rejudge(reader(con), DedupSettings(prefer=("/d$",)), limit=2)).num_rows:
         upsert(con, FINGERPRINTS, rows)
     assert copies(con) == dict.fromkeys("abce", "d")
 
@@ -208,5 +208,5 @@ def test_a_site_has_its_own_threshold(con):
     assert copies(con) == {"legal/1": "legal/0", "blog/1": "blog/0"}
     strict = {"seeds": ["http://site.test/legal/"], "duplicate_similarity": 1}
     rules = DedupSettings(site=[strict, {"seeds": ["http://site.test/blog/"]}])
-    upsert(con, FINGERPRINTS, rejudge(con, rules))
+    upsert(con, FINGERPRINTS, rejudge(reader(con), rules))
     assert copies(con) == {"blog/1": "blog/0"}

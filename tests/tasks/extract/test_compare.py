@@ -7,7 +7,7 @@ from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, TEXTS
 from nightcrawl.tasks.extract.compare import compare
 from nightcrawl.tasks.extract.pages import text_digest
 from nightcrawl.tasks.extract.task import EXTRACTED
-from tests.memory_store import memory_store, upsert
+from tests.memory_store import memory_store, reader, upsert
 from tests.tasks.frontier.in_memory import DAY, NOW, SITE
 
 
@@ -27,7 +27,7 @@ class History:
 
     def commit(self, *rows):
         """Returns the kinds of change."""
-        self.last = compare(self.con, EXTRACTED.rows(rows))
+        self.last = compare(reader(self.con), EXTRACTED.rows(rows))
         for table, data in [*self.last.rows.items(), (TEXTS, self.last.fresh[TEXTS])]:
             upsert(self.con, table, data)
         return self.last.fresh[CHANGES]["kind"].to_pylist()

@@ -18,7 +18,7 @@ from nightcrawl.tasks.frontier.grants import grant
 from nightcrawl.tasks.frontier.lease import STOP, Lease
 from nightcrawl.tasks.frontier.merge import admit
 from nightcrawl.tasks.frontier.pop import write_leases
-from nightcrawl.tasks.frontier.survey import survey
+from nightcrawl.tasks.frontier.survey import Opening, Surveyor
 from nightcrawl.tasks.revisit.settings import RevisitSettings
 from tests.mockserver import CookieRedirect, Page, Redirect, Server, Stall
 from tests.tasks.frontier.in_memory import DAY, SECOND, rules_for
@@ -33,9 +33,9 @@ def writer(tmp_path):
 def pop(writer, *sites, delay=0, **settings):
     seeds, now = [site.url() for site in sites], Clock().now()
     rules = rules_for(*seeds, **settings)
-    writer.commit(fresh={FRONTIER: next(admit(writer.con, rules, now)).fresh})
+    writer.commit(fresh={FRONTIER: next(admit(writer, rules, now)).fresh})
     due = DueQuery(rules, Budget(rules.settings, {}), now, False, 90 * DAY)
-    ready = survey(writer.con, due, now, ready_by=now, busy=(), most_hosts=9).ready
+    ready = Surveyor(writer).survey(due, now, Opening(now, most_hosts=9)).ready
 
     def make(domains, hosts):
         times = {"ends_at": now + 20 * SECOND, "expires_at": now + 60 * SECOND}

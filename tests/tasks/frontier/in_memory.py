@@ -2,16 +2,16 @@
 
 from datetime import UTC, datetime, timedelta
 
-from nightcrawl.storage.tables.crawl import FRONTIER, HOSTS
+from nightcrawl.storage.tables.crawl import FOUND, FRONTIER, HOSTS
 from nightcrawl.storage.tables.outage import OUTAGES
 from nightcrawl.storage.tables.revisit import HOST_ESTIMATES
-from nightcrawl.tasks.frontier.entry import FOUND, VISITS, Found, Role, to_rows
+from nightcrawl.tasks.frontier.entry import VISITS, Found, Role, to_rows
 from nightcrawl.tasks.frontier.merge import merge
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.settings import FrontierSettings
 from nightcrawl.tasks.web.urls import domain_of, host_of
-from tests.memory_store import memory_store, upsert
+from tests.memory_store import memory_store, reader, upsert
 
 NOW = datetime(2026, 3, 1, 2, tzinfo=UTC)
 SECOND, DAY = timedelta(seconds=1), timedelta(days=1)
@@ -34,7 +34,7 @@ class Frontier:
         self.con = memory_store(FRONTIER, HOSTS, HOST_ESTIMATES, OUTAGES)
 
     def merge(self, urls=(), visits=()):
-        merged = merge(self.con, to_rows(FOUND, list(urls)), to_rows(VISITS, list(visits)))
+        merged = merge(reader(self.con), to_rows(FOUND, list(urls)), to_rows(VISITS, list(visits)))
         for rows in (merged.fresh, merged.updated):
             upsert(self.con, FRONTIER, FRONTIER.conform(rows))
         return merged

@@ -2,13 +2,13 @@ from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.tasks.frontier.budget import Budget
 from nightcrawl.tasks.frontier.due import DueQuery
 from nightcrawl.tasks.frontier.grants import grant
-from nightcrawl.tasks.frontier.survey import survey
-from tests.memory_store import upsert
+from nightcrawl.tasks.frontier.survey import Opening, Surveyor
+from tests.memory_store import reader, upsert
 from tests.tasks.frontier.in_memory import DAY, NOW, SECOND, Frontier, rules_for
 
 
 def urls(host, count, **fields):
-    usual = {"host": host, "domain": host, "bucket": 0, "role": "page", "state": "queued"}
+    usual = {"host": host, "domain": host, "role": "page", "state": "queued"}
     usual |= {"score": 1, "failures": 0, "discovered_at": NOW, "next_visit_at": NOW}
     return [usual | fields | {"key": f"http://{host}/{len(fields)}/{n}"} for n in range(count)]
 
@@ -24,7 +24,7 @@ def grants(rows, most_urls=1000, **settings):
     upsert(con, FRONTIER, FRONTIER.rows(rows))
     rules = rules_for(*{f"http://{row['host']}/" for row in rows}, **settings)
     due = DueQuery(rules, Budget(rules.settings, {}), NOW, False, 90 * DAY)
-    ready = survey(con, due, NOW, ready_by=NOW, busy=(), most_hosts=100).ready
+    ready = Surveyor(reader(con)).survey(due, NOW, Opening(NOW, most_hosts=100)).ready
     given = grant(con, due, NOW, ready, most_urls=most_urls)
     return {each.work.host: each for each in given}, due.budget
 

@@ -4,7 +4,7 @@ from nightcrawl.storage.tables.revisit import HOST_ESTIMATES
 from nightcrawl.tasks.frontier.entry import BASE_SCORE, SEED_SCORE, Entry, State
 from nightcrawl.tasks.frontier.merge import admit, follow_moved_starts
 from nightcrawl.tasks.web.reasons import Reason
-from tests.memory_store import upsert
+from tests.memory_store import reader, upsert
 from tests.tasks.frontier.in_memory import DAY, NOW, SITE, Frontier, found, rules_for
 
 URL = SITE + "a"
@@ -30,12 +30,6 @@ def test_a_url_is_fresh_once_and_gains_from_each_link(frontier):
 def test_a_link_that_tells_nothing_new_writes_no_row(frontier):
     frontier.merge([found(URL)])
     assert frontier.merge([found(URL, depth=5)]).updated.num_rows == 0
-
-
-def test_a_domain_keeps_the_bucket_that_stores_hold(frontier):
-    urls = ["http://example.com/", "https://docs.example.com/a"]
-    frontier.merge(map(found, urls))
-    assert [frontier[url]["bucket"] for url in urls] == [2, 2]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +60,9 @@ def test_a_new_date_brings_a_visit_forward_only_on_a_trusted_host(frontier, fals
 
 def test_a_seed_starts_high_and_a_single_page_is_no_seed(frontier):
     rules = rules_for(SITE, pages=[URL])
-    rows = {row["key"]: row for row in next(admit(frontier.con, rules, NOW)).fresh.to_pylist()}
+    rows = {
+        row["key"]: row for row in next(admit(reader(frontier.con), rules, NOW)).fresh.to_pylist()
+    }
     assert (rows[SITE]["depth"], rows[SITE]["score"]) == (0, BASE_SCORE + SEED_SCORE)
     assert (rows[URL]["depth"], rows[URL]["seed"]) == (1, None)
 

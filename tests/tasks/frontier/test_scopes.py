@@ -17,7 +17,7 @@ from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.settings import FrontierSettings
 from nightcrawl.tasks.web.urls import domain_of, host_of
-from tests.memory_store import memory_store, upsert
+from tests.memory_store import memory_store, reader, upsert
 from tests.tasks.frontier.in_memory import DAY, NOW, SITE, Frontier, found, rules_for
 
 ORIGINS = (
@@ -99,11 +99,11 @@ def test_a_long_list_reaches_a_worker_through_a_file(tmp_path):
 def test_a_seed_is_admitted_again_only_if_that_changes_its_row():
     frontier, rules = Frontier(), rules_for(SITE, SITE + "a")
     frontier.merge([found(SITE + "a", depth=2)])
-    (merged,) = admit(frontier.con, rules, NOW)
+    (merged,) = admit(reader(frontier.con), rules, NOW)
     assert (merged.fresh["key"].to_pylist(), merged.updated["depth"].to_pylist()) == ([SITE], [0])
     for rows in (merged.fresh, merged.updated):
         upsert(frontier.con, FRONTIER, FRONTIER.conform(rows))
-    assert not list(admit(frontier.con, rules, NOW))
+    assert not list(admit(reader(frontier.con), rules, NOW))
 
 
 def choose(con, urls=(), given=(), remember=True, **settings):

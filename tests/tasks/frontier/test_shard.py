@@ -15,7 +15,7 @@ DOMAINS = [f"site{n}.example" for n in range(2000)]
 
 
 def grant(host, *domains):
-    return Grant(Work(host, 0, frozenset(domains or [host]), 1, 0, 0, 0), {}, None)
+    return Grant(Work(host, frozenset(domains or [host]), 1, 0, 0, 0), {}, None)
 
 
 def leases(grants, count):

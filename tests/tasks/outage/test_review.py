@@ -15,7 +15,7 @@ from nightcrawl.tasks.outage.likeness import alike, destination, likeness
 from nightcrawl.tasks.outage.review import review
 from nightcrawl.tasks.outage.verdict import Occasion
 from tests.crawler import prose
-from tests.memory_store import memory_store, upsert
+from tests.memory_store import memory_store, reader, upsert
 from tests.tasks.frontier.in_memory import DAY, NOW, SECOND, SITE
 
 PATHS = ["", "a/1", "a/2", "a/3", "b/1", "b/2", "c"]
@@ -85,7 +85,7 @@ class Site:
         self._commit(rows)
 
     def _commit(self, rows):
-        text = compare(self.con, EXTRACTED.rows(rows))
+        text = compare(reader(self.con), EXTRACTED.rows(rows))
         self._write([*text.rows.items(), (TEXTS, text.fresh[TEXTS]), (FINGERPRINTS, text.moved)])
         changes = text.fresh[CHANGES].to_pylist()
         self.changes += [(row["key"].removeprefix(SITE), row["kind"]) for row in changes]

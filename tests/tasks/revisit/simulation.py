@@ -24,7 +24,7 @@ from nightcrawl.tasks.frontier.settings import FrontierSettings
 from nightcrawl.tasks.revisit.rates import Floats
 from nightcrawl.tasks.revisit.settings import RevisitSettings
 from nightcrawl.tasks.revisit.task import revisit
-from tests.memory_store import memory_store, upsert
+from tests.memory_store import memory_store, reader, upsert
 
 Pages = NDArray[np.int64]
 Changes = NDArray[np.bool_] | None
@@ -48,7 +48,7 @@ class Production:
         limits = FrontierSettings(max_pages=budget)
         self.rules = Rules(limits, [Scope(_SEED)], today=datetime.now(UTC).date())
         same = {"seed": _SEED, "role": "page", "state": "fetched", "capture_id": "stored"}
-        same |= {"bucket": 0, "failures": 0, "misses": 0}
+        same |= {"failures": 0, "misses": 0}
         rows = (
             same | {"key": str(page), "host": f"h{at}.test", "domain": f"h{at}.test", "score": own}
             for page, (at, own) in enumerate(zip(host, score, strict=True))
@@ -79,7 +79,7 @@ class Production:
             "min_days": pa.nulls(count, REAL),
             "max_days": pa.nulls(count, REAL),
         }
-        for table, rows in revisit.fn(self.con, pa.table(visits), self.settings).items():
+        for table, rows in revisit.fn(reader(self.con), pa.table(visits), self.settings).items():
             upsert(self.con, table, rows)
 
     def _fetch(self, night: int, keys: pa.Array | pa.ChunkedArray) -> None:

@@ -11,7 +11,7 @@ from nightcrawl.tasks.frontier import due
 from nightcrawl.tasks.frontier.merge import trusted_hosts
 from nightcrawl.tasks.revisit import plan
 from nightcrawl.tasks.revisit.settings import RevisitSettings
-from tests.memory_store import memory_store, upsert
+from tests.memory_store import memory_store, reader, upsert
 
 START, DAY = datetime(2025, 1, 1, tzinfo=UTC), timedelta(days=1)
 VISITS = pa.schema(
@@ -31,7 +31,7 @@ def visit(con, day, pages, **settings):
     usual = {"fetched_at": now, "changed": False, "new_links": 0, "score": 1, "role": "page"}
     rows = [{"key": key, "host": key.split("/")[0]} | usual | pages[key] for key in pages]
     visits = pa.Table.from_pylist(rows, VISITS)
-    planned = plan.plan_visits(con, visits, RevisitSettings(**settings))
+    planned = plan.plan_visits(reader(con), visits, RevisitSettings(**settings))
     for table, fresh in planned.rows.items():
         upsert(con, table, fresh)
     schedule = planned.schedule.to_pylist()

@@ -1,0 +1,86 @@
+"""Work that reads the whole of a large store, and so waits until many commits can share it."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from nightcrawl.flows.run.state import Run
+from nightcrawl.storage import totals
+from nightcrawl.storage.tables.crawl import FOUND, FRONTIER, RUNS
+from nightcrawl.storage.tables.text import FINGERPRINTS
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.dedup.judge import AT_ONCE, is_large, rejudge
+from nightcrawl.tasks.dedup.settings import DedupSettings
+from nightcrawl.tasks.frontier import far_links
+from nightcrawl.tasks.frontier.entry import VISITS
+from nightcrawl.tasks.frontier.merge import merge
+
+_UNJUDGED_SHARE = 0.01  # of the store's pages
+
+
+class _Rest:
+    """Lasts some `seconds`, or so many `times` as long as the work before it."""
+
+    def __init__(self, seconds: float, times: float) -> None:
+        self._seconds, self._times = seconds, times
+        self._until = time.monotonic() + seconds
+
+    @property
+    def is_over(self) -> bool:
+        return time.monotonic() >= self._until
+
+    @contextmanager
+    def after(self) -> Iterator[None]:
+        began = time.monotonic()
+        yield
+        ended = time.monotonic()
+        self._until = ended + max(self._seconds, self._times * (ended - began))
+
+
+class Deferred:
+    """`last` says that a run would end, and leaves nothing waiting. `stop` leaves it all."""
+
+    def __init__(self, writer: Writer, stop: threading.Event) -> None:
+        self._writer, self._stop = writer, stop
+        self._links, self._totals = _Rest(60, times=20), _Rest(600, times=50)
+        self._seen, self._unjudged = writer.manifest, 0
+
+    def merge_links(self, run: Run, *, last: bool) -> bool:
+        """Returns whether the frontier may have changed."""
+        writer = self._writer
+        due = last or self._links.is_over or writer.size(FOUND) >= far_links.AT_ONCE
+        if not (due and writer.size(FOUND)):
+            return False
+        with self._links.after(), writer.interruptible(self._stop):
+            while writer.size(FOUND) and not self._stop.is_set():
+                found, parts = far_links.oldest(writer)
+                merged = merge(writer, found, VISITS.rows([]))
+                run.count(merged.skips)
+                rows = {FRONTIER: merged.updated, RUNS: run.row()}
+                writer.commit(rows, fresh={FRONTIER: merged.fresh}, drop=parts)
+        return True
+
+    def judge_pages(self, settings: DedupSettings, *, last: bool) -> None:
+        writer = self._writer
+        if is_large(writer) and (written := writer.written_since(FINGERPRINTS, self._seen)):
+            self._unjudged += len(writer.con.sql(f"FROM ({written}) WHERE rules IS NULL"))
+        enough = 1 if last else min(_UNJUDGED_SHARE * writer.size(FINGERPRINTS), AT_ONCE)
+        if self._unjudged >= max(1, enough):
+            judge_waiting(writer, settings, self._stop)
+            self._unjudged = 0
+        self._seen = writer.manifest
+
+    def count(self, run: Run, *, last: bool) -> None:
+        if (last or self._totals.is_over) and not self._stop.is_set():
+            with self._totals.after(), self._writer.interruptible(self._stop):
+                totals.recount(self._writer, run.clock.now())
+
+
+def judge_waiting(writer: Writer, settings: DedupSettings, stop: threading.Event) -> None:
+    """The next run goes on with what is left once `stop` is set."""
+    with writer.interruptible(stop):
+        while not stop.is_set() and (rows := rejudge(writer, settings)).num_rows:
+            writer.commit({FINGERPRINTS: rows})
+            if rows.num_rows < AT_ONCE:
+                return

@@ -1,0 +1,115 @@
+"""Queries that cost what they ask for, however much the store holds.
+
+`near.<table>` in a query stands for `stored.<table>`, less the row groups that hold none of the
+keys which the query was said to be `near`. Of other keys it may show replaced rows, so the query
+must leave those out, as by a join.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from nightcrawl.storage import views
+from nightcrawl.storage.backends.files import Files
+from nightcrawl.storage.manifest import Manifest, Part
+from nightcrawl.storage.sql import query
+from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.tables.table import Table
+from nightcrawl.storage.zones import FIRST, Spans, Zone, read_zones
+
+_NEAR = re.compile(r"\bnear\.(\w+)")
+_FEW_GROUPS = 8  # a table of so many row groups is read sooner than it is searched
+_FOOTERS_AT_ONCE = 16
+
+
+class Reader:
+    """`con` shows the commit `manifest` as `stored.*`."""
+
+    def __init__(self, con: DuckDBPyConnection, files: Files, manifest: Manifest) -> None:
+        self.con, self.manifest = con, manifest
+        self._files = files
+        self._zones: dict[Part, list[Zone]] = {}
+
+    def query(
+        self, sql: str, tables: Mapping[str, pa.Table], *, near: Spans, **parameters: object
+    ) -> pa.Table:
+        return query(self.con, self.narrow(sql, near), tables, **parameters)
+
+    def narrow(self, sql: str, near: Spans) -> str:
+        sources = {name: self._source(TABLES[name], near) for name in set(_NEAR.findall(sql))}
+        return _NEAR.sub(lambda found: sources[found[1]], sql)
+
+    def written_since(self, table: Table, earlier: Manifest) -> str | None:
+        """SQL for the rows of a keyed table that later commits wrote, if there may be any."""
+        known = set(earlier.parts)
+        if not (parts := [part for part in self.manifest.of(table.name) if part not in known]):
+            return None
+        rows = views.current_rows(self._files, table, parts, parts)
+        later = f"{views.COMMIT} > {earlier.number}"
+        return f"SELECT {views.column_list(table)} FROM ({rows}) WHERE {later}"
+
+    def size(self, table: Table) -> int:
+        """Its rows, with those that have been replaced but are still in a file."""
+        return sum(part.rows for part in self.manifest.of(table.name))
+
+    def zones(self, table: Table) -> dict[Part, list[Zone]]:
+        parts = self.manifest.of(table.name)
+        if unread := [part for part in parts if part not in self._zones]:
+            self._zones = {p: self._zones[p] for p in self.manifest.parts if p in self._zones}
+            with ThreadPoolExecutor(_FOOTERS_AT_ONCE) as readers:
+                read = readers.map(partial(read_zones, self._files), unread)
+                self._zones.update(zip(unread, read, strict=True))
+        return {part: self._zones[part] for part in parts}
+
+    def cuts(self, table: Table) -> list[str]:
+        """The first keys of slices of about a row group each."""
+        zones = (zone for some in self.zones(table).values() for zone in some)
+        cuts, rows = [FIRST], 0
+        for low, size in sorted((zone.low, len(zone.rows)) for zone in zones):
+            if rows >= table.group_rows and low > cuts[-1]:
+                cuts.append(low)
+                rows = 0
+            rows += size
+        return cuts
+
+    def scan(self, parts: Sequence[Part]) -> str:
+        return views.scan(self._files, parts)
+
+    def _source(self, table: Table, near: Spans) -> str:
+        if self.size(table) <= _FEW_GROUPS * table.group_rows:
+            return f"stored.{table.name}"
+        wanted = {
+            part: rows
+            for part, zones in self.zones(table).items()
+            if (rows := [zone.rows for zone in zones if near.touch(zone)])
+        }
+        if not wanted:
+            return f"({views.no_rows(table)})"
+        deltas = {part: rows for part, rows in wanted.items() if part.delta}
+        current = views.unreplaced(
+            table, self._groups(wanted), self._groups(deltas) if deltas else None
+        )
+        return f"(SELECT {views.column_list(table)} FROM ({current}))"
+
+    def _groups(self, wanted: Mapping[Part, Sequence[range]]) -> str:
+        """A file has a scan of its own only where that spares more than it costs to plan."""
+        whole, scans = [], []
+        for part, groups in wanted.items():
+            if part.rows - sum(map(len, groups)) <= 2 * TABLES[part.table].group_rows:
+                whole.append(part)
+            else:
+                runs = (f"{views.ROW} BETWEEN {low} AND {high}" for low, high in _runs(groups))
+                source = views.scan(self._files, [part], views.ROW)
+                scans.append(f"FROM {source} WHERE {' OR '.join(runs)}")
+        scans += [f"FROM {self.scan(whole)}"] if whole else []
+        return f"({' UNION ALL BY NAME '.join(scans)})"
+
+
+def _runs(groups: Sequence[range]) -> list[tuple[int, int]]:
+    """The first and last row of each run of neighbours."""
+    starts, stops = {rows.start for rows in groups}, {rows.stop for rows in groups}
+    return list(zip(sorted(starts - stops), (n - 1 for n in sorted(stops - starts)), strict=True))

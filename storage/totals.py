@@ -1,0 +1,58 @@
+"""How many URLs and pages a store has. For a large one, its writer counts ahead of its readers."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from nightcrawl.storage.manifest import Manifest
+from nightcrawl.storage.sql import query
+from nightcrawl.storage.tables.crawl import FRONTIER, PAGE_TOTALS, URL_TOTALS
+
+if TYPE_CHECKING:
+    from nightcrawl.storage.writer import Writer
+
+_LARGE = 500_000  # URLs
+# A URL is scheduled unless a rule has turned it down, or its seed is not active.
+_URLS = """(
+    SELECT state, reason, next_visit_at, 1 AS urls, NULL::TIMESTAMPTZ AS counted_at,
+        rules IS NULL AND seed IN (SELECT url FROM stored.seeds WHERE state = 'active') AS scheduled
+    FROM stored.frontier
+)"""
+_PAGES = """(
+    SELECT host, count(*) AS total,
+        count(*) FILTER (readable AND NOT (copy OR gone OR noindex) AND follow_only IS NULL)
+            AS documents,
+        count(*) FILTER (copy) AS duplicates,
+        count(*) FILTER (gone) AS gone,
+        count(*) FILTER (noindex) AS noindex,
+        count(*) FILTER (NOT readable) AS without_content
+    FROM (
+        SELECT *, quality IN ('ok', 'thin', 'spam') AS readable,
+            key IN (SELECT key FROM stored.fingerprints WHERE duplicate_of NOTNULL) AS copy
+        FROM stored.pages
+    ) GROUP BY host
+)"""
+_BY_MINUTE = f"""
+    SELECT state, reason, scheduled, sum(urls)::BIGINT AS urls, $now AS counted_at,
+        to_timestamp(if(scheduled, epoch_ms(next_visit_at) // 60000 * 60, NULL)) AS next_visit_at
+    FROM {_URLS} GROUP BY ALL
+"""
+
+
+def sources(manifest: Manifest) -> dict[str, str]:
+    """SQL for the `urls` and the `pages`, with the columns of URL_TOTALS and PAGE_TOTALS."""
+    if _is_large(manifest) and manifest.of(URL_TOTALS.name):
+        return {"urls": f"stored.{URL_TOTALS.name}", "pages": f"stored.{PAGE_TOTALS.name}"}
+    return {"urls": _URLS, "pages": _PAGES}
+
+
+def recount(writer: "Writer", now: datetime) -> None:
+    earlier = [*writer.manifest.of(URL_TOTALS.name), *writer.manifest.of(PAGE_TOTALS.name)]
+    rows = {}
+    if _is_large(writer.manifest):
+        rows[URL_TOTALS] = query(writer.con, _BY_MINUTE, {}, now=now)
+        rows[PAGE_TOTALS] = query(writer.con, f"FROM {_PAGES}", {})
+    writer.commit(fresh=rows, drop=earlier)
+
+
+def _is_large(manifest: Manifest) -> bool:
+    return sum(part.rows for part in manifest.of(FRONTIER.name)) > _LARGE

@@ -1,0 +1,70 @@
+"""Which keys each row group of a file may hold, so that a look-up can pass over the others."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from nightcrawl.storage.backends.files import Files
+from nightcrawl.storage.errors import damaged
+from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.tables.catalogue import TABLES
+
+FIRST, LAST = "", "\U0010ffff"  # every key lies between these
+_TAIL = 2**16  # bytes, which hold most footers
+
+
+class Zone(NamedTuple):
+    """A row group, with its least and its greatest key."""
+
+    rows: range
+    low: str
+    high: str
+
+
+class Spans:
+    """Ranges of keys, each with both its ends."""
+
+    def __init__(self, spans: Iterable[tuple[str, str]]) -> None:
+        self._lows: list[str] = []
+        self._highs: list[str] = []
+        for low, high in sorted(spans):
+            if self._highs and low <= self._highs[-1]:
+                self._highs[-1] = max(high, self._highs[-1])
+            else:
+                self._lows.append(low)
+                self._highs.append(high)
+
+    @classmethod
+    def of_keys(cls, *columns: pa.Array | pa.ChunkedArray) -> Self:
+        return cls((key, key) for keys in columns for key in keys.drop_null().to_pylist())
+
+    @classmethod
+    def of_hosts(cls, hosts: Iterable[str]) -> Self:
+        """The keys of all their URLs, whatever the scheme and the port."""
+        starts = (f"{s}://{host}{end}" for host in hosts for s in ("http", "https") for end in "/:")
+        return cls((start, start + LAST) for start in starts)
+
+    def touch(self, zone: Zone) -> bool:
+        place = bisect_left(self._highs, zone.low)
+        return place < len(self._lows) and self._lows[place] <= zone.high
+
+
+def read_zones(files: Files, part: Part) -> list[Zone]:
+    """Parquet records no bounds for a very long key, and then its row group may hold any."""
+    try:
+        tail = files.read(part.path, max(0, part.size - _TAIL))
+        if (length := int.from_bytes(tail[-8:-4], "little") + 8) > len(tail):
+            tail = files.read(part.path, max(0, part.size - length))
+        footer = pq.read_metadata(pa.BufferReader(tail))
+        paths = [footer.schema.column(n).path for n in range(footer.num_columns)]
+        column, zones, start = paths.index(TABLES[part.table].sought_by), [], 0
+    except (OSError, ValueError) as error:
+        raise damaged(part.path) from error
+    for group in map(footer.row_group, range(footer.num_row_groups)):
+        known = (bounds := group.column(column).statistics) and bounds.has_min_max
+        rows, start = range(start, start + group.num_rows), start + group.num_rows
+        zones.append(Zone(rows, bounds.min, bounds.max) if known else Zone(rows, FIRST, LAST))
+    return zones

@@ -1,0 +1,45 @@
+"""Links that lead all over a large frontier wait in the table `found`, and are merged in bulk.
+
+To look one up costs a row group, so a few thousand cost as much as all that there may ever be.
+"""
+
+from bisect import bisect_right
+from collections import Counter
+from itertools import accumulate
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.reader import Reader
+from nightcrawl.storage.sql import load, query
+from nightcrawl.storage.tables.crawl import FOUND, FRONTIER
+
+AT_ONCE = 200_000
+_SLICES = 64  # that a commit reads for links, beside those that it reads for its visits
+
+
+def set_aside(reader: Reader, found: pa.Table, visits: pa.Table) -> tuple[pa.Table, pa.Table]:
+    """What to merge now, and what later. Slices with the most wanted URLs come first."""
+    if reader.size(FRONTIER) <= _SLICES * FRONTIER.group_rows:
+        return found, found[:0]
+    cuts = reader.cuts(FRONTIER)
+    places, visited = (
+        [bisect_right(cuts, key) for key in rows["key"].to_pylist()] for rows in (found, visits)
+    )
+    near, wanted = set(visited), Counter[int]()
+    for place, is_wanted in zip(places, found["reason"].is_null().to_pylist(), strict=True):
+        if place not in near:
+            wanted[place] += is_wanted
+    near.update(place for place, _ in wanted.most_common(_SLICES))
+    now = pa.array([place in near for place in places], pa.bool_())
+    return found.filter(now), found.filter(pc.invert(now))
+
+
+def oldest(reader: Reader) -> tuple[pa.Table, list[Part]]:
+    """Some of the waiting links, with each key once, and the files that hold them."""
+    waiting = reader.manifest.of(FOUND.name)
+    before = accumulate((part.rows for part in waiting), initial=0)
+    parts = [part for part, rows in zip(waiting, before, strict=False) if rows < AT_ONCE]
+    sql = load(__file__, "far_links").format(waiting=reader.scan(parts))
+    return FOUND.conform(query(reader.con, sql, {})), parts

@@ -1,0 +1,12 @@
+-- Each waiting key once, by the best way to it, with all the score that it was passed.
+SELECT * REPLACE (
+    sum(gain) OVER ways AS gain,
+    max(hinted_at) OVER ways AS hinted_at,
+    min(min_days) OVER ways AS min_days
+)
+FROM {waiting}
+WINDOW ways AS (PARTITION BY key)
+QUALIFY 1 = row_number() OVER (
+    PARTITION BY key
+    ORDER BY coalesce(reason <> 'other_shard', false), reason = 'nofollow', depth, discovered_at
+)

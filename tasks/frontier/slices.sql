@@ -1,0 +1,10 @@
+-- The slices of each of the `wanted` hosts: the best for each lane, then the second best, and so on.
+-- Requisites go first, since they are all that a host may have once its budget is spent.
+SELECT host, list(slice ORDER BY place) AS slices FROM (
+    SELECT host, slice, min(place) AS place FROM (
+        SELECT host, slice, (work_at > $now, row_number() OVER (
+            PARTITION BY host, lane ORDER BY work_at > $now, priority DESC, slice
+        ), lane <> 'requisite', lane) AS place
+        FROM tallies SEMI JOIN wanted USING (host)
+    ) GROUP BY host, slice
+) GROUP BY host

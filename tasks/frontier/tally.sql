@@ -1,0 +1,8 @@
+-- How much is due in each lane of each host, slice by slice.
+SELECT slice, host, domain, lane, count(*) AS urls,
+    count(*) FILTER (retry_at IS NULL) AS ripe,
+    count(*) FILTER (spare) AS spare,
+    min(coalesce(retry_at, $now)) AS work_at,
+    max(score) AS score,
+    max(priority) AS priority
+FROM due GROUP BY ALL
