@@ -36,7 +36,8 @@ _ROWS = """
     SELECT {columns} FROM (
         SELECT key_of(n) AS key, key AS url, host_of(n) AS host, host AS domain, 'page' AS role,
             $seed AS seed, n % 5 > 0 AS is_page, if(is_page, 'fetched', 'queued') AS state,
-            3 AS depth, 0 AS hops, 0 AS failures, 0 AS misses, key_of(n // 20 * 20) AS discovered_from,
+            3 AS depth, 0 AS hops, 0 AS failures, 0 AS misses,
+            key_of(n // 20 * 20) AS discovered_from,
             0.15 + (hash(n) % 1000) / 100 AS score, $then - to_seconds(n % 86400) AS discovered_at,
             discovered_at AS next_visit_at, if(is_page, discovered_at, NULL) AS visited_at,
             if(is_page, id_of(n), NULL) AS capture_id, if(is_page, key, NULL) AS capture_url,

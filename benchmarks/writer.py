@@ -48,7 +48,7 @@ from nightcrawl.tasks.dedup.judge import rules_of
 from nightcrawl.tasks.dedup.task import dedup
 from nightcrawl.tasks.extract import reading
 from nightcrawl.tasks.extract.compare import compare
-from nightcrawl.tasks.extract.requeue import with_outdated
+from nightcrawl.tasks.extract.requeue import Lookahead, with_outdated
 from nightcrawl.tasks.extract.task import EXTRACTED
 from nightcrawl.tasks.extract.template.learn import learn
 from nightcrawl.tasks.frontier import lost
@@ -79,7 +79,8 @@ _FOUND = """
     SELECT DISTINCT ON (key) key_of(target) || suffix AS key, key_of(target) || suffix AS url,
         host_of(target) AS host, host_of(target) AS domain, role, seed, depth + 1 AS depth, hops,
         $now AS discovered_at, page AS discovered_from, 0.1 AS gain
-    FROM (SELECT * EXCLUDE (key, host), key AS page, hash(key, $now) AS luck FROM seen), LATERAL (VALUES
+    FROM (SELECT * EXCLUDE (key, host), key AS page, hash(key, $now) AS luck FROM seen),
+    LATERAL (VALUES
         (n, printf('/%x', luck >> 32)),
         ((n // $host * $host + luck % $host)::BIGINT, ''),
         ((luck % $urls)::BIGINT, '')
@@ -101,6 +102,7 @@ class Rounds:
         words = [Random(n).randbytes(n % 4 + 1).hex() for n in range(5000)]
         # 5 KB each, and as much Markdown, like the public articles.
         self._texts = pa.array(" ".join(Random(n).choices(words, k=850)) for n in range(10_000))
+        self._lookahead = Lookahead(writer)
         shape.define(writer)
 
     @contextmanager
@@ -164,9 +166,9 @@ class Rounds:
         writer, run, keys = self._writer, self._run, []
         with self.timing("handing out text"):
             for part in parts:
-                rows = writer.store.read_part(part)
+                rows = self._lookahead.rows(part, parts)
                 readings = reading.Readings.for_rows(writer.con, run.settings, rows)
-                with_outdated(writer, rows, readings)
+                with_outdated(writer, rows, readings, self._lookahead.pages(part, parts))
                 keys += rows["key"].to_pylist()
         rows = seen.filter(pa.compute.is_in(seen["key"], pa.array(keys)))
         texts, (sketch, _) = self._texts[: len(rows)], large_store.sketches(self._chance, len(rows))

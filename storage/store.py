@@ -22,6 +22,9 @@ from nightcrawl.storage.tables.table import Table
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+# A column that does not repeat, such as a key, soon gives up its dictionary.
+_PARQUET = {"compression": "zstd", "write_page_checksum": True, "dictionary_pagesize_limit": 2**14}
+
 
 class Store:
     def __init__(self, location: str | Path) -> None:
@@ -86,9 +89,7 @@ class Store:
         """Takes no further batch once the file has `full` bytes."""
         path, count = f"tables/{table.name}/{new_id()}.parquet", 0
         with self.files.create(path) as file:
-            with pq.ParquetWriter(
-                file, schema, compression="zstd", write_page_checksum=True
-            ) as parquet:
+            with pq.ParquetWriter(file, schema, **_PARQUET) as parquet:
                 for batch in batches:
                     for group in row_groups.cut(batch, table.group_rows):
                         parquet.write(group)
