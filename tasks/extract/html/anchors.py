@@ -1,6 +1,6 @@
 """The fragments that lead to a page's headings."""
 
-from nightcrawl.tasks.extract.html.tree import HEADINGS, Element
+from nightcrawl.tasks.extract.html.tree import HEADINGS, Element, text_of
 
 _MARK = "data-anchor"
 _MAX_ANCHORS = 2000
@@ -14,7 +14,7 @@ def mark(root: Element) -> None:
 
 def anchors_of(region: Element) -> list[str] | None:
     """Each heading's fragment, a space, and its words."""
-    found = [(one.get(_MARK, ""), "".join(one.itertext())) for one in region.iter(*HEADINGS)]
+    found = [(one.get(_MARK, ""), text_of(one)) for one in region.iter(*HEADINGS)]
     anchors = [f"{name} {' '.join(words.split())}" for name, words in found[:_MAX_ANCHORS]]
     return anchors if any(name for name, _ in found) else None
 

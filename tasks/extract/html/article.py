@@ -11,14 +11,14 @@ from collections import Counter
 from copy import copy
 from itertools import compress
 
-from lxml import etree
+from lxml import etree, html
 from trafilatura.htmlprocessing import convert_tags, tree_cleaning
 from trafilatura.main_extractor import extract_content
 from trafilatura.settings import Extractor
 
 from nightcrawl.tasks.extract.html.facts import Facts
 from nightcrawl.tasks.extract.html.outline import Box, Outline, Passage
-from nightcrawl.tasks.extract.html.tree import HEADINGS, Element, length
+from nightcrawl.tasks.extract.html.tree import HEADINGS, Element, length, text_of
 
 _OPTIONS = Extractor(fast=True, comments=False)
 _KEY = 24  # characters by which a passage is known in trafilatura's text
@@ -47,7 +47,9 @@ def plain_article(outline: Outline, facts: Facts) -> list[bool] | None:
 
 def find_article(region: Element) -> Element | None:
     """trafilatura's tree of the article in a pruned region."""
-    page = region.makeelement("html")
+    page = html.Element(
+        "html"
+    )  # which makes all that it holds the HtmlElements that trafilatura needs
     page.append(copy(region))
     try:
         body, _ = extract_content(convert_tags(tree_cleaning(page, _OPTIONS), _OPTIONS), _OPTIONS)
@@ -60,7 +62,7 @@ def chosen_by_trafilatura(outline: Outline, within: Element) -> list[bool]:
     article = find_article(within)
     keys = set()
     for element in () if article is None else article.iter():
-        keys |= {_key("".join(element.itertext())), _key(element.text), _key(element.tail)}
+        keys |= {_key(text_of(element)), _key(element.text), _key(element.tail)}
     return [_key(passage.text) in keys for passage in outline.passages]
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from lxml import etree
 
 from nightcrawl.tasks.extract.dates import find_days, parse_date
-from nightcrawl.tasks.extract.html.tree import Element
+from nightcrawl.tasks.extract.html.tree import Element, text_of
 
 # Meta names, properties and itemprops, in lower case, most trusted first.
 _PUBLISHED_NAMES = (
@@ -216,7 +216,7 @@ class Byline:
                 yield name
             announced = bool(by) and not name
         if self._post is not None:
-            yield from (link.text_content() for link in self._post.iterfind(".//a[@rel='author']"))
+            yield from (text_of(link) for link in self._post.iterfind(".//a[@rel='author']"))
 
 
 def _parse(script: str) -> list[dict[str, Any]]:
@@ -273,7 +273,7 @@ def _first_date(texts: Iterable[str]) -> datetime | None:
 
 
 def _stamp(time: Element) -> str:
-    return str(time.get("datetime") or time.text_content())
+    return str(time.get("datetime") or text_of(time))
 
 
 def _hints(element: Element) -> str:

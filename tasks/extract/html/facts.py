@@ -7,7 +7,7 @@ from datetime import datetime
 from lxml import etree
 
 from nightcrawl.tasks.extract.html.byline import Byline
-from nightcrawl.tasks.extract.html.tree import Element
+from nightcrawl.tasks.extract.html.tree import Element, text_of
 
 # JSON-LD is searched, not parsed: it is often invalid and sometimes huge.
 _LD_ARTICLE = re.compile(r'"@type"\s*:[\s\[]*"\w*(?:Article|BlogPosting)"')
@@ -110,7 +110,7 @@ def _headline(headings: list[Element], title: str) -> Element | None:
     words = set(_WORD.findall(title.lower()))
 
     def likeness(heading: Element) -> float:
-        own = set(_WORD.findall(heading.text_content().lower()))
+        own = set(_WORD.findall(text_of(heading).lower()))
         if heading.tag == "h1":
             return len(own & words) + 0.5 * bool(own)
         return len(own) / 2 if len(own) > 2 and own <= words else 0
@@ -120,4 +120,4 @@ def _headline(headings: list[Element], title: str) -> Element | None:
 
 
 def _words(element: Element) -> str:
-    return " ".join(element.text_content().split())
+    return " ".join(text_of(element).split())

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from nightcrawl.tasks.extract.html.tree import Element
+from nightcrawl.tasks.extract.html.tree import Element, text_of
 
 _LINE_TAGS = {"div", "p", "li", "tr"}
 _LINE_NAME = re.compile(r"(?:^|[\s_-])(?:code)?[Ll]ine(?:$|\s)|codeLine")
@@ -32,7 +32,7 @@ def numbered_code(table: Element) -> list[Element]:
     """The cells of code in a table that only sets line numbers beside them, or else nothing."""
     cells = []
     for row in table.iter("tr"):
-        if len(row) != 2 or not _NUMBERS.fullmatch(numbers := row[0].text_content()):
+        if len(row) != 2 or not _NUMBERS.fullmatch(numbers := text_of(row[0])):
             return []
         gutter, code = row
         named = _GUTTER_NAME.search(gutter.get("class", "")) and (
@@ -82,8 +82,8 @@ def _gather(parent: Element, pieces: list[str]) -> None:
             ended = len(pieces) > start and pieces[-1].endswith("\n")
             if not ended and not (tail or "").startswith(("\n", "\r")):
                 pieces.append("\n")
-        elif tag == "sup" and element.text_content().strip():
-            pieces.append(f"^{element.text_content()}")
+        elif tag == "sup" and text_of(element).strip():
+            pieces.append(f"^{text_of(element)}")
         elif tag != "button" and not _is_gutter(element):
             _gather(element, pieces)
         if tail:
@@ -111,4 +111,4 @@ def _is_gutter(element: Element) -> bool:
     if len(names) < 3 or not _GUTTER_NAME.search(names):
         return False
     # Some highlighters call a number in the code `num` too.
-    return names.strip() != "num" and bool(_NUMBERS.fullmatch(element.text_content()))
+    return names.strip() != "num" and bool(_NUMBERS.fullmatch(text_of(element)))

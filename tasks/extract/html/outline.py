@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nightcrawl.tasks.extract.html.tree import BOXES, Element
+from nightcrawl.tasks.extract.html.tree import BOXES, Element, text_of
 
 
 @dataclass(slots=True)
@@ -85,7 +85,7 @@ class _Reader:
                 passages.append(Passage(number, text, len(text) * in_link, ""))
         elif tag == "pre" or (tag == "table" and _is_data(element)):
             if text := " ".join(" ".join(element.itertext()).split()):
-                linked = sum(len(link.text_content().strip()) for link in element.iter("a"))
+                linked = sum(len(text_of(link).strip()) for link in element.iter("a"))
                 passages.append(Passage(number, text, min(linked, len(text)), ""))
         else:
             self._read(element, number, in_link)

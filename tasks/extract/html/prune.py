@@ -7,7 +7,7 @@ from functools import lru_cache
 from lxml import etree
 
 from nightcrawl.tasks.extract.html.shown import is_revealed, label_panels
-from nightcrawl.tasks.extract.html.tree import HEADINGS, Element, length
+from nightcrawl.tasks.extract.html.tree import HEADINGS, Element, length, text_of
 
 _NAMED = {
     *("div", "section", "ul", "ol", "p", "span", "a", "ins", "table", "td", "form"),
@@ -130,7 +130,7 @@ def _judge(element: Element, tag: str, words: frozenset[str]) -> _Kind | None:
             if named and not _is_misnamed(element, name, named):
                 kind = _Kind.COMMENT
         elif name == "href":
-            if value[:1] == "#" and _SIGNPOST.fullmatch(element.text_content().strip()):
+            if value[:1] == "#" and _SIGNPOST.fullmatch(text_of(element).strip()):
                 return _Kind.FURNITURE
         elif name == "role":
             if value in _FURNITURE_ROLES:
@@ -184,7 +184,7 @@ def _is_topic(element: Element, attribute: str, name: str) -> bool:
     heading = element[0] if len(element) and element[0].tag in HEADINGS else None
     if heading is None and (attribute != "id" or "-" not in name):
         return False
-    said = _WORD.findall((element if heading is None else heading).text_content()[:200].lower())
+    said = _WORD.findall(text_of(element if heading is None else heading)[:200].lower())
     named = _WORD.findall(name)
     size = length(element)
     if sum(map(length, element.iter("a", "button", "form"))) > size / 3:

@@ -16,7 +16,7 @@ from nightcrawl.tasks.extract.html.inline import (
     superscript,
     write_line,
 )
-from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, has_loose_text
+from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, has_loose_text, text_of
 from nightcrawl.tasks.web.urls import resolve
 
 _CODE = {"code", "kbd", "samp", "tt"}
@@ -124,12 +124,12 @@ class _Flow:
                 return self._read_box(element, "pre", style)
             # At the start of a line, a link that holds `]:` would be read as a definition.
             linked = style.link or (self._options.base_url and element.find(".//a") is not None)
-            if not (linked and "]" in element.text_content()):
+            if not (linked and "]" in text_of(element)):
                 style = Style(style.struck, style.link, None, True)
         return self._read(element, style)
 
     def _add_script(self, element: Element, tag: str, style: Style) -> None:
-        if not (words := element.text_content().strip()):
+        if not (words := text_of(element).strip()):
             return self._read(element, style)
         if len(element) and self._options.depth < _MAX_DEPTH:
             words = _one_line(element, Options(depth=self._options.depth + 1), PLAIN).text or words
@@ -222,19 +222,13 @@ def _set_apart(first: Element, second: Element) -> bool:
     nameless = first.tag == second.tag == "span" and not (first.get("class") or second.get("class"))
     if nameless and (first.get("style") or second.get("style")):
         return False  # as editors cut up a run of text
-    end, start = _text_of(first)[-1:], _text_of(second)[:1]
+    end, start = text_of(first)[-1:], text_of(second)[:1]
     return end.isalnum() and (
         start.isdigit()
         or start in tuple("$£€")
         or (start.isupper() and (second.tag == "a" or not end.isupper()))
         or (end.isdigit() and start.isalpha())
     )
-
-
-def _text_of(element: Element) -> str:
-    while len(element) == 1 and not element.text and not element[0].tail:
-        element = element[0]
-    return str(element.text_content() if len(element) else element.text or "")
 
 
 def _join(blocks: list[Block], separator: str) -> Block:

@@ -5,7 +5,7 @@ from itertools import islice
 
 from lxml import etree
 
-from nightcrawl.tasks.extract.html.tree import HEADINGS, Element, length
+from nightcrawl.tasks.extract.html.tree import HEADINGS, Element, length, text_of
 
 _UNREAD = (
     *("script", "style", "title", "svg", "noscript", "template", "iframe", "object", "canvas"),
@@ -71,7 +71,7 @@ def is_revealed(hidden: Element) -> bool:
     if any(each.get("aria-expanded") for each in opener.iter(opener.tag, "button", "a")):
         return True
     among = hidden.getparent().get("class", "")
-    asks = length(opener) < 200 and opener.text_content().rstrip().endswith(("?", "？"))
+    asks = length(opener) < 200 and text_of(opener).rstrip().endswith(("?", "？"))
     return asks or (opener.tag in (*HEADINGS, "button") and bool(_PANEL_NAME.search(among)))
 
 

@@ -5,19 +5,18 @@ from typing import TypeAlias
 
 import numpy as np
 from lxml import etree
-from lxml.html import HtmlElement
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from nightcrawl.storage.errors import InputError
 
-Element: TypeAlias = HtmlElement
+Element: TypeAlias = etree._Element  # A tree of lxml.html's elements is slower to walk.
 
 _CONTROLS = bytes([*range(9), 11, *range(14, 32)])
 _FORM_FEED_TO_SPACE = bytes.maketrans(b"\f", b" ")
 _DOCUMENT_END = re.compile(rb"</(?:body|html|BODY|HTML)\s*>")
 _NESTING_TAG = re.compile(rb"</?(?!(?:script|style|title|meta)\b)([a-z][^\s/<>]*+)[^<>]*+>", re.I)
 _INLINE = {b"a", b"b", b"code", b"em", b"font", b"i", b"small", b"span", b"strong", b"u"}
-_LENGTH = etree.XPath("string-length(normalize-space())")
+_LENGTH = etree.XPath("string-length(normalize-space())", regexp=False)
 # React brackets what it shows in place of late content with comments, which the parser drops.
 _SUSPENSE = re.compile(rb"<!--(/?)\$[?!]?-->")
 
@@ -36,8 +35,7 @@ def repair(markup: bytes) -> bytes:
     """Drop what libxml2 reads differently from a browser, or lxml refuses to hold."""
     if b"<!--$?-->" in markup:
         markup = _SUSPENSE.sub(rb'<template data-suspense="\1"></template>', markup)
-    codes = np.frombuffer(markup, np.uint8)
-    if codes[codes < 32].tobytes().translate(None, b"\t\n\r"):  # Rare, and slow to remove.
+    if _has_controls(markup):  # Rare, and slow to remove.
         markup = markup.translate(_FORM_FEED_TO_SPACE, _CONTROLS)
     return _DOCUMENT_END.sub(b"", markup)
 
@@ -47,8 +45,6 @@ def parse(markup: bytes) -> Element | None:
     parser = etree.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, collect_ids=False
     )
-    # trafilatura needs HtmlElement, and lxml.html's own parser picks a class in Python each time.
-    parser.set_element_class_lookup(etree.ElementDefaultClassLookup(element=HtmlElement))
     root = etree.fromstring(markup, parser) if markup else None
     if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
         return None
@@ -86,8 +82,23 @@ def length(element: Element) -> int:
     return int(_LENGTH(element))
 
 
+def text_of(element: Element) -> str:
+    """All the text in an element, as it is written."""
+    if not len(element):
+        return element.text or ""
+    text: str = etree.tostring(element, method="text", encoding=str, with_tail=False)
+    return text
+
+
 def has_loose_text(element: Element) -> bool:
     return any(text and not text.isspace() for text in (element.text, *(c.tail for c in element)))
+
+
+def _has_controls(markup: bytes) -> bool:
+    """Other than tabs and line ends. Bytes wrap around, so each minimum tests one range."""
+    codes = np.frombuffer(markup, np.uint8)
+    below_tab, above_return = codes.min(initial=255) < 9, (codes - 14).min(initial=255) < 32 - 14
+    return bool(below_tab or above_return) or b"\v" in markup or b"\f" in markup
 
 
 def _outermost(page: LexborHTMLParser, selector: str, setting: str) -> list[LexborNode]:
