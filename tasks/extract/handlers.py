@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
+from functools import cache
 from pkgutil import resolve_name
 
 from nightcrawl.tasks.extract import markdown
@@ -11,10 +12,12 @@ from nightcrawl.tasks.extract.content import JSON, Capture, Content, Quality, un
 from nightcrawl.tasks.extract.dates import in_utc
 from nightcrawl.tasks.extract.language import detect_language
 from nightcrawl.tasks.extract.quality import judge_text
+from nightcrawl.tasks.extract.spacing import collapse
 from nightcrawl.tasks.handlers import find
 from nightcrawl.tasks.web.charset import decode
 
 _MAX_LINE = 1000
+_built_in = cache(resolve_name)
 
 
 def read(capture: Capture) -> Content | None:
@@ -22,7 +25,7 @@ def read(capture: Capture) -> Content | None:
     found = find(capture.media_type)
     if found is None:
         return None
-    handler = resolve_name(found) if isinstance(found, str) else found
+    handler = _built_in(found) if isinstance(found, str) else found
     content = handler(capture)
     if not isinstance(content, Content):
         raise TypeError(
@@ -64,7 +67,7 @@ def storable(content: Content) -> Content:
 
 
 def _line(text: str | None) -> str | None:
-    return " ".join(_text(text or "").split())[:_MAX_LINE] or None
+    return collapse(_text(text or ""))[:_MAX_LINE] or None
 
 
 def _text(text: str) -> str:

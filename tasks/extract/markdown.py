@@ -15,7 +15,7 @@ _ENTITY_START = re.compile(r"&(?=#?\w+;)")
 
 def escape(words: str) -> str:
     """Escape what has meaning anywhere in a line."""
-    return _INLINE_SYNTAX.sub(r"\\\g<0>", words)
+    return _INLINE_SYNTAX.sub(lambda mark: f"\\{mark[0]}", words)  # a template costs more a call
 
 
 def line(escaped: str) -> str:

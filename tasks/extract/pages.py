@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from nightcrawl.tasks.extract.content import Quality
+from nightcrawl.tasks.extract.spacing import collapse
 from nightcrawl.tasks.extract.template.blocks import REWORDED, succeed
 
 # What is not here stands in for the real content, or is none, and never replaces a page's text.
@@ -173,5 +174,5 @@ def text_digest(text: str, ignore: Sequence[str]) -> str:
     text = unicodedata.normalize("NFC", text)
     for pattern in ignore:
         text = re.sub(pattern, "", text, flags=re.MULTILINE)
-    collapsed = " ".join(text.split())
+    collapsed = collapse(text.replace("\n", " "))
     return hashlib.sha256(collapsed.encode(errors="surrogatepass")).hexdigest()[:32]

@@ -36,7 +36,8 @@ def _is_stuffed(sample: str) -> bool:
         if phrases.total() > len(words) / (12 if len(phrases) > 1 else 8):
             return True
     # A shop says "buy" on every line too, but with different products and prices in between.
-    distinct = set(words)
+    few = min(len(words) / 8, 25)
+    if len(set(words[:50])) >= few or len(distinct := set(words)) >= few:
+        return False
     bait = distinct & _BAIT
-    repetitive = len(distinct) < min(len(words) / 8, 25)
-    return repetitive and len(bait) > 1 and sum(map(words.count, bait)) > len(words) / 4
+    return len(bait) > 1 and sum(map(words.count, bait)) > len(words) / 4

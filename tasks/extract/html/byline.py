@@ -3,17 +3,19 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 from html import unescape
-from itertools import chain, islice, takewhile
+from itertools import chain, islice, takewhile, tee
 from typing import Any
 
 from lxml import etree
 
 from nightcrawl.tasks.extract.dates import find_days, parse_date
 from nightcrawl.tasks.extract.html.tree import Element, text_of
+from nightcrawl.tasks.extract.spacing import collapse
 
 # Meta names, properties and itemprops, in lower case, most trusted first.
 _PUBLISHED_NAMES = (
@@ -58,6 +60,7 @@ _MAX_LINE = 120  # characters; more is prose, whose dates are those of its subje
 _MAX_PROSE = 800  # characters between a headline and its byline
 
 _BY = re.compile(r"(?:(?:written|posted|words|published) by|by|authors?|von|par|por)\b:?\s*", re.I)
+_AUTHOR_HINT = re.compile(r"author|byline|username", re.I)
 _AFTER_NAME = re.compile(r"\s*(?:[|•·–—/(]| - |\b(?:on|in|Updated|Published|Last)\b).*")
 
 _Piece = tuple[Element, str | None]  # a run of text, with the element that holds it
@@ -88,18 +91,18 @@ class Byline:
         )
 
     def published_at(self) -> datetime | None:
-        declared, shown = self.declared_at, self._shown.get("published")
+        declared, shown = self.declared_at, self._shown("published")
         # Site builders declare the day of their last build, and show the day of writing.
         if declared and not (shown and shown < declared - _ZONE_SLACK):
             return declared
         # A page whose dateline gives only an update has no other date for what it now says.
-        return shown or (self._shown.get("modified") if self._shown else self._marked())
+        return shown or (self._shown("modified") if any(copy(self._dates)) else self._marked())
 
     def modified_at(self) -> datetime | None:
         marked = (time for time in self._own_times if _UPDATE.search(_hints(time)))
         stamps = map(_stamp, islice(marked, 1))
         declared = chain(self._linked("dateModified"), self._named(_MODIFIED_NAMES), stamps)
-        return _first_date(declared) or self._shown.get("modified")
+        return _first_date(declared) or self._shown("modified")
 
     def author(self) -> str | None:
         by_id = {node["@id"]: node for node in self._nodes if "name" in node and _is_named(node)}
@@ -162,33 +165,26 @@ class Byline:
         ]
 
     @cached_property
-    def _near(self) -> list[tuple[Element, str]]:
-        """The short lines after the headline and then just before it, with their elements."""
-        if self.headline is None:
-            return []
-        sides: Iterable[Iterator[_Piece]] = _following(self.headline), _preceding(self.headline)
+    def _near(self) -> Iterator[tuple[Element, str]]:
+        """The short lines after the headline and then just before it, with their elements.
+
+        The first few usually settle it, so they are read on demand. Iterate over a `copy`.
+        """
+        headline = self.headline
+        sides: Iterable[Iterator[_Piece]]
+        sides = () if headline is None else (_following(headline), _preceding(headline))
         if self.is_listing:
             sides = (takewhile(lambda piece: piece[0].tag != "article", side) for side in sides)
-        return [line for side in sides for line in _lines(side)]
+        return tee(chain.from_iterable(map(_lines, sides)), 1)[0]
 
     @cached_property
-    def _shown(self) -> dict[str, datetime | None]:
-        """The first date of each kind near the headline. None if it is there but ambiguous."""
-        found: dict[str, datetime | None] = {}
-        label = ""
-        for element, line in self._near:
-            stamp = element.get("datetime") if element.tag == "time" else None
-            if stamp and (moment := parse_date(stamp)):
-                found.setdefault(_kind(f"{label} {line}", element), moment)
-            elif _YEAR.search(line):
-                start = 0
-                for span, day in find_days(line):
-                    if len(line) - len(span) < _MAX_LINE:
-                        found.setdefault(_kind(line[start : span.start] or label, element), day)
-                    start = span.stop
-            if any(map(str.isalnum, line)):
-                label = line if len(line) < 30 and not _YEAR.search(line) else ""
-        return found
+    def _dates(self) -> Iterator[tuple[str, datetime | None]]:
+        """Those in `_near`, and on demand like them."""
+        return tee(_dates_in(copy(self._near)), 1)[0]
+
+    def _shown(self, kind: str) -> datetime | None:
+        """The first date of a kind near the headline. None too if it is ambiguous."""
+        return next((day for each, day in copy(self._dates) if each == kind), None)
 
     def _marked(self) -> datetime | None:
         """A date far from the headline is an event's, a comment's or a clock's, unless marked."""
@@ -208,11 +204,10 @@ class Byline:
 
     def _shown_names(self) -> Iterator[str]:
         announced = False
-        for element, line in self._near:
+        for element, line in copy(self._near):
             by = _BY.match(line)
             name = _AFTER_NAME.sub("", line[by.end() if by else 0 :]).rstrip(" ,")
-            is_marked = by or announced or _marks_author(element)
-            if is_marked and _looks_like_name(name):
+            if _looks_like_name(name) and (by or announced or _marks_author(element)):
                 yield name
             announced = bool(by) and not name
         if self._post is not None:
@@ -262,7 +257,7 @@ def _looks_like_name(text: str) -> bool:
 
 def _marks_author(element: Element) -> bool:
     holders = (element, *islice(element.iterancestors(), 1))
-    return any(re.search(r"author|byline|username", _hints(each), re.I) for each in holders)
+    return any(_AUTHOR_HINT.search(_hints(each)) for each in holders)
 
 
 def _first_date(texts: Iterable[str]) -> datetime | None:
@@ -293,10 +288,27 @@ def _kind(label: str, element: Element) -> str:
     return "published"
 
 
+def _dates_in(lines: Iterable[tuple[Element, str]]) -> Iterator[tuple[str, datetime | None]]:
+    """Each date's kind, and the date unless it is ambiguous."""
+    label = ""
+    for element, line in lines:
+        stamp = element.get("datetime") if element.tag == "time" else None
+        if stamp and (moment := parse_date(stamp)):
+            yield _kind(f"{label} {line}", element), moment
+        elif _YEAR.search(line):
+            start = 0
+            for span, day in find_days(line):
+                if len(line) - len(span) < _MAX_LINE:
+                    yield _kind(line[start : span.start] or label, element), day
+                start = span.stop
+        if any(map(str.isalnum, line)):
+            label = line if len(line) < 30 and not _YEAR.search(line) else ""
+
+
 def _lines(pieces: Iterable[_Piece]) -> Iterator[tuple[Element, str]]:
     prose = 0
     for element, text in pieces:
-        line = " ".join(text.split()) if text else ""
+        line = collapse(text) if text else ""
         if len(line) > _MAX_LINE:
             if (prose := prose + len(line)) > _MAX_PROSE:
                 return
@@ -332,6 +344,6 @@ def _preceding(headline: Element) -> Iterator[_Piece]:
 def _within(element: Element) -> Iterator[_Piece]:
     if element.tag not in _ASIDES:
         yield element, element.text
-        for child in element:
+        for child in element[:]:
             yield from _within(child)
             yield element, child.tail

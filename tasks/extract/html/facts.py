@@ -8,6 +8,7 @@ from lxml import etree
 
 from nightcrawl.tasks.extract.html.byline import Byline
 from nightcrawl.tasks.extract.html.tree import Element, text_of
+from nightcrawl.tasks.extract.spacing import collapse
 
 # JSON-LD is searched, not parsed: it is often invalid and sometimes huge.
 _LD_ARTICLE = re.compile(r'"@type"\s*:[\s\[]*"\w*(?:Article|BlogPosting)"')
@@ -115,9 +116,9 @@ def _headline(headings: list[Element], title: str) -> Element | None:
             return len(own & words) + 0.5 * bool(own)
         return len(own) / 2 if len(own) > 2 and own <= words else 0
 
-    best = max(headings[:_MAX_HEADINGS], key=likeness, default=None)
-    return best if best is not None and likeness(best) else None
+    scores = list(map(likeness, headings[:_MAX_HEADINGS]))
+    return headings[scores.index(max(scores))] if any(scores) else None
 
 
 def _words(element: Element) -> str:
-    return " ".join(text_of(element).split())
+    return collapse(text_of(element))

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, length
+from nightcrawl.tasks.extract.spacing import collapse
 from nightcrawl.tasks.extract.template.blocks import block_id
 from nightcrawl.tasks.web.prices import PRICE, STOCK
 
@@ -47,7 +48,7 @@ def blocks_of(region: Element) -> list[Block]:
     found: list[Block] = []
     queue = [(region, "", 0)]
     for parent, name, depth in queue:
-        boxes = [e for e in parent if e.tag in BOXES and (len(e) or (e.text or "").strip())]
+        boxes = [e for e in parent[:] if e.tag in BOXES and (len(e) or (e.text or "").strip())]
         kinds = list(map(_kind, boxes))
         counts = Counter(kinds)
         runs: dict[str, list[int]] = {}
@@ -97,9 +98,6 @@ def _kind(box: Element) -> str:
 
 def _ends(boxes: list[Element], run: list[int], name: str) -> Iterator[Block]:
     for side, inward in (("first", run), ("last", run[::-1])):
-        probe = None
-        if len(run) > _EDGE + 1 and length(inner := boxes[inward[_EDGE]]) <= _MAX_LENGTH:
-            probe = Block(block_id(f"{name} {side}", _text(inner)), inner, None, is_probe=True)
         ends = []
         for step, number in enumerate(inward[:_EDGE]):
             box = boxes[number]
@@ -107,9 +105,12 @@ def _ends(boxes: list[Element], run: list[int], name: str) -> Iterator[Block]:
                 break  # a section, which has others like it
             if (wording := _wording(box, boxes[number - 1] if number else None)) is None:
                 break
-            ends.append(Block(block_id(f"{name} {side} {step}", wording), box, probe and probe.id))
-        yield from ends
-        if ends and probe:
+            ends.append((block_id(f"{name} {side} {step}", wording), box))
+        probe = None
+        if ends and len(run) > _EDGE + 1 and length(inner := boxes[inward[_EDGE]]) <= _MAX_LENGTH:
+            probe = Block(block_id(f"{name} {side}", _text(inner)), inner, None, is_probe=True)
+        yield from (Block(*end, probe and probe.id) for end in ends)
+        if probe:
             yield probe
 
 
@@ -142,4 +143,4 @@ def _is_one_block(box: Element) -> bool:
 
 
 def _text(element: Element) -> str:
-    return " ".join(" ".join(element.itertext()).split())
+    return collapse(" ".join(element.itertext()))

@@ -6,6 +6,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from nightcrawl.tasks.extract import markdown
+from nightcrawl.tasks.extract.spacing import collapse
 
 _ORDINAL = re.compile(r"st|nd|rd|th|e|er|re|ère|ème|es|o|a|º|ª")
 _ABBREVIATION_END = re.compile(r"(?:^|\W)(?:M|Mr|Dr|St|[Nn]|[IVX]+)$")
@@ -37,12 +38,13 @@ Run = tuple[str, Style]
 
 
 def write_line(runs: list[Run], *, in_cell: bool) -> Block:
-    if len(runs) == 1 and runs[0][1] is PLAIN:
-        text = " ".join(runs[0][0].split())
+    plain = [words for words, style in runs if style is PLAIN]
+    if len(plain) == len(runs):
+        text = collapse("".join(plain))
         return Block(text, markdown.line(markdown.escape(text)))
     text, written = _write(runs, 0, in_cell)
-    bare = " ".join(text.split())
-    return Block(bare, markdown.line(bare if written == text else " ".join(written.split())))
+    bare = collapse(text)
+    return Block(bare, markdown.line(bare if written == text else collapse(written)))
 
 
 def superscript(before: str, words: str, after: str) -> str:

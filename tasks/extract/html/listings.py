@@ -67,7 +67,7 @@ def language_of(listing: Element) -> str:
 def _gather(parent: Element, pieces: list[str]) -> None:
     if parent.text:
         pieces.append(parent.text)
-    for element in parent:
+    for element in parent[:]:
         tag, tail = element.tag, element.tail
         if tag == "span" and not len(element) and _is_token(*element.items()):
             if text := element.text:

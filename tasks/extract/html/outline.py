@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nightcrawl.tasks.extract.html.tree import BOXES, Element, text_of
+from nightcrawl.tasks.extract.spacing import collapse
 
 
 @dataclass(slots=True)
@@ -81,10 +82,10 @@ class _Reader:
         box = Box(element, tag, parent, names, len(passages))
         self.boxes.append(box)
         if not len(element):
-            if (text := element.text) and (text := " ".join(text.split())):
+            if (text := element.text) and (text := collapse(text)):
                 passages.append(Passage(number, text, len(text) * in_link, ""))
         elif tag == "pre" or (tag == "table" and _is_data(element)):
-            if text := " ".join(" ".join(element.itertext()).split()):
+            if text := collapse(" ".join(element.itertext())):
                 linked = sum(len(text_of(link).strip()) for link in element.iter("a"))
                 passages.append(Passage(number, text, min(linked, len(text)), ""))
         else:
@@ -100,7 +101,7 @@ class _Reader:
             pieces.append(text)
             if in_link:
                 self._linked += len(text.strip())
-        for element in parent:
+        for element in parent[:]:
             tag = element.tag
             if tag in BOXES:
                 if pieces:
@@ -119,7 +120,7 @@ class _Reader:
                     self._linked += len(tail.strip())
 
     def _end_passage(self, box: int) -> None:
-        if text := " ".join("".join(self._pieces).split()):
+        if text := collapse("".join(self._pieces)):
             self.passages.append(Passage(box, text, min(self._linked, len(text)), self._names))
         self._pieces.clear()
         self._linked = 0

@@ -38,11 +38,10 @@ def read_html(capture: Capture) -> Content:
     base_url = _base_url(root, capture.url) if capture.markdown_links else None
     selected = tree.select(markup, capture.selector) if capture.selector else None
     declared = declared_terms(root, capture.url)
-    anchors.mark(root)
+    anchors.mark(root if selected is None else selected)
     strip_unread(root)
     region, page_type, is_whole = cut_to_content(main_region(root), facts, declared)
     if selected is not None:
-        anchors.mark(selected)
         strip_unread(selected)
         region, is_whole = selected, True
     blocks = furniture.blocks_of(region) if selected is None else []

@@ -19,11 +19,12 @@ _IS_BIG = etree.XPath("boolean(/descendant::*[200])")
 
 def plain_body(region: Element) -> Element | None:
     """A copy of the element named as the article's body, if it is a plain run of paragraphs."""
-    boxes = filter(_is_named_body, region.iter("div", "section", "article"))
-    named = next(boxes, None) if _IS_BIG(region) else None
+    boxes = region.iter("div", "section", "article")
+    named = next(filter(_is_named_body, boxes), None) if _IS_BIG(region) else None
     if named is None or _paragraph_text(named) <= _paragraph_text(region) / 2:
         return None
-    twins = (box for box in boxes if box.get("class") == named.get("class"))
+    names = named.get("class")
+    twins = (box for box in boxes if box.get("class") == names and _is_named_body(box))
     continued = (box for box in named.itersiblings() if len(box.findall("p")) > 1)
     if any(_paragraph_text(box) > 60 for box in (*twins, *continued)):
         return None

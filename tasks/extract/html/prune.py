@@ -117,10 +117,9 @@ def _judge(element: Element, tag: str, words: frozenset[str]) -> _Kind | None:
     if (tag == "header" or tag == "aside") and not _in_content(element):
         return _Kind.FURNITURE
     kind = None
-    for name in element.keys():  # noqa: SIM118 - an element iterates over its children
+    for name, value in element.items():
         if name not in _TELLING:
             continue
-        value = element.get(name, "")
         if name == "class" or name == "id":
             if tag not in _NAMED:
                 continue

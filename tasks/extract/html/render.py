@@ -65,7 +65,7 @@ class _Flow:
         if (text := parent.text) and (runs or not text.isspace()):
             runs.append((text, style))
         touching = None
-        for element in parent:
+        for element in parent[:]:
             tag = element.tag
             if tag in BOXES:
                 if runs or self._lines:

@@ -9,7 +9,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from nightcrawl.storage.errors import InputError
 
-Element: TypeAlias = etree._Element  # A tree of lxml.html's elements is slower to walk.
+# Quicker to walk than lxml.html's. So is `element[:]` than `element`, which makes an iterator.
+Element: TypeAlias = etree._Element
 
 _CONTROLS = bytes([*range(9), 11, *range(14, 32)])
 _FORM_FEED_TO_SPACE = bytes.maketrans(b"\f", b" ")
