@@ -4,7 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 from typing import Protocol, TypeAlias
+
+from xxhash import xxh3_64_hexdigest
 
 JSON: TypeAlias = "Mapping[str, JSON] | Sequence[JSON] | str | int | float | bool | None"
 
@@ -65,6 +68,23 @@ class PageContent(Content):
     blocks: Sequence[int] = ()  # those that may be furniture
     dropped: Sequence[str] = ()  # the words of those that were
     anchors: Sequence[str] | None = None  # of its headings
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Internal: what a parser is told besides its capture. `extract.reading` works it out."""
+
+    extractor: str = ""
+    ignore_text: tuple[str, ...] = ()
+    markdown_links: bool = False
+    selector: str | None = None
+    remove: str | None = None
+    fields: tuple[tuple[str, str], ...] = ()
+    furniture: tuple[int, ...] = ()
+
+    @cached_property
+    def digest(self) -> str:
+        return xxh3_64_hexdigest(ascii(self).encode())
 
 
 class Handler(Protocol):

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from nightcrawl.tasks.extract.content import Capture
 from nightcrawl.tasks.extract.handlers import as_json
-from nightcrawl.tasks.parse.selector import root_of, selector
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.content_type import HTML_TYPES
 
@@ -14,6 +13,8 @@ def read_fields(capture: Capture, fields: Iterable[tuple[str, str]]) -> str | No
     """A JSON object, with null for what matches nothing."""
     if not fields or not (capture.media_type in HTML_TYPES or capture.media_type.endswith("json")):
         return None
+    from nightcrawl.tasks.parse.selector import root_of, selector  # it loads pydantic
+
     root = root_of(decode(capture.body, capture.content_type)[0])
     values = {name: selector(written).first(root) for name, written in fields}
     return json.dumps(as_json(values), ensure_ascii=False)

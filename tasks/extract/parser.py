@@ -7,11 +7,10 @@ from typing import Any
 from nightcrawl.storage.archive.warc import Place
 from nightcrawl.storage.backends import open_files
 from nightcrawl.tasks.dedup.fingerprint import fingerprint
-from nightcrawl.tasks.extract.content import Content, PageContent, SiteCapture, unreadable
+from nightcrawl.tasks.extract.content import Content, PageContent, Reading, SiteCapture, unreadable
 from nightcrawl.tasks.extract.fields import read_fields
 from nightcrawl.tasks.extract.handlers import read
 from nightcrawl.tasks.extract.pages import text_digest
-from nightcrawl.tasks.extract.reading import Reading
 from nightcrawl.tasks.http.replay import replay
 
 NEEDS = ("url", "content_type", "warc_file", "warc_offset", "warc_length")

@@ -6,15 +6,16 @@ Two texts are compared only if they were read alike, so that an upgrade is never
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from importlib.metadata import PackageNotFoundError, distribution, entry_points
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
-from xxhash import xxh3_64, xxh3_64_hexdigest
+from xxhash import xxh3_64
 
+from nightcrawl.tasks.extract.content import Reading
 from nightcrawl.tasks.extract.settings import ExtractSettings, SiteSettings
 from nightcrawl.tasks.extract.template.learn import Templates, templates_of
 from nightcrawl.tasks.frontier.settings import Site
@@ -34,26 +35,6 @@ _SOURCES = (
 _READ_NOTHING = {"prefect", "duckdb", "pyarrow", "requests", "pydantic", "cryptography"}
 
 
-@dataclass(frozen=True)
-class Reading:
-    extractor: str = ""
-    ignore_text: tuple[str, ...] = ()
-    markdown_links: bool = False
-    selector: str | None = None
-    remove: str | None = None
-    fields: tuple[tuple[str, str], ...] = ()
-    furniture: tuple[int, ...] = ()
-
-    @classmethod
-    def under(cls, settings: ExtractSettings, site: Site | None) -> "Reading":
-        selectors = (site.selector, site.remove, tuple(site.fields.items())) if site else ()
-        return cls(extractor(), settings.ignore_text, settings.markdown_links, *selectors)
-
-    @cached_property
-    def digest(self) -> str:
-        return xxh3_64_hexdigest(ascii(self).encode())
-
-
 @dataclass(frozen=True, slots=True)
 class Readings:
     """For the rows of one batch."""
@@ -70,7 +51,7 @@ class Readings:
         seeds = rows["seed"].unique().to_pylist()
         sites = {seed: settings.site_of(seed) if seed else None for seed in seeds}
         return cls(
-            {seed: Reading.under(settings, site) for seed, site in sites.items()},
+            {seed: _under(settings, site) for seed, site in sites.items()},
             {seed: site.follow_only for seed, site in sites.items() if site},
             templates_of(con, rows["key"].to_pylist()),
         )
@@ -86,6 +67,11 @@ class Readings:
 
     def is_follow_only(self, row: Mapping[str, Any]) -> bool:
         return any(re.search(one, row["url"]) for one in self.follow_only.get(row["seed"], ()))
+
+
+def _under(settings: ExtractSettings, site: Site | None) -> Reading:
+    selectors = (site.selector, site.remove, tuple(site.fields.items())) if site else ()
+    return Reading(extractor(), settings.ignore_text, settings.markdown_links, *selectors)
 
 
 @lru_cache(maxsize=1024)

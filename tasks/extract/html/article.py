@@ -12,15 +12,11 @@ from copy import copy
 from itertools import compress
 
 from lxml import etree, html
-from trafilatura.htmlprocessing import convert_tags, tree_cleaning
-from trafilatura.main_extractor import extract_content
-from trafilatura.settings import Extractor
 
 from nightcrawl.tasks.extract.html.facts import Facts
 from nightcrawl.tasks.extract.html.outline import Box, Outline, Passage
 from nightcrawl.tasks.extract.html.tree import HEADINGS, Element, length, text_of
 
-_OPTIONS = Extractor(fast=True, comments=False)
 _KEY = 24  # characters by which a passage is known in trafilatura's text
 _MIN_PROSE = 60  # characters
 _TEXT_TAGS = {"p", "ul", "ol", "dl", "table", "pre", "blockquote", "details", *HEADINGS}
@@ -47,12 +43,18 @@ def plain_article(outline: Outline, facts: Facts) -> list[bool] | None:
 
 def find_article(region: Element) -> Element | None:
     """trafilatura's tree of the article in a pruned region."""
+    # Most pages never come here, and it is a fifth of a parser's start-up.
+    from trafilatura.htmlprocessing import convert_tags, tree_cleaning
+    from trafilatura.main_extractor import extract_content
+    from trafilatura.settings import Extractor
+
+    options = Extractor(fast=True, comments=False)
     page = html.Element(
         "html"
     )  # which makes all that it holds the HtmlElements that trafilatura needs
     page.append(copy(region))
     try:
-        body, _ = extract_content(convert_tags(tree_cleaning(page, _OPTIONS), _OPTIONS), _OPTIONS)
+        body, _ = extract_content(convert_tags(tree_cleaning(page, options), options), options)
     except ValueError:  # lxml refuses to move text that holds a control character, such as &#8;
         return None
     return body
