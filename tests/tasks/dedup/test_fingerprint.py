@@ -1,4 +1,5 @@
 import unicodedata
+from zlib import crc32
 
 import numpy as np
 import pytest
@@ -43,3 +44,11 @@ def test_the_sketch_estimates_jaccard_similarity(length, shift):
     exact = len(shingles(one) & shingles(other)) / len(shingles(one) | shingles(other))
     first, second = (np.frombuffer(fingerprint(text).sketch, np.uint8) for text in (one, other))
     assert similarity(first, second[None])[0] == pytest.approx(exact, abs=0.05)
+
+
+def test_a_fingerprint_is_what_stores_already_hold():
+    mark = fingerprint(
+        "On 9 March 2024 at 10:30, buoy 7 moved 1,250.5 m east.\nViews: 12. Café x9 has 3 likes."
+    )
+    found = mark.simhash, crc32(mark.sketch), crc32(mark.figures)
+    assert found == (6113976054517001088, 4195920864, 3587177789)
