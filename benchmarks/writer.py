@@ -153,7 +153,7 @@ class Rounds:
         writer, shape, scratch = self._writer, self._shape, lease.scratch(self._writer.store)
         urls = {"urls": scratch.get_table("urls")[:PAGES_A_ROUND]}
         given = {"now": now, "host": shape.host}
-        seen = query(writer.con, _SEEN, urls, run=self._run.id, reading=_reading(), **given)
+        seen = query(writer.con, _SEEN, urls, run=self._run.id, reading=_reading(writer), **given)
         found = query(writer.con, _FOUND, {"seen": seen}, urls=shape.urls, **given)
         hosts = query(writer.con, "SELECT DISTINCT host, domain, answered_at FROM s", {"s": seen})
         tables = {FOUND: found, VISITS: seen, PENDING: seen, HOSTS: hosts, ROBOTS: seen[:0]}
@@ -166,9 +166,9 @@ class Rounds:
         writer, run, keys = self._writer, self._run, []
         with self.timing("handing out text"):
             for part in parts:
-                rows = self._lookahead.rows(part, parts)
+                rows, pages = self._lookahead.read(part, parts)
                 readings = reading.Readings.for_rows(writer.con, run.settings, rows)
-                with_outdated(writer, rows, readings, self._lookahead.pages(part, parts))
+                with_outdated(writer, rows, readings, pages)
                 keys += rows["key"].to_pylist()
         rows = seen.filter(pa.compute.is_in(seen["key"], pa.array(keys)))
         texts, (sketch, _) = self._texts[: len(rows)], large_store.sketches(self._chance, len(rows))
@@ -190,8 +190,9 @@ class Rounds:
             self._deferred.count(self._run, last=last)
 
 
-def _reading() -> str:
-    return reading.Reading.under(Settings(), None).digest
+def _reading(writer: Writer) -> str:
+    rows = pa.Table.from_pylist([row := {"key": SEED, "seed": SEED}])
+    return reading.Readings.for_rows(writer.con, Settings(), rows).of(row).digest
 
 
 def time_readers(store: Store, url: str) -> str:
@@ -220,7 +221,7 @@ def store_of(shape: Shape, args: argparse.Namespace) -> Iterator[Store]:
         built = Path(args.keep or folder, f"{shape.urls}-{shape.host}-{int(args.frontier)}")
         if not built.exists():
             with Writer.open(Store(folder / "draft")) as writer:
-                given = {"rules": rules_of(Settings()), "reading": _reading()}
+                given = {"rules": rules_of(Settings()), "reading": _reading(writer)}
                 large_store.fill(writer, shape, pages=not args.frontier, **given)
             (folder / "draft").rename(built)
         if args.s3 is None:

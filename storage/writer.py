@@ -22,7 +22,8 @@ from nightcrawl.storage.tables.table import LONG, Table
 Rows = Mapping[Table, pa.Table]
 
 ROWS_A_FILE = 100_000  # for those who write more rows than they can hold
-_CATALOG_EVERY = 10.0  # seconds
+_CATALOG_EVERY = 10.0  # seconds, at least
+_CATALOG_REST = 50  # times as long as it took to build
 
 
 class Writer(Reader):
@@ -154,9 +155,10 @@ class Writer(Reader):
             )
         self.manifest = after
         self._show(after)
-        if time.monotonic() >= self._catalog_due:
+        if (began := time.monotonic()) >= self._catalog_due:
             catalog.refresh(self.store, after)
-            self._catalog_due = time.monotonic() + _CATALOG_EVERY
+            ended = time.monotonic()
+            self._catalog_due = ended + max(_CATALOG_EVERY, _CATALOG_REST * (ended - began))
 
     def _show(self, commit: Manifest) -> None:
         for name in {part.table for part in set(self._shown.parts) ^ set(commit.parts)}:

@@ -33,7 +33,7 @@ from nightcrawl.storage.tables.text import EXTRACT_FAILURES, FINGERPRINTS, PENDI
 from nightcrawl.storage.writer import Rows, Writer
 from nightcrawl.tasks.extract.compare import Comparison
 from nightcrawl.tasks.extract.reading import Readings
-from nightcrawl.tasks.extract.requeue import with_outdated
+from nightcrawl.tasks.extract.requeue import Lookahead, with_outdated
 from nightcrawl.tasks.extract.retry import TRIES, failures
 from nightcrawl.tasks.extract.task import WANTED, Piece
 from nightcrawl.tasks.frontier.lease import FOLDER
@@ -65,6 +65,7 @@ class Batches:
 
     def __init__(self, writer: Writer, engine: Engine, wake: threading.Event) -> None:
         self._writer, self._engine, self._wake = writer, engine, wake
+        self._lookahead = Lookahead(writer)
         self._active: dict[Part, _ActiveBatch] = {}
         self._owners: list[Run] = []  # the first works through the queue
         self._ahead: dict[Part, Run] = {}
@@ -106,7 +107,7 @@ class Batches:
             # One batch more than there are slots, so that no core idles while the flow commits.
             room = 0 if run in self._closing else max(0, self._engine.slots + 1 - busy)
             waiting = [part for part in self.of(run) if part not in self._active]
-            prepared = chain.from_iterable(self._prepare(run, part) for part in waiting)
+            prepared = chain.from_iterable(self._prepare(run, part, waiting) for part in waiting)
             if chosen := dict(islice(prepared, room)):
                 parts = list(chosen)
                 tickets = [new_id() for _ in parts]
@@ -179,12 +180,12 @@ class Batches:
         if run in self._owners:
             self._owners.remove(run)
 
-    def _prepare(self, run: Run, part: Part) -> list[tuple[Part, Readings]]:
+    def _prepare(self, run: Run, part: Part, queue: list[Part]) -> list[tuple[Part, Readings]]:
         """Put ahead of a batch's visits the stored texts that they cannot be compared with yet."""
-        rows = self._writer.store.read_part(part)
+        rows, pages = self._lookahead.read(part, queue)
         readings = Readings.for_rows(self._writer.con, run.settings, rows)
         # What is being split has had its turn, and must only get smaller.
-        files = [] if part in self._suspects else with_outdated(self._writer, rows, readings)
+        files = [] if part in self._suspects else with_outdated(self._writer, rows, readings, pages)
         return [(one, readings) for one in (self._replace(part, files) if files else [part])]
 
     def _take_in(self, run: Run) -> None:

@@ -1,5 +1,7 @@
 """Queue what is in the archive for extraction again."""
 
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import pyarrow as pa
@@ -8,7 +10,7 @@ from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import TEXT
-from nightcrawl.storage.tables.text import PENDING, TEMPLATES
+from nightcrawl.storage.tables.text import PAGES, PENDING, TEMPLATES
 from nightcrawl.storage.writer import Writer
 from nightcrawl.storage.zones import FIRST, LAST, Spans
 from nightcrawl.tasks.extract.reading import Readings
@@ -17,6 +19,7 @@ from nightcrawl.tasks.web.urls import host_of
 
 _ROWS_A_FILE = 150
 _PAGES_AT_ONCE = 50_000
+_AHEAD = 5000  # rows
 _PAGES = "SELECT key, version_id, reading FROM near.pages SEMI JOIN visited USING (key)"
 # The version before is read too, so that `diff` goes on showing a page's last edit alone.
 _WITH_PREVIOUS = """
@@ -58,26 +61,50 @@ def apply_templates(writer: Writer, settings: SiteSettings) -> list[Part]:
     return parts
 
 
-def with_outdated(reader: Reader, batch: pa.Table, readings: Readings) -> list[pa.Table]:
+class Lookahead:
+    """Batches of the queue, and how their pages were read. One look-up serves many batches."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._batches: dict[Part, pa.Table] = {}
+        self._pages: dict[str, dict[str, str]] = {}
+        self._as_of: list[Part] = []
+
+    def read(self, part: Part, queue: Sequence[Part]) -> tuple[pa.Table, list[dict[str, str]]]:
+        """Its rows, and the stored pages that they visit."""
+        writer, held = self._writer, self._batches
+        if part not in held or self._as_of != writer.manifest.of(PAGES.name):
+            following = queue[queue.index(part) :]
+            before = accumulate((one.rows for one in following), initial=0)
+            parts = (one for one, rows in zip(following, before, strict=False) if rows < _AHEAD)
+            self._batches = {p: held[p] if p in held else writer.store.read_part(p) for p in parts}
+            visited = pa.concat_tables(rows.select(["key"]) for rows in self._batches.values())
+            found = writer.query(_PAGES, {"visited": visited}, near=Spans.of_keys(visited["key"]))
+            self._pages = {page["key"]: page for page in found.to_pylist()}
+            self._as_of = writer.manifest.of(PAGES.name)
+        keys = self._batches[part]["key"].to_pylist()
+        return self._batches[part], [self._pages[key] for key in keys if key in self._pages]
+
+
+def with_outdated(
+    reader: Reader, batch: pa.Table, readings: Readings, pages: list[dict[str, str]]
+) -> list[pa.Table]:
     """Files to take the place of a batch that visits pages whose text was read otherwise.
 
     They read the stored captures again first. There are none if it needs no such thing.
     """
     rows = batch.to_pylist()
     visits = {row["key"]: row for row in rows if row["sight"] in ("body", "same")}
-    if not visits:
-        return []
-    visited = pa.table({"key": list(visits)})
-    near = Spans.of_keys(visited["key"])
-    pages = reader.query(_PAGES, {"visited": visited}, near=near).to_pylist()
     outdated = {
-        p["version_id"] for p in pages if p["reading"] != readings.of(visits[p["key"]]).digest
+        page["version_id"]
+        for page in pages
+        if page["key"] in visits and page["reading"] != readings.of(visits[page["key"]]).digest
     }
     outdated -= {row["fetch_id"] for row in rows if row["sight"] == "again"}
     if not outdated:
         return []
     again: dict[str, list[dict[str, object]]] = {}
-    for row in _again(reader, outdated, near):
+    for row in _again(reader, outdated, Spans.of_keys(batch["key"])):
         again.setdefault(row["key"], []).append(row | {"seed": visits[row["key"]]["seed"]})
     if not again:
         return []

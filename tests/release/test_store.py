@@ -1,11 +1,15 @@
 """A store written by the first release (e6f4417, format 1) still works. See write_store.py."""
 
 import json
+import signal
+import subprocess
+import sys
 import tarfile
 
 import pytest
 
 import nightcrawl
+from nightcrawl.storage.store import Store
 from tests.release.harness import (
     HERE,
     ORIGIN,
@@ -89,3 +93,33 @@ def test_it_crawls_and_watches_on(folder):
     drops = sorted((row["sku"], float(row["new_price"])) for row in found["events"])
     assert drops == [("rope", 20), ("rope", 30)]
     assert len(found["alerts"]) == 2
+
+
+_KILLED_WHILE_SORTING = """
+import itertools, os, signal, sys, threading, pytest
+from nightcrawl.storage import manifest
+from nightcrawl.storage.rewrite.merge import tidy
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.writer import Writer
+from tests.large_store import as_if_large
+
+def publish(files, commit, commits=itertools.count(1), real=manifest.publish):
+    if next(commits) == int(sys.argv[2]):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return real(files, commit)
+
+as_if_large(pytest.MonkeyPatch())
+manifest.publish = publish
+with Writer.open(Store(sys.argv[1])) as writer:
+    tidy(writer, threading.Event())
+"""
+
+
+def test_a_kill_while_its_tables_are_sorted_loses_nothing(folder):
+    for fatal_commit, code in ((1, -signal.SIGKILL), (2, -signal.SIGKILL), (0, 0)):
+        command = [sys.executable, "-c", _KILLED_WHILE_SORTING, folder / "crawl", str(fatal_commit)]
+        assert subprocess.run(command, cwd=HERE.parents[1]).returncode == code
+        assert rows(folder) == RELEASED["rows"]
+    manifest = Store(folder / "crawl").manifest()
+    assert all(part.ranged for table in ("frontier", "pages") for part in manifest.of(table))
+    run(folder, "verify")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.tasks.dedup import index
 from nightcrawl.tasks.dedup.fingerprint import Fingerprint, fingerprint
-from nightcrawl.tasks.dedup.judge import judge, rejudge
+from nightcrawl.tasks.dedup.judge import judge, rejudge, unjudged
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from tests.memory_store import memory_store, reader, upsert
 
@@ -210,3 +210,45 @@ def test_a_site_has_its_own_threshold(con):
     rules = DedupSettings(site=[strict, {"seeds": ["http://site.test/blog/"]}])
     upsert(con, FINGERPRINTS, rejudge(reader(con), rules))
     assert copies(con) == {"blog/1": "blog/0"}
+
+
+def test_a_crowd_of_one_template_costs_each_page_the_same_and_hides_no_copy(con, monkeypatch):
+    compared, similarity = [], index.similarity
+    monkeypatch.setattr(
+        index,
+        "similarity",
+        lambda one, others: compared.append(len(others)) or similarity(one, others),
+    )
+
+    def own(n):
+        return " ".join(f"own{n:x}z{word:x}z" for word in range(70))
+
+    crowd, costs = [page(f"p{n}", f"{text()} {own(n)}", day=n) for n in range(1200)], []
+    for start in range(0, 1200, 300):
+        compared.clear()
+        commit(con, *crowd[start : start + 300])
+        costs.append(sum(compared))
+    assert copies(con) == {} and costs[3] < 2 * costs[1]
+    commit(
+        con, *(page(f"c{n}", f"{text()} {own(n)} printed", day=2000) for n in range(0, 1200, 20))
+    )
+    assert copies(con) == {f"c{n}": f"p{n}" for n in range(0, 1200, 20)}
+
+
+@pytest.mark.parametrize("length", [1, 5, 40])
+def test_short_texts_are_found_among_many_others(con, length):
+    commit(con, *(page(f"p{n}", text(2 * n, length)) for n in range(0, 1400, max(1, length))))
+    commit(con, page("copy", text(2400, length), day=1))
+    assert copies(con) == {"copy": "p1200"}
+
+
+def test_pages_that_wait_get_the_verdicts_that_they_would_have_got(con):
+    at_once = memory_store(FINGERPRINTS)
+    first = page("a", text()), page("b", text(), 1), page("c", text(), 2, canonical="b")
+    then = page("c", text(), 2), page("d", text(), 3), page("e", text(1000))
+    for pages in (first, then):
+        commit(at_once, *pages)
+        upsert(con, FINGERPRINTS, unjudged(FINGERPRINTS.rows(pages)))
+        upsert(con, FINGERPRINTS, rejudge(reader(con), DEFAULTS))
+        assert copies(con) == copies(at_once)
+    assert copies(con) == dict.fromkeys("bcd", "a")

@@ -1,0 +1,24 @@
+"""Lower the sizes at which a store counts as large, so that a few dozen rows take those paths."""
+
+from nightcrawl.storage import reader, totals
+from nightcrawl.storage.rewrite import merge
+from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.tasks.dedup import judge
+from nightcrawl.tasks.frontier import census, far_links, survey
+
+
+def as_if_large(patch, group_rows=4):
+    for table in TABLES.values():
+        if table.order or table.name == "texts":
+            patch.setitem(vars(table), "group_rows", group_rows)
+    for module, sizes in {
+        reader: {"_FEW_GROUPS": 0},
+        merge: {"_FEW_LOOSE": 5, "_MANY_LOOSE": 20, "FULL_SIZE": 12_000},
+        census: {"WINDOW": 2, "_WIDEST": 4},
+        survey: {"WINDOW": 2},
+        far_links: {"_SLICES": 1},
+        judge: {"_LARGE": 3},
+        totals: {"_LARGE": 3},
+    }.items():
+        for name, size in sizes.items():
+            patch.setattr(module, name, size)

@@ -1,0 +1,90 @@
+"""A large table in ranged and loose files: it reads like a dictionary, and only where it must."""
+
+import random
+import threading
+from itertools import pairwise
+
+import pyarrow as pa
+import pytest
+
+from nightcrawl.storage.rewrite import merge
+from nightcrawl.storage.rewrite.revise import Revision, revise
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.revisit import ESTIMATES
+from nightcrawl.storage.writer import Writer
+from nightcrawl.storage.zones import Spans
+from tests.large_store import as_if_large
+
+KEYS = [f"http://site{n // 20}.test/it's/{n:03}" for n in range(200)]
+
+
+@pytest.fixture
+def writer(tmp_path, monkeypatch):
+    as_if_large(monkeypatch)
+    with Writer.open(Store(tmp_path)) as writer:
+        yield writer
+
+
+def rows(keys, score):
+    return ESTIMATES.rows({"key": key, "score": score} for key in keys)
+
+
+def look_up(writer, keys):
+    wanted = pa.table({"key": keys})
+    sql = "SELECT key, score FROM near.estimates SEMI JOIN wanted USING (key) ORDER BY key"
+    found = writer.query(sql, {"wanted": wanted}, near=Spans.of_keys(wanted["key"]))
+    return [(row["key"], row["score"]) for row in found.to_pylist()]
+
+
+def fill(writer):
+    writer.commit(fresh={ESTIMATES: rows(KEYS, 0)})
+    merge.tidy(writer, threading.Event())
+    return writer.manifest.of(ESTIMATES.name)
+
+
+@pytest.mark.parametrize(
+    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))]
+)
+def test_random_histories_equal_a_model(seed, writer):
+    chance, model = random.Random(seed), {}
+    # Parquet records no bounds for keys as long as these.
+    keys = sorted(KEYS + [key + "x" * 5000 for key in chance.sample(KEYS, 20 * (seed % 2))])
+    for step in range(30):
+        start = chance.randrange(len(keys) - 30)
+        some = chance.sample(chance.choice([keys, keys[start : start + 30]]), 15)
+        known = {ESTIMATES: rows((key for key in some if key in model), step)}
+        writer.commit(known, fresh={ESTIMATES: rows((k for k in some if k not in model), step)})
+        model |= dict.fromkeys(some, step)
+        if step % 7 == 6:
+            swap = revise(writer, [Revision(ESTIMATES, drop=f"key = $${some[0]}$$")])
+            writer.commit(add=swap.add, drop=swap.drop)
+            del model[some[0]]
+        merge.tidy(writer, threading.Event())
+        stored = writer.con.sql("SELECT key, score FROM stored.estimates ORDER BY key").fetchall()
+        assert stored == sorted(model.items()), step
+        wanted = chance.sample(keys, 5)
+        assert look_up(writer, wanted) == [row for row in stored if row[0] in wanted], step
+    ranged = [part for part in writer.manifest.parts if part.ranged]
+    held = sorted(writer.store.read_part(part)["key"].to_pylist() for part in ranged)
+    assert len(held) > 1 and all(one[-1] < other[0] for one, other in pairwise(held))
+
+
+def test_a_look_up_and_a_fold_leave_other_ranges_alone(writer):
+    first, *others = fill(writer)
+    writer.zones(ESTIMATES)
+    for part in others:
+        writer.store.files.delete(part.path)
+    own = writer.store.read_part(first)["key"].to_pylist()
+    writer.commit({ESTIMATES: rows(own, 1)})
+    merge.fold(writer, ESTIMATES)
+    assert look_up(writer, own[:2]) == [(key, 1) for key in own[:2]]
+    assert len(others) > 2 and set(others) < set(writer.manifest.parts)
+    assert all(part.ranged for part in writer.manifest.parts)
+
+
+def test_the_spans_of_a_host_hold_its_every_origin_and_no_other_host(writer):
+    own = ["http://a.test/", "http://a.test:81/x", "https://a.test/~z", "https://a.test:444/"]
+    others = [f"{s}://{h}/{n}" for s in ("http", "https") for h in "Ab" for n in range(40)]
+    writer.commit(fresh={ESTIMATES: rows(own + others, 0)})
+    found = writer.query("FROM near.estimates", {}, near=Spans.of_hosts(["a.test"]))
+    assert set(own) <= set(found["key"].to_pylist()) and found.num_rows <= 16
