@@ -11,7 +11,6 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import scrapy
 from scrapy.crawler import CrawlerProcess
@@ -48,7 +47,7 @@ class Peer(scrapy.Spider):
             text = trafilatura.extract(response.text, fast=self.mode == "fast") or ""
             row |= {"text": text, "simhash": Simhash(re.findall(r"\w+", text)).value}
         self.rows.write(json.dumps(row) + "\n")
-        site = f"http://{urlsplit(response.url).netloc}/"
+        site = response.urljoin("/")
         yield from (scrapy.Request(url) for url in links if url.startswith(site))
 
 

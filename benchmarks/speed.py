@@ -1,60 +1,111 @@
-"""nightcrawl beside Scrapy, on real pages from 60 hosts. Needs the extra [bench].
+"""nightcrawl beside Scrapy and wget, on real pages from 60 hosts. Needs the extra [bench], and wget.
 
-python -m benchmarks.speed [--pages 9600] [--alone]
+python -m benchmarks.speed [--pages 9600] [--tls] [--alone | --rows wget no-extract ...]
 """
 
 import argparse
-import math
+import os
 import sys
 import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks import timing
-from benchmarks.loopback_web import Web, real_article
-from benchmarks.timing import Timed, crawl, nightcrawl, timed
+from warcio.archiveiterator import ArchiveIterator
+
+from benchmarks.loopback_web import Web, distinct_article, real_article
+from benchmarks.timing import Timed, crawl, nightcrawl, report, timed
 
 HOSTS = 60
 
 
+@dataclass(frozen=True)
+class Runs:
+    """Each checks that it has fetched every page."""
+
+    folder: Path
+    seeds: list[str]
+    pages: int
+    authority: Path | None
+
+    def scrapy(self, mode: str, processes: int) -> Timed:
+        peer = [sys.executable, "-m", "benchmarks.scrapy_peer", self.folder, mode]
+        run = timed(*([*peer, *self.seeds[n::processes]] for n in range(processes)))
+        assert sum(output["requests"] for output in run.outputs) == self.pages
+        return run
+
+    def wget(self) -> Timed:
+        (place := self.folder / "wget").mkdir()
+        wget = ["wget", "--no-config", "--no-proxy", "-q", "-r", "-l", "inf", "--compression=gzip"]
+        wget += ["--accept-regex", r"/[0-9]+$"]  # not the pictures that styles name
+        wget += ["-e", "robots=off"]  # or it takes some of the articles to say nofollow
+        wget += ["--no-hsts", "--delete-after", "-P", place]
+        wget += ["--ca-certificate", self.authority] if self.authority else []
+        warcs = (["--warc-file", place / str(n), seed] for n, seed in enumerate(self.seeds))
+        run = timed(*([*wget, *own] for own in warcs))
+        answers = [status for warc in place.glob("*.warc.gz") for status in _statuses(warc)]
+        assert answers == ["200"] * self.pages
+        return run
+
+    def crawl(self, store: str, outcome: str, *flags: str) -> Timed:
+        run = crawl(self.folder / store, self.seeds, "--delay", 0, *flags)
+        assert run.outputs[0]["outcomes"] == {outcome: self.pages}
+        assert "--no-extract" in flags or not run.outputs[0]["awaiting_text"]
+        return run
+
+    def reprocess(self) -> Timed:
+        return timed(nightcrawl("reprocess", "--store", self.folder / "bare"))
+
+
+# A shared machine's speed drifts, so rows that are compared are run next to each other.
+ROWS: dict[str, tuple[str, Callable[[Runs], Timed]]] = {
+    "scrapy-no-text": ("Scrapy, two processes, no text", lambda r: r.scrapy("none", 2)),
+    "wget": ("wget, one process a host", Runs.wget),
+    "no-extract": ("nightcrawl, --no-extract", lambda r: r.crawl("bare", "ok", "--no-extract")),
+    "reprocess": ("nightcrawl, reprocess after that", Runs.reprocess),
+    "scrapy-fast": ("Scrapy, two processes, fast mode", lambda r: r.scrapy("fast", 2)),
+    "first": ("nightcrawl, first crawl", lambda r: r.crawl("full", "ok")),
+    "quiet": ("nightcrawl, no change", lambda r: r.crawl("full", "not_modified", "--refresh")),
+    "scrapy": ("Scrapy, library defaults", lambda r: r.scrapy("default", 1)),
+}
+NEEDS = {"reprocess": "no-extract", "quiet": "first"}  # for its store
+PEERS = {
+    "no-extract": ["wget", "scrapy-no-text"],
+    "first": ["scrapy-fast", "scrapy"],
+    "quiet": ["scrapy"],
+}
+
+
+def _statuses(warc: Path) -> list[str]:
+    with warc.open("rb") as file:
+        responses = (one for one in ArchiveIterator(file) if one.rec_type == "response")
+        return [response.http_headers.get_statuscode() for response in responses]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pages", type=int, default=9600)
-    parser.add_argument("--alone", action="store_true", help="leave Scrapy out")
+    add = parser.add_argument
+    add("--pages", type=int, default=9600)
+    add("--tls", action="store_true", help="over TLS, and with no link that two pages share")
+    add("--rows", nargs="+", choices=ROWS, default=list(ROWS), help="default: all")
+    add("--alone", dest="rows", action="store_const", const=[*NEEDS], help="leave the peers out")
     args = parser.parse_args()
-    web = Web(HOSTS, args.pages // HOSTS, real_article)
-    pages = web.hosts * web.pages
-
-    def report(name: str, run: Timed) -> float:
-        done = sum(output["requests"] if output else pages for output in run.outputs)
-        assert done == pages, f"{name} fetched {done} of {pages} pages"
-        return timing.report(name, run, pages)
-
-    with web.serve() as seeds, tempfile.TemporaryDirectory() as folder:
-
-        def scrapy(name: str, mode: str, processes: int) -> float:
-            if args.alone:
-                return math.nan
-            peer = [sys.executable, "-m", "benchmarks.scrapy_peer", folder, mode]
-            return report(name, timed(*([*peer, *seeds[n::processes]] for n in range(processes))))
-
-        # A shared machine's speed drifts, so rows that are compared are run next to each other.
-        full, bare = Path(folder, "full"), Path(folder, "bare")
-        no_text = scrapy("Scrapy, two processes, no text", "none", 2)
-        run = crawl(bare, seeds, "--delay", 0, "--no-extract")
-        deferred = report("nightcrawl, --no-extract", run)
-        report("nightcrawl, reprocess after that", timed(nightcrawl("reprocess", "--store", bare)))
-        tuned = scrapy("Scrapy, two processes, fast mode", "fast", 2)
-        first = report("nightcrawl, first crawl", run := crawl(full, seeds, "--delay", 0))
-        assert run.outputs[0]["outcomes"] == {"ok": pages} and not run.outputs[0]["awaiting_text"]
-        run = crawl(full, seeds, "--delay", 0, "--refresh")
-        quiet = report("nightcrawl, nothing changed", run)
-        assert run.outputs[0]["outcomes"] == {"not_modified": pages}
-        default = scrapy("Scrapy, library defaults", "default", 1)
-    if args.alone:
-        return
-    print(f"first crawl: {first / default:.1f}x the defaults, {first / tuned:.1f}x fast mode")
-    print(f"nothing changed: {quiet / default:.1f}x the defaults")
-    print(f"--no-extract: {deferred / no_text:.1f}x Scrapy without text")
+    chosen, rates = {*args.rows, *map(NEEDS.get, args.rows)}, {}
+    with tempfile.TemporaryDirectory() as folder:
+        web = Web(HOSTS, args.pages // HOSTS, real_article)
+        if args.tls:
+            authority = Path(folder, "authority.pem")
+            os.environ["REQUESTS_CA_BUNDLE"] = str(authority)
+            web = Web(HOSTS, web.pages, distinct_article, authority=authority, ahead=True)
+        with web.serve() as seeds:
+            runs = Runs(Path(folder), seeds, web.hosts * web.pages, web.authority)
+            for row, (name, run) in ROWS.items():
+                if row in chosen:
+                    rates[row] = report(name, run(runs), runs.pages)
+    for ours, peers in PEERS.items():
+        for peer in peers:
+            if ours in rates and peer in rates:
+                print(f"{ROWS[ours][0]}: {rates[ours] / rates[peer]:.2f}x {ROWS[peer][0]}")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,12 @@
 """Time whole processes, start-up included."""
 
 import json
+import resource
 import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,12 +21,13 @@ _STAGES = ("fetch", "extract")  # by what a worker imports
 class Timed:
     seconds: float
     peak: int  # the most bytes that were resident at once, summed over all the processes
-    cpu: Counter[str]  # seconds, by stage; "main" is the commands' own processes
+    cpu: Counter[str]  # seconds, by stage; "main" is all but the workers
     outputs: list[Any]  # what each printed, as JSON
 
 
 def timed(*commands: Sequence[object], every: float = 0.5) -> Timed:
     """Run the commands side by side, looking at their processes `every` so many seconds."""
+    others, spent = _descendants(), _cpu_of_ended()
     began, peak, outputs = time.monotonic(), 0, []
     used: dict[psutil.Process, tuple[str, float]] = {}
     running = [psutil.Popen(list(map(str, c)), stdout=subprocess.PIPE) for c in commands]
@@ -35,7 +37,7 @@ def timed(*commands: Sequence[object], every: float = 0.5) -> Timed:
                 output, _ = process.communicate(timeout=every)
                 break
             resident = 0
-            for member in _family(running):
+            for member in _descendants() - others:
                 with suppress(psutil.Error):
                     resident += member.memory_info().rss
                     stage = used[member][0] if member in used else _stage(member)
@@ -44,16 +46,19 @@ def timed(*commands: Sequence[object], every: float = 0.5) -> Timed:
         if process.returncode:
             raise SystemExit(f"{process.args[:5]} exited with {process.returncode}")
         outputs.append(json.loads(output) if output.startswith(b"{") else None)
-    cpu: Counter[str] = Counter()
+    cpu = Counter({"main": _cpu_of_ended() - spent})
     for stage, seconds in used.values():
         cpu[stage] += seconds
+        cpu["main"] -= seconds
     return Timed(time.monotonic() - began, peak, cpu, outputs)
 
 
-def _family(running: list[psutil.Popen]) -> Iterator[psutil.Process]:
-    for top in running:
-        with suppress(psutil.Error):
-            yield from (top, *top.children(recursive=True))
+def _descendants() -> set[psutil.Process]:
+    return set(psutil.Process().children(recursive=True))
+
+
+def _cpu_of_ended() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def _stage(process: psutil.Process) -> str:
