@@ -1,4 +1,4 @@
-"""nightcrawl beside Scrapy and wget, on real pages from 60 hosts. Needs the extra [bench], and wget.
+"""nightcrawl beside Scrapy and wget, on real pages from 60 hosts. Needs wget, and [bench].
 
 python -m benchmarks.speed [--pages 9600] [--tls] [--alone | --rows wget no-extract ...]
 """

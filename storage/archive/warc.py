@@ -25,9 +25,8 @@ RENDERED = "rendered"  # the role of a DOM, which is no request
 DOM_PREFIX = "urn:rendered:"
 ROLE_FIELD = "Nightcrawl-Role"
 _HEADERS = 1200  # bytes that two records' own headers take at most, apart from their URLs
+_PIECE = 2**18  # bytes that are compressed, and written, at a time
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
-
-_Append = Callable[[bytes], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +84,7 @@ class Archive:
         self._path, self._size, self._hash = "", 0, hashlib.sha256()
         self._date = datetime.now(UTC)
         self._written: list[dict[str, Any]] = []
+        self._records = _Records(self._append)
 
     def write(self, message: Message) -> tuple[Place, str]:
         """Return where the response or revisit record lies, and its payload digest."""
@@ -97,10 +97,10 @@ class Archive:
             self._finish_file()
         if self._file is None:
             self._start_file(message.date)
-        offset = self._size
-        _response(self._append, message, digest)
+        offset, date = self._size, _timestamp(message.date)
+        _response(self._records, message, date, digest)
         place = Place(self._path, offset, self._size - offset)
-        _request(self._append, message)
+        _request(self._records, message, date)
         return place, digest
 
     def close(self) -> list[dict[str, Any]]:
@@ -114,10 +114,8 @@ class Archive:
         self._file = self._open.enter_context(self._files.create(self._path))
         fields = {"format": "WARC File Format 1.1", **self._info}
         block = "".join(f"{field}: {value}\r\n" for field, value in fields.items()).encode()
-        headers = {"WARC-Filename": name}
-        _record(
-            self._append, "warcinfo", new_id(), date, headers, "application/warc-fields", [block]
-        )
+        headers = {"WARC-Date": _timestamp(date), "WARC-Filename": name}
+        self._records.add("warcinfo", new_id(), headers, "application/warc-fields", [block])
 
     def _append(self, data: bytes) -> None:
         assert self._file is not None
@@ -151,27 +149,62 @@ def read_block(files: Files, place: Place) -> bytes:
     return block.getvalue()
 
 
-class _Member:
-    """What warcio reads a record's block from and writes the record to, a piece at a time."""
+class _Records:
+    """Has warcio write each record, and makes it one gzip member, a piece at a time."""
 
-    def __init__(self, block: Sequence[bytes], append: _Append, level: int) -> None:
-        self._unread = [io.BytesIO(part) for part in block]
-        self._append, self._deflater = append, zlib_ng.compressobj(level, wbits=31)
+    def __init__(self, append: Callable[[bytes], None]) -> None:
+        self._append = append
+        self._plain = bytearray()
+        self._writer = WARCWriter(self, gzip=False, warc_version="1.1")
 
-    def read(self, size: int) -> bytes:
-        return next(filter(None, (part.read(size) for part in self._unread)), b"")
+    def add(
+        self,
+        kind: str,
+        record_id: str,
+        headers: dict[str, str],
+        media_type: str,
+        block: Sequence[bytes],
+        level: int = 3,
+    ) -> None:
+        # The block goes to warcio whole. Given HTTP headers to parse, it would rewrite them.
+        fields = [
+            ("WARC-Type", kind),
+            ("WARC-Record-ID", f"<urn:uuid:{record_id}>"),
+            *headers.items(),
+            ("WARC-Block-Digest", sha1_digest(*block)),
+        ]
+        length = sum(map(len, block))
+        self._unread = (p[at : at + _PIECE] for p in block for at in range(0, len(p), _PIECE))
+        # To clear the tables for a large record costs more than to compress a small one.
+        window, memory = (11, 4) if length < _HEADERS else (15, 8)
+        self._deflater = zlib_ng.compressobj(level, wbits=16 + window, memLevel=memory)
+        # warcio writes a warcinfo record as it is given. To another kind it would add a digest of
+        # the whole block as the payload's, and from a revisit record it would leave the block out.
+        head = StatusAndHeaders("", fields, protocol="WARC/1.1")
+        record = ArcWarcRecord("warc", "warcinfo", head, self, None, media_type, length)
+        self._writer.write_record(record)
+
+    def read(self, _: int) -> bytes:
+        """For warcio: the next piece of the block."""
+        return next(self._unread, b"")
 
     def write(self, data: bytes) -> None:
-        if packed := self._deflater.compress(data):
-            self._append(packed)
+        """For warcio: the next piece of the record."""
+        self._plain += data
+        if len(self._plain) >= _PIECE:
+            self._append(self._packed())
 
     def flush(self) -> None:
         """warcio's sign that the record is whole."""
-        self._append(self._deflater.flush())
+        self._append(self._packed() + self._deflater.flush())
+
+    def _packed(self) -> bytes:
+        plain, self._plain = self._plain, bytearray()
+        return self._deflater.compress(plain)
 
 
-def _response(append: _Append, message: Message, payload_digest: str) -> None:
-    headers = {"WARC-Target-URI": message.url, "WARC-Payload-Digest": payload_digest}
+def _response(records: _Records, message: Message, date: str, digest: str) -> None:
+    headers = {"WARC-Date": date, "WARC-Target-URI": message.url, "WARC-Payload-Digest": digest}
     if message.address:
         headers["WARC-IP-Address"] = message.address
     if message.truncated:
@@ -192,7 +225,7 @@ def _response(append: _Append, message: Message, payload_digest: str) -> None:
     if message.role == RENDERED:
         kind, media_type = "resource", DOM_TYPE
     level = 0 if not original and _is_packed(message.body) else 3
-    _record(append, kind, message.record_id, message.date, headers, media_type, block, level)
+    records.add(kind, message.record_id, headers, media_type, block, level)
 
 
 def _is_packed(body: bytes) -> bool:
@@ -203,42 +236,17 @@ def _is_packed(body: bytes) -> bool:
     return len(zlib_ng.compress(sample, 3)) > 0.98 * len(sample)
 
 
-def _request(append: _Append, message: Message) -> None:
+def _request(records: _Records, message: Message, date: str) -> None:
     headers = {
+        "WARC-Date": date,
         "WARC-Target-URI": message.url,
         "WARC-Concurrent-To": f"<urn:uuid:{message.record_id}>",
     }
     kind, media_type = "request", "application/http; msgtype=request"
     if message.role == RENDERED:
         kind, media_type = "metadata", "application/warc-fields"
-    _record(append, kind, new_id(), message.date, headers, media_type, [message.request])
-
-
-def _record(
-    append: _Append,
-    kind: str,
-    record_id: str,
-    date: datetime,
-    headers: dict[str, str],
-    media_type: str,
-    block: Sequence[bytes],
-    level: int = 3,
-) -> None:
-    # The block goes to warcio whole. Given HTTP headers to parse, it would rewrite them.
-    fields = {
-        "WARC-Type": kind,
-        "WARC-Record-ID": f"<urn:uuid:{record_id}>",
-        "WARC-Date": _timestamp(date),
-        **headers,
-        "WARC-Block-Digest": sha1_digest(*block),
-    }
-    warc_headers = StatusAndHeaders("", list(fields.items()), protocol="WARC/1.1")
-    # warcio writes a warcinfo record as it is given. To another kind it would add a digest of
-    # the whole block as the payload's, and from a revisit record it would leave the block out.
-    member, length = _Member(block, append, level), sum(map(len, block))
-    record = ArcWarcRecord("warc", "warcinfo", warc_headers, member, None, media_type, length)
-    WARCWriter(member, gzip=False, warc_version="1.1").write_record(record)
+    records.add(kind, new_id(), headers, media_type, [message.request])
 
 
 def _timestamp(date: datetime) -> str:
-    return f"{date.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%f}Z"
+    return date.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
