@@ -68,7 +68,9 @@ class FetchContext:
         return self.watched.get(own) or (site and site.render) or self.rules.settings.render
 
     def private_site(self, url: str) -> Site | None:
-        sites = self._private.get(host_of(url), ()) if self._private else ()
+        if not self._private:
+            return None
+        sites = self._private.get(host_of(url), ())
         return next((site for site in sites if site.trusts(url)), None)
 
     @cached_property

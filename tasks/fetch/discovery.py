@@ -1,10 +1,10 @@
 """The URLs that a lease comes across: each is judged once, and some are followed at once."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 
-import numpy as np
 import pyarrow as pa
 
 from nightcrawl.storage.tables.crawl import LINKS
@@ -18,6 +18,7 @@ from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import domain_of, host_of, identity, origin_of
 
 LISTINGS = frozenset({Role.SITEMAP, Role.FEED})
+_ROLES = {role.value: role for role in Role}  # quicker than calling it
 _PACK_EVERY = 10_000  # links; Arrow holds them in a third of the memory
 _NOFOLLOW = Refusal(Reason.NOFOLLOW, "every link to it, or the page that holds it, says nofollow")
 LOGOUT = Refusal(Reason.LOGOUT, "it would end the session, or act in its user's name")
@@ -33,7 +34,7 @@ _OF_THE_LINK = frozenset({Reason.MAX_DEPTH, Reason.OUT_OF_SCOPE, Reason.BINARY})
 class Discovery:
     def __init__(self, context: FetchContext, hosts: Mapping[str, Host], known: pa.Table) -> None:
         self._context, self._rules, self.hosts = context, context.rules, hosts
-        self._known = known["hash"].to_numpy()
+        self._known = known["hash"].to_numpy().data  # numpy is slow to search for one
         self._redirects = known["redirects"].to_numpy()
         self._redirected: dict[str, bool] = {}  # of the URLs that have answered in this lease
         self._claimed: set[str] = set()
@@ -50,11 +51,12 @@ class Discovery:
         wanted: list[Found] = []
         # What a page is made of, or a sitemap lists, is no further from the seed than it is.
         onward = source.depth + (source.role is Role.PAGE)
-        own_key, seed, may_reach = source.key, source.seed, self._rules.may_reach
+        own_key, may_reach, in_feed = source.key, self._rules.may_reach, source.role is Role.FEED
+        parent = self._rules.scopes.get(source.seed or "")
         for link in links:
             url, anchor, nofollow, role, modified = link
             key = identity(url)
-            if modified and source.role is Role.FEED and (page := self._edited_page(key)):
+            if modified and in_feed and (page := self._edited_page(key)):
                 link, key = link._replace(url=page), identity(page)
                 url = page
             if fetch_id:
@@ -62,7 +64,7 @@ class Discovery:
             if key == own_key or (role in LISTINGS and not self._context.settings.sitemaps):
                 continue
             met = None if modified else self._found.get(key)
-            if met and met.reason is _OUTSIDE and not may_reach(key, met.domain, role, seed):
+            if met and met.reason is _OUTSIDE and not may_reach(met.domain, role, parent):
                 continue
             found = self.note(
                 source, link, key, source.depth if role == "requisite" else onward, now
@@ -150,8 +152,7 @@ class Discovery:
         self._links = []
 
     def _place(self, key: str) -> int | None:
-        number = np.uint64(key_hash(key))
-        place = int(self._known.searchsorted(number))
+        place = bisect_left(self._known, number := key_hash(key))
         return place if place < len(self._known) and self._known[place] == number else None
 
     def _may_improve(self, before: Found, source: Entry, link: Link, depth: int) -> bool:
@@ -163,7 +164,7 @@ class Discovery:
         )
 
     def _judge(self, source: Entry, link: Link, key: str, depth: int, now: datetime) -> Found:
-        host, role = host_of(key), Role(link.role)
+        host, role = host_of(key), _ROLES[link.role]
         scope, refusal = self._rules.judge(link.url, key, role, depth, source.seed, link.modified)
         seed = scope.seed if scope else None
         found = Found(key, link.url, host, domain_of(host), role, seed, depth, now, source.url)

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from enum import StrEnum
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -101,8 +102,10 @@ class Found:
     rules: str | None = None
 
     def as_entry(self) -> Entry:
-        shared = ("key", "url", "role", "depth", "hops", "discovered_from", "hinted_at", "seed")
-        return Entry(score=BASE_SCORE + self.gain, **{name: getattr(self, name) for name in shared})
+        return Entry(
+            self.key, self.url, self.role, self.depth, self.hops, BASE_SCORE + self.gain,
+            self.discovered_from, self.hinted_at, self.seed,
+        )  # fmt: skip
 
 
 VISITS = Table("visits", VISIT_COLUMNS | {"junk": FLAG, "scripts": TEXT, "needs": TEXT})
@@ -116,7 +119,7 @@ FOUND = Table(
 
 def to_rows(table: Table, items: list[Any]) -> pa.Table:
     """Arrow rows from objects that have an attribute for each of the table's columns."""
-    columns = {name: [getattr(item, name) for item in items] for name in table.columns}
+    columns = {name: list(map(attrgetter(name), items)) for name in table.columns}
     return pa.table(columns, schema=table.schema)
 
 

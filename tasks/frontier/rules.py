@@ -11,6 +11,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any, Protocol
 
 from nightcrawl.storage.scratch import Scratch
@@ -28,6 +29,7 @@ from nightcrawl.tasks.web.urls import domain_of, host_of, identity, origin_of
 
 Verdict = tuple[Scope | None, Refusal | None]
 
+_OUTSIDE_ALL = Refusal(Reason.OUT_OF_SCOPE, "it is outside every seed's scope")
 _PAGE_PARTS = frozenset({"text/css", "text/javascript"})
 # Paths that tell a file from a page about one, such as /wiki/Chart.js or /wiki/File:Lock.jpg.
 _FILE_PATH = re.compile(
@@ -144,7 +146,7 @@ class Rules:
 
     def off_limits(self, key: str) -> Refusal | None:
         """Why not even a redirect of robots.txt may lead there."""
-        return self.blocked(key) or self._foreign(key)
+        return self.blocked(key) or self._foreign(domain_of(host_of(key)))
 
     def blocked(self, key: str) -> Refusal | None:
         host = host_of(key).removesuffix(".")
@@ -164,48 +166,55 @@ class Rules:
 
         `seed` is that of the page it was found on. `dated` is a never-fetched URL's sitemap date.
         """
-        scope, refusal = self._judge(url, key, role, depth, seed, dated)
-        return scope, refusal or self._foreign(key)
+        domain, parent = domain_of(host_of(key)), self.scopes.get(seed) if seed else None
+        scope, refusal = self._judge(url, key, domain, role, depth, parent, dated)
+        return scope, refusal or self._foreign(domain)
 
     def _judge(
-        self, url: str, key: str, role: Role, depth: int, seed: str | None, dated: datetime | None
+        self,
+        url: str,
+        key: str,
+        domain: str,
+        role: Role,
+        depth: int,
+        parent: Scope | None,
+        dated: datetime | None,
     ) -> Verdict:
-        parent = self.scopes.get(seed) if seed else None
-        if blocked := self.blocked(key):
+        if self.settings.blocklist and (blocked := self.blocked(key)):
             return parent, blocked
         if len(url) > self.settings.max_url_length:
             detail = f"it has {len(url):,} bytes; max_url_length is {self.settings.max_url_length}"
             return parent, Refusal(Reason.URL_TOO_LONG, detail)
+        if not self.may_reach(domain, role, parent):
+            return parent, _outside(parent)
         if owner := self.scopes.owner(key):
             return self.scopes.get(owner[0]), None
-        domain = domain_of(host_of(key))
-        if parent and self._supports(parent, role, domain):
+        is_page = role is Role.PAGE
+        if parent and not is_page and self._supports(parent, role, domain):
             return parent, parent.exclusion(url)
         candidates = (
             [parent] if parent and (parent.kind == "any" or parent.covers(key, domain)) else []
         )
         # Most links stay within their own scope, and then no other need be looked up.
-        if candidates and role is Role.PAGE and not candidates[0].refusal(url, depth, dated):
+        if candidates and is_page and not candidates[0].refusal(url, depth, dated):
             return parent, self._unfit(url)
         candidates += self.scopes.around(key, domain)
         if not candidates:
-            whose = f"the {parent.kind} scope of {parent.seed}" if parent else "every seed's scope"
-            return parent, Refusal(Reason.OUT_OF_SCOPE, f"it is outside {whose}")
+            return parent, _outside(parent)
         if role is Role.REQUISITE:
             if wanting := next((scope for scope in candidates if scope.requisites), None):
                 return wanting, wanting.exclusion(url)
             return candidates[0], Refusal(Reason.BINARY, "it is a requisite, and requisites is off")
         for scope in candidates:
-            refusal = scope.refusal(url, depth, dated) if role is Role.PAGE else None
+            refusal = scope.refusal(url, depth, dated) if is_page else None
             if refusal is None:
-                return scope, self._unfit(url) if role is Role.PAGE else scope.exclusion(url)
+                return scope, self._unfit(url) if is_page else scope.exclusion(url)
         return candidates[0], candidates[0].refusal(url, depth, dated)
 
-    def may_reach(self, key: str, domain: str, role: str, seed: str | None) -> bool:
+    def may_reach(self, domain: str, role: str, parent: Scope | None) -> bool:
         """False only if `judge` would turn it down at any depth, and much quicker than asking."""
         if role != "page" or self.scopes.mark(domain) is not None:
             return True
-        parent = self.scopes.get(seed or "")
         return parent is not None and parent.kind == "any"
 
     def wants_type(self, media_type: str) -> bool:
@@ -232,14 +241,23 @@ class Rules:
             return Refusal(Reason.TRAP, pattern)
         return None
 
-    def _foreign(self, key: str) -> Refusal | None:
-        return self._shard.refusal(domain_of(host_of(key))) if self._shard else None
+    def _foreign(self, domain: str) -> Refusal | None:
+        return self._shard.refusal(domain) if self._shard else None
 
     def _with(self, scopes: Scopes) -> "Rules":
         """A task may be reading the original."""
         rules = copy.copy(self)
         rules.scopes = scopes
         return rules
+
+
+def _outside(parent: Scope | None) -> Refusal:
+    return _outside_of(parent.kind, parent.seed) if parent else _OUTSIDE_ALL
+
+
+@lru_cache(maxsize=1024)  # a page's links share it
+def _outside_of(kind: str, seed: str) -> Refusal:
+    return Refusal(Reason.OUT_OF_SCOPE, f"it is outside the {kind} scope of {seed}")
 
 
 def _may_be_page(url: str, media_type: str) -> bool:

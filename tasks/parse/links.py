@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from turbohtml import Token, tokenize
 
-from nightcrawl.tasks.parse.markup import FALLBACKS, START, TEXT, UNREAD, visible_text
+from nightcrawl.tasks.parse.markup import FALLBACKS, HOLDERS, START, TEXT, visible_text
 from nightcrawl.tasks.robots.directives import AGENT, meta_directives
 from nightcrawl.tasks.robots.tdmrep import reservation
 from nightcrawl.tasks.web.charset import decode
@@ -21,9 +21,8 @@ _MAX_ANCHOR_TEXT = 4096  # before its white space is folded
 _MAX_RESOLVED = 100_000  # beyond any real page; caps the cost of ten megabytes of bare links
 MAX_BASE = 2048  # a base is copied into every link, so a huge one multiplies
 
-_HOLDERS = UNREAD | FALLBACKS
 _BEARERS = frozenset({"a", "area", "frame", "iframe", "link", "meta", "base", "input"})
-_WANTED = _HOLDERS | _BEARERS
+_WANTED = HOLDERS | _BEARERS
 
 _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+xml"}
 _PAGE_TYPES = {"", "text/html", "application/xhtml+xml"}
@@ -164,7 +163,7 @@ class _Findings:
                     words += token.data or ""
             elif tag in _WANTED or every_tag:
                 opens = token.type is START
-                holder = tag if opens and tag in _HOLDERS else ""
+                holder = tag if opens and tag in HOLDERS else ""
                 if tag == "a":
                     if anchor:
                         self._hyperlink(anchor, words)
@@ -185,16 +184,17 @@ class _Findings:
             self._add_requisites(_css_references(text.data or ""))
 
     def _add(self, href: str, anchor: str = "", nofollow: bool = False, role: str = "page") -> None:
-        href = href.partition("#")[0]
+        if "#" in href:
+            href = href.partition("#")[0]
         mention = (anchor, nofollow, role)
-        earlier = self.references.get(href)
-        self.references[href] = _merge(earlier, mention) if earlier else mention
+        if (earlier := self.references.setdefault(href, mention)) != mention:
+            self.references[href] = _merge(earlier, mention)
 
     def _hyperlink(self, token: Token, words: str) -> None:
         href = token.attr("href")
         if href and href[0] != "#":
-            anchor, rel = " ".join(words[:_MAX_ANCHOR_TEXT].split()), token.attr("rel") or ""
-            self._add(href, anchor[:MAX_ANCHOR], "nofollow" in rel.lower())
+            anchor, rel = " ".join(words[:_MAX_ANCHOR_TEXT].split()), token.attr("rel")
+            self._add(href, anchor[:MAX_ANCHOR], rel is not None and "nofollow" in rel.lower())
 
     def _other_tag(self, tag: str, token: Token, fallback: bool) -> None:
         match tag:
@@ -227,9 +227,9 @@ class _Findings:
             self._add(href, nofollow="nofollow" in rels)
 
     def _meta(self, token: Token, fallback: bool) -> None:
-        if _lower(token, "name") in ("robots", AGENT):
+        if (name := _lower(token, "name")) in ("robots", AGENT):
             self.directives |= meta_directives(token.attr("content") or "")
-        elif _lower(token, "name") == "tdm-reservation":
+        elif name == "tdm-reservation":
             self.reservation = token.attr("content") or ""
         elif _lower(token, "http-equiv") == "refresh":
             href, immediate = read_refresh(token.attr("content") or "")

@@ -20,6 +20,7 @@ START, TEXT = TokenType.START_TAG, TokenType.TEXT
 UNREAD = frozenset({"script", "style", "textarea", "title", "xmp", "iframe", "noembed"})
 # So too with these, but theirs is markup, meant for clients such as this one.
 FALLBACKS = frozenset({"noscript", "noframes"})
+HOLDERS = UNREAD | FALLBACKS
 
 _AROUND = ("nav", "aside", "header", "footer", "button", "dialog", "select", "template")
 
@@ -34,7 +35,7 @@ _BREAKS = dict.fromkeys(_BLOCKS, _LINE_END) | {"td": " ", "th": " "}
 _XML_ONLY = re.compile(
     r"<!--.*?(?:-->|\Z)|<!\[CDATA\[(?P<cdata>.*?)(?:\]\]>|\Z)"
     r"|&(?!amp;|lt;|gt;|quot;|apos;)(?P<entity>[a-zA-Z]\w*;?)"
-    rf"|<(?=(?i:{'|'.join(sorted(UNREAD | FALLBACKS))}|plaintext)\b)",
+    rf"|<(?=(?i:{'|'.join(sorted(HOLDERS))}|plaintext)\b)",
     re.DOTALL,
 )
 
@@ -63,24 +64,26 @@ def _as_html(match: re.Match[str]) -> str:
 def visible_text(page: str) -> str:
     """The page's text, one block or table row a line."""
     lines = "".join(_pieces(page, nested=False)).split(_LINE_END)
-    return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
+    return "\n".join(filter(None, map(" ".join, map(str.split, lines))))
 
 
 def _pieces(markup: str, *, nested: bool) -> list[str]:
     pieces: list[str] = []
-    holder = None  # the start tag just before
+    holder = None  # the start tag just before, if the text after it is not to be read as it is
     for token in tokenize(markup, capture_attributes=False):
         if (tag := token.tag) is not None:
-            holder = tag if token.type is START else None
+            holder = tag if tag in HOLDERS and token.type is START else None
             if tag in _BREAKS:
                 pieces.append(_BREAKS[tag])
-        elif token.type is TEXT and holder not in UNREAD:
-            text = token.data or ""
-            pieces += _pieces(text, nested=True) if holder in FALLBACKS and not nested else [text]
+        elif token.type is TEXT:
+            if holder is None or (nested and holder in FALLBACKS):
+                pieces.append(token.data or "")
+            elif holder in FALLBACKS:
+                pieces += _pieces(token.data or "", nested=True)
     return pieces
 
 
 def main_text(tree: "LexborHTMLParser") -> str:
     """The text of a tree, which loses its code, its menus and its controls."""
-    tree.strip_tags([*_AROUND, *UNREAD, *FALLBACKS])
+    tree.strip_tags([*_AROUND, *HOLDERS])
     return visible_text(tree.html or "")

@@ -38,6 +38,7 @@ _PLAIN_URL = re.compile(rf"(https?://[\w.:-]++)({_PLAIN_PATH.pattern})", re.ASCI
 _RELATIVE_PATH = re.compile(r"[\w./%-][^:]*")
 _ROUTE = re.compile(r"!?/.+")
 _LONGEST_CACHED = 2048
+_AFTER_SCHEME = len("https://")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SAFE_IN_QUERY = "".join(set(string.punctuation) - set("\"#'<>"))
@@ -102,7 +103,7 @@ def normalise_escapes(text: str) -> str:
 
 def origin_of(url: str) -> str:
     """`scheme://host[:port]`."""
-    end = url.find("/", len("https://"))
+    end = url.find("/", _AFTER_SCHEME)
     return url if end < 0 else url[:end]
 
 

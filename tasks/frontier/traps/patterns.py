@@ -23,18 +23,20 @@ _DATE = re.compile(
 
 def trap_pattern(url: str, *, today: date) -> str | None:
     """A sentence naming the pattern, or None. Doubtful URLs are left to the counters."""
-    path, mark, query = url.partition("://")[2].partition("/")[2].partition("?")
+    address = url.partition("://")[2].partition("/")[2]
+    path, _, query = address.partition("?")
     return (
         _path_pattern(path)
-        or _query_pattern(query)
-        or _calendar_pattern(f"/{path}{mark}{query}".lower(), today)
+        or (_query_pattern(query) if query else None)
+        or _calendar_pattern(f"/{address}".lower(), today)
     )
 
 
 def _path_pattern(path: str) -> str | None:
-    if path.count("/") < 3:
+    parts = path.split("/")
+    if len(parts) <= MAX_SEGMENTS and len(parts) - len(set(parts)) < 3:
         return None
-    segments = [segment for segment in path.split("/") if segment]
+    segments = [segment for segment in parts if segment]
     if len(segments) > MAX_SEGMENTS:
         return f"the path is {len(segments)} levels deep"
     if "/" * 5 in path:
