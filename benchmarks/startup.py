@@ -50,8 +50,11 @@ def main() -> None:
     args = parser.parse_args()
     os.environ["PREFECT_API_URL"] = ""
     places = [Path(__file__).parents[1], *filter(None, [args.against])]
-    # They take turns, since a shared machine's speed drifts.
-    rounds = [[measure(command_of(place)) for place in places] for _ in range(args.rounds)]
+    with tempfile.TemporaryDirectory() as bytecode:
+        # An installed package has its bytecode. Here a round that does not count writes it.
+        os.environ.update(PYTHONPYCACHEPREFIX=bytecode, PYTHONDONTWRITEBYTECODE="")
+        # They take turns, since a shared machine's speed drifts.
+        _, *rounds = ([measure(command_of(one)) for one in places] for _ in range(args.rounds + 1))
     for place, figures in zip(places, zip(*rounds, strict=True), strict=True):
         first, idle, cpu = map(median, zip(*figures, strict=True))
         print(

@@ -1,6 +1,5 @@
 """WARC 1.1 files: one gzip member a record, holding HTTP messages byte for byte."""
 
-import base64
 import hashlib
 import io
 import shutil
@@ -8,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import product
 from typing import Any, BinaryIO, Self
 
 from warcio.archiveiterator import ArchiveIterator
@@ -26,6 +26,7 @@ DOM_PREFIX = "urn:rendered:"
 ROLE_FIELD = "Nightcrawl-Role"
 _HEADERS = 1200  # bytes that two records' own headers take at most, apart from their URLs
 _PIECE = 2**18  # bytes that are compressed, and written, at a time
+_BASE32_PAIRS = list(map("".join, product("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", repeat=2)))
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
 
 
@@ -71,7 +72,8 @@ def sha1_digest(*chunks: bytes) -> str:
     digest = hashlib.sha1(usedforsecurity=False)
     for chunk in chunks:
         digest.update(chunk)
-    return "sha1:" + base64.b32encode(digest.digest()).decode()
+    bits = int.from_bytes(digest.digest())  # `b32encode` takes longer than the hash of a page
+    return "sha1:" + "".join([_BASE32_PAIRS[bits >> at & 1023] for at in range(150, -1, -10)])
 
 
 class Archive:
