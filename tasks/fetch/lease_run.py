@@ -1,16 +1,13 @@
 """Work one lease.
 
-Threads only wait on sockets. Every decision is made on the lease's own thread, so nothing is
-locked, and no thread sleeps on one host while another is ready.
+Requests wait for their sockets on fibers of the lease's own thread, and every decision is made
+between them. So nothing is locked, and nothing sleeps on one host while another is ready.
 """
 
 import math
 from collections import Counter
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime, timedelta
 from functools import partial
-from queue import Empty, SimpleQueue
 
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.tables.crawl import HOSTS
@@ -30,6 +27,7 @@ from nightcrawl.tasks.frontier.junk.families import Families
 from nightcrawl.tasks.frontier.lease import FOLDER, STOP, WRAP_UP, Batch, Lease, Progress
 from nightcrawl.tasks.frontier.traps.counters import TrapCounters
 from nightcrawl.tasks.http.client import Client
+from nightcrawl.tasks.http.fibers import Loop
 from nightcrawl.tasks.render.predictor import Predictor
 from nightcrawl.tasks.web.urls import domain_of, host_of
 
@@ -65,9 +63,9 @@ class LeaseRun:
         self._recorder = Recorder(context, lease)
         self._discovery = Discovery(context, self._hosts, scratch.get_table("known"))
         self._last_start = lease.expires_at - timedelta(seconds=context.settings.timeout)
-        self._inbox = SimpleQueue[Callable[[], None]]()  # what other threads want done on this one
+        self._loop = Loop()
         self._errands = Errands(
-            self._inbox.put, self._held_host, self._discovery.woken, self._now, self._last_start
+            self._loop.post, self._held_host, self._discovery.woken, self._now, self._last_start
         )
         self._sessions = Sessions(context, self._errands)
         self._renderer = Renderer(context, self._errands)
@@ -81,7 +79,6 @@ class LeaseRun:
             # Each may be there twice: as it came, and decoded.
             held=context.memory.responses // context.settings.connections // 2,
         )
-        self._threads = ThreadPoolExecutor(context.settings.connections)
         self._resolving: dict[Host, Step] = {}  # first requests that wait for a DNS look-up
         self._started: dict[Host, datetime] = {}  # when each was last sent a request
         self._asked: Counter[str] = Counter()  # page requests, counted before they start
@@ -104,11 +101,12 @@ class LeaseRun:
                 if not busy and not self._worth_waiting(next_at):
                     return self._hand_over({})
                 full = len(self._schedule.under_way) >= self._context.settings.connections
-                self._collect(tick_at if full else min(tick_at, next_at or tick_at))
+                until = tick_at if full else min(tick_at, next_at or tick_at)
+                self._loop.turn((until - self._now()).total_seconds())
         finally:
             self._errands.stop()
             self._client.abort()
-            self._threads.shutdown()
+            self._loop.close()
             self._renderer.close()
             self._client.close()
 
@@ -177,10 +175,7 @@ class LeaseRun:
                 self._report(now)
         self._schedule.start(host, address)
         self._started[host] = now
-        future = self._threads.submit(self._perform, host, step)
-        future.add_done_callback(
-            lambda done: self._inbox.put(partial(self._finish, host, step, done))
-        )
+        self._loop.spawn(partial(self._perform, host, step), partial(self._finish, host, step))
 
     def _perform(self, host: Host, step: Step) -> Answer | None:
         started = self._now()
@@ -194,15 +189,8 @@ class LeaseRun:
             return Answer(sent, started, self._now())
         return Answer(step.request(self._client), started, self._now())
 
-    def _collect(self, until: datetime) -> None:
-        try:
-            call = self._inbox.get(timeout=max(0, (until - self._now()).total_seconds()))
-        except Empty:
-            return
-        call()
-
-    def _finish(self, host: Host, step: Step, future: Future[Answer | None]) -> None:
-        if answer := future.result():
+    def _finish(self, host: Host, step: Step, answer: Answer | None) -> None:
+        if answer:
             retry = isinstance(step, Visit) and step.entry.failures > 0
             host.pace.observe(answer.exchange, answer.ended, host.delay, retry=retry)
             host.changed = True
@@ -227,6 +215,8 @@ class LeaseRun:
             self._stopped_at or self._scratch.has(WRAP_UP) or self._mostly_starved()
         ):
             self._ends_at = now
+        if now >= self._lease.expires_at:
+            self._client.abort()
         if self._stopped_at:
             if now >= self._stopped_at + _GRACE / 2:
                 self._client.abort()

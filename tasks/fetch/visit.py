@@ -38,7 +38,7 @@ _SOON = timedelta(days=2)
 
 
 class Visit:
-    """`request` runs on a network thread. `conclude` runs on the lease's own."""
+    """`request` runs on a fiber, beside other hosts' requests. `conclude` runs between them."""
 
     def __init__(
         self,

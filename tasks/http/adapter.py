@@ -17,10 +17,10 @@ from io import BytesIO
 from typing import Any, cast
 from urllib.response import addinfourl
 
-from requests import PreparedRequest, Response
+from requests import PreparedRequest
 from requests.adapters import HTTPAdapter
 from requests.structures import CaseInsensitiveDict
-from urllib3 import HTTPConnectionPool, HTTPResponse
+from urllib3 import HTTPResponse
 from urllib3.connection import HTTPConnection
 
 from nightcrawl.tasks.http.dial import Line
@@ -60,26 +60,21 @@ class _Response(http.client.HTTPResponse):
 
 
 class _Connection(HTTPConnection):
+    """Also stands in for its pool, whose retries, redirects and timeouts are all unwanted."""
+
     response_class = _Response
 
-    def __init__(self, *, adapter: "TapAdapter", **options: Any) -> None:
-        super().__init__(**options)
-        self._adapter = adapter
-
-    @property
-    def is_connected(self) -> bool:
-        return True  # the client has just looked
+    def __init__(self, tap: Tap) -> None:
+        super().__init__("tapped")
+        self._tap = tap
 
     def connect(self) -> None:
-        self.sock = self._adapter.line.tap
+        self.sock = self._tap
 
-    def putrequest(self, method: str, url: str, *flags: bool, **named: bool) -> None:
-        # urllib3 re-quotes the target, and some servers tell `[` from `%5B`.
-        super().putrequest(method, self._adapter.target, *flags, **named)
-
-
-class _Pool(HTTPConnectionPool):
-    ConnectionCls = _Connection
+    def urlopen(self, method: str, url: str, body: Any, headers: Any, **_: Any) -> HTTPResponse:
+        # A pool would re-quote the target, and some servers tell `[` from `%5B`.
+        self.request(method, url, body, headers, preload_content=False, decode_content=False)
+        return self.getresponse()
 
 
 class TapAdapter(HTTPAdapter):
@@ -88,14 +83,11 @@ class TapAdapter(HTTPAdapter):
     def __init__(self, line: Line) -> None:
         super().__init__(max_retries=0)
         self.line = line
-        self.target = "/"
-        self._pool = _Pool("tapped", adapter=self)
+        self._connection = _Connection(line.tap)
 
     def ask(self, request: PreparedRequest) -> tuple[Head, HTTPResponse]:
         """Send the request and read the head. The body is left to be read."""
-        url = cast(str, request.url)
-        self.target = url if self.line.forwarder else url[len(origin_of(url)) :] or "/"
-        stream = self.send(request, stream=True).raw
+        stream = cast(HTTPResponse, self.send(request, stream=True))
         self._response = cast(_Response, stream._original_response)
         return self._response.head, stream
 
@@ -104,25 +96,26 @@ class TapAdapter(HTTPAdapter):
         response, tap = self._response, self.line.tap
         return response.isclosed() and not response.will_close and tap.position == len(tap.received)
 
-    def get_connection_with_tls_context(self, *_: Any, **__: Any) -> HTTPConnectionPool:
-        return self._pool
+    def init_poolmanager(self, *_: Any, **__: Any) -> None:
+        """It has its one connection."""
+
+    def get_connection_with_tls_context(self, *_: Any, **__: Any) -> Any:
+        return self._connection
 
     def cert_verify(self, *_: Any, **__: Any) -> None:
         """Done in the handshake, with a shared context that loads the authorities once."""
 
-    def request_url(self, *_: Any, **__: Any) -> str:
-        return "/"  # see `_Connection.putrequest`
+    def request_url(self, request: PreparedRequest, proxies: object) -> str:
+        url = cast(str, request.url)
+        return url if self.line.forwarder else url[len(origin_of(url)) :] or "/"
 
-    def build_response(self, req: PreparedRequest, resp: Any) -> Response:
-        # The parent's would go on to parse cookies and a charset, which nothing here reads.
-        response = Response()
-        response.raw = resp
-        return response
+    def build_response(self, req: PreparedRequest, resp: Any) -> Any:
+        """urllib3's own. The parent's has cookies and a charset, which nothing here reads."""
+        return resp
 
     def close(self) -> None:
-        self._pool.close()
+        self._connection.close()
         self.line.tap.socket.close()
-        self.line.tap.received.clear()  # now, rather than when the pool's cycle is collected
 
 
 def prepare(

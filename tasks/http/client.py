@@ -16,7 +16,7 @@ from nightcrawl.tasks.http.adapter import TapAdapter, keep_cookies, prepare
 from nightcrawl.tasks.http.body import ACCEPT_ENCODING, Body
 from nightcrawl.tasks.http.dial import Dialer, proxy_refusal
 from nightcrawl.tasks.http.dns import SHARED_RESOLVER, Resolver
-from nightcrawl.tasks.http.exchange import TICK, Deadline, Exchange, FetchError, Headers
+from nightcrawl.tasks.http.exchange import Deadline, Exchange, FetchError, Headers
 from nightcrawl.tasks.http.head import Head, redact
 from nightcrawl.tasks.http.settings import HttpSettings
 from nightcrawl.tasks.web.content_type import HTML_TYPES
@@ -74,7 +74,7 @@ class _Attempt:
 
 
 class Client:
-    """Safe for many threads. `private_allowed` holds hosts and ports that the guard lets by.
+    """Safe for many fibers or threads. The guard lets by `private_allowed` hosts and ports.
 
     A body of over `held` bytes is received to disk. Such bodies are then loaded one at a time,
     each once the last has been released. So no server waits for memory, nor a body for a server.
@@ -201,8 +201,7 @@ class Client:
 
     def _wait_turn(self, attempt: _Attempt) -> None:
         patience = Deadline(math.inf, self._aborted)
-        while not self._turn.acquire(timeout=TICK):
-            patience.check()
+        patience.wait(lambda seconds: self._turn.acquire(timeout=seconds), math.inf)
         attempt.large, attempt.waited = True, patience.elapsed
 
 

@@ -1,7 +1,6 @@
 """Opening a connection within a deadline: look up, judge, connect, tunnel, shake hands."""
 
 import os
-import selectors
 import socket
 import ssl
 import threading
@@ -13,13 +12,13 @@ from functools import cache
 from ipaddress import ip_address
 from itertools import zip_longest
 from pathlib import Path
-from typing import cast
 from urllib.request import getproxies_environment
 
 from requests.utils import DEFAULT_CA_BUNDLE_PATH, should_bypass_proxies
 
 from nightcrawl.tasks.http.dns import Resolver, fixed_address
 from nightcrawl.tasks.http.exchange import TICK, Deadline, FetchError
+from nightcrawl.tasks.http.fibers import READ, WRITE, wait
 from nightcrawl.tasks.http.guard import is_public
 from nightcrawl.tasks.http.head import read_head
 from nightcrawl.tasks.http.settings import HttpSettings, Proxy
@@ -151,25 +150,25 @@ def _connect(addresses: Sequence[str], port: int, deadline: Deadline) -> tuple[s
     families = ([ip for ip in addresses if (":" in ip) == six] for six in (False, True))
     waiting = deque(ip for pair in zip_longest(*families) for ip in pair if ip)
     faults: list[str] = []
-    with selectors.PollSelector() as selector:
-        attempts = selector.get_map()
-        try:
-            while waiting or attempts:
-                deadline.check()
-                if len(attempts) == _MOST_ATTEMPTS and waiting:
-                    _withdraw(selector, list(attempts.values())[1]).close()  # the first stays
-                try:
-                    if waiting:
-                        address = waiting.popleft()
-                        selector.register(_begin(address, port), selectors.EVENT_WRITE, address)
-                    for attempt, _ in selector.select(_ATTEMPT_DELAY if waiting else TICK)[:1]:
-                        address = attempt.data
-                        return _connected(_withdraw(selector, attempt)), address
-                except OSError as error:
-                    faults.append(f"{address} port {port}: {error.strerror}")
-        finally:
-            for attempt in list(attempts.values()):
-                _withdraw(selector, attempt).close()
+    attempts: dict[int, tuple[socket.socket, str]] = {}  # by descriptor, the oldest first
+    try:
+        while waiting or attempts:
+            deadline.check()
+            if len(attempts) == _MOST_ATTEMPTS and waiting:
+                attempts.pop(list(attempts)[1])[0].close()  # the first stays
+            try:
+                if waiting:
+                    sock = _begin(address := waiting.popleft(), port)
+                    attempts[sock.fileno()] = sock, address
+                patience = _ATTEMPT_DELAY if waiting else TICK
+                if ready := wait(dict.fromkeys(attempts, WRITE), patience):
+                    sock, address = attempts.pop(ready[0])
+                    return _connected(sock), address
+            except OSError as error:
+                faults.append(f"{address} port {port}: {error.strerror}")
+    finally:
+        for sock, _ in attempts.values():
+            sock.close()
     raise FetchError(Reason.CONNECTION, f"cannot connect to {faults[0]}")
 
 
@@ -186,15 +185,10 @@ def _begin(address: str, port: int) -> socket.socket:
     return sock
 
 
-def _withdraw(selector: selectors.BaseSelector, attempt: selectors.SelectorKey) -> socket.socket:
-    return cast(socket.socket, selector.unregister(attempt.fileobj).fileobj)
-
-
 def _connected(sock: socket.socket) -> socket.socket:
     if code := sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
         sock.close()
         raise OSError(code, os.strerror(code))
-    sock.settimeout(TICK)
     return sock
 
 
@@ -207,7 +201,7 @@ def _shake_hands(
     try:
         secured = context.wrap_socket(sock, server_hostname=name, do_handshake_on_connect=False)
         try:
-            deadline.persist(secured.do_handshake)
+            deadline.persist(secured, READ, secured.do_handshake)
         except BaseException:
             secured.close()
             raise

@@ -1,5 +1,7 @@
 """One request: its time limit, and what came of it."""
 
+import socket
+import ssl
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -7,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from nightcrawl.storage.archive.warc import sha1_digest
+from nightcrawl.tasks.http import fibers
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import from_location
 
@@ -92,6 +95,7 @@ class Deadline:
     seconds: float
     aborted: threading.Event
     started: float = field(default_factory=time.monotonic)
+    _stalled: float = field(default_factory=fibers.stalled)
 
     @property
     def elapsed(self) -> float:
@@ -100,25 +104,34 @@ class Deadline:
     def check(self) -> None:
         if self.aborted.is_set():
             raise FetchError(Reason.INTERRUPTED, "the crawl was stopped")
-        if self.elapsed >= self.seconds:
+        if self.elapsed >= self.seconds and self._attended() >= self.seconds:
             detail = f"no whole response within {self.seconds:g} s; a longer --timeout may help"
             raise FetchError(Reason.TIMEOUT, detail)
 
     def wait(self, ready: Callable[[float], bool], seconds: float) -> bool:
         """Ask `ready(timeout)` until it is true. False if `seconds` pass first."""
         until = self.elapsed + seconds
-        while not ready(TICK):
+        while not fibers.attempt(ready, TICK):
             self.check()
             if self.elapsed >= until:
                 return False
         return True
 
-    def persist(self, call: Callable[..., T], *arguments: object) -> T:
-        """Repeat a call on a socket whose timeout is `TICK` until it gets through."""
+    def persist(self, sock: socket.socket, event: int, call: Callable[..., T], *given: object) -> T:
+        """Repeat a call on a socket that does not block, until it gets through."""
+        fibers.share()
         while True:
             self.check()
             try:
-                return call(*arguments)
-            except TimeoutError as error:
-                if error.errno:  # the kernel gave the connection up; that is no tick
-                    raise
+                return call(*given)
+            except BlockingIOError:
+                needed = event
+            except ssl.SSLWantReadError:
+                needed = fibers.READ
+            except ssl.SSLWantWriteError:
+                needed = fibers.WRITE
+            fibers.wait({sock.fileno(): needed}, TICK)
+
+    def _attended(self) -> float:
+        """A request does not time out because nobody was reading its answer."""
+        return self.elapsed - (fibers.stalled() - self._stalled)

@@ -7,6 +7,7 @@ from typing import Self
 from urllib3.util import wait_for_read
 
 from nightcrawl.tasks.http.exchange import Deadline, FetchError
+from nightcrawl.tasks.http.fibers import READ, WRITE
 from nightcrawl.tasks.web.reasons import Reason
 
 _READ_SIZE = 65536
@@ -45,7 +46,7 @@ class Tap:
     def sendall(self, data: bytes) -> None:
         try:
             while data:
-                count = self.deadline.persist(self.socket.send, data)
+                count = self.deadline.persist(self.socket, WRITE, self.socket.send, data)
                 self.sent += data[:count]
                 data = data[count:]
         except OSError as error:
@@ -102,7 +103,7 @@ class Tap:
         if len(self.received) > _MOST_HELD:
             raise endless()
         try:
-            data = self.deadline.persist(self.socket.recv, _READ_SIZE)
+            data = self.deadline.persist(self.socket, READ, self.socket.recv, _READ_SIZE)
         except OSError as error:
             raise _lost(error) from None
         self.received += data

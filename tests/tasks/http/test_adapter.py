@@ -35,12 +35,12 @@ def ask(adapter, site, route, path="/"):
     return adapter.ask(prepare(site.url(path), {}, None))
 
 
-def test_connection_cls_sends_through_the_tap(adapter, site):
+def test_connect_sends_through_the_tap(adapter, site):
     ask(adapter, site, Page("hi"))
     assert adapter.line.tap.sent == site.log[0].raw
 
 
-def test_putrequest_sends_the_target_as_written(adapter, site):
+def test_urlopen_sends_the_target_as_written(adapter, site):
     ask(adapter, site, Page("hi"), "/a[1]|%7e")
     assert site.paths() == ["/a[1]|%7e"]
 
