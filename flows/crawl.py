@@ -107,14 +107,17 @@ def crawl(request: Request, workers: Workers, listener: Listener = lambda _: Non
     summaries = []
     watched = not EMBEDDED.get()
 
-    @flow(name=request.kind, persist_result=False, **hooks(request.settings.store))
     def run(seeds: Sequence[str]) -> State[None]:
         with stop_on_signals() as stop:
             serve = partial(carry_out, request, stop, workers)
             summaries.append(in_view(request, serve, listener) if watched else serve(listener))
         return final_state(request, summaries[0])
 
-    state = run(list(request.seeds[:_SEEDS_SHOWN]), return_state=True)
+    as_flow = flow(name=request.kind, persist_result=False, **hooks(request.settings.store))
+    if watched:
+        state = as_flow(run)(list(request.seeds[:_SEEDS_SHOWN]), return_state=True)
+    else:  # Prefect would import FastAPI to write down a parameter
+        state = as_flow(lambda: run(()))(return_state=True)
     if not summaries:
         raise_failure(state)
     return summaries[0]

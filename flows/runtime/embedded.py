@@ -1,31 +1,22 @@
-"""A throwaway Prefect server, for runs with none configured.
+"""Load Prefect, and give runs with no server configured one that is embedded.
 
-It serves Prefect's own API routes from a thread of this process, so it cannot outlive that.
-Prefect's temporary server costs several times as long to start: it imports Prefect a second time,
-replays every migration, and starts services that only a lasting server has use for.
+That is served from a thread of this process, so it cannot outlive it. Prefect's temporary server
+would import Prefect a second time, replay every migration, and start services that only a lasting
+server has use for.
 """
 
-import atexit
 import gc
-import logging
 import os
-import secrets
-import shutil
-import socket
 import sys
-import tempfile
 import threading
 import warnings
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from contextvars import ContextVar, copy_context
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
-from typing import TYPE_CHECKING
 
+from nightcrawl.flows.runtime.records import RecordServer
 from nightcrawl.storage.errors import NightcrawlError
-
-if TYPE_CHECKING:
-    import uvicorn
 
 NO_ANALYTICS = {
     "DO_NOT_TRACK": "1",
@@ -128,54 +119,7 @@ def _embedded() -> Iterator[None]:
 
 @cache
 def _started() -> str:
-    """Its URL. Prefect holds on to a process's first database, so this serves every later run."""
-    from prefect.settings import temporary_settings
-
-    base = f"/{secrets.token_urlsafe()}/api"  # other users of the machine can reach the port
-    listener, folder = (
-        socket.create_server(("127.0.0.1", 0)),
-        tempfile.mkdtemp(prefix="nightcrawl-"),
-    )
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    database = f"sqlite+aiosqlite:///{folder}/prefect.db"
-    with (
-        temporary_settings({"server.database.connection_url": database}),
-        _imports_without_collection(),
-    ):
-        server, context = _server(base), copy_context()
-    thread = threading.Thread(target=context.run, args=(server.run, [listener]), daemon=True)
-    thread.start()
-    while not server.started:
-        thread.join(0.01)
-        if not thread.is_alive():
-            raise NightcrawlError(
-                f"The embedded Prefect server did not start. Check that {folder} has room, "
-                "or set PREFECT_API_URL to use a server of your own."
-            )
-    return f"http://127.0.0.1:{listener.getsockname()[1]}{base}"
-
-
-def _server(base: str) -> "uvicorn.Server":
-    import uvicorn
-    from fastapi import FastAPI
-    from prefect.server.api import artifacts, flow_runs, flows
-    from prefect.server.database import provide_database_interface
-    from sqlalchemy.schema import CreateIndex, CreateTable
-
-    @asynccontextmanager
-    async def with_tables(_: FastAPI) -> AsyncIterator[None]:
-        database = provide_database_interface()
-        async with (await database.engine()).begin() as connection:
-            await connection.exec_driver_sql("PRAGMA synchronous = OFF")
-            for table in database.Base.metadata.tables.values():
-                await connection.execute(CreateTable(table))
-                for index in table.indexes:
-                    if index.unique:  # the others are for speed, and some are for PostgreSQL
-                        await connection.execute(CreateIndex(index))
-        yield
-
-    app = FastAPI(lifespan=with_tables, openapi_url=None)
-    for routes in (flows, flow_runs, artifacts):
-        app.include_router(routes.router, prefix=base)
-    logging.getLogger("uvicorn.error").setLevel(logging.CRITICAL)
-    return uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
+    """Its URL. It serves every later run too."""
+    server = RecordServer()
+    threading.Thread(target=server.serve_forever, args=[None], daemon=True).start()
+    return server.url

@@ -150,9 +150,9 @@ def _serve(parent: Parent) -> None:
     with suppress(ValueError, OSError):  # one kept-alive connection for each host of a lease
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
+    gc.set_threshold(20_000)  # a page makes many short-lived objects, and few cycles
     importlib.import_module(module)
     gc.freeze()
-    gc.set_threshold(20_000)  # a page makes many short-lived objects, and few cycles
     sweeper = Sweeper()
     while True:
         function, calls = pickle.loads(parent.messages.get())

@@ -93,8 +93,10 @@ def load(given: Mapping[str, Any], store: Place | None, config: Place | None) ->
 def run(request: "Request", progress: Progress | None) -> "Summary":
     settings, fetchers, parsers = request.settings, 0, 0
     if not settings.dask:
-        wanted = 0 if request.kind == "reprocess" else len(request.seeds) or 2
-        fetchers, parsers = min(settings.memory.workers, wanted), int(settings.extract)
+        # Without seeds, it may turn out that nothing is due.
+        wanted = 0 if request.kind == "reprocess" else len(request.seeds) or 1
+        fetchers = min(settings.memory.workers, wanted)
+        parsers = int(settings.extract and bool(request.seeds or not wanted))
     with running(fetchers, parsers) as workers:
         from nightcrawl.flows.crawl import crawl
 
@@ -114,14 +116,15 @@ def checked(summary: "Summary") -> "Summary":
 
 @contextmanager
 def running(fetchers: int = 0, parsers: int = 0) -> Iterator["Workers"]:
-    """So many workers start while Prefect loads."""
+    """So many workers start while Prefect and the flows load."""
     from nightcrawl.flows.runtime.embedded import prefect_server
     from nightcrawl.flows.runtime.workers import Workers
 
     with foreseen(), Workers() as workers:
-        workers.fetchers.prepare(fetchers)
-        workers.parsers.prepare(parsers)
+        workers.fetchers.prepare(min(1, fetchers))  # more would take this process's core
         with prefect_server():
+            workers.fetchers.prepare(fetchers)
+            workers.parsers.prepare(parsers)
             yield workers
 
 

@@ -4,7 +4,9 @@ Only the module of the command in hand is imported, and it imports heavy librari
 """
 
 import argparse
+import atexit
 import difflib
+import gc
 import importlib
 import io
 import os
@@ -46,6 +48,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Nothing here multiplies large matrices, and idle BLAS threads spin as numpy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what is freed
+    if argv is None:  # the process is ours, and most of what it makes lasts as long as it does
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
     from nightcrawl.explore.output.terminal import complain
     from nightcrawl.storage.errors import InputError, NightcrawlError, foreseen
 
