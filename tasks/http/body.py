@@ -161,7 +161,7 @@ def _gunzip_at_once(data: bytes) -> bytes | None:
     decoder = zlib.decompressobj(16 + zlib.MAX_WBITS)
     try:
         content = decoder.decompress(data, _SMALL)
-    except zlib.error:
+    except _FAULTS:
         return None
     return content if decoder.eof and not decoder.unused_data else None
 

@@ -69,11 +69,13 @@ def test_random_histories_equal_a_model(seed, writer):
     assert len(held) > 1 and all(one[-1] < other[0] for one, other in pairwise(held))
 
 
-def test_a_look_up_and_a_fold_leave_other_ranges_alone(writer):
+def test_a_look_up_and_a_fold_leave_other_ranges_alone(writer, tmp_path):
     first, *others = fill(writer)
     writer.zones(ESTIMATES)
-    for part in others:
-        writer.store.files.delete(part.path)
+    for part in others:  # only the footer can still be read
+        data = (tmp_path / part.path).read_bytes()
+        footer = data[-8 - int.from_bytes(data[-8:-4], "little") :]
+        (tmp_path / part.path).write_bytes(footer.rjust(len(data), b"\xff"))
     own = writer.store.read_part(first)["key"].to_pylist()
     writer.commit({ESTIMATES: rows(own, 1)})
     merge.fold(writer, ESTIMATES)
