@@ -14,16 +14,16 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from nightcrawl.flows.run.deferred import Deferred
 from nightcrawl.storage.rewrite.merge import tidy
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.table import TIME
 from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.dedup.fingerprint import Fingerprint, fingerprint
-from nightcrawl.tasks.dedup.judge import judge
 from nightcrawl.tasks.dedup.settings import DedupSettings
+from nightcrawl.tasks.dedup.task import dedup
 from tests.outside import SHARED
 from tests.tasks.dedup.planted import EDITIONS, accuracy, manual_texts
 
@@ -68,6 +68,16 @@ def pages(first: int, marks: list[Fingerprint]) -> pa.Table:
     )
 
 
+def take_in(writer: Writer, rows: pa.Table) -> int:
+    """Commit them in batches, as a run does. Returns how many copies the store then holds."""
+    deferred = Deferred(writer, never := threading.Event())
+    for first in range(0, len(rows), BATCH):
+        writer.commit({FINGERPRINTS: dedup.fn(writer, rows[first : first + BATCH], SETTINGS)})
+        deferred.judge_pages(SETTINGS, last=first + BATCH >= len(rows))
+        tidy(writer, never)
+    return len(writer.con.sql("FROM stored.fingerprints WHERE kept_key NOTNULL"))
+
+
 def report_crowd(sizes: list[int], own_words: int) -> None:
     """Pages share 400 words, and each has `own_words` more. Then one in a hundred is copied."""
     shared = " ".join(f"word{number}" for number in range(400))
@@ -76,19 +86,13 @@ def report_crowd(sizes: list[int], own_words: int) -> None:
         own = "".join(f" own{page}x{word}" for word in range(own_words))
         return fingerprint(shared + own + added)
 
-    def commit(rows: pa.Table) -> int:
-        writer.commit({FINGERPRINTS: (judged := judge(writer, rows, SETTINGS))})
-        tidy(writer, threading.Event())
-        return pc.count(judged["duplicate_of"]).as_py()
-
     marks = [mark(page) for page in range(max(sizes))]
     for size in sizes:
         with TemporaryDirectory() as folder, Writer.open(Store(folder)) as writer:
-            started = time.process_time()
-            copies = sum(commit(pages(n, marks[n : n + BATCH])) for n in range(0, size, BATCH))
-            cpu = time.process_time() - started
+            rows, started = pages(0, marks[:size]), time.process_time()
+            copies, cpu = take_in(writer, rows), time.process_time() - started
             planted = [mark(page, " printed from the web") for page in range(0, size, 100)]
-            found = commit(pages(size, planted))
+            found = take_in(writer, pages(size, planted)) - copies
         print(
             f"{size:,} pages with {own_words} own words: {cpu:.1f} s of CPU, {copies:,} copies; "
             f"then {found} of {len(planted)} planted"
@@ -97,7 +101,7 @@ def report_crowd(sizes: list[int], own_words: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pages", type=int, nargs="+", default=[10_000, 20_000, 40_000, 80_000])
+    parser.add_argument("--pages", type=int, nargs="+", default=[10_000, 40_000, 160_000])
     parser.add_argument("--only", choices=["accuracy", "cost"])
     options = parser.parse_args()
     if options.only != "cost":

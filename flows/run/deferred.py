@@ -16,8 +16,6 @@ from nightcrawl.tasks.frontier import far_links
 from nightcrawl.tasks.frontier.entry import VISITS
 from nightcrawl.tasks.frontier.merge import merge
 
-_UNJUDGED_SHARE = 0.01  # of the store's pages
-
 
 class _Rest:
     """Lasts some `seconds`, or so many `times` as long as the work before it."""
@@ -44,6 +42,7 @@ class Deferred:
     def __init__(self, writer: Writer, stop: threading.Event) -> None:
         self._writer, self._stop = writer, stop
         self._links, self._totals = _Rest(60, times=20), _Rest(600, times=50)
+        self._verdicts = _Rest(5, times=10)
         self._seen, self._unjudged = writer.manifest, 0
 
     def merge_links(self, run: Run, *, last: bool) -> bool:
@@ -65,9 +64,9 @@ class Deferred:
         writer = self._writer
         if is_large(writer) and (written := writer.written_since(FINGERPRINTS, self._seen)):
             self._unjudged += len(writer.con.sql(f"FROM ({written}) WHERE rules IS NULL"))
-        enough = 1 if last else min(_UNJUDGED_SHARE * writer.size(FINGERPRINTS), AT_ONCE)
-        if self._unjudged >= max(1, enough):
-            judge_waiting(writer, settings, self._stop)
+        if self._unjudged >= (1 if last or self._verdicts.is_over else AT_ONCE):
+            with self._verdicts.after():
+                judge_waiting(writer, settings, self._stop)
             self._unjudged = 0
         self._seen = writer.manifest
 

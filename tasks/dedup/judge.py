@@ -22,7 +22,7 @@ from nightcrawl.tasks.dedup.verdicts import find_copies
 from nightcrawl.tasks.frontier.entry import to_rows
 
 _JUDGED = ["endorsed", "rules", "duplicate_of", "kept_key"]
-_LARGE = 500_000  # pages
+_LARGE = 20_000  # pages
 AT_ONCE = 50_000
 _PROBES = Table(
     "probes", {name: FINGERPRINTS.columns[name] for name in ("key", "simhash", "bands")}
