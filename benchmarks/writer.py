@@ -227,7 +227,8 @@ def store_of(shape: Shape, args: argparse.Namespace) -> Iterator[Store]:
         if args.s3 is None:
             yield Store(shutil.copytree(built, folder / "copy", copy_function=os.link))
         else:
-            yield stack.enter_context(distant_s3(folder, args.s3 / 1000, built)).store
+            yield (s3 := stack.enter_context(distant_s3(folder, args.s3 / 1000, built))).store
+            print(f"  {s3.requests.value:,} S3 requests")
 
 
 def main() -> None:

@@ -1,17 +1,18 @@
 """Let DuckDB read a store's tables through Python, since its own S3 support is a download."""
 
+import os
+import threading
+from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
-import pyarrow as pa
 from fsspec import AbstractFileSystem
-from fsspec.spec import AbstractBufferedFile
 
+from nightcrawl.storage.backends.block_cache import BlockCache
 from nightcrawl.storage.backends.s3_bucket import Bucket
 
 PROTOCOL = "store"
-_SMALL = 256 * 1024  # bytes; most files are deltas, which every query reads
 
 
 class TableFiles(AbstractFileSystem):  # type: ignore[misc]
@@ -24,7 +25,7 @@ class TableFiles(AbstractFileSystem):  # type: ignore[misc]
         super().__init__()
         self._bucket, self._prefix = bucket, prefix
         self._size = lru_cache(maxsize=65_536)(self._ask_size)
-        self._whole = lru_cache(maxsize=256)(self._download)
+        self._cache = BlockCache(bucket.read)
 
     def glob(self, path: str, *_: Any, **__: Any) -> list[str]:
         try:
@@ -39,18 +40,32 @@ class TableFiles(AbstractFileSystem):  # type: ignore[misc]
     def modified(self, path: str) -> datetime:
         return datetime(2000, 1, 1, tzinfo=UTC)
 
-    def cat_file(self, path: str, start: int, end: int, **_: Any) -> bytes:
-        return self._bucket.read(self._prefix + path, start, end - start)
-
     def _open(self, path: str, mode: str = "rb", **_: Any) -> Any:
         if mode != "rb":
             raise PermissionError("A query cannot write to the store")
-        if (size := self._size(path)) <= _SMALL:
-            return pa.BufferReader(self._whole(path))
-        return AbstractBufferedFile(self, path, size=size, cache_type="none")
+        return _File(self._size(path), partial(self._cache.read, self._prefix + path))
 
     def _ask_size(self, path: str) -> int:
         return int(self._bucket.call("head_object", Key=self._prefix + path)["ContentLength"])
 
-    def _download(self, path: str) -> bytes:
-        return self._bucket.read(self._prefix + path)
+
+class _File(threading.local):
+    """DuckDB's threads share a file, and each seeks and then reads. So each has its own place."""
+
+    def __init__(self, size: int, read: Callable[[int, int], bytes]) -> None:
+        self.size, self._read, self._place = size, read, 0
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._place = offset + (0, self._place, self.size)[whence]
+        return self._place
+
+    def tell(self) -> int:
+        return self._place
+
+    def read(self, length: int) -> bytes:
+        data = self._read(self._place, min(length, self.size - self._place))
+        self._place += len(data)
+        return data
+
+    def close(self) -> None:
+        """It holds nothing."""

@@ -18,6 +18,7 @@ from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.locks import lock
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import SEEDS
+from nightcrawl.storage.tables.revisit import ESTIMATES
 from nightcrawl.storage.writer import Writer
 from tests.crawler import wait_until
 from tests.services import BUCKET, aws_variables, free_ports, seaweedfs
@@ -189,3 +190,17 @@ def test_a_failure_within_a_query_keeps_its_explanation(place, monkeypatch):
     with pytest.raises(duckdb.Error) as caught:
         Store(place).connect(writer.manifest)
     assert str(relayed(caught.value)).startswith("Access to the bucket crawls")
+
+
+@slow
+def test_threads_that_share_a_file_each_read_their_own_rows(place, monkeypatch):
+    monkeypatch.setitem(vars(ESTIMATES), "group_rows", 500)
+    rows = ESTIMATES.rows({"key": new_id(), "score": n} for n in range(100_000))
+    with Writer.open(Store(place)) as writer:
+        writer.commit(fresh={ESTIMATES: rows})
+    for _ in range(5):
+        with Store(place).connect() as con:
+            found = con.execute("SET threads = 8; SELECT key, score FROM stored.estimates")
+            assert sorted(found.fetchall()) == sorted(
+                zip(*rows.select(["key", "score"]).to_pydict().values(), strict=True)
+            )
