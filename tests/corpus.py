@@ -50,6 +50,6 @@ class Corpus:
         self.writer.commit({TEXTS: TEXTS.rows([self.pages[name] | {"text": text}])})
 
     def copies(self, name, kept):
-        verdict = {"key": url(name), "duplicate_of": kept and url(kept)}
+        verdict = {"key": url(name), "url": url(name), "duplicate_of": kept and url(kept)}
         rows = FINGERPRINTS.rows([verdict | {"kept_key": verdict["duplicate_of"]}])
         self.writer.commit({FINGERPRINTS: rows})

@@ -45,11 +45,11 @@ _HOST_WAITS = {
     "rate_limited": "has asked for fewer requests",
 }
 _PAGE = """
-SELECT p.*, f.duplicate_of,
-    (SELECT metadata ->> 'problem' FROM stored.texts WHERE version_id = p.version_id) AS cause,
-    (SELECT furniture FROM stored.texts WHERE version_id = p.version_id) AS furniture,
+SELECT *,
+    (SELECT duplicate_of FROM stored.fingerprints WHERE key = $key) AS duplicate_of,
     (SELECT count(*) FROM stored.changes WHERE key = $key AND kind = 'changed') AS changes
-FROM stored.pages p LEFT JOIN stored.fingerprints f USING (key) WHERE p.key = $key"""
+FROM stored.pages WHERE key = $key"""
+_TEXT = "SELECT metadata ->> 'problem' AS cause, furniture FROM stored.texts WHERE version_id = $id"
 _FAILURE = """
 SELECT failure, tries FROM stored.extract_failures
 WHERE key = $key AND failure NOTNULL AND (fetch_id = $capture_id OR fetched_at >= $visited_at)
@@ -110,14 +110,15 @@ def _content(con: DuckDBPyConnection, entry: Row, *, held: bool) -> Findings:
         yield "document", "no: it is archived, but no content handler reads its type"
     if not page:
         return
+    page |= first(con, _TEXT, id=page["version_id"])
     faults = list(_faults(page))
     yield "document", f"no: {'; '.join(faults)}" if faults else f"yes, of {page['quality']} quality"
-    if page["cause"] and page["quality"] != "ok":
+    if page.get("cause") and page["quality"] != "ok":
         yield "cause", page["cause"]
     if problem := page["problem"]:
         what = _NO_CONTENT.get(problem, "could not be used")
         yield "problem", f"{problem}: its latest capture {what}; the earlier text stands"
-    for block in page["furniture"] or ():
+    for block in page.get("furniture") or ():
         yield "dropped", f'"{block[:200]}", as part of the site\'s template'
     changed = f"changed {counted(page['changes'], 'time')}, last {moment(page['last_changed_at'])}"
     since = changed if page["changes"] else "never changed"

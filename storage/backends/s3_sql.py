@@ -1,7 +1,7 @@
 """Let DuckDB read a store's tables through Python, since its own S3 support is a download."""
 
 import os
-import threading
+from threading import get_ident
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import lru_cache, partial
@@ -49,22 +49,23 @@ class TableFiles(AbstractFileSystem):  # type: ignore[misc]
         return int(self._bucket.call("head_object", Key=self._prefix + path)["ContentLength"])
 
 
-class _File(threading.local):
+class _File:
     """DuckDB's threads share a file, and each seeks and then reads. So each has its own place."""
 
     def __init__(self, size: int, read: Callable[[int, int], bytes]) -> None:
-        self.size, self._read, self._place = size, read, 0
+        self.size, self._read = size, read
+        self._places: dict[int, int] = {}
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._place = offset + (0, self._place, self.size)[whence]
-        return self._place
+        self._places[get_ident()] = offset + (0, self.tell(), self.size)[whence]
+        return self.tell()
 
     def tell(self) -> int:
-        return self._place
+        return self._places.get(get_ident(), 0)
 
     def read(self, length: int) -> bytes:
-        data = self._read(self._place, min(length, self.size - self._place))
-        self._place += len(data)
+        data = self._read(self.tell(), min(length, self.size - self.tell()))
+        self.seek(len(data), os.SEEK_CUR)
         return data
 
     def close(self) -> None:

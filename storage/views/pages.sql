@@ -30,5 +30,6 @@ SELECT
     p.fields::JSON AS fields  -- The values of its site's custom fields.
 FROM stored.pages p
 JOIN stored.texts t USING (version_id)
-LEFT JOIN stored.fingerprints f ON f.key = p.key
+-- With the URL in the join, a filter on it reaches both tables.
+LEFT JOIN stored.fingerprints f ON f.key = p.key AND f.url = p.url
 LEFT JOIN stored.seeds s ON s.url = p.seed

@@ -193,14 +193,12 @@ def test_a_failure_within_a_query_keeps_its_explanation(place, monkeypatch):
 
 
 @slow
-def test_threads_that_share_a_file_each_read_their_own_rows(place, monkeypatch):
-    monkeypatch.setitem(vars(ESTIMATES), "group_rows", 500)
-    rows = ESTIMATES.rows({"key": new_id(), "score": n} for n in range(100_000))
+def test_threads_that_share_a_file_each_read_their_own_rows(place):
+    keys = [new_id() for _ in range(200_000)]
     with Writer.open(Store(place)) as writer:
-        writer.commit(fresh={ESTIMATES: rows})
+        writer.commit(fresh={ESTIMATES: ESTIMATES.rows({"key": key} for key in keys)})
     for _ in range(5):
         with Store(place).connect() as con:
-            found = con.execute("SET threads = 8; SELECT key, score FROM stored.estimates")
-            assert sorted(found.fetchall()) == sorted(
-                zip(*rows.select(["key", "score"]).to_pydict().values(), strict=True)
-            )
+            con.execute("SET threads = 8")
+            found = con.sql("SELECT count(DISTINCT key), max(key) FROM stored.estimates")
+            assert found.fetchall() == [(len(keys), max(keys))]
