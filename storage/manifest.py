@@ -15,6 +15,7 @@ from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import ManifestError, StoreError
 
 FORMAT = 2
+BOUND = 100  # characters of a key that a manifest keeps
 FOLDER = "manifests"
 COPY = "manifest.copy"
 STAMP = (
@@ -35,6 +36,12 @@ class Part:
     delta: bool = False
     columns: int = 0  # how many it has; format 1 did not say
     ranged: bool = False  # sorted, and with no key between its own in any other such file
+    # How its least and its greatest key begin, if that is known.
+    low: str | None = None
+    high: str | None = None
+
+    def may_hold(self, key: str) -> bool:
+        return self.low is None or self.high is None or self.low <= key[:BOUND] <= self.high
 
 
 @dataclass(frozen=True, slots=True)

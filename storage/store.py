@@ -14,7 +14,7 @@ from nightcrawl.storage import manifest, row_groups
 from nightcrawl.storage.backends import open_files
 from nightcrawl.storage.errors import InputError, damaged, unreadable
 from nightcrawl.storage.ids import new_id
-from nightcrawl.storage.manifest import Manifest, Part
+from nightcrawl.storage.manifest import BOUND, Manifest, Part
 from nightcrawl.storage.memory import reader_threads
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import Table
@@ -87,17 +87,20 @@ class Store:
         full: float = math.inf,
     ) -> Part:
         """Takes no further batch once the file has `full` bytes."""
-        path, count = f"tables/{table.name}/{new_id()}.parquet", 0
+        path, count, ends = f"tables/{table.name}/{new_id()}.parquet", 0, list[str]()
         with self.files.create(path) as file:
             with pq.ParquetWriter(file, schema, **_PARQUET) as parquet:
                 for batch in batches:
                     for group in row_groups.cut(batch, table.group_rows):
                         parquet.write(group)
                     count += batch.num_rows
+                    if table.key:
+                        ends += _ends(batch[table.key[0]])
                     if file.tell() >= full:
                         break
             size = file.tell()
-        return Part(table.name, path, count, size, delta, len(schema))
+        low, high = min(ends, default=None), max(ends, default=None)
+        return Part(table.name, path, count, size, delta, len(schema), low=low, high=high)
 
     def read_part(self, part: Part) -> pa.Table:
         data = pa.BufferReader(self.files.read(part.path))
@@ -111,6 +114,12 @@ class Store:
                 yield _with_added(part, rows)
         except (OSError, pa.ArrowInvalid) as error:
             raise damaged(part.path) from error
+
+
+def _ends(keys: pa.ChunkedArray) -> list[str]:
+    import pyarrow.compute as pc  # here, since it is slow to load and a reader has no use for it
+
+    return [key[:BOUND] for key in pc.min_max(keys).as_py().values() if key is not None]
 
 
 def _with_added(part: Part, rows: pa.Table) -> pa.Table:

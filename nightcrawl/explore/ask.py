@@ -11,6 +11,7 @@ from nightcrawl.storage import catalog, views
 from nightcrawl.storage.errors import unreadable
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.table import Table
 
 Row = dict[str, Any]
 
@@ -28,6 +29,20 @@ def reading(store: Store, public: Iterable[str] = views.PUBLIC) -> Iterator[Duck
             yield con
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
             raise unreadable(error) from error
+
+
+class Finder:
+    """Rows by their key, from only those files that may hold them."""
+
+    def __init__(self, store: Store, con: DuckDBPyConnection) -> None:
+        self._files, self._manifest, self._con = store.files, store.manifest(), con
+
+    def __call__(self, table: Table, key: str, columns: str = "*") -> Row:
+        if not (parts := [part for part in self._manifest.of(table.name) if part.may_hold(key)]):
+            return {}
+        current = views.current_rows(self._files, table, parts, parts)
+        sql = f'SELECT {columns} FROM ({current}) WHERE "{table.key[0]}" = $key'
+        return first(self._con, sql, key=key)
 
 
 def ask(con: DuckDBPyConnection, name: str, /, **values: object) -> list[Row]:

@@ -8,9 +8,10 @@ from duckdb import DuckDBPyConnection
 
 from nightcrawl.explore import verdict
 from nightcrawl.explore.address import near_misses
-from nightcrawl.explore.ask import Row, ask, first, rows
+from nightcrawl.explore.ask import Finder, Row, ask, rows
 from nightcrawl.explore.output.terminal import counted, fields, moment, plain, size, table
 from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.tasks.web.urls import identity
 
 _FEW = {"steps": 10, "linkers": 5, "attempts": 10}
@@ -19,7 +20,6 @@ _ATTEMPTS = """
 SELECT fetched_at, status, outcome, error, location, bytes, elapsed_ms, content_type,
     count(*) OVER () AS total
 FROM stored.fetches WHERE key = $key ORDER BY fetched_at DESC LIMIT $count"""
-_ENTRY = "FROM stored.frontier WHERE key = $key"
 
 
 def tell(
@@ -32,11 +32,11 @@ def tell(
     whole: bool,
 ) -> str:
     key, most = identity(url), _ALL if whole else _FEW
-    entry = first(con, _ENTRY, key=key)
+    entry = (find := Finder(store, con))(FRONTIER, key)
     linkers = ask(con, "linkers", key=key, count=most["linkers"])
     attempts = rows(con, _ATTEMPTS, key=key, count=most["attempts"])
     if entry:
-        findings = list(verdict.of_known(store, con, entry, now))
+        findings = list(verdict.of_known(store, con, find, entry, now))
     else:
         from nightcrawl.explore.unknown import of_unknown  # loads the crawler's own rules
 
@@ -46,19 +46,19 @@ def tell(
     sections = {
         entry.get("url", url): fields(findings),
         f"Found {moment(entry.get('discovered_at'))}": entry
-        and _lines(reversed(list(_way_in(con, entry, most["steps"])))),
+        and _lines(reversed(list(_way_in(find, entry, most["steps"])))),
         _heading("Linked from", linkers, "page"): _lines(map(_linker, linkers)),
         _heading("Requested", attempts, "time"): attempts and indent(_attempts(attempts), "  "),
     }
     return "\n\n".join(f"{plain(title)}\n{body}" for title, body in sections.items() if body)
 
 
-def _way_in(con: DuckDBPyConnection, entry: Row, steps: int) -> Iterator[str]:
+def _way_in(find: Finder, entry: Row, steps: int) -> Iterator[str]:
     """From the URL back to where its crawl began."""
     seen = set()
     while (parent := entry["discovered_from"]) and entry["url"] != entry["seed"]:
         seen.add(entry["key"])
-        above = first(con, _ENTRY, key=identity(parent))
+        above = find(FRONTIER, identity(parent))
         how = "redirects to" if above.get("redirects_to") == entry["key"] else "links to"
         yield f"{how if above.get('role') == 'page' else 'lists'} {entry['url']}"
         if not above:  # such as a robots.txt, or a page that has been purged

@@ -7,9 +7,10 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.explore.ask import Row, ask_one, first
+from nightcrawl.explore.ask import Finder, Row, ask_one, first
 from nightcrawl.explore.output.terminal import counted, moment, relative
 from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.text import FINGERPRINTS, PAGES, TEXTS
 from nightcrawl.tasks.extract.retry import TRIES
 from nightcrawl.tasks.outage.wording import describe
 from nightcrawl.tasks.web.urls import origin_of
@@ -44,12 +45,7 @@ _HOST_WAITS = {
     "host_parked": "is parked after failing again and again",
     "rate_limited": "has asked for fewer requests",
 }
-_PAGE = """
-SELECT *,
-    (SELECT duplicate_of FROM stored.fingerprints WHERE key = $key) AS duplicate_of,
-    (SELECT count(*) FROM stored.changes WHERE key = $key AND kind = 'changed') AS changes
-FROM stored.pages WHERE key = $key"""
-_TEXT = "SELECT metadata ->> 'problem' AS cause, furniture FROM stored.texts WHERE version_id = $id"
+_CHANGES = "SELECT count(*) AS changes FROM stored.changes WHERE key = $key AND kind = 'changed'"
 _FAILURE = """
 SELECT failure, tries FROM stored.extract_failures
 WHERE key = $key AND failure NOTNULL AND (fetch_id = $capture_id OR fetched_at >= $visited_at)
@@ -59,7 +55,9 @@ _HELD = "SELECT origin FROM stored.held WHERE key = $key AND state = 'held' LIMI
 _OUTAGE = "FROM stored.outages WHERE origin = $origin AND state <> 'over'"
 
 
-def of_known(store: Store, con: DuckDBPyConnection, entry: Row, now: datetime) -> Findings:
+def of_known(
+    store: Store, con: DuckDBPyConnection, find: Finder, entry: Row, now: datetime
+) -> Findings:
     state = entry["state"]
     role = "" if entry["role"] == "page" else f" (a {entry['role']})"
     yield "state", f"{state}{role}: {_STATES[state]}"
@@ -73,7 +71,7 @@ def of_known(store: Store, con: DuckDBPyConnection, entry: Row, now: datetime) -
     if held:
         yield "set aside", "its latest answer, until the rest of the site shows it to be real"
     if entry["role"] == "page":
-        yield from _content(con, entry, held=bool(held))
+        yield from _content(con, find, entry, held=bool(held))
     if outage.get("state") == "collapsed":
         yield "next visit", "when the site is back; each crawl tries a few of its pages"
         return
@@ -97,8 +95,8 @@ def host_wait(con: DuckDBPyConnection, name: str, now: datetime) -> Findings:
         yield "held by", f"{host['reason']}: {name} {what}; no request before {until}"
 
 
-def _content(con: DuckDBPyConnection, entry: Row, *, held: bool) -> Findings:
-    page = first(con, _PAGE, key=entry["key"])
+def _content(con: DuckDBPyConnection, find: Finder, entry: Row, *, held: bool) -> Findings:
+    page = find(PAGES, entry["key"])
     visit = {name: entry[name] for name in ("key", "capture_id", "visited_at")}
     if first(con, _PENDING, key=entry["key"])["captures"]:
         yield "no text yet", "the next crawl or `nightcrawl reprocess --pending` extracts it"
@@ -110,7 +108,8 @@ def _content(con: DuckDBPyConnection, entry: Row, *, held: bool) -> Findings:
         yield "document", "no: it is archived, but no content handler reads its type"
     if not page:
         return
-    page |= first(con, _TEXT, id=page["version_id"])
+    page |= find(TEXTS, page["version_id"], "metadata ->> 'problem' AS cause, furniture")
+    page |= find(FINGERPRINTS, page["key"], "duplicate_of") | first(con, _CHANGES, key=page["key"])
     faults = list(_faults(page))
     yield "document", f"no: {'; '.join(faults)}" if faults else f"yes, of {page['quality']} quality"
     if page.get("cause") and page["quality"] != "ok":
@@ -126,7 +125,7 @@ def _content(con: DuckDBPyConnection, entry: Row, *, held: bool) -> Findings:
 
 
 def _faults(page: Row) -> Iterator[str]:
-    if page["duplicate_of"]:
+    if page.get("duplicate_of"):
         yield f"it is a duplicate of {page['duplicate_of']}"
     if page["follow_only"]:
         yield _FOLLOW_ONLY[page["follow_only"]]

@@ -1,10 +1,10 @@
 """Let DuckDB read a store's tables through Python, since its own S3 support is a download."""
 
 import os
-from threading import get_ident
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import lru_cache, partial
+from threading import get_ident
 from typing import Any
 
 from fsspec import AbstractFileSystem

@@ -7,6 +7,7 @@ from itertools import pairwise
 import pyarrow as pa
 import pytest
 
+from nightcrawl.explore.ask import Finder
 from nightcrawl.storage.rewrite import merge
 from nightcrawl.storage.rewrite.revise import Revision, revise
 from nightcrawl.storage.store import Store
@@ -64,6 +65,8 @@ def test_random_histories_equal_a_model(seed, writer):
         assert stored == sorted(model.items()), step
         wanted = chance.sample(keys, 5)
         assert look_up(writer, wanted) == [row for row in stored if row[0] in wanted], step
+        find = Finder(writer.store, writer.con)
+        assert [find(ESTIMATES, key).get("score") for key in wanted] == list(map(model.get, wanted))
     ranged = [part for part in writer.manifest.parts if part.ranged]
     held = sorted(writer.store.read_part(part)["key"].to_pylist() for part in ranged)
     assert len(held) > 1 and all(one[-1] < other[0] for one, other in pairwise(held))
@@ -77,6 +80,7 @@ def test_a_look_up_and_a_fold_leave_other_ranges_alone(writer, tmp_path):
         footer = data[-8 - int.from_bytes(data[-8:-4], "little") :]
         (tmp_path / part.path).write_bytes(footer.rjust(len(data), b"\xff"))
     own = writer.store.read_part(first)["key"].to_pylist()
+    assert first.may_hold(own[0]) and not any(part.may_hold(own[0]) for part in others)
     writer.commit({ESTIMATES: rows(own, 1)})
     merge.fold(writer, ESTIMATES)
     assert look_up(writer, own[:2]) == [(key, 1) for key in own[:2]]
