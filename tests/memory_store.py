@@ -22,9 +22,9 @@ def reader(con: duckdb.DuckDBPyConnection) -> Reader:
 
 
 def upsert(con: duckdb.DuckDBPyConnection, table: Table, rows: pa.Table) -> None:
-    (key,) = table.key
+    kept = f"ANTI JOIN fresh USING ({table.key[0]})" if table.key else ""
     with registered(con, fresh=rows):
         con.execute(
             f"CREATE OR REPLACE TABLE stored.{table.name} AS "
-            f"FROM stored.{table.name} ANTI JOIN fresh USING ({key}) UNION ALL FROM fresh"
+            f"FROM stored.{table.name} {kept} UNION ALL FROM fresh"
         )

@@ -36,7 +36,7 @@ class Table:
 
     @property
     def sought_by(self) -> str:
-        return self.order[0] if self.order else "key"
+        return (self.order or self.key)[0]
 
     @property
     def has_ranges(self) -> bool:

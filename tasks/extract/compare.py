@@ -29,9 +29,14 @@ from nightcrawl.tasks.web.names import is_another_page
 from nightcrawl.tasks.web.urls import identity
 
 _PAGES = "FROM near.pages SEMI JOIN batch USING (key)"
-_VERSIONS = """
-    SELECT key, reading, digest, version_id FROM near.texts SEMI JOIN differing USING (key)
+_HAD = """
+    SELECT unnest([version_id, previous_version_id]) AS version_id
+    FROM near.changes SEMI JOIN differing USING (key)
+    UNION SELECT version_id FROM differing
 """
+_VERSIONS = (
+    "SELECT key, reading, digest, version_id FROM near.texts SEMI JOIN had USING (version_id)"
+)
 _FIRST_CAPTURES = f"""
     SELECT version_id, {", ".join(PLACE_COLUMNS)}
     FROM near.texts SEMI JOIN again USING (version_id)
@@ -129,12 +134,13 @@ def _stored(
     pages = {row["key"]: Page(**row) for row in rows.to_pylist()}
     versions = defaultdict[str, dict[str, tuple[str, str]]](dict)
     if differing := [
-        row["key"]
+        {"key": row["key"], "version_id": pages[row["key"]].version_id}
         for row in batch.to_pylist()
         if row["digest"] and row["key"] in pages and pages[row["key"]].digest != row["digest"]
     ]:
-        keys = pa.table({"key": differing})
-        rows = reader.query(_VERSIONS, {"differing": keys}, near=Spans.of_keys(keys["key"]))
+        keys = pa.Table.from_pylist(differing)
+        had = reader.query(_HAD, {"differing": keys}, near=Spans.of_keys(keys["key"]))
+        rows = reader.query(_VERSIONS, {"had": had}, near=Spans.of_keys(had["version_id"]))
         for row in rows.to_pylist():
             versions[row["key"]][row["version_id"]] = row["reading"], row["digest"]
     return pages, versions
@@ -143,9 +149,9 @@ def _stored(
 def _in_place(reader: Reader, texts: dict[str, Observation]) -> pa.Table:
     """A version keeps its place in the archive, though a later capture may have been read."""
     if texts:
-        again = {"again": pa.table({"version_id": list(texts)})}
-        near = Spans.of_keys(pa.array(text["key"] for text in texts.values()))
-        for place in reader.query(_FIRST_CAPTURES, again, near=near).to_pylist():
+        again = pa.table({"version_id": list(texts)})
+        near = Spans.of_keys(again["version_id"])
+        for place in reader.query(_FIRST_CAPTURES, {"again": again}, near=near).to_pylist():
             texts[place["version_id"]] |= place
     return TEXTS.rows(texts.values())
 

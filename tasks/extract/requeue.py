@@ -52,9 +52,10 @@ def apply_templates(writer: Writer, settings: SiteSettings) -> list[Part]:
         pages = writer.query(load(__file__, "behind"), {"due": due}, near=hosts)
         readings = Readings.for_rows(con, settings, pages)
         for some in pages.to_batches(_PAGES_AT_ONCE):
-            near = Spans.of_keys(some["key"])
             behind = (p for p in some.to_pylist() if p["reading"] != readings.of(p).digest)
-            rows = PENDING.rows(_again(writer, {page["version_id"] for page in behind}, near))
+            rows = PENDING.rows(
+                _again(writer, {page["version_id"] for page in behind}, some["key"])
+            )
             starts = range(0, rows.num_rows, _ROWS_A_FILE)
             parts += [writer.store.write_part(PENDING, rows.slice(n, _ROWS_A_FILE)) for n in starts]
         writer.commit({TEMPLATES: due}, add=parts)
@@ -104,7 +105,7 @@ def with_outdated(
     if not outdated:
         return []
     again: dict[str, list[dict[str, object]]] = {}
-    for row in _again(reader, outdated, Spans.of_keys(batch["key"])):
+    for row in _again(reader, outdated, batch["key"]):
         again.setdefault(row["key"], []).append(row | {"seed": visits[row["key"]]["seed"]})
     if not again:
         return []
@@ -120,7 +121,8 @@ def with_outdated(
     return [PENDING.rows(file) for file in files]
 
 
-def _again(reader: Reader, version_ids: set[str], near: Spans) -> list[dict[str, Any]]:
+def _again(reader: Reader, version_ids: set[str], keys: pa.ChunkedArray) -> list[dict[str, Any]]:
     versions = {"outdated": pa.table({"version_id": pa.array(version_ids, TEXT)})}
-    wanted = {"wanted": reader.query(_WITH_PREVIOUS, versions, near=near)}
-    return list(reader.query(load(__file__, "again"), wanted, near=near).to_pylist())
+    wanted = reader.query(_WITH_PREVIOUS, versions, near=Spans.of_keys(keys))
+    near = Spans.of_keys(keys, wanted["version_id"])  # by which texts are sought
+    return list(reader.query(load(__file__, "again"), {"wanted": wanted}, near=near).to_pylist())

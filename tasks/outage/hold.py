@@ -164,10 +164,8 @@ def _rewritten(
     ]
     if not changed:
         return {}
-    current = pa.table(
-        {name: [page[name] for _, page in changed] for name in ("key", "version_id")}
-    )
-    heads = reader.query(_HEADS, {"current": current}, near=Spans.of_keys(current["key"]))
+    current = pa.table({"version_id": [page["version_id"] for _, page in changed]})
+    heads = reader.query(_HEADS, {"current": current}, near=Spans.of_keys(current["version_id"]))
     before = {row["key"]: row["text"] or "" for row in heads.to_pylist()}
     found = {}
     for seen, page in changed:

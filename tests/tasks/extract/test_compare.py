@@ -15,7 +15,8 @@ class History:
     """One URL, observed a day later each time. Fetches are numbered from 0."""
 
     def __init__(self):
-        self.con, self._numbers = memory_store(PAGES, TEXTS, FINGERPRINTS, HELD, OUTAGES), count()
+        self.con = memory_store(PAGES, TEXTS, CHANGES, FINGERPRINTS, HELD, OUTAGES)
+        self._numbers = count()
 
     def row(self, kind, text=None, **fields):
         n = next(self._numbers)
@@ -28,7 +29,7 @@ class History:
     def commit(self, *rows):
         """Returns the kinds of change."""
         self.last = compare(reader(self.con), EXTRACTED.rows(rows))
-        for table, data in [*self.last.rows.items(), (TEXTS, self.last.fresh[TEXTS])]:
+        for table, data in [*self.last.rows.items(), *self.last.fresh.items()]:
             upsert(self.con, table, data)
         return self.last.fresh[CHANGES]["kind"].to_pylist()
 

@@ -6,7 +6,7 @@ import pytest
 from nightcrawl.storage.sql import registered
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import FETCHES, FRONTIER
-from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, TEXTS
+from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS
 from nightcrawl.tasks.dedup.fingerprint import fingerprint
 from nightcrawl.tasks.extract.compare import compare
 from nightcrawl.tasks.extract.pages import text_digest
@@ -19,7 +19,7 @@ from tests.memory_store import memory_store, reader, upsert
 from tests.tasks.frontier.in_memory import DAY, NOW, SECOND, SITE
 
 PATHS = ["", "a/1", "a/2", "a/3", "b/1", "b/2", "c"]
-NEEDED = "fetches frontier pages texts fingerprints held outages pending runs robots"
+NEEDED = "fetches frontier pages texts changes fingerprints held outages pending runs robots"
 
 
 def parked(path):
@@ -86,7 +86,7 @@ class Site:
 
     def _commit(self, rows):
         text = compare(reader(self.con), EXTRACTED.rows(rows))
-        self._write([*text.rows.items(), (TEXTS, text.fresh[TEXTS]), (FINGERPRINTS, text.moved)])
+        self._write([*text.rows.items(), *text.fresh.items(), (FINGERPRINTS, text.moved)])
         changes = text.fresh[CHANGES].to_pylist()
         self.changes += [(row["key"].removeprefix(SITE), row["kind"]) for row in changes]
 
