@@ -30,7 +30,7 @@ class RecordServer(ThreadingTCPServer):
 
     def answer(self, method: str, path: str, given: Record) -> Record | None:
         match method, path.strip("/").split("/")[2:]:
-            case "POST", ["flows"]:
+            case "POST" | "PATCH", ["flows" | "artifacts", *_]:
                 return given | {"id": str(uuid4())}
             case "POST", ["flow_runs"]:
                 run = given | {"id": (key := str(uuid4())), "name": given.get("name") or key[:8]}
