@@ -6,9 +6,11 @@ must leave those out, as by a join.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain, groupby
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
@@ -18,12 +20,12 @@ from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.manifest import Manifest, Part
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.catalogue import TABLES
-from nightcrawl.storage.tables.table import Table
+from nightcrawl.storage.tables.table import TEXT, Table
 from nightcrawl.storage.zones import FIRST, Spans, Zone, read_zones
 
 _NEAR = re.compile(r"\bnear\.(\w+)")
 _FEW_GROUPS = 8  # a table of so many row groups is read sooner than it is searched
-_FOOTERS_AT_ONCE = 16
+_FOOTERS_AT_ONCE, _SLICES_AT_ONCE = 16, 12
 
 
 class Reader:
@@ -38,6 +40,19 @@ class Reader:
         self, sql: str, tables: Mapping[str, pa.Table], *, near: Spans, **parameters: object
     ) -> pa.Table:
         return query(self.con, self.narrow(sql, near), tables, **parameters)
+
+    def look_up(self, table: Table, keys: Iterable[str], columns: str = "*") -> pa.Table:
+        """The rows with these keys. DuckDB keeps each file's buffers until a query ends, so wide
+        rows from all over a table are read this way, a few row groups at a time."""
+        cuts = [FIRST] if self._is_small(table) else self.cuts(table)
+        slices = [list(some) for _, some in groupby(sorted(keys), partial(bisect_right, cuts))]
+        sql = f"SELECT {columns} FROM near.{table.name} SEMI JOIN sought USING ({table.sought_by})"
+        found = []
+        for first in range(0, max(1, len(slices)), _SLICES_AT_ONCE):
+            some = pa.array(chain(*slices[first : first + _SLICES_AT_ONCE]), TEXT)
+            sought = {"sought": pa.table({table.sought_by: some})}
+            found.append(self.query(sql, sought, near=Spans.of_keys(some)))
+        return pa.concat_tables(found)
 
     def narrow(self, sql: str, near: Spans) -> str:
         sources = {name: self._source(TABLES[name], near) for name in set(_NEAR.findall(sql))}
@@ -79,8 +94,11 @@ class Reader:
     def scan(self, parts: Sequence[Part]) -> str:
         return views.scan(self._files, parts)
 
+    def _is_small(self, table: Table) -> bool:
+        return self.size(table) <= _FEW_GROUPS * table.group_rows
+
     def _source(self, table: Table, near: Spans) -> str:
-        if self.size(table) <= _FEW_GROUPS * table.group_rows:
+        if self._is_small(table):
             return f"stored.{table.name}"
         wanted = {
             part: rows

@@ -12,7 +12,6 @@ from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import LONG, TEXT, Table
 from nightcrawl.storage.tables.text import FINGERPRINTS
-from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.dedup.bands import BANDS, CROWD, bands_of
 from nightcrawl.tasks.dedup.figures import NO_FIGURES
 from nightcrawl.tasks.dedup.fingerprint import SKETCH_BYTES
@@ -147,8 +146,7 @@ def _read(reader: Reader, wanted: pa.Table, *, but: pa.Table) -> pa.Table:
     wanted = wanted.filter(pc.invert(pc.is_in(wanted["key"], but["key"])))
     if not wanted.num_rows:  # the usual case, in which no sketch is read
         return FINGERPRINTS.rows([])
-    near = Spans.of_keys(wanted["key"])
-    return _as_rows(reader.query(load(__file__, "take"), {"wanted": wanted}, near=near))
+    return _as_rows(reader.look_up(FINGERPRINTS, wanted["key"].to_pylist()))
 
 
 def _as_rows(rows: pa.Table, **replaced: object) -> pa.Table:

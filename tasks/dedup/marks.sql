@@ -4,7 +4,4 @@ SELECT m.* REPLACE (
     coalesce(m.sketch, f.sketch) AS sketch,
     coalesce(m.figures, f.figures) AS figures
 )
-FROM moved m LEFT JOIN (
-    SELECT key, simhash, sketch, figures FROM near.fingerprints
-    SEMI JOIN (SELECT key FROM moved WHERE sketch IS NULL) USING (key)
-) f USING (key)
+FROM moved m LEFT JOIN marks f USING (key)

@@ -4,8 +4,8 @@ import pyarrow as pa
 from prefect import task
 
 from nightcrawl.storage.reader import Reader
-from nightcrawl.storage.sql import load
-from nightcrawl.storage.zones import Spans
+from nightcrawl.storage.sql import load, query
+from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.tasks.dedup.judge import is_large, judge, unjudged
 from nightcrawl.tasks.dedup.settings import DedupSettings
 
@@ -17,7 +17,7 @@ def dedup(reader: Reader, moved: pa.Table, settings: DedupSettings) -> pa.Table:
     In a large store they are only noted, and wait for `rejudge`.
     """
     if moved["sketch"].null_count:
-        moved = reader.query(
-            load(__file__, "marks"), {"moved": moved}, near=Spans.of_keys(moved["key"])
-        )
+        keys = moved["key"].filter(moved["sketch"].is_null()).to_pylist()
+        marks = reader.look_up(FINGERPRINTS, keys, "key, simhash, sketch, figures")
+        moved = query(reader.con, load(__file__, "marks"), {"moved": moved, "marks": marks})
     return unjudged(moved) if is_large(reader) else judge(reader, moved, settings)

@@ -11,8 +11,9 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage.reader import Reader
-from nightcrawl.storage.sql import load, query
+from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.outage import HELD
+from nightcrawl.storage.tables.text import FINGERPRINTS, TEXTS
 from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.outage.likeness import HEAD, alike, likeness
 from nightcrawl.tasks.web.urls import origin_of
@@ -30,9 +31,7 @@ _OPEN = """
 """
 _CAPTURES = "SELECT key, capture_id FROM near.frontier SEMI JOIN unsure USING (key)"
 _EXPIRED = "SELECT origin FROM stored.outages WHERE state = 'expired'"
-_HEADS = f"""
-    SELECT key, left(text, {HEAD}) AS text FROM near.texts SEMI JOIN current USING (version_id)
-"""
+_TO_LOSE = "key, version_id, digest, quality, problem, canonical, gone, fetched_at, reading"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +43,8 @@ class Screened:
 def screen(reader: Reader, extracted: pa.Table, readable: frozenset[str]) -> Screened:
     """`readable` are the qualities of a text that is real content."""
     con, batch = reader.con, {"batch": extracted.select(["key"])}
-    stored = reader.query(load(__file__, "pages"), batch, near=Spans.of_keys(extracted["key"]))
+    sql = f"SELECT {_TO_LOSE} FROM near.pages SEMI JOIN batch USING (key)"
+    stored = reader.query(sql, batch, near=Spans.of_keys(extracted["key"]))
     pages = {row["key"]: row for row in stored.to_pylist()}
     earlier = query(con, _EARLIER, batch).to_pylist()
     verdicts = {row["fetch_id"]: row["state"] for row in earlier}
@@ -160,12 +160,19 @@ def _rewritten(
         for seen in rows
         if seen["sight"] == "body" and seen["quality"] in readable and seen["sketch"]
         if (page := pages.get(seen["key"])) and page["digest"] != seen["digest"]
-        if not (page["sketch"] and alike(seen["sketch"], [page["sketch"]])[0])
     ]
     if not changed:
         return {}
-    current = pa.table({"version_id": [page["version_id"] for _, page in changed]})
-    heads = reader.query(_HEADS, {"current": current}, near=Spans.of_keys(current["version_id"]))
+    marks = reader.look_up(FINGERPRINTS, (page["key"] for _, page in changed), "key, sketch")
+    sketches = dict(zip(*marks.to_pydict().values(), strict=True))
+    changed = [
+        (seen, page)
+        for seen, page in changed
+        if not (sketch := page.get("sketch", sketches.get(page["key"])))
+        or not alike(seen["sketch"], [sketch])[0]
+    ]
+    current = (page["version_id"] for _, page in changed)
+    heads = reader.look_up(TEXTS, current, f"key, left(text, {HEAD}) AS text")
     before = {row["key"]: row["text"] or "" for row in heads.to_pylist()}
     found = {}
     for seen, page in changed:

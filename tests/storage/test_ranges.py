@@ -65,6 +65,9 @@ def test_random_histories_equal_a_model(seed, writer):
         assert stored == sorted(model.items()), step
         wanted = chance.sample(keys, 5)
         assert look_up(writer, wanted) == [row for row in stored if row[0] in wanted], step
+        if step % 10 == 9:
+            whole = writer.look_up(ESTIMATES, keys, "key, score").sort_by("key")
+            assert [tuple(row.values()) for row in whole.to_pylist()] == stored
         find = Finder(writer.store, writer.con)
         assert [find(ESTIMATES, key).get("score") for key in wanted] == list(map(model.get, wanted))
     ranged = [part for part in writer.manifest.parts if part.ranged]

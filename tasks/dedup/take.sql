@@ -1,2 +1,0 @@
--- Whole rows for the keys in `wanted`.
-FROM near.fingerprints SEMI JOIN wanted USING (key)
