@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from prefect import State, flow, unmapped
-from prefect.utilities.annotations import quote
 
 from nightcrawl.flows.run.extracting import commit_text
 from nightcrawl.flows.run.fetching import commit_fetch, pop
@@ -48,7 +47,7 @@ def pipeline(scheduler: Scheduler, writer: Writer, workers: Workers) -> Summary:
         for run, slots in leases.offers(scheduler.runs):
             if popped := pop(leases, run, slots):
                 ids, labels = [one.id for one in popped], [one.label for one in popped]
-                shared = map(_shared, (run.fetch_context, workers.fetchers))
+                shared = unmapped(run.fetch_context), unmapped(workers.fetchers)
                 leases.follow(run, popped, fetch.map(ids, labels, *shared))
 
         for run, lease, batch in leases.handed_over():
@@ -57,10 +56,8 @@ def pipeline(scheduler: Scheduler, writer: Writer, workers: Workers) -> Summary:
             continue
 
         for run, parts, tickets, readings in batches.offers(scheduler.runs):
-            given = map(_shared, (writer.store, run.settings, writer.memory, workers.parsers))
-            batches.follow(
-                parts, tickets, extract.map(parts, tickets, [*map(quote, readings)], *given)
-            )
+            given = map(unmapped, (writer.store, run.settings, writer.memory, workers.parsers))
+            batches.follow(parts, tickets, extract.map(parts, tickets, readings, *given))
 
         for run, parts, extracted in batches.extracted(scheduler.runs):
             with batches.split_on_failure():
@@ -75,11 +72,6 @@ def pipeline(scheduler: Scheduler, writer: Writer, workers: Workers) -> Summary:
                 )
         tidy(writer, scheduler.stop)
     return scheduler.finish()
-
-
-def _shared(value: object) -> unmapped:
-    """For every call of a map. Prefect would search all that is not quoted for futures."""
-    return unmapped(quote(value))
 
 
 def carry_out(
