@@ -29,6 +29,7 @@ def views(site):
     return [path for path in site.paths() if "antworten" in path or "druck" in path]
 
 
+@pytest.mark.slow
 def test_families_of_forms_and_copies_are_cut_and_named(crawler, site):
     forum(site)
     summary = crawler(site.url("/"))

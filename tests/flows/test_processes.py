@@ -99,7 +99,8 @@ def test_a_signal_commits_what_is_fetched_and_the_budget_resumes(store, chain, s
     assert second["awaiting_text"] == 0 and min(pauses(chain)) >= 0.1
 
 
-@pytest.mark.parametrize("kills", [1, pytest.param(6, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kills", [1, 6])
+@pytest.mark.slow
 def test_after_kill_9_the_same_command_finishes(store, chain, start, kills):
     args, moments = (chain.url("/0"), "--delay", 0.1 * kills), random.Random(kills)
     for _ in range(kills):

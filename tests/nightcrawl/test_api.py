@@ -48,6 +48,7 @@ def manual(team, second="b"):
     )
 
 
+@pytest.mark.slow
 def test_fields_chunks_and_search_follow_a_site(crawler, site, tmp_path, capsys):
     site.routes = {"/a": manual("Ada"), "/b": manual("Bo", "other")}
     sites = [{"seeds": site.url("/a"), "tags": ["first"]}, {"seeds": site.url("/b")}]

@@ -58,6 +58,7 @@ def test_cursors_give_their_increments(folder):
     assert export(folder, "--columns", whole_rows, "--since", "night-2.cursor") == []
 
 
+@pytest.mark.slow
 def test_it_compacts_and_verifies(folder):
     before = len(list(folder.rglob("*.parquet")))
     run(folder, "verify")
@@ -115,6 +116,7 @@ with Writer.open(Store(sys.argv[1])) as writer:
 """
 
 
+@pytest.mark.slow
 def test_a_kill_while_its_tables_are_sorted_loses_nothing(folder):
     for fatal_commit, code in ((1, -signal.SIGKILL), (2, -signal.SIGKILL), (0, 0)):
         command = [sys.executable, "-c", _KILLED_WHILE_SORTING, folder / "crawl", str(fatal_commit)]

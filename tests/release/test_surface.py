@@ -68,6 +68,7 @@ def test_every_general_setting_is_accepted_in_the_environment(tmp_path):
     assert "no_such_name" in complaint
 
 
+@pytest.mark.slow
 def test_a_crawl_has_the_same_defaults_and_summary_fields(tmp_path):
     """A run records only the settings that differ from their defaults."""
     summary, recorded = crawl_with_defaults(tmp_path, SETTINGS)

@@ -44,7 +44,7 @@ def fill(writer):
 
 
 @pytest.mark.parametrize(
-    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))]
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))]
 )
 def test_random_histories_equal_a_model(seed, writer):
     chance, model = random.Random(seed), {}

@@ -2,6 +2,7 @@ import re
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -60,6 +61,7 @@ def test_an_edit_changes_only_the_chunks_around_it():
 
 @settings(derandomize=True, deadline=None, max_examples=5)
 @given(st.lists(st.tuples(st.sampled_from("xy"), DOCUMENTS), min_size=3, max_size=3))
+@pytest.mark.slow
 def test_the_increments_add_up_to_a_full_export(edits):
     with tempfile.TemporaryDirectory() as folder, Corpus(Path(folder, "store")) as corpus:
         copy, shape = {}, {"store": Path(folder, "store"), "chunks": True, "chunk_size": 80}

@@ -212,6 +212,7 @@ def test_a_site_has_its_own_threshold(con):
     assert copies(con) == {"blog/1": "blog/0"}
 
 
+@pytest.mark.slow
 def test_a_crowd_of_one_template_costs_each_page_the_same_and_hides_no_copy(con, monkeypatch):
     compared, similarity = [], index.similarity
     monkeypatch.setattr(

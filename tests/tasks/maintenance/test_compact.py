@@ -20,6 +20,7 @@ def on_disk(aged):
     return set(aged.store.files.list("tables") | aged.store.files.list("warc"))
 
 
+@pytest.mark.slow
 def test_compacting_changes_no_view_and_spares_open_readers(aged):
     before, reader = snapshot(aged), aged.store.connect()
     leftovers = {"tables/pages/uncommitted.parquet", "warc/2020-01-01/uncommitted.warc.gz"}

@@ -55,6 +55,7 @@ def test_a_value_that_changes_with_its_source_waits_for_the_next_pass(watcher, p
     assert (watcher(), watcher()) == (set(), {(None, "price", "20", "15")})
 
 
+@pytest.mark.slow
 def test_reading_better_is_no_event_and_hides_none(crawler, site):
     site.routes = {"/a": kettle(20, 20), "/b": kettle(30, 30)}
     watch = {"name": "w", "item_url": [site.url("/a"), site.url("/b")]}

@@ -90,6 +90,7 @@ def test_any_text_gives_an_amount_or_none(text, separator):
     assert amount is None or 0 <= amount < 10**13
 
 
+@pytest.mark.slow
 def test_the_reported_cases(tmp_path):
     folder, wrong = shared_data("reported"), {}
     cases = [c for c in json.loads((folder / "cases.json").read_bytes()) if c["area"] == "watch"]

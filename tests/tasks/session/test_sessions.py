@@ -71,9 +71,8 @@ def assert_whole(crawler):
     assert crawler.sql("FROM changes WHERE kind <> 'new'") == []
 
 
-@pytest.mark.parametrize(
-    "wall", [pytest.param(w, marks=[pytest.mark.slow] * (w != "notice")) for w in WALLS]
-)
+@pytest.mark.parametrize("wall", WALLS)
+@pytest.mark.slow
 def test_a_login_is_renewed_and_leaves_no_secret(crawler, site, monkeypatch, wall):
     monkeypatch.setenv("CLUB", PASSWORD)
     club = Club(site, WALLS[wall], lasts=8)
