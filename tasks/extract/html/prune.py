@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lxml import etree
 
-from nightcrawl.tasks.extract.html.shown import is_revealed, label_panels
+from nightcrawl.tasks.extract.html.hidden import is_revealed
 from nightcrawl.tasks.extract.html.tree import HEADINGS, Element, length, text_of
 
 _NAMED = {
@@ -60,7 +60,6 @@ _DROPPED = "dropped"
 class _Kind(Enum):
     FURNITURE = auto()
     COMMENT = auto()
-    PANEL = auto()  # of a tab
 
 
 def main_region(root: Element) -> Element:
@@ -81,7 +80,6 @@ def strip_furniture(region: Element, *, is_manual: bool) -> list[Element]:
     words = _WORDS - {"sidebar"} if is_manual else _WORDS  # DocBook's name for a boxed note
     comments: list[Element] = []
     total = length(region)
-    panels: list[Element] = []
     walk = etree.iterwalk(region, events=("start",), tag=(*_JUDGED, "pre"))
     for _, element in walk:
         tag = element.tag
@@ -89,8 +87,6 @@ def strip_furniture(region: Element, *, is_manual: bool) -> list[Element]:
             walk.skip_subtree()
         elif element is region or (kind := _judge(element, tag, words)) is None:
             continue
-        elif kind is _Kind.PANEL:
-            panels.append(element)
         elif _wraps(element, total):
             continue
         elif kind is _Kind.FURNITURE:
@@ -98,8 +94,6 @@ def strip_furniture(region: Element, *, is_manual: bool) -> list[Element]:
             element.tag = _DROPPED
         elif not is_manual:
             comments.append(element)
-    if panels:
-        label_panels(region.findall(".//*[@role='tab']"), panels)
     etree.strip_elements(region, _DROPPED, with_tail=False)
     return comments
 
@@ -134,7 +128,6 @@ def _judge(element: Element, tag: str, words: frozenset[str]) -> _Kind | None:
         elif name == "role":
             if value in _FURNITURE_ROLES:
                 return _Kind.FURNITURE
-            kind = _Kind.PANEL if value == "tabpanel" else kind
         elif (name == "hidden" or _NOT_DISPLAYED.search(value)) and not is_revealed(element):
             return _Kind.FURNITURE
     return kind

@@ -5,7 +5,7 @@ from itertools import islice
 
 from lxml import etree
 
-from nightcrawl.tasks.extract.html.tree import HEADINGS, Element, length, text_of
+from nightcrawl.tasks.extract.html.tree import Element, length
 
 _UNREAD = (
     *("script", "style", "title", "svg", "noscript", "template", "iframe", "object", "canvas"),
@@ -17,12 +17,6 @@ _MIN_STAND_IN = 400  # characters; less is a request to turn scripts on
 _MAX_FALLBACK = 100  # elements
 _PLACEHOLDER = re.compile(r"(.*)([BP]):([0-9a-f]+)")
 _WITH_ID = etree.XPath("//@id[contains(., 'S:')]/..")
-_PANEL_NAME = re.compile(
-    r"accordion|faq|answer|collaps|tab-?_?(?:pane|content|item|body)|tabs?_+(?:panel|content)"
-    r"|tabbed|spoiler|(?:toggle|expand\w*)[-_]+(?:content|body)|(?:read|show)-?more",
-    re.I,
-)
-_NOT_PANEL_NAME = re.compile(r"menu|nav|modal|popup|dropdown|tooltip|error|success", re.I)
 
 
 def strip_unread(root: Element) -> None:
@@ -52,30 +46,11 @@ def strip_unread(root: Element) -> None:
             element.tag = "noscript"
         etree.strip_elements(root, "noscript", with_tail=False)
     etree.strip_tags(root, *_VOID)
+    if panels := root.findall(".//*[@role='tabpanel']"):
+        _label_panels(root.findall(".//*[@role='tab']"), panels)
 
 
-def is_revealed(hidden: Element) -> bool:
-    """Whether a hidden element is content that a click shows, such as a tab or an answer."""
-    if hidden.get("role") == "tabpanel" or hidden.get("hidden") == "until-found":
-        return True
-    if len(hidden) == 1 and hidden[0].tag == "math":
-        return True
-    names = f"{hidden.get('class', '')} {hidden.get('id', '')} {hidden.get('itemprop', '')}"
-    if _NOT_PANEL_NAME.search(names):
-        return False
-    if hidden.tag == "dd" or hidden.get("role") == "region" or _PANEL_NAME.search(names):
-        return True
-    opener = hidden.getprevious()
-    if opener is None or hidden.tag not in ("div", "section", "p", "ul", "ol"):
-        return False
-    if any(each.get("aria-expanded") for each in opener.iter(opener.tag, "button", "a")):
-        return True
-    among = hidden.getparent().get("class", "")
-    asks = length(opener) < 200 and text_of(opener).rstrip().endswith(("?", "？"))
-    return asks or (opener.tag in (*HEADINGS, "button") and bool(_PANEL_NAME.search(among)))
-
-
-def label_panels(tabs: list[Element], panels: list[Element]) -> None:
+def _label_panels(tabs: list[Element], panels: list[Element]) -> None:
     """Move each tab's label to the top of its panel, where it says what the panel is about."""
     by_id = {tab.get("id"): tab for tab in tabs}
     by_target = {tab.get("aria-controls") or tab.get("href", "")[1:]: tab for tab in tabs}
