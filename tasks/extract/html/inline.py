@@ -1,20 +1,11 @@
 """Write a line's words, with its code, links, images and struck text, as text and as Markdown."""
 
-import re
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
 from nightcrawl.tasks.extract import markdown
 from nightcrawl.tasks.extract.spacing import collapse
-
-_ORDINAL = re.compile(r"st|nd|rd|th|e|er|re|ère|ème|es|o|a|º|ª")
-_ABBREVIATION_END = re.compile(r"(?:^|\W)(?:M|Mr|Dr|St|[Nn]|[IVX]+)$")
-_ABBREVIATION = re.compile(r"me|lle|gr|r|te|o|e|er|ème")
-_MARK = re.compile(r"[^\w+−-]+|TM|SM|MD|MC|\[.*\]|\(.*\)")
-_WHOLE_PRICE = re.compile(r"[$£€¥₹] ?\d[\d,]*$")
-_TERM = re.compile(r"[+−-]?(?:\d+(?:\.\d+)?|[^\W\d_]+)|\d*[+−-]")
-_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 class Block(NamedTuple):
@@ -47,27 +38,12 @@ def write_line(runs: list[Run], *, in_cell: bool) -> Block:
     return Block(bare, markdown.line(bare if written == text else collapse(written)))
 
 
-def superscript(before: str, words: str, after: str) -> str:
-    """Raised words as they are written in plain text: 2^31, but 1st, ™ and $19.99."""
-    if (
-        _MARK.fullmatch(words)
-        or (before[-1:].isdigit() and _ORDINAL.fullmatch(words))
-        or (_ABBREVIATION.fullmatch(words) and _ABBREVIATION_END.search(before))
-    ):
-        return f"^{words}" if words[0] == "(" and before[-1:].isalnum() else words
-    if len(words) == 2 and words.isdecimal() and _WHOLE_PRICE.search(before):
-        return f".{words}"
-    return f"^{_bracketed(words, after)}"
-
-
-def subscript(words: str, after: str) -> str:
-    if words.isascii() and words.isdecimal():
-        return words.translate(_SUBSCRIPTS)
-    return f"_{_bracketed(words, after)}"
-
-
-def _bracketed(words: str, after: str) -> str:
-    return words if _TERM.fullmatch(words) and not after[:1].isalnum() else f"({words})"
+def join(blocks: list[Block], separator: str) -> Block:
+    """One block, with `separator` between the parts of its Markdown."""
+    if len(blocks) == 1:
+        return blocks[0]
+    text = "\n".join([block.text for block in blocks if block.text])
+    return Block(text, separator.join([block.markdown for block in blocks]))
 
 
 def _write(runs: list[Run], field: int, in_cell: bool) -> tuple[str, str]:

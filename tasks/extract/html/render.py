@@ -1,22 +1,15 @@
 """Write an HTML tree as a sequence of blocks, each as plain text and as Markdown, in one walk."""
 
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from nightcrawl.tasks.extract import markdown
 from nightcrawl.tasks.extract.html import listings, tables
 from nightcrawl.tasks.extract.html.formulas import formula
-from nightcrawl.tasks.extract.html.inline import (
-    PLAIN,
-    Block,
-    Run,
-    Style,
-    subscript,
-    superscript,
-    write_line,
-)
-from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, has_loose_text, text_of
+from nightcrawl.tasks.extract.html.inline import PLAIN, Block, Run, Style, join, write_line
+from nightcrawl.tasks.extract.html.lists import write_list
+from nightcrawl.tasks.extract.html.superscripts import write_shifted
+from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, text_of
 from nightcrawl.tasks.web.urls import resolve
 
 _CODE = {"code", "kbd", "samp", "tt"}
@@ -26,9 +19,6 @@ _LABELS = {"a", "span", "label", "time"}
 _SHIFTED = re.compile(r"vertical-align: ?(sup|sub)")
 _STRUCK_NAME = re.compile(r"line-through|strike-?(?:through|out)")
 _FILE_NAME = re.compile(r"\S+\.(?:jpe?g|png|gif|webp|svg)", re.I)
-_NUMBER = re.compile(r"-?\d{1,6}")
-_ROMAN = (("c", 100), ("xc", 90), ("l", 50), ("xl", 40), ("x", 10), ("ix", 9), ("v", 5), ("iv", 4))
-_MAX_REPEATED = 200  # characters of a cell, written again in each slot that it spans
 _MAX_URL = 2000  # A link is written again on each line that it spans.
 _MAX_DEPTH = 30  # structures inside one another, each of which costs several stack frames
 
@@ -40,7 +30,7 @@ class Options(NamedTuple):
 
 
 def render(root: Element, options: Options) -> Block:
-    return _join(_Flow(options).blocks_of(root, PLAIN), "\n\n")
+    return join(_Flow(options).blocks_of(root, PLAIN), "\n\n")
 
 
 class _Flow:
@@ -113,7 +103,7 @@ class _Flow:
         elif tag in _STRUCK:
             style = style._replace(struck=True)
         elif tag == "sup" or tag == "sub":
-            return self._add_script(element, tag, style)
+            return self._add_shifted(element, tag, style)
         elif tag == "q":
             self._runs.append(("“", style))
             self._read(element, style)
@@ -128,24 +118,13 @@ class _Flow:
                 style = Style(style.struck, style.link, None, True)
         return self._read(element, style)
 
-    def _add_script(self, element: Element, tag: str, style: Style) -> None:
+    def _add_shifted(self, element: Element, tag: str, style: Style) -> None:
         if not (words := text_of(element).strip()):
             return self._read(element, style)
         if len(element) and self._options.depth < _MAX_DEPTH:
             words = _one_line(element, Options(depth=self._options.depth + 1), PLAIN).text or words
         before = self._runs[-1][0][-20:] if self._runs else ""
-        after = element.tail or ""
-        following, previous = element.getnext(), element.getprevious()
-        note = element.find(".//a") if element.getparent().tag != "a" else element.getparent()
-        if tag == "sub":
-            below = previous is not None and previous.tag == "sup" and before.strip() in ("/", "⁄")
-            words = words if below else subscript(words, after)
-        elif following is not None and following.tag == "sub" and after.strip() in ("/", "⁄"):
-            words = f" {words}"  # 1 1/2
-        elif note is not None and "#" in note.get("href", "") and words.isalnum():
-            words = f"[{words}]"
-        else:
-            words = superscript(before, words, after)
+        words = write_shifted(element, before, words, raised=tag == "sup")
         spaced = " " if (element.text or "")[-1:].isspace() else ""
         return self._runs.append((words + spaced, style))
 
@@ -193,7 +172,7 @@ class _Flow:
         if self._runs:
             self._end_line()
         if lines := self._lines:
-            self._blocks.append(_join(lines, "  \n"))
+            self._blocks.append(join(lines, "  \n"))
             self._lines = []
 
     def _structure(self, element: Element, tag: str, style: Style) -> list[Block] | None:
@@ -205,13 +184,13 @@ class _Flow:
             case "pre":
                 return [_listing(element, element)]
             case "ul" | "ol":
-                return _list(element, options, style)
+                return write_list(element, style, _Flow(options).blocks_of)
             case "table" if cells := listings.numbered_code(element):
                 return [_listing(element, *cells)]
             case "table":
                 return _table(element, options, style)
             case "blockquote":
-                text, written = _join(_Flow(options).blocks_of(element, style), "\n\n")
+                text, written = join(_Flow(options).blocks_of(element, style), "\n\n")
                 return [Block(text, written and markdown.quotation(written))]
         text, written = _one_line(element, options, style)
         return [Block(text, written and markdown.heading(HEADINGS[tag], written))]
@@ -231,15 +210,8 @@ def _set_apart(first: Element, second: Element) -> bool:
     )
 
 
-def _join(blocks: list[Block], separator: str) -> Block:
-    if len(blocks) == 1:
-        return blocks[0]
-    text = "\n".join([block.text for block in blocks if block.text])
-    return Block(text, separator.join([block.markdown for block in blocks]))
-
-
 def _one_line(element: Element, options: Options, style: Style) -> Block:
-    text, written = _join(_Flow(options, in_cell=True).blocks_of(element, style), " ")
+    text, written = join(_Flow(options, in_cell=True).blocks_of(element, style), " ")
     return Block(text.replace("\n", " "), written.replace("  \n", " "))
 
 
@@ -248,82 +220,12 @@ def _listing(element: Element, *parts: Element) -> Block:
     return Block(code, code and markdown.code_block(code, listings.language_of(element)))
 
 
-def _list(element: Element, options: Options, style: Style) -> list[Block] | None:
-    if has_loose_text(element):
-        return None
-    flow = _Flow(options)
-    step = -1 if "reversed" in element.attrib else 1
-    number = _number(element.get("start"), len(element.findall("li")) if step < 0 else 1)
-    items: list[tuple[int, list[Block]]] = []
-    for child in element:
-        if child.tag in ("ul", "ol") and items:  # It belongs to the item before it.
-            items[-1][1].extend(_list(child, options, style) or flow.blocks_of(child, style))
-            continue
-        struck = "line-through" in child.get("style", "")
-        blocks = flow.blocks_of(child, style._replace(struck=True) if struck else style)
-        if blocks or child.tag == "li":
-            number = _number(child.get("value"), number)
-            items.append((number, blocks))
-            number += step
-    numbered = [(number, _join(blocks, "\n\n")) for number, blocks in items if blocks]
-    if element.tag == "ul":
-        marked = [Block(text, markdown.list_item("- ", item)) for _, (text, item) in numbered]
-    else:
-        marked = list(_numbered(numbered, element.get("type", "1")))
-    return [_join(marked, "\n")]
-
-
-def _numbered(items: list[tuple[int, Block]], kind: str) -> Iterable[Block]:
-    """Markdown counts up from a list's first number, so any other step has to start a new list."""
-    delimiter, expected = ".", None
-    for number, (text, written) in items:
-        if kind in ("a", "A", "i", "I") or number < 0:
-            label = markdown.line(f"{_numeral(number, kind)}.")
-            gap = "\n\n" if written[0] in "`|>#-" or written[0].isdigit() else " "
-            yield Block(text, markdown.list_item("- ", label + gap + written))
-            continue
-        if expected not in (None, number):
-            delimiter = ")" if delimiter == "." else "."
-        expected = number + 1
-        yield Block(text, markdown.list_item(f"{number}{delimiter} ", written))
-
-
-def _numeral(number: int, kind: str) -> str:
-    numeral = ""
-    if kind in ("a", "A") and 0 < number <= 26:
-        numeral = chr(ord("a") + number - 1)
-    elif kind in ("i", "I") and 0 < number < 400:
-        for letters, worth in (*_ROMAN, ("i", 1)):
-            times, number = divmod(number, worth)
-            numeral += letters * times
-    return (numeral.upper() if kind.isupper() else numeral) or str(number)
-
-
-def _number(attribute: str | None, default: int) -> int:
-    return int(attribute) if attribute and _NUMBER.fullmatch(attribute) else default
-
-
 def _table(table: Element, options: Options, style: Style) -> list[Block] | None:
-    """A cell's value is repeated in each slot that it spans, so that every row reads alone."""
     grid = tables.grid_of(table)
     if grid is None:
         return None
-    cells: dict[Element | None, Block] = {None: Block("", "")}
-    rows = []
-    for slots in grid:
-        row = []
-        for cell in slots[:1] if len(set(slots)) == 1 else slots:
-            if (block := cells.get(cell)) is None:
-                block = cells[cell] = _one_line(cell, options, style)
-            elif len(block.markdown) > _MAX_REPEATED:
-                block = Block("〃", "〃")
-            row.append(block)
-        rows.append(row)
-    lines = ("\t".join([cell.text for cell in row]).rstrip() for row in rows)
-    text = "\n".join(filter(None, lines))
-    written = text and markdown.table([[cell.markdown for cell in row] for row in rows])
     flow = _Flow(options)
     captions = [
         block for each in tables.captions_of(table) for block in flow.blocks_of(each, style)
     ]
-    return [*captions, Block(text, written)]
+    return [*captions, tables.write_grid(grid, lambda cell: _one_line(cell, options, style))]

@@ -1,11 +1,16 @@
-"""Lay a table's cells out on a grid, as a browser does."""
+"""Lay a table's cells out on a grid, as a browser does, and write its rows."""
 
+from collections.abc import Callable
+
+from nightcrawl.tasks.extract import markdown
+from nightcrawl.tasks.extract.html.inline import Block
 from nightcrawl.tasks.extract.html.listings import read_code
 from nightcrawl.tasks.extract.html.tree import Element, has_loose_text
 
 _GROUPS = ("thead", "tbody", "tfoot")
 _MAX_COLSPAN = 50
 _MAX_SLOTS_A_CELL = 50  # Spans let a small page ask for a huge grid.
+_MAX_REPEATED = 200  # characters of a cell, written again in each slot that it spans
 
 Grid = list[list[Element | None]]
 
@@ -42,6 +47,24 @@ def grid_of(table: Element) -> Grid | None:
                 column += width
         grid += [[row.get(column) for column in range(max(row) + 1)] for row in slots if row]
     return grid
+
+
+def write_grid(grid: Grid, write_cell: Callable[[Element], Block]) -> Block:
+    """A cell's value is repeated in each slot that it spans, so that every row reads alone."""
+    cells: dict[Element | None, Block] = {None: Block("", "")}
+    rows = []
+    for slots in grid:
+        row = []
+        for cell in slots[:1] if len(set(slots)) == 1 else slots:
+            if (block := cells.get(cell)) is None:
+                block = cells[cell] = write_cell(cell)
+            elif len(block.markdown) > _MAX_REPEATED:
+                block = Block("〃", "〃")
+            row.append(block)
+        rows.append(row)
+    lines = ("\t".join([cell.text for cell in row]).rstrip() for row in rows)
+    text = "\n".join(filter(None, lines))
+    return Block(text, text and markdown.table([[cell.markdown for cell in row] for row in rows]))
 
 
 def captions_of(table: Element) -> list[Element]:
