@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from turbohtml import Token, tokenize
 
+from nightcrawl.tasks.parse.embeds import EMBEDDING_TAGS, embedded
 from nightcrawl.tasks.parse.markup import FALLBACKS, HOLDERS, START, TEXT, visible_text
 from nightcrawl.tasks.robots.directives import AGENT, meta_directives
 from nightcrawl.tasks.robots.tdmrep import reservation
@@ -21,7 +22,7 @@ _MAX_ANCHOR_TEXT = 4096  # before its white space is folded
 _MAX_RESOLVED = 100_000  # beyond any real page; caps the cost of ten megabytes of bare links
 MAX_BASE = 2048  # a base is copied into every link, so a huge one multiplies
 
-_BEARERS = frozenset({"a", "area", "frame", "iframe", "link", "meta", "base", "input"})
+_BEARERS = EMBEDDING_TAGS | {"a", "area", "link", "meta", "base", "input"}
 _WANTED = HOLDERS | _BEARERS
 
 _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+xml"}
@@ -204,8 +205,9 @@ class _Findings:
                 self._link(href, token)
             case "area":
                 self._hyperlink(token, token.attr("alt") or "")
-            case "frame" | "iframe" if src := token.attr("src"):
-                self._add(src)
+            case _ if tag in EMBEDDING_TAGS:
+                for href in embedded(tag, token):
+                    self._add(href)
             case "input":
                 self.has_password |= _lower(token, "type") == "password"
             case "base":
