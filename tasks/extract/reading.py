@@ -4,35 +4,20 @@ Two texts are compared only if they were read alike, so that an upgrade is never
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
-from importlib.metadata import PackageNotFoundError, distribution, entry_points
-from pathlib import Path
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
-from xxhash import xxh3_64
 
 from nightcrawl.tasks.extract.content import Reading
+from nightcrawl.tasks.extract.extractor import extractor
 from nightcrawl.tasks.extract.settings import ExtractSettings, SiteSettings
 from nightcrawl.tasks.extract.template.learn import Templates, templates_of
 from nightcrawl.tasks.frontier.settings import Site
-from nightcrawl.tasks.handlers import ENTRY_POINT_GROUP
 from nightcrawl.tasks.web.urls import origin_of
-
-_TASKS = Path(__file__).parents[1]
-_SOURCES = (
-    "extract/**/*",
-    "web/*",
-    "http/replay.py",
-    "http/body.py",
-    "handlers.py",
-    "*/selector.py",
-)
-# Large, often upgraded, and with no part in a page's text. Any other library may have one.
-_READ_NOTHING = {"prefect", "duckdb", "pyarrow", "requests", "pydantic", "cryptography"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,31 +62,3 @@ def _under(settings: ExtractSettings, site: Site | None) -> Reading:
 @lru_cache(maxsize=1024)
 def _with_furniture(reading: Reading, furniture: tuple[int, ...]) -> Reading:
     return replace(reading, furniture=furniture)
-
-
-@cache
-def extractor() -> str:
-    """A digest of the code that reads captures, and of its libraries' and plug-ins' versions."""
-    digest = xxh3_64()
-    for path in sorted(path for pattern in _SOURCES for path in _TASKS.glob(pattern)):
-        if path.is_file() and "__pycache__" not in path.parts:
-            digest.update(path.read_bytes())
-    plugins = [entry.dist.name for entry in entry_points(group=ENTRY_POINT_GROUP) if entry.dist]
-    digest.update(" ".join(sorted(_releases(["nightcrawl", *plugins]))).encode())
-    return digest.hexdigest()
-
-
-def _releases(names: list[str]) -> Iterator[str]:
-    """The installed version of each package, and of all that it requires."""
-    seen = set(_READ_NOTHING)
-    while names:
-        if (name := re.sub(r"[-_.]+", "-", names.pop()).lower()) in seen:
-            continue
-        seen.add(name)
-        try:
-            package = distribution(name).metadata
-        except PackageNotFoundError:
-            continue  # it is required on other platforms
-        yield f"{name}=={package['Version']}"
-        needed = (line for line in package.get_all("Requires-Dist", []) if "extra ==" not in line)
-        names += (re.split(r"[^\w.-]", line)[0] for line in needed)

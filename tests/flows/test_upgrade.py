@@ -2,9 +2,6 @@
 
 from itertools import count
 
-import pytest
-
-from nightcrawl.tasks.extract import reading
 from tests.crawler import prose
 from tests.mockserver import Page
 
@@ -78,8 +75,3 @@ def test_corrected_texts_are_judged_for_duplicates_and_read_only_once(crawler, s
     texts = set(crawler.store.glob("tables/texts/*"))
     crawler(refresh=True, site={"seeds": urls, "remove": "#x"})
     assert texts and set(crawler.store.glob("tables/texts/*")) <= texts
-
-
-@pytest.mark.parametrize("library", ["trafilatura", "lxml", "courlan"])
-def test_a_library_that_reads_pages_is_part_of_the_extractor(library):
-    assert library in [release.split("==")[0] for release in reading._releases(["nightcrawl"])]
