@@ -52,7 +52,10 @@ def table() -> lancedb.table.Table:
 @task
 def update_vectors() -> tuple[int, int]:
     chunks, embedded, deleted = table(), 0, 0
-    for row in nightcrawl.export(chunks=True, chunk_size=500, cursor="vectors.cursor"):
+    used = "url", "title", "headings", "text"  # without `position`, a chunk that moves is not sent
+    for row in nightcrawl.export(
+        chunks=True, chunk_size=500, columns=used, cursor="vectors.cursor"
+    ):
         if row["op"] == "delete":
             chunks.delete(f"chunk_id = '{row['chunk_id']}'")  # an id is 32 hex digits
             deleted += 1

@@ -87,14 +87,14 @@ def export(
     tag: Texts = (),
     columns: Texts = (),
 ) -> Iterator[dict[str, Any]]:
-    """Yield the rows of `documents`, or their chunks.
+    """Yield the rows of `documents`, or their chunks. `columns` narrows a row, or adds to a chunk.
 
     With `cursor`, a file that need not exist yet, yield only what has changed since the last time,
     each row with an `op` of upsert or delete. The file is written once the last row has been dealt
     with, so a loop that fails gets the same rows again.
     """
     from nightcrawl.explore import export
-    from nightcrawl.storage.export.documents import Shape
+    from nightcrawl.storage.export.shape import Shape
 
     shape = Shape(tuple(as_list(columns)), chunks, chunk_size, content_only)
     selection = export.select(as_list(site), as_list(tag))

@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--until", metavar="DATE", help="archives: captures up to this date")
     add("--save-cursor", type=Path, metavar="FILE", help="documents: for a later --since FILE")
-    add("--columns", metavar="A,B", help="documents: only these, after page_id")
+    add("--columns", metavar="A,B", help="documents: only these, after page_id; chunks: these too")
     add("--content-only", action="store_true", help="with --since: a revisit alone is no change")
     add("--chunks", action="store_true", help="split documents along their structure")
     add("--chunk-size", type=int, metavar="CHARS", help="the longest chunk (default: 2000)")
@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from nightcrawl.explore import export
-    from nightcrawl.storage.export.documents import Shape
+    from nightcrawl.storage.export.shape import Shape
 
     output = None if args.output == Path("-") else args.output
     format = args.format or _format_of(output)

@@ -13,8 +13,9 @@ from nightcrawl.explore.history import parse_time
 from nightcrawl.explore.output import tabular
 from nightcrawl.explore.output.atomic import replacing
 from nightcrawl.storage.errors import InputError, StoreError
-from nightcrawl.storage.export.documents import Documents, Shape
+from nightcrawl.storage.export.documents import Documents
 from nightcrawl.storage.export.selection import Selection
+from nightcrawl.storage.export.shape import Shape
 from nightcrawl.storage.store import Store
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
 from nightcrawl.tasks.web.urls import host_of, origin_of

@@ -10,13 +10,8 @@ from urllib.parse import quote
 import duckdb
 
 from nightcrawl.storage.export.chunks import chunks_of, headings_of
-from nightcrawl.storage.tables.table import TEXT, TEXTS, Table
+from nightcrawl.storage.export.shape import CHUNKS
 
-_CHUNKS = Table(
-    "chunks",
-    dict.fromkeys(("chunk_id", "page_id", "url", "title"), TEXT)
-    | {"headings": TEXTS, "text": TEXT},
-)
 _SOURCES = """
     SELECT page_id, d.url, d.title, coalesce(d.markdown, d.text) AS markdown, anchors
     FROM documents d JOIN (SELECT version_id, anchors FROM stored.texts) USING (version_id)
@@ -27,16 +22,16 @@ _PAGES_AT_ONCE = 64
 
 def create(con: duckdb.DuckDBPyConnection, size: int) -> None:
     con.execute("CREATE TABLE to_chunk AS SELECT page_id FROM selected")
-    con.from_arrow(_CHUNKS.rows([])).create(_CHUNKS.name)
+    con.from_arrow(CHUNKS.rows([])).create(CHUNKS.name)
     with con.cursor() as writer:
         for pages in con.sql(_SOURCES).to_arrow_reader(_PAGES_AT_ONCE):
             rows = (row for page in pages.to_pylist() for row in _rows(page, size))
-            writer.from_arrow(_CHUNKS.rows(rows)).insert_into(_CHUNKS.name)
+            writer.from_arrow(CHUNKS.rows(rows)).insert_into(CHUNKS.name)
 
 
 def _rows(page: dict[str, Any], size: int) -> Iterator[dict[str, Any]]:
     urls, seen = _section_urls(page), Counter[tuple[object, ...]]()
-    for headings, text, section in chunks_of(page["markdown"], size):
+    for position, (headings, text, section) in enumerate(chunks_of(page["markdown"], size)):
         seen[headings, text] += 1
         named = json.dumps([page["page_id"], headings, text, seen[headings, text]]).encode()
         yield page | {
@@ -44,6 +39,7 @@ def _rows(page: dict[str, Any], size: int) -> Iterator[dict[str, Any]]:
             "url": urls[min(section, len(urls) - 1)],
             "headings": headings,
             "text": text,
+            "position": position,
         }
 
 

@@ -6,7 +6,6 @@ row that was exported, or from the numbers of the commits that wrote the rows.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
@@ -17,12 +16,13 @@ import pyarrow.parquet as pq
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import InputError
 from nightcrawl.storage.export.selection import Selection
+from nightcrawl.storage.export.shape import CHUNKS, Shape
 from nightcrawl.storage.manifest import Manifest
 from nightcrawl.storage.sql import load, registered
 from nightcrawl.storage.tables.crawl import ERASED
 from nightcrawl.storage.views import revisions
 
-_LEAST_CHUNK, _USUAL_CHUNK = 50, 2000
+_USUAL_CHUNK = 2000
 # A row appears once at most, so their order does not matter.
 _OPERATIONS = """
 SELECT 'upsert' AS op, * FROM exported SEMI JOIN touched USING ({ids})
@@ -32,22 +32,6 @@ _UNEDITED = """
 DELETE FROM touched WHERE present AND page_id IN (SELECT page_id FROM documents
     WHERE last_changed_at < $time AND url NOT IN (SELECT url FROM changes WHERE seen_at >= $time))
 """
-
-
-@dataclass(frozen=True, slots=True)
-class Shape:
-    """What a row is, and what counts as a change to it."""
-
-    columns: tuple[str, ...] = ()
-    chunks: bool = False
-    chunk_size: int | None = None
-    content_only: bool = False  # a new `fetched_at` does not
-
-    def __post_init__(self) -> None:
-        if self.chunk_size is not None and not self.chunks:
-            raise InputError("A chunk size is for chunks. Add --chunks, or chunks=True.")
-        if self.chunk_size is not None and not _LEAST_CHUNK <= self.chunk_size < 2**31:
-            raise InputError(f"A chunk size is in characters, from {_LEAST_CHUNK} up.")
 
 
 class Documents:
@@ -67,18 +51,15 @@ class Documents:
         con.execute(
             "CREATE VIEW selected AS FROM documents WHERE on_site(host, url) AND tagged(tags)"
         )
-        source = "chunks" if shape.chunks else "selected"
+        self._names = list(dict.fromkeys([*self._ids, *shape.names(con.table("selected").columns)]))
+        source = "selected"
         if shape.chunks:
             from nightcrawl.storage.export import chunk_rows
 
             chunk_rows.create(con, shape.chunk_size or _USUAL_CHUNK)
-        known = con.table(source).columns
-        if unknown := [name for name in shape.columns if name not in known]:
-            raise InputError(
-                f"`{'chunks' if shape.chunks else 'documents'}` has no column {unknown[0]!r}. "
-                f"Its columns are {', '.join(known)}."
-            )
-        self._names = list(dict.fromkeys([*self._ids, *(shape.columns or known)]))
+            source = "chunks"
+            if added := [name for name in self._names if name not in CHUNKS.columns]:
+                source += f" JOIN (SELECT page_id, {_listed(added)} FROM selected) USING (page_id)"
         con.execute(f"CREATE VIEW exported AS SELECT {_listed(self._names)} FROM {source}")
 
     def whole(self) -> duckdb.DuckDBPyRelation:

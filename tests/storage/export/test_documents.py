@@ -14,8 +14,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from nightcrawl.cli import main
-from nightcrawl.storage.export.documents import Documents, Shape
+from nightcrawl.storage.export.documents import Documents
 from nightcrawl.storage.export.selection import Selection
+from nightcrawl.storage.export.shape import Shape
 from nightcrawl.storage.tables.crawl import MILESTONES, SEEDS
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.maintenance.compact import compact
