@@ -19,6 +19,7 @@ from nightcrawl.storage.export.documents import Documents
 from nightcrawl.storage.export.selection import Selection
 from nightcrawl.storage.export.shape import Shape
 from nightcrawl.storage.tables.crawl import SEEDS
+from nightcrawl.storage.tables.text import TEXTS
 from tests.corpus import SEED, START, Corpus
 
 OWN = ["chunk_id", "page_id", "url", "title", "headings", "text", "position"]
@@ -135,14 +136,15 @@ def test_a_cursor_from_before_there_was_a_position_goes_on(corpus):
 NIGHTS = st.tuples(st.text("wxy", min_size=1, max_size=4), st.sampled_from(["en", "de", None]))
 ONE_DOCUMENT = """CREATE TABLE documents AS SELECT 'p' AS page_id, 'v' AS version_id, 'u' AS url,
     'h' AS host, 't' AS title, '' AS text, ? AS markdown, ?::VARCHAR AS language,
-    []::VARCHAR[] AS tags, []::VARCHAR[] AS anchors"""
+    []::VARCHAR[] AS tags"""
 
 
 def export_of(markdown, language, cursor):
     """The rows since the cursor, and all rows, of one document in a database with no store."""
     with duckdb.connect() as con:
         con.execute(ONE_DOCUMENT, [markdown, language])
-        con.execute("CREATE SCHEMA stored; CREATE VIEW stored.texts AS FROM documents")
+        con.execute("CREATE SCHEMA stored")
+        con.from_arrow(TEXTS.rows([{"version_id": "v"}])).create("stored.texts")
         chosen = Documents(con, None, None, Selection(), Shape(("language",), chunks=True))
         relations = chosen.since_cursor(cursor), chosen.whole()
         chosen.save_cursor(cursor)
