@@ -10,6 +10,7 @@ _INLINE_SYNTAX = re.compile(
 )
 _LINE_SYNTAX = re.compile(r"\d{1,9}(?=[.)](?: |$))|(?=[#>+=:-])")
 _BACKTICKS = re.compile(r"`+")
+_TASK = re.compile(r"\\\[([ x])\\\] (?=\S)")
 _ENTITY_START = re.compile(r"&(?=#?\w+;)")
 
 
@@ -60,6 +61,8 @@ def quotation(content: str) -> str:
 
 
 def list_item(marker: str, content: str) -> str:
+    if task := _TASK.match(content):  # Brackets that a space follows can start no link.
+        content = f"[{task[1]}] {content[task.end() :]}"
     return marker + content.replace("\n", "\n" + " " * len(marker))
 
 

@@ -1,12 +1,14 @@
-"""Write MathML on one line: as the TeX that it came from, or else as (a+b)/c and sqrt(x^2)."""
+"""Write a formula on one line: as the TeX that it came from, or else as (a+b)/c and sqrt(x^2)."""
 
 import re
 
+from nightcrawl.tasks.extract.html import generators
 from nightcrawl.tasks.extract.html.tree import Element
 
 _ATOM = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+|\W|(?:sqrt)?\([^()]*\)")
 _INVISIBLE = dict.fromkeys(range(0x2061, 0x2065), " ")  # function application, times and the like
 _TEX_STYLE = re.compile(r"\{\\(?:display|text)style (.*)\}", re.S)
+_TEX_SYNTAX = re.compile(r"[\\_^]")
 _SCRIPTS = {
     "msup": "^",
     "mover": "^",
@@ -17,13 +19,21 @@ _SCRIPTS = {
 }
 
 
-def formula(math: Element) -> str:
+def holds_tex(element: Element, text: str) -> bool:
+    """Whether an element is named as a formula, and its `text` is TeX."""
+    return bool(_TEX_SYNTAX.search(text) and generators.FORMULA.search(element.get("class", "")))
+
+
+def formula(math: Element) -> tuple[str, bool]:
+    """What a `math` element says, and whether that is in a notation which escaping would break."""
     sources = (
         each.text for each in math.iter("annotation") if "tex" in each.get("encoding", "").lower()
     )
     tex = (next(sources, None) or math.get("alttext") or "").strip()
     styled = _TEX_STYLE.fullmatch(tex)
-    return (styled[1] if styled else tex) or _linear(math)
+    if tex := styled[1] if styled else tex:
+        return tex, True
+    return _linear(math), next(math.iter(*_SCRIPTS), None) is not None
 
 
 def _linear(element: Element) -> str:
@@ -62,7 +72,7 @@ def _row(element: Element, parts: list[str]) -> str:
         if not part:
             continue
         fraction = child.tag == "mfrac" or (len(child) == 1 and child[0].tag == "mfrac")
-        if row and (part[0].isalnum() or part[0] == "("):
+        if row and (part[0].isalnum() or part[0] in "(∑∏∫"):
             last = row[-1][-1]
             if open_ended or (last.isalnum() and (fraction or part[0].isdigit() or part[1:])):
                 row.append(" ")

@@ -5,6 +5,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from nightcrawl.tasks.extract import markdown
+from nightcrawl.tasks.extract.html import tex
 from nightcrawl.tasks.extract.spacing import collapse
 
 
@@ -29,9 +30,11 @@ Run = tuple[str, Style]
 
 
 def write_line(runs: list[Run], *, in_cell: bool) -> Block:
-    plain = [words for words, style in runs if style is PLAIN]
-    if len(plain) == len(runs):
-        text = collapse("".join(plain))
+    text = "".join([words for words, _ in runs])
+    if tex.may_have_tex(text):
+        runs = _with_tex_as_code(runs)
+    if all(style is PLAIN for _, style in runs):
+        text = collapse(text)
         return Block(text, markdown.line(markdown.escape(text)))
     text, written = _write(runs, 0, in_cell)
     bare = collapse(text)
@@ -44,6 +47,21 @@ def join(blocks: list[Block], separator: str) -> Block:
         return blocks[0]
     text = "\n".join([block.text for block in blocks if block.text])
     return Block(text, separator.join([block.markdown for block in blocks]))
+
+
+def as_code(words: str, style: Style) -> Style:
+    """At the start of a line, a link that holds `]:` would be read as a definition."""
+    return style if style.link and "]" in words else Style(style.struck, style.link, None, True)
+
+
+def _with_tex_as_code(runs: list[Run]) -> list[Run]:
+    """Only in a code span is TeX both left as it is and unable to start a link or a tag."""
+    marked: list[Run] = []
+    for style, same in groupby(runs, _STYLE):
+        words = "".join([words for words, _ in same])
+        parts = [words] if style.code or style.image else tex.split(words)
+        marked += [(part, as_code(part, style) if n % 2 else style) for n, part in enumerate(parts)]
+    return marked
 
 
 def _write(runs: list[Run], field: int, in_cell: bool) -> tuple[str, str]:

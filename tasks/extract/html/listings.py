@@ -2,20 +2,20 @@
 
 import re
 from functools import lru_cache
+from itertools import islice
 
+from nightcrawl.tasks.extract.html import generators
 from nightcrawl.tasks.extract.html.tree import Element, text_of
 
 _LINE_TAGS = {"div", "p", "li", "tr"}
-_LINE_NAME = re.compile(r"(?:^|[\s_-])(?:code)?[Ll]ine(?:$|\s)|codeLine")
-_GUTTER_NAME = re.compile(
-    r"line-?_?n(?:o|um|r)|gutter|(?:^|[\s-])(?:lnt?|gl|nums?)(?:$|[\s-])|user-select: ?none"
-    r"|select-none",
-    re.I,
-)
-_CODE_NAME = re.compile(r"code|highlight|hljs|syntax|source", re.I)
+_CHANGE_TAGS = {"ins": "+", "del": "-", "s": "-", "strike": "-"}
+_WRITTEN_SIGNS = {"+": ("+", ">", "!"), "-": ("-", "<", "!")}  # in the formats of diff(1)
 _PRESERVED = re.compile(r"white-space: ?pre(?![\w-])")
 _NUMBERS = re.compile(r"\s*(?:\d+[.:|]?\s*)*+")
-_LANGUAGE = re.compile(r"\b(?:language|lang|highlight)-([\w+#-]{1,20})")
+_LANGUAGE = re.compile(r"[\w+#.-]{1,20}")
+_MAX_WRAPPERS = 3
+
+Changes = dict[int, str]  # `+` or `-`, by the index of a piece of code that was added or removed
 
 
 def is_listing(element: Element) -> bool:
@@ -35,8 +35,8 @@ def numbered_code(table: Element) -> list[Element]:
         if len(row) != 2 or not _NUMBERS.fullmatch(numbers := text_of(row[0])):
             return []
         gutter, code = row
-        named = _GUTTER_NAME.search(gutter.get("class", "")) and (
-            _CODE_NAME.search(code.get("class", "") + table.get("class", ""))
+        named = generators.GUTTER.search(gutter.get("class", "")) and (
+            generators.CODE.search(code.get("class", "") + table.get("class", ""))
             or next(code.iter("pre", "code"), None) is not None
         )
         counts = len(numbers.split()) > 1 or gutter.find(".//pre") is not None
@@ -48,23 +48,68 @@ def numbered_code(table: Element) -> list[Element]:
 
 def read_code(*parts: Element) -> str:
     """The lines of a listing, which may come in parts that each start a line."""
-    lines = []
+    pieces: list[str] = []
+    changes: Changes = {}
     for part in parts:
-        pieces: list[str] = []
+        start = len(pieces)
         inner = part.findall(".//pre") if part.tag == "td" else ()
         for each in inner or [part]:
-            _gather(each, pieces)
-        lines += "".join(pieces).splitlines() or [""]
+            _gather(each, pieces, changes)
+        if len(pieces) == start or not pieces[-1].endswith("\n"):
+            pieces.append("\n")
+        if part.tag == "td":
+            _note_change(part, range(start, len(pieces)), changes)
+    lines = "".join(pieces).splitlines()
+    if changes:
+        lines = _as_diff(pieces, changes, language_of(parts[0])) or lines
     return "\n".join(lines).replace("\xa0", " ").strip("\n").rstrip()
 
 
 def language_of(listing: Element) -> str:
-    holders = [*listing.iterchildren("code"), listing, *list(listing.iterancestors())[:2]]
-    hint = _LANGUAGE.search(" ".join(holder.get("class", "") for holder in holders))
-    return hint[1] if hint else ""
+    """As the code says, or else the nearest element around it."""
+    inside = islice(listing.iterdescendants("pre", "code"), _MAX_WRAPPERS + 1)
+    around = islice(listing.iterancestors(), _MAX_WRAPPERS + 3 * (listing.tag == "td"))
+    for holder in (*reversed(list(inside)), listing, *around):
+        if holder.tag in ("body", "main", "article"):  # These name the language of the prose.
+            break
+        named = generators.LANGUAGE.search(holder.get("class", ""))
+        names = [
+            *map(holder.get, generators.LANGUAGE_ATTRIBUTES),
+            *(named.groups() if named else ()),
+        ]
+        if name := next((each for each in names if each and _LANGUAGE.fullmatch(each)), ""):
+            return "" if name in generators.NO_LANGUAGE else name
+    return ""
 
 
-def _gather(parent: Element, pieces: list[str]) -> None:
+def _as_diff(pieces: list[str], changes: Changes, language: str) -> list[str] | None:
+    """Each line after `+`, `-` or a space. None if the lines have their signs already."""
+    lines: list[list[tuple[str, str]]] = [[]]
+    for number, piece in enumerate(pieces):
+        for part in piece.splitlines(keepends=True):
+            words = part.splitlines()[0]
+            lines[-1].append((words, changes.get(number, " ")))
+            if words != part:
+                lines.append([])
+    signed: list[tuple[str, str]] = []
+    for line in filter(None, lines):
+        signs = {sign for words, sign in line if words.strip()} or {line[-1][1]}
+        if len(signs) == 1:
+            signed.append((signs.pop(), "".join(words for words, _ in line)))
+            continue
+        for sign, other in ("-", "+"), ("+", "-"):  # An edit within a line makes two of it.
+            signed.append((sign, "".join(words for words, each in line if each != other)))
+    changed = [(sign, words) for sign, words in signed if sign != " " and words.strip()]
+    # A removed item of a YAML list starts with a hyphen too.
+    may_be_diff = not language or "diff" in language or "+" in changes.values()
+    if not changed or (
+        may_be_diff and all(words.startswith(_WRITTEN_SIGNS[sign]) for sign, words in changed)
+    ):
+        return None
+    return [sign + words if words or sign != " " else "" for sign, words in signed]
+
+
+def _gather(parent: Element, pieces: list[str], changes: Changes) -> None:
     if parent.text:
         pieces.append(parent.text)
     for element in parent[:]:
@@ -78,29 +123,46 @@ def _gather(parent: Element, pieces: list[str]) -> None:
             if pieces and not pieces[-1].endswith("\n") and (tag != "span" or pieces[-1].strip()):
                 pieces.append("\n")
             start = len(pieces)
-            _gather(element, pieces)
+            _gather(element, pieces, changes)
             ended = len(pieces) > start and pieces[-1].endswith("\n")
             if not ended and not (tail or "").startswith(("\n", "\r")):
                 pieces.append("\n")
+            _note_change(element, range(start, len(pieces)), changes)
         elif tag == "sup" and text_of(element).strip():
             pieces.append(f"^{text_of(element)}")
         elif tag != "button" and not _is_gutter(element):
-            _gather(element, pieces)
+            start = len(pieces)
+            _gather(element, pieces, changes)
+            if tag in _CHANGE_TAGS or "diff" in element.get("class", ""):
+                _note_change(element, range(start, len(pieces)), changes)
         if tail:
             pieces.append(tail)
+
+
+def _note_change(element: Element, held: range, changes: Changes) -> None:
+    if sign := _CHANGE_TAGS.get(element.tag) or _sign_named(element.get("class", "")):
+        changes.update(dict.fromkeys(held, sign))
+
+
+@lru_cache(maxsize=1024)
+def _sign_named(names: str) -> str:
+    if generators.ADDED_LINE.search(names):
+        return "+"
+    return "-" if generators.REMOVED_LINE.search(names) else ""
 
 
 @lru_cache(maxsize=1024)
 def _is_token(*attributes: tuple[str, str]) -> bool:
     """Most spans only colour a word, and are known by attributes that have been seen before."""
     said = " ".join(map(" ".join, attributes))
-    return "line" not in said.lower() and not _GUTTER_NAME.search(said)
+    is_telling = any(word in said.lower() for word in ("line", "diff", "aria-hidden"))
+    return not is_telling and not generators.GUTTER.search(said)
 
 
 def _is_line(element: Element) -> bool:
     if element.tag == "span":
         names = element.get("class", "")
-        named = "ine" in names and _LINE_NAME.search(names)
+        named = "ine" in names and generators.CODE_LINE.search(names)
         return bool(named or element.get("data-line") is not None) and not _is_gutter(element)
     in_cell = element.tag == "div" and element.getparent().tag == "td" and element.getnext() is None
     return element.tag in _LINE_TAGS and not in_cell and not _is_gutter(element)
@@ -108,7 +170,8 @@ def _is_line(element: Element) -> bool:
 
 def _is_gutter(element: Element) -> bool:
     names = element.get("class", "") + " " + element.get("style", "")
-    if len(names) < 3 or not _GUTTER_NAME.search(names):
+    is_named = len(names) > 2 and generators.GUTTER.search(names)
+    if not is_named and element.get("aria-hidden") != "true":
         return False
     # Some highlighters call a number in the code `num` too.
     return names.strip() != "num" and bool(_NUMBERS.fullmatch(text_of(element)))

@@ -4,9 +4,10 @@ import re
 from typing import NamedTuple
 
 from nightcrawl.tasks.extract import markdown
-from nightcrawl.tasks.extract.html import listings, tables
-from nightcrawl.tasks.extract.html.formulas import formula
-from nightcrawl.tasks.extract.html.inline import PLAIN, Block, Run, Style, join, write_line
+from nightcrawl.tasks.extract.html import listings, tables, tex
+from nightcrawl.tasks.extract.html.formulas import formula, holds_tex
+from nightcrawl.tasks.extract.html.inline import PLAIN, Block, Run, Style, as_code, join, write_line
+from nightcrawl.tasks.extract.html.labels import LABEL
 from nightcrawl.tasks.extract.html.lists import write_list
 from nightcrawl.tasks.extract.html.superscripts import write_shifted
 from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, text_of
@@ -79,7 +80,9 @@ class _Flow:
                 style = style._replace(struck=True)
             if tag == "div" and listings.is_listing(element):
                 tag = "pre"
-        structured = tag in _STRUCTURES and not self._in_cell
+        if tag == "div" and not len(element) and holds_tex(element, element.text):
+            style = as_code(element.text, style)
+        structured = tag in _STRUCTURES and not self._in_cell and element.get(LABEL) is None
         if (blocks := self._structure(element, tag, style) if structured else None) is None:
             self._read(element, style)
         else:
@@ -91,6 +94,8 @@ class _Flow:
                 tag = shifted[1]
             elif ("strike" in css or "through" in css) and _STRUCK_NAME.search(css):
                 tag = "del"
+            elif (text := element.text) and not len(element) and holds_tex(element, text):
+                style = as_code(text, style)
         if tag == "a":
             if url := self._options.base_url and self._url(element.get("href")):
                 style = Style(style.struck, url, None, style.code)
@@ -132,13 +137,17 @@ class _Flow:
         if math.get("display") == "block":
             self._end_block()
         apart = " " if self._runs and self._runs[-1][0][-1].isalnum() else ""
-        if written := formula(math):
-            self._runs.append((apart + written, style))
+        written, is_notation = formula(math)
+        if written:
+            self._runs.append((apart + written, as_code(written, style) if is_notation else style))
         if math.get("display") == "block":
             self._end_block()
 
     def _add_image(self, image: Element, style: Style) -> None:
         alt = image.get("alt", "").strip()
+        if alt and holds_tex(image, alt):
+            self._runs.append((f" {alt} ", as_code(alt, style)))
+            return
         if _FILE_NAME.fullmatch(alt):
             alt = ""
         url = None
@@ -172,6 +181,8 @@ class _Flow:
         if self._runs:
             self._end_line()
         if lines := self._lines:
+            if len(lines) > 1 and tex.is_one_formula(whole := " ".join(text for text, _ in lines)):
+                lines = [write_line([(whole, PLAIN)], in_cell=self._in_cell)]
             self._blocks.append(join(lines, "  \n"))
             self._lines = []
 
@@ -182,13 +193,15 @@ class _Flow:
         options = Options(*self._options[:2], self._options.depth + 1)
         match tag:
             case "pre":
-                return [_listing(element, element)]
+                return [_listing(element)]
             case "ul" | "ol":
                 return write_list(element, style, _Flow(options).blocks_of)
             case "table" if cells := listings.numbered_code(element):
-                return [_listing(element, *cells)]
+                return [_listing(*cells)]
             case "table":
                 return _table(element, options, style)
+            case "blockquote" if element.find(".//dt[@id]") is not None:
+                return None  # It only indents the entries of a manual.
             case "blockquote":
                 text, written = join(_Flow(options).blocks_of(element, style), "\n\n")
                 return [Block(text, written and markdown.quotation(written))]
@@ -215,9 +228,9 @@ def _one_line(element: Element, options: Options, style: Style) -> Block:
     return Block(text.replace("\n", " "), written.replace("  \n", " "))
 
 
-def _listing(element: Element, *parts: Element) -> Block:
+def _listing(*parts: Element) -> Block:
     code = listings.read_code(*parts)
-    return Block(code, code and markdown.code_block(code, listings.language_of(element)))
+    return Block(code, code and markdown.code_block(code, listings.language_of(parts[0])))
 
 
 def _table(table: Element, options: Options, style: Style) -> list[Block] | None:

@@ -5,10 +5,16 @@ from itertools import islice
 
 from lxml import etree
 
+from nightcrawl.tasks.extract.html.gutters import remove_gutters
+from nightcrawl.tasks.extract.html.icons import write_icons
+from nightcrawl.tasks.extract.html.labels import mark_box_titles
+from nightcrawl.tasks.extract.html.permalinks import remove_permalinks
+from nightcrawl.tasks.extract.html.tabs import label_panels
 from nightcrawl.tasks.extract.html.tree import Element, length
+from nightcrawl.tasks.extract.html.typeset import unify_formulas
 
 _UNREAD = (
-    *("script", "style", "title", "svg", "noscript", "template", "iframe", "object", "canvas"),
+    *("script", "style", "noscript", "template", "iframe", "object", "canvas"),
     *("audio", "video", "select", "datalist", "textarea", "rt", "rp"),
 )
 # libxml2 does not know that some of these are void, and puts the text that follows inside them.
@@ -21,16 +27,23 @@ _WITH_ID = etree.XPath("//@id[contains(., 'S:')]/..")
 
 def strip_unread(root: Element) -> None:
     """Remove what a reader never sees as text, after moving out of it what scripts would."""
+    unify_formulas(root)
+    _strip_inert(root)
+    write_icons(root)
+    etree.strip_elements(root, "svg", "title", with_tail=False)
+    label_panels(root)
+    etree.strip_tags(root, *_VOID)
+    remove_permalinks(root)
+    remove_gutters(root)
+    mark_box_titles(root)
+
+
+def _strip_inert(root: Element) -> None:
     placeholders, stand_ins = [], []
-    for element in list(root.iter("template", "script", "math", "noscript")):
+    for element in list(root.iter("template", "noscript")):
         if element.tag == "noscript":
             if next(element.iter("h1"), None) is not None and length(element) > _MIN_STAND_IN:
                 stand_ins.append(element)
-        elif element.tag == "math":
-            _drop_picture_of(element)
-        elif element.tag == "script":
-            if element.get("type", "").startswith("math/tex"):  # MathJax's source
-                element.tag = "math"
         elif element.get("shadowrootmode"):
             element.tag = "div"
         elif _PLACEHOLDER.fullmatch(element.get("id", "")):
@@ -45,33 +58,6 @@ def strip_unread(root: Element) -> None:
         for element in stand_ins:
             element.tag = "noscript"
         etree.strip_elements(root, "noscript", with_tail=False)
-    etree.strip_tags(root, *_VOID)
-    if panels := root.findall(".//*[@role='tabpanel']"):
-        _label_panels(root.findall(".//*[@role='tab']"), panels)
-
-
-def _label_panels(tabs: list[Element], panels: list[Element]) -> None:
-    """Move each tab's label to the top of its panel, where it says what the panel is about."""
-    by_id = {tab.get("id"): tab for tab in tabs}
-    by_target = {tab.get("aria-controls") or tab.get("href", "")[1:]: tab for tab in tabs}
-    for number, panel in enumerate(panels):
-        found = [by_target.get(panel.get("id", "#")), by_id.get(panel.get("aria-labelledby", "#"))]
-        if len(tabs) == len(panels):
-            found.append(tabs[number])
-        tab = next((each for each in found if each is not None), None)
-        if tab is not None and 0 < length(tab) < 100:
-            label = panel.makeelement("p")
-            label.extend(tab)
-            label.text, label.tail, panel.text, tab.text = tab.text, panel.text, None, None
-            panel.insert(0, label)
-
-
-def _drop_picture_of(math: Element) -> None:
-    """KaTeX and MediaWiki follow a formula with a picture of it."""
-    holder = math.getparent()
-    picture = holder.getnext() if len(holder) == 1 else None
-    if picture is not None and picture.get("aria-hidden") == "true":
-        picture.tag = "template"
 
 
 def _place_streamed(root: Element, placeholders: list[Element]) -> None:

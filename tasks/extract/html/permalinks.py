@@ -1,0 +1,103 @@
+"""Remove the link that a generator adds to a heading so that a reader can copy its address."""
+
+from collections import Counter
+from itertools import islice
+from urllib.parse import unquote
+
+from lxml import etree
+
+from nightcrawl.tasks.extract.html import generators
+from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, text_of
+
+_TITLES = {*HEADINGS, "dt", "caption", "figcaption", "summary"}
+_FOOTNOTE_MARKS = set("*†‡")
+_LINKS = etree.XPath("descendant::a[contains(@href, '#')]")
+_MAX_LEVELS = 4  # from a link up to the element that it leads to
+_MAX_LENGTH = 200  # characters of a link
+_REMOVED = "permalink"
+
+
+def remove_permalinks(root: Element) -> None:
+    """A sign is known by where it stands and leads. Words need more, as they may be the title."""
+    permalinks: list[Element] = []
+    worded: list[tuple[Element, str]] = []
+    for link in _LINKS(root):
+        said = text_of(link).strip()
+        if not 0 < len(said) <= _MAX_LENGTH or said[0] in _FOOTNOTE_MARKS:
+            continue
+        if _follows_its_heading(link):
+            permalinks.append(link)
+        elif not any(map(str.isalnum, said)):
+            if _is_sign(link):
+                permalinks.append(link)
+        elif link.getparent().tag in _TITLES and _is_last(link) and _leads_to_itself(link):
+            worded.append((link, said))
+    counts = Counter(said for _, said in worded)
+    permalinks += [link for link, said in worded if _is_added(link, said, counts[said] > 1)]
+    for link in permalinks:
+        link.tag = _REMOVED
+    if permalinks:
+        etree.strip_elements(root, _REMOVED, with_tail=False)
+
+
+def _follows_its_heading(link: Element) -> bool:
+    heading = link.getprevious()
+    return (
+        heading is not None
+        and heading.tag in HEADINGS
+        and heading.get("id") == _fragment(link)
+        and not (heading.tail or "").strip()
+        and _is_last(link)
+    )
+
+
+def _is_sign(link: Element) -> bool:
+    """Whether it is beside the words of a title, or of a block that it leads to."""
+    if not (_is_last(link) or _is_first(link)):
+        return False
+    while link.getparent().tag not in (*BOXES, "html") and _is_first(link) and _is_last(link):
+        if link.getparent().tag == "code":
+            return False
+        link = link.getparent()
+    holder = link.getparent()
+    if (_is_first(link) and _is_last(link)) or holder.tag in ("pre", "code"):
+        return False
+    return holder.tag in _TITLES or _leads_to_itself(next(link.iter("a")))
+
+
+def _is_added(link: Element, said: str, is_repeated: bool) -> bool:
+    """Whether the title is whole without the words of the link that ends it."""
+    title = text_of(link.getparent()).strip().removesuffix(said)
+    if not title.strip():
+        return False
+    is_named = generators.PERMALINK.search(link.get("class", ""))
+    return is_repeated or bool(is_named) or _letters(title) == _letters(_fragment(link))
+
+
+def _leads_to_itself(link: Element) -> bool:
+    around = [link, *islice(link.iterancestors(), _MAX_LEVELS)]
+    return _fragment(link) in {each.get("id") or each.get("name") for each in around}
+
+
+def _is_first(element: Element) -> bool:
+    return element.getprevious() is None and not (element.getparent().text or "").strip()
+
+
+def _is_last(element: Element) -> bool:
+    """But for one empty element, such as a button with an icon."""
+    after = element.getnext()
+    if after is not None and (after.getnext() is not None or _has_words(after)):
+        return False
+    return not (element.tail or "").strip()
+
+
+def _has_words(element: Element) -> bool:
+    return bool(text_of(element).strip() or (element.tail or "").strip())
+
+
+def _fragment(link: Element) -> str:
+    return unquote(link.get("href", "").partition("#")[2])
+
+
+def _letters(words: str) -> str:
+    return "".join(filter(str.isalnum, words.lower()))

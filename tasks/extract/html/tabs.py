@@ -1,0 +1,237 @@
+"""Move each tab's label to the top of its panel, where it says what the panel is about.
+
+A row of tabs is known by its roles, by its radio buttons, or by its name. A tab finds its panel by
+an id, or else by its place in the row. Each panel is left with `role="tabpanel"`.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+
+from lxml import etree
+
+from nightcrawl.tasks.extract.html import generators
+from nightcrawl.tasks.extract.html.labels import LABEL
+from nightcrawl.tasks.extract.html.tree import HEADINGS, Element, has_loose_text, length, text_of
+
+_ROLES = etree.XPath("descendant::*/@role[. = 'tab' or . = 'tabpanel']")
+_IDS = etree.XPath("descendant::*/@id")
+_NAMED = ("div", "ul", "ol", "nav")
+_CONTAINERS = {"div", "section", "article", "li", "figure"}
+_PANELS = {*_CONTAINERS, "pre", "p", "ul", "ol", "dl", "table"}
+_MAX_LABEL = 100  # characters
+_MAX_TABS = 50  # in one row
+_MAX_LEVELS = 3  # of wrappers around a row of tabs, or around its panels
+
+Row = list[Element]
+
+
+def label_panels(root: Element) -> None:
+    """Call while the tree still has its `input` elements."""
+    roles = [(role, role.getparent()) for role in _ROLES(root)]
+    panels = [element for role, element in roles if role == "tabpanel"]
+    named = [each for each in root.iter(*_NAMED) if _names_tabs(each.get("class", ""))]
+    rows = [*_rows(element for role, element in roles if role == "tab"), *_radio_rows(root)]
+    guessed = [row for element in named if (row := _named_row(element))]
+    if rows or guessed:
+        finder = _Finder(root, panels)
+        for row in rows:
+            finder.label(row, is_guess=False)
+        for row in guessed:
+            finder.label(row, is_guess=True)
+    for panel in dict.fromkeys(panels + named):
+        _label_by_title(panel)
+
+
+class _Finder:
+    """Pairs tabs with panels, and each of them only once."""
+
+    def __init__(self, root: Element, panels: list[Element]) -> None:
+        self._by_id = {str(name): name for name in reversed(_IDS(root))}
+        self._by_tab_id = {panel.get("aria-labelledby", "#"): panel for panel in panels}
+        self._paired: set[Element] = set()
+
+    def label(self, row: Row, *, is_guess: bool) -> None:
+        if not self._paired.isdisjoint(row):
+            return
+        pairs = [(tab, panel) for tab in row if (panel := self._target(tab)) is not None]
+        if is_guess and len({panel.getparent() for _, panel in pairs}) > 1:
+            pairs = []
+        if not pairs and not any(map(_leaves_page, row)):
+            pairs = _pair_by_place(row, is_guess)
+        for tab, panel in pairs:
+            is_apart = panel is not tab and panel not in tab.iterancestors()
+            if is_apart and panel not in self._paired and tab not in panel.iterancestors():
+                self._paired.update((tab, panel))
+                _move_label(tab, panel)
+
+    def _target(self, tab: Element) -> Element | None:
+        for control in (tab, *islice(tab.iterdescendants("a", "button"), 1)):
+            for attribute in generators.TAB_TARGETS:
+                name = self._by_id.get(control.get(attribute, "").rpartition("#")[2] or "#")
+                if name is not None and name.getparent().tag in _PANELS:
+                    return name.getparent()
+        return self._by_tab_id.get(tab.get("id", ""))
+
+
+def _rows(tabs: Iterable[Element]) -> Iterable[Row]:
+    rows = defaultdict[Element, Row](list)
+    for tab in tabs:
+        holder = tab.getparent()
+        is_wrapped = len(holder) == 1 and holder.getparent() is not None
+        rows[holder.getparent() if is_wrapped else holder].append(tab)
+    return rows.values()
+
+
+def _radio_rows(root: Element) -> Iterable[Row]:
+    """Radio buttons that only switch a style have no value for a form to send."""
+    switches = {
+        each.get("id", "#")
+        for each in root.iter("input")
+        if each.get("type") == "radio"
+        and (each.get("value") is None or generators.TABS.search(each.get("name", "")))
+    }
+    labels = root.iter("label") if switches else ()
+    return _rows(label for label in labels if label.get("for") in switches and length(label))
+
+
+def _named_row(element: Element) -> Row:
+    """Its children, if they are all short links, buttons or items."""
+    row: Row = element[: _MAX_TABS + 1]
+    if not 1 < len(row) <= _MAX_TABS or row[0].tag not in ("a", "button", "li", "span", "div"):
+        return []
+    is_row = all(
+        tab.tag == row[0].tag
+        and next(tab.iter("p", "pre", "ul"), None) is None
+        and 0 < length(tab) < _MAX_LABEL
+        for tab in row
+    )
+    return row if is_row else []
+
+
+def _leaves_page(tab: Element) -> bool:
+    hrefs = (link.get("href", "#") for link in tab.iter("a"))
+    return any("#" not in href and not href.startswith("javascript:") for href in hrefs)
+
+
+def _pair_by_place(row: Row, is_guess: bool) -> list[tuple[Element, Element]]:
+    """Each panel follows its own tab, or they all follow the row, in its order."""
+    after = [tab.getnext() for tab in row]
+    is_apart = set(row).isdisjoint(after) and all(each is not None for each in after)
+    if is_apart and _are_panels(after, is_guess):
+        return list(zip(row, after, strict=True))
+    for group in _groups_after(row[-1]):
+        declared = [each for each in group if each.get("role") == "tabpanel"]
+        if len(declared or group) == len(row) and _are_panels(declared or group, is_guess):
+            return list(zip(row, declared or group, strict=True))
+        if len(declared) == 1:  # A script makes the others when they are chosen.
+            return [(tab, declared[0]) for tab in row if tab.get("aria-selected") == "true"]
+    return []
+
+
+def _groups_after(tab: Element) -> Iterator[list[Element]]:
+    """What follows the row, then the children of the first of that, and so on down."""
+    for holder in (tab, *islice(tab.iterancestors(), _MAX_LEVELS + 1)):
+        siblings = islice(holder.itersiblings(), 2 * _MAX_TABS)
+        group = [each for each in siblings if each.tag in _PANELS and (len(each) or each.text)]
+        if not group:
+            continue
+        first = group[0]
+        if _is_named(first):  # The page may go on after the last panel.
+            yield [each for each in group if _first_class(each) == _first_class(first)]
+        yield group
+        for _ in range(_MAX_LEVELS):
+            if not (group := [each for each in first[:_MAX_TABS] if each.tag in _PANELS]):
+                return
+            yield group
+            if len(group) > 1:
+                return
+            first = group[0]
+        return
+
+
+def _are_panels(group: list[Element], is_guess: bool) -> bool:
+    tags = {each.tag for each in group}
+    if not tags <= _PANELS:
+        return False
+    return all(map(_is_named, group)) or (not is_guess and tags in ({"div"}, {"section"}, {"pre"}))
+
+
+def _is_named(element: Element) -> bool:
+    return element.get("role") == "tabpanel" or _names_tabs(element.get("class", ""))
+
+
+@lru_cache(maxsize=4096)
+def _names_tabs(names: str) -> bool:
+    return bool(generators.TABS.search(names))
+
+
+def _first_class(element: Element) -> list[str]:
+    names: str = element.get("class", "")
+    return names.split()[:1]
+
+
+def _move_label(tab: Element, panel: Element) -> None:
+    size = length(tab)
+    if size >= _MAX_LABEL or _is_blank(panel) or _says(panel, tab):
+        return
+    label = panel.makeelement("p", {LABEL: ""})
+    if size:
+        # The label is no longer a control, and must not be pruned as one.
+        for control in tab.iterdescendants("a", "button", "label"):
+            control.tag = "span"
+            control.attrib.clear()
+        label.text, tab.text = tab.text, None
+        label.extend(tab)
+    else:
+        label.text = tab.get("title") or _alt(tab)
+    if size or label.text:
+        _open_with(label, panel)
+
+
+def _is_blank(panel: Element) -> bool:
+    return not any(map(str.strip, panel.itertext())) and next(panel.iter("img"), None) is None
+
+
+def _says(element: Element, label: Element) -> bool:
+    """Whether it has just the label's words."""
+    words = text_of(label).split()
+    said = (word for text in element.itertext() for word in text.split())
+    return list(islice(said, len(words) + 1)) == words
+
+
+def _alt(tab: Element) -> str | None:
+    return next((image.get("alt") for image in tab.iter("img")), None)
+
+
+def _label_by_title(panel: Element) -> None:
+    """Without a row of tabs in the markup, a script makes one from the panels' attributes."""
+    if panel.tag != "div" or not len(panel) or panel[0].get(LABEL) is not None:
+        return
+    if panel.get("aria-roledescription") or panel.get("role", "tabpanel") != "tabpanel":
+        return  # a slide, or a menu
+    for attribute in generators.PANEL_TITLES:
+        if 0 < len(title := panel.get(attribute, "")) < _MAX_LABEL:
+            beside = (panel.getprevious(), panel.getnext())
+            if any(each is not None and each.get(attribute, title) != title for each in beside):
+                label = panel.makeelement("p", {LABEL: ""})
+                label.text = title
+                _open_with(label, panel)
+            return
+
+
+def _open_with(label: Element, panel: Element) -> None:
+    if panel.tag not in _CONTAINERS:
+        wrapper = panel.makeelement("div")
+        wrapper.tail, panel.tail = panel.tail, None
+        panel.addprevious(wrapper)
+        wrapper.append(panel)
+        panel.set("role", "tabpanel")  # It is still this one that may be hidden.
+        panel = wrapper
+    panel.set("role", "tabpanel")
+    first = panel[0] if len(panel) and not has_loose_text(panel) else None
+    is_headed = first is not None and first.tag in HEADINGS
+    if not (is_headed and _says(first, label)):
+        label.tail, panel.text = panel.text, None
+        panel.insert(0, label)
