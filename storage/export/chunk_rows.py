@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-from collections import Counter, defaultdict, deque
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
 import duckdb
 
-from nightcrawl.storage.export.chunks import chunks_of, headings_of
+from nightcrawl.storage.export.chunks import chunks_of
 from nightcrawl.storage.export.shape import CHUNKS
 
 _SOURCES = """
@@ -30,31 +30,19 @@ def create(con: duckdb.DuckDBPyConnection, size: int) -> None:
 
 
 def _rows(page: dict[str, Any], size: int) -> Iterator[dict[str, Any]]:
-    urls, seen = _section_urls(page), Counter[tuple[object, ...]]()
-    for position, (headings, text, section) in enumerate(chunks_of(page["markdown"], size)):
+    url, seen = page["url"], Counter[tuple[object, ...]]()
+    chunks = chunks_of(page["markdown"], size, page["anchors"] or ())
+    for position, (headings, text, fragment) in enumerate(chunks):
         seen[headings, text] += 1
         named = json.dumps([page["page_id"], headings, text, seen[headings, text]]).encode()
         yield page | {
             "chunk_id": hashlib.md5(named, usedforsecurity=False).hexdigest(),
-            "url": urls[min(section, len(urls) - 1)],
+            "url": _with_fragment(url, fragment),
             "headings": headings,
             "text": text,
             "position": position,
         }
 
 
-def _section_urls(page: dict[str, Any]) -> list[str]:
-    """By section, of which the first has no heading. An anchor is stored as `id heading`."""
-    url, ids = page["url"], defaultdict[str, deque[str]](deque)
-    if not page["anchors"] or "#" in url:
-        return [url]
-    for anchor in page["anchors"]:
-        name, _, heading = anchor.partition(" ")
-        ids[_letters(heading)].append(name)
-    names = (ids[_letters(title)] for title in headings_of(page["markdown"]))
-    found = (own.popleft() if own else "" for own in names)
-    return [url, *(f"{url}#{quote(name, '%/:@!$&*+,;=')}" if name else url for name in found)]
-
-
-def _letters(heading: str) -> str:
-    return "".join(filter(str.isalnum, heading))
+def _with_fragment(url: str, fragment: str) -> str:
+    return f"{url}#{quote(fragment, '%/:@!$&*+,;=')}" if fragment and "#" not in url else url

@@ -1,18 +1,21 @@
 """Split a document's Markdown along its structure, so that an edit moves few of the cuts.
 
-No chunk crosses a heading. Within a section, what is too long is cut at the boundary whose next
-words have the least hash, and so on in each half. Filling chunks from the top would be tighter,
-but one added sentence would then change every chunk below it.
+No chunk crosses a heading, or the edge of an entry that has an anchor, such as a function in an API
+manual. Within a section, what is too long is cut at the boundary whose next words have the least
+hash, and so on in each half. Filling chunks from the top would be tighter, but one added sentence
+would then change every chunk below it.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 from zlib import crc32
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+
+from nightcrawl.storage.export.anchors import Anchors
 
 _READER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
@@ -25,6 +28,7 @@ _BREAKS = (
     re.compile(r"(?<=[，；、])|(?<=[;:] )"),
     re.compile(r"(?<= )"),
 )
+_CODE_SPAN = re.compile(r"\\.|`[^`]*`")  # or an escape, which may be of a backtick
 _MARKER = re.compile(r" *(?:[-+*]|\d+[.)]) ")
 _MAX_DEPTH = 8  # of lists and quotations; what lies deeper is cut as plain lines
 
@@ -32,7 +36,7 @@ _MAX_DEPTH = 8  # of lists and quotations; what lies deeper is cut as plain line
 class Chunk(NamedTuple):
     headings: tuple[str, ...]
     text: str
-    section: int  # how many headings come before its end
+    fragment: str  # of the URL that leads to its section or entry; may be empty
 
 
 class _Block(NamedTuple):
@@ -41,32 +45,75 @@ class _Block(NamedTuple):
     title: str
 
 
-def chunks_of(markdown: str, size: int) -> Iterator[Chunk]:
-    """A heading opens its section's first chunk. One with no text of its own joins the next."""
-    path: list[tuple[str, str]] = []
-    leading, pieces, count = list[str](), list[str](), 0
+class _Section:
+    """The pieces that have been read since the last heading or entry began."""
 
-    def section() -> Iterator[Chunk]:
-        texts = _pack([*leading, *pieces], size, "\n\n", glued=len(leading))
-        return (Chunk(tuple(title for _, title in path), text, count) for text in texts)
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._pieces: list[str] = []
+        self._glued: set[int] = set()  # the pieces that a title comes before
+        self._titles: list[str] = []  # which still wait for their text
+        self.title_kinds: set[str] = set()
+
+    def add_title(self, block: _Block, kind: str) -> None:
+        self._titles += _cut(block.text, self._size)
+        self.title_kinds.add(kind)
+
+    def add_text(self, block: _Block) -> None:
+        """A heading also stands in `headings`, so no block is cut only to stay with one."""
+        size = self._size
+        room = size - sum(len(title) + 2 for title in self._titles)
+        if self.title_kinds - {"heading"}:
+            makes_room = room >= size // 5
+        else:
+            makes_room = room >= size // 2 and len(block.text) > size
+        self.place_titles()
+        self._pieces += _pieces(block, room if makes_room else size, 0)
+
+    def place_titles(self) -> None:
+        first = len(self._pieces) + 1
+        self._glued.update(range(first, first + len(self._titles)))
+        self._pieces += self._titles
+        self._titles, self.title_kinds = [], set()
+
+    def end(self) -> list[str]:
+        """Its chunks. Titles that have no text yet are left for the next section."""
+        texts = _pack(self._pieces, self._size, "\n\n", self._glued)
+        self._pieces, self._glued = [], set()
+        return texts
+
+
+def chunks_of(markdown: str, size: int, stored_anchors: Iterable[str] = ()) -> Iterator[Chunk]:
+    """A heading, a signature or a label stays with the text after it, where that fits."""
+    anchors, section = Anchors(stored_anchors), _Section(size)
+    path: list[tuple[str, str]] = []
+    fragment = latest = ""  # They differ where several entries share one description.
+
+    def end_section() -> list[Chunk]:
+        return [Chunk(tuple(title for _, title in path), text, fragment) for text in section.end()]
 
     for block in _blocks(markdown):
-        if block.token.type != "heading_open":
-            room = size if pieces else size - sum(len(one) + 2 for one in leading)
-            is_whole = len(block.text) <= size
-            pieces += _pieces(block, size if is_whole or room < size // 2 else room, 0)
+        if block.token.type == "heading_open":
+            if not section.title_kinds <= {"heading", "label"}:
+                section.place_titles()  # These terms have no description.
+            yield from end_section()
+            path = [above for above in path if above[0] < block.token.tag]
+            path.append((block.token.tag, title := _plain(block.title)))
+            fragment = latest = anchors.of_heading(title).fragment
+            section.add_title(block, "heading")
             continue
-        if pieces:
-            yield from section()
-            leading, pieces = [], []
-        path = [*(above for above in path if above[0] < block.token.tag)]
-        path.append((block.token.tag, _plain(block.title)))
-        leading, count = leading + _cut(block.text, size), count + 1
-    yield from section()
-
-
-def headings_of(markdown: str) -> list[str]:
-    return [_plain(one.title) for one in _blocks(markdown) if one.token.type == "heading_open"]
+        anchor = anchors.of_block(block.text, is_paragraph=block.token.type == "paragraph_open")
+        opens = anchor is not None and anchor.fragment != latest
+        if anchor and opens:
+            yield from end_section()
+            latest = anchor.fragment
+            fragment = fragment if "entry" in section.title_kinds else latest
+        if anchor and anchor.kind != "text":
+            section.add_title(block, "entry" if opens and anchor.kind == "term" else anchor.kind)
+        else:
+            section.add_text(block)
+    section.place_titles()
+    yield from end_section()
 
 
 def _blocks(markdown: str) -> Iterator[_Block]:
@@ -143,15 +190,23 @@ def _parts(text: str, size: int, level: int) -> list[str]:
         return [text]
     if level == len(_BREAKS):
         return re.findall(rf"(?s).{{1,{size}}}(?<!\\)|.{{1,{size}}}", text)
-    smaller = (_parts(part, size, level + 1) for part in _BREAKS[level].split(text) if part)
+    smaller = (_parts(part, size, level + 1) for part in _split(text, _BREAKS[level], size) if part)
     return _pack([part for parts in smaller for part in parts], size, "")
 
 
-def _pack(parts: Sequence[str], size: int, joiner: str, glued: int = 0) -> list[str]:
-    """The first `glued` parts stay with the one after them if they can."""
+def _split(text: str, breaks: re.Pattern[str], size: int) -> list[str]:
+    """Not inside a code span that fits: half of one would be read as Markdown."""
+    spans = (span for span in _CODE_SPAN.finditer(text) if len(span[0]) <= size)
+    inside = {place for span in spans for place in range(span.start() + 1, span.end())}
+    cuts = [found.start() for found in breaks.finditer(text) if found.start() not in inside]
+    return [text[start:stop] for start, stop in pairwise([0, *cuts, len(text)])]
+
+
+def _pack(parts: Sequence[str], size: int, joiner: str, glued: Container[int] = ()) -> list[str]:
+    """The parts whose index is in `glued` stay with the one before them if they can."""
     ends = list(accumulate((len(part) + len(joiner) for part in parts), initial=0))
     ranks = [
-        (n <= glued, crc32(part[:24].encode(errors="replace"))) for n, part in enumerate(parts)
+        (n in glued, crc32(part[:24].encode(errors="replace"))) for n, part in enumerate(parts)
     ]
     cuts, spans = [0], [(0, len(parts))] if parts else []
     while spans:

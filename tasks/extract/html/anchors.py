@@ -1,13 +1,17 @@
-"""The fragments that lead to a page's headings."""
+"""The fragments that lead to a page's headings, and to entries such as those of an API manual."""
 
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from nightcrawl.tasks.extract.html.tree import HEADINGS, Element, text_of
+from lxml import etree
+
+from nightcrawl.tasks.extract.html.labels import LABEL
+from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, text_of
 from nightcrawl.tasks.extract.spacing import collapse
 
 _MARK = "data-anchor"
-_MAX_ANCHORS = 2000
+_MAX_ANCHORS = 5000
+_MAX_WORDS = 200  # characters
 _SECTIONS = ("section", "div", "header")
 _MAX_OPENED = 5
 _MAX_EMPTY = 50  # elements before the heading that opens a section
@@ -15,15 +19,53 @@ _MAX_EMPTY = 50  # elements before the heading that opens a section
 
 def mark(root: Element) -> None:
     """Call before anything is pruned: an anchor is often an empty element, or a link beside it."""
-    for heading in root.iter(*HEADINGS):
-        heading.set(_MARK, "%20".join(_fragment(heading).split()))
+    for title in root.iter(*HEADINGS, "dt"):
+        title.set(_MARK, "%20".join(_fragment(title).split()))
 
 
 def anchors_of(region: Element) -> list[str] | None:
-    """Each heading's fragment, a space, and its words."""
-    found = [(one.get(_MARK, ""), text_of(one)) for one in region.iter(*HEADINGS)]
-    anchors = [f"{name} {collapse(words)}" for name, words in found[:_MAX_ANCHORS]]
-    return anchors if any(name for name, _ in found) else None
+    """In page order, and in the form that `storage.export.anchors` describes and reads."""
+    found = list(islice(_anchors(region), _MAX_ANCHORS))
+    if not any(fragment or kind != "heading" for fragment, kind, _ in found):
+        return None
+    return [
+        f"{fragment} {words}" if kind == "heading" else f"{fragment}\t{kind}\t{words}"
+        for fragment, kind, words in found
+    ]
+
+
+def _anchors(region: Element) -> Iterator[tuple[str, str, str]]:
+    """The fragment, kind and words of each title, and of the block after each entry."""
+    fragment = announced = ""
+    outer: list[str] = []  # the fragment that held at the start of each open `dl`
+    tags = (*HEADINGS, "p") if next(region.iter("dt"), None) is None else tuple(BOXES)
+    for event, box in etree.iterwalk(region, events=("start", "end"), tag=tags):
+        tag = box.tag
+        if event == "end":
+            fragment = outer.pop() if tag == "dl" else fragment
+            continue
+        if tag == "dl":
+            outer.append(fragment)
+            continue
+        if box.get(LABEL) is not None:
+            kind = "label"
+        elif tag in HEADINGS:
+            kind, fragment = "heading", box.get(_MARK, "")
+        elif tag == "dt":
+            is_alias = (before := box.getprevious()) is not None and before.tag == "dt"
+            kind = "term"
+            fragment = box.get(_MARK) or (outer[-1] if outer and not is_alias else fragment)
+        elif fragment != announced and _starts_with_words(box):
+            kind = "text"
+        else:
+            continue
+        if words := collapse(text_of(box))[:_MAX_WORDS]:
+            announced = fragment
+            yield fragment, kind, words
+
+
+def _starts_with_words(box: Element) -> bool:
+    return bool((box.text or "").strip()) or (len(box) > 0 and box[0].tag not in BOXES)
 
 
 def _fragment(heading: Element) -> str:
