@@ -37,6 +37,7 @@ def anchors_of(region: Element) -> list[str] | None:
 def _anchors(region: Element) -> Iterator[tuple[str, str, str]]:
     """The fragment, kind and words of each title, and of the block after each entry."""
     fragment = announced = ""
+    passed: list[Element] = []  # the blocks since the last anchor
     outer: list[str] = []  # the fragment that held at the start of each open `dl`
     tags = (*HEADINGS, "p") if next(region.iter("dt"), None) is None else tuple(BOXES)
     for event, box in etree.iterwalk(region, events=("start", "end"), tag=tags):
@@ -58,10 +59,19 @@ def _anchors(region: Element) -> Iterator[tuple[str, str, str]]:
         elif fragment != announced and _starts_with_words(box):
             kind = "text"
         else:
+            passed.append(box)
             continue
-        if words := collapse(text_of(box))[:_MAX_WORDS]:
-            announced = fragment
-            yield fragment, kind, words
+        if not (words := _words(box)):
+            continue
+        if kind == "text":  # It is found by its words, so name the blocks that start as it does.
+            said = (_words(each) for each in passed if _starts_with_words(each))
+            yield from ((announced, kind, each) for each in said if each.startswith(words))
+        announced, passed = fragment, []
+        yield fragment, kind, words
+
+
+def _words(box: Element) -> str:
+    return collapse(text_of(box))[:_MAX_WORDS]
 
 
 def _starts_with_words(box: Element) -> bool:

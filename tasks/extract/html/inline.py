@@ -60,7 +60,9 @@ def _with_tex_as_code(runs: list[Run]) -> list[Run]:
     for style, same in groupby(runs, _STYLE):
         words = "".join([words for words, _ in same])
         parts = [words] if style.code or style.image else tex.split(words)
-        marked += [(part, as_code(part, style) if n % 2 else style) for n, part in enumerate(parts)]
+        for number, part in enumerate(parts):
+            if part:  # An empty run would end one code span where the next begins.
+                marked.append((part, as_code(part, style) if number % 2 else style))
     return marked
 
 

@@ -124,6 +124,8 @@ def _gather(parent: Element, pieces: list[str], changes: Changes) -> None:
                 pieces.append("\n")
             start = len(pieces)
             _gather(element, pieces, changes)
+            if pieces[start:] == ["\n", "\n"]:  # Prism fills an empty line with a line end.
+                pieces.pop()
             ended = len(pieces) > start and pieces[-1].endswith("\n")
             if not ended and not (tail or "").startswith(("\n", "\r")):
                 pieces.append("\n")

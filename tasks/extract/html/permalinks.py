@@ -53,7 +53,7 @@ def _follows_its_heading(link: Element) -> bool:
 
 def _is_sign(link: Element) -> bool:
     """Whether it is beside the words of a title, or of a block that it leads to."""
-    if not (_is_last(link) or _is_first(link)):
+    if not (_is_last(link) or _is_first(link)) or link.find("code") is not None:
         return False
     while link.getparent().tag not in (*BOXES, "html") and _is_first(link) and _is_last(link):
         if link.getparent().tag == "code":

@@ -37,8 +37,9 @@ def render(root: Element, options: Options) -> Block:
 class _Flow:
     """Gathers inline text into lines, and lines into blocks."""
 
-    def __init__(self, options: Options, *, in_cell: bool = False) -> None:
+    def __init__(self, options: Options, *, is_flat: bool = False, in_cell: bool = False) -> None:
         self._options = options
+        self._is_flat = is_flat  # as a heading or a cell is, which can hold no list or listing
         self._in_cell = in_cell
         self._blocks: list[Block] = []
         self._lines: list[Block] = []
@@ -82,7 +83,7 @@ class _Flow:
                 tag = "pre"
         if tag == "div" and not len(element) and holds_tex(element, element.text):
             style = as_code(element.text, style)
-        structured = tag in _STRUCTURES and not self._in_cell and element.get(LABEL) is None
+        structured = tag in _STRUCTURES and not self._is_flat and element.get(LABEL) is None
         if (blocks := self._structure(element, tag, style) if structured else None) is None:
             self._read(element, style)
         else:
@@ -114,7 +115,7 @@ class _Flow:
             self._read(element, style)
             return self._runs.append(("”", style))
         elif tag in _CODE:
-            if not self._in_cell and listings.is_listing(element):
+            if not self._is_flat and listings.is_listing(element):
                 self._end_block()
                 return self._read_box(element, "pre", style)
             # At the start of a line, a link that holds `]:` would be read as a definition.
@@ -169,7 +170,7 @@ class _Flow:
         if not self._runs:
             return
         line = write_line(self._runs, in_cell=self._in_cell)
-        if self._alts and not self._in_cell:
+        if self._alts and not self._is_flat:
             alone = self._alts == sum(not words.isspace() for words, _ in self._runs)
             line = Block("", line.markdown) if alone else line
         self._runs.clear()
@@ -223,8 +224,9 @@ def _set_apart(first: Element, second: Element) -> bool:
     )
 
 
-def _one_line(element: Element, options: Options, style: Style) -> Block:
-    text, written = join(_Flow(options, in_cell=True).blocks_of(element, style), " ")
+def _one_line(element: Element, options: Options, style: Style, *, in_cell: bool = False) -> Block:
+    flow = _Flow(options, is_flat=True, in_cell=in_cell)
+    text, written = join(flow.blocks_of(element, style), " ")
     return Block(text.replace("\n", " "), written.replace("  \n", " "))
 
 
@@ -241,4 +243,5 @@ def _table(table: Element, options: Options, style: Style) -> list[Block] | None
     captions = [
         block for each in tables.captions_of(table) for block in flow.blocks_of(each, style)
     ]
-    return [*captions, tables.write_grid(grid, lambda cell: _one_line(cell, options, style))]
+    rows = tables.write_grid(grid, lambda cell: _one_line(cell, options, style, in_cell=True))
+    return [*captions, rows]

@@ -7,7 +7,7 @@ an id, or else by its place in the row. Each panel is left with `role="tabpanel"
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 
 from lxml import etree
 
@@ -139,7 +139,7 @@ def _groups_after(tab: Element) -> Iterator[list[Element]]:
             continue
         first = group[0]
         if _is_named(first):  # The page may go on after the last panel.
-            yield [each for each in group if _first_class(each) == _first_class(first)]
+            yield list(takewhile(_is_named, group))
         yield group
         for _ in range(_MAX_LEVELS):
             if not (group := [each for each in first[:_MAX_TABS] if each.tag in _PANELS]):
@@ -165,11 +165,6 @@ def _is_named(element: Element) -> bool:
 @lru_cache(maxsize=4096)
 def _names_tabs(names: str) -> bool:
     return bool(generators.TABS.search(names))
-
-
-def _first_class(element: Element) -> list[str]:
-    names: str = element.get("class", "")
-    return names.split()[:1]
 
 
 def _move_label(tab: Element, panel: Element) -> None:

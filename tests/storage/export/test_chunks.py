@@ -1,5 +1,6 @@
 import re
 import tempfile
+from html import escape
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from nightcrawl.storage.export.chunks import chunks_of
 from nightcrawl.tasks.extract import markdown
 from tests.corpus import Corpus
 from tests.crawler import prose
+from tests.tasks.extract.html.pages import extract
 
 WORDS = st.text("abc 。港.*`|", min_size=1, max_size=150).map(str.strip).filter(bool)
 LINES = st.lists(WORDS, min_size=1, max_size=8)
@@ -57,6 +59,65 @@ def test_an_edit_changes_only_the_chunks_around_it():
     for n in range(0, 100, 7):
         edited = [*paragraphs[:n], paragraphs[n] + " And more." * 9, *paragraphs[n + 1 :]]
         assert 1 <= len(set(chunks_of("\n\n".join(edited), 1000)) - before) <= 3
+
+
+def chunks_of_page(body, size=2000):
+    content = extract(f"<main>{body}</main>", selector="main")
+    return list(chunks_of(content.markdown, size, content.anchors or ()))
+
+
+def test_each_entry_has_its_own_chunk_and_the_text_after_it_does_not_join_it():
+    chunks = chunks_of_page("""<h2 id=api>API</h2><p>Gauge</p>
+        <dl><dt id=Gauge>class Gauge<dd><p>An instrument.</p>
+          <dl><dt id=read>read(t)<dt id=get>get(t)<dd><dl><dt>t<dd>seconds</dl><p>New in 2.</dl>
+        <p>New in 2.</p></dl>
+        <blockquote><dl><dt><a name=smooth></a>smooth(x<sub>1</sub>)<dt id=blend>blend()<dd>Blends.
+        </dl></blockquote><ol><li>Call them.</ol>""")
+    assert [(chunk.fragment, chunk.text.split("\n\n")) for chunk in chunks] == [
+        ("api", ["## API", "Gauge"]),
+        ("Gauge", ["class Gauge", "An instrument."]),
+        ("read", ["read(t)", "get(t)", "t", "seconds", "New in 2."]),
+        ("Gauge", ["New in 2."]),
+        ("smooth", ["smooth(x₁)", "blend()", "Blends."]),
+        ("api", ["1. Call them."]),
+    ]
+    assert {chunk.headings for chunk in chunks} == {("API",)}
+
+
+def test_an_entry_that_is_not_found_does_not_hide_the_next():
+    cell = "<dl><dt id=a>alpha<dd>First.</dl>"
+    table = f"<table><tr><th>x<th>y<tr><td>{cell}<td>z</table>"
+    chunks = chunks_of_page(f"{table}<dl><dt id=b>beta<dd>Second.</dl>")
+    assert [chunk.fragment for chunk in chunks] == ["", "b"]
+
+
+def test_terms_with_no_description_stay_in_their_section():
+    chunks = chunks_of_page("<h1>Book</h1><dl><dt>1. Tides</dl><h2 id=t>Tides</h2><p>Twice.")
+    assert [chunk.text for chunk in chunks] == ["# Book\n\n1\\. Tides", "## Tides\n\nTwice."]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "<dl><dt id=f{0}>TITLE{0}</dt><dd><p>{1}</dd></dl>",
+        "<dl><dt>TITLE{0}</dt><dd><p>{1}</dd></dl>",
+        "<div class=note><h3>TITLE{0}</h3><p>{1}</div>",
+        "<a role=tab href=#p{0}>TITLE{0}</a><div id=p{0}><pre>{1}</pre></div>",
+    ],
+)
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(st.lists(st.integers(1, 60), min_size=1, max_size=8), st.integers(100, 400))
+def test_no_chunk_ends_on_a_signature_or_a_label(entry, lengths, size):
+    body = "".join(entry.format(n, prose(n, words)) for n, words in enumerate(lengths))
+    texts = [chunk.text for chunk in chunks_of_page(body, size)]
+    assert "".join(texts).count("TITLE") == len(lengths)
+    assert all(len(text) <= size and not re.search(r"TITLE\d$", text) for text in texts)
+
+
+def test_a_formula_is_not_cut():
+    formula = r"\(a + b. <i> c; d\)"
+    chunks = chunks_of_page(f"<p>{f'So {escape(formula)} holds ' * 40}</p>", 50)
+    assert sum(chunk.text.count(f"`{formula}`") for chunk in chunks) == 40
 
 
 @settings(derandomize=True, deadline=None, max_examples=5)

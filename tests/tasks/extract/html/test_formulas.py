@@ -5,6 +5,11 @@ from tests.tasks.extract.html.pages import extract
 HALF = "<mfrac><mn>1</mn><mn>2</mn></mfrac>"
 SUM = "<mrow><mi>a</mi><mo>+</mo><mi>b</mi></mrow>"
 TEX = f'<semantics>{HALF}<annotation encoding="application/x-tex">\\frac12</annotation></semantics>'
+DRAWN = """<g data-mml-node=msubsup><g data-mml-node=mi><use data-c=1D465></use></g>
+    <g data-mml-node=mn><use data-c=32></use></g>
+    <g data-mml-node=mi><use data-c=1D456></use></g></g>"""
+LAID_OUT = """<mjx-msup><mjx-mi><mjx-c class="mjx-c1D465 TEX-I"></mjx-c></mjx-mi>
+    <mjx-script><mjx-mn><mjx-c class=mjx-c32></mjx-c></mjx-mn></mjx-script></mjx-msup>"""
 
 
 @pytest.mark.parametrize(
@@ -28,6 +33,10 @@ TEX = f'<semantics>{HALF}<annotation encoding="application/x-tex">\\frac12</anno
             "\\frac12",
         ),
         ('<script type="math/tex">a < b^2</script>', "a < b^2"),
+        ('<span class=MathJax_Preview>b2</span><script type="math/tex">b^2</script>', "b^2"),
+        (f"<mjx-container><svg>{DRAWN}</svg></mjx-container>", "x_i^2"),
+        (f"<mjx-container><svg>{DRAWN}</svg><math>{HALF}</math></mjx-container>", "1/2"),
+        (f"<mjx-container><mjx-math>{LAID_OUT}</mjx-math></mjx-container>", "x^2"),
     ],
 )
 def test_a_formula_keeps_its_meaning(markup: str, text: str) -> None:

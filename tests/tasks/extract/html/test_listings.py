@@ -30,6 +30,9 @@ WAYS = [
         "<div class=line><code>{line}</code></div>",
         "",
     ),
+    ("<pre>{lines}</pre>", "<span aria-hidden=true>{n}</span>{line}", "\n"),
+    ("<div><pre>{lines}</pre><div>{numbers}</div></div>", "{line}", "\n"),
+    ("<div><pre class=gutter>{numbers}</pre><div><pre>{lines}</pre></div></div>", "{line}", "\n"),
     (
         "<table>{lines}</table>",
         "<tr><td class=blob-num>{n}</td><td class=blob-code>{line}</td></tr>",
@@ -52,7 +55,49 @@ def test_what_goes_into_a_listing_comes_out(whole, each, between, middle, head) 
     assert [pre.text_content().splitlines() for pre in shown.iter("pre")] == [lines]
 
 
+def test_an_empty_line_that_holds_a_line_end_is_one_line() -> None:
+    lines = "".join(f"<span class=token-line><span>{each}</span><br></span>" for each in "a\nb")
+    assert extract(f"<pre>{lines}</pre>").text == "a\n\nb"
+
+
 def test_numbers_that_are_code_or_data_stay() -> None:
     assert extract("<pre>x = <span class=num>1</span>\n<span>2</span></pre>").text == "x = 1\n2"
     steps = "<table><tr><td>1<td><code>ls</code><tr><td>2<td><code>pwd</code></table>"
     assert extract(steps).text == "1\tls\n2\tpwd"
+    printed = "<div><pre>echo 1\necho 2</pre><pre>1\n2</pre></div>"
+    assert extract(printed).text == "echo 1\necho 2\n1\n2"
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<div class=language-sh><button>Copy</button><span>sh</span><pre>ls</pre></div>",
+        "<div class=highlight-sh><div class=highlight><pre>ls</pre></div></div>",
+        "<div class='highlight highlight-source-sh'><pre>ls</pre></div>",
+        "<pre data-language=sh><code>ls</code></pre>",
+        "<pre class='sourceCode sh'>ls</pre>",
+        "<table><tr><td><pre>1</pre><td><pre><code data-lang=sh>ls</code></pre></table>",
+        "<div class=language-sh><table><tbody><tr><td><pre>1</pre><td><pre>ls</pre></table></div>",
+        "<div class=language-sh><pre>ls</pre><div aria-hidden=true>1</div></div>",
+    ],
+)
+def test_the_language_names_the_fence(markup: str) -> None:
+    assert extract(f"<main>{markup}</main>", selector="main").markdown == "```sh\nls\n```"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "a\n<span class='line diff remove'>b = 1</span>\n<span class='line diff add'>b = 2</span>",
+        "<div>a</div><div class='ec-line del'>b = 1</div><div class='ec-line ins'>b = 2</div>",
+        "a\n<del>b = 1</del>\n<ins>b = 2</ins>",
+        "a\nb = <del>1</del><ins>2</ins>",
+        " a\n<span class='line diff-deleted'>-b = 1</span>\n<ins>+b = 2</ins>",
+    ],
+)
+def test_added_and_removed_lines_are_marked_once(code: str) -> None:
+    assert extract(f"<pre>{code}</pre>").text == " a\n-b = 1\n+b = 2"
+
+
+def test_a_hyphen_in_the_code_is_not_taken_for_the_mark() -> None:
+    assert extract("<pre class=language-yaml>- a\n<del>- b</del></pre>").text == " - a\n-- b"

@@ -1,0 +1,2 @@
+project = "Tidewatch"
+extensions = ["sphinx_design", "sphinx_tabs.tabs"]
