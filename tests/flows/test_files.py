@@ -1,6 +1,7 @@
 """Linked files, served as wikis serve them, and what a site's settings do to its text."""
 
 from io import BytesIO
+from mimetypes import guess_type
 
 from openpyxl import Workbook
 from PIL import Image
@@ -8,6 +9,7 @@ from PIL import Image
 from nightcrawl.cli import main
 from tests.crawler import article, prose
 from tests.mockserver import Page
+from tests.reported import cases, unmet
 
 
 def test_linked_files_are_read_whatever_they_are_served_as(crawler, site, capsys):
@@ -34,6 +36,18 @@ def test_linked_files_are_read_whatever_they_are_served_as(crawler, site, capsys
     ]
     main(["why", site.url("/download"), "--store", str(crawler.store)])
     assert "the PDF is a scan with no text layer" in capsys.readouterr().out
+
+
+def test_a_document_that_a_page_only_embeds_is_read(crawler, site):
+    case = cases("reported-0.2", "discovery")["pdf-in-embed"]
+    for path, (file, _) in case["serve"].items():
+        site.routes[path] = Page(file.read_bytes(), content_type=guess_type(file)[0])
+
+    crawler(site.url(case["start"]))
+
+    read = "SELECT text FROM documents WHERE url = ?"
+    [text] = crawler.column(read, site.url(case["expect"]["page"]))
+    assert unmet(case["expect"], {"text": text}) == []
 
 
 def test_metadata_reaches_documents_and_reprocess_applies_new_settings(crawler, site):

@@ -1,134 +1,139 @@
-"""The handler for DOCX. mammoth makes HTML of it, with tracked changes accepted."""
+"""The handler for DOCX: its paragraphs, tables and notes, with tracked changes accepted."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from html import escape
 
-import mammoth
 from lxml import etree
 
 from nightcrawl.tasks.extract.content import Capture, Content
 from nightcrawl.tasks.extract.files import markup
-from nightcrawl.tasks.extract.files.numbering import Numbering, W
-from nightcrawl.tasks.extract.files.office import Parts, RefusedError, pack, parse_xml, read_office
-from nightcrawl.tasks.extract.html.tree import Element
+from nightcrawl.tasks.extract.files.docx_numbering import Label, Numbering
+from nightcrawl.tasks.extract.files.docx_runs import TEXT_BOX, UNREAD, Notes, Runs
+from nightcrawl.tasks.extract.files.docx_styles import Styles, W, index, integer, value
+from nightcrawl.tasks.extract.files.drawingml import graphic
+from nightcrawl.tasks.extract.files.markup import Item, Span, join_blocks, join_spans
+from nightcrawl.tasks.extract.files.office import RefusedError, read_office
+from nightcrawl.tasks.extract.files.package import MissingPartError, Package, Part
 
 _MAX_XML = 20_000_000
-_MAX_ELEMENTS = 300_000  # mammoth spends some 60 µs and 1 KB on each
+_MAX_ELEMENTS = 300_000
 _LOOKS = ("b", "bCs", "i", "iCs", "rFonts", "sz", "szCs", "color", "lang", "spacing", "ind", "jc")
 _UNUSED = [W + tag for tag in (*_LOOKS, "proofErr", "tcBorders", "tcMar", "tcW", "shd", "sectPr")]
-_M = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
-_TEXT_PART = re.compile(r"word/(?:document\d*|footnotes|endnotes)\.xml")
-_STYLES = """
-p[style-name='Title'] => h1:fresh
-p[style-name='Quote'] => blockquote > p:fresh
-p[style-name='Source Code'] => pre:separator('\\n')
-p[style-name='HTML Preformatted'] => pre:separator('\\n')
-"""
-_LABEL_END = "\ufdd0"  # a non-character, which carries a paragraph's number through mammoth
-_FORMULAS = {
-    "f": "{num}/{den}",
-    "sSup": "{e}^{sup}",
-    "sSub": "{e}_{sub}",
-    "sSubSup": "{e}_{sub}^{sup}",
-    "rad": "{deg}√{e}",
-    "limLow": "{e}_{lim}",
-    "func": "{fName} {e}",
-}
+_PLAIN_NUMBER = re.compile(r"[1-9]\d{0,5}\.")
 
 
 def read_docx(capture: Capture) -> Content:
-    def read(parts: Parts) -> Content:
-        numbering = Numbering(parts.get("word/numbering.xml"), parts.get("word/styles.xml"))
-        for name in filter(_TEXT_PART.fullmatch, parts):
-            parts[name] = _spell_out(parts[name], numbering)
-        html = mammoth.convert_to_html(
-            pack(parts),
-            style_map=_STYLES,
-            include_embedded_style_map=False,
-            convert_image=mammoth.images.img_element(lambda _: {}),
-        )
-        root = markup.parse_html(html.value)
-        for link in root.xpath("//a[starts-with(@href, '#') and contains(@href, 'note-ref-')]"):
-            link.text = None  # the arrow back from a note
-        _place_labels(root)
-        return markup.write(root, capture)
+    def read(package: Package) -> Content:
+        return markup.write(markup.parse_html(_Document(package).html()), capture)
 
     return read_office(capture, _MAX_XML, read)
 
 
-def _spell_out(part: bytes, numbering: Numbering) -> bytes:
-    """mammoth drops formulas, shows hidden text, and counts every list from 1."""
-    root = parse_xml(part)
-    etree.strip_elements(root, *_UNUSED)
-    if root.xpath("count(//*)") > _MAX_ELEMENTS:
-        raise RefusedError(f"the file's text has more than {_MAX_ELEMENTS:,} XML elements")
-    for formula in list(root.iter(f"{_M}oMath")):
-        _become_run(formula, _linear(formula))
-    etree.strip_tags(root, f"{_M}oMathPara", f"{W}moveTo")
-    etree.strip_elements(root, f"{W}moveFrom")
-    for hidden in root.findall(f".//{W}r/{W}rPr/{W}vanish"):
-        if hidden.get(f"{W}val") not in ("0", "false", "off"):
-            hidden.getparent().getparent().clear()
-    for paragraph in list(root.iter(f"{W}p")):
-        if label := numbering.next_label(paragraph):
-            paragraph.insert(1, run := paragraph.makeelement(f"{W}r"))
-            _become_run(run, label + _LABEL_END)
-    return bytes(etree.tostring(root))
+@dataclass(slots=True)
+class _Cell:
+    html: str
+    width: int
+    height: int = 1
 
 
-def _become_run(element: etree._Element, text: str) -> None:
-    element.clear()
-    element.tag = f"{W}r"
-    etree.SubElement(element, f"{W}t").text = text
+class _Document:
+    def __init__(self, package: Package) -> None:
+        self._part = Part(package, main := package.main("word/document.xml"))
+        self._styles = Styles(package.tree(package.related(main, "styles")))
+        self._numbering = Numbering(package.tree(package.related(main, "numbering")), self._styles)
+        self._notes: Notes = {}
+
+    def html(self) -> str:
+        package, main = self._part
+        if (body := self._tree(self._part).find(f"{W}body")) is None:
+            raise MissingPartError(main)
+        blocks = [*self._blocks(body, self._part), ""]
+        items = []
+        for kind in "footnote", "endnote":
+            part = Part(package, package.related(main, f"{kind}s"))
+            for name, note in index(self._tree(part), kind, "id").items():
+                if number := self._notes.get((kind, name)):
+                    items.append(Item(join_blocks(self._blocks(note, part)), 0, number))
+        blocks += sorted(items, key=lambda item: item.number or 0)
+        return join_blocks(blocks).replace("</pre><pre>", "\n")
+
+    def _tree(self, part: Part) -> etree._Element:
+        root = part.package.tree(part.name)
+        etree.strip_elements(root, *_UNUSED)
+        if root.xpath("count(//*)") > _MAX_ELEMENTS:
+            raise RefusedError(f"the file's text has more than {_MAX_ELEMENTS:,} XML elements")
+        return root
+
+    def _blocks(
+        self, parent: etree._Element, part: Part, *, in_cell: bool = False
+    ) -> Iterator[str | Item]:
+        spans: list[Span] = []
+        for element in _within(parent, f"{W}p", f"{W}tbl"):
+            if element.tag == f"{W}tbl":
+                yield f"<p>{join_spans(spans)}</p>{self._table(element, part)}"
+                spans = []
+                continue
+            style = self._styles.name_of(element)
+            runs = Runs(part, self._styles, style, self._notes)
+            spans += runs.read(element, (), "")
+            mark = element.find(f"{W}pPr/{W}rPr")
+            # A paragraph whose mark is deleted runs on into the next.
+            if mark is None or not any(each.tag in UNREAD for each in mark):
+                html, spans = join_spans(spans), []
+                if html or self._styles.tags_of(mark, style) is not None:
+                    label = self._numbering.next_label(element)
+                    yield _block(html, self._styles.tag_of(style), label, in_cell)
+            for floating in runs.floating:
+                if floating.tag == TEXT_BOX:
+                    yield join_blocks(self._blocks(floating, part, in_cell=in_cell))
+                else:
+                    yield graphic(floating, part)
+        if spans:
+            yield f"<p>{join_spans(spans)}</p>"
+
+    def _table(self, table: etree._Element, part: Part) -> str:
+        rows: list[list[_Cell]] = []
+        above: dict[int, _Cell] = {}  # the cells that reach the last row, by their first columns
+        for row in _within(table, f"{W}tr"):
+            if row.find(f"{W}trPr/{W}del") is not None:
+                continue
+            column = integer(value(row, "trPr", "gridBefore"), 0)
+            rows.append([_Cell("", column)] if column else [])
+            reaching = {}
+            for element in _within(row, f"{W}tc"):
+                html = join_blocks(self._blocks(element, part, in_cell=True))
+                cell = _Cell(html, integer(value(element, "tcPr", "gridSpan"), 1) or 1)
+                merge = element.find(f"{W}tcPr/{W}vMerge")
+                if merge is not None and merge.get(f"{W}val") != "restart" and column in above:
+                    reaching[column] = above[column]
+                    above[column].height += 1
+                else:
+                    rows[-1].append(reaching.setdefault(column, cell))
+                column += cell.width
+            above = reaching
+        cells = (
+            "".join(f"<td rowspan={c.height} colspan={c.width}>{c.html}</td>" for c in row)
+            for row in rows
+        )
+        return f"<table>{''.join(f'<tr>{row}</tr>' for row in cells)}</table>"
 
 
-def _linear(node: etree._Element) -> str:
-    """A formula on one line: (a+b)/2, x^2."""
-    kind = etree.QName(node).localname
-    if kind == "t":
-        return node.text or ""
-    if kind == "del":
-        return ""
-    children = [
-        (name, _linear(child))
-        for child in node.iterchildren(etree.Element)
-        if not (name := etree.QName(child).localname).endswith("Pr")
-    ]
-    terms = dict.fromkeys(("num", "den", "e", "sub", "sup", "deg", "lim", "fName"), "")
-    terms |= {name: _term(text) for name, text in children}
-
-    def sign(name: str, default: str) -> str:
-        given = node.find(f"{_M}{kind}Pr/{_M}{name}")
-        return default if given is None else str(given.get(f"{_M}val", ""))
-
-    texts = [text for _, text in children]
-    match kind:
-        case "d":
-            return sign("begChr", "(") + sign("sepChr", "|").join(texts) + sign("endChr", ")")
-        case "nary":
-            limits = (f"{mark}{terms[n]}" for mark, n in (("_", "sub"), ("^", "sup")) if terms[n])
-            return f"{sign('chr', '∫')}{''.join(limits)} {terms['e']}"
-        case "acc":
-            return terms["e"] + sign("chr", "\u0302")
-        case "m" | "mr" | "eqArr":
-            return (", " if kind == "mr" else "; ").join(texts)
-    return f" {_FORMULAS[kind].format_map(terms)} " if kind in _FORMULAS else "".join(texts)
+def _within(parent: etree._Element, *tags: str) -> Iterator[etree._Element]:
+    """The outermost elements with these tags, whatever they are wrapped in."""
+    for child in parent:
+        if child.tag in tags:
+            yield child
+        elif child.tag not in UNREAD:
+            yield from _within(child, *tags)
 
 
-def _term(text: str) -> str:
-    text = text.strip()
-    return text if re.fullmatch(r"[\d.]*|[^\W\d]+|\([^()]*\)", text) else f"({text})"
-
-
-def _place_labels(root: Element) -> None:
+def _block(html: str, tag: str, label: Label | None, in_cell: bool) -> str | Item:
     """A plain `3.` becomes its item's number. Any other label, such as `2.1` or `(a)`, is text."""
-    for text in root.xpath(f"//text()[contains(., '{_LABEL_END}')]"):
-        holder = text.getparent()
-        label, _, rest = text.partition(_LABEL_END)
-        is_item = holder.tag == "li" and text.is_text
-        if is_item and re.fullmatch(r"[1-9]\d{0,5}\.", label):
-            holder.set("value", label[:-1])
-            holder.text = rest
-            continue
-        setattr(holder, "text" if text.is_text else "tail", text.replace(_LABEL_END, " "))
-        if is_item:
-            holder.getparent().tag = "ul"
+    is_item = tag == "p" and not in_cell
+    if label and label.text:
+        if is_item and html and _PLAIN_NUMBER.fullmatch(label.text):
+            return Item(html, label.level, int(label.text[:-1]))
+        html = f"{escape(label.text)} {html}"
+    return Item(html, label.level) if label and is_item else f"<{tag}>{html}</{tag}>"

@@ -1,4 +1,9 @@
-"""Write a file that has been turned into HTML, so that its text and Markdown are as a page's."""
+"""Turn a file into HTML and write that, so that its text and Markdown are as a page's."""
+
+from collections.abc import Iterable
+from html import escape
+from itertools import groupby
+from typing import NamedTuple
 
 from nightcrawl.tasks.extract.content import Capture, Content
 from nightcrawl.tasks.extract.html import tree
@@ -6,6 +11,58 @@ from nightcrawl.tasks.extract.html.render import Options, render
 from nightcrawl.tasks.extract.html.shown import strip_unread
 from nightcrawl.tasks.extract.html.tree import Element
 from nightcrawl.tasks.web.media import file_name
+
+
+class Span(NamedTuple):
+    """A piece of a paragraph."""
+
+    html: str
+    tags: tuple[str, ...] = ()  # the elements to put around it, such as `sup`
+    url: str = ""
+
+
+class Item(NamedTuple):
+    """A paragraph that is in a list."""
+
+    html: str
+    level: int  # from 0
+    number: int | None = None  # None for a bullet
+
+
+def join_spans(spans: Iterable[Span]) -> str:
+    """Editors cut text anywhere, so neighbours that look alike are put in one element."""
+    pieces = []
+    for url, linked in groupby((span for span in spans if span.html), lambda span: span.url):
+        words = ""
+        for tags, alike in groupby(linked, lambda span: span.tags):
+            html = "".join(span.html for span in alike)
+            for tag in tags:
+                html = f"<{tag}>{html}</{tag}>"
+            words += html
+        pieces.append(f'<a href="{escape(url)}">{words}</a>' if url else words)
+    return "".join(pieces)
+
+
+def join_blocks(blocks: Iterable[str | Item]) -> str:
+    """Items that follow each other become lists, nested by their levels."""
+    pieces = []
+    lists: list[tuple[int, str]] = []  # the level and tag of each that is open, outermost first
+    for block in (*blocks, ""):
+        if isinstance(block, str):
+            pieces += [*(f"</li></{tag}>" for _, tag in reversed(lists)), block]
+            lists.clear()
+            continue
+        own = (block.level, "ul" if block.number is None else "ol")
+        while lists and lists[-1] != own and lists[-1][0] >= block.level:
+            pieces.append(f"</li></{lists.pop()[1]}>")
+        if lists[-1:] == [own]:
+            pieces.append("</li>")
+        else:
+            pieces.append(f"<{own[1]}>")
+            lists.append(own)
+        value = "" if block.number is None else f" value={block.number}"
+        pieces.append(f"<li{value}>{block.html}")
+    return "".join(pieces)
 
 
 def parse_html(html: str) -> Element:

@@ -20,13 +20,13 @@ _DIGITS = ("0", "#", "?")
 _MONTHS = "January February March April May June July August September October November December"
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 _EXACT = Context(prec=700, rounding=ROUND_HALF_UP)
-_DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001 - a sheet's times have no zone
+DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001 - a sheet's times have no zone
 
 Tokens = tuple[str, ...]
 
 
 def shown(value: object, code: str | None) -> str:
-    sections = _sections(code or "General")
+    sections = sections_of(code or "General")
     match value:
         case bool():
             return str(value).upper()
@@ -38,7 +38,7 @@ def shown(value: object, code: str | None) -> str:
 
 
 @lru_cache(maxsize=512)
-def _sections(code: str) -> tuple[Tokens, ...]:
+def sections_of(code: str) -> tuple[Tokens, ...]:
     """The formats of positive numbers, negative ones, zero and text, as many as are given."""
     sections: list[list[str]] = [[]]
     for token in _TOKEN.findall("General" if _CONDITION.search(code) else code[:255]):
@@ -125,9 +125,9 @@ def _moment(value: date | time | timedelta, code: str, tokens: Tokens) -> str:
     if isinstance(value, timedelta):
         if value < timedelta(0):
             return f"-{_moment(-value, code, tokens)}"
-        moment = _DAY_ZERO + value
+        moment = DAY_ZERO + value
     elif isinstance(value, time):
-        moment = datetime.combine(_DAY_ZERO, value)
+        moment = datetime.combine(DAY_ZERO, value)
     else:
         moment = value if isinstance(value, datetime) else datetime.combine(value, time())
     fields = [token.lower() for token in tokens]
@@ -145,7 +145,7 @@ def _field(moment: datetime, fields: list[str], at: int) -> str | None:
     width = min(len(field), 2)
     if elapsed := re.fullmatch(r"\[(h+|m+|s+)\]", field):
         unit = timedelta(seconds={"h": 3600, "m": 60, "s": 1}[field[1]])
-        return f"{(moment - _DAY_ZERO) // unit:0{len(elapsed[1])}}"
+        return f"{(moment - DAY_ZERO) // unit:0{len(elapsed[1])}}"
     match field[0], len(field):
         case "y", size:
             return str(moment.year)[-4 if size > 2 else -2 :]

@@ -2,20 +2,22 @@
 
 import re
 from contextlib import closing
-from ctypes import byref, c_double
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from pypdfium2 import PdfDocument, PdfiumError, PdfPage, PdfTextPage, raw
+from pypdfium2 import PdfDocument, PdfiumError, PdfPage, raw
 
 from nightcrawl.tasks.extract import markdown
 from nightcrawl.tasks.extract.content import JSON, Capture, Content, Quality, unreadable
 from nightcrawl.tasks.extract.dates import parse_date
+from nightcrawl.tasks.extract.files.pdf_forms import Form
+from nightcrawl.tasks.extract.files.pdf_layer import HYPHEN, Line, TextLayer
+from nightcrawl.tasks.extract.files.pdf_layout import arrange
+from nightcrawl.tasks.extract.files.pdf_margins import Sheet, without_running_heads
 from nightcrawl.tasks.extract.language import detect_language
 
 _DATE = re.compile(r"(?:D:)?(\d{8})(\d{4}(?:\d\d)?)?(?:([+-]\d\d)'?(\d\d)?)?")
-_BROKEN_WORD = re.compile(r"(\w{0,40})\ufffe(?=(\w{0,40}))")  # PDFium's mark for a line-end hyphen
-_NUMBER = re.compile(r"\d{2,}|\d[−-]\d+")
+_BROKEN_WORD = re.compile(rf"(\w{{0,40}}){HYPHEN}(?=(\w{{0,40}}))")
 _NO_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffd]")
 _PRIVATE_USE = re.compile(r"[\ue000-\uf8ff]")
 _LIGATURES = dict(zip("ﬀﬁﬂﬃﬄ", ("ff", "fi", "fl", "ffi", "ffl"), strict=True))
@@ -30,21 +32,23 @@ _SAMPLE = 3000
 
 @dataclass(frozen=True, slots=True)
 class _Page:
-    text: str
+    sheet: Sheet
+    text: str  # with its header and footer
     is_picture: bool
     is_unmapped: bool  # its fonts do not say which characters their shapes are
 
 
 def read_pdf(capture: Capture) -> Content:
     try:
-        with closing(PdfDocument(capture.body)) as document:
-            pages = [_read_page(page) for page in document]
+        with closing(PdfDocument(capture.body)) as document, closing(Form(document)) as form:
+            pages = [_read_page(page, form) for page in document]
             about = document.get_metadata_dict()
     except PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             return unreadable("the PDF needs a password")
         return unreadable("the PDF is damaged, or is no PDF")
-    text = _mend("\n\n".join(page.text for page in pages if page.text))
+    bodies = map(_join, without_running_heads([page.sheet for page in pages]))
+    text = _mend("\n\n".join(filter(None, bodies)).replace(f"{HYPHEN}\n\n", HYPHEN))
     metadata: dict[str, JSON] = {"pages": len(pages)}
     if about["Author"]:
         metadata["author"] = about["Author"]
@@ -65,14 +69,19 @@ def read_pdf(capture: Capture) -> Content:
     return content if quality is Quality.THIN else replace(content, text="", markdown=None)
 
 
-def _read_page(page: PdfPage) -> _Page:
-    with closing(page), closing(page.get_textpage()) as layer:
-        text = _raise_exponents(layer.get_text_range(errors="replace"), layer)
-        probes = range(0, layer.count_chars(), 40)
-        unmapped = sum(raw.FPDFText_HasUnicodeMapError(layer, at) == 1 for at in probes)
-        text = text.replace("\r\n", "\n").strip(" \n")
+def _read_page(page: PdfPage, form: Form) -> _Page:
+    with closing(page), closing(page.get_textpage()) as textpage:
+        layer = TextLayer(page, textpage)
+        lines = arrange(layer, form.fields_of(page, layer))
+        probes = range(0, textpage.count_chars(), 40)
+        unmapped = sum(raw.FPDFText_HasUnicodeMapError(textpage, at) == 1 for at in probes)
+        text = _join(lines)
         is_picture = len(text) < _CAPTION and _is_picture(page)
-        return _Page(text, is_picture, 2 * unmapped > len(probes))
+        return _Page(Sheet(lines, layer.box), text, is_picture, 2 * unmapped > len(probes))
+
+
+def _join(lines: list[Line]) -> str:
+    return "\n".join(line.text for line in lines).replace(f"{HYPHEN}\n", HYPHEN).strip(" \n")
 
 
 def _is_picture(page: PdfPage) -> bool:
@@ -81,32 +90,11 @@ def _is_picture(page: PdfPage) -> bool:
     return bool(covered > page.get_width() * page.get_height() / 2)
 
 
-def _raise_exponents(text: str, layer: PdfTextPage) -> str:
-    """PDFium runs 2³¹ together as 231, so look at where each number's digits stand."""
-    if len(text) != layer.count_chars():
-        return text
-
-    def baseline(at: int) -> float:
-        x, y = c_double(), c_double()
-        raw.FPDFText_GetCharOrigin(layer, at, byref(x), byref(y))
-        return y.value
-
-    def mark(number: re.Match[str]) -> str:
-        start, end = number.span()
-        ground = baseline(start)
-        if (rise := baseline(end - 1) - ground) < 1 or raw.FPDFText_GetCharAngle(layer, start):
-            return number[0]
-        raised = next(at for at in range(start, end) if baseline(at) - ground > rise / 2)
-        return f"{text[start:raised]}^{text[raised:end]}"
-
-    return _NUMBER.sub(mark, text)
-
-
 def _mend(text: str) -> str:
     if _TEX_SIGN.search(text):
         text = text.translate(str.maketrans(_TEX))
     text = text.translate(str.maketrans(_LIGATURES))
-    if "\ufffe" in text:
+    if HYPHEN in text:
         compounds = {word for word in re.findall(r"[\w-]+", text.lower()) if "-" in word}
 
         def join(word: re.Match[str]) -> str:

@@ -4,46 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from nightcrawl.tasks.extract.content import Capture, Quality
-from nightcrawl.tasks.extract.handlers import read
+from nightcrawl.tasks.extract.content import Quality
+from tests.tasks.extract.files.pdfs import extract, lines, pdf
 
 SENTENCE = "The harbour pilots have agreed to move the buoy before the winter."
 PROSE = [SENTENCE, "They will meet again in spring, when the channel has been dredged."] * 4
 PICTURE = "q 600 0 0 800 0 0 cm BI /W 1 /H 1 /CS /G /BPC 8 /F /AHx ID 80> EI Q "
-
-
-def lines(texts):
-    return f"BT /F1 12 Tf 14 TL 50 700 Td {' '.join(f'({text}) Tj T*' for text in texts)} ET"
-
-
-def stream(data):
-    return f"<< /Length {len(data)} >>\nstream\n{data}\nendstream"
-
-
-def pdf(*pages, characters=None):
-    """`characters` is what the font says that each of its codes stands for."""
-    pairs = "".join(f"<{a:02x}> <{b:04x}>\n" for a, b in (characters or {}).items())
-    objects = [
-        "<< /Type /Catalog /Pages 2 0 R >>",
-        f"<< /Type /Pages /Count {len(pages)} /MediaBox [0 0 600 800] "
-        f"/Kids [{' '.join(f'{6 + 2 * n} 0 R' for n in range(len(pages)))}] >>",
-        f"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica {pairs and '/ToUnicode 5 0 R'} >>",
-        "<< /Title (Minutes) /Author (Ann) /CreationDate (D:20240309120000+02'00') "
-        "/ModDate (D:20240420) >>",
-        stream(f"begincmap {len(characters or {})} beginbfchar\n{pairs}endbfchar endcmap"),
-    ]
-    for page in pages:
-        objects += [
-            f"<< /Type /Page /Parent 2 0 R /Contents {len(objects) + 2} 0 R "
-            "/Resources << /Font << /F1 3 0 R >> >> >>",
-            stream(page),
-        ]
-    body = "".join(f"{n} 0 obj\n{each}\nendobj\n" for n, each in enumerate(objects, 1))
-    return f"%PDF-1.4\n{body}trailer << /Root 1 0 R /Info 4 0 R >>\n%%EOF".encode()
-
-
-def extract(body):
-    return read(Capture("http://a.test/", "application/pdf", None, body))
 
 
 def test_text_and_properties():
@@ -64,6 +30,11 @@ def test_an_exponent_stays_one():
 def test_a_word_broken_at_a_line_end_is_joined_unless_it_is_a_compound():
     page = lines(["a well-known har-", "bour, well-", "known to Anglo-", "Saxons"])
     assert extract(pdf(page)).text == "a well-known harbour, well-known to Anglo-Saxons"
+
+
+def test_a_character_beyond_the_basic_plane_does_not_shift_the_others():
+    page = "BT /F1 12 Tf 50 700 Td (X of 2) Tj /F1 8 Tf 5 Ts (31) Tj ET"
+    assert extract(pdf(page, characters={ord("X"): "𠮷"})).text == "𠮷 of 2^31"
 
 
 def test_only_a_password_to_open_it_makes_it_unreadable():
@@ -99,7 +70,7 @@ def test_a_scan_with_a_text_layer_and_a_table_of_numbers_are_read():
 
 @pytest.mark.parametrize("alphabet", [range(0xE000, 0xE05E), range(33, 127), range(0xA1, 0xFF)])
 def test_garbage_is_unreadable(alphabet):
-    wrong = dict(zip(range(33, 127), random.Random(1).sample(alphabet, 94), strict=True))
+    wrong = dict(zip(range(33, 127), map(chr, random.Random(1).sample(alphabet, 94)), strict=True))
     content = extract(pdf(lines(PROSE), characters=wrong))
     assert (content.quality, content.text) == (Quality.UNREADABLE, "")
     assert "garbage" in content.metadata["problem"]

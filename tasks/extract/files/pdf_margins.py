@@ -1,0 +1,154 @@
+"""Take a PDF's running headers, footers and page numbers out of its sentences.
+
+A line goes only if it stands in the margin, apart from the body, and a neighbouring page has the
+same words at the same height. One copy stays, unless it is only a page number.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
+
+from nightcrawl.tasks.extract.files.pdf_layer import Box, Line
+from nightcrawl.tasks.extract.files.pdf_sentences import insert_between_sentences, runs_on
+
+# As shares of the page's height.
+_MARGIN = 0.2
+_OUTER_MARGIN = 0.07
+_MAX_ROWS = 3  # of one header or footer
+_SAME_HEIGHT = 2.0  # points
+_NUMBER = re.compile(r"\d{1,5}|\b[ivx]{1,7}\b|\b[IVX]{1,7}\b")
+_ROMAN = {"i": 1, "v": 5, "x": 10}
+
+# A row's words; or those around a number, and by how much that exceeds the page's own number.
+_Key = tuple[str, int | None]
+
+
+class Sheet(NamedTuple):
+    lines: list[Line]
+    box: Box
+
+
+@dataclass(slots=True)
+class _Row:
+    """The lines at one height near the top or the bottom of a page."""
+
+    indexes: list[int]  # among the page's lines
+    depth: float  # from the edge
+    keys: set[_Key]
+    is_apart: bool  # from the next row inwards
+    is_marginal: bool  # Its size or place shows that it is no part of the body.
+    is_running: bool = False
+    is_spare: bool = False  # Nothing is lost without it.
+
+
+def without_running_heads(sheets: list[Sheet]) -> list[list[Line]]:
+    lines = [line for sheet in sheets for line in sheet.lines]
+    if len(sheets) < 2 or not lines:
+        return [sheet.lines for sheet in sheets]
+    size = median(line.size for line in lines for _ in range(len(line.text) // 20 + 1))
+    steps = (a.baseline - b.baseline for sheet in sheets for a, b in pairwise(sheet.lines))
+    pitch = min(median([step for step in steps if step > size / 2] or [size]), 2.4 * size)
+    tops, bottoms = (
+        [list(_edge(sheet, number, size, pitch, is_top)) for number, sheet in enumerate(sheets, 1)]
+        for is_top in (True, False)
+    )
+    _mark(tops)
+    _mark(bottoms[::-1])  # so that the last copy of a footer is the one that stays
+    # What looks like the body is taken out only if it breaks up a sentence somewhere.
+    bodies = [_body(*page) for page in zip(sheets, tops, bottoms, strict=True)]
+    breaks = [False, *(runs_on(*pair) for pair in pairwise(bodies)), False]
+    pages = []
+    for at, (sheet, top, bottom) in enumerate(zip(sheets, tops, bottoms, strict=True)):
+        for row in *top, *bottom:
+            row.is_running &= row.is_marginal or any(breaks)
+        body = _body(sheet, top, bottom)
+        header, footer = _kept(sheet, top), _kept(sheet, bottom[::-1])
+        body = insert_between_sentences(body, header, early=True) if breaks[at] else header + body
+        late = breaks[at + 1]
+        pages.append(insert_between_sentences(body, footer, early=False) if late else body + footer)
+    return pages
+
+
+def _edge(sheet: Sheet, number: int, size: float, pitch: float, is_top: bool) -> Iterator[_Row]:
+    """The outermost rows within the margin. `size` and `pitch` are those of the body's lines."""
+    lines, box = sheet
+    rows: list[tuple[float, list[int]]] = []
+    for depth, at in sorted(
+        (box.top - line.baseline if is_top else line.baseline - box.bottom, at)
+        for at, line in enumerate(lines)
+        if line.text.strip()
+    ):
+        if rows and depth - rows[-1][0] < _SAME_HEIGHT:
+            rows[-1][1].append(at)
+        else:
+            rows.append((depth, [at]))
+    height = box.top - box.bottom
+    for (depth, indexes), (inner, _) in pairwise([*rows, (height, [])][: _MAX_ROWS + 1]):
+        own = max(lines[at].size for at in indexes)
+        is_outer, is_small = depth < _OUTER_MARGIN * height, own < 0.92 * size
+        if depth > _MARGIN * height or (own > 1.1 * size and not is_outer):
+            return  # Large type is a heading.
+        text = " ".join(" ".join(lines[at].text for at in sorted(indexes)).split())
+        is_apart = inner - depth > pitch + size / 2 or (is_small and is_outer)
+        is_marginal = is_outer or is_small or not _has_words(text)
+        yield _Row(sorted(indexes), depth, set(_keys(text, number)), is_apart, is_marginal)
+
+
+def _keys(text: str, page: int) -> Iterator[_Key]:
+    yield text, None
+    for found in _NUMBER.finditer(text[:300]):
+        worths = [_ROMAN.get(letter, 0) for letter in found[0].lower()]
+        roman = sum(-one if one < after else one for one, after in pairwise([*worths, 0]))
+        yield f"{text[: found.start()]}#{text[found.end() :]}", (roman or int(found[0])) - page
+
+
+def _mark(edges: list[list[_Row]]) -> None:
+    """Find the running rows along one edge of the pages, and those that repeat an earlier page."""
+
+    def shared(at: int, row: _Row, step: int) -> set[_Key]:
+        others = edges[at + step] if 0 <= at + step < len(edges) else []
+        level = (other for other in others if abs(other.depth - row.depth) < _SAME_HEIGHT)
+        return {key for other in level for key in other.keys & row.keys}
+
+    def alternates(at: int) -> bool:
+        """Left and right pages may have a header each."""
+        return any(shared(at, row, step) for row in edges[at][:1] for step in (-2, 2))
+
+    for at, rows in enumerate(edges):
+        for row in rows:
+            earlier, later = shared(at, row, -1), shared(at, row, 1)
+            if not (earlier or later):
+                earlier, later = shared(at, row, -2), shared(at, row, 2)
+                earlier = earlier if earlier and alternates(at - 1) else set()
+            row.is_running = bool(earlier or later)
+            # A number that cannot be the page's, as in `Invoice 1041`, is not thrown away.
+            row.is_spare = any(offset is None or offset <= 1 for _, offset in earlier) or any(
+                offset is not None and not _has_words(words) for words, offset in earlier | later
+            )
+        # A block is running only if it reaches from the edge to a gap.
+        count = next((n for n, row in enumerate(rows) if not row.is_running), len(rows))
+        while count and not rows[count - 1].is_apart:
+            count -= 1
+        for row in rows[count:]:
+            row.is_running = row.is_spare = False
+    # A header that names the section changes often. It is known by its place, and is kept.
+    depths = {round(row.depth) for rows in edges for row in rows[:1] if row.is_running}
+    for row in (row for rows in edges for row in rows[:1]):
+        row.is_running |= row.is_apart and round(row.depth) in depths
+
+
+def _has_words(text: str) -> bool:
+    return any(map(str.isalpha, text))
+
+
+def _body(sheet: Sheet, top: list[_Row], bottom: list[_Row]) -> list[Line]:
+    taken = {at for row in (*top, *bottom) if row.is_running for at in row.indexes}
+    return [line for at, line in enumerate(sheet.lines) if at not in taken]
+
+
+def _kept(sheet: Sheet, rows: list[_Row]) -> list[Line]:
+    kept = (row for row in rows if row.is_running and not row.is_spare)
+    return [sheet.lines[at] for row in kept for at in row.indexes]

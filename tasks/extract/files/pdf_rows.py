@@ -1,0 +1,75 @@
+"""Join the pieces into which PDFium breaks a right-to-left line.
+
+It starts a new line at a vowel mark that stands high or low, and within words in Nastaliq, which
+start high and slope down to the line.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from nightcrawl.tasks.extract.files.bidi import RIGHT_TO_LEFT
+from nightcrawl.tasks.extract.files.pdf_glyphs import Glyph
+from nightcrawl.tasks.extract.files.pdf_layer import Line
+
+# As shares of the font's size.
+_SAME_LINE = 0.5
+_HIGHEST_LETTER = 2.5
+_WORD_GAP = 0.7
+
+
+@dataclass(slots=True)
+class Row:
+    line: Line
+    glyphs: list[Glyph]
+    has_fields: bool = False
+
+
+def rejoined(pieces: list[Row]) -> list[Row]:
+    rows: list[Row] = []
+    marks: list[tuple[int, Glyph]] = []  # each with the number of rows before it
+    for piece in pieces:
+        if rows and piece.glyphs and all(glyph.is_mark for glyph in piece.glyphs):
+            marks += ((len(rows), mark) for mark in piece.glyphs)
+        else:
+            rows.append(piece)
+    for at, mark in marks:
+        around = rows[at - 1 : at + 1]
+        min(around, key=lambda row: abs(_baseline(row) - mark.baseline)).glyphs.append(mark)
+    return _joined(_joined(rows, _is_next_letter), _is_level)
+
+
+def _joined(pieces: list[Row], continues: Callable[[Row, Row], bool]) -> list[Row]:
+    groups: list[list[Row]] = []
+    for piece in pieces:
+        last = groups[-1][-1] if groups else None
+        if last and last.glyphs and piece.glyphs and continues(last, piece):
+            groups[-1].append(piece)
+        else:
+            groups.append([piece])
+    rows = []
+    for group in groups:
+        text = "".join(piece.line.text for piece in group)
+        row = Row(group[0].line, [glyph for piece in group for glyph in piece.glyphs])
+        if RIGHT_TO_LEFT.search(text):
+            rows.append(Row(row.line._replace(text=text, baseline=_baseline(row)), row.glyphs))
+        else:
+            rows += group
+    return rows
+
+
+def _is_next_letter(last: Row, piece: Row) -> bool:
+    """Glyphs are drawn from left to right, so a new line starts far to the left of the last."""
+    end = max(last.glyphs, key=lambda glyph: (not glyph.is_mark, glyph.x))
+    start = min(piece.glyphs, key=lambda glyph: (glyph.is_mark, glyph.x))
+    is_beside = end.x + end.size / 50 < start.x < end.right + _WORD_GAP * end.size
+    return is_beside and abs(end.baseline - start.baseline) < _HIGHEST_LETTER * end.size
+
+
+def _is_level(last: Row, piece: Row) -> bool:
+    return abs(last.line.baseline - piece.line.baseline) < _SAME_LINE * piece.glyphs[0].size
+
+
+def _baseline(row: Row) -> float:
+    """Where the lower letters stand."""
+    heights = sorted(glyph.baseline for glyph in row.glyphs if not glyph.is_mark)
+    return heights[len(heights) // 8] if heights else row.line.baseline
