@@ -6,6 +6,7 @@ from itertools import chain, islice
 from lxml import etree
 
 from nightcrawl.tasks.extract.html.labels import LABEL
+from nightcrawl.tasks.extract.html.storable import storable
 from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, text_of
 from nightcrawl.tasks.extract.spacing import collapse
 
@@ -20,7 +21,7 @@ _MAX_EMPTY = 50  # elements before the heading that opens a section
 def mark(root: Element) -> None:
     """Call before anything is pruned: an anchor is often an empty element, or a link beside it."""
     for title in root.iter(*HEADINGS, "dt"):
-        title.set(_MARK, "%20".join(_fragment(title).split()))
+        title.set(_MARK, "%20".join(storable(_fragment(title)).split()))
 
 
 def anchors_of(region: Element) -> list[str] | None:

@@ -42,11 +42,12 @@ GUTTER = _any_of(
 LANGUAGE = _any_of(
     r"\b(?:language|lang)-([\w+#-]{1,20})",  # the HTML standard, Prism, highlight.js
     r"\bhighlight-(?:source-)?([\w+#-]{1,20})",  # Sphinx, GitHub
+    r"^highlight ([\w+#]{1,20})$",  # Hexo
     r"\bbrush: ?([\w+#-]{1,20})",  # SyntaxHighlighter, MDN
     r"\bsourceCode (?:numberSource )?([\w+#-]{1,20})",  # Pandoc
 )
 LANGUAGE_ATTRIBUTES = ("data-lang", "data-language")  # Hugo, Asciidoctor; Expressive Code
-NO_LANGUAGE = ("default", "none")  # Sphinx
+NO_LANGUAGE = ("default", "none", "notranslate")  # Sphinx
 # `diff add` in Shiki, `ins` in Expressive Code, `code-block-diff-add-line` in Docusaurus
 ADDED_LINE = _any_of(r"(?<![a-z])(?:add|added|addition|ins|insert|inserted|plus)(?![a-z])")
 REMOVED_LINE = _any_of(r"(?<![a-z])(?:remove|removed|deletion|del|delete|deleted|minus)(?![a-z])")
@@ -66,6 +67,7 @@ PERMALINK = _any_of(r"header-?link|header-anchor|hash-?link|permalink")
 # Check boxes
 TASK_LIST = _any_of("task", "check-?list", "to-?do")  # GitHub, Pandoc, MkDocs, editors
 
+ICON_ELEMENTS = ("iconify-icon", "ion-icon", "sl-icon")  # named by `icon` or `name`
 # An icon's name is one of these words, among words for its set and its style.
 TICK_WORDS = frozenset({"check", "check2", "checkmark", "checked", "tick", "done", "yes"})
 CROSS_WORDS = frozenset({"x", "xmark", "times", "close", "cross", "cancel", "ban", "no"})

@@ -17,9 +17,9 @@ def remove_gutters(root: Element) -> None:
     for pre in list(root.iter("pre")):
         for inner in (pre, *islice(pre.iterancestors(), _MAX_LEVELS)):
             box = inner.getparent()
-            if box is None or box.tag not in ("div", "figure") or box[_MAX_PARTS : _MAX_PARTS + 1]:
+            if box is None or box.tag not in ("div", "figure"):
                 break
-            if has_loose_text(box):
+            if len(list(islice(box, _MAX_PARTS + 1))) > _MAX_PARTS or has_loose_text(box):
                 break
             for other in box:
                 if other is not inner and _is_trimming(other, pre):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from nightcrawl.tasks.extract.html import generators
 from nightcrawl.tasks.extract.html.shapes import shape_of
+from nightcrawl.tasks.extract.html.storable import storable
 from nightcrawl.tasks.extract.html.tree import BOXES, Element, text_of
 
 _TICK, _CROSS, _EMPTY_BOX = "✓", "✗", "☐"
@@ -35,7 +36,7 @@ def write_icons(root: Element) -> None:
     """Call while the tree still has its `svg` and `input` elements."""
     peers = defaultdict[tuple[str, str], list[_Icon]](list)
     checked: dict[Element, bool] = {}
-    for element in list(root.iter("svg", "i", "span", "img", "input")):
+    for element in list(root.iter("svg", "i", "span", "img", "input", *generators.ICON_ELEMENTS)):
         tag = element.tag
         if tag == "input":
             if element.get("type") == "checkbox" and (box := _task_of(element)) is not None:
@@ -56,13 +57,24 @@ def _is_wordless(element: Element, tag: str) -> bool:
 
 
 def _read_icon(element: Element) -> _Icon | None:
+    is_svg = element.tag == "svg"
+    if is_svg and element.getparent().tag in _CONTROLS:  # as most are
+        return None
     sign, name = _named_sign(element), _accessible_name(element)
-    if not (sign or name or element.tag == "svg") or (box := _box_of(element)) is None:
+    if is_svg and _is_wrapped(element):
+        sign = sign or _named_sign(element.getparent())
+        name = name or _accessible_name(element.getparent())
+    if not (sign or name or is_svg) or (box := _box_of(element)) is None:
         return None
     if name and not _sign_of(name) and box.tag in _CELLS and _is_alone(element, box):
         return _Icon(element, name, box)
     sign = sign or _sign_of(name) or _SIGNS[shape_of(element)]
     return _Icon(element, sign, box) if sign else None
+
+
+def _is_wrapped(svg: Element) -> bool:
+    holder = svg.getparent()
+    return holder.tag in ("span", "i") and svg.getnext() is None and _is_alone(svg, holder)
 
 
 def _telling(icons: list[_Icon]) -> list[_Icon]:
@@ -108,7 +120,7 @@ def _open_with(mark: str, box: Element) -> None:
         if first is None or first.tag not in ("p", "div") or not text_of(first).strip():
             break
         box = first
-    box.text = mark + (box.text or "")
+    box.text = mark + storable(box.text)
 
 
 def _box_of(icon: Element) -> Element | None:
@@ -147,7 +159,7 @@ def _accessible_name(icon: Element) -> str:
     name: str = icon.get("aria-label") or icon.get("title") or ""
     if not name and icon.tag == "svg":
         name = icon.findtext("title") or ""
-    return name.strip() if len(name) <= _MAX_NAME else ""
+    return storable(name).strip() if len(name) <= _MAX_NAME else ""
 
 
 def _named_sign(icon: Element) -> str:
@@ -160,6 +172,8 @@ def _named_sign(icon: Element) -> str:
         names += f" {icon.get('data-icon', '')} {icon.get('data-testid', '')}"
         for use in icon.iterchildren("use"):
             names += " " + (use.get("href") or use.get("xlink:href", "")).rpartition("#")[2]
+    elif icon.tag in generators.ICON_ELEMENTS:
+        names = icon.get("icon") or icon.get("name", "")
     return _sign_among(names[:500])
 
 
@@ -187,4 +201,5 @@ def _sign_of(name: str) -> str:
 
 def _replace(icon: Element, words: str) -> None:
     icon.clear(keep_tail=True)
-    icon.tag, icon.text = "span", f" {words} " if (icon.tail or " ")[0].isalnum() else f" {words}"
+    ends_clause = (icon.tail or " ")[0] in ".,;:!?)"
+    icon.tag, icon.text = "span", f" {words}" if ends_clause else f" {words} "

@@ -127,7 +127,7 @@ def _gather(parent: Element, pieces: list[str], changes: Changes) -> None:
             if pieces[start:] == ["\n", "\n"]:  # Prism fills an empty line with a line end.
                 pieces.pop()
             ended = len(pieces) > start and pieces[-1].endswith("\n")
-            if not ended and not (tail or "").startswith(("\n", "\r")):
+            if not ended and not _is_followed_by_break(element):
                 pieces.append("\n")
             _note_change(element, range(start, len(pieces)), changes)
         elif tag == "sup" and text_of(element).strip():
@@ -139,6 +139,12 @@ def _gather(parent: Element, pieces: list[str], changes: Changes) -> None:
                 _note_change(element, range(start, len(pieces)), changes)
         if tail:
             pieces.append(tail)
+
+
+def _is_followed_by_break(line: Element) -> bool:
+    if tail := line.tail:
+        return bool(tail.startswith(("\n", "\r")))
+    return line.tag == "span" and (after := line.getnext()) is not None and after.tag == "br"
 
 
 def _note_change(element: Element, held: range, changes: Changes) -> None:
@@ -173,7 +179,7 @@ def _is_line(element: Element) -> bool:
 def _is_gutter(element: Element) -> bool:
     names = element.get("class", "") + " " + element.get("style", "")
     is_named = len(names) > 2 and generators.GUTTER.search(names)
-    if not is_named and element.get("aria-hidden") != "true":
+    if not is_named and not (element.get("aria-hidden") == "true" and text_of(element).strip()):
         return False
     # Some highlighters call a number in the code `num` too.
     return names.strip() != "num" and bool(_NUMBERS.fullmatch(text_of(element)))

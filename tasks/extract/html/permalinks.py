@@ -23,14 +23,14 @@ def remove_permalinks(root: Element) -> None:
     worded: list[tuple[Element, str]] = []
     for link in _LINKS(root):
         said = text_of(link).strip()
-        if not 0 < len(said) <= _MAX_LENGTH or said[0] in _FOOTNOTE_MARKS:
+        if not 0 < len(said) <= _MAX_LENGTH:
             continue
         if _follows_its_heading(link):
             permalinks.append(link)
         elif not any(map(str.isalnum, said)):
-            if _is_sign(link):
+            if _is_sign(link, said):
                 permalinks.append(link)
-        elif link.getparent().tag in _TITLES and _is_last(link) and _leads_to_itself(link):
+        elif link.getparent().tag in _TITLES and _is_at_edge(link) and _leads_to_itself(link):
             worded.append((link, said))
     counts = Counter(said for _, said in worded)
     permalinks += [link for link, said in worded if _is_added(link, said, counts[said] > 1)]
@@ -51,32 +51,44 @@ def _follows_its_heading(link: Element) -> bool:
     )
 
 
-def _is_sign(link: Element) -> bool:
-    """Whether it is beside the words of a title, or of a block that it leads to."""
-    if not (_is_last(link) or _is_first(link)) or link.find("code") is not None:
+def _is_sign(link: Element, said: str) -> bool:
+    """Whether it is beside the words of a block that it leads to, or of a title."""
+    if not _is_at_edge(link) or link.find("code") is not None:
         return False
-    while link.getparent().tag not in (*BOXES, "html") and _is_first(link) and _is_last(link):
-        if link.getparent().tag == "code":
+    outer = link
+    while _is_first(outer) and _is_last(outer):
+        outer = outer.getparent()
+        if outer.tag in BOXES or outer.tag in ("code", "html"):
             return False
-        link = link.getparent()
-    holder = link.getparent()
-    if (_is_first(link) and _is_last(link)) or holder.tag in ("pre", "code"):
+    holder = outer.getparent()
+    if holder.tag in ("pre", "code"):
         return False
-    return holder.tag in _TITLES or _leads_to_itself(next(link.iter("a")))
+    # A selector may have left out the section that it leads to.
+    is_local = link.get("href").startswith("#") and said[0] not in _FOOTNOTE_MARKS
+    return _leads_to_itself(link) or (is_local and holder.tag in _TITLES)
 
 
 def _is_added(link: Element, said: str, is_repeated: bool) -> bool:
-    """Whether the title is whole without the words of the link that ends it."""
-    title = text_of(link.getparent()).strip().removesuffix(said)
-    if not title.strip():
+    """Whether the title is whole without the words of the link. A number is a part of it."""
+    whole, is_last = text_of(link.getparent()).strip(), _is_last(link)
+    title = _letters(whole.removesuffix(said) if is_last else whole.removeprefix(said))
+    fragment = _letters(_fragment(link))
+    if not title or any(map(str.isdigit, said)):
         return False
+    if title == fragment or _letters(said) in fragment:
+        return title == fragment
     is_named = generators.PERMALINK.search(link.get("class", ""))
-    return is_repeated or bool(is_named) or _letters(title) == _letters(_fragment(link))
+    is_hidden = link.get("aria-hidden") == "true"
+    return is_hidden or (is_last and (is_repeated or bool(is_named)))
 
 
 def _leads_to_itself(link: Element) -> bool:
     around = [link, *islice(link.iterancestors(), _MAX_LEVELS)]
     return _fragment(link) in {each.get("id") or each.get("name") for each in around}
+
+
+def _is_at_edge(link: Element) -> bool:
+    return _is_first(link) or _is_last(link)
 
 
 def _is_first(element: Element) -> bool:

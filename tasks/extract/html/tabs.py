@@ -13,11 +13,13 @@ from lxml import etree
 
 from nightcrawl.tasks.extract.html import generators
 from nightcrawl.tasks.extract.html.labels import LABEL
+from nightcrawl.tasks.extract.html.storable import storable
 from nightcrawl.tasks.extract.html.tree import HEADINGS, Element, has_loose_text, length, text_of
 
 _ROLES = etree.XPath("descendant::*/@role[. = 'tab' or . = 'tabpanel']")
 _IDS = etree.XPath("descendant::*/@id")
 _NAMED = ("div", "ul", "ol", "nav")
+_TABS = {"a", "button", "label", "li", "span", "div"}
 _CONTAINERS = {"div", "section", "article", "li", "figure"}
 _PANELS = {*_CONTAINERS, "pre", "p", "ul", "ol", "dl", "table"}
 _MAX_LABEL = 100  # characters
@@ -79,27 +81,36 @@ def _rows(tabs: Iterable[Element]) -> Iterable[Row]:
     rows = defaultdict[Element, Row](list)
     for tab in tabs:
         holder = tab.getparent()
-        is_wrapped = len(holder) == 1 and holder.getparent() is not None
+        is_wrapped = tab.getprevious() is None and tab.getnext() is None and holder.tag != "html"
         rows[holder.getparent() if is_wrapped else holder].append(tab)
     return rows.values()
 
 
 def _radio_rows(root: Element) -> Iterable[Row]:
     """Radio buttons that only switch a style have no value for a form to send."""
-    switches = {
-        each.get("id", "#")
-        for each in root.iter("input")
-        if each.get("type") == "radio"
-        and (each.get("value") is None or generators.TABS.search(each.get("name", "")))
-    }
+    switches = [each for each in root.iter("input") if _is_switch(each)]
+    ids = {each.get("id", "#") for each in switches}
+    holders = {each.getparent() for each in switches}
     labels = root.iter("label") if switches else ()
-    return _rows(label for label in labels if label.get("for") in switches and length(label))
+    return _rows(
+        each for each in labels if (each.get("for") in ids or each in holders) and length(each)
+    )
+
+
+def _is_switch(field: Element) -> bool:
+    return field.get("type") == "radio" and (
+        field.get("value") is None
+        or _names_tabs(field.get("name", ""))
+        or _is_named(field.getparent())
+    )
 
 
 def _named_row(element: Element) -> Row:
-    """Its children, if they are all short links, buttons or items."""
-    row: Row = element[: _MAX_TABS + 1]
-    if not 1 < len(row) <= _MAX_TABS or row[0].tag not in ("a", "button", "li", "span", "div"):
+    """Its children, or those of the list that opens it, if they are all short and alike."""
+    first = next(iter(element), None)
+    holder = first if first is not None and first.tag in ("ul", "ol", "nav") else element
+    row: Row = list(islice(holder, _MAX_TABS + 1))
+    if not 1 < len(row) <= _MAX_TABS or row[0].tag not in _TABS:
         return []
     is_row = all(
         tab.tag == row[0].tag
@@ -119,15 +130,16 @@ def _pair_by_place(row: Row, is_guess: bool) -> list[tuple[Element, Element]]:
     """Each panel follows its own tab, or they all follow the row, in its order."""
     after = [tab.getnext() for tab in row]
     is_apart = set(row).isdisjoint(after) and all(each is not None for each in after)
-    if is_apart and _are_panels(after, is_guess):
+    if is_apart and _are_panels(after, row, is_guess):
         return list(zip(row, after, strict=True))
+    declared: list[Element] = []
     for group in _groups_after(row[-1]):
-        declared = [each for each in group if each.get("role") == "tabpanel"]
-        if len(declared or group) == len(row) and _are_panels(declared or group, is_guess):
+        declared = [each for each in group if each.get("role") == "tabpanel"] or declared
+        if len(declared or group) == len(row) and _are_panels(declared or group, row, is_guess):
             return list(zip(row, declared or group, strict=True))
-        if len(declared) == 1:  # A script makes the others when they are chosen.
-            return [(tab, declared[0]) for tab in row if tab.get("aria-selected") == "true"]
-    return []
+    # A script may make each panel only when its tab is chosen.
+    chosen = [tab for tab in row if tab.get("aria-selected") == "true"]
+    return [(chosen[0], declared[0])] if len(chosen) == len(declared) == 1 else []
 
 
 def _groups_after(tab: Element) -> Iterator[list[Element]]:
@@ -142,7 +154,7 @@ def _groups_after(tab: Element) -> Iterator[list[Element]]:
             yield list(takewhile(_is_named, group))
         yield group
         for _ in range(_MAX_LEVELS):
-            if not (group := [each for each in first[:_MAX_TABS] if each.tag in _PANELS]):
+            if not (group := list(islice(first.iterchildren(*_PANELS), _MAX_TABS + 1))):
                 return
             yield group
             if len(group) > 1:
@@ -151,11 +163,20 @@ def _groups_after(tab: Element) -> Iterator[list[Element]]:
         return
 
 
-def _are_panels(group: list[Element], is_guess: bool) -> bool:
-    tags = {each.tag for each in group}
-    if not tags <= _PANELS:
+def _are_panels(group: list[Element], row: Row, is_guess: bool) -> bool:
+    tags, first = {each.tag for each in group}, group[0]
+    is_another_row = first.tag == row[0].tag and _kind(first) == _kind(row[0])
+    if not tags <= _PANELS or (is_guess and is_another_row):
         return False
-    return all(map(_is_named, group)) or (not is_guess and tags in ({"div"}, {"section"}, {"pre"}))
+    is_vouched = not is_guess or (
+        row[0].tag in ("button", "label") and any(map(_is_named, islice(first.iterancestors(), 2)))
+    )
+    return all(map(_is_named, group)) or (is_vouched and tags in ({"div"}, {"section"}, {"pre"}))
+
+
+def _kind(element: Element) -> list[str]:
+    names: str = element.get("class", "")
+    return names.split()[:1]
 
 
 def _is_named(element: Element) -> bool:
@@ -177,10 +198,10 @@ def _move_label(tab: Element, panel: Element) -> None:
         for control in tab.iterdescendants("a", "button", "label"):
             control.tag = "span"
             control.attrib.clear()
-        label.text, tab.text = tab.text, None
+        label.text, tab.text = storable(tab.text), None
         label.extend(tab)
     else:
-        label.text = tab.get("title") or _alt(tab)
+        label.text = storable(tab.get("title") or _alt(tab))
     if size or label.text:
         _open_with(label, panel)
 
@@ -211,7 +232,7 @@ def _label_by_title(panel: Element) -> None:
             beside = (panel.getprevious(), panel.getnext())
             if any(each is not None and each.get(attribute, title) != title for each in beside):
                 label = panel.makeelement("p", {LABEL: ""})
-                label.text = title
+                label.text = storable(title)
                 _open_with(label, panel)
             return
 
@@ -219,7 +240,7 @@ def _label_by_title(panel: Element) -> None:
 def _open_with(label: Element, panel: Element) -> None:
     if panel.tag not in _CONTAINERS:
         wrapper = panel.makeelement("div")
-        wrapper.tail, panel.tail = panel.tail, None
+        wrapper.tail, panel.tail = storable(panel.tail), None
         panel.addprevious(wrapper)
         wrapper.append(panel)
         panel.set("role", "tabpanel")  # It is still this one that may be hidden.
@@ -228,5 +249,5 @@ def _open_with(label: Element, panel: Element) -> None:
     first = panel[0] if len(panel) and not has_loose_text(panel) else None
     is_headed = first is not None and first.tag in HEADINGS
     if not (is_headed and _says(first, label)):
-        label.tail, panel.text = panel.text, None
+        label.tail, panel.text = storable(panel.text), None
         panel.insert(0, label)

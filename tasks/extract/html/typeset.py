@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from nightcrawl.tasks.extract.html import generators
+from nightcrawl.tasks.extract.html.storable import storable
 from nightcrawl.tasks.extract.html.tree import Element
 
 _UNREAD = "template"  # a tag that is stripped afterwards
@@ -29,7 +30,7 @@ def unify_formulas(root: Element) -> None:
 def _drop_picture_of(math: Element) -> None:
     """KaTeX and MediaWiki follow a formula with a picture of it."""
     holder = math.getparent()
-    picture = holder.getnext() if len(holder) == 1 else None
+    picture = holder.getnext() if math.getprevious() is None and math.getnext() is None else None
     if picture is not None and picture.get("aria-hidden") == "true":
         picture.tag = _UNREAD
 
@@ -44,7 +45,7 @@ def _read_mathjax_2(script: Element) -> None:
         if rendering.get("class", "").startswith(generators.MATHJAX_2):
             rendering.tag = _UNREAD
     script.tag = "math"
-    script.set("alttext", script.text or "")
+    script.set("alttext", storable(script.text))
     if "mode=display" in script.get("type"):
         script.set("display", "block")
 
@@ -58,7 +59,7 @@ def _read_mathjax_3(container: Element) -> None:
         math = container.makeelement("math")
         math.extend(_mathml_in(drawing))
         sources = (each.get("data-latex") for each in drawing.iter("g", "mjx-math"))
-        math.set("alttext", next(filter(None, sources), ""))  # since MathJax 4
+        math.set("alttext", storable(next(filter(None, sources), "")))  # since MathJax 4
         if container.get("display") == "true":
             math.set("display", "block")
         drawing.addprevious(math)

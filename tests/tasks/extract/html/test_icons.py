@@ -10,6 +10,7 @@ PAIRS = [
     ("<span class=shop-icon-tick></span>", "<span class=shop-icon-cross></span>"),
     ("<svg data-testid=CheckIcon></svg>", "<svg data-testid=CloseIcon></svg>"),
     ("<svg><use href=/all.svg#check></use></svg>", "<svg><use href=/all.svg#x></use></svg>"),
+    ("<span class=icon-done><svg></svg></span>", "<iconify-icon icon=mdi:close></iconify-icon>"),
     ("<img src=/img/icon-yes.svg>", "<img src=/img/icon-no.svg alt=''>"),
     ("<svg><path d='M3 13l6 6L21 5'/></svg>", "<svg><path d='M5 5l14 14M19 5 5 19'/></svg>"),
     (

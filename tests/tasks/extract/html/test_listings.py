@@ -13,6 +13,7 @@ WAYS = [
     ("<pre><button>Copy</button><code>{lines}</code></pre>", "<div>{line}</div>", ""),
     ("<pre>{lines}</pre>", "<span class=line>{line}</span>", ""),
     ("<pre>{lines}</pre>", "<span class=line>{line}</span>", "\n"),
+    ("<pre>{lines}</pre>", "<span class=line>{line}</span>", "<br>"),
     ("<pre>{lines}</pre>", "<span class=token-line>{line}<br></span>", ""),
     (
         "<pre>{lines}</pre>",
@@ -58,6 +59,11 @@ def test_what_goes_into_a_listing_comes_out(whole, each, between, middle, head) 
 def test_an_empty_line_that_holds_a_line_end_is_one_line() -> None:
     lines = "".join(f"<span class=token-line><span>{each}</span><br></span>" for each in "a\nb")
     assert extract(f"<pre>{lines}</pre>").text == "a\n\nb"
+
+
+def test_indentation_that_is_hidden_from_screen_readers_stays() -> None:
+    code = "<pre>if a:\n<span aria-hidden=true>  </span>b</pre>"
+    assert extract(code).text == "if a:\n  b"
 
 
 def test_numbers_that_are_code_or_data_stay() -> None:

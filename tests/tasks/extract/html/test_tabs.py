@@ -35,6 +35,16 @@ FORMS = {
         "",
         "<input type=radio id=r{n}><label for=r{n}>{name}</label><div>{text}</div>",
     ),
+    "radio buttons inside their labels": (
+        "<div>{tabs}</div><div>{panels}</div>",
+        "<label><input type=radio name=tabs value={n}>{name}</label>",
+        "<div>{text}</div>",
+    ),
+    "jQuery UI": (
+        "<div class=tabs><ul>{tabs}</ul>{panels}</div>",
+        "<li><a href=#p{n}>{name}</a></li>",
+        "<div id=p{n}>{text}</div>",
+    ),
     "names alone": (
         "<div class=tab>{tabs}</div>{panels}",
         "<button onclick=show({n})>{name}</button>",
@@ -81,6 +91,11 @@ def test_the_only_panel_belongs_to_the_chosen_tab() -> None:
     assert lines_of(f"{tabs}<div role=tabpanel>Untar it.</div>") == ["Mac", "Linux", "Untar it."]
 
 
+def test_short_panels_are_not_the_labels_of_the_next_group() -> None:
+    panels = "<div class=tabs><div class=tab>{}</div><div class=tab>{}</div></div>"
+    assert lines_of(panels.format(*"ab") + panels.format(*"cd")) == [*"abcd"]
+
+
 def test_a_panel_with_its_label_for_a_heading_has_it_once() -> None:
     body = group("roles alone", {"Size": "<h2>Size</h2><p>4 m</p>", "Care": "Oil it."})
     assert lines_of(body) == ["Size", "4 m", "Care", "Oil it."]
@@ -97,3 +112,7 @@ def test_a_panel_with_its_label_for_a_heading_has_it_once() -> None:
 )
 def test_options_and_links_to_other_pages_label_nothing(row: str) -> None:
     assert lines_of(f"{row}<div><div class=tab>c</div><div class=tab>d</div></div>") == [*"ABcd"]
+
+
+def test_a_control_character_does_not_make_the_page_unreadable() -> None:
+    assert lines_of(group("roles alone", {"A&#1;": "&#2;a", "B": "b"})) == [*"AaBb"]
