@@ -166,9 +166,10 @@ def _groups_after(tab: Element) -> Iterator[list[Element]]:
 def _are_panels(group: list[Element], row: Row, is_guess: bool) -> bool:
     tags, first = {each.tag for each in group}, group[0]
     is_another_row = first.tag == row[0].tag and _kind(first) == _kind(row[0])
-    if not tags <= _PANELS or (is_guess and is_another_row):
+    if not tags <= _PANELS or (is_guess and is_another_row) or first.get("role") == "tab":
         return False
-    is_vouched = not is_guess or (
+    # One tab and one box after it agree in number by chance.
+    is_vouched = (not is_guess and len(row) > 1) or (
         row[0].tag in ("button", "label") and any(map(_is_named, islice(first.iterancestors(), 2)))
     )
     return all(map(_is_named, group)) or (is_vouched and tags in ({"div"}, {"section"}, {"pre"}))

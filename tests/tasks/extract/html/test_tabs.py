@@ -1,5 +1,7 @@
 import pytest
 
+from nightcrawl.tasks.extract.html.tabs import label_panels
+from nightcrawl.tasks.extract.html.tree import parse
 from tests.tasks.extract.html.pages import extract
 
 NAMES = {"Linux": "Untar it.", "Mac": "Drag it."}
@@ -94,6 +96,18 @@ def test_the_only_panel_belongs_to_the_chosen_tab() -> None:
 def test_short_panels_are_not_the_labels_of_the_next_group() -> None:
     panels = "<div class=tabs><div class=tab>{}</div><div class=tab>{}</div></div>"
     assert lines_of(panels.format(*"ab") + panels.format(*"cd")) == [*"abcd"]
+
+
+def test_tabs_are_not_the_panels_of_other_tabs() -> None:
+    row = "<div><div role=tab>{}</div><div role=tab>{}</div></div>"
+    assert lines_of(row.format(*"ab") + row.format(*"cd")) == [*"abcd"]
+
+
+def test_a_lone_radio_button_makes_no_panel() -> None:
+    field = "<div><input type=radio id=r><label for=r>Cheap</label><hr></div><div hidden>Sent</div>"
+    root = parse(field.encode())
+    label_panels(root)
+    assert root.find(".//*[@role]") is None
 
 
 def test_a_panel_with_its_label_for_a_heading_has_it_once() -> None:
