@@ -20,10 +20,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nightcrawl.explore import history
+    from nightcrawl.explore import differences, history
     from nightcrawl.explore.address import locate
     from nightcrawl.explore.ask import reading
-    from nightcrawl.explore.words import abridged, compare, marked
+    from nightcrawl.explore.words import abridged, marked
 
     start, end = history.parse_time(args.start), history.parse_time(args.end)
     if args.start and start > end:
@@ -38,10 +38,9 @@ def run(args: argparse.Namespace) -> None:
             return
         old, new = history.version(con, before), history.version(con, after)
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    pieces = compare(old.text, new.text)
-    passages = [pieces] if args.full else abridged(pieces, _CONTEXT)
-    lines = [marked(passage, colour=colour) for passage in passages]
-    if old.title != new.title:
-        lines.insert(0, f"Title: {marked(compare(old.title, new.title), colour=colour)}")
-    print(f"{plain(url)}\n[-{moment(old.seen_at)}-] {{+{moment(new.seen_at)}+}}\n")
+    facts, body = differences.in_facts(old, new), differences.in_body(old, new)
+    lines = [f"{label}: {marked(pieces, colour=colour)}" for label, pieces in facts]
+    passages = [body] if args.full else abridged(body, _CONTEXT)
+    lines += [marked(passage, colour=colour) for passage in passages]
+    print(f"{plain(url)}\n[-{moment(before['seen_at'])}-] {{+{moment(after['seen_at'])}+}}\n")
     print("\n\n".join(lines) or "The two versions have the same words.")

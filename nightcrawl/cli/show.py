@@ -44,13 +44,13 @@ def run(args: argparse.Namespace) -> None:
         ("url", fetch["url"]),
         ("text of", moment(written["seen_at"])),
         ("last visit", moment(fetch["fetched_at"])),
-        ("gone since", moment(page.seen_at) if changes[-1]["kind"] == "gone" else None),
+        ("gone since", moment(changes[-1]["seen_at"]) if changes[-1]["kind"] == "gone" else None),
     ]
     # On standard error, so that what is piped is the page alone.
     print(fields(about), end="\n\n", file=sys.stderr, flush=True)
-    text = (page.markdown or page.text) if args.markdown else page.text
-    titled = text.lstrip("# ").startswith(page.title)
-    print(plain(text if titled else f"{'# ' if args.markdown else ''}{page.title}\n\n{text}"))
+    title, text = page["title"] or "", (args.markdown and page["markdown"]) or page["text"] or ""
+    titled = text.lstrip("# ").startswith(title)
+    print(plain(text if titled else f"{'# ' if args.markdown else ''}{title}\n\n{text}"))
 
 
 def _print_matches(response: "Replayed", written: str) -> None:

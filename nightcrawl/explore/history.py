@@ -3,7 +3,6 @@
 import re
 import shlex
 import zlib
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -12,6 +11,7 @@ from duckdb import DuckDBPyConnection
 
 from nightcrawl.explore.address import near_misses
 from nightcrawl.explore.ask import Row, first, rows
+from nightcrawl.explore.differences import COLUMNS
 from nightcrawl.explore.output.terminal import moment
 from nightcrawl.storage.errors import InputError, NightcrawlError, damaged
 from nightcrawl.storage.store import Store
@@ -27,15 +27,7 @@ FROM stored.fetches
 WHERE key = $key AND fetched_at <= $at AND outcome NOT IN ('failed', 'skipped')
 ORDER BY fetched_at DESC LIMIT 1"""
 _HISTORY = "SELECT seen_at, kind, version_id FROM stored.changes WHERE key = $key ORDER BY seen_at"
-_VERSION = "SELECT title, text, markdown FROM stored.texts WHERE version_id = $version_id"
-
-
-@dataclass(frozen=True, slots=True)
-class Version:
-    seen_at: datetime
-    title: str
-    text: str
-    markdown: str
+_VERSION = f"SELECT {', '.join(COLUMNS)} FROM stored.texts WHERE version_id = $version_id"
 
 
 def parse_time(text: str | None, *, start: bool = False) -> datetime:
@@ -81,14 +73,14 @@ def changes(con: DuckDBPyConnection, url: str, at: datetime) -> list[Row]:
 
 
 def edits(changes: list[Row]) -> list[Row]:
-    """The changes that gave a page other text than it had just before."""
+    """The changes that gave a page another version than it had just before."""
     return [next(run) for _, run in groupby(changes, lambda change: change["version_id"])]
 
 
-def version(con: DuckDBPyConnection, change: Row) -> Version:
+def version(con: DuckDBPyConnection, change: Row) -> Row:
     if not (row := first(con, _VERSION, version_id=change["version_id"])):
         raise NightcrawlError(f"The text of {moment(change['seen_at'])} is no longer kept.")
-    return Version(change["seen_at"], **{name: value or "" for name, value in row.items()})
+    return row
 
 
 def response(store: Store, con: DuckDBPyConnection, fetch: Row) -> "Replayed":

@@ -16,7 +16,11 @@ _UNSPACED += "\uff00-\uff65\U00020000-\U0003ffff"
 _MARKS = "\u0e31\u0e34-\u0e3a\u0e47-\u0e4e\u3099\u309a"  # which sit on the letter before
 # Not \w, which would break Hindi at each vowel sign.
 _LETTER = rf"[^\s!-/:-@\[-`{{-~\u2010-\u205e{_UNSPACED}]"
-_WORD = re.compile(rf"(?:{_LETTER}+(?:[.,:'’-]{_LETTER}+)*|\S[{_MARKS}]*)\s*")
+_BARE_WORD = rf"{_LETTER}+(?:[.,:'’-]{_LETTER}+)*|\S[{_MARKS}]*"
+# A line's indentation is a word of its own. Other white space goes with the word before it.
+_WORD = re.compile(rf"^[ \t]+(?=\S)|(?:{_BARE_WORD})(?:\s*\n|\s*)", re.MULTILINE)
+_WORD_OR_SPACE = re.compile(rf"{_BARE_WORD}|\s+")
+_VISIBLE = str.maketrans({" ": "·", "\t": "→", "\n": "↵\n"})
 _LARGEST_MATRIX = 400_000_000  # bits
 _CHANCE_MATCH = 3  # characters that two rewritten passages may well share by accident
 _BRACKETS = {"removed": ("[-", "-]", 31), "added": ("{+", "+}", 32)}
@@ -27,16 +31,25 @@ class Piece:
     kind: Literal["same", "removed", "added"]
     text: str
 
+    @property
+    def shown(self) -> str:
+        """Its text, with signs for the white space if that is all that has changed."""
+        is_blank = self.kind != "same" and self.text.isspace()
+        return self.text.translate(_VISIBLE) if is_blank else self.text
 
-def compare(old: str, new: str) -> list[Piece]:
-    """Lines are matched first, so the cost of matching words follows the size of the change."""
+
+def compare(old: str, new: str, *, exact: bool = False) -> list[Piece]:
+    """Lines are matched first, so the cost of matching words follows the size of the change.
+
+    Of white space only indentation counts, unless `exact`.
+    """
     pieces: list[Piece] = []
     lines = ((text.rstrip() + "\n").splitlines(keepends=True) for text in (old, new))
     for same, before, after in _runs(*lines):
         if same:
             pieces.append(Piece("same", after))
         else:
-            pieces += _reworded(before, after)
+            pieces += _reworded(before, after, _WORD_OR_SPACE if exact else _WORD)
     runs = groupby(pieces, lambda piece: piece.kind)
     return [Piece(kind, "".join(piece.text for piece in run)) for kind, run in runs]
 
@@ -62,7 +75,7 @@ def marked(pieces: Sequence[Piece], *, colour: bool = False) -> str:
     """For a terminal: [-removed-] and {+added+}, which need no colour to be read."""
     parts = []
     for piece in pieces:
-        text = plain(piece.text)
+        text = plain(piece.shown)
         if piece.kind != "same" and (words := text.rstrip()):
             opening, closing, hue = _BRACKETS[piece.kind]
             shown = opening + words + closing
@@ -71,8 +84,8 @@ def marked(pieces: Sequence[Piece], *, colour: bool = False) -> str:
     return "".join(parts).strip()
 
 
-def _reworded(old: str, new: str) -> Iterator[Piece]:
-    runs = list(_runs(_WORD.findall(old), _WORD.findall(new)))
+def _reworded(old: str, new: str, word: re.Pattern[str]) -> Iterator[Piece]:
+    runs = list(_runs(word.findall(old), word.findall(new)))
     removed = added = ""
     for number, (same, before, after) in enumerate(runs):
         inside = 0 < number < len(runs) - 1
@@ -94,7 +107,7 @@ def _is_chance(shared: str, *neighbours: tuple[bool, str, str]) -> bool:
 
 def _replacement(removed: str, added: str) -> Iterator[Piece]:
     if removed:
-        yield Piece("removed", removed.rstrip() if added else removed)
+        yield Piece("removed", (added and removed.rstrip()) or removed)
     if added:
         yield Piece("added", added)
 
@@ -102,7 +115,8 @@ def _replacement(removed: str, added: str) -> Iterator[Piece]:
 def _runs(old: list[str], new: list[str]) -> Iterator[tuple[bool, str, str]]:
     """Alternate stretches that match and that do not, with each side's text."""
     codes: dict[str, int] = {}
-    a, b = ([codes.setdefault(item.strip(), len(codes)) for item in side] for side in (old, new))
+    sides = ((item.rstrip() or item for item in side) for side in (old, new))
+    a, b = ([codes.setdefault(item, len(codes)) for item in side] for side in sides)
     # A common subsequence reads best, but only the edit distance is found in linear memory.
     metric = Indel if len(a) * len(b) <= _LARGEST_MATRIX else Levenshtein
     for same, group in groupby(metric.opcodes(a, b), lambda step: step.tag == "equal"):

@@ -9,12 +9,13 @@ from duckdb import DuckDBPyConnection
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from nightcrawl.explore import differences
 from nightcrawl.explore.ask import Row, rows
 from nightcrawl.explore.events import describe_event, money
 from nightcrawl.explore.output import terminal
 from nightcrawl.explore.status import read_status
 from nightcrawl.explore.status_text import ending
-from nightcrawl.explore.words import Piece, abridged, compare
+from nightcrawl.explore.words import Piece, abridged
 from nightcrawl.report import charts
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
@@ -42,6 +43,7 @@ def render(store: Store, con: DuckDBPyConnection, now: datetime) -> str:
         return rows(con, load(__file__, f"sql/{name}"), **values)
 
     days, hosts = ask("days", now=now), ask("hosts", now=now)
+    edits = load(__file__, "sql/edits").format(columns=", ".join(differences.COLUMNS))
     template = _environment(now).get_template("report.html")
     return template.render(
         status=read_status(store, con, now, runs=8),
@@ -51,7 +53,7 @@ def render(store: Store, con: DuckDBPyConnection, now: datetime) -> str:
         activity=charts.activity(days),
         hosts=[host for host in hosts if host["host"]],
         whole=next(host for host in hosts if not host["host"]),
-        edits=[_edit(row) for row in ask("edits")],
+        edits=[_edit(row) for row in rows(con, edits)],
         arrivals=ask("arrivals"),
         failures=ask("failures"),
         skips=rows(con, _SKIPS),
@@ -63,7 +65,9 @@ def render(store: Store, con: DuckDBPyConnection, now: datetime) -> str:
 
 
 def _edit(row: Row) -> Row:
-    passages = abridged(compare(row["old"] or "", row["new"] or ""), _CONTEXT)
+    facts = differences.in_facts(row["old"], row["new"])
+    passages = abridged(differences.in_body(row["old"], row["new"]), _CONTEXT)
+    passages += [[Piece("same", f"{label}: "), *pieces] for label, pieces in facts]
     shown = [_opening(passage) for passage in passages[:_PASSAGES]]
     return row | {"passages": shown, "more": len(passages) - len(shown)}
 
@@ -75,7 +79,7 @@ def _opening(passage: list[Piece]) -> list[Piece]:
 
 def _cut(piece: Piece) -> Piece:
     """A passage runs on as one paragraph, with a dot where a line ended."""
-    text = piece.text
+    text = piece.shown
     if len(text) > _LONGEST_PIECE:
         text = text[:_LONGEST_PIECE].rstrip() + " … "
     return Piece(piece.kind, re.sub(r"\s*\n\s*(?=\S)", " · ", text))

@@ -7,10 +7,10 @@ WITH latest AS (
     SELECT *, row_number() OVER (PARTITION BY host ORDER BY seen_at DESC) > 3 AS crowds
     FROM latest ORDER BY crowds, seen_at DESC LIMIT 6
 ), texts AS MATERIALIZED (
-    SELECT version_id, title, text FROM stored.texts
+    SELECT version_id, {columns} FROM stored.texts
     WHERE version_id IN (SELECT unnest([version_id, previous_version_id]) FROM chosen)
 )
-SELECT c.url, c.seen_at, later.title, earlier.text AS old, later.text AS new
+SELECT c.url, c.seen_at, later.title, earlier AS old, later AS new
 FROM chosen c
 JOIN texts later USING (version_id)
 JOIN texts earlier ON earlier.version_id = c.previous_version_id

@@ -1,0 +1,64 @@
+"""What differs between two versions of a page, column by column."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import groupby
+
+from nightcrawl.explore.ask import Row
+from nightcrawl.explore.output.terminal import moment
+from nightcrawl.explore.words import Piece, compare
+
+_LABELS = {
+    "title": "Title",
+    "description": "Description",
+    "author": "Author",
+    "published_at": "Published",
+    "modified_at": "Modified",
+    "language": "Language",
+    "page_type": "Page type",
+    "content_type": "Media type",
+    "metadata": "Metadata",
+}
+COLUMNS = (*_LABELS, "anchors", "text", "markdown")  # of `stored.texts`, which a version must have
+
+
+def in_facts(old: Row, new: Row) -> list[tuple[str, list[Piece]]]:
+    """The label and the difference of each short column that has one."""
+    found = {
+        label: compare(_written(old[name]), _written(new[name])) for name, label in _LABELS.items()
+    }
+    # Anchors come and go with their headings, which the body shows.
+    if old["markdown"] == new["markdown"]:
+        found["Anchors"] = compare(_fragments(old["anchors"]), _fragments(new["anchors"]))
+    return [(label, pieces) for label, pieces in found.items() if _edits(pieces)]
+
+
+def in_body(old: Row, new: Row) -> list[Piece]:
+    """That of the text, or of the Markdown if it shows more, such as a heading's level."""
+    texts, markdowns = ((old[name] or "", new[name] or "") for name in ("text", "markdown"))
+    plain, marked_up = compare(*texts), compare(*markdowns)
+    edits = _edits(plain)
+    # New words bring their markup with them. Any other edit is to the markup itself.
+    if _edits(marked_up) - edits:
+        return marked_up
+    return plain if edits else compare(*texts, exact=True)
+
+
+def _edits(pieces: Sequence[Piece]) -> Counter[tuple[str, ...]]:
+    """The letters and digits that each edit removes and adds."""
+    return Counter(
+        tuple(f"{piece.kind} {''.join(filter(str.isalnum, piece.text))}" for piece in run)
+        for same, run in groupby(pieces, lambda piece: piece.kind == "same")
+        if not same
+    )
+
+
+def _written(value: object) -> str:
+    if isinstance(value, datetime):
+        return moment(value)
+    return "" if value in (None, "{}") else str(value)
+
+
+def _fragments(anchors: Sequence[str] | None) -> str:
+    return " ".join(f"#{one.split()[0]}" for one in anchors or () if one[:1].strip())
