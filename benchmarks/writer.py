@@ -48,7 +48,7 @@ from nightcrawl.tasks.dedup.judge import rules_of
 from nightcrawl.tasks.dedup.task import dedup
 from nightcrawl.tasks.extract import reading
 from nightcrawl.tasks.extract.compare import compare
-from nightcrawl.tasks.extract.requeue import Lookahead, with_outdated
+from nightcrawl.tasks.extract.requeue import Lookahead, with_rereads
 from nightcrawl.tasks.extract.task import EXTRACTED
 from nightcrawl.tasks.extract.template.learn import learn
 from nightcrawl.tasks.frontier import lost
@@ -168,7 +168,7 @@ class Rounds:
             for part in parts:
                 rows, pages = self._lookahead.read(part, parts)
                 readings = reading.Readings.for_rows(writer.con, run.settings, rows)
-                with_outdated(writer, rows, readings, pages)
+                with_rereads(writer, rows, readings, pages)
                 keys += rows["key"].to_pylist()
         rows = seen.filter(pa.compute.is_in(seen["key"], pa.array(keys)))
         texts, (sketch, _) = self._texts[: len(rows)], large_store.sketches(self._chance, len(rows))

@@ -33,7 +33,7 @@ from nightcrawl.storage.tables.text import EXTRACT_FAILURES, FINGERPRINTS, PENDI
 from nightcrawl.storage.writer import Rows, Writer
 from nightcrawl.tasks.extract.compare import Comparison
 from nightcrawl.tasks.extract.reading import Readings
-from nightcrawl.tasks.extract.requeue import Lookahead, with_outdated
+from nightcrawl.tasks.extract.requeue import Lookahead, with_rereads
 from nightcrawl.tasks.extract.retry import TRIES, failures
 from nightcrawl.tasks.extract.task import WANTED, Piece
 from nightcrawl.tasks.frontier.lease import FOLDER
@@ -185,7 +185,7 @@ class Batches:
         rows, pages = self._lookahead.read(part, queue)
         readings = Readings.for_rows(self._writer.con, run.settings, rows)
         # What is being split has had its turn, and must only get smaller.
-        files = [] if part in self._suspects else with_outdated(self._writer, rows, readings, pages)
+        files = [] if part in self._suspects else with_rereads(self._writer, rows, readings, pages)
         return [(one, readings) for one in (self._replace(part, files) if files else [part])]
 
     def _take_in(self, run: Run) -> None:

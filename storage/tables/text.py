@@ -15,6 +15,12 @@ from nightcrawl.storage.tables.table import (
     Table,
 )
 
+# The `sight` of a queued row that reads the archive, and is no visit:
+#   again      a version's own capture
+#   latest     the latest capture that was taken for a page's current version
+#   confirmed  that capture, when the server has just said that it still stands
+REREADS = ("again", "latest", "confirmed")
+
 # The durable queue between fetching and extraction. Each file is one batch, and the commit that
 # publishes a batch's text drops its file.
 PENDING = Table(
@@ -28,8 +34,8 @@ PENDING = Table(
         "role": TEXT,
         "seed": TEXT,
         "fetched_at": TIME,
-        "sight": TEXT,  # body, same, withheld, moved, detour (for now), gone, cut; again if stored
-        "repeat": FLAG,  # the URL had been captured before
+        "sight": TEXT,  # body, same, withheld, moved, detour (for now), gone, cut; or REREADS
+        "repeat": FLAG,  # the URL had been captured before; for `again`, a `latest` row follows
         "content_type": TEXT,
         "canonical": TEXT,
         "noindex": FLAG,
@@ -58,7 +64,7 @@ EXTRACT_FAILURES = Table(
 TEXTS = Table(
     "texts",
     {
-        "version_id": TEXT,  # the fetch that first showed this text at this URL
+        "version_id": TEXT,  # the fetch that first showed this row at this URL
         "key": TEXT,
         "url": TEXT,
         "fetched_at": TIME,
@@ -78,10 +84,15 @@ TEXTS = Table(
         "reading": TEXT,  # a digest of the extractor and the settings that gave this text
         "furniture": pa.list_(TEXT),  # the blocks that were dropped as its site's template
         "anchors": pa.list_(TEXT),  # each heading's fragment, a space, and its words
+        "details": TEXT,  # a digest of all else that it says, as `digest` is of its words
+        "stamps": LONGS,  # hashes of the values that a server may make anew for each request
     },
     key=("version_id",),
     group_rows=2048,
-    added=("author", "description", "modified_at", "page_type", "reading", "furniture", "anchors"),
+    added=(
+        *("author", "description", "modified_at", "page_type", "reading", "furniture", "anchors"),
+        *("details", "stamps"),
+    ),
 )
 
 PAGES = Table(
@@ -110,11 +121,17 @@ PAGES = Table(
         # Set while it has changes that are hidden: the last version that was not, or '' for none.
         "last_reported": TEXT,
         "fields": TEXT,  # JSON, of its latest capture
+        "details": TEXT,  # those of its version, as are the stamps
+        "stamps": LONGS,
+        "last_stamps": LONGS,  # those of its latest capture, if they are not the same
     },
     key=("key",),
     order=("key",),
     group_rows=SOUGHT_ROWS,
-    added=("reading", "blocks", "follow_only", "moved_to", "last_reported", "fields"),
+    added=(
+        *("reading", "blocks", "follow_only", "moved_to", "last_reported", "fields"),
+        *("details", "stamps", "last_stamps"),
+    ),
 )
 
 TEMPLATES = Table(
@@ -141,7 +158,7 @@ CHANGES = Table(
         "version_id": TEXT,
         "previous_version_id": TEXT,
         "moved_to": TEXT,
-        "hidden": FLAG,  # the page was no content at the time, so users are not shown this
+        "hidden": FLAG,  # the page was no content at the time, or this is no change on its site
     },
     added=("moved_to", "hidden"),
     order=("key", "seen_at"),

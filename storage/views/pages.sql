@@ -10,7 +10,7 @@ SELECT
     t.content_type,  -- Its media type.
     p.fetched_at,  -- When this text was last seen or confirmed.
     p.first_seen_at,  -- When the URL first had content.
-    p.last_changed_at,  -- When its text last changed.
+    p.last_changed_at,  -- When it last got another version.
     f.simhash,  -- 64-bit simhash of the text.
     f.duplicate_of,  -- The kept page that this one nearly copies, or null.
     p.gone,  -- Whether it has moved, answered 410, or was not found on two visits running.

@@ -1,20 +1,22 @@
 """Compare a batch of extracted observations with what the store holds."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from nightcrawl.storage.reader import Reader
-from nightcrawl.storage.tables.crawl import PLACE_COLUMNS
 from nightcrawl.storage.tables.outage import HELD
 from nightcrawl.storage.tables.table import FLAG, TEXT, Table
-from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, PENDING, TEXTS
+from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, PENDING, REREADS, TEXTS
 from nightcrawl.storage.zones import Spans
+from nightcrawl.tasks.extract import stamps
 from nightcrawl.tasks.extract.content import Quality
 from nightcrawl.tasks.extract.pages import (
     READABLE,
+    UNREPORTED,
     Change,
     Observation,
     Page,
@@ -34,12 +36,9 @@ _HAD = """
     FROM near.changes SEMI JOIN differing USING (key)
     UNION SELECT version_id FROM differing
 """
-_VERSIONS = (
-    "SELECT key, reading, digest, version_id FROM near.texts SEMI JOIN had USING (version_id)"
-)
-_FIRST_CAPTURES = f"""
-    SELECT version_id, {", ".join(PLACE_COLUMNS)}
-    FROM near.texts SEMI JOIN again USING (version_id)
+_VERSIONS = """
+    SELECT key, reading, digest, details, stamps, version_id
+    FROM near.texts SEMI JOIN had USING (version_id)
 """
 _VISITS = Table(
     "visits",
@@ -50,6 +49,19 @@ _VISITS = Table(
     | {"changed": FLAG},
 )
 _EDITS = Table("edits", dict.fromkeys(("key", "seed", "reading", "read_before"), TEXT))
+
+
+class _Version(NamedTuple):
+    """Two captures that agree in all this are one version."""
+
+    reading: str | None
+    digest: str | None
+    details: str | None
+    stamps: frozenset[int]
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any]) -> "_Version":
+        return cls(row["reading"], row["digest"], row["details"], stamps.values(row["stamps"]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,38 +93,39 @@ def compare(reader: Reader, extracted: pa.Table) -> Comparison:
     for seen in screened.admitted:
         key, again = seen["key"], seen["sight"] == "again"
         old = pages.get(key) or before.get(key)
-        text = seen["reading"], seen["digest"]
+        text = _Version.of(seen)
         alike = (version for version, had in versions[key].items() if had == text)
         known = seen["fetch_id"] if again else next(alike, None)
         seen["renamed"] = old is not None and _is_renamed(old, seen, before)
         page, change = advance(old, seen, version_id := known or seen["fetch_id"])
-        if page and not again:
+        if page and (change or seen["sight"] not in REREADS):
             page, told = report(old, page, change)
             if seen["baseline"] and old and change == "changed":
                 told = [one._replace(hidden=True) for one in told]
             changes += (_change(page, seen, one) for one in told)
-        if again:
+        if seen["sight"] in REREADS:
             reread.add(key)
-        elif old and change == "changed":  # a second reading may have failed, and is not repeated
+        elif old and change in ("changed", UNREPORTED):
+            # A second reading may have failed, and is not repeated.
             edits.append(seen | {"read_before": seen["reading"] if key in reread else old.reading})
         if page and page != old:
             pages[key] = page
-        rewritten = bool(page and (not old or page.digest != old.digest))
-        if page and (is_usable(page, seen) if again else rewritten and not known):
+        replaced = bool(page and (not old or page.version_id != old.version_id))
+        if page and (is_usable(page, seen) if again else replaced and not known):
             texts[again][version_id] = seen | {"version_id": version_id, "url": page.url}
             versions[key][version_id] = text
-        if rewritten or (page and old and page.reading != old.reading):
+        if replaced or (page and old and (page.digest, page.reading) != (old.digest, old.reading)):
             marks[key] = {name: seen[name] for name in ("simhash", "sketch", "figures")}
         elif page and old and (page.canonical, page.eligible) != (old.canonical, old.eligible):
             marks.setdefault(key, {})
         if seen["sight"] in ("body", "same"):
-            visits[key] = seen | {"changed": _has_changed(old, page, seen)}
+            visits[key] = seen | {"changed": _has_changed(old, page, seen, change)}
             if page and page.problem == Quality.SOFT_404 and not page.gone:
                 visits[key]["max_days"] = seen["min_days"]  # for the visit that confirms it
     return Comparison(
         rows={
             PAGES: to_rows(PAGES, list(pages.values())),
-            TEXTS: _in_place(reader, texts[True]),
+            TEXTS: TEXTS.rows(texts[True].values()),
             HELD: screened.held,
         },
         fresh={TEXTS: TEXTS.rows(texts[False].values()), CHANGES: CHANGES.rows(changes)},
@@ -125,42 +138,38 @@ def compare(reader: Reader, extracted: pa.Table) -> Comparison:
 
 def _stored(
     reader: Reader, extracted: pa.Table
-) -> tuple[dict[str, Page], defaultdict[str, dict[str, tuple[str, str]]]]:
-    """The batch's pages, and the reading and digest of each version of those that seem changed."""
-    batch = extracted.select(["key", "digest"])
+) -> tuple[dict[str, Page], defaultdict[str, dict[str, _Version]]]:
+    """The batch's pages, and the versions of those that seem changed."""
+    batch = extracted.select(["key", *_Version._fields])
     named = map(identity, extracted["canonical"].drop_null().unique().to_pylist())
     keys = pa.table({"key": pa.array({*batch["key"].to_pylist(), *named}, TEXT)})
     rows = reader.query(_PAGES, {"batch": keys}, near=Spans.of_keys(keys["key"]))
-    pages = {row["key"]: Page(**row) for row in rows.to_pylist()}
-    versions = defaultdict[str, dict[str, tuple[str, str]]](dict)
+    stored = {row["key"]: row for row in rows.to_pylist()}
+    pages = {key: Page(**row) for key, row in stored.items()}
+    versions = defaultdict[str, dict[str, _Version]](dict)
     if differing := [
         {"key": row["key"], "version_id": pages[row["key"]].version_id}
         for row in batch.to_pylist()
-        if row["digest"] and row["key"] in pages and pages[row["key"]].digest != row["digest"]
+        if row["digest"] and row["key"] in pages
+        if _Version.of(row)[1:] != _Version.of(stored[row["key"]])[1:]
     ]:
         keys = pa.Table.from_pylist(differing)
         had = reader.query(_HAD, {"differing": keys}, near=Spans.of_keys(keys["key"]))
         rows = reader.query(_VERSIONS, {"had": had}, near=Spans.of_keys(had["version_id"]))
         for row in rows.to_pylist():
-            versions[row["key"]][row["version_id"]] = row["reading"], row["digest"]
+            versions[row["key"]][row["version_id"]] = _Version.of(row)
     return pages, versions
 
 
-def _in_place(reader: Reader, texts: dict[str, Observation]) -> pa.Table:
-    """A version keeps its place in the archive, though a later capture may have been read."""
-    if texts:
-        again = pa.table({"version_id": list(texts)})
-        near = Spans.of_keys(again["version_id"])
-        for place in reader.query(_FIRST_CAPTURES, {"again": again}, near=near).to_pylist():
-            texts[place["version_id"]] |= place
-    return TEXTS.rows(texts.values())
-
-
-def _has_changed(old: Page | None, page: Page | None, seen: Observation) -> bool | None:
+def _has_changed(
+    old: Page | None, page: Page | None, seen: Observation, change: str | None
+) -> bool | None:
     """None when the visit teaches nothing. What has no text, such as a feed, goes by its body."""
     if page is None:
         return seen["sight"] == "body" if seen["repeat"] else None
-    return None if old is None or page.problem or seen["baseline"] else page.digest != old.digest
+    if old is None or page.problem or seen["baseline"]:
+        return None
+    return page.version_id != old.version_id and change != UNREPORTED
 
 
 def _is_renamed(old: Page, seen: Observation, stored: dict[str, Page]) -> bool:

@@ -41,7 +41,7 @@ class Capture:
 
 @dataclass(frozen=True, slots=True)
 class Content:
-    """What a capture says. A change to `text` is a change to the page."""
+    """What a capture says. A difference in any of it makes a new version of the page."""
 
     text: str
     title: str | None = None

@@ -1,10 +1,12 @@
 """Call the handler for a media type, and make its answer complete and safe to store."""
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import date
 from functools import cache
+from itertools import groupby
 from pkgutil import resolve_name
 
 from nightcrawl.tasks.extract import markdown
@@ -17,6 +19,9 @@ from nightcrawl.tasks.handlers import find
 from nightcrawl.tasks.web.charset import decode
 
 _MAX_LINE = 1000
+_PARAGRAPH = re.compile(r".+?(?:\n(?:[ \t]*\n)+|\Z)", re.DOTALL)
+# Prose indents a paragraph's first line too, but that line is long.
+_INDENTATION = re.compile(r"\n[ \t]+\S|\A[ \t]+\S.{0,59}$", re.MULTILINE)
 _built_in = cache(resolve_name)
 
 
@@ -45,7 +50,17 @@ def read_plain(capture: Capture) -> Content:
     if text.count("\0", 0, 4096) > 8:  # Servers call any file they do not know text/plain.
         return unreadable("binary data")
     text = text.replace("\r\n", "\n").replace("\r", "\n").strip("\n").rstrip()
-    return Content(text, markdown=markdown.paragraphs(text))
+    return Content(text, markdown="".join(_plain_blocks(text)))
+
+
+def _plain_blocks(text: str) -> Iterator[str]:
+    """Markdown drops indentation outside code, so paragraphs that have any become code."""
+    runs = groupby(_PARAGRAPH.findall(text), lambda one: bool(_INDENTATION.search(one)))
+    for is_code, run in runs:
+        block = "".join(run)
+        body = block.rstrip()
+        yield markdown.code_block(body, "") if is_code else markdown.paragraphs(body)
+        yield "\n" * block.count("\n", len(body))
 
 
 def storable(content: Content) -> Content:

@@ -1,6 +1,7 @@
 """Name a text's language with CLD2, which loads in milliseconds and needs no model file."""
 
 import re
+import unicodedata
 
 import pycld2
 
@@ -13,6 +14,7 @@ _REFUSED = re.compile(r"[\x00-\x1f\x7f-\x9f\ufdd0-\ufdef\ufffe\uffff\U0001f000-\
 
 def detect_language(text: str, declared: str | None = None) -> str | None:
     """Return an ISO 639 code. Templates misstate it, so `declared` counts only as a last resort."""
+    text = unicodedata.normalize("NFC", text)
     if len(text) > 3 * _SAMPLE:
         text = " ".join(text[len(text) * third // 3 :][:_SAMPLE] for third in range(3))
     try:

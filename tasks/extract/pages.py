@@ -1,20 +1,24 @@
-"""How a page moves on with each observation of it, and what counts as a change to its text."""
+"""How a page moves on with each observation of it, and what counts as a change to it."""
 
 import hashlib
-import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from nightcrawl.storage.tables.text import REREADS
+from nightcrawl.tasks.extract import stamps
 from nightcrawl.tasks.extract.content import Quality
+from nightcrawl.tasks.extract.ignored import without
 from nightcrawl.tasks.extract.spacing import collapse
+from nightcrawl.tasks.extract.stamps import Difference
 from nightcrawl.tasks.extract.template.blocks import REWORDED, succeed
 
 # What is not here stands in for the real content, or is none, and never replaces a page's text.
 READABLE = frozenset({Quality.OK, Quality.THIN, Quality.SPAM})
-_OF_VERSION = ("digest", "quality", "reading")
+UNREPORTED = "unreported"  # the kind of change that makes a version, and only a hidden change row
+_OF_VERSION = ("digest", "details", "stamps", "quality", "reading")
 
 Observation = dict[str, Any]  # a row of `batch.EXTRACTED`; the column "sight" gives its kind
 
@@ -51,6 +55,9 @@ class Page:
     moved_to: str | None = None
     last_reported: str | None = None
     fields: str | None = None
+    details: str | None = None
+    stamps: list[int] | None = None
+    last_stamps: list[int] | None = None
 
     @property
     def is_content(self) -> bool:
@@ -68,9 +75,14 @@ def advance(
 ) -> tuple[Page | None, str | None]:
     """The page after an observation, and the kind of change that was, if any.
 
-    `version_id` names the observed text, whether it is new or one that the URL has had before.
+    `version_id` names the observed version, whether it is new or one that the URL has had before.
     """
-    after, change = _advance(page, seen, version_id)
+    if seen["sight"] in REREADS:
+        after, change = _reread(page, seen, version_id) if page else (None, None)
+    else:
+        after, change = _advance(page, seen, version_id)
+    if after and after.last_stamps == after.stamps:
+        after = replace(after, last_stamps=None)
     if after and (seen["unwanted"] or after.follow_only == "setting"):
         after = replace(after, follow_only="setting" if seen["unwanted"] else None)
     return after, change
@@ -79,6 +91,9 @@ def advance(
 def report(old: Page | None, page: Page, change: str | None) -> tuple[Page, list[Change]]:
     """A change to what is no content is hidden, and told when the page becomes content."""
     previous, owed = old.version_id if old else None, page.last_reported
+    if change == UNREPORTED:
+        page = replace(page, last_reported=page.version_id) if owed == previous else page
+        return page, [Change("gone" if page.gone else "changed", previous, hidden=True)]
     # A wiki may mark a page noindex for a while because it has been edited.
     leaves = old is not None and old.is_content and not page.follow_only
     if owed is None and (page.is_content or leaves or not change):
@@ -106,13 +121,6 @@ def _advance(
             **given, version_id=version_id, fetched_at=now, first_seen_at=now, last_changed_at=now
         )
         return _with_flags(first, seen), "new"
-    if kind == "again":
-        if version_id == page.version_id and is_usable(page, seen):
-            page = replace(page, **{name: seen[name] for name in _OF_VERSION})
-            flagged = {block & ~REWORDED: block for block in page.blocks or ()}
-            blocks = seen["blocks"] and [flagged.get(block, block) for block in seen["blocks"]]
-            page = replace(page, blocks=blocks, fields=seen["fields"])
-        return page, None
     if now < page.fetched_at or kind == "detour":
         return page, None
     if kind == "gone":
@@ -130,6 +138,7 @@ def _advance(
     if kind == "same":  # the headers of a 304 can add to what the body asked
         noindex, noai = page.noindex or bool(seen["noindex"]), page.noai or bool(seen["noai"])
         page = replace(page, noindex=noindex, noai=noai)
+        page = replace(page, last_stamps=stamps.follow(page.last_stamps, page.last_stamps) or None)
         if page.problem or page.moved_to:
             return page, None
     if kind == "body" and seen["quality"] not in READABLE and _keeps(page, seen):
@@ -137,13 +146,58 @@ def _advance(
 
     after = replace(page, fetched_at=now, gone=False, problem=None, ai_barred=seen["ai_barred"])
     after = replace(after, seed=seen["seed"] or page.seed, moved_to=None)
-    changed = kind == "body" and seen["digest"] != page.digest
+    change = None
     if kind == "body":
+        # A return to an earlier version shows that its values are no stamps.
+        lasting = True if version_id != seen["fetch_id"] else None
         after = replace(_with_flags(after, seen), quality=seen["quality"])
-    if changed:
-        after = replace(after, version_id=version_id, last_changed_at=now)
-        after = replace(after, **{name: seen[name] for name in _OF_VERSION})
-    return after, "back" if page.gone else "changed" if changed else None
+        after, change = _with_capture(after, seen, version_id, lasting=lasting)
+    return after, "back" if page.gone else change
+
+
+def _reread(page: Page, seen: Observation, version_id: str) -> tuple[Page, str | None]:
+    """A version is corrected from its own capture. A later one that differs is another version."""
+    kind, change = seen["sight"], None
+    is_current = (
+        version_id == page.version_id
+        if kind == "again"
+        else seen["fetched_at"] > page.last_changed_at
+    )
+    if not (is_current and is_usable(page, seen)):
+        return page, None
+    if kind == "again":
+        page = replace(page, **{name: seen[name] for name in _OF_VERSION})
+        if seen["repeat"]:  # The blocks and fields are those of the latest capture, which follows.
+            return page, None
+        if stamps.values(page.last_stamps) != stamps.values(page.stamps):
+            page = replace(page, last_stamps=None)  # they were read another way
+    else:
+        page, change = _with_capture(page, seen, version_id, lasting=kind == "confirmed")
+    flagged = {block & ~REWORDED: block for block in page.blocks or ()}
+    blocks = seen["blocks"] and [flagged.get(block, block) for block in seen["blocks"]]
+    page = replace(page, blocks=blocks, fields=seen["fields"], quality=seen["quality"])
+    return page, UNREPORTED if change and kind == "latest" else change
+
+
+def _with_capture(
+    page: Page, seen: Observation, version_id: str, *, lasting: bool | None
+) -> tuple[Page, str | None]:
+    """Move on to `version_id` if the capture differs. `lasting` is as in `stamps.judge`."""
+    last = page.last_stamps or page.stamps
+    if (seen["digest"], seen["details"]) == (page.digest, page.details):
+        difference = stamps.judge(page.stamps, last, seen["stamps"], lasting=lasting)
+    else:
+        difference = Difference.CHANGE
+    # Outside a visit, `last` is of this very capture.
+    before = page.stamps if lasting is False else last
+    page = replace(page, last_stamps=stamps.follow(before, seen["stamps"]) or None)
+    if not difference:
+        return page, None
+    # If the stored capture could not be read again, only the words can be compared.
+    is_fair = seen["reading"] == page.reading or seen["digest"] != page.digest
+    page = replace(page, version_id=version_id, last_changed_at=seen["fetched_at"])
+    page = replace(page, **{name: seen[name] for name in _OF_VERSION})
+    return page, "changed" if is_fair and difference is Difference.CHANGE else UNREPORTED
 
 
 def is_usable(page: Page, seen: Observation) -> bool:
@@ -167,12 +221,7 @@ def _with_flags(page: Page, seen: Observation) -> Page:
 
 
 def text_digest(text: str, ignore: Sequence[str]) -> str:
-    """Return 32 hex digits, blind to Unicode form, white space and matches of `ignore`.
-
-    Patterns see the text with its line breaks, and `^` and `$` match at each line.
-    """
-    text = unicodedata.normalize("NFC", text)
-    for pattern in ignore:
-        text = re.sub(pattern, "", text, flags=re.MULTILINE)
+    """Return 32 hex digits, blind to Unicode form, white space and matches of `ignore`."""
+    text = without(unicodedata.normalize("NFC", text), ignore)
     collapsed = collapse(text.replace("\n", " "))
     return hashlib.sha256(collapsed.encode(errors="surrogatepass")).hexdigest()[:32]

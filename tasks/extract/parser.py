@@ -1,6 +1,8 @@
 """What runs in a parser process: one capture in, its text and fingerprints out."""
 
 import json
+from collections.abc import Sequence
+from datetime import datetime
 from functools import cache
 from typing import Any
 
@@ -8,12 +10,14 @@ from nightcrawl.storage.archive.warc import Place
 from nightcrawl.storage.backends import open_files
 from nightcrawl.tasks.dedup.fingerprint import fingerprint
 from nightcrawl.tasks.extract.content import Content, PageContent, Reading, SiteCapture, unreadable
+from nightcrawl.tasks.extract.dates import parse_date
+from nightcrawl.tasks.extract.details import details_of
 from nightcrawl.tasks.extract.fields import read_fields
 from nightcrawl.tasks.extract.handlers import read
 from nightcrawl.tasks.extract.pages import text_digest
 from nightcrawl.tasks.http.replay import replay
 
-NEEDS = ("url", "content_type", "warc_file", "warc_offset", "warc_length")
+NEEDS = ("url", "fetched_at", "content_type", "warc_file", "warc_offset", "warc_length")
 _files = cache(open_files)
 
 
@@ -36,20 +40,24 @@ def parse(store: str, row: dict[str, Any], reading: Reading) -> dict[str, Any]:
         remove=reading.remove,
         furniture=reading.furniture,
     )
+    now = list(filter(None, [row["fetched_at"], parse_date(response.headers.get("date") or "")]))
     try:
         content = read(capture)
         fields = {"fields": read_fields(capture, reading.fields)}
-        return columns(content, reading) | fields if content else {}
+        return columns(content, reading, capture.media_type, now) | fields if content else {}
     except Exception as error:  # noqa: BLE001 - so does a handler that fails
         return columns(unreadable(ascii(error)[:300]), reading)
 
 
-def columns(content: Content, reading: Reading) -> dict[str, Any]:
+def columns(
+    content: Content, reading: Reading, media_type: str = "", now: Sequence[datetime] = ()
+) -> dict[str, Any]:
     metadata = json.dumps(content.metadata, ensure_ascii=False)
     page = content if isinstance(content, PageContent) else None
     return {
         # A file with no words, such as an image, changes when what is known of it does.
         "digest": text_digest(content.text or metadata, reading.ignore_text),
+        **details_of(content, reading.ignore_text, media_type, now)._asdict(),
         "reading": reading.digest,
         "title": content.title,
         "text": content.text,

@@ -10,9 +10,10 @@ from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import TEXT
-from nightcrawl.storage.tables.text import PAGES, PENDING, TEMPLATES
+from nightcrawl.storage.tables.text import PAGES, PENDING, REREADS, TEMPLATES
 from nightcrawl.storage.writer import Writer
 from nightcrawl.storage.zones import FIRST, LAST, Spans
+from nightcrawl.tasks.extract import stamps
 from nightcrawl.tasks.extract.reading import Readings
 from nightcrawl.tasks.extract.settings import SiteSettings
 from nightcrawl.tasks.web.urls import host_of
@@ -20,7 +21,10 @@ from nightcrawl.tasks.web.urls import host_of
 _ROWS_A_FILE = 150
 _PAGES_AT_ONCE = 50_000
 _AHEAD = 5000  # rows
-_PAGES = "SELECT key, version_id, reading FROM near.pages SEMI JOIN visited USING (key)"
+_PAGES = """
+    SELECT key, version_id, reading, stamps, last_stamps, gone OR problem NOTNULL AS is_amiss
+    FROM near.pages SEMI JOIN visited USING (key)
+"""
 # The version before is read too, so that `diff` goes on showing a page's last edit alone.
 _WITH_PREVIOUS = """
     FROM outdated UNION
@@ -68,10 +72,10 @@ class Lookahead:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
         self._batches: dict[Part, pa.Table] = {}
-        self._pages: dict[str, dict[str, str]] = {}
+        self._pages: dict[str, dict[str, Any]] = {}
         self._as_of: list[Part] = []
 
-    def read(self, part: Part, queue: Sequence[Part]) -> tuple[pa.Table, list[dict[str, str]]]:
+    def read(self, part: Part, queue: Sequence[Part]) -> tuple[pa.Table, list[dict[str, Any]]]:
         """Its rows, and the stored pages that they visit."""
         writer, held = self._writer, self._batches
         if part not in held or self._as_of != writer.manifest.of(PAGES.name):
@@ -87,26 +91,36 @@ class Lookahead:
         return self._batches[part], [self._pages[key] for key in keys if key in self._pages]
 
 
-def with_outdated(
-    reader: Reader, batch: pa.Table, readings: Readings, pages: list[dict[str, str]]
+def with_rereads(
+    reader: Reader, batch: pa.Table, readings: Readings, pages: list[dict[str, Any]]
 ) -> list[pa.Table]:
-    """Files to take the place of a batch that visits pages whose text was read otherwise.
+    """Files to take the place of a batch whose visits need stored captures to be read first.
 
-    They read the stored captures again first. There are none if it needs no such thing.
+    There are none if it needs no such thing.
     """
     rows = batch.to_pylist()
     visits = {row["key"]: row for row in rows if row["sight"] in ("body", "same")}
-    outdated = {
-        page["version_id"]
-        for page in pages
-        if page["key"] in visits and page["reading"] != readings.of(visits[page["key"]]).digest
-    }
+    for row in rows:
+        if row["sight"] in REREADS and row["sight"] != "again":
+            visits.pop(row["key"], None)
+    outdated, confirmed = set[str](), set[str]()  # version ids
+    for page in pages:
+        if not (visit := visits.get(page["key"])):
+            continue
+        if page["reading"] != readings.of(visit).digest:
+            outdated.add(page["version_id"])
+        elif visit["sight"] == "same" and not page["is_amiss"] and _has_waiting_values(page):
+            confirmed.add(page["version_id"])
     outdated -= {row["fetch_id"] for row in rows if row["sight"] == "again"}
-    if not outdated:
-        return []
+    # Such a row was queued by release 0.2, and may name a later capture than its version's own.
+    unsure = {row["fetch_id"] for row in rows if row["sight"] == "again" and row["repeat"] is None}
     again: dict[str, list[dict[str, object]]] = {}
-    for row in _again(reader, outdated, batch["key"]):
-        again.setdefault(row["key"], []).append(row | {"seed": visits[row["key"]]["seed"]})
+    for row in _again(reader, outdated | unsure, batch["key"]):
+        again.setdefault(row["key"], []).append(row | {"seed": visits.get(row["key"], row)["seed"]})
+    for row in _again(reader, confirmed, batch["key"]):
+        if row["sight"] == "latest":
+            visit = {name: visits[row["key"]][name] for name in ("seed", "run_id", "fetched_at")}
+            again.setdefault(row["key"], []).append(row | visit | {"sight": "confirmed"})
     if not again:
         return []
     files: list[list[dict[str, object]]] = []
@@ -116,12 +130,21 @@ def with_outdated(
             files.append([])
             captures = 0
         earlier = again.pop(row["key"], [])
-        files[-1] += [*earlier, row]
-        captures += len(earlier) + (row["sight"] in ("body", "again"))
-    return [PENDING.rows(file) for file in files]
+        is_replaced = row["sight"] == "again" and row["fetch_id"] in unsure
+        files[-1] += earlier if is_replaced else [*earlier, row]
+        captures += len(earlier) + (row["sight"] in ("body", *REREADS))
+    return [PENDING.rows(file) for file in files if file]
+
+
+def _has_waiting_values(page: dict[str, Any]) -> bool:
+    """Whether its latest capture has values that were taken for stamps."""
+    last = page["last_stamps"]
+    return last is not None and stamps.values(last) != stamps.values(page["stamps"])
 
 
 def _again(reader: Reader, version_ids: set[str], keys: pa.ChunkedArray) -> list[dict[str, Any]]:
+    if not version_ids:
+        return []
     versions = {"outdated": pa.table({"version_id": pa.array(version_ids, TEXT)})}
     wanted = reader.query(_WITH_PREVIOUS, versions, near=Spans.of_keys(keys))
     near = Spans.of_keys(keys, wanted["version_id"])  # by which texts are sought

@@ -15,4 +15,4 @@ SELECT * FROM (
         AND (p.key IS NULL OR p.problem NOTNULL OR c.fetched_at > p.fetched_at)
         AND p.version_id IS DISTINCT FROM f.capture_id
 )
-ORDER BY sight, warc_file, warc_offset
+ORDER BY version_id NULLS LAST, sight, warc_file, warc_offset

@@ -2,6 +2,7 @@
 SELECT x.* REPLACE (
     -- A page's first capture is its version even without text. Reading it again is no change.
     CASE WHEN x.sight = 'body' AND p.version_id = x.fetch_id THEN 'again' ELSE x.sight END AS sight,
+    CASE WHEN x.sight = 'body' AND p.version_id = x.fetch_id THEN false ELSE x.repeat END AS repeat,
     -- Visits since then have found the same body.
     CASE WHEN x.sight = 'body' AND p.version_id <> x.fetch_id
         THEN greatest(x.fetched_at, p.fetched_at) ELSE x.fetched_at END AS fetched_at
@@ -11,6 +12,7 @@ JOIN stored.frontier f ON f.key = x.key
 LEFT JOIN stored.pages p ON p.key = x.key
 ANTI JOIN stored.pending q ON q.key = x.key
 WHERE x.failure NOTNULL AND x.tries < $tries
-    AND (x.warc_file NOTNULL OR x.sight NOT IN ('body', 'again'))
-    AND (x.sight <> 'body' OR (f.capture_id = x.fetch_id AND f.state <> 'gone'))
+    AND (x.warc_file NOTNULL OR x.sight NOT IN ('body', 'again', 'latest', 'confirmed'))
+    AND (x.sight NOT IN ('body', 'latest', 'confirmed')
+        OR (f.capture_id = x.fetch_id AND f.state <> 'gone'))
 ORDER BY x.fetched_at

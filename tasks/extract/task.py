@@ -15,7 +15,7 @@ from nightcrawl.storage.memory import MemoryPlan
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.table import FLAG, LONGS, TEXT, Table
-from nightcrawl.storage.tables.text import PENDING, TEXTS
+from nightcrawl.storage.tables.text import PENDING, REREADS, TEXTS
 from nightcrawl.tasks.extract import parser
 from nightcrawl.tasks.extract.content import unreadable
 from nightcrawl.tasks.extract.reading import Readings
@@ -114,7 +114,7 @@ def _parse(
 
 def _has_content(row: dict[str, Any]) -> bool:
     return (
-        row["sight"] in ("body", "again")
+        row["sight"] in ("body", *REREADS)
         and row["role"] == Role.PAGE
         and handles(row["content_type"] or "")
     )

@@ -13,7 +13,7 @@ from duckdb import DuckDBPyConnection
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.outage import HELD
-from nightcrawl.storage.tables.text import FINGERPRINTS, TEXTS
+from nightcrawl.storage.tables.text import FINGERPRINTS, REREADS, TEXTS
 from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.outage.likeness import HEAD, alike, likeness
 from nightcrawl.tasks.web.urls import origin_of
@@ -54,8 +54,9 @@ def screen(reader: Reader, extracted: pa.Table, readable: frozenset[str]) -> Scr
     rows = extracted.to_pylist()
     for seen in rows:  # What a page has to lose is its text as it is read now.
         page = pages.get(seen["key"])
-        again = seen["sight"] == "again" and seen["quality"] in readable
-        if again and page and seen["fetch_id"] == page["version_id"]:
+        if not (page and seen["sight"] in REREADS and seen["quality"] in readable):
+            continue
+        if seen["sight"] != "again" or seen["fetch_id"] == page["version_id"]:
             page.update({name: seen[name] for name in _CORRECTED})
     rewritten = _rewritten(reader, rows, pages, readable)
     doubts = _Doubts(con)
@@ -63,7 +64,7 @@ def screen(reader: Reader, extracted: pa.Table, readable: frozenset[str]) -> Scr
     for seen in rows:
         key, sight, page = seen["key"], seen["sight"], pages.get(seen["key"])
         origin, hold = origin_of(key), None
-        if sight == "again" or (seen["fetch_id"], seen["fetched_at"]) in released:
+        if sight in REREADS or (seen["fetch_id"], seen["fetched_at"]) in released:
             pass
         elif verdicts.get(seen["fetch_id"], "released") != "released":
             continue  # `reprocess` has queued a capture that was not believed

@@ -12,7 +12,8 @@ WITH asked AS (
 ),
 unread AS (
     SELECT regexp_extract(key, '^[^/]*//[^/]*') AS origin, min(fetched_at) AS unread_at
-    FROM stored.pending WHERE fetch_id NOT IN (SELECT fetch_id FROM stored.held) AND sight <> 'again'
+    FROM stored.pending WHERE fetch_id NOT IN (SELECT fetch_id FROM stored.held)
+        AND sight NOT IN ('again', 'latest', 'confirmed')
     GROUP BY ALL
 ),
 judged AS (

@@ -19,7 +19,7 @@ WITH history AS (
     FROM settled GROUP BY key
 )
 SELECT key, t.url, host_of(key) AS host, coalesce(p.seed, f.seed) AS seed, t.version_id,
-    t.digest, t.reading, h.gone,
+    t.digest, t.details, t.stamps, t.reading, h.gone,
     least(p.first_seen_at, m.first_seen_at, h.first_seen_at) AS first_seen_at,
     coalesce(h.last_changed_at, t.fetched_at) AS last_changed_at,
     greatest(p.fetched_at, h.last_changed_at, t.fetched_at) AS fetched_at,

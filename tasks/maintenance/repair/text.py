@@ -8,10 +8,10 @@ from nightcrawl.storage.rewrite.revise import Mend, Revision, revise
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.crawl import ERASED
 from nightcrawl.storage.tables.outage import HELD
-from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, PENDING, TEXTS
+from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, PENDING, REREADS, TEXTS
 from nightcrawl.tasks.dedup.fingerprint import fingerprint
 from nightcrawl.tasks.dedup.judge import judge
-from nightcrawl.tasks.extract import parser
+from nightcrawl.tasks.extract import parser, stamps
 from nightcrawl.tasks.extract.content import Quality, unreadable
 from nightcrawl.tasks.extract.pages import READABLE
 from nightcrawl.tasks.extract.reading import Readings
@@ -23,7 +23,7 @@ from nightcrawl.tasks.robots.robots_txt import Robots
 from nightcrawl.tasks.web.urls import identity
 
 _NO_TEXT = "{} NOT IN (SELECT version_id FROM stored.texts)"
-_NO_BODY = "warc_file IS NULL AND sight IN ('body', 'again')"
+_NO_BODY = f"warc_file IS NULL AND sight IN {('body', *REREADS)}"
 _REDIGESTED = """SELECT p.* REPLACE (t.digest AS digest, NULL AS reading)
     FROM stored.pages p JOIN stored.texts t USING (version_id) WHERE p.digest <> t.digest"""
 _WORDS = "SELECT p.*, t.text FROM stored.pages p JOIN stored.texts t USING (version_id)"
@@ -91,7 +91,8 @@ class TextRepair:
             return page | self._flags(capture, row) | {"noindex": True, "problem": "withheld"}
         same = latest.get("fetch_id") == row["version_id"]
         now = text if same else self._extract(latest, row)
-        if same or not now or now["digest"] in (row["digest"], text.get("digest")):
+        if same or not now or _is_of_version(now, row, text):
+            page["last_stamps"] = stamps.follow(row["stamps"], now["stamps"]) if now else None
             page["fetched_at"] = max(row["fetched_at"], row["confirmed_at"] or row["fetched_at"])
             capture = latest if now else capture
         elif now["quality"] not in READABLE:
@@ -145,3 +146,9 @@ class TextRepair:
             "noai": "noai" in said.directives,
             "ai_barred": Robots(page["robots"] or b"").ai_refusal(page["url"]) is not None,
         }
+
+
+def _is_of_version(capture: Row, stored: Row, extracted: Row) -> bool:
+    """A version that was stored with no `details` was compared by its words alone."""
+    names = ("digest", "details") if stored["details"] else ("digest",)
+    return any(all(capture[n] == version.get(n) for n in names) for version in (stored, extracted))

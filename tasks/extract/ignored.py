@@ -1,0 +1,100 @@
+"""Find what `ignore_text` matches in a page's text, and the same words in its Markdown.
+
+Patterns are written for the text. `^Visitors: \\d+$` does not match `## Visitors: 7` or
+`| Visitors: | 7 |`, so the two are aligned word by word.
+"""
+
+import re
+from array import array
+from bisect import bisect
+from collections.abc import Sequence
+
+GAP = "\0"  # stands for each ignored character; no stored text has one
+_WORD = re.compile(r"[0-9]+|[A-Za-z]+|\S")
+CONTAINERS = r"(?:[ >]|[-*+] |\d{1,9}[.)] |#{1,6} )+"  # what opens a quotation, item or heading
+# Markdown's own signs, which the text lacks. The fewer that remain, the quicker the alignment.
+_SYNTAX = re.compile(rf"^({CONTAINERS})|\]\([^()\s]*\)|[\[`|]|\\(\S)", re.MULTILINE)
+_RUN = re.compile(rb"\x01+")
+
+
+def without(text: str, patterns: Sequence[str]) -> str:
+    """`^` and `$` match at each line, and a pattern sees what those before it have left."""
+    for pattern in patterns:
+        text = re.sub(pattern, "", text, flags=re.MULTILINE)
+    return text
+
+
+def with_gaps(text: str, markdown: str, patterns: Sequence[str]) -> tuple[str, str]:
+    """Both, at their full length, with a `GAP` for each character that `without` removes."""
+    if not patterns:
+        return text, markdown
+    bare = _SYNTAX.sub(_blank, markdown)
+    found = bytearray(len(markdown))
+    if ignored := _ignored(text, patterns):
+        found = _carried_over(ignored, text, bare)
+        text = _blanked(text, ignored)
+    # Markdown also has words that the text lacks, such as a picture's.
+    for run in _RUN.finditer(_ignored(bare, patterns) or b""):
+        for word in _WORD.finditer(bare, *run.span()):
+            found[word.start() : word.end()] = b"\x01" * len(word[0])
+    return text, _blanked(markdown, found)
+
+
+def _blank(sign: re.Match[str]) -> str:
+    """White space of the same length. After `## `, a line starts for `^` to match."""
+    return (sign[2] or "").rjust(len(sign[0]), "\n" if sign[1] else " ")
+
+
+def _ignored(text: str, patterns: Sequence[str]) -> bytearray | None:
+    """A flag for each character, or None if no pattern matches."""
+    rest, cuts = text, []
+    for pattern in patterns:
+        if spans := [m.span() for m in re.finditer(pattern, rest, re.MULTILINE) if m[0]]:
+            cuts.append(spans)
+            rest = without(rest, [pattern])
+    flags = bytearray(len(rest))
+    for spans in reversed(cuts):  # Put back what each pattern took out, the last first.
+        restored, used = bytearray(), 0
+        for start, end in spans:
+            kept = start - len(restored)
+            restored += flags[used : used + kept] + b"\x01" * (end - start)
+            used += kept
+        flags = restored + flags[used:]
+    return flags if cuts else None
+
+
+def _carried_over(ignored: bytearray, text: str, bare: str) -> bytearray:
+    from rapidfuzz.distance import Levenshtein  # which most parsers never need
+
+    (ours, starts), (theirs, places) = _words(text), _words(bare)
+    found = bytearray(len(bare))
+    for step in Levenshtein.opcodes(ours, theirs, score_hint=abs(len(ours) - len(theirs))):
+        if step.tag != "equal":
+            continue
+        end = starts[step.src_end]
+        for run in _RUN.finditer(ignored, starts[step.src_start], end):
+            for number in range(bisect(starts, run.start()) - 1, bisect(starts, run.end() - 1)):
+                start, place = starts[number], places[number - step.src_start + step.dest_start]
+                size = len(text[start : starts[number + 1]].rstrip())
+                found[place : place + size] = ignored[start : start + size]
+    return found
+
+
+def _words(text: str) -> tuple[Sequence[int], Sequence[int]]:
+    """The hash of each word, and where each starts, followed by the text's end."""
+    hashes, starts = array("q"), array("q")
+    for word in _WORD.finditer(text):
+        hashes.append(hash(word[0]))
+        starts.append(word.start())
+    starts.append(len(text))
+    return hashes, starts
+
+
+def _blanked(text: str, ignored: bytearray) -> str:
+    """Line breaks stay, so that the next line keeps its indentation."""
+    pieces: list[str] = []
+    end = 0
+    for run in _RUN.finditer(ignored):
+        pieces += text[end : run.start()], re.sub(r"[^\n]", GAP, text[run.start() : run.end()])
+        end = run.end()
+    return "".join([*pieces, text[end:]])
