@@ -82,8 +82,9 @@ def _face_brackets(text: str) -> str:
     is_open = dict.fromkeys(_PAIRS, False)
 
     def face(bracket: re.Match[str]) -> str:
+        at = bracket.start()
         pair = next(each for each in _PAIRS if bracket[0] in each)
-        before, after = text[: bracket.start()][-1:].strip(), text[bracket.end() :][:1]
+        before, after = text[at - 1 : at].strip(), text[at + 1 : at + 2]
         if not before and after.isalnum():
             is_open[pair] = True
         elif before and (not after.strip() or after in ".,:;!?،؛؟۔"):

@@ -8,7 +8,6 @@ from pypdfium2 import PdfDocument, PdfPage, raw
 
 from nightcrawl.tasks.extract.files.pdf_layer import Box, TextLayer
 
-_UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN
 _PASSWORD = 1 << 13  # a flag of text fields (ISO 32000, table 228)
 
 
@@ -41,17 +40,18 @@ class Form:
                 typed = _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
                 fields.append(Field(typed, box))
             elif kind == raw.FPDF_ANNOT_WIDGET:
-                is_loaded = is_loaded or self._load(page)
+                if not is_loaded:
+                    self._load(page)
+                    is_loaded = True
                 fields.append(self._field(annotation, box))
         if is_loaded:
             raw.FORM_OnBeforeClosePage(page, self._handle)
         return [field for field in fields if field.value]
 
-    def _load(self, page: PdfPage) -> bool:
+    def _load(self, page: PdfPage) -> None:
         if not self._handle:
             self._handle = raw.FPDFDOC_InitFormFillEnvironment(self._document, self._callbacks)
         raw.FORM_OnAfterLoadPage(page, self._handle)
-        return True
 
     def _field(self, annotation: Any, box: Box) -> Field:
         widget = (self._handle, annotation)
@@ -59,9 +59,13 @@ class Form:
         value = _string(raw.FPDFAnnot_GetFormFieldValue, *widget)
         match kind := raw.FPDFAnnot_GetFormFieldType(*widget):
             case raw.FPDF_FORMFIELD_CHECKBOX | raw.FPDF_FORMFIELD_RADIOBUTTON:
+                # Some programs set only the state that is shown, and some only the value.
+                keys = [b"AS", b"V"]
                 if kind == raw.FPDF_FORMFIELD_RADIOBUTTON:
                     name = _string(raw.FPDFAnnot_GetFormFieldExportValue, *widget)
-                is_checked = raw.FPDFAnnot_IsChecked(*widget)
+                    keys = [b"AS"]  # Its value is that of the whole group.
+                states = {_string(raw.FPDFAnnot_GetStringValue, annotation, key) for key in keys}
+                is_checked = states - {"", "Off"}
                 return Field("[x]" if is_checked else "[ ]", box, name, is_box=True)
             case raw.FPDF_FORMFIELD_COMBOBOX | raw.FPDF_FORMFIELD_LISTBOX:
                 # The value may be a code, which the reader sees as its option's label.
@@ -81,7 +85,7 @@ def _annotations(page: PdfPage) -> Iterator[Any]:
     for at in range(raw.FPDFPage_GetAnnotCount(page)):
         if annotation := raw.FPDFPage_GetAnnot(page, at):
             try:
-                if not raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN:
+                if not raw.FPDFAnnot_GetFlags(annotation) & raw.FPDF_ANNOT_FLAG_HIDDEN:
                     yield annotation
             finally:
                 raw.FPDFPage_CloseAnnot(annotation)

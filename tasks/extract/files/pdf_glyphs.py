@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from ctypes import c_double
 from typing import NamedTuple
 
 from pypdfium2 import raw
@@ -34,6 +35,7 @@ def glyphs_of(line: Line, layer: TextLayer, objects: Objects) -> list[Glyph]:
     shapes: list[list[Glyph]] = []
     indexes = []  # of each shape's first character
     rect, word = raw.FS_RECTF(), line.characters.start
+    is_right_to_left = RIGHT_TO_LEFT.search(line.text) is not None
     for at in line.characters:
         raw.FPDFText_GetLooseCharBox(layer.raw, at, rect)
         left, _, right, _ = layer.upright(rect.left, rect.bottom, rect.right, rect.top)
@@ -44,6 +46,8 @@ def glyphs_of(line: Line, layer: TextLayer, objects: Objects) -> list[Glyph]:
         turn, size = layer.font(at)
         if turn != layer.turn:
             return []
+        if is_right_to_left and _is_unnamed_kashida(at, layer, size):
+            text = "\u0640"
         text = f"^{text}" if at in layer.exponents else text
         glyph = Glyph(text, *layer.origin(at), size, left, right, word)
         if shapes and _is_same_shape(shapes[-1][-1], glyph):
@@ -63,6 +67,20 @@ def glyphs_of(line: Line, layer: TextLayer, objects: Objects) -> list[Glyph]:
             glyph = glyph._replace(text=text, is_mark=is_mark)
         glyphs.append(glyph)
     return glyphs
+
+
+def _is_unnamed_kashida(at: int, layer: TextLayer, size: float) -> bool:
+    """LibreOffice justifies Arabic with a flat stroke on the baseline, and names no character.
+
+    PDFium then gives the stroke's code, which reads as any Latin letter or sign.
+    """
+    if layer.text[at] > "\xff" or layer.text[at] in " ._":
+        return False
+    left, right, bottom, top = (c_double() for _ in range(4))
+    raw.FPDFText_GetCharBox(layer.raw, at, left, right, bottom, top)
+    box = layer.upright(left.value, bottom.value, right.value, top.value)
+    is_flat = box.top - box.bottom < min(size / 5, box.right - box.left)
+    return is_flat and abs(box.bottom - layer.origin(at)[1]) < size / 10
 
 
 def _is_same_shape(last: Glyph, new: Glyph) -> bool:

@@ -62,7 +62,7 @@ def place_fields(rows: list[Row], fields: list[Field], *, right_to_left: bool) -
         # Values at one place keep their order, as a right-to-left row is reversed later.
         glyph = Glyph(f" {value} ", sign * x, row.line.baseline, row.line.size, sign * x, sign * x)
         row.glyphs.insert(0 if right_to_left else len(row.glyphs), glyph)
-        row.has_fields = True
+        row.is_changed = True
 
 
 def _rank(phrase: _Phrase, box: Box, field: Field) -> tuple[_Place, float] | None:

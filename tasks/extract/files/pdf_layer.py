@@ -14,7 +14,7 @@ from pypdfium2 import PdfPage, PdfTextPage, raw
 
 HYPHEN = "\ufffe"  # PDFium's mark for a hyphen at the end of a line, after which it breaks none
 OMITTED = "\uffff"  # stands for a control code that PDFium counts, but leaves out of its text
-_LINE = re.compile(rf"[^\r\n{HYPHEN}]*{HYPHEN}|[^\r\n]+")
+_LINE = re.compile(rf"[^\n{HYPHEN}]*{HYPHEN}|[^\n]*[^\r\n]")
 _NUMBER = re.compile(r"\d{2,}|\d[−-]\d+")
 
 

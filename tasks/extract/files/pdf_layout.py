@@ -1,7 +1,7 @@
 """Write lines from where their glyphs stand, where the order that PDFium gives will not do.
 
 That is so for right-to-left text, which PDFium orders word by word or not at all, and for a line
-that gets the value of a form's field.
+that PDFium has broken up or that gets the value of a form's field.
 """
 
 import re
@@ -16,7 +16,7 @@ from nightcrawl.tasks.extract.files.pdf_glyphs import Glyph, glyphs_of
 from nightcrawl.tasks.extract.files.pdf_labels import place_fields
 from nightcrawl.tasks.extract.files.pdf_layer import Line, TextLayer
 from nightcrawl.tasks.extract.files.pdf_objects import Objects, Point
-from nightcrawl.tasks.extract.files.pdf_rows import Row, rejoined
+from nightcrawl.tasks.extract.files.pdf_rows import Row, are_shattered, rejoined
 
 # As shares of the font's size.
 _SPACE = 0.25
@@ -28,14 +28,11 @@ _KASHIDA = re.compile(r"(?<=[\u0621-\u06d3])\u0640+(?=[\u0621-\u063f\u0641-\u064
 
 def arrange(layer: TextLayer, fields: list[Field]) -> list[Line]:
     """The lines of a page, in reading order and with the values of its fields."""
-    has_right_to_left = RIGHT_TO_LEFT.search(layer.text) is not None
-    if not (has_right_to_left or fields):
-        return list(layer.lines())
-    objects = Objects(layer.page)
-    rows = [Row(line, glyphs_of(line, layer, objects)) for line in layer.lines()]
-    direction = is_right_to_left(layer.text)
-    if has_right_to_left:
-        rows = rejoined(rows)
+    lines = list(layer.lines())
+    if not (fields or RIGHT_TO_LEFT.search(layer.text) or are_shattered(lines)):
+        return lines
+    objects, direction = Objects(layer.page), is_right_to_left(layer.text)
+    rows = rejoined([Row(line, glyphs_of(line, layer, objects)) for line in lines])
     place_fields(rows, fields, right_to_left=direction)
     blanks = sorted(layer.turned(*point)[::-1] for point in objects.blanks)
     return [_written(row, blanks, direction) for row in rows]
@@ -44,7 +41,7 @@ def arrange(layer: TextLayer, fields: list[Field]) -> list[Line]:
 def _written(row: Row, blanks: list[Point], page_is_right_to_left: bool) -> Line:
     has_letters = any(map(str.isalpha, row.line.text))
     is_in_doubt = RIGHT_TO_LEFT.search(row.line.text) or (page_is_right_to_left and not has_letters)
-    if not (is_in_doubt or row.has_fields) or not (letters := list(_letters(row.glyphs))):
+    if not (is_in_doubt or row.is_changed) or not (letters := list(_letters(row.glyphs))):
         return row.line
     texts = [glyph.text for glyph in letters]
     for mark in (glyph for glyph in row.glyphs if glyph.is_mark):

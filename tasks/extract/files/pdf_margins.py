@@ -5,14 +5,19 @@ same words at the same height. One copy stays, unless it is only a page number.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from statistics import median
 from typing import NamedTuple
 
 from nightcrawl.tasks.extract.files.pdf_layer import Box, Line
-from nightcrawl.tasks.extract.files.pdf_sentences import insert_between_sentences, runs_on
+from nightcrawl.tasks.extract.files.pdf_sentences import (
+    insert_between_sentences,
+    is_label_beside_prose,
+    runs_on,
+)
 
 # As shares of the page's height.
 _MARGIN = 0.2
@@ -38,7 +43,7 @@ class _Row:
     indexes: list[int]  # among the page's lines
     depth: float  # from the edge
     keys: set[_Key]
-    is_apart: bool  # from the next row inwards
+    is_apart: bool  # from the next row inwards, by a gap or by its kind
     is_marginal: bool  # Its size or place shows that it is no part of the body.
     is_running: bool = False
     is_spare: bool = False  # Nothing is lost without it.
@@ -57,12 +62,14 @@ def without_running_heads(sheets: list[Sheet]) -> list[list[Line]]:
     )
     _mark(tops)
     _mark(bottoms[::-1])  # so that the last copy of a footer is the one that stays
-    # What looks like the body is taken out only if it breaks up a sentence somewhere.
     bodies = [_body(*page) for page in zip(sheets, tops, bottoms, strict=True)]
+    if not any(bodies):
+        return [sheet.lines for sheet in sheets]
     breaks = [False, *(runs_on(*pair) for pair in pairwise(bodies)), False]
     pages = []
     for at, (sheet, top, bottom) in enumerate(zip(sheets, tops, bottoms, strict=True)):
         for row in *top, *bottom:
+            # What looks like the body is taken out only if a sentence runs over a page break.
             row.is_running &= row.is_marginal or any(breaks)
         body = _body(sheet, top, bottom)
         header, footer = _kept(sheet, top), _kept(sheet, bottom[::-1])
@@ -86,19 +93,21 @@ def _edge(sheet: Sheet, number: int, size: float, pitch: float, is_top: bool) ->
         else:
             rows.append((depth, [at]))
     height = box.top - box.bottom
-    for (depth, indexes), (inner, _) in pairwise([*rows, (height, [])][: _MAX_ROWS + 1]):
+    for (depth, indexes), (inner, next_in) in pairwise([*rows, (height, [])][: _MAX_ROWS + 1]):
         own = max(lines[at].size for at in indexes)
-        is_outer, is_small = depth < _OUTER_MARGIN * height, own < 0.92 * size
-        if depth > _MARGIN * height or (own > 1.1 * size and not is_outer):
-            return  # Large type is a heading.
+        is_small, is_large = own < 0.92 * size, own > 1.1 * size
+        is_outer = depth < _OUTER_MARGIN * height
+        if depth > _MARGIN * height or (is_large and not is_outer):
+            return  # Large type further in is a heading.
         text = " ".join(" ".join(lines[at].text for at in sorted(indexes)).split())
         is_apart = inner - depth > pitch + size / 2 or (is_small and is_outer)
-        is_marginal = is_outer or is_small or not _has_words(text)
-        yield _Row(sorted(indexes), depth, set(_keys(text, number)), is_apart, is_marginal)
+        is_apart |= any(is_label_beside_prose(text, lines[at].text) for at in next_in)
+        is_marginal = is_small or (is_outer and not is_top) or not _has_words(text)
+        keys = {(text, None), *(() if is_large else _numbered(text, number))}
+        yield _Row(sorted(indexes), depth, keys, is_apart, is_marginal)
 
 
-def _keys(text: str, page: int) -> Iterator[_Key]:
-    yield text, None
+def _numbered(text: str, page: int) -> Iterator[_Key]:
     for found in _NUMBER.finditer(text[:300]):
         worths = [_ROMAN.get(letter, 0) for letter in found[0].lower()]
         roman = sum(-one if one < after else one for one, after in pairwise([*worths, 0]))
@@ -117,6 +126,18 @@ def _mark(edges: list[list[_Row]]) -> None:
         """Left and right pages may have a header each."""
         return any(shared(at, row, step) for row in edges[at][:1] for step in (-2, 2))
 
+    def is_page_number(words: str, offset: int | None) -> bool:
+        """Only numbers that run through most of the file may start above its first page."""
+        if offset is None or _has_words(words):
+            return False
+        return offset <= 1 or counts[words, offset] > max(2, len(edges) / 2)
+
+    # By how many pages those with a gap at each depth outnumber those without.
+    gaps: Counter[int] = Counter()
+    counts: Counter[_Key] = Counter()
+    for row in chain.from_iterable(edges):
+        counts.update(row.keys)
+        gaps[round(row.depth)] += 1 if row.is_apart else -1
     for at, rows in enumerate(edges):
         for row in rows:
             earlier, later = shared(at, row, -1), shared(at, row, 1)
@@ -126,11 +147,11 @@ def _mark(edges: list[list[_Row]]) -> None:
             row.is_running = bool(earlier or later)
             # A number that cannot be the page's, as in `Invoice 1041`, is not thrown away.
             row.is_spare = any(offset is None or offset <= 1 for _, offset in earlier) or any(
-                offset is not None and not _has_words(words) for words, offset in earlier | later
+                is_page_number(*key) for key in earlier | later
             )
         # A block is running only if it reaches from the edge to a gap.
         count = next((n for n, row in enumerate(rows) if not row.is_running), len(rows))
-        while count and not rows[count - 1].is_apart:
+        while count and gaps[round(rows[count - 1].depth)] <= 0:
             count -= 1
         for row in rows[count:]:
             row.is_running = row.is_spare = False

@@ -1,15 +1,16 @@
-"""Join the pieces into which PDFium breaks a right-to-left line.
+"""Join the pieces into which PDFium breaks a line.
 
-It starts a new line at a vowel mark that stands high or low, and within words in Nastaliq, which
-start high and slope down to the line.
+It starts a new line at a vowel mark that stands high or low; within words in Nastaliq, which start
+high and slope down; and at each glyph, if narrow columns make it take a page for vertical writing.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from nightcrawl.tasks.extract.files.bidi import RIGHT_TO_LEFT
 from nightcrawl.tasks.extract.files.pdf_glyphs import Glyph
-from nightcrawl.tasks.extract.files.pdf_layer import Line
+from nightcrawl.tasks.extract.files.pdf_layer import HYPHEN, Line
 
 # As shares of the font's size.
 _SAME_LINE = 0.5
@@ -21,7 +22,13 @@ _WORD_GAP = 0.7
 class Row:
     line: Line
     glyphs: list[Glyph]
-    has_fields: bool = False
+    is_changed: bool = False  # so that it has to be written again from its glyphs
+
+
+def are_shattered(lines: list[Line]) -> bool:
+    """Whether several single characters have a line each, although they stand side by side."""
+    pairs = pairwise(lines)
+    return sum(len(a.text) == 1 and a.baseline == b.baseline for a, b in pairs) >= 3
 
 
 def rejoined(pieces: list[Row]) -> list[Row]:
@@ -31,10 +38,13 @@ def rejoined(pieces: list[Row]) -> list[Row]:
         if rows and piece.glyphs and all(glyph.is_mark for glyph in piece.glyphs):
             marks += ((len(rows), mark) for mark in piece.glyphs)
         else:
+            piece.line = piece.line._replace(baseline=_baseline(piece))
             rows.append(piece)
     for at, mark in marks:
         around = rows[at - 1 : at + 1]
-        min(around, key=lambda row: abs(_baseline(row) - mark.baseline)).glyphs.append(mark)
+        nearest = min(around, key=lambda row: abs(row.line.baseline - mark.baseline))
+        nearest.glyphs.append(mark)
+        nearest.is_changed = True
     return _joined(_joined(rows, _is_next_letter), _is_level)
 
 
@@ -46,19 +56,22 @@ def _joined(pieces: list[Row], continues: Callable[[Row, Row], bool]) -> list[Ro
             groups[-1].append(piece)
         else:
             groups.append([piece])
-    rows = []
-    for group in groups:
-        text = "".join(piece.line.text for piece in group)
-        row = Row(group[0].line, [glyph for piece in group for glyph in piece.glyphs])
-        if RIGHT_TO_LEFT.search(text):
-            rows.append(Row(row.line._replace(text=text, baseline=_baseline(row)), row.glyphs))
-        else:
-            rows += group
-    return rows
+    return [_as_one(group) if len(group) > 1 else group[0] for group in groups]
+
+
+def _as_one(pieces: list[Row]) -> Row:
+    *inner, last = (glyph for piece in pieces for glyph in piece.glyphs)
+    inner = [glyph._replace(text="-") if glyph.text == HYPHEN else glyph for glyph in inner]
+    row = Row(pieces[0].line, [*inner, last], is_changed=True)
+    text = "".join(piece.line.text for piece in pieces)
+    row.line = row.line._replace(text=text, baseline=_baseline(row))
+    return row
 
 
 def _is_next_letter(last: Row, piece: Row) -> bool:
     """Glyphs are drawn from left to right, so a new line starts far to the left of the last."""
+    if not RIGHT_TO_LEFT.search(last.line.text + piece.line.text):
+        return False
     end = max(last.glyphs, key=lambda glyph: (not glyph.is_mark, glyph.x))
     start = min(piece.glyphs, key=lambda glyph: (glyph.is_mark, glyph.x))
     is_beside = end.x + end.size / 50 < start.x < end.right + _WORD_GAP * end.size

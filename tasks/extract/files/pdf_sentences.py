@@ -23,6 +23,14 @@ def runs_on(page: list[Line], following: list[Line]) -> bool:
     return is_full and len(last) > 40 and _PROSE.search(last[-80:]) is not None
 
 
+def is_label_beside_prose(text: str, neighbour: str) -> bool:
+    """Whether a short line that neither ends nor continues a sentence lies next to a full one."""
+    words = neighbour.split()
+    is_prose = len(words) >= 8 and sum(word[0].isalpha() for word in words) > 0.8 * len(words)
+    is_label = not (text[:1].islower() or _FINISHED.search(text))
+    return is_prose and is_label and len(text) < 0.7 * len(neighbour)
+
+
 def insert_between_sentences(page: list[Line], extra: list[Line], *, early: bool) -> list[Line]:
     """Put `extra` after the page's first sentence or its last, or else at that end of the page."""
     if not extra:

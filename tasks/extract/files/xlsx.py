@@ -72,6 +72,7 @@ class _Workbook:
     def rows(self, part: str) -> list[list[str]]:
         if not (sheet := self._package.read(part)):
             raise MissingPartError(part)
+        self._check(sheet.count(b"</c>"))  # before the time is spent on reading them
         rows: Rows = {}
         merged, number = [], 0
         for element in _stream(sheet, "row", "mergeCell"):
@@ -144,8 +145,11 @@ class _Workbook:
                     row[column] = row[column] or repeat
 
     def _spend(self, cells: int) -> None:
+        self._check(cells)
         self._room -= cells
-        if self._room < 0:
+
+    def _check(self, cells: int) -> None:
+        if cells > self._room:
             raise RefusedError(f"the file has more than {MAX_CELLS:,} cells")
 
 

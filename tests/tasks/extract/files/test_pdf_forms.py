@@ -56,6 +56,12 @@ def test_boxes_and_buttons_show_their_state():
     assert filled(page, *boxes, *buttons) == "[x] Tea [ ] Milk\nService [ ] Poor [x] Good"
 
 
+@pytest.mark.parametrize("state", ["/V /on", "/AS /Yes", "/V /on /AS /Off"])
+def test_a_box_that_is_checked_in_only_one_way(state):
+    checked = widget(50, 700, f"/FT /Btn {state} /AP << /N << /on 5 0 R >> >>", width=12)
+    assert filled(labels((70, 700, "Tea")), checked) == "[x] Tea"
+
+
 def test_a_choice_gives_the_labels_of_its_options():
     options = "/FT /Ch /Opt [[(de) (Germany)] [(fr) (France)] [(it) (Italy)]]"
     combo = widget(150, 700, f"{options} /Ff 131072 /V (fr)")

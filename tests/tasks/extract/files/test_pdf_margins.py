@@ -57,6 +57,15 @@ def test_a_header_that_changes_is_kept_at_each_change():
     assert [line for line in found if line in headers] == ["Open", "Shut", "Open"]
 
 
+def test_a_header_and_a_footer_with_no_gap_are_known_beside_prose():
+    bodies = [[" ".join(WORDS[n : n + 9]), " ".join(WORDS[n + 9 : n + 18])] for n in range(3)]
+    pages = (
+        lines(["Minutes", first], y=714) + lines([last, f"Side {n}"], y=90)
+        for n, (first, last) in enumerate(bodies, 1)
+    )
+    assert text(*pages) == ["Minutes", *(line for body in bodies for line in body), "Side 3"]
+
+
 def test_a_word_broken_across_pages_is_joined():
     pages = page(["into the har-"], footer="1"), page(["bour."], footer="2")
     assert text(*pages) == ["into the harbour."]
@@ -70,6 +79,17 @@ def test_what_only_looks_like_a_header_stays(top, size):
     pages = [[top.format(n), f"Item {n}."] for n in (1, 2, 3)]
     found = text(*(lines(each[:1], y=735, size=size) + lines(each[1:]) for each in pages))
     assert found == [line for each in pages for line in each]
+
+
+@pytest.mark.parametrize("body", [[], ["Answer it."]])
+def test_a_numbered_first_line_at_the_very_top_stays(body):
+    pages = (lines([f"Question {n}"], y=780) + lines(body, y=500) for n in (1, 2, 3))
+    assert text(*pages) == [line for n in (1, 2, 3) for line in (f"Question {n}", *body)]
+
+
+def test_two_years_in_a_row_are_not_page_numbers():
+    found = text(page(["Ships."], footer="2019"), page(["Boats."], footer="2020"))
+    assert found == ["Ships.", "2019", "Boats.", "2020"]
 
 
 @pytest.mark.parametrize("seed", range(5))

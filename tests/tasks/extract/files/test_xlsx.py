@@ -62,6 +62,11 @@ def test_a_sheet_of_far_apart_cells_is_refused():
     assert extract(saved(book)).metadata == {"problem": "the file has more than 2,000,000 cells"}
 
 
+def test_too_many_cells_are_refused_before_they_are_read():
+    body = edited(workbook([1]), "<sheetData>.*", "</c>" * 2_000_001)  # which cannot be parsed
+    assert extract(body).metadata == {"problem": "the file has more than 2,000,000 cells"}
+
+
 def test_escaped_characters_are_read():
     assert table(workbook(["a_x000D_\nb", "_x005F_x0041_", "_xD83D__xDE00_"])) == "a b\t_x0041_\t😀"
 
