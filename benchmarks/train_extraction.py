@@ -2,8 +2,10 @@
 
     python -m benchmarks.train_extraction [--data FOLDER]
 
-It learns from two thirds of the sites in `page_types` and `articles`; benchmarks.extraction scores
-the other third. Each step learns from what the step before it says of sites that that step has not
+It learns from two thirds of the sites in `page_types`, `articles` and `languages`;
+benchmarks.extraction scores the other third.
+
+Each step learns from what the step before it says of sites that that step has not
 seen, since those are what it will be given. The figures printed are of such sites too.
 """
 
@@ -24,18 +26,20 @@ from nightcrawl.tasks.extract.html.facts import read_facts
 from nightcrawl.tasks.extract.html.learned import passages
 from nightcrawl.tasks.extract.html.learned.model import WEIGHTS, Array, Forest
 from nightcrawl.tasks.extract.html.learned.page_type import TYPES, content_terms, declared_terms
-from nightcrawl.tasks.extract.html.outline import outline_of
-from nightcrawl.tasks.extract.html.prune import drop, main_region, strip_furniture
+from nightcrawl.tasks.extract.html.main_text import found_by_trafilatura
+from nightcrawl.tasks.extract.html.outline import Outline, outline_of
+from nightcrawl.tasks.extract.html.prune import main_region, strip_boilerplate
 from nightcrawl.tasks.extract.html.shown import strip_unread
-from tests.tasks.extract.html.page_types import Page, f1, load, words
+from tests.tasks.extract.html.page_types import SETS, Page, f1, folded, load, words
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 FOLDS = 4
 MIN_SITES = 6  # A term that fewer sites use would be a rule about those sites.
 LEAVES = 16
-TREES = 140
+TREES = 300
 # How much a page counts, by its type. The rarer ones would be outvoted by articles.
 EMPHASIS = {"news": 2, "product": 2, "article": 0.7}
+QUOTED_WEIGHT = 0.08  # of a whole page, for one passage of `languages`
 BOOSTING = {
     "objective": "cross_entropy",
     "num_leaves": LEAVES,
@@ -54,7 +58,7 @@ BOOSTING = {
 @dataclass
 class Example:
     site: str
-    kind: str  # its type, or "news" for a page of `articles`
+    kind: str  # its type, or "news" for a page of `articles`, or "quoted" for `languages`
     truth: str
     terms: set[str]
     layout: passages.Layout
@@ -67,27 +71,36 @@ class Example:
 
 
 def example(page: Page) -> Example | None:
-    truth = page.labels.get("main_content") or page.labels.get("articleBody")
-    root = tree.parse(tree.repair(page.body))
-    if root is None or not truth:
+    root = tree.parse(tree.repair(page.markup.encode(errors="replace")))
+    truth = page.labels.get("main_content") or page.labels.get("articleBody") or ""
+    if root is None or not (truth or "with" in page.labels):
         return None
-    kind = page.labels.get("type", "news")
     facts, terms = read_facts(root, page.url), declared_terms(root, page.url)
     strip_unread(root)
     region = main_region(root)
-    comments = strip_furniture(region, is_manual=facts.is_manual)
-    outline = outline_of(region)
-    terms |= content_terms(outline, facts.title)
-    if comments and kind != "forum":
-        drop(region, comments)
-        outline = outline_of(region)
+    outline = outline_of(region, strip_boilerplate(region))
     if not outline.passages:
         return None
+    layout = passages.Layout(outline, facts, found_by_trafilatura(outline))
+    terms |= content_terms(outline, facts.title, layout.found)
+    if not truth:
+        return Example(page.site, "quoted", truth, terms, layout, *label_quoted(outline, page))
     texts = [words(passage.text) for passage in outline.passages]
     sizes = np.array([len(text) + 1 for text in texts])
     weights = sizes / max(len(words(truth)), sizes.sum() / 5)
-    layout = passages.Layout(outline, facts)
+    kind = page.labels.get("type", "news")
     return Example(page.site, kind, truth, terms, layout, label(texts, truth), weights)
+
+
+def label_quoted(outline: Outline, page: Page) -> tuple[Array, Array]:
+    """Labels and weights. `languages` quotes a few passages of a page, and the rest are unknown."""
+    wanted, unwanted = (
+        np.array(
+            [any(folded(q) in each.text for q in page.labels[side]) for each in outline.passages]
+        )
+        for side in ("with", "without")
+    )
+    return wanted.astype(float), QUOTED_WEIGHT * (wanted != unwanted)
 
 
 def label(texts: list[list[str]], truth: str) -> Array:
@@ -140,15 +153,18 @@ def learn_types(examples: list[Example]) -> tuple[Array, dict[str, Array]]:
         ]
     )
     counts = sparse.csr_array(counts * scale)
-    kinds = np.array([TYPES.index(each.kind.replace("news", "article")) for each in examples])
+    # Pages of `languages` have no type, but nearly all are articles.
+    kinds = np.array([TYPES.index(each.kind) if each.kind in TYPES else 0 for each in examples])
+    is_typed = np.array([each.kind != "quoted" for each in examples])
+    weights = np.where(is_typed, 1, 0.3)
     folds = np.array([each.fold for each in examples])
     odds = np.zeros((len(examples), len(TYPES)))
     for fold in range(FOLDS + 1):  # The last leaves nothing out.
         fit = LogisticRegression(C=0.03, fit_intercept=False, class_weight="balanced", max_iter=200)
-        fit.fit(counts[folds != fold], kinds[folds != fold])
+        fit.fit(counts[folds != fold], kinds[folds != fold], weights[folds != fold])
         if fold < FOLDS:
             odds[folds == fold] = fit.predict_proba(counts[folds == fold])
-    print(f"page_type accuracy {np.mean(odds.argmax(axis=1) == kinds):.3f}")
+    print(f"page_type accuracy {np.mean((odds.argmax(axis=1) == kinds)[is_typed]):.3f}")
     return odds, {
         "page_terms": packed(terms),
         "page_weights": (fit.coef_ * scale).T.astype(np.float16),
@@ -254,7 +270,9 @@ def as_forest(booster: lightgbm.Booster) -> Forest:
 def report(probabilities: list[Array], examples: list[Example]) -> None:
     scores = defaultdict(list)
     for own, each in zip(probabilities, examples, strict=True):
-        chosen = np.flatnonzero(passages.likeliest(own, each.layout.sizes)[0])
+        if not each.truth:
+            continue
+        chosen = np.flatnonzero(passages.likeliest(own, each.layout.sizes))
         text = " ".join(each.layout.outline.passages[number].text for number in chosen)
         scores[each.kind].append(f1(text, each.truth))
     scores["all"] = [score for kind in TYPES for score in scores[kind]]
@@ -291,9 +309,9 @@ def train(examples: list[Example]) -> dict[str, Array]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Learn the weights of main-text extraction.")
-    parser.add_argument("--data", type=Path, default=DATA, help="holds page_types/ and articles/")
+    parser.add_argument("--data", type=Path, default=DATA, help="holds the sets of pages")
     data = parser.parse_args().data
-    pages = [page for name in ("page_types", "articles") for page in load(data / name)]
+    pages = [page for name in SETS for page in load(data / name)]
     examples = [each for page in pages if not page.held_out and (each := example(page))]
     np.savez_compressed(str(WEIGHTS), **train(examples))
 

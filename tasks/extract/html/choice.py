@@ -1,164 +1,148 @@
 """Decide what type a page is, and cut it down to its content.
 
-Rules have removed the plain furniture by now. A manual keeps all the rest, and so does a page with
-little markup unless trafilatura finds an article in it. On any other page a classifier rates each
-passage, and trafilatura settles an article that leaves it in doubt.
+The extractors' votes are guesses, so the page's structure then adds what belongs with their choice:
+the rest of a body, statements beside it, replies, and labelled values. A manual, and a page that is
+short or has little markup, keep all but their menus.
 """
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 
-from nightcrawl.tasks.extract.html import article
+from nightcrawl.tasks.extract.html import values
+from nightcrawl.tasks.extract.html.body import repeated_bodies, whole_bodies
 from nightcrawl.tasks.extract.html.facts import Facts
+from nightcrawl.tasks.extract.html.hidden import is_panel
 from nightcrawl.tasks.extract.html.learned import model, passages
 from nightcrawl.tasks.extract.html.learned.model import Array
-from nightcrawl.tasks.extract.html.learned.page_type import TYPES, content_terms, type_odds
-from nightcrawl.tasks.extract.html.outline import Outline, keep_only, outline_of
-from nightcrawl.tasks.extract.html.prose import plain_body
-from nightcrawl.tasks.extract.html.prune import drop, strip_furniture
-from nightcrawl.tasks.extract.html.tree import HEADINGS, Element
-from nightcrawl.tasks.web.prices import PRICE, STOCK
+from nightcrawl.tasks.extract.html.learned.page_type import LISTS, TYPES, content_terms, type_odds
+from nightcrawl.tasks.extract.html.main_text import found_by_trafilatura
+from nightcrawl.tasks.extract.html.outline import keep_only, outline_of
+from nightcrawl.tasks.extract.html.own_content import OwnContent, find_own_content
+from nightcrawl.tasks.extract.html.prune import strip_boilerplate
+from nightcrawl.tasks.extract.html.replies import readers_comments, replies
+from nightcrawl.tasks.extract.html.traits import Traits
+from nightcrawl.tasks.extract.html.tree import Element
+from nightcrawl.tasks.extract.html.votes import LIKELY, extracted
 
-_MIN_NAMES = 12  # different classes and ids; the classifier knows no page that has fewer
-_MIN_TEXT = 600  # characters; a shorter page has little to gain and all to lose
-_SURE = 0.87  # the F1 that the classifier must expect of itself to spare trafilatura's search
-_AGREE = 0.5  # of the chosen text; if trafilatura keeps less, it has missed the body
-_DOUBT = 20  # how many times less likely a passage is when trafilatura leaves it out
-_ARTICLE_SCHEMAS = {"schema:NewsArticle", "schema:BlogPosting"}  # no forum declares these
-_SHORT = 60  # characters of a label, a price or a badge
-_WHOLE = {"ul", "ol", "dl", "table", "pre", "blockquote"}
+# Different classes and ids on a page. The classifier has seen few pages with plain markup.
+_PLAIN_MARKUP, _RICH_MARKUP = 12, 30
+_MIN_TEXT = 600  # bytes; a shorter page has little to gain and all to lose
+_MAYBE_THREAD = 0.3  # odds at which a page that calls itself an article keeps its replies
+_LITTLE, _LITTLE_SHARE = 400, 0.12  # bytes, or a share of the chosen text, not worth the risk
+_DOUBTFUL = 0.25  # a rating
+_NOTICE_NAME = re.compile(r"warning|alert|caution|danger|notice|callout|admonition", re.I)
 
 
 class Choice(NamedTuple):
-    content: Element
     page_type: str
-    is_whole: bool  # as the rules left it
+    own_content: Element
+    is_whole: bool  # but for its menus
 
 
 def cut_to_content(region: Element, facts: Facts, declared: set[str]) -> Choice:
-    is_wiki = any(term.startswith("generator:") and term.endswith("wiki") for term in declared)
-    if facts.is_manual or is_wiki:
-        strip_furniture(region, is_manual=True)
-        return Choice(region, "documentation", is_whole=True)
-    is_post = facts.is_article and facts.is_dated and not facts.is_thread
-    if is_post and (body := plain_body(region)) is not None:
-        return Choice(body, "article", is_whole=False)
-    comments = strip_furniture(region, is_manual=False)
-    if is_post and not _ARTICLE_SCHEMAS.isdisjoint(declared):
-        drop(region, comments)
-        comments = []
-    outline = outline_of(region)
-    is_plain = len({box.names for box in outline.boxes}) < _MIN_NAMES
+    outline = outline_of(region, strip_boilerplate(region))
+    if not outline.passages:
+        return Choice("article", region, is_whole=True)
+    layout = passages.Layout(outline, facts, found_by_trafilatura(outline))
     weights = model.load()
-    odds = type_odds(declared | content_terms(outline, facts.title), weights)
-    page_type = _page_type(odds, facts, outline if is_plain else None)
-    if comments and page_type != "forum":
-        drop(region, comments)
-        outline = outline_of(region)
-    kept = None
-    if is_plain:
-        kept = article.plain_article(outline, facts)
-    elif page_type != "documentation" and sum(len(p.text) for p in outline.passages) > _MIN_TEXT:
-        layout = passages.Layout(outline, facts)
-        features = passages.features(layout, odds, weights.terms[passages.family(odds)])
-        kept = choose(layout, weights.forest(features), page_type)
-    if kept is not None:
-        keep_only(outline, kept)
-    return Choice(region, page_type, kept is None)
+    odds = type_odds(declared | content_terms(outline, facts.title, layout.found), weights)
+    ratings = weights.forest(passages.features(layout, odds, weights.terms[passages.family(odds)]))
+    kept, choice = choose(Traits(layout), facts, odds, ratings)
+    keep_only(outline, kept.tolist())
+    return choice
 
 
-def choose(layout: passages.Layout, probabilities: Array, page_type: str) -> list[bool]:
-    outline = layout.outline
-    if page_type in ("collection", "listing"):
-        # A badge kept on some cards and not on others would seem to belong to the card before.
-        probabilities = np.where(
-            layout.sizes < _SHORT, layout.means(probabilities)[-1], probabilities
-        )
-    # Doubtful passages come in runs, so they are a worse bet than each one seems.
-    probabilities = probabilities ** (2.25 if page_type == "article" else 1.25)
-    kept, expected = passages.likeliest(probabilities, layout.sizes)
-    if page_type == "article" and expected < _SURE:
-        first, last = np.flatnonzero(kept)[[0, -1]].tolist()
-        around = [box for box in outline.boxes if box.start <= first and last < box.end]
-        found = np.array(article.chosen_by_trafilatura(outline, around[-1].element))
-        if layout.sizes[kept & found].sum() > _AGREE * layout.sizes[kept].sum():
-            doubted = probabilities / (probabilities + _DOUBT * (1 - probabilities))
-            kept, _ = passages.likeliest(np.where(found, probabilities, doubted), layout.sizes)
-    chosen: list[bool] = kept.tolist()
-    _fill_gaps(outline, chosen)
-    _keep_labels(outline, chosen)
-    if page_type != "article":
-        _keep_offer(outline, chosen, page_type)
-    return chosen
+def choose(page: Traits, facts: Facts, odds: Array, ratings: Array) -> tuple[Array, Choice]:
+    """The passages to keep, given the odds of each type of page and the rating of each passage."""
+    names = len({box.names for box in page.boxes})
+    is_plain = names < _PLAIN_MARKUP
+    page_type = _page_type(page, facts, odds, is_plain)
+    is_article, is_post = page_type == "article", _is_post(facts, page_type, odds, is_plain)
+    chosen = extracted(page, ratings, page_type)
+    unwanted = readers_comments(page, chosen) if is_post else np.zeros_like(chosen)
+    if is_article:
+        unwanted |= repeated_bodies(page)
+    chosen &= ~unwanted
+    may_be_index = page_type in LISTS or facts.is_manual or (is_plain and not is_post)
+    own = find_own_content(page, facts.title, chosen, may_be_index=may_be_index)
+    allowed = ~(unwanted | page.is_suspect | own.menus)
+    # News sites fill their articles with teasers and appeals, and the classifier knows those well.
+    is_credible = (ratings > _DOUBTFUL) | (not is_article or names < _RICH_MARKUP)
+
+    is_little = page.sizes[allowed & ~chosen].sum() < _LITTLE
+    is_whole = facts.is_manual or (is_plain and (is_little or not is_article))
+    if is_whole:
+        kept = allowed | (chosen & page.is_prose)
+        kept |= own.passages & facts.is_manual  # There a `sidebar` is a boxed note.
+    else:
+        allowed &= ~page.is_control
+        kept = whole_bodies(page, chosen, allowed, is_credible, own.headline)
+        is_whole = page.sizes[~own.menus].sum() < _MIN_TEXT
+        if is_whole:
+            kept |= allowed & (own.passages | page.is_statement | (page.index > own.headline))
+        elif page_type == "documentation":
+            kept |= allowed & own.passages
+        else:
+            kept |= _beside(page, own, allowed & ~kept, ratings, page_type, is_post)
+            kept &= chosen | ~page.is_heading | np.append(kept[1:], False)  # It heads nothing.
+    kept |= allowed & _closed_panels(page, kept) & (own.passages | (not is_post))
+    kept &= ~own.menus
+    if not is_post or page_type == "forum":
+        kept |= replies(page, kept, allowed & ~page.is_control, own.headline)
+        kept |= values.labelled_values(page, own) & is_credible
+    kept |= (page.index == own.headline) & (not is_article)
+    kept |= values.labels(page, kept) & ~unwanted & is_credible
+    kept |= values.offers(page, kept, page_type, own.headline)
+    return kept, Choice(page_type, own.box.element, is_whole)
 
 
-def _page_type(odds: Array, facts: Facts, plain: Outline | None) -> str:
+def _is_post(facts: Facts, page_type: str, odds: Array, is_plain: bool) -> bool:
+    """Whether the page declares an article or a post. Forums and shops use OpenGraph's word too."""
+    if facts.is_thread or facts.is_product or page_type == "product":
+        return False
+    may_be_thread = not is_plain and odds[TYPES.index("forum")] > _MAYBE_THREAD
+    return facts.is_marked_post or (facts.is_open_graph_article and not may_be_thread)
+
+
+def _page_type(page: Traits, facts: Facts, odds: Array, is_plain: bool) -> str:
+    if facts.is_manual:
+        return "documentation"
     if facts.is_thread:
         return "forum"
     likeliest = TYPES[odds.argmax()]
-    if plain is None:
+    if not is_plain:
         return likeliest
     if facts.is_article or facts.is_product:
         return "article" if facts.is_article else "product"
-    # The plainest pages that the classifier has seen are lists of links.
-    unlinked = sum(len(each.text) - 5 * each.linked for each in plain.passages) > 0
-    return "article" if likeliest == "listing" and unlinked else likeliest
+    # The plainest pages that the classifier has seen are lists of links, and manuals.
+    is_prose = page.sizes @ (1 - 5 * page.layout.links) > 0 and not page.has_tag("pre").any()
+    return "article" if likeliest in ("listing", "documentation") and is_prose else likeliest
 
 
-def _fill_gaps(outline: Outline, kept: list[bool]) -> None:
-    """A list is whole, and a run of paragraphs keeps what its author put among them."""
-    boxes, own = outline.boxes, outline.passages
-    runs: dict[int, list[int]] = {}
-    for number, passage in enumerate(own):
-        if kept[number] and boxes[passage.box].tag == "p":
-            runs.setdefault(boxes[passage.box].parent, []).append(number)
-    for box in boxes[1:]:
-        tag, start, end = box.tag, box.start, box.end
-        if start == end or not (tag in _WHOLE or tag == "p" or tag in HEADINGS):
-            continue
-        if (count := sum(kept[start:end])) == end - start:
-            continue
-        run = runs.get(box.parent, [-2])
-        among = run[0] < start < run[-1]
-        if tag in _WHOLE:
-            announced = run[0] < start <= run[-1] + 1 and own[start - 1].text.endswith(":")
-            placed = (among or announced) and not (tag == "ul" and box.names and not announced)
-            wanted = placed or 2 * count > end - start
-        else:
-            wanted = among and not box.names and 2 * own[start].linked < len(own[start].text)
-        if wanted:
-            kept[start:end] = [True] * (end - start)
+def _beside(
+    page: Traits, own: OwnContent, left: Array, ratings: Array, page_type: str, is_post: bool
+) -> Array:
+    """What is `left` in the page's own content, if that is little; or else its statements."""
+    left = left & own.passages & (page.index > own.headline) & ~page.is_link & ~page.is_caption
+    little = max(_LITTLE, _LITTLE_SHARE * page.sizes[own.passages & ~left].sum())
+    if page_type != "article" and not is_post and page.sizes[left].sum() < little:
+        return left
+    notices = page.outline.within(box for box in page.boxes if _NOTICE_NAME.search(box.names))
+    if page_type == "article":  # A lead stands above the body, and appeals and credits below it.
+        is_lead = page.index < (page.is_prose & page.layout.found).argmax()
+        is_likely = ratings > np.where(is_lead & page.is_prose, _DOUBTFUL, LIKELY)
+    else:
+        is_likely = (ratings > _DOUBTFUL) | (own.box.tag == "article")
+    said = left & page.is_statement & is_likely
+    kept: Array = (left & notices) | (said & (page.sizes[said].sum() < little))
+    return kept
 
 
-def _keep_labels(outline: Outline, kept: list[bool]) -> None:
-    """Without its heading or label, a passage would seem to belong to the one before."""
-    own, first = outline.passages, kept.index(True)
-    for box in outline.boxes:
-        start, end = box.start, box.end
-        if start <= first or start == end:
-            continue
-        if box.tag in HEADINGS or box.tag == "dt":
-            if end < len(kept) and kept[end]:
-                kept[start:end] = [True] * (end - start)
-        elif end - start == 2 and kept[start + 1] and len(own[start].text) < _SHORT / 2:
-            kept[start] |= not own[start].linked and len(own[start + 1].text) < _SHORT
-
-
-def _keep_offer(outline: Outline, kept: list[bool], page_type: str) -> None:
-    """What a page is about, and what its goods cost, are the last things to go without."""
-    own = outline.passages
-    headline = next((n for n, each in enumerate(own) if outline.boxes[each.box].tag == "h1"), None)
-    near = range(0)
-    if page_type == "collection":
-        near = range(kept.index(True), len(kept) - kept[::-1].index(True) + 3)
-    if headline is not None:
-        kept[headline] = True
-        near = range(headline, headline + 15) if page_type == "product" else near
-    short = [n for n in near if n < len(own) and len(own[n].text) < _SHORT]
-    prices = [n for n in short if PRICE.search(own[n].text)]
-    if page_type == "product" and prices:  # The first may be the price before a sale.
-        beside = (n for n in short if prices[0] <= n < prices[0] + 4)
-        prices = [n for n in beside if n in prices or STOCK.search(own[n].text)]
-    for number in prices:
-        kept[number] |= page_type == "product" or any(kept[max(number - 4, 0) : number])
+def _closed_panels(page: Traits, kept: Array) -> Array:
+    """The extractors pass over the tabs that are closed when the page loads."""
+    panels = (box for box in page.boxes[1:] if box.start < box.end and is_panel(box.element))
+    beside_kept = (box for box in panels if kept[page.boxes[box.parent].span].any())
+    closed: Array = page.outline.within(beside_kept) & ~page.is_link
+    return closed

@@ -15,7 +15,14 @@ _LD_ARTICLE = re.compile(r'"@type"\s*:[\s\[]*"\w*(?:Article|BlogPosting)"')
 _LD_PRODUCT = re.compile(r'"@type"\s*:[\s\[]*"Product(?:Group)?"')
 _LD_THREAD = re.compile(r'"@type"\s*:[\s\[]*"(?:DiscussionForumPosting|QAPage)"')
 _MANUAL_GENERATOR = re.compile(
-    r"asciidoctor|docbook|docusaurus|docutils|doxygen|javadoc|mkdocs|publican|rustdoc|sphinx", re.I
+    r"antora|asciidoctor|docbook|docusaurus|docutils|doxygen|javadoc|mkdocs|publican|rustdoc|sphinx"
+    r"|starlight|vitepress|vuepress|wiki\b",
+    re.I,
+)
+# A post's microformat, WordPress's class for its page, and its microdata.
+_POST_MARKS = etree.XPath(
+    "//@class[contains(., 'hentry') or contains(., 'h-entry') or contains(., 'single-post')]"
+    " | //@itemtype[contains(., 'Article') or contains(., 'BlogPosting')]"
 )
 _DESCRIPTION_NAMES = ("description", "og:description", "twitter:description", "dc.description")
 _REPEATED_NAMES = ("citation_author", "dc.creator")  # once for each author
@@ -36,9 +43,11 @@ class Facts:
     is_dated: bool  # by markup, which is surer than a date seen near its headline
     language: str | None
     is_article: bool
+    is_marked_post: bool  # by JSON-LD, microdata or a microformat
+    is_open_graph_article: bool
     is_product: bool
     is_thread: bool
-    is_manual: bool
+    is_manual: bool  # or a wiki, by its generator
     is_missing: bool  # its theme styles it as a page that was not found, in whatever language
     has_script: bool
     has_password: bool
@@ -86,6 +95,8 @@ def read_facts(root: Element, url: str) -> Facts:
     headline = _headline(headings, meta.get("og:title") or title or "")
     byline = Byline(root, url, meta, scripts, headline, times, listing and not declared)
     is_product = "product" in kind or "price" in meta or bool(_LD_PRODUCT.search(linked_data))
+    # Blog software calls every page an article, its archives too.
+    is_article = declared and not is_product and not (listing and not byline.declared_at)
     return Facts(
         title=title,
         heading=heading,
@@ -95,8 +106,9 @@ def read_facts(root: Element, url: str) -> Facts:
         modified_at=byline.modified_at(),
         is_dated=byline.declared_at is not None,
         language=root.get("lang") or root.get("xml:lang"),
-        # Blog software calls every page an article, its archives too.
-        is_article=declared and not is_product and not (listing and not byline.declared_at),
+        is_article=is_article,
+        is_marked_post=bool(_LD_ARTICLE.search(linked_data) or _POST_MARKS(root)),
+        is_open_graph_article=kind == "article" or "article:published_time" in meta,
         is_product=is_product,
         is_thread=bool(_LD_THREAD.search(linked_data)),
         is_manual=bool(_MANUAL_GENERATOR.search(meta.get("generator", ""))),

@@ -1,16 +1,16 @@
 """The blocks of a page that may belong to its site's template. `extract.template` says which do.
 
-A block has a place, which is where it stands in the markup, and a wording. What gives a page its
-substance is never one, however often it repeats: headings and what they announce, lists, tables,
-code, quotations, prices and short values.
+A block has a place, which is where it stands in the markup, and a wording. Inside the page's own
+content only a stamp such as "last modified" is one: a warning on every product is still content.
+Outside it, headings and what they announce, lists, tables, code, prices and short values are none.
 """
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection
 from typing import NamedTuple
 
-from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, length
+from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, length, text_of
 from nightcrawl.tasks.extract.spacing import collapse
 from nightcrawl.tasks.extract.template.blocks import block_id
 from nightcrawl.tasks.web.prices import PRICE, STOCK
@@ -19,7 +19,7 @@ _MAX_BLOCKS = 24
 _MAX_DEPTH = 24
 _MAX_LENGTH = 1200  # characters
 _MIN_PROSE = 30  # bytes; anything shorter is a value, such as a status or a brand
-_EDGE = 2  # paragraphs at each end of a run; more that repeat are shared content
+_EDGE = 2  # boxes at each end of a run of like ones
 _WRAPPERS = {"body", "main", "article", "section", "div", "header", "footer", "form", "center"}
 _PLAIN = {"p", "div", "section", "header", "footer", "aside", "form", "center", "address", "button"}
 _ITEMS = ("li", "td", "dd", "blockquote", "figcaption")
@@ -40,30 +40,23 @@ _MAX_STAMP = 200
 class Block(NamedTuple):
     id: int
     element: Element
-    inner: int | None  # the next paragraph but `_EDGE`, for one at the end of a run
-    is_probe: bool = False  # it is only there to be that
 
 
-def blocks_of(region: Element) -> list[Block]:
+def blocks_of(region: Element, own_content: Element) -> list[Block]:
     found: list[Block] = []
-    queue = [(region, "", 0)]
-    for parent, name, depth in queue:
+    holders = {own_content, *own_content.iterancestors()}
+    queue = [(region, "", 0, region is own_content)]
+    for parent, name, depth, is_own in queue:
         boxes = [e for e in parent[:] if e.tag in BOXES and (len(e) or (e.text or "").strip())]
-        kinds = list(map(_kind, boxes))
-        counts = Counter(kinds)
-        runs: dict[str, list[int]] = {}
-        for number, (box, kind) in enumerate(zip(boxes, kinds, strict=True)):
-            if counts[kind] > 1 or kind == "p":
-                runs.setdefault(kind, []).append(number)
-                continue
-            place = kind if kind != box.tag else f"{name}>{kind}"
-            if (wording := _wording(box, boxes[number - 1] if number else None)) is not None:
-                found.append(Block(block_id(place, wording), box, None))
+        for number, place in _places(boxes, name).items():
+            box = boxes[number]
+            wording = _stamp(box)
+            if wording is None and not is_own and box not in holders:
+                wording = _wording(box, boxes[number - 1] if number else None)
+            if wording is not None:
+                found.append(Block(block_id(place, wording), box))
             if box.tag in _WRAPPERS and depth < _MAX_DEPTH:
-                queue.append((box, place, depth + 1))
-        for kind, run in runs.items():
-            if boxes[run[0]].tag in ("p", "div"):
-                found += _ends(boxes, run, f"{name}>{kind}")
+                queue.append((box, place, depth + 1, is_own or box is own_content))
         if len(found) >= _MAX_BLOCKS:
             break
     return found[:_MAX_BLOCKS]
@@ -71,11 +64,7 @@ def blocks_of(region: Element) -> list[Block]:
 
 def drop(region: Element, blocks: list[Block], furniture: Collection[int]) -> list[str]:
     """Remove the blocks that are furniture, unless no text would be left. Returns their words."""
-    chosen = [
-        block.element
-        for block in blocks
-        if block.id in furniture and not block.is_probe and block.inner not in furniture
-    ]
+    chosen = [block.element for block in blocks if block.id in furniture]
     chosen = [e for e in chosen if not any(above in chosen for above in e.iterancestors())]
     if not chosen:
         return []
@@ -96,22 +85,28 @@ def _kind(box: Element) -> str:
     return _DIGITS.sub("#", ".".join([box.tag, *names]))
 
 
-def _ends(boxes: list[Element], run: list[int], name: str) -> Iterator[Block]:
-    for side, inward in (("first", run), ("last", run[::-1])):
-        ends = []
-        for step, number in enumerate(inward[:_EDGE]):
-            box = boxes[number]
-            if next(box.iter(*HEADINGS), None) is not None:
-                break  # a section, which has others like it
-            if (wording := _wording(box, boxes[number - 1] if number else None)) is None:
-                break
-            ends.append((block_id(f"{name} {side} {step}", wording), box))
-        probe = None
-        if ends and len(run) > _EDGE + 1 and length(inner := boxes[inward[_EDGE]]) <= _MAX_LENGTH:
-            probe = Block(block_id(f"{name} {side}", _text(inner)), inner, None, is_probe=True)
-        yield from (Block(*end, probe and probe.id) for end in ends)
-        if probe:
-            yield probe
+def _places(boxes: list[Element], name: str) -> dict[int, str]:
+    """Of each box that is the only one of its kind, or at an end of a run."""
+    runs = defaultdict[str, list[int]](list)
+    for number, box in enumerate(boxes):
+        runs[_kind(box)].append(number)
+    places = {}
+    for kind, run in runs.items():
+        if len(run) == 1 and kind != "p":
+            places[run[0]] = kind if kind != boxes[run[0]].tag else f"{name}>{kind}"
+        elif boxes[run[0]].tag in ("p", "div"):
+            for side, inward in (("first", run), ("last", run[::-1])):
+                places |= {n: f"{name}>{kind} {side} {i}" for i, n in enumerate(inward[:_EDGE])}
+    return places
+
+
+def _stamp(box: Element) -> str | None:
+    """The words of a stamp that are the same on every page."""
+    if box.tag not in _PLAIN or not _is_one_block(box) or len(text_of(box)) > 2 * _MAX_STAMP:
+        return None
+    text = _text(box).lower()
+    stamp = len(text) <= _MAX_STAMP and _DIGITS.search(text) and _STAMP.search(text)
+    return _DIGITS.sub("", stamp[0]) if stamp else None
 
 
 def _wording(box: Element, before: Element | None) -> str | None:
@@ -125,8 +120,6 @@ def _wording(box: Element, before: Element | None) -> str | None:
     if not 0 < (size := length(box)) <= _MAX_LENGTH:
         return None
     text = _text(box).lower()
-    if size <= _MAX_STAMP and (stamp := _STAMP.search(text)) and _DIGITS.search(text):
-        return _DIGITS.sub("", stamp[0]) if _is_one_block(box) else None
     is_links = 2 * sum(map(length, box.iter("a", "button"))) > size
     if not is_links and (
         len(text.encode()) < _MIN_PROSE or next(box.iter(*_ITEMS), None) is not None

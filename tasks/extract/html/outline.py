@@ -1,7 +1,10 @@
 """A page as a sequence of passages, each kept or dropped whole, in the boxes that hold them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
 
 from nightcrawl.tasks.extract.html.tree import BOXES, Element, text_of
 from nightcrawl.tasks.extract.spacing import collapse
@@ -14,7 +17,12 @@ class Box:
     parent: int  # its index among the boxes; the outermost is its own parent
     names: str  # its class and id
     start: int  # It holds the passages from `start` up to `end`.
+    is_suspect: bool  # Its markup suggests boilerplate.
     end: int = 0
+
+    @property
+    def span(self) -> slice:
+        return slice(self.start, self.end)
 
 
 @dataclass(slots=True)
@@ -32,9 +40,16 @@ class Outline:
     boxes: list[Box]  # in page order, so a parent comes first
     passages: list[Passage]
 
+    def within(self, boxes: Iterable[Box]) -> NDArray[np.bool_]:
+        """For each passage, whether one of these boxes holds it."""
+        inside = np.zeros(len(self.passages), bool)
+        for box in boxes:
+            inside[box.span] = True
+        return inside
 
-def outline_of(region: Element) -> Outline:
-    reader = _Reader()
+
+def outline_of(region: Element, suspects: Collection[Element] = ()) -> Outline:
+    reader = _Reader(suspects)
     reader.add_box(region, region.tag, 0, False)
     return Outline(reader.boxes, reader.passages)
 
@@ -63,9 +78,10 @@ def keep_only(outline: Outline, kept: Sequence[bool]) -> None:
 
 
 class _Reader:
-    __slots__ = ("_linked", "_names", "_pieces", "boxes", "passages")
+    __slots__ = ("_linked", "_names", "_pieces", "_suspects", "boxes", "passages")
 
-    def __init__(self) -> None:
+    def __init__(self, suspects: Collection[Element]) -> None:
+        self._suspects = suspects
         self.boxes: list[Box] = []
         self.passages: list[Passage] = []
         self._pieces: list[str] = []
@@ -79,7 +95,7 @@ class _Reader:
             names = element.get("class", "")
             if "id" in keys or "itemprop" in keys:
                 names = f"{names} {element.get('id') or element.get('itemprop', '')}"
-        box = Box(element, tag, parent, names, len(passages))
+        box = Box(element, tag, parent, names, len(passages), element in self._suspects)
         self.boxes.append(box)
         if not len(element):
             if (text := element.text) and (text := collapse(text)):

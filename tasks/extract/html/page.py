@@ -40,11 +40,12 @@ def read_html(capture: Capture) -> Content:
     declared = declared_terms(root, capture.url)
     anchors.mark(root if selected is None else selected)
     strip_unread(root)
-    region, page_type, is_whole = cut_to_content(main_region(root), facts, declared)
+    region = main_region(root)
+    page_type, own_content, is_whole = cut_to_content(region, facts, declared)
     if selected is not None:
         strip_unread(selected)
         region, is_whole = selected, True
-    blocks = furniture.blocks_of(region) if selected is None else []
+    blocks = furniture.blocks_of(region, own_content) if selected is None else []
     known = capture.furniture if isinstance(capture, SiteCapture) else ()
     dropped = furniture.drop(region, blocks, known)
     headings = anchors.anchors_of(region)

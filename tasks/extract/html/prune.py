@@ -1,65 +1,68 @@
-"""Remove what plainly surrounds a page's content: navigation, adverts and banners."""
+"""Remove what the markup shows to be no content: navigation, banners, adverts and hidden text.
+
+A class name alone is a guess: `share` can be a row of buttons, or the frame of the article. So an
+element with such a name is removed only if it is also mostly links and controls. Otherwise it
+stays in the tree as a suspect, for `choice` to decide.
+"""
 
 import re
-from enum import Enum, auto
+from enum import IntEnum
 from functools import lru_cache
+from itertools import filterfalse
 
 from lxml import etree
 
-from nightcrawl.tasks.extract.html.hidden import is_revealed
-from nightcrawl.tasks.extract.html.tree import HEADINGS, Element, length, text_of
+from nightcrawl.tasks.extract.html.hidden import is_hidden
+from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, length, text_of
 
 _NAMED = {
     *("div", "section", "ul", "ol", "p", "span", "a", "ins", "table", "td", "form"),
     *("nav", "footer", "header", "aside", "dialog"),
 }
 _JUDGED = (*_NAMED, "li", "tr", "th", "button", "label", "img", *HEADINGS)
-_FURNITURE_TAGS = {"nav", "footer", "dialog"}
-_FURNITURE_ROLES = {"navigation", "banner", "contentinfo", "complementary", "search", "dialog"}
-_COMMENT_WORDS = frozenset({"comment", "comments", "commentlist"})
-# A class or id names furniture when it starts or ends with one of these words.
-_WORDS = frozenset(
-    {
-        *("ad", "ads", "advert", "adverts", "advertisement", "advertising", "adsbygoogle"),
-        *("adslot", "adunit", "dfp", "sponsored", "outbrain", "taboola", "consent", "gdpr"),
-        *("nav", "navbar", "navigation", "navheader", "navfooter", "docnav", "breadcrumb"),
-        *("breadcrumbs", "footer", "sidebar", "sphinxsidebar", "headerlink", "skip", "share"),
-        *("sharing", "sharedaddy", "social", "newsletter", "related", "relatedposts", "disqus"),
-        *("editsection", "editbutton", "secedit", "printfooter", "catlinks", "copybutton"),
-    }
-)
-_OTHER_NAMES = re.compile(
-    r"cookies?-?(?:banner|bar|notice|consent|law|popup).*|sr-only|screen-reader-text"
-    r"|(?:top-|promo-)?banner|.*jump-(?:link|to-nav)|edit-(?:link|page|this-page)|sitesub|docinfo"
-    r"|dw--toc|pageid|mw-redirectedfrom"
-)
-_OTHER_PARTS = frozenset(
-    {
-        "sr",
-        "reader",
-        "banner",
-        "jump",
-        "edit",
-        "sitesub",
-        "docinfo",
-        "dw",
-        "pageid",
-        "redirectedfrom",
-    }
-)
+_LANDMARKS = {"header", "footer", "aside"}  # of the site, unless they stand inside the content
+_ROLES = {"navigation", "banner", "contentinfo", "search", "dialog"}
+_CONTROLS = ("a", "button", "label")
+# A class or id counts if it starts or ends with one of these words.
+_ADVERT_WORDS = {
+    *("ad", "ads", "advert", "adverts", "advertisement", "advertising", "sponsored"),
+    *("consent", "gdpr"),
+}
+_PLACE_WORDS = {"footer", "sidebar", "banner"}
+_LINK_WORDS = {
+    *("nav", "navbar", "navigation", "menu", "breadcrumb", "breadcrumbs", "skip"),
+    *("share", "sharing", "social", "newsletter", "related"),
+}
 # `has-sidebar` and `tag-social` describe the content; `share-price` and `ad-details` are content.
-_NOT_FURNITURE = re.compile(r"^(?:has|with|no|is|tag|category)-|-not?-|price|description|detail")
-_NOT_DISPLAYED = re.compile(r"display:\s*none")
+_DESCRIPTIVE = re.compile(r"^(?:has|with|no|is|tag|category)-|-not?-|price|description|detail")
+# Names that particular software gives to its own boilerplate, and to nothing else.
+_SOFTWARE_NAMES = re.compile(
+    r"(?:^|\s)(?:"
+    r"ad-?(?:slot|unit)\S*|adsbygoogle|dfp\S*|outbrain\S*|taboola\S*"  # advert networks
+    r"|\S*cookies?-?(?:banner|bar|notice|consent|law|popup)\S*"  # consent managers
+    r"|sr-only|screen-reader-text"  # Bootstrap, WordPress
+    r"|sharedaddy|jp-relatedposts|disqus\S*"  # WordPress plug-ins
+    r"|navheader|navfooter|docnav|sphinxsidebar|headerlink|copybutton"  # DocBook, Sphinx
+    r"|edit-(?:link|page|this-page)"
+    r"|mw-(?:editsection|redirectedfrom|jump-link)|jump-to-nav|printfooter|catlinks|sitesub"
+    r"|secedit|docinfo|dw--toc|pageid"  # DokuWiki
+    r")(?:$|\s)"
+)
 _SIGNPOST = re.compile(r"[#¶§🔗\u200b]|(?:skip|jump) to .{1,30}|(?:back to )?top|permalink", re.I)
-_WORD = re.compile(r"[^\W_]+")
 _MAIN = etree.XPath("descendant::*/@role[. = 'main']/..")
-_TELLING = {"class", "id", "href", "role", "hidden", "style"}
+_MIN_PROSE = 200  # characters outside links, which no menu has in one paragraph
+_MAX_LABEL = 20  # characters
 _DROPPED = "dropped"
 
 
-class _Kind(Enum):
-    FURNITURE = auto()
-    COMMENT = auto()
+class _Sign(IntEnum):
+    """What an element's own tag and attributes say of it, from the weakest sign up."""
+
+    NONE = 0
+    LINKS = 1  # it is named like a group of links
+    PLACE = 2  # like a part of the site's layout
+    ADVERT = 3
+    BOILERPLATE = 4
 
 
 def main_region(root: Element) -> Element:
@@ -72,127 +75,114 @@ def main_region(root: Element) -> Element:
     return marked[0]
 
 
-def strip_furniture(region: Element, *, is_manual: bool) -> list[Element]:
-    """Remove the parts of a region that belong to the site, not to this page.
-
-    Readers' comments are left in, and returned: in a thread they are the content.
-    """
-    words = _WORDS - {"sidebar"} if is_manual else _WORDS  # DocBook's name for a boxed note
-    comments: list[Element] = []
+def strip_boilerplate(region: Element) -> set[Element]:
+    """Remove the parts of a region that belong to the site. Returns the suspects that are left."""
+    suspects: set[Element] = set()
     total = length(region)
-    walk = etree.iterwalk(region, events=("start",), tag=(*_JUDGED, "pre"))
+    walk = etree.iterwalk(region, events=("start",), tag=(*_JUDGED, "pre", "code"))
     for _, element in walk:
-        tag = element.tag
-        if tag == "pre":  # A highlighter has classes such as `comment`.
+        if element.tag in ("pre", "code"):  # A highlighter has class names of every kind.
             walk.skip_subtree()
-        elif element is region or (kind := _judge(element, tag, words)) is None:
+        elif element is region or not (sign := _sign(element)) or _wraps(element, total):
             continue
-        elif _wraps(element, total):
-            continue
-        elif kind is _Kind.FURNITURE:
+        elif sign is _Sign.BOILERPLATE or (_is_mostly_controls(element) and _stands_apart(element)):
             walk.skip_subtree()
             element.tag = _DROPPED
-        elif not is_manual:
-            comments.append(element)
+        elif element.tag in BOXES and _is_suspect(element, sign):
+            suspects.add(element)
     etree.strip_elements(region, _DROPPED, with_tail=False)
-    return comments
+    return suspects
 
 
-def drop(region: Element, parts: list[Element]) -> None:
-    for element in parts:
-        element.tag = _DROPPED
-    etree.strip_elements(region, _DROPPED, with_tail=False)
-
-
-def _judge(element: Element, tag: str, words: frozenset[str]) -> _Kind | None:
-    if tag in _FURNITURE_TAGS:
-        cites = tag == "footer" and element.getparent().tag in ("blockquote", "figure")
-        return None if cites else _Kind.FURNITURE
-    if (tag == "header" or tag == "aside") and not _in_content(element):
-        return _Kind.FURNITURE
-    kind = None
+def _sign(element: Element) -> _Sign:
+    tag, sign = element.tag, _Sign.NONE
+    if tag == "nav" or tag == "dialog":
+        return _Sign.BOILERPLATE
+    if tag in _LANDMARKS or element.get("role") == "complementary":
+        if not _in_content(element):
+            return _Sign.BOILERPLATE
+        if tag != "header" and element.getparent().tag not in ("blockquote", "figure"):
+            sign = _Sign.PLACE
     for name, value in element.items():
-        if name not in _TELLING:
-            continue
         if name == "class" or name == "id":
-            if tag not in _NAMED:
-                continue
-            if (named := _furniture_name(value, words)) and not _is_misnamed(element, name, named):
-                return _Kind.FURNITURE
-            named = _furniture_name(value, _COMMENT_WORDS) if "omment" in value else None
-            if named and not _is_misnamed(element, name, named):
-                kind = _Kind.COMMENT
-        elif name == "href":
-            if value[:1] == "#" and _SIGNPOST.fullmatch(text_of(element).strip()):
-                return _Kind.FURNITURE
-        elif name == "role":
-            if value in _FURNITURE_ROLES:
-                return _Kind.FURNITURE
-        elif (name == "hidden" or _NOT_DISPLAYED.search(value)) and not is_revealed(element):
-            return _Kind.FURNITURE
-    return kind
+            named = _sign_of_name(value) if tag in _NAMED else _Sign.NONE
+            if named > sign and not _is_named_after_topic(element, name):
+                sign = named
+        elif (
+            (name == "href" and value[:1] == "#" and _SIGNPOST.fullmatch(text_of(element).strip()))
+            or (name == "role" and value in _ROLES)
+            or ((name == "hidden" or name == "style") and is_hidden(element))
+        ):
+            return _Sign.BOILERPLATE
+    return sign
 
 
 def _in_content(element: Element) -> bool:
     return any(
-        above.tag in ("main", "article", "section") or above.get("role") == "main"
+        above.tag in ("main", "article", "section", "blockquote", "figure")
+        or above.get("role") == "main"
         for above in element.iterancestors()
     )
 
 
 @lru_cache(maxsize=4096)
-def _furniture_name(names: str, words: frozenset[str]) -> str | None:
+def _sign_of_name(names: str) -> _Sign:
     names = names[:500].lower().replace("_", "-")
-    parts = names.replace("-", " ").split()
-    if words.isdisjoint(parts) and _OTHER_PARTS.isdisjoint(parts) and "cookie" not in names:
-        return None
-    for name in names.split():
-        parts = name.split("-")
-        named = parts[0] in words or parts[-1] in words or _OTHER_NAMES.fullmatch(name)
-        if named and not _NOT_FURNITURE.search(name):
-            return name
-    return None
+    if _SOFTWARE_NAMES.search(names):
+        return _Sign.BOILERPLATE
+    ends: set[str] = set()
+    for name in filterfalse(_DESCRIPTIVE.search, names.split()):
+        ends |= {name.partition("-")[0], name.rpartition("-")[2]}
+    if ends & _ADVERT_WORDS:
+        return _Sign.ADVERT
+    return _Sign.PLACE if ends & _PLACE_WORDS else _Sign.LINKS if ends & _LINK_WORDS else _Sign.NONE
 
 
-def _is_misnamed(element: Element, attribute: str, name: str) -> bool:
-    """Whether the name says what the element is about, and not what it is for."""
-    tag, parent = element.tag, element.getparent()
-    if tag == "td":  # Without it, the cells after it would stand under the wrong headings.
-        table = next(element.iterancestors("table"), parent)
+def _is_named_after_topic(element: Element, attribute: str) -> bool:
+    """Whether it is a cell of a data table, or has an id that was made from a heading."""
+    if element.tag == "td":
+        table = next(element.iterancestors("table"), element)
         return next(table.iter("th"), None) is not None
-    if tag == "span" and next(element.iterancestors("code"), None) is not None:
+    if attribute != "id":
+        return False
+    is_section = element.tag == "section" or element.get("class", "").startswith("sect")
+    return is_section or element.getparent().tag in HEADINGS
+
+
+def _is_mostly_controls(element: Element) -> bool:
+    if element.tag in _CONTROLS:
+        return not (element.tail or "").strip()  # A link in a sentence is a part of it.
+    if not (size := length(element)):
         return True
-    if attribute == "id":
-        is_section = tag == "section" or element.get("class", "").startswith("sect")
-        if (is_section and name != "comments") or parent.tag in HEADINGS:
-            return True
-    return _is_topic(element, attribute, name)
+    if next(element.iter("dt", "th"), None) is not None:  # Its links are labelled values.
+        return False
+    own = size - sum(map(length, element.iter(*_CONTROLS)))
+    own -= sum(length(h) for h in element.iter(*HEADINGS) if h.find(".//a") is None and own < size)
+    return 2 * own < size and (own < _MIN_PROSE or not any(map(_is_prose, element.iter("p"))))
 
 
-def _is_topic(element: Element, attribute: str, name: str) -> bool:
-    """A section of prose that is named after its heading, or a passage after its own words."""
-    if element.tag not in ("div", "section", "p", "table", "ul", "ol"):
-        return False
-    heading = element[0] if len(element) and element[0].tag in HEADINGS else None
-    if heading is None and (attribute != "id" or "-" not in name):
-        return False
-    said = _WORD.findall(text_of(element if heading is None else heading)[:200].lower())
-    named = _WORD.findall(name)
+def _stands_apart(element: Element) -> bool:
+    """Whether it is neither among paragraphs, nor one of a run of like items."""
+    if element.tag not in BOXES:
+        return True
+    beside = [each for each in (element.getprevious(), element.getnext()) if each is not None]
+    names = element.get("class")
+    return not any(each.tag == "p" or (names and each.get("class") == names) for each in beside)
+
+
+def _is_suspect(element: Element, sign: _Sign) -> bool:
+    """Whether something besides its name speaks against it."""
+    if sign is _Sign.ADVERT or (sign is _Sign.PLACE and not _in_content(element)):
+        return True
+    if next(element.iter("form", "button"), None) is not None:
+        return True
     size = length(element)
-    if sum(map(length, element.iter("a", "button", "form"))) > size / 3:
-        return False
-    if heading is None:
-        return size > 60 and " ".join(named) in " ".join(said) and "cookie" not in name
-    if _COMMENT_WORDS.intersection(named):
-        remarks = element.xpath("boolean(.//article | .//div[contains(@class, 'comment')])")
-        if remarks or (said != named and (len(named) == 1 or not set(named) <= set(said))):
-            return False
-    elif not set(named) & set(said):
-        return False
-    neighbours = (element.getprevious(), element.getnext())
-    return (attribute == "id" and said == named and len(named) > 1) or any(
-        len(other) and other[0].tag == heading.tag for other in neighbours if other is not None
-    )
+    is_label = size < _MAX_LABEL and sign is _Sign.LINKS  # "Share this:", before a script's icons
+    return is_label or 5 * sum(map(length, element.iter("a"))) > size
+
+
+def _is_prose(paragraph: Element) -> bool:
+    return length(paragraph) - sum(map(length, paragraph.iter("a"))) >= _MIN_PROSE
 
 
 def _wraps(element: Element, total: int) -> bool:
@@ -201,8 +191,16 @@ def _wraps(element: Element, total: int) -> bool:
     if size == total or (element.tag != "h1" and next(element.iter("h1"), None) is not None):
         return True
     if element.tag == "nav" and _in_content(element):
-        return size > max(total * 0.8, 200)  # The page is an index.
-    names = element.get("id", "") + element.get("class", "")
-    if size <= max(total / 2, 1000) or "comment" in names:
-        return False
-    return sum(map(length, element.iter("a"))) < size / 2
+        return size > max(total * 0.8, 200) and _follows_headline(element)  # The page is an index.
+    return size > max(total / 2, 1000) and sum(map(length, element.iter(*_CONTROLS))) < size / 2
+
+
+def _follows_headline(element: Element) -> bool:
+    """Whether it is the next thing under the page's <h1>, or the page has none."""
+    headline = element.getroottree().find(".//h1")
+    if headline is None:
+        return True
+    holder = headline.getparent()
+    holder = holder.getparent() if holder.tag == "header" or len(holder) == 1 else holder
+    order = (each for each in holder.iter("h1", "nav") if each in (headline, element))
+    return list(order) == [headline, element]

@@ -42,7 +42,8 @@ def _strip_inert(root: Element) -> None:
     placeholders, stand_ins = [], []
     for element in list(root.iter("template", "noscript")):
         if element.tag == "noscript":
-            if next(element.iter("h1"), None) is not None and length(element) > _MIN_STAND_IN:
+            is_page = element.find(".//h1") is not None or len(element.findall(".//p")) > 2
+            if is_page and length(element) > _MIN_STAND_IN:
                 stand_ins.append(element)
         elif element.get("shadowrootmode"):
             element.tag = "div"

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from contextlib import suppress
+from itertools import compress
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -13,6 +14,7 @@ from nightcrawl.tasks.extract.html.outline import Outline
 from nightcrawl.tasks.extract.html.tree import Element
 
 TYPES = ("article", "documentation", "service", "listing", "collection", "product", "forum")
+LISTS = ("listing", "collection")  # whose content is links
 
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:[\s\[]*"(\w+)"')
 _WORD = re.compile(r"[a-z]{2,}|[?|]")
@@ -45,7 +47,8 @@ def declared_terms(root: Element, url: str) -> set[str]:
     return terms
 
 
-def content_terms(outline: Outline, title: str | None) -> set[str]:
+def content_terms(outline: Outline, title: str | None, found: Array) -> set[str]:
+    """`found` says which passages trafilatura keeps."""
     boxes, passages = outline.boxes, outline.passages
     names = Counter([box.names for box in boxes] + [passage.names for passage in passages])
     terms = {f"title:{word}" for word in _WORD.findall((title or "")[:200].lower())}
@@ -65,10 +68,13 @@ def content_terms(outline: Outline, title: str | None) -> set[str]:
     counts = Counter([box.tag for box in boxes])
     counts.update(size=total >> 8, prices=sum(map(said.count, "$£€¥₹")), parts=len(prose))
     counts.update(longest=max(prose.values(), default=0) >> 8, repeats=len(short) - len(set(short)))
+    extracted = sum(compress(sizes, found))
+    counts.update(found=extracted >> 8)
     for name, count in counts.items():
         terms.update([f"{name}>{power}" for power in range(count.bit_length())])
     linked = sum([passage.linked for passage in passages])
     shares = {"linked": linked, "prose": prose.total(), "body": max(prose.values(), default=0)}
+    shares["found"] = extracted
     for name, part in shares.items():
         terms.update([f"{name}%{tenth}" for tenth in range(10 * part // total)])
     return terms

@@ -44,8 +44,9 @@ def text_words(text: str) -> list[str]:
 class Layout:
     """Which passages belong together. Values are arrays with a column for each passage."""
 
-    def __init__(self, outline: Outline, facts: Facts) -> None:
-        self.outline = outline
+    def __init__(self, outline: Outline, facts: Facts, found: Array) -> None:
+        """`found` says which passages trafilatura keeps."""
+        self.outline, self.found = outline, found
         boxes, passages = outline.boxes, outline.passages
         count = len(passages)
         # A box that only wraps another says nothing new, so `wider` skips it.
@@ -82,6 +83,8 @@ class Layout:
             ]
         )
         sizes, index = self.sizes, np.arange(count)
+        self.is_repeat = first != index
+        self.is_suspect = outline.within(box for box in boxes if box.is_suspect)
         self.total = total = sizes.sum()
         self.heads = np.maximum.accumulate(np.where((kinds > 4) & (kinds < 9), index, 0))
         next_heads = np.searchsorted(self.heads, self.heads, side="right")
@@ -109,7 +112,10 @@ class Layout:
         alike = np.bincount(self.shapes)[self.shapes]
         self.alike_size = np.bincount(self.shapes, sizes)[self.shapes]
         page = np.array(
-            [total, count, by_parent[body] / total, prose.sum() / total, boxes[0].tag == "html"]
+            [
+                *(total, count, by_parent[body] / total, prose.sum() / total),
+                *(boxes[0].tag == "html", sizes[found].sum() / total),
+            ]
         )
         self.plain = np.vstack(
             [
@@ -145,9 +151,11 @@ class Layout:
                 self.spans / np.maximum(members, 1),
                 members[:2],
                 (self.starts[:_LEVELS] <= headline) & (headline < self.ends[:_LEVELS]),
+                *(found, self.is_suspect),
+                self.means(found),
                 self.means(self.links),
                 self.means(ended)[[0, 2, 9]],
-                self.means(first != index)[[0, 2, 9]],
+                self.means(self.is_repeat)[[0, 2, 9]],
                 page[:, None].repeat(count, axis=1),
             ],
             dtype=np.float32,
@@ -206,9 +214,10 @@ def features(layout: Layout, odds: Array, terms: Mapping[str, float]) -> Array:
     )
 
 
-def likeliest(probabilities: Array, sizes: Array) -> tuple[Array, float]:
-    """The choice of passages with the highest expected F1, and that F1."""
+def likeliest(probabilities: Array, sizes: Array) -> Array:
+    """The choice of passages with the highest expected F1."""
     order = np.argsort(-probabilities, kind="stable")
     right = np.cumsum((probabilities * sizes)[order])
     expected = 2 * right / (np.cumsum(sizes[order]) + right[-1])
-    return probabilities >= probabilities[order[expected.argmax()]], float(expected.max())
+    chosen: Array = probabilities >= probabilities[order[expected.argmax()]]
+    return chosen

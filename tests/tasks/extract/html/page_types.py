@@ -1,4 +1,4 @@
-"""Score main text against the labels of WCXB, Murrough-Foley/web-content-extraction-benchmark."""
+"""The public sets of real pages, and scores against their labels. See ../shared/data/README.md."""
 
 import gzip
 import json
@@ -8,7 +8,13 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+from nightcrawl.tasks.extract.content import Capture
+from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.urls import domain_of, host_of
+
+SETS = ("page_types", "articles", "languages")
+# The two pages of `languages` whose lost bodies were studied, whichever part their sites are in.
+STUDIED = {"zugreiseblog.de", "sports.fr"}
 
 
 class Page(NamedTuple):
@@ -18,6 +24,17 @@ class Page(NamedTuple):
     @property
     def body(self) -> bytes:
         return gzip.decompress(self.path.read_bytes())
+
+    @property
+    def capture(self) -> Capture:
+        """Pages of `languages` are in the encodings that they declare, and the others in UTF-8."""
+        content_type = "text/html" if "with" in self.labels else "text/html; charset=utf-8"
+        return Capture(self.url, "text/html", content_type, self.body)
+
+    @property
+    def markup(self) -> str:
+        capture = self.capture
+        return decode(capture.body, capture.content_type)[0].removeprefix("\ufeff")
 
     @property
     def url(self) -> str:
@@ -31,11 +48,11 @@ class Page(NamedTuple):
     @property
     def held_out(self) -> bool:
         """A third of the sites, from which nothing was learned or tuned."""
-        return zlib.crc32(self.site.encode()) % 3 == 0
+        return zlib.crc32(self.site.encode()) % 3 == 0 and self.site not in STUDIED
 
 
 def load(folder: Path) -> list[Page]:
-    """The pages of `page_types`, or of `articles`."""
+    """The pages of one of `SETS`."""
     packed = folder / "truth.json.gz"
     truth = (
         gzip.decompress(packed.read_bytes())
@@ -57,3 +74,26 @@ def f1(text: str, truth: str) -> float:
     found, wanted = Counter(words(text)), Counter(words(truth))
     total = found.total() + wanted.total()
     return 2 * (found & wanted).total() / total if total else 1.0
+
+
+def folded(text: str) -> str:
+    return " ".join(text.split())
+
+
+def quotations_in(text: str, page: Page, side: str = "with") -> int:
+    text = folded(text)
+    return sum(folded(each) in text for each in page.labels[side])
+
+
+def quotation_score(texts: list[str], pages: list[Page]) -> tuple[float, float, float]:
+    """Precision, recall and F1 over the passages that `languages` wants and does not want."""
+    right = missed = wrong = 0
+    for text, page in zip(texts, pages, strict=True):
+        found = quotations_in(text, page)
+        right, missed = right + found, missed + len(page.labels["with"]) - found
+        wrong += quotations_in(text, page, "without")
+    return (
+        right / (right + wrong),
+        right / (right + missed),
+        2 * right / (2 * right + missed + wrong),
+    )

@@ -1,0 +1,117 @@
+"""Find the boxes that hold a page's running text, and keep all that its author put in them.
+
+An extractor keeps paragraphs well, and loses what stands among them: a table, a short list, a
+list of links, a warning. In a body, what an author's editor writes has no class, or one of the
+editor's, whereas what the site's template inserts has classes of the site's own.
+"""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from nightcrawl.tasks.extract.html.learned.model import Array
+from nightcrawl.tasks.extract.html.outline import Box
+from nightcrawl.tasks.extract.html.traits import Traits
+from nightcrawl.tasks.extract.html.tree import HEADINGS
+
+_WHOLE_TAGS = ("ul", "ol", "dl", "table", "pre", "blockquote", "details")
+_TEXT_TAGS = (*_WHOLE_TAGS, "p", "figure", *HEADINGS)
+_BODY_NAME = re.compile(r"(?:article|entry|post|story|blog)[-_]{0,2}(?:body|content|text)\b", re.I)
+# The classes of WordPress's and Ghost's editors.
+_EDITOR_CLASS = re.compile(
+    r"\b(?:wp-block-|wp-caption|kg-card|has-\S*(?:align|size|color|cap)|is-style-)"
+)
+_MIN_REPEATS = 3  # paragraphs
+_MIN_SHARE = 0.25  # of the chosen text, for a box with one paragraph to be a body
+
+
+def whole_bodies(
+    page: Traits, chosen: Array, allowed: Array, credible: Array, headline: int
+) -> Array:
+    """The `allowed` passages that belong to the same running text as the `chosen` ones.
+
+    Where the markup leaves it open whether the author wrote one, it must be `credible` too.
+    """
+    parents = page.layout.parents
+    counts = Counter(parents[chosen & page.is_prose].tolist())
+    shares = np.bincount(parents, page.sizes * chosen) / max(page.sizes[chosen].sum(), 1)
+    bodies = {box for box, count in counts.items() if count > 1 or shares[box] > _MIN_SHARE}
+    paragraphs = page.is_prose & allowed & ~page.is_caption
+    sequels = _sequels(page, bodies, paragraphs)
+    kept: Array = chosen | (paragraphs & page.outline.within(page.boxes[box] for box in sequels))
+    is_kept_prose = kept & page.is_prose
+    named = _named_bodies(page, bodies, headline)
+    for body in bodies | sequels | named:
+        box = page.boxes[body]
+        own = box.start + np.flatnonzero(is_kept_prose[box.span] & (parents[box.span] == body))
+        if body not in named and not len(own):
+            continue
+        first, last = (box.start, box.end) if body in named else (own[0], own[-1])
+        for child in page.children[body]:
+            if child.start >= first or body in sequels:
+                written = _written(page, child, credible, child.start < last)
+                kept[child.span] |= allowed[child.span] & written
+    return kept
+
+
+def repeated_bodies(page: Traits) -> Array:
+    """Paragraphs in a box that only says again what came before, as for another size of screen."""
+    parents = page.layout.parents
+    repeats = np.bincount(parents, page.is_prose & page.layout.is_repeat)
+    is_copy = (repeats >= _MIN_REPEATS) & (repeats == np.bincount(parents, page.is_prose))
+    repeated: Array = is_copy[parents] & page.layout.is_repeat
+    return repeated
+
+
+def _sequels(page: Traits, bodies: set[int], paragraphs: Array) -> set[int]:
+    """Where a split body goes on: in a box of the same class, or a plain one beside it."""
+    boxes = page.boxes
+    names = {boxes[body].element.get("class") for body in bodies} - {None}
+    around = {_wider(page, body) for body in bodies}
+    is_text = page.has_tag(*_TEXT_TAGS, "li") & ~page.is_link
+    own = np.array([boxes[passage.box].parent for passage in page.passages])
+    return {
+        holder
+        for holder in set(own[paragraphs & page.has_tag("p")].tolist()) - bodies
+        if boxes[holder].element.get("class") in names
+        or (_wider(page, holder) in around and is_text[boxes[holder].span].all())
+    }
+
+
+def _wider(page: Traits, number: int) -> int:
+    """The nearest box around this one that holds more text."""
+    span = page.boxes[number].span
+    while number and page.boxes[number].span == span:
+        number = page.boxes[number].parent
+    return number
+
+
+def _named_bodies(page: Traits, bodies: set[int], headline: int) -> set[int]:
+    """Boxes that the markup calls the body of a post. Such a one may hold no paragraph at all."""
+    named = [
+        number
+        for number, box in enumerate(page.boxes)
+        if headline < box.start < box.end and _BODY_NAME.search(box.names)
+    ]
+    starts = [page.boxes[body].start for body in bodies]
+    for first in (page.boxes[number] for number in named[:1]):
+        if not any(first.start <= start < first.end for start in starts):
+            return {named[0], *bodies.intersection(named)}
+    return bodies.intersection(named)
+
+
+def _written(page: Traits, child: Box, credible: Array, is_among_paragraphs: bool) -> Array:
+    """Which passages of a body's child are the author's."""
+    names, span = child.element.get("class", "").strip(), child.span
+    is_link, tags = page.is_link[span], page.tags[span]
+    is_announced = page.passages[child.start - 1].text.endswith((":", "："))
+    is_bare = not names and child.element.find("figcaption[@class]") is None
+    written: Array = (tags == "table") | (tags == "pre") | ((tags == "li") & is_announced)
+    if _EDITOR_CLASS.search(names) or (is_bare and child.tag in ("ul", "ol", "figure")):
+        written[:] = True
+    elif child.tag in _WHOLE_TAGS or (is_bare and child.tag in _TEXT_TAGS):
+        written |= ~is_link | (credible[span] & (is_among_paragraphs or child.tag != "p"))
+    elif is_among_paragraphs and not (is_link | page.is_caption[span]).any():
+        written |= credible[span] | page.is_sentence[span]
+    return written

@@ -1,0 +1,97 @@
+"""Find what readers have added to a page: comments, answers, reviews and the notes on a ticket."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from nightcrawl.tasks.extract.html.learned.model import Array
+from nightcrawl.tasks.extract.html.outline import Box
+from nightcrawl.tasks.extract.html.traits import Traits
+
+_COMMENTS_NAME = re.compile(
+    r"(?<![a-z])(?:comment(?:s|list)?|kommentare?|commentaires?|comentarios?|respond)(?![a-z])"
+)
+_REPLY_NAME = re.compile(
+    r"(?:^|[\s_-])(?:comment|reply|answer|review|message|note|post)"
+    r"(?:[-_]*(?:body|text|content|copy|item|card)|$|\s|[-_]?\d)"
+)
+_REPLY_TYPE = re.compile(r"schema\.org/(?:Comment|Answer|Review)\b")
+_DAY_OR_TIME = re.compile(r"\d:\d\d|\d([./-])\d\d?\1\d|\d[月월]")
+_RECORD_TAGS = {"div", "li", "article", "section", "tr", "table"}
+_MIN_BODY = 1000  # bytes
+_MAX_BRIEF, _MAX_RECORD = 3, 12  # passages
+
+
+def readers_comments(page: Traits, chosen: Array) -> Array:
+    """The comments under a post. There are none if they are all that it says, as in a ticker."""
+    named = [box for box in page.boxes[1:] if _COMMENTS_NAME.search(box.names.lower())]
+    comments = page.outline.within(box for box in named if not _is_section(page, box))
+    if not (chosen & page.is_statement & ~comments).any():
+        return np.zeros_like(comments)
+    # trafilatura leaves readers' comments out, unless the page has little else.
+    found = page.sizes[page.layout.found & comments].sum()
+    unwanted: Array = comments & (found <= max(page.sizes[chosen & ~comments].sum(), _MIN_BODY))
+    return unwanted
+
+
+def _is_section(page: Traits, box: Box) -> bool:
+    """Whether it is a part of the post: it holds the <h1>, or is headed like the section before."""
+    if box.start == box.end or "h1" in page.tags[box.span]:
+        return True
+    before = box.element.getprevious()
+    is_like = before is not None and before.tag == box.tag and len(before) and len(box.element)
+    if not (is_like and page.is_heading[box.start] and before[0].tag == box.element[0].tag):
+        return False
+    return not (page.is_dated[box.span] | page.is_control[box.span]).any()
+
+
+def replies(page: Traits, kept: Array, allowed: Array, headline: int) -> Array:
+    """The words of each reply under the headline, however few they are."""
+    allowed = allowed & ~page.is_link
+    is_said = allowed & (page.has_tag("p", "pre", "blockquote") | page.is_sentence | page.is_prose)
+    kinds = Counter(map(_kind, page.boxes))
+    first_words = (kept & page.is_prose).argmax()
+    found, end = np.zeros_like(kept), headline + 1
+    for box in page.boxes[1:]:
+        if not end <= box.start < box.end:
+            continue
+        span = box.span
+        is_repeated = kinds[_kind(box)] > 1
+        may_be_byline = box.start <= first_words and not is_repeated
+        if _is_named(box) or (not may_be_byline and _is_record(page, box, is_repeated)):
+            # A long record has badges and counts too, if anything sets its words apart from them.
+            is_clear = (is_said[span] & ~page.is_dated[span]).any() or kept[span].any()
+            is_long = box.end - box.start > _MAX_BRIEF
+            found[span], end = (is_said if is_clear and is_long else allowed)[span], box.end
+    # A short reply is marked up like the long ones.
+    shapes = page.layout.shapes
+    return found | (allowed & np.isin(shapes, shapes[found & page.is_prose]))
+
+
+def _kind(box: Box) -> tuple[int, str, str]:
+    return box.parent, box.tag, box.element.get("class", "").partition(" ")[0]
+
+
+def _is_named(box: Box) -> bool:
+    named = _REPLY_NAME.search(box.names.lower())
+    return bool(named or _REPLY_TYPE.search(box.element.get("itemtype", "")))
+
+
+def _is_record(page: Traits, box: Box, is_repeated: bool) -> bool:
+    """Some words, with one date or a link to itself. A teaser has a linked heading instead."""
+    span = box.span
+    if box.tag not in _RECORD_TAGS or not 1 < box.end - box.start <= _MAX_RECORD:
+        return False
+    if name := box.element.get("id"):
+        hrefs = (link.get("href", "") for link in box.element.iter("a"))
+        if any(href.endswith(f"#{name}") for href in hrefs) and name[-1].isdigit():
+            return True
+    if page.is_dated[span].sum() != 1 or (page.is_heading[span] & page.is_link[span]).any():
+        return False
+    if page.layout.links[span] @ page.sizes[span] > 0.4 * page.sizes[span].sum():
+        return False
+    # By itself it needs more than a year, which a copyright line has too.
+    byline = page.passages[box.start + page.is_dated[span].argmax()].text
+    has_time = _DAY_OR_TIME.search(byline) or box.element.find(".//time") is not None
+    return is_repeated or bool(has_time)

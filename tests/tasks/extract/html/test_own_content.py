@@ -1,0 +1,193 @@
+"""What people wrote on a page stays, in markup that is rich enough for the extractors to judge."""
+
+import pytest
+
+from tests.tasks.extract.html.pages import ARTICLE, PROSE, extract
+
+LINKS = "".join(f"<li><a href=/{n}>Elsewhere</a></li>" for n in range(6))
+PARTS = ["top", "tools", "trail", "account", "projects", "languages", "quick", "tabs", "help"]
+ABOVE = "".join(f"<div id={name}><ul class={name}-items>{LINKS}</ul></div>" for name in PARTS)
+BELOW = f"<div class=formats><ul class=downloads>{LINKS}</ul></div>"
+PRODUCT = '<meta property="og:type" content="product">'
+HEADS = {"undeclared": "", "product": PRODUCT, "article": ARTICLE}
+BODIES = {"long": PROSE, "short": "<p>The buoy has drifted.</p>"}
+
+
+def text_of(content, head=""):
+    body = f"<div id=page>{ABOVE}<div id=middle>{content}</div>{BELOW}</div>"
+    text = extract(body, f"<title>Buoy 7 adrift - Harbour</title>{head}").text
+    assert "Elsewhere" not in text
+    return text
+
+
+def ticket(body, before="", after=""):
+    return (
+        f"<div class=item><h1>Buoy 7 adrift</h1>{before}<div class=words>{body}</div></div>{after}"
+    )
+
+
+REPLIES = {
+    "named": "<div class=change><h3>by kim</h3><div class='comment searchable'><p>{}</p></div></div>",
+    "bare comment": "<div class=comment>{}</div>",
+    "answer": "<div class=answer><div class=votes>3</div><div class=answer-body>{}</div></div>",
+    "review": "<article class=review><h3><a href=/r>Fine</a></h3><p>{}</p></article>",
+    "camel case": "<div class=ReviewCard_root__x1><span>kim</span><div class=t>{}</div></div>",
+    "microdata": "<div itemscope itemtype=https://schema.org/Comment><div class=t>{}</div></div>",
+    "dated": "<div class=wpis><div class=kto>kim, 3.04.2024</div><div class=tresc>{}</div></div>",
+    "timed": "<div class=eintrag><div><b>kim</b> <time>gestern</time></div><div>{}</div></div>",
+    "permalink": "<div class=kiroku id=n4><h4><a href=#n4>#4</a> kim</h4><div>{}</div></div>",
+    "rows": "<table class=msgs><tr><th>kim<th>2024-04-03 10:12<tr><td colspan=2><pre>{}</pre></table>",
+}
+
+
+@pytest.mark.parametrize("words", [["+1"], ["同じです", "Thanks", "Same here, on the north pier."]])
+@pytest.mark.parametrize("head", ["", PRODUCT])
+@pytest.mark.parametrize("body", BODIES.values(), ids=BODIES)
+@pytest.mark.parametrize("reply", REPLIES.values(), ids=REPLIES)
+def test_replies_stay_however_short(reply, body, head, words):
+    replies = "".join(map(reply.format, words))
+    text = text_of(ticket(body, after=f"<div id=history>{replies}</div>"), head)
+    assert [each for each in words if each not in text] == []
+
+
+@pytest.mark.parametrize(
+    ("head", "post"),
+    [
+        (ARTICLE, "div"),
+        ('<script type="application/ld+json">{"@type": "BlogPosting"}</script>', "div"),
+        ("", "article class='post hentry'"),
+        ("", "div itemscope itemtype=https://schema.org/NewsArticle"),
+    ],
+)
+@pytest.mark.parametrize("body", BODIES.values(), ids=BODIES)
+def test_a_declared_post_loses_its_readers_comments(head, post, body):
+    comments = "<div id=comments><div class=comment><p>Move it back at once.</p></div></div>"
+    text = text_of(f"<{post}>{ticket(body)}</{post.split()[0]}>{comments}", head)
+    assert "buoy" in text
+    assert "Move it back" not in text
+
+
+@pytest.mark.parametrize(
+    "name", ["entry share", "live-match-comments", "content sidebar", "social"]
+)
+def test_a_body_stays_whatever_it_is_named(name):
+    parts = "".join(f"<div class=ticker-comment><p>{p}</div>" for p in PROSE.split("<p>")[1:])
+    text = text_of(f"<h1>Buoy 7 adrift</h1><div class='{name}'>{parts}</div>", ARTICLE)
+    assert text.count("harbour pilots") == 8
+
+
+def test_a_body_for_readers_without_scripts_is_read():
+    assert "day 8" in text_of(ticket(f"<noscript>{PROSE}</noscript>"), ARTICLE)
+
+
+VALUES = {
+    "classes": "<div class=attribute><div class=label>Stan</div><div class=value>{}</div></div>",
+    "colon": "<div class=a><div class=b>状態：</div><div class=c><a href=/s>{}</a></div></div>",
+    "list": "<dl class=facts><dt>Status</dt><dd><a href=/s>{}</a></dd></dl>",
+    "table": "<table class=properties><tr><th>Status<td><a href=/s>{}</a></table>",
+    "one line": "<ul class=facts><li><b>Status:</b> {}</li></ul>",
+    "in a sidebar": "<div class=sidebar><dl><dt>Status</dt><dd><a href=/s>{}</a></dd></dl></div>",
+    "no colon": "<div class=row><div class=k>Status</div><div class=v>{}</div></div>",
+}
+
+
+@pytest.mark.parametrize("place", ["before", "after"])
+@pytest.mark.parametrize("body", BODIES.values(), ids=BODIES)
+@pytest.mark.parametrize("value", VALUES.values(), ids=VALUES)
+def test_labelled_values_beside_the_content_stay(value, body, place):
+    assert "Reopened" in text_of(ticket(body, **{place: value.format("Reopened")}))
+
+
+@pytest.mark.parametrize("head", ["", PRODUCT])
+@pytest.mark.parametrize("frame", ["article", "main", "div"])
+@pytest.mark.parametrize(
+    "warning",
+    ["<p>{}</p>", "<div class=hint>{}</div>", "<aside class=x>{}</aside>", "<footer>{}</footer>"],
+)
+def test_a_sentence_in_the_pages_own_content_stays(warning, frame, head):
+    if frame == "div" and warning.startswith(("<aside", "<footer")):
+        frame = "section"  # Otherwise they are the site's.
+    said = warning.format("Keep away from open flame")
+    page = f"<{frame}><h1>Buoy 7 adrift</h1><div class=words>{PROSE}</div>{said}</{frame}>"
+    assert "open flame" in text_of(page, head)
+
+
+@pytest.mark.parametrize("head", HEADS.values(), ids=HEADS)
+@pytest.mark.parametrize(
+    "part",
+    [
+        "<figure class=wp-block-table><table><tr><td>Toll<td>KEPT<tr><td>A<td>B</table></figure>",
+        "<figure class=wide><table><tr><th>Toll<th>KEPT<tr><td>1<td>2</table></figure>",
+        "<figure><img src=a.png><figcaption>KEPT</figcaption></figure>",
+        "<ul><li><a href=/1>KEPT</a><li><a href=/2>Slip</a><li><a href=/3>Pier</a></ul>",
+        "<ul class=list-disc><li><a href=/1>KEPT</a><li><a href=/2>Slip</a></ul>",
+        "<div class=text><ol><li><a href=/1>KEPT</a><li><a href=/2>Slip</a></ol></div>",
+        "<div class='alert alert-warning'>KEPT</div>",
+        "<blockquote class=pull><p>KEPT</p></blockquote>",
+    ],
+)
+@pytest.mark.parametrize("is_last", [False, True])
+def test_what_an_author_put_in_the_body_stays(part, head, is_last):
+    first, _, second = PROSE.partition("<p>On day 5")
+    rest = "" if is_last else f"<p>On day 5{second}"
+    assert "KEPT" in text_of(ticket(f"{first}<p>These are the places:</p>{part}{rest}"), head)
+
+
+@pytest.mark.parametrize("head", ["", ARTICLE])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "<div class=article-body>{}</div><div class=ad>Oars</div><div class=article-body>{}</div>",
+        "<div class=entry-content>{}</div><div class=more>{}</div>",
+        "<div class=row><div class=post-body>{}</div></div><div class=row><div class=b>{}</div></div>",
+        "<section class=story-content>{}</section><hr><section class=paywall>{}</section>",
+        "<article>{}</article><article>{}</article>",
+    ],
+)
+@pytest.mark.parametrize("count", [1, 4])
+def test_a_split_article_is_whole(layout, head, count):
+    end = "".join(
+        f"<p>Chart {n} will be printed in the spring, when the pilots have sounded the channel.</p>"
+        for n in range(count)
+    )
+    text = text_of(ticket(layout.format(PROSE, f"<h2>Later</h2>{end}<p>That is all.</p>")), head)
+    assert text.count("will be printed") == count
+    assert "Later" in text
+    assert "That is all." in text
+
+
+PANELS = {
+    "one class": ("", "<div class=pane>{}</div><div class=pane style='display:none'>{}</div>"),
+    "by link": (
+        "<div><a href=#a>Use</a> <a href=#b>Care</a></div>",
+        "<div id=a>{}</div><div id=b style='DISPLAY: none;'>{}</div>",
+    ),
+    "by script": (
+        "<div><button onclick=\"show('a')\">Use</button><button onclick=\"show('b')\">Care</button></div>",
+        "<section id=a>{}</section><section id=b hidden>{}</section>",
+    ),
+    "by role": ("", "<div role=tabpanel>{}</div><div role=tabpanel style='display:none'>{}</div>"),
+}
+
+
+@pytest.mark.parametrize("head", HEADS.values(), ids=HEADS)
+@pytest.mark.parametrize(("tabs", "panels"), PANELS.values(), ids=PANELS)
+def test_closed_tabs_stay(tabs, panels, head):
+    unseen = "<div class=toast style='display:none'>Copied</div>"
+    text = text_of(ticket(tabs + panels.format(PROSE, "<p>Rinse it</p>") + unseen), head)
+    assert "Rinse it" in text
+    assert "Copied" not in text
+
+
+def test_a_page_of_one_sentence_is_without_its_menus():
+    page = f"<main><nav><ul>{LINKS * 9}</ul></nav><article><h1>Buoy 7</h1><p>Gone.</p></article></main>"
+    assert extract(page, "<meta name=generator content=mkdocs>").text == "Buoy 7\nGone."
+    assert text_of("<h1>Buoy 7 adrift</h1><p>Gone.</p>") == "Buoy 7 adrift\nGone."
+
+
+def test_a_table_of_contents_is_not_repeated():
+    contents = "<button>On this page</button><ul><li><a href=#t>Tides</a></ul>"
+    page = (
+        f"<main><h1>Sea</h1>{contents}<h2 id=t>Tides</h2><ul><li><a href=/x>Tides</a></ul></main>"
+    )
+    assert extract(page).text == "Sea\nTides\nTides"
