@@ -1,6 +1,6 @@
 """List the text inside a page's own content that our `text` lacks, grouped by where it stands.
 
-    python -m benchmarks.lost_text [--data FOLDER] [--part PART] [--most N] [FOLDER_OF_HTML ...]
+    python -m benchmarks.lost_text [--data FOLDER] [--part PART] [--shortest N] [FOLDER_OF_HTML ...]
 
 A page's own content is here what its markup declares: the article's body, else its one <article>,
 else its <main>. This shares no code with the extractor's choice. It is a list to read, and no
@@ -30,14 +30,13 @@ OWN_CONTENT = (
     "body > .sect1, body > .section, body > .chapter, body > .refentry",  # DocBook
 )
 NEVER_TEXT = "script, style, noscript, template, svg, nav, select, textarea, button, iframe, math"
-MIN_LETTERS = 12
 
 
 def letters(text: str) -> str:
     return re.sub(r"[\W_]+", "", text)
 
 
-def lost(capture: Capture) -> Iterator[tuple[str, str, bool]]:
+def lost(capture: Capture, shortest: int) -> Iterator[tuple[str, str, bool]]:
     """Each run of text in the page's own content: its place, its words, and whether it is lost."""
     page = LexborHTMLParser(decode(capture.body, capture.content_type)[0])
     page.strip_tags(NEVER_TEXT.split(", "))
@@ -48,7 +47,7 @@ def lost(capture: Capture) -> Iterator[tuple[str, str, bool]]:
     kept = letters(f"{content.title} {content.text}")
     for node in own.traverse(include_text=True):
         text = " ".join(node.text().split()) if node.tag == "-text" else ""
-        if len(letters(text)) >= MIN_LETTERS:
+        if len(letters(text)) >= shortest:
             yield place(node, own), text, letters(text) not in kept
 
 
@@ -64,11 +63,11 @@ def place(text: LexborNode, own: LexborNode) -> str:
     return f".{re.sub(r'[0-9]+', '', next(names, ''))[:30]} {boxes[0].tag if boxes else ''}{link}"
 
 
-def report(name: str, pages: Iterator[tuple[str, Capture]], most: int) -> None:
+def report(name: str, pages: Iterator[tuple[str, Capture]], most: int, shortest: int) -> None:
     losses = defaultdict[str, dict[str, str]](dict)
     total = missing = 0
     for source, capture in pages:
-        for where, text, is_lost in lost(capture):
+        for where, text, is_lost in lost(capture, shortest):
             total, missing = total + len(text), missing + len(text) * is_lost
             if is_lost:
                 losses[where][source] = max(losses[where].get(source, ""), text, key=len)
@@ -86,17 +85,18 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=DATA, help="holds the sets of pages")
     parser.add_argument("--part", choices=("tuned", "held-out", "all"), default="tuned")
     parser.add_argument("--most", type=int, default=40, help="places to show")
+    parser.add_argument("--shortest", type=int, default=12, help="letters in a run of text")
     options = parser.parse_args()
     for folder in options.folders:
         files = (
             (str(path), Capture(f"http://a.test/{path.name}", "text/html", None, path.read_bytes()))
             for path in sorted(folder.rglob("*.html"))
         )
-        report(str(folder), files, options.most)
+        report(str(folder), files, options.most, options.shortest)
     wanted = {"tuned": [False], "held-out": [True], "all": [False, True]}[options.part]
     for name in () if options.folders else SETS:
         pages = (page for page in load(options.data / name) if page.held_out in wanted)
-        report(name, ((page.site, page.capture) for page in pages), options.most)
+        report(name, ((page.site, page.capture) for page in pages), options.most, options.shortest)
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ class WordPress(Application):
         posts = [
             {
                 "post_title": title,
-                "post_content": self._source(title),
+                "post_content": self.source(title),
                 "post_date": f"2023-{number % 6 + 1:02}-{number + 1:02} 10:00:00",
                 "tags_input": title.lower().split(),
                 "post_status": "publish",
@@ -69,7 +69,10 @@ class WordPress(Application):
         return f"{self.origin}/{_slug(title)}/"
 
     def edit(self, title, addition):
-        self._update(title, {"post_content": self._source(title, addition)})
+        self.write(title, self.source(title, addition))
+
+    def write(self, title, markup):
+        self._update(title, {"post_content": markup})
 
     def move(self, title, to):
         self._update(title, {"post_name": _slug(to)})
@@ -88,12 +91,13 @@ class WordPress(Application):
     def settle(self):
         pass
 
-    def _source(self, title, addition=""):
+    def source(self, title, addition=""):
         first, second, third = paragraphs(title)
         return f"<p>{first}</p><h2>Details</h2><p>{second}</p><p>{third} {addition}</p>"
 
     def _update(self, title, fields):
-        self._run(f"wp_update_post(['ID' => {_post(title)}] + {php_literal(fields)});")
+        update = f"wp_update_post(['ID' => {_post(title)}] + {php_literal(fields)});"
+        self._run(f"kses_remove_filters(); {update}")  # as for an administrator
 
     def _run(self, code, before=""):
         # WordPress lets itself call its own address, whatever is blocked.

@@ -13,7 +13,7 @@ import numpy as np
 from nightcrawl.tasks.extract.html.learned.model import Array
 from nightcrawl.tasks.extract.html.outline import Box
 from nightcrawl.tasks.extract.html.traits import Traits
-from nightcrawl.tasks.extract.html.tree import HEADINGS
+from nightcrawl.tasks.extract.html.tree import HEADINGS, length
 
 _WHOLE_TAGS = ("ul", "ol", "dl", "table", "pre", "blockquote", "details")
 _TEXT_TAGS = (*_WHOLE_TAGS, "p", "figure", *HEADINGS)
@@ -22,6 +22,8 @@ _BODY_NAME = re.compile(r"(?:article|entry|post|story|blog)[-_]{0,2}(?:body|cont
 _EDITOR_CLASS = re.compile(
     r"\b(?:wp-block-|wp-caption|kg-card|has-\S*(?:align|size|color|cap)|is-style-)"
 )
+_MAX_NOTE_MARK = 6  # characters, as in [12]
+_MAX_NOTE = 4  # passages
 _MIN_REPEATS = 3  # paragraphs
 _MIN_SHARE = 0.25  # of the chosen text, for a box with one paragraph to be a body
 
@@ -37,7 +39,7 @@ def whole_bodies(
     counts = Counter(parents[chosen & page.is_prose].tolist())
     shares = np.bincount(parents, page.sizes * chosen) / max(page.sizes[chosen].sum(), 1)
     bodies = {box for box, count in counts.items() if count > 1 or shares[box] > _MIN_SHARE}
-    paragraphs = page.is_prose & allowed & ~page.is_caption
+    paragraphs = page.is_prose & allowed & credible & ~page.is_caption
     sequels = _sequels(page, bodies, paragraphs)
     kept: Array = chosen | (paragraphs & page.outline.within(page.boxes[box] for box in sequels))
     is_kept_prose = kept & page.is_prose
@@ -51,7 +53,9 @@ def whole_bodies(
         for child in page.children[body]:
             if child.start >= first or body in sequels:
                 written = _written(page, child, credible, child.start < last)
-                kept[child.span] |= allowed[child.span] & written
+            else:  # Bylines stand above the first paragraph too.
+                written = _is_block(page, child) & (child.start > headline)
+            kept[child.span] |= allowed[child.span] & written
     return kept
 
 
@@ -101,17 +105,42 @@ def _named_bodies(page: Traits, bodies: set[int], headline: int) -> set[int]:
     return bodies.intersection(named)
 
 
+def _is_block(page: Traits, child: Box) -> Array:
+    """Which passages of a body's child are tables or code, or were made by a known editor."""
+    is_editors = bool(_EDITOR_CLASS.search(child.element.get("class", "")))
+    tags = page.tags[child.span]
+    is_block: Array = (tags == "table") | (tags == "pre") | is_editors
+    return is_block
+
+
 def _written(page: Traits, child: Box, credible: Array, is_among_paragraphs: bool) -> Array:
     """Which passages of a body's child are the author's."""
-    names, span = child.element.get("class", "").strip(), child.span
-    is_link, tags = page.is_link[span], page.tags[span]
+    span, element = child.span, child.element
+    is_link = page.is_link[span]
     is_announced = page.passages[child.start - 1].text.endswith((":", "："))
-    is_bare = not names and child.element.find("figcaption[@class]") is None
-    written: Array = (tags == "table") | (tags == "pre") | ((tags == "li") & is_announced)
-    if _EDITOR_CLASS.search(names) or (is_bare and child.tag in ("ul", "ol", "figure")):
+    is_bare = not element.get("class", "").strip() and element.find("figcaption[@class]") is None
+    written: Array = _is_block(page, child) | ((page.tags[span] == "li") & is_announced)
+    if is_bare and child.tag in ("ul", "ol", "figure"):
         written[:] = True
     elif child.tag in _WHOLE_TAGS or (is_bare and child.tag in _TEXT_TAGS):
-        written |= ~is_link | (credible[span] & (is_among_paragraphs or child.tag != "p"))
+        is_plain = ~is_link & (is_bare or child.tag != "ul")  # Teasers come in lists too.
+        written |= is_plain | (credible[span] & (is_among_paragraphs or child.tag != "p"))
     elif is_among_paragraphs and not (is_link | page.is_caption[span]).any():
-        written |= credible[span] | page.is_sentence[span]
+        written |= credible[span] | (page.is_sentence[span] & (child.end - child.start == 1))
     return written
+
+
+def whole_lists(page: Traits, kept: Array) -> Array:
+    """Each list of which most items are kept."""
+    lists = (box for box in page.boxes if box.tag in ("ul", "ol", "dl") and box.start < box.end)
+    return page.outline.within(box for box in lists if kept[box.span].mean() > 0.5)
+
+
+def footnotes(page: Traits, kept: Array) -> Array:
+    """The notes and references that kept paragraphs link to."""
+    paragraphs = {page.passages[number].box for number in np.flatnonzero(kept & page.is_prose)}
+    links = (link for box in paragraphs for link in page.boxes[box].element.iter("a"))
+    marks = (link.get("href", "") for link in links if length(link) <= _MAX_NOTE_MARK)
+    names = {href[1:] for href in marks if href.startswith("#")} - {""}
+    notes = (box for box in page.boxes[1:] if box.element.get("id") in names) if names else ()
+    return page.outline.within(box for box in notes if box.end - box.start <= _MAX_NOTE)

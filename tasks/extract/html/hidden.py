@@ -12,6 +12,7 @@ _PANEL_NAME = re.compile(
     re.I,
 )
 _NOT_PANEL_NAME = re.compile(r"menu|nav|modal|popup|dropdown|tooltip|error|success", re.I)
+_MAX_STATE = 80  # characters
 _NEAR = 12  # siblings on either side
 _MAX_SWITCHES = 60  # controls that are looked at
 
@@ -56,14 +57,16 @@ def _is_revealed(hidden: Element) -> bool:
 
 
 def _has_shown_twin(hidden: Element) -> bool:
-    """Of a set of panels with one class, one is shown at a time."""
+    """Of a set of panels with one class, one is shown at a time.
+
+    So is one of a set of states, such as "In stock" and "Sold out", but those are short.
+    """
     if not (names := hidden.get("class", "").split()[:1]):
         return False
     beside = (islice(hidden.itersiblings(preceding=side), _NEAR) for side in (True, False))
-    return any(
-        each.tag == hidden.tag and each.get("class", "").split()[:1] == names and not _is_off(each)
-        for each in chain(*beside)
-    )
+    twins = [each for each in chain(*beside) if each.get("class", "").split()[:1] == names]
+    is_shown = any(each.tag == hidden.tag and not _is_off(each) for each in twins)
+    return is_shown and max(map(length, (hidden, *twins))) > _MAX_STATE
 
 
 def _has_switch(hidden: Element) -> bool:

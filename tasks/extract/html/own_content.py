@@ -1,5 +1,6 @@
 """Find a page's headline, the box that holds its own content, and the menus around that."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,9 @@ from nightcrawl.tasks.extract.html.traits import Traits
 
 _NO_HEADLINE = -1  # Every passage comes after it.
 _MAX_HEADINGS = 40
-_H1_WORTH = 12  # characters that the title repeats
+_H1_WORTH = 12  # bytes that the title repeats
 _OUTLIERS = 0.1  # of the text, at either end, that may lie outside the box
-_MIN_INDEX = 10  # links
+_MIN_INDEX, _MIN_INDEX_SHARE = 10, 0.25  # links, or their share of the text
 _MAX_MENU_ITEM = 40  # bytes
 
 
@@ -26,29 +27,39 @@ class OwnContent(NamedTuple):
 def find_own_content(
     page: Traits, title: str | None, chosen: Array, *, may_be_index: bool
 ) -> OwnContent:
-    """On an index, which is a page of links, those under the headline are content wherever they are."""
+    """An index is a page of links: those under its headline are content wherever they are."""
     words = page.sizes * (1.001 - page.layout.links) * (chosen + 0.01 * ~page.is_suspect)
     middle = max(_position(words, 0.5), _position(page.sizes * chosen, 0.5))
     headline = _headline(page, title, middle)
     is_above = page.index < headline
-    below = (page.is_link & ~is_above).sum()
-    is_index = may_be_index and below >= min(_MIN_INDEX, (page.is_link & is_above).sum())
+    below = page.is_link & ~is_above
+    is_much = page.sizes[below].sum() > _MIN_INDEX_SHARE * page.sizes[~is_above].sum()
+    is_most = is_much and below.sum() >= (page.is_link & is_above).sum()
+    is_index = may_be_index and (is_most or below.sum() >= _MIN_INDEX)
     box = _content_box(page, headline, words * ~is_above)
     inside = page.outline.within([box])
     is_apart = (is_above & page.has_tag("li")) | (~inside & (is_above | (not is_index)))
-    menus = page.is_link & is_apart & (page.sizes < _MAX_MENU_ITEM)
+    is_item = (page.is_link & is_apart) | (page.has_tag("button") & is_above)
+    # The site's name and the labels of its search form stand among the menus above the content.
+    last = np.flatnonzero(is_item & is_above & ~inside).max(initial=0)
+    menus = (is_item | ((page.index < last) & ~page.is_statement)) & (page.sizes < _MAX_MENU_ITEM)
     return OwnContent(headline, box, inside, menus | _table_of_contents(page))
 
 
 def _headline(page: Traits, title: str | None, middle: int) -> int:
     """The heading, above most of the text, that the title repeats most of; or else an <h1>."""
-    title, best, headline = (title or "").casefold(), 0, _NO_HEADLINE
+    title, scores = (title or "").casefold(), dict[int, float]()
     for number in np.flatnonzero(page.is_heading[: middle + 1])[:_MAX_HEADINGS].tolist():
-        text, is_top = page.passages[number].text.casefold(), page.tags[number] == "h1"
-        score = len(text) * (text in title) + _H1_WORTH * (is_top and not page.is_link[number])
-        if score > best:
-            best, headline = score, number
-    return headline
+        is_top = page.tags[number] == "h1" and not page.is_link[number]
+        is_in_title = page.passages[number].text.casefold() in title
+        if score := page.sizes[number] * is_in_title + _H1_WORTH * is_top:
+            scores[number] = score
+    # Of two with no text between them, the first is the site's name unless its box holds both.
+    for first, second in reversed(list(pairwise(scores))):
+        if not page.is_statement[first:second].any():
+            holds_both = second < page.boxes[page.layout.parents[first]].end
+            scores[first] = scores[first] + scores[second] if holds_both else scores[first] / 10
+    return max(scores, key=scores.__getitem__, default=_NO_HEADLINE)
 
 
 def _content_box(page: Traits, headline: int, weights: Array) -> Box:

@@ -13,9 +13,12 @@ from nightcrawl.tasks.extract.content import (
 from nightcrawl.tasks.extract.html import anchors, furniture, tree
 from nightcrawl.tasks.extract.html.choice import cut_to_content
 from nightcrawl.tasks.extract.html.facts import read_facts
+from nightcrawl.tasks.extract.html.kind import kind_of
 from nightcrawl.tasks.extract.html.learned.page_type import declared_terms
+from nightcrawl.tasks.extract.html.main_text import found_by_trafilatura
 from nightcrawl.tasks.extract.html.obstacles import find_obstacle
-from nightcrawl.tasks.extract.html.prune import main_region
+from nightcrawl.tasks.extract.html.outline import outline_of
+from nightcrawl.tasks.extract.html.prune import main_region, strip_boilerplate
 from nightcrawl.tasks.extract.html.render import Options, render
 from nightcrawl.tasks.extract.html.shown import strip_unread
 from nightcrawl.tasks.extract.html.tree import Element
@@ -41,11 +44,15 @@ def read_html(capture: Capture) -> Content:
     anchors.mark(root if selected is None else selected)
     strip_unread(root)
     region = main_region(root)
-    page_type, own_content, is_whole = cut_to_content(region, facts, declared)
-    if selected is not None:
+    outline = outline_of(region, strip_boilerplate(region))
+    found = found_by_trafilatura(outline)
+    kind = kind_of(outline, found, facts, declared)
+    if selected is None:
+        own_content, is_whole = cut_to_content(outline, found, facts, kind)
+        blocks = furniture.blocks_of(region, own_content)
+    else:
         strip_unread(selected)
-        region, is_whole = selected, True
-    blocks = furniture.blocks_of(region, own_content) if selected is None else []
+        region, is_whole, blocks = selected, True, []
     known = capture.furniture if isinstance(capture, SiteCapture) else ()
     dropped = furniture.drop(region, blocks, known)
     headings = anchors.anchors_of(region)
@@ -63,7 +70,7 @@ def read_html(capture: Capture) -> Content:
         description=facts.description,
         modified_at=facts.modified_at,
         quality=obstacle or Quality.OK,
-        page_type=page_type if body.text and not obstacle else None,
+        page_type=kind.page_type if body.text and not obstacle else None,
         blocks=[block.id for block in blocks],
         dropped=dropped,
         anchors=headings,

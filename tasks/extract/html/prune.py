@@ -13,7 +13,14 @@ from itertools import filterfalse
 from lxml import etree
 
 from nightcrawl.tasks.extract.html.hidden import is_hidden
-from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, length, text_of
+from nightcrawl.tasks.extract.html.tree import (
+    BOXES,
+    HEADINGS,
+    Element,
+    has_loose_text,
+    length,
+    text_of,
+)
 
 _NAMED = {
     *("div", "section", "ul", "ol", "p", "span", "a", "ins", "table", "td", "form"),
@@ -28,7 +35,7 @@ _ADVERT_WORDS = {
     *("ad", "ads", "advert", "adverts", "advertisement", "advertising", "sponsored"),
     *("consent", "gdpr"),
 }
-_PLACE_WORDS = {"footer", "sidebar", "banner"}
+_PLACE_WORDS = {"footer", "sidebar", "banner", "modal", "popup"}
 _LINK_WORDS = {
     *("nav", "navbar", "navigation", "menu", "breadcrumb", "breadcrumbs", "skip"),
     *("share", "sharing", "social", "newsletter", "related"),
@@ -59,10 +66,11 @@ class _Sign(IntEnum):
     """What an element's own tag and attributes say of it, from the weakest sign up."""
 
     NONE = 0
-    LINKS = 1  # it is named like a group of links
-    PLACE = 2  # like a part of the site's layout
-    ADVERT = 3
-    BOILERPLATE = 4
+    ASIDE = 1  # it is an <aside> or a <footer> inside the content, as a footnote may be
+    LINKS = 2  # it is named like a group of links
+    PLACE = 3  # like a part of the site's layout
+    ADVERT = 4
+    BOILERPLATE = 5
 
 
 def main_region(root: Element) -> Element:
@@ -85,11 +93,13 @@ def strip_boilerplate(region: Element) -> set[Element]:
             walk.skip_subtree()
         elif element is region or not (sign := _sign(element)) or _wraps(element, total):
             continue
-        elif sign is _Sign.BOILERPLATE or (_is_mostly_controls(element) and _stands_apart(element)):
+        elif sign is _Sign.BOILERPLATE or (
+            sign > _Sign.ASIDE and _is_mostly_controls(element) and _stands_apart(element)
+        ):
             walk.skip_subtree()
             element.tag = _DROPPED
-        elif element.tag in BOXES and _is_suspect(element, sign):
-            suspects.add(element)
+        elif _is_suspect(element, sign):
+            suspects.add(element if element.tag in BOXES else _only_wrapper(element))
     etree.strip_elements(region, _DROPPED, with_tail=False)
     return suspects
 
@@ -102,7 +112,7 @@ def _sign(element: Element) -> _Sign:
         if not _in_content(element):
             return _Sign.BOILERPLATE
         if tag != "header" and element.getparent().tag not in ("blockquote", "figure"):
-            sign = _Sign.PLACE
+            sign = _Sign.ASIDE
     for name, value in element.items():
         if name == "class" or name == "id":
             named = _sign_of_name(value) if tag in _NAMED else _Sign.NONE
@@ -179,6 +189,12 @@ def _is_suspect(element: Element, sign: _Sign) -> bool:
     size = length(element)
     is_label = size < _MAX_LABEL and sign is _Sign.LINKS  # "Share this:", before a script's icons
     return is_label or 5 * sum(map(length, element.iter("a"))) > size
+
+
+def _only_wrapper(inline: Element) -> Element:
+    """The box that holds nothing else. Otherwise it is a part of a line, which is judged whole."""
+    parent = inline.getparent()
+    return parent if len(parent) == 1 and not has_loose_text(parent) else inline
 
 
 def _is_prose(paragraph: Element) -> bool:

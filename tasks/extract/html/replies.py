@@ -52,6 +52,7 @@ def replies(page: Traits, kept: Array, allowed: Array, headline: int) -> Array:
     is_said = allowed & (page.has_tag("p", "pre", "blockquote") | page.is_sentence | page.is_prose)
     kinds = Counter(map(_kind, page.boxes))
     first_words = (kept & page.is_prose).argmax()
+    threads: set[int] = set()
     found, end = np.zeros_like(kept), headline + 1
     for box in page.boxes[1:]:
         if not end <= box.start < box.end:
@@ -60,13 +61,17 @@ def replies(page: Traits, kept: Array, allowed: Array, headline: int) -> Array:
         is_repeated = kinds[_kind(box)] > 1
         may_be_byline = box.start <= first_words and not is_repeated
         if _is_named(box) or (not may_be_byline and _is_record(page, box, is_repeated)):
+            threads.add(box.parent)
             # A long record has badges and counts too, if anything sets its words apart from them.
             is_clear = (is_said[span] & ~page.is_dated[span]).any() or kept[span].any()
             is_long = box.end - box.start > _MAX_BRIEF
             found[span], end = (is_said if is_clear and is_long else allowed)[span], box.end
-    # A short reply is marked up like the long ones.
+    # A short reply is marked up like the long ones, and a change of state is dated like them.
     shapes = page.layout.shapes
-    return found | (allowed & np.isin(shapes, shapes[found & page.is_prose]))
+    is_alike = np.isin(shapes, shapes[found & page.is_prose])
+    is_event = page.is_dated & page.outline.within(page.boxes[thread] for thread in threads)
+    said: Array = found | (allowed & (is_alike | (is_event & (page.index > first_words))))
+    return said
 
 
 def _kind(box: Box) -> tuple[int, str, str]:

@@ -1,6 +1,7 @@
 """Make the tree hold what a reader of the page gets to see, in the place where they see it."""
 
 import re
+import unicodedata
 from itertools import islice
 
 from lxml import etree
@@ -9,8 +10,9 @@ from nightcrawl.tasks.extract.html.gutters import remove_gutters
 from nightcrawl.tasks.extract.html.icons import write_icons
 from nightcrawl.tasks.extract.html.labels import mark_box_titles
 from nightcrawl.tasks.extract.html.permalinks import remove_permalinks
+from nightcrawl.tasks.extract.html.storable import storable
 from nightcrawl.tasks.extract.html.tabs import label_panels
-from nightcrawl.tasks.extract.html.tree import Element, length
+from nightcrawl.tasks.extract.html.tree import Element, length, text_of
 from nightcrawl.tasks.extract.html.typeset import unify_formulas
 
 _UNREAD = (
@@ -36,6 +38,27 @@ def strip_unread(root: Element) -> None:
     remove_permalinks(root)
     remove_gutters(root)
     mark_box_titles(root)
+    _normalise(root)
+
+
+def _normalise(root: Element) -> None:
+    """Write words as they would be searched for: in NFC, and with no soft hyphens. Code stays."""
+    if _is_normal(text_of(root)):
+        return
+    code = {inner for each in root.iter("pre", "code") for inner in each.iter()}
+    for element in root.iter():
+        if element not in code and not _is_normal(element.text):
+            element.text = _normal(element.text)
+        if element.getparent() not in code and not _is_normal(element.tail):
+            element.tail = _normal(element.tail)
+
+
+def _is_normal(text: str | None) -> bool:
+    return not text or ("\xad" not in text and unicodedata.is_normalized("NFC", text))
+
+
+def _normal(text: str) -> str:
+    return unicodedata.normalize("NFC", storable(text).replace("\xad", ""))
 
 
 def _strip_inert(root: Element) -> None:

@@ -38,8 +38,19 @@ def labelled_values(page: Traits, own: OwnContent) -> Array:
     for number in np.flatnonzero(page.has_tag("table")).tolist():
         table = page.boxes[page.passages[number].box].element
         found[number] |= table.find(".//th") is not None and table.find(".//thead") is None
-    near: Array = found & ~page.is_control & (own.passages | (page.index > own.headline))
+    near: Array = (
+        found & ~page.is_control & ~page.is_caption & (own.passages | (page.index > own.headline))
+    )
     return near
+
+
+def badges(page: Traits, kept: Array, headline: int) -> Array:
+    """The few short lines between the headline and the text, such as "Closed" or "Sold out"."""
+    below = page.index > headline
+    first = (below & kept & page.is_statement).argmax()
+    is_near = headline >= 0 and first - headline <= _NEAR_HEADLINE
+    between: Array = below & (page.index < first) & (page.sizes < SHORT) & ~page.is_link & is_near
+    return between
 
 
 def labels(page: Traits, kept: Array) -> Array:

@@ -9,4 +9,4 @@ def test_a_parser_starts_without_the_libraries_that_few_pages_need() -> None:
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "lxml.etree" in loaded
-    assert not {"duckdb", "pydantic", "trafilatura"} & set(loaded)
+    assert not {"duckdb", "pydantic", "pypdfium2", "pptx"} & set(loaded)

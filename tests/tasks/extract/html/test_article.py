@@ -1,7 +1,8 @@
 import pytest
 import trafilatura
 
-from nightcrawl.tasks.extract.html.article import find_article
+from nightcrawl.tasks.extract.html.main_text import found_by_trafilatura
+from nightcrawl.tasks.extract.html.outline import outline_of
 from nightcrawl.tasks.extract.html.tree import parse
 from tests.tasks.extract.html.pages import ARTICLE, PROSE, extract
 
@@ -11,13 +12,25 @@ PAGE = f"""<html><body><nav><a href=/>Home</a></nav><article>{PROSE}<h2>Tides</h
     <footer>All rights reserved</footer></body></html>"""
 
 
-def test_the_inner_steps_choose_the_words_that_the_public_function_does():
-    """This fails if a release of trafilatura moves or alters the steps that we call."""
+def test_the_passages_found_are_those_of_trafilaturas_own_text():
     public = trafilatura.extract(PAGE, fast=True, include_comments=False)
-    words = " ".join(find_article(parse(PAGE.encode())).itertext()).split()
+    outline = outline_of(parse(PAGE.encode()))
+    found = zip(outline.passages, found_by_trafilatura(outline), strict=True)
+    words = " ".join(passage.text for passage, is_found in found if is_found).split()
     assert words == [word for word in public.split() if word not in ("-", "|")]
     assert "Tides" in words
     assert not {"Home", "reserved"} & set(words)
+
+
+@pytest.mark.parametrize("head", ["", ARTICLE, "<meta name=generator content=Sphinx>"])
+@pytest.mark.parametrize("body", [PROSE, "<p>Closed.</p>", "<ul><li><a href=/a>Tides</a></ul>"])
+def test_trafilatura_reads_every_page(monkeypatch, body, head):
+    calls, real = [], trafilatura.bare_extraction
+    monkeypatch.setattr(
+        trafilatura, "bare_extraction", lambda *a, **k: calls.append(a) or real(*a, **k)
+    )
+    assert extract(body, head).text
+    assert len(calls) == 1
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,12 @@ import pytest
 
 from nightcrawl.tasks.extract.content import Capture
 from nightcrawl.tasks.extract.handlers import read
-from nightcrawl.tasks.extract.html.choice import choose
 from nightcrawl.tasks.extract.html.facts import read_facts
 from nightcrawl.tasks.extract.html.learned.passages import Layout
 from nightcrawl.tasks.extract.html.outline import outline_of
+from nightcrawl.tasks.extract.html.traits import Traits
 from nightcrawl.tasks.extract.html.tree import parse
+from nightcrawl.tasks.extract.html.values import labels
 from tests.outside import shared_data
 from tests.tasks.extract.html import page_types
 from tests.tasks.extract.html.pages import ARTICLE, PROSE, extract
@@ -92,18 +93,28 @@ def test_the_weights_fit_the_features() -> None:
     pages = [page for page in page_types.load(shared_data("page_types")) if not page.held_out][::12]
     contents = [read(Capture(page.url, "text/html", None, page.body)) for page in pages]
     pairs = list(zip(contents, (page.labels for page in pages), strict=True))
-    assert mean(page_types.f1(c.text, labels["main_content"] or "") for c, labels in pairs) > 0.87
-    assert mean(content.page_type == labels["type"] for content, labels in pairs) > 0.9
+    assert mean(page_types.f1(c.text, truth["main_content"] or "") for c, truth in pairs) > 0.87
+    assert mean(content.page_type == truth["type"] for content, truth in pairs) > 0.9
 
 
 def test_a_passage_keeps_its_heading_and_a_value_its_label() -> None:
     markup = """<p>Boat</p><h3><a href=/s>Step 1</a></h3><div>Row</div><h3>More</h3><p>Elsewhere</p>
         <div><div>Make</div><div>Ford</div></div>"""
     outline = outline_of(parse(markup.encode()))
-    layout = Layout(outline, read_facts(outline.boxes[0].element, "http://a.test/"))
-    kept = choose(layout, np.array([1.0, 0, 1, 0, 0, 0, 1]), "service")
-    texts = [passage.text for passage in compress(outline.passages, kept)]
+    kept = np.array([1, 0, 1, 0, 0, 0, 1], bool)
+    page = Traits(Layout(outline, read_facts(outline.boxes[0].element, "http://a.test/"), kept))
+    texts = [passage.text for passage in compress(outline.passages, kept | labels(page, kept))]
     assert texts == ["Boat", "Step 1", "Row", "Make", "Ford"]
+
+
+def test_pages_in_other_languages() -> None:
+    """A sample of those that the weights learned from, with the two whose bodies were once lost."""
+    pages = page_types.load(shared_data("languages"))
+    pages = [p for n, p in enumerate(pages) if p.site in page_types.STUDIED or n % 8 == 0]
+    pages = [page for page in pages if not page.held_out and page.labels["with"]]
+    texts = [read(page.capture).text for page in pages]
+    assert all(map(page_types.quotations_in, texts, pages))
+    assert page_types.quotation_score(texts, pages)[2] > 0.925
 
 
 def test_the_type_of_a_plain_page() -> None:

@@ -1,6 +1,8 @@
 """What people wrote on a page stays, in markup that is rich enough for the extractors to judge."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.tasks.extract.html.pages import ARTICLE, PROSE, extract
 
@@ -27,7 +29,7 @@ def ticket(body, before="", after=""):
 
 
 REPLIES = {
-    "named": "<div class=change><h3>by kim</h3><div class='comment searchable'><p>{}</p></div></div>",
+    "named": "<div class=change><h3>by kim</h3><div class='comment wiki'><p>{}</p></div></div>",
     "bare comment": "<div class=comment>{}</div>",
     "answer": "<div class=answer><div class=votes>3</div><div class=answer-body>{}</div></div>",
     "review": "<article class=review><h3><a href=/r>Fine</a></h3><p>{}</p></article>",
@@ -36,7 +38,7 @@ REPLIES = {
     "dated": "<div class=wpis><div class=kto>kim, 3.04.2024</div><div class=tresc>{}</div></div>",
     "timed": "<div class=eintrag><div><b>kim</b> <time>gestern</time></div><div>{}</div></div>",
     "permalink": "<div class=kiroku id=n4><h4><a href=#n4>#4</a> kim</h4><div>{}</div></div>",
-    "rows": "<table class=msgs><tr><th>kim<th>2024-04-03 10:12<tr><td colspan=2><pre>{}</pre></table>",
+    "rows": "<table class=m><tr><th>kim<th>2024-04-03<tr><td colspan=2><pre>{}</pre></table>",
 }
 
 
@@ -98,6 +100,15 @@ def test_labelled_values_beside_the_content_stay(value, body, place):
     assert "Reopened" in text_of(ticket(body, **{place: value.format("Reopened")}))
 
 
+@pytest.mark.parametrize("body", BODIES.values(), ids=BODIES)
+def test_a_state_stays_as_a_badge_and_as_an_event(body):
+    event = "<div class=event><a href=/kim>kim</a> gave it the label urgent <time>now</time></div>"
+    history = f"<div id=history>{REPLIES['named'].format('Seen')}{event}</div>"
+    text = text_of(ticket(body, "<div class=pill>Fermé</div>", history))
+    assert "Fermé" in text
+    assert "label urgent" in text
+
+
 @pytest.mark.parametrize("head", ["", PRODUCT])
 @pytest.mark.parametrize("frame", ["article", "main", "div"])
 @pytest.mark.parametrize(
@@ -139,7 +150,7 @@ def test_what_an_author_put_in_the_body_stays(part, head, is_last):
     [
         "<div class=article-body>{}</div><div class=ad>Oars</div><div class=article-body>{}</div>",
         "<div class=entry-content>{}</div><div class=more>{}</div>",
-        "<div class=row><div class=post-body>{}</div></div><div class=row><div class=b>{}</div></div>",
+        "<div class=r><div class=post-body>{}</div></div><div class=r><div class=b>{}</div></div>",
         "<section class=story-content>{}</section><hr><section class=paywall>{}</section>",
         "<article>{}</article><article>{}</article>",
     ],
@@ -163,7 +174,8 @@ PANELS = {
         "<div id=a>{}</div><div id=b style='DISPLAY: none;'>{}</div>",
     ),
     "by script": (
-        "<div><button onclick=\"show('a')\">Use</button><button onclick=\"show('b')\">Care</button></div>",
+        "<div><button onclick=\"show('a')\">Use</button>"
+        "<button onclick=\"show('b')\">Care</button></div>",
         "<section id=a>{}</section><section id=b hidden>{}</section>",
     ),
     "by role": ("", "<div role=tabpanel>{}</div><div role=tabpanel style='display:none'>{}</div>"),
@@ -180,7 +192,7 @@ def test_closed_tabs_stay(tabs, panels, head):
 
 
 def test_a_page_of_one_sentence_is_without_its_menus():
-    page = f"<main><nav><ul>{LINKS * 9}</ul></nav><article><h1>Buoy 7</h1><p>Gone.</p></article></main>"
+    page = f"<main><nav><ul>{LINKS * 9}</ul></nav><article><h1>Buoy 7</h1><p>Gone.</p></article>"
     assert extract(page, "<meta name=generator content=mkdocs>").text == "Buoy 7\nGone."
     assert text_of("<h1>Buoy 7 adrift</h1><p>Gone.</p>") == "Buoy 7 adrift\nGone."
 
@@ -191,3 +203,43 @@ def test_a_table_of_contents_is_not_repeated():
         f"<main><h1>Sea</h1>{contents}<h2 id=t>Tides</h2><ul><li><a href=/x>Tides</a></ul></main>"
     )
     assert extract(page).text == "Sea\nTides\nTides"
+
+
+def test_a_hidden_state_is_no_closed_tab():
+    states = "<div class=stock>In stock</div><div class=stock hidden>Sold out</div>"
+    text = text_of(ticket(PROSE, states), PRODUCT)
+    assert "In stock" in text
+    assert "Sold out" not in text
+
+
+@pytest.mark.parametrize("head", ["", ARTICLE, "<meta name=generator content=Docutils>"])
+def test_a_footnote_stays(head):
+    cited = "<p>The sandbank has moved by forty metres since the last survey of the channel"
+    note = "<aside id=n1><a href=#r1>1</a> <p><a href=/s>Survey of 1911</a></p></aside>"
+    body = f"{PROSE}{cited}<a id=r1 href=#n1>[1]</a>, and it is moving still.</p>"
+    assert "Survey of 1911" in text_of(f"<article>{ticket(body, after=note)}</article>", head)
+
+
+TAGS = ["div", "p", "ul", "li", "a href=#n1", "h1", "h2", "table", "td", "dt", "form", "aside", "b"]
+TAGS += ["nav", "button", "figure", "figcaption", "pre", "article", "time", "main", "noscript"]
+NAMES = ["", "id=n1", "hidden", "role=tabpanel", "class=comment", "class=ad", "class=post-body"]
+NAMES += ["class=sidebar", "class=label", "class=wp-block-x"]
+WORDS = ["", "Status:", "£5", "2024-03-09", "Fine.", "&#1;\xad", "Buoy 7 adrift", PROSE[:170]]
+SOUP = st.recursive(
+    st.sampled_from(WORDS),
+    lambda inner: st.builds(
+        lambda tag, name, parts: f"<{tag} {name}>{''.join(parts)}</{tag.split()[0]}>",
+        *(st.sampled_from(TAGS), st.sampled_from(NAMES), st.lists(inner, max_size=4)),
+    ),
+    max_leaves=12,
+)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(SOUP, SOUP, st.sampled_from(list(HEADS.values())), st.sampled_from(["", ABOVE]))
+def test_no_markup_around_a_body_takes_a_paragraph_from_it(before, after, head, menus):
+    extract(f"{menus}{before}{after}", head)  # nor does it fail with no body at all
+    before, after = (each.replace("main", "section") for each in (before, after))
+    page = f"{menus}<div>{before}</div>{ticket(PROSE)}<div>{after}</div>"
+    text = extract(page, head).text
+    assert [day for day in range(2, 9) if f"On day {day} " not in text] == []

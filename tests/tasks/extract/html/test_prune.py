@@ -14,6 +14,9 @@ BEFORE = "<h1>Guide</h1><div id=start><h2>Start</h2><p>Read on.</p></div>"
         "<div class=related-work><h2>4. Related work</h2><p>KEPT</p></div>",
         "<h2><span class=mw-headline id=Social_life>KEPT</span></h2>",
         "<p id=share-capital>The share capital of the firm is KEPT in a fund that its members own.",
+        "<div id=comments><h2>2 comments</h2><p>KEPT</p></div>",  # It is no declared post.
+        "<ul class=menu><li>Soup<li>KEPT, with bread and butter</ul>",
+        "<aside class=sidebar><p>KEPT</p></aside>",
         "<blockquote>So it goes.<footer>KEPT</footer></blockquote>",
     ],
 )
@@ -24,7 +27,6 @@ def test_a_name_may_be_a_topic(markup: str) -> None:
 @pytest.mark.parametrize(
     "markup",
     [
-        "<div id=comments><h2>2 comments</h2><p>Thanks!</p></div>",
         "<div id=related-posts><h2>Related posts</h2><a href=/a>How to tie a bowline</a></div>",
         "<div id=newsletter><h2>Newsletter</h2><form>Address <button>Join</button></form></div>",
         "<span class=mw-editsection>[<a href=/e>edit</a>]</span>",

@@ -32,3 +32,10 @@ def test_each_tab_comes_with_its_label() -> None:
     panels = "<div role=tabpanel id=Linux>Untar</div><div role=tabpanel id=Mac hidden>Drag</div>"
     for name in ("tabs", "nav nav-tabs"):
         assert extract(f"<ul class='{name}'>{tabs}</ul>{panels}").text == "Linux\nUntar\nMac\nDrag"
+
+
+def test_words_are_written_as_they_are_searched_for_and_code_as_it_is() -> None:
+    body = (
+        "<p>schlen&shy;dern <b>Cafe\u0301</b> Ba\xadrolo&#1;</p><pre>e\u0301<b>\xad</b>\xad.</pre>"
+    )
+    assert extract(body).text == "schlendern Caf\xe9 Barolo\ne\u0301\xad\xad."

@@ -17,12 +17,12 @@ NOW = datetime(2025, 1, 1, tzinfo=UTC)
 
 def markup(name, extra, addition=""):
     return (
-        f"<title>{name}</title><main><h1>Page {name}</h1><div class=words><p>{prose(name)}</p>"
-        f"<p>{prose(-name - 1)}{addition}</p></div>{extra}</main>"
+        f"<title>{name}</title><main><article><h1>Page {name}</h1><div class=words>"
+        f"<p>{prose(name)}</p><p>{prose(-name - 1)}{addition}</p></div></article>{extra}</main>"
     )
 
 
-def texts(extras):
+def texts(extras, markup=markup):
     def read_all(known):
         bodies = (markup(n, extra).encode() for n, extra in enumerate(extras))
         return [
@@ -64,6 +64,19 @@ def test_content_that_every_page_shares_stays(extra):
     assert all("harbour trust" in text for text in texts([extra] * 8))
 
 
+@pytest.mark.parametrize("frame", ["article", "main", "div class=product", "section"])
+@pytest.mark.parametrize("place", ["p", "div class=x", "p class=warning"])
+def test_a_sentence_in_a_pages_own_content_stays_but_a_stamp_goes(frame, place):
+    def page(name, extra):
+        return f"<{frame}><h1>Lamp {name}</h1>{extra}<div><p>{prose(name)}</p></div>{extra}"
+
+    extra = f"<{place}>{NOTICE}</{place.split()[0]}>"
+    stamps = (f"<div class=s>Last edited on 2024-03-0{n + 1}</div>" for n in range(8))
+    for text in texts([extra + stamp for stamp in stamps], page):
+        assert text.count(NOTICE) == 2
+        assert "Last edited" not in text
+
+
 def test_a_place_that_holds_one_of_several_values_stays():
     states = [NOTICE] * 7 + ["This boat has been withdrawn by the trust, and may not sail."] * 3
     assert all("trust" in text for text in texts([f"<div class=x>{s}</div>" for s in states]))
@@ -99,3 +112,21 @@ def test_a_reworded_template_is_no_change_and_hides_no_edit(crawler, site):
     crawler(refresh=True)
     assert crawler.column("SELECT url FROM changes WHERE kind <> 'new'") == [urls[2]]
     assert crawler.column("SELECT url FROM documents WHERE text LIKE '%trust%'") == []
+
+
+@pytest.mark.slow
+def test_a_warning_on_every_product_is_kept_and_its_rewording_reported(crawler, site):
+    def sell(warning):
+        for n in range(20):
+            site.routes[f"/{n}"] = Page(
+                f"<title>Lamp {n}</title><article><h1>Lamp {n}</h1><p>{prose(n)}</p>"
+                f"<div class=hint>{warning}</div></article>"
+            )
+
+    sell("Warning: keep away from flame and from small children")
+    crawler(*(site.url(f"/{n}") for n in range(20)))
+    assert crawler.column("SELECT count(*) FROM documents WHERE text LIKE '%flame%'") == [20]
+    sell("Safety recall: stop using this lamp and send it back")
+    crawler(refresh=True)
+    assert crawler.column("SELECT count(*) FROM changes WHERE kind = 'changed'") == [20]
+    assert "Safety recall" in run_command("search", "recall", "--store", crawler.store).stdout
