@@ -3,7 +3,8 @@
     python -m benchmarks.extraction [--data FOLDER] [--sets NAME ...] [--every N]
 
 Each set is scored in two parts. Our weights were learned, and our rules tuned, on two thirds of its
-sites. The other third is held out. trafilatura was itself developed on all of `languages`.
+sites. The other third is held out from the weights, and from the rules as far as `HELD_OUT` says.
+trafilatura was itself developed on all of `languages`.
 """
 
 import argparse
@@ -20,7 +21,7 @@ import trafilatura
 from nightcrawl.tasks.extract.handlers import read
 from nightcrawl.tasks.extract.html.learned.page_type import TYPES
 from tests.tasks.extract.html.articles import score
-from tests.tasks.extract.html.page_types import (
+from tests.tasks.extract.html.real_pages import (
     SETS,
     Page,
     f1,
@@ -31,6 +32,13 @@ from tests.tasks.extract.html.page_types import (
 )
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+_UNREAD = "its totals were looked at while the rules were tuned, but none of its pages"
+HELD_OUT = {
+    "page_types": _UNREAD,
+    "articles": _UNREAD,
+    "languages": "some rules were tuned after reading its errors; before that, F1 was 0.917",
+}
 
 
 @dataclass(frozen=True)
@@ -112,6 +120,7 @@ def compare(name: str, pages: list[Page]) -> None:
         extractor(pages[-1])  # Imports and weights are not part of the cost of a page.
     # In turns, so that a busy machine slows all alike.
     readings = [[extractor(page) for extractor in EXTRACTORS.values()] for page in pages]
+    print(f"\n{name}: no weight was learned from the held-out part; {HELD_OUT[name]}.")
     for part, held_out in (("held out", True), ("tuned on", False)):
         if not any(page.held_out == held_out for page in pages):
             continue

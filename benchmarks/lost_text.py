@@ -20,7 +20,7 @@ from nightcrawl.tasks.extract.content import Capture
 from nightcrawl.tasks.extract.handlers import read
 from nightcrawl.tasks.extract.html.tree import BOXES
 from nightcrawl.tasks.web.charset import decode
-from tests.tasks.extract.html.page_types import SETS, load
+from tests.tasks.extract.html.real_pages import SETS, load
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 OWN_CONTENT = (

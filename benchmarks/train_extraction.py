@@ -30,7 +30,7 @@ from nightcrawl.tasks.extract.html.main_text import found_by_trafilatura
 from nightcrawl.tasks.extract.html.outline import Outline, outline_of
 from nightcrawl.tasks.extract.html.prune import main_region, strip_boilerplate
 from nightcrawl.tasks.extract.html.shown import strip_unread
-from tests.tasks.extract.html.page_types import SETS, Page, f1, folded, load, words
+from tests.tasks.extract.html.real_pages import SETS, Page, f1, folded, load, words
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 FOLDS = 4

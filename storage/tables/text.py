@@ -83,7 +83,7 @@ TEXTS = Table(
         "page_type": TEXT,
         "reading": TEXT,  # a digest of the extractor and the settings that gave this text
         "furniture": pa.list_(TEXT),  # the blocks that were dropped as its site's template
-        "anchors": pa.list_(TEXT),  # each heading's fragment, a space, and its words
+        "anchors": pa.list_(TEXT),  # as `storage.export.anchors` writes them
         "details": TEXT,  # a digest of all else that it says, as `digest` is of its words
         "stamps": LONGS,  # hashes of the values that a server may make anew for each request
     },

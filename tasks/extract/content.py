@@ -67,7 +67,7 @@ class SiteCapture(Capture):
 class PageContent(Content):
     blocks: Sequence[int] = ()  # those that may be furniture
     dropped: Sequence[str] = ()  # the words of those that were
-    anchors: Sequence[str] | None = None  # of its headings
+    anchors: Sequence[str] | None = None  # of its headings and terms
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,8 @@ _STAMP = re.compile(
     r"|ultima modifica|laatst (?:gewijzigd|bewerkt)|последнее изменение|最終更新|最后(?:更新|修改)"
     r"|마지막 ?(?:수정|편집)"
 )
-_MAX_STAMP = 200
+_MAX_STAMP = 200  # characters
+_MAX_OWN_STAMP = 70  # In the page's own content, a longer line says something besides.
 
 
 class Block(NamedTuple):
@@ -50,7 +51,7 @@ def blocks_of(region: Element, own_content: Element) -> list[Block]:
         boxes = [e for e in parent[:] if e.tag in BOXES and (len(e) or (e.text or "").strip())]
         for number, place in _places(boxes, name).items():
             box = boxes[number]
-            wording = _stamp(box)
+            wording = _stamp(box, _MAX_OWN_STAMP if is_own else _MAX_STAMP)
             if wording is None and not is_own and box not in holders:
                 wording = _wording(box, boxes[number - 1] if number else None)
             if wording is not None:
@@ -100,12 +101,12 @@ def _places(boxes: list[Element], name: str) -> dict[int, str]:
     return places
 
 
-def _stamp(box: Element) -> str | None:
+def _stamp(box: Element, longest: int) -> str | None:
     """The words of a stamp that are the same on every page."""
-    if box.tag not in _PLAIN or not _is_one_block(box) or len(text_of(box)) > 2 * _MAX_STAMP:
+    if box.tag not in _PLAIN or not _is_one_block(box) or len(text_of(box)) > 4 * longest:
         return None
     text = _text(box).lower()
-    stamp = len(text) <= _MAX_STAMP and _DIGITS.search(text) and _STAMP.search(text)
+    stamp = len(text) <= longest and _DIGITS.search(text) and _STAMP.search(text)
     return _DIGITS.sub("", stamp[0]) if stamp else None
 
 

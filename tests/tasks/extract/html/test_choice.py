@@ -16,7 +16,7 @@ from nightcrawl.tasks.extract.html.traits import Traits
 from nightcrawl.tasks.extract.html.tree import parse
 from nightcrawl.tasks.extract.html.values import labels
 from tests.outside import shared_data
-from tests.tasks.extract.html import page_types
+from tests.tasks.extract.html import real_pages
 from tests.tasks.extract.html.pages import ARTICLE, PROSE, extract
 
 DATED = f'{ARTICLE}<meta property="article:published_time" content="2024-03-09">'
@@ -90,10 +90,10 @@ def test_a_thread_sent_for_readers_without_scripts_is_read() -> None:
 
 def test_the_weights_fit_the_features() -> None:
     """They must be trained again when a feature changes. These pages are ones they learned from."""
-    pages = [page for page in page_types.load(shared_data("page_types")) if not page.held_out][::12]
+    pages = [page for page in real_pages.load(shared_data("page_types")) if not page.held_out][::12]
     contents = [read(Capture(page.url, "text/html", None, page.body)) for page in pages]
     pairs = list(zip(contents, (page.labels for page in pages), strict=True))
-    assert mean(page_types.f1(c.text, truth["main_content"] or "") for c, truth in pairs) > 0.87
+    assert mean(real_pages.f1(c.text, truth["main_content"] or "") for c, truth in pairs) > 0.87
     assert mean(content.page_type == truth["type"] for content, truth in pairs) > 0.9
 
 
@@ -109,12 +109,12 @@ def test_a_passage_keeps_its_heading_and_a_value_its_label() -> None:
 
 def test_pages_in_other_languages() -> None:
     """A sample of those that the weights learned from, with the two whose bodies were once lost."""
-    pages = page_types.load(shared_data("languages"))
-    pages = [p for n, p in enumerate(pages) if p.site in page_types.STUDIED or n % 8 == 0]
+    pages = real_pages.load(shared_data("languages"))
+    pages = [p for n, p in enumerate(pages) if p.site in real_pages.STUDIED or n % 8 == 0]
     pages = [page for page in pages if not page.held_out and page.labels["with"]]
     texts = [read(page.capture).text for page in pages]
-    assert all(map(page_types.quotations_in, texts, pages))
-    assert page_types.quotation_score(texts, pages)[2] > 0.925
+    assert all(map(real_pages.quotations_in, texts, pages))
+    assert real_pages.quotation_score(texts, pages)[2] > 0.925
 
 
 def test_the_type_of_a_plain_page() -> None:

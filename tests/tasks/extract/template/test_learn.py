@@ -77,6 +77,16 @@ def test_a_sentence_in_a_pages_own_content_stays_but_a_stamp_goes(frame, place):
         assert "Last edited" not in text
 
 
+def test_a_sentence_that_mentions_an_update_is_no_stamp():
+    def page(name, extra):
+        return f"<article><h1>Toll {name}</h1><p>{prose(name)}</p>{extra}</article>"
+
+    said = (
+        "<p>The toll was last changed in 2019, and is now {} pounds for a boat of any length.</p>"
+    )
+    assert all("pounds" in text for text in texts([said.format(n) for n in range(8)], page))
+
+
 def test_a_place_that_holds_one_of_several_values_stays():
     states = [NOTICE] * 7 + ["This boat has been withdrawn by the trust, and may not sail."] * 3
     assert all("trust" in text for text in texts([f"<div class=x>{s}</div>" for s in states]))

@@ -47,7 +47,7 @@ class Page(NamedTuple):
 
     @property
     def held_out(self) -> bool:
-        """A third of the sites, from which nothing was learned or tuned."""
+        """A third of the sites, from which no weight was learned."""
         return zlib.crc32(self.site.encode()) % 3 == 0 and self.site not in STUDIED
 
 
