@@ -9,17 +9,13 @@ from itertools import accumulate
 
 import numpy as np
 import trafilatura
-from lxml import etree, html
+from lxml import html
 
 from nightcrawl.tasks.extract.html.learned.model import Array
 from nightcrawl.tasks.extract.html.outline import Outline
 from nightcrawl.tasks.extract.html.tree import Element, text_of
 
 _KEY = 32  # characters at either end of a passage, by which it is known in trafilatura's text
-
-# trafilatura takes a tree of HtmlElements, which is what all under this parser's root become.
-_HTML = etree.HTMLParser()
-_HTML.set_element_class_lookup(etree.ElementDefaultClassLookup(html.HtmlElement))
 
 
 def found_by_trafilatura(outline: Outline) -> Array:
@@ -30,7 +26,7 @@ def found_by_trafilatura(outline: Outline) -> Array:
 
 
 def _extract(region: Element) -> Element:
-    page = _HTML.makeelement("html")
+    page = html.Element("html")  # It makes all that it holds the HtmlElements of trafilatura's API.
     page.append(copy(region))
     document = trafilatura.bare_extraction(page, fast=True, include_comments=False)
     return (
