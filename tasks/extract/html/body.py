@@ -126,7 +126,7 @@ def _written(page: Traits, child: Box, credible: Array, is_among_paragraphs: boo
         is_plain = ~is_link & (is_bare or child.tag != "ul")  # Teasers come in lists too.
         written |= is_plain | (credible[span] & (is_among_paragraphs or child.tag != "p"))
     elif is_among_paragraphs and not (is_link | page.is_caption[span]).any():
-        written |= credible[span] | (page.is_sentence[span] & (child.end - child.start == 1))
+        written |= credible[span] | (page.is_statement[span] & (child.end - child.start == 1))
     return written
 
 

@@ -128,7 +128,8 @@ def _sign(element: Element) -> _Sign:
 
 
 def _in_content(element: Element) -> bool:
-    return any(
+    beside = element.getprevious(), element.getnext()
+    return all(each is not None and each.tag == "p" for each in beside) or any(
         above.tag in ("main", "article", "section", "blockquote", "figure")
         or above.get("role") == "main"
         for above in element.iterancestors()

@@ -144,6 +144,14 @@ def test_what_an_author_put_in_the_body_stays(part, head, is_last):
     assert "KEPT" in text_of(ticket(f"{first}<p>These are the places:</p>{part}{rest}"), head)
 
 
+@pytest.mark.parametrize("box", ["<div class=hinweis>{}</div>", "<aside><p>{}</p></aside>"])
+def test_a_statement_between_paragraphs_stays_on_a_richly_marked_up_article(box):
+    rich = "".join(f"<div class=part-{n}><a href=/{n}>Elsewhere</a></div>" for n in range(30))
+    first, _, second = PROSE.partition("<p>On day 5")
+    body = f"{first}{box.format('Keep away from open flame')}<p>On day 5{second}"
+    assert "open flame" in text_of(rich + ticket(body), ARTICLE)
+
+
 @pytest.mark.parametrize("head", ["", ARTICLE])
 @pytest.mark.parametrize(
     "layout",
