@@ -8,7 +8,7 @@ Such a band is crowded, and only its best pages are compared. A true copy is fou
 import numpy as np
 from numpy.typing import NDArray
 
-from nightcrawl.tasks.dedup.fingerprint import SKETCH_BYTES
+from nightcrawl.tasks.web.similarity import SKETCH_BYTES
 
 BANDS, _BINS = 10, 8
 CROWD = 32  # pages

@@ -14,11 +14,11 @@ from nightcrawl.storage.tables.table import LONG, TEXT, Table
 from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.tasks.dedup.bands import BANDS, CROWD, bands_of
 from nightcrawl.tasks.dedup.figures import NO_FIGURES
-from nightcrawl.tasks.dedup.fingerprint import SKETCH_BYTES
 from nightcrawl.tasks.dedup.index import MAX_DISTANCE, Page
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.dedup.verdicts import find_copies
 from nightcrawl.tasks.frontier.entry import to_rows
+from nightcrawl.tasks.web.similarity import SKETCH_BYTES
 
 _JUDGED = ["endorsed", "rules", "duplicate_of", "kept_key"]
 _LARGE = 20_000  # pages

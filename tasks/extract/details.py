@@ -1,9 +1,10 @@
-"""Digest all of a page's row that the digest of its words leaves out.
+"""Digest a page's words, and apart from them all else in its row.
 
-A value that a server may make anew for each request is kept out of that digest, and listed as a
-stamp. Both are blind to `ignore_text`, to Unicode form and to white space in prose.
+A value that a server may make anew for each request is kept out of the second digest, and listed as
+a stamp. All are blind to `ignore_text`, to Unicode form and to white space in prose.
 """
 
+import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -48,6 +49,13 @@ _ZONES = timedelta(hours=14)  # the most that local time differs from UTC
 class Details(NamedTuple):
     details: str
     stamps: list[int]
+
+
+def text_digest(text: str, ignore: Sequence[str]) -> str:
+    """Return 32 hex digits, blind to Unicode form, white space and matches of `ignore`."""
+    text = without(normalize("NFC", text), ignore)
+    collapsed = collapse(text.replace("\n", " "))
+    return hashlib.sha256(collapsed.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
 def details_of(

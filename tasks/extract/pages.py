@@ -1,8 +1,5 @@
 """How a page moves on with each observation of it, and what counts as a change to it."""
 
-import hashlib
-import unicodedata
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -10,8 +7,6 @@ from typing import Any, NamedTuple
 from nightcrawl.storage.tables.text import REREADS
 from nightcrawl.tasks.extract import stamps
 from nightcrawl.tasks.extract.content import Quality
-from nightcrawl.tasks.extract.ignored import without
-from nightcrawl.tasks.extract.spacing import collapse
 from nightcrawl.tasks.extract.stamps import Difference
 from nightcrawl.tasks.extract.template.blocks import REWORDED, succeed
 
@@ -218,10 +213,3 @@ def _with_flags(page: Page, seen: Observation) -> Page:
     names = "canonical", "noindex", "noai", "ai_barred", "follow_only", "fields"
     blocks = succeed(page.blocks, seen["blocks"])
     return replace(page, blocks=blocks, **{name: seen[name] for name in names})
-
-
-def text_digest(text: str, ignore: Sequence[str]) -> str:
-    """Return 32 hex digits, blind to Unicode form, white space and matches of `ignore`."""
-    text = without(unicodedata.normalize("NFC", text), ignore)
-    collapsed = collapse(text.replace("\n", " "))
-    return hashlib.sha256(collapsed.encode(errors="surrogatepass")).hexdigest()[:32]

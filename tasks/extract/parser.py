@@ -11,10 +11,9 @@ from nightcrawl.storage.backends import open_files
 from nightcrawl.tasks.dedup.fingerprint import fingerprint
 from nightcrawl.tasks.extract.content import Content, PageContent, Reading, SiteCapture, unreadable
 from nightcrawl.tasks.extract.dates import parse_date
-from nightcrawl.tasks.extract.details import details_of
+from nightcrawl.tasks.extract.details import details_of, text_digest
 from nightcrawl.tasks.extract.fields import read_fields
 from nightcrawl.tasks.extract.handlers import read
-from nightcrawl.tasks.extract.pages import text_digest
 from nightcrawl.tasks.http.replay import replay
 
 NEEDS = ("url", "fetched_at", "content_type", "warc_file", "warc_offset", "warc_length")

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 import numpy as np
 
-from nightcrawl.tasks.dedup.fingerprint import SKETCH_BYTES, fingerprint, similarity
+from nightcrawl.tasks.web.similarity import SKETCH_BYTES, shingles, similarity, sketch_of
 
 HEAD = 4000  # characters of a text that are compared
 _ALIKE = 0.5
@@ -18,7 +18,7 @@ def likeness(text: str, url: str) -> bytes:
     text = _FILLED_IN.sub(" ", text[:HEAD].lower())
     if name := unquote(urlsplit(url).path).strip("/").lower():
         text = " ".join(word for word in text.split() if word.strip(".,:'\"") != name)
-    return fingerprint(text).sketch or fingerprint("blank").sketch
+    return sketch_of(shingles(text) or {"blank"})
 
 
 def alike(sketch: bytes, others: Sequence[bytes]) -> list[bool]:

@@ -4,7 +4,8 @@ from zlib import crc32
 import numpy as np
 import pytest
 
-from nightcrawl.tasks.dedup.fingerprint import Fingerprint, fingerprint, shingles, similarity
+from nightcrawl.tasks.dedup.fingerprint import Fingerprint, fingerprint
+from nightcrawl.tasks.web.similarity import shingles, similarity
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 from nightcrawl.storage.tables.outage import HELD, OUTAGES
 from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, TEXTS
 from nightcrawl.tasks.extract.compare import compare
-from nightcrawl.tasks.extract.pages import text_digest
+from nightcrawl.tasks.extract.details import text_digest
 from nightcrawl.tasks.extract.task import EXTRACTED
 from tests.memory_store import memory_store, reader, upsert
 from tests.tasks.frontier.in_memory import DAY, NOW, SITE

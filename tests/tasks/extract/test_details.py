@@ -10,11 +10,10 @@ from hypothesis import strategies as st
 
 from nightcrawl.tasks.extract import stamps
 from nightcrawl.tasks.extract.content import Capture, Content
-from nightcrawl.tasks.extract.details import details_of
+from nightcrawl.tasks.extract.details import details_of, text_digest
 from nightcrawl.tasks.extract.files import markup
 from nightcrawl.tasks.extract.handlers import read
 from nightcrawl.tasks.extract.ignored import GAP, with_gaps, without
-from nightcrawl.tasks.extract.pages import text_digest
 from nightcrawl.tasks.extract.stamps import Difference, Kind, follow, judge, stamp
 
 NOW = datetime(2026, 3, 1, 12, 30, tzinfo=UTC)

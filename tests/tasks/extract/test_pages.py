@@ -1,7 +1,7 @@
 import re
 import unicodedata
 
-from nightcrawl.tasks.extract.pages import text_digest
+from nightcrawl.tasks.extract.details import text_digest
 
 
 def test_only_the_words_count() -> None:

@@ -9,7 +9,7 @@ from nightcrawl.storage.tables.crawl import FETCHES, FRONTIER
 from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS
 from nightcrawl.tasks.dedup.fingerprint import fingerprint
 from nightcrawl.tasks.extract.compare import compare
-from nightcrawl.tasks.extract.pages import text_digest
+from nightcrawl.tasks.extract.details import text_digest
 from nightcrawl.tasks.extract.task import EXTRACTED
 from nightcrawl.tasks.outage.likeness import alike, destination, likeness
 from nightcrawl.tasks.outage.review import review
