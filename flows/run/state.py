@@ -213,6 +213,7 @@ class Run:
                 for name in (
                     *totals,
                     "rendered",
+                    "links_left_out",
                     "lost_leases",
                     "lost_parsers",
                     "captures_set_aside",

@@ -45,6 +45,7 @@ class Summary(BaseModel, frozen=True):
     skipped: dict[str, int] = {}  # by reason
     exchanged: dict[str, int] = {}  # URLs sent to other shards, and received from them
     unreachable: int = 0  # URLs put off because their robots.txt could not be read
+    links_left_out: int = 0  # of pages that have more than max_links
     lost_leases: int = 0  # their URLs are due again, and their requests count against the budgets
     lost_parsers: int = 0  # killed for time or memory, or crashed; later runs try those pages again
     captures_set_aside: int = 0  # captures whose text could not be committed; those too

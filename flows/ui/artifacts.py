@@ -61,6 +61,7 @@ def _summary(summary: Summary, collapses: Sequence[Collapse]) -> str:
         "Stop reason": as_code(summary.stop_reason),
         "Answers": _tally(summary.outcomes),
         "Skipped": _tally(summary.skipped | {"robots_unreachable": summary.unreachable}),
+        "Links past max_links": summary.links_left_out,
         "Lost leases": summary.lost_leases,
         "Lost parsers": summary.lost_parsers,
         "Captures set aside": summary.captures_set_aside,

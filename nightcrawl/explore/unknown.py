@@ -19,6 +19,9 @@ from nightcrawl.tasks.web.urls import host_of, identity, origin_of
 _HOST = """
 SELECT (SELECT count(*) FROM stored.pages WHERE host = $host) AS pages
 FROM stored.hosts WHERE host = $host"""
+_CROWDED = """
+SELECT url, detail, count(*) OVER () AS pages FROM stored.frontier
+WHERE reason = 'too_many_links' ORDER BY host <> $host, url LIMIT 1"""
 
 
 def of_unknown(
@@ -32,7 +35,12 @@ def of_unknown(
     if attempts:
         yield "state", "not in the frontier: it is requested only on behalf of other URLs"
         return
-    if not linkers:
+    if not linkers and (crowded := first(con, _CROWDED, host=host_of(url))):
+        yield "state", "unknown: no link to it was read, but some links were left unread"
+        pages = counted(crowded["pages"], "page")
+        yield "may be on", f"{pages} with too many links, such as {crowded['url']}"
+        yield "reason", f"too_many_links: {crowded['detail']}"
+    elif not linkers:
         yield "state", "unknown: no crawled page, sitemap or feed names it"
     elif linkers[0]["all_nofollow"]:
         yield "state", "not in the frontier: every link to it says nofollow"

@@ -75,8 +75,8 @@ def of_known(
     if outage.get("state") == "collapsed":
         yield "next visit", "when the site is back; each crawl tries a few of its pages"
         return
-    if entry["reason"] == "junk":
-        yield "next visit", "only as a check of its family; an `include` that matches it overrides"
+    if entry["reason"] in ("junk", "trap") and not entry["rules"]:
+        yield "next visit", "as a sample of its pattern; an `include` that matches it overrides"
         return
     if entry["rules"] and state == "skipped":
         yield "next visit", "none; a crawl with other settings judges it afresh"

@@ -27,6 +27,7 @@ class Reading:
     refresh: str | None = None
     text: Callable[[], str] = str
     shortfall: Refusal | None = None  # why some links are missing
+    links_left_out: int = 0  # past max_links
     title: str | None = None  # of an HTML page
     has_password: bool = False
     is_blank: bool = False
@@ -80,6 +81,7 @@ def _read(exchange: Exchange, role: Role, settings: FetchSettings, requisites: b
     shortfall = Refusal(Reason.TOO_MANY_LINKS, detail) if page.dropped else None
     return Reading(
         *(page.links, page.directives, page.canonical, page.refresh, page.text, shortfall),
+        links_left_out=page.dropped,
         title=page.title,
         has_password=page.has_password,
         # Scripts, pictures and links are all something to come for.

@@ -172,6 +172,7 @@ class Visit:
             row = self._recorder.dom(row, dom) | {"role": entry.role}
             self._discovery.add_parts(entry, loaded.urls, row["fetch_id"])
         self._discovery.add_links(entry, self._links(page), row["fetch_id"], answer.started)
+        self._recorder.counts["links_left_out"] += page.links_left_out
         families, junk = self._host.families, False
         if entry.role is Role.PAGE or self._sampled:
             sample = sample_of(entry, page, families, self._discovery.knows, own=self._own)

@@ -76,6 +76,7 @@ def describe(summary: Summary) -> str:
         ("changes", tally(changes) or "none"),
         ("failed", tally(summary.failures)),
         ("skipped", tally(summary.skipped | unreachable)),
+        ("left out", _left_out(summary.links_left_out)),
         ("lost", (summary.lost_leases and counted(summary.lost_leases, "lease")) or None),
         ("lost", (summary.lost_parsers and counted(summary.lost_parsers, "parser")) or None),
         (
@@ -101,6 +102,10 @@ def describe(summary: Summary) -> str:
         ),
     ]
     return f"{verb} {duration(summary.seconds)}{why}.\n{fields(rows)}"
+
+
+def _left_out(links: int) -> str | None:
+    return f"{counted(links, 'link')} past max_links; raise it to follow them" if links else None
 
 
 def _awaiting(captures: int) -> str | None:

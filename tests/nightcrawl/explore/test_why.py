@@ -1,5 +1,6 @@
 import pytest
 
+from nightcrawl.explore.output.progress import describe
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import SEEDS
 from nightcrawl.storage.writer import Writer
@@ -51,3 +52,14 @@ def test_a_queued_url_names_what_holds_it(crawler, site, capsysbinary):
     with Writer.open(Store(crawler.store)) as writer:
         writer.commit({SEEDS: SEEDS.rows([{"url": site.url("/"), "state": "paused"}])})
     assert "paused; `nightcrawl seeds resume ~/`" in store.text("why", "~/b")
+
+
+def test_links_past_max_links_are_counted_and_may_name_an_unknown_url(crawler, site, capsysbinary):
+    site.routes["/"] = article("Home", "/a", "/b", "/c")
+    summary = crawler(site.url("/"), max_links=1, extract=False)
+    assert summary.links_left_out == 2
+    assert "2 links past max_links" in describe(summary)
+
+    said = Explored(crawler.store, site.url(""), capsysbinary).text("why", "~/c")
+    assert "1 page with too many links, such as ~/" in said
+    assert "no crawled page" not in said
