@@ -2,6 +2,8 @@
 
 import re
 
+from nightcrawl.tasks.web.times.find import find_times
+
 # Each pattern opens with one plain character, so that a search skips quickly to the next such.
 _NAMES = re.compile(
     r"(\W)(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -18,3 +20,12 @@ _FIGURES = re.compile(
 def without_dates(text: str) -> str:
     """`text` is in lower case."""
     return _FIGURES.sub(" ", _NAMES.sub(lambda name: f"{name[1]} ", f" {text}")[1:])
+
+
+def without_relative_times(text: str) -> str:
+    """With a space for each, such as "3 days ago", "in an hour" or "昨日", in any letter case."""
+    pieces, end = [], 0
+    for time in find_times(text):
+        pieces.append(text[end : time.start])
+        end = time.end
+    return " ".join([*pieces, text[end:]])

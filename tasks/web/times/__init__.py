@@ -1,0 +1,1 @@
+"""Relative times and dates in running text, in any language."""
