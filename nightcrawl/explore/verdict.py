@@ -75,7 +75,7 @@ def of_known(
     if outage.get("state") == "collapsed":
         yield "next visit", "when the site is back; each crawl tries a few of its pages"
         return
-    if entry["reason"] in ("junk", "trap") and not entry["rules"]:
+    if entry["reason"] == "junk" or (entry["reason"] == "trap" and not entry["rules"]):
         yield "next visit", "as a sample of its pattern; an `include` that matches it overrides"
         return
     if entry["rules"] and state == "skipped":
