@@ -28,7 +28,7 @@ def with_gaps(text: str, markdown: str, patterns: Sequence[str]) -> tuple[str, s
     """Both, at their full length, with a `GAP` for each character that `without` removes."""
     if not patterns:
         return text, markdown
-    bare = _SYNTAX.sub(_blank, markdown)
+    bare = without_syntax(markdown)
     found = bytearray(len(markdown))
     if ignored := _ignored(text, patterns):
         found = _carried_over(ignored, text, bare)
@@ -38,6 +38,11 @@ def with_gaps(text: str, markdown: str, patterns: Sequence[str]) -> tuple[str, s
         for word in _WORD.finditer(bare, *run.span()):
             found[word.start() : word.end()] = b"\x01" * len(word[0])
     return text, _blanked(markdown, found)
+
+
+def without_syntax(markdown: str) -> str:
+    """Its words in their places, with white space for Markdown's own signs and links' targets."""
+    return _SYNTAX.sub(_blank, markdown)
 
 
 def _blank(sign: re.Match[str]) -> str:

@@ -250,3 +250,14 @@ def test_captures_that_were_one_version_come_apart_with_no_change(crawler, site,
         assert command(crawler, "show", url).startswith(now), name
         assert command(crawler, "show", url, "--at", first_night).startswith("Old"), name
     command(crawler, "verify")
+
+
+def test_time_passing_is_no_change_but_an_edit_that_looked_like_it_is_told_later(crawler, site):
+    for crawler.days, age, delivery in (0, 13, 3), (1, 14, 2), (4, 17, 2):
+        site.routes["/ticket"] = html(
+            "ticket", f'<p>Opened <a href="/t?{age}">{age} days</a> ago.</p>'
+        )
+        site.routes["/parcel"] = html("parcel", f"<p>Delivery in {delivery} days.</p>")
+        crawler(site.url("/ticket"), site.url("/parcel"), refresh=True, **SETTINGS)
+        assert crawler.column(CHANGED) == (["parcel"] if crawler.days == 4 else [])
+    assert dict(crawler.sql(VERSIONS)) == {"ticket": 1, "parcel": 2}

@@ -21,6 +21,7 @@ WIDTHS = ("", "-short", "-narrow")
 REGIONS = ("zh_Hant", "zh_Hant_HK", "sr_Latn", "pt_PT", "es_MX", "fr_CA", "en_GB", "en_AU")
 UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]")
 ANY_UNSPACED = token_pattern(UNSPACED.pattern[1:-1])
+PLURALS = {"zero", "one", "two", "few", "many", "other"}
 COUNTS = {"one": 1, "two": 2}
 
 
@@ -83,7 +84,7 @@ def cldr_entries(name):
     for unit_name, unit in UNITS.items():
         for forms in data["unit_patterns"].get(f"duration-{unit_name}", {}).values():
             for plural, pattern in forms.items():
-                if isinstance(pattern, str):
+                if plural in PLURALS:
                     yield from unit_entries(tokens(pattern), unit, plural)
         for amount, idiom in fields[unit_name].get("relative", {}).items():
             # "Now" and "this year" are common in prose, and software hardly prints them.
@@ -133,7 +134,9 @@ def build():
     roles = defaultdict(lambda: defaultdict(lambda: defaultdict(int)))
     for bit, language in enumerate(languages):
         for role, words, values in entries[language]:
-            if words:
+            # Such as "oz": short words of rare languages are mostly something else.
+            is_short = len(words) == 1 and len(words[0]) <= 3 and words[0].isascii()
+            if words and not (is_short and role == "idioms" and language not in informal):
                 roles[role][" ".join(words)][values] |= 1 << bit
     phrases = "".join(phrase for own in roles.values() for phrase in own)
     return {

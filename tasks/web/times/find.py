@@ -39,11 +39,15 @@ def find_times(text: str, today: date | None = None) -> list[Time]:
 
 
 @cache
-def _keys() -> frozenset[str]:
-    """Every relative time has one of these tokens."""
+def _keys() -> tuple[frozenset[str], frozenset[str]]:
+    """Tokens of which every relative time has one, and the openings of those with no number."""
     known = words()
     roles = known.units, known.leading_units, known.spans, known.idioms
-    return frozenset(token for phrases in roles for token in phrases.first)
+    whole = (*known.spans.meanings, *known.idioms.meanings)
+    return (
+        frozenset(token for phrases in roles for token in phrases.first),
+        frozenset(" ".join(phrase.split(" ")[:2]) for phrase in whole),
+    )
 
 
 class _Scanner:
@@ -56,14 +60,25 @@ class _Scanner:
         self._offsets: list[int] = []
 
     def times(self) -> Iterator[Time]:
-        keys, end = _keys(), 0
-        for at in [n for n, token in enumerate(self._tokens) if token in keys or token.isdecimal()]:
+        (keys, openings), tokens, end = _keys(), self._tokens, 0
+        numbers, leading = self._words.numbers.last, self._words.leading_units.first
+        padded = ["", *tokens, ""]
+        for at in [n for n, token in enumerate(tokens) if token in keys or token.isdecimal()]:
             if at < end:
                 continue
-            if self._tokens[at] in keys:
+            before, token, after = padded[at : at + 3]
+            if token not in keys:
+                time = self._date(at, self._today) if self._today and len(token) <= 4 else None
+            elif token in openings or f"{token} {after}" in openings:
                 time = self._counted(at) or self._idiom(at)
+            elif (
+                before.isdecimal()
+                or (after.isdecimal() and token in leading)
+                or (before in numbers and (len(token) > 1 or not token.isascii()))  # not "it's"
+            ):
+                time = self._counted(at)
             else:
-                time = self._date(at, self._today) if self._today else None
+                continue
             if time:
                 start, end = max(time.start, end), time.end
                 stop = self._offset(end - 1) + len(self._tokens[end - 1])
@@ -73,6 +88,8 @@ class _Scanner:
         """The longest reading of a unit with its number, hedges, and words for past or future."""
         known, tokens, found = self._words, self._tokens, []
         for start, (end, (amount, unit), languages) in self._lengths(at):
+            if unit == Unit.YEAR and amount >= 1000:  # "2025年前半" is the first half of 2025
+                continue
             end, amount, unit = self._with_smaller_units(end, amount, unit, languages)
             for left in self._hedged(start, languages, forward=False):
                 starts = {left, *(m.edge for m in known.prefixes.ending(tokens, left, languages))}
@@ -139,16 +156,13 @@ class _Scanner:
             return self._weekday(at, today)
         if not (time := self._numeric_date(at, today) or self._written_date(at, today)):
             return None
-        before = time.start - (self._token(time.start - 1) == ",")
-        if weekday := next(self._words.weekdays.ending(self._tokens, before), None):
-            time = time._replace(start=weekday.edge)
         time = self._with_clock(time, -1)
         if self._token(time.end) != ":":
             return time
         # A timeline's heading, "3 May 2026: Today", later loses its last word.
-        label = self._idiom(time.end + 1)
-        if label and label.unit == Unit.DAY and label.clock is None:
-            return label._replace(start=time.start)
+        for end, (amount, unit), _ in self._words.idioms.starting(self._tokens, time.end + 1):
+            if unit == Unit.DAY:
+                return Time(time.start, end, amount, Unit.DAY, time.clock)
         return time._replace(end=time.end + 1)
 
     def _numeric_date(self, at: int, today: date) -> Time | None:
@@ -171,9 +185,12 @@ class _Scanner:
             return None
         after = at + 1 + (self._token(at + 1) in _AROUND_MONTH)
         after += self._token(after) == "of"
+        before = at - (self._token(at - 1) == ".")
+        if self._token(after) not in months.first and self._token(before - 1) not in months.last:
+            return None
         if names := list(months.starting(tokens, after)):
             start, end = at, names[0].edge
-        elif names := list(months.ending(tokens, at - (self._token(at - 1) == "."))):
+        elif names := list(months.ending(tokens, before)):
             start, end = names[0].edge, at + 1 + (self._token(at + 1) in ("st", "nd", "rd", "th"))
         else:
             return None
@@ -183,6 +200,9 @@ class _Scanner:
         if (year := self._number(at_year) or 0) >= 1000:
             years, unit, end = [year], Unit.DATE, at_year + 1
         day = _nearest([(y, m.values[0], int(tokens[at])) for y in years for m in names], today)
+        before = start - (self._token(start - 1) == ",")
+        if weekday := next(self._words.weekdays.ending(tokens, before, names[0].languages), None):
+            start = weekday.edge
         return None if day is None else Time(start, end, day, unit)
 
     def _weekday(self, at: int, today: date) -> Time | None:

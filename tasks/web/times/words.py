@@ -13,7 +13,9 @@ from typing import NamedTuple
 
 TABLE = Path(__file__).with_suffix(".json")
 _SIGNS = r"!-/:-@\[-`{-~«»·،؛।\u2010-\u2027\u3001-\u3004\u3008-\u3011（），：\0"
-_SPACE = r"\s\u200b\u200e\u200f"
+# Ranges are matched faster than \s and \d.
+_SPACE = r"\t-\r \x85\xa0\u2000-\u200b\u200e\u200f\u2028-\u202f\u205f\u3000"
+_DIGITS = "0-9٠-٩۰-۹०-९০-৯๐-๙၀-၉０-９"
 
 
 class Unit(IntEnum):
@@ -95,7 +97,7 @@ def token_pattern(unspaced: str) -> re.Pattern[str]:
 
     Those are of scripts that put no space around a word.
     """
-    return re.compile(rf"([^{_SPACE}\d{_SIGNS}{unspaced}]+|\d+|[^{_SPACE}])")
+    return re.compile(rf"([^{_SPACE}{_DIGITS}{_SIGNS}{unspaced}]+|[{_DIGITS}]+|[^{_SPACE}])")
 
 
 def folded(text: str) -> str:
