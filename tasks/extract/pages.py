@@ -179,7 +179,9 @@ def _with_capture(
 ) -> tuple[Page, str | None]:
     """Move on to `version_id` if the capture differs. `lasting` is as in `stamps.judge`."""
     last = page.last_stamps or page.stamps
-    if (seen["digest"], seen["details"]) == (page.digest, page.details):
+    # If a page tells times, `details` covers its other words, and the stamps cover the times.
+    same_words = seen["digest"] == page.digest or stamps.has_times(page.stamps)
+    if same_words and seen["details"] == page.details:
         difference = stamps.judge(page.stamps, last, seen["stamps"], lasting=lasting)
     else:
         difference = Difference.CHANGE
