@@ -25,6 +25,7 @@ from nightcrawl.tasks.http.exchange import Exchange
 from nightcrawl.tasks.parse.links import Link
 from nightcrawl.tasks.robots.directives import header_directives
 from nightcrawl.tasks.web.names import is_another_page, split
+from nightcrawl.tasks.web.probes import is_probe
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import identity
 
@@ -92,7 +93,17 @@ class Visit:
             else:
                 self._ask_again(answer)
 
-        self._sessions.review(self._host, self.entry, answer.exchange, then)
+        if is_probe(self.entry.key):
+            return self._note_probe(answer)
+        return self._sessions.review(self._host, self.entry, answer.exchange, then)
+
+    def _note_probe(self, answer: Answer) -> None:
+        """A URL that cannot exist is asked for once. It is no failure, and leads nowhere."""
+        has_page = answer.exchange.status == 200 and not answer.exchange.failure
+        row = self._record(answer, Outcome.OK if has_page else Outcome.SKIPPED)
+        self._recorder.visit(self._visited(answer, State.FETCHED)._replace(next_visit_at=None))
+        if has_page:
+            self._observe(row, "body")
 
     def leave(self, answer: Answer) -> None:
         """Make nothing of an answer, so that the URL stays due."""
