@@ -1,13 +1,18 @@
-"""The sites whose yield collapsed in a run."""
+"""The collapses that a run has to report. `tasks/outage` finds them."""
 
 from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.flows.run.summary import Summary
-from nightcrawl.storage.sql import load, query
 
-_COLLAPSE = 0.8  # the share of a site's revisited pages that must be lost
+# A run that is cut short leaves them to its resumption, or to the next run.
+_FOUND = """
+    SELECT host, sum(tried)::INT, sum(lost)::INT AS lost, mode(reason) FROM stored.outages
+    WHERE run_id = ?
+        AND run_id NOT IN (SELECT run_id FROM stored.runs WHERE outcome = 'interrupted')
+    GROUP BY host ORDER BY lost DESC, host
+"""
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,4 @@ class Collapse:
 
 
 def collapses(con: DuckDBPyConnection, summary: Summary) -> list[Collapse]:
-    sql, since = load(__file__, "collapses"), summary.started_at
-    rows = query(con, sql, {}, run_id=summary.run_id, since=since, share=_COLLAPSE)
-    return [Collapse(**row) for row in rows.to_pylist()]
+    return [Collapse(*row) for row in con.execute(_FOUND, [summary.run_id]).fetchall()]

@@ -31,8 +31,8 @@ class Outages:
         if run.request.pages or not (last or news or time.monotonic() >= self._next_at.get(run, 0)):
             return
         every = min(_PROBE_EVERY, settings.min_revisit / 2)
-        occasion = Occasion(run.id, run.clock.now(), settings.outage_grace, every, last)
-        found = review(writer.con, occasion, run.started_at)
+        at = Occasion(run.id, run.started_at, run.clock.now(), settings.outage_grace, every, last)
+        found = review(writer.con, at)
         parts = [writer.store.write_part(PENDING, rows) for rows in found.released]
         writer.commit(found.rows, add=parts)
         self._batches.note(run, parts)

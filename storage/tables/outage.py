@@ -11,17 +11,24 @@ HELD = Table(
     {
         "visit_id": TEXT,  # its row of fetches; `fetch_id` is the earlier capture if it repeats one
         "origin": TEXT,  # the site whose verdict it waits for
-        # held; released to the queue; or to be fetched again, as doubted or, in an outage, dropped
+        # held; released to the queue; postponed as a possible error page; superseded by a later
+        # answer; to be fetched again, as doubted or, in an outage, dropped; or a probe's answer
         "state": TEXT,
         "trouble": TEXT,
         "likeness": pa.binary(),  # a sketch of its text, without what a parking page fills in
         **PENDING.columns,
+        "digest": TEXT,
+        "headline": TEXT,  # its title and first heading, without the site's frame or its own URL
+        "wording": TEXT,  # a digest of its title and text, without its own URL
+        "replaces": TEXT,  # the stored text's headline or digest, which aliases of a page share
+        "suspicion": TEXT,  # why it looks like an error page
+        "label": TEXT,  # the quality that evidence has given this text at this URL
     },
     key=("visit_id",),
-    added=PENDING.added,
+    added=(*PENDING.added, "digest", "headline", "wording", "replaces", "suspicion", "label"),
 )
 
-# Each site's latest outage.
+# Each site's latest outage. One that lost most of its pages while it was up is over at once.
 OUTAGES = Table(
     "outages",
     {

@@ -1,11 +1,12 @@
 """Set aside what would take a page's text away, until the rest of its site has been heard from.
 
-No single answer shows whether a page was deleted or rewritten, or its whole site is down. So this
-only holds, and `review` decides.
+No single answer shows whether a page was deleted or rewritten, shows an error page, or its whole
+site is down. So this only holds, and `review` decides.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
@@ -15,27 +16,41 @@ from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.outage import HELD
 from nightcrawl.storage.tables.text import FINGERPRINTS, REREADS, TEXTS
 from nightcrawl.storage.zones import Spans
-from nightcrawl.tasks.outage.likeness import HEAD, alike, likeness
-from nightcrawl.tasks.web.urls import origin_of
-
-Row = dict[str, Any]
+from nightcrawl.tasks.outage.signature import (
+    HEAD,
+    Row,
+    frame_of,
+    quotes_its_url,
+    rewrite,
+    signature,
+)
+from nightcrawl.tasks.web.probes import is_probe
+from nightcrawl.tasks.web.similarity import are_alike
+from nightcrawl.tasks.web.urls import host_of, origin_of
 
 REWRITTEN, REDIRECT = "same_page", "redirect"  # as the reasons that they give an outage
 _TROUBLES = {"gone": "not_found", "moved": REDIRECT, "detour": REDIRECT}
-_CORRECTED = ("digest", "quality", "reading", "sketch", "text")
+_CORRECTED = ("digest", "quality", "reading", "sketch", "title", "text", "markdown")
+_AN_EDIT = 0.85  # similarity; below it, what is alike may be only the site's frame
+_PAGES = """
+    SELECT key, version_id, digest, quality, problem, canonical, gone, fetched_at, reading
+    FROM near.pages SEMI JOIN batch USING (key)
+"""
 _EARLIER = "FROM stored.held SEMI JOIN batch USING (key) ORDER BY fetched_at"
 _OPEN = """
     SELECT DISTINCT origin, CASE WHEN trouble = 'redirect' THEN seed END AS seed
     FROM stored.held WHERE state = 'held' AND trouble NOTNULL
     UNION SELECT origin, NULL FROM stored.outages WHERE state = 'collapsed'
 """
-_CAPTURES = "SELECT key, capture_id FROM near.frontier SEMI JOIN unsure USING (key)"
 _EXPIRED = "SELECT origin FROM stored.outages WHERE state = 'expired'"
-_TO_LOSE = "key, version_id, digest, quality, problem, canonical, gone, fetched_at, reading"
+_SAMPLE = """
+    SELECT min(version_id) AS version_id FROM near.pages
+    WHERE host = $host AND quality IN ('ok', 'thin') GROUP BY digest ORDER BY digest LIMIT 8
+"""
+_HEADS = f"key, title, left(text, {HEAD}) AS text, left(markdown, {HEAD}) AS markdown"
 
 
-@dataclass(frozen=True, slots=True)
-class Screened:
+class Screened(NamedTuple):
     admitted: list[Row]
     held: pa.Table
 
@@ -43,55 +58,69 @@ class Screened:
 def screen(reader: Reader, extracted: pa.Table, readable: frozenset[str]) -> Screened:
     """`readable` are the qualities of a text that is real content."""
     con, batch = reader.con, {"batch": extracted.select(["key"])}
-    sql = f"SELECT {_TO_LOSE} FROM near.pages SEMI JOIN batch USING (key)"
-    stored = reader.query(sql, batch, near=Spans.of_keys(extracted["key"]))
+    stored = reader.query(_PAGES, batch, near=Spans.of_keys(extracted["key"]))
     pages = {row["key"]: row for row in stored.to_pylist()}
     earlier = query(con, _EARLIER, batch).to_pylist()
     verdicts = {row["fetch_id"]: row["state"] for row in earlier}
     released = {(r["fetch_id"], r["fetched_at"]) for r in earlier if r["state"] == "released"}
-    unapplied = _unapplied(reader, earlier, pages)
+    labels = {(row["key"], row["digest"]): row["label"] for row in earlier if row["label"]}
+    # Each URL's last body, where `pages` does not have it. A later "same" means this one.
+    bodies = {row["key"]: row for row in earlier if row["sight"] == "body"}
+    unapplied = {key: row for key, row in bodies.items() if _is_unapplied(row, pages.get(key))}
     expired = {origin for (origin,) in con.execute(_EXPIRED).fetchall()}
     rows = extracted.to_pylist()
     for seen in rows:  # What a page has to lose is its text as it is read now.
+        seen["quality"] = labels.get((seen["key"], seen["digest"]), seen["quality"])
         page = pages.get(seen["key"])
-        if not (page and seen["sight"] in REREADS and seen["quality"] in readable):
-            continue
-        if seen["sight"] != "again" or seen["fetch_id"] == page["version_id"]:
+        is_reread = page and seen["sight"] in REREADS and seen["quality"] in readable
+        if (
+            page
+            and is_reread
+            and (seen["sight"] != "again" or seen["fetch_id"] == page["version_id"])
+        ):
             page.update({name: seen[name] for name in _CORRECTED})
-    rewritten = _rewritten(reader, rows, pages, readable)
-    doubts = _Doubts(con)
+    frame = cache(lambda host: _frame(reader, host))
+    rewritten, doubts = _rewritten(reader, rows, pages, readable, frame), _Doubts(con)
     admitted, held = [], []
     for seen in rows:
         key, sight, page = seen["key"], seen["sight"], pages.get(seen["key"])
-        origin, hold = origin_of(key), None
+        origin, hold, before = origin_of(key), None, unapplied.get(key)
+        site = doubts.about(origin, seen["seed"])
+        if is_probe(key):
+            answer = signature(seen, frame(host_of(key))) | {"origin": origin, "state": "probe"}
+            held.append(seen | answer | {"visit_id": seen["fetch_id"]})
+            continue
         if sight in REREADS or (seen["fetch_id"], seen["fetched_at"]) in released:
-            pass
+            before = None
         elif verdicts.get(seen["fetch_id"], "released") != "released":
             continue  # `reprocess` has queued a capture that was not believed
-        elif sight == "same" and key in unapplied:
-            visit = {name: seen[name] for name in ("run_id", "fetched_at", "ai_barred")}
-            hold = unapplied[key] | visit
-            if page is None and (site := doubts.about(origin, seen["seed"])):
+        elif sight == "same" and before:
+            hold = before | {name: seen[name] for name in ("run_id", "fetched_at", "ai_barred")}
+            if page is None and site:
                 hold |= {"origin": site, "seed": seen["seed"]}  # one parking page serves many sites
         elif seen["failure"]:
             pass  # a lost parser says nothing of the site, and the capture will come again
         elif origin in expired or not seen["seed"] or not _is_news(seen, page):
             pass
-        elif page is None:
-            if sight == "body" and seen["quality"] and (site := doubts.about(origin, seen["seed"])):
-                hold = seen | {"origin": site, "trouble": None}
-        elif trouble := _trouble(seen, page, rewritten, readable):
-            hold = seen | {"origin": origin, "trouble": trouble}
-            hold["likeness"] = rewritten.get(seen["fetch_id"])
+        elif page and (trouble := _trouble(seen, page, rewritten, readable)):
+            hold = (
+                seen | rewritten.get(seen["fetch_id"], {}) | {"origin": origin, "trouble": trouble}
+            )
+        elif page is None and sight == "body" and seen["quality"]:
+            suspicion = quotes_its_url(seen) if seen["quality"] in readable else None
+            if site or suspicion:
+                hold = seen | signature(seen, frame(host_of(key)))
+                hold |= {"origin": site or origin, "trouble": None, "suspicion": suspicion}
+        is_replaced = sight in ("body", "same", "withheld")
+        if before and is_replaced and (not hold or before["state"] == "postponed"):
+            held.append(unapplied.pop(key) | {"state": "superseded"})
         if hold:
-            held.append(hold | {"visit_id": seen["fetch_id"], "state": "held"})
+            held.append(hold := hold | {"visit_id": seen["fetch_id"], "state": "held"})
             doubts.add(hold)
             if hold["sight"] == "body":
                 unapplied[key] = hold
         else:
             admitted.append(seen)
-            if sight == "body":
-                unapplied.pop(key, None)
     return Screened(admitted, HELD.rows({row["visit_id"]: row for row in held}.values()))
 
 
@@ -113,31 +142,19 @@ class _Doubts:
         return origin if origin in self._origins else self._by_seed.get(seed)
 
 
-def _unapplied(reader: Reader, held: list[Row], pages: dict[str, Row]) -> dict[str, Row]:
-    """Each URL's last body, where `pages` does not have it. A later "same" means this one."""
-    found = {
-        row["key"]: row
-        for row in held
-        if row["sight"] == "body" and _is_news(row, pages.get(row["key"]))
-    }
-    # A body that gives a page a problem leaves its date, so the date cannot tell which came last.
-    if unsure := [key for key in found if key in pages and pages[key]["problem"]]:
-        keys = pa.table({"key": unsure})
-        entries = reader.query(_CAPTURES, {"unsure": keys}, near=Spans.of_keys(keys["key"]))
-        for entry in entries.to_pylist():
-            row = found[entry["key"]]
-            applied = row["trouble"] == pages[entry["key"]]["problem"]
-            if applied or row["fetch_id"] != entry["capture_id"]:
-                del found[entry["key"]]
-    return found
-
-
 def _is_news(seen: Row, page: Row | None) -> bool:
     return page is None or bool(seen["fetched_at"] > page["fetched_at"])
 
 
+def _is_unapplied(body: Row, page: Row | None) -> bool:
+    """An unreadable body sets the page's `problem`, and does not update its `fetched_at`."""
+    is_unreadable = body["label"] or body["trouble"] != REWRITTEN
+    is_problem = body["state"] == "released" and is_unreadable and page and page["problem"]
+    return body["state"] != "superseded" and _is_news(body, page) and not is_problem
+
+
 def _trouble(
-    seen: Row, page: Row, rewritten: dict[str, bytes], readable: frozenset[str]
+    seen: Row, page: Row, rewritten: dict[str, Row], readable: frozenset[str]
 ) -> str | None:
     sight = seen["sight"]
     if sight == "body" and seen["quality"] not in readable:
@@ -152,10 +169,19 @@ def _trouble(
     return _TROUBLES.get(sight)
 
 
+def _frame(reader: Reader, host: str) -> set[str]:
+    sample = reader.query(_SAMPLE, {}, near=Spans.of_hosts([host]), host=host)
+    return frame_of(reader.look_up(TEXTS, sample["version_id"].to_pylist(), _HEADS).to_pylist())
+
+
 def _rewritten(
-    reader: Reader, rows: list[Row], pages: dict[str, Row], readable: frozenset[str]
-) -> dict[str, bytes]:
-    """By fetch, the likeness of each text that has little in common with its page's."""
+    reader: Reader,
+    rows: list[Row],
+    pages: dict[str, Row],
+    readable: frozenset[str],
+    frame: Callable[[str], set[str]],
+) -> dict[str, Row]:
+    """By fetch, the signature of each text that has little in common with its page's."""
     changed = [
         (seen, page)
         for seen in rows
@@ -170,15 +196,13 @@ def _rewritten(
         (seen, page)
         for seen, page in changed
         if not (sketch := page.get("sketch", sketches.get(page["key"])))
-        or not alike(seen["sketch"], [sketch])[0]
+        or not are_alike(seen["sketch"], [sketch], _AN_EDIT)[0]
     ]
-    current = (page["version_id"] for _, page in changed)
-    heads = reader.look_up(TEXTS, current, f"key, left(text, {HEAD}) AS text")
-    before = {row["key"]: row["text"] or "" for row in heads.to_pylist()}
-    found = {}
-    for seen, page in changed:
-        stored = page.get("text") or before.get(seen["key"], "")
-        new, old = (likeness(text, seen["key"]) for text in (seen["text"], stored))
-        if not alike(new, [old])[0]:  # as they are if only figures have changed
-            found[seen["fetch_id"]] = new
-    return found
+    heads = reader.look_up(TEXTS, (page["version_id"] for _, page in changed), _HEADS)
+    texts = {row["key"]: row for row in heads.to_pylist()}
+    return {
+        seen["fetch_id"]: found
+        for seen, page in changed
+        if (stored := texts.get(page["key"]))
+        if (found := rewrite(seen, stored | page, frame(host_of(page["key"]))))
+    }

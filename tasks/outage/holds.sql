@@ -1,9 +1,19 @@
--- What is held, and whether the page is back after its last answer was doubted.
-SELECT h.*, coalesce(d.doubted_at > coalesce(p.fetched_at, '-infinity'), false) AS confirmed
-FROM stored.held h
-LEFT JOIN (
-    SELECT key, max(fetched_at) AS doubted_at FROM stored.held WHERE state = 'doubted' GROUP BY key
-) d USING (key)
-LEFT JOIN stored.pages p USING (key)
-WHERE h.state = 'held'
+-- The answers that await a verdict, and the latest answers to probes. `since` is when the page
+-- first had this trouble, after it was last sound. `target` is where up to three redirects end.
+WITH urls AS MATERIALIZED (
+    SELECT key, state, redirects_to, discovered_at FROM stored.frontier
+    WHERE key IN (SELECT key FROM stored.held WHERE state = 'probe')
+        OR seed IN (SELECT seed FROM stored.held WHERE state = 'held' AND trouble = 'redirect')
+)
+SELECT h.*, h.state AS was, p.digest AS stored_digest, p.problem,
+    min(h.fetched_at) OVER (PARTITION BY h.key, h.trouble) AS since,
+    coalesce(c.redirects_to, b.redirects_to, a.redirects_to, h.canonical) AS target,
+    coalesce(d.state, c.state, b.state) IN ('queued', 'retry') AS target_is_due
+FROM stored.held h LEFT JOIN stored.pages p USING (key) LEFT JOIN urls a USING (key)
+LEFT JOIN urls b ON b.key = a.redirects_to
+LEFT JOIN urls c ON c.key = b.redirects_to
+LEFT JOIN urls d ON d.key = c.redirects_to
+WHERE h.state = 'held' OR h.fetched_at > coalesce(p.fetched_at, '-infinity')
+QUALIFY h.state = 'held' OR h.state = 'postponed' AND ($last OR h.trouble NOTNULL)
+    OR h.state = 'probe' AND h.fetched_at >= a.discovered_at
 ORDER BY h.fetched_at

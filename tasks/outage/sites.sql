@@ -1,13 +1,13 @@
 -- The sites that want a verdict. Failures alone harm no page, so they wait for the run's end.
 WITH origins AS (
-    SELECT origin FROM stored.held WHERE state = 'held'
+    SELECT origin FROM stored.held
+    WHERE state = 'held' OR $last AND (state = 'postponed' OR run_id = $run_id)
     UNION
     SELECT origin FROM stored.outages WHERE state <> 'over'
     UNION
     SELECT regexp_extract(key, '^[^/]*//[^/]*') FROM stored.frontier
     WHERE $last AND visited_at >= $started_at AND role = 'page' AND capture_id NOTNULL
-        AND state IN ('failed', 'retry', 'gone')
-    GROUP BY ALL HAVING count(*) > 1
+        AND (state IN ('failed', 'retry', 'gone') OR reason IN ('robots', 'login'))
 )
 SELECT o.* REPLACE (origins.origin AS origin),
     -- A run that was cut short has reported nothing.

@@ -1,26 +1,32 @@
 """Whether one site has collapsed, and what becomes of the answers that are held for it.
 
-A site is up if any known page answers as it used to, or if several have each changed or moved in
-a way of their own. It has collapsed if none has done so since its trouble began, probes included.
+A site is up if any known page answers as it used to, if several have each changed or moved in a
+way of their own, or if it has many new pages. It has collapsed if nothing has shown that since its
+trouble began, probes included.
 """
 
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from operator import itemgetter
 
-from nightcrawl.tasks.outage.hold import REDIRECT, REWRITTEN, Row
-from nightcrawl.tasks.outage.likeness import alike, destination
+from nightcrawl.tasks.outage.hold import REDIRECT, REWRITTEN
+from nightcrawl.tasks.outage.signature import Row
 from nightcrawl.tasks.web.reasons import Reason
+from nightcrawl.tasks.web.urls import origin_of
 
 PROBES = 4
-_SEVERAL = 3
-_COMPARED = 100  # rewritten pages that each other one is compared with
+MANY = 3  # pages
+RELAUNCH = 5  # new pages, each with a text of its own
+_MOST = 0.8  # the share of a site's revisited pages whose loss is reported even if it is up
 _JUST_BEFORE = timedelta(minutes=10)
+_NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True, slots=True)
 class Occasion:
     run_id: str
+    started_at: datetime
     now: datetime
     grace: timedelta
     probe_every: timedelta
@@ -32,78 +38,110 @@ class Site:
     """`judge` changes `outage` and the states of `holds`, and fills in the rest."""
 
     outage: Row
-    visits: list[Row]  # in order; see visits.sql
-    holds: list[Row]
-    probes: list[str]
+    facts: Row  # see facts.sql
+    losses: list[Row]  # see losses.sql
+    holds: list[Row]  # see holds.sql and groups.py
     wanted: set[str] = field(default_factory=set)  # keys to fetch now
+    absent: dict[str, str] = field(default_factory=dict)  # and those that cannot exist, with seeds
     ended: bool = False
 
+    def in_state(self, state: str) -> list[Row]:
+        return [hold for hold in self.holds if hold["state"] == state]
+
     def judge(self, at: Occasion) -> None:
-        several, state = min(_SEVERAL, len(self.probes)), self.outage["state"]
-        own_way = _in_their_own_way(self.holds)
-        distinct = {hold["key"] for hold in self.holds if hold["visit_id"] in own_way}
-        speak = own_way if len(distinct) >= max(several, 2) else set()
-        sound = [v for v in self.visits if not v["trouble"] or v["visit_id"] in speak]
-        trouble = [v for v in self.visits if not sound or v["fetched_at"] > sound[-1]["fetched_at"]]
-        back = state in ("collapsed", "expired") and [
-            visit for visit in sound if visit["fetched_at"] > self.outage["checked_at"]
-        ]
-        if state == "expired":
-            self._settle(self.holds, "released")
-            if back and back[-1]["run_id"] != self.outage["probed_by"]:
+        outage, held, probes = self.outage, self.in_state("held"), self.facts["probes"]
+        trouble = [loss for loss in self.losses if loss["has_failed"]]
+        trouble = sorted(trouble + [h for h in held if h["trouble"]], key=itemgetter("fetched_at"))
+        up = self._last_up(held, trouble, at)
+        trouble = [one for one in trouble if one["fetched_at"] > up]
+        is_back = up > (outage["checked_at"] or at.now)
+        if outage["state"] == "expired":
+            self._settle(held, "released")
+            if is_back and up >= at.started_at and at.run_id != outage["probed_by"]:
                 self._end("over")
-        elif back:
-            self._settle(self.holds, "dropped")
+        elif outage["state"] == "collapsed" and is_back:
+            self._settle(held, "dropped")
             self._end("over")
-        elif state == "collapsed":
+        elif outage["state"] == "collapsed":
             self._wait(trouble, at)
-        elif several < 2:  # a page that is its whole site has nothing to be compared with
-            self._settle(self.holds, "released")
+        elif len(probes) < 2:  # a page that is its whole site has nothing to be compared with
+            self._believe(held)
             self._clear()
         else:
-            self._vouch(sound, trouble, own_way, at)
-            settled = {hold["visit_id"] for hold in self.holds if hold["state"] != "held"}
-            self._suspect([v for v in trouble if v["visit_id"] not in settled], several, at)
+            self._vouch(held, up, at.last and len({one["key"] for one in trouble}) < MANY, at)
+            if is_back:
+                self._clear()
+            self._suspect([one for one in trouble if one.get("state", "held") == "held"], at)
 
-    def _vouch(self, sound: list[Row], trouble: list[Row], own_way: set[str], at: Occasion) -> None:
-        """Settle what was held while the site was up."""
-        latest = {visit["run_id"]: visit["fetched_at"] for visit in sound}
-        # One page at several URLs may have been a brief outage, so it has to be seen twice.
-        copies = {
-            hold["visit_id"]
-            for hold in self.holds
-            if hold["trouble"] in (REWRITTEN, REDIRECT) and hold["visit_id"] not in own_way
-        }
-        stray = at.last and len({visit["key"] for visit in trouble}) < _SEVERAL
-        for hold in self.holds:
-            seen, up = hold["fetched_at"], latest.get(hold["run_id"])
-            copy = hold["visit_id"] in copies or (bool(copies) and not hold["trouble"])
-            if up and not copy and (up >= seen or (stray and seen - up < _JUST_BEFORE)):
-                self._settle([hold], "released")
-            elif sound and sound[-1]["fetched_at"] >= seen:
-                self._settle([hold], "released" if hold["confirmed"] else "doubted")
-        if sound and sound[-1]["fetched_at"] > (self.outage["checked_at"] or at.now):
-            self._clear()
+    def note_losses(self, at: Occasion) -> None:
+        """Have the run report a site that is up, if it has lost most of what was revisited."""
+        lost = Counter(loss["trouble"] for loss in self.losses if loss["is_new"])
+        tried = lost.total() + self.facts["served"]
+        if lost and lost.total() >= max(_MOST * tried, min(MANY, self.facts["pages"])):
+            counts = {"tried": tried, "lost": lost.total(), "reason": lost.most_common()[0][0]}
+            self.outage.update(counts, state="over", run_id=at.run_id)
 
-    def _suspect(self, trouble: list[Row], several: int, at: Occasion) -> None:
-        lost = {visit["key"] for visit in trouble}
-        holds = [hold for hold in self.holds if hold["state"] == "held"]
-        if not any(hold["trouble"] for hold in holds):
-            self._settle(holds, "released")  # new pages, with nothing left to doubt them for
-            holds = []
-        if len(lost) < several and not holds:
+    def _last_up(self, held: list[Row], trouble: list[Row], at: Occasion) -> datetime:
+        up, probes = self.facts["up_at"] or _NEVER, self.facts["probes"]
+        redirects = [hold for hold in held if hold["trouble"] == REDIRECT]
+        # A parking host may keep each path. So a move is believed unseen only when nothing more
+        # can be seen: the seed has been asked, whose redirect brings that host into scope.
+        is_asked = set(probes) <= {one["key"] for one in trouble if one["fetched_at"] > up}
+        is_final = at.last and is_asked and not any(hold["target_is_due"] for hold in redirects)
+        is_parked = any(hold["copies"] > 1 and not hold["unseen"] for hold in redirects)
+        takes_unseen = (is_final or self.outage["state"] == "collapsed") and not is_parked
+        own = [h for h in held if h["copies"] == 1 and (takes_unseen or not h.get("unseen"))]
+        new = [h for h in held if not (h["trouble"] or h["suspicion"] or h["copies"])]
+        new = [hold for hold in new if origin_of(hold["key"]) == self.outage["origin"]]
+        for holds, enough in (own, max(2, min(MANY, len(probes)))), (new, RELAUNCH):
+            if all(len({hold[name] for hold in holds}) >= enough for name in ("key", "group")):
+                up = max(up, holds[-1]["fetched_at"])
+        return up
+
+    def _vouch(self, held: list[Row], up: datetime, is_stray: bool, at: Occasion) -> None:
+        """Settle what was held while the site was up, or just after if it is a stray answer."""
+        # Redirects to one place may have been a brief outage. They, and the new pages that came
+        # with them, have to be seen twice. So does what an earlier run could not check.
+        copies = {h["key"] for h in held if h["trouble"] == REDIRECT and h["copies"] > 1}
+        for hold in held:
+            seen, is_stale = hold["fetched_at"], hold["run_id"] != at.run_id and up >= at.started_at
+            is_copy = hold["key"] in copies or (copies and not hold["trouble"])
+            was_just_up = up >= at.started_at and seen - up < _JUST_BEFORE
+            if up >= seen and (is_stale or is_copy) and hold["since"] == seen:
+                self._settle([hold], "doubted")
+            elif up >= seen or (is_stray and was_just_up and not (is_copy or hold["suspicion"])):
+                self._believe([hold])
+
+    def _believe(self, holds: list[Row]) -> None:
+        """What may be an error page is left to `error_pages`."""
+        for hold in holds:
+            is_shared = hold["copies"] > 1 and hold["trouble"] in (REWRITTEN, None)
+            hold["state"] = "postponed" if hold["suspicion"] or is_shared else "released"
+
+    def _suspect(self, trouble: list[Row], at: Occasion) -> None:
+        held, probes = self.in_state("held"), self.facts["probes"]
+        lost = {one["key"] for one in trouble}
+        if not any(hold["trouble"] for hold in held):
+            self._believe(held)  # new pages, with nothing left to doubt them for
+            held = []
+        is_many = len(lost) >= min(MANY, len(probes))
+        if not (is_many or held):
             self._clear()
-        elif trouble and (at.last or len(lost) >= several):
+        elif trouble and (at.last or is_many):
             if self.outage["state"] != "suspected":
                 self.outage.update(state="suspected", since=trouble[0]["fetched_at"], probes=[])
             self._note(trouble, at, count=True)
-            untried = [key for key in self.probes if key not in lost]
+            untried = [key for key in probes if key not in lost]
             # One sound page settles it, so the others are asked for only if that one fails.
             first = not lost.intersection(self._asked(at))
             asked = self._probe(untried[:1] if first else untried, at)
             # A host that fails again and again is parked, and then no probe can be sent.
-            down = not holds and self.outage["reason"] != Reason.NOT_FOUND
-            if not untried or (at.last and not asked and down):
+            is_missing = self.outage["reason"] == Reason.NOT_FOUND
+            is_down = not untried or (at.last and not (asked or held or is_missing))
+            # The pages of a relaunch or a move may be still to come.
+            moves = [hold for hold in held if hold.get("unseen") and hold["copies"] == 1]
+            is_early = any(h["target_is_due"] for h in moves) if at.last else is_missing or moves
+            if is_down and not (is_early or self.in_state("released")):
                 self.outage.update(state="collapsed", run_id=at.run_id, probed_by=at.run_id)
             if not asked:
                 self._expire(at)
@@ -113,20 +151,22 @@ class Site:
         self._note(trouble, at, count=outage["run_id"] == at.run_id)
         if outage["unreported"]:
             outage["run_id"] = at.run_id
+        # If the old pages are missing and there are new links, it may be a relaunch.
+        is_missing = trouble and trouble[-1]["trouble"] == Reason.NOT_FOUND
+        new = is_missing and 0 < len(self._asked(at)) <= PROBES and self.facts["unfetched"]
         if outage["probed_by"] != at.run_id and at.now >= outage["checked_at"] + at.probe_every:
-            self._probe(self.probes, at)
-        else:
+            self._probe(self.facts["probes"], at)
+        elif not (new and self._probe(new, at)):
             self._expire(at)
 
     def _expire(self, at: Occasion) -> None:
         """Only a visit made after the grace can show that the site is still down."""
-        if at.last and (self.outage["checked_at"] >= self.outage["until"] or not self.probes):
-            latest = {hold["key"]: hold for hold in self.holds}
-            for hold in self.holds:
-                if hold["state"] == "held" and hold is latest[hold["key"]]:
-                    hold.update(state="released", run_id=at.run_id)  # whose change it becomes
-                elif hold["state"] == "held":
-                    hold["state"] = "dropped"
+        is_late = self.outage["checked_at"] >= self.outage["until"]
+        if at.last and (is_late or not self.facts["probes"]):
+            for hold in {hold["key"]: hold for hold in self.in_state("held")}.values():
+                hold.update(state="released", run_id=at.run_id)  # whose change it becomes
+            for hold in self.in_state("held"):
+                hold["state"] = "dropped"
             self._end("expired")
             self.outage["probed_by"] = at.run_id
 
@@ -135,10 +175,9 @@ class Site:
         outage["until"] = outage["since"] + at.grace
         outage["redirected"] = sorted({h["seed"] for h in self.holds if h["trouble"] == REDIRECT})
         if trouble:
-            last = trouble[-1]["fetched_at"]
-            outage["checked_at"] = max(last, outage["checked_at"] or last)
+            outage["checked_at"] = max(trouble[-1]["fetched_at"], outage["checked_at"] or _NEVER)
         if trouble and count:
-            reasons = {visit["key"]: visit["trouble"] for visit in trouble}
+            reasons = {one["key"]: one["trouble"] for one in trouble}
             ((outage["reason"], _),) = Counter(reasons.values()).most_common(1)
             outage["tried"] = outage["lost"] = len(reasons)
 
@@ -155,10 +194,9 @@ class Site:
 
     def _settle(self, holds: list[Row], state: str) -> None:
         for hold in holds:
-            if hold["state"] == "held":
-                hold["state"] = state
-                if state != "released":
-                    self.wanted.add(hold["key"])
+            hold["state"] = state
+            if state != "released":
+                self.wanted.add(hold["key"])
 
     def _clear(self) -> None:
         if self.outage["state"] == "suspected":
@@ -167,24 +205,3 @@ class Site:
     def _end(self, state: str) -> None:
         self.outage.update(state=state, probes=[])
         self.ended = True
-
-
-def _in_their_own_way(holds: list[Row]) -> set[str]:
-    """The visits that found a text, or a redirect, that no other page of the site gave."""
-    sources: dict[str, set[str]] = {}
-    ways = {
-        hold["visit_id"]: destination(hold["url"], hold["canonical"])
-        for hold in holds
-        if hold["trouble"] == REDIRECT
-    }
-    for hold in holds:
-        if way := ways.get(hold["visit_id"]):
-            sources.setdefault(way, set()).add(hold["key"])
-    found = {visit_id for visit_id, way in ways.items() if len(sources[way]) == 1}
-    texts = [hold for hold in holds if hold["trouble"] == REWRITTEN]
-    for place, hold in enumerate(texts):
-        near = texts[max(0, place - _COMPARED // 2) : place + _COMPARED // 2]
-        others = [other["likeness"] for other in near if other["key"] != hold["key"]]
-        if not others or not any(alike(hold["likeness"], others)):
-            found.add(hold["visit_id"])
-    return found

@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from nightcrawl.tasks.parse.markup import main_text
 from nightcrawl.tasks.web.prices import PRICE, STOCK
+from nightcrawl.tasks.web.similarity import words_of
 
 SHELL, SLOT, SCRIPTED = "shell", "slot", "scripted"  # from the likeliest to need its scripts
 _CODE = re.compile(r"|module|(?:text|application)/(?:java|ecma)script", re.I)
@@ -15,7 +16,6 @@ _LITERALS = re.compile(r"\"[^\"]*\"|'[^']*'|`[^`]*`|\d+")
 _VERSIONS = re.compile(r"\?.*|\d+|^(?:\.\./)+")
 _SLOTS = ":is(main, div, section, article, ul, tbody, span, p)[id]:empty, template[shadowrootmode]"
 _FILLS = re.compile(r"innerHTML|textContent|innerText|append|insertAdjacent|\.(?:html|text)\(")
-_WORD = re.compile(r"[^\W\u2e80-\ud7ff]+|\w")
 _BANNER = re.compile(r"cookie|consent", re.I)
 _SHELL_TEXT = 200  # characters
 _NEW_PHRASES = 5
@@ -56,4 +56,4 @@ def adds_text(plain: str, rendered: str) -> bool:
 
 def _phrases(text: str) -> set[tuple[str, str]]:
     """Pairs of words within lines, so that a table of contents or another order adds none."""
-    return {pair for line in text.splitlines() for pair in pairwise(["", *_WORD.findall(line)])}
+    return {pair for line in text.splitlines() for pair in pairwise(["", *words_of(line)])}

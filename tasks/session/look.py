@@ -1,23 +1,19 @@
 """How an answer looks, as far as that tells a page from what a site shows to strangers."""
 
 import re
-from heapq import nsmallest
-from itertools import pairwise
 from typing import NamedTuple
-from zlib import crc32
 
 from selectolax.lexbor import LexborHTMLParser
 
 from nightcrawl.tasks.http.exchange import Exchange
 from nightcrawl.tasks.parse.markup import main_text
+from nightcrawl.tasks.session.login_page import is_login_page
 from nightcrawl.tasks.session.logout import is_logout
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.content_type import HTML_TYPES
+from nightcrawl.tasks.web.similarity import are_alike, shingles, sketch_of
 
-_WORD = re.compile(r"[^\W\u2e80-\u9fff]+|\w")
 _ECHO = re.compile(r"&.*|\?[^=&]*(?:next|return|redir|back|from|url|continue|dest).*", re.I)
-_PHRASES = 48
-_BESIDE_A_FORM = 300  # characters
 _MAX_SIZE = 2**20
 
 
@@ -25,7 +21,7 @@ class Look(NamedTuple):
     url: str
     status: int
     target: str | None = None  # where it redirects, less the way back
-    phrases: tuple[int, ...] = ()  # a sample of its pairs of words
+    phrases: str = ""  # their sketch, in hex; a list of numbers in stores of format 2
     asks_password: bool = False  # and has little else to say
     has_logout: bool = False
 
@@ -38,9 +34,9 @@ class Look(NamedTuple):
             return True
         if self.target or other.target or self.status != other.status:
             return bool(self.target) and self.target == other.target
-        both = set(self.phrases) & set(other.phrases)
-        sample = nsmallest(_PHRASES, {*self.phrases, *other.phrases})
-        return bool(sample) and 2 * len(both.intersection(sample)) >= len(sample)
+        if not (self.phrases and other.phrases and isinstance(other.phrases, str)):
+            return bool(self.phrases and other.phrases)  # an older list shows no difference
+        return are_alike(bytes.fromhex(self.phrases), [bytes.fromhex(other.phrases)])[0]
 
 
 def look_of(exchange: Exchange) -> Look:
@@ -55,13 +51,9 @@ def look_of(exchange: Exchange) -> Look:
         is_logout(f"http://site/{link.attributes['href']}", link.text()[:60])
         for link in tree.css("a[href]")
     )
-    text = main_text(tree)
-    has_password = tree.css_first("input[type=password i]") is not None
-    for form in tree.css("form") if has_password else ():
-        form.decompose(recursive=False)
-    pairs = map(" ".join, pairwise(["", *_WORD.findall(text)]))
+    phrases = shingles(main_text(tree))
     return look._replace(
-        phrases=tuple(nsmallest(_PHRASES, {crc32(p.encode(errors="replace")) for p in pairs})),
-        asks_password=has_password and len(main_text(tree)) < _BESIDE_A_FORM,
+        phrases=sketch_of(phrases).hex() if phrases else "",
+        asks_password=is_login_page(markup),
         has_logout=has_logout,
     )

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +41,11 @@ def similarity(sketch: NDArray[np.uint8], others: NDArray[np.uint8]) -> NDArray[
     """Estimate the Jaccard similarity of one page's shingles to those of each row of `others`."""
     used, different = _count((others | sketch) != 0), _count(others != sketch)
     return np.asarray((used - different) / used)
+
+
+def are_alike(sketch: bytes, others: Sequence[bytes], least: float = 0.5) -> list[bool]:
+    rows = np.frombuffer(b"".join(others), np.uint8).reshape(-1, SKETCH_BYTES)
+    return list(similarity(np.frombuffer(sketch, np.uint8), rows) >= least)
 
 
 def _count(flags: NDArray[np.bool_]) -> NDArray[np.int16]:

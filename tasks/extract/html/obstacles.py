@@ -1,16 +1,18 @@
 """Recognise a page that stands in for the one asked for.
 
-These labels keep a page out of `documents`, so each needs a page with little text that says, as
-a whole title, heading or sentence, what it is. A page that only mentions the subject is left alone.
+These labels keep a page out of `documents`, so each needs a page that says what it is and little
+else. A page about the subject is left alone. `tasks/outage` finds error pages without words.
 """
 
 import re
 
 from nightcrawl.tasks.extract.content import Quality
 from nightcrawl.tasks.extract.html.facts import Facts
+from nightcrawl.tasks.session.login_page import is_login_page
 
 _MAX_TEXT = 1000
 _MAX_NOTICE = 300
+_MAX_ADVICE = 100  # characters beside a notice, such as "Try the search box"
 _PART_BREAK = re.compile(r"\s[-–—·»]\s|[|\n,，]|[.!?…]+(?:\s|$)|[。！]")
 
 _NOT_FOUND = re.compile(
@@ -46,12 +48,6 @@ _CHALLENGE_MARKUP = re.compile(
     rb"|g-recaptcha|h-captcha|edgesuite"
 )
 _BLOCKER_MARKUP = re.compile(rb"_cf_chl_opt|captcha-delivery\.com/c\.js|px-captcha|gokuProps")
-_LOGIN = re.compile(
-    r"(?:please |member |user |customer |account )?(?:log|sign)[ -]?(?:in|on)"
-    r"(?: (?:to .*|required|page|or .*))?|(?:authentication|password) required|members only"
-    r"|anmeld(?:en|ung)|connexion|se connecter|iniciar sesión|entrar|accedi|inloggen|вход|войти"
-    r"|로그인|ログイン|登录|登入"
-)
 _LOGIN_DEMAND = re.compile(
     r"(?:please|you (?:must|need to|have to))(?: be)? (?:log|sign)(?:ged|ed)? ?in"
     r" to (?:continue|(?:view|see|access|read) th.*)|로그인이 필요(?:합니다|한 서비스입니다)"
@@ -74,19 +70,22 @@ def find_obstacle(text: str, facts: Facts, markup: bytes) -> Quality | None:
     if len(text) > _MAX_TEXT or (not brief and _reads_as_prose(text, facts)):
         return None
     labels = _parts(f"{facts.title or ''}\n{facts.heading or ''}")
-    sentences = _parts(text) if brief else []
-    if (
-        _says(_CHALLENGE, labels + sentences[:1])
-        or _says(_CHALLENGE, [part for part in sentences if part not in labels][:1])
-        or (_says(_CHALLENGE_TITLE, labels) and _CHALLENGE_MARKUP.search(markup))
-        or (brief and _BLOCKER_MARKUP.search(markup))
-    ):
+    sentences = _parts(text)
+    others = [part for part in sentences if part not in labels]
+
+    def says(notice: re.Pattern[str], leading: int) -> bool:
+        """Both its headline and its text do, or one does and there is little else."""
+        places = _says(notice, labels), _says(notice, others[:leading])
+        rest = sum(len(part) for part in others if not notice.fullmatch(part))
+        return all(places) or (any(places) and rest <= _MAX_ADVICE and not facts.is_dated)
+
+    is_titled = _says(_CHALLENGE_TITLE, labels) or _says(_CHALLENGE, labels + others[:1])
+    is_blocked = (is_titled and _CHALLENGE_MARKUP.search(markup)) or says(_CHALLENGE, 1)
+    if is_blocked or (brief and _BLOCKER_MARKUP.search(markup)):
         return Quality.CHALLENGE
-    if _says(_NOT_FOUND, labels + sentences[:2]) or (sentences == ["404"] and "404" in labels):
+    if says(_NOT_FOUND, 2) or (sentences == ["404"] and "404" in labels):
         return Quality.SOFT_404
-    if (facts.has_password and _says(_LOGIN, labels)) or _says(
-        _LOGIN_DEMAND, labels + sentences[:2]
-    ):
+    if (facts.has_password and is_login_page(markup)) or says(_LOGIN_DEMAND, 2):
         return Quality.LOGIN
     if facts.has_script and brief:
         content = [part for part in sentences if not _SCRIPT_DEMAND.fullmatch(part)]

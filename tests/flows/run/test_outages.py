@@ -2,6 +2,8 @@ import pytest
 
 from nightcrawl.flows.run.health import collapses
 from nightcrawl.storage.store import Store
+from nightcrawl.storage.verify.audit import verify
+from nightcrawl.tasks.web.probes import is_probe
 from tests.crawler import article, prose, run_command
 from tests.mockserver import Page, Redirect, Server
 
@@ -46,9 +48,12 @@ def test_a_parking_page_that_two_sites_lead_to_in_turn_is_never_a_document(crawl
     assert crawler.column("SELECT url FROM pages WHERE host = '127.0.0.3'") == []
 
 
-@pytest.mark.parametrize("reason", ["same_page", "not_found", "redirect", "robots_unreachable"])
+@pytest.mark.parametrize(
+    "fault", ["same_page", "not_found", "redirect", "redirect by path", "robots_unreachable"]
+)
 @pytest.mark.slow
-def test_a_site_keeps_its_pages_through_an_outage_and_catches_up(crawler, site, reason):
+def test_a_site_keeps_its_pages_through_an_outage_and_catches_up(crawler, site, fault):
+    reason = fault.split()[0]
     build(site)
     night(crawler, site.url())
     corpus = crawler.sql(CORPUS)
@@ -59,8 +64,9 @@ def test_a_site_keeps_its_pages_through_an_outage_and_catches_up(crawler, site, 
             "same_page": parking,
             "not_found": site.fallback,
             "redirect": Redirect(registrar.url("/sale"), 301),
+            "redirect by path": lambda request: Redirect(registrar.url(request.path), 301),
             "robots_unreachable": Page("Down", status=503),
-        }[reason]
+        }[fault]
         (first, raised), (second, again) = night(crawler), night(crawler)
         assert (raised, again) == ([reason], [])
         assert list(first.collapsed) == list(second.collapsed) == [site.url().rstrip("/")]
@@ -137,3 +143,50 @@ def test_a_parking_page_does_not_return_in_place_of_a_withheld_one(crawler, site
     night(crawler)
     night(crawler, refresh=True)
     assert crawler.sql("FROM changes WHERE kind <> 'new'") == []
+
+
+@pytest.mark.slow
+def test_a_relaunch_ends_an_outage(crawler, site):
+    build(site)
+    night(crawler, site.url())
+    site.routes, site.fallback = {}, parking
+    assert night(crawler, refresh=True)[1] == ["same_page"]
+    build(site)
+    new = [f"/fresh/{n}" for n in range(20)]
+    site.routes = {path: article(path) for path in new} | {"/": article("Anew", *new)}
+    nights = [night(crawler) for _ in range(3)]
+    assert [(summary.collapsed, raised) for summary, raised in nights] == [({}, [])] * 3
+    assert set(crawler.column("SELECT url FROM documents")) == set(map(site.url, ["/", *new]))
+
+
+@pytest.mark.parametrize("status", [200, 404])
+@pytest.mark.slow
+def test_a_url_that_cannot_exist_is_asked_for_on_suspicion_and_leaves_no_trace(
+    crawler, site, status
+):
+    def missing(request, status=200):
+        text = f"Strona {request.path} nie istnieje albo została przeniesiona."
+        return article(
+            "Nie znaleziono", "?lang=en" * is_probe(request.path), text=text, status=status
+        )
+
+    def probes():
+        return [path for path in site.paths() if is_probe(path)]
+
+    build(site)
+    site.fallback = lambda request: missing(request, status)
+    night(crawler, site.url())
+    assert night(crawler, refresh=True)[0].requests == len(PATHS) and not probes()
+    site.routes["/news/b"] = missing
+    first, _ = night(crawler, refresh=True)
+    assert (first.failed, first.gone, probes()) == (0, 0, ["/news/nightcrawl-no-such-page"])
+    if status == 404:
+        assert (
+            "set aside" in run_command("why", site.url("/news/b"), "--store", crawler.store).stdout
+        )
+    night(crawler, refresh=True)
+    crawler(kind="reprocess", refresh=True, allow_private=True)
+    changes = crawler.sql("SELECT url, kind FROM changes WHERE kind <> 'new'")
+    assert changes == [(site.url("/news/b"), "gone")] * (status == 200)
+    assert crawler.column("SELECT text FROM pages ORDER BY url") == list(map(prose, sorted(PATHS)))
+    assert not verify(Store(crawler.store)).damage

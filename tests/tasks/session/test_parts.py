@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from nightcrawl.storage.errors import InputError
@@ -5,6 +7,8 @@ from nightcrawl.tasks.http.exchange import Exchange
 from nightcrawl.tasks.session.cookie_file import read_cookies
 from nightcrawl.tasks.session.form import LoginError, fill_in
 from nightcrawl.tasks.session.logout import acts_on_session
+from nightcrawl.tasks.session.look import Look, look_of
+from tests.crawler import prose
 
 EXPORT = """# Netscape HTTP Cookie File
 
@@ -77,3 +81,13 @@ def test_the_login_form_is_told_from_the_others_and_sent_as_a_browser_would():
 )
 def test_links_that_act_on_the_session(path, anchor, acts):
     assert acts_on_session(f"http://a.test{path}", anchor) is acts
+
+
+def test_looks_are_compared_by_their_phrases_and_one_from_an_older_store_differs_from_none():
+    def look(text):
+        body = f"<p>{text}</p>".encode()
+        return look_of(Exchange("http://a.test/", body=body, status=200, media_type="text/html"))
+
+    page, older = look(prose(1)), Look(*json.loads('["http://a.test/", 200, null, [7, 9]]'))
+    others = look(f"{prose(1)} Today."), look(prose(2)), older
+    assert [page.resembles(other) for other in others] == [True, False, True]

@@ -3,6 +3,12 @@ import pytest
 from tests.tasks.extract.html.pages import PROSE, extract
 
 FORM = '<form><label>Name</label><input name="u"><input type="password"><button>Go</button></form>'
+POLISH = '<form><label>Hasło</label><input type="password"><button>Zaloguj się</button></form>'
+ESSAY = """<p>Half of the links in my thesis are dead. I wrote to each author, and four of them
+    still had a copy in a drawer.</p>"""
+HELP = """<p>Use the name on your library card. The password is the one that came by post, and you
+    can change it at the desk.</p>"""
+DATED = '<meta property="article:published_time" content="2020-01-02">'
 SCRIPT = '<script src="/app.js"></script>'
 
 
@@ -25,6 +31,14 @@ SCRIPT = '<script src="/app.js"></script>'
         ("thin", "Contact", "<p>Write to us.</p><form>Are you a robot?<input></form>"),
         ("thin", "Notes", "<p>Our page not found errors are fixed.</p>"),
         ("thin", "Hi", f"<noscript>Please enable JavaScript.</noscript><p>We moved.</p>{SCRIPT}"),
+        ("thin", "Page not found", f"<h1>Page not found</h1>{ESSAY}"),
+        ("thin", "Page not found", f"{DATED}<h1>Page not found</h1><p>A poem.</p>"),
+        ("thin", "Are you a robot?", f"<h1>Are you a robot?</h1>{ESSAY}"),
+        ("thin", "Log in", f"<header>{FORM}</header><h1>Log in</h1>{HELP}"),
+        ("thin", "Help", f"<p>You must be logged in to view this page.</p>{HELP}"),
+        ("ok", "Log in", f"<main><h1>Log in</h1>{HELP}{ESSAY}{FORM}</main>"),
+        ("thin", "Godziny", f"<div>{POLISH}</div><h1>Godziny</h1><p>Od 9 do 17.</p>"),
+        ("thin", "Godziny", f"<p>Zaloguj się</p>{POLISH}<main><p>Od 9 do 17.</p></main>"),
         ("empty", "Blank", ""),
         ("spam", "Pills", "<p>buy cheap viagra online casino bonus best payday loans</p>" * 20),
         ("spam", "Shoes", "<p>cheap shoes best shoes buy shoes discount shoes</p>" * 30),
@@ -38,6 +52,8 @@ SCRIPT = '<script src="/app.js"></script>'
         ("challenge", "Just a moment...", f'<div id="challenge-form"></div>{SCRIPT}'),
         ("challenge", "a.test", "<h1>a.test</h1><p>Checking your browser before accessing it.</p>"),
         ("login", "Sign in · Shop", f"<h1>Welcome back</h1>{FORM}"),
+        ("login", "Logowanie", f"<p>Musisz się zalogować, aby to zobaczyć.</p>{POLISH}"),
+        ("login", "Giriş", f"<main><h1>Üyeler</h1><p>Bu sayfa üyelere özeldir.</p>{FORM}</main>"),
         ("login", "Forum", "<p>You must be logged in to view this page.</p>"),
     ],
 )

@@ -1,0 +1,39 @@
+-- For each of `sites`: when it last served a page, and the `probes` that best show whether it is
+-- up: the page nearest its seed, the one served last, and some from different sections.
+WITH known AS (
+    SELECT origin, has_holds, p.key, p.fetched_at, f.visited_at, f.depth,
+        if(is_down, epoch(f.visited_at), hash(p.key)) AS turn,  -- an outage tries each page in turn
+        regexp_extract(p.key, '^[^/]*//[^/]*/([^/?]*/)?') AS section,
+        regexp_extract(p.key, '^[^?]*/') AS folder,
+        NOT p.gone AND p.problem IS NULL AND f.state <> 'skipped' AND f.seed NOTNULL
+            AND p.key NOT IN (SELECT key FROM stored.fingerprints WHERE canonical NOTNULL) AS sound,
+        -- A page that was seen only once may be a parking page, unless it came with many others.
+        if(p.fetched_at > p.first_seen_at OR $relaunch <= count(DISTINCT p.digest) OVER (
+            PARTITION BY origin, epoch(p.first_seen_at)::BIGINT // 86400), p.fetched_at, NULL
+        ) AS served_at
+    FROM stored.pages p JOIN stored.frontier f USING (key)
+    JOIN sites s ON s.host = p.host AND starts_with(p.key, s.origin || '/')
+), ranked AS (
+    SELECT *, (
+        row_number() OVER (PARTITION BY origin, sound ORDER BY depth, length(key), key) > 1,
+        row_number() OVER (PARTITION BY origin, sound ORDER BY served_at DESC, key) > 1,
+        row_number() OVER (PARTITION BY origin, sound, folder ORDER BY turn),
+        row_number() OVER (PARTITION BY origin, sound, section ORDER BY turn), turn
+    ) AS rank FROM known
+), of_pages AS (
+    SELECT origin, count(*) AS pages, max(served_at) AS up_at,
+        min_by(key, rank, $most) FILTER (sound) AS probes,
+        max_by({key: key, fetched_at: fetched_at, visited_at: visited_at}, fetched_at, 2000)
+            FILTER (sound AND has_holds) AS recent
+    FROM ranked GROUP BY origin
+), of_urls AS (  -- new URLs that are due, and those that cannot exist
+    SELECT origin, max_by(key, score, 2 * $relaunch) FILTER (state = 'queued') AS unfetched,
+        bool_or(state = 'queued' AND regexp_matches(key, $probe)) AS is_probing,
+        list(key) FILTER (regexp_matches(key, $probe)
+            AND greatest(discovered_at, visited_at) >= $started_at) AS asked
+    FROM stored.frontier f JOIN sites s ON s.host = f.host AND starts_with(f.key, s.origin || '/')
+    WHERE $last AND capture_id IS NULL AND role = 'page' GROUP BY origin
+)
+SELECT * REPLACE (coalesce(probes, []) AS probes), (SELECT count(*) FROM stored.pages
+    WHERE $last AND host = sites.host AND fetched_at >= $started_at) AS served
+FROM sites LEFT JOIN of_pages USING (origin) LEFT JOIN of_urls USING (origin)

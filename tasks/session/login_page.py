@@ -1,0 +1,25 @@
+"""Tell a login page from a page with a box for logging in, in any language."""
+
+from selectolax.lexbor import LexborHTMLParser
+
+from nightcrawl.tasks.parse.markup import main_text
+
+_PASSWORD = "input[type=password i]"
+_AROUND = "nav, aside, header, footer, dialog, [id*=sidebar i], div[class^=sidebar i]"
+_BUTTON = f"form:has({_PASSWORD}) :is(button, input[type=submit i])"
+_BESIDE_THE_FORM = 200  # characters, without headings and labels
+
+
+def is_login_page(markup: str | bytes) -> bool:
+    """Its password form is its main content, or all of it, or what its words speak of."""
+    tree = LexborHTMLParser(markup)
+    main = tree.css_first("main, [role=main]")
+    if not (main or tree).css_first(f"{_PASSWORD}:not(:is({_AROUND}) *)"):
+        return False
+    words = " ".join(node.text() for node in tree.css("title, h1, p")).casefold()
+    labels = (node.text() or node.attributes.get("value") or "" for node in tree.css(_BUTTON))
+    stems = (label.strip().casefold()[:5] for label in labels)
+    is_named = any(len(stem.encode()) > 3 and stem in words for stem in stems)
+    tree.strip_tags(["h1", "h2", "h3", "label", "legend"])
+    text = main_text(tree)
+    return len(text) < _BESIDE_THE_FORM and bool(main or is_named or not text)
