@@ -51,7 +51,7 @@ SELECT failure, tries FROM stored.extract_failures
 WHERE key = $key AND failure NOTNULL AND (fetch_id = $capture_id OR fetched_at >= $visited_at)
 ORDER BY fetched_at DESC"""
 _PENDING = "SELECT count(*) AS captures FROM stored.pending WHERE key = $key"
-_HELD = "SELECT origin FROM stored.held WHERE key = $key AND state = 'held' LIMIT 1"
+_HELD = "FROM stored.held WHERE key = $key AND state IN ('held', 'postponed') LIMIT 1"
 _OUTAGE = "FROM stored.outages WHERE origin = $origin AND state <> 'over'"
 
 
@@ -68,7 +68,9 @@ def of_known(
     held = first(con, _HELD, key=entry["key"])
     if outage := first(con, _OUTAGE, origin=held.get("origin") or origin_of(entry["key"])):
         yield "outage", f"{outage['origin']}: {describe(outage)}"
-    if held:
+    if held.get("state") == "postponed":
+        yield "set aside", "its latest answer, which looks like an error page; see outage_grace"
+    elif held:
         yield "set aside", "its latest answer, until the rest of the site shows it to be real"
     if entry["role"] == "page":
         yield from _content(con, find, entry, held=bool(held))
