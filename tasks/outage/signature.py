@@ -43,8 +43,9 @@ class _OwnText(NamedTuple):
     def has_headline_of(self, old: "_OwnText") -> bool:
         if self.heading.startswith("# ") and old.heading.startswith("# "):
             return self.heading == old.heading
-        now, before = ({text.title, text.heading, *text.lines[:1]} for text in (self, old))
-        return any(now & before)
+        if old.title or old.heading:
+            return any({old.title, old.heading} & {self.title, self.heading})
+        return bool(old.lines) and self.lines[:1] == old.lines[:1]
 
     def likeness(self, key: str) -> bytes:
         """Words with a digit are left out: they may be a time or a request id."""
