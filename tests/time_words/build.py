@@ -35,7 +35,7 @@ def unit_entries(words, unit, plural):
         if "0" not in own:
             if own and plural in COUNTS:
                 yield "spans", own, (COUNTS[plural], unit)
-        elif own[0] == "0" and own[1:]:
+        elif own[0] == "0" and own[1:] and own[1][0].isalpha():
             yield "units", own[1:], (unit,)
         elif own[-1] == "0" and own[:-1]:
             yield "leading_units", own[:-1], (unit,)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, compress, count
 from typing import NamedTuple
 
 from nightcrawl.tasks.web.times.words import SECONDS, Match, Phrases, Unit, folded, words
@@ -63,12 +63,19 @@ class _Scanner:
         (keys, openings), tokens, end = _keys(), self._tokens, 0
         numbers, leading = self._words.numbers.last, self._words.leading_units.first
         padded = ["", *tokens, ""]
-        for at in [n for n, token in enumerate(tokens) if token in keys or token.isdecimal()]:
+        wanted = keys.intersection(tokens).union(
+            filter(str.isdecimal, tokens if self._today else ())
+        )
+        for at in compress(count(), map(wanted.__contains__, tokens)):
             if at < end:
                 continue
             before, token, after = padded[at : at + 3]
             if token not in keys:
-                time = self._date(at, self._today) if self._today and len(token) <= 4 else None
+                time = (
+                    self._date(at, self._today)
+                    if self._today and len(token) <= _MAX_DIGITS
+                    else None
+                )
             elif token in openings or f"{token} {after}" in openings:
                 time = self._counted(at) or self._idiom(at)
             elif (
