@@ -2,12 +2,11 @@
 
 from selectolax.lexbor import LexborHTMLParser
 
-from nightcrawl.tasks.parse.markup import main_text
-
 _PASSWORD = "input[type=password i]"
 _AROUND = "nav, aside, header, footer, dialog, [id*=sidebar i], div[class^=sidebar i]"
 _BUTTON = f"form:has({_PASSWORD}) :is(button, input[type=submit i])"
-_BESIDE_THE_FORM = 200  # characters, without headings and labels
+_NOT_PROSE = "head script style nav aside header footer h1 h2 h3 label legend button select"
+_BESIDE_THE_FORM = 200  # characters
 
 
 def is_login_page(markup: str | bytes) -> bool:
@@ -20,6 +19,6 @@ def is_login_page(markup: str | bytes) -> bool:
     labels = (node.text() or node.attributes.get("value") or "" for node in tree.css(_BUTTON))
     stems = (label.strip().casefold()[:5] for label in labels)
     is_named = any(len(stem.encode()) > 3 and stem in words for stem in stems)
-    tree.strip_tags(["h1", "h2", "h3", "label", "legend"])
-    text = main_text(tree)
+    tree.strip_tags(_NOT_PROSE.split())
+    text = " ".join(tree.text(separator=" ").split())
     return len(text) < _BESIDE_THE_FORM and bool(main or is_named or not text)
