@@ -60,7 +60,7 @@ FRONTIER = Table(
         "score": REAL,
         "change_rate": REAL,
         "planning_rate": REAL,
-        "junk": FLAG,  # a visit decides this too: its last body was no content
+        "junk": FLAG,  # a visit decides this too: it had nothing of its own, and may be postponed
         "scripts": TEXT,  # and this: the code that it runs, as render.gain names it
         "needs": TEXT,  # and, if its capture is a DOM, what that was made from
     },
@@ -138,8 +138,7 @@ HOSTS = Table(
         "latency": REAL,
         "failures": INT,
         "borrows": TEXTS,  # other hosts that its robots.txt, its scripts or its login lead to
-        "traps": pa.binary(),
-        "families": pa.binary(),
+        "families": pa.binary(),  # what has been learned of its URL patterns
         "scripts": TEXT,  # which of its pages need theirs run
         "canaries": TEXT,  # how some private pages look to a member
         "refused_at": TIME,  # when it last turned a password down

@@ -15,7 +15,7 @@ from nightcrawl.tasks.parse.links import Link
 from nightcrawl.tasks.session.logout import acts_on_session
 from nightcrawl.tasks.web.names import split
 from nightcrawl.tasks.web.reasons import Reason, Refusal
-from nightcrawl.tasks.web.urls import domain_of, host_of, identity, origin_of
+from nightcrawl.tasks.web.urls import domain_of, host_of, identity
 
 LISTINGS = frozenset({Role.SITEMAP, Role.FEED})
 _ROLES = {role.value: role for role in Role}  # quicker than calling it
@@ -56,7 +56,7 @@ class Discovery:
         for link in links:
             url, anchor, nofollow, role, modified = link
             key = identity(url)
-            if modified and in_feed and (page := self._edited_page(key)):
+            if modified and in_feed and (page := self._edited_page(key, source)):
                 link, key = link._replace(url=page), identity(page)
                 url = page
             if fetch_id:
@@ -137,13 +137,18 @@ class Discovery:
         self._found, self._packed = {}, []
         return to_rows(FOUND, found), pa.concat_tables(edges)
 
-    def _edited_page(self, key: str) -> str | None:
+    def _edited_page(self, key: str, feed: Entry) -> str | None:
         """A wiki's feed links to each edit's diff. This is the known page that it is a diff of."""
-        values, host = [value for _, value in split(key)[1]], self.hosts.get(host_of(key))
-        if len(values) < 2 or not host or not _OF_AN_EDIT.search(key):
+        script, pairs = key.partition("?")[0], split(key)[1]
+        if len(pairs) < 2 or not _OF_AN_EDIT.search(key):
             return None
-        patterns = host.families.content_patterns()
-        pages = (origin_of(key) + one.replace("*", value) for one in patterns for value in values)
+        folder = (feed.discovered_from or key).partition("?")[0].rpartition("/")[0]
+        pages = (
+            page
+            for name, value in pairs
+            if value
+            for page in (f"{folder}/{value}", f"{script}/{value}", f"{script}?{name}={value}")
+        )
         return next((page for page in pages if self.knows(identity(page))), None)
 
     def _pack(self) -> None:

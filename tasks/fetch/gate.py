@@ -1,4 +1,4 @@
-"""Nothing is requested until the user's rules, robots.txt and the trap counters have let it by."""
+"""Nothing is requested until the user's rules, robots.txt and the URL patterns let it by."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,10 +16,9 @@ from nightcrawl.tasks.fetch.host import Host, QueuedUrl, RobotsRequest, SideRequ
 from nightcrawl.tasks.fetch.outcomes import Outcome
 from nightcrawl.tasks.fetch.recorder import UNSENT, Answer, Recorder
 from nightcrawl.tasks.fetch.rendered_visit import RenderedVisit
-from nightcrawl.tasks.fetch.sampling import is_sampled
 from nightcrawl.tasks.fetch.visit import Visit
 from nightcrawl.tasks.frontier.entry import Entry, Role, to_rows
-from nightcrawl.tasks.frontier.junk.families import CHECK_EVERY
+from nightcrawl.tasks.frontier.patterns.learner import CHECK_EVERY
 from nightcrawl.tasks.http.client import Client
 from nightcrawl.tasks.http.exchange import Exchange
 from nightcrawl.tasks.parse.links import Link
@@ -29,7 +28,6 @@ from nightcrawl.tasks.session.logout import acts_on_session, is_logout
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import host_of, identity, origin_of, resolve
 
-_TRAP_REVIEW = timedelta(days=7)
 _DOUBT_AFTER = 5  # failures in a row, after which robots.txt is asked whether the site is there
 
 
@@ -261,12 +259,8 @@ class Gate:
         until = permission.expires_at
         if not refusal and (refusal := self._sessions.refusal(entry.url, host, now)):
             until = now  # for the next run, which may have other credentials
-        untried = entry.role is Role.PAGE and not entry.capture_id and entry.key not in rules.starts
-        if not refusal and untried and rules.settings.trap_patience:
-            trap = host.traps.refusal(entry.url)
-            refusal, until = Refusal(Reason.TRAP, trap) if trap else None, now + _TRAP_REVIEW
         if refusal is None:
-            return not self._is_junk(entry, host, now)
+            return not self._postpones(entry, host, now)
         if refusal.reason is Reason.AI_OPT_OUT:
             after = outcomes.turned_down(entry, refusal, rules.digest(host.pace.domain), now)
         else:
@@ -274,22 +268,22 @@ class Gate:
         self._recorder.visit(after)
         return False
 
-    def _is_junk(self, entry: Entry, host: Host, now: datetime) -> bool:
+    def _postpones(self, entry: Entry, host: Host, now: datetime) -> bool:
+        """Whether its pattern has yielded nothing new. If so, that is recorded."""
         context = self._context
         stale = entry.captured_at and entry.captured_at < now - context.revisits.max_revisit
-        if stale or not is_sampled(entry, context.rules):
+        if stale or not context.rules.may_postpone(entry):
             return False
-        check_before = max(now - CHECK_EVERY, context.refresh_before or now - CHECK_EVERY)
-        if not (why := host.families.refusal(entry, now, check_before)):
+        stale_before = max(now - CHECK_EVERY, context.refresh_before or now - CHECK_EVERY)
+        if not (refusal := host.patterns.refusal(entry, now, stale_before)):
             return False
         host.changed = True
-        after = outcomes.put_off(entry, Refusal(Reason.JUNK, why), now, now + CHECK_EVERY)
+        after = outcomes.put_off(entry, refusal, now, now + CHECK_EVERY)
+        rules = context.rules.digest(host.pace.domain) if refusal.reason is Reason.JUNK else None
         # Should it be fetched again, it is judged by its body.
-        after = after._replace(digest=None, etag=None, last_modified=None)
-        self._recorder.visit(after._replace(rules=context.rules.digest(host.pace.domain)))
-        if entry.capture_id and entry.role is Role.PAGE and entry.reason != Reason.JUNK:
-            seen = {"fetch_id": entry.capture_id, "host": host.name, "fetched_at": now}
-            self._recorder.queue_for_text(entry._asdict() | seen | {"sight": "cut"})
+        self._recorder.visit(
+            after._replace(rules=rules, digest=None, etag=None, last_modified=None)
+        )
         return True
 
     def _note_sitemaps(self, entry: Entry, permission: Permission, now: datetime) -> None:

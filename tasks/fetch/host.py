@@ -9,12 +9,11 @@ from http.cookiejar import CookieJar
 from itertools import count
 
 from nightcrawl.tasks.fetch.pace import Pace
-from nightcrawl.tasks.frontier.entry import Entry, Role
-from nightcrawl.tasks.frontier.junk.families import Families
-from nightcrawl.tasks.frontier.traps.counters import TrapCounters
+from nightcrawl.tasks.frontier.entry import BUDGETED, Entry, Role
+from nightcrawl.tasks.frontier.patterns.learner import Patterns
 from nightcrawl.tasks.http.exchange import Exchange
 from nightcrawl.tasks.render.predictor import Predictor
-from nightcrawl.tasks.web.reasons import Refusal
+from nightcrawl.tasks.web.reasons import Reason, Refusal
 
 
 @dataclass(slots=True)
@@ -39,13 +38,18 @@ class QueuedUrl:
 
 
 class HostQueue:
-    """Redirects go first. Then discovery, revisits and the rest, round robin."""
+    """Redirects go first. Then discovery, revisits and the rest, round robin. Junk goes last.
+
+    The allowance, if there is one, is for feeds and for pages that are not revisits.
+    """
 
     def __init__(self, discoveries: int | None) -> None:
         self._allowance = discoveries
         self._first: deque[QueuedUrl] = deque()
         self._revisits: deque[Entry] = deque()
         self._support: deque[Entry] = deque()
+        self._feeds: deque[Entry] = deque()
+        self._junk: deque[Entry] = deque()
         self._new: dict[str, Entry] = {}
         self._scores: dict[str, float] = {}
         self._heap: list[tuple[float, int, str]] = []
@@ -57,11 +61,15 @@ class HostQueue:
         return bool(self._first) and self._first[0].bounce
 
     def __bool__(self) -> bool:
-        exploring = self._new and self._allowance != 0
+        exploring = (self._new or self._feeds or self._junk) and self._allowance != 0
         return bool(self._first or self._revisits or self._support or exploring)
 
     def add(self, entry: Entry) -> None:
-        if entry.role is not Role.PAGE:
+        if entry.junk or (entry.reason in (Reason.JUNK, Reason.TRAP) and not entry.capture_id):
+            self._junk.append(entry)
+        elif entry.role is Role.FEED:
+            self._feeds.append(entry)
+        elif entry.role is not Role.PAGE:
             self._support.append(entry)
         elif entry.capture_id:
             self._revisits.append(entry)
@@ -76,7 +84,7 @@ class HostQueue:
 
     def redirect(self, queued: QueuedUrl) -> None:
         """Go there next, if the allowance has room. If not, the frontier has it."""
-        if queued.entry.role is Role.PAGE and self._allowance is not None:
+        if queued.entry.role in BUDGETED and self._allowance is not None:
             if self._allowance == 0 and not queued.bounce:
                 return
             self._allowance = max(0, self._allowance - 1)
@@ -87,20 +95,30 @@ class HostQueue:
 
     def refund(self, queued: QueuedUrl) -> None:
         """Return the allowance for a URL that turned out to need no request."""
-        if self._allowance is not None and queued.entry.role is Role.PAGE:
-            self._allowance += not queued.entry.capture_id
+        entry = queued.entry
+        if self._allowance is not None and entry.role in BUDGETED:
+            self._allowance += entry.role is Role.FEED or not entry.capture_id or bool(entry.junk)
 
     def take(self) -> QueuedUrl:
         if self._first:
             return self._first.popleft()
+        if not (self._new or self._feeds or self._support or self._revisits):
+            return self._paid(self._junk.popleft())
         while True:
             lane, self._lane = self._lane, (self._lane + 1) % 3
             if lane == 0 and self._new and self._allowance != 0:
-                return QueuedUrl(self._best_new())
+                return self._paid(self._best_new())
             if lane == 1 and self._support:
                 return QueuedUrl(self._support.popleft())
+            if lane == 1 and self._feeds and self._allowance != 0:
+                return self._paid(self._feeds.popleft())
             if lane == 2 and self._revisits:
                 return QueuedUrl(self._revisits.popleft())
+
+    def _paid(self, entry: Entry) -> QueuedUrl:
+        if self._allowance is not None:
+            self._allowance -= 1
+        return QueuedUrl(entry)
 
     def _rank(self, key: str, score: float) -> None:
         self._scores[key] = score
@@ -110,8 +128,6 @@ class HostQueue:
         # A URL that moved up is in the heap more than once, and its best place comes out first.
         while (key := heapq.heappop(self._heap)[2]) not in self._new:
             pass
-        if self._allowance is not None:
-            self._allowance -= 1
         return self._new.pop(key)._replace(score=self._scores.pop(key))
 
 
@@ -147,8 +163,7 @@ class Host:
     pace: Pace
     delay: float
     queue: HostQueue
-    traps: TrapCounters
-    families: Families = field(default_factory=Families)
+    patterns: Patterns = field(default_factory=Patterns)
     scripts: Predictor = field(default_factory=Predictor)
     follows: bool = False
     has_more: bool = False

@@ -22,10 +22,9 @@ from nightcrawl.tasks.fetch.pace import Pace
 from nightcrawl.tasks.fetch.recorder import Answer, Recorder
 from nightcrawl.tasks.fetch.schedule import Schedule
 from nightcrawl.tasks.fetch.visit import Visit
-from nightcrawl.tasks.frontier.entry import Entry, Role, to_rows
-from nightcrawl.tasks.frontier.junk.families import Families
+from nightcrawl.tasks.frontier.entry import BUDGETED, Entry, to_rows
 from nightcrawl.tasks.frontier.lease import FOLDER, STOP, WRAP_UP, Batch, Lease, Progress
-from nightcrawl.tasks.frontier.traps.counters import TrapCounters
+from nightcrawl.tasks.frontier.patterns.learner import Patterns
 from nightcrawl.tasks.http.client import Client
 from nightcrawl.tasks.http.fibers import Loop
 from nightcrawl.tasks.render.predictor import Predictor
@@ -81,7 +80,7 @@ class LeaseRun:
         )
         self._resolving: dict[Host, Step] = {}  # first requests that wait for a DNS look-up
         self._started: dict[Host, datetime] = {}  # when each was last sent a request
-        self._asked: Counter[str] = Counter()  # page requests, counted before they start
+        self._asked: Counter[str] = Counter()  # budgeted requests, counted before they start
         self._ceilings: dict[str, int] = {}
         self._ends_at = lease.ends_at
         self._stopped_at: datetime | None = None
@@ -169,7 +168,7 @@ class LeaseRun:
             # Its address comes first, so that even the first request counts against it.
             host.looked_up = True
             self._resolving[host], step = step, None
-        if isinstance(step, Visit) and step.entry.role is Role.PAGE:
+        if isinstance(step, Visit) and step.entry.role in BUDGETED:
             self._asked[host.name] += 1
             if self._asked[host.name] > self._ceilings.get(host.name, math.inf):
                 self._report(now)
@@ -281,13 +280,13 @@ class LeaseRun:
                     owner.pace.reason, owner.changed = host.pace.reason, True
         changed = [host for host in hosts if host.changed]
         for host in changed:
-            host.pace.traps, host.pace.families = host.traps.dump(), host.families.dump()
+            host.pace.families = host.patterns.dump()
             host.pace.scripts = host.scripts.dump()
             while host.scripts.proved:
                 self._recorder.proved.append((host.name, host.scripts.proved.pop()))
-            if host.families.reopened:
+            if host.patterns.reopened:
                 self._recorder.reopened.append(host.name)
-            host.changed = host.families.reopened = False
+            host.changed = host.patterns.reopened = False
         self._sessions.save()
         found, links = self._discovery.hand_over()
         tables = {
@@ -309,8 +308,7 @@ class LeaseRun:
                 pace,
                 delay,
                 HostQueue(share.discoveries if share else 0),
-                TrapCounters(pace.traps, patience=self._context.rules.settings.trap_patience),
-                Families(pace.families),
+                Patterns(pace.families, patience=self._context.rules.settings.trap_patience),
                 Predictor(pace.scripts),
                 follows=bool(share and share.follows),
                 has_more=bool(share and share.has_more),

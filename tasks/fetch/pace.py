@@ -31,7 +31,6 @@ class Pace:
     latency: float | None = None
     failures: int = 0
     borrows: list[str] | None = None
-    traps: bytes | None = None
     families: bytes | None = None
     scripts: str | None = None
     canaries: str | None = None

@@ -1,13 +1,11 @@
 """What fetching itself needs from a body: its links and its instructions. Text comes later."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from nightcrawl.tasks.fetch.settings import FetchSettings
 from nightcrawl.tasks.frontier.entry import Role
 from nightcrawl.tasks.http.exchange import Exchange
-from nightcrawl.tasks.parse.indexes import is_index
 from nightcrawl.tasks.parse.links import Link, css_links, outline_html, read_refresh
 from nightcrawl.tasks.parse.sitemaps import ListingError, looks_like_listing, read_listing
 from nightcrawl.tasks.robots.directives import header_directives
@@ -15,8 +13,6 @@ from nightcrawl.tasks.robots.tdmrep import reservation
 from nightcrawl.tasks.web.content_type import HTML_TYPES
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import from_location
-
-_EMBEDS = re.compile(rb"<(?:script|img|video|audio|svg|object|embed)", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,10 +24,8 @@ class Reading:
     text: Callable[[], str] = str
     shortfall: Refusal | None = None  # why some links are missing
     links_left_out: int = 0  # past max_links
-    title: str | None = None  # of an HTML page
-    has_password: bool = False
-    is_blank: bool = False
-    is_index: bool = False
+    title: str = ""
+    pictures: Callable[[], list[str]] = list
     reserves_tdm: bool | None = None
 
 
@@ -83,10 +77,7 @@ def _read(exchange: Exchange, role: Role, settings: FetchSettings, requisites: b
         *(page.links, page.directives, page.canonical, page.refresh, page.text, shortfall),
         links_left_out=page.dropped,
         title=page.title,
-        has_password=page.has_password,
-        # Scripts, pictures and links are all something to come for.
-        is_blank=not (page.links or _EMBEDS.search(body) or page.text().strip()),
-        is_index=is_index(url, body),
+        pictures=page.pictures,
         reserves_tdm=page.reserves_tdm,
     )
 

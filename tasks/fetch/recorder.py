@@ -15,7 +15,7 @@ from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.tasks.fetch.context import FetchContext, software
 from nightcrawl.tasks.fetch.host import SideRequest
 from nightcrawl.tasks.fetch.outcomes import Outcome, fault_of
-from nightcrawl.tasks.frontier.entry import VISITS, Entry, Role, State, to_rows
+from nightcrawl.tasks.frontier.entry import BUDGETED, VISITS, Entry, Role, State, to_rows
 from nightcrawl.tasks.frontier.lease import Batch, Lease
 from nightcrawl.tasks.http.exchange import Exchange
 from nightcrawl.tasks.web.reasons import Reason, Refusal
@@ -93,8 +93,9 @@ class Recorder:
         if role == RENDERED:
             return row
         self.counts["bytes"] += row["bytes"]
-        if role == Role.PAGE:
+        if role in BUDGETED:
             self.requests[host] += 1
+        if role == Role.PAGE:
             self.counts.update(["requests", f"outcome:{outcome}"])
             if outcome is Outcome.FAILED and fault:
                 self.counts.update(["failed", f"failed:{fault.reason}"])

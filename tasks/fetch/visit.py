@@ -1,6 +1,5 @@
 """One URL's request, and what its answer leads to."""
 
-from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
@@ -17,9 +16,10 @@ from nightcrawl.tasks.fetch.host import Host, QueuedUrl, RedirectChain
 from nightcrawl.tasks.fetch.outcomes import Outcome
 from nightcrawl.tasks.fetch.reading import Reading, read_body
 from nightcrawl.tasks.fetch.recorder import Answer, Recorder
-from nightcrawl.tasks.fetch.sampling import is_sampled, is_sites_own, is_view, sample_of
 from nightcrawl.tasks.frontier.entry import Entry, Role, State
-from nightcrawl.tasks.frontier.junk.families import Fault, Sample
+from nightcrawl.tasks.frontier.patterns.families import Fault
+from nightcrawl.tasks.frontier.patterns.learner import Sample
+from nightcrawl.tasks.frontier.patterns.shapes import shape_of
 from nightcrawl.tasks.http.client import Client
 from nightcrawl.tasks.http.exchange import Exchange
 from nightcrawl.tasks.parse.links import Link
@@ -27,12 +27,11 @@ from nightcrawl.tasks.robots.directives import header_directives
 from nightcrawl.tasks.web.names import is_another_page, split
 from nightcrawl.tasks.web.probes import is_probe
 from nightcrawl.tasks.web.reasons import Reason, Refusal
-from nightcrawl.tasks.web.urls import identity
+from nightcrawl.tasks.web.urls import host_of, identity
 
 _DAY = timedelta(days=1)
 _OWN = "own:"
 _CLOSING = {"noindex": "it is no document", "nofollow": "its links are not followed"}
-_REFUSED = {401: Fault.LOGIN, 403: Fault.LOGIN, 404: Fault.EMPTY}
 _BARRED = Refusal(Reason.LOGIN, "the site asked for a login in place of this page")
 _LEFT = Refusal(Reason.INTERRUPTED, "what else it needs was left to a later lease")
 _SOON = timedelta(days=2)
@@ -65,7 +64,6 @@ class Visit:
         self._own = context.rules.settings.owns(self.entry.url)
         self._complete &= (self.entry.digest or "").startswith(_OWN) == self._own
         self._complete &= self._is_kept_as_wanted()
-        self._sampled = is_sampled(self.entry, context.rules)
 
     def request(self, client: Client) -> Exchange:
         entry, rules, chain = self.entry, self._context.rules, self._chain
@@ -134,12 +132,22 @@ class Visit:
         elif status == 206:
             self._fail(answer, Refusal(Reason.BAD_RESPONSE, "it sent part of the body, unasked"))
         else:
-            return self._body(answer)
-        return self._count_for_traps(str) if status else None
+            self._body(answer)
 
-    def _count_for_traps(self, text: Callable[[], str]) -> None:
-        if self.entry.visited_at is None and self.entry.role is Role.PAGE:
-            self._host.traps.observe(self.entry.url, text, self.entry.discovered_from)
+    def _learn(self, sample: Sample, answer: Answer) -> bool:
+        """Tell the host's patterns. Returns whether later visits to the URL may be postponed."""
+        entry, rules = self.entry, self._context.rules
+        may_postpone = rules.may_postpone(entry)
+        if not (may_postpone or (entry.role is Role.PAGE and rules.settings.trap_patience)):
+            return False
+        return self._host.patterns.observe(entry, sample, answer.started) and may_postpone
+
+    def _sample(self, page: Reading) -> Sample:
+        fault = Fault.NOINDEX if self._is_noindex(page.directives) else None
+        return Sample(fault, page.title, page.text, page.pictures, page.links)
+
+    def _is_noindex(self, directives: frozenset[str]) -> bool:
+        return "noindex" in directives and not self._own
 
     def _body(self, answer: Answer) -> None:
         exchange, entry, settings = answer.exchange, self.entry, self._context.settings
@@ -152,8 +160,7 @@ class Visit:
             return self._unchanged(answer, Outcome.UNCHANGED)
         page = read_body(exchange, entry.role, settings, requisites=self._requisites, own=self._own)
         if page.refresh and identity(page.refresh) != entry.key:
-            self._redirect(answer, page.refresh, permanent=True)
-            return self._count_for_traps(page.text)
+            return self._redirect(answer, page.refresh, permanent=True)
         return self._keep(answer, page, digest)
 
     def _unchanged(self, answer: Answer, outcome: Outcome) -> None:
@@ -184,11 +191,7 @@ class Visit:
             self._discovery.add_parts(entry, loaded.urls, row["fetch_id"])
         self._discovery.add_links(entry, self._links(page), row["fetch_id"], answer.started)
         self._recorder.counts["links_left_out"] += page.links_left_out
-        families, junk = self._host.families, False
-        if entry.role is Role.PAGE or self._sampled:
-            sample = sample_of(entry, page, families, self._discovery.knows, own=self._own)
-            sample = sample if self._sampled or not is_start else Sample()
-            junk = families.observe(entry, sample, answer.started)
+        junk = self._learn(self._sample(page), answer)
         # A page withheld for this run's purpose must come whole to a run with another.
         whole = withheld is not None and withheld.reason is Reason.AI_OPT_OUT
         self._recorder.visit(
@@ -211,13 +214,11 @@ class Visit:
             row,
             "withheld" if withheld else "body",
             canonical=page.canonical,
-            noindex="noindex" in page.directives and (not self._own or junk),
+            noindex=self._is_noindex(page.directives),
             noai="noai" in page.directives,
-            follow_only=self._follow_only(page, junk),
             baseline=digest == entry.digest and bool(needs) != bool(entry.needs),
             soon=bool(remark and remark.reason in (Reason.NOINDEX, Reason.NOFOLLOW)),
         )
-        self._count_for_traps(page.text)
 
     def _links(self, page: Reading) -> list[Link]:
         """A page that has been renamed leads to its new address, and leaves its views to that."""
@@ -227,16 +228,9 @@ class Visit:
         own = [
             link
             for link in page.links
-            if link.url != target and not is_view(identity(link.url), target)
+            if link.url != target and not _is_query_about(link.url, target)
         ]
         return [*own, Link(target, nofollow="nofollow" in page.directives)]
-
-    def _follow_only(self, page: Reading, junk: bool) -> str | None:
-        if not junk:
-            return None
-        if page.is_index:
-            return "index"
-        return "junk" if self._sampled and self._host.families.is_cut(self.entry) else None
 
     def _closed(self, page: Reading) -> Refusal | None:
         """What a seed says that leaves its crawl with little or nothing."""
@@ -280,7 +274,7 @@ class Visit:
         self._observe(
             self._same(answer, Outcome.NOT_MODIFIED, **changes),
             "withheld" if withheld else "same",
-            noindex="noindex" in directives and not self._own,
+            noindex=self._is_noindex(directives),
             noai="noai" in directives,
         )
 
@@ -321,8 +315,9 @@ class Visit:
         news = permanent or not entry.redirects_to or entry.state == State.QUEUED
         if entry.capture_id and key != entry.key and news:
             self._observe(row, "moved" if permanent else "detour", canonical=target)
-        if self._sampled and not entry.capture_id and split(key) != split(entry.key):
-            self._host.families.observe(entry, Sample(Fault.REDIRECT), answer.started)
+        is_first = not (entry.capture_id or entry.redirects_to)
+        if is_first and host_of(key) == self._host.name and split(key) != split(entry.key):
+            self._learn(Sample(Fault.REDIRECT, redirects_to=key), answer)
         self._recorder.starts_moved |= self._context.rules.follow_start(entry.key, key)
 
         link = Link(target, role=entry.role)
@@ -351,9 +346,9 @@ class Visit:
             attempts = self._context.settings.attempts
             after = outcomes.failed(entry, fault, status, answer.ended, self._bounds, attempts)
             self._recorder.visit(after)
-            sampled = status in _REFUSED and self._sampled and not entry.capture_id
-            if status and sampled and is_view(entry.key, entry.discovered_from):
-                self._host.families.observe(entry, Sample(_REFUSED[status]), now)
+            if status and not (entry.capture_id or entry.failures):
+                is_refused = status in (401, 403)
+                self._learn(Sample(Fault.REFUSED if is_refused else Fault.NOTHING_NEW), answer)
             if after.state is State.GONE and entry.capture_id:
                 self._observe(row, "gone")
 
@@ -378,7 +373,7 @@ class Visit:
         """Queue what was seen for the extract stage."""
         shortest, longest = self._bounds
         # A site's own index of what is new is worth a conditional request whenever one is allowed.
-        site_feed = self.entry.role is Role.FEED and is_sites_own(self.entry, self._context.rules)
+        site_feed = self.entry.role is Role.FEED and self._context.rules.is_site_feed(self.entry)
         if site_feed or (self.entry.discovered_from or "").endswith("/robots.txt"):
             longest = shortest
         elif soon or (kind == "same" and self.entry.reason in _CLOSING):
@@ -392,6 +387,10 @@ class Visit:
             "max_days": longest / _DAY,
         }
         self._recorder.queue_for_text(row | context | seen)
+
+
+def _is_query_about(url: str, page: str) -> bool:
+    return len(split(url)[1]) > 1 and shape_of(identity(url), identity(page)).is_view
 
 
 def _with_directives(hashed: str, tags: list[str]) -> str:

@@ -57,7 +57,7 @@ due AS NOT MATERIALIZED (
         CASE
             WHEN f.role = 'requisite' THEN 'requisite'
             WHEN f.role <> 'page' THEN 'listing'
-            WHEN f.capture_id IS NULL THEN 'discovery'
+            WHEN f.capture_id IS NULL OR f.junk THEN 'discovery'
             ELSE 'revisit'
         END AS lane,
         f.rules <> printf('%016x', xor(coalesce(d.mark, 0), $general_mark::UBIGINT)) AS other_rules,
@@ -72,6 +72,7 @@ due AS NOT MATERIALIZED (
         ) AS spare,
         (epoch($now) - epoch(coalesce(f.visited_at, f.discovered_at))) / 86400 AS days,
         CASE
+            WHEN f.junk OR f.reason IN ('junk', 'trap') THEN -1 / (1 + days)  -- after all else
             WHEN f.capture_id IS NULL THEN f.score * (1 + days)  -- waiting raises it: none starves
             WHEN f.key IN (SELECT unnest(probes) FROM stored.outages) THEN 1e15
             WHEN f.misses = 1 AND f.state <> 'gone' THEN 1e12  -- a second 404 settles it

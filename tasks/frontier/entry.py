@@ -29,6 +29,9 @@ class Role(StrEnum):
     REQUISITE = "requisite"
 
 
+BUDGETED = frozenset({Role.PAGE, Role.FEED})  # requests for these count against max_pages
+
+
 class State(StrEnum):
     QUEUED = "queued"
     FETCHED = "fetched"

@@ -5,6 +5,7 @@ so that a large site cannot crowd out a small one.
 
 Pages that are ahead of their plan would take any budget at once. So a run's first leases leave
 discovery's share unspent on them, for the links and the announced changes that those leases find.
+So does any lease with a sitemap or feed to read, for the pages that it may name.
 """
 
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ _FEWEST_URLS = 30  # a lease's worth for one host at the default delay
 class Grant:
     work: Work
     urls: dict[str, int]  # how many to hand over, by lane
-    discoveries: int | None  # the requests it may spend on pages with no capture yet
+    discoveries: int | None  # the requests it may spend on new pages, feeds and junk
 
     @property
     def allowance(self) -> int:
@@ -53,7 +54,6 @@ def grant(
     grants = []
     for work in hosts:
         discoveries, revisit = budget.left_for(work.host), min(cap, revisits.get(work.host, 0))
-        listing = min(cap, work.listing) if discoveries != 0 else 0
         if discoveries is not None:
             if budget.left != discoveries:
                 first = budget.is_untouched(work.host)
@@ -67,7 +67,7 @@ def grant(
         urls = {
             "discovery": min(cap, work.discovery) if discoveries != 0 else 0,
             "revisit": revisit,
-            "listing": listing,
+            "listing": min(cap, work.listing) if discoveries != 0 or revisit else 0,
             "requisite": min(cap, work.requisite),
         }
         if any(urls.values()):
@@ -84,7 +84,8 @@ def is_enough_for_each(revisits: int, hosts: int) -> bool:
 def _for_revisits(due: DueQuery, left: int, hosts: list[Work], *, first: bool) -> int:
     """How much of what is `left` for these hosts may go to revisits now."""
     kept = int(left * due.rules.settings.discovery_share)
-    affordable = left - min(kept, sum(work.discovery for work in hosts))
+    may_find_more = any(work.listing for work in hosts)
+    affordable = left - min(kept, left if may_find_more else sum(work.discovery for work in hosts))
     planned = sum(work.revisit - work.spare for work in hosts)
     return min(affordable, max(planned, left - kept)) if first else affordable
 

@@ -19,7 +19,7 @@ LONGEST_ERRAND = timedelta(minutes=2)  # to render a page or log in, which may o
 
 
 class HostShare(BaseModel, frozen=True):
-    discoveries: int | None  # requests for pages with no capture yet; None for no limit
+    discoveries: int | None  # requests for new pages, feeds and junk; None for no limit
     allowance: int  # what the budget was charged
     follows: bool  # new links may be requested at once
     has_more: bool  # due URLs were left in the frontier
@@ -61,9 +61,9 @@ class Batch(BaseModel, frozen=True):
     name: str  # prefix of its scratch tables
     parts: list[Part]
     counts: dict[str, int]
-    requests: dict[str, int]  # page requests, by host
+    requests: dict[str, int]  # for pages and feeds, by host
     starts_moved: bool
-    reopened: list[str] = []  # hosts where a family that was cut as junk has proved good
+    reopened: list[str] = []  # hosts whose postponed URLs are to be judged again
     proved: list[
         tuple[str, str]
     ] = []  # hosts, and code of theirs that pages have turned out to need

@@ -51,9 +51,10 @@ def merge(reader: Reader, found: pa.Table, visits: pa.Table) -> Merged:
 
 
 def reopen(reader: Reader, hosts: list[str]) -> pa.Table:
-    """Rows that have these hosts' junk judged again at once."""
+    """Rows that have these hosts' postponed URLs judged again at once."""
     sql = """SELECT * REPLACE ('queued' AS state, NULL AS reason, NULL AS detail, NULL AS rules)
-        FROM near.frontier WHERE reason = 'junk' AND list_contains($hosts, host)"""
+        FROM near.frontier WHERE list_contains($hosts, host)
+            AND (reason = 'junk' OR reason = 'trap' AND rules IS NULL)"""
     return reader.query(sql, {}, near=Spans.of_hosts(hosts), hosts=hosts)
 
 

@@ -15,12 +15,12 @@ from functools import lru_cache
 from typing import Any, Protocol
 
 from nightcrawl.storage.scratch import Scratch
-from nightcrawl.tasks.frontier.entry import Role
+from nightcrawl.tasks.frontier.entry import Entry, Role
+from nightcrawl.tasks.frontier.patterns.endless import trap_pattern
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.seeds.scopes import Scopes
 from nightcrawl.tasks.frontier.seeds.starts import Start
 from nightcrawl.tasks.frontier.settings import FrontierSettings
-from nightcrawl.tasks.frontier.traps.patterns import trap_pattern
 from nightcrawl.tasks.handlers import handled_types, handles
 from nightcrawl.tasks.http.dns import fixed_address
 from nightcrawl.tasks.web.media import guess_binary_type
@@ -216,6 +216,21 @@ class Rules:
         if role != "page" or self.scopes.mark(domain) is not None:
             return True
         return parent is not None and parent.kind == "any"
+
+    def may_postpone(self, entry: Entry) -> bool:
+        """Whether its URL's pattern may count against it. What the user has named is fetched."""
+        scope = self.scopes.get(entry.seed or "")
+        if scope is None or scope.include or not self.settings.trap_patience:
+            return False
+        if entry.role is Role.FEED:
+            return not self.is_site_feed(entry)
+        named = scope.site and any(re.search(one, entry.url) for one in scope.site.follow_only)
+        return entry.role is Role.PAGE and entry.key not in self.starts and not named
+
+    def is_site_feed(self, feed: Entry) -> bool:
+        """Whether a seed announces it, as opposed to a single post or tag."""
+        announcer = identity(feed.discovered_from or feed.url)
+        return announcer in self.starts or (feed.hops > 0 and feed.depth <= 1)
 
     def wants_type(self, media_type: str) -> bool:
         """Whether a linked file of this type is archived: it is text, readable, or asked for."""

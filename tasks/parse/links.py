@@ -11,7 +11,7 @@ from typing import NamedTuple
 from turbohtml import Token, tokenize
 
 from nightcrawl.tasks.parse.embeds import EMBEDDING_TAGS, embedded
-from nightcrawl.tasks.parse.markup import FALLBACKS, HOLDERS, START, TEXT, visible_text
+from nightcrawl.tasks.parse.markup import FALLBACKS, HOLDERS, START, TEXT, pictures_of, visible_text
 from nightcrawl.tasks.robots.directives import AGENT, meta_directives
 from nightcrawl.tasks.robots.tdmrep import reservation
 from nightcrawl.tasks.web.charset import decode
@@ -22,7 +22,7 @@ _MAX_ANCHOR_TEXT = 4096  # before its white space is folded
 _MAX_RESOLVED = 100_000  # beyond any real page; caps the cost of ten megabytes of bare links
 MAX_BASE = 2048  # a base is copied into every link, so a huge one multiplies
 
-_BEARERS = EMBEDDING_TAGS | {"a", "area", "link", "meta", "base", "input"}
+_BEARERS = EMBEDDING_TAGS | {"a", "area", "link", "meta", "base"}
 _WANTED = HOLDERS | _BEARERS
 
 _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+xml"}
@@ -65,9 +65,9 @@ class Outline:
     directives: frozenset[str]
     dropped: int  # links past the limit
     title: str
-    has_password: bool
     reserves_tdm: bool | None  # what its `tdm-reservation` says
-    text: Callable[[], str]  # visible text, one block a line; computed when called
+    text: Callable[[], str]  # visible text, with a line break at each tag; computed when called
+    pictures: Callable[[], list[str]]
 
 
 def outline_html(
@@ -101,9 +101,9 @@ def outline_html(
         directives=frozenset(found.directives),
         dropped=len(dropped) + max(0, len(found.references) - most),
         title=" ".join(found.title.split()),
-        has_password=found.has_password,
         reserves_tdm=reservation(found.reservation),
-        text=partial(visible_text, page),
+        text=partial(visible_text, page, break_at_tags=True),
+        pictures=partial(pictures_of, page),
     )
 
 
@@ -149,7 +149,6 @@ class _Findings:
         self.references: dict[str, _Mention] = {}
         self.directives: set[str] = set()
         self.base = self.canonical = self.refresh = self.title = self.reservation = ""
-        self.has_password = False
 
     def read(self, markup: str, *, fallback: bool = False) -> None:
         """The loop runs thousands of times a page, and most tokens must leave it at once."""
@@ -208,8 +207,6 @@ class _Findings:
             case _ if tag in EMBEDDING_TAGS:
                 for href in embedded(tag, token):
                     self._add(href)
-            case "input":
-                self.has_password |= _lower(token, "type") == "password"
             case "base":
                 self.base = self.base or token.attr("href") or ""
 

@@ -32,6 +32,8 @@ _BLOCKS = (
 )
 _LINE_END = "\0"  # the tokenizer's text may hold one too, which then ends a line
 _BREAKS = dict.fromkeys(_BLOCKS, _LINE_END) | {"td": " ", "th": " "}
+_MEDIA = re.compile(r"<(?:img|source|video|audio)\s[^<>]{0,2000}", re.I)
+_SOURCE = re.compile(r"""src(?:set)?\s?=\s?["']?([^\s"']+)""", re.I)
 _XML_ONLY = re.compile(
     r"<!--.*?(?:-->|\Z)|<!\[CDATA\[(?P<cdata>.*?)(?:\]\]>|\Z)"
     r"|&(?!amp;|lt;|gt;|quot;|apos;)(?P<entity>[a-zA-Z]\w*;?)"
@@ -61,10 +63,15 @@ def _as_html(match: re.Match[str]) -> str:
     return html.escape(match["cdata"] or "", quote=False)
 
 
-def visible_text(page: str) -> str:
-    """The page's text, one block or table row a line."""
-    lines = "".join(_pieces(page, nested=False)).split(_LINE_END)
+def visible_text(page: str, *, break_at_tags: bool = False) -> str:
+    """The page's text, one block or table row a line, unless every tag is to end a line."""
+    lines = (_LINE_END * break_at_tags).join(_pieces(page, nested=False)).split(_LINE_END)
     return "\n".join(filter(None, map(" ".join, map(str.split, lines))))
+
+
+def pictures_of(page: str) -> list[str]:
+    """The addresses of its pictures, films and sounds, as they are written."""
+    return [source for tag in _MEDIA.findall(page) for source in _SOURCE.findall(tag)]
 
 
 def _pieces(markup: str, *, nested: bool) -> list[str]:

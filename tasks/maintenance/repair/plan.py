@@ -47,7 +47,7 @@ _OUTLOOK: dict[str, tuple[str, str | None]] = {
     "runs": ("rebuild it from the fetch log", "those runs' kinds, seeds, settings and endings"),
     "hosts": (
         "have robots.txt read again",
-        "pauses that hosts asked for, trap counters and junk families",
+        "pauses that hosts asked for, and what was learned of their URL patterns",
     ),
     "robots": ("have robots.txt read again", None),
     "templates": ("have later crawls learn them again", None),

@@ -142,7 +142,6 @@ class TextRepair:
         return {
             "canonical": said.canonical,
             "noindex": "noindex" in said.directives and not self.settings.owns(page["url"]),
-            "follow_only": "index" if said.is_index and page["url"] != page["seed"] else None,
             "noai": "noai" in said.directives,
             "ai_barred": Robots(page["robots"] or b"").ai_refusal(page["url"]) is not None,
         }

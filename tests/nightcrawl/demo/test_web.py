@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from nightcrawl.demo.web import DemoWeb
-from nightcrawl.tasks.frontier.traps.counters import trap_pattern
+from nightcrawl.tasks.frontier.patterns.endless import trap_pattern
 from nightcrawl.tasks.parse.links import outline_html
 from nightcrawl.tasks.parse.sitemaps import read_listing
 

@@ -17,7 +17,6 @@ from nightcrawl.tasks.fetch.recorder import Answer, Recorder
 from nightcrawl.tasks.fetch.settings import FetchSettings
 from nightcrawl.tasks.frontier.entry import Entry
 from nightcrawl.tasks.frontier.lease import Lease
-from nightcrawl.tasks.frontier.traps.counters import TrapCounters
 from nightcrawl.tasks.http.exchange import Exchange, Headers
 from nightcrawl.tasks.revisit.settings import RevisitSettings
 from tests.tasks.frontier.in_memory import NOW, SITE, rules_for
@@ -41,7 +40,7 @@ class Scripted:
             address_slots=1,
         )  # fmt: skip
         pace = Pace("site.test", "site.test")
-        self.host = Host(pace, 1, HostQueue(None), TrapCounters(), follows=True)
+        self.host = Host(pace, 1, HostQueue(None), follows=True)
         hosts = {"site.test": self.host}
         known = pa.table({"hash": pa.array([], pa.uint64()), "redirects": pa.array([], pa.bool_())})
         self.recorder = Recorder(context, self.lease)

@@ -56,3 +56,13 @@ def test_revisits_go_where_they_are_worth_most_yet_each_host_gets_one():
 def test_revisits_leave_discovery_its_share():
     given, _ = grants(stale("a.test", 20) + urls("a.test", 20), max_pages=10, discovery_share=0.3)
     assert (given["a.test"].urls["revisit"], given["a.test"].discoveries) == (7, 3)
+
+
+def test_discoverys_share_is_kept_for_what_a_feed_may_name():
+    given, _ = grants(stale("a.test", 20) + urls("a.test", 1, role="feed"), max_pages=10)
+    assert (given["a.test"].urls["revisit"], given["a.test"].discoveries) == (5, 5)
+
+
+def test_junk_is_not_paid_for_as_a_revisit():
+    given, _ = grants([row | {"junk": True} for row in stale("a.test", 20)], max_pages=10)
+    assert (given["a.test"].urls["revisit"], given["a.test"].discoveries) == (0, 10)

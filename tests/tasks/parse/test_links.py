@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
 from nightcrawl.tasks.parse.links import Link, css_links, outline_html
+from nightcrawl.tasks.parse.markup import visible_text
 from nightcrawl.tasks.robots.directives import header_directives
 from nightcrawl.tasks.web.media import guess_binary_type
 from nightcrawl.tasks.web.urls import resolve
@@ -137,7 +138,13 @@ def test_visible_text_is_one_block_a_line():
     html = (
         "<!doctype html><title>T</title><h1>A<b>b</b></h1><script>x</script><tr><td>1<td>2<p>&lt;"
     )
-    assert outline(html).text() == "Ab\n1 2\n<"
+    assert visible_text(html) == "Ab\n1 2\n<"
+    assert outline(html).text() == "A\nb\n1\n2\n<"
+
+
+def test_pictures_are_found_wherever_a_lazy_loader_keeps_them():
+    html = "<img src=a.gif data-src=\"b.jpg\"><video><source src='c.mp4'></video><script src=d.js>"
+    assert outline(html).pictures() == ["a.gif", "b.jpg", "c.mp4"]
 
 
 HOSTILE = {

@@ -22,7 +22,7 @@ _DATE = re.compile(
 
 
 def trap_pattern(url: str, *, today: date) -> str | None:
-    """A sentence naming the pattern, or None. Doubtful URLs are left to the counters."""
+    """A sentence naming the pattern, or None. Doubtful URLs are left to the learner."""
     address = url.partition("://")[2].partition("/")[2]
     path, _, query = address.partition("?")
     return (

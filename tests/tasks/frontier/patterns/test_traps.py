@@ -1,4 +1,4 @@
-"""Sites are functions from a path to its text and links, crawled breadth first."""
+"""Endless spaces are cut, and long archives are not."""
 
 import calendar
 import gzip
@@ -7,7 +7,6 @@ import random
 import re
 import string
 import uuid
-from collections import deque
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -15,42 +14,17 @@ from urllib.parse import parse_qsl, urlencode
 
 import pytest
 
-from nightcrawl.tasks.frontier.traps.counters import TrapCounters, trap_pattern
+from nightcrawl.tasks.frontier.entry import Entry
+from nightcrawl.tasks.frontier.patterns.endless import trap_pattern
+from nightcrawl.tasks.frontier.patterns.learner import Patterns, Sample
 from nightcrawl.tasks.parse.links import outline_html
 from tests.outside import need, shared_data
+from tests.tasks.frontier.in_memory import NOW
+from tests.tasks.frontier.patterns.sites import SITE, WORDS, Crawl, number, sentence
 
-SITE = "http://site.test"
 TODAY = date(2026, 3, 1)
 DOCS = Path("/usr/share/doc")
-WORDS = "heron mill river stone lamp field boat rain apple tower bridge cloud".split()  # noqa: SIM905
 FACETS = {name: [f"{name}{w}" for w in WORDS[:4]] for name in ("tint", "fit", "make", "cut", "age")}
-
-
-def crawl(site, *starts, lease=50, limit=5000):
-    """The paths requested, and how many were read. The counters are stored between leases."""
-    counters, queue, known = TrapCounters(), deque((path, None) for path in starts), set(starts)
-    requested, read = [], []
-    while queue and len(requested) < limit:
-        path, parent = queue.popleft()
-        if counters.refusal(SITE + path):
-            continue
-        text, links = site(path)
-        requested.append(path)
-        page = text and f"Home | About\n{text}\n© 2026 Example, 12 Quay St, tel 555 0100"
-        counters.observe(SITE + path, lambda page=page: read.append(1) or page, parent)
-        queue += [(link, SITE + path) for link in dict.fromkeys(links) if link not in known]
-        known.update(links)
-        if len(requested) % lease == 0:
-            counters = TrapCounters(counters.dump())
-    return requested, len(read)
-
-
-def number(path):
-    return int(re.findall(r"\d+", path)[-1])
-
-
-def sentence(seed, alphabet=WORDS, joiner=" "):
-    return joiner.join(random.Random(seed).choices(alphabet, k=6))
 
 
 def series(write, *, last=10**9, name="/view?id="):
@@ -104,6 +78,8 @@ TRAPS = {
     "timestamp": series(lambda n, r: f"Item {n} at {stamp(n):%c}, {stamp(n).isoformat()}"),
     "token": series(lambda n, r: f"Request {uuid.UUID(int=r.getrandbits(128))} in {r.random()} s"),
     "letters": series(lambda n, r: "Token " + "".join(r.choices(string.ascii_letters, k=12))),
+    "counter": series(lambda n, r: f"You are visitor {48_000 + n}"),
+    "timer": series(lambda n, r: f"Seite in {r.random():.3f} Sekunden erzeugt"),
     "blank": series(lambda n, r: ""),
     "calendar": series(lambda n, r: month(n)),
     "calendar cells": series(lambda n, r: month(n, cells=True)),
@@ -115,8 +91,6 @@ TRAPS = {
     [
         *(pytest.param(site, "/view?id=1", id=name) for name, site in TRAPS.items()),
         pytest.param(dated_calendar, "/cal/2026/3", id="months and days"),
-        pytest.param(faceted, "/shop", id="facets"),
-        pytest.param(partial(faceted, joiner=", "), "/shop", id="facets in one line"),
         pytest.param(tokens, "/t/a1", id="token paths"),
         pytest.param(blank_tree, "/view?id=1", id="blank tree"),
         pytest.param(growing, "/a/", id="growing"),
@@ -124,7 +98,13 @@ TRAPS = {
 )
 @pytest.mark.parametrize("lease", [7, 500])
 def test_a_trap_is_cut(site, start, lease):
-    assert 100 < len(crawl(site, start, lease=lease, limit=600)[0]) <= 200
+    assert 100 < len(Crawl(site, start, lease=lease, limit=600).requested) <= 200
+
+
+@pytest.mark.parametrize("joiner", ["\n", ", "])
+@pytest.mark.parametrize("lease", [7, 500])
+def test_facets_are_cut_sooner(joiner, lease):
+    assert len(Crawl(partial(faceted, joiner=joiner), "/shop", lease=lease).requested) <= 100
 
 
 ARCHIVES = {
@@ -142,7 +122,7 @@ ARCHIVES = {
 
 @pytest.mark.parametrize("kind", ARCHIVES)
 def test_a_real_archive_is_crawled_whole(kind):
-    assert len(crawl(series(ARCHIVES[kind], last=2000), "/view?id=1")[0]) == 2000
+    assert len(Crawl(series(ARCHIVES[kind], last=2000), "/view?id=1").requested) == 2000
 
 
 @pytest.mark.parametrize("gone", ["", "This post was deleted"])
@@ -152,7 +132,7 @@ def test_an_index_may_list_any_number_of_deleted_ids(gone):
             return "Index", [f"/view?id={n}" for n in range(2000)]
         return gone if number(path) < 700 else sentence(path), []
 
-    assert len(crawl(site, "/")[0]) == 2001
+    assert len(Crawl(site, "/").requested) == 2001
 
 
 def test_a_bare_listing_lives_on_the_pages_it_leads_to():
@@ -162,36 +142,39 @@ def test_a_bare_listing_lives_on_the_pages_it_leads_to():
             return sentence(n), []
         return "Read more", [f"/list?page={min(n + 1, 2000)}", f"/post/{n}"]
 
-    assert len(crawl(site, "/list?page=1")[0]) == 4000
+    assert len(Crawl(site, "/list?page=1").requested) == 4000
 
 
 def test_an_archive_outlives_the_facets_on_its_own_path():
     archive = series(lambda n, r: sentence(n), last=1000, name="/shop?view=all&page=")
-    requested, _ = crawl(
+    requested = Crawl(
         lambda path: archive(path) if "page" in path else faceted(path),
         "/shop",
         "/shop?view=all&page=1",
-    )
+    ).requested
     assert sum("page" in path for path in requested) == 1000
     assert len(requested) < 1250
 
 
 def test_an_archive_that_runs_on_past_its_end_is_cut_there():
-    requested, _ = crawl(series(lambda n, r: sentence(n) if n <= 500 else "None"), "/view?id=1")
+    requested = Crawl(
+        series(lambda n, r: sentence(n) if n <= 500 else "None"), "/view?id=1"
+    ).requested
     assert 500 < len(requested) <= 720
 
 
 def test_productive_pages_are_read_only_by_sample():
-    assert crawl(series(lambda n, r: sentence(n), last=20), "/view?id=1")[1] == 0
-    assert crawl(series(lambda n, r: sentence(n), last=800), "/view?id=1")[1] < 125
+    assert Crawl(series(lambda n, r: sentence(n), last=20), "/view?id=1").read == 0
+    assert Crawl(series(lambda n, r: sentence(n), last=800), "/view?id=1").read < 125
 
 
 def test_the_state_is_bounded():
-    counters = TrapCounters()
-    assert counters.dump() == b""
-    for n in range(3000):
-        counters.observe(f"{SITE}/{sentence(n // 30, joiner='-')}/x", partial(sentence, n), None)
-    assert len(counters.dump()) < 4000
+    patterns = Patterns()
+    for n in range(1500):
+        name, text = sentence(n, joiner="-"), ". ".join(sentence(n * 20 + i) for i in range(20))
+        url = f"{SITE}/{name}/x?{name}={n}"
+        patterns.observe(Entry(url, url), Sample(text=partial(str, text)), NOW)
+    assert len(patterns.dump()) < 128 * 1024
 
 
 @pytest.mark.parametrize(
@@ -243,11 +226,12 @@ def test_no_link_on_a_real_page_matches_a_pattern():
 def test_the_debian_documentation_passes():
     roots = ("python3.11/html", "postgresql-doc-15/html", "debian-handbook/html")
     need(all((DOCS / root).exists() for root in roots), f"Debian's documentation in {roots}")
-    counters = TrapCounters()
+    patterns = Patterns()
     files = [file for root in roots for file in sorted((DOCS / root).rglob("*.html"))]
     assert len(files) > 4900
     for file in files:
         url = f"{SITE}{file}"
-        assert (trap_pattern(url, today=TODAY), counters.refusal(url)) == (None, None), url
+        entry = Entry(url, url, discovered_from=f"{SITE}{file.parent}/index.html")
+        assert (trap_pattern(url, today=TODAY), patterns.refusal(entry, NOW, NOW)) == (None, None)
         page = outline_html(file.read_bytes(), None, url, max_links=0, requisites=False)
-        counters.observe(url, page.text, f"{SITE}{file.parent}/index.html")
+        patterns.observe(entry, Sample(None, page.title, page.text, page.pictures), NOW)

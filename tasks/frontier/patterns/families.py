@@ -1,0 +1,53 @@
+"""The evidence about each pattern of a host's URLs."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+_REPAYMENT = 8  # so one good page in nine keeps a family open
+_GAP = 8  # URLs postponed before the first sample; the gaps then widen
+_MAX_FAMILIES = 400
+
+
+class Fault(StrEnum):
+    NOINDEX = "said noindex"
+    COPY = "repeated the page that links to them"
+    REFUSED = "were refused"
+    REDIRECT = "led to pages that were known"
+    FEED = "were feeds that named no new page"
+    NOTHING_NEW = "said nothing new"
+
+
+@dataclass(slots=True)
+class Family:
+    pages: int = 0
+    good: int = 0
+    debt: float = 0  # barren pages, less what good ones have paid off
+    fault: str = Fault.NOTHING_NEW  # the latest
+    parents: list[str] = field(default_factory=list)  # of a view's members that had a fault
+    postponed: int = 0
+    samples: int = 0  # taken while it was closed
+    sampled_at: float = 0
+
+    def repay(self) -> bool:
+        """Count a good page. Returns whether postponed URLs are waiting for one."""
+        self.debt, self.good = max(0, self.debt - _REPAYMENT), self.good + 1
+        were_waiting, self.postponed = self.postponed > 0, 0
+        return were_waiting
+
+    def takes_sample(self, *, is_new: bool, stale_before: float) -> bool:
+        """Samples are spread over all the URLs that it turns down, and over time."""
+        self.postponed += is_new
+        is_turn = is_new and self.postponed >= _GAP * (self.samples + 1) ** 2
+        self.samples += is_turn
+        return is_turn or self.sampled_at < stale_before
+
+
+class Families(dict[str, Family]):
+    """By pattern. To make room, the older ones with the fewest pages are forgotten."""
+
+    def __missing__(self, pattern: str) -> Family:
+        if len(self) >= _MAX_FAMILIES:
+            older = sorted(list(self)[: -_MAX_FAMILIES // 4], key=lambda name: self[name].pages)
+            for name in older[: _MAX_FAMILIES // 4]:
+                del self[name]
+        return self.setdefault(pattern, Family())

@@ -1,0 +1,150 @@
+"""Whether a page says anything that its host's earlier pages did not.
+
+A generated page differs from others in what it echoes of its URL, in dates, and in a token or two.
+With those set aside, a real page still has a phrase, a figure or a picture of its own.
+"""
+
+import re
+from collections.abc import Iterable
+from enum import Enum, auto
+from typing import NamedTuple
+from urllib.parse import unquote_plus
+from zlib import crc32
+
+import numpy as np
+
+from nightcrawl.tasks.web.dates import without_dates
+from nightcrawl.tasks.web.urls import origin_of
+
+_CAPACITY = 16_384  # hashes, of four bytes each
+_MAX_TEXT = 100_000
+_TABLE = 4  # new figures that are data for certain; fewer may be a timer and a counter
+_PAGER_REACH = 10
+_WITNESSES, _MIN_OWN = 12, 60  # phrases; characters
+_DAYS = frozenset(map(str, range(1, 29)))
+_GRID = 56  # the most numbers in a month's grid, with those of its weeks
+
+_WORD = r"[^\d\x00-@\[-`{-\xbf\u2000-\u206f\u3000-\u303f\uff01-\uff1f]+"  # no digit or mark
+_PHRASE = re.compile(f"{_WORD}(?: {_WORD})*")
+_FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
+_NO_DATA = re.compile(r"(?:19|20)\d\d|.*\d{9}.*")  # years and timestamps
+_TIMER = re.compile(r"\d[\d.,]{0,24} ?(?:m?s|se[ck]\w*|秒)\b")
+_LONG_WORD = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9_+-]{7,}")
+_RANDOM = re.compile(
+    r"[a-z][A-Z]+[a-z]{1,2}[A-Z]|(?i:\d[a-z]+\d+[a-z]|[a-z]\d+[a-z]+\d"
+    r"|[bcdfghj-np-tv-xz]{4}|[jqxz][^aeiou]|[^aeiou][jqx])"
+)
+
+
+class Novelty(Enum):
+    NEW = auto()
+    DETAIL = auto()  # it differs in a few figures or pictures
+    REARRANGED = auto()  # another choice of known phrases, as in a filtered list
+    SAME = auto()
+
+
+class Said(NamedTuple):
+    novelty: Novelty
+    hashes: frozenset[int]  # of all that it says
+    witnesses: tuple[int, ...]  # some of what it said first: a page with all these repeats it
+    amounts: int  # a digest of its figures that are not whole numbers
+
+
+class Memory:
+    """Hashes of what a host's pages have said. The least recently said are forgotten."""
+
+    def __init__(self, state: bytes = b"") -> None:
+        self._hashes = np.frombuffer(state, "<u4")
+
+    def dump(self) -> bytes:
+        return self._hashes.tobytes()
+
+    def learn(
+        self, url: str, title: str, text: str, pictures: list[str], *, in_series: bool
+    ) -> Said:
+        """`in_series` lets known whole numbers be a detail when they come in a new combination."""
+        address = unquote_plus(url[len(origin_of(url)) :]).lower()
+        echoes = set(" ".join(_PHRASE.findall(address)).split())
+        text = _without_noise(text)
+        # A title is new even if a list has shown it as a link.
+        titles = [f"<title> {phrase}" for phrase in _PHRASE.findall(_without_noise(title))]
+        phrases = {checksum(one): one for one in (*titles, *_PHRASE.findall(text))}
+        # "Red shirts" is no news under ?colour=red, if "shirts" has been seen.
+        bare = {code: _without_echoes(one, code, echoes) for code, one in phrases.items()}
+        found = _FIGURE.findall(text)
+        figures = {checksum(one): one for one in _data_among(found, address)}
+        counted = {
+            code: checksum(f"{int(one) - 1}") for code, one in figures.items() if one.isdecimal()
+        }
+        shown = set(map(checksum, pictures))
+        wording = _digest(filter(None, bare.values()))
+        amounts = _digest(figures.keys() - counted.keys())
+        # With its echoes too, since a figure of the template may be near a number in the address.
+        numbers = {_digest(figures), _digest(map(checksum, found))} if in_series else {amounts}
+
+        hashes = {*phrases, *bare.values(), *figures, *shown, *numbers}
+        asked = np.fromiter({*hashes, *counted.values(), wording}, "<u4")
+        is_asked = np.isin(self._hashes, asked)
+        known = {0, *self._hashes[is_asked].tolist()}
+        own = [code for code in phrases if code not in known and bare[code] not in known]
+        fresh = figures.keys() - known
+        is_counter = len(fresh) == 1 and counted.get(min(fresh)) in known
+        if own or len(fresh) >= _TABLE:
+            novelty = Novelty.NEW
+        elif fresh - counted.keys() or shown - known:
+            novelty = Novelty.DETAIL
+        elif wording not in known:
+            novelty = Novelty.REARRANGED
+        else:
+            novelty = Novelty.SAME if numbers & known or is_counter else Novelty.DETAIL
+
+        kept = hashes | known.intersection(counted.values())
+        if novelty is not Novelty.REARRANGED:
+            kept.add(wording)
+        self._hashes = np.append(self._hashes[~is_asked], np.fromiter(kept, "<u4"))[-_CAPACITY:]
+        own = [code for code in own if not phrases[code].startswith("<")]
+        is_enough = sum(len(phrases[code].encode()) for code in own) >= _MIN_OWN
+        own.sort(key=lambda code: -len(phrases[code]))
+        return Said(
+            novelty, frozenset(hashes), tuple(own[:_WITNESSES]) if is_enough else (), amounts
+        )
+
+
+def checksum(text: str) -> int:
+    return crc32(text.encode(errors="replace"))
+
+
+def mark(text: str | None) -> str:
+    """A short name for a URL or a value, to store in its place."""
+    return f"{checksum(text or ''):x}"
+
+
+def _digest(hashes: Iterable[int]) -> int:
+    """The same in any order, and 0 for none."""
+    return sum(code * code >> 8 for code in set(hashes)) % 2**32
+
+
+def _without_noise(text: str) -> str:
+    text = _LONG_WORD.sub(
+        lambda word: "." if _RANDOM.search(word[0]) else word[0], text[:_MAX_TEXT]
+    )
+    return _TIMER.sub(" ", without_dates(text.lower()))
+
+
+def _without_echoes(phrase: str, code: int, echoes: set[str]) -> int:
+    """The checksum of its other words, which is 0 if it has none."""
+    words = phrase.split()
+    if echoes.isdisjoint(words):
+        return code
+    return checksum(" ".join(word for word in words if word not in echoes))
+
+
+def _data_among(found: list[str], address: str) -> set[str]:
+    """Without those near a number in the address, as a pager's are, or a calendar's days."""
+    small = [one for one in found if len(one) <= 2]
+    is_grid = len(small) <= _GRID and {one.lstrip("0") for one in small} >= _DAYS
+    figures = set(found).difference(small if is_grid else ())
+    for number in re.findall(r"\d{1,18}", address)[:8]:
+        near = range(int(number) - _PAGER_REACH, int(number) + _PAGER_REACH + 1)
+        figures -= {number, *map(str, near)}
+    return {one for one in figures if not _NO_DATA.fullmatch(one)}

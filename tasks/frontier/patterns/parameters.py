@@ -1,0 +1,44 @@
+"""Whether a URL's query names a new thing, or only recombines values that have been fetched.
+
+After "Do Not Crawl in the DUST" (Bar-Yossef, Keidar and Schonfeld), a parameter is judged by what
+happens when a link changes it, whatever else the query holds.
+"""
+
+from collections import Counter
+from itertools import chain, islice
+
+from nightcrawl.tasks.frontier.patterns.novelty import mark
+from nightcrawl.tasks.frontier.patterns.shapes import Shape
+
+_TABS = 2  # variants of a page, such as ?tab=reviews, that no parameter's record counts against
+_MAX_VALUES = 1024
+
+
+class Values(Counter[str]):
+    """How many fetched URLs have had each path and each value. The oldest are forgotten."""
+
+    def add(self, shape: Shape) -> None:
+        for value in map(mark, {*shape.subject, *chain(*shape.changes.values())}):
+            self[value] = self.pop(value, 0) + 1
+        for value in list(islice(self, max(0, len(self) - _MAX_VALUES))):
+            del self[value]
+
+    def parameters_on_trial(self, shape: Shape, *, from_barren: bool) -> list[str]:
+        """Those that answer for the URL. None does for a next page, or for a page's first tabs."""
+        if shape.names_nothing or not shape.keys:
+            return [*shape.changes]
+        if from_barren:
+            return [] if shape.is_next and len(shape.keys) <= 2 else shape.keys
+        is_tab = shape.is_view and not shape.names_more and len(shape.changes) == 1
+        return [] if shape.is_next or (is_tab and self._uses(shape) < _TABS) else [*shape.changes]
+
+    def new_in(self, shape: Shape) -> list[str]:
+        """The parameters that it gives a new value. A date or a return address is none."""
+        changes = {} if shape.names_nothing else shape.changes
+        return [key for key, values in changes.items() if not all(self[mark(v)] for v in values)]
+
+    def has_new_subject(self, shape: Shape) -> bool:
+        return not (shape.is_same_path or self._uses(shape))
+
+    def _uses(self, shape: Shape) -> int:
+        return min((self[mark(value)] for value in shape.subject), default=0)

@@ -1,1 +1,0 @@
-"""URL spaces without end, known by their shape or by yielding nothing new."""
