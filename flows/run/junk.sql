@@ -1,4 +1,4 @@
--- The families that were cut since a time, the largest first. A pattern starts with its path.
+-- The patterns that were postponed since a time, the largest first. Each starts with a path.
 SELECT max(host || detail) AS family, count(*) AS urls
 FROM stored.frontier
 WHERE reason = 'junk' AND role = 'page' AND visited_at >= $since

@@ -20,7 +20,7 @@ _CAPACITY = 16_384  # hashes, of four bytes each
 _MAX_TEXT = 100_000
 _TABLE = 4  # new figures that are data for certain; fewer may be a timer and a counter
 _PAGER_REACH = 10
-_WITNESSES, _MIN_OWN = 12, 60  # phrases; characters
+_WITNESSES, _SHORT = 12, 20  # phrases; bytes
 _DAYS = frozenset(map(str, range(1, 29)))
 _GRID = 56  # the most numbers in a month's grid, with those of its weeks
 
@@ -102,12 +102,16 @@ class Memory:
         if novelty is not Novelty.REARRANGED:
             kept.add(wording)
         self._hashes = np.append(self._hashes[~is_asked], np.fromiter(kept, "<u4"))[-_CAPACITY:]
-        own = [code for code in own if not phrases[code].startswith("<")]
-        is_enough = sum(len(phrases[code].encode()) for code in own) >= _MIN_OWN
-        own.sort(key=lambda code: -len(phrases[code]))
         return Said(
-            novelty, frozenset(hashes), tuple(own[:_WITNESSES]) if is_enough else (), amounts
+            novelty, frozenset(hashes), _witnesses([phrases[code] for code in own]), amounts
         )
+
+
+def _witnesses(own: list[str]) -> tuple[int, ...]:
+    """The longest, if they are enough. A title or a short phrase may be part of the template."""
+    long = [one for one in own if len(one.encode()) >= _SHORT and not one.startswith("<")]
+    long = sorted(long, key=len)[-_WITNESSES:]
+    return tuple(map(checksum, long)) if len("".join(long).encode()) >= 3 * _SHORT else ()
 
 
 def checksum(text: str) -> int:
