@@ -85,7 +85,8 @@ def choose(page: Traits, facts: Facts, kind: Kind, ratings: Array) -> tuple[Arra
     kept |= panels & allowed & ~page.is_link
     kept = (kept & ~own.menus) | (footnotes(page, kept) & ~unwanted)
     if not kind.is_post or kind.page_type == "forum":
-        kept |= replies(page, kept, allowed & ~page.is_control, own.headline)
+        links = page.is_link & ~(unwanted | page.is_suspect)  # A short one looks like a menu.
+        kept |= replies(page, kept, (allowed | links) & ~page.is_control, own.headline)
         kept |= values.labelled_values(page, own) & credible
         kept |= values.badges(page, kept, own.headline) & allowed & credible
     kept |= (page.index == own.headline) & (not is_article)

@@ -19,10 +19,14 @@ _MANUAL_GENERATOR = re.compile(
     r"|starlight|vitepress|vuepress|wiki\b",
     re.I,
 )
-# A post's microformat, WordPress's class for its page, and its microdata.
-_POST_MARKS = etree.XPath(
-    "//@class[contains(., 'hentry') or contains(., 'h-entry') or contains(., 'single-post')]"
-    " | //@itemtype[contains(., 'Article') or contains(., 'BlogPosting')]"
+# A post's microformats, WordPress's class for its page, and its microdata.
+_POST_CLASSES = frozenset({"hentry", "h-entry", "single-post"})
+_POST_TYPE = re.compile(r"Article|BlogPosting")
+_MAYBE_POSTS = etree.XPath(
+    "//*[contains(@class, 'entry') or contains(@class, 'single-post') or @itemtype]"
+)
+_IS_TEASER = etree.XPath(
+    "boolean(ancestor::aside or (.//h2 | .//h3 | .//h4)[1][a or parent::a] or not(.//p))"
 )
 _DESCRIPTION_NAMES = ("description", "og:description", "twitter:description", "dc.description")
 _REPEATED_NAMES = ("citation_author", "dc.creator")  # once for each author
@@ -89,14 +93,13 @@ def read_facts(root: Element, url: str) -> Facts:
     heading = next(filter(None, tops), None)
     linked_data = "".join(scripts)
     kind = meta.get("og:type", "").lower()
-    declared = kind == "article" or bool(_LD_ARTICLE.search(linked_data))
+    is_ld_article = bool(_LD_ARTICLE.search(linked_data))
+    declared = kind == "article" or is_ld_article
     listing = articles > 2  # whose first date is that of an entry
     title = title or meta.get("og:title") or heading
     headline = _headline(headings, meta.get("og:title") or title or "")
     byline = Byline(root, url, meta, scripts, headline, times, listing and not declared)
     is_product = "product" in kind or "price" in meta or bool(_LD_PRODUCT.search(linked_data))
-    # Blog software calls every page an article, its archives too.
-    is_article = declared and not is_product and not (listing and not byline.declared_at)
     return Facts(
         title=title,
         heading=heading,
@@ -106,8 +109,9 @@ def read_facts(root: Element, url: str) -> Facts:
         modified_at=byline.modified_at(),
         is_dated=byline.declared_at is not None,
         language=root.get("lang") or root.get("xml:lang"),
-        is_article=is_article,
-        is_marked_post=bool(_LD_ARTICLE.search(linked_data) or _POST_MARKS(root)),
+        # Blog software calls every page an article, its archives too.
+        is_article=declared and not is_product and not (listing and not byline.declared_at),
+        is_marked_post=is_ld_article or _is_marked_post(root, headline),
         is_open_graph_article=kind == "article" or "article:published_time" in meta,
         is_product=is_product,
         is_thread=bool(_LD_THREAD.search(linked_data)),
@@ -130,6 +134,20 @@ def _headline(headings: list[Element], title: str) -> Element | None:
 
     scores = list(map(likeness, headings[:_MAX_HEADINGS]))
     return headings[scores.index(max(scores))] if any(scores) else None
+
+
+def _is_marked_post(root: Element, headline: Element | None) -> bool:
+    """Whether the page itself is, and not a teaser for another page in its sidebar."""
+    posts = [
+        box
+        for box in _MAYBE_POSTS(root)
+        if not _POST_CLASSES.isdisjoint(box.get("class", "").split())
+        or _POST_TYPE.search(box.get("itemtype", ""))
+    ]
+    if headline is not None and not set(posts).isdisjoint(headline.iterancestors()):
+        return True
+    # Some themes put the headline in a banner above the post. A teaser has a linked one.
+    return len(posts) == 1 and not _IS_TEASER(posts[0])
 
 
 def _words(element: Element) -> str:

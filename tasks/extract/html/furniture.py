@@ -25,10 +25,14 @@ _PLAIN = {"p", "div", "section", "header", "footer", "aside", "form", "center", 
 _ITEMS = ("li", "td", "dd", "blockquote", "figcaption")
 _LINKS = {"ul", "table"}  # blocks only if they are mostly links
 _DIGITS = re.compile(r"\d+")
+_LETTERS = re.compile(r"[^\W\d]+")
 _URL = re.compile(r"https?://\S+")
 # What a site stamps on each page, with a date, a name or a count that is different every time.
 _STAMP = re.compile(
-    r"last (?:modified|edited|updated|changed|reviewed)|(?:generated|rendered|served) (?:in|on|at)"
+    r"^\W*(?:(?:this )?(?:page|article|document|file)(?: was| has been)? )?"
+    r"(?:generated|rendered|served) (?:in [\d.,]+ ?m?s|(?:on|at) (?=.*\d{4}|.*:\d\d:))"
+    r"|(?:^|[^\w ] ?|\b(?:page|article|document|file)(?: was)? )"
+    r"last (?:modified|edited|updated|changed|reviewed)"
     r"|(?:viewed|accessed) [\d,.]+ times|zuletzt (?:\w+ )?(?:geändert|bearbeitet|aktualisiert)"
     r"|dernière (?:modification|mise à jour)|última (?:modificación|actualización|modificação)"
     r"|ultima modifica|laatst (?:gewijzigd|bewerkt)|последнее изменение|最終更新|最后(?:更新|修改)"
@@ -107,7 +111,7 @@ def _stamp(box: Element, longest: int) -> str | None:
         return None
     text = _text(box).lower()
     stamp = len(text) <= longest and _DIGITS.search(text) and _STAMP.search(text)
-    return _DIGITS.sub("", stamp[0]) if stamp else None
+    return " ".join(_LETTERS.findall(stamp[0])) if stamp else None
 
 
 def _wording(box: Element, before: Element | None) -> str | None:

@@ -12,6 +12,8 @@ from nightcrawl.tasks.extract.html.traits import Traits
 _NO_HEADLINE = -1  # Every passage comes after it.
 _MAX_HEADINGS = 40
 _H1_WORTH = 12  # bytes that the title repeats
+# Links, and passages that no extractor chose, place the content only if there is nothing else.
+_LINK_WEIGHT, _UNCHOSEN_WEIGHT = 0.001, 0.01
 _OUTLIERS = 0.1  # of the text, at either end, that may lie outside the box
 _MIN_INDEX, _MIN_INDEX_SHARE = 10, 0.25  # links, or their share of the text
 _MAX_MENU_ITEM = 40  # bytes
@@ -28,7 +30,8 @@ def find_own_content(
     page: Traits, title: str | None, chosen: Array, *, may_be_index: bool
 ) -> OwnContent:
     """An index is a page of links: those under its headline are content wherever they are."""
-    words = page.sizes * (1.001 - page.layout.links) * (chosen + 0.01 * ~page.is_suspect)
+    unlinked = page.sizes * (1 + _LINK_WEIGHT - page.layout.links)
+    words = unlinked * (chosen + _UNCHOSEN_WEIGHT * ~page.is_suspect)
     middle = max(_position(words, 0.5), _position(page.sizes * chosen, 0.5))
     headline = _headline(page, title, middle)
     is_above = page.index < headline
@@ -38,7 +41,8 @@ def find_own_content(
     is_index = may_be_index and (is_most or below.sum() >= _MIN_INDEX)
     box = _content_box(page, headline, words * ~is_above)
     inside = page.outline.within([box])
-    is_apart = (is_above & page.has_tag("li")) | (~inside & (is_above | (not is_index)))
+    is_listed_above = is_above & page.has_tag("li") & ~(inside & (box.tag == "article"))
+    is_apart = is_listed_above | (~inside & (is_above | (not is_index)))
     is_item = (page.is_link & is_apart) | (page.has_tag("button") & is_above)
     # The site's name and the labels of its search form stand among the menus above the content.
     last = np.flatnonzero(is_item & is_above & ~inside).max(initial=0)

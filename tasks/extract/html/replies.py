@@ -48,6 +48,9 @@ def _is_section(page: Traits, box: Box) -> bool:
 
 def replies(page: Traits, kept: Array, allowed: Array, headline: int) -> Array:
     """The words of each reply under the headline, however few they are."""
+    # A reply's links are its buttons and its author's name, unless they stand in a paragraph.
+    is_address = np.array([each.text.startswith(("http", "www.")) for each in page.passages])
+    links = allowed & page.is_link & (page.has_tag("p", "blockquote") | is_address)
     allowed = allowed & ~page.is_link
     is_said = allowed & (page.has_tag("p", "pre", "blockquote") | page.is_sentence | page.is_prose)
     kinds = Counter(map(_kind, page.boxes))
@@ -60,12 +63,13 @@ def replies(page: Traits, kept: Array, allowed: Array, headline: int) -> Array:
         span = box.span
         is_repeated = kinds[_kind(box)] > 1
         may_be_byline = box.start <= first_words and not is_repeated
-        if _is_named(box) or (not may_be_byline and _is_record(page, box, is_repeated)):
+        if _is_named(box) or (not may_be_byline and _is_record(page, box, is_repeated, links)):
             threads.add(box.parent)
             # A long record has badges and counts too, if anything sets its words apart from them.
             is_clear = (is_said[span] & ~page.is_dated[span]).any() or kept[span].any()
             is_long = box.end - box.start > _MAX_BRIEF
-            found[span], end = (is_said if is_clear and is_long else allowed)[span], box.end
+            found[span] = (is_said if is_clear and is_long else allowed)[span] | links[span]
+            end = box.end
     # A short reply is marked up like the long ones, and a change of state is dated like them.
     shapes = page.layout.shapes
     is_alike = np.isin(shapes, shapes[found & page.is_prose])
@@ -83,7 +87,7 @@ def _is_named(box: Box) -> bool:
     return bool(named or _REPLY_TYPE.search(box.element.get("itemtype", "")))
 
 
-def _is_record(page: Traits, box: Box, is_repeated: bool) -> bool:
+def _is_record(page: Traits, box: Box, is_repeated: bool, quoted_links: Array) -> bool:
     """Some words, with one date or a link to itself. A teaser has a linked heading instead."""
     span = box.span
     if box.tag not in _RECORD_TAGS or not 1 < box.end - box.start <= _MAX_RECORD:
@@ -94,7 +98,8 @@ def _is_record(page: Traits, box: Box, is_repeated: bool) -> bool:
             return True
     if page.is_dated[span].sum() != 1 or (page.is_heading[span] & page.is_link[span]).any():
         return False
-    if page.layout.links[span] @ page.sizes[span] > 0.4 * page.sizes[span].sum():
+    linked = page.layout.links[span] * ~quoted_links[span]
+    if linked @ page.sizes[span] > 0.4 * page.sizes[span].sum():
         return False
     # By itself it needs more than a year, which a copyright line has too.
     byline = page.passages[box.start + page.is_dated[span].argmax()].text

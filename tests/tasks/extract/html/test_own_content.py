@@ -70,6 +70,41 @@ def test_a_declared_post_loses_its_readers_comments(head, post, body):
 
 
 @pytest.mark.parametrize(
+    "beside",
+    [
+        "<input class=search-entry>",
+        "<div class=rich-entry-form><p>Write to the harbour master.</p></div>",
+        "<div class=hentry><h3><a href=/news>Open day</a></h3><p>Come and see us.</p></div>",
+        "<aside><div class=h-entry><p>Come and see us on Sunday.</p></div></aside>",
+        "<div itemscope itemtype=https://schema.org/NewsArticle><a href=/news>Open day</a></div>",
+    ],
+)
+def test_a_post_beside_a_ticket_does_not_make_it_one(beside):
+    comments = "<div id=comments><div class=comment><p>Move it back at once.</p></div></div>"
+    assert "Move it back" in text_of(ticket(PROSE, after=comments) + beside)
+
+
+@pytest.mark.parametrize(
+    ("link", "words"),
+    [
+        ("<a href=https://a.test/chart>https://a.test/chart</a>", "https://a.test/chart"),
+        ("<p><a href=/chart>The chart</a></p>", "The chart"),
+    ],
+)
+@pytest.mark.parametrize("body", BODIES.values(), ids=BODIES)
+@pytest.mark.parametrize("reply", REPLIES.values(), ids=REPLIES)
+def test_a_reply_that_is_only_a_link_stays(reply, body, link, words):
+    replies = reply.format("Where is it now?") + reply.format(link)
+    assert words in text_of(ticket(body, after=f"<div id=history>{replies}</div>"))
+
+
+def test_links_above_the_headline_are_no_menu_inside_the_article():
+    parts = "<ul><li><a href=/1>Part one: the storm</a><li><a href=/2>Part two: the search</a></ul>"
+    text = text_of(f"<article>{parts}{ticket(BODIES['short'])}</article>")
+    assert "Part two: the search" in text
+
+
+@pytest.mark.parametrize(
     "name", ["entry share", "live-match-comments", "content sidebar", "social"]
 )
 def test_a_body_stays_whatever_it_is_named(name):

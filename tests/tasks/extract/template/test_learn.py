@@ -77,14 +77,23 @@ def test_a_sentence_in_a_pages_own_content_stays_but_a_stamp_goes(frame, place):
         assert "Last edited" not in text
 
 
-def test_a_sentence_that_mentions_an_update_is_no_stamp():
+@pytest.mark.parametrize(
+    "said",
+    [
+        "The toll was last changed in 2019, and is now {} pounds for a boat of any length.",
+        "The toll was last changed in 201{}.",
+        "Breakfast is served at {}.",
+        "Served at {} degrees",
+        "Generated in {} turbines",
+        "All power is generated on {} March 2024.",
+    ],
+)
+def test_a_sentence_that_only_uses_a_stamps_words_is_no_stamp(said):
     def page(name, extra):
         return f"<article><h1>Toll {name}</h1><p>{prose(name)}</p>{extra}</article>"
 
-    said = (
-        "<p>The toll was last changed in 2019, and is now {} pounds for a boat of any length.</p>"
-    )
-    assert all("pounds" in text for text in texts([said.format(n) for n in range(8)], page))
+    found = texts([f"<p>{said.format(n)}</p>" for n in range(8)], page)
+    assert all(said[:9] in text for text in found)
 
 
 def test_a_place_that_holds_one_of_several_values_stays():
