@@ -70,6 +70,7 @@ def pipeline(scheduler: Scheduler, writer: Writer, workers: Workers) -> Summary:
                 commit_text(
                     writer, run, scheduler.runs, parts, extracted, text, verdicts, plan, templates
                 )
+                scheduler.settling.note(run_id for run_id, _ in text.counts)
         tidy(writer, scheduler.stop)
     return scheduler.finish()
 

@@ -14,7 +14,7 @@ from typing import Any
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import ManifestError, StoreError
 
-FORMAT = 2
+FORMAT = 3
 BOUND = 100  # characters of a key that a manifest keeps
 FOLDER = "manifests"
 COPY = "manifest.copy"

@@ -19,17 +19,12 @@ _URLS = """(
 )"""
 _PAGES = """(
     SELECT host, count(*) AS total,
-        count(*) FILTER (readable AND NOT (copy OR gone OR noindex) AND follow_only IS NULL)
-            AS documents,
-        count(*) FILTER (copy) AS duplicates,
+        count(*) FILTER (excluded ISNULL) AS documents,
+        count(duplicate_of) AS duplicates,
         count(*) FILTER (gone) AS gone,
         count(*) FILTER (noindex) AS noindex,
-        count(*) FILTER (NOT readable) AS without_content
-    FROM (
-        SELECT *, quality IN ('ok', 'thin', 'spam') AS readable,
-            key IN (SELECT key FROM stored.fingerprints WHERE duplicate_of NOTNULL) AS copy
-        FROM stored.pages
-    ) GROUP BY host
+        count(*) FILTER (quality NOT IN ('ok', 'thin', 'spam')) AS without_content
+    FROM stored.gate GROUP BY host
 )"""
 _BY_MINUTE = f"""
     SELECT state, reason, scheduled, sum(urls)::BIGINT AS urls, $now AS counted_at,

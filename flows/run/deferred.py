@@ -61,12 +61,13 @@ class Deferred:
         return True
 
     def judge_pages(self, settings: DedupSettings, *, last: bool) -> None:
+        """Only those that wait. Changed settings are applied at a crawl's start."""
         writer = self._writer
         if is_large(writer) and (written := writer.written_since(FINGERPRINTS, self._seen)):
             self._unjudged += len(writer.con.sql(f"FROM ({written}) WHERE rules IS NULL"))
         if self._unjudged >= (1 if last or self._verdicts.is_over else AT_ONCE):
             with self._verdicts.after():
-                judge_waiting(writer, settings, self._stop)
+                judge_waiting(writer, settings, self._stop, only_waiting=True)
             self._unjudged = 0
         self._seen = writer.manifest
 
@@ -76,10 +77,15 @@ class Deferred:
                 totals.recount(self._writer, run.clock.now())
 
 
-def judge_waiting(writer: Writer, settings: DedupSettings, stop: threading.Event) -> None:
+def judge_waiting(
+    writer: Writer, settings: DedupSettings, stop: threading.Event, *, only_waiting: bool = False
+) -> None:
     """The next run goes on with what is left once `stop` is set."""
     with writer.interruptible(stop):
-        while not stop.is_set() and (rows := rejudge(writer, settings)).num_rows:
+        while (
+            not stop.is_set()
+            and (rows := rejudge(writer, settings, only_waiting=only_waiting)).num_rows
+        ):
             writer.commit({FINGERPRINTS: rows})
             if rows.num_rows < AT_ONCE:
                 return

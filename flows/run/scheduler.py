@@ -16,6 +16,7 @@ from nightcrawl.flows.run.fetching import Leases
 from nightcrawl.flows.run.outages import Outages
 from nightcrawl.flows.run.queue import Guest, Listener, RunQueue
 from nightcrawl.flows.run.request import Request
+from nightcrawl.flows.run.settling import Settling
 from nightcrawl.flows.run.sharding import Sharding
 from nightcrawl.flows.run.state import Run
 from nightcrawl.flows.run.summary import StopReason, Summary
@@ -77,6 +78,7 @@ class Scheduler:
         self._queue, self._shares = RunQueue(writer.store), FairShare[Run]()
         self._guests: dict[Run, Guest] = {}
         self._recovered = upkeep.before_run(writer, request)
+        self.settling = Settling(writer, stop)
         self._own = self._admit(Run(writer, request))
         self._sharding = Sharding(writer, self._own)
         self._ticked_at = self._polled_at = float("-inf")
@@ -90,6 +92,7 @@ class Scheduler:
     def proceed(self) -> bool:
         """Wait for something to do. False once its own run is over and every lease is back."""
         if self._ticked_at == float("-inf"):
+            self.settling.begin(self._own)
             upkeep.before_pop(self._writer, self._own, self.stop)
         elif not self._is_over(self._own) or self._ending:
             self._wake.wait(_TICK)
@@ -106,6 +109,7 @@ class Scheduler:
     def finish(self) -> Summary:
         if not self.stop.is_set():
             self._sharding.finish()
+            self.settling.end(self._own, self.runs)
             upkeep.after_run(self._writer, self._own, self.stop, recovered=self._recovered)
             self._deferred.count(self._own, last=not self._own.request.pages)
         return self._own.finish()
@@ -157,8 +161,8 @@ class Scheduler:
             self._outages.step(run, last=self._is_over(run))
             if self._is_over(run):
                 catch_up(self._writer, self.batches, run)
+            self._deferred.judge_pages(run.settings, last=self._is_over(run))
             if not run.request.pages:
-                self._deferred.judge_pages(run.settings, last=self._is_over(run))
                 self._deferred.count(run, last=False)
         # On an object store each look is a few requests.
         if self._writer.store.files.folder or time.monotonic() > self._polled_at + 1:
@@ -191,6 +195,8 @@ class Scheduler:
                 self.batches.close(run)
             if self._is_over(run):
                 self.batches.abandon(run)
+                if not left:
+                    self.settling.end(run, self.runs)
                 self._shares.remove(run)
                 self._guests.pop(run).reply(run.finish(left))
             else:

@@ -229,6 +229,7 @@ class Run:
                 "outcomes": _by("outcome:", counts),
                 "failures": _by("failed:", counts),
                 "skipped": _by("skipped:", counts),
+                "left_documents": _by("left:", counts),
                 "exchanged": _by("shard:", counts),
                 "queued": queued,
                 "awaiting_text": self._writer.size(PENDING),

@@ -40,6 +40,7 @@ class Summary(BaseModel, frozen=True):
     changed: int = 0
     gone: int = 0
     back: int = 0
+    left_documents: dict[str, int] = {}  # pages that were documents, by their `excluded`
     failed: int = 0
     failures: dict[str, int] = {}  # by reason
     skipped: dict[str, int] = {}  # by reason

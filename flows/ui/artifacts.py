@@ -9,6 +9,7 @@ from nightcrawl.flows.run.health import Collapse
 from nightcrawl.flows.run.summary import Summary
 from nightcrawl.flows.ui.form import without_flags
 from nightcrawl.storage.sql import load, query
+from nightcrawl.tasks.dedup.wording import explain
 
 _MOST_ROWS = 100
 # By name: its heading, what it says when empty, and the view that has the rest.
@@ -77,6 +78,10 @@ def _summary(summary: Summary, collapses: Sequence[Collapse]) -> str:
     lines += [f"- **{label}:** {note}" for label, note in notes.items() if note]
     seeds = summary.seed_problems | summary.closed_seeds
     lines += [f"- **Seed** {as_code(url)}: {as_code(why, 300)}" for url, why in seeds.items()]
+    lines += [
+        f"- **Left documents:** {pages:,}; each {explain(reason)}"
+        for reason, pages in summary.left_documents.items()
+    ]
     lines += [f"- **Junk:** {urls:,} like {as_code(like)}" for like, urls in summary.junk.items()]
     minutes, seconds = divmod(round(summary.seconds), 60)
     outcome = summary.outcome.capitalize()

@@ -1,6 +1,6 @@
 -- What a run found changed. New pages come last: there may be very many.
 WITH shown AS (
-    FROM stored.changes WHERE hidden IS NOT true
+    FROM stored.reported
         AND run_id = $run_id ORDER BY kind = 'new', kind, url LIMIT $most
 )
 SELECT kind AS "Change", title AS "Title", shown.url AS "URL"

@@ -8,7 +8,7 @@ WITH asked AS (
     FROM stored.fetches WHERE run_id = $run_id AND role <> 'rendered' GROUP BY host
 ), seen AS (
     SELECT host, count(*) FILTER (kind = 'new') AS new, count(*) FILTER (kind <> 'new') AS changed
-    FROM stored.changes WHERE hidden IS NOT true
+    FROM stored.reported
         AND run_id = $run_id GROUP BY host
 )
 SELECT host AS "Host", pages AS "Pages", failed AS "Failed", coalesce(new, 0) AS "New",

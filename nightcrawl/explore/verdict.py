@@ -10,7 +10,8 @@ from duckdb import DuckDBPyConnection
 from nightcrawl.explore.ask import Finder, Row, ask_one, first
 from nightcrawl.explore.output.terminal import counted, moment, relative
 from nightcrawl.storage.store import Store
-from nightcrawl.storage.tables.text import FINGERPRINTS, PAGES, TEXTS
+from nightcrawl.storage.tables.text import TEXTS
+from nightcrawl.tasks.dedup.wording import REASONS
 from nightcrawl.tasks.extract.retry import TRIES
 from nightcrawl.tasks.outage.wording import describe
 from nightcrawl.tasks.web.urls import origin_of
@@ -26,20 +27,9 @@ _STATES = {
     "gone": "it answered 410, or 404 on two visits running",
     "skipped": "it was turned down",
 }
-_NO_CONTENT = {
-    "empty": "has no text",
-    "needs_javascript": "is an empty shell that needs JavaScript",
-    "soft_404": "says that the page was not found, though its status is 200",
-    "challenge": "is a challenge to bots",
-    "login": "is a login form",
-    "unreadable": "could not be parsed",
+_PROBLEMS = {reason: meaning for reason, (meaning, _) in REASONS.items()} | {
     "withheld": "says noarchive, so its body was not kept",
     "no_handler": "is of a type that no content handler reads",
-}
-_FOLLOW_ONLY = {
-    "setting": "its site's follow_only names it",
-    "index": "it only lists other pages; make it a seed to keep it",
-    "junk": "its family of URLs is junk",
 }
 _HOST_WAITS = {
     "host_parked": "is parked after failing again and again",
@@ -98,7 +88,7 @@ def host_wait(con: DuckDBPyConnection, name: str, now: datetime) -> Findings:
 
 
 def _content(con: DuckDBPyConnection, find: Finder, entry: Row, *, held: bool) -> Findings:
-    page = find(PAGES, entry["key"])
+    page = first(con, "FROM stored.gate WHERE key = $key", key=entry["key"])
     visit = {name: entry[name] for name in ("key", "capture_id", "visited_at")}
     if first(con, _PENDING, key=entry["key"])["captures"]:
         yield "no text yet", "the next crawl or `nightcrawl reprocess --pending` extracts it"
@@ -111,13 +101,14 @@ def _content(con: DuckDBPyConnection, find: Finder, entry: Row, *, held: bool) -
     if not page:
         return
     page |= find(TEXTS, page["version_id"], "metadata ->> 'problem' AS cause, furniture")
-    page |= find(FINGERPRINTS, page["key"], "duplicate_of") | first(con, _CHANGES, key=page["key"])
-    faults = list(_faults(page))
-    yield "document", f"no: {'; '.join(faults)}" if faults else f"yes, of {page['quality']} quality"
+    page |= first(con, _CHANGES, key=page["key"])
+    yield "document", _verdict(page)
+    if page["similar_to"]:
+        yield "similar to", f"{page['similar_to']}, though it is no copy of that page"
     if page.get("cause") and page["quality"] != "ok":
         yield "cause", page["cause"]
     if problem := page["problem"]:
-        what = _NO_CONTENT.get(problem, "could not be used")
+        what = _PROBLEMS.get(problem, "could not be used")
         yield "problem", f"{problem}: its latest capture {what}; the earlier text stands"
     for block in page.get("furniture") or ():
         yield "dropped", f'"{block[:200]}", as part of the site\'s template'
@@ -126,19 +117,18 @@ def _content(con: DuckDBPyConnection, find: Finder, entry: Row, *, held: bool) -
     yield "text", f"first seen {moment(page['first_seen_at'])}, {since}"
 
 
-def _faults(page: Row) -> Iterator[str]:
-    if page.get("duplicate_of"):
-        yield f"it is a duplicate of {page['duplicate_of']}"
-    if page["follow_only"]:
-        yield _FOLLOW_ONLY[page["follow_only"]]
-    if page["moved_to"]:
-        yield f"it has moved to {page['moved_to']}"
-    elif page["gone"]:
-        yield "it is gone, though `pages` keeps its last text"
-    if page["noindex"]:
-        yield "it says noarchive" if page["problem"] == "withheld" else "it says noindex"
-    if page["quality"] in _NO_CONTENT:
-        yield f"it {_NO_CONTENT[page['quality']]} ({page['quality']})"
+def _verdict(page: Row) -> str:
+    reason = page["excluded"]
+    if reason is None:
+        return f"yes, of {page['quality']} quality"
+    meaning, remedy = REASONS[reason]
+    if reason == "duplicate":
+        meaning += f" of {page['duplicate_of']}"
+    elif reason == "gone" and page["moved_to"]:
+        meaning = f"has moved to {page['moved_to']}"
+    elif reason == "noindex" and page["problem"] == "withheld":
+        meaning = "says noarchive"
+    return f"no: it {meaning} ({reason}); {remedy}"
 
 
 def _last_run(store: Store, con: DuckDBPyConnection, entry: Row) -> Findings:

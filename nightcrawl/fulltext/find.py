@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tantivy import Occur, Query, Searcher
 
-from nightcrawl.fulltext.index import SCHEMA, page_query, stored
+from nightcrawl.fulltext.index import DOCUMENTS, SCHEMA, page_query, stored
 from nightcrawl.fulltext.likeness import Likeness, cosine
 from nightcrawl.fulltext.query import Words, weighted
 from nightcrawl.fulltext.snippets import Snippet, snippet
@@ -32,7 +32,7 @@ class Page:
 @dataclass(frozen=True, slots=True)
 class Example:
     page: Page
-    copies: tuple[Page, ...]  # the near-duplicates in its cluster, which the index leaves out
+    copies: tuple[Page, ...]  # the near-duplicates in its cluster
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,15 +52,13 @@ def example(store: Store, url: str, copies: int = 0) -> Example:
     return Example(pages[0], tuple(pages[1:]))
 
 
-def pages_in(store: Store, selection: Selection) -> Query | None:
-    """None if it does not narrow."""
+def pages_in(store: Store, selection: Selection) -> Query:
     if selection == Selection():
-        return None
+        return DOCUMENTS
     with store.connect() as con:
         selection.require_known_tags(con)
-        selection.define(con)
-        rows = con.sql("SELECT page_id FROM documents WHERE on_site(host, url) AND tagged(tags)")
-        ids = [page_id for (page_id,) in rows.fetchall()]
+        selection.show_documents(con)
+        ids = [page_id for (page_id,) in con.sql("SELECT page_id FROM selected").fetchall()]
     return Query.const_score_query(Query.term_set_query(SCHEMA, "page_id", ids), 0)
 
 
@@ -69,7 +67,7 @@ def search(
     text: str,
     limit: int,
     like: Sequence[Page] = (),
-    within: Query | None = None,
+    within: Query = DOCUMENTS,
 ) -> Results:
     """Rank by BM25. Examples reorder the pages that have the words (Rocchio feedback)."""
     words, likeness = Words.parse(text), Likeness(searcher)
@@ -80,7 +78,7 @@ def search(
     if not text.strip():
         attempts, feedback = [feedback], Query.empty_query()
     for attempt, query in enumerate(attempts):
-        musts = [(Occur.Must, one) for one in (query, within) if one is not None]
+        musts = [(Occur.Must, one) for one in (query, within)]
         query = Query.boolean_query([*musts, (Occur.Should, feedback)])
         if total := _count(searcher, query := _without(query, like)):
             shown = (words.terms if attempt else words.marks) or key_terms.keys()
@@ -95,6 +93,7 @@ def similar(searcher: Searcher, to: Example, limit: int) -> list[tuple[float, Pa
     likeness = Likeness(searcher)
     vector = likeness.vector(to.page.text)
     query = weighted(likeness.key_terms([vector], indexed=_indexed(searcher, [to.page])))
+    query = Query.boolean_query([(Occur.Must, query), (Occur.Must, DOCUMENTS)])
     found = _top(searcher, _without(query, [to.page]), limit + _CANDIDATES)
     pages = {page.page_id: page for page in (*to.copies, *(page for _, page in found))}
     scored = [(cosine(vector, likeness.vector(page.text)), page) for page in pages.values()]

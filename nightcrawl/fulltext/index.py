@@ -21,7 +21,7 @@ from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.views import revisions
 
-_FORMAT = 1  # raise it when the schema or the terms change
+_FORMAT = 2  # raise it when the schema or the terms change
 _MARKER = "marker"
 _HEAP = 96_000_000
 _BATCH_ROWS = 256
@@ -33,6 +33,7 @@ Announce = Callable[[int], None]
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_text_field("page_id", stored=True, tokenizer_name="raw", index_option="basic")
+    builder.add_boolean_field("is_document", indexed=True)  # A selection may need a copy.
     for name in ("title", "text"):
         builder.add_text_field(name, tokenizer_name="words")
     for name in ("url", "shown_title", "shown_text", "listing"):
@@ -41,6 +42,7 @@ def _schema() -> tantivy.Schema:
 
 
 SCHEMA = _schema()
+DOCUMENTS = Query.const_score_query(Query.term_query(SCHEMA, "is_document", True), 0)
 
 
 def current_searcher(store: Store, announce: Announce = lambda _: None) -> Searcher:
@@ -150,8 +152,9 @@ def _apply(con: duckdb.DuckDBPyConnection, index: Index, listing: Path, announce
         writer.wait_merging_threads()  # also frees tantivy's own lock
 
 
-def _document(page_id: str, url: str, title: str, text: str) -> Document:
+def _document(page_id: str, url: str, title: str, text: str, is_document: bool) -> Document:
     document = Document(page_id=page_id, title=spaced(title), text=spaced(text))
+    document.add_boolean("is_document", is_document)
     for field, value in (("url", url), ("shown_title", title), ("shown_text", text)):
         document.add_bytes(field, value.encode())
     return document

@@ -14,7 +14,7 @@ from nightcrawl.storage.export.shape import CHUNKS
 
 _SOURCES = """
     SELECT page_id, d.url, d.title, coalesce(d.markdown, d.text) AS markdown, anchors
-    FROM documents d JOIN (SELECT version_id, anchors FROM stored.texts) USING (version_id)
+    FROM pages d JOIN (SELECT version_id, anchors FROM stored.texts) USING (version_id)
     WHERE page_id IN (FROM to_chunk)
 """
 _PAGES_AT_ONCE = 64

@@ -29,7 +29,7 @@ SELECT 'upsert' AS op, * FROM exported SEMI JOIN touched USING ({ids})
 UNION ALL BY NAME
 SELECT 'delete' AS op, {ids} FROM touched WHERE NOT present"""
 _UNEDITED = """
-DELETE FROM touched WHERE present AND page_id IN (SELECT page_id FROM documents
+DELETE FROM touched WHERE present AND page_id IN (SELECT page_id FROM selected
     WHERE last_changed_at < $time AND url NOT IN (SELECT url FROM changes WHERE seen_at >= $time))
 """
 
@@ -47,10 +47,7 @@ class Documents:
     ) -> None:
         self._con, self._files, self._commit, self._shape = con, files, commit, shape
         self._ids = ["chunk_id", "page_id"] if shape.chunks else ["page_id"]
-        selection.define(con)
-        con.execute(
-            "CREATE VIEW selected AS FROM documents WHERE on_site(host, url) AND tagged(tags)"
-        )
+        selection.show_documents(con)
         self._names = list(dict.fromkeys([*self._ids, *shape.names(con.table("selected").columns)]))
         source = "selected"
         if shape.chunks:

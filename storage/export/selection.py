@@ -22,6 +22,12 @@ class Selection:
             con.execute(f"SET VARIABLE {name} = ?::VARCHAR[]", [list(getattr(self, name))])
         con.execute(load(__file__, "selection"))
 
+    def show_documents(self, con: duckdb.DuckDBPyConnection) -> None:
+        """Also make the view `selected`."""
+        self.define(con)
+        con.execute("SET VARIABLE narrows = ?", [self != Selection()])
+        con.execute(load(__file__, "selected"))
+
     def require_known_tags(self, con: duckdb.DuckDBPyConnection) -> None:
         rows = con.execute("SELECT DISTINCT unnest(tags) FROM stored.seeds ORDER BY 1").fetchall()
         known = [tag for (tag,) in rows]

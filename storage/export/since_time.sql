@@ -12,5 +12,10 @@ WITH seen AS (
     SELECT md5(key) FROM stored.pages WHERE md5(seed) IN (FROM erased) AND on_site(host, url)
     UNION
     FROM erased
+    UNION  -- Whether a copy stands in for its original depends on the other copies too.
+    SELECT md5(key) FROM stored.gate
+    WHERE getvariable('narrows') AND on_site(host, url) AND kept_key IN (
+        SELECT unnest([key, kept_key]) FROM written.fingerprints WHERE _commit > (FROM seen)
+    )
 )
 SELECT page_id, page_id IN (SELECT page_id FROM exported) AS present FROM candidates

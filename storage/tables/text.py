@@ -34,7 +34,7 @@ PENDING = Table(
         "role": TEXT,
         "seed": TEXT,
         "fetched_at": TIME,
-        "sight": TEXT,  # body, same, withheld, moved, detour (for now), gone, cut; or REREADS
+        "sight": TEXT,  # body, same, withheld, moved, detour (for now), gone; or REREADS
         "repeat": FLAG,  # the URL had been captured before; for `again`, a `latest` row follows
         "content_type": TEXT,
         "canonical": TEXT,
@@ -46,10 +46,9 @@ PENDING = Table(
         "max_days": REAL,
         "selector": TEXT,  # only in format 1; the settings at extraction decide
         **PLACE_COLUMNS,
-        "follow_only": TEXT,  # why the fetcher takes it for no content: index or junk
         "baseline": FLAG,  # the answer is as before, but is now rendered, or no longer
     },
-    added=("follow_only", "baseline"),
+    added=("baseline",),
     is_queue=True,
 )
 
@@ -116,7 +115,7 @@ PAGES = Table(
         "last_changed_at": TIME,
         "reading": TEXT,  # that of its version
         "blocks": LONGS,  # those of its latest capture that may be its site's furniture
-        "follow_only": TEXT,  # why it is kept for its links alone: setting, index or junk
+        "follow_only": TEXT,  # setting, if its site's names it; format 2 also has index and junk
         "moved_to": TEXT,
         # Set while it has changes that are hidden: the last version that was not, or '' for none.
         "last_reported": TEXT,
@@ -165,6 +164,7 @@ CHANGES = Table(
 )
 
 
+OF_TEXT = ("simhash", "sketch", "statements", "own_statements", "targets")  # what a parser gives
 FINGERPRINTS = Table(
     "fingerprints",
     {
@@ -179,12 +179,37 @@ FINGERPRINTS = Table(
         "rules": LONG,  # a digest of the settings it was judged by; null while it waits
         "duplicate_of": TEXT,  # the URL of the page kept in its place
         "kept_key": TEXT,  # and that page's key
-        "figures": pa.binary(),  # a digest of its numbers, by the words around them
         "seed": TEXT,
         "bands": pa.list_(pa.uint32()),  # hashes of parts of the sketch, to look for copies by
+        "statements": LONGS,  # as `tasks.web.statements` writes them
+        "own_statements": LONGS,  # of a list or a form: those outside its links and controls
+        "targets": pa.list_(TEXT),  # and the keys of the pages that it lists
+        "is_barred": FLAG,  # its site now refuses it
+        "similarity": REAL,  # to its closest neighbour, if both are kept
+        "similar_to": TEXT,
+        "similar_key": TEXT,
     },
     key=("key",),
     order=("key",),
     group_rows=SOUGHT_ROWS,
-    added=("figures", "seed", "bands"),
+    added=(
+        *("seed", "bands", "statements", "own_statements", "targets", "is_barred"),
+        *("similarity", "similar_to", "similar_key"),
+    ),
+)
+
+# The periods in which a page has been no document. A list that is a document has periods too, with
+# no reason: while what it alone says stays the same, its changes are those of the pages it lists.
+EXCLUSIONS = Table(
+    "exclusions",
+    {
+        "key": TEXT,
+        "since": TIME,
+        "until": TIME,  # null while it lasts
+        "reason": TEXT,  # as in `pages.excluded`
+        "digest": LONG,  # of what such a list alone says
+        "is_repeat": FLAG,  # its changes in this period are another page's too
+    },
+    key=("key", "since"),
+    order=("key",),
 )

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.manifest import Manifest, Part
-from nightcrawl.storage.sql import literal
+from nightcrawl.storage.sql import literal, load
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import LONG, Table
 
@@ -28,6 +28,7 @@ PUBLIC = (
     "seeds", "products", "events", "price_history", "watches", "alerts",
 )  # fmt: skip
 
+_INTERNAL = ("gate", "reported")
 _TYPING = threading.Lock()
 _DESCRIBED_COLUMN = re.compile(r"(\w+),?  -- (.+)$", re.MULTILINE)
 
@@ -38,6 +39,8 @@ def create(
     con.execute("CREATE SCHEMA stored")
     for table in TABLES.values():
         show(con, files, table, manifest.of(table.name))
+    for name in _INTERNAL:
+        con.execute(f"CREATE VIEW stored.{name} AS\n{load(__file__, name)}")
     if public:
         con.execute(_public_views())
 

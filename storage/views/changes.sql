@@ -1,4 +1,4 @@
--- One row per observed change to a page, unless that was noindex or follow_only.
+-- One row per observed change to a document.
 SELECT
     run_id,  -- The run that saw it.
     url,  -- The page's address.
@@ -8,5 +8,4 @@ SELECT
     version_id,  -- The page's row in versions from then on.
     previous_version_id,  -- Its row in versions until then.
     moved_to  -- Where a page that is gone now lives.
-FROM stored.changes
-WHERE hidden IS NOT true
+FROM stored.reported

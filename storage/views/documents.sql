@@ -1,4 +1,3 @@
--- One row per page worth reading: not a duplicate, gone, empty, noindex, follow_only or a stand-in for content.
+-- One row per page worth reading: those of pages that are not excluded.
 SELECT * FROM pages
-WHERE duplicate_of IS NULL AND NOT gone AND NOT noindex AND NOT follow_only
-    AND quality IN ('ok', 'thin', 'spam')
+WHERE excluded IS NULL

@@ -11,8 +11,8 @@ SELECT
     p.fetched_at,  -- When this text was last seen or confirmed.
     p.first_seen_at,  -- When the URL first had content.
     p.last_changed_at,  -- When it last got another version.
-    f.simhash,  -- 64-bit simhash of the text.
-    f.duplicate_of,  -- The kept page that this one nearly copies, or null.
+    p.simhash,  -- 64-bit simhash of the text.
+    p.duplicate_of,  -- The kept page that says all that this one does, or null.
     p.gone,  -- Whether it has moved, answered 410, or was not found on two visits running.
     p.quality,  -- ok, thin, spam, empty, needs_javascript, soft_404, challenge, login or unreadable.
     p.noindex,  -- Whether the page asks not to be indexed.
@@ -26,10 +26,11 @@ SELECT
     t.description,  -- The page's own summary of itself.
     t.modified_at,  -- When the page says it was last changed.
     t.page_type,  -- What kind of page it is, such as article, product or forum.
-    p.follow_only NOTNULL AS follow_only,  -- Whether it is kept for its links alone.
-    p.fields::JSON AS fields  -- The values of its site's custom fields.
-FROM stored.pages p
+    p.follow_only NOTNULL OR p.excluded IS NOT DISTINCT FROM 'view'
+        AS follow_only,  -- Whether it is kept for its links alone.
+    p.fields::JSON AS fields,  -- The values of its site's custom fields.
+    p.similar_to,  -- The closest page that is nearly the same, if this one says something of its own.
+    p.excluded  -- Why it is no document: gone, follow_only, noindex, its quality, duplicate or view.
+FROM stored.gate p
 JOIN stored.texts t USING (version_id)
--- With the URL in the join, a filter on it reaches both tables.
-LEFT JOIN stored.fingerprints f ON f.key = p.key AND f.url = p.url
 LEFT JOIN stored.seeds s ON s.url = p.seed

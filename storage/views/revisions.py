@@ -8,7 +8,7 @@ from nightcrawl.storage.manifest import Manifest
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.catalogue import TABLES
 
-SOURCES = ("pages", "texts", "fingerprints", "seeds")  # the tables behind `documents`
+SOURCES = ("pages", "texts", "fingerprints", "exclusions", "seeds")  # the tables behind `documents`
 
 
 def create(con: duckdb.DuckDBPyConnection, files: Files, manifest: Manifest) -> None:

@@ -1,25 +1,39 @@
-"""Reduce a text to a simhash, which finds likely copies, and a sketch, which confirms them."""
+"""Reduce a page to a simhash and a sketch, which find pages like it, and to what it says."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from simhash import Simhash
 from xxhash import xxh3_64_digest
 
-from nightcrawl.tasks.dedup.figures import NO_FIGURES, figures_of
 from nightcrawl.tasks.web.similarity import shingles, sketch_of
+from nightcrawl.tasks.web.statements import own_statements_of, statements_of
 
 
 @dataclass(frozen=True)
 class Fingerprint:
+    """See `storage.tables.text.FINGERPRINTS` for the fields."""
+
     simhash: int | None
     sketch: bytes
-    figures: bytes = NO_FIGURES
+    statements: Sequence[int] = ()
+    own_statements: Sequence[int] | None = None
+    targets: Sequence[str] | None = None
 
 
-def fingerprint(text: str) -> Fingerprint:
-    """A text without words has no simhash, so empty pages are never copies of each other."""
-    phrases = shingles(text)
-    if not phrases:
+def fingerprint(
+    text: str, title: str | None = None, index: tuple[str, Sequence[str]] | None = None
+) -> Fingerprint:
+    """A text without words has no simhash, so empty pages are never copies of each other.
+
+    For a list or a form, `index` is its text with the interface marked, and the keys it links to.
+    """
+    if not (phrases := shingles(text)):
         return Fingerprint(None, b"")
-    simhash = Simhash(phrases, hashfunc=xxh3_64_digest).value
-    return Fingerprint(simhash, sketch_of(phrases), figures_of(text))
+    return Fingerprint(
+        Simhash(phrases, hashfunc=xxh3_64_digest).value,
+        sketch_of(phrases),
+        statements_of(title, text),
+        own_statements_of(index[0]) if index else None,
+        index[1] if index else None,
+    )

@@ -1,6 +1,6 @@
 """Bring the stored verdicts up to date with a batch, reading only the pages it can affect."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,24 +10,25 @@ from xxhash import xxh32_intdigest
 
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
-from nightcrawl.storage.tables.table import LONG, TEXT, Table
-from nightcrawl.storage.tables.text import FINGERPRINTS
+from nightcrawl.storage.tables.table import LONG, LONGS, TEXT, Table
+from nightcrawl.storage.tables.text import FINGERPRINTS, PAGES, TEXTS
 from nightcrawl.tasks.dedup.bands import BANDS, CROWD, bands_of
-from nightcrawl.tasks.dedup.figures import NO_FIGURES
 from nightcrawl.tasks.dedup.index import MAX_DISTANCE, Page
 from nightcrawl.tasks.dedup.settings import DedupSettings
-from nightcrawl.tasks.dedup.verdicts import find_copies
+from nightcrawl.tasks.dedup.verdicts import Verdicts, find_copies
 from nightcrawl.tasks.frontier.entry import to_rows
 from nightcrawl.tasks.web.similarity import SKETCH_BYTES
+from nightcrawl.tasks.web.statements import statements_of
 
-_JUDGED = ["endorsed", "rules", "duplicate_of", "kept_key"]
+_VERDICT = ["duplicate_of", "kept_key", "similarity", "similar_to", "similar_key"]
+_JUDGED = ["endorsed", "rules", *_VERDICT]
 _LARGE = 20_000  # pages
-AT_ONCE = 50_000
+AT_ONCE, _TEXTS_AT_ONCE = 50_000, 512
 _PROBES = Table(
     "probes", {name: FINGERPRINTS.columns[name] for name in ("key", "simhash", "bands")}
 )
 _COPIES_OF = """
-    SELECT key FROM stored.fingerprints WHERE kept_key NOTNULL AND kept_key IN (FROM originals)
+    SELECT key FROM stored.fingerprints WHERE coalesce(kept_key, similar_key) IN (FROM originals)
 """
 _CANDIDATES = 8  # stored ones, for each page
 
@@ -59,32 +60,44 @@ def judge(reader: Reader, pages: pa.Table, settings: DedupSettings) -> pa.Table:
 
     in_question: list[Page] = []
     kept_before: list[Page] = []
-    copies: dict[str, Page] = {}
+    verdicts = Verdicts()
     followed: set[str] = set()
+    lost: set[str] = set()
     opened, unsettled = _pages(batch, settings), set(batch["key"].to_pylist())
     # A verdict can overturn others: widen the circle until it takes in no more stored copies.
     while opened or unsettled:
         in_question += opened
         kept_before += store.kept_near(opened)
-        copies = find_copies(in_question, kept_before, settings)
-        unsettled |= {page.key for page in kept_before if page.key in copies}
+        verdicts = find_copies(in_question, kept_before, settings)
+        copies = verdicts.originals
+        unsettled |= copies.keys() - lost
+        lost |= unsettled
         risen = [
             page for page in in_question if page.key not in copies and page.key not in followed
         ]
         followed.update(page.key for page in risen)
         opened, unsettled = store.copies(of=unsettled, near=risen), set()
-    return _rows(store, copies, always=batch.num_rows)
+    return _rows(store, verdicts, {page.key for page in kept_before}, always=batch.num_rows)
 
 
-def rejudge(reader: Reader, settings: DedupSettings, limit: int = AT_ONCE) -> pa.Table:
+def rejudge(
+    reader: Reader, settings: DedupSettings, limit: int = AT_ONCE, *, only_waiting: bool = False
+) -> pa.Table:
     """Judge some pages that wait, or whose settings have changed. Commit, and repeat until none.
 
     Until then such a page keeps its verdict, and no other page is compared with it.
     """
-    outdated = query(
-        reader.con, load(__file__, "outdated"), {}, rules=rules_of(settings), limit=limit
-    )
+    rules = None if only_waiting else rules_of(settings)
+    outdated = query(reader.con, load(__file__, "outdated"), {}, rules=rules, limit=limit)
     return judge(reader, outdated, settings)
+
+
+def newly_barred(reader: Reader) -> pa.Table:
+    """Rows that wait for a verdict, since a page that is refused must give way to its copy."""
+    flags = query(reader.con, load(__file__, "barred"), {})
+    rows = _read(reader, flags, but=FINGERPRINTS.rows([]))
+    is_barred = pc.is_in(rows["key"], flags["key"].filter(flags["is_barred"]))
+    return _as_rows(rows, is_barred=is_barred, rules=pa.nulls(rows.num_rows))
 
 
 @dataclass(frozen=True)
@@ -100,7 +113,7 @@ class _Store:
         return self._take(self._search(pages, kept=True))
 
     def copies(self, *, of: Iterable[str], near: list[Page]) -> list[Page]:
-        """Copies that may have lost their kept page, or gained a better one."""
+        """Pages that may have lost their kept page or their neighbour, or gained a better one."""
         originals = pa.table({"key": pa.array(of, TEXT)})
         orphans = query(self.reader.con, _COPIES_OF, {"originals": originals})
         return self._take(pa.concat_tables([orphans, self._search(near, kept=False)]))
@@ -132,7 +145,25 @@ def _intake(reader: Reader, pages: pa.Table) -> pa.Table:
     affected = query(reader.con, load(__file__, "endorsed"), {"incoming": incoming})
     batch = pa.concat_tables([given, _read(reader, affected, but=given)])
     endorsed = affected["key"].filter(affected["endorsed"])
-    return _as_rows(batch, endorsed=pc.is_in(batch["key"], endorsed), bands=_bands(batch))
+    return _as_rows(
+        batch,
+        endorsed=pc.is_in(batch["key"], endorsed),
+        bands=_bands(batch),
+        statements=_statements(reader, batch),
+    )
+
+
+def _statements(reader: Reader, rows: pa.Table) -> pa.Array:
+    """Formats 1 and 2 stored none, so they are read from the page's text."""
+    if not (keys := rows["key"].filter(rows["statements"].is_null()).to_pylist()):
+        return rows["statements"]
+    versions = sorted(reader.look_up(PAGES, keys, "version_id")["version_id"].to_pylist())
+    found = {}
+    for first in range(0, len(versions), _TEXTS_AT_ONCE):
+        texts = reader.look_up(TEXTS, versions[first : first + _TEXTS_AT_ONCE], "key, title, text")
+        found |= {t["key"]: statements_of(t["title"], t["text"] or "") for t in texts.to_pylist()}
+    known = zip(rows["key"].to_pylist(), rows["statements"].to_pylist(), strict=True)
+    return pa.array([statements or found.get(key, []) for key, statements in known], LONGS)
 
 
 def _bands(rows: pa.Table) -> pa.Array:
@@ -157,38 +188,40 @@ def _as_rows(rows: pa.Table, **replaced: object) -> pa.Table:
 
 
 def rules_of(settings: DedupSettings) -> int:
-    own = [(s.seeds, s.duplicate_similarity) for s in settings.site if s.duplicate_similarity]
-    rules = BANDS, settings.prefer, settings.duplicate_similarity, *own  # so older rows get bands
+    own = [(site.seeds, site.duplicate_similarity, site.deduplicate) for site in settings.site]
+    general = BANDS, settings.prefer, settings.duplicate_similarity, settings.deduplicate
+    rules = *general, *(one for one in own if one[1:] != (None, None))
     return xxh32_intdigest(repr(rules).encode())
 
 
 def _pages(rows: pa.Table, settings: DedupSettings) -> list[Page]:
     rows = rows.filter(rows["eligible"])
     columns = [
-        *rows.select(["key", "url", "simhash", "sketch", "bands"]).columns,
-        rows["figures"].fill_null(NO_FIGURES),
-        rows["canonical"],
-        rows["endorsed"],
+        *rows.select(["url", "simhash", "sketch", "bands", "canonical", "endorsed"]).columns,
+        rows["is_barred"].fill_null(False),
         rows["first_seen_at"].cast(LONG).fill_null(0),
     ]
-    thresholds = map(settings.similarity_under, pc.coalesce(rows["seed"], rows["url"]).to_pylist())
-    return list(map(Page, *(column.to_pylist() for column in columns), thresholds))
+    statements = rows["statements"].to_numpy(zero_copy_only=False)  # a fifth of the size of lists
+    seeds = pc.coalesce(rows["seed"], rows["url"]).to_pylist()
+    own = map(settings.similarity_under, seeds), map(settings.deduplicates, seeds)
+    given = (column.to_pylist() for column in columns)
+    return list(map(Page, rows["key"].to_pylist(), statements, *given, *own))
 
 
-def _rows(store: _Store, copies: Mapping[str, Page], *, always: int) -> pa.Table:
+def _rows(store: _Store, verdicts: Verdicts, kept_before: set[str], *, always: int) -> pa.Table:
     """The first `always` rows held, and any other whose verdict is not the stored one."""
-    before = pa.concat_tables(store.held)
-    originals = [copies.get(key) for key in before["key"].to_pylist()]
-    after = _as_rows(
-        before,
-        rules=[store.rules] * before.num_rows,
-        duplicate_of=[page and page.url for page in originals],
-        kept_key=[page and page.key for page in originals],
-    )
-    moved = pc.or_(
-        *(
-            pc.not_equal(before[name].fill_null(""), after[name].fill_null(""))
-            for name in ("duplicate_of", "kept_key")
-        )
-    )
-    return pa.concat_tables([after[:always], after[always:].filter(moved[always:])])
+    rows = pa.concat_tables(store.held)
+    before, after = rows.select(_VERDICT).to_pylist(), []
+    for key, old in zip(rows["key"].to_pylist(), before, strict=True):
+        if key in kept_before and old["similar_to"]:
+            verdicts.note(key, old["similarity"], old["similar_to"], old["similar_key"])
+        if original := verdicts.originals.get(key):
+            verdict = original.url, original.key, None, None, None
+        else:
+            verdict = None, None, *verdicts.neighbours.get(key, (None, None, None))
+        after.append(dict(zip(_VERDICT, verdict, strict=True)))
+    judged = {name: [verdict[name] for verdict in after] for name in _VERDICT}
+    wanted = [
+        n < always or old != new for n, (old, new) in enumerate(zip(before, after, strict=True))
+    ]
+    return _as_rows(rows, rules=[store.rules] * rows.num_rows, **judged).filter(wanted)

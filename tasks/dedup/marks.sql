@@ -1,7 +1,6 @@
 -- A page whose text has not changed is judged by its stored fingerprint.
-SELECT m.* REPLACE (
-    if(m.sketch IS NULL, f.simhash, m.simhash) AS simhash,
-    coalesce(m.sketch, f.sketch) AS sketch,
-    coalesce(m.figures, f.figures) AS figures
-)
-FROM moved m LEFT JOIN marks f USING (key)
+FROM moved WHERE sketch NOTNULL
+UNION ALL BY NAME
+SELECT key, m.url, m.seed, m.canonical, m.first_seen_at, m.eligible,
+    f.simhash, f.sketch, f.statements, f.own_statements, f.targets
+FROM moved m LEFT JOIN marks f USING (key) WHERE m.sketch ISNULL

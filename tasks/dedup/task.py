@@ -18,6 +18,6 @@ def dedup(reader: Reader, moved: pa.Table, settings: DedupSettings) -> pa.Table:
     """
     if moved["sketch"].null_count:
         keys = moved["key"].filter(moved["sketch"].is_null()).to_pylist()
-        marks = reader.look_up(FINGERPRINTS, keys, "key, simhash, sketch, figures")
+        marks = reader.look_up(FINGERPRINTS, keys)
         moved = query(reader.con, load(__file__, "marks"), {"moved": moved, "marks": marks})
     return unjudged(moved) if is_large(reader) else judge(reader, moved, settings)

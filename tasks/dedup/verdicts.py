@@ -1,39 +1,56 @@
 """The rule: going from best to worst, a page is kept unless it is a copy of a page already kept.
 
-The outcome depends only on the set of pages. Every copy resembles its own kept page, so a chain
-of small differences can never hide a page behind one that is unlike it.
+The outcome depends only on the set of pages. Every copy is checked against its own kept page, so
+a chain of small differences can never hide a page behind one that is unlike it.
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from nightcrawl.tasks.dedup.bands import BANDS
-from nightcrawl.tasks.dedup.index import BandIndex, Page
+from nightcrawl.tasks.dedup.copies import is_copy
+from nightcrawl.tasks.dedup.index import MAX_DISTANCE, BandIndex, Page
 from nightcrawl.tasks.dedup.settings import DedupSettings
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    originals: dict[str, Page] = field(default_factory=dict)  # by the key of each copy
+    neighbours: dict[str, tuple[float, str, str]] = field(default_factory=dict)
+
+    def note(self, key: str, similarity: float, url: str, its_key: str) -> None:
+        """Keep the closest neighbour of a page. Of equally close ones, the first URL wins."""
+        closest, first, _ = self.neighbours.get(key, (0, "", ""))
+        if (-similarity, url) < (-closest, first):
+            self.neighbours[key] = similarity, url, its_key
 
 
 def find_copies(
     in_question: Collection[Page], kept_before: Collection[Page], settings: DedupSettings
-) -> dict[str, Page]:
-    """Map the key of each copy to the page kept in its place.
-
-    Pages in `kept_before` are known not to be copies of each other. They are compared only with
+) -> Verdicts:
+    """Pages in `kept_before` are known not to be copies of each other. They are compared only with
     pages in question, and only kept pages are indexed, so a cluster of any size costs linear time.
     """
     settled = {page.key for page in kept_before}
     pages = _sharing_a_band([*in_question, *kept_before])
     kept, newly_kept = BandIndex(len(pages)), BandIndex(len(in_question))
-    copies = {}
+    verdicts = Verdicts()
     for page in _best_first(pages, settings):
-        if original := (newly_kept if page.key in settled else kept).original_of(page):
-            copies[page.key] = original
+        neighbours = (newly_kept if page.key in settled else kept).neighbours(page)
+        originals = (other for other, _ in neighbours if page.may_be_copy and is_copy(page, other))
+        if original := next(originals, None):
+            verdicts.originals[page.key] = original
             continue
+        for other, similarity in neighbours:
+            verdicts.note(page.key, similarity, other.url, other.key)
+            verdicts.note(other.key, similarity, page.url, page.key)
         kept.add(page)
         if page.key not in settled:
             newly_kept.add(page)
-    return copies
+    return verdicts
 
 
 def _sharing_a_band(pages: list[Page]) -> list[Page]:
@@ -44,13 +61,24 @@ def _sharing_a_band(pages: list[Page]) -> list[Page]:
     return [pages[number] for number in shared]
 
 
-def _best_first(pages: Iterable[Page], settings: DedupSettings) -> list[Page]:
+def _best_first(pages: list[Page], settings: DedupSettings) -> list[Page]:
     patterns = [re.compile(pattern) for pattern in settings.prefer]
+    simhashes = {page.key: page.simhash for page in pages}
 
     def rank(page: Page) -> tuple[object, ...]:
         matches = (place for place, pattern in enumerate(patterns) if pattern.search(page.url))
-        preference = next(matches, len(patterns))
-        defers = page.canonical is not None
-        return preference, defers, not page.endorsed, page.first_seen, page.url, page.key
+        parents = (simhashes[key] for key in page.parents if key in simhashes)
+        return (
+            next(matches, len(patterns)),
+            page.is_barred,
+            page.canonical is not None,
+            not page.endorsed,
+            # A revision or a print view, whose URL extends that of a page like it.
+            any((parent ^ page.simhash).bit_count() <= MAX_DISTANCE for parent in parents),
+            -page.fullness,
+            page.first_seen,
+            page.url,
+            page.key,
+        )
 
     return sorted(pages, key=rank)

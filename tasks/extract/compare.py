@@ -10,7 +10,15 @@ import pyarrow as pa
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.tables.outage import HELD
 from nightcrawl.storage.tables.table import FLAG, TEXT, Table
-from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, PENDING, REREADS, TEXTS
+from nightcrawl.storage.tables.text import (
+    CHANGES,
+    FINGERPRINTS,
+    OF_TEXT,
+    PAGES,
+    PENDING,
+    REREADS,
+    TEXTS,
+)
 from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.extract import stamps
 from nightcrawl.tasks.extract.content import Quality
@@ -115,7 +123,7 @@ def compare(reader: Reader, extracted: pa.Table) -> Comparison:
             texts[again][version_id] = seen | {"version_id": version_id, "url": page.url}
             versions[key][version_id] = text
         if replaced or (page and old and (page.digest, page.reading) != (old.digest, old.reading)):
-            marks[key] = {name: seen[name] for name in ("simhash", "sketch", "figures")}
+            marks[key] = {name: seen[name] for name in OF_TEXT}
         elif page and old and (page.canonical, page.eligible) != (old.canonical, old.eligible):
             marks.setdefault(key, {})
         if seen["sight"] in ("body", "same"):

@@ -68,6 +68,9 @@ class PageContent(Content):
     blocks: Sequence[int] = ()  # those that may be furniture
     dropped: Sequence[str] = ()  # the words of those that were
     anchors: Sequence[str] | None = None  # of its headings and terms
+    index: tuple[str, Sequence[str]] | None = (
+        None  # as `html.indexes` gives it, of a list or a form
+    )
 
 
 @dataclass(frozen=True)

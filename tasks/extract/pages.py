@@ -57,12 +57,12 @@ class Page:
     @property
     def is_content(self) -> bool:
         """Whether its changes are of interest."""
-        return not (self.noindex or self.follow_only)
+        return self.quality in READABLE and not (self.noindex or self.follow_only)
 
     @property
     def eligible(self) -> bool:
         """Whether it may be a document, and so may be kept in place of its copies."""
-        return self.quality in READABLE and self.is_content and not self.gone
+        return self.is_content and not self.gone
 
 
 def advance(
@@ -78,7 +78,7 @@ def advance(
         after, change = _advance(page, seen, version_id)
     if after and after.last_stamps == after.stamps:
         after = replace(after, last_stamps=None)
-    if after and (seen["unwanted"] or after.follow_only == "setting"):
+    if after and (seen["unwanted"] or after.follow_only):
         after = replace(after, follow_only="setting" if seen["unwanted"] else None)
     return after, change
 
@@ -116,12 +116,10 @@ def _advance(
             **given, version_id=version_id, fetched_at=now, first_seen_at=now, last_changed_at=now
         )
         return _with_flags(first, seen), "new"
-    if now < page.fetched_at or kind == "detour":
+    if now < page.fetched_at or kind in ("detour", "cut"):  # Format 2 may have queued the last.
         return page, None
     if kind == "gone":
         return _gone(page, None)
-    if kind == "cut":
-        return replace(page, follow_only=page.follow_only or "junk"), None
     if kind == "moved" or (kind == "body" and seen["renamed"]):
         return _gone(replace(page, canonical=seen["canonical"]), seen["canonical"])
     # As with a 404, it takes two visits running. `reprocess` shows the same one again.
@@ -212,6 +210,6 @@ def _keeps(page: Page, seen: Observation) -> bool:
 
 
 def _with_flags(page: Page, seen: Observation) -> Page:
-    names = "canonical", "noindex", "noai", "ai_barred", "follow_only", "fields"
+    names = "canonical", "noindex", "noai", "ai_barred", "fields"
     blocks = succeed(page.blocks, seen["blocks"])
     return replace(page, blocks=blocks, **{name: seen[name] for name in names})

@@ -14,6 +14,7 @@ from nightcrawl.tasks.extract.dates import parse_date
 from nightcrawl.tasks.extract.details import details_of, text_digest
 from nightcrawl.tasks.extract.fields import read_fields
 from nightcrawl.tasks.extract.handlers import read
+from nightcrawl.tasks.extract.ignored import without
 from nightcrawl.tasks.http.replay import replay
 
 NEEDS = ("url", "fetched_at", "content_type", "warc_file", "warc_offset", "warc_length")
@@ -53,6 +54,7 @@ def columns(
 ) -> dict[str, Any]:
     metadata = json.dumps(content.metadata, ensure_ascii=False)
     page = content if isinstance(content, PageContent) else None
+    index = page.index if page else None
     return {
         # A file with no words, such as an image, changes when what is known of it does.
         "digest": text_digest(content.text or metadata, reading.ignore_text),
@@ -72,5 +74,5 @@ def columns(
         "furniture": page and page.dropped,
         "anchors": page and page.anchors,
         "quality": str(content.quality),
-        **vars(fingerprint(content.text)),
+        **vars(fingerprint(without(content.text, reading.ignore_text), content.title, index)),
     }

@@ -7,7 +7,6 @@ from collections.abc import Generator
 from contextlib import closing
 from typing import Any, NamedTuple
 
-import pyarrow as pa
 from prefect import task
 
 from nightcrawl.storage.manifest import Part
@@ -15,7 +14,7 @@ from nightcrawl.storage.memory import MemoryPlan
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.table import FLAG, LONGS, TEXT, Table
-from nightcrawl.storage.tables.text import PENDING, REREADS, TEXTS
+from nightcrawl.storage.tables.text import FINGERPRINTS, OF_TEXT, PENDING, REREADS, TEXTS
 from nightcrawl.tasks.extract import parser
 from nightcrawl.tasks.extract.content import unreadable
 from nightcrawl.tasks.extract.reading import Readings
@@ -29,7 +28,7 @@ EXTRACTED = Table(
     "extracted",
     {**TEXTS.columns, **PENDING.columns}
     | {"quality": TEXT, "blocks": LONGS, "fields": TEXT}
-    | {"simhash": pa.uint64(), "sketch": pa.binary(), "figures": pa.binary()}
+    | {name: FINGERPRINTS.columns[name] for name in OF_TEXT}
     | {"unwanted": FLAG}  # its site's `follow_only` names it
     | {"failure": TEXT},  # what became of its parser, if that was lost
 )

@@ -79,9 +79,14 @@ _MENTIONS = {
     # No settings have the digest -1, so these pages are judged again, if need be by the next run.
     FINGERPRINTS: [
         Mend(
-            "purged_key(kept_key) OR key IN (FROM purged_canonicals)",
-            {"rules": "-1", "kept_key": "NULL", "duplicate_of": "NULL"},
-        )
+            "purged_key(coalesce(kept_key, similar_key)) OR key IN (FROM purged_canonicals)",
+            {"rules": "-1"}
+            | dict.fromkeys(("kept_key", "duplicate_of", "similar_key", "similar_to"), "NULL"),
+        ),
+        Mend(
+            "list_bool_or([purged_key(one) FOR one IN targets])",
+            {"targets": "[one FOR one IN targets IF NOT purged_key(one)]"},
+        ),
     ],
 }
 

@@ -12,13 +12,13 @@ RETIRED = "it is no longer in the settings"
 _UNSENT = """
     SELECT $stream AS stream, batch, count(*) AS rows, coalesce(any_value(s.rows), 0) AS sent
     FROM ({rows}) LEFT JOIN (FROM stored.streamed WHERE stream = $stream) s USING (batch)
-    GROUP BY batch HAVING count(*) > sent
+    GROUP BY batch HAVING count(*) <> sent
 """
 _STREAMS = "SELECT stream, problem FROM stored.streamed WHERE batch = '' ORDER BY stream"
 
 
 def unsent(con: DuckDBPyConnection, view: str, topic: str) -> pa.Table:
-    """The passes or crawls with rows to send. A crawl's can grow after it has ended."""
+    """The passes or crawls with rows to send. A crawl's can change after it has ended."""
     return query(con, _UNSENT.format(rows=load(__file__, view)), {}, stream=f"{view} {topic}")
 
 
@@ -28,7 +28,9 @@ def backlogs(con: DuckDBPyConnection) -> list[dict[str, Any]]:
     for row in query(con, _STREAMS, {}).to_pylist():
         view, _, topic = row["stream"].partition(" ")
         if row["problem"] != RETIRED:
-            count = sum(one["rows"] - one["sent"] for one in unsent(con, view, topic).to_pylist())
+            count = sum(
+                abs(one["rows"] - one["sent"]) for one in unsent(con, view, topic).to_pylist()
+            )
             problem = row["problem"] if count else None
             found.append({"view": view, "topic": topic, "backlog": count, "problem": problem})
     return found

@@ -3,5 +3,7 @@ FROM (
     SELECT md5(concat_ws(' ', key, kind, epoch_us(seen_at)))::UUID::TEXT AS event_id,
         md5(key) AS page_id, run_id, url, host, seen_at, kind, version_id, previous_version_id,
         moved_to
-    FROM stored.changes WHERE hidden IS NOT true AND run_id NOTNULL
+    FROM stored.reported
+    -- Until a run ends, some of its rows may prove to be those of copies.
+    WHERE run_id NOTNULL AND run_id NOT IN (SELECT run_id FROM stored.runs WHERE outcome = 'running')
 ) c

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from nightcrawl.explore.output.terminal import counted, duration, fields, size, tally
 from nightcrawl.flows.run.summary import StopReason, Summary
+from nightcrawl.tasks.dedup.wording import explain
 
 _LOG_EVERY = 30.0  # seconds between lines, when standard error is not a terminal
 _WHY = {
@@ -74,6 +75,10 @@ def describe(summary: Summary) -> str:
         ("also", tally(summary.other_requests)),
         ("rendered", (summary.rendered and counted(summary.rendered, "page")) or None),
         ("changes", tally(changes) or "none"),
+        *(
+            ("excluded", f"{counted(pages, 'page')} left `documents`: each {explain(reason)}")
+            for reason, pages in summary.left_documents.items()
+        ),
         ("failed", tally(summary.failures)),
         ("skipped", tally(summary.skipped | unreachable)),
         ("left out", _left_out(summary.links_left_out)),

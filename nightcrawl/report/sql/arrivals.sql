@@ -1,8 +1,8 @@
 -- The latest pages to appear, and the latest to go.
 WITH chosen AS MATERIALIZED (
-    (FROM stored.changes WHERE hidden IS NOT true
+    (FROM stored.reported
         AND kind IN ('new', 'back') ORDER BY seen_at DESC LIMIT 7)
-    UNION ALL (FROM stored.changes WHERE hidden IS NOT true
+    UNION ALL (FROM stored.reported
         AND kind = 'gone' ORDER BY seen_at DESC LIMIT 3)
 )
 SELECT c.kind, c.url, c.seen_at, t.title

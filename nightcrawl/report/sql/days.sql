@@ -2,7 +2,7 @@
 WITH daily AS (
     SELECT seen_at::DATE AS day, count(*) FILTER (kind IN ('new', 'back')) AS new,
         count(*) FILTER (kind = 'changed') AS changed, count(*) FILTER (kind = 'gone') AS gone
-    FROM stored.changes WHERE hidden IS NOT true GROUP BY day
+    FROM stored.reported GROUP BY day
 ), calendar AS (
     SELECT unnest(generate_series(
         min(day), greatest(max(day), $now::DATE), INTERVAL 1 DAY

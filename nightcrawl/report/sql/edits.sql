@@ -1,6 +1,6 @@
 -- The latest change of each page that changed last. A busy host leaves room for others.
 WITH latest AS (
-    FROM stored.changes WHERE hidden IS NOT true
+    FROM stored.reported
         AND kind = 'changed'
     QUALIFY row_number() OVER (PARTITION BY key ORDER BY seen_at DESC) = 1
 ), chosen AS MATERIALIZED (

@@ -13,6 +13,7 @@ from nightcrawl.tasks.extract.content import (
 from nightcrawl.tasks.extract.html import anchors, furniture, tree
 from nightcrawl.tasks.extract.html.choice import cut_to_content
 from nightcrawl.tasks.extract.html.facts import read_facts
+from nightcrawl.tasks.extract.html.indexes import as_index
 from nightcrawl.tasks.extract.html.kind import kind_of
 from nightcrawl.tasks.extract.html.learned.page_type import declared_terms
 from nightcrawl.tasks.extract.html.main_text import found_by_trafilatura
@@ -38,7 +39,7 @@ def read_html(capture: Capture) -> Content:
     if root is None:
         return unreadable("too large to parse")
     facts = read_facts(root, capture.url)
-    base_url = _base_url(root, capture.url) if capture.markdown_links else None
+    base_url = _base_url(root, capture.url)
     selected = tree.select(markup, capture.selector) if capture.selector else None
     declared = declared_terms(root, capture.url)
     anchors.mark(root if selected is None else selected)
@@ -56,10 +57,14 @@ def read_html(capture: Capture) -> Content:
     known = capture.furniture if isinstance(capture, SiteCapture) else ()
     dropped = furniture.drop(region, blocks, known)
     headings = anchors.anchors_of(region)
-    body = render(region, Options(base_url, pictures_in_text=is_whole))
+    body = render(
+        region, Options(base_url if capture.markdown_links else None, pictures_in_text=is_whole)
+    )
     # What a selector finds is the page that the user expects, whatever its title says.
     expected = selected is not None and body.text
     obstacle = None if expected else find_obstacle(body.text, facts, markup)
+    is_item = kind.is_post or facts.is_product or facts.is_thread or selected is not None
+    index = None if is_item or obstacle else as_index(region, capture.url, base_url, body.text)
     return PageContent(
         text=body.text,
         title=facts.title,
@@ -74,6 +79,7 @@ def read_html(capture: Capture) -> Content:
         blocks=[block.id for block in blocks],
         dropped=dropped,
         anchors=headings,
+        index=index,
     )
 
 

@@ -58,6 +58,7 @@ class Site(StageSettings):
         default=False,
         description="You run it: its robots.txt rules, noindex and nofollow are set aside.",
     )
+    deduplicate: bool | None = Field(default=None, description="Leave out its copies and views.")
     duplicate_similarity: float | None = Field(
         default=None, ge=0.8, le=1, description="How alike its pages must be to count as copies."
     )

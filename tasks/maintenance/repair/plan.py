@@ -36,6 +36,10 @@ _OUTLOOK: dict[str, tuple[str, str | None]] = {
     "texts": ("extract the text from the archive again", None),
     "pages": ("rebuild it from the changes and the archive", None),
     "fingerprints": ("compute it from the text, and judge duplicates again", None),
+    "exclusions": (
+        "have the next crawls find the views again",
+        "which rows of `changes` were those of copies and views, so that it shows them too",
+    ),
     "changes": (
         f"rebuild it from the versions; {_FROM_NOW}",
         "that a page went and came back, or returned to an earlier text",

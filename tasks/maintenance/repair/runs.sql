@@ -7,7 +7,7 @@ WITH made AS (
 ), seen AS (
     SELECT run_id, count(*) FILTER (kind = 'new') AS new,
         count(*) FILTER (kind = 'changed') AS changed, count(*) FILTER (kind = 'gone') AS gone
-    FROM stored.changes WHERE hidden IS NOT true GROUP BY run_id
+    FROM stored.reported GROUP BY run_id
 ), ended AS (
     SELECT run_id, max(reached_at) AS ended_at FROM stored.milestones GROUP BY run_id
 )

@@ -26,7 +26,7 @@ _NO_TEXT = "{} NOT IN (SELECT version_id FROM stored.texts)"
 _NO_BODY = f"warc_file IS NULL AND sight IN {('body', *REREADS)}"
 _REDIGESTED = """SELECT p.* REPLACE (t.digest AS digest, NULL AS reading)
     FROM stored.pages p JOIN stored.texts t USING (version_id) WHERE p.digest <> t.digest"""
-_WORDS = "SELECT p.*, t.text FROM stored.pages p JOIN stored.texts t USING (version_id)"
+_WORDS = "SELECT p.*, t.title, t.text FROM stored.pages p JOIN stored.texts t USING (version_id)"
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ class TextRepair:
         for pages in self.draft.rows(_WORDS, TEXTS.group_rows):
             for page in pages:
                 page.update(
-                    vars(fingerprint(page.pop("text") or "")),
+                    vars(fingerprint(page.pop("text") or "", page["title"])),
                     canonical=page["canonical"] and identity(page["canonical"]),
                     eligible=page["quality"] in READABLE
                     and not (page["gone"] or page["noindex"] or page["follow_only"]),

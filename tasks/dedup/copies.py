@@ -1,0 +1,125 @@
+"""Whether a page says nothing that another one does not. Likeness only proposes the pair."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from nightcrawl.tasks.web.statements import Kind, end_words, kind_of, wording
+from nightcrawl.tasks.web.urls import domain_of, host_of, origin_of
+
+_SPHINX_SOURCE = re.compile(r"/_sources(/.+?)(?:\.(?:rst|md|ipynb))?\.txt$")
+_MAX_PARAMETERS = 8
+
+
+@dataclass(frozen=True)
+class Text:
+    key: str
+    statements: Sequence[int]
+
+    @cached_property
+    def body(self) -> list[int]:
+        return [one for one in map(int, self.statements) if kind_of(one) < Kind.CELL]
+
+    @cached_property
+    def title(self) -> list[int]:
+        return [one for one in map(int, self.statements) if kind_of(one) >= Kind.TITLE]
+
+    @cached_property
+    def wordings(self) -> frozenset[int]:
+        return frozenset(map(wording, map(int, self.statements)))
+
+    @cached_property
+    def fullness(self) -> int:
+        return sum(kind_of(one) != Kind.BYLINE for one in self.body)
+
+    @cached_property
+    def parents(self) -> frozenset[str]:
+        return frozenset(parents_of(self.key))
+
+    def beyond(self, other: "Text") -> list[int]:
+        return [one for one in self.body if wording(one) not in other.wordings]
+
+
+def is_copy(page: Text, of: Text) -> bool:
+    """Whether the other has its title and, in the same order, every statement but its frame."""
+    is_reprint = domain_of(host_of(page.key)) != domain_of(host_of(of.key))
+    is_child = of.key in page.parents
+    # A manual has the same file under each of its versions, and the version in the site's name.
+    is_elsewhere = is_reprint or is_child or _file_name(page.key) == _file_name(of.key)
+    differing = [one for one in page.title if wording(one) not in of.wordings]
+    differing += (one for one in of.title if wording(one) not in page.wordings)
+    if any(kind_of(one) != Kind.SITE_NAME or not is_elsewhere for one in differing):
+        return False
+    own, body = page.beyond(of), page.body
+    if own and is_reprint:
+        body = _without_frame(page, of)
+    elif own and is_child and not _has_other_byline(of, page):
+        body = [one for one in body if kind_of(one) != Kind.BYLINE]
+    elif own:
+        return False
+    theirs = map(wording, of.body)
+    return bool(body) and all(wording(one) in theirs for one in body)  # consumes `theirs` in order
+
+
+def is_part(page: Text, of: Text, *, of_list: bool) -> bool:
+    """Whether its parent has all its sentences and facts, in any order.
+
+    Other labels or dates may make it a variant of its parent, as another day's menu is.
+    """
+    own = page.beyond(of)
+    has_shared = Kind.SENTENCE in map(kind_of, set(page.body).difference(own))
+    allowed = {
+        Kind.LABEL: of_list or (has_shared and "?" not in page.key),
+        Kind.BYLINE: of_list or (has_shared and not _has_other_byline(of, page)),
+    }
+    return all(allowed.get(Kind(kind_of(one))) for one in own)
+
+
+def parents_of(key: str) -> Iterator[str]:
+    """The URLs that it extends: by a parameter, by an extension or by more of a path."""
+    address, _, query = key.partition("?")
+    pairs = query.split("&")
+    for left_out in pairs if 1 < len(pairs) <= _MAX_PARAMETERS else ():
+        yield f"{address}?{'&'.join(pair for pair in pairs if pair != left_out)}"
+    if query:
+        yield address
+    origin = origin_of(key)
+    folder, _, name = address[len(origin) :].rstrip("/").rpartition("/")
+    if "." in name:
+        yield f"{origin}{folder}/{name.rpartition('.')[0]}"
+    while folder:
+        yield from (f"{origin}{folder}", f"{origin}{folder}/")
+        folder = folder.rpartition("/")[0]
+
+
+def pages_made_from(key: str) -> list[str]:
+    """Sphinx publishes the source of each page."""
+    if not (source := _SPHINX_SOURCE.search(key)):
+        return []
+    page = key[: source.start()] + source[1]
+    return [f"{page}.html", f"{page.removesuffix('/index')}/"]
+
+
+def _without_frame(page: Text, of: Text) -> list[int]:
+    """Without what another site has put before and after the text, unless it rewords or counts."""
+    places = [n for n, one in enumerate(page.body) if wording(one) in of.wordings]
+    if not places:
+        return page.body
+    before, after = page.body[: places[0]], page.body[places[-1] + 1 :]
+    reworded = {word for one in of.beyond(page) for word in end_words(one)}
+    is_frame = (
+        all(kind_of(one) in (Kind.SENTENCE, Kind.BYLINE) for one in before)
+        and all(kind_of(one) != Kind.FACT for one in after)
+        and all(reworded.isdisjoint(end_words(one)) for one in (*before, *after))
+        and of.fullness >= page.fullness
+    )
+    return page.body[places[0] : places[-1] + 1] if is_frame else page.body
+
+
+def _has_other_byline(page: Text, than: Text) -> bool:
+    return any(kind_of(one) == Kind.BYLINE for one in page.beyond(than))
+
+
+def _file_name(key: str) -> str:
+    return key.rstrip("/").rpartition("/")[2]

@@ -1,0 +1,21 @@
+"""Record which pages have left `documents` or entered it. storage/views/gate.sql has the reasons.
+
+A page may be a document at one commit, and a copy at the next. So this waits for a run's end, and
+dates its verdicts back to the run's rows of `changes`, which that view then hides or shows.
+"""
+
+from collections.abc import Collection
+from datetime import datetime
+
+import pyarrow as pa
+
+from nightcrawl.storage.reader import Reader
+from nightcrawl.storage.sql import load, query
+
+
+def settle(
+    reader: Reader, run_ids: Collection[str], since: datetime, now: datetime, views: pa.Table
+) -> pa.Table:
+    """EXCLUSIONS rows, with `has_left`, after runs that began at `since` and found these VIEWS."""
+    sql = load(__file__, "exclusions")
+    return query(reader.con, sql, {"views": views}, run_ids=list(run_ids), since=since, now=now)

@@ -1,0 +1,72 @@
+"""Find a site's views: lists, forms and parts of pages, whose every statement is in a document."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+import pyarrow as pa
+
+from nightcrawl.storage.reader import Reader
+from nightcrawl.storage.sql import load, query
+from nightcrawl.storage.tables.table import FLAG, LONG, TEXT, Table
+from nightcrawl.storage.tables.text import FINGERPRINTS
+from nightcrawl.tasks.dedup.copies import Text, is_part, pages_made_from, parents_of
+from nightcrawl.tasks.dedup.settings import DedupSettings
+from nightcrawl.tasks.web.statements import KIND_BITS, WORDING_SHIFT, Kind
+
+# A list that stays a document has a digest of what it alone says.
+VIEWS = Table("views", {"key": TEXT, "is_view": FLAG, "digest": LONG})
+_AT_ONCE = 10_000
+_FEW = 2  # links
+_BITS = {"kind_bits": KIND_BITS, "wording_shift": WORDING_SHIFT}
+_KINDS = {"sentence": int(Kind.SENTENCE), "byline": int(Kind.BYLINE)}
+
+Row = dict[str, Any]
+
+
+def find_views(reader: Reader, since: datetime, settings: DedupSettings) -> pa.Table:
+    """Judge the hosts that have been visited `since`. Most plain documents get no row."""
+    found = query(reader.con, load(__file__, "views"), {}, since=since, **_BITS, **_KINDS)
+    verdicts = [VIEWS.rows([])]
+    for batch in found.to_batches(_AT_ONCE):
+        pages = batch.to_pylist()
+        judged = [page for page in pages if _may_be_view(page, settings)]
+        views = set(_confirmed(reader, list(filter(_is_silent, judged))))
+        digests = {page["key"]: page["digest"] for page in judged if (page["listed"] or 0) > _FEW}
+        keys = (page["key"] for page in pages)
+        rows = ({"key": key, "is_view": key in views, "digest": digests.get(key)} for key in keys)
+        verdicts.append(VIEWS.rows(rows))
+    return pa.concat_tables(verdicts)
+
+
+def _may_be_view(page: Row, settings: DedupSettings) -> bool:
+    return not page["is_seed"] and settings.deduplicates(page["seed"] or page["key"])
+
+
+def _is_silent(page: Row) -> bool:
+    return page["digest"] is None or bool(pages_made_from(page["key"]))
+
+
+def _confirmed(reader: Reader, pages: list[Row]) -> Iterator[str]:
+    """A page may put what others say together in a new way, as a catalogue's items do.
+
+    So one that is no list must be a part of its parent, and a list must lead to stored pages.
+    """
+    if not (keys := [page["key"] for page in pages]):
+        return
+    related = {*keys, *(one for key in keys for one in (*parents_of(key), *pages_made_from(key)))}
+    found = reader.look_up(FINGERPRINTS, related, "key, eligible, statements, targets")
+    rows = found.filter(found["eligible"]).to_pylist()
+    texts = {row["key"]: Text(row["key"], row["statements"] or ()) for row in rows}
+    lists = {row["key"]: row["targets"] for row in rows if row["targets"] is not None}
+    listed = {target for key in keys for target in lists.get(key, ())}
+    stored = set(reader.look_up(FINGERPRINTS, listed, "key")["key"].to_pylist() if listed else ())
+    for key in filter(texts.__contains__, keys):
+        known = sum(target in stored for target in lists.get(key, ()))
+        parents = (one for one in parents_of(key) if one in texts)
+        if (
+            (key in lists and len(lists[key]) - known <= max(known, _FEW))
+            or any(one in texts for one in pages_made_from(key))
+            or any(is_part(texts[key], texts[one], of_list=one in lists) for one in parents)
+        ):
+            yield key

@@ -1,0 +1,156 @@
+"""Recognise a page that is mostly a list of the site's other pages, or a form.
+
+That is a guess, and removes nothing. It says which words are the page's interface, so that
+`dedup.views` can check whether the rest are all in other pages.
+"""
+
+import re
+from collections.abc import Container
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from lxml import etree
+
+from nightcrawl.tasks.extract.html.render import Options, render
+from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, text_of
+from nightcrawl.tasks.extract.spacing import collapse
+from nightcrawl.tasks.web.media import guess_binary_type
+from nightcrawl.tasks.web.prices import PRICE
+from nightcrawl.tasks.web.statements import END, SENTENCE_END, START, is_calendar_row
+from nightcrawl.tasks.web.urls import identity, origin_of, resolve
+
+_CONTROLS = ("label", "legend", "button", "select")
+_COLUMN_HEADINGS = etree.XPath(".//tr[not(td)]/th")
+_LINKED_HEADING = etree.XPath("boolean((.//h2 | .//h3 | .//h4)[.//a or parent::a])")
+_FREE_PROSE = etree.XPath(
+    ".//p[not(ancestor::li or ancestor::dd or ancestor::tr or ancestor::form)]/text()",
+    smart_strings=False,
+)
+_DIGIT = re.compile(r"\d")
+_NOT_LETTERS = re.compile(r"[\W\d_]+")
+_MIN_ENTRIES, _MAX_TARGETS, _MAX_WEEKS = 3, 200, 6
+_LINKED = 0.6  # the share of a teaser's heading
+_MAX_FORM, _MAX_LABEL = 600, 60  # bytes of letters
+_MAX_REST = 200  # bytes of letters outside the entries, forms and headings
+_MIN_NAME = 12  # bytes of letters; a shorter link is a button, such as "next" or "sort"
+
+
+class Index(NamedTuple):
+    text: str  # with its interface marked
+    targets: list[str]  # the keys of the pages that it names
+
+
+def as_index(region: Element, url: str, base_url: str, text: str) -> Index | None:
+    """`region` is the content that was written as `text`. It is of no more use afterwards."""
+    if not _LINKED_HEADING(region) and sum(map(len, _FREE_PROSE(region))) > _MAX_REST:
+        return None  # as most pages show, quickly
+    page = _Parts(region, url, base_url)
+    if not page.is_index(text):
+        return None
+    for element in page.interface():
+        _mark(element)
+    return Index(render(region, Options()).text, list(dict.fromkeys(page.targets))[:_MAX_TARGETS])
+
+
+class _Parts:
+    """A page's entries, forms and headings, and the rest of its words."""
+
+    def __init__(self, region: Element, url: str, base_url: str) -> None:
+        self._region, self._anchors = region, region.findall(".//a[@href]")
+        links = {link: key for link in self._anchors if (key := _other_page(link, url, base_url))}
+        self._links = links
+        self.targets = [key for link, key in links.items() if _letters(text_of(link)) >= _MIN_NAME]
+        self._teasers = [box for link in links for box in _teaser(link, region, links)]
+        self._items = {next(link.iterancestors("li", "tr", "dt"), link) for link in links}
+        terms = (item for item in self._items if item.tag == "dt")
+        definitions = [dd for term in terms for dd in term.xpath("following-sibling::dd[1]")]
+        self._forms = list(filter(_is_form, region.iter("form")))
+        self._calendars = list(filter(_is_calendar, region.iter("table")))
+        self._controls = [*region.iter(*HEADINGS, *_CONTROLS), *_COLUMN_HEADINGS(region)]
+        self._controls += filter(_is_form, region.iter("fieldset"))
+        self._entries = {*self._teasers, *self._items, *definitions}
+        self._boxes = {*self._entries, *self._forms, *self._calendars, *self._controls}
+        self._rest = collapse(_text_outside(region, self._boxes))
+
+    def is_index(self, text: str) -> bool:
+        size = _letters(text) - sum(_letters(text_of(one)) for one in self._region.iter("h1"))
+        room = _MAX_REST if self._calendars else min(_MAX_REST, size / 2)
+        if _letters(self._rest) > room or PRICE.search(self._rest):
+            return False
+        if self._teasers or self._calendars or len(self.targets) >= 2 * _MIN_ENTRIES:
+            return True
+        if any(self._boxes.isdisjoint(img.iterancestors()) for img in self._region.iter("img")):
+            return False  # a photograph, with links to the next ones
+        if _has_sentence(self._rest):  # a short item, with links to its tags or a form for replies
+            return len(self.targets) >= _MIN_ENTRIES
+        return bool(self._forms) or len(self._items) >= _MIN_ENTRIES
+
+    def interface(self) -> list[Element]:
+        """A page with words besides its entries may be an item, so its headline is its own."""
+        buttons = [link for link in self._anchors if link.get("href")[:1] in "?#"]
+        controls = [one for one in self._controls if one.tag != "h1" or not _letters(self._rest)]
+        is_bare = len(self.targets) < _MIN_ENTRIES and not self._forms
+        labels = [] if is_bare else list(filter(self._is_label, self._region.iter(*BOXES)))
+        return [*self._links, *buttons, *controls, *labels]
+
+    def _is_label(self, box: Element) -> bool:
+        """A line beside the entries, with neither a sentence nor a figure."""
+        if box.tag in ("h1", "td", "th") or next(box.iterdescendants(*BOXES), None) is not None:
+            return False
+        if box in self._entries or not self._entries.isdisjoint(box.iterancestors()):
+            return False
+        words = text_of(box)
+        return _letters(words) < _MAX_LABEL and not (_has_sentence(words) or _DIGIT.search(words))
+
+
+def _has_sentence(text: str) -> bool:
+    return bool(SENTENCE_END.search(text.replace("...", "")))
+
+
+def _is_form(box: Element) -> bool:
+    """One to fill in, and not one that wraps an offer or the whole page."""
+    words = collapse(text_of(box))
+    return _letters(words) <= _MAX_FORM and box.find(".//h1") is None and not PRICE.search(words)
+
+
+def _is_calendar(table: Element) -> bool:
+    return any(is_calendar_row(map(text_of, row)) for row in islice(table.iter("tr"), _MAX_WEEKS))
+
+
+def _other_page(link: Element, url: str, base_url: str) -> str | None:
+    target = resolve(link.get("href"), base_url)
+    if not target or origin_of(target) != origin_of(url) or guess_binary_type(target):
+        return None
+    return key if (key := identity(target)) != identity(url) else None
+
+
+def _teaser(link: Element, region: Element, links: Container[Element]) -> list[Element]:
+    """If the link is a heading: the largest box that has no other, or all up to the next one."""
+    heading = next(link.iterancestors("h2", "h3", "h4"), next(link.iter("h2", "h3", "h4"), None))
+    if heading is None or _letters(text_of(link)) < _LINKED * _letters(text_of(heading)):
+        return []
+    if not all(one in links for one in heading.iterfind(".//a[@href]")):
+        return []  # A ticket's heading links to the ticket, and to others of its kind.
+    box = heading
+    for above in heading.iterancestors():
+        if above is region or len(list(islice(above.iter(*HEADINGS), 2))) > 1:
+            break
+        box = above
+    following = box.itersiblings() if box is heading else ()
+    return [box, *takewhile(lambda one: next(one.iter(*HEADINGS), None) is None, following)]
+
+
+def _text_outside(parent: Element, boxes: set[Element]) -> str:
+    inner = ("" if child in boxes else _text_outside(child, boxes) for child in parent)
+    tails = (child.tail or "" for child in parent)
+    return " ".join([parent.text or "", *inner, *tails])
+
+
+def _letters(text: str) -> int:
+    return len(_NOT_LETTERS.sub("", text).encode(errors="replace"))
+
+
+def _mark(element: Element) -> None:
+    words = text_of(element).replace(START, "").replace(END, "").strip()
+    element.clear(keep_tail=True)
+    element.text = f"{START}{' '.join(words.split())}{END}"

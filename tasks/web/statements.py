@@ -1,0 +1,198 @@
+"""What a text says, as a list of statements: its sentences, table rows and short lines.
+
+A statement is stored as one integer: a hash of its wording, a hash of its first word and of its
+last, and its kind. `wording` gives the part by which two statements are the same.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from itertools import pairwise
+
+from xxhash import xxh3_64_intdigest
+
+from nightcrawl.tasks.web.dates import without_dates
+from nightcrawl.tasks.web.prices import PRICE
+from nightcrawl.tasks.web.times.find import find_times
+
+# Around the words of a list or a form that are its interface: links, headings and controls.
+START, END = "\ufdd0", "\ufdd1"  # Unicode keeps these for a program's internal use.
+KIND_BITS, END_BITS = 3, 6
+WORDING_SHIFT = KIND_BITS + 2 * END_BITS
+
+
+class Kind(IntEnum):
+    SENTENCE = 0
+    FACT = 1  # a table's row, or a short line with a figure or a colon
+    LABEL = 2  # any other short line
+    BYLINE = 3  # a short line with a date or a time
+    CELL = 4  # a word in a table. Its row is a statement too.
+    TITLE = 5  # a part of the page's title
+    SITE_NAME = 6  # the title's last part, of several
+
+
+_INTERFACE = re.compile(f"{START}[^{END}]*{END}")
+_AFTER_LINK = re.compile(f"{_INTERFACE.pattern}\\s*[:–—-]")  # as in "#12: its subject"
+_MARKS = dict.fromkeys(map(ord, (START, END)))
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?…])\s+|(?<=[。！？।؟])")
+SENTENCE_END = re.compile(r"[.!?…](?!\S)|[。！？।؟]")
+_TITLE_BREAK = re.compile(r"\s[-–—|·•»:/]+\s|\s*[|｜]\s*")
+_PLAIN = str.maketrans("–—", "--", " \xa0\u3000\"'‘’“”„«»`*_")
+_ELLIPSIS = re.compile(r"(?:…|\.\.\.).{0,30}$")  # "Read more" or a name may follow.
+_TIME = re.compile(r"\d:\d\d")
+_DIGITS = re.compile(r"\d+")
+_AMOUNT = re.compile(r"\d[.,]\d|(?<!\d)(?!19\d\d\b|20\d\d\b)\d{3}")  # not a count, nor a year
+_COUNT = re.compile(r"(?<![a-zA-Z\d])\d+")
+_COUNT_IN_BRACKETS = re.compile(r"\(\d+(?: \w+)?\)")
+_DAYS = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?")
+_LETTER = re.compile(r"[^\W\d_]")
+_WEEK = 7
+_MIN_SENTENCE, _MAX_CREDIT = 80, 200  # bytes; a sentence may lack its full stop
+_MAX_CREDITS = 3  # lines at each end
+# What a site puts above or below a text that it reprints, and what a server stamps on any page.
+_CREDIT = re.compile(
+    r"©|\(c\) \d{4}|copyright\W*\d{4}|all rights reserved|alle rechte vorbehalten|droits réservés"
+    r"|derechos reservados|(?:re(?:print|publish|post|produc)|syndicat|mirror)ed (?:\w+ )?"
+    r"(?:from|with|by|under|at|on)\b|(?:originally|first) (?:published|appeared|posted)"
+    r"|(?:mirror|reprint) of\b|^\W*(?:retrieved from|printed|share (?:this|on)|subscribe to)\b"
+    r"|nachdruck|zuerst erschienen|publié initialement|publicado originalmente|転載|转载|轉載"
+    r"|перепечат|무단 ?전재|generated (?:in|at|on) \d"
+    r"|\d (?:views|visitors|hits|users online)\b|\b(?:views|visitors|hits|조회수?)\W+\d",
+    re.IGNORECASE,
+)
+
+
+def wording(statement: int) -> int:
+    return statement >> WORDING_SHIFT
+
+
+def kind_of(statement: int) -> int:
+    return statement & (1 << KIND_BITS) - 1
+
+
+def end_words(statement: int) -> tuple[int, int]:
+    """Hashes that two sentences share if one rewords the other. The two never equal each other."""
+    first, last = divmod(statement % (1 << WORDING_SHIFT) >> KIND_BITS, 1 << END_BITS)
+    return first, -1 - last
+
+
+def statements_of(title: str | None, text: str) -> list[int]:
+    """In order, without the credits at either end, and blind to times such as "2 days ago"."""
+    lines = _lines(text)
+    for end in (0, -1) * _MAX_CREDITS:
+        if len(lines) > 1 and _is_credit(lines[end]):
+            del lines[end]
+    found, before = list(_title(title or "")), ""
+    for line in lines:
+        cells = [cell for cell in line.split("\t") if cell.strip()]
+        pieces = [piece for cell in cells for piece in _pieces(cell)]
+        if len(cells) > 1:
+            found.append(_statement(line, Kind.FACT))
+            found += (_statement(piece, Kind.CELL) for piece in pieces if _LETTER.search(piece))
+            continue
+        for piece in pieces:
+            # A figure alone on its line means what the line above says.
+            has_words = _LETTER.search(piece)
+            found.append(_statement(piece if has_words else before + piece, _kind(piece)))
+            before = piece if has_words else before
+    return found
+
+
+def own_statements_of(marked: str) -> list[int]:
+    """Those of a list or a form, but for its interface, which is marked, and its dates and counts.
+
+    An excerpt that breaks off is left out too: its dots say that the page it links to has it all.
+    """
+    found: list[int] = []
+    subject = ""
+    for line in _lines(marked):
+        subject = max(_INTERFACE.findall(line), key=len, default=subject)
+        for cell in () if _is_credit(line) else line.split("\t"):
+            rest = _INTERFACE.sub(" ", cell).strip()
+            if _ELLIPSIS.search(rest):
+                continue
+            # Prose is compared with the words of its links, as it stands in other pages.
+            is_prose = 2 * len(rest) > len(cell) and SENTENCE_END.search(rest)
+            is_prose = is_prose and not _AFTER_LINK.match(cell)
+            for piece in _pieces(cell.translate(_MARKS) if is_prose else rest):
+                found += _listed(piece, subject, line)
+    return list(dict.fromkeys(found))
+
+
+def is_calendar_row(cells: Iterable[str]) -> bool:
+    cells = [cell.strip() for cell in cells if cell.strip()]
+    days = [int(cell) for cell in cells if cell.isdecimal() and len(cell) <= 2]
+    counts_on = sum(after == day + 1 for day, after in pairwise(days))
+    return len(days) == len(cells) and counts_on >= _WEEK - 2
+
+
+def _lines(text: str) -> list[str]:
+    lines = (line for line in _ageless(text).splitlines() if line.strip())
+    return [line for line in lines if not ("\t" in line and is_calendar_row(line.split("\t")))]
+
+
+def _listed(piece: str, subject: str, line: str) -> Iterator[int]:
+    """In a list, an amount is said of the link before it."""
+    undated = without_dates(piece.lower())
+    if _kind(piece) is Kind.SENTENCE:
+        yield _statement(piece, Kind.SENTENCE)
+    elif (
+        ("\t" in line and undated.strip().isdigit())
+        or _AMOUNT.search(undated)
+        or PRICE.search(piece)
+    ):
+        yield _statement(f"{subject}\t{piece}", Kind.FACT)
+    elif _LETTER.search(undated) and not _is_dated(piece):
+        counts = _COUNT if START in line else _COUNT_IN_BRACKETS
+        yield _statement(counts.sub("", piece), Kind.LABEL)
+
+
+def _is_dated(piece: str) -> bool:
+    """Whether it has a time of day, or a date and no other figure."""
+    if not _DIGITS.search(piece):
+        return False
+    rest = without_dates(_DAYS.sub(" ", piece.lower()))
+    return bool(_TIME.search(piece)) or not _DIGITS.search(rest)
+
+
+def _ageless(text: str) -> str:
+    """Without times in the past. One in the future, as in "ships in 3 days", is a figure."""
+    ages = [time for time in find_times(text) if time.amount <= 0]
+    starts, ends = [0, *(time.end for time in ages)], [*(time.start for time in ages), len(text)]
+    return " ".join(text[start:end] for start, end in zip(starts, ends, strict=True))
+
+
+def _title(title: str) -> Iterator[int]:
+    parts = [part for part in _TITLE_BREAK.split(_ageless(title)) if part.strip()]
+    for number, part in enumerate(parts, 1):
+        kind = Kind.SITE_NAME if number == len(parts) > 1 else Kind.TITLE
+        yield _statement(f"<title>{part}", kind)
+
+
+def _pieces(cell: str) -> list[str]:
+    return [piece for piece in map(str.strip, _SENTENCE_BREAK.split(cell)) if piece]
+
+
+def _kind(piece: str) -> Kind:
+    is_ended = SENTENCE_END.match(piece[-1]) and not _ELLIPSIS.search(piece)
+    if is_ended or len(piece.encode(errors="replace")) >= _MIN_SENTENCE:
+        return Kind.SENTENCE
+    if _is_dated(piece):
+        return Kind.BYLINE
+    return Kind.FACT if ": " in piece or _DIGITS.search(piece) else Kind.LABEL
+
+
+def _statement(words: str, kind: Kind) -> int:
+    first, last = words.partition(" ")[0][:12], words.rpartition(" ")[2][-12:]
+    number = _hash(words.translate(_PLAIN).strip(":|·,").rstrip(".。")) >> 16
+    for word in (first, last):
+        number = number << END_BITS | _hash(word) % (1 << END_BITS)
+    return number << KIND_BITS | kind
+
+
+def _hash(words: str) -> int:
+    return xxh3_64_intdigest(words.encode(errors="replace"))
+
+
+def _is_credit(line: str) -> bool:
+    return len(line.encode(errors="replace")) <= _MAX_CREDIT and bool(_CREDIT.search(line))
