@@ -18,7 +18,7 @@ import pyarrow as pa
 from nightcrawl.flows.run.deferred import Deferred
 from nightcrawl.storage.rewrite.merge import tidy
 from nightcrawl.storage.store import Store
-from nightcrawl.storage.tables.table import TIME
+from nightcrawl.storage.tables.table import LONGS, TIME
 from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.dedup.fingerprint import Fingerprint, fingerprint
@@ -41,7 +41,8 @@ def report_accuracy() -> None:
         result = accuracy(texts)
         print(
             f"{name}: {result.originals} originals, {result.decoys} decoys, "
-            f"recall {result.recall:.3f}, precision {result.precision:.3f}"
+            f"recall {result.recall:.3f}, precision {result.precision:.3f}, "
+            f"reprints removed {result.reprints:.3f}, variants lost {result.lost}"
         )
     words = " ".join(corpora["English manuals"]).split()
     samples = [" ".join(words[first : first + 1000]) for first in range(0, len(words) - 1000, 1000)]
@@ -61,6 +62,7 @@ def pages(first: int, marks: list[Fingerprint]) -> pa.Table:
             "url": urls,
             "simhash": pa.array((mark.simhash for mark in marks), pa.uint64()),
             "sketch": [mark.sketch for mark in marks],
+            "statements": pa.array((mark.statements for mark in marks), LONGS),
             "canonical": pa.nulls(len(urls), pa.string()),
             "first_seen_at": pa.array(numbers, TIME),
             "eligible": [True] * len(urls),
@@ -91,7 +93,7 @@ def report_crowd(sizes: list[int], own_words: int) -> None:
         with TemporaryDirectory() as folder, Writer.open(Store(folder)) as writer:
             rows, started = pages(0, marks[:size]), time.process_time()
             copies, cpu = take_in(writer, rows), time.process_time() - started
-            planted = [mark(page, " printed from the web") for page in range(0, size, 100)]
+            planted = [mark(page, "\nPrinted from the web") for page in range(0, size, 100)]
             found = take_in(writer, pages(size, planted)) - copies
         print(
             f"{size:,} pages with {own_words} own words: {cpu:.1f} s of CPU, {copies:,} copies; "

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from nightcrawl.tasks.web.statements import Kind, end_words, kind_of, wording
+from nightcrawl.tasks.web.statements import Kind, kind_of, wording
 from nightcrawl.tasks.web.urls import domain_of, host_of, origin_of
 
 _SPHINX_SOURCE = re.compile(r"/_sources(/.+?)(?:\.(?:rst|md|ipynb))?\.txt$")
@@ -42,7 +42,10 @@ class Text:
 
 
 def is_copy(page: Text, of: Text) -> bool:
-    """Whether the other has its title and, in the same order, every statement but its frame."""
+    """Whether the other has its title and, in the same order, every statement.
+
+    A reprint or a revision may add a line with a date, but may not give another date.
+    """
     is_reprint = domain_of(host_of(page.key)) != domain_of(host_of(of.key))
     is_child = of.key in page.parents
     # A manual has the same file under each of its versions, and the version in the site's name.
@@ -51,13 +54,9 @@ def is_copy(page: Text, of: Text) -> bool:
     differing += (one for one in of.title if wording(one) not in page.wordings)
     if any(kind_of(one) != Kind.SITE_NAME or not is_elsewhere for one in differing):
         return False
-    own, body = page.beyond(of), page.body
-    if own and is_reprint:
-        body = _without_frame(page, of)
-    elif own and is_child and not _has_other_byline(of, page):
+    body = page.body
+    if (is_reprint or is_child) and not _has_other_byline(of, page):
         body = [one for one in body if kind_of(one) != Kind.BYLINE]
-    elif own:
-        return False
     theirs = map(wording, of.body)
     return bool(body) and all(wording(one) in theirs for one in body)  # consumes `theirs` in order
 
@@ -99,22 +98,6 @@ def pages_made_from(key: str) -> list[str]:
         return []
     page = key[: source.start()] + source[1]
     return [f"{page}.html", f"{page.removesuffix('/index')}/"]
-
-
-def _without_frame(page: Text, of: Text) -> list[int]:
-    """Without what another site has put before and after the text, unless it rewords or counts."""
-    places = [n for n, one in enumerate(page.body) if wording(one) in of.wordings]
-    if not places:
-        return page.body
-    before, after = page.body[: places[0]], page.body[places[-1] + 1 :]
-    reworded = {word for one in of.beyond(page) for word in end_words(one)}
-    is_frame = (
-        all(kind_of(one) in (Kind.SENTENCE, Kind.BYLINE) for one in before)
-        and all(kind_of(one) != Kind.FACT for one in after)
-        and all(reworded.isdisjoint(end_words(one)) for one in (*before, *after))
-        and of.fullness >= page.fullness
-    )
-    return page.body[places[0] : places[-1] + 1] if is_frame else page.body
 
 
 def _has_other_byline(page: Text, than: Text) -> bool:

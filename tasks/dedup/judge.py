@@ -62,22 +62,23 @@ def judge(reader: Reader, pages: pa.Table, settings: DedupSettings) -> pa.Table:
     kept_before: list[Page] = []
     verdicts = Verdicts()
     followed: set[str] = set()
-    lost: set[str] = set()
-    opened, unsettled = _pages(batch, settings), set(batch["key"].to_pylist())
+    unsettled = set(batch["key"].to_pylist())
+    opened = _pages(batch, settings) + store.copies(of=unsettled, near=[])
     # A verdict can overturn others: widen the circle until it takes in no more stored copies.
-    while opened or unsettled:
+    while opened:
         in_question += opened
         kept_before += store.kept_near(opened)
         verdicts = find_copies(in_question, kept_before, settings)
         copies = verdicts.originals
-        unsettled |= copies.keys() - lost
-        lost |= unsettled
         risen = [
             page for page in in_question if page.key not in copies and page.key not in followed
         ]
         followed.update(page.key for page in risen)
-        opened, unsettled = store.copies(of=unsettled, near=risen), set()
-    return _rows(store, verdicts, {page.key for page in kept_before}, always=batch.num_rows)
+        fallen = copies.keys() - unsettled
+        unsettled |= fallen
+        opened = store.copies(of=fallen, near=risen)
+    settled = {page.key for page in kept_before}
+    return _rows(store, verdicts, settled, always=batch.num_rows)
 
 
 def rejudge(
@@ -158,7 +159,7 @@ def _statements(reader: Reader, rows: pa.Table) -> pa.Array:
     if not (keys := rows["key"].filter(rows["statements"].is_null()).to_pylist()):
         return rows["statements"]
     versions = sorted(reader.look_up(PAGES, keys, "version_id")["version_id"].to_pylist())
-    found = {}
+    found: dict[str, list[int]] = {}
     for first in range(0, len(versions), _TEXTS_AT_ONCE):
         texts = reader.look_up(TEXTS, versions[first : first + _TEXTS_AT_ONCE], "key, title, text")
         found |= {t["key"]: statements_of(t["title"], t["text"] or "") for t in texts.to_pylist()}
@@ -213,12 +214,15 @@ def _rows(store: _Store, verdicts: Verdicts, kept_before: set[str], *, always: i
     rows = pa.concat_tables(store.held)
     before, after = rows.select(_VERDICT).to_pylist(), []
     for key, old in zip(rows["key"].to_pylist(), before, strict=True):
-        if key in kept_before and old["similar_to"]:
+        if (
+            key in kept_before
+            and old["similar_to"]
+            and old["similar_key"] not in verdicts.originals
+        ):
             verdicts.note(key, old["similarity"], old["similar_to"], old["similar_key"])
-        if original := verdicts.originals.get(key):
-            verdict = original.url, original.key, None, None, None
-        else:
-            verdict = None, None, *verdicts.neighbours.get(key, (None, None, None))
+        original = verdicts.originals.get(key)
+        neighbour = None if original else verdicts.neighbours.get(key)
+        verdict = original and original.url, original and original.key, *(neighbour or [None] * 3)
         after.append(dict(zip(_VERDICT, verdict, strict=True)))
     judged = {name: [verdict[name] for verdict in after] for name in _VERDICT}
     wanted = [

@@ -12,21 +12,20 @@ from nightcrawl.storage.tables.table import FLAG, LONG, TEXT, Table
 from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.tasks.dedup.copies import Text, is_part, pages_made_from, parents_of
 from nightcrawl.tasks.dedup.settings import DedupSettings
-from nightcrawl.tasks.web.statements import KIND_BITS, WORDING_SHIFT, Kind
+from nightcrawl.tasks.web.statements import KIND_BITS, Kind
 
 # A list that stays a document has a digest of what it alone says.
 VIEWS = Table("views", {"key": TEXT, "is_view": FLAG, "digest": LONG})
 _AT_ONCE = 10_000
 _FEW = 2  # links
-_BITS = {"kind_bits": KIND_BITS, "wording_shift": WORDING_SHIFT}
-_KINDS = {"sentence": int(Kind.SENTENCE), "byline": int(Kind.BYLINE)}
+_KINDS = {"kind_bits": KIND_BITS, "sentence": int(Kind.SENTENCE), "byline": int(Kind.BYLINE)}
 
 Row = dict[str, Any]
 
 
 def find_views(reader: Reader, since: datetime, settings: DedupSettings) -> pa.Table:
     """Judge the hosts that have been visited `since`. Most plain documents get no row."""
-    found = query(reader.con, load(__file__, "views"), {}, since=since, **_BITS, **_KINDS)
+    found = query(reader.con, load(__file__, "views"), {}, since=since, **_KINDS)
     verdicts = [VIEWS.rows([])]
     for batch in found.to_batches(_AT_ONCE):
         pages = batch.to_pylist()

@@ -18,7 +18,7 @@ candidates AS MATERIALIZED (
         AND (excluded ISNULL OR excluded = 'view' AND fetched_at >= $since)
 ),
 said AS (
-    SELECT * EXCLUDE (statement), statement >> $wording_shift AS wording,
+    SELECT * EXCLUDE (statement), statement >> $kind_bits AS wording,
         statement % (1 << $kind_bits) AS kind
     FROM (
         SELECT host, rank, size, is_index, contains(key, '?') AS has_query,

@@ -1,13 +1,14 @@
 """What a text says, as a list of statements: its sentences, table rows and short lines.
 
-A statement is stored as one integer: a hash of its wording, a hash of its first word and of its
-last, and its kind. `wording` gives the part by which two statements are the same.
+A statement is stored as one integer: a hash of its wording, and its kind. Two statements are the
+same if their wordings are.
 """
 
 import re
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from itertools import pairwise
+from unicodedata import normalize
 
 from xxhash import xxh3_64_intdigest
 
@@ -17,8 +18,7 @@ from nightcrawl.tasks.web.times.find import find_times
 
 # Around the words of a list or a form that are its interface: links, headings and controls.
 START, END = "\ufdd0", "\ufdd1"  # Unicode keeps these for a program's internal use.
-KIND_BITS, END_BITS = 3, 6
-WORDING_SHIFT = KIND_BITS + 2 * END_BITS
+KIND_BITS = 3
 
 
 class Kind(IntEnum):
@@ -55,6 +55,7 @@ _CREDIT = re.compile(
     r"|derechos reservados|(?:re(?:print|publish|post|produc)|syndicat|mirror)ed (?:\w+ )?"
     r"(?:from|with|by|under|at|on)\b|(?:originally|first) (?:published|appeared|posted)"
     r"|(?:mirror|reprint) of\b|^\W*(?:retrieved from|printed|share (?:this|on)|subscribe to)\b"
+    r"|our newsletter|follow us|courtesy of|this (?:article|story) (?:was|appeared)"
     r"|nachdruck|zuerst erschienen|publié initialement|publicado originalmente|転載|转载|轉載"
     r"|перепечат|무단 ?전재|generated (?:in|at|on) \d"
     r"|\d (?:views|visitors|hits|users online)\b|\b(?:views|visitors|hits|조회수?)\W+\d",
@@ -63,17 +64,11 @@ _CREDIT = re.compile(
 
 
 def wording(statement: int) -> int:
-    return statement >> WORDING_SHIFT
+    return statement >> KIND_BITS
 
 
 def kind_of(statement: int) -> int:
     return statement & (1 << KIND_BITS) - 1
-
-
-def end_words(statement: int) -> tuple[int, int]:
-    """Hashes that two sentences share if one rewords the other. The two never equal each other."""
-    first, last = divmod(statement % (1 << WORDING_SHIFT) >> KIND_BITS, 1 << END_BITS)
-    return first, -1 - last
 
 
 def statements_of(title: str | None, text: str) -> list[int]:
@@ -112,8 +107,8 @@ def own_statements_of(marked: str) -> list[int]:
             if _ELLIPSIS.search(rest):
                 continue
             # Prose is compared with the words of its links, as it stands in other pages.
-            is_prose = 2 * len(rest) > len(cell) and SENTENCE_END.search(rest)
-            is_prose = is_prose and not _AFTER_LINK.match(cell)
+            has_sentence = SENTENCE_END.search(rest) and not _AFTER_LINK.match(cell)
+            is_prose = has_sentence and 2 * len(rest) > len(cell)
             for piece in _pieces(cell.translate(_MARKS) if is_prose else rest):
                 found += _listed(piece, subject, line)
     return list(dict.fromkeys(found))
@@ -127,20 +122,17 @@ def is_calendar_row(cells: Iterable[str]) -> bool:
 
 
 def _lines(text: str) -> list[str]:
-    lines = (line for line in _ageless(text).splitlines() if line.strip())
+    lines = (line for line in _ageless(normalize("NFC", text)).splitlines() if line.strip())
     return [line for line in lines if not ("\t" in line and is_calendar_row(line.split("\t")))]
 
 
 def _listed(piece: str, subject: str, line: str) -> Iterator[int]:
     """In a list, an amount is said of the link before it."""
     undated = without_dates(piece.lower())
+    is_count = "\t" in line and undated.strip().isdigit()
     if _kind(piece) is Kind.SENTENCE:
         yield _statement(piece, Kind.SENTENCE)
-    elif (
-        ("\t" in line and undated.strip().isdigit())
-        or _AMOUNT.search(undated)
-        or PRICE.search(piece)
-    ):
+    elif is_count or _AMOUNT.search(undated) or PRICE.search(piece):
         yield _statement(f"{subject}\t{piece}", Kind.FACT)
     elif _LETTER.search(undated) and not _is_dated(piece):
         counts = _COUNT if START in line else _COUNT_IN_BRACKETS
@@ -183,15 +175,8 @@ def _kind(piece: str) -> Kind:
 
 
 def _statement(words: str, kind: Kind) -> int:
-    first, last = words.partition(" ")[0][:12], words.rpartition(" ")[2][-12:]
-    number = _hash(words.translate(_PLAIN).strip(":|·,").rstrip(".。")) >> 16
-    for word in (first, last):
-        number = number << END_BITS | _hash(word) % (1 << END_BITS)
-    return number << KIND_BITS | kind
-
-
-def _hash(words: str) -> int:
-    return xxh3_64_intdigest(words.encode(errors="replace"))
+    plain = words.translate(_PLAIN).strip(":|·,").rstrip(".。")
+    return xxh3_64_intdigest(plain.encode(errors="replace")) >> 16 << KIND_BITS | kind
 
 
 def _is_credit(line: str) -> bool:

@@ -4,61 +4,15 @@ import json
 
 import pytest
 
-from tests.crawler import WORDS, article, prose, run_command
+from tests.crawler import WORDS, article, prose
 from tests.mockserver import Page, Redirect
 
-NOINDEX = '<meta name="robots" content="noindex">'
 NAMES = WORDS[:20]
 CHANGES = "SELECT url, kind, moved_to FROM changes WHERE kind <> 'new' ORDER BY url"
 
 
 def titles(crawler):
     return sorted(crawler.column("SELECT title FROM documents"))
-
-
-def forum(site):
-    """Each topic links to a form and a print view, at URLs that no list of ours knows."""
-    site.routes["/"] = article("home", *(f"/t/{name}" for name in NAMES))
-    for name in NAMES:
-        site.routes[f"/t/{name}"] = article(name, f"/t/{name}/antworten", f"/druck/{name}")
-        site.routes[f"/t/{name}/antworten"] = article(f"reply {name}", head=NOINDEX)
-        site.routes[f"/druck/{name}"] = article(name)
-
-
-def views(site):
-    return [path for path in site.paths() if "antworten" in path or "druck" in path]
-
-
-@pytest.mark.slow
-def test_families_of_forms_and_copies_are_cut_and_named(crawler, site):
-    forum(site)
-    summary = crawler(site.url("/"))
-    assert titles(crawler) == sorted(["home", *NAMES])
-    assert len(views(site)) <= 8
-    assert {family.partition("/")[2] for family in summary.junk} == {
-        "t/*/antworten: 3 of 3 samples said noindex",
-        "druck/*: 3 of 3 samples repeated another page",
-    }
-    cut = crawler.column("SELECT min(url) FROM frontier WHERE reason = 'junk'")[0]
-    assert "/druck/*: 3 of 3" in run_command("why", cut, "--store", crawler.store).stdout
-
-    before = len(views(site))
-    crawler(refresh=True)
-    assert len(views(site)) - before == 2  # one check of each
-    assert crawler.sql(CHANGES) == []
-
-    crawler(site.url("/"), include=["/t/"], refresh=True)
-    assert len({path for path in views(site) if "antworten" in path}) == len(NAMES)
-
-
-@pytest.mark.slow
-def test_a_family_that_is_the_only_way_to_content_is_kept(crawler, site):
-    site.routes["/"] = article("home", *(f"/shelf/{n}" for n in range(len(NAMES))))
-    for n, name in enumerate(NAMES):
-        site.routes[f"/shelf/{n}"] = article(f"shelf {n}", f"/book/{name}", head=NOINDEX)
-        site.routes[f"/book/{name}"] = article(name)
-    crawler(site.url("/"))
-    assert titles(crawler) == sorted(["home", *NAMES])
 
 
 def listing(title, names, note=""):

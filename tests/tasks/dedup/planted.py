@@ -1,8 +1,10 @@
 """Recall and precision of the duplicate judge on real texts with planted copies and decoys.
 
-Each original gets four copies, with 1% to 3% of other text added at the start, in the middle, at
-the end, or split among the three. Decoys are the other originals, empty pages, and pages that
-share a template making up 50% to 85% of their text.
+Each original gets four variants on other sites, with 1% to 3% of other text added at the start, in
+the middle, at the end, or split among the three. These are near copies with something of their
+own: they must be found, and their words must stay. It also gets two reprints, with a credit above
+or below, which are copies. Decoys are the other originals, empty pages, and pages that share a
+template making up 50% to 85% of their text.
 """
 
 import random
@@ -17,6 +19,7 @@ from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.tasks.dedup.fingerprint import fingerprint
 from nightcrawl.tasks.dedup.judge import judge
 from nightcrawl.tasks.dedup.settings import DedupSettings
+from nightcrawl.tasks.web.similarity import words_of
 from tests.memory_store import memory_store, reader, upsert
 
 HANDBOOK = Path("/usr/share/doc/debian-handbook/html")
@@ -27,6 +30,7 @@ EDITIONS = {
     "Korean": ([HANDBOOK / "ko-KR", GUIDE / "ko"], "[가-힣]"),
     "Chinese": ([HANDBOOK / "zh-CN", GUIDE / "zh_CN"], "[一-鿿]"),
 }
+CREDITS = ("© 2024 The Mirror\n{}", "{}\nReprinted with permission.")
 LENGTHS = (300, 1000, 3000)  # characters
 
 
@@ -36,6 +40,8 @@ class Accuracy:
     decoys: int
     recall: float
     precision: float
+    reprints: float  # the share that is no document
+    lost: int  # variants that are no document, though they add words
 
 
 def manual_texts(language: str) -> list[str]:
@@ -56,7 +62,7 @@ def manual_texts(language: str) -> list[str]:
     return texts[:-1]
 
 
-def _copies(text: str, filler: str, chance: random.Random) -> Iterator[str]:
+def _variants(text: str, filler: str, chance: random.Random) -> Iterator[str]:
     middle = max(text.find(" ", len(text) // 2), 0)
     for shares in ((3, 0, 0), (0, 3, 0), (0, 0, 3), (1, 1, 1)):
         third = len(text) * chance.choice((0.01, 0.02, 0.03, 0.03)) / 3
@@ -80,20 +86,37 @@ def _templated(texts: list[str]) -> Iterator[str]:
 
 def accuracy(texts: list[str]) -> Accuracy:
     chance, filler = random.Random(0), " ".join(texts)
-    planted = [(n, copy) for n, text in enumerate(texts) for copy in _copies(text, filler, chance)]
+    planted = [(n, one) for n, text in enumerate(texts) for one in _variants(text, filler, chance)]
+    reprints = [(n, frame.format(text)) for n, text in enumerate(texts) for frame in CREDITS]
     decoys = [*_templated(texts), "", " ", "…"]
-    labelled = [*enumerate(texts), *planted, *enumerate(decoys, start=len(texts))]
+    labelled = [*enumerate(texts), *planted, *reprints, *enumerate(decoys, start=len(texts))]
+    urls = [f"http://site{n}.test/{n}" for n in range(len(labelled))]
     pages = [
-        {"key": str(n), "url": str(n), "first_seen_at": n, "eligible": True} | vars(mark)
-        for n, mark in enumerate(fingerprint(text) for _, text in labelled)
+        {"key": url, "url": url, "first_seen_at": n, "eligible": True} | vars(fingerprint(text))
+        for n, (url, (_, text)) in enumerate(zip(urls, labelled, strict=True))
     ]
     chance.shuffle(pages)
     con = memory_store(FINGERPRINTS)
     for first in range(0, len(pages), 500):
         batch = FINGERPRINTS.rows(pages[first : first + 500])
         upsert(con, FINGERPRINTS, judge(reader(con), batch, DedupSettings()))
-    found = con.sql(
-        "SELECT url::INT, duplicate_of::INT FROM stored.fingerprints WHERE duplicate_of NOT NULL"
-    ).fetchall()
-    right = sum(labelled[copy][0] == labelled[kept][0] for copy, kept in found)
-    return Accuracy(len(texts), len(decoys), right / len(planted), right / len(found))
+    number = {url: n for n, url in enumerate(urls)}
+    rows = con.sql("SELECT url, duplicate_of, similar_to FROM stored.fingerprints").fetchall()
+    copies = {number[url]: number[kept] for url, kept, _ in rows if kept}
+    found = copies | {number[url]: number[near] for url, _, near in rows if near}
+    right = {n for n, other in found.items() if labelled[n][0] == labelled[other][0]}
+    variants = range(len(texts), len(texts) + len(planted))
+    lost = (n for n in variants if n in copies and _adds(labelled[n][1], labelled[copies[n]][1]))
+    reprinted = range(variants.stop, variants.stop + len(reprints))
+    return Accuracy(
+        len(texts),
+        len(decoys),
+        recall=len(right.intersection(variants)) / len(planted),
+        precision=len(right) / len(found),
+        reprints=len(right & copies.keys() & set(reprinted)) / len(reprints),
+        lost=len(list(lost)),
+    )
+
+
+def _adds(text: str, to: str) -> bool:
+    return not set(words_of(text)) <= set(words_of(to))

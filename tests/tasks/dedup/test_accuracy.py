@@ -11,3 +11,5 @@ def test_copies_of_real_texts_are_found_and_decoys_are_not(language):
     result = accuracy(texts)
     assert result.recall >= 0.95
     assert result.precision >= 0.99
+    assert result.reprints >= 0.95
+    assert result.lost == 0

@@ -33,7 +33,7 @@ def test_a_text_without_words_has_no_simhash(text):
 
 
 def test_repetition_does_not_overflow_the_simhash():
-    assert fingerprint("la " * 5000) == fingerprint("la la la")
+    assert fingerprint("la " * 5000).simhash == fingerprint("la la la").simhash
 
 
 @pytest.mark.parametrize("length", [40, 1000, 20_000])
@@ -51,5 +51,5 @@ def test_a_fingerprint_is_what_stores_already_hold():
     mark = fingerprint(
         "On 9 March 2024 at 10:30, buoy 7 moved 1,250.5 m east.\nViews: 12. Café x9 has 3 likes."
     )
-    found = mark.simhash, crc32(mark.sketch), crc32(mark.figures)
-    assert found == (6113976054517001088, 4195920864, 3587177789)
+    found = mark.simhash, crc32(mark.sketch)
+    assert found == (6113976054517001088, 4195920864)

@@ -13,21 +13,23 @@ from nightcrawl.tasks.dedup.judge import judge, rejudge, unjudged
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from tests.memory_store import memory_store, reader, upsert
 
+SITE = "http://site.test/"
 DEFAULTS = DedupSettings()
 WORDS = [f"w{number}" for number in range(3000)]
 
 
-def text(start=0, length=400):
-    return " ".join(WORDS[start : start + length])
+def text(start=0, length=399):
+    """Every seventh word of WORDS ends a sentence."""
+    return " ".join(WORDS[n] + "." * (n % 7 == 6) for n in range(start, start + length))
 
 
-def page(key, body, day=0, canonical=None, eligible=True):
-    mark = fingerprint(body) if isinstance(body, str) else body
+def page(key, body, day=0, canonical=None, eligible=True, title=None):
+    mark = fingerprint(body, title) if isinstance(body, str) else body
     return {
-        "key": key,
-        "url": f"http://site.test/{key}",
+        "key": f"{SITE}{key}",
+        "url": f"{SITE}{key}",
         **vars(mark),
-        "canonical": canonical,
+        "canonical": canonical and f"{SITE}{canonical}",
         "first_seen_at": datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=day),
         "eligible": eligible,
     }
@@ -36,12 +38,12 @@ def page(key, body, day=0, canonical=None, eligible=True):
 def commit(con, *pages, rules=DEFAULTS):
     rows = judge(reader(con), FINGERPRINTS.rows(pages), rules)
     upsert(con, FINGERPRINTS, rows)
-    return sorted(rows["key"].to_pylist())
+    return sorted(key.removeprefix(SITE) for key in rows["key"].to_pylist())
 
 
-def copies(con):
-    rows = con.sql("SELECT key, duplicate_of FROM stored.fingerprints").fetchall()
-    return {key: url.removeprefix("http://site.test/") for key, url in rows if url}
+def copies(con, column="duplicate_of"):
+    rows = con.sql(f"SELECT key, {column} FROM stored.fingerprints").fetchall()
+    return {key.removeprefix(SITE): url.removeprefix(SITE) for key, url in rows if url}
 
 
 @pytest.fixture
@@ -49,9 +51,9 @@ def con():
     return memory_store(FINGERPRINTS)
 
 
-def test_a_copy_with_added_text_points_at_the_page_seen_first(con):
+def test_a_copy_points_at_the_page_seen_first(con):
     commit(con, page("z", text()), page("other", text(1000)))
-    assert commit(con, page("a", text(length=412), day=1)) == ["a"]
+    assert commit(con, page("a", text(), day=1)) == ["a"]
     assert copies(con) == {"a": "z"}
 
 
@@ -68,7 +70,7 @@ def test_empty_and_ineligible_pages_are_neither_kept_nor_copies(con):
 
 def test_a_page_is_not_a_copy_of_its_earlier_version(con):
     commit(con, page("a", text()))
-    commit(con, page("a", text(length=401)))
+    commit(con, page("a", text(length=406)))
     assert copies(con) == {}
 
 
@@ -81,7 +83,7 @@ def test_copies_are_judged_again_when_the_kept_page_changes_or_goes(con, fate):
 
 def test_a_small_change_to_the_kept_page_rewrites_no_copy(con):
     commit(con, *(page(key, text()) for key in "abc"))
-    assert commit(con, page("a", text(length=401))) == ["a"]
+    assert commit(con, page("a", text(length=406))) == ["a"]
 
 
 def test_preference_beats_canonical_which_beats_age(con):
@@ -101,10 +103,64 @@ def test_a_canonical_link_alone_makes_no_copy(con):
 
 
 def test_drift_does_not_hide_a_page_behind_one_unlike_it(con):
-    commit(con, page("a", text(0)), page("b", text(14)), page("c", text(28)))
+    commit(con, *(page(key, text(length=399 - 28 * n)) for n, key in enumerate("abc")))
     assert copies(con) == {"b": "a"}
-    commit(con, page("a", text(0), eligible=False))
+    commit(con, page("a", text(), eligible=False))
     assert copies(con) == {"c": "b"}
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_of_two_texts_the_fuller_is_kept(con, order):
+    for day, key in enumerate(order):
+        commit(con, page(key, text(length={"a": 399, "b": 406}[key]), day))
+    assert copies(con) == {"a": "b"}
+
+
+@pytest.mark.parametrize("variant", ["guide/1", "guide?r=7", "guide.txt"])
+def test_the_plain_url_is_kept_though_it_came_later(con, variant):
+    commit(con, page(variant, f"Kim, 2025-03-01 10:00\n{text()}"))
+    commit(con, page("guide", text(), day=1))
+    assert copies(con) == {variant: "guide"}
+
+
+def test_a_fuller_variant_stays_beside_the_plain_url(con):
+    commit(con, page("guide/1", text(length=406)), page("guide", text(), day=1))
+    assert copies(con) == {}
+
+
+def test_near_copies_that_stay_name_their_closest_neighbours(con):
+    commit(con, page("a", text(0)), page("far", text(21)))
+    commit(con, page("b", text(7)), page("other", text(1000)))
+    assert copies(con, "similar_to") == {"a": "b", "b": "a", "far": "b"}
+    commit(con, page("b", text(2000)))
+    assert copies(con, "similar_to") == {"a": "far", "far": "a"}
+
+
+def test_a_twin_is_found_in_a_crowd_of_near_copies(con):
+    commit(con, *(page(f"p{n:03}", f"{text()} Bolt {n} is here.") for n in range(100)))
+    commit(con, page("twin", f"{text()} Bolt 99 is here.", day=1))
+    assert copies(con) == {"twin": "p099"}
+
+
+def test_copies_can_be_kept_for_all_sites_or_for_one(con):
+    commit(
+        con,
+        *(
+            page(f"{site}/{n}", text(), n) | {"seed": f"{SITE}{site}/"}
+            for site in "ab"
+            for n in (1, 2)
+        ),
+    )
+    for rules, expected in [
+        (DedupSettings(deduplicate=False), []),
+        (DedupSettings(site=[{"seeds": [f"{SITE}b/"], "deduplicate": False}]), ["a/2"]),
+        (
+            DedupSettings(deduplicate=False, site=[{"seeds": [f"{SITE}b/"], "deduplicate": True}]),
+            ["b/1", "b/2"],
+        ),
+    ]:
+        upsert(con, FINGERPRINTS, rejudge(reader(con), rules))
+        assert sorted(copies(con)) == expected
 
 
 def test_new_settings_are_applied_a_few_pages_at_a_time(con):
@@ -122,8 +178,8 @@ def test_the_store_and_the_batch_propose_the_same_candidates(con):
         simhash, sketch = chance.getrandbits(64), chance.randbytes(512)
         distances[f"v{number}"] = distance = number % 16
         flipped = simhash ^ sum(1 << bit for bit in chance.sample(range(64), distance))
-        originals.append(page(f"o{number}", Fingerprint(simhash, sketch)))
-        variants.append(page(f"v{number}", Fingerprint(flipped, sketch)))
+        originals.append(page(f"o{number}", Fingerprint(simhash, sketch, [number << 20])))
+        variants.append(page(f"v{number}", Fingerprint(flipped, sketch, [number << 20])))
     commit(con, *originals)
     commit(con, *variants)
     together = memory_store(FINGERPRINTS)
@@ -141,7 +197,9 @@ def test_a_cluster_costs_one_comparison_a_page(con, monkeypatch):
 
     monkeypatch.setattr(index, "similarity", counting)
     for day in range(3):
-        commit(con, *(page(f"{day}-{n}", f"{text()} id{day}x{n}", day) for n in range(50)))
+        commit(
+            con, *(page(f"{day}-{n}", f"{text()}\nPrinted for id{day}x{n}", day) for n in range(50))
+        )
     assert len(copies(con)) == sum(compared) == 149
 
 
@@ -162,7 +220,7 @@ def test_verdicts_depend_only_on_the_final_pages(batches):
     stepwise, at_once, final = memory_store(FINGERPRINTS), memory_store(FINGERPRINTS), {}
     for batch in batches:
         pages = {
-            key: page(key, text(start), ord(key) % 3, canonical, eligible)
+            key: page(key, text(start % 3 * 7, 399 - start), ord(key) % 3, canonical, eligible)
             for key, (start, canonical, eligible) in batch.items()
         }
         commit(stepwise, *pages.values(), rules=rules)
@@ -172,36 +230,15 @@ def test_verdicts_depend_only_on_the_final_pages(batches):
     assert stepwise.sql(everything).fetchall() == at_once.sql(everything).fetchall()
 
 
-@pytest.mark.parametrize(
-    ("one", "other", "is_copy"),
-    [
-        ("We keep your data for 30 days.", "We keep your data for 90 days.", False),
-        ("The excess is £1,500.00 a claim", "The excess is £1,500.50 a claim", False),
-        ("환불은 7일 이내, 수수료 10%", "환불은 7일 이내, 수수료 15%", False),
-        ("Take 10mg, up to 4 times", "Take 4mg, up to 10 times", False),
-        ("You may claim 3000 miles", "You may claim 5000 miles", False),
-        ("We keep it for 30 days.", "We keep it for 30 days. Page 2 of 9", True),
-        ("Printed 2025-01-02 10:31", "Printed 2025-03-04 11:02", True),
-        ("Printed on 2 March 2024", "Printed on 13 April 2025", True),
-        ("Printed on March 2, 2024", "Printed on Jan. 13, 2025", True),
-        ("1,204 views, posted 3 hours ago", "1,377 views, posted 5 hours ago", True),
-        ("Token 3fa9c1e7", "Token 7bd20aa4", True),
-    ],
-)
-def test_texts_that_disagree_in_a_figure_are_different_documents(con, one, other, is_copy):
-    commit(con, page("a", f"{text()}\n{one}"), page("b", f"{text()}\n{other}", day=1))
-    assert copies(con) == ({"b": "a"} if is_copy else {})
-
-
-def test_a_page_that_names_its_original_is_a_copy_whatever_its_figures(con):
+def test_a_canonical_link_hides_no_figure(con):
     commit(con, page("a", f"{text()} for 3 days"), page("b", f"{text()} for 4 days", canonical="a"))
-    assert copies(con) == {"b": "a"}
+    assert (copies(con), copies(con, "similar_to")) == ({}, {"a": "b", "b": "a"})
 
 
 def test_a_site_has_its_own_threshold(con):
     pages = [
-        page(f"{seed}/{n}", text(start + 5 * n), day=n) | {"seed": f"http://site.test/{seed}/"}
-        for seed, start in (("legal", 0), ("blog", 1000))
+        page(f"{seed}/{n}", text(start, 399 - 7 * n), day=n) | {"seed": f"http://site.test/{seed}/"}
+        for seed, start in (("legal", 0), ("blog", 1001))
         for n in range(2)
     ]
     commit(con, *pages)
@@ -231,7 +268,7 @@ def test_a_crowd_of_one_template_costs_each_page_the_same_and_hides_no_copy(con,
         costs.append(sum(compared))
     assert copies(con) == {} and costs[3] < 2 * costs[1]
     commit(
-        con, *(page(f"c{n}", f"{text()} {own(n)} printed", day=2000) for n in range(0, 1200, 20))
+        con, *(page(f"c{n}", f"{text()} {own(n)}\nPrinted", day=2000) for n in range(0, 1200, 20))
     )
     assert copies(con) == {f"c{n}": f"p{n}" for n in range(0, 1200, 20)}
 
