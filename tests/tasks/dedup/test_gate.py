@@ -47,15 +47,15 @@ class Nights:
         rows = settle(writer, [str(began)], began, self.now + timedelta(hours=1), views)
         writer.commit({EXCLUSIONS: rows})
         self.left = sorted(rows.filter(rows["has_left"])["reason"].to_pylist())
-        return self.ask(f"SELECT url, kind FROM changes WHERE run_id = '{began}'")
+        return self.ask(f"SELECT url, kind FROM stored.reported WHERE run_id = '{began}'")
 
     def ask(self, sql):
-        with self.writer.store.connect() as con:
-            return {url.removeprefix(SITE): value for url, value in con.sql(sql).fetchall()}
+        rows = self.writer.con.sql(sql).fetchall()
+        return {url.removeprefix(SITE): value for url, value in rows}
 
     @property
     def excluded(self):
-        return self.ask("SELECT url, excluded FROM pages WHERE excluded NOTNULL")
+        return self.ask("SELECT url, excluded FROM stored.gate WHERE excluded NOTNULL")
 
     def _seen(self, began, path, markup):
         self.now += timedelta(seconds=1)
@@ -252,7 +252,7 @@ def test_a_copy_that_has_outlived_its_original_is_reported_like_any_page(night):
 def test_earlier_rows_stay_when_a_page_becomes_a_copy(night):
     night({"/a?r=1": post("a")})
     night({"/a": post("a")})
-    assert night.ask("SELECT url, kind FROM changes") == {"/a?r=1": "new", "/a": "new"}
+    assert night.ask("SELECT url, kind FROM stored.reported") == {"/a?r=1": "new", "/a": "new"}
     assert night.left == ["duplicate"]
 
 

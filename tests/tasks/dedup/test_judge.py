@@ -153,9 +153,17 @@ def test_copies_can_be_kept_for_all_sites_or_for_one(con):
     )
     for rules, expected in [
         (DedupSettings(deduplicate=False), []),
-        (DedupSettings(site=[{"seeds": [f"{SITE}b/"], "deduplicate": False}]), ["a/2"]),
         (
-            DedupSettings(deduplicate=False, site=[{"seeds": [f"{SITE}b/"], "deduplicate": True}]),
+            DedupSettings(
+                site=[{"seeds": [f"{SITE}a/"]}, {"seeds": [f"{SITE}b/"], "deduplicate": False}]
+            ),
+            ["a/2"],
+        ),
+        (
+            DedupSettings(
+                deduplicate=False,
+                site=[{"seeds": [f"{SITE}a/"]}, {"seeds": [f"{SITE}b/"], "deduplicate": True}],
+            ),
             ["b/1", "b/2"],
         ),
     ]:
