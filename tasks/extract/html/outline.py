@@ -1,13 +1,19 @@
 """A page as a sequence of passages, each kept or dropped whole, in the boxes that hold them."""
 
+from bisect import bisect
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nightcrawl.tasks.extract.html.tree import BOXES, Element, text_of
 from nightcrawl.tasks.extract.spacing import collapse
+from nightcrawl.tasks.web.times.find import find_times
+
+_MAX_DATELINE = 100  # characters
+_ANY_AGE = "2 days ago"
 
 
 @dataclass(slots=True)
@@ -52,6 +58,21 @@ def outline_of(region: Element, suspects: Collection[Element] = ()) -> Outline:
     reader = _Reader(suspects)
     reader.add_box(region, region.tag, 0, False)
     return Outline(reader.boxes, reader.passages)
+
+
+def level_ages(outline: Outline) -> None:
+    """Give every relative time in a short passage the same words. The tree keeps its own.
+
+    Otherwise the passages that are chosen differ when "9 days ago" has become "10 days ago".
+    """
+    short = [passage for passage in outline.passages if len(passage.text) < _MAX_DATELINE]
+    starts = [0, *accumulate(len(passage.text) + 1 for passage in short)]
+    for time in reversed(find_times("|".join(passage.text for passage in short))):
+        number = bisect(starts, time.start) - 1
+        passage, start, end = short[number], time.start - starts[number], time.end - starts[number]
+        passage.text = passage.text[:start] + _ANY_AGE + passage.text[end:]
+        if passage.linked:
+            passage.linked = max(passage.linked + len(_ANY_AGE) - (end - start), 0)
 
 
 def keep_only(outline: Outline, kept: Sequence[bool]) -> None:

@@ -18,7 +18,7 @@ from nightcrawl.tasks.extract.html.kind import kind_of
 from nightcrawl.tasks.extract.html.learned.page_type import declared_terms
 from nightcrawl.tasks.extract.html.main_text import found_by_trafilatura
 from nightcrawl.tasks.extract.html.obstacles import find_obstacle
-from nightcrawl.tasks.extract.html.outline import outline_of
+from nightcrawl.tasks.extract.html.outline import level_ages, outline_of
 from nightcrawl.tasks.extract.html.prune import main_region, strip_boilerplate
 from nightcrawl.tasks.extract.html.render import Options, render
 from nightcrawl.tasks.extract.html.shown import strip_unread
@@ -47,6 +47,7 @@ def read_html(capture: Capture) -> Content:
     region = main_region(root)
     outline = outline_of(region, strip_boilerplate(region))
     found = found_by_trafilatura(outline)
+    level_ages(outline)
     kind = kind_of(outline, found, facts, declared)
     if selected is None:
         own_content, is_whole = cut_to_content(outline, found, facts, kind)
