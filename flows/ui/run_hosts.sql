@@ -9,7 +9,7 @@ WITH asked AS (
 ), seen AS (
     SELECT host, count(*) FILTER (kind = 'new') AS new, count(*) FILTER (kind <> 'new') AS changed
     FROM stored.reported
-        AND run_id = $run_id GROUP BY host
+        WHERE run_id = $run_id GROUP BY host
 )
 SELECT host AS "Host", pages AS "Pages", failed AS "Failed", coalesce(new, 0) AS "New",
     coalesce(changed, 0) AS "Other changes", kilobytes AS "kB", latency AS "Median ms"

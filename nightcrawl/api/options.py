@@ -55,6 +55,7 @@ class Options(TypedDict, total=False):
     ignore_text: Texts
     markdown_links: bool
     prefer: Texts
+    deduplicate: bool
     duplicate_similarity: float
 
     policy: Literal["uniform", "lambda", "bandit"]

@@ -14,14 +14,12 @@ from nightcrawl.storage.export.shape import CHUNKS
 
 _SOURCES = """
     SELECT page_id, d.url, d.title, coalesce(d.markdown, d.text) AS markdown, anchors
-    FROM pages d JOIN (SELECT version_id, anchors FROM stored.texts) USING (version_id)
-    WHERE page_id IN (FROM to_chunk)
+    FROM selected d JOIN (SELECT version_id, anchors FROM stored.texts) USING (version_id)
 """
 _PAGES_AT_ONCE = 64
 
 
 def create(con: duckdb.DuckDBPyConnection, size: int) -> None:
-    con.execute("CREATE TABLE to_chunk AS SELECT page_id FROM selected")
     con.from_arrow(CHUNKS.rows([])).create(CHUNKS.name)
     with con.cursor() as writer:
         for pages in con.sql(_SOURCES).to_arrow_reader(_PAGES_AT_ONCE):

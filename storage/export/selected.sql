@@ -4,7 +4,7 @@ CREATE TABLE stand_ins AS
 WITH inside AS MATERIALIZED (
     SELECT key, kept_key, excluded, first_seen_at
     FROM stored.gate p LEFT JOIN (SELECT url AS seed, tags FROM stored.seeds) USING (seed)
-    WHERE getvariable('narrows') AND on_site(host, url) AND tagged(coalesce(tags, []))
+    WHERE on_site(host, url) AND tagged(coalesce(tags, []))
 ),
 copies AS MATERIALIZED (
     SELECT key, c.kept_key, statements, row_number() OVER (

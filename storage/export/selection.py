@@ -25,8 +25,10 @@ class Selection:
     def show_documents(self, con: duckdb.DuckDBPyConnection) -> None:
         """Also make the view `selected`."""
         self.define(con)
-        con.execute("SET VARIABLE narrows = ?", [self != Selection()])
-        con.execute(load(__file__, "selected"))
+        con.execute("SET VARIABLE narrows = ?", [narrows := self != Selection()])
+        con.execute(
+            load(__file__, "selected") if narrows else "CREATE VIEW selected AS FROM documents"
+        )
 
     def require_known_tags(self, con: duckdb.DuckDBPyConnection) -> None:
         rows = con.execute("SELECT DISTINCT unnest(tags) FROM stored.seeds ORDER BY 1").fetchall()

@@ -1,7 +1,6 @@
 -- The latest change of each page that changed last. A busy host leaves room for others.
 WITH latest AS (
-    FROM stored.reported
-        AND kind = 'changed'
+    FROM stored.reported WHERE kind = 'changed'
     QUALIFY row_number() OVER (PARTITION BY key ORDER BY seen_at DESC) = 1
 ), chosen AS MATERIALIZED (
     SELECT *, row_number() OVER (PARTITION BY host ORDER BY seen_at DESC) > 3 AS crowds

@@ -149,5 +149,7 @@ class TextRepair:
 
 def _is_of_version(capture: Row, stored: Row, extracted: Row) -> bool:
     """A version that was stored with no `details` was compared by its words alone."""
-    names = ("digest", "details") if stored["details"] else ("digest",)
+    names: tuple[str, ...] = ("digest", "details") if stored["details"] else ("digest",)
+    if stamps.has_times(stored["stamps"]):  # Its words differ once those have aged.
+        names = ("details",)
     return any(all(capture[n] == version.get(n) for n in names) for version in (stored, extracted))

@@ -43,7 +43,7 @@ def test_only_what_changed_is_indexed(corpus):
     parts = corpus.writer.manifest.of(TEXTS.name)
     corpus.writer.commit(add=merge.rewrite(corpus.writer, TEXTS, parts), drop=parts)
     assert found(corpus, "otter", indexed.append) == ["c", "f"]
-    assert indexed == [6, 2, 1]
+    assert indexed == [6, 3, 1]  # A copy is indexed too, for selections that lack its original.
 
 
 def test_an_update_that_is_cut_short_is_done_again(corpus, monkeypatch):
