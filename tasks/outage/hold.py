@@ -90,6 +90,9 @@ def screen(reader: Reader, extracted: pa.Table, readable: frozenset[str]) -> Scr
             answer = signature(seen, frame(host_of(key))) | {"origin": origin, "state": "probe"}
             held.append(seen | answer | {"visit_id": seen["fetch_id"]})
             continue
+        if page and sight == "body" and seen["fetch_id"] not in rewritten:
+            # A page that has only ever shown an error page still does, with another request id.
+            seen["quality"] = labels.get((key, page["digest"]), seen["quality"])
         if sight in REREADS or (seen["fetch_id"], seen["fetched_at"]) in released:
             before = None
         elif verdicts.get(seen["fetch_id"], "released") != "released":

@@ -123,3 +123,13 @@ def test_a_longer_text_under_a_new_title_waits_only_for_the_probe(is_missing, ki
     site = Site(PATHS, answer)
     nights = [site.night(["a/3"], after) for _ in range(2)]
     assert nights == ([[], [("a/3", kind)]] if is_missing else [[("a/3", kind)], []])
+
+
+def test_a_new_url_behind_a_bot_check_is_no_document_until_it_shows_its_own_text():
+    site, due = Site(PATHS, answer, batch=21), [*PATHS[1:4], NEW[0]]
+    checked = partial(answer, errors=due, error=CHECK)
+    for _ in range(2):
+        site.night(due, checked)
+        assert site.column(DOCUMENTS) == [len(PATHS)]
+    site.night(due, lambda path: answer(path) or plain("Kot", prose(path)))
+    assert site.column(DOCUMENTS) == [len(PATHS) + 1]
