@@ -291,6 +291,7 @@ class Visit:
             ._replace(
                 reason=entry.reason if entry.state == State.FETCHED else None,
                 detail=entry.detail if entry.state == State.FETCHED else None,
+                junk=entry.junk and self._host.patterns.is_closed_to(entry),
                 **self._validators(answer, same=True),
             )
             ._replace(**changes)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-_REPAYMENT = 8  # so one good page in nine keeps a family open
 _GAP = 8  # URLs postponed before the first sample; the gaps then widen
 _MAX_FAMILIES = 400
 
@@ -28,9 +27,9 @@ class Family:
     samples: int = 0  # taken while it was closed
     sampled_at: float = 0
 
-    def repay(self) -> bool:
+    def repay(self, amount: int) -> bool:
         """Count a good page. Returns whether postponed URLs are waiting for one."""
-        self.debt, self.good = max(0, self.debt - _REPAYMENT), self.good + 1
+        self.debt, self.good = max(0, self.debt - amount), self.good + 1
         were_waiting, self.postponed = self.postponed > 0, 0
         return were_waiting
 

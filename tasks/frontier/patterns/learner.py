@@ -11,7 +11,7 @@ A page is barren if it says nothing new and has led to nothing new. A URL has th
 
 import json
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -27,12 +27,13 @@ from nightcrawl.tasks.web.urls import identity
 
 CHECK_EVERY = timedelta(days=7)
 _FEW, _MANY = 3, 8  # parents whose views close a family; many if the views name something more
+_REPAYMENT, _SPARING = 8, 2  # one good page in nine keeps a series open; in three, a parameter
 _WARM_UP = 24  # pages of a series that are taken on trust, unread
 _READ_EVERY = 12  # while a series is out of debt
 _ORIGINALS = 200  # pages of a host that are read only so that their views can be recognised
 _DETAILS = 50  # times the patience: pages of a series that may differ in details alone
 _MAX_PAGES = 512
-_FORMAT = b"patterns 1\n"
+_FORMAT = b"patterns 2\n"
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +52,8 @@ class _Page(NamedTuple):
     """What is remembered of a recent page, to judge those that it links to."""
 
     barren_in: list[str] | None = None  # the families to repay if it leads to something new
-    witnesses: Sequence[int] = ()
     parent: str = ""
+    witnesses: Sequence[int] = ()  # these two are as in `Said`
     amounts: int = 0
 
 
@@ -97,6 +98,9 @@ class Patterns:
             return Refusal(reason, f"{name[name.index('/') :]}: {evidence}")
         return None
 
+    def is_closed_to(self, entry: Entry) -> bool:
+        return any(self._closed(entry, self._case(entry)))
+
     def observe(self, entry: Entry, sample: Sample, now: datetime) -> bool:
         """Learn from an answer. Returns whether visits to this URL may be postponed too."""
         if entry.capture_id and not entry.junk:
@@ -118,16 +122,17 @@ class Patterns:
         for name in (*case.views * bool(fault or is_readable), *case.parameters, *case.series):
             self._families[name].pages += 1
             self._families[name].sampled_at = now.timestamp()
-        self._values.add(case.shape)
+        self._values.add(case.shape, is_good=is_good)
         if is_good:
-            self._repay([*case.series, *(case.shape.changes if said else ())])
+            self._repay(case.series)
+        if is_good and said:
+            self._repay(case.shape.changes, _REPAYMENT if case.shape.is_dated else _SPARING)
         if is_good and not sample.fault:
             self._credit(mark(entry.discovered_from), but_for=case.series)
         if said or not is_good:
-            page = _Page(None if is_good else owed + blamed, (), mark(entry.discovered_from))
-            self._pages[mark(entry.url)] = (
-                page._replace(witnesses=said.witnesses, amounts=said.amounts) if said else page
-            )
+            read = (said.witnesses, said.amounts) if said else ((), 0)
+            barren_in = None if is_good else owed + blamed
+            self._pages[mark(entry.url)] = _Page(barren_in, mark(entry.discovered_from), *read)
             if len(self._pages) > _MAX_PAGES:
                 del self._pages[next(iter(self._pages))]
         is_sorting = any(self._is_spent(name, case) for name in blamed if name in case.parameters)
@@ -140,36 +145,28 @@ class Patterns:
             return _Case(shape, parent, [f"view feeds at {place}", "view feeds at /…"], [], [])
         views = [f"view {name}" for name in dict.fromkeys([shape.view, shape.any_view])]
         on_trial = self._values.parameters_on_trial(shape, from_barren=parent.barren_in is not None)
-        return _Case(
-            shape, parent, views, on_trial * bool(entry.discovered_from), [f"series {shape.series}"]
-        )
+        on_trial = on_trial if entry.discovered_from else []
+        return _Case(shape, parent, views, on_trial, [f"series {shape.series}"])
 
     def _closed(self, entry: Entry, case: _Case) -> Iterator[tuple[str, Reason]]:
         shape, families = case.shape, self._families
         is_plain = entry.role is Role.FEED or (shape.is_view and not shape.names_more)
+        needed, own = _FEW if is_plain else _MANY, families.get(case.views[0])
         # Each word in a view's query is tried once. After that, the other words speak for it.
-        own = families.get(case.views[0])
         for name in case.views if own and own.parents and not own.good else ():
-            if not families[name].good and len(families[name].parents) >= (
-                _FEW if is_plain else _MANY
-            ):
+            if not families[name].good and len(families[name].parents) >= needed:
                 yield name, Reason.JUNK
 
         spent = [name for name in case.parameters if self._is_spent(name, case)]
         from_barren = case.parent.barren_in is not None
-        if spent and not self._values.has_new_subject(shape):
-            # A new value names a new thing, unless its parameter has only ever rearranged.
-            in_doubt = [
-                n for n in spent if from_barren or (shape.is_same_path and not families[n].good)
-            ]
-            if set(self._values.new_in(shape)) <= set(in_doubt):
-                yield spent[0], Reason.JUNK
+        # A new value names a new thing, unless a barren page gives it to a closed parameter.
+        is_new = spent and set(self._values.new_in(shape)).difference(spent * from_barren)
+        if spent and not (is_new or self._values.has_new_subject(shape)):
+            yield spent[0], Reason.JUNK
 
         if case.series and entry.discovered_from and self._is_spent(case.series[0], case):
-            is_unread = mark(entry.discovered_from) not in self._pages
-            if from_barren or (
-                is_unread and series_of(identity(entry.discovered_from)) == shape.series
-            ):
+            is_sibling = series_of(identity(entry.discovered_from)) == shape.series
+            if from_barren or (is_sibling and mark(entry.discovered_from) not in self._pages):
                 yield case.series[0], Reason.TRAP
 
     def _limit(self, name: str, case: _Case) -> int:
@@ -201,22 +198,17 @@ class Patterns:
     def _read(self, entry: Entry, sample: Sample) -> Said:
         shape = _shape(entry)
         in_series = shape.names_more or not (shape.is_view or shape.keys)
-        return self._memory.learn(
-            entry.url, sample.title, sample.text(), sample.pictures(), in_series=in_series
-        )
+        page = sample.title, sample.text(), sample.pictures()
+        return self._memory.learn(entry.url, *page, in_series=in_series)
 
     def _is_good(self, case: _Case, said: Said) -> bool:
-        # A rate that has been seen before is still news if it is not that of the day before.
-        is_step = said.novelty is Novelty.SAME and (
-            case.shape.is_dated or not case.parameters or bool(self._values.new_in(case.shape))
-        )
-        has_moved = (
-            is_step and case.shape.names_more and said.amounts not in (0, case.parent.amounts)
-        )
+        shape, is_detail = case.shape, said.novelty is Novelty.DETAIL
+        is_step = shape.is_dated or not case.parameters or self._values.new_in(shape)
+        if said.novelty is Novelty.SAME and shape.names_more and is_step:
+            # A rate that has been seen before is still news if it is not that of the day before.
+            is_detail = said.amounts not in (0, case.parent.amounts)
         has_room = self._families[case.series[0]].good < _DETAILS * self._patience
-        return said.novelty is Novelty.NEW or (
-            (said.novelty is Novelty.DETAIL or has_moved) and has_room
-        )
+        return said.novelty is Novelty.NEW or (is_detail and has_room)
 
     def _judge_view(
         self, entry: Entry, case: _Case, fault: Fault | None, said: Said | None, *, is_good: bool
@@ -254,9 +246,9 @@ class Patterns:
                 self._repay([name for name in page.barren_in if name not in but_for])
                 self._pages[parent], parent = page._replace(barren_in=None), page.parent
 
-    def _repay(self, names: Sequence[str]) -> None:
+    def _repay(self, names: Iterable[str], amount: int = _REPAYMENT) -> None:
         for name in names:
-            self.reopened |= self._families[name].repay()
+            self.reopened |= self._families[name].repay(amount)
 
 
 def _shape(entry: Entry) -> Shape:

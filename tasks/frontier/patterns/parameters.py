@@ -17,8 +17,9 @@ _MAX_VALUES = 1024
 class Values(Counter[str]):
     """How many fetched URLs have had each path and each value. The oldest are forgotten."""
 
-    def add(self, shape: Shape) -> None:
-        for value in map(mark, {*shape.subject, *chain(*shape.changes.values())}):
+    def add(self, shape: Shape, *, is_good: bool) -> None:
+        good = [_filter_of(shape)] if is_good and _filter_of(shape) else []
+        for value in map(mark, {*shape.subject, *chain(*shape.changes.values()), *good}):
             self[value] = self.pop(value, 0) + 1
         for value in list(islice(self, max(0, len(self) - _MAX_VALUES))):
             del self[value]
@@ -33,8 +34,13 @@ class Values(Counter[str]):
         return [] if shape.is_next or (is_tab and self._uses(shape) < _TABS) else [*shape.changes]
 
     def new_in(self, shape: Shape) -> list[str]:
-        """The parameters that it gives a new value. A date or a return address is none."""
+        """The parameters that it gives a new value. A date or a return address is none.
+
+        A filter that has shown more of one list, as state=closed does, is new to every other list.
+        """
         changes = {} if shape.names_nothing else shape.changes
+        if (query := _filter_of(shape)) and mark(query) in self:
+            return [*changes]
         return [key for key, values in changes.items() if not all(self[mark(v)] for v in values)]
 
     def has_new_subject(self, shape: Shape) -> bool:
@@ -42,3 +48,9 @@ class Values(Counter[str]):
 
     def _uses(self, shape: Shape) -> int:
         return min((self[mark(value)] for value in shape.subject), default=0)
+
+
+def _filter_of(shape: Shape) -> str:
+    """Its whole query, if the link adds that to a plain URL."""
+    is_added = shape.is_same_path and len(shape.subject) == 1
+    return f"filter {shape.changes}" if is_added else ""

@@ -104,12 +104,14 @@ def series_of(url: str) -> str:
 def has_views(url: str, links: Sequence[Link]) -> bool:
     """Whether a page links to other URLs with its name."""
     words = [name.rpartition(" ")[2] for name in names_of(url)]
-    others = (link.url for link in links[:_MAX_LINKS] if link.url != url)
-    start = len(origin_of(url))
-    return any(
-        one.startswith(f"{url}?") or any(map(one[start:].lower().__contains__, words))
-        for one in others
+    start = f"{origin_of(url)}/"
+    likely = (
+        link.url
+        for link in links[:_MAX_LINKS]
+        if link.role == "page" and not link.nofollow and link.url.startswith(start)
+        if link.url.startswith(f"{url}?") or any(word in link.url.lower() for word in words)
     )
+    return any(one.startswith(f"{url}?") or shape_of(one, url).is_view for one in likely)
 
 
 def _join(path: list[str], query: list[str]) -> str:

@@ -128,3 +128,16 @@ def test_a_page_that_stops_redirecting_is_read_again(visit):
     visit(200, "<p>One")
     visit(301, headers={"Location": "/b"})
     assert visit(200, "<p>One")["pending"] == ["body"]
+
+
+def test_an_unchanged_page_is_junk_no_longer_once_its_pattern_is_open(tmp_path):
+    first, second = Scripted(tmp_path / "first"), Scripted(tmp_path / "second")
+    first.queue("a")
+    first.robots(404)
+    (visit := first.next()).conclude(answer(URL, 200, "<p>One"))
+    (row,) = first.results()["visits"]
+
+    second.host.queue.add(visit.entry._replace(**row | {"role": visit.entry.role, "junk": True}))
+    second.robots(404)
+    second.next().conclude(answer(URL, 304))
+    assert [row["junk"] for row in second.results()["visits"]] == [False]

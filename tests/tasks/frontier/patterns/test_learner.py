@@ -162,8 +162,24 @@ def tracker(path):
 def test_a_sorted_and_filtered_list_costs_little_and_hides_nothing(seed):
     crawl = Crawl(tracker, "/query", seed=seed)
     assert crawl.count("/ticket/") == 40
-    assert crawl.count("/query") <= 90
+    assert crawl.count("/query") <= 100
     assert "/…?sort=*" in {one.detail.partition(":")[0] for one in crawl.postponed.values()}
+
+
+@any_order
+def test_a_filter_that_shows_more_is_tried_on_every_list(seed):
+    def site(path):
+        if path == "/" or "ticket" in path:
+            return Page(prose(path), [f"/p/{n}/issues" for n in range(12)])
+        start, _, query = path.partition("?")
+        tickets = [f"/p/ticket/{number(start)}-{'closed' in query:d}{n}" for n in range(5)]
+        filters = [f"{start}?type=all&state={state}" for state in (*WORDS, "closed")]
+        shown = tickets if not query or "closed" in query else tickets[:3]
+        return Page("\n".join(map(sentence, shown)), [*shown, *filters])
+
+    crawl = Crawl(site, "/", seed=seed)
+    assert crawl.count("/ticket/") == 120
+    assert crawl.count("state=") <= 60  # of 156
 
 
 def test_a_page_with_something_of_its_own_is_always_revisited():
