@@ -1,4 +1,4 @@
-"""How many requests for pages and feeds a run has left: in all, for each host, and for each site."""
+"""How many page and feed requests a run has left: in all, for each host, and for each site."""
 
 import math
 from collections import Counter
