@@ -64,15 +64,15 @@ def is_copy(page: Text, of: Text) -> bool:
 def is_part(page: Text, of: Text, *, of_list: bool) -> bool:
     """Whether its parent has all its sentences and facts, in any order.
 
-    Other labels or dates may make it a variant of its parent, as another day's menu is.
+    It may add labels and dates. If they take the place of its parent's, it is a variant, as another
+    day's menu is. A list's entries come and go, and a page further down has a frame of its own.
     """
     own = page.beyond(of)
     has_shared = Kind.SENTENCE in map(kind_of, set(page.body).difference(own))
-    allowed = {
-        Kind.LABEL: of_list or (has_shared and "?" not in page.key),
-        Kind.BYLINE: of_list or (has_shared and not _has_other_byline(of, page)),
-    }
-    return all(allowed.get(Kind(kind_of(one))) for one in own)
+    replaced = set(map(kind_of, of.beyond(page))) - ({Kind.LABEL} if "?" not in page.key else set())
+    addable = {Kind.LABEL, Kind.BYLINE}
+    allowed = addable if of_list else addable - replaced if has_shared else set()
+    return allowed.issuperset(map(kind_of, own))
 
 
 def parents_of(key: str) -> Iterator[str]:

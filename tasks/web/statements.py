@@ -33,6 +33,7 @@ class Kind(IntEnum):
 
 _INTERFACE = re.compile(f"{START}[^{END}]*{END}")
 _AFTER_LINK = re.compile(f"{_INTERFACE.pattern}\\s*[:–—-]")  # as in "#12: its subject"
+_AGE = "\ufdd2"
 _MARKS = dict.fromkeys(map(ord, (START, END)))
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?…])\s+|(?<=[。！？।؟])")
 SENTENCE_END = re.compile(r"[.!?…](?!\S)|[。！？।؟]")
@@ -44,6 +45,7 @@ _DIGITS = re.compile(r"\d+")
 _AMOUNT = re.compile(r"\d[.,]\d|(?<!\d)(?!19\d\d\b|20\d\d\b)\d{3}")  # not a count, nor a year
 _COUNT = re.compile(r"(?<![a-zA-Z\d])\d+")
 _COUNT_IN_BRACKETS = re.compile(r"\(\d+(?: \w+)?\)")
+_NUMBERING = re.compile(r"#\d+")  # of a reply
 _DAYS = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?")
 _LETTER = re.compile(r"[^\W\d_]")
 _WEEK = 7
@@ -148,10 +150,10 @@ def _is_dated(piece: str) -> bool:
 
 
 def _ageless(text: str) -> str:
-    """Without times in the past. One in the future, as in "ships in 3 days", is a figure."""
+    """With one sign for any time in the past. One in the future, as in "ships in 3 days", is a figure."""
     ages = [time for time in find_times(text) if time.amount <= 0]
     starts, ends = [0, *(time.end for time in ages)], [*(time.start for time in ages), len(text)]
-    return " ".join(text[start:end] for start, end in zip(starts, ends, strict=True))
+    return _AGE.join(text[start:end] for start, end in zip(starts, ends, strict=True))
 
 
 def _title(title: str) -> Iterator[int]:
@@ -166,12 +168,13 @@ def _pieces(cell: str) -> list[str]:
 
 
 def _kind(piece: str) -> Kind:
-    is_ended = SENTENCE_END.match(piece[-1]) and not _ELLIPSIS.search(piece)
+    is_ended = SENTENCE_END.match(piece[-1]) and not (_AGE in piece or _ELLIPSIS.search(piece))
     if is_ended or len(piece.encode(errors="replace")) >= _MIN_SENTENCE:
         return Kind.SENTENCE
     if _is_dated(piece):
         return Kind.BYLINE
-    return Kind.FACT if ": " in piece or _DIGITS.search(piece) else Kind.LABEL
+    has_figure = _DIGITS.search(piece) and not _NUMBERING.fullmatch(piece)
+    return Kind.FACT if has_figure or ": " in piece else Kind.LABEL
 
 
 def _statement(words: str, kind: Kind) -> int:

@@ -112,6 +112,7 @@ VIEWS = {
     "/tickets?owner=kim": table(NAMES[:3], title="Tickets of kim"),
     "/tag/sea": page("Tag: sea", teasers(NAMES[:3])),
     "/page/2": page("Page 2", teasers(NAMES[:1], lambda name: prose(name)[:90] + " […]")),
+    f"/{NAMES[2]}?tab=notes": post(NAMES[2], FORM),
     "/search": page("Search", FORM),
     f"/{NAMES[0]}/review/add": post(NAMES[0], FORM),
     f"/{NAMES[1]}/quote/1": page(
@@ -163,6 +164,11 @@ KEPT = {
     "days": {
         f"/menu{query}": page("Menu", f"<p>2025-03-0{day}</p><p>Soup</p><p>Fish</p>")
         for day, query in enumerate(["", "?day=2", "?day=3"], 1)
+    },
+    "colours": {
+        f"/{thing}{query}": page(thing, f"<p>Our {thing} is made by hand.</p><p>{colour}</p>")
+        for thing in ("mug", "jug")
+        for query, colour in {"": "White", "?v=1": "Red", "?v=2": "Blue"}.items()
     },
     "photographs": {
         f"/photo/{town}": page(
