@@ -153,7 +153,8 @@ class Patterns:
         is_plain = entry.role is Role.FEED or (shape.is_view and not shape.names_more)
         needed, own = _FEW if is_plain else _MANY, families.get(case.views[0])
         # Each word in a view's query is tried once. After that, the other words speak for it.
-        for name in case.views if own and own.parents and not own.good else ():
+        views = case.views if case.series else case.views[::-1]  # one sample serves all feeds
+        for name in views if own and own.parents and not own.good else ():
             if not families[name].good and len(families[name].parents) >= needed:
                 yield name, Reason.JUNK
 
