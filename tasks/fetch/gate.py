@@ -274,7 +274,9 @@ class Gate:
         stale = entry.captured_at and entry.captured_at < now - context.revisits.max_revisit
         if stale or not context.rules.may_postpone(entry):
             return False
-        stale_before = max(now - CHECK_EVERY, context.refresh_before or now - CHECK_EVERY)
+        stale_before = now - CHECK_EVERY
+        if context.refresh_before and entry.role is Role.PAGE:  # a feed has no text to refresh
+            stale_before = max(stale_before, context.refresh_before)
         if not (refusal := host.patterns.refusal(entry, now, stale_before)):
             return False
         host.changed = True
