@@ -12,9 +12,9 @@ HELD = Table(
         "visit_id": TEXT,  # its row of fetches; `fetch_id` is the earlier capture if it repeats one
         "origin": TEXT,  # the site whose verdict it waits for
         # held; released to the queue; postponed as a possible error page; superseded by a later
-        # answer; to be fetched again, as doubted or, in an outage, dropped; or a probe's answer
+        # answer; dropped, to be fetched again (doubted, in older stores); or a probe's answer
         "state": TEXT,
-        "trouble": TEXT,
+        "trouble": TEXT,  # how a known page would lose its text; null for a new page
         "likeness": pa.binary(),  # a sketch of its text, without what a parking page fills in
         **PENDING.columns,
         "digest": TEXT,

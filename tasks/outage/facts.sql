@@ -1,8 +1,10 @@
 -- For each of `sites`: when it last served a page, and the `probes` that best show whether it is
--- up: the page nearest its seed, the one served last, and some from different sections.
+-- up: the page nearest its seed, the one served last, and some from different sections. `recent`
+-- are its working pages. `asked` are the URLs that cannot exist which this run has asked for.
 WITH known AS (
-    SELECT origin, has_holds, p.key, p.fetched_at, f.visited_at, f.depth,
-        if(is_down, epoch(f.visited_at), hash(p.key)) AS turn,  -- an outage tries each page in turn
+    SELECT origin, p.key, p.fetched_at, f.visited_at, f.depth,
+        -- An outage tries each page in turn.
+        if(s.state = 'collapsed', epoch(f.visited_at), hash(p.key)) AS turn,
         regexp_extract(p.key, '^[^/]*//[^/]*/([^/?]*/)?') AS section,
         regexp_extract(p.key, '^[^?]*/') AS folder,
         NOT p.gone AND p.problem IS NULL AND f.state <> 'skipped' AND f.seed NOTNULL
@@ -24,16 +26,17 @@ WITH known AS (
     SELECT origin, count(*) AS pages, max(served_at) AS up_at,
         min_by(key, rank, $most) FILTER (sound) AS probes,
         max_by({key: key, fetched_at: fetched_at, visited_at: visited_at}, fetched_at, 2000)
-            FILTER (sound AND has_holds) AS recent
+            FILTER (sound AND $last AND origin IN (SELECT origin FROM stored.held)) AS recent
     FROM ranked GROUP BY origin
 ), of_urls AS (  -- new URLs that are due, and those that cannot exist
-    SELECT origin, max_by(key, score, 2 * $relaunch) FILTER (state = 'queued') AS unfetched,
-        bool_or(state = 'queued' AND regexp_matches(key, $probe)) AS is_probing,
+    SELECT origin, max_by(key, score, 2 * $relaunch) FILTER (f.state = 'queued') AS unfetched,
+        bool_or(f.state = 'queued' AND regexp_matches(key, $probe)) AS is_probing,
         list(key) FILTER (regexp_matches(key, $probe)
             AND greatest(discovered_at, visited_at) >= $started_at) AS asked
     FROM stored.frontier f JOIN sites s ON s.host = f.host AND starts_with(f.key, s.origin || '/')
     WHERE $last AND capture_id IS NULL AND role = 'page' GROUP BY origin
 )
-SELECT * REPLACE (coalesce(probes, []) AS probes), (SELECT count(*) FROM stored.pages
-    WHERE $last AND host = sites.host AND fetched_at >= $started_at) AS served
+SELECT origin, of_pages.* EXCLUDE (origin) REPLACE (coalesce(of_pages.probes, []) AS probes),
+    of_urls.* EXCLUDE (origin), (SELECT count(*) FROM stored.pages
+        WHERE $last AND host = sites.host AND fetched_at >= $started_at) AS served
 FROM sites LEFT JOIN of_pages USING (origin) LEFT JOIN of_urls USING (origin)

@@ -1,15 +1,15 @@
 """Set aside what would take a page's text away, until the rest of its site has been heard from.
 
 No single answer shows whether a page was deleted or rewritten, shows an error page, or its whole
-site is down. So this only holds, and `review` decides.
+site is down. So this only holds, and `review` decides. A held answer's `trouble` says how a known
+page would lose its text, and is null for a new page.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
 import pyarrow as pa
-from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import query
@@ -31,16 +31,15 @@ from nightcrawl.tasks.web.urls import host_of, origin_of
 REWRITTEN, REDIRECT = "same_page", "redirect"  # as the reasons that they give an outage
 _TROUBLES = {"gone": "not_found", "moved": REDIRECT, "detour": REDIRECT}
 _CORRECTED = ("digest", "quality", "reading", "sketch", "title", "text", "markdown")
-_AN_EDIT = 0.85  # similarity; below it, what is alike may be only the site's frame
+_AN_EDIT = 0.85  # similarity; below it, two versions may share only the site's boilerplate
 _PAGES = """
     SELECT key, version_id, digest, quality, problem, canonical, gone, fetched_at, reading
     FROM near.pages SEMI JOIN batch USING (key)
 """
 _EARLIER = "FROM stored.held SEMI JOIN batch USING (key) ORDER BY fetched_at"
-_OPEN = """
-    SELECT DISTINCT origin, CASE WHEN trouble = 'redirect' THEN seed END AS seed
-    FROM stored.held WHERE state = 'held' AND trouble NOTNULL
-    UNION SELECT origin, NULL FROM stored.outages WHERE state = 'collapsed'
+_IN_DOUBT = """
+    SELECT DISTINCT origin, seed, trouble FROM stored.held WHERE state = 'held'
+    UNION SELECT origin, NULL, state FROM stored.outages WHERE state = 'collapsed'
 """
 _EXPIRED = "SELECT origin FROM stored.outages WHERE state = 'expired'"
 _SAMPLE = """
@@ -69,7 +68,7 @@ def screen(reader: Reader, extracted: pa.Table, readable: frozenset[str]) -> Scr
     unapplied = {key: row for key, row in bodies.items() if _is_unapplied(row, pages.get(key))}
     expired = {origin for (origin,) in con.execute(_EXPIRED).fetchall()}
     rows = extracted.to_pylist()
-    for seen in rows:  # What a page has to lose is its text as it is read now.
+    for seen in rows:  # If a stored capture was extracted again, compare with that new text.
         seen["quality"] = labels.get((seen["key"], seen["digest"]), seen["quality"])
         page = pages.get(seen["key"])
         is_reread = page and seen["sight"] in REREADS and seen["quality"] in readable
@@ -80,12 +79,13 @@ def screen(reader: Reader, extracted: pa.Table, readable: frozenset[str]) -> Scr
         ):
             page.update({name: seen[name] for name in _CORRECTED})
     frame = cache(lambda host: _frame(reader, host))
-    rewritten, doubts = _rewritten(reader, rows, pages, readable, frame), _Doubts(con)
+    rewritten = _rewritten(reader, rows, pages, readable, frame)
+    doubts = _doubts_from(query(con, _IN_DOUBT, {}).to_pylist())
     admitted, held = [], []
     for seen in rows:
         key, sight, page = seen["key"], seen["sight"], pages.get(seen["key"])
         origin, hold, before = origin_of(key), None, unapplied.get(key)
-        site = doubts.about(origin, seen["seed"])
+        site = doubts.get(origin) or doubts.get(seen["seed"])
         if is_probe(key):
             answer = signature(seen, frame(host_of(key))) | {"origin": origin, "state": "probe"}
             held.append(seen | answer | {"visit_id": seen["fetch_id"]})
@@ -102,8 +102,8 @@ def screen(reader: Reader, extracted: pa.Table, readable: frozenset[str]) -> Scr
             if page is None and site:
                 hold |= {"origin": site, "seed": seen["seed"]}  # one parking page serves many sites
         elif seen["failure"]:
-            pass  # a lost parser says nothing of the site, and the capture will come again
-        elif origin in expired or not seen["seed"] or not _is_news(seen, page):
+            pass  # a parser crash says nothing about the site, and the capture is retried
+        elif origin in expired or not seen["seed"] or not _is_newer(seen, page):
             pass
         elif page and (trouble := _trouble(seen, page, rewritten, readable)):
             hold = (
@@ -111,7 +111,7 @@ def screen(reader: Reader, extracted: pa.Table, readable: frozenset[str]) -> Scr
             )
         elif page is None and sight == "body" and seen["quality"]:
             suspicion = quotes_its_url(seen) if seen["quality"] in readable else None
-            if site or suspicion:
+            if site or suspicion or before:
                 hold = seen | signature(seen, frame(host_of(key)))
                 hold |= {"origin": site or origin, "trouble": None, "suspicion": suspicion}
         is_replaced = sight in ("body", "same", "withheld")
@@ -119,7 +119,7 @@ def screen(reader: Reader, extracted: pa.Table, readable: frozenset[str]) -> Scr
             held.append(unapplied.pop(key) | {"state": "superseded"})
         if hold:
             held.append(hold := hold | {"visit_id": seen["fetch_id"], "state": "held"})
-            doubts.add(hold)
+            doubts |= _doubts_from([hold])
             if hold["sight"] == "body":
                 unapplied[key] = hold
         else:
@@ -127,33 +127,28 @@ def screen(reader: Reader, extracted: pa.Table, readable: frozenset[str]) -> Scr
     return Screened(admitted, HELD.rows({row["visit_id"]: row for row in held}.values()))
 
 
-class _Doubts:
-    """The sites whose new pages may be a parking page, or lie where its redirects lead."""
+def _doubts_from(holds: Iterable[Row]) -> dict[str, str]:
+    """The site in doubt, by the origin or the seed of a new page that may be its parking page.
 
-    def __init__(self, con: DuckDBPyConnection) -> None:
-        rows = con.execute(_OPEN).fetchall()
-        self._origins: set[str] = {origin for origin, _ in rows}
-        self._by_seed: dict[str, str] = {seed: origin for origin, seed in rows if seed}
-
-    def add(self, hold: Row) -> None:
-        if hold["trouble"]:
-            self._origins.add(hold["origin"])
-        if hold["trouble"] == REDIRECT:
-            self._by_seed[hold["seed"]] = hold["origin"]
-
-    def about(self, origin: str, seed: str) -> str | None:
-        return origin if origin in self._origins else self._by_seed.get(seed)
+    A redirect may lead to any host, so it puts in doubt every new page of its seed.
+    """
+    return {
+        hold[name]: hold["origin"]
+        for hold in holds
+        if hold["trouble"]
+        for name in (("origin", "seed") if hold["trouble"] == REDIRECT else ("origin",))
+    }
 
 
-def _is_news(seen: Row, page: Row | None) -> bool:
+def _is_newer(seen: Row, page: Row | None) -> bool:
     return page is None or bool(seen["fetched_at"] > page["fetched_at"])
 
 
 def _is_unapplied(body: Row, page: Row | None) -> bool:
-    """An unreadable body sets the page's `problem`, and does not update its `fetched_at`."""
+    """Whether `pages` lacks this body. An unreadable one sets `problem`, but not `fetched_at`."""
     is_unreadable = body["label"] or body["trouble"] != REWRITTEN
     is_problem = body["state"] == "released" and is_unreadable and page and page["problem"]
-    return body["state"] != "superseded" and _is_news(body, page) and not is_problem
+    return body["state"] != "superseded" and _is_newer(body, page) and not is_problem
 
 
 def _trouble(
@@ -161,7 +156,7 @@ def _trouble(
 ) -> str | None:
     sight = seen["sight"]
     if sight == "body" and seen["quality"] not in readable:
-        # A page keeps an older reading if its own capture has no content under this one.
+        # If the extractor's settings have changed, they may be why there is no text.
         sound = page["quality"] in readable and not page["problem"]
         sound &= page["reading"] == seen["reading"]
         return (seen["quality"] or "no_handler") if sound else None

@@ -42,64 +42,60 @@ class Review:
 
 
 def review(con: DuckDBPyConnection, at: Occasion) -> Review:
-    run = {"run_id": at.run_id, "last": at.last, "started_at": at.started_at}
-    stored = query(con, load(__file__, "sites"), {}, **run)
-    before = {row["origin"]: row for row in stored.to_pylist()}
-    if not before:
+    if not (sites := _gather(con, at)):
         return Review()
-    sites = _gather(con, before, at)
+    before = {site.outage["origin"]: site.outage.copy() for site in sites}
     for site in sites:
         group(site.holds)
         site.judge(at)
         if at.last and site.outage["state"] in (None, "over") and not site.wanted:
             judge_postponed(site, at)
-            is_settled = not (site.wanted or site.absent or site.in_state("released"))
+            is_settled = not (site.wanted or site.probe_urls or site.in_state("released"))
             if is_settled and site.outage["run_id"] != at.run_id:
                 site.note_losses(at)
-    settled = [hold for site in sites for hold in site.holds if hold["state"] != hold["was"]]
+    settled = [h for site in sites for h in site.holds if h["state"] != h["stored_state"]]
     changed = [s for s in sites if s.outage["state"] and s.outage != before[s.outage["origin"]]]
-    dropped = [h for s in sites if s.outage["state"] == "over" for h in s.in_state("dropped")]
-    redirects = (hold for hold in dropped if hold["trouble"] == REDIRECT)
-    targets = {identity(hold[url]) for hold in redirects for url in ("canonical", "target")}
-    ended = {"ended": OUTAGES.rows(site.outage for site in sites if site.ended)}
-    keys = {
-        "wanted": _keys(key for site in sites for key in site.wanted),
-        "stand_ins": _keys(h["key"] for h in dropped if not h["trouble"] and h["key"] in targets),
-    }
-    absent = FRONTIER.rows(_queued(*probe, at) for site in sites for probe in site.absent.items())
     rows = {HELD: HELD.rows(settled), OUTAGES: OUTAGES.rows(site.outage for site in changed)}
-    if keys["wanted"].num_rows or ended["ended"].num_rows or absent.num_rows:
-        due = query(con, load(__file__, "requeue"), keys | ended, now=at.now)
-        rows[FRONTIER] = pa.concat_tables([FRONTIER.conform(due), absent])
-        rows[ROBOTS] = query(con, _STALE_ROBOTS, ended, now=at.now)
+    rows |= _requeue(con, sites, at)
     queue = PENDING.rows(hold for hold in settled if hold["state"] == "released")
     return Review(
         rows,
         [queue[start : start + _ROWS_A_FILE] for start in range(0, len(queue), _ROWS_A_FILE)],
-        [site.outage for site in changed if site.ended or _has_collapsed(site, before)],
+        [site.outage for site in sites if site.has_turned],
     )
 
 
-def _has_collapsed(site: Site, before: dict[str, Row]) -> bool:
-    return bool(site.outage["state"] == "collapsed" != before[site.outage["origin"]]["state"])
+def _requeue(con: DuckDBPyConnection, sites: list[Site], at: Occasion) -> dict[Table, pa.Table]:
+    """Make due what the verdicts ask for, and what failed during an outage that has ended."""
+    ended = [site for site in sites if site.has_turned and site.outage["state"] != "collapsed"]
+    dropped = [h for s in ended if s.outage["state"] == "over" for h in s.in_state("dropped")]
+    redirects = (hold for hold in dropped if hold["trouble"] == REDIRECT)
+    targets = {identity(hold[url]) for hold in redirects for url in ("canonical", "target")}
+    tables = {
+        "ended": OUTAGES.rows(site.outage for site in ended),
+        "wanted": _keys(key for site in sites for key in site.wanted),
+        "parking": _keys(h["key"] for h in dropped if not h["trouble"] and h["key"] in targets),
+    }
+    probes = FRONTIER.rows(_queued(*url, at) for site in sites for url in site.probe_urls.items())
+    if not (ended or tables["wanted"].num_rows or probes.num_rows):
+        return {}
+    due = FRONTIER.conform(query(con, load(__file__, "requeue"), tables, now=at.now))
+    robots = query(con, _STALE_ROBOTS, tables, now=at.now)
+    return {FRONTIER: pa.concat_tables([due, probes]), ROBOTS: robots}
 
 
-def _gather(con: DuckDBPyConnection, outages: dict[str, Row], at: Occasion) -> list[Site]:
-    holds = _by_origin(query(con, load(__file__, "holds"), {}, last=at.last))
-    given = [
-        {"origin": origin, "host": host_of(origin), "has_holds": at.last and origin in holds}
-        | {"is_down": row["state"] == "collapsed"}
-        for origin, row in outages.items()
-    ]
-    sites = {"sites": pa.Table.from_pylist(given)}
+def _gather(con: DuckDBPyConnection, at: Occasion) -> list[Site]:
     run = {"last": at.last, "started_at": at.started_at}
-    losses = _by_origin(query(con, load(__file__, "losses"), sites, **run))
+    stored = query(con, load(__file__, "sites"), {}, run_id=at.run_id, **run).to_pylist()
+    if not stored:
+        return []
+    outages = {row["origin"]: row | {"host": host_of(row["origin"])} for row in stored}
+    sites = {"sites": OUTAGES.rows(outages.values())}
     limits = {"most": PROBES, "relaunch": RELAUNCH, "probe": PROBE.pattern}
     facts = _by_origin(query(con, load(__file__, "facts"), sites, **limits, **run))
-    return [
-        Site(row | {"host": host_of(origin)}, facts[origin][0], losses[origin], holds[origin])
-        for origin, row in outages.items()
-    ]
+    losses = _by_origin(query(con, load(__file__, "losses"), sites, **run))
+    holds = _by_origin(query(con, load(__file__, "holds"), {}, last=at.last))
+    return [Site(row, facts[one][0], losses[one], holds[one]) for one, row in outages.items()]
 
 
 def _queued(key: str, seed: str, at: Occasion) -> Row:

@@ -28,7 +28,7 @@ class Suspicion(StrEnum):
 
 
 class _OwnText(NamedTuple):
-    """What a page says without its site's frame."""
+    """What a page says without its `frame`: the boilerplate that `frame_of` finds."""
 
     title: str
     heading: str
@@ -60,7 +60,7 @@ def frame_of(pages: Iterable[Row]) -> set[str]:
 
 
 def signature(seen: Row, frame: Set[str]) -> Row:
-    """Columns of `held`."""
+    """The columns of `held` by which answers are compared."""
     key, own = seen["key"], _OwnText.of(seen, frame)
     wording = _without_url(f"{seen['title']} {(seen['text'] or '')[:HEAD]}", key)
     return {

@@ -25,6 +25,8 @@ _NEVER = datetime.min.replace(tzinfo=UTC)
 
 @dataclass(frozen=True, slots=True)
 class Occasion:
+    """The run, the time and the settings of one review."""
+
     run_id: str
     started_at: datetime
     now: datetime
@@ -37,16 +39,21 @@ class Occasion:
 class Site:
     """`judge` changes `outage` and the states of `holds`, and fills in the rest."""
 
-    outage: Row
+    outage: Row  # its row of `outages`; the state is null if it has none
     facts: Row  # see facts.sql
     losses: list[Row]  # see losses.sql
     holds: list[Row]  # see holds.sql and groups.py
     wanted: set[str] = field(default_factory=set)  # keys to fetch now
-    absent: dict[str, str] = field(default_factory=dict)  # and those that cannot exist, with seeds
-    ended: bool = False
+    probe_urls: dict[str, str] = field(default_factory=dict)  # see error_pages.py; with their seeds
+    has_turned: bool = False  # its outage began, expired or ended in this review
 
     def in_state(self, state: str) -> list[Row]:
         return [hold for hold in self.holds if hold["state"] == state]
+
+    def fetch_again(self, holds: list[Row]) -> None:
+        for hold in holds:
+            hold["state"] = "dropped"
+            self.wanted.add(hold["key"])
 
     def judge(self, at: Occasion) -> None:
         outage, held, probes = self.outage, self.in_state("held"), self.facts["probes"]
@@ -56,19 +63,22 @@ class Site:
         trouble = [one for one in trouble if one["fetched_at"] > up]
         is_back = up > (outage["checked_at"] or at.now)
         if outage["state"] == "expired":
-            self._settle(held, "released")
+            for hold in held:
+                hold["state"] = "released"
             if is_back and up >= at.started_at and at.run_id != outage["probed_by"]:
                 self._end("over")
         elif outage["state"] == "collapsed" and is_back:
-            self._settle(held, "dropped")
+            self.fetch_again(held)
             self._end("over")
         elif outage["state"] == "collapsed":
-            self._wait(trouble, at)
+            self._recheck(trouble, at)
         elif len(probes) < 2:  # a page that is its whole site has nothing to be compared with
             self._believe(held)
             self._clear()
         else:
-            self._vouch(held, up, at.last and len({one["key"] for one in trouble}) < MANY, at)
+            self._believe_if_up(
+                held, up, at.last and len({one["key"] for one in trouble}) < MANY, at
+            )
             if is_back:
                 self._clear()
             self._suspect([one for one in trouble if one.get("state", "held") == "held"], at)
@@ -82,10 +92,11 @@ class Site:
             self.outage.update(counts, state="over", run_id=at.run_id)
 
     def _last_up(self, held: list[Row], trouble: list[Row], at: Occasion) -> datetime:
+        """When the site was last seen to be up."""
         up, probes = self.facts["up_at"] or _NEVER, self.facts["probes"]
         redirects = [hold for hold in held if hold["trouble"] == REDIRECT]
-        # A parking host may keep each path. So a move is believed unseen only when nothing more
-        # can be seen: the seed has been asked, whose redirect brings that host into scope.
+        # Redirects to a parking host may keep each path, as a real move does. So one whose target
+        # is unfetched (`unseen`) counts only after the seed's has brought that host into scope.
         is_asked = set(probes) <= {one["key"] for one in trouble if one["fetched_at"] > up}
         is_final = at.last and is_asked and not any(hold["target_is_due"] for hold in redirects)
         is_parked = any(hold["copies"] > 1 and not hold["unseen"] for hold in redirects)
@@ -98,8 +109,8 @@ class Site:
                 up = max(up, holds[-1]["fetched_at"])
         return up
 
-    def _vouch(self, held: list[Row], up: datetime, is_stray: bool, at: Occasion) -> None:
-        """Settle what was held while the site was up, or just after if it is a stray answer."""
+    def _believe_if_up(self, held: list[Row], up: datetime, is_stray: bool, at: Occasion) -> None:
+        """Settle answers from before `up`, or just after it if few pages failed (`is_stray`)."""
         # Redirects to one place may have been a brief outage. They, and the new pages that came
         # with them, have to be seen twice. So does what an earlier run could not check.
         copies = {h["key"] for h in held if h["trouble"] == REDIRECT and h["copies"] > 1}
@@ -108,7 +119,7 @@ class Site:
             is_copy = hold["key"] in copies or (copies and not hold["trouble"])
             was_just_up = up >= at.started_at and seen - up < _JUST_BEFORE
             if up >= seen and (is_stale or is_copy) and hold["since"] == seen:
-                self._settle([hold], "doubted")
+                self.fetch_again([hold])
             elif up >= seen or (is_stray and was_just_up and not (is_copy or hold["suspicion"])):
                 self._believe([hold])
 
@@ -119,6 +130,7 @@ class Site:
             hold["state"] = "postponed" if hold["suspicion"] or is_shared else "released"
 
     def _suspect(self, trouble: list[Row], at: Occasion) -> None:
+        """Probe a site that has had only trouble since it was up. If all fail, it has collapsed."""
         held, probes = self.in_state("held"), self.facts["probes"]
         lost = {one["key"] for one in trouble}
         if not any(hold["trouble"] for hold in held):
@@ -135,18 +147,19 @@ class Site:
             # One sound page settles it, so the others are asked for only if that one fails.
             first = not lost.intersection(self._asked(at))
             asked = self._probe(untried[:1] if first else untried, at)
-            # A host that fails again and again is parked, and then no probe can be sent.
             is_missing = self.outage["reason"] == Reason.NOT_FOUND
+            # The fetcher pauses a host that keeps failing, so its probes may never be sent.
             is_down = not untried or (at.last and not (asked or held or is_missing))
             # The pages of a relaunch or a move may be still to come.
             moves = [hold for hold in held if hold.get("unseen") and hold["copies"] == 1]
             is_early = any(h["target_is_due"] for h in moves) if at.last else is_missing or moves
             if is_down and not (is_early or self.in_state("released")):
                 self.outage.update(state="collapsed", run_id=at.run_id, probed_by=at.run_id)
+                self.has_turned = True
             if not asked:
                 self._expire(at)
 
-    def _wait(self, trouble: list[Row], at: Occasion) -> None:
+    def _recheck(self, trouble: list[Row], at: Occasion) -> None:
         outage = self.outage
         self._note(trouble, at, count=outage["run_id"] == at.run_id)
         if outage["unreported"]:
@@ -164,7 +177,7 @@ class Site:
         is_late = self.outage["checked_at"] >= self.outage["until"]
         if at.last and (is_late or not self.facts["probes"]):
             for hold in {hold["key"]: hold for hold in self.in_state("held")}.values():
-                hold.update(state="released", run_id=at.run_id)  # whose change it becomes
+                hold.update(state="released", run_id=at.run_id)  # this run reports the change
             for hold in self.in_state("held"):
                 hold["state"] = "dropped"
             self._end("expired")
@@ -185,18 +198,12 @@ class Site:
         return list(self.outage["probes"] or ()) if self.outage["probed_by"] == at.run_id else []
 
     def _probe(self, keys: list[str], at: Occasion) -> bool:
-        """Ask for each once in a run. Returns whether any was news."""
+        """Ask for each once in a run. Returns whether any had not been asked for."""
         asked = self._asked(at)
         news = [key for key in keys if key not in asked]
         self.outage.update(probes=asked + news, probed_by=at.run_id)
         self.wanted.update(news)
         return bool(news)
-
-    def _settle(self, holds: list[Row], state: str) -> None:
-        for hold in holds:
-            hold["state"] = state
-            if state != "released":
-                self.wanted.add(hold["key"])
 
     def _clear(self) -> None:
         if self.outage["state"] == "suspected":
@@ -204,4 +211,4 @@ class Site:
 
     def _end(self, state: str) -> None:
         self.outage.update(state=state, probes=[])
-        self.ended = True
+        self.has_turned = True

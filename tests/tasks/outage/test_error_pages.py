@@ -128,8 +128,26 @@ def test_a_longer_text_under_a_new_title_waits_only_for_the_probe(is_missing, ki
 def test_a_new_url_behind_a_bot_check_is_no_document_until_it_shows_its_own_text():
     site, due = Site(PATHS, answer, batch=21), [*PATHS[1:4], NEW[0]]
     checked = partial(answer, errors=due, error=CHECK)
-    for _ in range(2):
+    for _ in range(3):
         site.night(due, checked)
         assert site.column(DOCUMENTS) == [len(PATHS)]
     site.night(due, lambda path: answer(path) or plain("Kot", prose(path)))
     assert site.column(DOCUMENTS) == [len(PATHS) + 1]
+
+
+def in_stock(path):
+    """One short template, with a figure of its own for each page and 0 for an unknown URL."""
+    amount = 100 + (PATHS + NEW).index(path) if path in PATHS + NEW else 0
+    return plain("Stan magazynu", f"W naszym magazynie jest teraz {amount} sztuk tego towaru.")
+
+
+@pytest.mark.parametrize("unknown", [answer, in_stock])
+def test_short_texts_that_differ_in_a_figure_of_their_own_are_only_postponed(unknown):
+    def after(path):
+        return (in_stock if path in due else unknown if is_probe("/" + path) else answer)(path)
+
+    site, due = Site(PATHS, answer, batch=21), [*PATHS[1:4], NEW[0]]
+    assert site.night([*PATHS, NEW[0]], after) == [(NEW[0], "new")]
+    assert site.column(DOCUMENTS) == [len(PATHS) + 1]
+    assert site.night(due, after) == []
+    assert site.night(due, after, days=7) == [(path, "changed") for path in PATHS[1:4]]
