@@ -58,6 +58,7 @@ _SHUT_OUT = """
     SELECT DISTINCT host, detail FROM stored.frontier
     WHERE state = 'skipped' AND reason = 'login' AND visited_at >= $since ORDER BY host LIMIT 5
 """
+_POSTPONED = "SELECT DISTINCT key FROM stored.held WHERE state = 'postponed' AND run_id = $run_id"
 _COLLAPSED = "FROM stored.outages WHERE state = 'collapsed' AND checked_at >= $since ORDER BY since"
 
 
@@ -266,6 +267,7 @@ class Run:
                 "seed_problems": dict(problems[:20]),
                 "closed_seeds": {row["url"]: row["detail"] for row in closed},
                 "junk": {row["family"]: row["urls"] for row in junk},
+                "postponed": len(self._ask(_POSTPONED, run_id=self.id)),
                 "unmatched_fields": self._unmatched_fields(),
                 "collapsed": {outage["origin"]: describe(outage) for outage in collapsed},
                 "error": error,

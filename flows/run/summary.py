@@ -41,6 +41,7 @@ class Summary(BaseModel, frozen=True):
     gone: int = 0
     back: int = 0
     left_documents: dict[str, int] = {}  # pages that were documents, by their `excluded`
+    postponed: int = 0  # answers that may be error pages, and are not believed yet
     failed: int = 0
     failures: dict[str, int] = {}  # by reason
     skipped: dict[str, int] = {}  # by reason

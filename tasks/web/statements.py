@@ -150,7 +150,7 @@ def _is_dated(piece: str) -> bool:
 
 
 def _ageless(text: str) -> str:
-    """With one sign for any time in the past. One in the future, as in "ships in 3 days", is a figure."""
+    """With one sign for any past time. A future one, as in "ships in 3 days", is a figure."""
     ages = [time for time in find_times(text) if time.amount <= 0]
     starts, ends = [0, *(time.end for time in ages)], [*(time.start for time in ages), len(text)]
     return _AGE.join(text[start:end] for start, end in zip(starts, ends, strict=True))

@@ -4,9 +4,12 @@ import json
 
 import pytest
 
-from tests.crawler import WORDS, article, prose
+import nightcrawl
+from nightcrawl.explore.output.progress import describe
+from tests.crawler import WORDS, article, prose, run_command
 from tests.mockserver import Page, Redirect
 
+NOINDEX = '<meta name="robots" content="noindex">'
 NAMES = WORDS[:20]
 CHANGES = "SELECT url, kind, moved_to FROM changes WHERE kind <> 'new' ORDER BY url"
 
@@ -35,6 +38,41 @@ def test_listings_are_followed_and_only_a_shops_is_a_document(crawler, site):
     site.routes["/all"] = article("all", text=prose("other"))
     crawler(site=policy, refresh=True)
     assert len(crawler.sql("FROM changes")) == len(NAMES) + 2
+
+
+@pytest.mark.slow
+def test_the_summary_why_exports_and_search_all_read_the_gate(crawler, site):
+    pages = [f"/{version}/{name}" for version in ("2.0", "1.0") for name in NAMES[:4]]
+    site.routes |= {path: article(path[5:]) for path in pages}
+    site.routes["/"] = article("home", *pages, "/wiki", "/oat", "/peanut")
+    site.routes["/wiki"] = article("wiki")
+    for name, note in {"oat": "Free from nuts.", "peanut": "Contains peanuts."}.items():
+        site.routes[f"/{name}"] = article("Bar", text=f"{prose('bar', 300)} {note}")
+    assert crawler(site.url("/"), prefer=["/2.0/"]).new == 8
+    assert crawler.sql(
+        "SELECT url, similar_to FROM documents WHERE similar_to NOTNULL ORDER BY 1"
+    ) == [
+        (site.url("/oat"), site.url("/peanut")),
+        (site.url("/peanut"), site.url("/oat")),
+    ]
+    old = {"site": site.url("/1.0/"), "store": crawler.store}
+    assert {row["url"] for row in nightcrawl.export(**old)} == set(map(site.url, pages[4:]))
+    assert {row["url"] for row in nightcrawl.export(**old, chunks=True)} == set(
+        map(site.url, pages[4:])
+    )
+    assert {hit.url for hit in nightcrawl.search(NAMES[0], **old)} <= set(map(site.url, pages[4:]))
+    assert nightcrawl.search(NAMES[0], **old)[0].url == site.url(pages[4])
+    assert not any("/1.0/" in hit.url for hit in nightcrawl.search(NAMES[0], store=crawler.store))
+
+    site.routes["/wiki"] = article("wiki", text=prose("wiki") + " Edited.", head=NOINDEX)
+    summary = crawler(prefer=["/2.0/"], refresh=True)
+    assert (summary.changed, summary.left_documents) == (1, {"noindex": 1})
+    assert "1 page left `documents`: each says noindex; it returns" in describe(summary)
+    why = run_command("why", site.url(pages[4]), "--store", crawler.store).stdout
+    assert f"is a duplicate of {site.url(pages[0])} (duplicate)" in " ".join(why.split())
+
+    assert crawler(deduplicate=False).left_documents == {}
+    assert len(crawler.sql("FROM documents")) == 11
 
 
 @pytest.mark.slow

@@ -12,6 +12,7 @@ from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.storage.locks import lock
 from nightcrawl.storage.store import Store
 from tests.crawler import COMMAND, WORKERS, article, wait_until
+from tests.large_store import as_if_large
 from tests.mockserver import Page, Redirect, Server
 from tests.shop import Shop
 
@@ -55,6 +56,16 @@ def test_passes_go_through_the_pipeline_to_a_webhook(crawler, site, shop):
     assert run_monitor(settings, WORKERS).alerts.raised == ()
     assert site.paths().count("/hook") == 2
     assert "watch is broken (1)" in json.loads(site.log[-3].body)["message"]
+
+
+@pytest.mark.slow
+def test_a_pass_judges_its_copies_in_a_large_store(crawler, site, shop, monkeypatch):
+    crawler(*(site.url(f"/item/A{n}?from=mail") for n in range(5)), max_depth=0)
+    as_if_large(monkeypatch)
+    run_monitor(
+        crawler.request(watch=[{"name": "shop", "listing": site.url("/shop")}]).settings, WORKERS
+    )
+    assert len(crawler.sql("FROM pages WHERE url LIKE '%mail' AND excluded = 'duplicate'")) == 5
 
 
 def test_a_pass_leaves_a_watch_that_another_has(crawler, site, shop):

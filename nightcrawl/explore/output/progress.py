@@ -79,6 +79,7 @@ def describe(summary: Summary) -> str:
             ("excluded", f"{counted(pages, 'page')} left `documents`: each {explain(reason)}")
             for reason, pages in summary.left_documents.items()
         ),
+        ("postponed", _postponed(summary.postponed)),
         ("failed", tally(summary.failures)),
         ("skipped", tally(summary.skipped | unreachable)),
         ("left out", _left_out(summary.links_left_out)),
@@ -107,6 +108,11 @@ def describe(summary: Summary) -> str:
         ),
     ]
     return f"{verb} {duration(summary.seconds)}{why}.\n{fields(rows)}"
+
+
+def _postponed(answers: int) -> str | None:
+    what = "that may be error pages; the earlier text stands, and `why URL` explains each"
+    return f"{counted(answers, 'answer')} {what}" if answers else None
 
 
 def _left_out(links: int) -> str | None:
