@@ -60,7 +60,8 @@ class Settling:
     def end(self, run: Run, runs: Collection[Run]) -> None:
         writer, is_watch = self._writer, bool(run.request.pages)
         with writer.interruptible(self._stop):
-            if not is_watch and (barred := newly_barred(writer)).num_rows:
+            has_asked = not is_watch and run.progress().requests
+            if has_asked and (barred := newly_barred(writer)).num_rows:
                 writer.commit({FINGERPRINTS: barred})
                 judge_waiting(writer, run.settings, self._stop)
             if self._settled == self._files() or (is_watch and run.id not in self._run_ids):

@@ -46,7 +46,7 @@ _DUE_NOW = """
 """
 _SPENT = """
     SELECT host, count(*) AS requests FROM stored.fetches
-    WHERE run_id = $run_id AND role = 'page' GROUP BY host
+    WHERE run_id = $run_id AND role IN ('page', 'feed') GROUP BY host
 """
 _CLOSED = """
     SELECT url, detail FROM stored.frontier

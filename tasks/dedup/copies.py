@@ -62,16 +62,19 @@ def is_copy(page: Text, of: Text) -> bool:
 
 
 def is_part(page: Text, of: Text, *, of_list: bool) -> bool:
-    """Whether its parent has all its sentences and facts, in any order.
+    """Whether its parent has all its sentences and facts. It may add labels and dates.
 
-    It may add labels and dates. If they take the place of its parent's, it is a variant, as another
-    day's menu is. A list's entries come and go, and a page further down has a frame of its own.
+    If those take the place of its parent's, it is a variant, as another day's menu is. But a list
+    may be asked for other entries, and a piece of a page may have a frame of its own.
     """
-    own = page.beyond(of)
-    has_shared = Kind.SENTENCE in map(kind_of, set(page.body).difference(own))
-    replaced = set(map(kind_of, of.beyond(page))) - ({Kind.LABEL} if "?" not in page.key else set())
-    addable = {Kind.LABEL, Kind.BYLINE}
-    allowed = addable if of_list else addable - replaced if has_shared else set()
+    own, has_query = page.beyond(of), "?" in page.key
+    allowed = {Kind.LABEL, Kind.BYLINE}
+    if not (of_list and has_query and page.title == of.title):
+        lacking = set(map(kind_of, of.beyond(page)))
+        is_piece = Kind.SENTENCE in lacking and not has_query
+        allowed -= lacking - {Kind.LABEL} if is_piece else lacking
+        if Kind.SENTENCE not in map(kind_of, set(page.body).difference(own)):
+            return not own
     return allowed.issuperset(map(kind_of, own))
 
 

@@ -7,7 +7,7 @@ from simhash import Simhash
 from xxhash import xxh3_64_digest
 
 from nightcrawl.tasks.web.similarity import shingles, sketch_of
-from nightcrawl.tasks.web.statements import own_statements_of, statements_of
+from nightcrawl.tasks.web.statements import Index, own_statements_of, statements_of
 
 
 @dataclass(frozen=True)
@@ -21,19 +21,14 @@ class Fingerprint:
     targets: Sequence[str] | None = None
 
 
-def fingerprint(
-    text: str, title: str | None = None, index: tuple[str, Sequence[str]] | None = None
-) -> Fingerprint:
-    """A text without words has no simhash, so empty pages are never copies of each other.
-
-    For a list or a form, `index` is its text with the interface marked, and the keys it links to.
-    """
+def fingerprint(text: str, title: str | None = None, index: Index | None = None) -> Fingerprint:
+    """A text without words has no simhash, so empty pages are never copies of each other."""
     if not (phrases := shingles(text)):
         return Fingerprint(None, b"")
     return Fingerprint(
         Simhash(phrases, hashfunc=xxh3_64_digest).value,
         sketch_of(phrases),
         statements_of(title, text),
-        own_statements_of(index[0]) if index else None,
-        index[1] if index else None,
+        own_statements_of(index) if index else None,
+        index.targets if index else None,
     )

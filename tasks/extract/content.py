@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
-from typing import Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from xxhash import xxh3_64_hexdigest
+
+if TYPE_CHECKING:
+    from nightcrawl.tasks.web.statements import Index
 
 JSON: TypeAlias = "Mapping[str, JSON] | Sequence[JSON] | str | int | float | bool | None"
 
@@ -68,9 +71,7 @@ class PageContent(Content):
     blocks: Sequence[int] = ()  # those that may be furniture
     dropped: Sequence[str] = ()  # the words of those that were
     anchors: Sequence[str] | None = None  # of its headings and terms
-    index: tuple[str, Sequence[str]] | None = (
-        None  # as `html.indexes` gives it, of a list or a form
-    )
+    index: "Index | None" = None  # if it is a list or a form
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from itertools import pairwise
+from typing import NamedTuple
 from unicodedata import normalize
 
 from xxhash import xxh3_64_intdigest
@@ -25,10 +26,18 @@ class Kind(IntEnum):
     SENTENCE = 0
     FACT = 1  # a table's row, or a short line with a figure or a colon
     LABEL = 2  # any other short line
-    BYLINE = 3  # a short line with a date or a time
+    BYLINE = 3  # a short line with a date, and no other figure but a time of day
     CELL = 4  # a word in a table. Its row is a statement too.
     TITLE = 5  # a part of the page's title
     SITE_NAME = 6  # the title's last part, of several
+
+
+class Index(NamedTuple):
+    """A list or a form, as `extract.html.indexes` finds it."""
+
+    text: str  # with its interface marked
+    beside: str  # those of its words that are in no entry and no form
+    targets: list[str]  # the keys of the pages that it names
 
 
 _INTERFACE = re.compile(f"{START}[^{END}]*{END}")
@@ -36,11 +45,11 @@ _AFTER_LINK = re.compile(f"{_INTERFACE.pattern}\\s*[:–—-]")  # as in "#12: i
 _AGE = "\ufdd2"
 _MARKS = dict.fromkeys(map(ord, (START, END)))
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?…])\s+|(?<=[。！？।؟])")
-SENTENCE_END = re.compile(r"[.!?…](?!\S)|[。！？।؟]")
+_SENTENCE_END = re.compile(r"[.!?…](?!\S)|[。！？।؟]")
 _TITLE_BREAK = re.compile(r"\s[-–—|·•»:/]+\s|\s*[|｜]\s*")
 _PLAIN = str.maketrans("–—", "--", " \xa0\u3000\"'‘’“”„«»`*_")
 _ELLIPSIS = re.compile(r"(?:…|\.\.\.).{0,30}$")  # "Read more" or a name may follow.
-_TIME = re.compile(r"\d:\d\d")
+_TIME = re.compile(r"\d\d?(?::\d\d)+")
 _DIGITS = re.compile(r"\d+")
 _AMOUNT = re.compile(r"\d[.,]\d|(?<!\d)(?!19\d\d\b|20\d\d\b)\d{3}")  # not a count, nor a year
 _COUNT = re.compile(r"(?<![a-zA-Z\d])\d+")
@@ -49,18 +58,19 @@ _NUMBERING = re.compile(r"#\d+")  # of a reply
 _DAYS = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?")
 _LETTER = re.compile(r"[^\W\d_]")
 _WEEK = 7
+_MAX_TEXT = 200_000  # characters; what follows is one statement
 _MIN_SENTENCE, _MAX_CREDIT = 80, 200  # bytes; a sentence may lack its full stop
 _MAX_CREDITS = 3  # lines at each end
 # What a site puts above or below a text that it reprints, and what a server stamps on any page.
 _CREDIT = re.compile(
     r"©|\(c\) \d{4}|copyright\W*\d{4}|all rights reserved|alle rechte vorbehalten|droits réservés"
-    r"|derechos reservados|(?:re(?:print|publish|post|produc)|syndicat|mirror)ed (?:\w+ )?"
-    r"(?:from|with|by|under|at|on)\b|(?:originally|first) (?:published|appeared|posted)"
-    r"|(?:mirror|reprint) of\b|^\W*(?:retrieved from|printed|share (?:this|on)|subscribe to)\b"
-    r"|our newsletter|follow us|courtesy of|this (?:article|story) (?:was|appeared)"
-    r"|nachdruck|zuerst erschienen|publié initialement|publicado originalmente|転載|转载|轉載"
-    r"|перепечат|무단 ?전재|generated (?:in|at|on) \d"
-    r"|\d (?:views|visitors|hits|users online)\b|\b(?:views|visitors|hits|조회수?)\W+\d",
+    r"|derechos reservados|(?:re(?:print|publish|post)|syndicat|mirror)ed (?:\w+ )?"
+    r"(?:from|with|by|under|at)\b|(?:originally|first) (?:published|appeared|posted) \w+ \D"
+    r"|(?:mirror|reprint) of\b|^\W*(?:retrieved from|printed (?:from|(?:on )?\d)|share (?:this|on))"
+    r"|our newsletter|follow us|nachdruck|zuerst erschienen|publié initialement"
+    r"|publicado originalmente|転載|转载|轉載|перепечат|무단 ?전재"
+    r"|generated (?:in [\d.,]+ ?m?s|(?:at|on) \d)"
+    r"|\d (?:views|visitors|users online)\b|^\W*(?:views|visitors|조회수?)\W+[\d,.]+$",
     re.IGNORECASE,
 )
 
@@ -75,7 +85,7 @@ def kind_of(statement: int) -> int:
 
 def statements_of(title: str | None, text: str) -> list[int]:
     """In order, without the credits at either end, and blind to times such as "2 days ago"."""
-    lines = _lines(text)
+    lines, beyond = _lines(text[:_MAX_TEXT]), text[_MAX_TEXT:]
     for end in (0, -1) * _MAX_CREDITS:
         if len(lines) > 1 and _is_credit(lines[end]):
             del lines[end]
@@ -92,28 +102,39 @@ def statements_of(title: str | None, text: str) -> list[int]:
             has_words = _LETTER.search(piece)
             found.append(_statement(piece if has_words else before + piece, _kind(piece)))
             before = piece if has_words else before
-    return found
+    return [*found, _statement(beyond, Kind.FACT)] if beyond else found
 
 
-def own_statements_of(marked: str) -> list[int]:
-    """Those of a list or a form, but for its interface, which is marked, and its dates and counts.
+def own_statements_of(index: Index) -> list[int]:
+    """Those of a list or a form, but for its interface, its dates and its counts.
 
     An excerpt that breaks off is left out too: its dots say that the page it links to has it all.
+    The words beside its entries may be an item's values, if they have a figure or a sentence. Then
+    they are also one statement together.
     """
-    found: list[int] = []
+    beside = _COUNT_IN_BRACKETS.sub("", _INTERFACE.sub("", _ageless(index.beside)))
+    beside = without_dates(_DAYS.sub("", beside.lower()))
+    found = (
+        [_statement(beside, Kind.FACT)] if _DIGITS.search(beside) or has_sentence(beside) else []
+    )
     subject = ""
-    for line in _lines(marked):
+    for line in _lines(index.text):
         subject = max(_INTERFACE.findall(line), key=len, default=subject)
         for cell in () if _is_credit(line) else line.split("\t"):
             rest = _INTERFACE.sub(" ", cell).strip()
             if _ELLIPSIS.search(rest):
                 continue
             # Prose is compared with the words of its links, as it stands in other pages.
-            has_sentence = SENTENCE_END.search(rest) and not _AFTER_LINK.match(cell)
-            is_prose = has_sentence and 2 * len(rest) > len(cell)
+            is_prose = (
+                has_sentence(rest) and 2 * len(rest) > len(cell) and not _AFTER_LINK.match(cell)
+            )
             for piece in _pieces(cell.translate(_MARKS) if is_prose else rest):
                 found += _listed(piece, subject, line)
     return list(dict.fromkeys(found))
+
+
+def has_sentence(text: str) -> bool:
+    return bool(_SENTENCE_END.search(text.replace("...", "")))
 
 
 def is_calendar_row(cells: Iterable[str]) -> bool:
@@ -168,10 +189,10 @@ def _pieces(cell: str) -> list[str]:
 
 
 def _kind(piece: str) -> Kind:
-    is_ended = SENTENCE_END.match(piece[-1]) and not (_AGE in piece or _ELLIPSIS.search(piece))
+    is_ended = _SENTENCE_END.match(piece[-1]) and not (_AGE in piece or _ELLIPSIS.search(piece))
     if is_ended or len(piece.encode(errors="replace")) >= _MIN_SENTENCE:
         return Kind.SENTENCE
-    if _is_dated(piece):
+    if ": " not in piece and _is_dated(_TIME.sub("", piece)):
         return Kind.BYLINE
     has_figure = _DIGITS.search(piece) and not _NUMBERING.fullmatch(piece)
     return Kind.FACT if has_figure or ": " in piece else Kind.LABEL
@@ -183,4 +204,5 @@ def _statement(words: str, kind: Kind) -> int:
 
 
 def _is_credit(line: str) -> bool:
-    return len(line.encode(errors="replace")) <= _MAX_CREDIT and bool(_CREDIT.search(line))
+    is_short = len(line.encode(errors="replace")) <= _MAX_CREDIT
+    return is_short and bool(_CREDIT.search(line)) and not PRICE.search(line)

@@ -7,7 +7,6 @@ That is a guess, and removes nothing. It says which words are the page's interfa
 import re
 from collections.abc import Container
 from itertools import islice, takewhile
-from typing import NamedTuple
 
 from lxml import etree
 
@@ -16,7 +15,7 @@ from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, text_of
 from nightcrawl.tasks.extract.spacing import collapse
 from nightcrawl.tasks.web.media import guess_binary_type
 from nightcrawl.tasks.web.prices import PRICE
-from nightcrawl.tasks.web.statements import END, SENTENCE_END, START, is_calendar_row
+from nightcrawl.tasks.web.statements import END, START, Index, has_sentence, is_calendar_row
 from nightcrawl.tasks.web.urls import identity, origin_of, resolve
 
 _CONTROLS = ("label", "legend", "button", "select")
@@ -35,11 +34,6 @@ _MAX_REST = 200  # bytes of letters outside the entries, forms and headings
 _MIN_NAME = 12  # bytes of letters; a shorter link is a button, such as "next" or "sort"
 
 
-class Index(NamedTuple):
-    text: str  # with its interface marked
-    targets: list[str]  # the keys of the pages that it names
-
-
 def as_index(region: Element, url: str, base_url: str, text: str) -> Index | None:
     """`region` is the content that was written as `text`. It is of no more use afterwards."""
     if not _LINKED_HEADING(region) and sum(map(len, _FREE_PROSE(region))) > _MAX_REST:
@@ -49,7 +43,9 @@ def as_index(region: Element, url: str, base_url: str, text: str) -> Index | Non
         return None
     for element in page.interface():
         _mark(element)
-    return Index(render(region, Options()).text, list(dict.fromkeys(page.targets))[:_MAX_TARGETS])
+    beside = collapse(_text_outside(region, page.entries | {*page.forms, *page.calendars}))
+    targets = list(dict.fromkeys(page.targets))[:_MAX_TARGETS]
+    return Index(render(region, Options()).text, beside, targets)
 
 
 class _Parts:
@@ -64,47 +60,47 @@ class _Parts:
         self._items = {next(link.iterancestors("li", "tr", "dt"), link) for link in links}
         terms = (item for item in self._items if item.tag == "dt")
         definitions = [dd for term in terms for dd in term.xpath("following-sibling::dd[1]")]
-        self._forms = list(filter(_is_form, region.iter("form")))
-        self._calendars = list(filter(_is_calendar, region.iter("table")))
+        self.forms = list(filter(_is_form, region.iter("form")))
+        self.calendars = list(filter(_is_calendar, region.iter("table")))
         self._controls = [*region.iter(*HEADINGS, *_CONTROLS), *_COLUMN_HEADINGS(region)]
         self._controls += filter(_is_form, region.iter("fieldset"))
-        self._entries = {*self._teasers, *self._items, *definitions}
-        self._boxes = {*self._entries, *self._forms, *self._calendars, *self._controls}
+        self.entries = {*self._teasers, *self._items, *definitions}
+        self._boxes = {*self.entries, *self.forms, *self.calendars, *self._controls}
         self._rest = collapse(_text_outside(region, self._boxes))
 
     def is_index(self, text: str) -> bool:
         size = _letters(text) - sum(_letters(text_of(one)) for one in self._region.iter("h1"))
-        room = _MAX_REST if self._calendars else min(_MAX_REST, size / 2)
+        room = _MAX_REST if self.calendars else min(_MAX_REST, size / 2)
         if _letters(self._rest) > room or PRICE.search(self._rest):
             return False
-        if self._teasers or self._calendars or len(self.targets) >= 2 * _MIN_ENTRIES:
+        if self._teasers or self.calendars or len(self.targets) >= 2 * _MIN_ENTRIES:
             return True
         if any(self._boxes.isdisjoint(img.iterancestors()) for img in self._region.iter("img")):
             return False  # a photograph, with links to the next ones
-        if _has_sentence(self._rest):  # a short item, with links to its tags or a form for replies
+        if has_sentence(self._rest):  # a short item, with links to its tags or a form for replies
             return len(self.targets) >= _MIN_ENTRIES
-        return bool(self._forms) or len(self._items) >= _MIN_ENTRIES
+        return bool(self.forms) or len(self._items) >= _MIN_ENTRIES
 
     def interface(self) -> list[Element]:
-        """A page with words besides its entries may be an item, so its headline is its own."""
+        """A page with words besides its entries may be an item, so its headline is its own.
+
+        If they make a sentence, so are its labels.
+        """
         buttons = [link for link in self._anchors if link.get("href")[:1] in "?#"]
         controls = [one for one in self._controls if one.tag != "h1" or not _letters(self._rest)]
-        is_bare = len(self.targets) < _MIN_ENTRIES and not self._forms
-        labels = [] if is_bare else list(filter(self._is_label, self._region.iter(*BOXES)))
+        is_list = len(self.targets) >= _MIN_ENTRIES and not has_sentence(self._rest)
+        parts = [self._region] if is_list else self.forms
+        labels = [box for part in parts for box in part.iter(*BOXES) if self._is_label(box)]
         return [*self._links, *buttons, *controls, *labels]
 
     def _is_label(self, box: Element) -> bool:
         """A line beside the entries, with neither a sentence nor a figure."""
         if box.tag in ("h1", "td", "th") or next(box.iterdescendants(*BOXES), None) is not None:
             return False
-        if box in self._entries or not self._entries.isdisjoint(box.iterancestors()):
+        if box in self.entries or not self.entries.isdisjoint(box.iterancestors()):
             return False
         words = text_of(box)
-        return _letters(words) < _MAX_LABEL and not (_has_sentence(words) or _DIGIT.search(words))
-
-
-def _has_sentence(text: str) -> bool:
-    return bool(SENTENCE_END.search(text.replace("...", "")))
+        return _letters(words) < _MAX_LABEL and not (has_sentence(words) or _DIGIT.search(words))
 
 
 def _is_form(box: Element) -> bool:

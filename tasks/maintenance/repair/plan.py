@@ -35,7 +35,10 @@ _OUTLOOK: dict[str, tuple[str, str | None]] = {
     "outages": ("have later crawls judge the sites afresh", "when their outages began"),
     "texts": ("extract the text from the archive again", None),
     "pages": ("rebuild it from the changes and the archive", None),
-    "fingerprints": ("compute it from the text, and judge duplicates again", None),
+    "fingerprints": (
+        "compute it from the text, and judge duplicates again",
+        "which pages are lists and forms, until they next change",
+    ),
     "exclusions": (
         "have the next crawls find the views again",
         "which rows of `changes` were those of copies and views, so that it shows them too",

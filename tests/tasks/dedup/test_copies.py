@@ -45,6 +45,9 @@ def text(body, url="http://a.test/one", title="Harbour rules"):
         ("The excess is £15", "The excess is $15"),
         ("Store above -5 degrees", "Store above +5 degrees"),
         ("Take 10mg, up to 4 times", "Take 4mg, up to 10 times"),
+        ("Printed in Germany", "Printed in China"),
+        ("First published in 1954", "First published in 1961"),
+        ("Get our newsletter for £5", "Get our newsletter for £7"),
         ("Ships in 3 days", "Ships in 5 days"),
         ("Date: 2025-05-03 19:30", "Date: 2025-05-07 19:30"),
         ("Nuts\tyes\nMilk\tno", "Nuts\tno\nMilk\tyes"),
@@ -61,7 +64,16 @@ def test_a_page_with_its_own_name_figure_or_statement_is_no_copy(one, other, pla
 
 @pytest.mark.parametrize("url", SITES.values(), ids=SITES)
 @pytest.mark.parametrize("place", PLACES.values(), ids=PLACES)
-@pytest.mark.parametrize("clause", ["The tenant pays for dredging.", "Contains peanuts", "Fee: 12"])
+@pytest.mark.parametrize(
+    "clause",
+    [
+        "The tenant pays for dredging.",
+        "Contains peanuts",
+        "Fee: 12",
+        "Starts 19:30",
+        "Due: 2025-05-03",
+    ],
+)
 def test_the_fuller_text_is_no_copy_of_the_one_that_it_contains(clause, place, url):
     assert not is_copy(text(place.format(clause), url), text(place.format("")))
     assert is_copy(text(place.format(""), url), text(place.format(clause)))
@@ -107,6 +119,14 @@ def test_a_credit_a_counter_or_an_age_leaves_it_a_copy(one, other, place, url):
     assert is_copy(text(place.format(other), url), text(place.format(one)))
 
 
+def test_a_very_long_text_has_few_statements_and_is_still_compared_to_its_end():
+    rows = "".join(f"Row {n}\t{n}\n" for n in range(200_000))
+    one, other = text(f"{rows}Paid"), text(f"{rows}Owed", SITES["same site"])
+    assert len(one.statements) < 40_000
+    assert not is_copy(other, one)
+    assert is_copy(text(f"{rows}Paid", SITES["same site"]), one)
+
+
 @pytest.mark.parametrize(
     ("url", "parents"),
     [
@@ -120,12 +140,12 @@ def test_parents(url, parents):
     assert list(parents_of(f"http://a.test{url}")) == [f"http://a.test{one}" for one in parents]
 
 
-LINES = st.lists(st.text("abc12 .:\t", min_size=1, max_size=12), min_size=1, max_size=8)
+LINES = st.lists(st.text("abc1 .:\t", min_size=1, max_size=12), min_size=1, max_size=8)
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
-@given(LINES, LINES, st.sampled_from([SITES["same site"], "http://a.test/one?x=1"]))
+@given(LINES, LINES, st.sampled_from([SITES["same site"], "http://a.test/two?x=1"]))
 def test_on_one_site_a_copy_has_no_letter_that_its_original_lacks(ours, theirs, url):
     ours, theirs = "\n".join([ABOVE, *ours, "zz"]), "\n".join([ABOVE, *theirs, "zz"])
     if is_copy(text(ours.replace("c", "ж"), url), text(theirs)):
-        assert "c" not in ours or ":" in ours  # A line with a time of day is a byline.
+        assert "c" not in ours

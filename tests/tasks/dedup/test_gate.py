@@ -148,7 +148,7 @@ KEPT = {
         f"/bolt?id={a}{b}": page(
             "Bolt", f"<p>Length: {a + 4}0 mm</p><p>Pack of {b + 5}</p>{RELATED}"
         )
-        for a, b in GRID[::4]
+        for a, b in GRID
     },
     "combined figures": {
         f"/bolt?id={a}{b}": page(
@@ -161,6 +161,14 @@ KEPT = {
         f"/job/{a}{b}": page(JOBS[a], f"<p>We are hiring.</p><p>{TOWNS[b]}</p>{FORM}")
         for a, b in GRID
     },
+    "combined words above a list": {
+        f"/job/{a}{b}": page(JOBS[a], f"<p>We are hiring.</p><p>{TOWNS[b]}</p>{RELATED}")
+        for a, b in GRID
+    },
+    "combined words under a list": {
+        f"/jobs/{a}{b}": page(JOBS[a], f"<p>{TOWNS[b]}</p>") for a, b in GRID
+    }
+    | {"/jobs": page("Jobs", teasers(NAMES, lambda name: f"Mind the {name}."))},
     "days": {
         f"/menu{query}": page("Menu", f"<p>2025-03-0{day}</p><p>Soup</p><p>Fish</p>")
         for day, query in enumerate(["", "?day=2", "?day=3"], 1)
@@ -168,7 +176,7 @@ KEPT = {
     "colours": {
         f"/{thing}{query}": page(thing, f"<p>Our {thing} is made by hand.</p><p>{colour}</p>")
         for thing in ("mug", "jug")
-        for query, colour in {"": "White", "?v=1": "Red", "?v=2": "Blue"}.items()
+        for query, colour in {"": "White", "?v=1": "Red", "?v=2": "Blue", "/3": "Green"}.items()
     },
     "photographs": {
         f"/photo/{town}": page(

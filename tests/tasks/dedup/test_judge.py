@@ -206,7 +206,8 @@ def test_a_cluster_costs_one_comparison_a_page(con, monkeypatch):
     monkeypatch.setattr(index, "similarity", counting)
     for day in range(3):
         commit(
-            con, *(page(f"{day}-{n}", f"{text()}\nPrinted for id{day}x{n}", day) for n in range(50))
+            con,
+            *(page(f"{day}-{n}", f"{text()}\nPrinted from id{day}x{n}", day) for n in range(50)),
         )
     assert len(copies(con)) == sum(compared) == 149
 
@@ -276,7 +277,11 @@ def test_a_crowd_of_one_template_costs_each_page_the_same_and_hides_no_copy(con,
         costs.append(sum(compared))
     assert copies(con) == {} and costs[3] < 2 * costs[1]
     commit(
-        con, *(page(f"c{n}", f"{text()} {own(n)}\nPrinted", day=2000) for n in range(0, 1200, 20))
+        con,
+        *(
+            page(f"c{n}", f"{text()} {own(n)}\nPrinted from the web", day=2000)
+            for n in range(0, 1200, 20)
+        ),
     )
     assert copies(con) == {f"c{n}": f"p{n}" for n in range(0, 1200, 20)}
 
