@@ -25,6 +25,7 @@ from nightcrawl.tasks.parse.links import Link
 from nightcrawl.tasks.robots import tdmrep
 from nightcrawl.tasks.robots.permission import MAX_HOPS, Permission, RobotsState
 from nightcrawl.tasks.session.logout import acts_on_session, is_logout
+from nightcrawl.tasks.web.probes import is_probe
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import host_of, identity, origin_of, resolve
 
@@ -272,7 +273,7 @@ class Gate:
         """Whether its pattern has yielded nothing new. If so, that is recorded."""
         context = self._context
         stale = entry.captured_at and entry.captured_at < now - context.revisits.max_revisit
-        if stale or not context.rules.may_postpone(entry):
+        if stale or is_probe(entry.key) or not context.rules.may_postpone(entry):
             return False
         stale_before = now - CHECK_EVERY
         if context.refresh_before and entry.role is Role.PAGE:  # a feed has no text to refresh
