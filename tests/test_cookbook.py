@@ -87,12 +87,10 @@ def _(rows):
         ("changed", "blog/"),
         ("changed", "mirror/"),
         ("changed", "news/"),
-        ("changed", "news/harbour/"),
         ("changed", "shop/catalogue"),
         ("changed", "shop/products/oilskin-jacket"),
         ("gone", REGATTA),
         ("new", "blog/post?no=6"),
-        ("new", "mirror/harbour/wreck-timbers"),
         ("new", "news/harbour/wreck-timbers"),
     ]
 
@@ -165,7 +163,7 @@ def _(rows):
 
 @answers("How much text is there for training, by language?")
 def _(rows):
-    assert [row[:2] for row in rows] == [("en", 36), ("ko", 7)]
+    assert [row[:2] for row in rows] == [("en", 33), ("ko", 7)]
 
 
 def test_the_example_prints_a_digest(nights):

@@ -4,7 +4,6 @@ import json
 import threading
 from collections import Counter
 from collections.abc import Collection, Iterable
-from datetime import UTC, datetime
 
 from nightcrawl.flows.run.deferred import judge_waiting
 from nightcrawl.flows.run.state import Run, credit
@@ -12,12 +11,11 @@ from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.crawl import RUNS
 from nightcrawl.storage.tables.text import EXCLUSIONS, FINGERPRINTS, PAGES
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.dedup.gate import settle
+from nightcrawl.tasks.dedup.gate import EVER, settle
 from nightcrawl.tasks.dedup.judge import newly_barred, rules_of
 from nightcrawl.tasks.dedup.views import VIEWS, find_views
 
 _KINDS = ("new", "changed", "gone", "back")
-_EVER = datetime(1970, 1, 1, tzinfo=UTC)
 _CUT_SHORT = """
     WITH crawls AS (FROM stored.runs WHERE kind IN ('crawl', 'nightly', 'adhoc', 'reprocess'))
     SELECT run_id FROM crawls
@@ -69,7 +67,7 @@ class Settling:
             ids = [run.id, *self._run_ids]
             counted = query(writer.con, _RUNS, {}, ids=ids).to_pylist()
             since = min(row["started_at"] for row in counted)
-            fetched = _EVER if self._is_all_in_doubt else since
+            fetched = EVER if self._is_all_in_doubt else since
             views = VIEWS.rows([]) if is_watch else find_views(writer, fetched, run.settings)
             rows = settle(writer, ids, since, run.clock.now(), views)
             left = rows.filter(rows["has_left"])["reason"].to_pylist()

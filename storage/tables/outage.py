@@ -18,9 +18,9 @@ HELD = Table(
         "likeness": pa.binary(),  # a sketch of its text, without what a parking page fills in
         **PENDING.columns,
         "digest": TEXT,
-        "headline": TEXT,  # its title and first heading, without the site's frame or its own URL
+        "headline": TEXT,  # a digest of its title and first heading, without the site's frame
         "wording": TEXT,  # a digest of its title and text, without its own URL
-        "replaces": TEXT,  # the stored text's headline or digest, which aliases of a page share
+        "replaces": TEXT,  # a digest of the stored headline or text, which a page's aliases share
         "suspicion": TEXT,  # why it looks like an error page
         "label": TEXT,  # the quality that evidence has given this text at this URL
     },

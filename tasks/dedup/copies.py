@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from nightcrawl.tasks.web.statements import Kind, kind_of, wording
+from nightcrawl.tasks.web.statements import MAX_FRAME, Kind, kind_of, wording
 from nightcrawl.tasks.web.urls import domain_of, host_of, origin_of
 
 _SPHINX_SOURCE = re.compile(r"/_sources(/.+?)(?:\.(?:rst|md|ipynb))?\.txt$")
@@ -41,10 +41,12 @@ class Text:
         return [one for one in self.body if wording(one) not in other.wordings]
 
 
-def is_copy(page: Text, of: Text) -> bool:
+def is_copy(page: Text, of: Text, *, is_named: bool = False) -> bool:
     """Whether the other has its title and, in the same order, every statement.
 
     A reprint or a revision may add a line with a date, but may not give another date.
+    `is_named` says that its canonical link or the user names the other as the original. Then a
+    reprint of the whole text may have a frame of any words.
     """
     is_reprint = domain_of(host_of(page.key)) != domain_of(host_of(of.key))
     is_child = of.key in page.parents
@@ -57,6 +59,8 @@ def is_copy(page: Text, of: Text) -> bool:
     body = page.body
     if (is_reprint or is_child) and not _has_other_byline(of, page):
         body = [one for one in body if kind_of(one) != Kind.BYLINE]
+    if is_reprint and is_named and not of.beyond(page):
+        body = _without_frame(body, of)
     theirs = map(wording, of.body)
     return bool(body) and all(wording(one) in theirs for one in body)  # consumes `theirs` in order
 
@@ -101,6 +105,14 @@ def pages_made_from(key: str) -> list[str]:
         return []
     page = key[: source.start()] + source[1]
     return [f"{page}.html", f"{page.removesuffix('/index')}/"]
+
+
+def _without_frame(body: list[int], of: Text) -> list[int]:
+    body = body[:]
+    for end in (0, -1) * MAX_FRAME:
+        if body and wording(body[end]) not in of.wordings and kind_of(body[end]) != Kind.FACT:
+            del body[end]
+    return body
 
 
 def _has_other_byline(page: Text, than: Text) -> bool:

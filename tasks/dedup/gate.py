@@ -5,12 +5,14 @@ dates its verdicts back to the run's rows of `changes`, which that view then hid
 """
 
 from collections.abc import Collection
-from datetime import datetime
+from datetime import UTC, datetime
 
 import pyarrow as pa
 
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
+
+EVER = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def settle(

@@ -40,7 +40,7 @@ def find_copies(
     verdicts = Verdicts()
     for page in _best_first(pages, settings):
         neighbours = (newly_kept if page.key in settled else kept).neighbours(page)
-        originals = (other for other, _ in neighbours if page.may_be_copy and is_copy(page, other))
+        originals = (other for other, _ in neighbours if _is_copy(page, other, settings))
         if original := next(originals, None):
             verdicts.originals[page.key] = original
             continue
@@ -53,6 +53,16 @@ def find_copies(
     return verdicts
 
 
+def _is_copy(page: Page, of: Page, settings: DedupSettings) -> bool:
+    is_named = page.canonical == of.key or _preference(of, settings) < _preference(page, settings)
+    return page.may_be_copy and is_copy(page, of, is_named=is_named)
+
+
+def _preference(page: Page, settings: DedupSettings) -> int:
+    matches = (n for n, pattern in enumerate(settings.prefer) if re.search(pattern, page.url))
+    return next(matches, len(settings.prefer))
+
+
 def _sharing_a_band(pages: list[Page]) -> list[Page]:
     """Most pages share none, and need no place in an index."""
     bands = np.array([page.bands for page in pages], dtype=np.uint32).reshape(-1, BANDS)
@@ -62,14 +72,12 @@ def _sharing_a_band(pages: list[Page]) -> list[Page]:
 
 
 def _best_first(pages: list[Page], settings: DedupSettings) -> list[Page]:
-    patterns = [re.compile(pattern) for pattern in settings.prefer]
     simhashes = {page.key: page.simhash for page in pages}
 
     def rank(page: Page) -> tuple[object, ...]:
-        matches = (place for place, pattern in enumerate(patterns) if pattern.search(page.url))
         parents = (simhashes[key] for key in page.parents if key in simhashes)
         return (
-            next(matches, len(patterns)),
+            _preference(page, settings),
             page.is_barred,
             page.canonical is not None,
             not page.endorsed,

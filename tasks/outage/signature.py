@@ -65,8 +65,8 @@ def signature(seen: Row, frame: Set[str]) -> Row:
     wording = _without_url(f"{seen['title']} {(seen['text'] or '')[:HEAD]}", key)
     return {
         "likeness": own.likeness(key),
-        "headline": _without_url(f"{own.title} {own.heading}", key),
-        "wording": xxh3_64_hexdigest(wording.encode()),
+        "headline": _digest(_without_url(f"{own.title} {own.heading}", key)),
+        "wording": _digest(wording),
     }
 
 
@@ -75,7 +75,7 @@ def rewrite(seen: Row, stored: Row, frame: Set[str]) -> Row | None:
     new, old, found = _OwnText.of(seen, frame), _OwnText.of(stored, frame), signature(seen, frame)
     if are_alike(found["likeness"], [old.likeness(seen["key"])])[0]:
         return None
-    found["replaces"] = old.title + old.heading or stored["digest"]
+    found["replaces"] = _digest(old.title + old.heading or stored["digest"])
     if new.has_headline_of(old):  # then only the very same text on another URL is a copy
         return found | {"headline": seen["digest"]}
     size, before = (sum(map(len, text.lines)) for text in (new, old))
@@ -99,6 +99,11 @@ def quotes_its_url(seen: Row) -> Suspicion | None:
     if path in text or unquote(path) in text:
         return Suspicion.QUOTES_PATH
     return None if any(map(str.isdigit, names_of(key))) else Suspicion.QUOTES_NAME
+
+
+def _digest(words: str) -> str:
+    """A row of `held` may outlast the text, which retention must be able to erase."""
+    return xxh3_64_hexdigest(words.encode())
 
 
 def _lines(row: Row) -> list[str]:

@@ -20,6 +20,7 @@ from nightcrawl.tasks.web.times.find import find_times
 # Around the words of a list or a form that are its interface: links, headings and controls.
 START, END = "\ufdd0", "\ufdd1"  # Unicode keeps these for a program's internal use.
 KIND_BITS = 3
+MAX_FRAME = 3  # lines or sentences that another site puts above a text, and as many below
 
 
 class Kind(IntEnum):
@@ -60,7 +61,6 @@ _LETTER = re.compile(r"[^\W\d_]")
 _WEEK = 7
 _MAX_TEXT = 200_000  # characters; what follows is one statement
 _MIN_SENTENCE, _MAX_CREDIT = 80, 200  # bytes; a sentence may lack its full stop
-_MAX_CREDITS = 3  # lines at each end
 # What a site puts above or below a text that it reprints, and what a server stamps on any page.
 _CREDIT = re.compile(
     r"©|\(c\) \d{4}|copyright\W*\d{4}|all rights reserved|alle rechte vorbehalten|droits réservés"
@@ -86,9 +86,11 @@ def kind_of(statement: int) -> int:
 def statements_of(title: str | None, text: str) -> list[int]:
     """In order, without the credits at either end, and blind to times such as "2 days ago"."""
     lines, beyond = _lines(text[:_MAX_TEXT]), text[_MAX_TEXT:]
-    for end in (0, -1) * _MAX_CREDITS:
+    for end in (0, -1) * MAX_FRAME:
         if len(lines) > 1 and _is_credit(lines[end]):
             del lines[end]
+    if lines and len(last := _pieces(lines[-1])) > 1 and _is_credit(last[-1]):
+        lines[-1] = lines[-1].rstrip().removesuffix(last[-1])
     found, before = list(_title(title or "")), ""
     for line in lines:
         cells = [cell for cell in line.split("\t") if cell.strip()]

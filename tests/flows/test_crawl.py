@@ -30,7 +30,7 @@ def test_a_crawl_ends_in_sql_and_a_second_requests_nothing(crawler, site):
     asked = ["/", "/a", "/b?y=2&x=1", "/copy", "/missing", "/robots.txt", "/sitemap.xml"]
     assert sorted(site.paths()) == asked
     assert (summary.outcome, summary.stop_reason) == ("finished", "done")
-    assert (summary.requests, summary.new, summary.failures) == (5, 4, {"not_found": 1})
+    assert (summary.requests, summary.new, summary.failures) == (5, 3, {"not_found": 1})
     assert crawler.sql("SELECT title, text FROM documents ORDER BY 1") == [
         (name, prose(name)) for name in ("A", "B", "Home")
     ]
@@ -38,7 +38,7 @@ def test_a_crawl_ends_in_sql_and_a_second_requests_nothing(crawler, site):
         (site.url("/copy"), site.url("/a"))
     ]
     assert crawler.sql("SELECT count(*) FROM links WHERE target LIKE '%/missing'") == [(2,)]
-    assert crawler.sql("SELECT requests, new, outcome FROM runs") == [(5, 4, "finished")]
+    assert crawler.sql("SELECT requests, new, outcome FROM runs") == [(5, 3, "finished")]
 
     assert crawler(site.url("/")).requests == crawler().requests == 0
     assert sorted(site.paths()) == asked

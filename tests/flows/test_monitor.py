@@ -60,12 +60,14 @@ def test_passes_go_through_the_pipeline_to_a_webhook(crawler, site, shop):
 
 @pytest.mark.slow
 def test_a_pass_judges_its_copies_in_a_large_store(crawler, site, shop, monkeypatch):
-    crawler(*(site.url(f"/item/A{n}?from=mail") for n in range(5)), max_depth=0)
+    for n in range(5):
+        site.routes[f"/old/A{n}"] = shop.page(f"/item/A{n}")
+    crawler(*(site.url(f"/old/A{n}") for n in range(5)), max_depth=0)
     as_if_large(monkeypatch)
     run_monitor(
         crawler.request(watch=[{"name": "shop", "listing": site.url("/shop")}]).settings, WORKERS
     )
-    assert len(crawler.sql("FROM pages WHERE url LIKE '%mail' AND excluded = 'duplicate'")) == 5
+    assert len(crawler.sql("FROM pages WHERE excluded = 'duplicate'")) == 5
 
 
 def test_a_pass_leaves_a_watch_that_another_has(crawler, site, shop):

@@ -8,6 +8,7 @@ from nightcrawl.tasks.fetch.settings import FetchSettings
 from nightcrawl.tasks.frontier.entry import BASE_SCORE
 from nightcrawl.tasks.maintenance.repair.draft import Draft
 from nightcrawl.tasks.maintenance.repair.responses import reading
+from nightcrawl.tasks.web.probes import is_probe
 from nightcrawl.tasks.web.urls import identity
 
 _UNLINKED = """SELECT c.*, f.with_requisites FROM captures c LEFT JOIN stored.frontier f USING (key)
@@ -20,6 +21,7 @@ def mend_frontier(draft: Draft, settings: FetchSettings) -> Counter[str]:
         counts["rebuilt:links"] = _read_links(draft, settings)
     if FRONTIER.name in draft.lost:
         draft.con.execute(f"SET VARIABLE base_score = {BASE_SCORE}::DOUBLE")
+        draft.con.create_function("is_probe", is_probe, ["VARCHAR"], "BOOLEAN")
         draft.con.execute(load(__file__, "reached"))
         counts["rebuilt:frontier"] = draft.put(FRONTIER, load(__file__, "frontier"))
     counts["to_fetch_again"] = draft.put(FRONTIER, load(__file__, "refetch"))

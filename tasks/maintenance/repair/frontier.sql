@@ -7,7 +7,7 @@ WITH mentions AS (
     FROM stored.links l JOIN captures c USING (fetch_id) GROUP BY ALL
 ), wanted AS (
     SELECT key FROM answers a LEFT JOIN stored.frontier f USING (key)
-    WHERE f.visited_at IS NULL OR f.visited_at < a.fetched_at
+    WHERE (f.visited_at IS NULL OR f.visited_at < a.fetched_at) AND NOT is_probe(key)
     UNION
     SELECT key FROM mentions ANTI JOIN stored.frontier USING (key)
 ), by_host AS (

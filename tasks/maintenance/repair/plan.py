@@ -40,8 +40,8 @@ _OUTLOOK: dict[str, tuple[str, str | None]] = {
         "which pages are lists and forms, until they next change",
     ),
     "exclusions": (
-        "have the next crawls find the views again",
-        "which rows of `changes` were those of copies and views, so that it shows them too",
+        "judge the views again",
+        "when pages became copies or views, so `changes` goes by what they are now",
     ),
     "changes": (
         f"rebuild it from the versions; {_FROM_NOW}",

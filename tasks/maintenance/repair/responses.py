@@ -16,6 +16,7 @@ from nightcrawl.tasks.http.head import parse_headers
 from nightcrawl.tasks.http.replay import replay
 from nightcrawl.tasks.http.tap import BLANK_LINE
 from nightcrawl.tasks.web.content_type import declared_type, sniff
+from nightcrawl.tasks.web.probes import is_probe
 from nightcrawl.tasks.web.reasons import Reason
 from nightcrawl.tasks.web.urls import host_of, identity
 
@@ -76,6 +77,8 @@ def fetch_of(files: Files, path: str, record: Record, settings: FetchSettings) -
         return row | {"outcome": outcome, "refers_to": record_id(original)}
     if status == 304:  # of a rendered page, or of what it was made from
         return row | {"outcome": Outcome.NOT_MODIFIED}
+    if is_probe(row["key"]):
+        return row | {"outcome": Outcome.OK if status == 200 else Outcome.SKIPPED}
     if answer.location:
         return row | {"outcome": Outcome.REDIRECT, "location": answer.location}
     if fault := fault_of(answer):

@@ -8,9 +8,19 @@ from nightcrawl.storage.rewrite.revise import Mend, Revision, revise
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.crawl import ERASED
 from nightcrawl.storage.tables.outage import HELD
-from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, PENDING, REREADS, TEXTS
+from nightcrawl.storage.tables.text import (
+    CHANGES,
+    EXCLUSIONS,
+    FINGERPRINTS,
+    PAGES,
+    PENDING,
+    REREADS,
+    TEXTS,
+)
 from nightcrawl.tasks.dedup.fingerprint import fingerprint
+from nightcrawl.tasks.dedup.gate import EVER, settle
 from nightcrawl.tasks.dedup.judge import judge
+from nightcrawl.tasks.dedup.views import find_views
 from nightcrawl.tasks.extract import parser, stamps
 from nightcrawl.tasks.extract.content import Quality, unreadable
 from nightcrawl.tasks.extract.pages import READABLE
@@ -26,6 +36,7 @@ _NO_TEXT = "{} NOT IN (SELECT version_id FROM stored.texts)"
 _NO_BODY = f"warc_file IS NULL AND sight IN {('body', *REREADS)}"
 _REDIGESTED = """SELECT p.* REPLACE (t.digest AS digest, NULL AS reading)
     FROM stored.pages p JOIN stored.texts t USING (version_id) WHERE p.digest <> t.digest"""
+_RUNS_WITH_CHANGES = "SELECT DISTINCT run_id FROM stored.changes"
 _WORDS = "SELECT p.*, t.title, t.text FROM stored.pages p JOIN stored.texts t USING (version_id)"
 
 
@@ -48,6 +59,8 @@ class TextRepair:
                 counts["rebuilt:pages"] += len(rows)
         if counts["pages_lost"] or lost & {TEXTS.name, PAGES.name, FINGERPRINTS.name}:
             counts["rebuilt:fingerprints"] = self._fingerprint()
+        if EXCLUSIONS.name in lost:
+            counts["rebuilt:exclusions"] = self._exclude()
         if counts["pages_lost"] or lost & {PAGES.name, PENDING.name, HELD.name}:
             for rows in draft.rows(load(__file__, "unread")):
                 queued = (row | self._flags(row, row) for row in rows)
@@ -117,6 +130,15 @@ class TextRepair:
             self.draft.commit({FINGERPRINTS: verdicts})
             count += len(pages)
         return count
+
+    def _exclude(self) -> int:
+        """A page that is a copy or a view now is taken to have always been one."""
+        draft = self.draft
+        draft.clear(EXCLUSIONS)
+        run_ids = [one for (one,) in draft.con.sql(_RUNS_WITH_CHANGES).fetchall()]
+        rows = settle(draft, run_ids, EVER, EVER, find_views(draft, EVER, self.settings))
+        draft.commit({EXCLUSIONS: rows})
+        return int(rows.num_rows)
 
     def _extract(self, capture: Row, page: Row) -> Row:
         if not capture.get("warc_file"):

@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 
 from nightcrawl.flows.ui import artifacts
 from nightcrawl.storage.store import Store
-from tests.crawler import article
+from tests.crawler import article, prose
 
 pytestmark = pytest.mark.slow
 
@@ -14,7 +14,7 @@ def test_the_artifacts_tell_of_this_run_and_keep_crawled_text_as_text(crawler, s
     site.routes["/"] = article("Home", "/a", "/dead")
     site.routes["/a"] = article("A")
     crawler(site.url())
-    site.routes["/a"] = article("x` | &lt;img src=y> ![z](/z) `\\")
+    site.routes["/a"] = article("x` | &lt;img src=y> ![z](/z) `\\", text=prose("A") + " Edited.")
     summary = crawler(site.url(), refresh=True)
     with Store(crawler.store).connect() as con:
         pages = artifacts.pages(con, summary, [])

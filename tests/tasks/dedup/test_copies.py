@@ -119,6 +119,24 @@ def test_a_credit_a_counter_or_an_age_leaves_it_a_copy(one, other, place, url):
     assert is_copy(text(place.format(other), url), text(place.format(one)))
 
 
+def test_a_reprint_that_names_its_original_may_have_any_frame():
+    original, elsewhere = text(f"{ABOVE}\n{BELOW}"), SITES["other site"]
+    framed = f"Coastal Wire\n{ABOVE}\n{BELOW} (Taken over.)"
+    assert is_copy(text(framed, elsewhere), original, is_named=True)
+    assert not is_copy(text(framed, elsewhere), original)
+    assert not is_copy(text(framed, SITES["same site"]), original, is_named=True)
+    for other in (
+        f"{ABOVE} It is dredged.\n{BELOW}",
+        f"{ABOVE}\nIt never opens.",
+        f"{framed}\nFee: 12",
+    ):
+        assert not is_copy(text(other, elsewhere), original, is_named=True)
+
+
+def test_a_credit_may_end_the_last_paragraph():
+    assert is_copy(text(f"{ABOVE} (Reprinted with thanks.)", SITES["same site"]), text(ABOVE))
+
+
 def test_a_very_long_text_has_few_statements_and_is_still_compared_to_its_end():
     rows = "".join(f"Row {n}\t{n}\n" for n in range(200_000))
     one, other = text(f"{rows}Paid"), text(f"{rows}Owed", SITES["same site"])

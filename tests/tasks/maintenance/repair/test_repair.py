@@ -29,7 +29,7 @@ EXACT = (
     "FROM changes",
     "SELECT * EXCLUDE (warc_file, warc_offset, warc_length) FROM versions",
     "FROM links",
-    "SELECT url, role, depth, seed FROM frontier",
+    "SELECT url, role, depth, seed FROM frontier WHERE url NOT LIKE '%no-such-page'",
     "SELECT fetch_id, run_id, url, role, fetched_at, status, outcome, bytes, location, refers_to "
     "FROM fetches WHERE status NOTNULL",
     "SELECT url, state FROM seeds",
