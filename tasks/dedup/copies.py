@@ -1,6 +1,7 @@
 """Whether a page says nothing that another one does not. Likeness only proposes the pair."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ from nightcrawl.tasks.web.statements import MAX_FRAME, Kind, kind_of, wording
 from nightcrawl.tasks.web.urls import domain_of, host_of, origin_of
 
 _SPHINX_SOURCE = re.compile(r"/_sources(/.+?)(?:\.(?:rst|md|ipynb))?\.txt$")
+_FIGURES = (Kind.FACT, Kind.DATED_ROW)
 _MAX_PARAMETERS = 8
 
 
@@ -82,6 +84,13 @@ def is_part(page: Text, of: Text, *, of_list: bool) -> bool:
     return allowed.issuperset(map(kind_of, own))
 
 
+def is_message(page: Text, of: Text) -> bool:
+    """Whether it has a dated header, and the other, its thread, has all its sentences and more."""
+    ours, theirs = (Counter(map(kind_of, text.body)) for text in (page, of))
+    is_shorter = Kind.DATED_ROW in ours and ours[Kind.SENTENCE] < theirs[Kind.SENTENCE]
+    return is_shorter and Kind.SENTENCE not in map(kind_of, page.beyond(of))
+
+
 def parents_of(key: str) -> Iterator[str]:
     """The URLs that it extends: by a parameter, by an extension or by more of a path."""
     address, _, query = key.partition("?")
@@ -110,7 +119,7 @@ def pages_made_from(key: str) -> list[str]:
 def _without_frame(body: list[int], of: Text) -> list[int]:
     body = body[:]
     for end in (0, -1) * MAX_FRAME:
-        if body and wording(body[end]) not in of.wordings and kind_of(body[end]) != Kind.FACT:
+        if body and wording(body[end]) not in of.wordings and kind_of(body[end]) not in _FIGURES:
             del body[end]
     return body
 

@@ -15,6 +15,8 @@ from nightcrawl.tasks.dedup.copies import is_copy
 from nightcrawl.tasks.dedup.index import MAX_DISTANCE, BandIndex, Page
 from nightcrawl.tasks.dedup.settings import DedupSettings
 
+_PAGER = re.compile(r"[?&](?:paged?|start|offset)=")  # A thread's page has each post's URL too.
+
 
 @dataclass(frozen=True)
 class Verdicts:
@@ -58,6 +60,10 @@ def _is_copy(page: Page, of: Page, settings: DedupSettings) -> bool:
     return page.may_be_copy and is_copy(page, of, is_named=is_named)
 
 
+def _plainness(key: str) -> tuple[bool, bool, int, str]:
+    return "?" in key, not _PAGER.search(key), len(key), key
+
+
 def _preference(page: Page, settings: DedupSettings) -> int:
     matches = (n for n, pattern in enumerate(settings.prefer) if re.search(pattern, page.url))
     return next(matches, len(settings.prefer))
@@ -73,6 +79,9 @@ def _sharing_a_band(pages: list[Page]) -> list[Page]:
 
 def _best_first(pages: list[Page], settings: DedupSettings) -> list[Page]:
     simhashes = {page.key: page.simhash for page in pages}
+    plainest: dict[tuple[str, int], str] = {}  # of the queries that give one text at one path
+    for page in sorted(pages, key=lambda page: _plainness(page.key)):
+        plainest.setdefault((page.key.partition("?")[0], page.simhash), page.key)
 
     def rank(page: Page) -> tuple[object, ...]:
         parents = (simhashes[key] for key in page.parents if key in simhashes)
@@ -84,6 +93,7 @@ def _best_first(pages: list[Page], settings: DedupSettings) -> list[Page]:
             # A revision or a print view, whose URL extends that of a page like it.
             any((parent ^ page.simhash).bit_count() <= MAX_DISTANCE for parent in parents),
             -page.fullness,
+            plainest[page.key.partition("?")[0], page.simhash] != page.key,
             page.first_seen,
             page.url,
             page.key,

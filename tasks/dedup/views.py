@@ -10,7 +10,7 @@ from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import FLAG, LONG, TEXT, Table
 from nightcrawl.storage.tables.text import FINGERPRINTS
-from nightcrawl.tasks.dedup.copies import Text, is_part, pages_made_from, parents_of
+from nightcrawl.tasks.dedup.copies import Text, is_message, is_part, pages_made_from, parents_of
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.web.statements import KIND_BITS, Kind
 
@@ -18,7 +18,13 @@ from nightcrawl.tasks.web.statements import KIND_BITS, Kind
 VIEWS = Table("views", {"key": TEXT, "is_view": FLAG, "digest": LONG})
 _AT_ONCE = 10_000
 _FEW = 2  # links
-_KINDS = {"kind_bits": KIND_BITS, "sentence": int(Kind.SENTENCE), "byline": int(Kind.BYLINE)}
+_KINDS = {
+    "kind_bits": KIND_BITS,
+    "sentence": int(Kind.SENTENCE),
+    "byline": int(Kind.BYLINE),
+    # What a message's own page may be the first to say: it has a number, a date and a history.
+    "of_a_message": list(map(int, (Kind.SENTENCE, Kind.DATED_ROW, Kind.TITLE))),
+}
 
 Row = dict[str, Any]
 
@@ -30,7 +36,7 @@ def find_views(reader: Reader, since: datetime, settings: DedupSettings) -> pa.T
     for batch in found.to_batches(_AT_ONCE):
         pages = batch.to_pylist()
         judged = [page for page in pages if _may_be_view(page, settings)]
-        views = set(_confirmed(reader, list(filter(_is_silent, judged))))
+        views = {*_confirmed(reader, list(filter(_is_silent, judged))), *_messages(reader, judged)}
         digests = {page["key"]: page["digest"] for page in judged if (page["listed"] or 0) > _FEW}
         keys = (page["key"] for page in pages)
         rows = ({"key": key, "is_view": key in views, "digest": digests.get(key)} for key in keys)
@@ -44,6 +50,15 @@ def _may_be_view(page: Row, settings: DedupSettings) -> bool:
 
 def _is_silent(page: Row) -> bool:
     return page["digest"] is None or bool(pages_made_from(page["key"]))
+
+
+def _messages(reader: Reader, pages: list[Row]) -> list[str]:
+    threads = {page["key"]: page["in_thread"] for page in pages if page["in_thread"]}
+    if not threads:
+        return []
+    rows = reader.look_up(FINGERPRINTS, {*threads, *threads.values()}, "key, statements")
+    texts = {row["key"]: Text(**row) for row in rows.to_pylist()}
+    return [key for key, thread in threads.items() if is_message(texts[key], texts[thread])]
 
 
 def _confirmed(reader: Reader, pages: list[Row]) -> Iterator[str]:

@@ -27,17 +27,29 @@ said AS (
     )
 ),
 -- A sentence that only lists have may be a thread's, taken for a list. So the shortest keeps it too.
-firsts AS (
-    SELECT wording, min(rank) AS first, if(bool_and(is_index),
+firsts AS MATERIALIZED (
+    SELECT wording, min(kind) AS kind, min(rank) AS first, if(bool_and(is_index),
         arg_min(rank, size::BIGINT << 32 | rank) FILTER (kind = $sentence AND NOT has_query), NULL
-    ) AS shortest
+    ) AS shortest,
+    min(rank) FILTER (NOT is_index) AS first_plain, max(rank) FILTER (NOT is_index) AS last_plain,
+    count(*) FILTER (NOT is_index) AS plain
     FROM said WHERE kind <> $byline GROUP BY host, wording
 ),
 owners AS (
-    SELECT rank, bit_xor(wording) AS digest
-    FROM (SELECT wording, unnest([first, nullif(shortest, first)]) AS rank FROM firsts)
+    SELECT rank, bit_xor(wording) AS digest,
+        bool_and(list_contains($of_a_message, kind)) AS may_be_message
+    FROM (SELECT wording, kind, unnest([first, nullif(shortest, first)]) AS rank FROM firsts)
     GROUP BY rank
+),
+-- A message's own page has sentences that one other page has, which is its thread.
+threads AS (
+    SELECT pair.one AS rank, max(thread.key) AS thread
+    FROM (
+        SELECT unnest([first_plain, last_plain]) AS one, unnest([last_plain, first_plain]) AS other
+        FROM firsts WHERE kind = $sentence AND plain = 2 AND first_plain < last_plain
+    ) pair JOIN candidates thread ON thread.rank = pair.other AND NOT thread.is_seed
+    GROUP BY ALL
 )
-SELECT key, seed, listed, is_seed, digest
-FROM candidates LEFT JOIN owners USING (rank)
-WHERE was_view OR is_index OR digest ISNULL OR contains(key, '/_sources/')
+SELECT key, seed, listed, is_seed, digest, if(may_be_message IS NOT false, thread, NULL) AS in_thread
+FROM candidates LEFT JOIN owners USING (rank) LEFT JOIN threads USING (rank)
+WHERE was_view OR is_index OR digest ISNULL OR in_thread NOTNULL OR contains(key, '/_sources/')

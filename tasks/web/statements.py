@@ -19,18 +19,20 @@ from nightcrawl.tasks.web.times.find import find_times
 
 # Around the words of a list or a form that are its interface: links, headings and controls.
 START, END = "\ufdd0", "\ufdd1"  # Unicode keeps these for a program's internal use.
-KIND_BITS = 3
+KIND_BITS = 4
 MAX_FRAME = 3  # lines or sentences that another site puts above a text, and as many below
 
 
 class Kind(IntEnum):
     SENTENCE = 0
-    FACT = 1  # a table's row, or a short line with a figure or a colon
+    FACT = 1  # any other table row, or a short line with a figure or a colon
     LABEL = 2  # any other short line
     BYLINE = 3  # a short line with a date, and no other figure but a time of day
-    CELL = 4  # a word in a table. Its row is a statement too.
-    TITLE = 5  # a part of the page's title
-    SITE_NAME = 6  # the title's last part, of several
+    DATED_ROW = 4  # a table's row with a date, and no other figure but a time of day
+    CELL = 5  # a table's cell without a figure. Its row is a statement too.
+    TITLE_WORDS = 6  # a part of the title, without its numbers. With them it is a statement too.
+    TITLE = 7  # a part of the page's title
+    SITE_NAME = 8  # the title's last part, of several
 
 
 class Index(NamedTuple):
@@ -55,6 +57,7 @@ _DIGITS = re.compile(r"\d+")
 _AMOUNT = re.compile(r"\d[.,]\d|(?<!\d)(?!19\d\d\b|20\d\d\b)\d{3}")  # not a count, nor a year
 _COUNT = re.compile(r"(?<![a-zA-Z\d])\d+")
 _COUNT_IN_BRACKETS = re.compile(r"\(\d+(?: \w+)?\)")
+_IN_NAME = re.compile(r"(?<=[a-z]{3})\d+")
 _NUMBERING = re.compile(r"#\d+")  # of a reply
 _DAYS = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?")
 _LETTER = re.compile(r"[^\W\d_]")
@@ -96,8 +99,12 @@ def statements_of(title: str | None, text: str) -> list[int]:
         cells = [cell for cell in line.split("\t") if cell.strip()]
         pieces = [piece for cell in cells for piece in _pieces(cell)]
         if len(cells) > 1:
-            found.append(_statement(line, Kind.FACT))
-            found += (_statement(piece, Kind.CELL) for piece in pieces if _LETTER.search(piece))
+            found.append(_statement(line, Kind.DATED_ROW if _is_dateline(line) else Kind.FACT))
+            found += (
+                _statement(piece, Kind.CELL)
+                for piece in pieces
+                if _LETTER.search(piece) and not _DIGITS.search(piece)
+            )
             continue
         for piece in pieces:
             # A figure alone on its line means what the line above says.
@@ -164,6 +171,11 @@ def _listed(piece: str, subject: str, line: str) -> Iterator[int]:
         yield _statement(counts.sub("", piece), Kind.LABEL)
 
 
+def _is_dateline(line: str) -> bool:
+    """Whether it has a date, and no other figure but a time of day or one in a name, as "bug7"."""
+    return _is_dated(_IN_NAME.sub("", _TIME.sub("", line)))
+
+
 def _is_dated(piece: str) -> bool:
     """Whether it has a time of day, or a date and no other figure."""
     if not _DIGITS.search(piece):
@@ -184,6 +196,7 @@ def _title(title: str) -> Iterator[int]:
     for number, part in enumerate(parts, 1):
         kind = Kind.SITE_NAME if number == len(parts) > 1 else Kind.TITLE
         yield _statement(f"<title>{part}", kind)
+        yield _statement(f"<title words>{_DIGITS.sub('', part)}", Kind.TITLE_WORDS)
 
 
 def _pieces(cell: str) -> list[str]:
@@ -194,7 +207,7 @@ def _kind(piece: str) -> Kind:
     is_ended = _SENTENCE_END.match(piece[-1]) and not (_AGE in piece or _ELLIPSIS.search(piece))
     if is_ended or len(piece.encode(errors="replace")) >= _MIN_SENTENCE:
         return Kind.SENTENCE
-    if ": " not in piece and _is_dated(_TIME.sub("", piece)):
+    if ": " not in piece and _is_dateline(piece):
         return Kind.BYLINE
     has_figure = _DIGITS.search(piece) and not _NUMBERING.fullmatch(piece)
     return Kind.FACT if has_figure or ": " in piece else Kind.LABEL

@@ -169,6 +169,14 @@ KEPT = {
         f"/jobs/{a}{b}": page(JOBS[a], f"<p>{TOWNS[b]}</p>") for a, b in GRID
     }
     | {"/jobs": page("Jobs", teasers(NAMES, lambda name: f"Mind the {name}."))},
+    "numbered items under a list of cards": {
+        f"/item{n}": page(f"Item {n}", f"<p>{prose(n)}</p>") for n in range(3)
+    }
+    | {
+        "/all": page(
+            "All", "".join(f"<a href=/item{n}>Item {n}</a><p>{prose(n)}</p>" for n in range(3))
+        )
+    },
     "days": {
         f"/menu{query}": page("Menu", f"<p>2025-03-0{day}</p><p>Soup</p><p>Fish</p>")
         for day, query in enumerate(["", "?day=2", "?day=3"], 1)
@@ -204,6 +212,20 @@ KEPT = {
 def test_what_no_other_page_says_stays(night, pages):
     night(pages, POSTS)
     assert night.excluded == {}
+
+
+def test_a_messages_own_page_is_a_view_of_its_thread(night):
+    def message(n, title, more=""):
+        rows = f"<tr><td>Author<td>kim<tr><td>Date<td>2025-03-0{n} 10:00{more}"
+        return page(title, f"<table>{rows}</table><p>Buoy {n} is adrift.</p>").replace("h1>", "h2>")
+
+    thread = page("Buoys", "".join(f"<p>Buoy {n} is adrift.</p>" for n in range(1, 6)))
+    messages = {
+        f"/m{n}": message(n, "Message").replace("</title>", f" {n}</title>") for n in (1, 2, 3)
+    }
+    own = {"/m4": message(4, "Urgent"), "/m5": message(5, "Message", "<tr><td>Depth<td>12")}
+    night(messages, own, {"/thread": thread})
+    assert night.excluded.keys() == {"/m2", "/m3"}  # The first is alone in naming the author.
 
 
 def test_deduplicate_false_keeps_views_too(night):

@@ -123,6 +123,12 @@ def test_the_plain_url_is_kept_though_it_came_later(con, variant):
     assert copies(con) == {variant: "guide"}
 
 
+def test_a_threads_second_page_is_kept_and_not_the_url_of_one_of_its_posts(con):
+    commit(con, page("t?post=29", text()), page("t?p=7", text()))
+    commit(con, page("t?page=2", text(), day=1))
+    assert set(copies(con).values()) == {"t?page=2"}
+
+
 def test_a_fuller_variant_stays_beside_the_plain_url(con):
     commit(con, page("guide/1", text(length=406)), page("guide", text(), day=1))
     assert copies(con) == {}
