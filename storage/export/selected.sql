@@ -1,5 +1,5 @@
 -- The documents of a selection, which is de-duplicated within itself: a copy is one if its
--- original is outside, and no better copy inside says all that it does.
+-- original is a document outside, and no better copy inside says all that it does.
 CREATE TABLE stand_ins AS
 WITH inside AS MATERIALIZED (
     SELECT key, kept_key, excluded, first_seen_at
@@ -12,6 +12,7 @@ copies AS MATERIALIZED (
     ) AS rank
     FROM inside c JOIN stored.fingerprints USING (key)
     WHERE excluded = 'duplicate' AND c.kept_key NOT IN (SELECT key FROM inside)
+        AND c.kept_key IN (SELECT key FROM stored.gate WHERE excluded ISNULL)
     QUALIFY row_number() OVER (
         PARTITION BY c.kept_key, statements ORDER BY len(key), c.first_seen_at, key
     ) = 1

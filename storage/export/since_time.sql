@@ -16,6 +16,7 @@ WITH seen AS (
     SELECT md5(key) FROM stored.gate
     WHERE getvariable('narrows') AND on_site(host, url) AND kept_key IN (
         SELECT unnest([key, kept_key]) FROM written.fingerprints WHERE _commit > (FROM seen)
+        UNION ALL SELECT key FROM written.exclusions WHERE _commit > (FROM seen)
     )
 )
 SELECT page_id, page_id IN (SELECT page_id FROM exported) AS present FROM candidates

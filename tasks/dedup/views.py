@@ -69,15 +69,16 @@ def _confirmed(reader: Reader, pages: list[Row]) -> Iterator[str]:
     if not (keys := [page["key"] for page in pages]):
         return
     related = {*keys, *(one for key in keys for one in (*parents_of(key), *pages_made_from(key)))}
-    found = reader.look_up(FINGERPRINTS, related, "key, eligible, statements, targets")
+    found = reader.look_up(FINGERPRINTS, related, "key, eligible, kept_key, statements, targets")
     rows = found.filter(found["eligible"]).to_pylist()
     texts = {row["key"]: Text(row["key"], row["statements"] or ()) for row in rows}
+    originals = {row["key"]: row["kept_key"] for row in rows}
     lists = {row["key"]: row["targets"] for row in rows if row["targets"] is not None}
     listed = {target for key in keys for target in lists.get(key, ())}
     stored = set(reader.look_up(FINGERPRINTS, listed, "key")["key"].to_pylist() if listed else ())
     for key in filter(texts.__contains__, keys):
         known = sum(target in stored for target in lists.get(key, ()))
-        parents = (one for one in parents_of(key) if one in texts)
+        parents = (one for one in parents_of(key) if one in texts and originals[one] != key)
         if (
             (key in lists and len(lists[key]) - known <= max(known, _FEW))
             or any(one in texts for one in pages_made_from(key))

@@ -321,6 +321,8 @@ def test_a_page_that_is_refused_gives_way_to_its_successor(night):
 
 def test_a_selection_is_deduplicated_within_itself(night):
     versions = {f"/{version}{path}": POSTS[path] for version in ("2.0", "1.0") for path in POSTS}
+    sources = {f"/{v}/_sources/tide.txt": prose("source") for v in ("2.0", "1.0")}
+    night(sources, {"/2.0/tide.html": post("tide")})
     night(versions, {f"/1.0/{NAMES[0]}?print=1": post(NAMES[0])})
 
     def selected(*prefixes):
@@ -331,4 +333,8 @@ def test_a_selection_is_deduplicated_within_itself(night):
             }
 
     assert selected("/1.0/") == {f"/1.0{path}" for path in POSTS}
-    assert selected("/1.0/", "/2.0/") == selected() == {f"/2.0{path}" for path in POSTS}
+    assert (
+        selected("/1.0/", "/2.0/")
+        == selected()
+        == {f"/2.0{path}" for path in [*POSTS, "/tide.html"]}
+    )
