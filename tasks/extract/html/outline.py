@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from nightcrawl.tasks.extract.html.tree import BOXES, Element, text_of
 from nightcrawl.tasks.extract.spacing import collapse
 from nightcrawl.tasks.web.times.find import find_times
+from nightcrawl.tasks.web.times.words import Unit
 
 _MAX_DATELINE = 100  # characters
 _ANY_AGE = "2 days ago"
@@ -68,6 +69,8 @@ def level_ages(outline: Outline) -> None:
     short = [passage for passage in outline.passages if len(passage.text) < _MAX_DATELINE]
     starts = [0, *accumulate(len(passage.text) + 1 for passage in short)]
     for time in reversed(find_times("|".join(passage.text for passage in short))):
+        if (time.amount, time.unit, time.clock) == (0, Unit.DAY, None):
+            continue  # "Today" alone is more often a word of a headline.
         number = bisect(starts, time.start) - 1
         passage, start, end = short[number], time.start - starts[number], time.end - starts[number]
         passage.text = passage.text[:start] + _ANY_AGE + passage.text[end:]

@@ -98,7 +98,7 @@ def _is_record(page: Traits, box: Box, is_repeated: bool, quoted_links: Array) -
             return True
     if page.is_dated[span].sum() != 1 or (page.is_heading[span] & page.is_link[span]).any():
         return False
-    linked = page.layout.links[span] * ~quoted_links[span]
+    linked = page.layout.links[span] * ~(quoted_links[span] & is_repeated)
     if linked @ page.sizes[span] > 0.4 * page.sizes[span].sum():
         return False
     # By itself it needs more than a year, which a copyright line has too.
