@@ -1,4 +1,4 @@
-"""Whether a page says nothing that another one does not. Likeness only proposes the pair."""
+"""Whether a page says nothing that another one does not. Similarity only proposes the pair."""
 
 import re
 from collections import Counter
@@ -10,6 +10,7 @@ from nightcrawl.tasks.web.statements import MAX_FRAME, Kind, kind_of, wording
 from nightcrawl.tasks.web.urls import domain_of, host_of, origin_of
 
 _SPHINX_SOURCE = re.compile(r"/_sources(/.+?)(?:\.(?:rst|md|ipynb))?\.txt$")
+_VERSION = re.compile(r"/(?:v?\d+(?:\.\d+)+|v\d+|latest|stable)/(?=.)")
 _FIGURES = (Kind.FACT, Kind.DATED_ROW)
 _MAX_PARAMETERS = 8
 
@@ -53,7 +54,7 @@ def is_copy(page: Text, of: Text, *, is_named: bool = False) -> bool:
     is_reprint = domain_of(host_of(page.key)) != domain_of(host_of(of.key))
     is_child = of.key in page.parents
     # A manual has the same file under each of its versions, and the version in the site's name.
-    is_elsewhere = is_reprint or is_child or _file_name(page.key) == _file_name(of.key)
+    is_elsewhere = is_reprint or _VERSION.sub("/", page.key) == _VERSION.sub("/", of.key)
     differing = [one for one in page.title if wording(one) not in of.wordings]
     differing += (one for one in of.title if wording(one) not in page.wordings)
     if any(kind_of(one) != Kind.SITE_NAME or not is_elsewhere for one in differing):
@@ -126,7 +127,3 @@ def _without_frame(body: list[int], of: Text) -> list[int]:
 
 def _has_other_byline(page: Text, than: Text) -> bool:
     return any(kind_of(one) == Kind.BYLINE for one in page.beyond(than))
-
-
-def _file_name(key: str) -> str:
-    return key.rstrip("/").rpartition("/")[2]

@@ -17,7 +17,7 @@ from nightcrawl.tasks.web.statements import KIND_BITS, Kind
 # A list that stays a document has a digest of what it alone says.
 VIEWS = Table("views", {"key": TEXT, "is_view": FLAG, "digest": LONG})
 _AT_ONCE = 10_000
-_FEW = 2  # links
+_FEW = 2  # Any page may have this many links, so they prove nothing either way.
 _KINDS = {
     "kind_bits": KIND_BITS,
     "sentence": int(Kind.SENTENCE),

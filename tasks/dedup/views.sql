@@ -31,8 +31,8 @@ firsts AS MATERIALIZED (
     SELECT wording, min(kind) AS kind, min(rank) AS first, if(bool_and(is_index),
         arg_min(rank, size::BIGINT << 32 | rank) FILTER (kind = $sentence AND NOT has_query), NULL
     ) AS shortest,
-    min(rank) FILTER (NOT is_index) AS first_plain, max(rank) FILTER (NOT is_index) AS last_plain,
-    count(*) FILTER (NOT is_index) AS plain
+        min(rank) FILTER (NOT is_index) AS first_plain, max(rank) FILTER (NOT is_index) AS last_plain,
+        count(*) FILTER (NOT is_index) AS plain  -- of the pages that are no list or form
     FROM said WHERE kind <> $byline GROUP BY host, wording
 ),
 owners AS (

@@ -95,7 +95,12 @@ def test_a_page_with_its_own_title_is_no_copy(one, other, url):
 
 @pytest.mark.parametrize(
     ("url", "expected"),
-    [("http://b.test/x", True), ("http://a.test/2.0/one", True), ("http://a.test/red", False)],
+    [
+        ("http://b.test/x", True),
+        ("http://a.test/2.0/one", True),
+        ("http://a.test/red/one", False),
+        ("http://a.test/one?c=2", False),
+    ],
 )
 def test_a_titles_last_part_is_the_sites_name_only_elsewhere(url, expected):
     assert is_copy(text(ABOVE, url, "Mug - Red"), text(ABOVE, title="Mug - Blue")) == expected
