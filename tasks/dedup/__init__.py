@@ -1,1 +1,1 @@
-"""Near-duplicate pages, and which one of each group is kept."""
+"""Copies and views, which say nothing of their own, and the record of what is no document."""
