@@ -30,7 +30,7 @@ Row = dict[str, Any]
 
 
 def find_views(reader: Reader, since: datetime, settings: DedupSettings) -> pa.Table:
-    """Judge the hosts that have been visited `since`. Most plain documents get no row."""
+    """Judge the pages that have been fetched `since`. Most plain documents get no row."""
     found = query(reader.con, load(__file__, "views"), {}, since=since, **_KINDS)
     verdicts = [VIEWS.rows([])]
     for batch in found.to_batches(_AT_ONCE):

@@ -1,6 +1,6 @@
--- The documents of the hosts that have been visited `since`, with a digest of what each is the
--- first of its host to say. Pages that are no list or form come first, and then the plainest URL.
--- A view that has not been fetched since takes no part: it may quote what its site no longer says.
+-- The pages that have been fetched `since`, with a digest of what each is the first of its host to
+-- say. Pages that are no list or form come first, and then the plainest URL. A view that has not
+-- been fetched since takes no part: it may quote what its site no longer says.
 WITH starts AS (
     SELECT DISTINCT unnest([key, redirects_to]) AS key, true AS is_start
     FROM stored.frontier WHERE url = seed
@@ -8,7 +8,7 @@ WITH starts AS (
 candidates AS MATERIALIZED (
     SELECT key, host, p.seed, excluded NOTNULL AS was_view, own_statements NOTNULL AS is_index,
         (p.url = p.seed OR is_start) IS true AS is_seed, len(statements) AS size,
-        len(targets) AS listed,
+        len(targets) AS listed, fetched_at >= $since AS is_fresh,
         row_number() OVER (ORDER BY
             is_index AND NOT is_seed, contains(key, '?'),
             len(string_split_regex(rtrim(key, '/'), '[/&]')), len(key), key
@@ -17,11 +17,11 @@ candidates AS MATERIALIZED (
     WHERE host IN (SELECT host FROM stored.pages WHERE fetched_at >= $since) AND len(statements) > 0
         AND (excluded ISNULL OR excluded = 'view' AND fetched_at >= $since)
 ),
-said AS (
+said AS NOT MATERIALIZED (
     SELECT * EXCLUDE (statement), statement >> $kind_bits AS wording,
         statement % (1 << $kind_bits) AS kind
     FROM (
-        SELECT host, rank, size, is_index, contains(key, '?') AS has_query,
+        SELECT host, rank, size, is_index, is_fresh, contains(key, '?') AS has_query,
             unnest(coalesce(own_statements, statements)) AS statement
         FROM stored.fingerprints JOIN candidates USING (key)
     )
@@ -33,7 +33,8 @@ firsts AS MATERIALIZED (
     ) AS shortest,
         min(rank) FILTER (NOT is_index) AS first_plain, max(rank) FILTER (NOT is_index) AS last_plain,
         count(*) FILTER (NOT is_index) AS plain  -- of the pages that are no list or form
-    FROM said WHERE kind <> $byline GROUP BY host, wording
+    FROM said SEMI JOIN (SELECT wording FROM said WHERE is_fresh) USING (wording)
+    WHERE kind <> $byline GROUP BY host, wording
 ),
 owners AS (
     SELECT rank, bit_xor(wording) AS digest,
@@ -52,4 +53,5 @@ threads AS (
 )
 SELECT key, seed, listed, is_seed, digest, if(may_be_message IS NOT false, thread, NULL) AS in_thread
 FROM candidates LEFT JOIN owners USING (rank) LEFT JOIN threads USING (rank)
-WHERE was_view OR is_index OR digest ISNULL OR in_thread NOTNULL OR contains(key, '/_sources/')
+WHERE is_fresh
+    AND (was_view OR is_index OR digest ISNULL OR in_thread NOTNULL OR contains(key, '/_sources/'))
