@@ -28,7 +28,7 @@ PUBLIC = (
     "seeds", "products", "events", "price_history", "watches", "alerts",
 )  # fmt: skip
 
-_INTERNAL = ("gate", "reported")
+INTERNAL = ("gate", "reported")
 _TYPING = threading.Lock()
 _DESCRIBED_COLUMN = re.compile(r"(\w+),?  -- (.+)$", re.MULTILINE)
 
@@ -39,7 +39,7 @@ def create(
     con.execute("CREATE SCHEMA stored")
     for table in TABLES.values():
         show(con, files, table, manifest.of(table.name))
-    for name in _INTERNAL:
+    for name in INTERNAL:
         con.execute(f"CREATE VIEW stored.{name} AS\n{load(__file__, name)}")
     if public:
         con.execute(_public_views())

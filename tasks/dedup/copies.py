@@ -77,9 +77,9 @@ def is_part(page: Text, of: Text, *, of_list: bool) -> bool:
     own, has_query = page.beyond(of), "?" in page.key
     allowed = {Kind.LABEL, Kind.BYLINE}
     if not (of_list and has_query and page.title == of.title):
-        lacking = set(map(kind_of, of.beyond(page)))
-        is_piece = Kind.SENTENCE in lacking and not has_query
-        allowed -= lacking - {Kind.LABEL} if is_piece else lacking
+        is_piece = Kind.SENTENCE in map(kind_of, of.beyond(page)) and not has_query
+        replaced = {kind for _, kind in _own_places(page, of) & _own_places(of, page)}
+        allowed -= replaced - {Kind.LABEL} if is_piece else replaced
         if Kind.SENTENCE not in map(kind_of, set(page.body).difference(own)):
             return not own
     return allowed.issuperset(map(kind_of, own))
@@ -123,6 +123,17 @@ def _without_frame(body: list[int], of: Text) -> list[int]:
         if body and wording(body[end]) not in of.wordings and kind_of(body[end]) not in _FIGURES:
             del body[end]
     return body
+
+
+def _own_places(page: Text, than: Text) -> set[tuple[int, int]]:
+    """For each statement that the other lacks: the last shared one before it, and its own kind."""
+    places, shared = set(), 0
+    for one in page.body:
+        if wording(one) in than.wordings:
+            shared = wording(one)
+        else:
+            places.add((shared, kind_of(one)))
+    return places
 
 
 def _has_other_byline(page: Text, than: Text) -> bool:

@@ -106,7 +106,9 @@ def compare(reader: Reader, extracted: pa.Table) -> Comparison:
         known = seen["fetch_id"] if again else next(alike, None)
         seen["renamed"] = old is not None and _is_renamed(old, seen, before)
         page, change = advance(old, seen, version_id := known or seen["fetch_id"])
-        if page and (change or seen["sight"] not in REREADS):
+        # A page whose first capture could not be read is new once a second try succeeds.
+        was_unread = old is not None and old.quality not in READABLE
+        if page and (change or was_unread or seen["sight"] not in REREADS):
             page, told = report(old, page, change)
             if seen["baseline"] and old and change == "changed":
                 told = [one._replace(hidden=True) for one in told]

@@ -27,7 +27,7 @@ class Kind(IntEnum):
     SENTENCE = 0
     FACT = 1  # any other table row, or a short line with a figure or a colon
     LABEL = 2  # any other short line
-    BYLINE = 3  # a short line with a date, and no other figure but a time of day
+    BYLINE = 3  # a reply's number, or a short line with a date and no other figure but a time
     DATED_ROW = 4  # a table's row with a date, and no other figure but a time of day
     CELL = 5  # a table's cell without a figure. Its row is a statement too.
     TITLE_WORDS = 6  # a part of the title, without its numbers. With them it is a statement too.
@@ -207,10 +207,9 @@ def _kind(piece: str) -> Kind:
     is_ended = _SENTENCE_END.match(piece[-1]) and not (_AGE in piece or _ELLIPSIS.search(piece))
     if is_ended or len(piece.encode(errors="replace")) >= _MIN_SENTENCE:
         return Kind.SENTENCE
-    if ": " not in piece and _is_dateline(piece):
+    if _NUMBERING.fullmatch(piece) or (": " not in piece and _is_dateline(piece)):
         return Kind.BYLINE
-    has_figure = _DIGITS.search(piece) and not _NUMBERING.fullmatch(piece)
-    return Kind.FACT if has_figure or ": " in piece else Kind.LABEL
+    return Kind.FACT if _DIGITS.search(piece) or ": " in piece else Kind.LABEL
 
 
 def _statement(words: str, kind: Kind) -> int:

@@ -59,5 +59,5 @@ def test_every_view_reads_as_in_our_own_client(tmp_path, filled):
     assert version.startswith("1.")
     assert {name: found for name, found in theirs.items() if isinstance(found, str)} == {}
     assert theirs == ours
-    assert len(theirs) == len(views.PUBLIC) + len(TABLES)
+    assert len(theirs) == len(views.PUBLIC) + len(views.INTERNAL) + len(TABLES)
     assert all(bool(theirs[f"main.{name}"][1]) == filled for name in views.PUBLIC)

@@ -113,6 +113,7 @@ VIEWS = {
     "/tag/sea": page("Tag: sea", teasers(NAMES[:3])),
     "/page/2": page("Page 2", teasers(NAMES[:1], lambda name: prose(name)[:90] + " […]")),
     f"/{NAMES[2]}?tab=notes": post(NAMES[2], FORM),
+    f"/{NAMES[3]}?tab=notes": post(NAMES[3], "<p>#1</p>"),
     "/search": page("Search", FORM),
     f"/{NAMES[0]}/review/add": post(NAMES[0], FORM),
     f"/{NAMES[1]}/quote/1": page(
