@@ -72,7 +72,7 @@ _CREDIT = re.compile(
     r"|(?:mirror|reprint) of\b|^\W*(?:retrieved from|printed (?:from|(?:on )?\d)|share (?:this|on))"
     r"|our newsletter|follow us|nachdruck|zuerst erschienen|publié initialement"
     r"|publicado originalmente|転載|转载|轉載|перепечат|무단 ?전재"
-    r"|generated (?:in [\d.,]+ ?m?s|(?:at|on) \d)"
+    r"|^\W*print(?:ed|able)? (?:copy|version)\W*$|generated (?:in [\d.,]+ ?m?s|(?:at|on) \d)"
     r"|\d (?:views|visitors|users online)\b|^\W*(?:views|visitors|조회수?)\W+[\d,.]+$",
     re.IGNORECASE,
 )

@@ -115,6 +115,7 @@ def test_a_titles_last_part_is_the_sites_name_only_elsewhere(url, expected):
         ("© 2024 Gazette", "© 2025 Herald. All rights reserved."),
         ("Printed 2025-01-02 10:31", "Printed on 13 April 2025"),
         ("Follow us for local news.", "Sign up for our newsletter!"),
+        ("", "Printed copy."),
         ("1,204 views", "1,377 views"),
         ("Posted 3 hours ago", "Posted 5 days ago"),
         ("25日前に追加", "1分前に追加"),
