@@ -22,10 +22,11 @@ def without_dates(text: str) -> str:
     return _FIGURES.sub(" ", _NAMES.sub(lambda name: f"{name[1]} ", f" {text}")[1:])
 
 
-def without_relative_times(text: str) -> str:
-    """With a space for each, such as "3 days ago", "in an hour" or "昨日", in any letter case."""
-    pieces, end = [], 0
-    for time in find_times(text):
-        pieces.append(text[end : time.start])
-        end = time.end
-    return " ".join([*pieces, text[end:]])
+def without_ages(text: str, sign: str = " ") -> str:
+    """With `sign` for each past time, such as "3 days ago" or "昨日", in any letter case.
+
+    A future one, as in "ships in 3 days", is a figure, and stays.
+    """
+    ages = [time for time in find_times(text) if time.amount <= 0]
+    starts, ends = [0, *(time.end for time in ages)], [*(time.start for time in ages), len(text)]
+    return sign.join(text[start:end] for start, end in zip(starts, ends, strict=True))

@@ -28,6 +28,7 @@ _MAYBE_POSTS = etree.XPath(
 _IS_TEASER = etree.XPath(
     "boolean(ancestor::aside or (.//h2 | .//h3 | .//h4)[1][a or parent::a] or not(.//p))"
 )
+_OPENING = etree.XPath("following::p[position() <= 2]")
 _DESCRIPTION_NAMES = ("description", "og:description", "twitter:description", "dc.description")
 _REPEATED_NAMES = ("citation_author", "dc.creator")  # once for each author
 _MISSING = frozenset({"error404", "notFound"})  # WordPress and DokuWiki
@@ -146,8 +147,10 @@ def _is_marked_post(root: Element, headline: Element | None) -> bool:
     ]
     if headline is not None and not set(posts).isdisjoint(headline.iterancestors()):
         return True
-    # Some themes put the headline in a banner above the post. A teaser has a linked one.
-    return len(posts) == 1 and not _IS_TEASER(posts[0])
+    if len(posts) != 1 or _IS_TEASER(posts[0]):
+        return False
+    # Some themes put the headline, and perhaps a standfirst, in a banner above the post.
+    return headline is None or posts[0].find(".//p") in _OPENING(headline)
 
 
 def _words(element: Element) -> str:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, length, text_of
 from nightcrawl.tasks.extract.spacing import collapse
 from nightcrawl.tasks.extract.template.blocks import block_id
+from nightcrawl.tasks.web.dates import without_ages, without_dates
 from nightcrawl.tasks.web.prices import PRICE, STOCK
 
 _MAX_BLOCKS = 24
@@ -40,6 +41,7 @@ _STAMP = re.compile(
 )
 _MAX_STAMP = 200  # characters
 _MAX_OWN_STAMP = 70  # In the page's own content, a longer line says something besides.
+_DATE = re.compile(r"\b\d\d?\D{1,16}(?:19|20)\d\d\b")  # with its month's name, in any language
 
 
 class Block(NamedTuple):
@@ -55,7 +57,7 @@ def blocks_of(region: Element, own_content: Element) -> list[Block]:
         boxes = [e for e in parent[:] if e.tag in BOXES and (len(e) or (e.text or "").strip())]
         for number, place in _places(boxes, name).items():
             box = boxes[number]
-            wording = _stamp(box, _MAX_OWN_STAMP if is_own else _MAX_STAMP)
+            wording = _stamp(box, is_own=is_own)
             if wording is None and not is_own and box not in holders:
                 wording = _wording(box, boxes[number - 1] if number else None)
             if wording is not None:
@@ -105,13 +107,22 @@ def _places(boxes: list[Element], name: str) -> dict[int, str]:
     return places
 
 
-def _stamp(box: Element, longest: int) -> str | None:
-    """The words of a stamp that are the same on every page."""
+def _stamp(box: Element, *, is_own: bool) -> str | None:
+    """The words of a stamp that are the same on every page.
+
+    In the page's own content these are all its words, and only a date or a time may differ.
+    """
+    longest = _MAX_OWN_STAMP if is_own else _MAX_STAMP
     if box.tag not in _PLAIN or not _is_one_block(box) or len(text_of(box)) > 4 * longest:
         return None
     text = _text(box).lower()
     stamp = len(text) <= longest and _DIGITS.search(text) and _STAMP.search(text)
-    return " ".join(_LETTERS.findall(stamp[0])) if stamp else None
+    if not stamp:
+        return None
+    rest = _DATE.sub(" ", without_dates(without_ages(text.replace(stamp[0], " "))))
+    if is_own and _DIGITS.search(rest):
+        return None
+    return " ".join(_LETTERS.findall(f"{stamp[0]} {rest}" if is_own else stamp[0]))
 
 
 def _wording(box: Element, before: Element | None) -> str | None:

@@ -1,6 +1,6 @@
 import pytest
 
-from nightcrawl.tasks.web.dates import without_dates, without_relative_times
+from nightcrawl.tasks.web.dates import without_ages, without_dates
 
 
 @pytest.mark.parametrize(
@@ -20,11 +20,11 @@ def test_only_dates_and_times_go(text: str, rest: str) -> None:
 @pytest.mark.parametrize(
     ("text", "rest"),
     [
-        ("Opened About 13 Days Ago by İpek, due in an hour.", "Opened   by İpek, due  ."),
+        ("Opened About 13 Days Ago by İpek, due in an hour.", "Opened   by İpek, due in an hour."),
         ("Marie が約1時間前に追加", "Marie が に追加"),
         ("Yesterday, 14:03: dodano 5 dni temu", " : dodano  "),
         ("Valid for 14 days from 3 May 2026", "Valid for 14 days from 3 May 2026"),
     ],
 )
-def test_each_relative_time_gives_way_to_a_space(text, rest):
-    assert without_relative_times(text) == rest
+def test_each_past_time_gives_way_to_a_space(text, rest):
+    assert without_ages(text) == rest

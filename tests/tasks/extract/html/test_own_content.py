@@ -75,13 +75,16 @@ def test_a_declared_post_loses_its_readers_comments(head, post, body):
         "<input class=search-entry>",
         "<div class=rich-entry-form><p>Write to the harbour master.</p></div>",
         "<div class=hentry><h3><a href=/news>Open day</a></h3><p>Come and see us.</p></div>",
+        "<div class=hentry><h3>Open day</h3><p>Come and see us on Sunday.</p></div>",
         "<aside><div class=h-entry><p>Come and see us on Sunday.</p></div></aside>",
         "<div itemscope itemtype=https://schema.org/NewsArticle><a href=/news>Open day</a></div>",
     ],
 )
 def test_a_post_beside_a_ticket_does_not_make_it_one(beside):
     comments = "<div id=comments><div class=comment><p>Move it back at once.</p></div></div>"
-    assert "Move it back" in text_of(ticket(PROSE, after=comments) + beside)
+    for body in BODIES.values():
+        assert "Move it back" in text_of(ticket(body, after=comments) + beside)
+        assert "Move it back" in text_of(beside + ticket(body, after=comments))
 
 
 @pytest.mark.parametrize(

@@ -86,6 +86,11 @@ def test_a_sentence_in_a_pages_own_content_stays_but_a_stamp_goes(frame, place):
         "Served at {} degrees",
         "Generated in {} turbines",
         "All power is generated on {} March 2024.",
+        "La última actualización cuesta {} euros.",
+        "La última actualización cuesta 202{} euros.",
+        "Der Preis wurde zuletzt geändert, auf {} Euro.",
+        "Zuletzt geändert am 3. März 2024: jetzt {} Euro",
+        "最終更新により料金は{}00円になりました。",
     ],
 )
 def test_a_sentence_that_only_uses_a_stamps_words_is_no_stamp(said):
@@ -94,6 +99,24 @@ def test_a_sentence_that_only_uses_a_stamps_words_is_no_stamp(said):
 
     found = texts([f"<p>{said.format(n)}</p>" for n in range(8)], page)
     assert all(said[:9] in text for text in found)
+
+
+@pytest.mark.parametrize(
+    ("stamp", "word"),
+    [
+        ("Last updated March {}, 2024", "updated"),
+        ("Última actualización: {} de marzo de 2024", "marzo"),
+        ("Zuletzt geändert vor {} Tagen", "geändert"),
+        ("最終更新 2024年3月{}日", "更新"),
+    ],
+)
+def test_a_stamp_in_a_pages_own_content_stays_if_it_says_more(stamp, word):
+    def page(name, extra):
+        return f"<article><h1>Toll {name}</h1><p>{prose(name)}</p><p>{extra}</p></article>"
+
+    *plain, recalled = texts([stamp.format(n + 2) + " (recall)" * (n == 7) for n in range(8)], page)
+    assert not any(word in text for text in plain)
+    assert "(recall)" in recalled
 
 
 def test_a_place_that_holds_one_of_several_values_stays():
