@@ -43,11 +43,16 @@ class Text:
     def beyond(self, other: "Text") -> list[int]:
         return [one for one in self.body if wording(one) not in other.wordings]
 
+    def adds(self, kind: Kind, to: "Text") -> bool:
+        own = (one for one in map(int, self.statements) if kind_of(one) == kind)
+        return not to.wordings.issuperset(map(wording, own))
+
 
 def is_copy(page: Text, of: Text, *, is_named: bool = False) -> bool:
     """Whether the other has its title and, in the same order, every statement.
 
-    A reprint or a revision may add a line with a date, but may not give another date.
+    A reprint or a revision may add a line with a date, but may not give another date. Likewise a
+    page may add a credit, but only another site may give another one.
     `is_named` says that its canonical link or the user names the other as the original. Then a
     reprint of the whole text may have a frame of any words.
     """
@@ -59,8 +64,10 @@ def is_copy(page: Text, of: Text, *, is_named: bool = False) -> bool:
     differing += (one for one in of.title if wording(one) not in page.wordings)
     if any(kind_of(one) != Kind.SITE_NAME or not is_elsewhere for one in differing):
         return False
+    if not is_reprint and page.adds(Kind.CREDIT, of) and of.adds(Kind.CREDIT, page):
+        return False
     body = page.body
-    if (is_reprint or is_child) and not _has_other_byline(of, page):
+    if (is_reprint or is_child) and not of.adds(Kind.BYLINE, page):
         body = [one for one in body if kind_of(one) != Kind.BYLINE]
     if is_reprint and is_named and not of.beyond(page):
         body = _without_frame(body, of)
@@ -77,7 +84,7 @@ def is_part(page: Text, of: Text, *, of_list: bool) -> bool:
     own, has_query = page.beyond(of), "?" in page.key
     allowed = {Kind.LABEL, Kind.BYLINE}
     if not (of_list and has_query and page.title == of.title):
-        is_piece = Kind.SENTENCE in map(kind_of, of.beyond(page)) and not has_query
+        is_piece = of.adds(Kind.SENTENCE, page) and not has_query
         replaced = {kind for _, kind in _own_places(page, of) & _own_places(of, page)}
         allowed -= replaced - {Kind.LABEL} if is_piece else replaced
         if Kind.SENTENCE not in map(kind_of, set(page.body).difference(own)):
@@ -89,7 +96,7 @@ def is_message(page: Text, of: Text) -> bool:
     """Whether it has a dated header, and the other, its thread, has all its sentences and more."""
     ours, theirs = (Counter(map(kind_of, text.body)) for text in (page, of))
     is_shorter = Kind.DATED_ROW in ours and ours[Kind.SENTENCE] < theirs[Kind.SENTENCE]
-    return is_shorter and Kind.SENTENCE not in map(kind_of, page.beyond(of))
+    return is_shorter and not page.adds(Kind.SENTENCE, of)
 
 
 def parents_of(key: str) -> Iterator[str]:
@@ -134,7 +141,3 @@ def _own_places(page: Text, than: Text) -> set[tuple[int, int]]:
         else:
             places.add((shared, kind_of(one)))
     return places
-
-
-def _has_other_byline(page: Text, than: Text) -> bool:
-    return any(kind_of(one) == Kind.BYLINE for one in page.beyond(than))

@@ -21,7 +21,7 @@ _FEW = 2  # Any page may have this many links, so they prove nothing either way.
 _KINDS = {
     "kind_bits": KIND_BITS,
     "sentence": int(Kind.SENTENCE),
-    "byline": int(Kind.BYLINE),
+    "silent": [int(Kind.BYLINE), int(Kind.CREDIT)],  # No page is a document for these alone.
     # What a message's own page may be the first to say: it has a number, a date and a history.
     "of_a_message": list(map(int, (Kind.SENTENCE, Kind.DATED_ROW, Kind.TITLE))),
 }

@@ -34,7 +34,7 @@ firsts AS MATERIALIZED (
         min(rank) FILTER (NOT is_index) AS first_plain, max(rank) FILTER (NOT is_index) AS last_plain,
         count(*) FILTER (NOT is_index) AS plain  -- of the pages that are no list or form
     FROM said SEMI JOIN (SELECT wording FROM said WHERE is_fresh) USING (wording)
-    WHERE kind <> $byline GROUP BY host, wording
+    WHERE NOT list_contains($silent, kind) GROUP BY host, wording
 ),
 owners AS (
     SELECT rank, bit_xor(wording) AS digest,

@@ -13,9 +13,8 @@ from unicodedata import normalize
 
 from xxhash import xxh3_64_intdigest
 
-from nightcrawl.tasks.web.dates import without_dates
+from nightcrawl.tasks.web.dates import without_ages, without_dates
 from nightcrawl.tasks.web.prices import PRICE
-from nightcrawl.tasks.web.times.find import find_times
 
 # Around the words of a list or a form that are its interface: links, headings and controls.
 START, END = "\ufdd0", "\ufdd1"  # Unicode keeps these for a program's internal use.
@@ -30,9 +29,10 @@ class Kind(IntEnum):
     BYLINE = 3  # a reply's number, or a short line with a date and no other figure but a time
     DATED_ROW = 4  # a table's row with a date, and no other figure but a time of day
     CELL = 5  # a table's cell without a figure. Its row is a statement too.
-    TITLE_WORDS = 6  # a part of the title, without its numbers. With them it is a statement too.
-    TITLE = 7  # a part of the page's title
-    SITE_NAME = 8  # the title's last part, of several
+    CREDIT = 6  # a line at either end that names a source or claims copyright
+    TITLE_WORDS = 7  # a part of the title, without its numbers. With them it is a statement too.
+    TITLE = 8  # a part of the page's title
+    SITE_NAME = 9  # the title's last part, of several
 
 
 class Index(NamedTuple):
@@ -64,16 +64,21 @@ _LETTER = re.compile(r"[^\W\d_]")
 _WEEK = 7
 _MAX_TEXT = 200_000  # characters; what follows is one statement
 _MIN_SENTENCE, _MAX_CREDIT = 80, 200  # bytes; a sentence may lack its full stop
-# What a site puts above or below a text that it reprints, and what a server stamps on any page.
+# What a server adds to a page that it prints or counts.
+_STAMP = re.compile(
+    r"^\W*(?:retrieved from|printed (?:from|(?:on )?\d)|print(?:ed|able)? (?:copy|version)\W*$)"
+    r"|generated (?:in [\d.,]+ ?m?s|(?:at|on) \d)"
+    r"|\d (?:views|visitors|users online)\b|^\W*(?:views|visitors|조회수?)\W+[\d,.]+$",
+    re.IGNORECASE,
+)
+# What a site puts above or below a text that it reprints.
 _CREDIT = re.compile(
     r"©|\(c\) \d{4}|copyright\W*\d{4}|all rights reserved|alle rechte vorbehalten|droits réservés"
     r"|derechos reservados|(?:re(?:print|publish|post)|syndicat|mirror)ed (?:\w+ )?"
     r"(?:from|with|by|under|at)\b|(?:originally|first) (?:published|appeared|posted) \w+ \D"
-    r"|(?:mirror|reprint) of\b|^\W*(?:retrieved from|printed (?:from|(?:on )?\d)|share (?:this|on))"
-    r"|our newsletter|follow us|nachdruck|zuerst erschienen|publié initialement"
-    r"|publicado originalmente|転載|转载|轉載|перепечат|무단 ?전재"
-    r"|^\W*print(?:ed|able)? (?:copy|version)\W*$|generated (?:in [\d.,]+ ?m?s|(?:at|on) \d)"
-    r"|\d (?:views|visitors|users online)\b|^\W*(?:views|visitors|조회수?)\W+[\d,.]+$",
+    r"|(?:mirror|reprint) of\b|^\W*share (?:this|on)|our newsletter|follow us"
+    r"|nachdruck (?:mit|aus)\b|zuerst erschienen|publié initialement|publicado originalmente"
+    r"|(?:から|より|無断)転載|転載元|转载[自请]|轉載[自請]|перепечатано|무단 ?전재",
     re.IGNORECASE,
 )
 
@@ -87,14 +92,16 @@ def kind_of(statement: int) -> int:
 
 
 def statements_of(title: str | None, text: str) -> list[int]:
-    """In order, without the credits at either end, and blind to times such as "2 days ago"."""
-    lines, beyond = _lines(text[:_MAX_TEXT]), text[_MAX_TEXT:]
+    """In order, without the stamps at either end, and blind to times such as "2 days ago"."""
+    lines, beyond, frame = _lines(text[:_MAX_TEXT]), text[_MAX_TEXT:], []
     for end in (0, -1) * MAX_FRAME:
-        if len(lines) > 1 and _is_credit(lines[end]):
-            del lines[end]
-    if lines and len(last := _pieces(lines[-1])) > 1 and _is_credit(last[-1]):
+        if len(lines) > 1 and _is_frame(lines[end]):
+            frame.append(lines.pop(end))
+    if lines and len(last := _pieces(lines[-1])) > 1 and _is_frame(last[-1]):
+        frame.append(last[-1])
         lines[-1] = lines[-1].rstrip().removesuffix(last[-1])
-    found, before = list(_title(title or "")), ""
+    credits = (_statement(line, Kind.CREDIT) for line in frame if not _STAMP.search(line))
+    found, before = [*_title(title or ""), *credits], ""
     for line in lines:
         cells = [cell for cell in line.split("\t") if cell.strip()]
         pieces = [piece for cell in cells for piece in _pieces(cell)]
@@ -121,7 +128,7 @@ def own_statements_of(index: Index) -> list[int]:
     The words beside its entries may be an item's values, if they have a figure or a sentence. Then
     they are also one statement together.
     """
-    beside = _COUNT_IN_BRACKETS.sub("", _INTERFACE.sub("", _ageless(index.beside)))
+    beside = _COUNT_IN_BRACKETS.sub("", _INTERFACE.sub("", without_ages(index.beside, _AGE)))
     beside = without_dates(_DAYS.sub("", beside.lower()))
     found = (
         [_statement(beside, Kind.FACT)] if _DIGITS.search(beside) or has_sentence(beside) else []
@@ -129,7 +136,7 @@ def own_statements_of(index: Index) -> list[int]:
     subject = ""
     for line in _lines(index.text):
         subject = max(_INTERFACE.findall(line), key=len, default=subject)
-        for cell in () if _is_credit(line) else line.split("\t"):
+        for cell in () if _is_frame(line) else line.split("\t"):
             rest = _INTERFACE.sub(" ", cell).strip()
             if _ELLIPSIS.search(rest):
                 continue
@@ -154,7 +161,7 @@ def is_calendar_row(cells: Iterable[str]) -> bool:
 
 
 def _lines(text: str) -> list[str]:
-    lines = (line for line in _ageless(normalize("NFC", text)).splitlines() if line.strip())
+    lines = filter(str.strip, without_ages(normalize("NFC", text), _AGE).splitlines())
     return [line for line in lines if not ("\t" in line and is_calendar_row(line.split("\t")))]
 
 
@@ -184,15 +191,8 @@ def _is_dated(piece: str) -> bool:
     return bool(_TIME.search(piece)) or not _DIGITS.search(rest)
 
 
-def _ageless(text: str) -> str:
-    """With one sign for any past time. A future one, as in "ships in 3 days", is a figure."""
-    ages = [time for time in find_times(text) if time.amount <= 0]
-    starts, ends = [0, *(time.end for time in ages)], [*(time.start for time in ages), len(text)]
-    return _AGE.join(text[start:end] for start, end in zip(starts, ends, strict=True))
-
-
 def _title(title: str) -> Iterator[int]:
-    parts = [part for part in _TITLE_BREAK.split(_ageless(title)) if part.strip()]
+    parts = [part for part in _TITLE_BREAK.split(without_ages(title, _AGE)) if part.strip()]
     for number, part in enumerate(parts, 1):
         kind = Kind.SITE_NAME if number == len(parts) > 1 else Kind.TITLE
         yield _statement(f"<title>{part}", kind)
@@ -217,6 +217,6 @@ def _statement(words: str, kind: Kind) -> int:
     return xxh3_64_intdigest(plain.encode(errors="replace")) >> 16 << KIND_BITS | kind
 
 
-def _is_credit(line: str) -> bool:
+def _is_frame(line: str) -> bool:
     is_short = len(line.encode(errors="replace")) <= _MAX_CREDIT
-    return is_short and bool(_CREDIT.search(line)) and not PRICE.search(line)
+    return is_short and bool(_CREDIT.search(line) or _STAMP.search(line)) and not PRICE.search(line)

@@ -54,6 +54,8 @@ def text(body, url="http://a.test/one", title="Harbour rules"):
         ("Width\n40\nHeight\n60", "Width\n60\nHeight\n40"),
         ("환불은 7일 이내, 수수료 10%", "환불은 7일 이내, 수수료 15%"),
         ("この製品は卵を含みます。", "この製品は卵を含みません。"),
+        ("Nachdruck der Ausgabe von 1890", "Nachdruck der Ausgabe von 1923"),
+        ("転載を許可します。", "転載を禁止します。"),
     ],
 )
 def test_a_page_with_its_own_name_figure_or_statement_is_no_copy(one, other, place, url):
@@ -112,9 +114,10 @@ def test_a_titles_last_part_is_the_sites_name_only_elsewhere(url, expected):
     ("one", "other"),
     [
         ("", "Reprinted with permission from the Harbour Gazette."),
-        ("© 2024 Gazette", "© 2025 Herald. All rights reserved."),
+        ("", "© 2025 Herald. All rights reserved."),
+        ("", "Nachdruck mit Genehmigung der Hafenzeitung"),
         ("Printed 2025-01-02 10:31", "Printed on 13 April 2025"),
-        ("Follow us for local news.", "Sign up for our newsletter!"),
+        ("", "Sign up for our newsletter!"),
         ("", "Printed copy."),
         ("1,204 views", "1,377 views"),
         ("Posted 3 hours ago", "Posted 5 days ago"),
@@ -123,6 +126,22 @@ def test_a_titles_last_part_is_the_sites_name_only_elsewhere(url, expected):
 )
 def test_a_credit_a_counter_or_an_age_leaves_it_a_copy(one, other, place, url):
     assert is_copy(text(place.format(other), url), text(place.format(one)))
+
+
+@pytest.mark.parametrize("place", [PLACES["first"], PLACES["last"]])
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("© 2024 Gazette", "© 2025 Herald. All rights reserved."),
+        ("Follow us for local news.", "Sign up for our newsletter!"),
+        ("Reprinted from the edition of 1890", "Reprinted from the edition of 1923"),
+        ("Nachdruck aus dem Jahr 1890", "Nachdruck aus dem Jahr 1923"),
+    ],
+)
+def test_only_another_site_may_give_a_copy_another_credit(one, other, place):
+    for site, url in SITES.items():
+        expected = site == "other site"
+        assert is_copy(text(place.format(other), url), text(place.format(one))) == expected
 
 
 def test_a_reprint_that_names_its_original_may_have_any_frame():
