@@ -38,7 +38,6 @@ from nightcrawl.tasks.outage.wording import describe
 from nightcrawl.tasks.render.install import find_chromium
 from nightcrawl.tasks.session.cookie_file import read_cookies
 from nightcrawl.tasks.web.reasons import Reason
-from nightcrawl.tasks.web.urls import host_of
 
 _DUE_NOW = """
     SELECT * REPLACE ($started_at AS next_visit_at)
@@ -332,7 +331,7 @@ class Run:
             memory=writer.memory,
             key=urlsafe_b64encode(os.urandom(32)),
             cookies={
-                number: read_cookies(site.cookies, set(map(host_of, site.seeds)))
+                number: read_cookies(site.cookies, site.seeds)
                 for number, site in enumerate(settings.site)
                 if site.cookies and fetches
             },

@@ -10,12 +10,9 @@ made from threads.
 
 import http.client
 import re
-import urllib.request
 from collections.abc import Mapping
 from http.cookiejar import CookieJar
-from io import BytesIO
 from typing import Any, cast
-from urllib.response import addinfourl
 
 from requests import PreparedRequest
 from requests.adapters import HTTPAdapter
@@ -23,8 +20,9 @@ from requests.structures import CaseInsensitiveDict
 from urllib3 import HTTPResponse
 from urllib3.connection import HTTPConnection
 
+from nightcrawl.tasks.http.cookies import cookies_for
 from nightcrawl.tasks.http.dial import Line
-from nightcrawl.tasks.http.exchange import FetchError, Headers
+from nightcrawl.tasks.http.exchange import FetchError
 from nightcrawl.tasks.http.head import Head, read_head
 from nightcrawl.tasks.http.tap import Tap
 from nightcrawl.tasks.web.reasons import Reason
@@ -127,28 +125,14 @@ def prepare(
     fields: CaseInsensitiveDict[Any] = CaseInsensitiveDict(Host=origin_of(url).partition("//")[2])
     for name, value in headers.items():
         fields[name] = _encode(name, value)
-    if cookies and (cookie := _cookie_header(url, cookies)):
+    if cookies and (sent := cookies_for(cookies, url)):
+        cookie = "; ".join(f"{one.name}={one.value}" for one in sent)
         given = [fields["Cookie"]] if "Cookie" in fields else []
         fields["Cookie"] = b"; ".join([*given, _encode("Cookie", cookie)])
     if body is not None:
         fields["Content-Length"] = str(len(body))
     request.headers = fields
     return request
-
-
-def keep_cookies(url: str, headers: Headers, cookies: CookieJar) -> None:
-    if offered := headers.getlist("set-cookie"):
-        message = http.client.HTTPMessage()
-        for cookie in offered:
-            message["Set-Cookie"] = cookie
-        response: Any = addinfourl(BytesIO(), message, url)
-        cookies.extract_cookies(response, urllib.request.Request(url))
-
-
-def _cookie_header(url: str, cookies: CookieJar) -> str | None:
-    request = urllib.request.Request(url)
-    cookies.add_cookie_header(request)
-    return request.get_header("Cookie")
 
 
 def _encode(name: str, value: str) -> bytes:

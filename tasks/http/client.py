@@ -12,8 +12,9 @@ from types import MappingProxyType
 
 from requests import PreparedRequest
 
-from nightcrawl.tasks.http.adapter import TapAdapter, keep_cookies, prepare
+from nightcrawl.tasks.http.adapter import TapAdapter, prepare
 from nightcrawl.tasks.http.body import ACCEPT_ENCODING, Body
+from nightcrawl.tasks.http.cookies import keep_cookie
 from nightcrawl.tasks.http.dial import Dialer, proxy_refusal
 from nightcrawl.tasks.http.dns import SHARED_RESOLVER, Resolver
 from nightcrawl.tasks.http.exchange import Deadline, Exchange, FetchError, Headers
@@ -128,7 +129,8 @@ class Client:
             request = prepare(url, {**self._headers, **headers, **secret_headers}, cookies, post)
             adapter, head, body = self._send(origin, request, attempt)
             if cookies is not None:
-                keep_cookies(url, head.headers, cookies)
+                for line in head.headers.getlist("set-cookie"):
+                    keep_cookie(cookies, url, line)
             attempt.media_type = media_type = body.media_type(url)
             if wanted and head.status < 300 and media_type and not wanted(media_type):
                 raise FetchError(Reason.BINARY, f"{media_type} is not a type that is archived")

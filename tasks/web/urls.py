@@ -125,6 +125,11 @@ def domain_of(host: str) -> str:
     return _public_suffixes().privatesuffix(name) or name
 
 
+def is_public_suffix(name: str) -> bool:
+    """Whether anybody may register a name under it, as under "com" or "github.io"."""
+    return bool(_public_suffixes().publicsuffix(name, accept_unknown=False) == name)
+
+
 def _parse(href: str, base: str | None) -> str | None:
     # With no base, only an absolute URL parses against one that has no path to be relative to.
     try:

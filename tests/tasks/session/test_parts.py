@@ -31,7 +31,7 @@ example.com\tFALSE\t/\tFALSE\t0\tparent\tx
 )
 def test_a_cookie_file_gives_the_sites_own_live_cookies(tmp_path, saved):
     (path := tmp_path / "cookies.txt").write_bytes(saved)
-    cookies = read_cookies(path, ["wiki.example.com"])
+    cookies = read_cookies(path, ["https://wiki.example.com/"])
     assert {cookie.name: cookie.value for cookie in cookies} == {"sid": "abc", "empty": ""}
 
 
@@ -46,7 +46,7 @@ def test_a_cookie_file_gives_the_sites_own_live_cookies(tmp_path, saved):
 def test_a_useless_cookie_file_is_refused_without_quoting_it(tmp_path, text, cause):
     (path := tmp_path / "cookies.txt").write_text(text)
     with pytest.raises(InputError, match=cause) as refusal:
-        read_cookies(path, ["a.test"])
+        read_cookies(path, ["http://a.test/"])
     assert "abc" not in str(refusal.value)
 
 
@@ -60,7 +60,7 @@ def test_the_login_form_is_told_from_the_others_and_sent_as_a_browser_would():
         <input type=submit name=go value=1><button name=forgot>?</button></form>""",
     )
     sent = fill_in(page, {"u": "bot", "p": "&"})
-    assert (sent.url, sent.body) == (page.url, b"t=a+b&stay=on&d=y&go=1&u=bot&p=%26")
+    assert (sent.url, sent.body) == (page.url, b"t=a+b&u=bot&p=%26&stay=on&d=y&go=1")
     with pytest.raises(LoginError, match="fields are 'u', 'p'"):
         fill_in(page, {"user": "bot"})
 
