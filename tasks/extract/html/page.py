@@ -25,11 +25,15 @@ from nightcrawl.tasks.extract.html.shown import strip_unread
 from nightcrawl.tasks.extract.html.tree import Element
 from nightcrawl.tasks.extract.language import detect_language
 from nightcrawl.tasks.web.charset import decode
+from nightcrawl.tasks.web.content_type import is_mostly_text
 from nightcrawl.tasks.web.urls import resolve
 
 
 def read_html(capture: Capture) -> Content:
     markup = _as_utf8(capture)
+    if _is_binary(markup):
+        return unreadable("binary data")
+    markup = tree.repair(markup)
     if capture.remove:
         markup = tree.remove(markup, capture.remove)
     root = tree.parse(markup)
@@ -84,11 +88,17 @@ def read_html(capture: Capture) -> Content:
     )
 
 
+def _is_binary(markup: bytes) -> bool:
+    """A download that its server calls HTML, or a body in a compression that was not asked for."""
+    opening = markup[:4096].strip(b"\0\t\r\n ")
+    return bool(opening) and not (opening.startswith(b"<") or is_mostly_text(opening))
+
+
 def _as_utf8(capture: Capture) -> bytes:
     text, codec = decode(capture.body, capture.content_type)
     as_sent = codec == "utf-8" and "\ufffd" not in text
     markup = capture.body if as_sent else text.encode(errors="replace")
-    return tree.repair(markup.removeprefix(BOM_UTF8))
+    return markup.removeprefix(BOM_UTF8)
 
 
 def _base_url(root: Element, url: str) -> str:

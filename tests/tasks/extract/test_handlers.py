@@ -1,4 +1,7 @@
+import bz2
+import gzip
 import json
+import lzma
 import os
 import subprocess
 import sys
@@ -12,6 +15,7 @@ from PIL import ExifTags, Image
 from nightcrawl.tasks.extract.content import Capture, Content, Quality
 from nightcrawl.tasks.extract.handlers import read, storable
 from nightcrawl.tasks.handlers import handles
+from tests.crawler import prose
 
 REPO = Path(__file__).resolve().parents[3]
 EXAMPLE = REPO / "examples" / "image_handler"
@@ -91,3 +95,15 @@ def test_the_example_plugin_works_beside_broken_ones(tmp_path: Path) -> None:
     assert json.loads(result.stdout) == ["JPEG image, 30 × 20\nA buoy", 30, "unreadable"]
     assert "'absent' (no_such_module:Handler) is skipped: ModuleNotFoundError" in result.stderr
     assert 'have media_types, such as ("image/*",). Repair or uninstall faulty.' in result.stderr
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize("words", [80, 4000])
+def test_binary_data_that_is_called_html_is_unreadable(compress, words):
+    content = content_of("text/html", compress(f"<p>{prose(1, words)}".encode()))
+    assert (content.quality, content.text) == (Quality.UNREADABLE, "")
+
+
+@pytest.mark.parametrize("markup", ["\0" * 300 + "<p>{}", "{}\x01", "<p>{}</p>" + "\0" * 900])
+def test_a_page_with_stray_control_bytes_is_read(markup):
+    assert SENTENCE in content_of("text/html", markup.format(SENTENCE).encode()).text
