@@ -1,13 +1,14 @@
 """The handler for DOCX: its paragraphs, tables and notes, with tracked changes accepted."""
 
+import email.policy
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 
 from lxml import etree
 
-from nightcrawl.tasks.extract.content import Capture, Content
+from nightcrawl.tasks.extract.content import Capture, Content, Quality
 from nightcrawl.tasks.extract.files import markup
 from nightcrawl.tasks.extract.files.docx_numbering import Label, Numbering
 from nightcrawl.tasks.extract.files.docx_runs import TEXT_BOX, UNREAD, Notes, Runs
@@ -15,7 +16,8 @@ from nightcrawl.tasks.extract.files.docx_styles import Styles, W, index, integer
 from nightcrawl.tasks.extract.files.drawingml import graphic
 from nightcrawl.tasks.extract.files.markup import Item, Span, join_blocks, join_spans
 from nightcrawl.tasks.extract.files.office import RefusedError, read_office
-from nightcrawl.tasks.extract.files.package import MissingPartError, Package, Part
+from nightcrawl.tasks.extract.files.package import MissingPartError, Package, Part, R
+from nightcrawl.tasks.web.charset import decode
 
 _MAX_XML = 20_000_000
 _MAX_ELEMENTS = 300_000
@@ -26,7 +28,12 @@ _PLAIN_NUMBER = re.compile(r"[1-9]\d{0,5}\.")
 
 def read_docx(capture: Capture) -> Content:
     def read(package: Package) -> Content:
-        return markup.write(markup.parse_html(_Document(package).html()), capture)
+        document = _Document(package)
+        content = markup.write(markup.parse_html(document.html()), capture)
+        if document.is_whole:
+            return content
+        problem = "the file includes another in a format that is not read, such as RTF"
+        return replace(content, quality=Quality.THIN, metadata={"problem": problem})
 
     return read_office(capture, _MAX_XML, read)
 
@@ -44,6 +51,7 @@ class _Document:
         self._styles = Styles(package.tree(package.related(main, "styles")))
         self._numbering = Numbering(package.tree(package.related(main, "numbering")), self._styles)
         self._notes: Notes = {}
+        self.is_whole = True
 
     def html(self) -> str:
         package, main = self._part
@@ -70,9 +78,10 @@ class _Document:
         self, parent: etree._Element, part: Part, *, in_cell: bool = False
     ) -> Iterator[str | Item]:
         spans: list[Span] = []
-        for element in _within(parent, f"{W}p", f"{W}tbl"):
-            if element.tag == f"{W}tbl":
-                yield f"<p>{join_spans(spans)}</p>{self._table(element, part)}"
+        for element in _within(parent, f"{W}p", f"{W}tbl", f"{W}altChunk"):
+            if element.tag != f"{W}p":
+                write = self._table if element.tag == f"{W}tbl" else self._included
+                yield f"<p>{join_spans(spans)}</p>{write(element, part)}"
                 spans = []
                 continue
             style = self._styles.name_of(element)
@@ -92,6 +101,27 @@ class _Document:
                     yield graphic(floating, part)
         if spans:
             yield f"<p>{join_spans(spans)}</p>"
+
+    def _included(self, chunk: etree._Element, part: Part) -> str:
+        """A web page or a text file that a program has put in, for Word to convert on opening."""
+        name = part.target(chunk.get(f"{R}id"))
+        data, content_type = part.package.read(name), None
+        if name.endswith(".mht"):
+            page = email.message_from_bytes(data, policy=email.policy.default).get_body(("html",))
+            payload = page.get_payload(decode=True) if page else None
+            data = payload if isinstance(payload, bytes) else b""
+            content_type = page["Content-Type"] if page else None
+        if not data or name.endswith(".xml"):
+            self.is_whole = False
+            return ""
+        text, _ = decode(data, content_type)
+        if name.endswith(".txt"):
+            return "".join(f"<p>{escape(line)}</p>" for line in text.splitlines())
+        root = markup.parse_html(text)
+        etree.strip_elements(root, "head")
+        etree.strip_tags(root, "body")
+        root.tag = "div"
+        return str(etree.tostring(root, method="html", encoding=str))
 
     def _table(self, table: etree._Element, part: Part) -> str:
         rows: list[list[_Cell]] = []

@@ -13,6 +13,7 @@ from nightcrawl.tasks.extract.dates import parse_date
 from nightcrawl.tasks.extract.files.package import MissingPartError, Package
 
 _MAX_PARTS = 10_000
+_READ = (".xml", ".rels", ".htm", ".html", ".xhtml", ".mht", ".txt")
 _DAMAGED = "the file is damaged, or is no Office document"
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # what Office wraps an encrypted zip in
 _ENTRY = b"PK\x01\x02"
@@ -39,7 +40,7 @@ def read_office(capture: Capture, max_xml: int, read: Callable[[Package], Conten
 
 
 def _unpack(body: bytes, max_xml: int) -> dict[str, bytes]:
-    """Pictures and other parts that are not XML are left empty."""
+    """Pictures and other parts that hold no text are left empty."""
     if body.startswith(_COMPOUND_FILE):
         raise RefusedError("the file needs a password, or is in the format of Office 2003")
     if body.count(_ENTRY) > _MAX_PARTS:
@@ -47,7 +48,7 @@ def _unpack(body: bytes, max_xml: int) -> dict[str, bytes]:
     try:
         with ZipFile(BytesIO(body)) as archive:
             parts = dict.fromkeys(archive.namelist(), b"")
-            entries = [e for e in archive.infolist() if e.filename.endswith((".xml", ".rels"))]
+            entries = [e for e in archive.infolist() if e.filename.endswith(_READ)]
             if (size := sum(entry.file_size for entry in entries)) > max_xml:
                 raise RefusedError(
                     f"the file unpacks to {size / 1e6:,.0f} MB; the limit is {max_xml / 1e6:.0f} MB"
@@ -62,7 +63,8 @@ def _unpack(body: bytes, max_xml: int) -> dict[str, bytes]:
     except (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
         raise RefusedError(_DAMAGED) from None
     for name, data in parts.items():
-        if b"<!DOCTYPE" in data.replace(b"\0", b"") and not name.startswith("customXml/"):
+        is_xml = name.endswith((".xml", ".rels")) and not name.startswith("customXml/")
+        if is_xml and b"<!DOCTYPE" in data.replace(b"\0", b""):
             raise RefusedError("the file has a DTD, which no Office document needs")
     return parts
 

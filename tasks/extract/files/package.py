@@ -89,9 +89,12 @@ class Part(NamedTuple):
         found = self.package.relationships(self.name).get(identifier or "")
         return found.target if found and found.is_external else ""
 
-    def tree(self, identifier: str | None) -> etree._Element:
+    def target(self, identifier: str | None) -> str:
         found = self.package.relationships(self.name).get(identifier or "")
-        return self.package.tree(found.target if found and not found.is_external else "")
+        return found.target if found and not found.is_external else ""
+
+    def tree(self, identifier: str | None) -> etree._Element:
+        return self.package.tree(self.target(identifier))
 
 
 def _folded(name: str) -> str:

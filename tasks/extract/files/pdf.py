@@ -26,6 +26,7 @@ _TEX_SIGN = re.compile(r"[\x1b\x1c][a-z]{2}")
 _TEX = dict(zip("\x10\x11\x15\x16\x1b\x1c\x1d\x1e\x1f\x88", "“”–—ﬀﬁﬂﬃﬄ•", strict=True))
 _SEPARATOR = re.compile(r"[\s.,:;!?()\[\]'\"‘’“”/_=%$€£–—-]+")
 _CODE = re.compile(r"[A-Za-z]*\d+[A-Za-z]{0,3}|\W")  # a number, a part number or a sign
+_XFA = Quality.THIN, "the PDF is a dynamic XFA form, of which only the cover page can be read"
 _CAPTION = 200  # characters; a scan may bear a stamp or a page number
 _SAMPLE = 3000
 
@@ -43,6 +44,7 @@ def read_pdf(capture: Capture) -> Content:
         with closing(PdfDocument(capture.body)) as document, closing(Form(document)) as form:
             pages = [_read_page(page, form) for page in document]
             about = document.get_metadata_dict()
+            is_placeholder = document.get_formtype() == raw.FORMTYPE_XFA_FULL
     except PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             return unreadable("the PDF needs a password")
@@ -62,7 +64,7 @@ def read_pdf(capture: Capture) -> Content:
         description=about["Subject"],
         modified_at=_date(about["ModDate"]),
     )
-    if not (fault := _fault(text, pages)):
+    if not (fault := _XFA if is_placeholder else _fault(text, pages)):
         return content
     quality, problem = fault
     content = replace(content, quality=quality, metadata={**metadata, "problem": problem})

@@ -2,7 +2,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.tasks.extract.files.packages import ESCAPED, FORGERY, docx, extract, run, strict
+from tests.tasks.extract.files.packages import (
+    ESCAPED,
+    FORGERY,
+    NAMESPACES,
+    docx,
+    extract,
+    run,
+    strict,
+    zipped,
+)
 
 
 def paragraph(content, properties=""):
@@ -176,3 +185,39 @@ def test_no_wrapper_loses_or_parts_text(pieces):
             xml = f"<w:{name}>{xml}</w:{name}>"
         body += xml
     assert extract(docx(paragraph(body))).text == "".join(text for text, _ in pieces)
+
+
+def including(name, data):
+    """With a file between two paragraphs, as programs that export to Word write it."""
+    body = f'{paragraph(run("Before"))}<w:altChunk r:id="c"/>{paragraph(run("After"))}'
+    link = f'<Relationship Id="c" Type="a/aFChunk" Target="/word/{name}"/>'
+    parts = {
+        "word/document.xml": f"<w:document {NAMESPACES}><w:body>{body}</w:body></w:document>",
+        "word/_rels/document.xml.rels": f"<Relationships>{link}</Relationships>",
+        f"word/{name}": data,
+    }
+    return extract(zipped(parts))
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.html", "<!DOCTYPE html><title>x</title><p>Dues: 5 €<script>y</script><p>1 &lt; 2"),
+        ("a.txt", "Dues: 5 €\r\n1 < 2".encode("utf-16")),
+        (
+            "a.mht",
+            'MIME-Version: 1.0\nContent-Type: multipart/related; boundary="b"\n\n--b\n'
+            "Content-Type: text/html; charset=windows-1252\n"
+            "Content-Transfer-Encoding: quoted-printable\n\n<p>Dues: 5 =80<p>1 &lt; 2\n--b--\n",
+        ),
+    ],
+)
+def test_an_included_page_or_text_is_read_in_its_place(name, data):
+    content = including(name, data)
+    assert (content.text, content.metadata) == ("Before\nDues: 5 €\n1 < 2\nAfter", {})
+
+
+def test_an_included_file_that_is_not_read_is_named_as_a_problem():
+    content = including("a.rtf", r"{\rtf1 Dues}")
+    assert (content.text, content.quality) == ("Before\nAfter", "thin")
+    assert "not read" in content.metadata["problem"]

@@ -93,3 +93,12 @@ def test_a_right_to_left_form():
     fields = text_field(390, 700, "Ann Lee"), widget(190, 700, "/FT /Tx /V <FEFF05D705D905E405D4>")
     characters = dict(zip(b"abcd", "שםער", strict=True))
     assert filled(page, *fields, characters=characters) == "שם Ann Lee ער חיפה"
+
+
+def test_a_dynamic_xfa_form_says_that_its_content_was_not_read():
+    cover = pdf(lines(["Please wait while your viewer loads the contents of this document."] * 5))
+    content = extract(
+        cover.replace(b"/AcroForm <<", b"/NeedsRendering true /AcroForm << /XFA 5 0 R")
+    )
+    assert (extract(cover).quality, content.quality) == ("ok", "thin")
+    assert "XFA" in content.metadata["problem"]
