@@ -43,7 +43,7 @@ class _Response(http.client.HTTPResponse):
         self.headers = self.msg = http.client.HTTPMessage()
         self.chunked, self.chunk_left, self.length = False, None, None
         # RFC 9112 6.3, in its order.
-        if head.status in (204, 304):
+        if head.status in (204, 304) or cast(Any, self)._method == "HEAD":
             self.length = 0
         elif "chunked" in head.headers.tokens("transfer-encoding"):
             self.chunked = True
@@ -133,6 +133,17 @@ def prepare(
         fields["Content-Length"] = str(len(body))
     request.headers = fields
     return request
+
+
+def override_cookies(request: PreparedRequest, header: str) -> None:
+    """Add the cookies of a Cookie header, in place of those with the same names."""
+    if header:
+        given = _encode("Cookie", header).split(b"; ")
+        names = {pair.partition(b"=")[0] for pair in given}
+        fields: Any = request.headers
+        others = map(bytes.strip, fields.get("Cookie", b"").split(b";"))
+        kept = [pair for pair in others if pair and pair.partition(b"=")[0] not in names]
+        fields["Cookie"] = b"; ".join(kept + given)
 
 
 def _encode(name: str, value: str) -> bytes:

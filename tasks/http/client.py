@@ -12,7 +12,7 @@ from types import MappingProxyType
 
 from requests import PreparedRequest
 
-from nightcrawl.tasks.http.adapter import TapAdapter, prepare
+from nightcrawl.tasks.http.adapter import TapAdapter, override_cookies, prepare
 from nightcrawl.tasks.http.body import ACCEPT_ENCODING, Body
 from nightcrawl.tasks.http.cookies import keep_cookie
 from nightcrawl.tasks.http.dial import Dialer, proxy_refusal
@@ -111,6 +111,8 @@ class Client:
         cookies: CookieJar | None = None,
         private: bool = False,
         post: bytes | None = None,
+        method: str | None = None,
+        page_cookies: str = "",
         max_size: int | None = None,
         keep_prefix: bool = False,
         wanted: Callable[[str], bool] | None = None,
@@ -120,6 +122,7 @@ class Client:
         `max_size` replaces the settings' limits. With `keep_prefix`, a body past the limit is
         cut and is no failure. `wanted` is asked about the media type of a 2xx before its body
         is read. `private` says that the cookies are a session's. `post` is a body to send.
+        `page_cookies` is a browser's Cookie header, whose cookies replace any of the same name.
         """
         attempt = _Attempt(Deadline(self._settings.timeout, self._aborted))
         origin = origin_of(url)
@@ -127,6 +130,8 @@ class Client:
         try:
             attempt.deadline.check()
             request = prepare(url, {**self._headers, **headers, **secret_headers}, cookies, post)
+            request.method = method or request.method
+            override_cookies(request, page_cookies)
             adapter, head, body = self._send(origin, request, attempt)
             if cookies is not None:
                 for line in head.headers.getlist("set-cookie"):

@@ -46,6 +46,16 @@ def test_the_request_is_sent_as_written(client: Client, site: Server, path: str)
     assert (exchange.status, exchange.failure, exchange.address) == (404, None, "127.0.0.1")
 
 
+def test_the_answer_to_a_head_request_has_no_body(client: Client, site: Server) -> None:
+    exchange = fetch(client, site, Page("<p>Unsent</p>"), method="HEAD")
+    assert (site.log[0].method, exchange.body, exchange.failure) == ("HEAD", b"", None)
+
+
+def test_a_pages_cookies_replace_those_of_the_same_name(client: Client, site: Server) -> None:
+    fetch(client, site, Page(), secret_headers={"Cookie": "a=1; b=2"}, page_cookies="b=3; c=4")
+    assert site.log[0].headers["Cookie"] == "a=1; b=3; c=4"
+
+
 def test_the_response_is_kept_as_received(client: Client, site: Server) -> None:
     head = (
         b"HTTP/1.1 404 Non trouv\xe9\r\nbad line\r\nLocation: /\xb3\r\nX-Fold: a\r\n b\r\n"
