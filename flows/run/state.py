@@ -213,6 +213,8 @@ class Run:
                 for name in (
                     *totals,
                     "rendered",
+                    "incomplete_renders",
+                    "withheld_requests",
                     "links_left_out",
                     "lost_leases",
                     "lost_parsers",

@@ -63,6 +63,8 @@ def _summary(summary: Summary, collapses: Sequence[Collapse]) -> str:
         "Answers": _tally(summary.outcomes),
         "Skipped": _tally(summary.skipped | {"robots_unreachable": summary.unreachable}),
         "Links past max_links": summary.links_left_out,
+        "Pages not rendered in full": summary.incomplete_renders,
+        "Scripts' requests withheld": summary.withheld_requests,
         "Possible error pages, postponed": summary.postponed,
         "Lost leases": summary.lost_leases,
         "Lost parsers": summary.lost_parsers,

@@ -74,6 +74,8 @@ def describe(summary: Summary) -> str:
         ("answers", tally(summary.outcomes)),
         ("also", tally(summary.other_requests)),
         ("rendered", (summary.rendered and counted(summary.rendered, "page")) or None),
+        ("incomplete", _incomplete(summary.incomplete_renders)),
+        ("withheld", _withheld(summary.withheld_requests)),
         ("changes", tally(changes) or "none"),
         *(
             ("excluded", f"{counted(pages, 'page')} left `documents`: each {explain(reason)}")
@@ -113,6 +115,16 @@ def describe(summary: Summary) -> str:
 def _postponed(answers: int) -> str | None:
     what = "that may be error pages; the earlier text stands, and `why URL` explains each"
     return f"{counted(answers, 'answer')} {what}" if answers else None
+
+
+def _incomplete(pages: int) -> str | None:
+    what = "could not be rendered in full; `why URL` names the request or the limit"
+    return f"{counted(pages, 'page')} {what}" if pages else None
+
+
+def _withheld(requests: int) -> str | None:
+    what = "by pages' scripts, which might have changed something"
+    return f"{counted(requests, 'request')} {what}" if requests else None
 
 
 def _left_out(links: int) -> str | None:
