@@ -90,8 +90,8 @@ def export(
     """Yield the rows of `documents`, or their chunks. `columns` narrows a row, or adds to a chunk.
 
     With `cursor`, a file that need not exist yet, yield only what has changed since the last time,
-    each row with an `op` of upsert or delete. The file is written once the last row has been dealt
-    with, so a loop that fails gets the same rows again.
+    each row with an `op` of upsert or delete. The cursor moves on once the last row has been dealt
+    with. After a loop that fails, the next one puts right whatever that one may have applied.
     """
     from nightcrawl.explore import export
     from nightcrawl.storage.export.shape import Shape

@@ -43,6 +43,7 @@ def documents(
     since: str | None = None,
     save_cursor: Path | None = None,
 ) -> int:
+    save_cursor = save_cursor and save_cursor.expanduser()
     for cursor in (save_cursor, since and Path(since)):
         if cursor and output and cursor.resolve() == output.resolve():
             raise InputError(f"{output} cannot be both the cursor and the output. Name two files.")
@@ -62,7 +63,11 @@ def rows(
     since: Path | datetime | None,
     save_cursor: Path | None,
 ) -> Iterator[duckdb.DuckDBPyRelation]:
-    """The new cursor takes its place last, so an export that fails can be run again."""
+    """The new cursor takes its place last, so an export that fails can be run again.
+
+    Before any row is given, the old cursor notes which are about to be: its consumer may apply
+    some of them and crash, and the store may change again before its next try.
+    """
     commit = store.manifest()
     with store.connect(commit) as con, ExitStack() as cursor_file:
         if since is None or (isinstance(since, Path) and not since.exists()):
@@ -71,11 +76,21 @@ def rows(
             chosen = Documents(con, store.files, commit, selection, shape)
             if isinstance(since, datetime):
                 result = chosen.since_time(since)
+            elif since:
+                result = chosen.since_cursor(since)
+                chosen.require_own_pages(since)
+                _note_doubts(chosen, since, is_needed=since == save_cursor)
             else:
-                result = chosen.since_cursor(since) if since else chosen.whole()
-            if save_cursor:
+                if save_cursor and not save_cursor.exists():
+                    chosen.since_cursor(save_cursor)
+                    _note_doubts(chosen, save_cursor, is_needed=True)
+                result = chosen.whole()
+            if save_cursor and save_cursor != since:  # a path that is wrong should fail first
                 chosen.save_cursor(cursor_file.enter_context(replacing(save_cursor)))
             yield result
+            if save_cursor and save_cursor == since:
+                with replacing(save_cursor) as draft:
+                    chosen.save_cursor(draft)
         except duckdb.Error as error:
             raise StoreError(
                 f"The export stopped: {str(error).splitlines()[0]}. Run it again; if it still "
@@ -114,6 +129,17 @@ def archive(
                 with draft.open("w", encoding="utf-8", newline="") as file:
                     file.writelines(cdxj.lines(con))
         return count
+
+
+def _note_doubts(chosen: Documents, cursor: Path, *, is_needed: bool) -> None:
+    """A cursor that is only read may lie in a read-only place."""
+    try:
+        with replacing(cursor) as draft:
+            chosen.save_doubts(draft)
+    except InputError as error:
+        if is_needed:
+            raise
+        print(f"{error} If loading these rows fails, load them again.", file=sys.stderr)
 
 
 def _start(since: str) -> Path | datetime:

@@ -39,8 +39,8 @@ class LocalFiles:
             try:
                 with self._fs.open_output_stream(str(target), compression=None) as file:
                     yield file
-                _sync(target)
-                _sync(target.parent)
+                sync(target)
+                sync(target.parent)
             except BaseException:
                 target.unlink(missing_ok=True)
                 raise
@@ -51,12 +51,12 @@ class LocalFiles:
 
     def put_if_absent(self, path: str, data: bytes) -> bool:
         with self._drafted(path, data, mode=0o666) as (draft, target):
-            _sync(draft)
+            sync(draft)
             try:
                 os.link(draft, target)
             except FileExistsError:
                 return False
-            _sync(target.parent)
+            sync(target.parent)
             return True
 
     def exists(self, path: str) -> bool:
@@ -129,7 +129,7 @@ class LocalFiles:
             ) from error
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -10,15 +10,14 @@ from datetime import datetime
 from pathlib import Path
 
 import duckdb
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import InputError
+from nightcrawl.storage.export import cursor
 from nightcrawl.storage.export.selection import Selection
 from nightcrawl.storage.export.shape import CHUNKS, Shape
 from nightcrawl.storage.manifest import Manifest
-from nightcrawl.storage.sql import load, registered
+from nightcrawl.storage.sql import load, query, registered
 from nightcrawl.storage.tables.crawl import ERASED
 from nightcrawl.storage.views import revisions
 
@@ -28,6 +27,12 @@ _OPERATIONS = """
 SELECT 'upsert' AS op, * FROM exported SEMI JOIN touched USING ({ids})
 UNION ALL BY NAME
 SELECT 'delete' AS op, {ids} FROM touched WHERE NOT present"""
+# The next cursor. A row that is not sent keeps the digest of what the consumer has.
+_CURSOR = """
+FROM saved ANTI JOIN touched USING ({ids})
+UNION ALL BY NAME {sent}"""
+_APPLIED = "FROM digests SEMI JOIN touched USING ({ids})"
+_IN_DOUBT = "SELECT {ids}, '' AS digest, '' AS content FROM touched"
 _UNEDITED = """
 DELETE FROM touched WHERE present AND page_id IN (SELECT page_id FROM selected
     WHERE last_changed_at < $time AND url NOT IN (SELECT url FROM changes WHERE seen_at >= $time))
@@ -49,11 +54,21 @@ class Documents:
         self._ids = ["chunk_id", "page_id"] if shape.chunks else ["page_id"]
         selection.show_documents(con)
         self._names = list(dict.fromkeys([*self._ids, *shape.names(con.table("selected").columns)]))
+        size = (shape.chunk_size or _USUAL_CHUNK) if shape.chunks else None
+        self._options = cursor.Options(
+            sorted({*selection.hosts, *selection.prefixes}),
+            sorted(set(selection.tags)),
+            size,
+            sorted(set(shape.columns)),
+            sorted(self._names),
+        )
+        self._saved_options: cursor.Options | None = self._options
+        self._is_compared = False
         source = "selected"
-        if shape.chunks:
+        if size:
             from nightcrawl.storage.export import chunk_rows
 
-            chunk_rows.create(con, shape.chunk_size or _USUAL_CHUNK)
+            chunk_rows.create(con, size)
             source = "chunks"
             if added := [name for name in self._names if name not in CHUNKS.columns]:
                 source += f" JOIN (SELECT page_id, {_listed(added)} FROM selected) USING (page_id)"
@@ -63,18 +78,35 @@ class Documents:
         return self._con.table("exported")
 
     def since_cursor(self, path: Path) -> duckdb.DuckDBPyRelation:
-        """Exactly the rows that differ from those of the export that saved the cursor, if any."""
+        """The rows in which the cursor's consumer may differ. With no such file, all rows."""
         self._digest()
-        saved = _read_cursor(path, self._ids) if path.exists() else None
-        if saved is None:
-            saved = self._con.sql("FROM digests LIMIT 0").to_arrow_table()
-        by_content = self._shape.content_only and "content" in saved.column_names
-        sql = load(__file__, "since_cursor").format(
-            ids=_listed(self._ids), digest="content" if by_content else "digest"
-        )
-        with registered(self._con, cursor=saved):
-            self._con.execute(sql)
+        if path.exists():
+            saved, self._saved_options = cursor.read(path, self._ids)
+            if self._saved_options and (other := self._options.differences(self._saved_options)):
+                raise InputError(
+                    f"{path} is the cursor of another export: {'; '.join(other)}. "
+                    f"Give the same options as then, {cursor.START_OVER}."
+                )
+            with registered(self._con, cursor=saved):
+                self._con.execute("INSERT INTO saved BY NAME FROM cursor")
+        sql = load(__file__, "since_cursor").format(ids=_listed(self._ids))
+        self._con.execute(sql, {"content_only": self._shape.content_only})
+        self._is_compared = True
         return self._con.sql(_OPERATIONS.format(ids=_listed(self._ids)))
+
+    def require_own_pages(self, path: Path) -> None:
+        """After `since_cursor`, refuse one whose pages show that it is for something else."""
+        [pages] = query(self._con, load(__file__, "cursor_pages"), {}).to_pylist()
+        if pages["held"] and not pages["known"]:
+            raise InputError(
+                f"{path} is the cursor of another store: {self._files.location} has never had "
+                f"any of its pages. Name the same store as then, {cursor.START_OVER}."
+            )
+        if not self._saved_options and (url := pages["off_site"] or pages["untagged"]):
+            raise InputError(
+                f"{path} is the cursor of another export: it has {url}, which this site or tag "
+                f"leaves out. Give the same options as then, {cursor.START_OVER}."
+            )
 
     def since_time(self, time: datetime) -> duckdb.DuckDBPyRelation:
         """Every row that may differ from a copy made at `time` or later, and perhaps more."""
@@ -90,39 +122,28 @@ class Documents:
             self._con.execute(_UNEDITED, {"time": time})
         return self._con.sql(_OPERATIONS.format(ids="page_id"))
 
+    def save_doubts(self, path: Path) -> None:
+        """After `since_cursor`, write the cursor of a consumer that may apply any of the rows."""
+        cursor.write(path, self._next_cursor(_IN_DOUBT), self._saved_options)
+
     def save_cursor(self, path: Path) -> None:
+        """Write the cursor of a consumer that has applied every row."""
         self._digest()
-        schema = pa.schema(dict.fromkeys([*self._ids, "digest", "content"], pa.string()))
-        with path.open("wb") as file, pq.ParquetWriter(file, schema, compression="zstd") as out:
-            for batch in self._con.table("digests").to_arrow_reader():
-                out.write(batch.cast(schema))
+        rows = self._next_cursor(_APPLIED) if self._is_compared else self._con.table("digests")
+        cursor.write(path, rows, self._options)
+
+    def _next_cursor(self, sent: str) -> duckdb.DuckDBPyRelation:
+        ids = _listed(self._ids)
+        return self._con.sql(_CURSOR.format(ids=ids, sent=sent.format(ids=ids)))
 
     def _digest(self) -> None:
         content = _listed(name for name in self._names if name != "fetched_at")
         self._con.execute(
             f"CREATE TABLE IF NOT EXISTS digests AS SELECT {_listed(self._ids)}, "
             f"md5(to_json(e)::VARCHAR) AS digest, md5(json_array({content})::VARCHAR) AS content "
-            "FROM exported e"
+            "FROM exported e; CREATE TABLE IF NOT EXISTS saved AS FROM digests LIMIT 0"
         )
 
 
 def _listed(names: Iterable[str]) -> str:
     return ", ".join(f'"{name}"' for name in names)
-
-
-def _read_cursor(path: Path, ids: list[str]) -> pa.Table:
-    names = []
-    try:
-        with path.open("rb") as file:
-            parquet = pq.ParquetFile(file)
-            names = [name for name in parquet.schema_arrow.names if name != "content"]
-            if names == [*ids, "digest"]:
-                return parquet.read()
-    except PermissionError:
-        raise
-    except (pa.ArrowException, OSError):
-        pass
-    if names[-2:] == ["page_id", "digest"]:
-        kind = "chunks" if "chunk_id" in names else "whole documents"
-        raise InputError(f"{path} is a cursor for {kind}. Export those, or start another cursor.")
-    raise InputError(f"{path} is not a cursor. Give --since a file that --save-cursor wrote.")

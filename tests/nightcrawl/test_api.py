@@ -83,8 +83,8 @@ def test_fields_chunks_and_search_follow_a_site(crawler, site, tmp_path, capsys)
     site.routes["/a"] = manual("Alan", second="edited")
     crawler(site=sites, refresh=True)
     assert crawler.column("SELECT fields->>'team' FROM pages WHERE fields NOTNULL") == ["Alan"]
-    for _ in nightcrawl.export(crawler.store, cursor=tmp_path / "chunks", chunks=True):
-        break  # which leaves the cursor as it was
+    for _ in nightcrawl.export(crawler.store, cursor=tmp_path / "chunks", chunks=True, tag="first"):
+        break  # so the same rows come again
     upsert, delete = sorted(changes("chunks", chunks=True), key=lambda row: row["op"], reverse=True)
     assert (prose("edited") in upsert["text"], delete["chunk_id"]) == (True, first[1]["chunk_id"])
     with pytest.raises(nightcrawl.InputError, match="cursor for chunks"):

@@ -3,9 +3,10 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from nightcrawl.storage.backends.local import sync
 from nightcrawl.storage.errors import InputError
 from nightcrawl.storage.ids import new_id
 
@@ -30,8 +31,11 @@ def replacing(output: Path) -> Iterator[Path]:
         raise InputError(f"Cannot write {output}: {error.strerror}. Check its folder.") from None
     try:
         yield draft
+        sync(draft)
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
+        with suppress(OSError):  # a folder may be writable and not readable
+            sync(target.parent)
     finally:
         draft.unlink(missing_ok=True)
