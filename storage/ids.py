@@ -4,6 +4,8 @@ import os
 import time
 import uuid
 
+ID = r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}"  # the pattern of what `new_id` gives
+
 
 def new_id() -> str:
     """A version 7 UUID (RFC 9562 5.7)."""

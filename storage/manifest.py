@@ -13,6 +13,7 @@ from typing import Any
 
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import ManifestError, StoreError
+from nightcrawl.storage.marks import DATA_FILE
 
 FORMAT = 3
 BOUND = 100  # characters of a key that a manifest keeps
@@ -21,8 +22,7 @@ COPY = "manifest.copy"
 STAMP = (
     "crawl.duckdb.stamp"  # begins with a commit's number, and is all the proof that format 1 has
 )
-_NAME = re.compile(rf"{FOLDER}/(\d{{12}})\.json")
-_DATA = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}\.(parquet|warc\.gz)$")
+NAME = re.compile(rf"{FOLDER}/(\d{{12}})\.json")
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +63,7 @@ def path_of(number: int) -> str:
 
 
 def numbers(files: Files) -> list[int]:
-    return sorted(int(name[1]) for path in files.list(FOLDER) if (name := _NAME.fullmatch(path)))
+    return sorted(int(name[1]) for path in files.list(FOLDER) if (name := NAME.fullmatch(path)))
 
 
 def read(files: Files, number: int) -> Manifest:
@@ -98,7 +98,8 @@ def latest_number(files: Files) -> int:
 
 
 def holds_data(files: Files) -> bool:
-    return any(_DATA.search(path) for folder in ("tables", "warc") for path in files.list(folder))
+    found = (path for folder in ("tables", "warc") for path in files.list(folder))
+    return any(map(DATA_FILE.fullmatch, found))
 
 
 def latest(files: Files) -> Manifest:

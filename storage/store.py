@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nightcrawl.storage import manifest, row_groups
+from nightcrawl.storage import manifest, marks, row_groups
 from nightcrawl.storage.backends import open_files
 from nightcrawl.storage.errors import InputError, damaged, unreadable
 from nightcrawl.storage.ids import new_id
@@ -87,7 +87,8 @@ class Store:
         full: float = math.inf,
     ) -> Part:
         """Takes no further batch once the file has `full` bytes."""
-        path, count, ends = f"tables/{table.name}/{new_id()}.parquet", 0, list[str]()
+        path = marks.new_path(self.files, f"tables/{table.name}/", ".parquet")
+        count, ends = 0, list[str]()
         with self.files.create(path) as file:
             with pq.ParquetWriter(file, schema, **_PARQUET) as parquet:
                 for batch in batches:

@@ -18,6 +18,7 @@ from zlib_ng import zlib_ng
 
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.marks import new_path
 
 MAX_FILE_SIZE = 10**9
 DOM_TYPE = "text/html; charset=utf-8"
@@ -111,8 +112,8 @@ class Archive:
         return self._written
 
     def _start_file(self, date: datetime) -> None:
-        name = f"{date:%Y%m%d%H%M%S}-{new_id()}.warc.gz"
-        self._path, self._date = f"warc/{date:%Y-%m-%d}/{name}", date
+        self._path = new_path(self._files, f"warc/{date:%Y-%m-%d/%Y%m%d%H%M%S}-", ".warc.gz")
+        self._date, name = date, self._path.rpartition("/")[2]
         self._file = self._open.enter_context(self._files.create(self._path))
         fields = {"format": "WARC File Format 1.1", **self._info}
         block = "".join(f"{field}: {value}\r\n" for field, value in fields.items()).encode()

@@ -1,0 +1,62 @@
+"""The name of each Parquet and WARC file ends in a mark that shows which store wrote it.
+
+A mark is a digest of the file's path and of a random key, so a file that was renamed, or comes from
+another store, has a wrong one. A store makes a new key in each place that it is moved or copied to,
+and keeps the old ones: it knows the files that it brought along, and not those of its later copies.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from weakref import WeakKeyDictionary
+
+from nightcrawl.storage.backends.files import Files
+from nightcrawl.storage.ids import ID, new_id
+
+FOLDER = "marks"
+# Up to release 0.2, names had no mark.
+DATA_FILE = re.compile(
+    rf"(?P<stem>(?:tables/\w+/|warc/[\d-]+/\d+-){ID})"
+    r"(?:-(?P<mark>[0-9a-f]{8}))?\.(?:parquet|warc\.gz)"
+)
+_KEY_FILE = re.compile(rf"{FOLDER}/[0-9a-f]{{16}}")
+_KEYS: WeakKeyDictionary[Files, bytes] = WeakKeyDictionary()
+
+
+def new_path(files: Files, start: str, suffix: str) -> str:
+    if files not in _KEYS:
+        path = f"{FOLDER}/{hashlib.sha256(os.fsencode(files.location)).hexdigest()[:16]}"
+        try:
+            _KEYS[files] = files.read(path)
+        except FileNotFoundError:
+            files.put_if_absent(path, new_id().encode())
+            _KEYS[files] = files.read(path)
+    stem = start + new_id()
+    return f"{stem}-{_mark(_KEYS[files], stem)}{suffix}"
+
+
+def path_for_copy(files: Files, warc: str) -> str:
+    """A new path with the date and time of an existing WARC file."""
+    folder, _, name = warc.rpartition("/")
+    return new_path(files, f"{folder}/{name.partition('-')[0]}-", ".warc.gz")
+
+
+def keys(files: Files) -> list[bytes]:
+    return [files.read(path) for path in files.list(FOLDER) if _KEY_FILE.fullmatch(path)]
+
+
+def is_marked(path: str, keys: Iterable[bytes]) -> bool:
+    name = DATA_FILE.fullmatch(path)
+    return name is not None and any(name["mark"] == _mark(key, name["stem"]) for key in keys)
+
+
+def likely_own(files: Files, paths: Iterable[str]) -> list[str]:
+    """By their names alone, for when the lists of files are lost. So may the keys be."""
+    names = list(filter(None, map(DATA_FILE.fullmatch, sorted(paths))))
+    known = keys(files)
+    return [name[0] for name in names if not (name["mark"] and known) or is_marked(name[0], known)]
+
+
+def _mark(key: bytes, stem: str) -> str:
+    return hashlib.sha256(key + stem.encode()).hexdigest()[:8]
