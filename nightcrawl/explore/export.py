@@ -50,7 +50,7 @@ def documents(
     with rows(
         store, selection, shape, None if since is None else _start(since), save_cursor
     ) as chosen:
-        count = tabular.write(chosen, format, output)
+        count = tabular.write(chosen, format, output, cut=False)
         sys.stdout.flush()
     return count
 

@@ -6,7 +6,7 @@ committed with the pages themselves, so an update that is cut short leaves the t
 
 import hashlib
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 
 import duckdb
@@ -19,6 +19,7 @@ from nightcrawl.storage.manifest import Manifest
 from nightcrawl.storage.search import index_folder
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.crawl import ERASED
 from nightcrawl.storage.views import revisions
 
 _FORMAT = 2  # raise it when the schema or the terms change
@@ -58,7 +59,7 @@ def current_searcher(store: Store, announce: Announce = lambda _: None) -> Searc
         except BaseException as error:
             if not _is_tantivys(error):
                 raise
-        shutil.rmtree(folder)  # damaged, or of another format
+        shutil.rmtree(folder)  # damaged, of another format, or from before a purge
         folder.mkdir()
         try:
             return _update(store, commit, folder, announce)
@@ -86,7 +87,7 @@ def _update(store: Store, commit: Manifest, folder: Path, announce: Announce) ->
     index = Index(SCHEMA, str(folder))
     index.register_tokenizer("words", ANALYZER)
     index.config_reader("manual")
-    held, wanted = _held_listing(index.searcher()), _listing_name(commit)
+    held, wanted = _held_listing(index.searcher(), commit), _listing_name(commit)
     if held == wanted:
         return index.searcher()
     with store.connect(commit) as con:
@@ -105,15 +106,24 @@ def _update(store: Store, commit: Manifest, folder: Path, announce: Announce) ->
 
 
 def _listing_name(commit: Manifest) -> str:
-    paths = sorted(part.path for part in commit.parts if part.table in revisions.SOURCES)
-    return f"{_FORMAT}-{hashlib.sha256(' '.join(paths).encode()).hexdigest()[:32]}.parquet"
+    return f"{_generation(commit)}{_digest(commit, revisions.SOURCES)}.parquet"
 
 
-def _held_listing(searcher: Searcher) -> str | None:
+def _generation(commit: Manifest) -> str:
+    """Tantivy keeps a deleted page's bytes, so an index from before a purge is built anew."""
+    return f"{_FORMAT}-{_digest(commit, [ERASED.name])}-"
+
+
+def _digest(commit: Manifest, tables: Container[str]) -> str:
+    paths = sorted(part.path for part in commit.parts if part.table in tables)
+    return hashlib.sha256(" ".join(paths).encode()).hexdigest()[:32]
+
+
+def _held_listing(searcher: Searcher, commit: Manifest) -> str | None:
     for _, address in searcher.search(page_query(_MARKER), 1).hits:
         name = stored(searcher.doc(address), "listing")
-        if not name.startswith(f"{_FORMAT}-"):
-            raise ValueError("it has another format")
+        if not name.startswith(_generation(commit)):
+            raise ValueError("it has another format, or is from before a purge")
         return name
     return None
 

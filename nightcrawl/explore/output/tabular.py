@@ -26,8 +26,11 @@ _ALIGNED_ROWS = 5000
 _EXCEL_CELL = 32_767
 
 
-def write(relation: Relation, format: str, output: Path | None) -> int:
-    """Write to `output`, or to standard output, and return the number of rows."""
+def write(relation: Relation, format: str, output: Path | None, *, cut: bool = True) -> int:
+    """Write to `output`, or to standard output, and return the number of rows.
+
+    With `cut`, the cells of a CSV file are cut to what Excel can hold.
+    """
     if format == "parquet":
         return _parquet(relation, output)
     if output is None:
@@ -39,7 +42,9 @@ def write(relation: Relation, format: str, output: Path | None) -> int:
             sys.stdout.reconfigure(encoding="utf-8", newline="")
         return TEXT_WRITERS[format](relation, sys.stdout)
     with replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        return (_excel if format == "csv" else TEXT_WRITERS[format])(relation, file)
+        if format == "csv":
+            file.write("\ufeff")  # without it, Excel reads it in a legacy encoding
+        return (_excel if format == "csv" and cut else TEXT_WRITERS[format])(relation, file)
 
 
 class _Harmless(io.StringIO):
@@ -107,7 +112,6 @@ def _excel(relation: Relation, file: TextIO) -> int:
         cut += 1
         return units[: 2 * (_EXCEL_CELL - 1)].decode("utf-16-le", "ignore") + "…"
 
-    file.write("\ufeff")  # without it, Excel reads the file in the system's legacy encoding
     count = _csv(relation, file, fit)
     if cut:
         terminal.complain(

@@ -11,6 +11,7 @@ from nightcrawl.storage.search import NAME, discard_index
 from nightcrawl.storage.tables.text import TEXTS
 from tests.corpus import SEED, Corpus, url
 from tests.crawler import COMMAND, prose
+from tests.storage.export.test_documents import erase
 
 
 @pytest.fixture
@@ -96,6 +97,20 @@ def test_a_store_with_no_folder_is_indexed_in_the_cache(corpus, tmp_path, monkey
     assert meta.is_relative_to(tmp_path / "cache")
     discard_index(corpus.store)
     assert not meta.parent.exists()
+
+
+def test_another_users_cache_loses_a_purged_pages_bytes(corpus, tmp_path, monkeypatch):
+    def holds_the_word():
+        with monkeypatch.context() as theirs:
+            theirs.setenv("XDG_CACHE_HOME", str(tmp_path / "theirs"))
+            theirs.setattr(corpus.store.files, "folder", None)
+            assert found(corpus, "otter") == list("bcdefghi")
+        return any(b"zanzibar" in path.read_bytes() for path in tmp_path.glob("theirs/*/*/*/*"))
+
+    corpus.publish({"a": "zanzibar"} | dict.fromkeys("bcdefghi", "otter"))
+    assert holds_the_word()
+    erase(corpus, "a")
+    assert not holds_the_word()
 
 
 @pytest.mark.slow

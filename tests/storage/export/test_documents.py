@@ -153,6 +153,12 @@ def test_the_format_follows_the_name(corpus, export):
         assert [page_id("a"), "'=1+1", '한글, "quoted"\nline'] in list(csv.reader(file))
 
 
+def test_a_long_text_is_whole_in_csv(corpus, export):
+    corpus.publish({"a": "word " * 10_000})
+    export("-o", "all.csv", "--columns", "text")
+    assert "word " * 10_000 in Path("all.csv").read_text(encoding="utf-8")
+
+
 def test_sites_and_tags_select(corpus, export):
     corpus.publish({"c": "third"}, host="www.example.test", seed=None)
     corpus.publish({"d": "fourth"}, host="notexample.test", seed=None)
