@@ -75,6 +75,9 @@ class MaintenanceReport:
                     for damage in audit.damage[:_DAMAGE_SHOWN]
                 ),
             ]
+            if audit.foreign:
+                lines.append(f"- Files that are not the store's own: {len(audit.foreign):,}")
+                lines += (f"  - {as_code(path, 2000)}" for path in audit.foreign[:_DAMAGE_SHOWN])
         return "\n".join(lines).rstrip() + "\n"
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 import duckdb
 
 from nightcrawl.storage import views
+from nightcrawl.storage.backends.files import DRAFT
 from nightcrawl.storage.errors import StoreError
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.manifest import STAMP, Manifest
@@ -42,7 +43,7 @@ def refresh(store: Store, manifest: Manifest) -> None:
         return
     for abandoned in folder.glob(".*.draft*"):  # of a command that was killed
         with suppress(OSError):
-            if abandoned.stat().st_mtime < time.time() - 3600:
+            if DRAFT.fullmatch(abandoned.name) and abandoned.stat().st_mtime < time.time() - 3600:
                 abandoned.unlink()
     draft = folder / f".{new_id()}.draft"
     with suppress(OSError, StoreError, duckdb.IOException, duckdb.FatalException):

@@ -7,6 +7,7 @@ An object store charges most for listing. There a sender also changes the mailbo
 file, and an empty mailbox is listed again only once that has changed.
 """
 
+import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ import pyarrow.parquet as pq
 
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import StoreError
-from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.ids import ID, new_id
 from nightcrawl.storage.tables.table import Table
 
 _LIST_ANYWAY = 30.0  # seconds; a sender may have died before it rang
@@ -30,6 +31,7 @@ class Mailbox:
     files: Files
     folder: str
     table: Table  # the columns of a message, and what one is called
+    name: str = ID  # the pattern of a message's name. Other files are left alone.
 
     def post(self, rows: pa.Table) -> str:
         """Returns the message's path."""
@@ -54,7 +56,8 @@ class Mailbox:
         return paths
 
     def _list(self) -> list[str]:
-        return sorted(path for path in self.files.list(self.folder) if path.endswith(".parquet"))
+        message = re.compile(rf"{re.escape(self.folder)}/{self.name}\.parquet")
+        return sorted(filter(message.fullmatch, self.files.list(self.folder)))
 
     def read(self, path: str) -> pa.Table:
         """A message that its sender has withdrawn has no rows."""

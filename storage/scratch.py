@@ -1,12 +1,17 @@
 """The working files of a lease, a batch or a waiting run: plans, flags, progress and results."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
 from nightcrawl.storage.backends.files import Files
+from nightcrawl.storage.ids import ID
+
+# The name of one begins with its owner's id, or has an ending that no other program uses.
+WORKING_FILE = re.compile(rf"{ID}\.[\w-]+|\w+\.(plan|\d+-extracted)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +25,9 @@ class Scratch:
     @classmethod
     def all(cls, files: Files, folder: str) -> list["Scratch"]:
         """Every owner with a file in `folder`, oldest first."""
-        owners = {path.rpartition("/")[2].partition(".")[0] for path in files.list(folder)}
-        return [cls(files, folder, owner) for owner in sorted(owners) if owner]
+        names = (path.removeprefix(f"{folder}/") for path in files.list(folder))
+        owners = {name.partition(".")[0] for name in names if WORKING_FILE.fullmatch(name)}
+        return [cls(files, folder, owner) for owner in sorted(owners)]
 
     def claim(self, name: str) -> bool:
         return self.files.put_if_absent(self._path(name), b"")

@@ -1,8 +1,8 @@
-"""Delete files that no reader can still need."""
+"""Delete those of the store's own files that no reader can still need."""
 
+import json
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
@@ -10,14 +10,14 @@ from itertools import pairwise
 from pyarrow.fs import FileInfo
 
 from nightcrawl.storage import catalog, delivery, manifest
-from nightcrawl.storage.backends.files import Files
-from nightcrawl.storage.errors import ManifestError
+from nightcrawl.storage.backends.files import DRAFT, Files
 from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.marks import DATA_FILE
+from nightcrawl.storage.own_files import SWEEPING, OwnFiles, parts_of
 from nightcrawl.storage.tables.crawl import WARCS
 from nightcrawl.storage.verify.parquet import fault_of, require_sound
 from nightcrawl.storage.writer import Writer
 
-SET_ASIDE = "damaged"  # the folder where a repair leaves damaged files, which no sweep touches
 _ABANDONED_AFTER = 3600  # seconds; a delivery takes a moment
 
 
@@ -44,24 +44,32 @@ def sweep(writer: Writer, grace: timedelta, *, archive: bool = False) -> Swept:
         found |= files.list("warc") | _abandoned(files)
     current = _paths(writer, writer.manifest.parts, archive=archive)
     current.add(manifest.path_of(writer.manifest.number))
-    earlier = set(_earlier_parts(files, recent, archive=archive)) - set(writer.manifest.parts)
+    earlier = parts_of(writer.store, recent) - set(writer.manifest.parts)
+    if archive:  # what is damaged has no readers, and may have been repaired since
+        earlier -= {part for part in earlier if part.table == WARCS.name and fault_of(files, part)}
     spared = _paths(writer, earlier, archive=archive) | set(map(manifest.path_of, recent))
 
-    unused = found.keys() - current
+    unused, own = found.keys() - current, OwnFiles(writer.store, writer.con)
     # Manifests sort early, so a sweep that is cut short leaves none that names a missing file.
-    garbage = sorted(unused - spared)
+    garbage = sorted(path for path in unused - spared if path in own)
     if garbage:  # a stock DuckDB client finds its files through the catalog, which may lag
         catalog.refresh(writer.store, writer.manifest)
+    if unmarked := [p for p in garbage if DATA_FILE.fullmatch(p) and not own.is_marked(p)]:
+        files.put(SWEEPING, json.dumps(unmarked).encode())
     for path in garbage:
         files.delete(path)
+    if unmarked or archive:
+        files.delete(SWEEPING)
     size, waiting = (sum(found[path].size for path in some) for some in (garbage, unused & spared))
     return Swept(len(garbage), size, waiting)
 
 
 def is_overdue(writer: Writer, grace: timedelta) -> bool:
     """Whether garbage has lain for a whole second `grace`."""
-    listed = writer.store.files.list(manifest.FOLDER).values()
-    written = sorted(info.mtime_ns / 1e9 for info in listed)
+    listed = writer.store.files.list(manifest.FOLDER)
+    written = sorted(
+        listed[path].mtime_ns / 1e9 for path in filter(manifest.NAME.fullmatch, listed)
+    )
     return len(written) > 1 and written[1] < time.time() - 2 * grace.total_seconds()
 
 
@@ -77,15 +85,6 @@ def _recently_superseded(files: Files, listed: dict[str, FileInfo], grace: timed
     ]
 
 
-def _earlier_parts(files: Files, numbers: list[int], *, archive: bool) -> Iterator[Part]:
-    """What is damaged has no readers, and may have been repaired since."""
-    parts: set[Part] = set()
-    for number in numbers:
-        with suppress(ManifestError):
-            parts.update(manifest.read(files, number).parts)
-    return (p for p in parts if not (archive and p.table == WARCS.name and fault_of(files, p)))
-
-
 def _paths(writer: Writer, parts: Iterable[Part], *, archive: bool) -> set[str]:
     """The files of `parts`, and with `archive` the WARC files that they list."""
     paths = set()
@@ -99,7 +98,9 @@ def _paths(writer: Writer, parts: Iterable[Part], *, archive: bool) -> set[str]:
 
 
 def _abandoned(files: Files) -> dict[str, FileInfo]:
-    """What killed commands left in mailboxes. inbox/ is the first release's, with credentials."""
+    """What killed commands left. inbox/ is the first release's, with credentials."""
     cutoff = time.time() - _ABANDONED_AFTER
     left = files.list(delivery.FOLDER) | files.list("inbox")
-    return {path: info for path, info in left.items() if info.mtime_ns / 1e9 < cutoff}
+    old = {path: info for path, info in left.items() if info.mtime_ns / 1e9 < cutoff}
+    leases = files.list("leases")
+    return old | {path: leases[path] for path in leases if DRAFT.fullmatch(leases[path].base_name)}

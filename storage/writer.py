@@ -167,7 +167,7 @@ class Writer(Reader):
 
 
 def _refuse_foreign_files(store: Store) -> None:
-    """A writer deletes the files of its folders that no manifest lists, so they must be its own."""
+    """A folder that holds somebody's own tables/ or warc/ is most often a mistyped path."""
     if store.files.exists("writer.lock") or manifest.latest_number(store.files):
         return
     for folder in ("tables", "warc", "leases", manifest.FOLDER):

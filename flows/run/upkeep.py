@@ -9,6 +9,7 @@ from nightcrawl.flows.run.log import log
 from nightcrawl.flows.run.queue import GiveWay
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.state import Run, credit
+from nightcrawl.storage.errors import StoreError
 from nightcrawl.storage.rewrite.merge import tidy
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.sweep import is_overdue, sweep
@@ -19,6 +20,7 @@ from nightcrawl.tasks.extract.retry import retry
 from nightcrawl.tasks.frontier import lost
 from nightcrawl.tasks.frontier.importance.pagerank import rescore
 from nightcrawl.tasks.frontier.importance.traffic import read_traffic
+from nightcrawl.tasks.maintenance.purge import finish_purge
 
 _RESCORE_AFTER = 0.02  # the share of pages that are new or changed
 # A new writer is the only one, so a run that is still marked as running has died.
@@ -40,7 +42,12 @@ def before_run(writer: Writer, request: Request) -> bool:
         counts = {(loss.lease.run_id, name): count for name, count in loss.counts.items()}
         return {RUNS: credit(writer, (), counts)}
 
-    return lost.write_off_all(writer, request.clock.now(), charge) or bool(abandoned.num_rows)
+    has_leftovers = lost.write_off_all(writer, request.clock.now(), charge)
+    try:
+        finish_purge(writer)
+    except StoreError as error:  # damage stops a purge, and need not stop a crawl
+        log(WARNING, f"An earlier purge could not be finished. {error}")
+    return has_leftovers or bool(abandoned.num_rows)
 
 
 def before_pop(writer: Writer, run: Run, stop: threading.Event) -> None:

@@ -13,7 +13,7 @@ from nightcrawl.storage.errors import InputError, NightcrawlError
 if TYPE_CHECKING:
     from nightcrawl.tasks.maintenance.purge import Extent
 
-_RELATIVES_SHOWN = 10
+_SHOWN = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,9 +28,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from nightcrawl.storage.own_files import PURGING, OwnFiles
     from nightcrawl.storage.writer import Writer
     from nightcrawl.tasks.clock import Clock
-    from nightcrawl.tasks.maintenance.purge import UNFINISHED, finish_purge, measure, purge
+    from nightcrawl.tasks.maintenance.purge import finish_purge, measure, purge
     from nightcrawl.tasks.maintenance.target import Reach, Target
 
     settings = load_settings({"store": args.store}, args.config)
@@ -40,10 +41,15 @@ def run(args: argparse.Namespace) -> None:
         if not args.yes:
             _confirm(f"This erases {target} for good: {_amount(extent)}.")
         with Writer.open(store, settings.memory) as writer:
-            purge(writer, target, settings, Clock().now())
+            loaded = purge(writer, target, settings, Clock().now())
+            foreign = OwnFiles(store, writer.con).foreign()
         print(plain(f"Erased {target}: {_amount(extent)}."))
-        _name_relatives(extent.relatives)
-    elif store.files.exists(UNFINISHED):
+        _name("Also erased are responses that scripts loaded for it, or with its text:", loaded)
+        _name(
+            "Still in the store are its copies, or pages that it redirected to:", extent.relatives
+        )
+        _name("These files are not the store's own, so they were left as they are:", foreign)
+    elif store.files.exists(PURGING):
         with Writer.open(store, settings.memory) as writer:
             finish_purge(writer)
         print(plain(f"Finished a purge that was cut short. The store has nothing of {target}."))
@@ -52,6 +58,10 @@ def run(args: argparse.Namespace) -> None:
             f"The store has nothing of {target}, so nothing was erased. "
             "Check the spelling, or reach further with --prefix or --site."
         )
+    if settings.kafka:
+        from nightcrawl.flows.run.streaming import stream  # which is slow to import
+
+        stream(settings)
     if (entry := target.blocklist_entry) not in settings.blocklist:
         also = " (it also bars longer URLs that begin so)" if target.reach is Reach.PAGE else ""
         print(f"\nA later crawl may fetch it again. To prevent that, put this{also}")
@@ -80,9 +90,8 @@ def _confirm(warning: str) -> None:
         raise NightcrawlError("Nothing was erased.")
 
 
-def _name_relatives(urls: list[str]) -> None:
-    if urls:
-        print("\nStill in the store are its copies, or pages that it redirected to:")
-        print(*(f"  {plain(url)}" for url in urls[:_RELATIVES_SHOWN]), sep="\n")
-    if more := urls[_RELATIVES_SHOWN:]:
+def _name(heading: str, names: list[str]) -> None:
+    if names:
+        print(f"\n{heading}", *(f"  {plain(name)}" for name in names[:_SHOWN]), sep="\n")
+    if more := names[_SHOWN:]:
         print(f"  and {len(more):,} more")

@@ -59,7 +59,7 @@ def _tell_steps(done: "Repair") -> None:
 
 
 def _tell_result(done: "Repair", location: str) -> None:
-    from nightcrawl.storage.sweep import SET_ASIDE
+    from nightcrawl.storage.own_files import SET_ASIDE
 
     def amount(name: str, noun: str, more: str = "") -> str | None:
         return counted(done.counts[name], noun) + more if name in done.counts else None

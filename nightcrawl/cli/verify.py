@@ -31,6 +31,11 @@ def run(args: argparse.Namespace) -> int:
         f"{counted(audit.rows, 'row')} in {counted(audit.parquet_files, 'Parquet file')}, "
         f"{counted(audit.captures, 'capture')} in {counted(audit.warc_files, 'WARC file')}."
     )
+    if audit.foreign:
+        print("", *(plain(f"FOREIGN  {path}") for path in audit.foreign), sep="\n")
+        print(
+            "The store is not known to have written these. It never reads, purges or deletes them."
+        )
     by_remedy = defaultdict(list)
     for damage in audit.damage:
         by_remedy[damage.remedy].append(f"DAMAGED  {damage.place} {damage.problem}")

@@ -6,6 +6,7 @@ from pathlib import Path
 from nightcrawl.explore.ask import first, reading
 from nightcrawl.storage import delivery, manifest, search
 from nightcrawl.storage.errors import InputError, StoreError
+from nightcrawl.storage.own_files import OwnFiles
 from nightcrawl.storage.store import Store
 
 _MARK = ".nightcrawl-demo"
@@ -28,8 +29,8 @@ def claim(place: str) -> Store:
     if (lock := store.files.try_lock()) is None:
         raise StoreError(f"Another nightcrawl is writing to {folder}. {_ELSEWHERE}")
     try:
-        if host := _foreign_host(store):
-            raise InputError(f"{folder} now holds a crawl of {host} as well. {_ELSEWHERE}")
+        if foreign := _foreign(store):
+            raise InputError(f"{folder} now holds {foreign} as well. {_ELSEWHERE}")
         for name in _FOLDERS:
             if (folder / name).is_dir():
                 shutil.rmtree(folder / name)
@@ -40,10 +41,12 @@ def claim(place: str) -> Store:
     return store
 
 
-def _foreign_host(store: Store) -> str | None:
+def _foreign(store: Store) -> str | None:
     from nightcrawl.demo.web import HOSTS
 
     if not manifest.numbers(store.files):
         return None
     with reading(store, ()) as con:
-        return first(con, _FOREIGN, hosts=list(HOSTS)).get("host")
+        if host := first(con, _FOREIGN, hosts=list(HOSTS)).get("host"):
+            return f"a crawl of {host}"
+        return min(OwnFiles(store, con).foreign(), default=None)

@@ -1,6 +1,7 @@
 """The files of a store, by paths relative to its root. Each backend implements this."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -12,6 +13,7 @@ if TYPE_CHECKING:  # workers run no SQL, and are lighter without it
     from duckdb import DuckDBPyConnection
 
 WRITER = "writer"
+DRAFT = re.compile(r"\.[0-9a-f-]{32,36}\.draft(\.wal)?")  # a file's name until it is whole
 
 
 class Lock(Protocol):

@@ -8,8 +8,9 @@ WITH seen AS (
     SELECT page_id FROM written.erased WHERE _commit > (FROM seen)
 ), candidates AS (
     SELECT page_id FROM revisions WHERE last_commit > (FROM seen) AND on_site(host, url)
-    UNION
-    SELECT md5(key) FROM stored.pages WHERE md5(seed) IN (FROM erased) AND on_site(host, url)
+    UNION  -- A purged seed's other pages lose its tags.
+    SELECT md5(key) FROM stored.pages
+    WHERE (md5(seed) IN (FROM erased) OR seed ISNULL AND EXISTS (FROM erased)) AND on_site(host, url)
     UNION
     FROM erased
     UNION  -- Whether a copy stands in for its original depends on the other copies too.

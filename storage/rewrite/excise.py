@@ -6,9 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import pyarrow as pa
+
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import damaged
-from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.marks import path_for_copy
 from nightcrawl.storage.rewrite.revise import Mend, Revision, Swap, revise
 from nightcrawl.storage.sql import load, registered
 from nightcrawl.storage.tables.catalogue import TABLES
@@ -18,6 +20,7 @@ from nightcrawl.storage.writer import Rows, Writer
 
 _CHUNK = 16 * 2**20
 _COPIES = Table("copies", {**WARCS.columns, "old_file": TEXT, "info_length": LONG})
+_EDITED = Table("edited", {"fetch_id": TEXT, "request": pa.binary()})
 _MOVE = "(SELECT {} FROM moves WHERE old_file = warc_file AND old_offset = warc_offset)"
 _FOLLOW = Mend(
     "warc_file IN (SELECT old_file FROM spans)",
@@ -25,13 +28,21 @@ _FOLLOW = Mend(
 )
 
 
-def excise(writer: Writer, revisions: Sequence[Revision], rows: Rows | None = None) -> Swap:
+def excise(
+    writer: Writer,
+    revisions: Sequence[Revision],
+    rows: Rows | None = None,
+    requests: Mapping[str, bytes] | None = None,
+) -> Swap:
     """In one commit, apply `revisions` and remove the requests in the table `doomed(fetch_id)`.
 
-    The commit also adds `rows`. The files that it replaces stay on disk until they are swept.
+    The commit also adds `rows`. `requests` are gzip members to put in the place of request records,
+    by `fetch_id`. The files that it replaces stay on disk until they are swept.
     """
     con = writer.con
-    con.execute(load(__file__, "spans"))
+    edited = _EDITED.rows({"fetch_id": k, "request": v} for k, v in (requests or {}).items())
+    with registered(con, edited=edited):
+        con.execute(load(__file__, "spans"))
     plans = con.sql(load(__file__, "runs")).to_arrow_table().to_pylist()
     copies = _COPIES.rows(_copy(writer.store.files, plan) for plan in plans)
     with registered(con, copies=copies):
@@ -51,9 +62,8 @@ def excise(writer: Writer, revisions: Sequence[Revision], rows: Rows | None = No
 
 def _copy(files: Files, plan: Mapping[str, Any]) -> dict[str, Any]:
     old = plan["old_file"]
-    folder, _, old_name = old.rpartition("/")
-    name = f"{old_name.partition('-')[0]}-{new_id()}.warc.gz"
-    path = f"{folder}/{name}"
+    path = path_for_copy(files, old)
+    old_name, name = old.rpartition("/")[2], path.rpartition("/")[2]
     try:
         info = zlib.decompress(files.read(old, 0, plan["info_length"]), wbits=31)
     except (FileNotFoundError, zlib.error) as error:
@@ -71,10 +81,11 @@ def _copy(files: Files, plan: Mapping[str, Any]) -> dict[str, Any]:
     return {**plan, **written}
 
 
-def _chunks(files: Files, path: str, runs: Sequence[Sequence[int]]) -> Iterator[bytes]:
-    for start, stop in runs:
-        for offset in range(start, stop, _CHUNK):
-            length = min(_CHUNK, stop - offset)
+def _chunks(files: Files, path: str, runs: Sequence[Mapping[str, Any]]) -> Iterator[bytes]:
+    for run in runs:
+        for offset in range(run["start"], run["stop"], _CHUNK):
+            length = min(_CHUNK, run["stop"] - offset)
             if len(chunk := files.read(path, offset, length)) != length:
                 raise damaged(path)
             yield chunk
+        yield run["request"] or b""

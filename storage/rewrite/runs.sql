@@ -1,14 +1,18 @@
 -- For each file that keeps a capture: the end of its warcinfo record, and the stretches to copy.
+-- A stretch ends before a capture that goes, or with a new request record.
 WITH numbered AS (
     SELECT *,
         min(old_offset) OVER (PARTITION BY old_file) AS info_length,
-        count(*) FILTER (NOT kept) OVER (PARTITION BY old_file ORDER BY old_offset) AS run
+        count(*) FILTER (NOT kept OR request NOTNULL) OVER (
+            PARTITION BY old_file ORDER BY old_offset ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW
+        ) AS run
     FROM spans
 ),
 runs AS (
     SELECT old_file, written_at, info_length, run,
-        min(old_offset) AS start, max(old_offset + length) AS stop
+        min(old_offset) AS start, max(old_offset + length) AS stop, any_value(request) AS request
     FROM numbered WHERE kept GROUP BY ALL
 )
-SELECT old_file, written_at, info_length, list([start, stop] ORDER BY start) AS runs
+SELECT old_file, written_at, info_length,
+    list({start: start, stop: stop, request: request} ORDER BY start) AS runs
 FROM runs GROUP BY ALL

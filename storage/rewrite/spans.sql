@@ -1,12 +1,17 @@
--- Every capture in the WARC files that lose one. Its span is two gzip members: its response or
--- revisit record, and the request record that follows.
+-- Every capture in the WARC files that change. Its span is two gzip members: its response or
+-- revisit record, and the request record that follows, unless a new `request` takes that one's place.
 CREATE OR REPLACE TEMP TABLE spans AS
 SELECT
     warc_file AS old_file,
     warc_offset AS old_offset,
-    lead(warc_offset, 1, size) OVER (PARTITION BY warc_file ORDER BY warc_offset) - warc_offset
-        AS length,
+    CASE WHEN request NOTNULL THEN warc_length
+        ELSE lead(warc_offset, 1, size) OVER (PARTITION BY warc_file ORDER BY warc_offset) - warc_offset
+    END AS length,
+    request,
     fetch_id NOT IN (FROM doomed) AS kept,
     written_at
-FROM stored.fetches JOIN stored.warcs ON path = warc_file
-WHERE warc_file IN (SELECT warc_file FROM stored.fetches SEMI JOIN doomed USING (fetch_id))
+FROM stored.fetches JOIN stored.warcs ON path = warc_file LEFT JOIN edited USING (fetch_id)
+WHERE warc_file IN (
+    SELECT warc_file FROM stored.fetches
+    WHERE fetch_id IN (FROM doomed UNION ALL SELECT fetch_id FROM edited)
+)

@@ -227,7 +227,9 @@ PAGE_TOTALS = Table(
 )
 
 # All that a purge leaves of a page or a seed: the MD5 of its URL, which is a page's `page_id`.
-ERASED = Table("erased", {"page_id": TEXT}, key=("page_id",))
+ERASED = Table(
+    "erased", {"page_id": TEXT, "erased_at": TIME}, key=("page_id",), added=("erased_at",)
+)
 
 
 # What a shard has told the others. A URL is sent again only if its owner has changed, or a

@@ -11,6 +11,7 @@ import duckdb
 from nightcrawl.storage import manifest
 from nightcrawl.storage.errors import ManifestError, StoreError
 from nightcrawl.storage.manifest import Manifest
+from nightcrawl.storage.own_files import PURGING, OwnFiles
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import FETCHES, WARCS
 from nightcrawl.storage.verify import Damage
@@ -23,6 +24,11 @@ _CAPTURES = """
 SELECT path, size, sha256, fetch_id, url, payload_digest, refers_to, warc_offset, warc_length
 FROM stored.warcs LEFT JOIN stored.fetches ON warc_file = path
 ORDER BY path, warc_offset"""
+_UNFINISHED_PURGE = Damage(
+    PURGING,
+    "shows that a purge has not ended, so what it erases may still be on disk",
+    "Run `nightcrawl compact`, or any crawl or purge. Each finishes it first.",
+)
 
 
 @dataclass(slots=True)
@@ -36,6 +42,7 @@ class Audit:
     size: int = 0
     complete: bool = True  # false if it was told to stop
     damage: list[Damage] = field(default_factory=list)
+    foreign: list[str] = field(default_factory=list)  # files in its folders that are not its own
 
 
 def verify(store: Store, stop: threading.Event | None = None) -> Audit:
@@ -52,6 +59,8 @@ def verify(store: Store, stop: threading.Event | None = None) -> Audit:
 def _audit(store: Store, stop: threading.Event) -> Audit:
     audit = Audit()
     commit = _check_manifests(store, audit)
+    if store.files.exists(PURGING):
+        audit.damage.append(_UNFINISHED_PURGE)
     unsound = set()
     for part in commit.parts:
         if stop.is_set():
@@ -69,6 +78,7 @@ def _audit(store: Store, stop: threading.Event) -> Audit:
             audit.damage += check_tables(con, unsound)
             if WARCS.name not in unsound:
                 _check_archive(store, con, audit, stop, with_rows=FETCHES.name not in unsound)
+            audit.foreign = OwnFiles(store, con).foreign()
     except (StoreError, duckdb.Error) as error:  # a footer has no checksum, and can still mislead
         problem = f"cannot be queried ({str(error.__cause__ or error).splitlines()[0]})"
         audit.damage.append(Damage("tables/", problem))

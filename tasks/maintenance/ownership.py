@@ -11,7 +11,6 @@ from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import (
     ERASED,
-    FOUND,
     FRONTIER,
     HOSTS,
     MILESTONES,
@@ -22,11 +21,20 @@ from nightcrawl.storage.tables.crawl import (
     WARCS,
 )
 from nightcrawl.storage.tables.outage import OUTAGES
-from nightcrawl.storage.tables.table import Table
+from nightcrawl.storage.tables.table import TEXT, Table
 from nightcrawl.storage.tables.text import FINGERPRINTS
-from nightcrawl.storage.tables.watch import JUDGED, RULES, STREAMED
+from nightcrawl.storage.tables.watch import JUDGED, RULES, STREAMED, WATCHES
 from nightcrawl.tasks.maintenance.target import Target
 from nightcrawl.tasks.web.urls import identity
+
+
+def _without(column: str, test: str) -> Mend:
+    """Take the target out of a list."""
+    return Mend(
+        f"list_bool_or([{test}(one) FOR one IN {column}])",
+        {column: f"[one FOR one IN {column} IF NOT {test}(one)]"},
+    )
+
 
 # The column that says whose a row is, and its test from purged.sql. The first one present decides.
 _OWNERS = {
@@ -50,50 +58,38 @@ _EXCUSED = {
     STREAMED,
 }
 _COUNTED = {URL_TOTALS, PAGE_TOTALS}  # dropped whole; the next run counts again
-_FOUND_THERE = Mend("purged_url(discovered_from)", {"discovered_from": "NULL"})
+# In a row that stays, a column of one of these names may point at the target, or speak of it.
+_POINTERS = "discovered_from", "redirects_to", "location", "canonical", "moved_to"
+_SENTENCES = "detail", "error", "problem", "explanation"
 _MENTIONS = {
-    FRONTIER: [_FOUND_THERE],
-    FOUND: [_FOUND_THERE],
-    # What was learned of a host quotes its pages. It is learned again.
-    HOSTS: [Mend("host IN (FROM purged_hosts)", {"families": "NULL", "canaries": "NULL"})],
-    RUNS: [
+    # What was learned of a host quotes its pages and their paths. It is learned again.
+    HOSTS: [
         Mend(
-            "list_bool_or([purged_seed(seed) FOR seed IN seeds])",
-            {"seeds": "[seed FOR seed IN seeds IF NOT purged_seed(seed)]"},
+            "host IN (FROM purged_hosts)",
+            dict.fromkeys(("families", "scripts", "canaries"), "NULL"),
         ),
-        Mend(
-            "list_bool_or([purged_url(word) OR purged_host(word) FOR word IN "
-            r"""regexp_extract_all(explanation, 'https?://[^\s''"]*[^\s''":]|[\w-]+(?:\.[\w-]+)+')])""",
-            {"explanation": "NULL"},
-        ),
+        _without("borrows", "purged_host"),
     ],
-    OUTAGES: [
-        Mend(
-            "list_bool_or([purged_url(url) FOR url IN probes || redirected])",
-            {
-                "probes": "[key FOR key IN probes IF NOT purged_key(key)]",
-                "redirected": "[seed FOR seed IN redirected IF NOT purged_seed(seed)]",
-            },
-        )
-    ],
+    RUNS: [_without("seeds", "purged_seed")],
+    WATCHES: [_without("pages", "purged_url")],
+    OUTAGES: [_without("probes", "purged_key"), _without("redirected", "purged_seed")],
     # No settings have the digest -1, so these pages are judged again, if need be by the next run.
     FINGERPRINTS: [
         Mend(
-            "purged_key(coalesce(kept_key, similar_key)) OR key IN (FROM purged_canonicals)",
+            "purged_key(coalesce(kept_key, similar_key)) OR purged_url(canonical) "
+            "OR key IN (FROM purged_canonicals)",
             {"rules": "-1"}
             | dict.fromkeys(("kept_key", "duplicate_of", "similar_key", "similar_to"), "NULL"),
         ),
-        Mend(
-            "list_bool_or([purged_key(one) FOR one IN targets])",
-            {"targets": "[one FOR one IN targets IF NOT purged_key(one)]"},
-        ),
+        _without("targets", "purged_key"),
     ],
 }
 
 
 def aim(con: DuckDBPyConnection, target: Target) -> None:
-    """Define the tests that the revisions use. Once for a connection."""
-    con.create_function("identity_of", identity)
+    """Define the tests that the revisions use."""
+    if not con.sql("FROM duckdb_functions() WHERE function_name = 'identity_of'").fetchall():
+        con.create_function("identity_of", identity)
     con.execute("SET VARIABLE key_pattern = ?", [target.key_pattern])
     con.execute("SET VARIABLE host_pattern = ?", [target.host_pattern])
     con.execute("SET VARIABLE reach = ?", [str(target.reach)])
@@ -101,7 +97,22 @@ def aim(con: DuckDBPyConnection, target: Target) -> None:
 
 
 def revisions() -> list[Revision]:
-    return [Revision(table, _owned(table), _MENTIONS.get(table, ())) for table in TABLES.values()]
+    return [Revision(table, _owned(table), _mends(table)) for table in TABLES.values()]
+
+
+def _mends(table: Table) -> list[Mend]:
+    mends = list(_MENTIONS.get(table, ()))
+    for name in (name for name, kind in table.columns.items() if kind == TEXT):
+        if name in _POINTERS:
+            where = f"purged_url({name})"
+            if table is FRONTIER and name == "redirects_to":  # a seed's scope follows its redirect
+                where += f" AND (purged_seed({name}) OR url IS DISTINCT FROM seed)"
+            mends.append(Mend(where, {name: "NULL"}))
+        elif name == "seed":
+            mends.append(Mend("purged_seed(seed)", {"seed": "NULL"}))
+        elif name in _SENTENCES:
+            mends.append(Mend(f"purged_in({name})", {name: "'(purged)'"}))
+    return mends
 
 
 def _owned(table: Table) -> str:

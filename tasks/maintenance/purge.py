@@ -1,26 +1,32 @@
 """Erase a URL or a site: one commit takes it out of the store, and then its old files go."""
 
+import json
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from nightcrawl.storage.delivery import accept_deliveries
+from nightcrawl.storage.own_files import PURGING, SET_ASIDE, OwnFiles
 from nightcrawl.storage.rewrite.excise import excise
 from nightcrawl.storage.search import discard_index
-from nightcrawl.storage.sql import load
+from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.store import Store
-from nightcrawl.storage.sweep import SET_ASIDE, sweep
+from nightcrawl.storage.sweep import sweep
 from nightcrawl.storage.tables.crawl import ERASED
 from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.storage.verify.parquet import reporting_damage
 from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.dedup.judge import rejudge
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.frontier.lost import write_off_all
 from nightcrawl.tasks.maintenance.ownership import aim, revisions
-from nightcrawl.tasks.maintenance.target import Target
+from nightcrawl.tasks.maintenance.subresources import doom_subresources
+from nightcrawl.tasks.maintenance.target import Reach, Target
 
-# Present from before a purge's commit until its last old file is gone.
-UNFINISHED = "purge.unfinished"
+# What lets exports and Kafka report the deletions. A seed's pages lose its tags.
+_ERASED = """SELECT page_id, $now AS erased_at FROM (
+    SELECT md5(key) AS page_id FROM stored.pages WHERE purged_key(key)
+    UNION SELECT md5(url) FROM stored.seeds WHERE purged_seed(url))"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +52,36 @@ def measure(store: Store, target: Target) -> Extent | None:
 
 
 @reporting_damage()
-def purge(writer: Writer, target: Target, settings: DedupSettings, now: datetime) -> None:
+def purge(writer: Writer, target: Target, settings: DedupSettings, now: datetime) -> list[str]:
+    """Returns the other URLs that lost a response, since scripts loaded the target's text there."""
+    finish_purge(writer)
+    writer.store.files.put_if_absent(PURGING, json.dumps([target.key, target.reach]).encode())
+    loaded = _commit(writer, target, now)
+    while (rows := rejudge(writer, settings)).num_rows:
+        writer.commit({FINGERPRINTS: rows})
+    finish_purge(writer)
+    return loaded
+
+
+@reporting_damage()
+def finish_purge(writer: Writer) -> None:
+    """Carry out the rest of a purge, if one was begun. Readers of its old files get no grace."""
+    files = writer.store.files
+    if not files.exists(PURGING):
+        return
+    if uncommitted := files.read(PURGING):
+        key, reach = json.loads(uncommitted)
+        _commit(writer, Target(key, Reach(reach)), Clock().now())
+    discard_index(writer.store)
+    sweep(writer, timedelta(0), archive=True)
+    own = OwnFiles(writer.store, writer.con)
+    for path in files.list(SET_ASIDE):
+        if path in own:  # nothing can be cut out of a damaged file
+            files.delete(path)
+    files.delete(PURGING)
+
+
+def _commit(writer: Writer, target: Target, now: datetime) -> list[str]:
     # What a dead writer or a waiting command left may be about the target too.
     write_off_all(writer, now)
     accept_deliveries(writer)
@@ -55,23 +90,7 @@ def purge(writer: Writer, target: Target, settings: DedupSettings, now: datetime
         "CREATE OR REPLACE TEMP TABLE doomed AS "
         "SELECT fetch_id FROM stored.fetches WHERE purged_key(key)"
     )
-    writer.store.files.put(UNFINISHED, b"")
-    # What lets a later `export --since` report the deletions. A seed's pages lose its tags.
-    erased = writer.con.sql(
-        "SELECT md5(key) AS page_id FROM stored.pages WHERE purged_key(key) "
-        "UNION SELECT md5(url) FROM stored.seeds WHERE purged_seed(url)"
-    ).to_arrow_table()
-    excise(writer, revisions(), {ERASED: erased})
-    while (rows := rejudge(writer, settings)).num_rows:
-        writer.commit({FINGERPRINTS: rows})
-    finish_purge(writer)
-
-
-def finish_purge(writer: Writer) -> None:
-    """Delete what a purge has superseded, with no grace for readers. Harmless if there was none."""
-    if writer.store.files.exists(UNFINISHED):
-        discard_index(writer.store)
-        sweep(writer, timedelta(0), archive=True)
-        for path in writer.store.files.list(SET_ASIDE):  # nothing can be cut out of these
-            writer.store.files.delete(path)
-        writer.store.files.delete(UNFINISHED)
+    loaded, requests = doom_subresources(writer)
+    excise(writer, revisions(), {ERASED: query(writer.con, _ERASED, {}, now=now)}, requests)
+    writer.store.files.put(PURGING, b"")
+    return loaded

@@ -7,12 +7,15 @@ from typing import Any, Literal
 
 from nightcrawl.storage.delivery import deliver
 from nightcrawl.storage.errors import InputError
+from nightcrawl.storage.own_files import PURGING
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import SEEDS
 from nightcrawl.storage.verify.parquet import reporting_damage
+from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
 from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
 from nightcrawl.tasks.frontier.settings import FrontierSettings
+from nightcrawl.tasks.maintenance.purge import finish_purge
 from nightcrawl.tasks.web.urls import host_of, identity
 
 Row = dict[str, Any]
@@ -56,6 +59,9 @@ def set_state(
                 "Name the right file with --config, or add it with `nightcrawl crawl URL`."
             )
     deliver(store, {SEEDS: SEEDS.rows(row | {"state": state} for row in chosen.values())})
+    if store.files.exists(PURGING) and (writer := Writer.try_open(store)):
+        with writer:
+            finish_purge(writer)
     return [row["url"] for row in chosen.values()]
 
 

@@ -7,3 +7,12 @@ FROM (
     -- Until a run ends, some of its rows may prove to be those of copies.
     WHERE run_id NOTNULL AND run_id NOT IN (SELECT run_id FROM stored.runs WHERE outcome = 'running')
 ) c
+UNION ALL
+-- A purged page's tombstone. With no time, it goes before the rows of a crawl that found it again.
+SELECT event_id, NULL, event_id, page_id, NULL
+FROM (
+    SELECT md5(concat_ws(' ', page_id, 'purged', epoch_us(erased_at)))::UUID::TEXT AS event_id, page_id
+    FROM stored.erased
+    -- Release 0.2 noted no time and sent no tombstone. The page may have come back and been sent.
+    WHERE erased_at NOTNULL OR page_id NOT IN (SELECT md5(key) FROM stored.pages)
+)

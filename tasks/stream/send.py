@@ -1,6 +1,7 @@
 """Send what is owed, oldest first, and note it only once the broker has all of it."""
 
 import logging
+import re
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -13,7 +14,7 @@ from nightcrawl.tasks.stream.backlog import unsent
 from nightcrawl.tasks.stream.settings import Kafka
 
 _PATIENCE = 10.0  # seconds in which the broker takes nothing
-_OWED = "FROM ({rows}) WHERE batch IN (SELECT batch FROM owed) ORDER BY seen_at, event_id"
+_OWED = "FROM ({rows}) SEMI JOIN owed USING (batch) ORDER BY seen_at NULLS FIRST, event_id"
 # No message is given up while a later one may pass it, so a key's order holds.
 _IN_ORDER = {"enable.idempotence": "true", "message.timeout.ms": "0"}
 _USUAL = {
@@ -31,8 +32,8 @@ def send(con: DuckDBPyConnection, kafka: Kafka, view: str, topic: str) -> list[d
     """Returns rows of `streamed`."""
     owed = unsent(con, view, topic)
     if owed.num_rows:
-        with registered(con, owed=owed):
-            batches = con.sql(_OWED.format(rows=load(__file__, view))).to_arrow_reader(1024)
+        sql = _OWED.format(rows=load(__file__, view))
+        with registered(con, owed=owed), con.sql(sql).to_arrow_reader(1024) as batches:
             _produce(kafka, topic, (row for batch in batches for row in batch.to_pylist()))
     return list(owed.to_pylist())
 
@@ -54,19 +55,26 @@ def _produce(kafka: Kafka, topic: str, rows: Iterable[dict[str, Any]]) -> None:
         producer.poll(seconds)
         if refusals or time.monotonic() > heard_at + _PATIENCE:
             producer.purge(blocking=False)
-            raise StreamError(refusals[0] if refusals else troubles[-1])
+            raise StreamError(_without_values(refusals[0] if refusals else troubles[-1], own))
 
     own = {name: value.get_secret_value() for name, value in kafka.config.items()}
     unheard = logging.Logger("kafka", logging.CRITICAL + 1)
     config: dict[str, Any] = _USUAL | own | _IN_ORDER | {"bootstrap.servers": kafka.servers}
     try:
         producer = Producer(config | {"error_cb": note, "logger": unheard})
+    except (KafkaException, TypeError, ValueError, AttributeError) as error:
+        # Its message may quote a value, or a part of one, so only names are taken from it.
+        named = [name for name in own if name in str(error)]
+        raise StreamError(
+            f"its client refuses [kafka.config]; check {', '.join(named or own)}"
+        ) from None
+    try:
         for row in rows:
             while True:
                 try:
                     producer.produce(
                         topic,
-                        row["value"].encode(),
+                        row["value"] and row["value"].encode(),
                         row["key"].encode(),
                         on_delivery=delivered,
                         headers={"event_id": row["event_id"]},
@@ -77,4 +85,12 @@ def _produce(kafka: Kafka, topic: str, rows: Iterable[dict[str, Any]]) -> None:
         while len(producer):
             wait(0.2)
     except KafkaException as error:
-        raise StreamError(error.args[0].str()) from None
+        raise StreamError(_without_values(error.args[0].str(), own)) from None
+
+
+def _without_values(message: str, config: dict[str, str]) -> str:
+    """A broker may repeat what it was sent. Very short values are numbers and flags."""
+    for name, value in sorted(config.items(), key=lambda item: -len(item[1])):
+        if len(value) > 3:
+            message = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", f"<{name}>", message)
+    return message

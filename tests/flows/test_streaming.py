@@ -8,10 +8,14 @@ import sys
 
 import pytest
 
+from nightcrawl.cli import main
 from nightcrawl.flows.monitor import run_monitor
+from nightcrawl.flows.run.streaming import stream
+from tests.corpus import Corpus
 from tests.crawler import COMMAND, WORKERS, article, prose, run_command, wait_until
 from tests.outside import need
 from tests.shop import Shop
+from tests.storage.export.test_documents import erase
 
 pytestmark = pytest.mark.slow
 CLUSTER = """
@@ -33,12 +37,16 @@ def broker():
         process.kill()
 
 
-def received(broker, topic):
-    """By key, the messages in order, without repeats."""
+def messages(broker, topic):
     command = ["kcat", "-C", "-e", "-q", "-J", "-b", broker.address, "-t", topic]
     lines = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True).stdout
+    return list(map(json.loads, lines.splitlines()))
+
+
+def received(broker, topic):
+    """By key, the messages in order, without repeats."""
     found = {}
-    for message in map(json.loads, lines.splitlines()):
+    for message in messages(broker, topic):
         value = json.loads(message["payload"])
         found.setdefault(message["key"], {}).setdefault(value["event_id"], value)
     return {key: list(values.values()) for key, values in found.items()}
@@ -88,3 +96,44 @@ def test_a_crawls_changes_are_sent_and_its_secrets_are_not_kept(crawler, site, b
     assert [change["kind"] for change in changes] == ["new", "changed"]
     assert [key] == crawler.column("SELECT page_id FROM pages")
     assert "hush" not in repr(crawler.sql("FROM stored.runs"))
+
+
+def test_each_purge_sends_one_tombstone_in_its_place(crawler, site, broker, tmp_path):
+    (config := tmp_path / "nightcrawl.toml").write_text(f'kafka.servers = "{broker.address}"')
+    purge = ["purge", site.url("/"), "--yes", "--store", str(crawler.store)]
+    site.routes["/"] = article("home")
+    crawler(site.url("/"), kafka={"servers": broker.address})
+    [page_id] = crawler.column("SELECT page_id FROM pages")
+
+    assert main(purge) == 0  # which knows of no broker, so the next crawl sends it
+    crawler(site.url("/"), kafka={"servers": broker.address})
+    assert main([*purge, "--config", str(config)]) == 0
+
+    sent = [(one["key"], one["payload"] is None) for one in messages(broker, "nightcrawl.changes")]
+    assert sent == [(page_id, False), (page_id, True)] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("security.protocol", "hush-4711"),
+        ("debug", "broker,hush-4711"),
+        ("partitioner", "hush-4711" * 200),
+        ("sasl.mechanism", "hush-4711"),
+        ("stats_cb", "hush-4711"),
+    ],
+    ids=lambda given: given[:20],
+)
+def test_a_value_that_is_refused_is_not_repeated(crawler, broker, capfd, caplog, name, value):
+    with Corpus(crawler.store) as corpus:
+        corpus.publish({"a": "text"})
+        erase(corpus, "a")
+    config = {name: value} | ({"security.protocol": "sasl_plaintext"} if "sasl" in name else {})
+    settings = crawler.request(kafka={"servers": broker.address, "config": config}).settings
+
+    problem = stream(settings)
+
+    assert name in problem
+    assert "hush" not in repr(
+        [problem, crawler.sql("FROM stored.streamed"), caplog.text, capfd.readouterr()]
+    )

@@ -108,7 +108,7 @@ class Exchange:
         )
 
     def _mailbox(self, shard: Shard) -> Mailbox:
-        return Mailbox(self._files, f"to-{shard.number}-of-{shard.count}", BATCH)
+        return Mailbox(self._files, f"to-{shard.number}-of-{shard.count}", BATCH, name=".+")
 
 
 def cross_over(writer: Writer) -> int:

@@ -9,13 +9,14 @@ from datetime import UTC, datetime
 
 from warcio.warcwriter import WARCWriter
 
+from nightcrawl.storage import marks
 from nightcrawl.storage.archive.records import Record, WarcFile
 from nightcrawl.storage.errors import StoreError
-from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.own_files import OwnFiles
 from nightcrawl.storage.rewrite.revise import Mend, Revision, revise
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.catalogue import TABLES
-from nightcrawl.storage.tables.crawl import FETCHES, PLACE_COLUMNS, WARCS
+from nightcrawl.storage.tables.crawl import FETCHES, PLACE_COLUMNS, RUNS, WARCS
 from nightcrawl.storage.verify.archive import check_file, own_fault
 from nightcrawl.tasks.fetch.settings import FetchSettings
 from nightcrawl.tasks.maintenance.repair.draft import Draft, chunks
@@ -38,7 +39,10 @@ def mend_archive(
     named = {row["path"]: row for row in query(con, _NAMED, {}).to_pylist()}
     # Any other file is uncommitted or superseded, unless both tables may have lost its name.
     if {WARCS.name, FETCHES.name} <= draft.lost:
-        found = (path for path in files.list("warc") if path.endswith(".warc.gz"))
+        found = marks.likely_own(files, files.list("warc"))
+        if RUNS.name not in draft.lost and draft.manifest.of(RUNS.name):
+            own = OwnFiles(draft.store, con)
+            found = [path for path in found if path in own]
         named = {path: {"path": path, "size": None} for path in found} | named
     listed, doubted = [], draft.lost & {WARCS.name, FETCHES.name}
     for path, row in sorted(named.items(), reverse=True):  # a copy before what it superseded
@@ -128,21 +132,21 @@ def _intact(warc: WarcFile, offset: int) -> Record | None:
 
 def _copy(draft: Draft, warc: WarcFile, old: str, rows: list[Row], info: bytes) -> str:
     """Write the captures of `rows` to a new file, and point the rows at it."""
-    folder, _, name = old.rpartition("/")
-    name = f"{name.partition('-')[0]}-{new_id()}.warc.gz"
+    path = marks.path_for_copy(draft.store.files, old)
+    name = path.rpartition("/")[2]
     fields = dict(line.split(": ", 1) for line in info.decode().splitlines())
     head = io.BytesIO()
     writer = WARCWriter(head, gzip=True, warc_version="1.1")
     writer.write_record(
         writer.create_warcinfo_record(name, {"format": "WARC File Format 1.1"} | fields)
     )
-    with draft.store.files.create(f"{folder}/{name}") as file:
+    with draft.store.files.create(path) as file:
         file.write(head.getvalue())
         for row in rows:
             members = warc.capture(row["fetch_id"], row["warc_offset"])
-            row.update(warc_file=f"{folder}/{name}", warc_offset=file.tell())
+            row.update(warc_file=path, warc_offset=file.tell())
             file.write(b"".join(members))
-    return f"{folder}/{name}"
+    return path
 
 
 def _measure(draft: Draft, path: str) -> tuple[int, str]:

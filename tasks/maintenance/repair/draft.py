@@ -8,13 +8,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nightcrawl.storage import manifest, views
+from nightcrawl.storage import manifest, marks, views
 from nightcrawl.storage.backends.files import Files, Lock
 from nightcrawl.storage.errors import ManifestError
 from nightcrawl.storage.manifest import Manifest, Part
 from nightcrawl.storage.memory import MemoryPlan
+from nightcrawl.storage.own_files import SET_ASIDE
 from nightcrawl.storage.store import Store
-from nightcrawl.storage.sweep import SET_ASIDE
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.verify.parquet import fault_of
@@ -151,10 +151,11 @@ def _recorded(files: Files) -> Manifest | None:
 
 def _parts_found(files: Files) -> Iterator[Part]:
     """Oldest first. A file that cannot be read is given no rows, and fails its check."""
-    for path, info in sorted(files.list("tables").items()):
-        if (table := path.split("/")[1]) in TABLES and path.endswith(".parquet"):
+    found = files.list("tables")
+    for path in marks.likely_own(files, found):
+        if (table := path.split("/")[1]) in TABLES:
             rows = columns = 0
             with suppress(OSError, ValueError, pa.ArrowException):
-                found = pq.ParquetFile(pa.BufferReader(files.read(path)))
-                rows, columns = found.metadata.num_rows, len(found.schema_arrow)
-            yield Part(table, path, rows, info.size, columns=columns)
+                file = pq.ParquetFile(pa.BufferReader(files.read(path)))
+                rows, columns = file.metadata.num_rows, len(file.schema_arrow)
+            yield Part(table, path, rows, found[path].size, columns=columns)

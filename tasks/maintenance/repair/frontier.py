@@ -43,5 +43,5 @@ def _read_links(draft: Draft, settings: FetchSettings) -> int:
             draft.con.execute("INSERT INTO relinked FROM found")
     known = "target_key IN (SELECT key FROM stored.frontier UNION ALL SELECT key FROM answers)"
     if FRONTIER.name in draft.lost:
-        known += " OR md5(target_key) NOT IN (FROM stored.erased)"
+        known += " OR md5(target_key) NOT IN (SELECT page_id FROM stored.erased)"
     return draft.put(LINKS, f"FROM relinked WHERE {known}")

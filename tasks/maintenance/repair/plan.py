@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from nightcrawl.storage import catalog, manifest, search
+from nightcrawl.storage.own_files import PURGING
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.verify import Damage
 from nightcrawl.storage.verify.audit import verify
@@ -71,6 +72,7 @@ _OUTLOOK: dict[str, tuple[str, str | None]] = {
     "alerts": (_FROM_NOW, "those alerts, delivered or not"),
     "rules": (_FROM_NOW, None),
     "judged": (_FROM_NOW, None),
+    PURGING: ("finish that purge", "damaged files, which a purge deletes whole"),
     catalog.NAME: ("build it again", None),
     search.NAME: ("have it built again from the text", None),
 }

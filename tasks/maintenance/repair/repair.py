@@ -1,4 +1,4 @@
-"""Carry out a repair. It makes no request, and deletes no damaged file."""
+"""Carry out a repair. It makes no request, and only for a purge deletes a damaged file."""
 
 import json
 import time
@@ -10,6 +10,7 @@ from nightcrawl.storage import catalog, manifest, search
 from nightcrawl.storage.errors import ManifestError, StoreError
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.memory import MemoryPlan
+from nightcrawl.storage.own_files import PURGING
 from nightcrawl.storage.rewrite.revise import Revision, revise
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
@@ -17,7 +18,8 @@ from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import RUNS
 from nightcrawl.storage.verify import Damage
 from nightcrawl.storage.verify.audit import verify
-from nightcrawl.tasks.maintenance.purge import UNFINISHED
+from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.maintenance.purge import finish_purge
 from nightcrawl.tasks.maintenance.repair.archive import mend_archive
 from nightcrawl.tasks.maintenance.repair.draft import Draft
 from nightcrawl.tasks.maintenance.repair.frontier import mend_frontier
@@ -59,6 +61,10 @@ def repair(
         if any(step.place == search.NAME for step in done.steps):
             search.discard_index(store)
         catalog.refresh(store, draft.manifest)
+        if files.exists(PURGING):
+            writer = Writer(store, lock, memory or MemoryPlan())
+            with writer.con:
+                finish_purge(writer)
         done.remaining = verify(store).damage
         return done
     finally:
@@ -90,8 +96,10 @@ def _mend(draft: Draft, done: Repair, settings: RepairSettings, parsers: Pool) -
 
 def _keep_purged_out(draft: Draft) -> None:
     """Until a purge has finished, the files that it superseded are there to be found."""
-    unfinished = draft.store.files.exists(UNFINISHED)
-    draft.con.execute(f"CREATE TEMP TABLE purged AS FROM stored.erased WHERE {unfinished}")
+    unfinished = draft.store.files.exists(PURGING)
+    draft.con.execute(
+        f"CREATE TEMP TABLE purged AS SELECT page_id FROM stored.erased WHERE {unfinished}"
+    )
     if not (unfinished and draft.gathered):
         return
     revisions = []

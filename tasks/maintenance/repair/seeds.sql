@@ -9,7 +9,7 @@ WITH given AS (
     FROM given GROUP BY url
 ), named AS (
     SELECT seed AS url, min(discovered_at) AS added_at FROM stored.frontier
-    WHERE seed NOTNULL AND md5(seed) NOT IN (FROM stored.erased) GROUP BY seed
+    WHERE seed NOTNULL AND md5(seed) NOT IN (SELECT page_id FROM stored.erased) GROUP BY seed
 ), long AS (
     SELECT arg_max(settings::JSON, started_at) AS settings FROM stored.runs WHERE len(seeds) >= 1000
 ), found AS (

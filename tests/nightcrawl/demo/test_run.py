@@ -40,6 +40,13 @@ def test_the_demo_harms_nothing_else(tmp_path):
     assert sorted(tmp_path.rglob("*")) == before
 
 
+def test_the_demo_leaves_a_store_that_holds_a_users_file(tmp_path):
+    Writer.open(store := claim(str(tmp_path))).close()
+    store.files.put("warc/mine.warc.gz", b"mine")
+    with pytest.raises(InputError, match=r"now holds warc/mine\.warc\.gz"):
+        claim(str(tmp_path))
+
+
 def test_the_demo_leaves_a_store_that_is_being_written(tmp_path):
     with Writer.open(claim(str(tmp_path))), pytest.raises(StoreError, match="writing"):
         claim(str(tmp_path))

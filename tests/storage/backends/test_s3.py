@@ -22,6 +22,7 @@ from nightcrawl.storage.tables.revisit import ESTIMATES
 from nightcrawl.storage.writer import Writer
 from tests.crawler import wait_until
 from tests.services import BUCKET, aws_variables, free_ports, seaweedfs
+from tests.tasks.maintenance import test_foreign_files as foreign
 
 slow = pytest.mark.slow
 
@@ -202,3 +203,15 @@ def test_threads_that_share_a_file_each_read_their_own_rows(place):
             con.execute("SET threads = 8")
             found = con.sql("SELECT count(DISTINCT key), max(key) FROM stored.estimates")
             assert found.fetchall() == [(len(keys), max(keys))]
+
+
+@slow
+def test_compact_deletes_leftovers_and_no_foreign_file(place, tmp_path, capsys):
+    with Writer.open(store := Store(place)) as writer:
+        writer.commit(seed("one"))
+    left, planted = foreign.leftovers_of_a_kill(store), foreign.plant(store, Store(tmp_path))
+
+    assert main(["compact", "--now", "--store", place]) == 0
+
+    assert not left & foreign.data_files(store)
+    foreign.assert_named_and_whole(store, planted, capsys)

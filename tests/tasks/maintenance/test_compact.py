@@ -6,6 +6,7 @@ import pytest
 
 from nightcrawl.storage import views
 from nightcrawl.storage.backends.local import LocalFiles
+from nightcrawl.storage.marks import new_path
 from nightcrawl.storage.verify.audit import verify
 from tests.aged import SECRETS
 from tests.aged import aged as aged
@@ -23,7 +24,10 @@ def on_disk(aged):
 @pytest.mark.slow
 def test_compacting_changes_no_view_and_spares_open_readers(aged):
     before, reader = snapshot(aged), aged.store.connect()
-    leftovers = {"tables/pages/uncommitted.parquet", "warc/2020-01-01/uncommitted.warc.gz"}
+    leftovers = {
+        new_path(aged.store.files, "tables/pages/", ".parquet"),
+        new_path(aged.store.files, "warc/2020-01-01/20200101000000-", ".warc.gz"),
+    }
     for path in leftovers:
         aged.store.files.put(path, b"half a file")
     links = "SELECT (SELECT count(*) FROM stored.links) - (SELECT count(*) FROM links)"

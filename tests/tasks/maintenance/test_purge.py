@@ -1,5 +1,7 @@
 import io
 import re
+import subprocess
+import sys
 from datetime import UTC, datetime
 
 import pytest
@@ -11,8 +13,10 @@ from nightcrawl.storage.tables.table import TEXT, Table
 from nightcrawl.storage.tables.watch import EVENTS, ITEMS, WATCHES
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.maintenance.target import Reach, Target
-from tests.aged import SECRETS
+from tests.aged import SECRETS, Aged
 from tests.aged import aged as aged
+from tests.crawler import article
+from tests.mockserver import Redirect
 
 
 def test_no_byte_of_a_purged_page_remains_and_the_rest_is_untouched(aged):
@@ -126,6 +130,66 @@ def test_a_purge_that_dies_after_its_commit_is_finished_by_the_next(aged, monkey
 
     assert aged.run(*command)[0] == 0
     assert aged.holding(SECRETS[0]) == []
+
+
+KILLED = """
+import os, sys
+from nightcrawl.cli import main
+from nightcrawl.storage.backends.local import LocalFiles
+name, real = sys.argv[1], getattr(LocalFiles, sys.argv[1])
+dying = lambda f, path: os.kill(os.getpid(), 9) if path.startswith("tables/") else real(f, path)
+setattr(LocalFiles, name, dying)
+main(sys.argv[2:])
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("dies_at", "writer"),
+    [
+        ("create", "crawl"),
+        ("delete", "compact"),
+        ("create", "repair --yes"),
+        ("delete", "seeds pause localhost"),
+    ],
+)
+def test_the_next_writer_finishes_a_purge_that_was_killed(aged, site, prefect, dies_at, writer):
+    command = "purge", f"{aged.origin}/secret", "--prefix", "--yes", "--store", aged.folder
+    assert subprocess.run([sys.executable, "-c", KILLED, dies_at, *command]).returncode == -9
+    code, said = aged.run("verify")
+    assert (code, "a purge has not ended" in said, "No damage" in said) == (1, True, False)
+
+    if writer == "crawl":
+        site.routes["/"] = article("Another")
+        assert aged.crawler(site.url("/"), once=True).outcome == "finished"
+    else:
+        assert aged.run(*writer.split())[0] == 0
+
+    assert [aged.holding(word) for word in SECRETS] == [[], []]
+    aged.assert_sound()
+
+
+@pytest.mark.slow
+def test_no_row_that_stays_points_at_a_purged_page(crawler, site, capsys):
+    site.routes = {
+        "/": article("Home", "/moved", "/alias", "/hushed"),
+        "/moved": article("Moved"),
+        "/alias": article("Hushed", head='<link rel=canonical href="/hushed">'),
+        "/hushed": article("Hushed"),
+    }
+    crawler(site.url("/"))
+    site.routes["/moved"] = Redirect("/hushed", 301)
+    crawler(refresh=True)
+    store = Aged(crawler, site.url(""), "", capsys)
+
+    assert store.run("purge", site.url("/hushed"), "--yes")[0] == 0
+
+    assert {path.suffix for path in store.holding("/hushed")} == {".gz"}
+    assert crawler.column("SELECT url FROM documents WHERE title = 'Hushed'") == [
+        site.url("/alias")
+    ]
+    assert [store.run(name, site.url("/moved"))[0] for name in ("why", "show")] == [0, 0]
+    store.assert_sound()
 
 
 def test_a_table_that_names_no_owner_stops_the_purge(aged, monkeypatch):
