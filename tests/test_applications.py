@@ -1,6 +1,7 @@
 """Debian's web applications, crawled with no configuration."""
 
 import gzip
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -81,7 +82,8 @@ def test_a_private_wiki_is_crawled_whole_through_a_session_that_expires(crawler,
     for title in application.titles:
         opening = paragraphs(title)[0][:40].partition(".")[0]  # DokuWiki typesets an ellipsis
         assert opening in documents.get(application.url(title), ""), title
-    assert not [path for path in asked + application.take_requests() if "logout" in path.lower()]
+    acts = re.compile(r"logout|(?:action|do)=(?:edit|watch|delete|rollback|subscribe)", re.I)
+    assert list(filter(acts.search, asked + application.take_requests())) == []
     for warc in crawler.store.rglob("*.warc.gz"):
         assert PASSWORD.encode() not in gzip.decompress(warc.read_bytes())
 

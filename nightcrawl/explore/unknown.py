@@ -14,6 +14,7 @@ from nightcrawl.tasks.frontier.merge import follow_moved_starts
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
 from nightcrawl.tasks.robots.robots_txt import Robots
+from nightcrawl.tasks.session import actions
 from nightcrawl.tasks.web.urls import host_of, identity, origin_of
 
 _HOST = """
@@ -67,5 +68,7 @@ def _scope(con: DuckDBPyConnection, url: str, now: datetime, config: str | None)
     scope, refusal = rules.judge(url, identity(url), Role.PAGE, 0, roaming, None)
     if scope and not (refusal and refusal.reason == "out_of_scope"):
         yield "scope", f"it is within the {scope.kind} scope of {scope.seed}"
+    if not refusal and scope and scope.site and scope.site.is_private:
+        refusal = actions.refusal(url, None, scope.include)
     if refusal:
         yield "reason", f"{refusal.reason}: {refusal.detail}"

@@ -1,6 +1,7 @@
 """Where a known URL stands, and what keeps it from being fetched or from being a document."""
 
 import json
+import re
 import shlex
 from collections.abc import Iterator
 from datetime import datetime
@@ -14,6 +15,7 @@ from nightcrawl.storage.tables.text import TEXTS
 from nightcrawl.tasks.dedup.wording import REASONS
 from nightcrawl.tasks.extract.retry import TRIES
 from nightcrawl.tasks.outage.wording import describe
+from nightcrawl.tasks.web.reasons import ACTIONS
 from nightcrawl.tasks.web.urls import origin_of
 
 Findings = Iterator[tuple[str, str]]
@@ -69,6 +71,10 @@ def of_known(
         return
     if entry["reason"] == "junk" or (entry["reason"] == "trap" and not entry["rules"]):
         yield "next visit", "as a sample of its pattern; an `include` that matches it overrides"
+        return
+    if entry["reason"] in ACTIONS:
+        own = json.dumps(re.escape(entry["url"][len(origin_of(entry["url"])) :]) + "$")
+        yield "next visit", f'if it is only a page, add {own} to `include`; "." keeps all the rest'
         return
     if entry["rules"] and state == "skipped":
         yield "next visit", "none; a crawl with other settings judges it afresh"

@@ -63,8 +63,9 @@ FRONTIER = Table(
         "junk": FLAG,  # a visit decides this too: it had nothing of its own, and may be postponed
         "scripts": TEXT,  # and this: the code that it runs, as render.gain names it
         "needs": TEXT,  # and, if its capture is a DOM, what that was made from
+        "action": TEXT,  # why credentials must not go to it, where its address does not show that
     },
-    added=("junk", "scripts", "needs"),
+    added=("junk", "scripts", "needs", "action"),
     key=("key",),
     order=("key",),
     group_rows=SOUGHT_ROWS,
@@ -76,8 +77,9 @@ FOUND = Table(
     dict.fromkeys(("key", "url", "host", "domain", "role", "seed", "discovered_from"), TEXT)
     | dict.fromkeys(("reason", "detail", "rules"), TEXT)
     | {"depth": INT, "hops": INT, "gain": REAL, "min_days": REAL}
-    | {"discovered_at": TIME, "hinted_at": TIME},
+    | {"discovered_at": TIME, "hinted_at": TIME, "action": TEXT},
     is_queue=True,
+    added=("action",),
 )
 
 FETCHES = Table(

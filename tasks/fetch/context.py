@@ -20,8 +20,11 @@ from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.settings import Site
 from nightcrawl.tasks.revisit.settings import RevisitSettings
+from nightcrawl.tasks.session import actions
 from nightcrawl.tasks.settings import Render
-from nightcrawl.tasks.web.urls import domain_of, host_of
+from nightcrawl.tasks.web.actions.address import action_in
+from nightcrawl.tasks.web.reasons import Refusal
+from nightcrawl.tasks.web.urls import domain_of, host_of, identity
 
 
 @cache
@@ -72,6 +75,15 @@ class FetchContext:
             return None
         sites = self._private.get(host_of(url), ())
         return next((site for site in sites if site.trusts(url)), None)
+
+    def action_refusal(self, url: str, mark: str | None, scope: Scope | None) -> Refusal | None:
+        """Why it is left alone, if it would get credentials. `mark` is its `frontier.action`."""
+        if not self.private_site(url):
+            return None
+        owner = self.rules.scopes.owner(key := identity(url))
+        if owner and (identity(owner[0]) == key or not action_in(url)):
+            return None  # the user has named it, or it is a page that such a URL leads to
+        return actions.refusal(url, mark, scope.include if scope else ())
 
     @cached_property
     def _private(self) -> dict[str, list[Site]]:

@@ -12,21 +12,20 @@ from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.host import Host
 from nightcrawl.tasks.frontier.entry import DAMPING, Entry, Found, Role, key_hash, to_rows
 from nightcrawl.tasks.parse.links import Link
-from nightcrawl.tasks.session.logout import acts_on_session
+from nightcrawl.tasks.web.actions.markup import Mark, stronger
 from nightcrawl.tasks.web.names import split
-from nightcrawl.tasks.web.reasons import Reason, Refusal
+from nightcrawl.tasks.web.reasons import ACTIONS, Reason, Refusal
 from nightcrawl.tasks.web.urls import domain_of, host_of, identity
 
 LISTINGS = frozenset({Role.SITEMAP, Role.FEED})
 _ROLES = {role.value: role for role in Role}  # quicker than calling it
 _PACK_EVERY = 10_000  # links; Arrow holds them in a third of the memory
 _NOFOLLOW = Refusal(Reason.NOFOLLOW, "every link to it, or the page that holds it, says nofollow")
-LOGOUT = Refusal(Reason.LOGOUT, "it would end the session, or act in its user's name")
 _OF_AN_EDIT = re.compile(r"[?&;=](?:diff|oldid|rev|revision|version)\b")
 _OUTSIDE = Reason.OUT_OF_SCOPE
 _WANTED = (None, Reason.OTHER_SHARD)  # by this crawler, or by the one it is handed to
 # Verdicts that depend on the link, so that another link may do better.
-_OF_THE_MENTION = frozenset({Reason.NOFOLLOW, Reason.TOO_OLD})
+_OF_THE_MENTION = frozenset({Reason.NOFOLLOW, Reason.TOO_OLD, Reason.BUTTON})
 # And those that depend on its role, or on the page that holds it.
 _OF_THE_LINK = frozenset({Reason.MAX_DEPTH, Reason.OUT_OF_SCOPE, Reason.BINARY})
 
@@ -39,6 +38,7 @@ class Discovery:
         self._redirected: dict[str, bool] = {}  # of the URLs that have answered in this lease
         self._claimed: set[str] = set()
         self._found: dict[str, Found] = {}
+        self.marks: dict[str, str] = {}  # by key, the actions that no plain link makes pages again
         self._links: list[tuple[object, ...]] = []
         self._packed: list[pa.Table] = []
         self.followed = 0
@@ -54,7 +54,7 @@ class Discovery:
         own_key, may_reach, in_feed = source.key, self._rules.may_reach, source.role is Role.FEED
         parent = self._rules.scopes.get(source.seed or "")
         for link in links:
-            url, anchor, nofollow, role, modified = link
+            url, anchor, nofollow, role, modified, _ = link
             key = identity(url)
             if modified and in_feed and (page := self._edited_page(key, source)):
                 link, key = link._replace(url=page), identity(page)
@@ -87,11 +87,16 @@ class Discovery:
 
     def note(self, source: Entry, link: Link, key: str, depth: int, now: datetime) -> Found:
         before = self._found.get(key)
+        if before and before.action != link.action:
+            link = link._replace(action=stronger(before.action, link.action))
+            before.action = link.action
+        if link.action and link.action != Mark.BUTTON:
+            self.marks.setdefault(key, link.action)
         if before is None or (not link.nofollow and self._may_improve(before, source, link, depth)):
             found = self._judge(source, link, key, depth, now)
             if before is None:
                 self._found[key] = before = found
-            elif found.reason in _WANTED or before.reason is Reason.NOFOLLOW:
+            elif found.reason in _WANTED or before.reason in (Reason.NOFOLLOW, Reason.BUTTON):
                 found.gain, found.hinted_at = before.gain, before.hinted_at
                 found.min_days = before.min_days
                 self._found[key] = before = found
@@ -100,6 +105,12 @@ class Discovery:
             before.hinted_at = max(link.modified, before.hinted_at or link.modified)
             before.min_days = shortest / timedelta(days=1)
         return before
+
+    def mark(self, entry: Entry, action: str, now: datetime) -> None:
+        """Have the frontier remember what a request for the URL has led to."""
+        link = Link(entry.url, role=entry.role, action=action)
+        self.note(entry, link, entry.key, entry.depth, now)
+        self.marks[entry.key] = action
 
     def credit(self, targets: Iterable[Found], gain: float) -> None:
         for found in targets:
@@ -173,10 +184,10 @@ class Discovery:
         scope, refusal = self._rules.judge(link.url, key, role, depth, source.seed, link.modified)
         seed = scope.seed if scope else None
         found = Found(key, link.url, host, domain_of(host), role, seed, depth, now, source.url)
-        if link.nofollow:
+        found.action = link.action
+        refusal = refusal or self._context.action_refusal(link.url, link.action, scope)
+        if link.nofollow and not (refusal and refusal.reason in ACTIONS):
             refusal = _NOFOLLOW
-        if self._context.private_site(link.url) and acts_on_session(link.url, link.anchor):
-            refusal = LOGOUT
         if refusal:
             found.reason, found.detail = refusal.reason, refusal.detail
             found.rules = self._rules.digest(found.domain)

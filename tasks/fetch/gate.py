@@ -9,8 +9,9 @@ import pyarrow as pa
 from nightcrawl.storage.tables.crawl import ROBOTS
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.context import FetchContext
-from nightcrawl.tasks.fetch.discovery import LISTINGS, LOGOUT, Discovery
+from nightcrawl.tasks.fetch.discovery import LISTINGS, Discovery
 from nightcrawl.tasks.fetch.errands.renderer import Renderer
+from nightcrawl.tasks.fetch.errands.session import ROLE as LOGIN
 from nightcrawl.tasks.fetch.errands.sessions import Sessions
 from nightcrawl.tasks.fetch.host import Host, QueuedUrl, RobotsRequest, SideRequest
 from nightcrawl.tasks.fetch.outcomes import Outcome
@@ -24,7 +25,9 @@ from nightcrawl.tasks.http.exchange import Exchange
 from nightcrawl.tasks.parse.links import Link
 from nightcrawl.tasks.robots import tdmrep
 from nightcrawl.tasks.robots.permission import MAX_HOPS, Permission, RobotsState
-from nightcrawl.tasks.session.logout import acts_on_session, is_logout
+from nightcrawl.tasks.session import actions
+from nightcrawl.tasks.web.actions.address import action_in
+from nightcrawl.tasks.web.actions.markup import Mark
 from nightcrawl.tasks.web.probes import is_probe
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import host_of, identity, origin_of, resolve
@@ -96,8 +99,7 @@ class Gate:
         while waiting:
             url, origin = waiting[0].url, origin_of(waiting[0].url)
             refusal = context.rules.off_limits(identity(url)) or self._private.get(origin)
-            if context.private_site(url) and is_logout(url):
-                refusal = LOGOUT
+            refusal = refusal or self._side_action(url, waiting[0].role)
             if not (refusal or waiting[0].answer.cancelled() or self._knows(origin, now)):
                 lacking = [name for name in host.pace.borrows or () if not self._host_named(name)]
                 if not (origin in self._awaited and lacking and (borrow := waiting[0].borrow)):
@@ -112,6 +114,16 @@ class Gate:
             elif request.answer.set_running_or_notify_cancel():
                 return request
         return None
+
+    def _side_action(self, url: str, role: str = "robots") -> Refusal | None:
+        """A page's data may carry a token against forgery, and a login may pass /approve."""
+        if not (session := self._sessions.of(url)) or session.is_form(url):
+            return None
+        sign, mark = action_in(url), self._discovery.marks.get(identity(url))
+        if not (mark or (sign and (sign.is_logout or role != LOGIN))):
+            return None
+        scope = self._context.rules.scopes.get(session.site.seeds[0])
+        return self._context.action_refusal(url, mark, scope)
 
     def _knows(self, origin: str, now: datetime) -> bool:
         """Whether its robots.txt and its tdmrep.json are at hand, as far as they are needed."""
@@ -132,18 +144,17 @@ class Gate:
         )
 
     def request(self, request: RobotsRequest, client: Client) -> Exchange:
-        return self._sessions.send(
-            client,
-            request.url,
-            max_size=self._context.settings.max_robots_size,
-            keep_prefix=True,
-        )
+        size = self._context.settings.max_robots_size
+        exchange = self._sessions.send(client, request.url, max_size=size, keep_prefix=True)
+        return self._sessions.redact(exchange) if self._sessions.of(request.url) else exchange
 
     def conclude(self, request: RobotsRequest, answer: Answer) -> None:
         exchange, owner = answer.exchange, self._host_named(host_of(request.origin))
         assert owner is not None
         fault = outcomes.fault_of(exchange)
         target = exchange.location
+        if target and self._side_action(target):
+            target = None
         if not (fault and fault.reason in UNSENT and not exchange.request):
             outcome = Outcome.REDIRECT if target else Outcome.FAILED if fault else Outcome.OK
             self._recorder.fetch(answer, "robots", outcome, fault=fault, location=target)
@@ -243,9 +254,10 @@ class Gate:
             entry = entry._replace(seed=scope.seed)
         if entry.role in LISTINGS and not self._context.settings.sitemaps:
             refusal = Refusal(Reason.EXCLUDED, "sitemaps is off")
-        if self._context.private_site(entry.url) and entry.key not in rules.starts:
-            is_action = entry.reason == Reason.LOGOUT or acts_on_session(entry.url)
-            refusal = LOGOUT if is_action else refusal
+        mark = self._discovery.marks.get(entry.key, entry.action)
+        if not mark and entry.reason == Reason.LOGOUT:  # in a store from before there were marks
+            mark = Mark.LOGOUT
+        refusal = refusal or self._context.action_refusal(entry.url, mark, scope)
         if refusal := refusal or self._private.get(origin_of(entry.url)):
             digest = rules.digest(host.pace.domain)
             self._recorder.visit(outcomes.turned_down(entry, refusal, digest, now))
@@ -258,7 +270,9 @@ class Gate:
         for_ai, own = self._context.settings.purpose == "ai", rules.settings.owns(entry.url)
         refusal = permission.refusal(entry.url.partition("#")[0], for_ai=for_ai, own=own)
         until = permission.expires_at
-        if not refusal and (refusal := self._sessions.refusal(entry.url, host, now)):
+        if not refusal and (
+            refusal := self._sessions.refusal(entry.url, host, now) or self._suspicion(entry, now)
+        ):
             until = now  # for the next run, which may have other credentials
         if refusal is None:
             return not self._postpones(entry, host, now)
@@ -268,6 +282,13 @@ class Gate:
             after = outcomes.put_off(entry, refusal, now, until)
         self._recorder.visit(after)
         return False
+
+    def _suspicion(self, entry: Entry, now: datetime) -> Refusal | None:
+        if not self._context.private_site(entry.url) or entry.key in self._context.rules.starts:
+            return None
+        scope = self._context.rules.scopes.get(entry.seed or "")
+        mark = self._discovery.marks.get(entry.key, entry.action)
+        return actions.suspicion(entry.url, mark, scope.include if scope else (), now.date())
 
     def _postpones(self, entry: Entry, host: Host, now: datetime) -> bool:
         """Whether its pattern has yielded nothing new. If so, that is recorded."""

@@ -59,7 +59,6 @@ class LeaseRun:
         for entry in Entry.from_rows(scratch.get_table("urls")):
             if host := self._host_named(host_of(entry.key)):
                 host.queue.add(entry)
-        self._recorder = Recorder(context, lease)
         self._discovery = Discovery(context, self._hosts, scratch.get_table("known"))
         self._last_start = lease.expires_at - timedelta(seconds=context.settings.timeout)
         self._loop = Loop()
@@ -67,6 +66,7 @@ class LeaseRun:
             self._loop.post, self._held_host, self._discovery.woken, self._now, self._last_start
         )
         self._sessions = Sessions(context, self._errands)
+        self._recorder = Recorder(context, lease, self._sessions)
         self._renderer = Renderer(context, self._errands)
         parts = self._recorder, self._discovery, self._sessions, self._renderer
         self._gate = Gate(context, scratch.get_table("robots"), *parts, self._host_named)

@@ -28,6 +28,18 @@ class Reading:
     pictures: Callable[[], list[str]] = list
     reserves_tdm: bool | None = None
 
+    def redacted(self, redact: Callable[[str], str]) -> "Reading":
+        """With `redact` applied to those of its strings that are stored."""
+        fault = self.shortfall
+        return replace(
+            self,
+            links=[
+                one._replace(url=redact(one.url), anchor=redact(one.anchor)) for one in self.links
+            ],
+            canonical=self.canonical and redact(self.canonical),
+            shortfall=fault and replace(fault, detail=redact(fault.detail)),
+        )
+
 
 def read_body(
     exchange: Exchange, role: Role, settings: FetchSettings, *, requisites: bool, own: bool = False

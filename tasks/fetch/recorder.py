@@ -1,6 +1,6 @@
 """Everything that a lease has to show for itself: the archive, and the rows for its commit."""
 
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -13,6 +13,7 @@ from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.tables.crawl import FETCHES, LINKS, WARCS
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.tasks.fetch.context import FetchContext, software
+from nightcrawl.tasks.fetch.errands.sessions import Sessions
 from nightcrawl.tasks.fetch.host import SideRequest
 from nightcrawl.tasks.fetch.outcomes import Outcome, fault_of
 from nightcrawl.tasks.frontier.entry import BUDGETED, VISITS, Entry, Role, State, to_rows
@@ -25,6 +26,9 @@ UNSENT = frozenset({Reason.PRIVATE_ADDRESS, Reason.INTERRUPTED})
 _OF_THE_FRONTIER = frozenset({*Role, "robots"})
 _TRUNCATED = {Reason.TOO_LARGE: "length", Reason.TIMEOUT: "time", Reason.BAD_RESPONSE: "disconnect"}
 
+# Only a script's later request may show an answer to hold a token, so this much waits unwritten.
+_WAITING_REQUESTS, _WAITING_BYTES = 200, 16 * 2**20
+
 
 @dataclass(frozen=True, slots=True)
 class Answer:
@@ -34,8 +38,9 @@ class Answer:
 
 
 class Recorder:
-    def __init__(self, context: FetchContext, lease: Lease) -> None:
-        self._context, self._lease = context, lease
+    def __init__(self, context: FetchContext, lease: Lease, sessions: Sessions) -> None:
+        self._context, self._lease, self._sessions = context, lease, sessions
+        self._waiting: deque[tuple[SideRequest, Answer]] = deque()
         self._batches = 0
         self._begin()
 
@@ -107,25 +112,37 @@ class Recorder:
         """Archive what a page shows, beside its answer, whose row is `shell`."""
         note, now = f"rendered-from: <urn:uuid:{shell['fetch_id']}>\r\n", self._context.clock.now()
         dom = Exchange(
-            shell["url"], note.encode(), wire_body=markup, status=200, media_type="text/html"
+            shell["url"], note.encode(), b"", markup, markup, 200, media_type="text/html"
         )
+        dom = replace(self._sessions.redact(dom), url=shell["url"])
         return self.fetch(Answer(dom, now, now), RENDERED, Outcome.OK)
 
     def side(self, request: SideRequest, answer: Answer) -> None:
-        exchange, fault = answer.exchange, fault_of(answer.exchange)
-        if fault and not exchange.request and fault.reason in UNSENT:
+        fault, waiting = fault_of(answer.exchange), self._waiting
+        if fault and not answer.exchange.request and fault.reason in UNSENT:
             return
+        exchange = self._sessions.note_tokens(request, answer.exchange)
+        waiting.append((request, replace(answer, exchange=exchange)))
+        while (
+            len(waiting) > _WAITING_REQUESTS
+            or sum(len(one.exchange.body) for _, one in waiting) > _WAITING_BYTES
+        ):
+            self._write_side(*waiting.popleft())
+
+    def _write_side(self, request: SideRequest, answer: Answer) -> None:
+        exchange, fault = self._sessions.redact(answer.exchange), fault_of(answer.exchange)
         status, target = exchange.status or 0, None
         outcome = Outcome.FAILED if fault else Outcome.NOT_MODIFIED if status == 304 else Outcome.OK
         if exchange.is_redirect:
             outcome, target = Outcome.REDIRECT, exchange.location
         if request.withheld:
             head = b"".join(exchange.request.partition(b"\r\n\r\n")[:2])
-            answer = replace(answer, exchange=replace(exchange, request=head))
-            outcome = Outcome.WITHHELD
+            exchange, outcome = replace(exchange, request=head), Outcome.WITHHELD
+        answer = replace(answer, exchange=exchange)
         row = self.fetch(answer, request.role, outcome, fault=fault, location=target)
         if request.body is not None and not request.withheld:
-            row["posted"] = as_query(request.body, request.headers.get("content-type", ""))
+            posted = self._sessions.redact(Exchange(request.url, body=request.body)).body
+            row["posted"] = as_query(posted, request.headers.get("content-type", ""))
 
     def visit(self, entry: Entry) -> None:
         self._visits[entry.key] = entry
@@ -141,6 +158,8 @@ class Recorder:
     def hand_over(
         self, links: pa.Table, tables: dict[str, pa.Table], held: dict[str, str | None]
     ) -> Batch:
+        while self._waiting:
+            self._write_side(*self._waiting.popleft())
         store, name = self._context.store, str(self._batches)
         logs = {
             WARCS: WARCS.rows(self._archive.close()),

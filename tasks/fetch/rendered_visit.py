@@ -76,7 +76,7 @@ class RenderedVisit(Visit):
         return self._renderer.errands.start(self._host, work, then)
 
     def _render(self, errand: Errand, answer: Answer) -> Rendering:
-        return self._renderer.render(errand, self.entry.url, answer.exchange)
+        return self._renderer.render(errand, self.entry.url, self._unredacted)
 
     def _rendered(
         self,

@@ -1,5 +1,6 @@
 """One URL's request, and what its answer leads to."""
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -33,6 +34,7 @@ _DAY = timedelta(days=1)
 _OWN = "own:"
 _CLOSING = {"noindex": "it is no document", "nofollow": "its links are not followed"}
 _BARRED = Refusal(Reason.LOGIN, "the site asked for a login in place of this page")
+_ENDS_SESSION = Refusal(Reason.LOGOUT, "the session ended after it, and so did the next one")
 _LEFT = Refusal(Reason.INTERRUPTED, "what else it needs was left to a later lease")
 _SOON = timedelta(days=2)
 
@@ -71,7 +73,7 @@ class Visit:
         chain.asked.add(self._state(entry.url))
         validators = {"If-None-Match": entry.etag, "If-Modified-Since": entry.last_modified}
         linked = entry.role is Role.PAGE and entry.key not in rules.starts
-        return self._sessions.send(
+        self._unredacted = exchange = self._sessions.send(
             client,
             entry.url.partition("#")[0],
             headers={name: value for name, value in validators.items() if value and self._complete},
@@ -79,13 +81,21 @@ class Visit:
             max_size=self._context.settings.max_sitemap_size if entry.role in LISTINGS else None,
             wanted=rules.wants_type if linked else None,
         )
+        # Links and text are read from what is archived, so that `reprocess` finds the same.
+        return self._sessions.redact(exchange) if self._sessions.of(entry.url) else exchange
 
     def conclude(self, answer: Answer) -> None:
         def then(verdict: Verdict | None) -> None:
+            for entry, mark in self._sessions.take_suspects(self.entry.url, answer.started):
+                self._discovery.mark(entry, mark, answer.started)
             if verdict is Verdict.SOUND:
                 self._take(answer)
             elif verdict is Verdict.BARRED:
                 self._fail(answer, outcomes.fault_of(answer.exchange) or _BARRED)
+            elif verdict is Verdict.ENDS_SESSION:
+                self._record(answer, Outcome.SKIPPED, fault=_ENDS_SESSION)
+                now = answer.started
+                self._recorder.visit(outcomes.put_off(self.entry, _ENDS_SESSION, now, now))
             elif verdict is None:
                 self.leave(answer)
             else:
@@ -179,16 +189,18 @@ class Visit:
         loaded: PageRequests | None = None,
     ) -> None:
         """Make a new capture, of the answer or of the DOM that it has led to."""
-        exchange, entry = answer.exchange, self.entry
+        exchange, entry, redact = answer.exchange, self.entry, self._sessions.text_redactor()
+        if scripts:  # what they have made of the page has not been through `request`
+            page = page.redacted(redact)
         withheld = self._withheld(page.directives)
         is_start = entry.key in self._context.rules.starts
         remark = withheld or page.shortfall or (self._closed(page) if is_start else None)
         outcome = Outcome.NOT_MODIFIED if exchange.status == 304 else Outcome.OK
         row = self._record(answer, Outcome.WITHHELD if withheld else outcome, fault=remark)
-        needs = loaded.needs if loaded and not withheld else None
+        needs = redact(loaded.needs) if loaded and not withheld else None
         if needs and dom and loaded:
             row = self._recorder.dom(row, dom) | {"role": entry.role}
-            self._discovery.add_parts(entry, loaded.urls, row["fetch_id"])
+            self._discovery.add_parts(entry, map(redact, loaded.urls), row["fetch_id"])
         self._discovery.add_links(entry, self._links(page), row["fetch_id"], answer.started)
         self._recorder.counts["links_left_out"] += page.links_left_out
         junk = self._learn(self._sample(page), answer)
@@ -336,6 +348,7 @@ class Visit:
 
     def _fail(self, answer: Answer, fault: Refusal) -> None:
         entry, now, status = self.entry, answer.started, answer.exchange.status
+        fault = replace(fault, detail=self._sessions.text_redactor()(fault.detail))
         if fault.reason in (Reason.BINARY, Reason.PRIVATE_ADDRESS, Reason.INTERRUPTED):
             if answer.exchange.request:
                 self._record(answer, Outcome.SKIPPED, fault=fault)
@@ -354,6 +367,8 @@ class Visit:
                 self._observe(row, "gone")
 
     def _record(self, answer: Answer, outcome: Outcome, **more: Any) -> dict[str, Any]:
+        if self._context.render_for(self.entry) != "never":  # its scripts may have shown a token
+            answer = replace(answer, exchange=self._sessions.redact(answer.exchange))
         return self._recorder.fetch(answer, self.entry.role, outcome, url=self.entry.url, **more)
 
     def _state(self, url: str) -> tuple[str, str]:

@@ -74,6 +74,7 @@ class Entry(NamedTuple):
     junk: bool | None = None
     scripts: str | None = None
     needs: str | None = None
+    action: str | None = None
 
     @classmethod
     def from_rows(cls, rows: pa.Table) -> list["Entry"]:
@@ -102,11 +103,12 @@ class Found:
     reason: Reason | None = None
     detail: str | None = None
     rules: str | None = None
+    action: str | None = None
 
     def as_entry(self) -> Entry:
         return Entry(
             self.key, self.url, self.role, self.depth, self.hops, BASE_SCORE + self.gain,
-            self.discovered_from, self.hinted_at, self.seed,
+            self.discovered_from, self.hinted_at, self.seed, action=self.action,
         )  # fmt: skip
 
 

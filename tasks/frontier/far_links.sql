@@ -2,7 +2,11 @@
 SELECT * REPLACE (
     sum(gain) OVER ways AS gain,
     max(hinted_at) OVER ways AS hinted_at,
-    min(min_days) OVER ways AS min_days
+    min(min_days) OVER ways AS min_days,
+    coalesce(
+        max(nullif(action, 'button')) OVER ways,
+        if(bool_and(action IS NOT NULL) OVER ways, 'button', NULL)
+    ) AS action
 )
 FROM {waiting}
 WINDOW ways AS (PARTITION BY key)

@@ -33,7 +33,7 @@ class Merged:
     @property
     def skips(self) -> Counter[str]:
         """New URLs that were turned down as they were found. A lease counts those it takes up."""
-        unvisited = pc.field("visited_at").is_null()
+        unvisited = pc.field("unvisited")
         rows = self.fresh.filter(
             (pc.field("state") == "skipped") & (pc.field("role") == "page") & unvisited
         )

@@ -18,6 +18,7 @@ met_again AS (
             (k.reason = 'nofollow' AND s.reason IS DISTINCT FROM 'nofollow')
             OR (s.wanted AND k.reason IN (
                 'out_of_scope', 'excluded', 'not_included', 'max_depth', 'too_old'))
+            OR (k.reason = 'button' AND s.reason IS DISTINCT FROM 'button' AND s.key IS NOT NULL)
             OR (s.wanted AND k.reason = 'binary' AND s.role NOT IN ('page', k.role)),
             false) AS reprieved,
         -- A date may give only the day, so a newer date on the day of the last visit counts too.
@@ -27,6 +28,12 @@ met_again AS (
             AND k.host IN (SELECT host FROM trusted),
             false) AS announced,
         coalesce(s.wanted AND s.depth < k.depth, false) AS nearer,
+        -- A plain link shows a button to lead to a page. Any other mark of an action stays.
+        CASE
+            WHEN s.action <> 'button' THEN s.action
+            WHEN s.key IS NOT NULL AND s.action IS NULL THEN nullif(k.action, 'button')
+            ELSE k.action
+        END AS action,
         CASE
             WHEN s.discovered_from IS NOT NULL THEN k.score + s.gain
             -- A seed is given at every run, and gains by that only until it has been fetched.
@@ -43,6 +50,7 @@ merged AS (
     UNION ALL BY NAME
     SELECT k.* REPLACE (
         score AS score,
+        action AS action,
         if(reprieved, s.state, k.state) AS state,
         if(reprieved, s.reason, k.reason) AS reason,
         if(reprieved, s.detail, k.detail) AS detail,
@@ -63,11 +71,11 @@ merged AS (
             k.planning_rate) AS planning_rate
         ),
         false AS fresh,
-        reprieved OR nearer OR score > k.score * 1.001
+        reprieved OR nearer OR score > k.score * 1.001 OR action IS DISTINCT FROM k.action
             OR s.hinted_at > coalesce(k.hinted_at, '-infinity') AS differs
     FROM met_again
 )
-SELECT * FROM merged ANTI JOIN visits USING (key) WHERE differs
+SELECT *, true AS unvisited FROM merged ANTI JOIN visits USING (key) WHERE differs
 UNION ALL BY NAME
 -- A URL reached through a redirect is visited without its row, and must not lose its capture.
 SELECT v.* REPLACE (
@@ -77,5 +85,5 @@ SELECT v.* REPLACE (
         coalesce(v.payload_digest, m.payload_digest) AS payload_digest
     ),
     m.url, m.host, m.domain, m.depth, m.hops, m.discovered_from, m.discovered_at,
-    m.hinted_at, m.score, m.change_rate, m.planning_rate, m.fresh
+    m.hinted_at, m.score, m.change_rate, m.planning_rate, m.action, m.fresh
 FROM visits v JOIN merged m USING (key)

@@ -94,6 +94,7 @@ class Rules:
         general = (
             settings.blocklist, settings.archive_types, handled_types(), settings.max_url_length,
             settings.trap_patience, context, shard, self.scopes.roaming_mark(),
+            *(site.seeds for site in settings.site if site.is_private),
         )  # fmt: skip
         self.general_mark = int.from_bytes(hashlib.sha256(repr(general).encode()).digest()[:8])
 

@@ -14,6 +14,7 @@ from nightcrawl.tasks.parse.embeds import EMBEDDING_TAGS, embedded
 from nightcrawl.tasks.parse.markup import FALLBACKS, HOLDERS, START, TEXT, pictures_of, visible_text
 from nightcrawl.tasks.robots.directives import AGENT, meta_directives
 from nightcrawl.tasks.robots.tdmrep import reservation
+from nightcrawl.tasks.web.actions.markup import mark_of, stronger
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.urls import resolve
 
@@ -24,6 +25,8 @@ MAX_BASE = 2048  # a base is copied into every link, so a huge one multiplies
 
 _BEARERS = EMBEDDING_TAGS | {"a", "area", "link", "meta", "base"}
 _WANTED = HOLDERS | _BEARERS
+_ICONS = frozenset({"i", "span", "img", "svg", "use"})
+_MAX_ICON_ATTRIBUTES = 32
 
 _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+xml"}
 _PAGE_TYPES = {"", "text/html", "application/xhtml+xml"}
@@ -55,6 +58,7 @@ class Link(NamedTuple):
     nofollow: bool = False
     role: str = "page"  # page, feed, sitemap or requisite
     modified: datetime | None = None
+    action: str | None = None  # its `Mark`, if its markup shows it to be one
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +79,7 @@ def outline_html(
 ) -> Outline:
     """Read a page's links. A link's `nofollow` is its own; the page's is in `directives`."""
     page, codec = decode(body, content_type)
-    found = _Findings(requisites)
+    found = _Findings(url, requisites)
     found.read(page)
     base = resolve(found.base, url, encoding=codec) if found.base else None
     if base is None or len(base) > MAX_BASE:
@@ -87,7 +91,7 @@ def outline_html(
     for href, mention in islice(found.references.items(), most):
         target = resolve(href, base, encoding=codec)
         if target in links:
-            links[target] = Link(target, *_merge(links[target][1:4], mention))
+            links[target] = Link(target, *_merge(links[target][1:], mention))
         elif target and len(links) < max_links:
             links[target] = Link(target, *mention)
         elif target:
@@ -129,7 +133,7 @@ def _css_references(css: str) -> Iterator[str]:
             yield href
 
 
-_Mention = tuple[str, bool, str]  # anchor, nofollow, role
+_Mention = tuple[str, bool, str, datetime | None, str | None]  # a `Link` without its URL
 
 
 def _merge(first: _Mention, second: _Mention) -> _Mention:
@@ -138,14 +142,17 @@ def _merge(first: _Mention, second: _Mention) -> _Mention:
         first[0] or second[0],
         first[1] and second[1],
         second[2] if first[2] == "page" else first[2],
+        None,
+        stronger(first[4], second[4]),
     )
 
 
 class _Findings:
     """One pass over a page. References stay as written, since <base> may come after them."""
 
-    def __init__(self, requisites: bool) -> None:
-        self.requisites = requisites
+    def __init__(self, url: str, requisites: bool) -> None:
+        self.url, self.requisites = url, requisites
+        self.icons: list[tuple[str, str]] = []  # the attributes within the <a> that is open
         self.references: dict[str, _Mention] = {}
         self.directives: set[str] = set()
         self.base = self.canonical = self.refresh = self.title = self.reservation = ""
@@ -161,13 +168,16 @@ class _Findings:
                     holder = ""
                 elif anchor and token.type is TEXT and len(words) < _MAX_ANCHOR_TEXT:
                     words += token.data or ""
-            elif tag in _WANTED or every_tag:
+            elif tag in _WANTED or every_tag or (anchor and tag in _ICONS):
                 opens = token.type is START
                 holder = tag if opens and tag in HOLDERS else ""
                 if tag == "a":
                     if anchor:
                         self._hyperlink(anchor, words)
                     anchor, words = token if opens else None, ""
+                    self.icons.clear()
+                elif anchor and tag in _ICONS and len(self.icons) < _MAX_ICON_ATTRIBUTES:
+                    self.icons += token.attrs or ()
                 elif opens and tag in _BEARERS:
                     self._other_tag(tag, token, fallback)
                 if every_tag and opens:
@@ -183,10 +193,17 @@ class _Findings:
         elif holder == "style" and self.requisites:
             self._add_requisites(_css_references(text.data or ""))
 
-    def _add(self, href: str, anchor: str = "", nofollow: bool = False, role: str = "page") -> None:
+    def _add(
+        self,
+        href: str,
+        anchor: str = "",
+        nofollow: bool = False,
+        role: str = "page",
+        action: str | None = None,
+    ) -> None:
         if "#" in href:
             href = href.partition("#")[0]
-        mention = (anchor, nofollow, role)
+        mention = (anchor, nofollow, role, None, action)
         if (earlier := self.references.setdefault(href, mention)) != mention:
             self.references[href] = _merge(earlier, mention)
 
@@ -194,7 +211,9 @@ class _Findings:
         href = token.attr("href")
         if href and href[0] != "#":
             anchor, rel = " ".join(words[:_MAX_ANCHOR_TEXT].split()), token.attr("rel")
-            self._add(href, anchor[:MAX_ANCHOR], rel is not None and "nofollow" in rel.lower())
+            nofollow = rel is not None and "nofollow" in rel.lower()
+            mark = mark_of(href, self.url, anchor, token.attrs or (), self.icons)
+            self._add(href, anchor[:MAX_ANCHOR], nofollow, action=mark)
 
     def _other_tag(self, tag: str, token: Token, fallback: bool) -> None:
         match tag:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborHTMLParser
 
 from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.parse.links import Link, outline_html
 from nightcrawl.tasks.parse.markup import main_text
 from nightcrawl.tasks.session.login_page import is_login_page
-from nightcrawl.tasks.session.logout import is_logout
+from nightcrawl.tasks.web.actions.address import action_in
+from nightcrawl.tasks.web.actions.markup import Mark
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.content_type import HTML_TYPES
 from nightcrawl.tasks.web.similarity import are_alike, shingles, sketch_of
@@ -45,15 +47,16 @@ def look_of(exchange: Exchange) -> Look:
         return look._replace(target=_ECHO.sub("", target))
     if exchange.media_type not in HTML_TYPES:
         return look
-    markup, _ = decode(exchange.body[:_MAX_SIZE], exchange.headers.get("content-type"))
-    tree = LexborHTMLParser(markup)
-    has_logout = any(
-        is_logout(f"http://site/{link.attributes['href']}", link.text()[:60])
-        for link in tree.css("a[href]")
-    )
-    phrases = shingles(main_text(tree))
+    body, content_type = exchange.body[:_MAX_SIZE], exchange.headers.get("content-type")
+    markup, _ = decode(body, content_type)
+    page = outline_html(body, content_type, exchange.url, max_links=_MAX_SIZE, requisites=False)
+    phrases = shingles(main_text(LexborHTMLParser(markup)))
     return look._replace(
         phrases=sketch_of(phrases).hex() if phrases else "",
         asks_password=is_login_page(markup),
-        has_logout=has_logout,
+        has_logout=any(map(_is_logout, page.links)),
     )
+
+
+def _is_logout(link: Link) -> bool:
+    return link.action == Mark.LOGOUT or bool((sign := action_in(link.url)) and sign.is_logout)

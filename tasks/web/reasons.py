@@ -24,6 +24,8 @@ class Reason(StrEnum):
     # Guards and limits.
     PRIVATE_ADDRESS = "private_address"
     LOGOUT = "logout"
+    ACTION = "action"
+    BUTTON = "button"
     TRAP = "trap"
     JUNK = "junk"
     URL_TOO_LONG = "url_too_long"
@@ -45,6 +47,9 @@ class Reason(StrEnum):
     RENDER = "render"
     HOST_PARKED = "host_parked"
     INTERRUPTED = "interrupted"
+
+
+ACTIONS = frozenset({Reason.LOGOUT, Reason.ACTION, Reason.BUTTON})  # only with credentials
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,11 +10,15 @@ from http.cookiejar import Cookie, CookieJar
 
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.errands.runner import Errand
+from nightcrawl.tasks.fetch.errands.suspects import PageRequest, suspects
 from nightcrawl.tasks.fetch.host import SideRequest
+from nightcrawl.tasks.frontier.entry import Entry
 from nightcrawl.tasks.frontier.settings import Site
 from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.session import secrets
 from nightcrawl.tasks.session.form import LoginError, fill_in
 from nightcrawl.tasks.session.look import Look, look_of
+from nightcrawl.tasks.session.secrets import Secret
 from nightcrawl.tasks.session.settings import Login
 from nightcrawl.tasks.web.names import split
 from nightcrawl.tasks.web.reasons import Reason
@@ -22,14 +26,17 @@ from nightcrawl.tasks.web.urls import origin_of
 
 ROLE = "login"
 _MAX_HOPS, _TRIES = 10, 3
+_FORMER_SECRETS = 32
 _REFUSED = "the site refused the password, so it is not tried again in this run; check login.fields"
 _LOST = "the site no longer lets these {} in. Stored pages keep their text. Renew them, and crawl"
+_AFTER = ". The session ended after {}, which later runs leave alone"
 
 
 class Verdict(Enum):
     SOUND = auto()
     BARRED = auto()  # this page is, to this user
     RENEWED = auto()  # the session was lost, and there is a new one
+    ENDS_SESSION = auto()  # this page has done so twice, and there is a new one
     LOST = auto()
 
 
@@ -46,6 +53,7 @@ class State:
     passwords: list[str] = field(default_factory=list)
     problem: str | None = None  # why the site is left alone for the rest of the run
     refused: bool = False
+    previous: PageRequest | None = None  # of this session
 
 
 class Session:
@@ -55,6 +63,23 @@ class Session:
             self.jar.set_cookie(cookie)
         self.last: Look | None = None
         self.busy = False
+        self.suspects: list[Entry] = []  # that the frontier has yet to hear of
+        self.cookie_dropped_by: str | None = None
+        self._seen: dict[Secret, None] = {}  # a cookie that has been replaced may still be valid
+
+    def secrets(self) -> list[Secret]:
+        """The present ones come last."""
+        fields = self.site.login.fields if self.site.login else {}
+        named = (v for name, v in fields.items() if secrets.PASSWORD_FIELD.search(name))
+        passwords = {*self.state.passwords, *(value.get_secret_value() for value in named)}
+        present = [Secret("", password) for password in passwords if password]
+        for name, value in self.site.headers.items():
+            present += secrets.in_header(name, value.get_secret_value())
+        for cookie in list(self.jar):
+            present += secrets.in_cookie(cookie.name, cookie.value or "")
+        former = [one for one in self._seen if one not in present][-_FORMER_SECRETS:]
+        self._seen = dict.fromkeys([*former, *present])
+        return list(self._seen)
 
     def is_wall(self, look: Look) -> bool:
         if look.target:
@@ -68,36 +93,65 @@ class Session:
         (path, pairs), (own_path, own_pairs) = split(url), split(login.url)
         return path == own_path and bool(set(pairs) & set(own_pairs) or not own_pairs)
 
-    def check(self, errand: Errand, doubted: Look, canaries: list[Look]) -> Verdict:
-        state, shut = self.state, list[bool]()
-        for canary in [one for one in reversed(canaries) if one.url != doubted.url][:2]:
-            now = look_of(errand.ask(SideRequest(canary.url, ROLE)))
-            stands_in = now.resembles(doubted) and not now.resembles(canary)
-            signed_out = canary.has_logout and now.status == 200 and not now.has_logout
-            shut.append(stands_in or self.is_wall(now) or bool(self.site.login and signed_out))
-            if not shut[0] and (now.has_logout or not self.is_wall(doubted)):
-                break
-        is_lost, is_barred = bool(shut) and all(shut), any(shut) or self.is_wall(doubted)
+    def check(self, errand: Errand, request: PageRequest, canaries: list[Look]) -> Verdict:
+        state, doubted, login = self.state, request.look, self.site.login
+        shut = self._ask_canaries(errand, doubted, canaries)
+        walls = [look for look in shut if look]
+        is_lost, is_barred = bool(shut) and all(shut), bool(walls) or self.is_wall(doubted)
         again = doubted.url in state.retried
         state.wary |= again and not is_lost
         if errand.is_void or not is_barred:
             return Verdict.SOUND
-        if self.site.login and is_lost and not state.proven:
-            self._give_up(self.site.login, _REFUSED)
-        elif self.site.login and state.proven and (is_lost or not (again or state.wary)):
-            self.log_in(errand, self.site.login)
+        if login and is_lost and not (state.proven or again):
+            self._give_up(login, _REFUSED)
+            return Verdict.LOST
+        if is_lost:
+            found = suspects(state.previous, request, walls[0], can_retry=bool(login))
+            self.suspects = [request.entry] if again and not state.previous else found
+            ended = {entry.url for entry in self.suspects}
+            canaries[:] = [canary for canary in canaries if canary.url not in ended]
+        if login and (is_lost or (state.proven and not (again or state.wary))):
+            self.log_in(errand, login)
             state.retried.add(doubted.url)
             canaries[:] = [canary._replace(has_logout=False) for canary in canaries]
-            if not (again or state.problem):
-                return Verdict.RENEWED
+            if not state.problem and (not again or request.entry in self.suspects):
+                return Verdict.ENDS_SESSION if again else Verdict.RENEWED
         elif is_lost:
             state.problem = _LOST.format("cookies" if self.site.cookies else "headers") + " again"
+        if state.problem and self.suspects:
+            state.problem += _AFTER.format(" or ".join(entry.url for entry in self.suspects))
         return Verdict.LOST if state.problem else Verdict.BARRED
+
+    def _ask_canaries(
+        self, errand: Errand, doubted: Look, canaries: list[Look]
+    ) -> list[Look | None]:
+        """For one or two of them, what the site now shows in its place, or None if it is sound."""
+        previous, shut = self.state.previous, list[Look | None]()
+        changed: Look | None = None
+        for canary in [one for one in reversed(canaries) if one.url != doubted.url]:
+            now = look_of(errand.ask(SideRequest(canary.url, ROLE)))
+            differs = not now.resembles(canary)
+            signed_out = canary.has_logout and now.status == 200 and not now.has_logout
+            if differs and changed and now.status == 200 and now.resembles(changed):
+                return [changed, now]  # two pages have turned into one
+            stands_in = differs and now.resembles(doubted)
+            is_shut = stands_in or self.is_wall(now) or bool(self.site.login and signed_out)
+            is_last = previous and previous.is_untried and previous.look.url == canary.url
+            may_be_goodbye = previous and is_last and (previous.is_brief or self.is_wall(doubted))
+            if may_be_goodbye and not (is_shut or differs):
+                continue  # a logout's own page looks the same to all
+            shut.append(now if is_shut else None)
+            changed = now if differs and not now.has_logout else None
+            is_sound = not (shut[0] or changed) and (now.has_logout or not self.is_wall(doubted))
+            if is_sound or len(shut) == 2:
+                break
+        return shut
 
     def log_in(self, errand: Errand, login: Login) -> None:
         state, seed = self.state, self.site.seeds[0]
         try:
             self.jar.clear()
+            state.previous = None
             stranger = state.wall or look_of(_open(errand, SideRequest(seed, ROLE)))
             page = _expect(_open(errand, SideRequest(login.url, ROLE, withheld=True)))
             form = fill_in(page, {n: value.get_secret_value() for n, value in login.fields.items()})

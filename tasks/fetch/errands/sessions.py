@@ -5,6 +5,7 @@ import pickle
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from http.cookiejar import CookieJar
 from typing import Any
 
@@ -13,12 +14,16 @@ from cryptography.fernet import Fernet
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.errands.runner import Errand, Errands
 from nightcrawl.tasks.fetch.errands.session import Session, State, Verdict
-from nightcrawl.tasks.fetch.host import Host
+from nightcrawl.tasks.fetch.errands.suspects import PageRequest
+from nightcrawl.tasks.fetch.host import Host, SideRequest
 from nightcrawl.tasks.frontier.entry import Entry, Role
 from nightcrawl.tasks.http.client import Client
 from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.session import actions
 from nightcrawl.tasks.session.look import Look, look_of
-from nightcrawl.tasks.session.scrub import scrub, tokens_in
+from nightcrawl.tasks.session.scrub import restore, scrub, scrub_text
+from nightcrawl.tasks.session.secrets import Secret
+from nightcrawl.tasks.session.tokens import Tokens
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import origin_of
 
@@ -30,6 +35,7 @@ class Sessions:
     def __init__(self, context: FetchContext, errands: Errands) -> None:
         self._context, self._errands = context, errands
         self._sessions: dict[int, Session] = {}
+        self._tokens = Tokens()
 
     def of(self, url: str) -> Session | None:
         if (site := self._context.private_site(url)) is None:
@@ -49,18 +55,39 @@ class Sessions:
     def send(
         self, client: Client, url: str, cookies: CookieJar | None = None, **options: Any
     ) -> Exchange:
-        headers, jar = self._context.headers_for(url), self.jar_for(url)
+        """The exchange as it was, for a login or a browser. It must be redacted to be stored."""
+        session, jar = self.of(url), self.jar_for(url)
+        had = _cookie_names(jar)
         exchange = client.get(
-            url,
-            secret_headers=headers,
+            restore(url, [*self._tokens, *session.secrets()]) if session else url,
+            secret_headers=self._context.headers_for(url),
             cookies=cookies if jar is None else jar,
             private=jar is not None,
             **options,
         )
+        if session and had - _cookie_names(jar):
+            session.cookie_dropped_by = url
+        return replace(exchange, url=url) if session else exchange
+
+    def note_tokens(self, request: SideRequest, exchange: Exchange) -> Exchange:
+        """Learn the secrets of a script's request. Returns it with such headers blanked."""
+        return self._tokens.learn(
+            exchange, request.headers, request.body, private=bool(self._sessions)
+        )
+
+    def redact(self, exchange: Exchange) -> Exchange:
+        seeds = (seed for session in self._sessions.values() for seed in session.site.seeds[:8])
+        return scrub(exchange, secrets, seeds) if (secrets := self._secrets()) else exchange
+
+    def text_redactor(self) -> Callable[[str], str]:
+        return partial(scrub_text, secrets=secrets) if (secrets := self._secrets()) else str
+
+    def take_suspects(self, url: str, now: datetime) -> list[tuple[Entry, str]]:
+        """The URLs after which its site's session has just ended, with their new marks."""
         if not (session := self.of(url)):
-            return exchange
-        values = [*headers.values(), *(cookie.value or "" for cookie in list(session.jar))]
-        return scrub(exchange, [*session.state.passwords, *tokens_in(" ".join(values))])
+            return []
+        found, session.suspects = session.suspects, []
+        return [(entry, actions.suspect(entry.action, now)) for entry in found]
 
     def refusal(self, url: str, host: Host, now: datetime) -> Refusal | None:
         if not (session := self.of(url)):
@@ -88,16 +115,28 @@ class Sessions:
         session = self.of(entry.url) if entry.role is Role.PAGE else None
         status = answer.status or 0
         is_telling = status in (200, 401, 403) or answer.is_redirect
-        if not session or not is_telling or answer.failure or session.is_form(entry.url):
+        if not session or not status or session.is_form(entry.url):
             return then(Verdict.SOUND)
-        look = look_of(answer)
+        look, is_seed = look_of(answer), entry.key in self._context.rules.starts
+        request = PageRequest.of(
+            entry, look, answer, drops_cookie=session.cookie_dropped_by == entry.url
+        )
+        if is_seed or look.has_logout:
+            request = request._replace(is_untried=False)
+        if not is_telling or answer.failure:
+            session.state.previous = request
+            return then(Verdict.SOUND)
+        is_doubtful = self._is_doubtful(session, entry, look, answer)
         every = [Look(*fields) for fields in json.loads(host.pace.canaries or "[]")]
         canaries = [one for one in every if origin_of(one.url) == origin_of(look.url)]
         others = [one for one in every if one not in canaries]
 
         def conclude(verdict: Verdict | None) -> None:
-            is_seed = entry.key in self._context.rules.starts
             if verdict is Verdict.SOUND:
+                is_outlived = is_doubtful and any(one.url != look.url for one in canaries)
+                session.state.previous = (
+                    request._replace(is_untried=False) if is_outlived else request
+                )
                 session.last = look
                 session.state.proven |= bool(look.phrases) and not is_seed
             if verdict is Verdict.SOUND and status == 200 and look.phrases:
@@ -107,9 +146,9 @@ class Sessions:
             host.pace.canaries, host.changed = json.dumps(others + canaries[-_CANARIES:]), True
             then(verdict)
 
-        if not self._is_doubtful(session, entry, look, answer):
+        if not is_doubtful:
             return conclude(Verdict.SOUND)
-        return self._start(host, session, lambda e: session.check(e, look, canaries), conclude)
+        return self._start(host, session, lambda e: session.check(e, request, canaries), conclude)
 
     def renews(self, url: str) -> bool:
         """Hear that a page's data was refused. Returns whether to ask again after a new login."""
@@ -129,6 +168,9 @@ class Sessions:
             state = pickle.dumps(replace(session.state, cookies=list(session.jar)))
             sealed = Fernet(self._context.key).encrypt(state).decode()
             self._context.run_files.put(f"session-{number}", sealed)
+
+    def _secrets(self) -> list[Secret]:
+        return [*self._tokens, *(one for own in self._sessions.values() for one in own.secrets())]
 
     def _is_doubtful(self, session: Session, entry: Entry, look: Look, answer: Exchange) -> bool:
         if look.has_logout:
@@ -156,3 +198,7 @@ class Sessions:
 
         session.busy = True
         self._errands.start(host, work, finish)
+
+
+def _cookie_names(jar: CookieJar | None) -> set[str]:
+    return {cookie.name for cookie in list(jar or ()) if cookie.value}

@@ -43,15 +43,11 @@ class Scripted:
         self.host = Host(pace, 1, HostQueue(None), follows=True)
         hosts = {"site.test": self.host}
         known = pa.table({"hash": pa.array([], pa.uint64()), "redirects": pa.array([], pa.bool_())})
-        self.recorder = Recorder(context, self.lease)
-        self.discovery = Discovery(context, hosts, known)
         errands = Errands(lambda call: call(), hosts.get, set(), context.clock.now, NOW)
-        parts = (
-            self.recorder,
-            self.discovery,
-            Sessions(context, errands),
-            Renderer(context, errands),
-        )
+        sessions = Sessions(context, errands)
+        self.recorder = Recorder(context, self.lease, sessions)
+        self.discovery = Discovery(context, hosts, known)
+        parts = self.recorder, self.discovery, sessions, Renderer(context, errands)
         self.gate = Gate(context, ROBOTS.rows([]), *parts, hosts.get)
 
     def queue(self, *paths, **fields):

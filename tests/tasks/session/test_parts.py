@@ -4,10 +4,11 @@ import pytest
 
 from nightcrawl.storage.errors import InputError
 from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.session.actions import refusal
 from nightcrawl.tasks.session.cookie_file import read_cookies
 from nightcrawl.tasks.session.form import LoginError, fill_in
-from nightcrawl.tasks.session.logout import acts_on_session
 from nightcrawl.tasks.session.look import Look, look_of
+from nightcrawl.tasks.web.actions.markup import mark_of
 from tests.crawler import prose
 
 EXPORT = """# Netscape HTTP Cookie File
@@ -45,9 +46,9 @@ def test_a_cookie_file_gives_the_sites_own_live_cookies(tmp_path, saved):
 )
 def test_a_useless_cookie_file_is_refused_without_quoting_it(tmp_path, text, cause):
     (path := tmp_path / "cookies.txt").write_text(text)
-    with pytest.raises(InputError, match=cause) as refusal:
+    with pytest.raises(InputError, match=cause) as error:
         read_cookies(path, ["http://a.test/"])
-    assert "abc" not in str(refusal.value)
+    assert "abc" not in str(error.value)
 
 
 def test_the_login_form_is_told_from_the_others_and_sent_as_a_browser_would():
@@ -80,7 +81,8 @@ def test_the_login_form_is_told_from_the_others_and_sent_as_a_browser_would():
     ],
 )
 def test_links_that_act_on_the_session(path, anchor, acts):
-    assert acts_on_session(f"http://a.test{path}", anchor) is acts
+    url = f"http://a.test{path}"
+    assert bool(refusal(url, mark_of(url, "http://a.test/", anchor, (), ()))) is acts
 
 
 def test_looks_are_compared_by_their_phrases_and_one_from_an_older_store_differs_from_none():

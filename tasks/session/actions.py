@@ -1,0 +1,69 @@
+"""Which URLs a crawl with credentials leaves alone, so that it acts for nobody."""
+
+import re
+from collections.abc import Iterable
+from datetime import date, datetime, timedelta
+
+from nightcrawl.tasks.web.actions.address import action_in, token_in
+from nightcrawl.tasks.web.actions.markup import Mark
+from nightcrawl.tasks.web.reasons import Reason, Refusal
+
+# Beside a link's `Mark`, `frontier.action` may say that the session has ended after the URL.
+ENDS_SESSION = "ends_session"
+_SUSPECT = "suspect until "  # and a date. It may have been chance, so it gets one more try.
+_SUSPECTED_FOR = timedelta(days=30)
+
+_BY_MARK: dict[str, tuple[Reason, str]] = {
+    Mark.BUTTON: (Reason.BUTTON, "every link to it is a button"),
+    Mark.ICON: (Reason.ACTION, "a link to it shows only the icon of an action"),
+    Mark.LABEL: (Reason.ACTION, "a link to it is labelled as an action"),
+    Mark.POST: (Reason.ACTION, "a link to it is meant to be sent as a POST"),
+    Mark.CONFIRM: (Reason.ACTION, "a link to it asks for confirmation"),
+    Mark.LOGOUT: (Reason.LOGOUT, "a link to it is labelled as a logout"),
+    ENDS_SESSION: (Reason.LOGOUT, "the session has twice ended after it"),
+}
+
+
+def refusal(url: str, mark: str | None, include: Iterable[str] = ()) -> Refusal | None:
+    """Why credentials must not go to a URL, which has this value of `frontier.action`."""
+    if sign := action_in(url) or token_in(url):
+        part, reason = sign.part, Reason.LOGOUT if sign.is_logout else Reason.ACTION
+        why = f'its address has "{part.partition("=")[0]}"'
+    elif mark in _BY_MARK:
+        part, (reason, why) = _own_part(url), _BY_MARK[mark]
+    else:
+        return None
+    if _is_included(url, part, include):
+        return None
+    return Refusal(reason, f"{why}, so it may act in the name of the user who is logged in")
+
+
+def suspect(mark: str | None, now: datetime) -> str:
+    """The mark of a URL once the session has ended after it, given the one that it had."""
+    return ENDS_SESSION if is_suspect(mark) else f"{_SUSPECT}{now + _SUSPECTED_FOR:%Y-%m-%d}"
+
+
+def is_suspect(mark: str | None) -> bool:
+    return bool(mark and mark.startswith(_SUSPECT))
+
+
+def suspicion(url: str, mark: str | None, include: Iterable[str], today: date) -> Refusal | None:
+    """Why a URL is left alone for the time being."""
+    if not (mark and is_suspect(mark)) or _is_included(url, _own_part(url), include):
+        return None
+    until = date.fromisoformat(mark.removeprefix(_SUSPECT))
+    detail = f"the session once ended after it, so it is left alone until {until}"
+    return Refusal(Reason.LOGOUT, detail) if today < until else None
+
+
+def _own_part(url: str) -> str:
+    """Its last segment and its query, or only the query of a script, which may serve a site."""
+    path, mark, query = url.partition("?")
+    name = path[path.rstrip("/").rfind("/") + 1 :]
+    return query if query and "." in name else name + mark + query
+
+
+def _is_included(url: str, part: str, include: Iterable[str]) -> bool:
+    """A pattern must name that part. One for a whole folder would let every logout in it by."""
+    without = "~".join(url.rsplit(part, 1)) if part else url
+    return any(re.search(one, url) and not re.search(one, without) for one in include)

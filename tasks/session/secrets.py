@@ -1,0 +1,82 @@
+"""Which of the values in passwords, cookies, headers and a script's data are secret."""
+
+import re
+from base64 import b64decode
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+from urllib.parse import unquote
+
+SECRET_NAME = re.compile(
+    r"sess|sid$|^s$|token|auth(?!or(?!iz))|key|secret|[cx]srf|jwt|login|logged|remember|pass|pwd"
+    r"|credential|ticket|signature",
+    re.I,
+)
+PASSWORD_FIELD = re.compile(r"pass|pwd|secret|token|key", re.I)
+# Cookies and headers that say where the user is, or how things are to be shown.
+_PLAIN_NAME = re.compile(
+    r"^(?:accept|content|if|sec|access-control)\b|^(?:origin|referer|from|user-agent)$|(?:org|tenant"
+    r"|organi[sz]ation|workspace|project|team|company|lang|language|locale|theme|zone|name|type|method"
+    r"|page|path|url|view|viewed|version|request|trace|correlation|with|control)[_-]?(?:id|uuid|slug)?$",
+    re.I,
+)
+_TOKEN_FIELD = re.compile(
+    rb'"((?:(?:access|refresh|id|auth|session|bearer|api)[_-]?)?token|jwt|client_?secret|api_?key)"'
+    rb'\s*:\s*"((?:[^"\\\s]|\\/){16,})"',
+    re.I,
+)
+_LARGEST_GRANT = 16_384  # bytes. Larger data is content, and its tokens are examples.
+_PIECES = re.compile(r"[^\s|:,;&=\"]{20,}")
+_WORD = re.compile(r"(?!.*[b-df-hj-np-tv-xz]{6})(?:[A-Z]?[a-z]{1,13}|[A-Z]{1,13})|\d{1,7}")
+
+
+class Secret(NamedTuple):
+    name: str  # of its cookie or header; empty for a password
+    value: str
+    is_certain: bool = True  # if not, it only looks random, and may be an id that URLs hold
+
+    @property
+    def is_ordinary(self) -> bool:
+        """Whether a page could well say it by chance."""
+        value = self.value
+        return len(value) < 6 or (len(value) < 14 and ":" not in value and _is_words(value))
+
+
+def in_cookie(name: str, value: str) -> Iterator[Secret]:
+    value, is_certain = value.strip('"'), bool(SECRET_NAME.search(name))
+    if not value or _PLAIN_NAME.search(name):
+        return
+    if is_certain or _is_random(value):
+        yield Secret(name, value, is_certain)
+        for number, piece in enumerate(_PIECES.findall(unquote(value)), 1):
+            if piece != value and _is_random(piece):
+                yield Secret(f"{name}-{number}", piece, is_certain)
+
+
+def in_header(name: str, value: str) -> Iterator[Secret]:
+    if name.lower() == "cookie":
+        for pair in value.split(";"):
+            yield from in_cookie(*pair.strip().partition("=")[::2])
+        return
+    scheme, _, rest = value.partition(" ")
+    yield from in_cookie(name, rest if rest and scheme.isalpha() else value)
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            user, _, password = b64decode(rest).decode().partition(":")
+            # Some APIs take their key as the user's name.
+            yield from (Secret("", one) for one in (f"{user}:{password}", password or user))
+            yield from in_cookie("user", user)
+
+
+def in_data(body: bytes) -> Iterator[Secret]:
+    """The tokens in JSON that grants them, or that asks for new ones."""
+    for name, value in _TOKEN_FIELD.findall(body) if len(body) <= _LARGEST_GRANT else ():
+        yield Secret(name.decode(), value.decode(errors="replace").replace("\\/", "/"))
+
+
+def _is_random(value: str) -> bool:
+    return len(value) >= 12 and not _is_words(unquote(value))
+
+
+def _is_words(value: str) -> bool:
+    return all(map(_WORD.fullmatch, filter(None, re.split(r"[\s_./@,:+-]", value))))

@@ -1,0 +1,1 @@
+"""Links that would log their user out, or change something in that user's name."""

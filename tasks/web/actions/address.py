@@ -1,0 +1,144 @@
+"""What a URL alone shows of being a logout or another action."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import unquote, unquote_plus
+
+from nightcrawl.tasks.web.actions import words
+from nightcrawl.tasks.web.actions.words import folded, is_command, words_of
+from nightcrawl.tasks.web.names import split
+
+_SCRIPT = re.compile(r"\.(?:php\d?|as[phm]x?|jspa?|do|action|cgi|pl|cfm)$", re.I)
+_PAGE_ENDING = re.compile(rf"{_SCRIPT.pattern}|\.(?:x?html?|json)$|;.*", re.I)
+_FILE = re.compile(r"\.(?:m?js|css|map|svg|png|gif|jpe?g|webp|ico|woff2?|md|txt|pdf)$", re.I)
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_ID = re.compile(r"\d+|(?=.*\d)[\da-f-]{8,}|[A-Z]+-\d+")
+_TOKEN = re.compile(
+    r"(?<=[?&;])(?:[\w-]*(?:[cx]srf|nonce)[\w-]*|(?:_+|(?:authenticity|_*form|atl|security)_?)token"
+    r"|__RequestVerificationToken|sectok|sesskey|sesc|formhash|form_key|my_post_key"
+    r"|[\da-f]{32}(?==1\b))=[^&]+",  # Joomla's token is the parameter's name
+    re.I,
+)
+_TOKEN_OF_AN_ACTION = re.compile(r"[?&;]action=.*&(token=[^&]+)")
+_LOGOUT_ROUTE = re.compile(r"(?:user|do|account|wp|member|customer|auth|admin|sso)-?logout", re.I)
+_LOGOUT_ENDING = re.compile(r"(?:_(?:log|sign)_?|Log|Sign)(?i:out|off)$")
+
+
+class Sign(NamedTuple):
+    part: str  # of the URL, as it is written
+    is_logout: bool = False
+
+
+def action_in(url: str) -> Sign | None:
+    """The part that names a logout, or else one that names another action."""
+    segments, pairs = split(url)
+    if segments and _FILE.search(segments[-1]) and not pairs:
+        return None
+    has_id = any(_ID.fullmatch(value) or "token" in name for name, value in pairs)
+    is_titled = not pairs and title_in(url) is not None
+    signs = list(_in_path(segments[:-1] if is_titled else segments, has_id=has_id))
+    for name, value in pairs:
+        signs += _in_parameter(name, value, has_id=has_id)
+    return max(signs, key=lambda sign: sign.is_logout, default=None)
+
+
+def token_in(url: str) -> Sign | None:
+    """Only a link that changes something carries a token against forgery."""
+    if found := _TOKEN.search(url):
+        return Sign(found[0])
+    return Sign(found[1]) if (found := _TOKEN_OF_AN_ACTION.search(url)) else None
+
+
+def title_in(url: str) -> str | None:
+    """The name of an article or a manual's page, such as /wiki/Delete or /docs/sql/delete."""
+    segments, pairs = split(url)
+    if not segments:
+        return None
+    *folders, name = map(unquote, segments)
+    if pairs:
+        [(key, value), *more] = pairs
+        is_wiki = (name, key) in (("doku.php", "id"), ("index.php", "title")) and not more
+        return title if is_wiki and ":" not in (title := unquote_plus(value)) else None
+    if not folders or ":" in name or _SCRIPT.search(name) or any(map(_is_id, (*folders, name))):
+        return None
+    is_article = folders[-1].lower() in words.ARTICLE_FOLDERS or folders[-1] == "index.php"
+    is_manual = not words.MANUAL_FOLDERS.isdisjoint(map(str.lower, folders))
+    # An application may be mounted at /wiki/ or /docs/, with its own /logout.
+    is_route = name.islower() and len(folders) == 1 and _is_logout(name)
+    is_route |= name.islower() and folders[-1] == "index.php"
+    return _PAGE_ENDING.sub("", name) if (is_article or is_manual) and not is_route else None
+
+
+def _in_path(segments: list[str], *, has_id: bool) -> Iterator[Sign]:
+    names = [unquote(segment) for segment in segments]
+    for place, name in enumerate(names):
+        said = words_of(_PAGE_ENDING.sub("", name))
+        verbs = _verbs_between(names[:place], names[place + 1 :], has_id=has_id)
+        # Hyphens join the words of a title, as in /questions/7/remove-duplicates.
+        is_code = "-" not in name and len(said) <= 3 and not _is_title_case(name)
+        is_code &= verbs is not words.VERBS or bool(_SCRIPT.search(name))
+        if _is_logout(name):
+            yield Sign(segments[place], is_logout=True)
+        elif is_command(said, verbs) or (is_code and _has_verb(said, words.VERBS)):
+            yield Sign(segments[place])
+
+
+def _verbs_between(before: list[str], after: list[str], *, has_id: bool) -> frozenset[str]:
+    """Those that name an action between these segments, which may name its object."""
+    if after:  # /like/7, /follow/alice
+        has_object = _is_id(after[0]) or not (before or after[1:])
+    elif before and _is_id(before[-1]):
+        return words.ALL_VERBS
+    else:  # /vote?id=7, /cart/add, /users/alice/follow
+        has_object = has_id or not words.OBJECTS.isdisjoint(map(str.lower, before[-2:]))
+    return words.VERBS_WITH_OBJECT if has_object else words.VERBS
+
+
+def _in_parameter(name: str, value: str, *, has_id: bool) -> Iterator[Sign]:
+    key, text = folded(unquote_plus(name)), unquote_plus(value)
+    if key in words.RETURN_PARAMETERS or text in ("0", "false"):
+        return
+    if _is_logout(name):
+        yield Sign(name, is_logout=True)
+    elif is_command(words_of(name), words.VERBS_WITH_OBJECT):
+        yield Sign(name)
+    elif "/" in text:  # a route, as in index.php?r=post/delete
+        if key not in ("id", "title") and "://" not in text:
+            yield from (
+                sign._replace(part=value) for sign in _in_path(text.split("/"), has_id=has_id)
+            )
+    elif key in words.NAMING_PARAMETERS:
+        if key == "title" and ":" in text and _is_logout(text):  # MediaWiki's Special:UserLogout
+            yield Sign(value, is_logout=True)
+    elif _is_logout(text):
+        yield Sign(value, is_logout=True)
+    elif is_command(said := words_of(text), words.VERBS) or (
+        key in words.ACTION_PARAMETERS and _has_verb(said, words.ALL_VERBS)
+    ):
+        yield Sign(value)
+
+
+def _is_logout(name: str) -> bool:
+    name = re.split(r"[:.!]", _PAGE_ENDING.sub("", name))[-1]  # Special:Logout, user.logout
+    is_code = "-" not in name and " " not in name and not _is_title_case(name)
+    if _LOGOUT_ROUTE.fullmatch(name) or (is_code and _LOGOUT_ENDING.search(name)):
+        return True
+    return is_command(words_of(name), words.LOGOUTS)
+
+
+def _has_verb(said: list[str], verbs: frozenset[str]) -> bool:
+    """As in `remove_watcher`, `bulkDelete` and `deletepost`."""
+    if not said:
+        return False
+    whole = "".join(said)
+    joined = (whole[:cut] in verbs and whole[cut:] in words.OBJECTS for cut in range(3, 13))
+    return said[0] in verbs or said[-1] in verbs or any(joined)
+
+
+def _is_id(segment: str) -> bool:
+    return bool(_ID.fullmatch(segment)) and not _YEAR.fullmatch(segment)
+
+
+def _is_title_case(name: str) -> bool:
+    return name[:1].isupper() and ("_" in name or " " in name)

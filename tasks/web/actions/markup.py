@@ -1,0 +1,129 @@
+"""What a link's own markup shows of being a logout or another action."""
+
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+from functools import lru_cache
+
+from nightcrawl.tasks.web.actions import words
+from nightcrawl.tasks.web.actions.address import title_in
+from nightcrawl.tasks.web.actions.words import folded, is_command, words_of
+from nightcrawl.tasks.web.urls import resolve
+
+Attributes = Iterable[tuple[str, str]]
+
+_LONGEST_LABEL = 48
+_ROLE, _OTHER_METHOD = "role", "method"  # signs whose `Mark` depends on the rest of the link
+_LABELS = frozenset({"title", "aria-label", "alt", "data-original-title", "data-tooltip"})
+_NAMES = frozenset({"class", "id", "src", "data-icon", "data-feather", "data-testid", "xlink:href"})
+_METHOD = re.compile(r"data-(?:\w+-)?method")
+_HTMX = re.compile(r"(?:data-)?hx-(post|put|patch|delete)")
+_ASKS = re.compile(r"confirm\w*\s*\(", re.I)
+_LOGOUT_NAME = re.compile(
+    r"(?<![a-z])(?:log|sign)[-_]?(?:out|off)(?![a-z])|right-from-bracket|box-arrow-right|exit.to.app"
+)
+_ACTION_NAME = re.compile(r"(?<![a-z])(?:del|delete|destroy|remove|trash|power-off)(?![a-z])")
+_MAY_NAME_ONE = re.compile("out|off|right|exit|del|destroy|remove|trash")  # quicker than those
+# What stands beside the words for logging out: "Log out (bot)", "Not bot? Sign out of Acme".
+_BESIDE_LOGOUT = re.compile(r"[(\[?,@]| (?:of|from|as) |^(?:logout|exit_to_app)(?=.)")
+
+
+class Mark(StrEnum):
+    """The values of `frontier.action`, from the weakest. Only `BUTTON` yields to a plain link.
+
+    Rails deletes /issues/7 by `data-method` on a link to that very page, and "Cancel" leads there.
+    """
+
+    BUTTON = "button"
+    ICON = "icon"
+    LABEL = "label"
+    POST = "post"
+    CONFIRM = "confirm"
+    LOGOUT = "logout"
+
+
+_RANKS: dict[str | None, int] = {
+    mark: rank for rank, mark in enumerate((Mark.BUTTON, None, *list(Mark)[1:]))
+}
+
+
+def stronger(first: str | None, second: str | None) -> str | None:
+    """What two links to one URL make of it. merge.sql works out the same."""
+    return max(second, first, key=lambda mark: _RANKS.get(mark, len(_RANKS)))
+
+
+def mark_of(href: str, page: str, text: str, own: Attributes, icons: Attributes) -> Mark | None:
+    """`own` are the link's attributes, and `icons` those of the elements in it."""
+    signs = {_of_attribute(name, value) for name, value in own if name != "href"}
+    if len(text) <= _LONGEST_LABEL:
+        signs.add(_of_label(text))
+        for name, value in icons:
+            if name in _NAMES or (name in _LABELS and not text):
+                signs.add(_of_attribute(name, value))
+    signs.discard(None)
+    if not signs or not (url := resolve(href, page)):
+        return None
+    if text:
+        signs.discard(Mark.ICON)  # a folder named "Trash" has that icon too
+    if _is_article(url, text):
+        signs &= {Mark.POST, Mark.CONFIRM, _OTHER_METHOD}
+    if _ROLE in signs and not _leads_on(url, text):
+        signs.add(Mark.BUTTON)
+    mark = next((mark for mark in reversed(Mark) if mark in signs), None)
+    leads_back = f"{page.partition('?')[0]}/".startswith(f"{url.rstrip('/')}/")
+    leads_back |= "#" in href or folded(text) in words.CANCELS
+    return Mark.BUTTON if _OTHER_METHOD in signs or (mark and leads_back) else mark
+
+
+@lru_cache(maxsize=8192)  # a site's pages share most of them
+def _of_attribute(name: str, value: str) -> str | None:
+    if name in _LABELS:
+        return _of_label(value)
+    if name in _NAMES:
+        if not _MAY_NAME_ONE.search(value.lower()):
+            return None
+        spaced = "-".join(words_of(value.rpartition("/")[2]))
+        if _LOGOUT_NAME.search(spaced):
+            return Mark.LOGOUT
+        return Mark.ICON if _ACTION_NAME.search(spaced) else None
+    if "confirm" in name or (name == "onclick" and _ASKS.search(value)):
+        return Mark.CONFIRM
+    if name == "role":
+        return _ROLE if value.lower() == "button" else None
+    htmx = _HTMX.fullmatch(name)
+    method = htmx[1] if htmx else value.lower() if _METHOD.fullmatch(name) else None
+    if method in ("put", "patch", "delete"):
+        return _OTHER_METHOD
+    return Mark.POST if method == "post" else None
+
+
+@lru_cache(maxsize=8192)
+def _of_label(text: str) -> Mark | None:
+    if len(text) > _LONGEST_LABEL:
+        return None
+    said = words_of(text)
+    if "".join(said) in words.LOGOUTS or (
+        _BESIDE_LOGOUT.search(text)
+        and any(folded(piece) in words.LOGOUTS for piece in _BESIDE_LOGOUT.split(text))
+    ):
+        return Mark.LOGOUT
+    if not is_command(said, words.ALL_VERBS):
+        return None
+    if is_command(said, words.VERBS):
+        return Mark.LABEL
+    verbs = (
+        words.ALL_VERBS if said[1:] and said[0] not in words.OBJECTS else words.VERBS_WITH_OBJECT
+    )
+    return Mark.BUTTON if is_command(said, verbs) and not said[-1].isdigit() else None
+
+
+def _is_article(url: str, text: str) -> bool:
+    """Whether the link's words only speak of the article that it leads to."""
+    title = title_in(url)
+    return bool(title and text and (not title.islower() or folded(text) in folded(title)))
+
+
+def _leads_on(url: str, text: str) -> bool:
+    said = words_of(text)
+    is_said = bool(said) and (said[0] in words.NAVIGATION or "".join(said) in words.NAVIGATION)
+    return is_said or text.isdigit() or title_in(url) is not None

@@ -1,0 +1,51 @@
+"""The table of words.toml, and the one spelling in which words are looked up in it."""
+
+import re
+import tomllib
+import unicodedata
+from pathlib import Path
+
+_ACCENTS = re.compile("[\u0300-\u036f\u064b-\u0655\u200c-\u200f\ufe0f]")
+_PLAIN_LETTERS = str.maketrans("ıłđøə", "ildoe")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
+# `\w` lacks the vowel signs of Indic scripts and Thai, and the voicing marks of kana.
+_WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0e7f\u3099\u309a])+")
+
+
+def words_of(text: str) -> list[str]:
+    """The same for `Wyloguj się`, `wyloguj-sie` and `wylogujSie`."""
+    text = _CAMEL_CASE.sub(" ", text).casefold()
+    if not text.isascii():
+        text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).translate(_PLAIN_LETTERS)
+    return _WORD.findall(text)
+
+
+def folded(text: str) -> str:
+    return "".join(words_of(text))
+
+
+_TABLE = {
+    kind: frozenset(folded(phrase) for row in rows.values() for phrase in row.split(","))
+    for kind, rows in tomllib.loads(
+        Path(__file__).with_name("words.toml").read_text("utf-8")
+    ).items()
+}
+LOGOUTS = _TABLE["logout"]
+CANCELS = _TABLE["cancel"]
+# Each of these three includes the one before.
+VERBS = _TABLE["verb"] | CANCELS
+VERBS_WITH_OBJECT = VERBS | _TABLE["verb_with_object"]
+ALL_VERBS = VERBS_WITH_OBJECT | _TABLE["verb_after_object"]
+OBJECTS = _TABLE["object"] | {f"{name}s" for name in _TABLE["object"]}
+NAVIGATION = _TABLE["navigation"]
+MANUAL_FOLDERS = _TABLE["manual_folder"]
+ARTICLE_FOLDERS = _TABLE["article_folder"]
+ACTION_PARAMETERS = _TABLE["action_parameter"]
+NAMING_PARAMETERS = _TABLE["naming_parameter"]
+RETURN_PARAMETERS = _TABLE["return_parameter"]
+
+
+def is_command(words: list[str], verbs: frozenset[str]) -> bool:
+    """Whether they are one of the verbs, with nothing beside it but what is acted on."""
+    rest = "".join(word for word in words if word not in OBJECTS and not word.isdigit())
+    return rest in verbs or "".join(words) in verbs
