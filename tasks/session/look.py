@@ -3,17 +3,17 @@
 import re
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from nightcrawl.tasks.http.exchange import Exchange
-from nightcrawl.tasks.parse.links import Link, outline_html
 from nightcrawl.tasks.parse.markup import main_text
 from nightcrawl.tasks.session.login_page import is_login_page
 from nightcrawl.tasks.web.actions.address import action_in
-from nightcrawl.tasks.web.actions.markup import Mark
+from nightcrawl.tasks.web.actions.markup import says_logout
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.content_type import HTML_TYPES
 from nightcrawl.tasks.web.similarity import are_alike, shingles, sketch_of
+from nightcrawl.tasks.web.urls import resolve
 
 _ECHO = re.compile(r"&.*|\?[^=&]*(?:next|return|redir|back|from|url|continue|dest).*", re.I)
 _MAX_SIZE = 2**20
@@ -47,16 +47,18 @@ def look_of(exchange: Exchange) -> Look:
         return look._replace(target=_ECHO.sub("", target))
     if exchange.media_type not in HTML_TYPES:
         return look
-    body, content_type = exchange.body[:_MAX_SIZE], exchange.headers.get("content-type")
-    markup, _ = decode(body, content_type)
-    page = outline_html(body, content_type, exchange.url, max_links=_MAX_SIZE, requisites=False)
-    phrases = shingles(main_text(LexborHTMLParser(markup)))
+    markup, _ = decode(exchange.body[:_MAX_SIZE], exchange.headers.get("content-type"))
+    tree = LexborHTMLParser(markup)
+    has_logout = any(_is_logout(link, exchange.url) for link in tree.css("a[href]"))
+    phrases = shingles(main_text(tree))
     return look._replace(
         phrases=sketch_of(phrases).hex() if phrases else "",
         asks_password=is_login_page(markup),
-        has_logout=any(map(_is_logout, page.links)),
+        has_logout=has_logout,
     )
 
 
-def _is_logout(link: Link) -> bool:
-    return link.action == Mark.LOGOUT or bool((sign := action_in(link.url)) and sign.is_logout)
+def _is_logout(link: LexborNode, page: str) -> bool:
+    url = resolve(link.attributes["href"] or "", page)
+    sign = action_in(url) if url else None
+    return bool(sign and sign.is_logout) or says_logout(link.text().strip()[:60])

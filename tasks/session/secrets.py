@@ -13,13 +13,17 @@ SECRET_NAME = re.compile(
     re.I,
 )
 PASSWORD_FIELD = re.compile(r"pass|pwd|secret|token|key", re.I)
+_STANDARD_HEADER = re.compile(
+    r"(?:accept|content|if|sec|cache|access-control)(?:-.*)?|origin|referer|from|user-agent", re.I
+)
 # Cookies and headers that say where the user is, or how things are to be shown.
-_PLAIN_NAME = re.compile(
-    r"^(?:accept|content|if|sec|access-control)\b|^(?:origin|referer|from|user-agent)$|(?:org|tenant"
-    r"|organi[sz]ation|workspace|project|team|company|lang|language|locale|theme|zone|name|type|method"
-    r"|page|path|url|view|viewed|version|request|trace|correlation|with|control)[_-]?(?:id|uuid|slug)?$",
+_PREFERENCE = re.compile(
+    r"(?:org|organi[sz]ation|tenant|workspace|project|team|company|lang|language|locale|theme|zone"
+    r"|name|type|method|page|path|url|view|viewed|version|request|trace|correlation|with)"
+    r"[_-]?(?:id|uuid|slug)?$",
     re.I,
 )
+_SESSION_ID = re.compile(r"\w{26}")  # longer than any part of a UUID, or a database's id
 _TOKEN_FIELD = re.compile(
     rb'"((?:(?:access|refresh|id|auth|session|bearer|api)[_-]?)?token|jwt|client_?secret|api_?key)"'
     rb'\s*:\s*"((?:[^"\\\s]|\\/){16,})"',
@@ -43,9 +47,10 @@ class Secret(NamedTuple):
 
 
 def in_cookie(name: str, value: str) -> Iterator[Secret]:
-    value, is_certain = value.strip('"'), bool(SECRET_NAME.search(name))
-    if not value or _PLAIN_NAME.search(name):
+    value, is_preference = value.strip('"'), bool(_PREFERENCE.search(name))
+    if not value or (is_preference and not _SESSION_ID.search(value)):
         return
+    is_certain = not is_preference and bool(SECRET_NAME.search(name))
     if is_certain or _is_random(value):
         yield Secret(name, value, is_certain)
         for number, piece in enumerate(_PIECES.findall(unquote(value)), 1):
@@ -54,6 +59,8 @@ def in_cookie(name: str, value: str) -> Iterator[Secret]:
 
 
 def in_header(name: str, value: str) -> Iterator[Secret]:
+    if _STANDARD_HEADER.fullmatch(name):
+        return
     if name.lower() == "cookie":
         for pair in value.split(";"):
             yield from in_cookie(*pair.strip().partition("=")[::2])

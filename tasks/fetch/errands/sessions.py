@@ -76,7 +76,7 @@ class Sessions:
         )
 
     def redact(self, exchange: Exchange) -> Exchange:
-        seeds = (seed for session in self._sessions.values() for seed in session.site.seeds[:8])
+        seeds = (session.site.seeds[0] for session in self._sessions.values())
         return scrub(exchange, secrets, seeds) if (secrets := self._secrets()) else exchange
 
     def text_redactor(self) -> Callable[[str], str]:

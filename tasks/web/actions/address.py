@@ -11,7 +11,7 @@ from nightcrawl.tasks.web.names import split
 
 _SCRIPT = re.compile(r"\.(?:php\d?|as[phm]x?|jspa?|do|action|cgi|pl|cfm)$", re.I)
 _PAGE_ENDING = re.compile(rf"{_SCRIPT.pattern}|\.(?:x?html?|json)$|;.*", re.I)
-_FILE = re.compile(r"\.(?:m?js|css|map|svg|png|gif|jpe?g|webp|ico|woff2?|md|txt|pdf)$", re.I)
+_FILE = re.compile(r"\.(?:m?js|css|map|svg|png|gif|jpe?g|webp|ico|woff2?|md)$", re.I)
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _ID = re.compile(r"\d+|(?=.*\d)[\da-f-]{8,}|[A-Z]+-\d+")
 _TOKEN = re.compile(
@@ -33,11 +33,12 @@ class Sign(NamedTuple):
 def action_in(url: str) -> Sign | None:
     """The part that names a logout, or else one that names another action."""
     segments, pairs = split(url)
-    if segments and _FILE.search(segments[-1]) and not pairs:
+    if segments and _FILE.search(segments[-1]):
+        segments.pop()
+    elif not pairs and title_in(url):
         return None
     has_id = any(_ID.fullmatch(value) or "token" in name for name, value in pairs)
-    is_titled = not pairs and title_in(url) is not None
-    signs = list(_in_path(segments[:-1] if is_titled else segments, has_id=has_id))
+    signs = list(_in_path(segments, has_id=has_id))
     for name, value in pairs:
         signs += _in_parameter(name, value, has_id=has_id)
     return max(signs, key=lambda sign: sign.is_logout, default=None)

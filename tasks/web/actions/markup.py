@@ -75,6 +75,10 @@ def mark_of(href: str, page: str, text: str, own: Attributes, icons: Attributes)
     return Mark.BUTTON if _OTHER_METHOD in signs or (mark and leads_back) else mark
 
 
+def says_logout(text: str) -> bool:
+    return any(folded(piece) in words.LOGOUTS for piece in _BESIDE_LOGOUT.split(text))
+
+
 @lru_cache(maxsize=8192)  # a site's pages share most of them
 def _of_attribute(name: str, value: str) -> str | None:
     if name in _LABELS:
@@ -101,20 +105,15 @@ def _of_attribute(name: str, value: str) -> str | None:
 def _of_label(text: str) -> Mark | None:
     if len(text) > _LONGEST_LABEL:
         return None
-    said = words_of(text)
-    if "".join(said) in words.LOGOUTS or (
-        _BESIDE_LOGOUT.search(text)
-        and any(folded(piece) in words.LOGOUTS for piece in _BESIDE_LOGOUT.split(text))
-    ):
+    if says_logout(text):
         return Mark.LOGOUT
+    said = words_of(text)
     if not is_command(said, words.ALL_VERBS):
         return None
     if is_command(said, words.VERBS):
         return Mark.LABEL
-    verbs = (
-        words.ALL_VERBS if said[1:] and said[0] not in words.OBJECTS else words.VERBS_WITH_OBJECT
-    )
-    return Mark.BUTTON if is_command(said, verbs) and not said[-1].isdigit() else None
+    has_object = len(said) > 1 and said[0] not in words.OBJECTS and not said[-1].isdigit()
+    return Mark.BUTTON if has_object or "".join(said) in words.VERBS_WITH_OBJECT else None
 
 
 def _is_article(url: str, text: str) -> bool:

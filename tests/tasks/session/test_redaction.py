@@ -50,6 +50,7 @@ def test_every_spelling_is_found(value):
         ("Cookie", f"last_org={ORG}", f"Organisation {ORG}", None),
         ("Cookie", f"w={ORG}", f'{ORG} <a href="/w/{ORG}/">', None),
         ("Cookie", f"w={ORG}", f"w={ORG}", "w=[redacted]"),
+        ("Cookie", "myteam=q8w7e6r5t4y3u2i1o0p9a8s7d6", "q8w7e6r5t4y3u2i1o0p9a8s7d6", "[redacted]"),
         ("Cookie", "w=release-notes-2024", "see release-notes-2024", None),
         ("Cookie", "sid=harbour", "sid=harbour, a harbour", "sid=[redacted], a harbour"),
         ("Cookie", "login=alice", "/users/alice?login=alice", None),

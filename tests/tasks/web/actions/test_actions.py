@@ -21,13 +21,14 @@ ADDRESSES = {
         /x?op=delpost /x?task=article.publish /docs/7/delete /wiki/Page/delete /x?_token=a
         /x?csrfmiddlewaretoken=a /x?nonce=1 /follow/alice /todos/7/toggle-done
         /notifications/read-all /posts/2021/delete /session/destroy /users/alice/follow
-        /doku.php?id=a&do=edit /wp-admin/post-new.php""",
+        /doku.php?id=a&do=edit /wp-admin/post-new.php /files/delete/a.png""",
     None: """/blog/deleting-a-user /docs/how-to-cancel-your-subscription /docs/delete-a-user
         /wiki/Delete /wiki/Logout /wiki/Delete_key /docs/sql/delete /docs/auth/logout.html
         /help/delete-account /questions/7/remove-duplicates /archive /archive/2020 /archive/7
         /blog/2020/archive /watch?v=12345 /search?q=delete /doku.php?id=delete /index.php/Delete
         /index.php?title=Delete /login?next=/posts/7/delete /list?start=20&token=abc
-        /icons/logout.svg /blog-outline /catalog-offers /cancellation-policy /issues?status=closed /posts/7/history
+        /icons/logout.svg /js/delete.js?v=1
+        /blog-outline /catalog-offers /cancellation-policy /issues?status=closed /posts/7/history
         /index.php?title=A&action=history /tags/unsubscribe /?show_deleted=1 /news/7/brexit""",
 }
 LINKS = {
