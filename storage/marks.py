@@ -51,11 +51,10 @@ def is_marked(path: str, keys: Iterable[bytes]) -> bool:
     return name is not None and any(name["mark"] == _mark(key, name["stem"]) for key in keys)
 
 
-def likely_own(files: Files, paths: Iterable[str]) -> list[str]:
-    """By their names alone, for when the lists of files are lost. So may the keys be."""
-    names = list(filter(None, map(DATA_FILE.fullmatch, sorted(paths))))
-    known = keys(files)
-    return [name[0] for name in names if not (name["mark"] and known) or is_marked(name[0], known)]
+def may_be_own(path: str, keys: list[bytes]) -> bool:
+    """By its name alone, for when the lists of files are lost. The keys may be lost too."""
+    name = DATA_FILE.fullmatch(path)
+    return name is not None and (not (name["mark"] and keys) or is_marked(path, keys))
 
 
 def _mark(key: bytes, stem: str) -> str:

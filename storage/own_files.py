@@ -43,7 +43,7 @@ class OwnFiles:
         if folder in WORKING_FOLDERS:
             return bool(WORKING_FILE.fullmatch(name)) or path == "queue/writer.key"
         if folder == SET_ASIDE:
-            return bool(manifest.NAME.fullmatch(rest) or marks.likely_own(self._files, [rest]))
+            return bool(manifest.NAME.fullmatch(rest)) or marks.may_be_own(rest, self._keys)
         if not (data := marks.DATA_FILE.fullmatch(path)):
             return False
         if self.is_marked(path) or path in self._being_swept:

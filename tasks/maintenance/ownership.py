@@ -60,7 +60,7 @@ _EXCUSED = {
 _COUNTED = {URL_TOTALS, PAGE_TOTALS}  # dropped whole; the next run counts again
 # In a row that stays, a column of one of these names may point at the target, or speak of it.
 _POINTERS = "discovered_from", "redirects_to", "location", "canonical", "moved_to"
-_SENTENCES = "detail", "error", "problem", "explanation"
+_SENTENCES = "detail", "error", "problem", "explanation", "message"
 _MENTIONS = {
     # What was learned of a host quotes its pages and their paths. It is learned again.
     HOSTS: [
@@ -72,7 +72,11 @@ _MENTIONS = {
     ],
     RUNS: [_without("seeds", "purged_seed")],
     WATCHES: [_without("pages", "purged_url")],
-    OUTAGES: [_without("probes", "purged_key"), _without("redirected", "purged_seed")],
+    OUTAGES: [
+        _without("probes", "purged_key"),
+        _without("redirected", "purged_seed"),
+        Mend("purged_in(reason)", {"reason": "'(purged)'"}),
+    ],
     # No settings have the digest -1, so these pages are judged again, if need be by the next run.
     FINGERPRINTS: [
         Mend(

@@ -39,10 +39,10 @@ def mend_archive(
     named = {row["path"]: row for row in query(con, _NAMED, {}).to_pylist()}
     # Any other file is uncommitted or superseded, unless both tables may have lost its name.
     if {WARCS.name, FETCHES.name} <= draft.lost:
-        found = marks.likely_own(files, files.list("warc"))
+        found = [path for path in files.list("warc") if marks.may_be_own(path, draft.keys)]
         if RUNS.name not in draft.lost and draft.manifest.of(RUNS.name):
             own = OwnFiles(draft.store, con)
-            found = [path for path in found if path in own]
+            found = [path for path in found if path in own or own.is_of_own_run(path)]
         named = {path: {"path": path, "size": None} for path in found} | named
     listed, doubted = [], draft.lost & {WARCS.name, FETCHES.name}
     for path, row in sorted(named.items(), reverse=True):  # a copy before what it superseded

@@ -41,10 +41,11 @@ class Draft(Writer):
     def __init__(self, store: Store, lock: Lock, memory: MemoryPlan) -> None:
         self.lost: set[str] = set()  # the tables that may lack rows
         self.aside: list[str] = []  # the damaged files
+        self.keys = marks.keys(store.files)  # as they were before this repair wrote anything
         recorded = _recorded(store.files)
         self.gathered = recorded is None
         sound = []
-        for part in recorded.parts if recorded else _parts_found(store.files):
+        for part in recorded.parts if recorded else _parts_found(store.files, self.keys):
             if fault_of(store.files, part):
                 self.lost.add(part.table)
                 self.aside.append(part.path)
@@ -149,13 +150,12 @@ def _recorded(files: Files) -> Manifest | None:
     return copy if copy and copy.number >= max(manifest.numbers(files), default=0) else None
 
 
-def _parts_found(files: Files) -> Iterator[Part]:
+def _parts_found(files: Files, keys: list[bytes]) -> Iterator[Part]:
     """Oldest first. A file that cannot be read is given no rows, and fails its check."""
-    found = files.list("tables")
-    for path in marks.likely_own(files, found):
-        if (table := path.split("/")[1]) in TABLES:
+    for path, info in sorted(files.list("tables").items()):
+        if (table := path.split("/")[1]) in TABLES and marks.may_be_own(path, keys):
             rows = columns = 0
             with suppress(OSError, ValueError, pa.ArrowException):
                 file = pq.ParquetFile(pa.BufferReader(files.read(path)))
                 rows, columns = file.metadata.num_rows, len(file.schema_arrow)
-            yield Part(table, path, rows, found[path].size, columns=columns)
+            yield Part(table, path, rows, info.size, columns=columns)

@@ -91,6 +91,19 @@ def test_compact_purge_and_repair_leave_foreign_files(aged, tmp_path, capsys):
     assert store.files.exists(".thesis.draft.md")
 
 
+@pytest.mark.slow
+def test_a_repair_finds_the_archive_of_a_store_that_has_lost_its_keys_too(aged):
+    captures = "SELECT fetch_id FROM fetches WHERE warc_file NOTNULL ORDER BY 1"
+    before = aged.crawler.column(captures)
+    for name in "marks", "manifests", "tables/warcs", "tables/fetches":
+        shutil.rmtree(aged.folder / name)
+    (aged.folder / "manifest.copy").unlink()
+
+    assert aged.run("repair", "--yes")[0] == 0
+
+    assert aged.crawler.column(captures) == before
+
+
 def unpacked(name, folder):
     with tarfile.open(Path(__file__).parents[2] / f"release/{name}.tar.xz") as archive:
         for entry in filter(tarfile.TarInfo.isfile, archive):
