@@ -24,10 +24,10 @@ _IN_PATH = re.compile(r"(?<=[/=])\[redacted-[\w-]+\](?![^/;])")
 _LONG = 16  # characters, from which a value is not part of a longer word by chance
 
 
-def scrub(exchange: Exchange, secrets: Iterable[Secret], seeds: Iterable[str] = ()) -> Exchange:
-    """A value that is not certainly secret stays, if the answer or a seed has it in a URL."""
-    urls = " ".join([exchange.url, *seeds]).encode()
-    hidden = [one for one in secrets if not _is_id(one, urls, exchange.head, exchange.body)]
+def scrub(exchange: Exchange, secrets: Iterable[Secret]) -> Exchange:
+    """A value that is not certainly secret stays, if the exchange has it in a URL."""
+    sources = exchange.url.encode(), exchange.head, exchange.body
+    hidden = [secret for secret in secrets if not _is_id(secret, *sources)]
     url, request, head, body = (
         _without(data, hidden)
         for data in (exchange.url.encode(), exchange.request, exchange.head, exchange.body)

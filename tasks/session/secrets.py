@@ -20,7 +20,7 @@ _STANDARD_HEADER = re.compile(
 _PREFERENCE = re.compile(
     r"(?:org|organi[sz]ation|tenant|workspace|project|team|company|lang|language|locale|theme|zone"
     r"|name|type|method|page|path|url|view|viewed|version|request|trace|correlation|with)"
-    r"[_-]?(?:id|uuid|slug)?$",
+    r"[_-]?(?:id|uuid|slug)?$|(?:account|customer|user|site)[_-]?(?:id|uuid)$",
     re.I,
 )
 _SESSION_ID = re.compile(r"\w{26}")  # longer than any part of a UUID, or a database's id

@@ -7,6 +7,7 @@ look like that answer, and unlike themselves, the session is lost.
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from http.cookiejar import Cookie, CookieJar
+from urllib.parse import unquote
 
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.errands.runner import Errand
@@ -65,6 +66,8 @@ class Session:
         self.busy = False
         self.suspects: list[Entry] = []  # that the frontier has yet to hear of
         self.cookie_dropped_by: str | None = None
+        # The user has written these down as addresses, and the scope depends on them.
+        self._in_seeds = {unquote(part) for seed in site.seeds for part in split(seed)[0]}
         self._seen: dict[Secret, None] = {}  # a cookie that has been replaced may still be valid
 
     def secrets(self) -> list[Secret]:
@@ -77,6 +80,7 @@ class Session:
             present += secrets.in_header(name, value.get_secret_value())
         for cookie in list(self.jar):
             present += secrets.in_cookie(cookie.name, cookie.value or "")
+        present = [one for one in present if one.is_ordinary or one.value not in self._in_seeds]
         former = [one for one in self._seen if one not in present][-_FORMER_SECRETS:]
         self._seen = dict.fromkeys([*former, *present])
         return list(self._seen)

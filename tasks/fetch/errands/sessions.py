@@ -76,8 +76,7 @@ class Sessions:
         )
 
     def redact(self, exchange: Exchange) -> Exchange:
-        seeds = (session.site.seeds[0] for session in self._sessions.values())
-        return scrub(exchange, secrets, seeds) if (secrets := self._secrets()) else exchange
+        return scrub(exchange, secrets) if (secrets := self._secrets()) else exchange
 
     def text_redactor(self) -> Callable[[str], str]:
         return partial(scrub_text, secrets=secrets) if (secrets := self._secrets()) else str

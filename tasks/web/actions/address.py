@@ -37,7 +37,10 @@ def action_in(url: str) -> Sign | None:
         segments.pop()
     elif not pairs and title_in(url):
         return None
-    has_id = any(_ID.fullmatch(value) or "token" in name for name, value in pairs)
+    has_id = any(
+        "token" in name or (_ID.fullmatch(value) and folded(name) not in words.PAGING_PARAMETERS)
+        for name, value in pairs
+    )
     signs = list(_in_path(segments, has_id=has_id))
     for name, value in pairs:
         signs += _in_parameter(name, value, has_id=has_id)

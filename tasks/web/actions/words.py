@@ -42,6 +42,7 @@ MANUAL_FOLDERS = _TABLE["manual_folder"]
 ARTICLE_FOLDERS = _TABLE["article_folder"]
 ACTION_PARAMETERS = _TABLE["action_parameter"]
 NAMING_PARAMETERS = _TABLE["naming_parameter"]
+PAGING_PARAMETERS = _TABLE["paging_parameter"]
 RETURN_PARAMETERS = _TABLE["return_parameter"]
 
 

@@ -107,6 +107,12 @@ def test_links_and_text_are_right_and_no_secret_is_stored(crawler, site, tmp_pat
     assert [one for one in (*sessions, "AKIA", basic, "ss/w") if one.encode() in everything] == []
 
 
+def test_a_key_that_is_part_of_the_seed_keeps_its_links_in_scope(crawler, site):
+    site.routes = {f"/{ORG}/": article("home", f"/{ORG}/a"), f"/{ORG}/a": article("a")}
+    crawler(site={"seeds": site.url(f"/{ORG}/"), "scope": "prefix", "headers": {"X-Key": ORG}})
+    assert set(crawler.column("SELECT url FROM documents")) == set(map(site.url, site.routes))
+
+
 @pytest.mark.slow
 def test_a_rendered_apps_tokens_work_and_are_not_stored(crawler, site, tmp_path):
     need(shutil.which("chromium"), "chromium")

@@ -27,7 +27,7 @@ ADDRESSES = {
         /help/delete-account /questions/7/remove-duplicates /archive /archive/2020 /archive/7
         /blog/2020/archive /watch?v=12345 /search?q=delete /doku.php?id=delete /index.php/Delete
         /index.php?title=Delete /login?next=/posts/7/delete /list?start=20&token=abc
-        /icons/logout.svg /js/delete.js?v=1
+        /icons/logout.svg /js/delete.js?v=1 /wp-admin/edit.php?paged=2
         /blog-outline /catalog-offers /cancellation-policy /issues?status=closed /posts/7/history
         /index.php?title=A&action=history /tags/unsubscribe /?show_deleted=1 /news/7/brexit""",
 }
