@@ -150,6 +150,8 @@ class SideRequest:
     headers: Mapping[str, str] = field(default_factory=dict)
     body: bytes | None = None
     withheld: bool = False  # neither body is archived
+    method: str | None = None  # if not GET, or POST with a body
+    cookies: str = ""  # a rendered page's own, as a Cookie header
     answer: Future[Exchange] = field(default_factory=Future)
     borrow: Callable[[str], Refusal] | None = None
 

@@ -67,7 +67,7 @@ class LeaseRun:
         )
         self._sessions = Sessions(context, self._errands)
         self._recorder = Recorder(context, lease, self._sessions)
-        self._renderer = Renderer(context, self._errands)
+        self._renderer = Renderer(context, self._errands, self._sessions)
         parts = self._recorder, self._discovery, self._sessions, self._renderer
         self._gate = Gate(context, scratch.get_table("robots"), *parts, self._host_named)
         self._schedule = Schedule(lease.address_slots, lease.address_load)
@@ -184,7 +184,14 @@ class LeaseRun:
         if isinstance(step, RobotsRequest):
             return Answer(self._gate.request(step, self._client), started, self._now())
         if isinstance(step, SideRequest):
-            sent = self._sessions.send(self._client, step.url, headers=step.headers, post=step.body)
+            sent = self._sessions.send(
+                self._client,
+                step.url,
+                headers=step.headers,
+                post=step.body,
+                method=step.method,
+                page_cookies=step.cookies,
+            )
             return Answer(sent, started, self._now())
         return Answer(step.request(self._client), started, self._now())
 

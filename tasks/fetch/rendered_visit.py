@@ -10,9 +10,10 @@ from typing import Any
 
 from nightcrawl.storage.archive.warc import DOM_TYPE
 from nightcrawl.tasks.fetch import outcomes
-from nightcrawl.tasks.fetch.errands.renderer import Renderer, Rendering
+from nightcrawl.tasks.fetch.errands.needs import Needs
+from nightcrawl.tasks.fetch.errands.renderer import Renderer
+from nightcrawl.tasks.fetch.errands.rendering import Rendering
 from nightcrawl.tasks.fetch.errands.runner import Errand
-from nightcrawl.tasks.fetch.errands.subresources import needs_of
 from nightcrawl.tasks.fetch.outcomes import Outcome
 from nightcrawl.tasks.fetch.reading import Reading, read_body
 from nightcrawl.tasks.fetch.recorder import Answer
@@ -20,31 +21,32 @@ from nightcrawl.tasks.fetch.visit import Visit
 from nightcrawl.tasks.frontier.entry import Role
 from nightcrawl.tasks.http.exchange import Headers
 from nightcrawl.tasks.parse.links import Link
-from nightcrawl.tasks.render.gain import adds_text, scripts_of
-from nightcrawl.tasks.render.types import Dom
+from nightcrawl.tasks.render.gain import SHELL, adds_text, scripts_of
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.content_type import HTML_TYPES
-from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls import identity, resolve_route
 
 _HEADING = re.compile(r"(#.*)\?id=[^&]*$")  # how docsify names a place within a route
-_NIGHTS = 3  # for which a page waits on another site's data
 
 
 class RenderedVisit(Visit):
     def __init__(self, renderer: Renderer, mode: str, *given: Any) -> None:
-        self._renderer, self._always = renderer, mode == "always"
+        self._renderer, self._mode = renderer, mode
         super().__init__(*given)
         self._host.scripts.visit()
+
+    @property
+    def _always(self) -> bool:
+        return self._mode == "always" or "#" in self.entry.url
 
     def _is_kept_as_wanted(self) -> bool:
         entry = self.entry
         return bool(entry.needs) or (entry.scripts is not None and not self._wants(entry.scripts))
 
     def _wants(self, scripts: str) -> bool:
-        if self._always or "#" in self.entry.url:
-            return scripts != "-"
-        return scripts != "-" and self._host.scripts.wants(self.entry.key, scripts)
+        return scripts != "-" and (
+            self._always or self._host.scripts.wants(self.entry.key, scripts)
+        )
 
     def _keep(self, answer: Answer, page: Reading, digest: str) -> None:
         is_html = answer.exchange.media_type in HTML_TYPES and not self._withheld(page.directives)
@@ -55,15 +57,15 @@ class RenderedVisit(Visit):
         def then(errand: Errand, result: Rendering) -> None:
             self._rendered(errand, answer, result, scripts, page, digest)
 
-        return self._renderer.errands.start(self._host, lambda e: self._render(e, answer), then)
+        return self._renderer.errands.start(self._host, self._render, then)
 
     def _unchanged(self, answer: Answer, outcome: Outcome) -> None:
         if not (entry := self.entry).needs:
             return super()._unchanged(answer, outcome)
 
         def work(errand: Errand) -> Rendering | None:
-            is_current = self._renderer.is_current(errand, needs_of(entry.needs))
-            return None if is_current else self._render(errand, answer)
+            is_current = self._renderer.is_current(errand, Needs.load(entry.needs))
+            return None if is_current else self._render(errand)
 
         def then(errand: Errand, result: Rendering | None) -> None:
             if result is None:
@@ -75,8 +77,8 @@ class RenderedVisit(Visit):
 
         return self._renderer.errands.start(self._host, work, then)
 
-    def _render(self, errand: Errand, answer: Answer) -> Rendering:
-        return self._renderer.render(errand, self.entry.url, self._unredacted)
+    def _render(self, errand: Errand) -> Rendering:
+        return self._renderer.render(errand, self.entry.url, self._unredacted, self._chain.cookies)
 
     def _rendered(
         self,
@@ -89,42 +91,31 @@ class RenderedVisit(Visit):
     ) -> None:
         if errand.is_void:
             return self.leave(answer)
-        self._recorder.counts["rendered"] += 1
-        if result.requests.was_denied and self._sessions.renews(self.entry.url):
+        entry, counts = self.entry, self._recorder.counts
+        counts.update(rendered=1, withheld_requests=len(result.requests.withheld))
+        if result.requests.was_denied and self._sessions.renews(entry.url):
             return self._ask_again(answer)
-        if fault := self._fault(result):
-            if self.entry.needs or not plain or outcomes.may_pass(fault):
-                return self._fail(answer, fault)
-            self._host.scripts.learn(self.entry.key, scripts, gained=False)
-            return self._store(answer, replace(plain, shortfall=fault), digest, scripts=scripts)
-        assert result.dom
-        page = self._reading(answer, result, result.dom, plain)
-        if plain and not (self._always or "#" in self.entry.url):
+        attempts = self._context.settings.attempts
+        failure = result.failure(Needs.load(entry.needs), entry.failures, attempts)
+        counts["incomplete_renders"] += bool(failure or result.shortfall)
+        if failure and (entry.needs or not plain or outcomes.may_pass(failure)):
+            return self._fail(answer, failure)
+        page = plain if plain and result.error else self._reading(answer, result, plain)
+        if failure:
+            # An empty shell needs its scripts, whatever became of this page's requests.
+            if result.error or not scripts.startswith(SHELL):
+                self._host.scripts.learn(entry.key, scripts, gained=False)
+            return self._store(answer, replace(page, shortfall=failure), digest, scripts=scripts)
+        if plain and not self._always:
             gained = self._adds_links(plain, page) or adds_text(_markup(answer), result.dom.markup)
-            self._host.scripts.learn(self.entry.key, scripts, gained=gained)
+            self._host.scripts.learn(entry.key, scripts, gained=gained)
             if not gained:
                 plain = replace(plain, shortfall=page.shortfall)
                 return self._store(answer, plain, digest, scripts=scripts)
-        dom = result.dom.markup.encode(errors="replace")
-        return self._store(answer, page, digest, scripts, dom, result.requests)
+        return self._store(answer, page, digest, scripts, result)
 
-    def _fault(self, result: Rendering) -> Refusal | None:
-        """What keeps the DOM from being the page. An error message must not pass for its text."""
-        entry, attempts = self.entry, self._context.settings.attempts
-        before = {need.url for need in needs_of(entry.needs)}
-        for url, fault in result.requests.faults.items():
-            is_own = result.requests.is_own(url)
-            was_needed = url in before and (is_own or entry.failures < _NIGHTS * attempts)
-            is_passing = is_own and outcomes.may_pass(fault) and entry.failures < attempts - 1
-            if is_passing or (was_needed and fault.reason is not Reason.NOT_FOUND):
-                return Refusal(fault.reason, f"its scripts need {url}, but {fault.detail}")
-        if result.error:
-            return Refusal(Reason.RENDER, f"its scripts could not be run: {result.error}")
-        return None
-
-    def _reading(
-        self, answer: Answer, result: Rendering, dom: Dom, plain: Reading | None
-    ) -> Reading:
+    def _reading(self, answer: Answer, result: Rendering, plain: Reading | None) -> Reading:
+        dom = result.dom
         kept = [pair for pair in answer.exchange.headers.items() if pair[0] != "content-type"]
         shown = replace(
             answer.exchange,
@@ -141,11 +132,6 @@ class RenderedVisit(Visit):
         more += [Link(url, role=Role.REQUISITE) for url in dom.media if wanted]
         links = {link.url: link for link in (*more, *(plain.links if plain else ()), *page.links)}
         loaded = set(result.requests.urls)
-        refused = (
-            Refusal(Reason.RENDER, f"its scripts were run without {url}: {fault.detail}")
-            for url, fault in result.requests.faults.items()
-            if fault.reason is not Reason.NOT_FOUND
-        )
         return replace(
             page,
             links=[
@@ -155,7 +141,7 @@ class RenderedVisit(Visit):
             ][: settings.max_links],
             directives=directives,
             canonical=None if "#" in self.entry.url else page.canonical,
-            shortfall=page.shortfall or next(refused, None),
+            shortfall=page.shortfall or result.shortfall,
         )
 
     def _adds_links(self, plain: Reading, page: Reading) -> bool:

@@ -10,9 +10,9 @@ from nightcrawl.storage.archive.warc import Original
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import LISTINGS, Discovery
+from nightcrawl.tasks.fetch.errands.rendering import Rendering
 from nightcrawl.tasks.fetch.errands.session import Verdict
 from nightcrawl.tasks.fetch.errands.sessions import Sessions
-from nightcrawl.tasks.fetch.errands.subresources import PageRequests
 from nightcrawl.tasks.fetch.host import Host, QueuedUrl, RedirectChain
 from nightcrawl.tasks.fetch.outcomes import Outcome
 from nightcrawl.tasks.fetch.reading import Reading, read_body
@@ -185,8 +185,7 @@ class Visit:
         page: Reading,
         digest: str,
         scripts: str | None = None,
-        dom: bytes | None = None,
-        loaded: PageRequests | None = None,
+        rendering: Rendering | None = None,
     ) -> None:
         """Make a new capture, of the answer or of the DOM that it has led to."""
         exchange, entry, redact = answer.exchange, self.entry, self._sessions.text_redactor()
@@ -197,10 +196,11 @@ class Visit:
         remark = withheld or page.shortfall or (self._closed(page) if is_start else None)
         outcome = Outcome.NOT_MODIFIED if exchange.status == 304 else Outcome.OK
         row = self._record(answer, Outcome.WITHHELD if withheld else outcome, fault=remark)
-        needs = redact(loaded.needs) if loaded and not withheld else None
-        if needs and dom and loaded:
+        needs = redact(rendering.needs.dump()) if rendering and not withheld else None
+        if needs and rendering:
+            dom = rendering.dom.markup.encode(errors="replace")
             row = self._recorder.dom(row, dom) | {"role": entry.role}
-            self._discovery.add_parts(entry, map(redact, loaded.urls), row["fetch_id"])
+            self._discovery.add_parts(entry, map(redact, rendering.requests.urls), row["fetch_id"])
         self._discovery.add_links(entry, self._links(page), row["fetch_id"], answer.started)
         self._recorder.counts["links_left_out"] += page.links_left_out
         junk = self._learn(self._sample(page), answer)

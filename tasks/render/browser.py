@@ -9,15 +9,16 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import psutil
 from playwright import async_api
-from playwright.async_api import Error, async_playwright
+from playwright.async_api import CDPSession, Error, async_playwright
 
 from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.tasks.render.install import find_chromium
-from nightcrawl.tasks.render.tab import Tab
-from nightcrawl.tasks.render.types import Call, Dom, RenderError, Reply
+from nightcrawl.tasks.render.tab import INTERCEPT_ALL, Tab, refuse
+from nightcrawl.tasks.render.types import Dom, Network, RenderError
 
 _SEALED = (
     "--host-resolver-rules=MAP * ~NOTFOUND",
@@ -29,6 +30,8 @@ _FEATURES_OFF = (
     # Each window would otherwise start two more processes, which take half of a page's CPU.
     *("SpareRendererForSitePerProcess", "PreloadTopChromeWebUI", "InitialWebUI"),
     *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "WebUIReloadButton"),
+    # A frame in a process of its own would make requests that its tab does not see.
+    "IsolateSandboxedIframes",
     # This list replaces Playwright's. These would look for devices, call out or rewrite requests.
     *("MediaRouter", "OptimizationHints", "NetworkTimeServiceQuerying", "PreconnectToSearch"),
     *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "AvoidCorsURLLoaderRestartOnRedirect"),
@@ -52,16 +55,10 @@ class Browser:
         self._thread.start()
         self._driver: async_api.Playwright | None = None
         self._chromium: async_api.Browser | None = None
+        self._tabs: list[Tab] = []
 
-    def render(
-        self,
-        url: str,
-        fetch: Callable[[Call], Reply | None],
-        max_size: int,
-        is_over: Callable[[], bool],
-    ) -> Dom:
-        """`fetch` is called on other threads, and may block."""
-        rendering = self._render(Tab(url, fetch, max_size), is_over)
+    def render(self, url: str, network: Network, max_size: int, is_over: Callable[[], bool]) -> Dom:
+        rendering = self._render(Tab(url, network, max_size), is_over)
         return asyncio.run_coroutine_threadsafe(rendering, self._loop).result()
 
     def close(self) -> None:
@@ -72,6 +69,7 @@ class Browser:
 
     async def _render(self, tab: Tab, is_over: Callable[[], bool]) -> Dom:
         chromium, context = await self._started(), None
+        self._tabs.append(tab)
         try:
             context = await chromium.new_context(
                 user_agent=self._user_agent,
@@ -91,6 +89,7 @@ class Browser:
                 raise RenderError("it crashed the browser, or ran out of memory") from None
             raise RenderError(_first_line(error)) from None
         finally:
+            self._tabs.remove(tab)
             with suppress(Error, TimeoutError):
                 if context:
                     await asyncio.wait_for(context.close(), _CLOSING)
@@ -99,7 +98,19 @@ class Browser:
         async with self._starting:
             if not (self._chromium and self._chromium.is_connected()):
                 self._chromium = await self._launch()
+                session = await self._chromium.new_browser_cdp_session()
+                session.on("Fetch.requestPaused", lambda event: self._pass_on(session, event))
+                await session.send("Fetch.enable", INTERCEPT_ALL)
             return self._chromium
+
+    async def _pass_on(self, session: CDPSession, event: dict[str, Any]) -> None:
+        """Give a tab the requests that it does not see by itself: those of its shared workers."""
+        with suppress(Error, KeyError):
+            target = await session.send("Target.getTargetInfo", {"targetId": event["frameId"]})
+            for tab in self._tabs:
+                if tab.owns(target["targetInfo"]):
+                    return tab.take(session, event)
+        return await refuse(session, event["requestId"])
 
     async def _launch(self) -> async_api.Browser:
         self._driver = self._driver or await async_playwright().start()

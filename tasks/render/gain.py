@@ -17,14 +17,14 @@ _VERSIONS = re.compile(r"\?.*|\d+|^(?:\.\./)+")
 _SLOTS = ":is(main, div, section, article, ul, tbody, span, p)[id]:empty, template[shadowrootmode]"
 _FILLS = re.compile(r"innerHTML|textContent|innerText|append|insertAdjacent|\.(?:html|text)\(")
 _BANNER = re.compile(r"cookie|consent", re.I)
-_SHELL_TEXT = 200  # characters
+SHELL_TEXT = 200  # characters
 _NEW_PHRASES = 5
-_MAX_SIZE = 2**21
+MAX_SIZE = 2**21
 
 
 def scripts_of(markup: str) -> str:
     """Equal for pages that run the same code on the same empty places, and empty for no code."""
-    tree = LexborHTMLParser(markup[:_MAX_SIZE])
+    tree = LexborHTMLParser(markup[:MAX_SIZE])
     sources, inline = set[str](), ""
     for script in tree.css("script"):
         if _CODE.fullmatch(script.attributes.get("type") or ""):
@@ -40,18 +40,18 @@ def scripts_of(markup: str) -> str:
         f":is(main, article, [role=main]) :is({_SLOTS}):not(span)"
     )
     kind = SLOT if named or is_loaded else SCRIPTED
-    kind = SHELL if len(main_text(tree)) < _SHELL_TEXT else kind
+    kind = SHELL if len(main_text(tree)) < SHELL_TEXT else kind
     features = sorted(sources | {_VERSIONS.sub("", slot) for slot in slots if kind == SLOT})
     return f"{kind} {crc32(repr(features).encode(errors='replace')):x}"
 
 
 def adds_text(plain: str, rendered: str) -> bool:
     """Buttons, menus and banners that scripts put around a page's text are no gain."""
-    before, after = (main_text(LexborHTMLParser(one[:_MAX_SIZE])) for one in (plain, rendered))
+    before, after = (main_text(LexborHTMLParser(one[:MAX_SIZE])) for one in (plain, rendered))
     after = "\n".join(line for line in after.splitlines() if not _BANNER.search(line))
     new = _phrases(after) - _phrases(before)
     offers = (len(p.findall(after)) > len(p.findall(before)) for p in (PRICE, STOCK))
-    return len(new) >= (1 if len(before) < _SHELL_TEXT else _NEW_PHRASES) or any(offers)
+    return len(new) >= (1 if len(before) < SHELL_TEXT else _NEW_PHRASES) or any(offers)
 
 
 def _phrases(text: str) -> set[tuple[str, str]]:

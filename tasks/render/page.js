@@ -1,13 +1,13 @@
 // Runs in every frame before the page's own scripts. tab.py calls what it leaves on `window`.
 (() => {
-  const LONGEST_TIMER = 3000, MOST_NESTED = 3, QUIET = 120, MOST_SCREENS = 30;
+  const LONGEST_TIMER = 3000, MOST_NESTED = 3, MOST_SCREENS = 30;
   const { setTimeout: later, clearTimeout: forget, fetch: send } = window;
   const pause = (ms) => new Promise((done) => later(done, ms));
   const frame = () => Promise.race([new Promise(requestAnimationFrame), pause(100)]);
 
   // What the page still means to do. A timer that keeps setting another is a clock or a poll.
   const awaited = new Set();
-  let nesting = 0, changes = 0;
+  let nesting = 0, changes = 0, lookedAt = 0;
   window.setTimeout = (callback, delay, ...given) => {
     if (typeof callback !== "function" || delay > LONGEST_TIMER) return later(callback, delay, ...given);
     const depth = nesting + 1;
@@ -26,6 +26,21 @@
     answer.then(over, over);
     return answer;
   };
+  // A worker's own timers cannot be seen from here, so a message from it is waited for:
+  // when it starts, and whenever it has been sent one.
+  for (const name of ["Worker", "SharedWorker"]) {
+    window[name] &&= new Proxy(window[name], { construct(...given) {
+      const worker = Reflect.construct(...given), port = worker.port ?? worker, post = port.postMessage;
+      let timer;
+      const over = () => { awaited.delete(worker); changes++; };
+      const wait = () => { awaited.add(worker); forget(timer); timer = later(over, LONGEST_TIMER); };
+      port.postMessage = (...message) => { wait(); post.apply(port, message); };
+      port.addEventListener("message", over);
+      worker.addEventListener("error", over);
+      wait();
+      return worker;
+    } });
+  }
   new MutationObserver(() => changes++)
     .observe(document, { subtree: true, childList: true, characterData: true });
 
@@ -61,10 +76,10 @@
   }
 
   Object.defineProperty(window, "__nightcrawl", { value: {
-    async look() {
-      const before = changes;
-      await pause(QUIET);
-      const busy = changes !== before || awaited.size > 0 || document.readyState !== "complete";
+    // It sets no timer, since none fires in a frame that is sandboxed without scripts.
+    look() {
+      const busy = changes !== lookedAt || awaited.size > 0 || document.readyState !== "complete";
+      lookedAt = changes;
       return { busy, text: document.body?.innerText.trim().length ?? 0 };
     },
     // Returns whether it moved.

@@ -1,6 +1,9 @@
 """What passes between the browser and the fetcher. This needs no Playwright."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from http.cookiejar import Cookie
+from typing import Protocol
 
 
 class RenderError(Exception):
@@ -9,12 +12,17 @@ class RenderError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """A request that a page makes. One with a body is a POST."""
+    """A request that a page makes."""
 
     url: str
-    kind: str  # document, script, style or data
+    kind: str  # document, script, style, data or beacon
     headers: dict[str, str] = field(default_factory=dict)  # by lower-case name
+    method: str = "GET"
     body: bytes | None = None
+
+    @property
+    def is_code(self) -> bool:
+        return self.kind in ("script", "style")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +31,9 @@ class Reply:
     headers: list[tuple[str, str]]
     body: bytes  # decoded
 
+    def header(self, name: str) -> str:
+        return ", ".join(value for own, value in self.headers if own == name)
+
 
 @dataclass(slots=True)
 class Dom:
@@ -30,3 +41,19 @@ class Dom:
     routes: list[str] = field(default_factory=list)  # its links with `#/` or `#!/`
     media: list[str] = field(default_factory=list)  # asked for, and not loaded
     destinations: list[str] = field(default_factory=list)  # where its scripts wanted to go
+    blocked: dict[str, str] = field(default_factory=dict)  # why each URL failed in the browser
+    cut_short: str | None = None  # the limit at which it was read, if it had more to show
+
+
+class Network(Protocol):
+    """All that one page has in place of a network."""
+
+    @property
+    def cookies(self) -> Sequence[Cookie]:
+        """Those that the page starts with."""
+
+    def answer(self, call: Call) -> Reply | None:
+        """Called on other threads, and may block."""
+
+    def note_use(self, text: str) -> None:
+        """Hear of text that may name a stand-in which the page has used."""

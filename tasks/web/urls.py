@@ -130,6 +130,10 @@ def is_public_suffix(name: str) -> bool:
     return bool(_public_suffixes().publicsuffix(name, accept_unknown=False) == name)
 
 
+def is_same_site(url: str, other: str) -> bool:
+    return domain_of(host_of(url)) == domain_of(host_of(other))
+
+
 def _parse(href: str, base: str | None) -> str | None:
     # With no base, only an absolute URL parses against one that has no path to be relative to.
     try:

@@ -1,170 +1,155 @@
-"""Answer the requests of the pages that are rendered. A run makes each of them once."""
+"""Answer the requests of one rendering, and keep track of those that failed or were withheld."""
 
 import json
-import re
-import threading
-from collections import defaultdict
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
+from http.cookiejar import Cookie
+from itertools import count
 from typing import NamedTuple
 
-import pyarrow as pa
-from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
-
-from nightcrawl.storage.scratch import Scratch
 from nightcrawl.tasks.fetch import outcomes
+from nightcrawl.tasks.fetch.errands.cache import Cache, need_of
+from nightcrawl.tasks.fetch.errands.needs import UNSENT, Need
+from nightcrawl.tasks.fetch.errands.page_cookies import PageCookies
 from nightcrawl.tasks.fetch.errands.runner import Errand
-from nightcrawl.tasks.fetch.host import SideRequest
-from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.fetch.errands.withholding import Withholding
+from nightcrawl.tasks.render.stand_in import stand_in, stand_ins_in
 from nightcrawl.tasks.render.types import Call, Reply
-from nightcrawl.tasks.web.reasons import Refusal
-from nightcrawl.tasks.web.urls import domain_of, host_of
+from nightcrawl.tasks.web.reasons import ACTIONS, Reason, Refusal
+from nightcrawl.tasks.web.urls import is_same_site
 
-ROLE = "subresource"
-# The browser's own, or those of one connection.
-_UNSENT = re.compile(
-    r"host|user-agent|accept-(?:encoding|language)|connection|content-length|range|cache-control"
-    r"|pragma|priority|upgrade-insecure-requests|(?:sec|if|proxy)-.*"
-)
-_INCIDENTAL = ("referer", "origin", "cookie")  # an answer is shared whatever these say
-_STORED = ("accept", "content-type", "x-requested-with")  # any other may be a secret
-_UNPASSED = ("content-length", "content-encoding", "transfer-encoding", "connection", "refresh")
-_MAX_NEEDS = 60
 _MAX_BYTES = 64 * 2**20  # of one page
+_TRIES = 3  # of a request that keeps failing
+_TOO_MUCH = Refusal(Reason.RENDER, f"the page had loaded {_MAX_BYTES >> 20} MB already")
+_NO_DATA = Refusal(Reason.RENDER, "the server answered with errors and no data")
+WITHHELD = Refusal(Reason.ACTION, "it was not sent, as it might change something")
+
+_Key = tuple[str, str, bytes | None]  # method, URL and body
 
 
-class Need(NamedTuple):
-    """Something that a rendered page was made from. With no digest, only rendering can check it."""
-
-    url: str
-    kind: str
-    headers: dict[str, str]
-    digest: str | None
-    etag: str | None = None
-    last_modified: str | None = None
-
-
-def needs_of(stored: str | None) -> list[Need]:
-    return [Need(*fields) for fields in json.loads(stored or "[]")]
-
-
-def reply_of(exchange: Exchange) -> Reply:
-    headers = [pair for pair in exchange.headers.items() if pair[0] not in _UNPASSED]
-    return Reply(exchange.status or 0, headers, exchange.body)
-
-
-class Cache:
-    """The run's. A host is in one lease at a time, so only this lease's threads can race."""
-
-    def __init__(self, files: Scratch) -> None:
-        self._files = files
-        self._locks = defaultdict[str, threading.Lock](threading.Lock)
-
-    def get(self, errand: Errand, call: Call) -> Reply | Refusal:
-        with self._locks[name := _name(call)]:
-            return self._stored(name) or self._fetch(errand, call, name, {})
-
-    def is_current(self, errand: Errand, need: Need) -> bool:
-        call = Call(need.url, need.kind, need.headers)
-        with self._locks[name := _name(call)]:
-            if self._files.has(confirmed := f"{name}-{need.digest}"):
-                return True
-            validators = {"if-none-match": need.etag, "if-modified-since": need.last_modified}
-            given = {header: value for header, value in validators.items() if value}
-            reply = self._stored(name) or self._fetch(errand, call, name, given)
-            if isinstance(reply, Reply) and reply.status == 304:
-                self._files.put(confirmed, True)
-                return True
-            return isinstance(reply, Reply) and _digest(reply) == need.digest
-
-    def _stored(self, name: str) -> Reply | None:
-        return (
-            Reply(**self._files.get_table(name).to_pylist()[0]) if self._files.has(name) else None
-        )
-
-    def _fetch(
-        self, errand: Errand, call: Call, name: str, more: dict[str, str]
-    ) -> Reply | Refusal:
-        headers = {n: value for n, value in call.headers.items() if not _UNSENT.fullmatch(n)}
-        answer = errand.ask(SideRequest(call.url, ROLE, headers | more, call.body))
-        if answer.failure:
-            return answer.failure
-        reply, is_code = reply_of(answer), call.kind in ("script", "style")
-        shared = [pair for pair in reply.headers if pair[0] != "set-cookie"]
-        is_lasting = reply.status in (200, 301, 308, 404, 410) or (is_code and reply.status == 302)
-        if is_lasting and (is_code or shared == reply.headers):
-            row = {"status": reply.status, "headers": list(map(list, shared)), "body": reply.body}
-            self._files.put_table(name, pa.Table.from_pylist([row]))
-        return reply
+class Fault(NamedTuple):
+    call: Call
+    refusal: Refusal
+    reply: Reply | None = None
 
 
 @dataclass
 class PageRequests:
-    """Those of one rendering. `shell` is the page's own answer, if it came with a body."""
+    """`shell` is the page's own answer, if it came with a body."""
 
     cache: Cache
     errand: Errand
+    withholding: Withholding
     url: str
     shell: Reply | None
+    jar: PageCookies
     urls: list[str] = field(default_factory=list)  # that were answered
-    faults: dict[str, Refusal] = field(default_factory=dict)  # of its scripts and data
-    was_denied: bool = False
+    data: list[bytes] = field(default_factory=list)  # the good answers, other than code
+    withheld: dict[int, Call] = field(default_factory=dict)  # by the number of its stand-in
+    _used: set[int] = field(default_factory=set)
+    _numbers: "count[int]" = field(default_factory=lambda: count(1))
+    _faults: dict[_Key, Fault] = field(default_factory=dict)
+    _failures: Counter[_Key] = field(default_factory=Counter)
     _needs: dict[str, Need] = field(default_factory=dict)
     _bytes: int = 0
 
     @property
-    def needs(self) -> str:
-        needs = sorted(self._needs.values(), key=lambda need: (need.kind, need.url))
-        many = [need._replace(digest=None) for need in needs[:_MAX_NEEDS]]
-        return json.dumps(needs if len(needs) <= _MAX_NEEDS else many, separators=(",", ":"))
+    def cookies(self) -> list[Cookie]:
+        return self.jar.initial()
+
+    @property
+    def used(self) -> list[Call]:
+        """The withheld requests whose answers the page has tried to use."""
+        return [call for number, call in list(self.withheld.items()) if number in self._used]
+
+    @property
+    def faults(self) -> list[Fault]:
+        """Of its scripts and data, the site's own first. A retry that succeeds removes one."""
+        faults = [*(Fault(call, WITHHELD) for call in self.used), *self._faults.values()]
+        return sorted(faults, key=lambda fault: not self.is_own(fault.call.url))
+
+    @property
+    def was_denied(self) -> bool:
+        denied = (f.call for f in self.faults if f.reply and f.reply.status in (401, 403))
+        return any(self.is_own(call.url) for call in denied)
+
+    @property
+    def needs(self) -> list[Need]:
+        failed, needs = {fault.call.url for fault in self.faults}, list(self._needs.values())
+        unsent = failed.difference(need.url for need in needs)
+        needs += [Need(url, "data", {}, UNSENT) for url in unsent]
+        return [need._replace(failed=need.url in failed) for need in needs]
 
     def is_own(self, url: str) -> bool:
-        return domain_of(host_of(url)) == domain_of(host_of(self.url))
+        return is_same_site(url, self.url)
+
+    def note_use(self, text: str) -> None:
+        self._used |= stand_ins_in(text)
+
+    def note_blocked(self, url: str, why: str) -> None:
+        """Hear of a request that failed in the browser."""
+        if all(fault.call.url != url for fault in self.faults):
+            self._faults["GET", url, None] = Fault(Call(url, "data"), Refusal(Reason.RENDER, why))
 
     def answer(self, call: Call) -> Reply | None:
-        is_page = call.kind == "document" and call.url == self.url
-        if is_page and self.shell:
+        if self.shell and self.is_page(call):
             return self.shell
-        if self._bytes > _MAX_BYTES or call.url in self.faults:
+        if carried := stand_ins_in(ascii(call)):
+            self._used |= carried
             return None
-        reply = self.cache.get(self.errand, call)
-        fault = reply if isinstance(reply, Refusal) else outcomes.fault_of_status(reply.status)
-        if fault and call.kind != "style":
-            self.faults[call.url] = fault
-        if isinstance(reply, Refusal):
+        if self.withholding.forbids(call):
+            return self._withhold(call)
+        # It is to be rendered again, and meanwhile would ask for `/item/undefined` and the like.
+        if call.kind == "data" and self.withholding.plain_reads(self.used):
             return None
-        self.was_denied |= reply.status in (401, 403) and self.is_own(call.url)
-        self._bytes += len(reply.body)
-        self.urls.append(call.url)
+        if self._failures[call.method, call.url, call.body] >= _TRIES:
+            return None
+        call = self.jar.without_session(call)
+        reply = self.cache.get(self.errand, call) if self._bytes <= _MAX_BYTES else _TOO_MUCH
+        self.jar.note_session(call.url)
+        if isinstance(reply, Refusal) and reply.reason in ACTIONS:
+            return self._withhold(call)
+        self._record(call, reply)
+        return reply if isinstance(reply, Reply) else None
+
+    def _withhold(self, call: Call) -> Reply | None:
+        if call.method == "OPTIONS":  # the request that it asks about comes next, and is counted
+            return stand_in(call, 0)
+        self.withheld[number := next(self._numbers)] = call
+        return stand_in(call, number) if call.kind in ("data", "beacon") else None
+
+    def _record(self, call: Call, reply: Reply | Refusal) -> None:
+        key = call.method, call.url, call.body
+        refusal = _refusal_in(call, reply) if isinstance(reply, Reply) else reply
+        self._faults.pop(key, None)
+        if refusal and call.kind != "style":
+            self._failures[key] += 1
+            self._faults[key] = Fault(call, refusal, reply if isinstance(reply, Reply) else None)
+        if call.method == "OPTIONS" and not refusal:
+            return
+        if isinstance(reply, Reply):
+            self._bytes += len(reply.body)
+            self.urls.append(call.url)
+            if self.is_page(call):
+                self.shell = reply
+            elif not (refusal or call.is_code or "script" in reply.header("content-type")):
+                self.data.append(reply.body)
         # Another site's scripts are libraries and trackers, and hold none of this one's words.
-        is_source = call.kind == "data" or (call.kind != "style" and self.is_own(call.url))
-        if is_source and not is_page and (not fault or reply.status == 404):
-            self._needs[_name(call)] = _need(call, reply)
-        return reply
+        is_source = call.kind == "data" or self.is_own(call.url) or refusal
+        if is_source and call.kind != "style" and not self.is_page(call):
+            need = need_of(call, reply)
+            self._needs[ascii(need[:3])] = need
+
+    def is_page(self, call: Call) -> bool:
+        return call.kind == "document" and call.url == self.url
 
 
-def _need(call: Call, reply: Reply) -> Need:
-    own, answered = _own_headers(call), dict(reply.headers)
-    if call.body is not None or not set(own) <= set(_STORED):
-        return Need(call.url, call.kind, {}, None)
-    validators = (outcomes.validator(answered.get(name)) for name in ("etag", "last-modified"))
-    return Need(call.url, call.kind, own, _digest(reply), *validators)
-
-
-def _own_headers(call: Call) -> dict[str, str]:
-    return {
-        name: value
-        for name, value in sorted(call.headers.items())
-        if not _UNSENT.fullmatch(name) and name not in _INCIDENTAL
-        if (name, value) != ("accept", "*/*")
-    }
-
-
-def _name(call: Call) -> str:
-    is_code = call.kind in ("script", "style")
-    asked = () if is_code else (_own_headers(call), call.body, "cookie" in call.headers)
-    return xxh3_128_hexdigest(ascii((call.url, asked)).encode())
-
-
-def _digest(reply: Reply) -> str:
-    place = f"{reply.status} {dict(reply.headers).get('location')}"
-    return xxh3_64_hexdigest(place.encode() + reply.body)
+def _refusal_in(call: Call, reply: Reply) -> Refusal | None:
+    if call.kind == "data" and b'"errors"' in reply.body and reply.status < 400:
+        with suppress(ValueError, RecursionError, AttributeError):  # GraphQL fails with 200
+            result = json.loads(reply.body)
+            is_bare = set(result) <= {"errors", "data", "extensions"}
+            if is_bare and result.get("errors") and not any((result.get("data") or {}).values()):
+                return _NO_DATA
+    return outcomes.fault_of_status(reply.status)

@@ -47,7 +47,7 @@ class Scripted:
         sessions = Sessions(context, errands)
         self.recorder = Recorder(context, self.lease, sessions)
         self.discovery = Discovery(context, hosts, known)
-        parts = self.recorder, self.discovery, sessions, Renderer(context, errands)
+        parts = self.recorder, self.discovery, sessions, Renderer(context, errands, sessions)
         self.gate = Gate(context, ROBOTS.rows([]), *parts, hosts.get)
 
     def queue(self, *paths, **fields):

@@ -101,11 +101,12 @@ def test_late_scrolled_shadowed_and_framed_text_is_read(crawler, site):
     code = f"""
         const add = (text) => m.insertAdjacentHTML("beforeend", `<p>${{text}}</p>`);
         setTimeout(() => add("{prose("late")}"), 1200);
-        setInterval(() => clock.textContent = Date.now(), 50);
+        const ticking = setInterval(() => clock.textContent = Date.now(), 50);
         box.attachShadow({{mode: "open"}}).innerHTML = "<p>{prose("shadow")}</p><slot></slot>";
         let pages = 0;
         onscroll = () => {{
             if (scrollY + innerHeight < document.body.scrollHeight - 50) return;
+            if (pages) clearInterval(ticking);
             add(pages++ ? "More" : "{prose("scrolled")}");
             m.style.paddingBottom = pages * 2000 + "px";
         }}"""
@@ -117,6 +118,8 @@ def test_late_scrolled_shadowed_and_framed_text_is_read(crawler, site):
     assert [
         n for n in ("late", "shadow", "slotted", "framed", "scrolled") if prose(n) not in text
     ] == []
+    [detail] = crawler.column("SELECT detail FROM frontier WHERE url = ?", site.url("/"))
+    assert "still growing after 10 scrolls" in detail
 
 
 def test_the_browser_reaches_nothing_by_itself(crawler, site):

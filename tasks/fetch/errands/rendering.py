@@ -1,0 +1,111 @@
+"""What came of rendering a page, and whether a failed request keeps that from being its text."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from nightcrawl.tasks.fetch import outcomes
+from nightcrawl.tasks.fetch.errands.needs import Needs
+from nightcrawl.tasks.fetch.errands.subresources import WITHHELD, Fault, PageRequests
+from nightcrawl.tasks.render.intent import Intent, operation_of
+from nightcrawl.tasks.render.page_text import PageText
+from nightcrawl.tasks.render.types import Dom
+from nightcrawl.tasks.web.charset import decode
+from nightcrawl.tasks.web.reasons import Reason, Refusal
+
+_NIGHTS = 3  # for which a page waits on a request that it may be able to do without
+
+
+@dataclass(frozen=True, slots=True)
+class Rendering:
+    requests: PageRequests
+    dom: Dom = field(default_factory=Dom)
+    faults: list[Fault] = field(default_factory=list)
+    text_length: int = 0
+    lacks_text: bool = False  # because of its faults
+    error: str | None = None  # why there is no DOM
+
+    @classmethod
+    def of(cls, dom: Dom, requests: PageRequests) -> Self:
+        for url, why in dom.blocked.items():
+            requests.note_blocked(url, why)
+        shell, faults = requests.shell, requests.faults
+        plain = decode(shell.body, shell.header("content-type"))[0] if shell else ""
+        text = PageText(plain, dom.markup)
+        is_lacking = text.is_lacking(requests.data, [f.reply.body for f in faults if f.reply])
+        if is_lacking:  # it may have used an answer in a way that cannot be seen
+            faults += [
+                Fault(call, WITHHELD)
+                for call in requests.withheld.values()
+                if call.kind == "data" and call not in requests.used
+                if not text.added or operation_of(call).intent is Intent.NAMED_READ
+            ]
+        # A page that has written something has not missed another site's script.
+        is_explained = any(
+            call.kind != "script" or requests.is_own(call.url) or not text.added
+            for call, _, _ in faults
+        )
+        return cls(requests, dom, faults, text.length, is_lacking and is_explained)
+
+    @property
+    def may_lack_a_post(self) -> bool:
+        """Whether it lacks its text, with no server's failure to account for that."""
+        faults = (fault for fault in self.faults if self.requests.is_own(fault.call.url))
+        return self.lacks_text and not any(outcomes.may_pass(fault.refusal) for fault in faults)
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(self.requests.needs, self.text_length)
+
+    @property
+    def shortfall(self) -> Refusal | None:
+        """What a DOM that is kept may be missing. A 404 is the site's word that nothing is."""
+        for call, refusal, _ in self.faults:
+            if refusal.reason is not Reason.NOT_FOUND:
+                detail = f"its scripts were run without {call.url}: {refusal.detail}"
+                return Refusal(Reason.RENDER, detail)
+        return Refusal(Reason.RENDER, self.dom.cut_short) if self.dom.cut_short else None
+
+    def failure(self, before: Needs, failures: int, attempts: int) -> Refusal | None:
+        """Why the DOM is not the page. `before` is of its stored DOM, if it has one."""
+        for fault in self.faults:
+            is_passing = self.requests.is_own(fault.call.url) or self.lacks_text
+            if is_passing and outcomes.may_pass(fault.refusal) and failures < attempts - 1:
+                return _needed(fault, fault.refusal.reason)
+        if self.error:
+            return Refusal(Reason.RENDER, f"its scripts could not be run: {self.error}")
+        for fault in self.faults:
+            tries_a_night = attempts if outcomes.may_pass(fault.refusal) else 1
+            if self._costs_text(fault, before, is_recent=failures < _NIGHTS * tries_a_night):
+                return _needed(fault, self._reason(fault, before))
+        if self.lacks_text:
+            found = (f for f in self.faults if f.refusal.reason is not Reason.NOT_FOUND)
+            return _needed(next(found, self.faults[0]), Reason.RENDER)
+        return None
+
+    def _costs_text(self, fault: Fault, before: Needs, *, is_recent: bool) -> bool:
+        url, stored = fault.call.url, before.text_length or 0
+        is_own, is_halved = self.requests.is_own(url), 2 * self.text_length < stored
+        if self.requests.is_page(fault.call):
+            return True
+        if before.was_answered(url) and fault.refusal is not WITHHELD:
+            if fault.refusal.reason is Reason.NOT_FOUND:
+                return self.lacks_text or (is_recent and bool(stored))
+            return self.lacks_text or is_recent or is_own
+        if before.had_failed(url):
+            return False
+        if is_own:
+            return is_halved or (is_recent and self.text_length < stored)
+        return is_halved and is_recent
+
+    def _reason(self, fault: Fault, before: Needs) -> Reason:
+        """The page shares its data's fate: it is tried again, or is gone if nothing is left."""
+        is_all_it_had = self.lacks_text and before.was_answered(fault.call.url)
+        reason = fault.refusal.reason
+        if reason is Reason.NOT_FOUND:
+            return reason if is_all_it_had and fault.call.kind == "data" else Reason.RENDER
+        is_shared = outcomes.may_pass(fault.refusal) or reason is Reason.CLIENT_ERROR
+        return reason if is_shared else Reason.RENDER
+
+
+def _needed(fault: Fault, reason: Reason) -> Refusal:
+    return Refusal(reason, f"its scripts need {fault.call.url}, but {fault.refusal.detail}")
