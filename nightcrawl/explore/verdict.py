@@ -52,7 +52,9 @@ def of_known(
 ) -> Findings:
     state = entry["state"]
     role = "" if entry["role"] == "page" else f" (a {entry['role']})"
-    yield "state", f"{state}{role}: {_STATES[state]}"
+    is_incomplete = state == "fetched" and entry["reason"] == "render"
+    meaning = "it was answered, but not rendered in full" if is_incomplete else _STATES[state]
+    yield "state", f"{state}{role}: {meaning}"
     if entry["reason"]:
         yield "reason", f"{entry['reason']}: {entry['detail']}"
     if state == "redirect":

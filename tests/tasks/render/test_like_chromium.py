@@ -206,6 +206,8 @@ def test_the_summary_and_why_tell_of_failed_requests(crawls):
     assert crawls.second.summary.failed == len(BROKEN)
     why = run_command("why", crawls.site.url("/no-cors"), "--store", crawls.crawler.store)
     assert crawls.api.url("/closing") in why.stdout
+    why = run_command("why", crawls.site.url("/never"), "--store", crawls.crawler.store)
+    assert "not rendered in full" in why.stdout
 
 
 def test_an_error_message_is_not_stored_as_a_new_pages_text(crawls):
