@@ -32,7 +32,9 @@ class Rendering:
         plain = decode(shell.body, shell.header("content-type"))[0] if shell else ""
         text = PageText(plain, dom.markup)
         is_lacking = text.is_lacking(requests.data, [f.reply.body for f in faults if f.reply])
-        if is_lacking:  # it may have used an answer in a way that cannot be seen
+        if is_lacking:
+            faults += requests.web_pages  # such as a login form, or a site's answer to any address
+            # It may also have used a stand-in in a way that cannot be seen.
             faults += [
                 Fault(call, WITHHELD)
                 for call in requests.withheld.values()

@@ -1,6 +1,7 @@
 """Answer the requests of one rendering, and keep track of those that failed or were withheld."""
 
 import json
+import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -22,7 +23,10 @@ from nightcrawl.tasks.web.urls import is_same_site
 _MAX_BYTES = 64 * 2**20  # of one page
 _TRIES = 3  # of a request that keeps failing
 _TOO_MUCH = Refusal(Reason.RENDER, f"the page had loaded {_MAX_BYTES >> 20} MB already")
-_NO_DATA = Refusal(Reason.RENDER, "the server answered with errors and no data")
+_NO_DATA = Refusal(Reason.RENDER, "the server answered with an error and no data")
+_NOT_DATA = Refusal(Reason.RENDER, "the server answered with a web page")
+_ERROR_FIELDS = {"error", "errors", "message", "code", "data", "extensions", "jsonrpc", "id"}
+_WEB_PAGE = re.compile(rb"\s*<(?:!doctype html|html)", re.I)
 WITHHELD = Refusal(Reason.ACTION, "it was not sent, as it might change something")
 
 _Key = tuple[str, str, bytes | None]  # method, URL and body
@@ -46,6 +50,7 @@ class PageRequests:
     jar: PageCookies
     urls: list[str] = field(default_factory=list)  # that were answered
     data: list[bytes] = field(default_factory=list)  # the good answers, other than code
+    web_pages: list[Fault] = field(default_factory=list)  # given in place of data or a script
     withheld: dict[int, Call] = field(default_factory=dict)  # by the number of its stand-in
     _used: set[int] = field(default_factory=set)
     _numbers: "count[int]" = field(default_factory=lambda: count(1))
@@ -131,6 +136,8 @@ class PageRequests:
         if isinstance(reply, Reply):
             self._bytes += len(reply.body)
             self.urls.append(call.url)
+            if not refusal and call.kind in ("data", "script") and _WEB_PAGE.match(reply.body):
+                self.web_pages.append(Fault(call, _NOT_DATA))
             if self.is_page(call):
                 self.shell = reply
             elif not (refusal or call.is_code or "script" in reply.header("content-type")):
@@ -146,10 +153,12 @@ class PageRequests:
 
 
 def _refusal_in(call: Call, reply: Reply) -> Refusal | None:
-    if call.kind == "data" and b'"errors"' in reply.body and reply.status < 400:
-        with suppress(ValueError, RecursionError, AttributeError):  # GraphQL fails with 200
+    """GraphQL and JSON-RPC fail with the status 200."""
+    if call.kind == "data" and reply.status < 400 and b'"error' in reply.body:
+        with suppress(ValueError, RecursionError, AttributeError):
             result = json.loads(reply.body)
-            is_bare = set(result) <= {"errors", "data", "extensions"}
-            if is_bare and result.get("errors") and not any((result.get("data") or {}).values()):
+            has_error = result.get("errors") or result.get("error")
+            has_data = any((result.get("data") or {}).values()) or set(result) - _ERROR_FIELDS
+            if has_error and not has_data:
                 return _NO_DATA
     return outcomes.fault_of_status(reply.status)

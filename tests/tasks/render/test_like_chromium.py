@@ -25,6 +25,8 @@ BROKEN = {  # by page: the request that fails at the second crawl
     "/moved": "/v2",
     "/missing": "/vanishing",
     "/graphql-errors": "/graphql",
+    "/rpc-error": "/rpc",
+    "/gets-html": "/json",
 }
 
 
@@ -42,6 +44,7 @@ def build(site, api, far):
     api.routes = {f"/{name}": cors(prose(name)) for name in (*FEATURES["/cors"], "closing")}
     far.routes["/other-domain"] = cors(prose("other-domain"))
     names = [*FEATURES["/loaders"], *FEATURES["/workers"], "v1", "vanishing", "graphql", "kept"]
+    names += ["rpc", "json"]
     site.routes = {f"/{name}": data(prose(name)) for name in names} | {
         "/cors": app(f"""
             await show(text(post("{api.url("/json-post")}", {{}})));
@@ -102,6 +105,8 @@ def build(site, api, far):
         "/moved": app("show(text(fetch('/v1')))"),
         "/missing": app("show(text(fetch('/vanishing')))"),
         "/graphql-errors": app("show(text(post('/graphql', {query: '{ text }'})))"),
+        "/rpc-error": app("show(text(fetch('/rpc')))"),
+        "/gets-html": app("show(text(fetch('/json')))"),
         "/never": app("""show(text(fetch("/barred")));
             m.insertAdjacentHTML("beforebegin", "<nav><a href=/linked>On</a></nav>")"""),
         "/robots.txt": Page("User-agent: *\nDisallow: /barred", content_type="text/plain"),
@@ -165,6 +170,8 @@ def crawls(shared_crawler):
             "/v2": Page("No", status=403),
             "/vanishing": Page("Not found", status=404),
             "/graphql": Page('{"errors": [{"message": "Down"}]}', content_type="application/json"),
+            "/rpc": Page('{"id": 1, "error": {"code": 5}}', content_type="application/json"),
+            "/json": Page("<!DOCTYPE html><h1>Back soon</h1>"),
             "/kept": data(prose("kept, and edited")),
         }
         second = crawl(refresh=True)
