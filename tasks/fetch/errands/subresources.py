@@ -81,10 +81,10 @@ class PageRequests:
 
     @property
     def needs(self) -> list[Need]:
-        failed, needs = {fault.call.url for fault in self.faults}, list(self._needs.values())
-        unsent = failed.difference(need.url for need in needs)
-        needs += [Need(url, "data", {}, UNSENT) for url in unsent]
-        return [need._replace(failed=need.url in failed) for need in needs]
+        failed = {fault.call.url for fault in list(self._faults.values())}
+        needs = [need._replace(failed=need.url in failed) for need in list(self._needs.values())]
+        unsent = {fault.call.url for fault in self.faults}.difference(need.url for need in needs)
+        return needs + [Need(url, "data", {}, UNSENT, failed=True) for url in unsent]
 
     def is_own(self, url: str) -> bool:
         return is_same_site(url, self.url)
@@ -96,6 +96,9 @@ class PageRequests:
         """Hear of a request that failed in the browser."""
         if all(fault.call.url != url for fault in self.faults):
             self._faults["GET", url, None] = Fault(Call(url, "data"), Refusal(Reason.RENDER, why))
+            for key, need in list(self._needs.items()):
+                if need.url == url:  # only the browser can tell whether it still fails
+                    self._needs[key] = need._replace(digest=None)
 
     def answer(self, call: Call) -> Reply | None:
         if self.shell and self.is_page(call):

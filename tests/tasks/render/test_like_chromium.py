@@ -42,6 +42,7 @@ def build(site, api, far):
 
     bounce = {"Location": "/cookies", "Set-Cookie": "hidden=1; httponly"}
     api.routes = {f"/{name}": cors(prose(name)) for name in (*FEATURES["/cors"], "closing")}
+    api.routes["/opening"] = data(prose("opened"))
     far.routes["/other-domain"] = cors(prose("other-domain"))
     names = [*FEATURES["/loaders"], *FEATURES["/workers"], "v1", "vanishing", "graphql", "kept"]
     names += ["rpc", "json"]
@@ -115,9 +116,19 @@ def build(site, api, far):
         "/live": app("new WebSocket('/feed').onerror = () => show('Connection lost')"),
         "/me": Page("Who?", status=401),
         "/recovers": app("await show(text(fetch('/kept'))); show(text(fetch('/late')))"),
+        "/opens": app(f"show('{prose('first')}'); show(text(fetch('{api.url('/opening')}')))"),
         "/late": Sequence(Page("No", status=403), data(prose("late"))),
     }  # fmt: skip
-    return [*FEATURES, *BROKEN, "/simple-cors", "/never", "/live", "/unneeded", "/recovers"]
+    return [
+        *FEATURES,
+        *BROKEN,
+        "/simple-cors",
+        "/never",
+        "/live",
+        "/unneeded",
+        "/recovers",
+        "/opens",
+    ]
 
 
 def plain_chromium(site):
@@ -164,6 +175,7 @@ def crawls(shared_crawler):
             server.log.clear()
         first = crawl()
         api.routes["/vary"] = cors(prose("edited"))
+        api.routes["/opening"] = cors(prose("opened"))
         api.routes["/closing"] = data(prose("closed"))
         site.routes |= {
             "/moved": app("show(text(fetch('/v2')))"),
@@ -209,7 +221,7 @@ def test_a_page_whose_request_fails_keeps_its_text_and_names_the_request(crawls,
 
 
 def test_the_summary_and_why_tell_of_failed_requests(crawls):
-    assert crawls.first.summary.incomplete_renders == 4  # /never, /live, /unneeded and /recovers
+    assert crawls.first.summary.incomplete_renders == 5  # the last five that `build` returns
     assert crawls.second.summary.failed == len(BROKEN)
     why = run_command("why", crawls.site.url("/no-cors"), "--store", crawls.crawler.store)
     assert crawls.api.url("/closing") in why.stdout
@@ -228,3 +240,4 @@ def test_a_failure_that_costs_no_text_holds_nothing_up(crawls):
     texts = crawls.first.texts["/unneeded"], crawls.second.texts["/unneeded"]
     assert texts == (prose("kept"), prose("kept, and edited"))
     assert prose("late") in crawls.second.texts["/recovers"]
+    assert prose("opened") in crawls.second.texts["/opens"]  # though its ETag is the same
