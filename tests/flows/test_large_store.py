@@ -45,8 +45,9 @@ def status(crawler, capsys):
 @pytest.mark.slow
 def test_two_nights_give_the_same(prefect, sites, tmp_path, capsys):
     small, large = Crawler(tmp_path / "small"), Crawler(tmp_path / "large")
+    prefer = [site.url() for site in sites]  # or the host that answers first would keep its copy
     for night in range(2):
-        options = {"refresh": bool(night), "sitemaps": False}
+        options = {"refresh": bool(night), "sitemaps": False, "prefer": prefer}
         expected = small(*(site.url() for site in sites), **options)
         with pytest.MonkeyPatch.context() as patch:
             as_if_large(patch)
