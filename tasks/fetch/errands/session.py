@@ -167,7 +167,7 @@ class Session:
             if errand.is_void:
                 return
             state.logins, state.proven, state.passwords = state.logins + 1, False, form.passwords
-            headers = {"Content-Type": "application/x-www-form-urlencoded"}
+            headers = {"Content-Type": form.content_type}
             headers |= {"Origin": origin_of(page.url), "Referer": page.url}
             answer = _open(errand, SideRequest(form.url, ROLE, headers, form.body, withheld=True))
             member = look_of(_open(errand, SideRequest(seed, ROLE)))
