@@ -24,6 +24,8 @@ _LOGOUT_NAME = re.compile(
 )
 _ACTION_NAME = re.compile(r"(?<![a-z])(?:del|delete|destroy|remove|trash|power-off)(?![a-z])")
 _MAY_NAME_ONE = re.compile("out|off|right|exit|del|destroy|remove|trash")  # quicker than those
+# What is acted on, whatever its words: "Remove from my list", "この投稿を削除".
+_NAMED_OBJECT = re.compile(r"(?:(?<=remove)|(?<=unsubscribe)) from .*|この.{1,8}を", re.I)
 # What stands beside the words for logging out: "Log out (bot)", "Not bot? Sign out of Acme".
 _BESIDE_LOGOUT = re.compile(r"[(\[?,@]| (?:of|from|as) |^(?:logout|exit_to_app)(?=.)")
 
@@ -107,7 +109,7 @@ def _of_label(text: str) -> Mark | None:
         return None
     if says_logout(text):
         return Mark.LOGOUT
-    said = words_of(text)
+    said = words_of(_NAMED_OBJECT.sub("", text))
     if not is_command(said, words.ALL_VERBS):
         return None
     if is_command(said, words.VERBS):

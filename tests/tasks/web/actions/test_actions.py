@@ -47,6 +47,7 @@ LINKS = {
     ],
     "action": [
         *(f">{text}" for text in ("Delete", "Mark all as read", "Cancel this order", "削除")),
+        *(f">{text}" for text in ("Remove from list", "Удалить сообщение", "この投稿を削除")),
         'title="Unsubscribe">✕',
         'data-confirm="Sure?">Go',
         'data-turbo-confirm="Sure?">Go',
@@ -65,6 +66,7 @@ LINKS = {
     ],
     None: [
         *(f">{text}" for text in ("Deleting a user", "Delete a user", "Archive", "How to log out")),
+        *(f">{text}" for text in ("Watch list", "Update from the chair", "Remove old API")),
         'class="blog-outline">Outline',
         'role="button">Read more',
         'data-method="get">Go',
