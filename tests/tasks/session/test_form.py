@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from nightcrawl.tasks.http.exchange import Exchange
 from nightcrawl.tasks.render.install import find_chromium
@@ -102,6 +101,8 @@ def test_what_is_sent(markup, path, body):
 
 @pytest.mark.slow
 def test_chromium_sends_the_same(site):
+    from playwright.sync_api import sync_playwright  # the quick suite runs without it
+
     posts = []
 
     def receive(request):
