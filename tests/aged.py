@@ -83,7 +83,9 @@ def _crawl(folder):
         for night, crawler.days in enumerate((-300, -200, -100, 0)):
             word = SECRETS[min(night, 1)]
             site.routes[paths[0]] = article("Secret", "/still", text=f"{word} {prose(word)}")
-            site.routes["/news"] = article(f"News {night}", "/still")
+            # An edit. A wholly new text, if it came last, would wait for a crawl to confirm it.
+            news = f"{prose('news')} Night {night}."
+            site.routes["/news"] = article(f"News {night}", "/still", text=news)
             crawler(site.url("/"), second, refresh=True, extract=night < 3)
         return folder, site.url("/").removesuffix("/"), second.removesuffix("/")
 

@@ -64,14 +64,14 @@ def test_a_site_goes_whole_and_others_stay(aged):
 
 @pytest.mark.slow
 def test_copies_of_a_purged_page_are_judged_again(aged):
-    verdicts = "SELECT url, duplicate_of FROM pages WHERE title = 'Original' ORDER BY url"
+    verdicts = "SELECT url, duplicate_of FROM pages WHERE title = 'Original' ORDER BY first_seen_at"
     original, twin, twin2 = (url for url, _ in aged.crawler.sql(verdicts))
     assert aged.crawler.sql(verdicts) == [(original, None), (twin, original), (twin2, original)]
 
     _, said = aged.run("purge", original, "--yes")
 
     assert aged.crawler.sql(verdicts) == [(twin, None), (twin2, twin)]
-    assert f"  {twin}\n  {twin2}\n" in said
+    assert "".join(f"  {url}\n" for url in sorted([twin, twin2])) in said
 
 
 @pytest.mark.slow
