@@ -9,7 +9,10 @@ REASONS = {
         "it returns when the site lifts that, or with own_site = true if you run the site",
     ),
     "empty": ("has no text", "set its site's `selector` if it has some"),
-    "needs_javascript": ("is an empty shell that needs JavaScript", 'set render = "auto"'),
+    "needs_javascript": (
+        "is an empty shell that needs JavaScript",
+        'set render = "auto", unless its rendering failed',
+    ),
     "soft_404": ("says that the page was not found, though its status is 200", _NO_CONTENT),
     "challenge": ("is a challenge to bots", _NO_CONTENT),
     "login": ("is a login form", "give its site a `login` or `cookies`"),
