@@ -115,7 +115,8 @@ def _mends(table: Table) -> list[Mend]:
         elif name == "seed":
             mends.append(Mend("purged_seed(seed)", {"seed": "NULL"}))
         elif name in _SENTENCES:
-            mends.append(Mend(f"purged_in({name})", {name: "'(purged)'"}))
+            blank = "NULL" if table is RUNS else "'(purged)'"  # elsewhere, null means no fault
+            mends.append(Mend(f"purged_in({name})", {name: blank}))
     return mends
 
 
