@@ -40,6 +40,8 @@ _EARLIER = "FROM stored.held SEMI JOIN batch USING (key) ORDER BY fetched_at"
 _IN_DOUBT = """
     SELECT DISTINCT origin, seed, trouble FROM stored.held WHERE state = 'held'
     UNION SELECT origin, NULL, state FROM stored.outages WHERE state = 'collapsed'
+    UNION SELECT origin, unnest(redirected), 'redirect' FROM stored.outages
+        WHERE state = 'collapsed'
 """
 _EXPIRED = "SELECT origin FROM stored.outages WHERE state = 'expired'"
 _SAMPLE = """

@@ -141,7 +141,8 @@ class Site:
             self._clear()
         elif trouble and (at.last or is_many):
             if self.outage["state"] != "suspected":
-                self.outage.update(state="suspected", since=trouble[0]["fetched_at"], probes=[])
+                since = trouble[0]["fetched_at"]
+                self.outage.update(state="suspected", since=since, probes=[], redirected=[])
             self._note(trouble, at, count=True)
             untried = [key for key in probes if key not in lost]
             # One sound page settles it, so the others are asked for only if that one fails.
@@ -186,7 +187,8 @@ class Site:
     def _note(self, trouble: list[Row], at: Occasion, *, count: bool) -> None:
         outage = self.outage
         outage["until"] = outage["since"] + at.grace
-        outage["redirected"] = sorted({h["seed"] for h in self.holds if h["trouble"] == REDIRECT})
+        seeds = {hold["seed"] for hold in self.holds if hold["trouble"] == REDIRECT}
+        outage["redirected"] = sorted(seeds.union(outage["redirected"] or ()))
         if trouble:
             outage["checked_at"] = max(trouble[-1]["fetched_at"], outage["checked_at"] or _NEVER)
         if trouble and count:

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from nightcrawl.flows.run.health import collapses
@@ -46,6 +48,26 @@ def test_a_parking_page_that_two_sites_lead_to_in_turn_is_never_a_document(crawl
             build(one)
             night(crawler, refresh=True)
     assert crawler.column("SELECT url FROM pages WHERE host = '127.0.0.3'") == []
+
+
+@pytest.mark.parametrize("is_back", [False, True])
+@pytest.mark.slow
+def test_a_repair_makes_no_page_of_a_parking_page(crawler, site, is_back):
+    with Server("127.0.0.3") as registrar:
+        registrar.fallback = parking
+        build(site)
+        night(crawler, site.url())
+        site.routes, site.fallback = {}, Redirect(registrar.url("/sale"), 301)
+        night(crawler)
+        if is_back:
+            build(site)
+            night(crawler)
+        shutil.rmtree(crawler.store / "tables" / "held")
+        assert run_command("repair", "--yes", "--store", crawler.store).returncode == 0
+        night(crawler)
+        build(site)
+        night(crawler)
+    assert set(crawler.column("SELECT url FROM pages")) == set(map(site.url, PATHS))
 
 
 @pytest.mark.parametrize(
