@@ -67,7 +67,7 @@ class Deferred:
             self._unjudged += len(writer.con.sql(f"FROM ({written}) WHERE rules IS NULL"))
         if self._unjudged >= (1 if last or self._verdicts.is_over else AT_ONCE):
             with self._verdicts.after():
-                judge_waiting(writer, settings, self._stop, only_waiting=True)
+                rejudge_all(writer, settings, self._stop, only_waiting=True)
             self._unjudged = 0
         self._seen = writer.manifest
 
@@ -77,7 +77,7 @@ class Deferred:
                 totals.recount(self._writer, run.clock.now())
 
 
-def judge_waiting(
+def rejudge_all(
     writer: Writer, settings: DedupSettings, stop: threading.Event, *, only_waiting: bool = False
 ) -> None:
     """The next run goes on with what is left once `stop` is set."""

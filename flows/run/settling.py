@@ -5,7 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from nightcrawl.flows.run.deferred import judge_waiting
+from nightcrawl.flows.run.deferred import rejudge_all
 from nightcrawl.flows.run.state import Run, credit
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.crawl import RUNS
@@ -61,7 +61,7 @@ class Settling:
             has_asked = not is_watch and run.progress().requests
             if has_asked and (barred := newly_barred(writer)).num_rows:
                 writer.commit({FINGERPRINTS: barred})
-                judge_waiting(writer, run.settings, self._stop)
+                rejudge_all(writer, run.settings, self._stop)
             if self._settled == self._files() or (is_watch and run.id not in self._run_ids):
                 return
             ids = [run.id, *self._run_ids]

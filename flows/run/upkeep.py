@@ -3,7 +3,7 @@
 import threading
 from logging import INFO, WARNING
 
-from nightcrawl.flows.run.deferred import judge_waiting
+from nightcrawl.flows.run.deferred import rejudge_all
 from nightcrawl.flows.run.ending import CUT_OFF
 from nightcrawl.flows.run.log import log
 from nightcrawl.flows.run.queue import GiveWay
@@ -59,7 +59,7 @@ def before_pop(writer: Writer, run: Run, stop: threading.Event) -> None:
             run.log(INFO, f"Trying again to extract {count:,} captures, from the archive.")
         give_way = GiveWay(writer.store, stop)  # the next run goes on with the rest
         tidy(writer, give_way)  # which sorts the tables of an older store
-        judge_waiting(writer, run.settings, give_way)
+        rejudge_all(writer, run.settings, give_way)
 
 
 def after_run(writer: Writer, run: Run, stop: threading.Event, *, recovered: bool) -> None:
