@@ -2,7 +2,7 @@
 
 import re
 
-from nightcrawl.tasks.web.times.find import find_times
+from nightcrawl.tasks.web.times.find import EPOCH, Time, find_times
 
 # Each pattern opens with one plain character, so that a search skips quickly to the next such.
 _NAMES = re.compile(
@@ -27,6 +27,14 @@ def without_ages(text: str, sign: str = " ") -> str:
 
     A future one, as in "ships in 3 days", is a figure, and stays.
     """
-    ages = [time for time in find_times(text) if time.amount <= 0]
-    starts, ends = [0, *(time.end for time in ages)], [*(time.start for time in ages), len(text)]
+    return _replace(text, [time for time in find_times(text) if time.amount <= 0], sign)
+
+
+def without_times(text: str) -> str:
+    """With a space for each relative time, and each date in a language whose months are known."""
+    return _replace(text, find_times(text, today=EPOCH), " ")  # their values are not used
+
+
+def _replace(text: str, times: list[Time], sign: str) -> str:
+    starts, ends = [0, *(time.end for time in times)], [*(time.start for time in times), len(text)]
     return sign.join(text[start:end] for start, end in zip(starts, ends, strict=True))

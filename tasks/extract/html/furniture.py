@@ -13,7 +13,7 @@ from typing import NamedTuple
 from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, length, text_of
 from nightcrawl.tasks.extract.spacing import collapse
 from nightcrawl.tasks.extract.template.blocks import block_id
-from nightcrawl.tasks.web.dates import without_ages, without_dates
+from nightcrawl.tasks.web.dates import without_dates, without_times
 from nightcrawl.tasks.web.prices import PRICE, STOCK
 
 _MAX_BLOCKS = 24
@@ -41,7 +41,6 @@ _STAMP = re.compile(
 )
 _MAX_STAMP = 200  # characters
 _MAX_OWN_STAMP = 70  # In the page's own content, a longer line says something besides.
-_DATE = re.compile(r"\b\d\d?\D{1,16}(?:19|20)\d\d\b")  # with its month's name, in any language
 
 
 class Block(NamedTuple):
@@ -119,10 +118,8 @@ def _stamp(box: Element, *, is_own: bool) -> str | None:
     stamp = len(text) <= longest and _DIGITS.search(text) and _STAMP.search(text)
     if not stamp:
         return None
-    rest = _DATE.sub(" ", without_dates(without_ages(text.replace(stamp[0], " "))))
-    if is_own and _DIGITS.search(rest):
-        return None
-    return " ".join(_LETTERS.findall(f"{stamp[0]} {rest}" if is_own else stamp[0]))
+    rest = without_dates(without_times(text.replace(stamp[0], " "))) if is_own else ""
+    return None if _DIGITS.search(rest) else " ".join(_LETTERS.findall(f"{stamp[0]} {rest}"))
 
 
 def _wording(box: Element, before: Element | None) -> str | None:

@@ -88,6 +88,7 @@ def test_a_sentence_in_a_pages_own_content_stays_but_a_stamp_goes(frame, place):
         "All power is generated on {} March 2024.",
         "La última actualización cuesta {} euros.",
         "La última actualización cuesta 202{} euros.",
+        "La última actualización cuesta {} euros en 2024.",
         "Der Preis wurde zuletzt geändert, auf {} Euro.",
         "Zuletzt geändert am 3. März 2024: jetzt {} Euro",
         "最終更新により料金は{}00円になりました。",
