@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from nightcrawl.tasks.web.statements import MAX_FRAME, Kind, kind_of, wording
-from nightcrawl.tasks.web.urls import domain_of, host_of, origin_of
+from nightcrawl.tasks.web.urls import is_same_site, origin_of
 
 _SPHINX_SOURCE = re.compile(r"/_sources(/.+?)(?:\.(?:rst|md|ipynb))?\.txt$")
 _VERSION = re.compile(r"/(?:v?\d+(?:\.\d+)+|v\d+|latest|stable)/(?=.)")
@@ -56,7 +56,7 @@ def is_copy(page: Text, of: Text, *, is_named: bool = False) -> bool:
     `is_named` says that its canonical link or the user names the other as the original. Then a
     reprint of the whole text may have a frame of any words.
     """
-    is_reprint = domain_of(host_of(page.key)) != domain_of(host_of(of.key))
+    is_reprint = not is_same_site(page.key, of.key)
     is_child = of.key in page.parents
     # A manual has the same file under each of its versions, and the version in the site's name.
     is_elsewhere = is_reprint or _VERSION.sub("/", page.key) == _VERSION.sub("/", of.key)

@@ -115,7 +115,8 @@ def _mends(table: Table) -> list[Mend]:
         elif name == "seed":
             mends.append(Mend("purged_seed(seed)", {"seed": "NULL"}))
         elif name in _SENTENCES:
-            blank = "NULL" if table is RUNS else "'(purged)'"  # elsewhere, null means no fault
+            # In other tables than `runs`, a null would say that nothing went wrong.
+            blank = "NULL" if table is RUNS else "'(purged)'"
             mends.append(Mend(f"purged_in({name})", {name: blank}))
     return mends
 

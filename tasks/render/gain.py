@@ -45,9 +45,13 @@ def scripts_of(markup: str) -> str:
     return f"{kind} {crc32(repr(features).encode(errors='replace')):x}"
 
 
+def main_text_of(markup: str) -> str:
+    return main_text(LexborHTMLParser(markup[:MAX_SIZE]))
+
+
 def adds_text(plain: str, rendered: str) -> bool:
     """Buttons, menus and banners that scripts put around a page's text are no gain."""
-    before, after = (main_text(LexborHTMLParser(one[:MAX_SIZE])) for one in (plain, rendered))
+    before, after = main_text_of(plain), main_text_of(rendered)
     after = "\n".join(line for line in after.splitlines() if not _BANNER.search(line))
     new = _phrases(after) - _phrases(before)
     offers = (len(p.findall(after)) > len(p.findall(before)) for p in (PRICE, STOCK))

@@ -5,10 +5,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from selectolax.lexbor import LexborHTMLParser
-
-from nightcrawl.tasks.parse.markup import main_text
-from nightcrawl.tasks.render.gain import MAX_SIZE, SHELL_TEXT
+from nightcrawl.tasks.render.gain import MAX_SIZE, SHELL_TEXT, main_text_of
 from nightcrawl.tasks.web.similarity import words_of
 
 # Chromium's own words, which are the same in every language.
@@ -22,7 +19,7 @@ class PageText:
     """The main text of a DOM, and the part of it that scripts have added to the plain markup."""
 
     def __init__(self, plain: str, rendered: str) -> None:
-        before, after = (main_text(LexborHTMLParser(one[:MAX_SIZE])) for one in (plain, rendered))
+        before, after = main_text_of(plain), main_text_of(rendered)
         known = set(before.splitlines())
         self.length = len(after)
         self.added = "\n".join(line for line in after.splitlines() if line not in known)

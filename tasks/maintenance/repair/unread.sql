@@ -14,7 +14,7 @@ LEFT JOIN stored.pages p USING (key)
 LEFT JOIN stored.robots r ON r.origin = regexp_extract(s.key, '^\w+://[^/]+')
 WHERE s.fetched_at > coalesce(p.fetched_at, '-infinity')
     AND NOT (s.sight = 'body' AND coalesce(p.gone, false) AND f.state = 'gone')
-    -- such as a parking page, which was in scope only while a seed redirected to it
+    -- Make no new page out of scope. A parking page was in scope only while a seed redirected to it.
     AND NOT (p.key ISNULL AND f.reason IS NOT DISTINCT FROM 'out_of_scope')
     AND NOT EXISTS (FROM stored.pending q WHERE q.key = s.key AND q.fetched_at >= s.fetched_at)
     AND s.fetch_id NOT IN (SELECT visit_id FROM stored.held WHERE state <> 'released')
