@@ -92,19 +92,22 @@ class Tab:
         answering.add_done_callback(self._pending.discard)
 
     async def _settle(self, page: Page, limit: float) -> None:
-        spent, longest = 0.0, 0
+        spent, grew_at, longest = 0.0, 0.0, 0
         while spent < limit and not (longest and self._idle_calls > _IDLE_CALLS):
             began, calls = time.monotonic(), self._calls
             await asyncio.sleep(_QUIET)
             is_busy, text = await self._look(page.main_frame)
             if text > longest:
-                longest, self._idle_calls = text, 0
+                grew_at, longest, self._idle_calls = spent, text, 0
             if self._pending:
                 continue
             spent += time.monotonic() - began
             is_quiet = not is_busy and calls == self._calls
             if is_quiet and (text or spent > _SETTLE_BLANK):
                 return
+        # A clock or an animation never settles either, but it adds no text.
+        if grew_at > limit / 2:
+            self._dom.cut_short = f"its text was still growing after {limit:g} s"
 
     async def _look(self, frame: Frame) -> tuple[bool, int]:
         """Whether it or its frames have been busy since the last look, and their text's length."""

@@ -82,7 +82,7 @@ def _in_path(segments: list[str], *, has_id: bool) -> Iterator[Sign]:
         # Hyphens join the words of a title, as in /questions/7/remove-duplicates.
         is_code = "-" not in name and len(said) <= 3 and not _is_title_case(name)
         is_code &= verbs is not words.VERBS or bool(_SCRIPT.search(name))
-        if _is_logout(name):
+        if _is_logout(name, _may_be_way_out(names[:place], name, names[place + 1 :])):
             yield Sign(segments[place], is_logout=True)
         elif is_command(said, verbs) or (is_code and _has_verb(said, words.VERBS)):
             yield Sign(segments[place])
@@ -123,12 +123,21 @@ def _in_parameter(name: str, value: str, *, has_id: bool) -> Iterator[Sign]:
         yield Sign(value)
 
 
-def _is_logout(name: str) -> bool:
+def _may_be_way_out(before: list[str], name: str, after: list[str]) -> bool:
+    """Whether a segment stands where a logout would: /cikis or /uye/cikis, not /surat/keluar."""
+    folder = before[-1].lower() if before else ""
+    is_route = len(folder) <= 2 or folder in words.ACCOUNT_FOLDERS or ":" in name
+    is_route |= any(map(_SCRIPT.search, (folder, name)))
+    return is_route and all(_is_id(segment) or not segment for segment in after)
+
+
+def _is_logout(name: str, may_be_way_out: bool = True) -> bool:
     name = re.split(r"[:.!]", _PAGE_ENDING.sub("", name))[-1]  # Special:Logout, user.logout
     is_code = "-" not in name and " " not in name and not _is_title_case(name)
     if _LOGOUT_ROUTE.fullmatch(name) or (is_code and _LOGOUT_ENDING.search(name)):
         return True
-    return is_command(words_of(name), words.LOGOUTS)
+    said = words_of(name)
+    return is_command(said, words.LOGOUTS) or (may_be_way_out and is_command(said, words.WAYS_OUT))
 
 
 def _has_verb(said: list[str], verbs: frozenset[str]) -> bool:

@@ -26,8 +26,11 @@ _ACTION_NAME = re.compile(r"(?<![a-z])(?:del|delete|destroy|remove|trash|power-o
 _MAY_NAME_ONE = re.compile("out|off|right|exit|del|destroy|remove|trash")  # quicker than those
 # What is acted on, whatever its words: "Remove from my list", "この投稿を削除".
 _NAMED_OBJECT = re.compile(r"(?:(?<=remove)|(?<=unsubscribe)) from .*|この.{1,8}を", re.I)
+_ICON_FONT = re.compile(r"^(?:logout|exit_to_app)(?=.)")  # Material draws these words as icons
 # What stands beside the words for logging out: "Log out (bot)", "Not bot? Sign out of Acme".
-_BESIDE_LOGOUT = re.compile(r"[(\[?,@]| (?:of|from|as) |^(?:logout|exit_to_app)(?=.)")
+_BESIDE_LOGOUT = re.compile(r"[(\[?,@]| (?:of|from|as) ")
+# Beside an everyday word, only a user's name: "Salir (ana)", "Not ana? Exit".
+_BESIDE_WAY_OUT = re.compile(r"[(\[]\D[^)\]]*[)\]]\s*$|@\S+|^.*\?")
 
 
 class Mark(StrEnum):
@@ -78,7 +81,9 @@ def mark_of(href: str, page: str, text: str, own: Attributes, icons: Attributes)
 
 
 def says_logout(text: str) -> bool:
-    return any(folded(piece) in words.LOGOUTS for piece in _BESIDE_LOGOUT.split(text))
+    text = _ICON_FONT.sub("", text)
+    is_way_out = folded(_BESIDE_WAY_OUT.sub("", text)) in words.WAYS_OUT
+    return is_way_out or not words.LOGOUTS.isdisjoint(map(folded, _BESIDE_LOGOUT.split(text)))
 
 
 @lru_cache(maxsize=8192)  # a site's pages share most of them

@@ -31,6 +31,8 @@ _TABLE = {
     ).items()
 }
 LOGOUTS = _TABLE["logout"]
+WAYS_OUT = _TABLE["way_out"]
+ACCOUNT_FOLDERS = _TABLE["account_folder"]
 CANCELS = _TABLE["cancel"]
 # Each of these three includes the one before.
 VERBS = _TABLE["verb"] | CANCELS

@@ -122,6 +122,18 @@ def test_late_scrolled_shadowed_and_framed_text_is_read(crawler, site):
     assert "still growing after 10 scrolls" in detail
 
 
+def test_text_that_is_still_growing_when_time_is_up_is_reported(crawler, site):
+    start = f'm.innerHTML = "<p>{prose("first")}</p>";'
+    site.routes = {
+        "/growing": running(f'{start} setInterval(() => m.firstChild.append(" more"), 50)'),
+        "/clock": running(f"{start} setInterval(() => t.textContent = Date.now(), 50)", "<p id=t>"),
+    }
+    summary = crawler(site.url("/growing"), site.url("/clock"), render="always")
+    assert summary.incomplete_renders == 1
+    [detail] = crawler.column("SELECT detail FROM frontier WHERE url = ?", site.url("/growing"))
+    assert "still growing after 6 s" in detail
+
+
 def test_the_browser_reaches_nothing_by_itself(crawler, site):
     with Server() as other, socket.socket(type=socket.SOCK_DGRAM) as udp:
         udp.bind(("127.0.0.1", other.port))

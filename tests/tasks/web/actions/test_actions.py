@@ -12,7 +12,8 @@ ADDRESSES = {
     "logout": """/cikis /çıkış /wyloguj-sie /Account/LogOff /user.logout /logout.php?all=1 /?logout
         /index.php?route=account/logout /?q=user/logout /ucp.php?mode=logout /index.php?page=logout
         /wiki/Spezial:Abmelden /index.php?title=Служебная:Выход /vyhod /dang-xuat /kirjaudu_ulos
-        /auth/tuichu /ログアウト /wiki/logout /j_spring_security_logout /#/logout /logout/all""",
+        /auth/tuichu /ログアウト /wiki/logout /j_spring_security_logout /#/logout /logout/all
+        /tr/cikis /uye/cikis/ /tienda/salir.php /index.php/sair /exit/1a2b3c4d5e /?sayfa=cikis""",
     "action": """/delete?id=7 /posts/7/delete /index.php?title=A&action=delete /unsubscribe?u=x
         /cart/add?item=3 /cart/add/3 /?add-to-cart=3 /orders/7/cancel /requests/7/approve/
         /notifications/mark-all-read /notifications/markAllAsRead /delete_user.php /deletePost?id=1
@@ -29,7 +30,8 @@ ADDRESSES = {
         /index.php?title=Delete /login?next=/posts/7/delete /list?start=20&token=abc
         /icons/logout.svg /js/delete.js?v=1 /wp-admin/edit.php?paged=2
         /blog-outline /catalog-offers /cancellation-policy /issues?status=closed /posts/7/history
-        /index.php?title=A&action=history /tags/unsubscribe /?show_deleted=1 /news/7/brexit""",
+        /index.php?title=A&action=history /tags/unsubscribe /?show_deleted=1 /news/7/brexit
+        /sortir /formulare/abmeldung /surat/keluar /bible/exodos /salir/restaurantes /exit/north""",
 }
 LINKS = {
     "logout": [
@@ -38,6 +40,7 @@ LINKS = {
             for text in ("Wyloguj się", "サインアウト", "Disconnect", "ÇIKIŞ YAP", "लॉग आउट")
         ),
         ">Not bot? Sign out",
+        ">Salir (ana)",
         ">Sign out of Acme",
         'aria-label="Logga ut">',
         'class="nav-link logout">Tschüss',
@@ -67,6 +70,8 @@ LINKS = {
     None: [
         *(f">{text}" for text in ("Deleting a user", "Delete a user", "Archive", "How to log out")),
         *(f">{text}" for text in ("Watch list", "Update from the chair", "Remove old API")),
+        *(f">{text}" for text in ("Exit, Voice, and Loyalty", "Sortir", "Surat Keluar")),
+        *(f">{text}" for text in ("Exit (1996)", "Exit from the union")),
         'class="blog-outline">Outline',
         'role="button">Read more',
         'data-method="get">Go',
