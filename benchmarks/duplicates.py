@@ -21,9 +21,9 @@ from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.table import LONGS, TIME
 from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.dedup.fingerprint import Fingerprint, fingerprint
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.dedup.task import dedup
+from nightcrawl.tasks.extract.digests.fingerprint import Fingerprint, fingerprint
 from tests.outside import SHARED
 from tests.tasks.dedup.planted import EDITIONS, accuracy, manual_texts
 

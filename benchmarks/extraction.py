@@ -42,7 +42,7 @@ HELD_OUT = {
 
 
 @dataclass(frozen=True)
-class Reading:
+class ExtractorConfig:
     text: str
     seconds: float
     date: str | None = None
@@ -50,28 +50,28 @@ class Reading:
     page_type: str | None = None
 
 
-def with_nightcrawl(page: Page) -> Reading:
+def with_nightcrawl(page: Page) -> ExtractorConfig:
     capture = page.capture
     started = time.process_time()
     content = read(capture)
     seconds = time.process_time() - started
     date = str(content.published_at)[:10]
-    return Reading(content.text, seconds, date, content.author, content.page_type)
+    return ExtractorConfig(content.text, seconds, date, content.author, content.page_type)
 
 
-def with_trafilatura(page: Page, *, fast: bool) -> Reading:
+def with_trafilatura(page: Page, *, fast: bool) -> ExtractorConfig:
     """Only the text is timed."""
     markup = page.markup
     started = time.process_time()
     text = trafilatura.extract(markup, fast=fast, include_comments=False) or ""
     seconds = time.process_time() - started
     if not (page.labels.get("publish_date") or page.labels.get("author")):
-        return Reading(text, seconds)
+        return ExtractorConfig(text, seconds)
     found = trafilatura.extract_metadata(markup, page.url, extensive=False)
-    return Reading(text, seconds, found.date, found.author)
+    return ExtractorConfig(text, seconds, found.date, found.author)
 
 
-def page_type_figures(pairs: list[tuple[Page, Reading]]) -> dict[str, float | None]:
+def page_type_figures(pairs: list[tuple[Page, ExtractorConfig]]) -> dict[str, float | None]:
     def share(label: str, field: str, same: Callable[[str, str], bool]) -> float | None:
         judged = [(p.labels[label], getattr(r, field)) for p, r in pairs if p.labels.get(label)]
         if not any(found for _, found in judged):
@@ -91,12 +91,12 @@ def page_type_figures(pairs: list[tuple[Page, Reading]]) -> dict[str, float | No
     }
 
 
-def article_figures(pairs: list[tuple[Page, Reading]]) -> dict[str, float | None]:
+def article_figures(pairs: list[tuple[Page, ExtractorConfig]]) -> dict[str, float | None]:
     scores = score([r.text for _, r in pairs], [p.labels["articleBody"] for p, _ in pairs])
     return dict(zip(("precision", "recall", f"F1 ({len(pairs)})"), scores, strict=True))
 
 
-def language_figures(pairs: list[tuple[Page, Reading]]) -> dict[str, float | None]:
+def language_figures(pairs: list[tuple[Page, ExtractorConfig]]) -> dict[str, float | None]:
     scores = quotation_score([r.text for _, r in pairs], [p for p, _ in pairs])
     lost = sum(bool(p.labels["with"]) and not quotations_in(r.text, p) for p, r in pairs)
     names = "precision", "recall", f"F1 ({len(pairs)})", "pages with no wanted passage"

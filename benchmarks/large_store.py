@@ -21,7 +21,7 @@ from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.text import CHANGES, FINGERPRINTS, PAGES, TEXTS
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.dedup.bands import BANDS, bands_of
-from nightcrawl.tasks.web.similarity import SKETCH_BYTES
+from nightcrawl.tasks.web.text.similarity import SKETCH_BYTES
 
 SEED = "http://127.0.0.1/"  # no request is made: the leases are written, and never worked
 _AT_ONCE = 20 * 8192

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
 
-from nightcrawl.tasks.parse.links import outline_html
+from nightcrawl.tasks.web.links.page import outline_html
 
 ARTICLES = Path(__file__).parents[2] / "shared/data/articles"
 

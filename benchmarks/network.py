@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
-from nightcrawl.tasks.http.client import Client
-from nightcrawl.tasks.http.settings import HttpSettings
-from nightcrawl.tasks.robots.robots_txt import Robots
-from nightcrawl.tasks.web.urls import identity, resolve
+from nightcrawl.tasks.web.http.client import Client
+from nightcrawl.tasks.web.http.settings import HttpSettings
+from nightcrawl.tasks.web.robots.robots_txt import Robots
+from nightcrawl.tasks.web.urls.normalize import identity, resolve
 from tests.mockserver import Page, Server
 
 BASE = "https://example.com/news/today.html"

@@ -15,8 +15,8 @@ from typing import Any
 import extruct
 
 from benchmarks.extraction import DATA
-from nightcrawl.tasks.monitor.reading.values import Facts, facts_of
-from tests.tasks.monitor.products import FIELDS, WATCH, Product, load, read, score
+from nightcrawl.tasks.watches.parsing.values import Facts, facts_of
+from tests.tasks.watches.products import FIELDS, WATCH, Product, load, read, score
 
 
 def nodes(value: Any) -> Iterator[dict[str, Any]]:

@@ -19,8 +19,8 @@ from typing import Any, NamedTuple
 import yaml
 from babel import Locale, UnknownLocaleError
 
-from nightcrawl.tasks.web.times.find import find_times
-from nightcrawl.tasks.web.times.words import Unit
+from nightcrawl.tasks.web.text.times.find import find_times
+from nightcrawl.tasks.web.text.times.words import Unit
 
 # The informal words were corrected against these languages only.
 TUNED = {"ar", "de", "el", "en", "es", "fr", "id", "ja", "pt", "ro", "ru", "sv", "zh"}

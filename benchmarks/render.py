@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.timing import crawl, report, timed
 from nightcrawl import connect
-from nightcrawl.tasks.render.install import find_chromium
+from nightcrawl.tasks.web.render.install import find_chromium
 from tests.crawler import prose
 from tests.mockserver import Page, Server
 

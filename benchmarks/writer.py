@@ -42,21 +42,20 @@ from nightcrawl.storage.rewrite.merge import tidy
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import FETCHES, FOUND, HOSTS, LINKS, ROBOTS
-from nightcrawl.storage.tables.text import PAGES, PENDING
+from nightcrawl.storage.tables.text import EXTRACTED, PAGES, PENDING
 from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.changes.compare import compare
+from nightcrawl.tasks.changes.reextraction.requeue import Lookahead, with_rereads
+from nightcrawl.tasks.changes.templates import extractor_configs, learn
 from nightcrawl.tasks.dedup.judge import rules_of
 from nightcrawl.tasks.dedup.task import dedup
-from nightcrawl.tasks.extract import reading
-from nightcrawl.tasks.extract.compare import compare
-from nightcrawl.tasks.extract.requeue import Lookahead, with_rereads
-from nightcrawl.tasks.extract.task import EXTRACTED
-from nightcrawl.tasks.extract.template.learn import learn
+from nightcrawl.tasks.entry import VISITS
+from nightcrawl.tasks.extract import config as reading
 from nightcrawl.tasks.frontier import lost
-from nightcrawl.tasks.frontier.entry import VISITS
 from nightcrawl.tasks.frontier.grants import grant
-from nightcrawl.tasks.frontier.lease import Batch, Lease
 from nightcrawl.tasks.frontier.pop import partition, write_leases
-from nightcrawl.tasks.frontier.survey import Opening
+from nightcrawl.tasks.frontier.ready_hosts import Capacity
+from nightcrawl.tasks.lease import Batch, Lease
 from nightcrawl.tasks.revisit.task import revisit
 
 PAGES_A_ROUND, HOSTS_A_ROUND = 10_000, 250
@@ -97,7 +96,7 @@ class Rounds:
         with self.timing("start"):
             request = Request(settings=settings, seeds=(SEED,))
             self._run = Run(writer, request, log=lambda *_: None)
-            self._run.survey(now := datetime.now(UTC), Opening(now, most_hosts=0))
+            self._run.survey(now := datetime.now(UTC), Capacity(now, most_hosts=0))
         self._deferred, self._chance = Deferred(writer, _NEVER), np.random.default_rng()
         words = [Random(n).randbytes(n % 4 + 1).hex() for n in range(5000)]
         # 5 KB each, and as much Markdown, like the public articles.
@@ -142,7 +141,7 @@ class Rounds:
             return Lease(id=new_id(), domains=domains, hosts=hosts, **same)
 
         writer, run = self._writer, self._run
-        found = run.survey(now, Opening(now, HOSTS_A_ROUND, busy={"127.0.0.1"}))
+        found = run.survey(now, Capacity(now, HOSTS_A_ROUND, busy={"127.0.0.1"}))
         grants = grant(writer.con, found.due, now, found.ready, most_urls=PAGES_A_ROUND)
         run.charge({one.work.host: -one.allowance for one in grants})  # so that it lasts
         [written] = write_leases(writer, found.due, now, partition(grants, 1), lease)
@@ -167,7 +166,7 @@ class Rounds:
         with self.timing("handing out text"):
             for part in parts:
                 rows, pages = self._lookahead.read(part, parts)
-                readings = reading.Readings.for_rows(writer.con, run.settings, rows)
+                readings = extractor_configs(writer.con, run.settings, rows)
                 with_rereads(writer, rows, readings, pages)
                 keys += rows["key"].to_pylist()
         rows = seen.filter(pa.compute.is_in(seen["key"], pa.array(keys)))
@@ -192,7 +191,7 @@ class Rounds:
 
 def _reading(writer: Writer) -> str:
     rows = pa.Table.from_pylist([row := {"key": SEED, "seed": SEED}])
-    return reading.Readings.for_rows(writer.con, Settings(), rows).of(row).digest
+    return extractor_configs(writer.con, Settings(), rows).of(row).digest
 
 
 def time_readers(store: Store, url: str) -> str:

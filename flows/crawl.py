@@ -28,12 +28,12 @@ from nightcrawl.flows.ui.outcome import hooks, raise_failure
 from nightcrawl.flows.ui.view import final_state, in_view
 from nightcrawl.storage.rewrite.merge import tidy
 from nightcrawl.storage.store import Store
-from nightcrawl.storage.tables.text import PAGES
+from nightcrawl.storage.tables.text import EXTRACTED, PAGES
 from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.changes.compare import compare
+from nightcrawl.tasks.changes.templates import learn
 from nightcrawl.tasks.dedup.task import dedup
-from nightcrawl.tasks.extract.compare import compare
-from nightcrawl.tasks.extract.task import extract
-from nightcrawl.tasks.extract.template.learn import learn
+from nightcrawl.tasks.extract.task import ExtractContext, extract
 from nightcrawl.tasks.fetch.task import fetch
 from nightcrawl.tasks.revisit.task import revisit
 
@@ -56,7 +56,9 @@ def pipeline(scheduler: Scheduler, writer: Writer, workers: Workers) -> Summary:
             continue
 
         for run, parts, tickets, readings in batches.offers(scheduler.runs):
-            given = map(unmapped, (writer.store, run.settings, writer.memory, workers.parsers))
+            timeout = run.settings.extract_timeout.total_seconds()
+            context = ExtractContext(writer.store, EXTRACTED.schema, timeout, writer.memory)
+            given = unmapped(context), unmapped(workers.parsers)
             batches.follow(parts, tickets, extract.map(parts, tickets, readings, *given))
 
         for run, parts, extracted in batches.extracted(scheduler.runs):

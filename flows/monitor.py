@@ -26,8 +26,8 @@ from nightcrawl.flows.ui.outcome import conclude, hooks, raise_failure
 from nightcrawl.flows.ui.pass_report import PassReport
 from nightcrawl.storage.delivery import deliver
 from nightcrawl.storage.locks import lock
-from nightcrawl.tasks.monitor.passes.preview import Preview, preview
-from nightcrawl.tasks.monitor.passes.watch_pass import WatchPass, WatchReport, WatchState
+from nightcrawl.tasks.watches.passes.preview import Preview, preview
+from nightcrawl.tasks.watches.passes.watch_pass import WatchPass, WatchReport, WatchState
 
 
 def monitor_pass(

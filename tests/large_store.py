@@ -4,7 +4,7 @@ from nightcrawl.storage import reader, totals
 from nightcrawl.storage.rewrite import merge
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.tasks.dedup import judge
-from nightcrawl.tasks.frontier import census, far_links, survey
+from nightcrawl.tasks.frontier import due_counts, far_links, ready_hosts
 
 
 def as_if_large(patch, group_rows=4):
@@ -14,8 +14,8 @@ def as_if_large(patch, group_rows=4):
     for module, sizes in {
         reader: {"_FEW_GROUPS": 0},
         merge: {"_FEW_LOOSE": 5, "_MANY_LOOSE": 20, "FULL_SIZE": 12_000},
-        census: {"WINDOW": 2, "_WIDEST": 4},
-        survey: {"WINDOW": 2},
+        due_counts: {"WINDOW": 2, "_WIDEST": 4},
+        ready_hosts: {"WINDOW": 2},
         far_links: {"_SLICES": 1},
         judge: {"_LARGE": 3},
         totals: {"_LARGE": 3},

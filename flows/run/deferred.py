@@ -12,8 +12,8 @@ from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.dedup.judge import AT_ONCE, is_large, rejudge
 from nightcrawl.tasks.dedup.settings import DedupSettings
+from nightcrawl.tasks.entry import VISITS
 from nightcrawl.tasks.frontier import far_links
-from nightcrawl.tasks.frontier.entry import VISITS
 from nightcrawl.tasks.frontier.merge import merge
 
 

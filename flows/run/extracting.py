@@ -31,12 +31,13 @@ from nightcrawl.storage.tables.crawl import RUNS
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.text import EXTRACT_FAILURES, FINGERPRINTS, PENDING, TEMPLATES
 from nightcrawl.storage.writer import Rows, Writer
-from nightcrawl.tasks.extract.compare import Comparison
-from nightcrawl.tasks.extract.reading import Readings
-from nightcrawl.tasks.extract.requeue import Lookahead, with_rereads
-from nightcrawl.tasks.extract.retry import TRIES, failures
+from nightcrawl.tasks.changes.compare import Comparison
+from nightcrawl.tasks.changes.reextraction.requeue import Lookahead, with_rereads
+from nightcrawl.tasks.changes.reextraction.retry import TRIES, failures
+from nightcrawl.tasks.changes.templates import extractor_configs
+from nightcrawl.tasks.extract.batch_config import ExtractorConfigs
 from nightcrawl.tasks.extract.task import WANTED, Piece
-from nightcrawl.tasks.frontier.lease import FOLDER
+from nightcrawl.tasks.lease import FOLDER
 
 # Much of a commit's cost is the same however few rows it has, and more so on S3.
 _COMMIT_EVERY = 10.0  # seconds, at least
@@ -100,7 +101,7 @@ class Batches:
 
     def offers(
         self, runs: Sequence[Run]
-    ) -> Iterator[tuple[Run, list[Part], list[str], list[Readings]]]:
+    ) -> Iterator[tuple[Run, list[Part], list[str], list[ExtractorConfigs]]]:
         """The batches to start now, the tickets to leave their rows under, and how to read them."""
         for run in runs:
             busy = sum(not batch.done.is_set() for batch in self._active.values())
@@ -164,7 +165,7 @@ class Batches:
             and self._suspects.isdisjoint(parts)
             and bool(text.edits.num_rows)
             and text.is_unfair(
-                Readings.for_rows(self._writer.con, run.settings, text.edits).learning(templates)
+                extractor_configs(self._writer.con, run.settings, text.edits, templates)
             )
         )
         if self._taken_back:
@@ -180,10 +181,12 @@ class Batches:
         if run in self._owners:
             self._owners.remove(run)
 
-    def _prepare(self, run: Run, part: Part, queue: list[Part]) -> list[tuple[Part, Readings]]:
+    def _prepare(
+        self, run: Run, part: Part, queue: list[Part]
+    ) -> list[tuple[Part, ExtractorConfigs]]:
         """Put ahead of a batch's visits the stored texts that they cannot be compared with yet."""
         rows, pages = self._lookahead.read(part, queue)
-        readings = Readings.for_rows(self._writer.con, run.settings, rows)
+        readings = extractor_configs(self._writer.con, run.settings, rows)
         # What is being split has had its turn, and must only get smaller.
         files = [] if part in self._suspects else with_rereads(self._writer, rows, readings, pages)
         return [(one, readings) for one in (self._replace(part, files) if files else [part])]

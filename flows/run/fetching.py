@@ -19,14 +19,14 @@ from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.tables.crawl import FRONTIER, HOSTS, RUNS
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.fetch.commit import prepare
 from nightcrawl.tasks.frontier import lost
+from nightcrawl.tasks.frontier.commit import prepare
 from nightcrawl.tasks.frontier.grants import grant
-from nightcrawl.tasks.frontier.lease import LONGEST_ERRAND, Batch, HostShare, Lease, Progress
 from nightcrawl.tasks.frontier.merge import render_again, reopen
 from nightcrawl.tasks.frontier.pop import partition, write_leases
-from nightcrawl.tasks.frontier.survey import Opening
-from nightcrawl.tasks.web.urls import domain_of
+from nightcrawl.tasks.frontier.ready_hosts import Capacity
+from nightcrawl.tasks.lease import LONGEST_JOB, Batch, HostShare, Lease, Progress
+from nightcrawl.tasks.web.urls.normalize import domain_of
 
 # Seconds a lease. They are short at first, so that text flows soon, and while runs take turns.
 _SHORTEST, _LONGEST = 4.0, 20.0
@@ -79,10 +79,10 @@ class Leases:
         now, per_address = run.clock.now(), run.settings.max_per_address
         context, overrun = run.fetch_context, timedelta(seconds=run.settings.timeout + 5)
         if context.renders or any(site.is_private for site in run.settings.site):
-            overrun += LONGEST_ERRAND
+            overrun += LONGEST_JOB
         seconds = _SHORTEST if self._shared else _GROWTH * run.seconds
         span = timedelta(seconds=min(max(seconds, _SHORTEST), _LONGEST, run.seconds_allowed))
-        opening = Opening(
+        opening = Capacity(
             ready_by=now + span / 2,
             busy=frozenset().union(*(one.domains for one in self.active)),
             most_hosts=slots * _HOSTS_A_LEASE,

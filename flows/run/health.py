@@ -1,4 +1,4 @@
-"""The collapses that a run has to report. `tasks/outage` finds them."""
+"""The collapses that a run has to report. `tasks/changes/outages` finds them."""
 
 from dataclasses import dataclass
 

@@ -10,9 +10,9 @@ from nightcrawl.flows.run.state import Run
 from nightcrawl.storage.tables.outage import HELD
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.outage.review import review
-from nightcrawl.tasks.outage.verdict import Occasion
-from nightcrawl.tasks.outage.wording import describe
+from nightcrawl.tasks.changes.outages.review import review
+from nightcrawl.tasks.changes.outages.verdict import Occasion
+from nightcrawl.tasks.changes.outages.wording import describe
 
 _EVERY = 30.0  # seconds
 _PROBE_EVERY = timedelta(hours=1)

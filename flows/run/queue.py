@@ -29,7 +29,7 @@ from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.table import TEXT, Table
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.session.settings import EXPANDED
+from nightcrawl.tasks.web.session.settings import EXPANDED
 
 FOLDER = "queue"
 _REQUESTS, _GUESTS = f"{FOLDER}/requests", f"{FOLDER}/guests"

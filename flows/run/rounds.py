@@ -13,8 +13,8 @@ from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.store import Store
 from nightcrawl.tasks.clock import Clock
-from nightcrawl.tasks.monitor.captures import Answers, Parser, Rounds, answers
-from nightcrawl.tasks.web.urls import domain_of, host_of
+from nightcrawl.tasks.watches.captures import Answers, Parser, Rounds, answers
+from nightcrawl.tasks.web.urls.normalize import domain_of, host_of
 
 T = TypeVar("T")
 

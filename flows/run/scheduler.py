@@ -25,7 +25,7 @@ from nightcrawl.flows.runtime.engine import Engine
 from nightcrawl.storage.delivery import accept_deliveries
 from nightcrawl.storage.errors import NightcrawlError, StoreError
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.frontier.lease import STOP, WRAP_UP
+from nightcrawl.tasks.lease import STOP, WRAP_UP
 
 T = TypeVar("T")
 

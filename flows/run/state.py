@@ -26,18 +26,18 @@ from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FRONTIER, MILESTONES, RUNS, SEEDS
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.changes.outages.wording import describe
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.frontier.budget import Budget, Room
 from nightcrawl.tasks.frontier.due import DueQuery
-from nightcrawl.tasks.frontier.lease import FOLDER, Progress
 from nightcrawl.tasks.frontier.merge import admit, follow_moved_starts
+from nightcrawl.tasks.frontier.ready_hosts import Capacity, HostSelector, ReadyHosts
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
-from nightcrawl.tasks.frontier.survey import Opening, Survey, Surveyor
-from nightcrawl.tasks.outage.wording import describe
-from nightcrawl.tasks.render.install import find_chromium
-from nightcrawl.tasks.session.cookie_file import read_cookies
+from nightcrawl.tasks.lease import FOLDER, Progress
 from nightcrawl.tasks.web.reasons import Reason
+from nightcrawl.tasks.web.render.install import find_chromium
+from nightcrawl.tasks.web.session.cookie_file import read_cookies
 
 _DUE_NOW = """
     SELECT * REPLACE ($started_at AS next_visit_at)
@@ -102,7 +102,7 @@ class Run:
         budget = Budget(self.settings, self._spent)
         bounds = self.settings.max_revisit, self.settings.min_revisit
         self._due = DueQuery(rules, budget, self.started_at, request.refresh, *bounds)
-        self._surveyor, self._survey = Surveyor(writer), Survey(self._due)  # the latest
+        self._surveyor, self._survey = HostSelector(writer), ReadyHosts(self._due)  # the latest
         self._room = Room()  # that the hosts' and sites' budgets had for what it found
         self.follow_starts()
         writer.commit({RUNS: self.row()}, add=parts)
@@ -135,7 +135,7 @@ class Run:
     def fetch_context(self) -> FetchContext:
         return replace(self._context, rules=self._due.rules)
 
-    def survey(self, now: datetime, opening: Opening) -> Survey:
+    def survey(self, now: datetime, opening: Capacity) -> ReadyHosts:
         self._survey = self._surveyor.survey(self._due, now, opening)
         self._room = Budget(self.settings, self._spent).room(self._survey.urls)
         return self._survey
@@ -242,7 +242,7 @@ class Run:
     def finish(self, left: Ending | None = None) -> Summary:
         """Commit how it ended. `left` is how a guest went, if it did not wait for that."""
         if self._stop_reason is StopReason.MAX_TIME:  # its last leases came back after any survey
-            self.survey(now := self.clock.now(), Opening(ready_by=now, most_hosts=0))
+            self.survey(now := self.clock.now(), Capacity(ready_by=now, most_hosts=0))
         while self._shared:
             self._shared.pop().clear()
         sql = load(__file__, "seed_states")

@@ -9,14 +9,14 @@ from nightcrawl.storage.delivery import deliver
 from nightcrawl.storage.locks import lock
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.watch import STREAMED
-from nightcrawl.tasks.stream.backlog import RETIRED, VIEWS
+from nightcrawl.tasks.watches.kafka.backlog import RETIRED, VIEWS
 
 
 def stream(settings: Settings) -> str | None:
     """Call once the run has let go of the store. Returns why rows are left waiting, if they are."""
     if not (kafka := settings.kafka):
         return None
-    from nightcrawl.tasks.stream.send import StreamError, send  # an extra
+    from nightcrawl.tasks.watches.kafka.send import StreamError, send  # an extra
 
     store, problem = Store(settings.store), None
     topics = dict(zip(VIEWS, (kafka.events_topic, kafka.changes_topic), strict=True))

@@ -6,7 +6,7 @@ from nightcrawl.flows.run.extracting import Batches
 from nightcrawl.flows.run.state import Run
 from nightcrawl.flows.run.summary import StopReason
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.extract.requeue import apply_templates
+from nightcrawl.tasks.changes.reextraction.requeue import apply_templates
 
 _CUT_SHORT = (StopReason.INTERRUPTED, StopReason.ERROR, StopReason.MAX_TIME)
 

@@ -15,8 +15,8 @@ from nightcrawl.storage.sql import query
 from nightcrawl.storage.sweep import is_overdue, sweep
 from nightcrawl.storage.tables.crawl import RUNS
 from nightcrawl.storage.writer import Rows, Writer
-from nightcrawl.tasks.extract.requeue import requeue
-from nightcrawl.tasks.extract.retry import retry
+from nightcrawl.tasks.changes.reextraction.requeue import requeue
+from nightcrawl.tasks.changes.reextraction.retry import retry
 from nightcrawl.tasks.frontier import lost
 from nightcrawl.tasks.frontier.importance.pagerank import rescore
 from nightcrawl.tasks.frontier.importance.traffic import read_traffic

@@ -29,7 +29,7 @@ from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.store import Store
 from nightcrawl.tasks.fetch.context import software
-from nightcrawl.tasks.frontier.lease import FOLDER
+from nightcrawl.tasks.lease import FOLDER
 
 _CONNECT_TIMEOUT = 10  # seconds
 _NO_WORKERS_FOR = 60

@@ -17,10 +17,10 @@ from nightcrawl.flows.settings.schedule import ScheduleSettings
 from nightcrawl.storage.memory import DEFAULT, MemoryPlan, least
 from nightcrawl.tasks.frontier.shards.shard import Shard, ShardMode
 from nightcrawl.tasks.maintenance.repair.settings import RepairSettings
-from nightcrawl.tasks.monitor.settings import MonitorSettings
 from nightcrawl.tasks.revisit.settings import RevisitSettings
 from nightcrawl.tasks.settings import Duration, Seconds, StageSettings
-from nightcrawl.tasks.stream.settings import StreamSettings
+from nightcrawl.tasks.watches.kafka.settings import StreamSettings
+from nightcrawl.tasks.watches.settings import MonitorSettings
 
 
 class ScaleSettings(StageSettings):

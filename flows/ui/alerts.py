@@ -13,7 +13,7 @@ from nightcrawl.storage.sql import query
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.watch import ALERTS
 from nightcrawl.tasks.clock import Clock
-from nightcrawl.tasks.monitor.alerts import rules
+from nightcrawl.tasks.watches.alerts import rules
 
 _IN_AN_EVENT = ("alert_id", "rule", "watch", "url", "kind", "message")
 _OWED = "FROM stored.alerts WHERE state = 'pending' ORDER BY raised_at, rule, seen_at, url"
@@ -51,7 +51,7 @@ def _raise(store: Store, settings: Settings, now: datetime, since: datetime | No
         deliver(store, rows)
     if not (raised or owed):
         return AlertReport(problems=tuple(problems))
-    from nightcrawl.tasks.monitor.alerts.notify import send  # Apprise is slow to import
+    from nightcrawl.tasks.watches.alerts.notify import send  # Apprise is slow to import
 
     for alert in (*owed, *raised):
         if not alert["attempts"]:

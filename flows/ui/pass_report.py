@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from nightcrawl.flows.run.ending import STOPPED, Ending
 from nightcrawl.flows.ui.alerts import AlertReport
-from nightcrawl.tasks.monitor.passes.watch_pass import WatchReport, WatchState
+from nightcrawl.tasks.watches.passes.watch_pass import WatchReport, WatchState
 
 ALERTS_SHOWN = 20
 

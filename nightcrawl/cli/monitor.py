@@ -14,7 +14,7 @@ from nightcrawl.flows.settings.sources import load_settings
 if TYPE_CHECKING:
     from nightcrawl.flows.settings.model import Settings
     from nightcrawl.flows.ui.pass_report import PassReport
-    from nightcrawl.tasks.monitor.passes.preview import Preview
+    from nightcrawl.tasks.watches.passes.preview import Preview
 
 _SETTINGS = ("store", "delay", "timeout", "allow_private", "contact", "workers")
 

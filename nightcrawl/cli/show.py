@@ -10,7 +10,7 @@ from nightcrawl.cli import existing_store
 from nightcrawl.explore.output.terminal import fields, moment, plain, size
 
 if TYPE_CHECKING:
-    from nightcrawl.tasks.http.replay import Replayed
+    from nightcrawl.tasks.web.http.replay import Replayed
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -55,8 +55,8 @@ def run(args: argparse.Namespace) -> None:
 
 def _print_matches(response: "Replayed", written: str) -> None:
     """One a line. A field takes the first."""
-    from nightcrawl.tasks.parse.selector import root_of, selector
     from nightcrawl.tasks.web.charset import decode
+    from nightcrawl.tasks.web.selector import root_of, selector
 
     try:
         chosen = selector(written)

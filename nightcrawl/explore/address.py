@@ -5,7 +5,7 @@ from duckdb import DuckDBPyConnection
 from nightcrawl.explore.ask import rows
 from nightcrawl.storage.errors import InputError
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
-from nightcrawl.tasks.web.urls import identity, origin_of, resolve_route
+from nightcrawl.tasks.web.urls.normalize import identity, origin_of, resolve_route
 
 _KNOWN_KEYS = """
 SELECT key, url FROM stored.frontier WHERE key IN (SELECT unnest($keys)) ORDER BY key"""

@@ -18,7 +18,7 @@ from nightcrawl.storage.export.selection import Selection
 from nightcrawl.storage.export.shape import Shape
 from nightcrawl.storage.store import Store
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
-from nightcrawl.tasks.web.urls import host_of, origin_of
+from nightcrawl.tasks.web.urls.normalize import host_of, origin_of
 
 
 def select(sites: Sequence[str], tags: Sequence[str]) -> Selection:

@@ -15,10 +15,10 @@ from nightcrawl.explore.differences import COLUMNS
 from nightcrawl.explore.output.terminal import moment
 from nightcrawl.storage.errors import InputError, NightcrawlError, damaged
 from nightcrawl.storage.store import Store
-from nightcrawl.tasks.web.urls import identity
+from nightcrawl.tasks.web.urls.normalize import identity
 
 if TYPE_CHECKING:
-    from nightcrawl.tasks.http.replay import Replayed
+    from nightcrawl.tasks.web.http.replay import Replayed
 
 LATEST = datetime(9999, 1, 1, tzinfo=UTC)
 # A URL's last good answer by a given time. An error never stands for the page.
@@ -88,7 +88,7 @@ def response(store: Store, con: DuckDBPyConnection, fetch: Row) -> "Replayed":
     from warcio.exceptions import ArchiveLoadFailed
 
     from nightcrawl.storage.archive.warc import Place
-    from nightcrawl.tasks.http.replay import replay
+    from nightcrawl.tasks.web.http.replay import replay
 
     url = fetch["url"]
     if fetch["refers_to"]:

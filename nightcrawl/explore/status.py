@@ -12,8 +12,8 @@ from nightcrawl.storage import totals
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.text import PENDING
-from nightcrawl.tasks.outage.wording import describe
-from nightcrawl.tasks.stream.backlog import backlogs
+from nightcrawl.tasks.changes.outages.wording import describe
+from nightcrawl.tasks.watches.kafka.backlog import backlogs
 
 VIEWS = ("runs", "seeds", "watches", "events")  # the public views that its queries use
 _SEED_COUNTS = """

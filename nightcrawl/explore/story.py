@@ -12,7 +12,7 @@ from nightcrawl.explore.ask import Finder, Row, ask, rows
 from nightcrawl.explore.output.terminal import counted, fields, moment, plain, size, table
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import FRONTIER
-from nightcrawl.tasks.web.urls import identity
+from nightcrawl.tasks.web.urls.normalize import identity
 
 _FEW = {"steps": 10, "linkers": 5, "attempts": 10}
 _ALL = dict.fromkeys(_FEW, 10**9)

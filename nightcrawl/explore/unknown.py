@@ -9,13 +9,13 @@ from nightcrawl.explore.ask import Row, first
 from nightcrawl.explore.output.terminal import counted
 from nightcrawl.explore.verdict import Findings, host_wait
 from nightcrawl.flows.settings.sources import load_settings
-from nightcrawl.tasks.frontier.entry import Role
+from nightcrawl.tasks.entry import Role
 from nightcrawl.tasks.frontier.merge import follow_moved_starts
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
-from nightcrawl.tasks.robots.robots_txt import Robots
-from nightcrawl.tasks.session import actions
-from nightcrawl.tasks.web.urls import host_of, identity, origin_of
+from nightcrawl.tasks.web.robots.robots_txt import Robots
+from nightcrawl.tasks.web.session import actions
+from nightcrawl.tasks.web.urls.normalize import host_of, identity, origin_of
 
 _HOST = """
 SELECT (SELECT count(*) FROM stored.pages WHERE host = $host) AS pages

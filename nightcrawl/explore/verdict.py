@@ -12,11 +12,11 @@ from nightcrawl.explore.ask import Finder, Row, ask_one, first
 from nightcrawl.explore.output.terminal import counted, moment, relative
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.text import TEXTS
+from nightcrawl.tasks.changes.outages.wording import describe
+from nightcrawl.tasks.changes.reextraction.retry import TRIES
 from nightcrawl.tasks.dedup.wording import REASONS
-from nightcrawl.tasks.extract.retry import TRIES
-from nightcrawl.tasks.outage.wording import describe
 from nightcrawl.tasks.web.reasons import ACTIONS
-from nightcrawl.tasks.web.urls import origin_of
+from nightcrawl.tasks.web.urls.normalize import origin_of
 
 Findings = Iterator[tuple[str, str]]
 

@@ -14,7 +14,7 @@ from nightcrawl.storage.export.selection import Selection
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
-from nightcrawl.tasks.web.urls import identity
+from nightcrawl.tasks.web.urls.normalize import identity
 
 _FEEDBACK = 10  # what the examples' terms weigh together, against 1 for a typed word
 _CANDIDATES = 50  # beyond those asked for, since BM25 only approximates the order by cosine

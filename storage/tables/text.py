@@ -15,12 +15,6 @@ from nightcrawl.storage.tables.table import (
     Table,
 )
 
-# The `sight` of a queued row that reads the archive, and is no visit:
-#   again      a version's own capture
-#   latest     the latest capture that was taken for a page's current version
-#   confirmed  that capture, when the server has just said that it still stands
-REREADS = ("again", "latest", "confirmed")
-
 # The durable queue between fetching and extraction. Each file is one batch, and the commit that
 # publishes a batch's text drops its file.
 PENDING = Table(
@@ -34,7 +28,7 @@ PENDING = Table(
         "role": TEXT,
         "seed": TEXT,
         "fetched_at": TIME,
-        "sight": TEXT,  # body, same, withheld, moved, detour (for now), gone; or REREADS
+        "sight": TEXT,  # its fetch status; see tasks/fetch_status.py
         "repeat": FLAG,  # the URL had been captured before; for `again`, a `latest` row follows
         "content_type": TEXT,
         "canonical": TEXT,
@@ -212,4 +206,14 @@ EXCLUSIONS = Table(
     },
     key=("key", "since"),
     order=("key",),
+)
+
+# Rows of the queue with what was extracted from them, on their way to a commit. Never stored.
+EXTRACTED = Table(
+    "extracted",
+    {**TEXTS.columns, **PENDING.columns}
+    | {"quality": TEXT, "blocks": LONGS, "fields": TEXT}
+    | {name: FINGERPRINTS.columns[name] for name in OF_TEXT}
+    | {"unwanted": FLAG}  # its site's `follow_only` names it
+    | {"failure": TEXT},  # what became of its parser, if that was lost
 )

@@ -11,7 +11,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from nightcrawl.tasks.web.similarity import SKETCH_BYTES
+from nightcrawl.tasks.web.text.similarity import SKETCH_BYTES
 
 _SKETCH_BANDS, _BINS = 10, 8
 BANDS = _SKETCH_BANDS + 1

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from nightcrawl.tasks.web.statements import MAX_FRAME, Kind, kind_of, wording
-from nightcrawl.tasks.web.urls import is_same_site, origin_of
+from nightcrawl.tasks.web.text.statements import MAX_FRAME, Kind, kind_of, wording
+from nightcrawl.tasks.web.urls.normalize import is_same_site, origin_of
 
 _SPHINX_SOURCE = re.compile(r"/_sources(/.+?)(?:\.(?:rst|md|ipynb))?\.txt$")
 _VERSION = re.compile(r"/(?:v?\d+(?:\.\d+)+|v\d+|latest|stable)/(?=.)")

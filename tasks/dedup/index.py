@@ -11,7 +11,7 @@ import numpy as np
 
 from nightcrawl.tasks.dedup.bands import CROWD
 from nightcrawl.tasks.dedup.copies import Text
-from nightcrawl.tasks.web.similarity import SKETCH_BYTES, similarity
+from nightcrawl.tasks.web.text.similarity import SKETCH_BYTES, similarity
 
 MAX_DISTANCE = 12  # unrelated pages come this close once in four million pairs
 _MAX_NEIGHBOURS = 8

@@ -16,9 +16,9 @@ from nightcrawl.tasks.dedup.bands import BANDS, CROWD, bands_of
 from nightcrawl.tasks.dedup.index import MAX_DISTANCE, Page
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.dedup.verdicts import Verdicts, find_copies
-from nightcrawl.tasks.frontier.entry import to_rows
-from nightcrawl.tasks.web.similarity import SKETCH_BYTES
-from nightcrawl.tasks.web.statements import statements_of
+from nightcrawl.tasks.entry import to_rows
+from nightcrawl.tasks.web.text.similarity import SKETCH_BYTES
+from nightcrawl.tasks.web.text.statements import statements_of
 
 _VERDICT = ["duplicate_of", "kept_key", "similarity", "similar_to", "similar_key"]
 _JUDGED = ["endorsed", "rules", *_VERDICT]

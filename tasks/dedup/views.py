@@ -12,7 +12,7 @@ from nightcrawl.storage.tables.table import FLAG, LONG, TEXT, Table
 from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.tasks.dedup.copies import Text, is_message, is_part, pages_made_from, parents_of
 from nightcrawl.tasks.dedup.settings import DedupSettings
-from nightcrawl.tasks.web.statements import KIND_BITS, Kind
+from nightcrawl.tasks.web.text.statements import KIND_BITS, Kind
 
 # A list that stays a document has a digest of what it alone says.
 VIEWS = Table("views", {"key": TEXT, "is_view": FLAG, "digest": LONG})

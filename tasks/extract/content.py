@@ -4,13 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from functools import cached_property
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
-from xxhash import xxh3_64_hexdigest
-
 if TYPE_CHECKING:
-    from nightcrawl.tasks.web.statements import Index
+    from nightcrawl.tasks.web.text.statements import Index
 
 JSON: TypeAlias = "Mapping[str, JSON] | Sequence[JSON] | str | int | float | bool | None"
 
@@ -61,34 +58,19 @@ class Content:
 
 @dataclass(frozen=True, slots=True)
 class SiteCapture(Capture):
-    """Internal, as is `PageContent`: what the handler for HTML and the site's template exchange."""
+    """Internal: a capture, with the blocks that its site repeats on most pages."""
 
-    furniture: Collection[int] = ()
+    boilerplate: Collection[int] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class PageContent(Content):
-    blocks: Sequence[int] = ()  # those that may be furniture
-    dropped: Sequence[str] = ()  # the words of those that were
+    """Internal: what the handler for HTML adds."""
+
+    blocks: Sequence[int] = ()  # hashes of the blocks that may be the site's boilerplate
+    dropped: Sequence[str] = ()  # the text of the blocks that were dropped as boilerplate
     anchors: Sequence[str] | None = None  # of its headings and terms
     index: "Index | None" = None  # if it is a list or a form
-
-
-@dataclass(frozen=True)
-class Reading:
-    """Internal: what a parser is told besides its capture. `extract.reading` works it out."""
-
-    extractor: str = ""
-    ignore_text: tuple[str, ...] = ()
-    markdown_links: bool = False
-    selector: str | None = None
-    remove: str | None = None
-    fields: tuple[tuple[str, str], ...] = ()
-    furniture: tuple[int, ...] = ()
-
-    @cached_property
-    def digest(self) -> str:
-        return xxh3_64_hexdigest(ascii(self).encode())
 
 
 class Handler(Protocol):

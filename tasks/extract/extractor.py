@@ -14,7 +14,7 @@ from pathlib import Path
 
 from xxhash import xxh3_64_hexdigest
 
-from nightcrawl.tasks.handlers import ENTRY_POINT_GROUP
+from nightcrawl.tasks.web.handlers import ENTRY_POINT_GROUP
 
 DECLARATION = Path(__file__).with_suffix(".json")
 # Any library that a plug-in requires may shape its text, except these.

@@ -13,7 +13,7 @@ def read_fields(capture: Capture, fields: Iterable[tuple[str, str]]) -> str | No
     """A JSON object, with null for what matches nothing."""
     if not fields or not (capture.media_type in HTML_TYPES or capture.media_type.endswith("json")):
         return None
-    from nightcrawl.tasks.parse.selector import root_of, selector  # it loads pydantic
+    from nightcrawl.tasks.web.selector import root_of, selector  # it loads pydantic
 
     root = root_of(decode(capture.body, capture.content_type)[0])
     values = {name: selector(written).first(root) for name, written in fields}

@@ -15,8 +15,8 @@ from nightcrawl.tasks.extract.dates import in_utc
 from nightcrawl.tasks.extract.language import detect_language
 from nightcrawl.tasks.extract.quality import judge_text
 from nightcrawl.tasks.extract.spacing import collapse
-from nightcrawl.tasks.handlers import find
 from nightcrawl.tasks.web.charset import decode
+from nightcrawl.tasks.web.handlers import find
 
 _MAX_LINE = 1000
 _PARAGRAPH = re.compile(r".+?(?:\n(?:[ \t]*\n)+|\Z)", re.DOTALL)

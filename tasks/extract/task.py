@@ -1,42 +1,44 @@
-"""Extract one file of the queue. A page that hangs or kills its parser loses only its text."""
+"""Extract one batch of captures. A page that hangs or kills its parser loses only its text."""
 
 import sys
 import time
 from collections import deque
 from collections.abc import Generator
 from contextlib import closing
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import pyarrow as pa
 from prefect import task
 
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.memory import MemoryPlan
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.store import Store
-from nightcrawl.storage.tables.table import FLAG, LONGS, TEXT, Table
-from nightcrawl.storage.tables.text import FINGERPRINTS, OF_TEXT, PENDING, REREADS, TEXTS
+from nightcrawl.tasks.entry import Role
 from nightcrawl.tasks.extract import parser
+from nightcrawl.tasks.extract.batch_config import ExtractorConfigs
 from nightcrawl.tasks.extract.content import unreadable
-from nightcrawl.tasks.extract.reading import Readings
-from nightcrawl.tasks.extract.settings import ExtractSettings
-from nightcrawl.tasks.frontier.entry import Role
-from nightcrawl.tasks.frontier.lease import FOLDER
-from nightcrawl.tasks.handlers import handles
+from nightcrawl.tasks.fetch_status import WITH_CAPTURE
+from nightcrawl.tasks.lease import FOLDER
 from nightcrawl.tasks.pool import Pool
+from nightcrawl.tasks.web.handlers import handles
 
-EXTRACTED = Table(
-    "extracted",
-    {**TEXTS.columns, **PENDING.columns}
-    | {"quality": TEXT, "blocks": LONGS, "fields": TEXT}
-    | {name: FINGERPRINTS.columns[name] for name in OF_TEXT}
-    | {"unwanted": FLAG}  # its site's `follow_only` names it
-    | {"failure": TEXT},  # what became of its parser, if that was lost
-)
-WANTED = "wanted"  # a file that the flow keeps for as long as it wants the result
+WANTED = "wanted"  # a scratch file, which the flow deletes to cancel the task
+
+
+@dataclass(frozen=True, slots=True)
+class ExtractContext:
+    """What all the batches of a run share."""
+
+    store: Store
+    schema: pa.Schema  # of the rows to return
+    timeout: float  # seconds for one capture
+    memory: MemoryPlan
 
 
 class Piece(NamedTuple):
-    """Some of a batch's rows, with their text, as a table of its scratch."""
+    """Some of a batch's rows with their text, which the task has left in a scratch file."""
 
     name: str
     rows: int
@@ -45,35 +47,29 @@ class Piece(NamedTuple):
 
 @task(task_run_name="extract {part.rows} captures", persist_result=False)
 def extract(
-    part: Part,
-    ticket: str,
-    readings: Readings,
-    store: Store,
-    settings: ExtractSettings,
-    memory: MemoryPlan,
-    pool: Pool,
+    part: Part, batch_id: str, configs: ExtractorConfigs, context: ExtractContext, pool: Pool
 ) -> list[Piece]:
-    """Leave the rows of `part`, with their text, under `ticket`, unless told to stop.
+    """Add their text to the rows of `part`. Returns nothing if it was cancelled.
 
-    How much text a capture holds shows only now, so this is where a batch is cut to size.
+    Nobody knows beforehand how much text a capture holds, so the batch is cut to size here.
     """
-    scratch, rows = Scratch(store.files, FOLDER, ticket), store.read_part(part).to_pylist()
+    store = context.store
+    scratch, rows = Scratch(store.files, FOLDER, batch_id), store.read_part(part).to_pylist()
     pieces: list[Piece] = []
-    held, size, look_at = [], 0, 0.0
-    captures = list(filter(_has_content, rows))
-    with closing(_parse(captures, readings, store, settings, memory, pool)) as parsed:
+    held, size, check_at = [], 0, 0.0
+    with closing(_parse(list(filter(_has_content, rows)), configs, context, pool)) as parsed:
         for place, row in enumerate(rows, 1):
-            if time.monotonic() >= look_at:
+            if time.monotonic() >= check_at:
                 if not scratch.has(WANTED):
                     break
-                look_at = time.monotonic() + (0.25 if store.files.folder else 1)
+                check_at = time.monotonic() + (0.25 if store.files.folder else 1)
             columns = next(parsed) if _has_content(row) else {}
-            row["reading"] = readings.of(row).digest  # also where no handler takes its type
-            row["unwanted"] = readings.is_follow_only(row)
+            row["reading"] = configs.of(row).digest  # also where no handler takes its type
+            row["unwanted"] = configs.is_follow_only(row)
             held.append(row | columns)
             size += sum(map(sys.getsizeof, columns.values()))
-            if size >= memory.batch or place == len(rows):
-                table = EXTRACTED.rows(held)
+            if size >= context.memory.batch or place == len(rows):
+                table = pa.Table.from_pylist(held, context.schema)
                 pieces.append(Piece(f"rows-{len(pieces)}", table.num_rows, table.nbytes))
                 scratch.put_table(pieces[-1].name, table)
                 held, size = [], 0
@@ -85,35 +81,28 @@ def extract(
 
 
 def _parse(
-    rows: list[dict[str, Any]],
-    readings: Readings,
-    store: Store,
-    settings: ExtractSettings,
-    memory: MemoryPlan,
-    pool: Pool,
+    rows: list[dict[str, Any]], configs: ExtractorConfigs, context: ExtractContext, pool: Pool
 ) -> Generator[dict[str, Any], None, None]:
-    """The columns that extraction adds to each row."""
-    limit = settings.extract_timeout.total_seconds()
+    """The columns that extraction adds to each row. A lost parser is replaced for the rest."""
     calls = deque(
-        (store.location, {name: row[name] for name in parser.NEEDS}, readings.of(row))
+        (context.store.location, {name: row[name] for name in parser.NEEDS}, configs.of(row))
         for row in rows
     )
     while calls:
-        results = pool.map(parser.parse, list(calls), timeout=limit, memory=memory.parser)
+        results = pool.map(
+            parser.parse, list(calls), timeout=context.timeout, memory=context.memory.parser
+        )
         try:
             with closing(results):
                 for columns in results:
                     calls.popleft()
                     yield columns
         except ChildProcessError as cause:
-            *_, reading = calls.popleft()
+            *_, config = calls.popleft()
             failure = f"its parser was lost: {cause}"
-            yield parser.columns(unreadable(failure), reading) | {"failure": failure}
+            yield parser.columns(unreadable(failure), config) | {"failure": failure}
 
 
 def _has_content(row: dict[str, Any]) -> bool:
-    return (
-        row["sight"] in ("body", *REREADS)
-        and row["role"] == Role.PAGE
-        and handles(row["content_type"] or "")
-    )
+    is_page = row["sight"] in WITH_CAPTURE and row["role"] == Role.PAGE
+    return is_page and handles(row["content_type"] or "")

@@ -13,18 +13,18 @@ from nightcrawl.storage.memory import MemoryPlan
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.store import Store
 from nightcrawl.tasks.clock import Clock
+from nightcrawl.tasks.entry import Entry
 from nightcrawl.tasks.fetch.settings import FetchSettings
-from nightcrawl.tasks.frontier.entry import Entry
-from nightcrawl.tasks.frontier.lease import FOLDER
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.settings import Site
+from nightcrawl.tasks.lease import FOLDER
 from nightcrawl.tasks.revisit.settings import RevisitSettings
-from nightcrawl.tasks.session import actions
 from nightcrawl.tasks.settings import Render
 from nightcrawl.tasks.web.actions.address import action_in
 from nightcrawl.tasks.web.reasons import Refusal
-from nightcrawl.tasks.web.urls import domain_of, host_of, identity
+from nightcrawl.tasks.web.session import actions
+from nightcrawl.tasks.web.urls.normalize import domain_of, host_of, identity
 
 
 @cache

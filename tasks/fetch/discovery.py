@@ -8,14 +8,14 @@ from datetime import datetime, timedelta
 import pyarrow as pa
 
 from nightcrawl.storage.tables.crawl import FOUND, LINKS
+from nightcrawl.tasks.entry import DAMPING, Entry, Found, Role, key_hash, to_rows
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.host import Host
-from nightcrawl.tasks.frontier.entry import DAMPING, Entry, Found, Role, key_hash, to_rows
-from nightcrawl.tasks.parse.links import Link
 from nightcrawl.tasks.web.actions.markup import Mark, stronger
-from nightcrawl.tasks.web.names import split
+from nightcrawl.tasks.web.links.page import Link
 from nightcrawl.tasks.web.reasons import ACTIONS, Reason, Refusal
-from nightcrawl.tasks.web.urls import domain_of, host_of, identity
+from nightcrawl.tasks.web.urls.names import split
+from nightcrawl.tasks.web.urls.normalize import domain_of, host_of, identity
 
 LISTINGS = frozenset({Role.SITEMAP, Role.FEED})
 _ROLES = {role.value: role for role in Role}  # quicker than calling it

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 import pyarrow as pa
 
 from nightcrawl.storage.tables.crawl import ROBOTS
+from nightcrawl.tasks.entry import Entry, Role, to_rows
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import LISTINGS, Discovery
@@ -18,19 +19,18 @@ from nightcrawl.tasks.fetch.outcomes import Outcome
 from nightcrawl.tasks.fetch.recorder import UNSENT, Answer, Recorder
 from nightcrawl.tasks.fetch.rendered_visit import RenderedVisit
 from nightcrawl.tasks.fetch.visit import Visit
-from nightcrawl.tasks.frontier.entry import Entry, Role, to_rows
 from nightcrawl.tasks.frontier.patterns.learner import CHECK_EVERY
-from nightcrawl.tasks.http.client import Client
-from nightcrawl.tasks.http.exchange import Exchange
-from nightcrawl.tasks.parse.links import Link
-from nightcrawl.tasks.robots import tdmrep
-from nightcrawl.tasks.robots.permission import MAX_HOPS, Permission, RobotsState
-from nightcrawl.tasks.session import actions
 from nightcrawl.tasks.web.actions.address import action_in
 from nightcrawl.tasks.web.actions.markup import Mark
-from nightcrawl.tasks.web.probes import is_probe
+from nightcrawl.tasks.web.http.client import Client
+from nightcrawl.tasks.web.http.exchange import Exchange
+from nightcrawl.tasks.web.links.page import Link
 from nightcrawl.tasks.web.reasons import Reason, Refusal
-from nightcrawl.tasks.web.urls import host_of, identity, origin_of, resolve
+from nightcrawl.tasks.web.robots import tdmrep
+from nightcrawl.tasks.web.robots.permission import MAX_HOPS, Permission, RobotsState
+from nightcrawl.tasks.web.session import actions
+from nightcrawl.tasks.web.urls.normalize import host_of, identity, origin_of, resolve
+from nightcrawl.tasks.web.urls.probes import is_probe
 
 _DOUBT_AFTER = 5  # failures in a row, after which robots.txt is asked whether the site is there
 

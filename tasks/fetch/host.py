@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from http.cookiejar import CookieJar
 from itertools import count
 
+from nightcrawl.tasks.entry import BUDGETED, Entry, Role
 from nightcrawl.tasks.fetch.pace import Pace
-from nightcrawl.tasks.frontier.entry import BUDGETED, Entry, Role
 from nightcrawl.tasks.frontier.patterns.learner import Patterns
-from nightcrawl.tasks.http.exchange import Exchange
-from nightcrawl.tasks.render.predictor import Predictor
+from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.reasons import Reason, Refusal
+from nightcrawl.tasks.web.render.predictor import Predictor
 
 
 @dataclass(slots=True)

@@ -11,6 +11,7 @@ from functools import partial
 
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.tables.crawl import HOSTS
+from nightcrawl.tasks.entry import BUDGETED, Entry, to_rows
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import Discovery
 from nightcrawl.tasks.fetch.errands.renderer import Renderer
@@ -22,13 +23,12 @@ from nightcrawl.tasks.fetch.pace import Pace
 from nightcrawl.tasks.fetch.recorder import Answer, Recorder
 from nightcrawl.tasks.fetch.schedule import Schedule
 from nightcrawl.tasks.fetch.visit import Visit
-from nightcrawl.tasks.frontier.entry import BUDGETED, Entry, to_rows
-from nightcrawl.tasks.frontier.lease import FOLDER, STOP, WRAP_UP, Batch, Lease, Progress
 from nightcrawl.tasks.frontier.patterns.learner import Patterns
-from nightcrawl.tasks.http.client import Client
-from nightcrawl.tasks.http.fibers import Loop
-from nightcrawl.tasks.render.predictor import Predictor
-from nightcrawl.tasks.web.urls import domain_of, host_of
+from nightcrawl.tasks.lease import FOLDER, STOP, WRAP_UP, Batch, Lease, Progress
+from nightcrawl.tasks.web.http.client import Client
+from nightcrawl.tasks.web.http.fibers import Loop
+from nightcrawl.tasks.web.render.predictor import Predictor
+from nightcrawl.tasks.web.urls.normalize import domain_of, host_of
 
 _TICK = timedelta(seconds=0.25)
 _REMOTE_TICK = timedelta(seconds=1)  # on an object store, each tick is a few requests

@@ -3,8 +3,8 @@
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from nightcrawl.tasks.frontier.entry import Entry, State
-from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.entry import Entry, State
+from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 
 Bounds = tuple[timedelta, timedelta]

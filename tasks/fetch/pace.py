@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
-from nightcrawl.tasks.http.exchange import Exchange
-from nightcrawl.tasks.robots.permission import PARKED_FOR
+from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.reasons import Reason
+from nightcrawl.tasks.web.robots.permission import PARKED_FOR
 
 _LONGEST_WAIT = 30 * 86400.0
 _LONGEST_BACKOFF = 60.0

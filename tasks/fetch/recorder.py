@@ -12,15 +12,15 @@ from nightcrawl.storage.archive.warc import DOM_PREFIX, RENDERED, Archive, Messa
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.tables.crawl import FETCHES, LINKS, WARCS
 from nightcrawl.storage.tables.text import PENDING
+from nightcrawl.tasks.entry import BUDGETED, VISITS, Entry, Role, State, to_rows
 from nightcrawl.tasks.fetch.context import FetchContext, software
 from nightcrawl.tasks.fetch.errands.sessions import Sessions
 from nightcrawl.tasks.fetch.host import SideRequest
 from nightcrawl.tasks.fetch.outcomes import Outcome, fault_of
-from nightcrawl.tasks.frontier.entry import BUDGETED, VISITS, Entry, Role, State, to_rows
-from nightcrawl.tasks.frontier.lease import Batch, Lease
-from nightcrawl.tasks.http.exchange import Exchange
+from nightcrawl.tasks.lease import Batch, Lease
+from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.reasons import Reason, Refusal
-from nightcrawl.tasks.web.urls import host_of, identity
+from nightcrawl.tasks.web.urls.normalize import host_of, identity
 
 UNSENT = frozenset({Reason.PRIVATE_ADDRESS, Reason.INTERRUPTED})
 _OF_THE_FRONTIER = frozenset({*Role, "robots"})

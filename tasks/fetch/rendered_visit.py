@@ -9,22 +9,22 @@ from dataclasses import replace
 from typing import Any
 
 from nightcrawl.storage.archive.warc import DOM_TYPE
+from nightcrawl.tasks.entry import Role
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.errands.needs import Needs
 from nightcrawl.tasks.fetch.errands.renderer import Renderer
 from nightcrawl.tasks.fetch.errands.rendering import Rendering
 from nightcrawl.tasks.fetch.errands.runner import Errand
 from nightcrawl.tasks.fetch.outcomes import Outcome
-from nightcrawl.tasks.fetch.reading import Reading, read_body
 from nightcrawl.tasks.fetch.recorder import Answer
+from nightcrawl.tasks.fetch.response import ParsedResponse, read_body
 from nightcrawl.tasks.fetch.visit import Visit
-from nightcrawl.tasks.frontier.entry import Role
-from nightcrawl.tasks.http.exchange import Headers
-from nightcrawl.tasks.parse.links import Link
-from nightcrawl.tasks.render.gain import SHELL, adds_text, scripts_of
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.content_type import HTML_TYPES
-from nightcrawl.tasks.web.urls import identity, resolve_route
+from nightcrawl.tasks.web.http.exchange import Headers
+from nightcrawl.tasks.web.links.page import Link
+from nightcrawl.tasks.web.render.gain import SHELL, adds_text, scripts_of
+from nightcrawl.tasks.web.urls.normalize import identity, resolve_route
 
 _HEADING = re.compile(r"(#.*)\?id=[^&]*$")  # how docsify names a place within a route
 
@@ -48,7 +48,7 @@ class RenderedVisit(Visit):
             self._always or self._host.scripts.wants(self.entry.key, scripts)
         )
 
-    def _keep(self, answer: Answer, page: Reading, digest: str) -> None:
+    def _keep(self, answer: Answer, page: ParsedResponse, digest: str) -> None:
         is_html = answer.exchange.media_type in HTML_TYPES and not self._withheld(page.directives)
         scripts = scripts_of(_markup(answer)) if is_html else "-"
         if not (self._wants(scripts) or (self.entry.needs and is_html and scripts)):
@@ -86,7 +86,7 @@ class RenderedVisit(Visit):
         answer: Answer,
         result: Rendering,
         scripts: str,
-        plain: Reading | None,
+        plain: ParsedResponse | None,
         digest: str,
     ) -> None:
         if errand.is_void:
@@ -114,7 +114,9 @@ class RenderedVisit(Visit):
                 return self._store(answer, plain, digest, scripts=scripts)
         return self._store(answer, page, digest, scripts, result)
 
-    def _reading(self, answer: Answer, result: Rendering, plain: Reading | None) -> Reading:
+    def _reading(
+        self, answer: Answer, result: Rendering, plain: ParsedResponse | None
+    ) -> ParsedResponse:
         dom = result.dom
         kept = [pair for pair in answer.exchange.headers.items() if pair[0] != "content-type"]
         shown = replace(
@@ -144,7 +146,7 @@ class RenderedVisit(Visit):
             shortfall=page.shortfall or result.shortfall,
         )
 
-    def _adds_links(self, plain: Reading, page: Reading) -> bool:
+    def _adds_links(self, plain: ParsedResponse, page: ParsedResponse) -> bool:
         had, entry, rules = {link.url for link in plain.links}, self.entry, self._context.rules
         return any(
             not rules.judge(link.url, key, Role.PAGE, entry.depth + 1, entry.seed, None)[1]

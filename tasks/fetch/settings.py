@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import ByteSize, Field
 
-from nightcrawl.tasks.http.settings import HttpSettings
 from nightcrawl.tasks.settings import Seconds
+from nightcrawl.tasks.web.http.settings import HttpSettings
 
 
 class FetchSettings(HttpSettings):

@@ -4,7 +4,7 @@ from prefect import task
 
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.lease_run import work
-from nightcrawl.tasks.frontier.lease import Batch
+from nightcrawl.tasks.lease import Batch
 from nightcrawl.tasks.pool import Pool
 
 _HUNG_AFTER = 300  # seconds, on top of its last request's timeout

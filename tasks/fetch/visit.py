@@ -7,6 +7,7 @@ from typing import Any
 from xxhash import xxh3_128
 
 from nightcrawl.storage.archive.warc import Original
+from nightcrawl.tasks.entry import Entry, Role, State
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import LISTINGS, Discovery
@@ -15,20 +16,19 @@ from nightcrawl.tasks.fetch.errands.session import Verdict
 from nightcrawl.tasks.fetch.errands.sessions import Sessions
 from nightcrawl.tasks.fetch.host import Host, QueuedUrl, RedirectChain
 from nightcrawl.tasks.fetch.outcomes import Outcome
-from nightcrawl.tasks.fetch.reading import Reading, read_body
 from nightcrawl.tasks.fetch.recorder import Answer, Recorder
-from nightcrawl.tasks.frontier.entry import Entry, Role, State
+from nightcrawl.tasks.fetch.response import ParsedResponse, read_body
 from nightcrawl.tasks.frontier.patterns.families import Fault
 from nightcrawl.tasks.frontier.patterns.learner import Sample
 from nightcrawl.tasks.frontier.patterns.shapes import shape_of
-from nightcrawl.tasks.http.client import Client
-from nightcrawl.tasks.http.exchange import Exchange
-from nightcrawl.tasks.parse.links import Link
-from nightcrawl.tasks.robots.directives import header_directives
-from nightcrawl.tasks.web.names import is_another_page, split
-from nightcrawl.tasks.web.probes import is_probe
+from nightcrawl.tasks.web.http.client import Client
+from nightcrawl.tasks.web.http.exchange import Exchange
+from nightcrawl.tasks.web.links.page import Link
 from nightcrawl.tasks.web.reasons import Reason, Refusal
-from nightcrawl.tasks.web.urls import host_of, identity
+from nightcrawl.tasks.web.robots.directives import header_directives
+from nightcrawl.tasks.web.urls.names import is_another_page, split
+from nightcrawl.tasks.web.urls.normalize import host_of, identity
+from nightcrawl.tasks.web.urls.probes import is_probe
 
 _DAY = timedelta(days=1)
 _OWN = "own:"
@@ -152,7 +152,7 @@ class Visit:
             return False
         return self._host.patterns.observe(entry, sample, answer.started) and may_postpone
 
-    def _sample(self, page: Reading) -> Sample:
+    def _sample(self, page: ParsedResponse) -> Sample:
         fault = Fault.NOINDEX if self._is_noindex(page.directives) else None
         return Sample(fault, page.title, page.text, page.pictures, page.links)
 
@@ -176,13 +176,13 @@ class Visit:
     def _unchanged(self, answer: Answer, outcome: Outcome) -> None:
         self._observe(self._same(answer, outcome), "same")
 
-    def _keep(self, answer: Answer, page: Reading, digest: str) -> None:
+    def _keep(self, answer: Answer, page: ParsedResponse, digest: str) -> None:
         self._store(answer, page, digest)
 
     def _store(
         self,
         answer: Answer,
-        page: Reading,
+        page: ParsedResponse,
         digest: str,
         scripts: str | None = None,
         rendering: Rendering | None = None,
@@ -232,7 +232,7 @@ class Visit:
             soon=bool(remark and remark.reason in (Reason.NOINDEX, Reason.NOFOLLOW)),
         )
 
-    def _links(self, page: Reading) -> list[Link]:
+    def _links(self, page: ParsedResponse) -> list[Link]:
         """A page that has been renamed leads to its new address, and leaves its views to that."""
         target, entry = page.canonical, self.entry
         if not (target and entry.capture_id and is_another_page(identity(target), entry.key)):
@@ -244,7 +244,7 @@ class Visit:
         ]
         return [*own, Link(target, nofollow="nofollow" in page.directives)]
 
-    def _closed(self, page: Reading) -> Refusal | None:
+    def _closed(self, page: ParsedResponse) -> Refusal | None:
         """What a seed says that leaves its crawl with little or nothing."""
         said = [word for word in _CLOSING if word in page.directives]
         if self._own or not said:

@@ -13,7 +13,7 @@ from nightcrawl.storage.tables.table import REAL, TEXT
 from nightcrawl.tasks.frontier.budget import Budget
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.settings import Site
-from nightcrawl.tasks.web.urls import host_of
+from nightcrawl.tasks.web.urls.normalize import host_of
 
 # A run waits this long for a retry, or for a host that asked for a pause. The rest is left
 # for a later run.

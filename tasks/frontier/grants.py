@@ -14,7 +14,7 @@ from datetime import datetime
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.tasks.frontier.due import DueQuery
-from nightcrawl.tasks.frontier.survey import Work
+from nightcrawl.tasks.frontier.ready_hosts import Work
 
 _FEWEST_URLS = 30  # a lease's worth for one host at the default delay
 

@@ -11,8 +11,8 @@ from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import HOSTS
 from nightcrawl.storage.tables.table import TEXT, TIME, Table
 from nightcrawl.storage.writer import Rows, Writer
-from nightcrawl.tasks.frontier.lease import FOLDER, STOP, Lease, Progress
-from nightcrawl.tasks.web.urls import domain_of
+from nightcrawl.tasks.lease import FOLDER, STOP, Lease, Progress
+from nightcrawl.tasks.web.urls.normalize import domain_of
 
 _OWED = Table("owed", {"host": TEXT, "domain": TEXT, "answered_at": TIME, "ready_at": TIME})
 

@@ -15,7 +15,7 @@ from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FOUND
 from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.storage.zones import Spans
-from nightcrawl.tasks.frontier.entry import (
+from nightcrawl.tasks.entry import (
     BASE_SCORE,
     SEED_SCORE,
     VISITS,

@@ -13,8 +13,8 @@ from nightcrawl.storage.writer import Writer
 from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.frontier.due import DueQuery
 from nightcrawl.tasks.frontier.grants import Grant
-from nightcrawl.tasks.frontier.lease import HostShare, Lease
 from nightcrawl.tasks.frontier.shards.shard import place_of
+from nightcrawl.tasks.lease import HostShare, Lease
 
 LeaseMaker = Callable[[frozenset[str], dict[str, HostShare]], Lease]
 

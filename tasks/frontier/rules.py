@@ -15,17 +15,17 @@ from functools import lru_cache
 from typing import Any, Protocol
 
 from nightcrawl.storage.scratch import Scratch
-from nightcrawl.tasks.frontier.entry import Entry, Role
+from nightcrawl.tasks.entry import Entry, Role
 from nightcrawl.tasks.frontier.patterns.endless import trap_pattern
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.seeds.scopes import Scopes
 from nightcrawl.tasks.frontier.seeds.starts import Start
 from nightcrawl.tasks.frontier.settings import FrontierSettings
-from nightcrawl.tasks.handlers import handled_types, handles
-from nightcrawl.tasks.http.dns import fixed_address
-from nightcrawl.tasks.web.media import guess_binary_type
+from nightcrawl.tasks.web.handlers import handled_types, handles
+from nightcrawl.tasks.web.http.dns import fixed_address
 from nightcrawl.tasks.web.reasons import Reason, Refusal
-from nightcrawl.tasks.web.urls import domain_of, host_of, identity, origin_of
+from nightcrawl.tasks.web.urls.extensions import guess_binary_type
+from nightcrawl.tasks.web.urls.normalize import domain_of, host_of, identity, origin_of
 
 Verdict = tuple[Scope | None, Refusal | None]
 

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
 from nightcrawl.tasks.frontier.seeds.site import ScopeKind, Seed, Site, www_twin
 from nightcrawl.tasks.settings import Duration, Regex, Render, StageSettings
-from nightcrawl.tasks.web.urls import domain_of, host_of, origin_of, resolve
+from nightcrawl.tasks.web.urls.normalize import domain_of, host_of, origin_of, resolve
 
 __all__ = ["FrontierSettings", "ScopeKind", "Seed", "Site"]
 

@@ -25,7 +25,7 @@ from nightcrawl.storage.tables.table import TEXT, Table
 from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.storage.tables.watch import JUDGED, RULES, STREAMED, WATCHES
 from nightcrawl.tasks.maintenance.target import Target
-from nightcrawl.tasks.web.urls import identity
+from nightcrawl.tasks.web.urls.normalize import identity
 
 
 def _without(column: str, test: str) -> Mend:

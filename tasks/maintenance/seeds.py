@@ -16,7 +16,7 @@ from nightcrawl.tasks.frontier.seeds.files import parse_seed
 from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
 from nightcrawl.tasks.frontier.settings import FrontierSettings
 from nightcrawl.tasks.maintenance.purge import finish_purge
-from nightcrawl.tasks.web.urls import host_of, identity
+from nightcrawl.tasks.web.urls.normalize import host_of, identity
 
 Row = dict[str, Any]
 

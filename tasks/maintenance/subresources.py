@@ -18,9 +18,9 @@ from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import TEXT, Table
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.http.exchange import FetchError
-from nightcrawl.tasks.http.replay import replay
 from nightcrawl.tasks.web.charset import decode
+from nightcrawl.tasks.web.http.exchange import FetchError
+from nightcrawl.tasks.web.http.replay import replay
 
 Row = dict[str, Any]
 Passage = tuple[str, ...]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
-from nightcrawl.tasks.web.urls import host_of, identity, origin_of
+from nightcrawl.tasks.web.urls.normalize import host_of, identity, origin_of
 
 
 class Reach(StrEnum):

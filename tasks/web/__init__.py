@@ -1,1 +1,1 @@
-"""The web's vocabulary: URL identity, media types, charsets and reasons. It depends on nothing."""
+"""What lies below the stages: URLs, HTTP, robots.txt, links, sessions and the browser."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from email.message import Message
 
-from nightcrawl.tasks.web.media import DOCX, PPTX, XLSX, document_type, file_name
+from nightcrawl.tasks.web.urls.extensions import DOCX, PPTX, XLSX, document_type, file_name
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 SNIFF_SIZE = 1024

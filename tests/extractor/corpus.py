@@ -11,7 +11,7 @@ from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
 from nightcrawl.tasks.extract.content import SiteCapture
-from nightcrawl.tasks.web.media import DOCX, PPTX, XLSX
+from nightcrawl.tasks.web.urls.extensions import DOCX, PPTX, XLSX
 
 IGNORE_TEXT = (r"^Visitors: \d+$",)
 FIELDS = (("heading", "h1"), ("first_link", "a@href"))

@@ -16,12 +16,12 @@ from importlib.metadata import packages_distributions
 from importlib.util import resolve_name
 from pathlib import Path
 
-from nightcrawl.tasks import handlers
 from nightcrawl.tasks.extract import parser
-from nightcrawl.tasks.extract.content import Reading
+from nightcrawl.tasks.extract.config import ExtractorConfig
 from nightcrawl.tasks.extract.extractor import DECLARATION, with_requirements
 from nightcrawl.tasks.extract.fields import read_fields
 from nightcrawl.tasks.extract.handlers import read
+from nightcrawl.tasks.web import handlers
 from tests.extractor.corpus import FIELDS, IGNORE_TEXT, captures
 
 ROOT = Path(__file__).parents[2]
@@ -47,12 +47,12 @@ SHAPE_NO_TEXT = {
 
 def outputs():
     """A digest of each column of each capture, and of each file of learned weights."""
-    found, reading = {}, Reading(ignore_text=IGNORE_TEXT)
+    found, reading = {}, ExtractorConfig(ignore_text=IGNORE_TEXT)
     for name, capture in captures():
         content = read(capture)
         columns = parser.columns(content, reading) | {"fields": read_fields(capture, FIELDS)}
         if columns["blocks"]:
-            stripped = read(replace(capture, furniture=columns["blocks"][::2]))
+            stripped = read(replace(capture, boilerplate=columns["blocks"][::2]))
             columns["under_template"] = stripped.text, stripped.dropped
         del columns["reading"]
         found[name] = " ".join(

@@ -6,8 +6,8 @@ from importlib import metadata
 
 import pytest
 
-from nightcrawl.tasks import handlers
 from nightcrawl.tasks.extract import extractor, markdown
+from nightcrawl.tasks.web import handlers
 from tests.extractor import record
 from tests.extractor.corpus import captures
 

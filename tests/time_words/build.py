@@ -1,4 +1,4 @@
-"""Write tasks/web/times/words.json from CLDR, as Babel carries it, and from informal.toml.
+"""Write tasks/web/text/times/words.json from CLDR, as Babel carries it, and from informal.toml.
 
     python -m tests.time_words.build
 
@@ -14,7 +14,7 @@ from pathlib import Path
 from babel import Locale, localedata
 from babel.core import get_cldr_version
 
-from nightcrawl.tasks.web.times.words import TABLE, Unit, folded, token_pattern
+from nightcrawl.tasks.web.text.times.words import TABLE, Unit, folded, token_pattern
 
 UNITS = {unit.name.lower(): unit for unit in Unit if unit <= Unit.YEAR}
 WIDTHS = ("", "-short", "-narrow")

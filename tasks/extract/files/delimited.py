@@ -11,7 +11,7 @@ from nightcrawl.tasks.extract.content import Capture, Content, unreadable
 from nightcrawl.tasks.extract.files.grid import MAX_CELLS, join, write_grid
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.content_type import is_mostly_text
-from nightcrawl.tasks.web.media import file_name
+from nightcrawl.tasks.web.urls.extensions import file_name
 
 _DELIMITERS = "\t;,|"  # In a tie the first wins: with semicolons, commas are decimal marks.
 _DECLARED = re.compile(r'"?sep=(.)"?[,;]*\r?\n')  # as Excel reads it

@@ -10,7 +10,7 @@ from nightcrawl.tasks.extract.html import tree
 from nightcrawl.tasks.extract.html.render import Options, render
 from nightcrawl.tasks.extract.html.shown import strip_unread
 from nightcrawl.tasks.extract.html.tree import Element
-from nightcrawl.tasks.web.media import file_name
+from nightcrawl.tasks.web.urls.extensions import file_name
 
 
 class Span(NamedTuple):

@@ -16,7 +16,7 @@ from nightcrawl.tasks.extract.files.grid import MAX_CELLS, Block, join, write_gr
 from nightcrawl.tasks.extract.files.number_formats import shown
 from nightcrawl.tasks.extract.files.office import RefusedError, read_office
 from nightcrawl.tasks.extract.files.package import MissingPartError, Package, R
-from nightcrawl.tasks.web.media import file_name
+from nightcrawl.tasks.web.urls.extensions import file_name
 
 _MAX_XML = 50_000_000
 _MAX_REPEATED = 200  # characters of a merged cell, written again in each cell that it covers

@@ -4,7 +4,7 @@ from itertools import islice
 
 from lxml import etree
 
-from nightcrawl.tasks.extract.html import generators, listings
+from nightcrawl.tasks.extract.html import code_blocks, generators
 from nightcrawl.tasks.extract.html.tree import Element, has_loose_text
 
 _MAX_LEVELS = 2  # of wrappers around the code
@@ -35,7 +35,7 @@ def _is_trimming(other: Element, pre: Element) -> bool:
         return len(other) < _MAX_PARTS and other.get("aria-expanded") is None
     words = (word for text in other.itertext() for word in text.split())
     first = next(words, "")
-    if other.tag == "span" and first and first == listings.language_of(pre):
+    if other.tag == "span" and first and first == code_blocks.language_of(pre):
         return next(words, None) is None
     if not (first.isdecimal() and len(first) < 7):
         return False
@@ -47,4 +47,4 @@ def _is_trimming(other: Element, pre: Element) -> bool:
         return True
     # Numbers in a `pre` of their own may be what the code prints.
     is_output = next(other.iter("pre", "code", "samp"), None) is not None
-    return not is_output and 1 < count == listings.read_code(pre).count("\n") + 1
+    return not is_output and 1 < count == code_blocks.read_code(pre).count("\n") + 1

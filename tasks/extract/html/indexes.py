@@ -13,10 +13,10 @@ from lxml import etree
 from nightcrawl.tasks.extract.html.render import Options, render
 from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, text_of
 from nightcrawl.tasks.extract.spacing import collapse
-from nightcrawl.tasks.web.media import guess_binary_type
-from nightcrawl.tasks.web.prices import PRICE
-from nightcrawl.tasks.web.statements import END, START, Index, has_sentence, is_calendar_row
-from nightcrawl.tasks.web.urls import identity, origin_of, resolve
+from nightcrawl.tasks.web.text.prices import PRICE
+from nightcrawl.tasks.web.text.statements import END, START, Index, has_sentence, is_calendar_row
+from nightcrawl.tasks.web.urls.extensions import guess_binary_type
+from nightcrawl.tasks.web.urls.normalize import identity, origin_of, resolve
 
 _CONTROLS = ("label", "legend", "button", "select")
 _COLUMN_HEADINGS = etree.XPath(".//tr[not(td)]/th")

@@ -1,14 +1,14 @@
 """Recognise a page that stands in for the one asked for.
 
 These labels keep a page out of `documents`, so each needs a page that says what it is and little
-else. A page about the subject is left alone. `tasks/outage` finds error pages without words.
+else. A page about the subject is left alone. `tasks/changes/outages` finds the rest.
 """
 
 import re
 
 from nightcrawl.tasks.extract.content import Quality
 from nightcrawl.tasks.extract.html.facts import Facts
-from nightcrawl.tasks.session.login_page import is_login_page
+from nightcrawl.tasks.web.session.login_page import is_login_page
 
 _MAX_TEXT = 1000
 _MAX_NOTICE = 300

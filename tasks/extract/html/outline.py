@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from nightcrawl.tasks.extract.html.tree import BOXES, Element, text_of
 from nightcrawl.tasks.extract.spacing import collapse
-from nightcrawl.tasks.web.times.find import find_times
-from nightcrawl.tasks.web.times.words import Unit
+from nightcrawl.tasks.web.text.times.find import find_times
+from nightcrawl.tasks.web.text.times.words import Unit
 
 _MAX_DATELINE = 100  # characters
 _ANY_AGE = "2 days ago"

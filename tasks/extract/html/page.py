@@ -10,7 +10,7 @@ from nightcrawl.tasks.extract.content import (
     SiteCapture,
     unreadable,
 )
-from nightcrawl.tasks.extract.html import anchors, furniture, tree
+from nightcrawl.tasks.extract.html import anchors, boilerplate, tree
 from nightcrawl.tasks.extract.html.choice import cut_to_content
 from nightcrawl.tasks.extract.html.facts import read_facts
 from nightcrawl.tasks.extract.html.indexes import as_index
@@ -26,7 +26,7 @@ from nightcrawl.tasks.extract.html.tree import Element
 from nightcrawl.tasks.extract.language import detect_language
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.content_type import is_mostly_text
-from nightcrawl.tasks.web.urls import resolve
+from nightcrawl.tasks.web.urls.normalize import resolve
 
 
 def read_html(capture: Capture) -> Content:
@@ -55,12 +55,12 @@ def read_html(capture: Capture) -> Content:
     kind = kind_of(outline, found, facts, declared)
     if selected is None:
         own_content, is_whole = cut_to_content(outline, found, facts, kind)
-        blocks = furniture.blocks_of(region, own_content)
+        blocks = boilerplate.blocks_of(region, own_content)
     else:
         strip_unread(selected)
         region, is_whole, blocks = selected, True, []
-    known = capture.furniture if isinstance(capture, SiteCapture) else ()
-    dropped = furniture.drop(region, blocks, known)
+    known = capture.boilerplate if isinstance(capture, SiteCapture) else ()
+    dropped = boilerplate.drop(region, blocks, known)
     headings = anchors.anchors_of(region)
     body = render(
         region, Options(base_url if capture.markdown_links else None, pictures_in_text=is_whole)

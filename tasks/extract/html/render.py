@@ -4,14 +4,14 @@ import re
 from typing import NamedTuple
 
 from nightcrawl.tasks.extract import markdown
-from nightcrawl.tasks.extract.html import listings, tables, tex
+from nightcrawl.tasks.extract.html import code_blocks, tables, tex
 from nightcrawl.tasks.extract.html.formulas import formula, holds_tex
 from nightcrawl.tasks.extract.html.inline import PLAIN, Block, Run, Style, as_code, join, write_line
 from nightcrawl.tasks.extract.html.labels import LABEL
 from nightcrawl.tasks.extract.html.lists import write_list
 from nightcrawl.tasks.extract.html.superscripts import write_shifted
 from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, text_of
-from nightcrawl.tasks.web.urls import resolve
+from nightcrawl.tasks.web.urls.normalize import resolve
 
 _CODE = {"code", "kbd", "samp", "tt"}
 _STRUCK = {"del", "s", "strike"}
@@ -79,7 +79,7 @@ class _Flow:
         if css := element.get("style"):
             if "line-through" in css:
                 style = style._replace(struck=True)
-            if tag == "div" and listings.is_listing(element):
+            if tag == "div" and code_blocks.is_listing(element):
                 tag = "pre"
         if tag == "div" and not len(element) and holds_tex(element, element.text):
             style = as_code(element.text, style)
@@ -115,7 +115,7 @@ class _Flow:
             self._read(element, style)
             return self._runs.append(("”", style))
         elif tag in _CODE:
-            if not self._is_flat and listings.is_listing(element):
+            if not self._is_flat and code_blocks.is_listing(element):
                 self._end_block()
                 return self._read_box(element, "pre", style)
             # At the start of a line, a link that holds `]:` would be read as a definition.
@@ -197,7 +197,7 @@ class _Flow:
                 return [_listing(element)]
             case "ul" | "ol":
                 return write_list(element, style, _Flow(options).blocks_of)
-            case "table" if cells := listings.numbered_code(element):
+            case "table" if cells := code_blocks.numbered_code(element):
                 return [_listing(*cells)]
             case "table":
                 return _table(element, options, style)
@@ -231,8 +231,8 @@ def _one_line(element: Element, options: Options, style: Style, *, in_cell: bool
 
 
 def _listing(*parts: Element) -> Block:
-    code = listings.read_code(*parts)
-    return Block(code, code and markdown.code_block(code, listings.language_of(parts[0])))
+    code = code_blocks.read_code(*parts)
+    return Block(code, code and markdown.code_block(code, code_blocks.language_of(parts[0])))
 
 
 def _table(table: Element, options: Options, style: Style) -> list[Block] | None:

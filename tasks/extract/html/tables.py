@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from nightcrawl.tasks.extract import markdown
+from nightcrawl.tasks.extract.html.code_blocks import read_code
 from nightcrawl.tasks.extract.html.inline import Block
-from nightcrawl.tasks.extract.html.listings import read_code
 from nightcrawl.tasks.extract.html.tree import Element, has_loose_text
 
 _GROUPS = ("thead", "tbody", "tfoot")

@@ -7,7 +7,7 @@ import numpy as np
 from nightcrawl.tasks.extract.html.learned.model import Array
 from nightcrawl.tasks.extract.html.own_content import OwnContent
 from nightcrawl.tasks.extract.html.traits import Traits
-from nightcrawl.tasks.web.prices import PRICE, STOCK
+from nightcrawl.tasks.web.text.prices import PRICE, STOCK
 
 SHORT = 60  # bytes of a value, a price or a badge
 _MAX_LABEL = 40  # bytes

@@ -15,10 +15,10 @@ from nightcrawl.tasks.fetch.errands.needs import UNSENT, Need
 from nightcrawl.tasks.fetch.errands.runner import Errand
 from nightcrawl.tasks.fetch.errands.sessions import Sessions
 from nightcrawl.tasks.fetch.host import SideRequest
-from nightcrawl.tasks.http.cookies import cookies_for
-from nightcrawl.tasks.http.exchange import Exchange
-from nightcrawl.tasks.render.types import Call, Reply
+from nightcrawl.tasks.web.http.cookies import cookies_for
+from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.reasons import Refusal
+from nightcrawl.tasks.web.render.types import Call, Reply
 
 ROLE = "subresource"
 # The browser's own, or those of one connection.

@@ -9,8 +9,8 @@ from http.cookiejar import Cookie, CookieJar
 
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.errands.sessions import Sessions
-from nightcrawl.tasks.http.cookies import keep_cookie
-from nightcrawl.tasks.render.types import Call
+from nightcrawl.tasks.web.http.cookies import keep_cookie
+from nightcrawl.tasks.web.render.types import Call
 
 
 class PageCookies:

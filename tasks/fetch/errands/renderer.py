@@ -14,13 +14,13 @@ from nightcrawl.tasks.fetch.errands.sessions import Sessions
 from nightcrawl.tasks.fetch.errands.subresources import PageRequests
 from nightcrawl.tasks.fetch.errands.withholding import Withholding
 from nightcrawl.tasks.fetch.host import Host
-from nightcrawl.tasks.http.exchange import Exchange
-from nightcrawl.tasks.render.install import find_chromium
-from nightcrawl.tasks.render.intent import Operation
-from nightcrawl.tasks.render.types import Dom, RenderError
+from nightcrawl.tasks.web.http.exchange import Exchange
+from nightcrawl.tasks.web.render.install import find_chromium
+from nightcrawl.tasks.web.render.intent import Operation
+from nightcrawl.tasks.web.render.types import Dom, RenderError
 
 if TYPE_CHECKING:
-    from nightcrawl.tasks.render.browser import Browser
+    from nightcrawl.tasks.web.render.browser import Browser
 
 _TABS = 4
 _MAX_RENDERINGS = 6  # of one page, each with more of its POSTs than the last
@@ -89,7 +89,7 @@ class Renderer:
 
     def _started(self) -> "Browser":
         find_chromium()  # a cluster's worker may lack what the flow has
-        from nightcrawl.tasks.render.browser import Browser  # Playwright is an extra
+        from nightcrawl.tasks.web.render.browser import Browser  # Playwright is an extra
 
         with self._starting:
             context = self._context

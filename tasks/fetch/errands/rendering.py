@@ -6,11 +6,11 @@ from typing import Self
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.errands.needs import Needs
 from nightcrawl.tasks.fetch.errands.subresources import WITHHELD, Fault, PageRequests
-from nightcrawl.tasks.render.intent import Intent, operation_of
-from nightcrawl.tasks.render.page_text import PageText
-from nightcrawl.tasks.render.types import Dom
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.reasons import Reason, Refusal
+from nightcrawl.tasks.web.render.intent import Intent, operation_of
+from nightcrawl.tasks.web.render.page_text import PageText
+from nightcrawl.tasks.web.render.types import Dom
 
 _NIGHTS = 3  # for which a page waits on a request that it may be able to do without
 

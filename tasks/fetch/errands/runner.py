@@ -13,10 +13,10 @@ from functools import partial
 from typing import TypeVar
 
 from nightcrawl.tasks.fetch.host import Host, SideRequest
-from nightcrawl.tasks.frontier.lease import LONGEST_ERRAND
-from nightcrawl.tasks.http.exchange import TICK, Exchange
+from nightcrawl.tasks.lease import LONGEST_JOB
+from nightcrawl.tasks.web.http.exchange import TICK, Exchange
 from nightcrawl.tasks.web.reasons import Reason, Refusal
-from nightcrawl.tasks.web.urls import host_of
+from nightcrawl.tasks.web.urls.normalize import host_of
 
 T = TypeVar("T")
 
@@ -74,7 +74,7 @@ class Errands:
     ) -> None:
         """The host starts no visit until `then` has been called, on the lease's thread."""
         now, result = self.now(), Future[T]()
-        ends_at = min(now + LONGEST_ERRAND, self.last_start)
+        ends_at = min(now + LONGEST_JOB, self.last_start)
         post = lambda *given: self.post(partial(self._enqueue, *given))  # noqa: E731
         self.active.append(errand := Errand(host, now, ends_at, post, self.now, self.stopped))
         host.occupied = True

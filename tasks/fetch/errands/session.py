@@ -9,21 +9,21 @@ from enum import Enum, auto
 from http.cookiejar import Cookie, CookieJar
 from urllib.parse import unquote
 
+from nightcrawl.tasks.entry import Entry
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.errands.runner import Errand
 from nightcrawl.tasks.fetch.errands.suspects import PageRequest, suspects
 from nightcrawl.tasks.fetch.host import SideRequest
-from nightcrawl.tasks.frontier.entry import Entry
 from nightcrawl.tasks.frontier.settings import Site
-from nightcrawl.tasks.http.exchange import Exchange
-from nightcrawl.tasks.session import secrets
-from nightcrawl.tasks.session.form import LoginError, fill_in
-from nightcrawl.tasks.session.look import Look, look_of
-from nightcrawl.tasks.session.secrets import Secret
-from nightcrawl.tasks.session.settings import Login
-from nightcrawl.tasks.web.names import split
+from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.reasons import Reason
-from nightcrawl.tasks.web.urls import origin_of
+from nightcrawl.tasks.web.session import secrets
+from nightcrawl.tasks.web.session.form import LoginError, fill_in
+from nightcrawl.tasks.web.session.look import Look, look_of
+from nightcrawl.tasks.web.session.secrets import Secret
+from nightcrawl.tasks.web.session.settings import Login
+from nightcrawl.tasks.web.urls.names import split
+from nightcrawl.tasks.web.urls.normalize import origin_of
 
 ROLE = "login"
 _MAX_HOPS, _TRIES = 10, 3

@@ -11,21 +11,21 @@ from typing import Any
 
 from cryptography.fernet import Fernet
 
+from nightcrawl.tasks.entry import Entry, Role
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.errands.runner import Errand, Errands
 from nightcrawl.tasks.fetch.errands.session import Session, State, Verdict
 from nightcrawl.tasks.fetch.errands.suspects import PageRequest
 from nightcrawl.tasks.fetch.host import Host, SideRequest
-from nightcrawl.tasks.frontier.entry import Entry, Role
-from nightcrawl.tasks.http.client import Client
-from nightcrawl.tasks.http.exchange import Exchange
-from nightcrawl.tasks.session import actions
-from nightcrawl.tasks.session.look import Look, look_of
-from nightcrawl.tasks.session.scrub import restore, scrub, scrub_text
-from nightcrawl.tasks.session.secrets import Secret
-from nightcrawl.tasks.session.tokens import Tokens
+from nightcrawl.tasks.web.http.client import Client
+from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.reasons import Reason, Refusal
-from nightcrawl.tasks.web.urls import origin_of
+from nightcrawl.tasks.web.session import actions
+from nightcrawl.tasks.web.session.look import Look, look_of
+from nightcrawl.tasks.web.session.scrub import restore, scrub, scrub_text
+from nightcrawl.tasks.web.session.secrets import Secret
+from nightcrawl.tasks.web.session.tokens import Tokens
+from nightcrawl.tasks.web.urls.normalize import origin_of
 
 _CANARIES = 3
 _RESTS = timedelta(hours=12)  # before a watch tries a refused password again

@@ -15,10 +15,10 @@ from nightcrawl.tasks.fetch.errands.needs import UNSENT, Need
 from nightcrawl.tasks.fetch.errands.page_cookies import PageCookies
 from nightcrawl.tasks.fetch.errands.runner import Errand
 from nightcrawl.tasks.fetch.errands.withholding import Withholding
-from nightcrawl.tasks.render.stand_in import stand_in, stand_ins_in
-from nightcrawl.tasks.render.types import Call, Reply
 from nightcrawl.tasks.web.reasons import ACTIONS, Reason, Refusal
-from nightcrawl.tasks.web.urls import is_same_site
+from nightcrawl.tasks.web.render.stand_in import stand_in, stand_ins_in
+from nightcrawl.tasks.web.render.types import Call, Reply
+from nightcrawl.tasks.web.urls.normalize import is_same_site
 
 _MAX_BYTES = 64 * 2**20  # of one page
 _TRIES = 3  # of a request that keeps failing

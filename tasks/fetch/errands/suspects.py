@@ -3,12 +3,12 @@
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from nightcrawl.tasks.frontier.entry import Entry
-from nightcrawl.tasks.http.exchange import Exchange
-from nightcrawl.tasks.parse.markup import visible_text
-from nightcrawl.tasks.session.actions import is_suspect
-from nightcrawl.tasks.session.look import Look
-from nightcrawl.tasks.web.urls import origin_of
+from nightcrawl.tasks.entry import Entry
+from nightcrawl.tasks.web.http.exchange import Exchange
+from nightcrawl.tasks.web.markup import visible_text
+from nightcrawl.tasks.web.session.actions import is_suspect
+from nightcrawl.tasks.web.session.look import Look
+from nightcrawl.tasks.web.urls.normalize import origin_of
 
 _SMALL_BODY, _FEW_WORDS = 4096, 200  # bytes, and characters
 

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from nightcrawl.tasks.fetch.context import FetchContext
-from nightcrawl.tasks.render.intent import Intent, Operation, operation_of
-from nightcrawl.tasks.render.types import Call
 from nightcrawl.tasks.web.actions.address import action_in
-from nightcrawl.tasks.web.urls import is_same_site
+from nightcrawl.tasks.web.render.intent import Intent, Operation, operation_of
+from nightcrawl.tasks.web.render.types import Call
+from nightcrawl.tasks.web.urls.normalize import is_same_site
 
 
 @dataclass

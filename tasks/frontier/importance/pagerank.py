@@ -13,7 +13,7 @@ from nightcrawl.storage.sql import load, registered
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.tables.table import REAL, TEXT, Table
 from nightcrawl.storage.writer import ROWS_A_FILE, Writer
-from nightcrawl.tasks.frontier.entry import BASE_SCORE, DAMPING
+from nightcrawl.tasks.entry import BASE_SCORE, DAMPING
 from nightcrawl.tasks.frontier.importance.traffic import read_traffic
 
 _ROUNDS = 20

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from nightcrawl.storage.errors import InputError
 from nightcrawl.tasks.frontier.csv_rows import read_rows
 from nightcrawl.tasks.web.text_files import read_text
-from nightcrawl.tasks.web.urls import identity, resolve
+from nightcrawl.tasks.web.urls.normalize import identity, resolve
 
 # A number whose thousands are set apart: 12,000, 12.000, 12 000, 12'000 or 1,20,000.
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[.,'’\s])(?:\d{2,3}(?P=mark))*\d{3}")

@@ -16,14 +16,14 @@ from dataclasses import astuple, dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from nightcrawl.tasks.frontier.entry import Entry, Role
+from nightcrawl.tasks.entry import Entry, Role
 from nightcrawl.tasks.frontier.patterns.families import Families, Family, Fault
 from nightcrawl.tasks.frontier.patterns.novelty import Memory, Novelty, Said, mark
 from nightcrawl.tasks.frontier.patterns.parameters import Values
 from nightcrawl.tasks.frontier.patterns.shapes import Shape, has_views, series_of, shape_of
-from nightcrawl.tasks.parse.links import Link
+from nightcrawl.tasks.web.links.page import Link
 from nightcrawl.tasks.web.reasons import Reason, Refusal
-from nightcrawl.tasks.web.urls import identity
+from nightcrawl.tasks.web.urls.normalize import identity
 
 CHECK_EVERY = timedelta(days=7)
 _FEW, _MANY = 3, 8  # parents whose views close a family; many if the views name something more

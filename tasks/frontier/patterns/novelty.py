@@ -13,8 +13,8 @@ from zlib import crc32
 
 import numpy as np
 
-from nightcrawl.tasks.web.dates import without_dates
-from nightcrawl.tasks.web.urls import origin_of
+from nightcrawl.tasks.web.text.dates import without_dates
+from nightcrawl.tasks.web.urls.normalize import origin_of
 
 _CAPACITY = 16_384  # hashes, of four bytes each
 _MAX_TEXT = 100_000

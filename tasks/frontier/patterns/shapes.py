@@ -9,9 +9,9 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from nightcrawl.tasks.parse.links import Link
-from nightcrawl.tasks.web.names import names_of, plain, split
-from nightcrawl.tasks.web.urls import origin_of
+from nightcrawl.tasks.web.links.page import Link
+from nightcrawl.tasks.web.urls.names import names_of, plain, split
+from nightcrawl.tasks.web.urls.normalize import origin_of
 
 _NUMBER = re.compile(r"\d+(?:[-_.]\d+)*")
 _HAS_DIGIT = re.compile(r"(?<!%)(?<!%\w)\d")  # outside an escape

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from nightcrawl.storage.errors import InputError
 from nightcrawl.tasks.frontier.csv_rows import read_rows
 from nightcrawl.tasks.web.text_files import read_text
-from nightcrawl.tasks.web.urls import resolve
+from nightcrawl.tasks.web.urls.normalize import resolve
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _CREDENTIALS = re.compile(

@@ -13,7 +13,7 @@ from nightcrawl.storage.tables.crawl import SEEDS
 from nightcrawl.storage.tables.table import INT, TEXT, TEXTS
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.seeds.site import Site
-from nightcrawl.tasks.web.urls import host_of, identity
+from nightcrawl.tasks.web.urls.normalize import host_of, identity
 
 OPTIONS = ("scope", "include", "exclude", "max_depth", "requisites", "render")
 _ROWS_AT_ONCE = 50_000

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from nightcrawl.tasks.frontier.seeds.site import ScopeKind, Site
 from nightcrawl.tasks.settings import Render
 from nightcrawl.tasks.web.reasons import Reason, Refusal
-from nightcrawl.tasks.web.urls import domain_of, host_of, identity
+from nightcrawl.tasks.web.urls.normalize import domain_of, host_of, identity
 
 
 class Scope(NamedTuple):

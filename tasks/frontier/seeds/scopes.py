@@ -13,7 +13,7 @@ from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.tables.table import INT, REAL
 from nightcrawl.tasks.frontier.seeds.scope import Scope, areas_around
 from nightcrawl.tasks.frontier.seeds.starts import Start, Starts
-from nightcrawl.tasks.web.urls import identity
+from nightcrawl.tasks.web.urls.normalize import identity
 
 _PAGE = 0  # the policy of a page that is wanted for itself
 _MOST_SENT = 20_000  # starts that are sent along with each lease; more go through a file

@@ -8,8 +8,6 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
-from nightcrawl.tasks.parse.selector import Locator
-from nightcrawl.tasks.session.settings import Login, Secret
 from nightcrawl.tasks.settings import (
     Duration,
     Regex,
@@ -18,7 +16,9 @@ from nightcrawl.tasks.settings import (
     Selector,
     StageSettings,
 )
-from nightcrawl.tasks.web.urls import origin_of
+from nightcrawl.tasks.web.selector import Locator
+from nightcrawl.tasks.web.session.settings import Login, Secret
+from nightcrawl.tasks.web.urls.normalize import origin_of
 
 _PLAIN_HEADER = re.compile(r"accept.*|user-agent|from|referer|dnt|cache-control", re.I)
 

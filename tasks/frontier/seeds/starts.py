@@ -18,7 +18,7 @@ from xxhash import xxh3_64_intdigest
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.tables.table import FLAG, INT, TEXT
 from nightcrawl.tasks.frontier.seeds.scope import Scope, area_of
-from nightcrawl.tasks.web.urls import domain_of
+from nightcrawl.tasks.web.urls.normalize import domain_of
 
 _SEARCHED = ("key", "seed", "domain", "area")
 _NO_ROWS = pa.schema(

@@ -13,12 +13,12 @@ from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import ADOPTED_SCOPES, FOUND, FRONTIER, HANDOVERS
 from nightcrawl.storage.tables.table import INT, TEXT, TIME, Table
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.frontier.entry import VISITS, Found, Role, to_rows
+from nightcrawl.tasks.entry import VISITS, Found, Role, to_rows
 from nightcrawl.tasks.frontier.merge import merge
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.shards.shard import Shard
-from nightcrawl.tasks.web.urls import domain_of, host_of, identity
+from nightcrawl.tasks.web.urls.normalize import domain_of, host_of, identity
 
 # Each URL travels with the scope that it was found under.
 BATCH = Table(

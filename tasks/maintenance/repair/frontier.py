@@ -4,12 +4,12 @@ from collections import Counter
 
 from nightcrawl.storage.sql import load, registered
 from nightcrawl.storage.tables.crawl import FRONTIER, LINKS
+from nightcrawl.tasks.entry import BASE_SCORE
 from nightcrawl.tasks.fetch.settings import FetchSettings
-from nightcrawl.tasks.frontier.entry import BASE_SCORE
 from nightcrawl.tasks.maintenance.repair.draft import Draft
 from nightcrawl.tasks.maintenance.repair.responses import reading
-from nightcrawl.tasks.web.probes import is_probe
-from nightcrawl.tasks.web.urls import identity
+from nightcrawl.tasks.web.urls.normalize import identity
+from nightcrawl.tasks.web.urls.probes import is_probe
 
 _UNLINKED = """SELECT c.*, f.with_requisites FROM captures c LEFT JOIN stored.frontier f USING (key)
     ANTI JOIN stored.links USING (fetch_id) WHERE c.outcome = 'ok'"""

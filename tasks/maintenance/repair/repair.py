@@ -28,7 +28,7 @@ from nightcrawl.tasks.maintenance.repair.settings import RepairSettings
 from nightcrawl.tasks.maintenance.repair.state import mend_state
 from nightcrawl.tasks.maintenance.repair.text import TextRepair
 from nightcrawl.tasks.pool import Pool
-from nightcrawl.tasks.web.urls import domain_of, host_of, identity
+from nightcrawl.tasks.web.urls.normalize import domain_of, host_of, identity
 
 
 def repair(

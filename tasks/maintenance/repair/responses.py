@@ -7,28 +7,28 @@ from typing import Any
 from nightcrawl.storage.archive.records import Record
 from nightcrawl.storage.archive.warc import DOM_PREFIX, DOM_TYPE, RENDERED, ROLE_FIELD, Place
 from nightcrawl.storage.backends.files import Files
+from nightcrawl.tasks.entry import Role
 from nightcrawl.tasks.fetch.outcomes import Outcome, fault_of
-from nightcrawl.tasks.fetch.reading import Reading, read_body
+from nightcrawl.tasks.fetch.response import ParsedResponse, read_body
 from nightcrawl.tasks.fetch.settings import FetchSettings
-from nightcrawl.tasks.frontier.entry import Role
-from nightcrawl.tasks.http.exchange import Exchange, FetchError, Headers
-from nightcrawl.tasks.http.head import parse_headers
-from nightcrawl.tasks.http.replay import replay
-from nightcrawl.tasks.http.tap import BLANK_LINE
 from nightcrawl.tasks.web.content_type import declared_type, sniff
-from nightcrawl.tasks.web.probes import is_probe
+from nightcrawl.tasks.web.http.exchange import Exchange, FetchError, Headers
+from nightcrawl.tasks.web.http.head import parse_headers
+from nightcrawl.tasks.web.http.replay import replay
+from nightcrawl.tasks.web.http.tap import BLANK_LINE
 from nightcrawl.tasks.web.reasons import Reason
-from nightcrawl.tasks.web.urls import host_of, identity
+from nightcrawl.tasks.web.urls.normalize import host_of, identity
+from nightcrawl.tasks.web.urls.probes import is_probe
 
 Row = dict[str, Any]
 
 _CUT_BY = {"length": Reason.TOO_LARGE, "time": Reason.TIMEOUT, "disconnect": Reason.BAD_RESPONSE}
 
 
-def reading(files: Files, fetch: Mapping[str, Any], settings: FetchSettings) -> Reading:
+def reading(files: Files, fetch: Mapping[str, Any], settings: FetchSettings) -> ParsedResponse:
     """`fetch` is a row of `fetches`, perhaps `with_requisites`. A lost capture says nothing."""
     if not fetch["warc_file"]:
-        return Reading()
+        return ParsedResponse()
     response = replay(files, Place.of(fetch))
     exchange = Exchange(
         fetch["url"],

@@ -14,26 +14,28 @@ from nightcrawl.storage.tables.text import (
     FINGERPRINTS,
     PAGES,
     PENDING,
-    REREADS,
     TEXTS,
 )
-from nightcrawl.tasks.dedup.fingerprint import fingerprint
+from nightcrawl.tasks.changes.pages import READABLE
+from nightcrawl.tasks.changes.templates import extractor_configs
 from nightcrawl.tasks.dedup.gate import EVER, settle
 from nightcrawl.tasks.dedup.judge import judge
 from nightcrawl.tasks.dedup.views import find_views
-from nightcrawl.tasks.extract import parser, stamps
+from nightcrawl.tasks.extract import parser
+from nightcrawl.tasks.extract.batch_config import ExtractorConfigs
 from nightcrawl.tasks.extract.content import Quality, unreadable
-from nightcrawl.tasks.extract.pages import READABLE
-from nightcrawl.tasks.extract.reading import Readings
+from nightcrawl.tasks.extract.digests import stamps
+from nightcrawl.tasks.extract.digests.fingerprint import fingerprint
+from nightcrawl.tasks.fetch_status import REEXTRACTIONS
 from nightcrawl.tasks.maintenance.repair.draft import Draft
 from nightcrawl.tasks.maintenance.repair.responses import Row, reading
 from nightcrawl.tasks.maintenance.repair.settings import RepairSettings
 from nightcrawl.tasks.pool import Pool
-from nightcrawl.tasks.robots.robots_txt import Robots
-from nightcrawl.tasks.web.urls import identity
+from nightcrawl.tasks.web.robots.robots_txt import Robots
+from nightcrawl.tasks.web.urls.normalize import identity
 
 _NO_TEXT = "{} NOT IN (SELECT version_id FROM stored.texts)"
-_NO_BODY = f"warc_file IS NULL AND sight IN {('body', *REREADS)}"
+_NO_BODY = f"warc_file IS NULL AND sight IN {('body', *REEXTRACTIONS)}"
 _REDIGESTED = """SELECT p.* REPLACE (t.digest AS digest, NULL AS reading)
     FROM stored.pages p JOIN stored.texts t USING (version_id) WHERE p.digest <> t.digest"""
 _RUNS_WITH_CHANGES = "SELECT DISTINCT run_id FROM stored.changes"
@@ -156,8 +158,8 @@ class TextRepair:
             return parser.columns(unreadable(f"its parser was lost: {cause}"), how)
         return columns
 
-    def _readings(self, page: Row) -> Readings:
-        return Readings.for_rows(self.draft.con, self.settings, PAGES.rows([page]))
+    def _readings(self, page: Row) -> ExtractorConfigs:
+        return extractor_configs(self.draft.con, self.settings, PAGES.rows([page]))
 
     def _flags(self, capture: Row, page: Row) -> Row:
         said = reading(self.draft.store.files, {"warc_file": None} | capture, self.settings)

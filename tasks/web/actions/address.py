@@ -7,7 +7,7 @@ from urllib.parse import unquote, unquote_plus
 
 from nightcrawl.tasks.web.actions import words
 from nightcrawl.tasks.web.actions.words import folded, is_command, words_of
-from nightcrawl.tasks.web.names import split
+from nightcrawl.tasks.web.urls.names import split
 
 _SCRIPT = re.compile(r"\.(?:php\d?|as[phm]x?|jspa?|do|action|cgi|pl|cfm)$", re.I)
 _PAGE_ENDING = re.compile(rf"{_SCRIPT.pattern}|\.(?:x?html?|json)$|;.*", re.I)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from nightcrawl.tasks.web.actions import words
 from nightcrawl.tasks.web.actions.address import title_in
 from nightcrawl.tasks.web.actions.words import folded, is_command, words_of
-from nightcrawl.tasks.web.urls import resolve
+from nightcrawl.tasks.web.urls.normalize import resolve
 
 Attributes = Iterable[tuple[str, str]]
 

@@ -17,7 +17,7 @@ from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.text import EXTRACT_FAILURES, PENDING
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.extract.task import Piece
-from nightcrawl.tasks.frontier.lease import FOLDER
+from nightcrawl.tasks.lease import FOLDER
 from tests.crawler import Crawler
 
 

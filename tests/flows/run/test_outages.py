@@ -5,7 +5,7 @@ import pytest
 from nightcrawl.flows.run.health import collapses
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.verify.audit import verify
-from nightcrawl.tasks.web.probes import is_probe
+from nightcrawl.tasks.web.urls.probes import is_probe
 from tests.crawler import article, prose, run_command
 from tests.mockserver import Page, Redirect, Server
 

@@ -9,8 +9,8 @@ import pytest
 
 from nightcrawl.demo.web import DemoWeb
 from nightcrawl.tasks.frontier.patterns.endless import trap_pattern
-from nightcrawl.tasks.parse.links import outline_html
-from nightcrawl.tasks.parse.sitemaps import read_listing
+from nightcrawl.tasks.web.links.page import outline_html
+from nightcrawl.tasks.web.links.sitemaps import read_listing
 
 
 @pytest.fixture

@@ -16,10 +16,10 @@ from pathlib import Path
 from selectolax.lexbor import LexborHTMLParser
 
 from nightcrawl.storage.tables.text import FINGERPRINTS
-from nightcrawl.tasks.dedup.fingerprint import fingerprint
 from nightcrawl.tasks.dedup.judge import judge
 from nightcrawl.tasks.dedup.settings import DedupSettings
-from nightcrawl.tasks.web.similarity import words_of
+from nightcrawl.tasks.extract.digests.fingerprint import fingerprint
+from nightcrawl.tasks.web.text.similarity import words_of
 from tests.memory_store import memory_store, reader, upsert
 
 HANDBOOK = Path("/usr/share/doc/debian-handbook/html")

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nightcrawl.tasks.dedup.copies import Text, is_copy, parents_of
-from nightcrawl.tasks.web.statements import statements_of
+from nightcrawl.tasks.web.text.statements import statements_of
 
 ABOVE = "The trust keeps the harbour open all year. Its pilots meet every vessel at the bar."
 BELOW = "Questions go to the harbour office. It opens at nine, and closes for lunch."

@@ -7,18 +7,18 @@ import pytest
 from nightcrawl.storage.export.selection import Selection
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import FRONTIER
-from nightcrawl.storage.tables.text import EXCLUSIONS, FINGERPRINTS
+from nightcrawl.storage.tables.text import EXCLUSIONS, EXTRACTED, FINGERPRINTS
 from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.changes.compare import compare
 from nightcrawl.tasks.dedup.gate import settle
 from nightcrawl.tasks.dedup.judge import newly_barred, rejudge
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.dedup.task import dedup
 from nightcrawl.tasks.dedup.views import find_views
 from nightcrawl.tasks.extract import parser
-from nightcrawl.tasks.extract.compare import compare
-from nightcrawl.tasks.extract.content import Capture, Reading
+from nightcrawl.tasks.extract.config import ExtractorConfig
+from nightcrawl.tasks.extract.content import Capture
 from nightcrawl.tasks.extract.handlers import read
-from nightcrawl.tasks.extract.task import EXTRACTED
 from tests.crawler import WORDS
 from tests.crawler import prose as words
 
@@ -66,7 +66,7 @@ class Nights:
             return row
         content = read(Capture(url, media_type, f"{media_type}; charset=utf-8", markup.encode()))
         flags = {"sight": "body", "noindex": "noindex" in markup, "noai": False, "ai_barred": False}
-        return row | parser.columns(content, Reading()) | flags
+        return row | parser.columns(content, ExtractorConfig()) | flags
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def night(tmp_path, monkeypatch):
         def __init__(self, _reader, extracted, *_):
             self.admitted, self.held = extracted.to_pylist(), extracted[:0]
 
-    monkeypatch.setattr("nightcrawl.tasks.extract.compare.screen", Admitted)
+    monkeypatch.setattr("nightcrawl.tasks.changes.compare.screen", Admitted)
     with Writer.open(Store(tmp_path)) as writer:
         yield Nights(writer)
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.tasks.dedup import index
-from nightcrawl.tasks.dedup.fingerprint import Fingerprint, fingerprint
 from nightcrawl.tasks.dedup.judge import judge, rejudge, unjudged
 from nightcrawl.tasks.dedup.settings import DedupSettings
+from nightcrawl.tasks.extract.digests.fingerprint import Fingerprint, fingerprint
 from tests.memory_store import memory_store, reader, upsert
 
 SITE = "http://site.test/"

@@ -14,7 +14,7 @@ from PIL import ExifTags, Image
 
 from nightcrawl.tasks.extract.content import Capture, Content, Quality
 from nightcrawl.tasks.extract.handlers import read, storable
-from nightcrawl.tasks.handlers import handles
+from nightcrawl.tasks.web.handlers import handles
 from tests.crawler import prose
 
 REPO = Path(__file__).resolve().parents[3]
@@ -55,7 +55,7 @@ def test_an_unknown_type_has_no_handler() -> None:
 
 def test_asking_imports_no_parser() -> None:
     result = run_python(
-        "import sys; from nightcrawl.tasks.handlers import handles\n"
+        "import sys; from nightcrawl.tasks.web.handlers import handles\n"
         "print(handles('text/html'), handles('application/pdf'),"
         " {'trafilatura', 'pypdfium2', 'openpyxl', 'lxml', 'pycld2'} & {*sys.modules})"
     )

@@ -6,7 +6,7 @@ import pytest
 
 from nightcrawl.tasks.extract.content import Capture
 from nightcrawl.tasks.extract.handlers import read
-from nightcrawl.tasks.web.media import document_type
+from nightcrawl.tasks.web.urls.extensions import document_type
 from tests.reported import cases, unmet
 
 CASES = cases("reported", "text") | cases("reported-0.2", "text")

@@ -5,6 +5,7 @@ import pyarrow as pa
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import FETCHES, ROBOTS
 from nightcrawl.tasks.clock import Clock
+from nightcrawl.tasks.entry import Entry
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import Discovery
 from nightcrawl.tasks.fetch.errands.renderer import Renderer
@@ -15,10 +16,9 @@ from nightcrawl.tasks.fetch.host import Host, HostQueue
 from nightcrawl.tasks.fetch.pace import Pace
 from nightcrawl.tasks.fetch.recorder import Answer, Recorder
 from nightcrawl.tasks.fetch.settings import FetchSettings
-from nightcrawl.tasks.frontier.entry import Entry
-from nightcrawl.tasks.frontier.lease import Lease
-from nightcrawl.tasks.http.exchange import Exchange, Headers
+from nightcrawl.tasks.lease import Lease
 from nightcrawl.tasks.revisit.settings import RevisitSettings
+from nightcrawl.tasks.web.http.exchange import Exchange, Headers
 from tests.tasks.frontier.in_memory import NOW, SITE, rules_for
 
 

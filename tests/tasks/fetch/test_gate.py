@@ -2,7 +2,7 @@ import pytest
 
 from nightcrawl.tasks.fetch.host import RobotsRequest
 from nightcrawl.tasks.frontier.seeds.scope import Scope
-from nightcrawl.tasks.robots.permission import Permission
+from nightcrawl.tasks.web.robots.permission import Permission
 from tests.tasks.fetch.scripted import Scripted, answer
 from tests.tasks.frontier.in_memory import DAY, NOW, SECOND, SITE, rules_for
 

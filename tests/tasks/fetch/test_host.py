@@ -1,5 +1,5 @@
+from nightcrawl.tasks.entry import Entry, Role
 from nightcrawl.tasks.fetch.host import HostQueue
-from nightcrawl.tasks.frontier.entry import Entry, Role
 
 WAITING = {
     "view": {"capture_id": "id", "junk": True, "score": 9},

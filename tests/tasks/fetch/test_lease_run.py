@@ -8,17 +8,17 @@ from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.clock import Clock
-from nightcrawl.tasks.fetch.commit import prepare
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.lease_run import work
 from nightcrawl.tasks.fetch.settings import FetchSettings
 from nightcrawl.tasks.frontier.budget import Budget
+from nightcrawl.tasks.frontier.commit import prepare
 from nightcrawl.tasks.frontier.due import DueQuery
 from nightcrawl.tasks.frontier.grants import grant
-from nightcrawl.tasks.frontier.lease import STOP, Lease
 from nightcrawl.tasks.frontier.merge import admit
 from nightcrawl.tasks.frontier.pop import write_leases
-from nightcrawl.tasks.frontier.survey import Opening, Surveyor
+from nightcrawl.tasks.frontier.ready_hosts import Capacity, HostSelector
+from nightcrawl.tasks.lease import STOP, Lease
 from nightcrawl.tasks.revisit.settings import RevisitSettings
 from tests.mockserver import CookieRedirect, Page, Redirect, Server, Stall
 from tests.tasks.frontier.in_memory import DAY, SECOND, rules_for
@@ -35,7 +35,7 @@ def pop(writer, *sites, delay=0, **settings):
     rules = rules_for(*seeds, **settings)
     writer.commit(fresh={FRONTIER: next(admit(writer, rules, now)).fresh})
     due = DueQuery(rules, Budget(rules.settings, {}), now, False, 90 * DAY)
-    ready = Surveyor(writer).survey(due, now, Opening(now, most_hosts=9)).ready
+    ready = HostSelector(writer).survey(due, now, Capacity(now, most_hosts=9)).ready
 
     def make(domains, hosts):
         times = {"ends_at": now + 20 * SECOND, "expires_at": now + 60 * SECOND}

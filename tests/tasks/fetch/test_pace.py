@@ -1,7 +1,7 @@
 import pytest
 
 from nightcrawl.tasks.fetch.pace import Pace, retry_after
-from nightcrawl.tasks.http.exchange import Exchange, Headers
+from nightcrawl.tasks.web.http.exchange import Exchange, Headers
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from tests.tasks.frontier.in_memory import NOW, SECOND, SITE
 

@@ -1,6 +1,6 @@
 import pytest
 
-from nightcrawl.tasks.frontier.entry import Entry
+from nightcrawl.tasks.entry import Entry
 from tests.tasks.fetch.scripted import Scripted, answer
 from tests.tasks.frontier.in_memory import NOW, SECOND, SITE
 

@@ -5,12 +5,12 @@ from datetime import UTC, datetime, timedelta
 from nightcrawl.storage.tables.crawl import FOUND, FRONTIER, HOSTS
 from nightcrawl.storage.tables.outage import OUTAGES
 from nightcrawl.storage.tables.revisit import HOST_ESTIMATES
-from nightcrawl.tasks.frontier.entry import VISITS, Found, Role, to_rows
+from nightcrawl.tasks.entry import VISITS, Found, Role, to_rows
 from nightcrawl.tasks.frontier.merge import merge
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.settings import FrontierSettings
-from nightcrawl.tasks.web.urls import domain_of, host_of
+from nightcrawl.tasks.web.urls.normalize import domain_of, host_of
 from tests.memory_store import memory_store, reader, upsert
 
 NOW = datetime(2026, 3, 1, 2, tzinfo=UTC)

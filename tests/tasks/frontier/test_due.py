@@ -1,8 +1,8 @@
 import pytest
 
+from nightcrawl.tasks.entry import Entry, State
 from nightcrawl.tasks.frontier.budget import Budget
 from nightcrawl.tasks.frontier.due import DueQuery
-from nightcrawl.tasks.frontier.entry import Entry, State
 from tests.tasks.frontier.in_memory import DAY, NOW, SITE, Frontier, found, rules_for
 
 

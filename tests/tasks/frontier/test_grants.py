@@ -2,7 +2,7 @@ from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.tasks.frontier.budget import Budget
 from nightcrawl.tasks.frontier.due import DueQuery
 from nightcrawl.tasks.frontier.grants import grant
-from nightcrawl.tasks.frontier.survey import Opening, Surveyor
+from nightcrawl.tasks.frontier.ready_hosts import Capacity, HostSelector
 from tests.memory_store import reader, upsert
 from tests.tasks.frontier.in_memory import DAY, NOW, SECOND, Frontier, rules_for
 
@@ -24,7 +24,7 @@ def grants(rows, most_urls=1000, **settings):
     upsert(con, FRONTIER, FRONTIER.rows(rows))
     rules = rules_for(*{f"http://{row['host']}/" for row in rows}, **settings)
     due = DueQuery(rules, Budget(rules.settings, {}), NOW, False, 90 * DAY)
-    ready = Surveyor(reader(con)).survey(due, NOW, Opening(NOW, most_hosts=100)).ready
+    ready = HostSelector(reader(con)).survey(due, NOW, Capacity(NOW, most_hosts=100)).ready
     given = grant(con, due, NOW, ready, most_urls=most_urls)
     return {each.work.host: each for each in given}, due.budget
 

@@ -4,8 +4,8 @@ import pytest
 
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.frontier.lease import HostShare, Lease, Progress
 from nightcrawl.tasks.frontier.lost import write_off, write_off_all
+from nightcrawl.tasks.lease import HostShare, Lease, Progress
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 EXPIRY, HOLD = NOW + timedelta(seconds=40), NOW + timedelta(hours=1)

@@ -1,7 +1,7 @@
 import pytest
 
 from nightcrawl.storage.tables.revisit import HOST_ESTIMATES
-from nightcrawl.tasks.frontier.entry import BASE_SCORE, SEED_SCORE, Entry, State
+from nightcrawl.tasks.entry import BASE_SCORE, SEED_SCORE, Entry, State
 from nightcrawl.tasks.frontier.merge import admit, follow_moved_starts
 from nightcrawl.tasks.web.reasons import Reason
 from tests.memory_store import reader, upsert

@@ -1,9 +1,9 @@
 import pytest
 
-from nightcrawl.tasks.frontier.entry import Role
+from nightcrawl.tasks.entry import Role
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.shards.shard import Shard
-from nightcrawl.tasks.web.urls import identity
+from nightcrawl.tasks.web.urls.normalize import identity
 from tests.tasks.frontier.in_memory import SITE, rules_for
 
 DOCS = "https://example.com/docs/"

@@ -9,14 +9,14 @@ import pyarrow as pa
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import FRONTIER, SEEDS
+from nightcrawl.tasks.entry import Entry, Role, State
 from nightcrawl.tasks.frontier.budget import Budget
 from nightcrawl.tasks.frontier.due import DueQuery
-from nightcrawl.tasks.frontier.entry import Entry, Role, State
 from nightcrawl.tasks.frontier.merge import admit
 from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.settings import FrontierSettings
-from nightcrawl.tasks.web.urls import domain_of, host_of
+from nightcrawl.tasks.web.urls.normalize import domain_of, host_of
 from tests.memory_store import memory_store, reader, upsert
 from tests.tasks.frontier.in_memory import DAY, NOW, SITE, Frontier, found, rules_for
 

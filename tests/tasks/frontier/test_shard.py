@@ -8,8 +8,8 @@ from nightcrawl.flows.settings.validation import validate
 from nightcrawl.storage.errors import InputError
 from nightcrawl.tasks.frontier.grants import Grant
 from nightcrawl.tasks.frontier.pop import partition
+from nightcrawl.tasks.frontier.ready_hosts import Work
 from nightcrawl.tasks.frontier.shards.shard import place_of
-from nightcrawl.tasks.frontier.survey import Work
 
 DOMAINS = [f"site{n}.example" for n in range(2000)]
 

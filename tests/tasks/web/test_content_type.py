@@ -1,7 +1,7 @@
 import pytest
 
 from nightcrawl.tasks.web.content_type import declared_type, identify
-from nightcrawl.tasks.web.media import DOCX, XLSX
+from nightcrawl.tasks.web.urls.extensions import DOCX, XLSX
 
 UNKNOWN = "application/octet-stream"
 ROWS = b"port,fee\nHull,5\n" * 9

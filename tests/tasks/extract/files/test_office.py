@@ -4,7 +4,7 @@ from zipfile import ZIP_BZIP2
 import pytest
 
 from nightcrawl.tasks.extract.content import Quality
-from nightcrawl.tasks.web.media import DOCX
+from nightcrawl.tasks.web.urls.extensions import DOCX
 from tests.tasks.extract.files.packages import (
     docx,
     extract,

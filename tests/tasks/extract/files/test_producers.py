@@ -10,7 +10,7 @@ import pytest
 
 from nightcrawl.tasks.extract.content import Capture
 from nightcrawl.tasks.extract.handlers import read
-from nightcrawl.tasks.web.media import document_type
+from nightcrawl.tasks.web.urls.extensions import document_type
 from tests.crawler import prose
 from tests.outside import need
 from tests.tasks.extract.files.packages import edited, run

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from nightcrawl.tasks.extract.content import Capture
 from nightcrawl.tasks.web.charset import decode
-from nightcrawl.tasks.web.urls import domain_of, host_of
+from nightcrawl.tasks.web.urls.normalize import domain_of, host_of
 
 SETS = ("page_types", "articles", "languages")
 # The two pages of `languages` whose lost bodies were studied, whichever part their sites are in.

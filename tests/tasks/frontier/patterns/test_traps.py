@@ -14,10 +14,10 @@ from urllib.parse import parse_qsl, urlencode
 
 import pytest
 
-from nightcrawl.tasks.frontier.entry import Entry
+from nightcrawl.tasks.entry import Entry
 from nightcrawl.tasks.frontier.patterns.endless import trap_pattern
 from nightcrawl.tasks.frontier.patterns.learner import Patterns, Sample
-from nightcrawl.tasks.parse.links import outline_html
+from nightcrawl.tasks.web.links.page import outline_html
 from tests.outside import need, shared_data
 from tests.tasks.frontier.in_memory import NOW
 from tests.tasks.frontier.patterns.sites import SITE, WORDS, Crawl, number, sentence

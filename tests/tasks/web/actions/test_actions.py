@@ -4,8 +4,8 @@ from urllib.parse import quote
 
 import pytest
 
-from nightcrawl.tasks.parse.links import outline_html
-from nightcrawl.tasks.session.actions import refusal
+from nightcrawl.tasks.web.links.page import outline_html
+from nightcrawl.tasks.web.session.actions import refusal
 
 SITE = "http://a.test"
 ADDRESSES = {

@@ -1,0 +1,118 @@
+"""Sum up an answer, so that one error page is recognised at many URLs."""
+
+from collections import Counter
+from collections.abc import Iterable, Set
+from enum import StrEnum
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from xxhash import xxh3_64_hexdigest
+
+from nightcrawl.tasks.web.text.similarity import are_alike, shingles, sketch_of, words_of
+from nightcrawl.tasks.web.urls.names import names_of
+from nightcrawl.tasks.web.urls.normalize import origin_of
+
+Row = dict[str, Any]
+
+HEAD = 4000  # characters of a text that are compared
+_TINY, _NOTICE, _SHORT = 60, 400, 1000  # characters: a phrase, two sentences, a long error page
+_FEW_WORDS = 5
+
+
+class Suspicion(StrEnum):
+    SHORT = "short"  # a known page's new text is short enough for an error page
+    RETITLED = "retitled"  # and it has lost its headline or most of its text
+    SHRUNK = "shrunk"  # and only a sentence or two are left
+    QUOTES_PATH = "quotes_path"  # a new, short page quotes its own path, though not in its title
+    QUOTES_NAME = "quotes_name"  # or only the last part of it
+
+
+class _OwnText(NamedTuple):
+    """What a page says without its `frame`: the boilerplate that `frame_of` finds."""
+
+    title: str
+    heading: str
+    lines: list[str]
+
+    @classmethod
+    def of(cls, row: Row, frame: Set[str]) -> "_OwnText":
+        lines = [line for line in _lines(row) if line not in frame]
+        heading = next((line for line in lines if line.startswith("#")), "")
+        return cls("" if row["title"] in frame else row["title"] or "", heading, lines)
+
+    def has_headline_of(self, old: "_OwnText") -> bool:
+        if self.heading.startswith("# ") and old.heading.startswith("# "):
+            return self.heading == old.heading
+        if old.title or old.heading:
+            return any({old.title, old.heading} & {self.title, self.heading})
+        return bool(old.lines) and self.lines[:1] == old.lines[:1]
+
+    def likeness(self, key: str) -> bytes:
+        """Words with a digit are left out: they may be a time or a request id."""
+        words = _without_url("\n".join(self.lines), key).split()
+        return sketch_of(shingles(" ".join(w for w in words if min(w) > "9")) or {"blank"})
+
+
+def frame_of(pages: Iterable[Row]) -> set[str]:
+    """The titles and lines that several pages of a site share."""
+    counts = Counter(line for page in pages for line in {page["title"] or "", *_lines(page)})
+    return {line for line, count in counts.items() if count > 1}
+
+
+def signature(seen: Row, frame: Set[str]) -> Row:
+    """The columns of `held` by which answers are compared."""
+    key, own = seen["key"], _OwnText.of(seen, frame)
+    wording = _without_url(f"{seen['title']} {(seen['text'] or '')[:HEAD]}", key)
+    return {
+        "likeness": own.likeness(key),
+        "headline": _digest(_without_url(f"{own.title} {own.heading}", key)),
+        "wording": _digest(wording),
+    }
+
+
+def rewrite(seen: Row, stored: Row, frame: Set[str]) -> Row | None:
+    """The signature of an answer that has little in common with the page's stored text."""
+    new, old, found = _OwnText.of(seen, frame), _OwnText.of(stored, frame), signature(seen, frame)
+    if are_alike(found["likeness"], [old.likeness(seen["key"])])[0]:
+        return None
+    found["replaces"] = _digest(old.title + old.heading or stored["digest"])
+    if new.has_headline_of(old):  # then only the very same text on another URL is a copy
+        return found | {"headline": seen["digest"]}
+    size, before = (sum(map(len, text.lines)) for text in (new, old))
+    has_lost = old.title or old.heading or (seen["title"] and before > 2 * size)
+    if has_lost and before > _TINY and size <= min(max(_NOTICE, before / 3), _SHORT):
+        return found | {"suspicion": Suspicion.SHRUNK}
+    if size <= _SHORT:
+        return found | {"suspicion": Suspicion.RETITLED if has_lost else Suspicion.SHORT}
+    return found
+
+
+def quotes_its_url(seen: Row) -> Suspicion | None:
+    key, text, title = seen["key"], seen["text"] or "", seen["title"] or ""
+    if len(text) > _SHORT or (path := key.removeprefix(origin_of(key))) == "/":
+        return None
+    rest, words = _without_url(text, key).split(), words_of(text)
+    if not _FEW_WORDS <= len(rest) < len(words):
+        return None
+    if _without_url(title, key).split() != words_of(title):
+        return None
+    if path in text or unquote(path) in text:
+        return Suspicion.QUOTES_PATH
+    return None if any(map(str.isdigit, names_of(key))) else Suspicion.QUOTES_NAME
+
+
+def _digest(words: str) -> str:
+    """A row of `held` may outlast the text, which retention must be able to erase."""
+    return xxh3_64_hexdigest(words.encode())
+
+
+def _lines(row: Row) -> list[str]:
+    return list(filter(None, (row["markdown"] or row["text"] or "")[:HEAD].splitlines()))
+
+
+def _without_url(text: str, key: str) -> str:
+    """Its words, without those that repeat the URL's path or name."""
+    path, words = key.removeprefix(origin_of(key)), f" {' '.join(words_of(text))} "
+    for echo in filter(None, map(words_of, (path, unquote(path), *sorted(names_of(key))))):
+        words = words.replace(f" {' '.join(echo)} ", " ")
+    return words.strip()

@@ -1,0 +1,1 @@
+"""Find the archived captures that must be extracted again."""

@@ -1,0 +1,114 @@
+"""What fetching itself needs from a body: its links and its instructions. Text comes later."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from nightcrawl.tasks.entry import Role
+from nightcrawl.tasks.fetch.settings import FetchSettings
+from nightcrawl.tasks.web.content_type import HTML_TYPES
+from nightcrawl.tasks.web.http.exchange import Exchange
+from nightcrawl.tasks.web.links.page import Link, css_links, outline_html, read_refresh
+from nightcrawl.tasks.web.links.sitemaps import ListingError, looks_like_listing, read_listing
+from nightcrawl.tasks.web.reasons import Reason, Refusal
+from nightcrawl.tasks.web.robots.directives import header_directives
+from nightcrawl.tasks.web.robots.tdmrep import reservation
+from nightcrawl.tasks.web.urls.normalize import from_location
+
+
+@dataclass(frozen=True, slots=True)
+class ParsedResponse:
+    links: list[Link] = field(default_factory=list)
+    directives: frozenset[str] = frozenset()
+    canonical: str | None = None
+    refresh: str | None = None
+    text: Callable[[], str] = str
+    shortfall: Refusal | None = None  # why some links are missing
+    links_left_out: int = 0  # past max_links
+    title: str = ""
+    pictures: Callable[[], list[str]] = list
+    reserves_tdm: bool | None = None
+
+    def redacted(self, redact: Callable[[str], str]) -> "ParsedResponse":
+        """With `redact` applied to those of its strings that are stored."""
+        fault = self.shortfall
+        return replace(
+            self,
+            links=[
+                one._replace(url=redact(one.url), anchor=redact(one.anchor)) for one in self.links
+            ],
+            canonical=self.canonical and redact(self.canonical),
+            shortfall=fault and replace(fault, detail=redact(fault.detail)),
+        )
+
+
+def read_body(
+    exchange: Exchange, role: Role, settings: FetchSettings, *, requisites: bool, own: bool = False
+) -> ParsedResponse:
+    """`own` says that the user runs the site, so that nofollow is set aside."""
+    try:
+        reading = _read(exchange, role, settings, requisites)
+    except ListingError as error:
+        reading = ParsedResponse(shortfall=Refusal(Reason.TOO_LARGE, str(error)))
+    except Exception as error:  # noqa: BLE001 - one strange page loses only its links
+        detail = f"its links could not be read ({type(error).__name__})"
+        reading = ParsedResponse(shortfall=Refusal(Reason.BAD_RESPONSE, detail))
+    if role is Role.PAGE:
+        reading = _with_refresh_header(reading, exchange)
+    directives = reading.directives | header_directives(exchange.headers.getlist("x-robots-tag"))
+    reserves = reading.reserves_tdm  # a meta tag supersedes the header
+    if reservation(exchange.headers.get("tdm-reservation")) if reserves is None else reserves:
+        directives |= {"noai"}
+    links = reading.links
+    if own:
+        links = [link._replace(nofollow=False) for link in links]
+    elif "nofollow" in directives:
+        links = [link._replace(nofollow=link.role != Role.REQUISITE) for link in links]
+    return replace(reading, links=links, directives=directives)
+
+
+def _read(
+    exchange: Exchange, role: Role, settings: FetchSettings, requisites: bool
+) -> ParsedResponse:
+    body, url, media_type = exchange.body, exchange.url, exchange.media_type
+    if role is Role.REQUISITE:
+        return ParsedResponse(css_links(body, url) if media_type == "text/css" else [])
+    if role is not Role.PAGE or looks_like_listing(media_type, body):
+        listed = read_listing(body, url, max_size=settings.max_sitemap_size)
+        if listed is not None or role is not Role.PAGE:
+            return ParsedResponse(listed or [], text=lambda: _start_of(body))
+    if media_type not in HTML_TYPES:
+        return ParsedResponse(text=lambda: _start_of(body))
+    page = outline_html(
+        body,
+        exchange.headers.get("content-type"),
+        url,
+        max_links=settings.max_links,
+        requisites=requisites,
+    )
+    detail = f"{page.dropped:,} links were left out; max_links is {settings.max_links:,}"
+    shortfall = Refusal(Reason.TOO_MANY_LINKS, detail) if page.dropped else None
+    return ParsedResponse(
+        *(page.links, page.directives, page.canonical, page.refresh, page.text, shortfall),
+        links_left_out=page.dropped,
+        title=page.title,
+        pictures=page.pictures,
+        reserves_tdm=page.reserves_tdm,
+    )
+
+
+def _with_refresh_header(reading: ParsedResponse, exchange: Exchange) -> ParsedResponse:
+    """It comes before a meta refresh. A document that is sent with one is still kept."""
+    href, immediate = read_refresh(exchange.headers.get("refresh") or "")
+    target = from_location(href.encode("latin-1"), exchange.url)
+    if target is None or target == exchange.url:
+        return reading
+    if immediate and (exchange.media_type in HTML_TYPES or not exchange.body.strip()):
+        return replace(reading, refresh=target)
+    if any(link.url == target for link in reading.links):
+        return reading
+    return replace(reading, links=[*reading.links, Link(target)])
+
+
+def _start_of(body: bytes) -> str:
+    """Enough of a file that is not HTML to tell whether it is like the last."""
+    return body[:16384].decode(errors="replace")

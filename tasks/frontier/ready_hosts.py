@@ -1,0 +1,136 @@
+"""Which hosts have work that can be leased now, and what keeps the others waiting."""
+
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nightcrawl.storage.reader import Reader
+from nightcrawl.storage.sql import load, query
+from nightcrawl.storage.tables.crawl import FRONTIER
+from nightcrawl.tasks.entry import key_hash
+from nightcrawl.tasks.frontier.due import PATIENCE, DueQuery
+from nightcrawl.tasks.frontier.due_counts import WINDOW, DueCounts
+from nightcrawl.tasks.web.urls.normalize import domain_of
+
+# A host's ordinary pause, such as a long Crawl-delay, is waited out up to this long.
+_LONGEST_PAUSE = timedelta(minutes=15)
+_LANES = "discovery", "revisit", "listing", "requisite", "spare"
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """A host's due URLs, by lane."""
+
+    host: str
+    domains: frozenset[str]  # its own, and those that it borrows
+    discovery: int
+    revisit: int
+    listing: int
+    requisite: int
+    spare: int = 0  # those of the revisits that only a budget brings forward
+    partial: bool = False  # it has more, outside the window that was read
+
+
+@dataclass(frozen=True, slots=True)
+class Capacity:
+    """What the next leases may take."""
+
+    ready_by: datetime
+    most_hosts: int
+    busy: Container[str] = ()  # domains
+    address_lanes: int | None = None
+
+
+@dataclass(slots=True)
+class ReadyHosts:
+    due: DueQuery  # for the rows that `ready` counts
+    ready: list[Work] = field(default_factory=list)
+    queued: int = 0  # due URLs on every host; an estimate in a large frontier
+    urls: dict[str, int] = field(default_factory=dict)  # due, on each host that was looked at
+    blocked: bool = False  # some work waits for another lease to end
+    wake_at: datetime | None = None  # when more will be ready
+    deferred: int = 0  # URLs on hosts that this run will not wait for
+    over_budget: int = 0
+
+
+class HostSelector:
+    """For one run. It reads a small frontier whole, and a window of a large one."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._census: DueCounts | None = None
+
+    def survey(self, due: DueQuery, now: datetime, opening: Capacity) -> ReadyHosts:
+        if self._reader.size(FRONTIER) <= WINDOW * FRONTIER.group_rows:
+            self._census = None
+            return _sort_out(
+                self._hosts(due.ask(self._reader.con, "tally", now)), due, now, opening
+            )
+        if not self._census or self._census.has_expired:
+            self._census = DueCounts(self._reader, due, now)
+        self._census.catch_up(due, now)
+        hosts = self._hosts(self._census.tallies)
+        first = _sort_out(hosts, due, now, replace(opening, most_hosts=min(1, opening.most_hosts)))
+        if first.ready:
+            around = _around(hosts, first.ready[0].host)
+            return self._read(self._census, _sort_out(around, due, now, opening), now, opening)
+        if first.blocked or first.wake_at or due.budget.left == 0 or self._census.is_exact:
+            return first
+        self._census = None
+        return self.survey(due, now, opening)
+
+    def _read(
+        self, census: DueCounts, likely: ReadyHosts, now: datetime, opening: Capacity
+    ) -> ReadyHosts:
+        hosts = [work.host for work in likely.ready]
+        due, tallies, partial = census.open_window(likely.due, now, hosts)
+        found = _sort_out(self._hosts(tallies), due, now, opening)
+        return replace(
+            likely,
+            due=due,
+            ready=[replace(work, partial=work.host in partial) for work in found.ready],
+            queued=pc.sum(census.tallies["urls"], min_count=0).as_py(),
+            wake_at=likely.wake_at if found.ready else now,  # the census now knows better
+        )
+
+    def _hosts(self, tallies: pa.Table) -> pa.Table:
+        return query(self._reader.con, load(__file__, "ready_hosts"), {"tallies": tallies})
+
+
+def _around(hosts: pa.Table, first: str) -> pa.Table:
+    """The hosts again, from the neighbours of `first` on, since those cost little more to read."""
+    places = hosts["slice"].to_numpy() // WINDOW
+    start = places[pc.index(hosts["host"], first).as_py()]
+    return hosts.take(np.argsort((places - start) % (places.max() + 1), kind="stable"))
+
+
+def _sort_out(hosts: pa.Table, due: DueQuery, now: datetime, opening: Capacity) -> ReadyHosts:
+    found = ReadyHosts(due, queued=pc.sum(hosts["urls"], min_count=0).as_py())
+    if due.budget.left == 0:  # only requisites are left to fetch, among any number of hosts
+        spent = pc.equal(hosts["requisite"], 0)
+        found.over_budget = pc.sum(hosts["urls"].filter(spent), min_count=0).as_py()
+        hosts = hosts.filter(pc.invert(spent))
+    for row in (row for batch in hosts.to_batches(256) for row in batch.to_pylist()):
+        found.urls[row["host"]] = row["urls"]
+        domains = frozenset([row["domain"], *map(domain_of, row["borrows"] or ())])
+        if opening.address_lanes and row["address"]:
+            # More leases than an address has slots: at most one lease to each of its slots.
+            domains |= {f"{row['address']}#{key_hash(row['domain']) % opening.address_lanes}"}
+        if any(domain in opening.busy for domain in domains):
+            found.blocked = True
+        elif due.budget.left_for(row["host"]) == 0 and not row["requisite"]:
+            found.over_budget += row["urls"]
+        elif row["ready_at"] > now + (PATIENCE if row["put_off"] else _LONGEST_PAUSE):
+            found.deferred += row["urls"]
+        elif row["work_at"] > now or row["ready_at"] > opening.ready_by:
+            found.wake_at = min(row["ready_at"], found.wake_at or row["ready_at"])
+        elif len(found.ready) < opening.most_hosts:
+            found.ready.append(Work(row["host"], domains, *(row[lane] for lane in _LANES)))
+        else:
+            found.blocked = True
+            break
+    return found

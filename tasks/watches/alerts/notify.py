@@ -1,0 +1,162 @@
+"""Send each recipient a digest of the alerts that it has not had, in messages that it can take."""
+
+import hashlib
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+from typing import Any
+
+import apprise
+from pydantic import SecretStr
+
+from nightcrawl.tasks.watches.settings import MonitorSettings, service_for
+
+Alert = dict[str, Any]
+
+_LINES = 100  # a digest names this many alerts, and counts the rest
+_BRIEF = 200  # the characters kept of a message or a URL, when its alert is refused whole
+_SHORT = 1000  # bytes, which any but a text message service takes
+_MOST_REFUSALS = 20  # from one recipient in one pass
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+# Chat services act on these even in plain text: mentions, and Markdown or Slack links.
+_LIVE = re.compile(r"@(?=[\w&!])|<(?=[!@#]|\w+:)|\](?=\()")
+
+
+@dataclass(frozen=True, slots=True)
+class _Item:
+    """A digest's entry for one alert, or its count of several."""
+
+    alerts: list[Alert]
+    text: str
+    brief: str
+
+
+def send(alerts: Sequence[Alert], settings: MonitorSettings, now: datetime) -> list[Alert]:
+    """The alerts as they stand afterwards. One stays pending until all its recipients have it."""
+    own = {rule.name: rule.notify for rule in settings.rule if rule.notify is not None}
+    owed: dict[SecretStr, list[Alert]] = defaultdict(list)
+    for alert in alerts:
+        for url in dict.fromkeys(own.get(alert["rule"], settings.notify)):
+            if _mark(url) not in alert["reached"]:
+                owed[url].append(alert)
+    outcomes: dict[str, dict[SecretStr, bool]] = defaultdict(dict)
+    for url, news in owed.items():
+        taken = {alert["alert_id"] for item in _deliver(news, url) for alert in item.alerts}
+        for alert in news:
+            outcomes[alert["alert_id"]][url] = alert["alert_id"] in taken
+    return [_after(alert, outcomes[alert["alert_id"]], now) for alert in alerts]
+
+
+def _deliver(alerts: Sequence[Alert], url: SecretStr) -> Iterator[_Item]:
+    """Yields what the recipient took.
+
+    Apprise does not say why a message was refused, and a service's limit may be lower than Apprise
+    believes. So a refused message is sent again in halves, if the recipient takes anything at all.
+    """
+    service, refusals = service_for(url), 0
+    for server in service:
+        if server.overflow_mode == apprise.OverflowMode.UPSTREAM:  # which sends any length
+            server.overflow_mode = apprise.OverflowMode.SPLIT
+
+    def offer(items: list[_Item]) -> bool:
+        nonlocal refusals
+        wordings = [_message(items, brief=brief) for brief in (False, len(items) == 1)]
+        for title, body in dict.fromkeys(wordings):
+            if service.notify(body, title, body_format=apprise.NotifyFormat.TEXT):
+                return True
+            refusals += 1
+        return False
+
+    messages = deque(_packed(_items(alerts), min(server.body_maxlen for server in service)))
+    is_up = False
+    while messages and refusals < _MOST_REFUSALS:
+        if offer(items := messages.popleft()):
+            is_up = True
+            yield from items
+            continue
+        tried = any(alert["attempts"] for alert in alerts)
+        if not (is_up or tried or len(_message(items)[1].encode()) > _SHORT):
+            return  # most likely it is down, and the next pass will tell
+        if len(items) > 1:
+            messages.extendleft([items[len(items) // 2 :], items[: len(items) // 2]])
+        if not is_up:
+            rest = [item for message in messages for item in message]
+            if not (taken := next((item for item in _probes(rest) if offer([item])), None)):
+                return
+            yield taken
+            is_up, kept = True, ([i for i in message if i is not taken] for message in messages)
+            messages = deque(filter(None, kept))
+
+
+def _probes(items: list[_Item]) -> list[_Item]:
+    """The least tried, and one that differs each pass: no alert can stand in the way."""
+    turn = max((item.alerts[0]["attempts"] for item in items), default=0)
+    return items if len(items) < 2 else [items[0], items[-1 - turn % (len(items) - 1)]]
+
+
+def _items(alerts: Sequence[Alert]) -> list[_Item]:
+    """The least tried come first, so that those which are always refused hold up no others."""
+    by_rule: dict[str, list[Alert]] = defaultdict(list)
+    for alert in sorted(alerts, key=lambda alert: alert["attempts"]):
+        by_rule[alert["rule"]].append(alert)
+    share = _LINES if len(alerts) <= _LINES else max(1, _LINES // len(by_rule))
+    items = []
+    for own in by_rule.values():
+        items += [_Item([alert], _entry(alert), _entry(alert, _BRIEF)) for alert in own[:share]]
+        if rest := own[share:]:
+            count = f"and {len(rest):,} more, in the alerts view"
+            items.append(_Item(rest, count, count))
+    return sorted(items, key=lambda item: item.alerts[0]["attempts"])
+
+
+def _entry(alert: Alert, most: int | None = None) -> str:
+    message, link = (
+        f"{text[:most]}…" if most and len(text) > most else text
+        for text in (_inert(alert["message"]), alert["url"].replace("](", "]%28"))
+    )
+    return f"- {message}\n  {link}\n  id {alert['alert_id']}"
+
+
+def _packed(items: list[_Item], limit: int) -> list[list[_Item]]:
+    """Measured in bytes and with the title, as the strictest services do."""
+    messages: list[list[_Item]] = []
+    for item in items:
+        if messages and len("\r\n".join(_message([*messages[-1], item])).encode()) <= limit:
+            messages[-1].append(item)
+        else:
+            messages.append([item])
+    return messages
+
+
+def _message(items: list[_Item], *, brief: bool = False) -> tuple[str, str]:
+    """A title, which holds nothing that was crawled, and a body."""
+    sections, total = [], sum(len(item.alerts) for item in items)
+    for rule, group in groupby(items, key=lambda item: item.alerts[0]["rule"]):
+        own = list(group)
+        heading = f"{rule} ({sum(len(item.alerts) for item in own):,})"
+        sections.append("\n".join([heading, *(i.brief if brief else i.text for i in own)]))
+    return f"nightcrawl: {total:,} alert{'s' * (total > 1)}", "\n\n".join(sections)
+
+
+def _inert(text: str) -> str:
+    return _LIVE.sub("\\g<0>\u200b", _UNPRINTABLE.sub(" ", text))
+
+
+def _after(alert: Alert, outcomes: dict[SecretStr, bool], now: datetime) -> Alert:
+    reached = [*alert["reached"], *(_mark(url) for url, taken in outcomes.items() if taken)]
+    failed = [url.get_secret_value().partition(":")[0] for url in outcomes if not outcomes[url]]
+    return alert | {
+        "reached": reached,
+        "attempts": alert["attempts"] + bool(outcomes),
+        "state": "pending" if failed else "delivered" if reached else "recorded",
+        "delivered_at": now if reached and not failed else None,
+        "error": f"the {failed[0]}:// recipient did not take it" if failed else None,
+    }
+
+
+def _mark(url: SecretStr) -> str:
+    """Long enough to tell a few recipients apart, and too short to confirm a guessed URL."""
+    return hashlib.sha256(url.get_secret_value().encode()).hexdigest()[:6]

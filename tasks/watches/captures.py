@@ -1,0 +1,102 @@
+"""What a round of fetching left in the store, and reading it in supervised processes."""
+
+from collections.abc import Callable, Generator, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import pyarrow as pa
+
+from nightcrawl.storage.archive.warc import Place
+from nightcrawl.storage.backends import open_files
+from nightcrawl.storage.sql import load, query
+from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.table import TEXT
+from nightcrawl.tasks.entry import State
+from nightcrawl.tasks.pool import Pool
+from nightcrawl.tasks.watches.parsing.document import Document
+from nightcrawl.tasks.web.http.replay import replay
+from nightcrawl.tasks.web.reasons import Reason
+from nightcrawl.tasks.web.urls.normalize import identity
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    url: str  # after redirects
+    id: str  # stays the same for as long as the body does
+    place: Place
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    detail: str
+    not_found: bool = False
+    tried: bool = True
+
+
+Answers = dict[str, Capture | Failure]
+# Work that needs pages yields their URLs and is sent what became of them, so that one round of
+# fetching can serve every watch.
+Rounds = Generator[list[str], Answers, T]
+
+
+def answers(store: Store, urls: Iterable[str], since: datetime) -> Answers:
+    """What each URL has answered since then. An older capture is no answer."""
+    keys = {url: identity(url) for url in urls}
+    asked = pa.table({"key": pa.array(set(keys.values()), TEXT)})
+    with store.connect(public=False) as con:
+        rows = query(con, load(__file__, "sql/captures"), {"asked": asked}, since=since)
+    by_key = {row["asked"]: _answer(row) for row in rows.to_pylist()}
+    return {url: by_key[key] for url, key in keys.items()}
+
+
+def captures_by_id(con: "DuckDBPyConnection", ids: Iterable[str | None]) -> dict[str, Capture]:
+    """Those that are still in the archive."""
+    sql = "FROM stored.fetches SEMI JOIN wanted USING (fetch_id) WHERE warc_file NOTNULL"
+    rows = query(con, sql, {"wanted": pa.table({"fetch_id": pa.array(ids, TEXT)})}).to_pylist()
+    return {row["fetch_id"]: Capture(row["url"], row["fetch_id"], Place.of(row)) for row in rows}
+
+
+def _answer(row: dict[str, Any]) -> Capture | Failure:
+    if not row["is_fresh"]:
+        refused = row["state"] == State.SKIPPED or row["reason"] == Reason.ROBOTS_UNREACHABLE
+        detail = row["detail"] if refused else "the pass ended, or the site asked for a pause"
+        return Failure(detail, tried=refused)
+    if row["state"] == State.FETCHED and row["has_body"] and row["warc_file"]:
+        return Capture(row["capture_url"], row["capture_id"], Place.of(row))
+    detail = row["detail"] or "its redirects lead nowhere"
+    return Failure(detail, not_found=row["reason"] == Reason.NOT_FOUND)
+
+
+@dataclass(frozen=True, slots=True)
+class Parser:
+    store: Store
+    pool: Pool
+    timeout: float
+    memory: tuple[int, int]
+    on_loss: Callable[[str, str], None]  # hears the URL, and what ended its parser
+
+    def read(self, capture: Capture, reader: Callable[..., T], *args: object) -> T | Failure:
+        """Apply `reader` to the page. One that hangs or kills it loses only itself."""
+        call = self.store.location, capture, reader, args
+        try:
+            result: T | Failure
+            [result] = self.pool.map(_read, [call], timeout=self.timeout, memory=self.memory)
+            return result
+        except ChildProcessError as cause:
+            self.on_loss(capture.url, str(cause))
+            return Failure(f"its parser was lost: {cause}")
+
+
+def _read(location: str, capture: Capture, reader: Callable[..., T], args: Any) -> T | Failure:
+    response = replay(open_files(location), capture.place)
+    try:
+        page = Document(capture.url, response.body, response.headers.get("content-type"))
+        return reader(page, *args)
+    except Exception as error:  # noqa: BLE001 - one bad page never fails a pass
+        return Failure(f"it could not be parsed: {type(error).__name__}")

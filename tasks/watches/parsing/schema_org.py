@@ -1,0 +1,294 @@
+"""What a page publishes about its items for machines: JSON-LD, microdata and OpenGraph."""
+
+import html
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from selectolax.lexbor import LexborNode
+
+from nightcrawl.tasks.watches.parsing.amounts import money, price_text
+from nightcrawl.tasks.watches.parsing.stock import Availability, availability_in
+from nightcrawl.tasks.web.selector import load_json, text_of
+
+Raw = dict[str, Any]
+
+_PRODUCTS = {"Product", "ProductGroup", "ProductModel", "IndividualProduct", "Vehicle", "Car"}
+# Products too, once they are offered.
+_WORKS = {"Book", "Audiobook", "Movie", "MusicAlbum", "VideoGame", "SoftwareApplication", "Course"}
+_OFFERS = {"Offer", "AggregateOffer"}
+_FORMER = re.compile("List|Strike|SRP|RegularPrice")
+# A price with one of these is for some buyers, for a part, or for another amount.
+_CONDITIONS = ("validForMemberTier", "eligibleCustomerType", "membershipPointsEarned")
+_NO_PRICE = re.compile("Invoice|MinimumAdvertised|Installment|Subscription|Downpayment|Charge")
+_POSTS = {"Article", "NewsArticle", "BlogPosting", "DiscussionForumPosting", "JobPosting"}
+# What these hold is about other things than the page's own items.
+_ASIDES = {"isRelatedTo", "isSimilarTo", "isAccessoryOrSparePartFor", "itemReviewed", "breadcrumb"}
+_SYNTAXES = ("json-ld", "microdata", "opengraph")
+_OPEN_GRAPH = {
+    "price": ("product:price:amount", "og:price:amount"),
+    "sale_price": ("product:sale_price:amount",),
+    "list_price": ("product:original_price:amount", "og:price:standard_amount"),
+    "currency": ("product:price:currency", "og:price:currency"),
+    "availability": ("product:availability", "og:availability"),
+    "sku": ("product:retailer_item_id",),
+    "category": ("product:category",),
+    "name": ("og:title",),
+}
+
+
+class Published:
+    def __init__(self, root: LexborNode) -> None:
+        self._root = root
+        scripts = root.css('script[type*="ld+json" i]')
+        self._sources = [[load_json(script.text()) for script in scripts], _microdata(root)]
+        self._by_id = {
+            node["@id"]: node
+            for node in _walk(self._sources, into_products=True)
+            if isinstance(node.get("@id"), str) and len(node) > 1
+        }
+        for node in list(_walk(self._sources, into_products=True)):
+            self._invert(node)
+
+    def items(self) -> list[Raw]:
+        """The products, or else the members of its lists, from the syntax that names most."""
+        return max((self._items(source) for source in self._sources), key=len)
+
+    def total(self) -> Any:
+        """A list's numberOfItems, unless that only counts what this page shows."""
+        for node in _walk(self._sources):
+            total, shown = node.get("numberOfItems"), len(_each(node.get("itemListElement")))
+            if total is not None and str(total) != str(shown):
+                return total
+        return None
+
+    @property
+    def _heading(self) -> str:
+        return text_of(first) if (first := self._root.css_first("h1")) else ""
+
+    def subject(self, url: str) -> tuple[Raw, dict[str, str]]:
+        """The item that the page is about, and the syntax of each value. Each fills in the last."""
+        subject: Raw = {}
+        syntaxes: dict[str, str] = {}
+        heading = self._heading
+        found = [self._own(source, url, heading) for source in self._sources]
+        for syntax, values in zip(_SYNTAXES, (*found, self._open_graph()), strict=True):
+            if "price" in subject:  # two accounts of the price must not be mixed
+                values = {name: values[name] for name in values if not name.endswith("price")}
+            subject, syntaxes = values | subject, dict.fromkeys(values, syntax) | syntaxes
+        for syntax, source in zip(_SYNTAXES, self._sources, strict=False):
+            posts = (self._describe(node) for node in _walk(source) if _types(node) & _POSTS)
+            if not subject:
+                syntaxes = dict.fromkeys(subject := next(posts, {}), syntax)
+        return subject, syntaxes
+
+    def is_item(self, url: str) -> bool:
+        """Whether the page calls itself one product. A category may, with a range of prices."""
+        subject, _ = self.subject(url)
+        words, own = (
+            set(re.findall(r"\w+", str(t).lower())) for t in (self._heading, subject.get("name"))
+        )
+        is_range = any(
+            "AggregateOffer" in _types(n) for n in _walk(self._sources, into_products=True)
+        )
+        is_named = 3 * len(words & own) > 2 * min(len(words), len(own)) and 3 * len(words) > len(
+            own
+        )
+        return is_named and ("sku" in subject or not is_range)
+
+    def _own(self, source: Any, url: str, heading: str) -> Raw:
+        """One that is only in a list, or is one of several, has to show that it is the page's."""
+        listed = {
+            id(node)
+            for holder in _walk(source)
+            if "ItemList" in _types(holder)
+            for node in _walk(holder)
+        }
+        ranked = []
+        for node in self._products(source):
+            product = self._describe(node)
+            address = str(product.get("url") or "").partition("#")[0].rstrip("/")
+            is_own = bool(address) and url.partition("?")[0].rstrip("/").endswith(
+                address.partition("?")[0]
+            )
+            is_own &= "?" not in address or url.endswith(address) or len(address.split("/")) > 4
+            name = " ".join(str(product.get("name", "")).lower().split())
+            is_named = bool(name) and name == heading.lower()
+            if is_own or is_named or id(node) not in listed:
+                ranked.append(((is_own or is_named, "price" in product, is_own), product))
+        return max(ranked, key=lambda pair: pair[0], default=((), {}))[1]
+
+    def _products(self, source: Any) -> list[Raw]:
+        """A variant stands for its group, if it names one that lists it."""
+        found = (node for node in _walk(source) if _is_product(node))
+        groups = (next(iter(self._nodes(node.get("isVariantOf"))), node) for node in found)
+        return list({id(node): node for node in groups}.values())
+
+    def _invert(self, node: Raw) -> None:
+        """Have a group name its variants and a product its offers, where only they name it."""
+        if _types(node) & _OFFERS:
+            for product in self._nodes(node.get("itemOffered")):
+                if "offers" not in product:
+                    product["offers"] = {k: v for k, v in node.items() if k != "itemOffered"}
+        for group in self._nodes(node.get("isVariantOf")):
+            if not any(one is node for one in self._nodes(group.get("hasVariant"))):
+                variant = {name: value for name, value in node.items() if name != "isVariantOf"}
+                group["hasVariant"] = [*_each(group.get("hasVariant")), variant]
+                for name in ("name", "url"):
+                    group.setdefault(name, node.get(name))
+
+    def _items(self, source: Any) -> list[Raw]:
+        if products := [self._describe(node) for node in self._products(source)]:
+            return products
+        lists = (node for node in _walk(source) if "ItemList" in _types(node))
+        members = (m for node in lists for m in _each(node.get("itemListElement")))
+        targets = (m.get("item", m) if isinstance(m, dict) else m for m in members)
+        return [
+            {"url": t.get("url") or t.get("@id") if isinstance(t, dict) else t} for t in targets
+        ]
+
+    def _describe(self, node: Raw) -> Raw:
+        offers = [
+            self._offer(inner, offer)
+            for product in (node, *self._nodes([node.get("hasVariant"), node.get("workExample")]))
+            for offer in self._nodes(product.get("offers"))
+            for inner in self._nodes(offer.get("offers")) or [offer]
+        ]
+        # Of several offers, the cheapest that can be bought. Their order is not relied on.
+        best = min(offers, key=_rank, default={})
+        best.pop("is_conditional", None)
+        codes = ("sku", "productID", "productGroupID", "gtin13", "gtin", "isbn", "mpn")
+        own = {
+            "url": _plain(node.get("url")),
+            "sku": next(filter(None, (_plain(node.get(code)) for code in codes)), None),
+            "name": _plain(node.get("name") or node.get("headline") or node.get("title")),
+            "category": _plain(node.get("category")),
+            "description": _plain(node.get("description")),
+        }
+        return {name: v for part in (best, own) for name, v in part.items() if v is not None}
+
+    def _offer(self, offer: Raw, aggregate: Raw) -> Raw:
+        """What an offer leaves out, the AggregateOffer around it may say."""
+        prices = [p for p in self._nodes(offer.get("priceSpecification")) if not _is_conditional(p)]
+        was = [p for p in prices if _FORMER.search(str(p.get("priceType")))]
+        current = sorted(
+            (p for p in prices if p not in was), key=lambda p: "referenceQuantity" in p
+        )
+        now = next((p for p in current if "Sale" in str(p.get("priceType"))), [*current, {}][0])
+        price = (
+            offer.get("price"),
+            offer.get("lowPrice"),
+            now.get("price"),
+            aggregate.get("lowPrice"),
+        )
+        currency = (one.get("priceCurrency") for one in (offer, now, *was, aggregate))
+        return {
+            "url": _plain(offer.get("url")),
+            "price": _number(next((p for p in price if _plain(p) is not None), None)),
+            "list_price": _number(was[0].get("price")) if was else None,
+            "currency": _plain(next(filter(None, currency), None)),
+            "availability": _plain(offer.get("availability") or aggregate.get("availability")),
+            "quantity": _plain(offer.get("inventoryLevel")),
+            "is_conditional": _is_conditional(offer),
+        }
+
+    def _nodes(self, value: Any) -> list[Raw]:
+        nodes = [node for node in _each(value) if isinstance(node, dict)]
+        return [self._by_id.get(str(n.get("@id")), n) if len(n) == 1 else n for n in nodes]
+
+    def _open_graph(self) -> Raw:
+        tags = {
+            meta.attributes.get("property") or meta.attributes.get("name"): text_of(meta)
+            for meta in reversed(self._root.css("meta[content]"))
+        }
+        found = {
+            name: _number(tags[tag]) if name.endswith("price") else tags[tag]
+            for name, choices in _OPEN_GRAPH.items()
+            for tag in reversed(choices)
+            if tags.get(tag)
+        }
+        found |= {"availability": "preorder"} if found.get("availability") == "pending" else {}
+        return found if "price" in found or "product" in tags.get("og:type", "") else {}
+
+
+def _rank(offer: Raw) -> tuple[bool, bool, bool, Decimal]:
+    amount, _ = money(offer["price"])
+    gone = availability_in(str(offer["availability"])) is Availability.SOLD_OUT
+    return not amount, offer["is_conditional"], gone, amount or Decimal(0)
+
+
+def _is_conditional(node: Raw) -> bool:
+    least = next((_plain(one.get("minValue")) for one in _walk(node.get("eligibleQuantity"))), None)
+    kinds = f"{node.get('@type')} {node.get('priceType')} {node.get('priceComponentType')}"
+    in_bulk = (money(least)[0] or 0) > 1
+    return in_bulk or any(map(node.get, _CONDITIONS)) or bool(_NO_PRICE.search(kinds))
+
+
+def _is_product(node: Raw) -> bool:
+    types = _types(node)
+    return bool(
+        types & _PRODUCTS or (types & _WORKS and ("offers" in node or "workExample" in node))
+    )
+
+
+def _walk(value: Any, *, into_products: bool = False) -> Iterator[Raw]:
+    for one in _each(value):
+        if isinstance(one, dict):
+            yield one
+            if into_products or not _is_product(one):
+                inner = [child for name, child in one.items() if name not in _ASIDES]
+                yield from _walk(inner, into_products=into_products)
+
+
+def _microdata(root: LexborNode) -> list[Raw]:
+    """The page's itemscopes, shaped like JSON-LD."""
+    scopes: dict[int, Raw] = {}
+    top = []
+    for node in root.css(":is([itemscope], [itemprop])"):
+        attributes = node.attributes
+        value: Any
+        if "itemscope" in attributes:
+            value = scopes[node.mem_id] = {"@type": (attributes.get("itemtype") or "").split()}
+        else:
+            names = ["content", "datetime", "value"]
+            if node.tag == "link" or attributes.get("itemprop") in ("url", "item", "availability"):
+                names.append("href")
+            shown = price_text if attributes.get("itemprop") == "price" else text_of
+            value = next(filter(None, map(attributes.get, names)), None) or shown(node)
+        owner = node.parent
+        while owner is not None and owner.mem_id not in scopes:
+            owner = owner.parent
+        if owner is not None and (properties := attributes.get("itemprop")):
+            for name in properties.split():
+                scopes[owner.mem_id].setdefault(name, []).append(value)
+        elif isinstance(value, dict):
+            top.append(value)
+    return top
+
+
+def _each(value: Any) -> list[Any]:
+    if isinstance(value, list):
+        return [one for inner in value for one in _each(inner)]
+    return [] if value is None else [value]
+
+
+def _types(node: Raw) -> set[str]:
+    return {re.split("[/:]", str(name))[-1] for name in _each(node.get("@type"))}
+
+
+def _plain(value: Any) -> Any:
+    value = next(iter(_each(value)), None)
+    if isinstance(value, dict):
+        names = [name for name in ("@value", "value", "name", "@id") if name in value]
+        return _plain(value[names[0]]) if names else None
+    if isinstance(value, str):
+        # Only whole entities: in a URL, "&copy=1" is a parameter.
+        return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), value) or None
+    return value
+
+
+def _number(value: Any) -> Any:
+    """Here a point is the decimal point in every locale, though sites write other things too."""
+    value = _plain(value)
+    return Decimal(str(value)) if re.fullmatch(r"\d+\.\d+", str(value)) else value

@@ -1,0 +1,258 @@
+"""What an item's page shows to people, for a shop that publishes nothing for machines.
+
+Each price on the page is rated by how it is marked up and how near it is to the page's heading.
+With no clear winner there is no price: a wrong one would raise a false alert.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from operator import attrgetter
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborNode
+
+from nightcrawl.tasks.watches.parsing.amounts import SIGNED, is_struck, money, price_text
+from nightcrawl.tasks.watches.parsing.stock import availability_in
+from nightcrawl.tasks.web.selector import text_of
+
+_PRICE = re.compile(
+    r"price|preis|prix|preci[oe]|prezzo|pre[cç]o|prijs|cena|cijena|pris|fiyat", re.I
+)
+_CURRENT = re.compile(r"sale|now|current|final|special|actual|our|offer|deal|main|new|buy", re.I)
+_OTHER_PRICE = re.compile(
+    r"(?<![a-z])(?:regular|original|list|retail|market|before|sav(?:e|ings?)|unit|per|base"
+    r"|shipping|delivery|instal+ments?|month(?:ly)?|financ\w+|points?|total|range|filter)(?![a-z])"
+)
+_ELSEWHERE = re.compile(
+    r"related|recommend|similar|up-?sell|cross-?sell|carousel|slider|also|recent|accessor|bundle"
+    r"|sponsor|mini-?cart|menu|review|compar|modal|popup|popover|footer",
+    re.I,
+)
+_LABEL = re.compile(rf"{_PRICE.pattern}|판매가|特價|售價|特价|售价|価格", re.I)
+_UNTAXED = re.compile(r"price-tax|(?:ex|excl\w*|without|no)-?(?:tax|vat)|netto")
+_OTHER_WORDS = re.compile(
+    r"^\+|\bex(?:cl\w*)?\.? (?:vat|tax)|\b(?:postage|netto|ht)\b"
+    r"|\b(?:was|rrp|msrp|list price|save|off|shipping|delivery|orders?|over|month|mo|uvp|statt"
+    r"|versand\w*|livraison|envío|spedizione)\b|/ ?(?:kg|l|100|m|oz|count)"
+    r"|배송|적립|정가|原價|運費",
+    re.I,
+)
+_BUY = re.compile(
+    r"add[\s_-]*to[\s_-]*(?:\w+[\s_-]+)?(?:cart|basket|bag|trolley)|buy[\s_-]*(?:it )?now|warenkorb"
+    r"|einkaufswagen|panier|carrito|cesta|carrello|carrinho|comprar|winkel(?:wagen|mand)|koszyka"
+    r"|košaric|корзину|장바구니|구매하기|カートに|加入[購购]物",
+    re.I,
+)
+_BARE = re.compile(r"\D{0,8}\d[\d.,\u2396 ]*\D{0,8}")
+_UNSHOWN = ("script", "style", "noscript", "template", "select", "textarea", "title", "svg")
+_LEAST_RATING, _LEAST_LEAD, _SURE = 2.0, 0.5, 3.0
+_RATING = attrgetter("rating")
+_MOST_BUTTONS = 4
+_MAX_LABEL = 60  # characters
+_MAX_TEXTS = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class _Text:
+    node: LexborNode
+    at: int  # characters before it
+
+
+class _Price(NamedTuple):
+    rating: float
+    written: str
+    node: LexborNode
+
+
+class Shown:
+    def __init__(self, root: LexborNode, separator: str | None = None) -> None:
+        self._root, self._separator = root, separator
+
+    @cached_property
+    def _texts(self) -> list[_Text]:
+        return list(_texts(self._root))
+
+    @cached_property
+    def heading(self) -> LexborNode | None:
+        """The one that agrees best with the page's title."""
+        title = self._root.css_first("title")
+        words = set(re.findall(r"\w+", text_of(title).lower() if title else ""))
+
+        def agreement(node: LexborNode) -> float:
+            own = set(re.findall(r"\w+", text_of(node).lower()))
+            return len(own & words) ** 2 / len(own) + (node.tag == "h1") if own else -1
+
+        headings = [h for h in self._root.css("h1, h2, [itemprop=name]") if not _is_a_teaser(h)]
+        best = max(headings[:200], key=agreement, default=None)
+        return best if best is not None and agreement(best) >= 1 else None
+
+    @property
+    def price(self) -> str | None:
+        return self._best.written if self._best else None
+
+    @cached_property
+    def _best(self) -> _Price | None:
+        found = defaultdict[Decimal, list[_Price]](list)
+        for node, at, written in self._prices():
+            if amount := money(written, self._separator)[0]:
+                found[amount].append(_Price(self._rating(node, at, written), written, node))
+        ranked = []
+        for same in found.values():
+            best, repeated = max(same, key=_RATING), sum(one.rating > 0 for one in same) > 1
+            ranked.append(best._replace(rating=best.rating + 0.3 * repeated))
+        ranked.sort(key=_RATING, reverse=True)
+        least = max([_LEAST_RATING, *(one.rating + _LEAST_LEAD for one in ranked[1:2])])
+        return ranked[0] if ranked and ranked[0].rating >= least else None
+
+    @cached_property
+    def stock(self) -> str | None:
+        marked = ":is([class*=stock i], [id*=stock i], [class*=availab i], [id*=availab i])"
+        said = [
+            text
+            for node in self._root.css(f"body {marked}")[:200]
+            if len(text := text_of(node)) < _MAX_LABEL and not _is_elsewhere(node)
+            if availability_in(text)
+        ]
+        return said[0] if len(set(map(availability_in, said))) == 1 else None
+
+    @cached_property
+    def buttons(self) -> list[LexborNode]:
+        """Those for buying the page's own item."""
+        return [
+            node
+            for node in self._root.css(
+                "button, input[type=submit], a[class*=btn], a[class*=button]"
+            )
+            if _BUY.search(f"{text_of(node)[:80]} {node.attributes.get('value')} {node.id}")
+            and not _is_elsewhere(node)
+        ]
+
+    def is_item(self, cards: list[LexborNode]) -> bool:
+        """Whether it has one item for sale apart from these, which would be a listing's."""
+        ids = {card.mem_id for card in cards if card.css_first("h1") is None}
+
+        def is_apart(node: LexborNode) -> bool:
+            return ids.isdisjoint(box.mem_id for box in _outwards(node))
+
+        buttons, best = list(filter(is_apart, self.buttons)), self._best
+        if best and is_apart(best.node):
+            return len(buttons) <= _MOST_BUTTONS and (bool(buttons) or best.rating >= _SURE)
+        return self.heading is not None and 0 < len(buttons) == len(self.buttons) <= 2
+
+    @cached_property
+    def _heading_at(self) -> int | None:
+        if self.heading is None:
+            return None
+        inside = {node.mem_id for node in self.heading.traverse()}
+        return next((text.at for text in self._texts if text.node.mem_id in inside), None)
+
+    def _prices(self) -> Iterator[tuple[LexborNode, int, str]]:
+        """Each smallest element that holds a whole price."""
+        seen = set[int]()
+        for text in self._texts:
+            if not re.search(r"\d", text.node.text(deep=False)):
+                continue
+            found = None
+            for node in list(_outwards(text.node))[:4]:
+                if len(node.text(strip=True)) > 2 * _MAX_LABEL:
+                    break
+                written = price_text(node)
+                signed = SIGNED.findall(written.replace("\u2396", ","))
+                if found and found[2] and not ("\u2396" in written and len(signed) == 1):
+                    break
+                if signed or (_BARE.fullmatch(written) and _PRICE.search(_names(node))):
+                    found = node, written, bool(signed)
+            if found and found[0].mem_id not in seen and not _is_struck_within(text.node):
+                seen.add(found[0].mem_id)
+                yield found[0], text.at, found[1]
+
+    def _rating(self, node: LexborNode, at: int, written: str) -> float:
+        near = [_names(one) for one in list(_outwards(node))[:4]]
+        priced = next((n for n, names in enumerate(near) if _PRICE.search(names)), None)
+        rating = 0 if priced is None else 2.5 - 0.4 * priced
+        own = " ".join(near[: 2 if priced is None else priced + 1])
+        rating += bool(_CURRENT.search(own)) - 1.5 * bool(_OTHER_PRICE.search(own))
+        beside = price_text(node.parent) if node.parent else ""
+        alone = len(beside) < _MAX_LABEL and len(SIGNED.findall(beside)) <= 1
+        words = beside if alone else written
+        rating += 1.5 * (priced is None and bool(_LABEL.search(beside[:_MAX_LABEL])))
+        rating -= 2.5 * bool(_OTHER_WORDS.search(words) or _UNTAXED.search(" ".join(near[:2])))
+        rating -= 2 * any(map(is_struck, list(_outwards(node))[:3]))
+        rating -= 1.5 * (len(written) > 25) + 5 * _is_elsewhere(node)
+        if self._heading_at is not None:
+            distance = at - self._heading_at
+            rating += 2.5 / (1 + (distance / 600 if distance >= 0 else -distance / 150)) - 0.5
+        return rating
+
+
+def _texts(root: LexborNode) -> Iterator[_Text]:
+    """The elements that have words of their own, in order."""
+    at = count = 0
+    for node in root.traverse(include_text=True):
+        parent = node.parent if node.is_text_node else None
+        if parent and parent.tag not in _UNSHOWN and (words := (node.text_content or "").strip()):
+            yield _Text(parent, at)
+            at, count = at + len(words) * (parent.tag != "option"), count + 1
+            if count > _MAX_TEXTS:
+                return
+
+
+def _outwards(node: LexborNode | None) -> Iterator[LexborNode]:
+    while node is not None and node.tag not in ("body", "html"):
+        yield node
+        node = node.parent
+
+
+def _names(node: LexborNode) -> str:
+    given = node.attributes
+    names = " ".join(given.get(name) or "" for name in ("class", "id", "itemprop", "data-testid"))
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", names).lower()
+
+
+def _is_struck_within(node: LexborNode) -> bool:
+    return any(one.tag in ("del", "s", "strike") for one in list(_outwards(node))[:3])
+
+
+def _is_a_teaser(heading: LexborNode) -> bool:
+    return heading.tag != "h1" and (
+        heading.css_first("a[href]") is not None or _is_elsewhere(heading)
+    )
+
+
+def _is_elsewhere(node: LexborNode) -> bool:
+    """Whether it belongs to the site's frame, or to the card of another item."""
+    for depth, box in enumerate(_outwards(node)):
+        if box.css_first("h1") is not None:
+            return False
+        href = box.attributes.get("href") or "#" if box.tag == "a" and depth else "#"
+        hidden = "hidden" in box.attributes or box.tag in ("nav", "footer", "option")
+        if hidden or not href.startswith(("#", "javascript")):
+            return True
+        if _ELSEWHERE.search(_names(box)) and box.css_first("a[href]:not([href^='#'])"):
+            return True
+        if depth < 6 and _is_a_card(box):
+            return True
+    return False
+
+
+def _is_a_card(box: LexborNode) -> bool:
+    def leads_on(one: LexborNode) -> bool:
+        return (
+            one.css_first("a[href] img, :is(h2, h3, h4) a[href], a[href] :is(h2, h3, h4)")
+            is not None
+        )
+
+    if box.parent is None or not leads_on(box):
+        return False
+    kind = box.tag, (box.attributes.get("class") or "").split()[:1]
+    return any(
+        (one.tag, (one.attributes.get("class") or "").split()[:1]) == kind
+        and one.mem_id != box.mem_id
+        and leads_on(one)
+        and SIGNED.search(" ".join(one.text(separator=" ").split()))
+        for one in list(box.parent.iter())[:6]
+    )

@@ -1,0 +1,90 @@
+"""A watch's items as a pass changes them, and the events and prices that it records."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from nightcrawl.storage.ids import new_id
+from nightcrawl.storage.tables.watch import EVENTS, ITEMS, PRICES
+from nightcrawl.storage.writer import Rows
+from nightcrawl.tasks.watches.parsing.values import Facts
+from nightcrawl.tasks.watches.passes.item import Change, Item, ItemState, Kind, believed, changes
+
+_PRICED = ("price", "list_price", "currency")
+
+
+class Ledger:
+    def __init__(self, items: Iterable[Item]) -> None:
+        self._stored = {item.item_id: item for item in items}
+        self.items = dict(self._stored)
+        self.events: list[dict[str, Any]] = []
+        self._prices: list[dict[str, Any]] = []
+        self._pass_id = new_id()
+
+    def put(self, item: Item) -> None:
+        self.items[item.item_id] = item
+
+    def observe(
+        self, item: Item, listed: Facts, detailed: Facts | None, now: datetime
+    ) -> list[Change]:
+        """Take in what an item's entry and page say. Returns the changes that were events."""
+        if item.state == ItemState.LISTED:
+            facts = believed(item, listed, detailed)
+            found = list(changes(item.facts, facts))
+            if item.detailed is None:  # what a first reading adds is no change
+                facts |= detailed or {}
+        else:
+            stale = item.state == ItemState.DISCONTINUED and detailed is item.detailed
+            facts = (detailed or {}) | listed if stale else listed | (detailed or {})
+            old = item.state if item.state == ItemState.DISCONTINUED else None
+            news = facts and (old or not item.quiet)
+            found = [Change(Kind.NEW, None, old, facts.get("name"))] if news else []
+        state = ItemState.LISTED if facts else item.state
+        after = replace(item, state=state, listed=listed, detailed=detailed, facts=facts, misses=0)
+        self._record(item.facts, after, found, now)
+        return found
+
+    def discontinue(self, item: Item, now: datetime) -> None:
+        change = Change(Kind.DISCONTINUED, None, item.facts.get("name"), None)
+        self._record(item.facts, replace(item, state=ItemState.DISCONTINUED), [change], now)
+
+    def rows(self) -> Rows:
+        changed = (item for key, item in self.items.items() if item != self._stored.get(key))
+        return {
+            ITEMS: ITEMS.rows(item.row() for item in changed),
+            EVENTS: EVENTS.rows(self.events),
+            PRICES: PRICES.rows(self._prices),
+        }
+
+    def _record(self, before: Facts, item: Item, found: list[Change], now: datetime) -> None:
+        self.put(replace(item, last_changed_at=now) if found else item)
+        facts, stored = item.facts, self._stored.get(item.item_id)
+        about = {"watch": item.watch, "item_id": item.item_id, "url": item.url, "seen_at": now}
+        about |= {name: facts.get(name) for name in ("sku", "name", "category", "currency")}
+        last = stored.facts if stored else {}
+        if "price" in facts and any(last.get(name) != facts.get(name) for name in _PRICED):
+            amounts = {name: _amount(facts, name) for name in ("price", "list_price")}
+            self._prices.append(about | amounts)
+        comparable = before.get("currency") == facts.get("currency")
+        self.events += [
+            about
+            | {
+                "event_id": new_id(),
+                "pass_id": self._pass_id,
+                "kind": change.kind,
+                "field": change.field,
+                "old": change.old,
+                "new": change.new,
+                "old_price": _amount(before, "price") if comparable else None,
+                "new_price": _amount(facts, "price"),
+                "fields": json.dumps(item.custom, ensure_ascii=False),
+            }
+            for change in found
+        ]
+
+
+def _amount(facts: Facts, name: str) -> Decimal | None:
+    return Decimal(facts[name]) if name in facts else None

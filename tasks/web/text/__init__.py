@@ -1,0 +1,1 @@
+"""Plain text: its statements, dates, times and prices, and how alike two texts are."""

@@ -1,0 +1,25 @@
+import json
+
+import pytest
+
+from nightcrawl.tasks.web.render.page_text import PageText
+from tests.crawler import prose
+
+INTRO = f"<p>{prose('intro')}</p>"
+
+
+@pytest.mark.parametrize(
+    ("plain", "added", "is_lacking"),
+    [
+        ("", "Laden fehlgeschlagen", True),
+        ("", "Größe 42", False),  # short, but from its data
+        ("", prose("in its script"), False),
+        (INTRO, "£20", False),
+        (INTRO, "TypeError: Failed to fetch", True),
+        (INTRO, "We are sorry. " * 30, True),  # the failed request's own body
+    ],
+)
+def test_an_error_is_told_from_text(plain, added, is_lacking):
+    text = PageText(plain, f"{plain}<p>{added}</p>")
+    answer = json.dumps({"name": "Größe", "size": 42}).encode()
+    assert text.is_lacking([answer], [b"We are sorry."]) is is_lacking
