@@ -50,7 +50,6 @@ from nightcrawl.tasks.changes.templates import extractor_configs, learn
 from nightcrawl.tasks.dedup.judge import rules_of
 from nightcrawl.tasks.dedup.task import dedup
 from nightcrawl.tasks.entry import VISITS
-from nightcrawl.tasks.extract import config as reading
 from nightcrawl.tasks.frontier import lost
 from nightcrawl.tasks.frontier.grants import grant
 from nightcrawl.tasks.frontier.pop import partition, write_leases
