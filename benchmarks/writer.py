@@ -50,6 +50,7 @@ from nightcrawl.tasks.changes.templates import extractor_configs, learn
 from nightcrawl.tasks.dedup.judge import rules_of
 from nightcrawl.tasks.dedup.task import dedup
 from nightcrawl.tasks.entry import VISITS
+from nightcrawl.tasks.extract import batch_config
 from nightcrawl.tasks.frontier import lost
 from nightcrawl.tasks.frontier.grants import grant
 from nightcrawl.tasks.frontier.pop import partition, write_leases
@@ -262,5 +263,5 @@ def main() -> None:
 
 if __name__ == "__main__":
     # A store that is kept was read by an earlier extractor, and its pages would all be read again.
-    with patch.object(reading, "extractor", lambda: ""):
+    with patch.object(batch_config, "extractor", lambda: ""):
         main()
