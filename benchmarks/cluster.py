@@ -25,21 +25,19 @@ def measure(store: Store, seeds: list[str], seconds: int, dask: str | None) -> s
     with prefect_server():  # which has Prefect load without a log on the terminal
         from nightcrawl.flows.run.scheduler import Scheduler
 
-    proceed, waits = Scheduler.proceed, []
+    wait, waits = Scheduler.wait, []
 
-    def timed(scheduler: Scheduler) -> bool:
+    def timed(scheduler: Scheduler) -> None:
         began = time.monotonic()
-        scheduler._wake.wait(0.25)
+        wait(scheduler)
         waits.append((began, time.monotonic() - began))
-        scheduler._wake.set()
-        return proceed(scheduler)
 
-    with patch.object(Scheduler, "proceed", timed):
+    with patch.object(Scheduler, "wait", timed):
         began = time.process_time()
         summary = nightcrawl.crawl(seeds, store=store.location, max_time=f"{seconds}s", dask=dask)
         cpu = time.process_time() - began
     span = waits[-1][0] - waits[0][0]
-    busy, pages = span - sum(wait for _, wait in waits[:-1]), summary.requests
+    busy, pages = span - sum(idle for _, idle in waits[:-1]), summary.requests
     return (
         f"{pages:,} pages at {pages / span:.0f} a second, {store.manifest().number} commits; "
         f"the writer is busy {busy / span:.0%} of the time, {busy / pages * 1000:.1f} ms a page; "

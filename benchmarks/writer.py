@@ -32,10 +32,10 @@ from benchmarks import large_store
 from benchmarks.distant_s3 import distant_s3
 from benchmarks.large_store import SEED, Shape, with_nulls
 from nightcrawl.flows.run.deferred import Deferred
-from nightcrawl.flows.run.extracting import commit_text
 from nightcrawl.flows.run.fetching import commit_fetch
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.state import Run
+from nightcrawl.flows.run.text_commit import commit_text
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.rewrite.merge import tidy
@@ -45,8 +45,8 @@ from nightcrawl.storage.tables.crawl import FETCHES, FOUND, HOSTS, LINKS, ROBOTS
 from nightcrawl.storage.tables.text import EXTRACTED, PAGES, PENDING
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.changes.compare import compare
-from nightcrawl.tasks.changes.reextraction.requeue import Lookahead, with_rereads
-from nightcrawl.tasks.changes.templates import extractor_configs, learn
+from nightcrawl.tasks.changes.reextraction.outdated import Lookahead, with_outdated
+from nightcrawl.tasks.changes.templates import extractor_configs, learn_templates
 from nightcrawl.tasks.dedup.judge import rules_of
 from nightcrawl.tasks.dedup.task import dedup
 from nightcrawl.tasks.entry import VISITS
@@ -96,7 +96,7 @@ class Rounds:
         with self.timing("start"):
             request = Request(settings=settings, seeds=(SEED,))
             self._run = Run(writer, request, log=lambda *_: None)
-            self._run.survey(now := datetime.now(UTC), Capacity(now, most_hosts=0))
+            self._run.ready_hosts(now := datetime.now(UTC), Capacity(now, most_hosts=0))
         self._deferred, self._chance = Deferred(writer, _NEVER), np.random.default_rng()
         words = [Random(n).randbytes(n % 4 + 1).hex() for n in range(5000)]
         # 5 KB each, and as much Markdown, like the public articles.
@@ -141,7 +141,7 @@ class Rounds:
             return Lease(id=new_id(), domains=domains, hosts=hosts, **same)
 
         writer, run = self._writer, self._run
-        found = run.survey(now, Capacity(now, HOSTS_A_ROUND, busy={"127.0.0.1"}))
+        found = run.ready_hosts(now, Capacity(now, HOSTS_A_ROUND, busy={"127.0.0.1"}))
         grants = grant(writer.con, found.due, now, found.ready, most_urls=PAGES_A_ROUND)
         run.charge({one.work.host: -one.allowance for one in grants})  # so that it lasts
         [written] = write_leases(writer, found.due, now, partition(grants, 1), lease)
@@ -166,8 +166,8 @@ class Rounds:
         with self.timing("handing out text"):
             for part in parts:
                 rows, pages = self._lookahead.read(part, parts)
-                readings = extractor_configs(writer.con, run.settings, rows)
-                with_rereads(writer, rows, readings, pages)
+                configs = extractor_configs(writer.con, run.settings, rows)
+                with_outdated(writer, rows, configs, pages)
                 keys += rows["key"].to_pylist()
         rows = seen.filter(pa.compute.is_in(seen["key"], pa.array(keys)))
         texts, (sketch, _) = self._texts[: len(rows)], large_store.sketches(self._chance, len(rows))
@@ -177,8 +177,8 @@ class Rounds:
         extracted = with_nulls(EXTRACTED, rows)
         with self.timing("text commits"):
             text = compare(writer, extracted)
-            templates = learn(writer, text.rows[PAGES])
-            verdicts = dedup.fn(writer, text.moved, run.settings)
+            templates = learn_templates(writer, text.rows[PAGES])
+            verdicts = dedup.fn(writer, text.for_dedup, run.settings)
             plan = revisit.fn(writer, text.visits, run.settings)
             commit_text.fn(writer, run, [run], parts, extracted, text, verdicts, plan, templates)
 
@@ -186,7 +186,7 @@ class Rounds:
         with self.timing(step):
             self._deferred.merge_links(self._run, last=last)
             self._deferred.judge_pages(self._run.settings, last=last)
-            self._deferred.count(self._run, last=last)
+            self._deferred.update_totals(self._run, last=last)
 
 
 def _reading(writer: Writer) -> str:

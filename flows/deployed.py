@@ -28,14 +28,14 @@ from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.flows.ui import form
 from nightcrawl.flows.ui.artifacts import publish
 from nightcrawl.flows.ui.outcome import conclude, hooks
-from nightcrawl.flows.ui.view import final_state, in_view
+from nightcrawl.flows.ui.view import final_state, shown_in_ui
 from nightcrawl.storage.errors import NightcrawlError
 
 P = ParamSpec("P")
 
 
-def _explained(body: Callable[P, State[None]]) -> Callable[P, State[None]]:
-    """A foreseeable mistake fails the run with its message, and no traceback."""
+def _without_traceback(body: Callable[P, State[None]]) -> Callable[P, State[None]]:
+    """Make a NightcrawlError fail the flow run with its message, and no traceback."""
 
     @wraps(body)
     def run(*args: P.args, **kwargs: P.kwargs) -> State[None]:
@@ -48,7 +48,7 @@ def _explained(body: Callable[P, State[None]]) -> Callable[P, State[None]]:
 
 
 @flow(persist_result=False, **hooks())
-@_explained
+@_without_traceback
 def nightly() -> State[None]:
     """Crawl whatever is new or due under the remembered seeds, within the night's time budget."""
     settings = for_the_night(load_settings({}), _deployed_gap())
@@ -56,7 +56,7 @@ def nightly() -> State[None]:
 
 
 @flow(persist_result=False, **hooks())
-@_explained
+@_without_traceback
 def adhoc(
     seeds: form.Seeds,
     remember: form.Remember = False,
@@ -94,7 +94,7 @@ def adhoc(
 
 
 @flow(persist_result=False, **hooks())
-@_explained
+@_without_traceback
 def maintenance() -> State[None]:
     """Compact the store and verify it, once no crawl is writing to it."""
     with stop_on_signals() as stop:
@@ -104,7 +104,7 @@ def maintenance() -> State[None]:
 
 
 @flow(persist_result=False, **hooks())
-@_explained
+@_without_traceback
 def monitor() -> State[None]:
     """Make one pass of every watch in nightcrawl.toml."""
     with stop_on_signals() as stop, Workers() as workers:
@@ -139,4 +139,6 @@ def _deployed_gap() -> timedelta | None:
 
 def _crawl(request: Request) -> State[None]:
     with stop_on_signals() as stop, Workers() as workers:
-        return final_state(request, in_view(request, partial(carry_out, request, stop, workers)))
+        return final_state(
+            request, shown_in_ui(request, partial(carry_out, request, stop, workers))
+        )

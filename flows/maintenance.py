@@ -8,7 +8,7 @@ import duckdb
 import pyarrow as pa
 
 from nightcrawl.flows.run.ending import STOPPED, Ending
-from nightcrawl.flows.run.queue import GiveWay, longest_wait
+from nightcrawl.flows.run.queue import StopForQueuedRun, longest_wait
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.flows.ui.artifacts import as_code
 from nightcrawl.storage.errors import NightcrawlError
@@ -23,7 +23,7 @@ from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
 from nightcrawl.tasks.maintenance.compact import Compaction, compact
 
 _POLL = 1.0  # seconds between tries for the lock
-_TIMES_GIVING_WAY = 3  # to runs that arrive; then it goes on to its end
+_TIMES_GIVING_WAY = 3  # how often it stops for a queued run; after that it runs to its end
 _DAMAGE_SHOWN = 50
 
 
@@ -82,7 +82,7 @@ class MaintenanceReport:
 
 
 def maintain(settings: Settings, stop: threading.Event) -> MaintenanceReport:
-    """It comes last in the run queue, and lets go of the store before verifying it."""
+    """Waits until no run is queued, and releases the writer's lock before it verifies."""
     store, compaction, problem = Store(settings.store), None, None
     try:
         if not store.manifest().number:
@@ -91,7 +91,7 @@ def maintain(settings: Settings, stop: threading.Event) -> MaintenanceReport:
             while longest_wait(store) or not (writer := Writer.try_open(store, settings.memory)):
                 if stop.wait(_POLL):
                     return MaintenanceReport(compaction, interrupted=True)
-            give_way = GiveWay(store, stop) if times < _TIMES_GIVING_WAY else stop
+            give_way = StopForQueuedRun(store, stop) if times < _TIMES_GIVING_WAY else stop
             with writer:
                 now, grace = Clock().now(), settings.reader_grace
                 compaction = compact(

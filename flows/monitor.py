@@ -95,9 +95,9 @@ def dry_run(settings: Settings, workers: Workers, names: Sequence[str] = ()) -> 
     @flow(name="monitor dry run", persist_result=False)
     def run() -> None:
         with tempfile.TemporaryDirectory(prefix="nightcrawl-") as store, stop_on_signals() as stop:
-            aside = settings.model_copy(update={"store": store, "extract": False})
+            temporary = settings.model_copy(update={"store": store, "extract": False})
             crawl = partial(carry_out, stop=stop, workers=workers, listener=lambda _: None)
-            fetcher = Fetcher(aside, stop, workers, crawl)
+            fetcher = Fetcher(temporary, stop, workers, crawl)
             previews.extend(fetcher.serve(preview(watch, fetcher.parser) for watch in watches))
 
     run()

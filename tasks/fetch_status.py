@@ -22,3 +22,4 @@ class FetchStatus(StrEnum):
 
 REEXTRACTIONS = (FetchStatus.VERSION, FetchStatus.LATEST, FetchStatus.CONFIRMED)
 WITH_CAPTURE = (FetchStatus.BODY, *REEXTRACTIONS)
+VISITS_WITH_TEXT = (FetchStatus.BODY, FetchStatus.UNCHANGED)  # the page's content was there

@@ -1,15 +1,13 @@
 """Work that reads the whole of a large store, and so waits until many commits can share it."""
 
 import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from nightcrawl.flows.run.state import Run
 from nightcrawl.storage import totals
 from nightcrawl.storage.tables.crawl import FOUND, FRONTIER, RUNS
 from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.cooldown import Cooldown
 from nightcrawl.tasks.dedup.judge import AT_ONCE, is_large, rejudge
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.entry import VISITS
@@ -17,41 +15,22 @@ from nightcrawl.tasks.frontier import far_links
 from nightcrawl.tasks.frontier.merge import merge
 
 
-class _Rest:
-    """Lasts some `seconds`, or so many `times` as long as the work before it."""
-
-    def __init__(self, seconds: float, times: float) -> None:
-        self._seconds, self._times = seconds, times
-        self._until = time.monotonic() + seconds
-
-    @property
-    def is_over(self) -> bool:
-        return time.monotonic() >= self._until
-
-    @contextmanager
-    def after(self) -> Iterator[None]:
-        began = time.monotonic()
-        yield
-        ended = time.monotonic()
-        self._until = ended + max(self._seconds, self._times * (ended - began))
-
-
 class Deferred:
-    """`last` says that a run would end, and leaves nothing waiting. `stop` leaves it all."""
+    """With `last`, the run is about to end, so the work is done now. `stop` cuts it short."""
 
     def __init__(self, writer: Writer, stop: threading.Event) -> None:
         self._writer, self._stop = writer, stop
-        self._links, self._totals = _Rest(60, times=20), _Rest(600, times=50)
-        self._verdicts = _Rest(5, times=10)
+        self._links, self._totals = Cooldown(60, times=20), Cooldown(600, times=50)
+        self._dedup = Cooldown(5, times=10)
         self._seen, self._unjudged = writer.manifest, 0
 
     def merge_links(self, run: Run, *, last: bool) -> bool:
-        """Returns whether the frontier may have changed."""
+        """Merge the links that commits have put off. Returns whether there were any."""
         writer = self._writer
         due = last or self._links.is_over or writer.size(FOUND) >= far_links.AT_ONCE
         if not (due and writer.size(FOUND)):
             return False
-        with self._links.after(), writer.interruptible(self._stop):
+        with self._links.restart(), writer.interruptible(self._stop):
             while writer.size(FOUND) and not self._stop.is_set():
                 found, parts = far_links.oldest(writer)
                 merged = merge(writer, found, VISITS.rows([]))
@@ -61,26 +40,27 @@ class Deferred:
         return True
 
     def judge_pages(self, settings: DedupSettings, *, last: bool) -> None:
-        """Only those that wait. Changed settings are applied at a crawl's start."""
+        """Look for copies among the pages that a large store's commits have left unchecked."""
         writer = self._writer
         if is_large(writer) and (written := writer.written_since(FINGERPRINTS, self._seen)):
             self._unjudged += len(writer.con.sql(f"FROM ({written}) WHERE rules IS NULL"))
-        if self._unjudged >= (1 if last or self._verdicts.is_over else AT_ONCE):
-            with self._verdicts.after():
+        if self._unjudged >= (1 if last or self._dedup.is_over else AT_ONCE):
+            with self._dedup.restart():
                 rejudge_all(writer, settings, self._stop, only_waiting=True)
             self._unjudged = 0
         self._seen = writer.manifest
 
-    def count(self, run: Run, *, last: bool) -> None:
+    def update_totals(self, run: Run, *, last: bool) -> None:
+        """Count URLs and pages again, for `nightcrawl status`."""
         if (last or self._totals.is_over) and not self._stop.is_set():
-            with self._totals.after(), self._writer.interruptible(self._stop):
+            with self._totals.restart(), self._writer.interruptible(self._stop):
                 totals.recount(self._writer, run.clock.now())
 
 
 def rejudge_all(
     writer: Writer, settings: DedupSettings, stop: threading.Event, *, only_waiting: bool = False
 ) -> None:
-    """The next run goes on with what is left once `stop` is set."""
+    """Look for copies among the pages with no current verdict. After `stop`, the next run does."""
     with writer.interruptible(stop):
         while (
             not stop.is_set()

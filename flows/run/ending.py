@@ -31,15 +31,15 @@ CUT_OFF = Ending("interrupted", "It was killed, or lost power. What it had commi
 
 @dataclass(frozen=True, slots=True)
 class Seed:
-    """How a seed, or the end of its redirects, has fared."""
+    """What became of a seed, or of the URL that it redirects to."""
 
     url: str
     problem: str | None = None  # why it is not fetched
     unreached: bool = False  # its host gave no answer
-    captured: bool = True  # at any time
+    captured: bool = True  # in this run or an earlier one
     new: bool = False  # first met in this run
-    elsewhere: bool = False  # another shard's
-    count: int = 1  # the seeds that it stands for
+    elsewhere: bool = False  # it belongs to another shard
+    count: int = 1  # how many seeds have this same state
 
 
 def judge(request: Request, summary: Summary, seeds: Sequence[Seed]) -> Ending:
@@ -48,8 +48,8 @@ def judge(request: Request, summary: Summary, seeds: Sequence[Seed]) -> Ending:
         return STOPPED
     lost = [seed for seed in seeds if seed.problem]
     failure = summary.error
-    # A watch's pass is judged as a whole, and reprocessing asks for no page.
-    if not (failure or request.pages or request.kind == "reprocess"):
+    # A watch's pass is judged as a whole, and reprocessing fetches nothing.
+    if request.policy.follows_links and not failure:
         first_time = bool(seeds) and all(seed.new for seed in seeds)
         wanted_now = request.kind == "adhoc" or request.refresh or first_time
         failure = _mostly_failed(request, summary, wanted_now) or _got_nothing(
@@ -76,7 +76,7 @@ def _mostly_failed(request: Request, summary: Summary, wanted_now: bool) -> str 
     failed, tried = summary.failed + summary.unreachable, summary.requests + summary.unreachable
     if not failed or failed < request.settings.failed_run_share * tried:
         return None
-    # On a quiet night, all that is due may be a second look at a few dead links.
+    # On a quiet night, all that is due may be the second try of a few dead links.
     if not wanted_now and summary.failures.get(Reason.NOT_FOUND) == failed < _FEW:
         return None
     reasons = summary.failures | {Reason.ROBOTS_UNREACHABLE: summary.unreachable}
@@ -87,7 +87,7 @@ def _mostly_failed(request: Request, summary: Summary, wanted_now: bool) -> str 
 def _got_nothing(
     request: Request, summary: Summary, seeds: Sequence[Seed], wanted_now: bool
 ) -> str | None:
-    """A night may get nothing and be well: nothing was due, or only a second look at a refusal."""
+    """Getting no page is no failure if nothing was due, or only URLs that had failed before."""
     if len(summary.collapsed) >= max(1, summary.hosts) and not (summary.new or summary.changed):
         return "Every site that it asked is down."  # whatever their parking pages answered
     if any(summary.outcomes.get(outcome) for outcome in _GOT):

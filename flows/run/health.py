@@ -1,4 +1,4 @@
-"""The collapses that a run has to report. `tasks/changes/outages` finds them."""
+"""The sites that lost most of their pages in a run. `tasks/changes/outages` finds them."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ from duckdb import DuckDBPyConnection
 
 from nightcrawl.flows.run.summary import Summary
 
-# A run that is cut short leaves them to its resumption, or to the next run.
+# A run that was cut short reports none. It does once it is resumed, or else the next run does.
 _FOUND = """
     SELECT host, sum(tried)::INT, sum(lost)::INT AS lost, mode(reason) FROM stored.outages
     WHERE run_id = ?
@@ -18,7 +18,7 @@ _FOUND = """
 @dataclass(frozen=True)
 class Collapse:
     host: str
-    tried: int  # pages that were sound at their last visit, and that the run went back to
+    tried: int  # pages that the run revisited, and that were fine at the visit before
     lost: int
     reason: str  # the commonest
 

@@ -5,7 +5,7 @@ from prefect.logging.loggers import flow_run_logger, get_logger
 
 
 def log(level: int, line: str) -> None:
-    """To the flow run if there is one, from within a task too, so that one log has the night."""
+    """Log to the flow run if there is one, even from a task, so that a run has one log."""
     context = FlowRunContext.get()
     if context and context.flow_run:
         flow_run_logger(context.flow_run, context.flow).log(level, line)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, SecretStr
 from pydantic_core import to_json
 
+from nightcrawl.flows.run.policy import ARCHIVE_ONLY, CRAWL, REPROCESS, WATCH, Policy
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.ids import new_id
 from nightcrawl.tasks.clock import Clock
@@ -16,19 +17,27 @@ from nightcrawl.tasks.settings import Render
 
 
 class Request(BaseModel, frozen=True):
-    """With neither `seeds` nor `pages`, it is whatever is due under the remembered seeds."""
+    """Without `seeds` or `pages`, the run fetches whatever is due under the remembered seeds."""
 
     settings: Settings
     kind: Literal["crawl", "nightly", "adhoc", "monitor", "reprocess"] = "crawl"
     seeds: tuple[str, ...] = ()
-    pages: tuple[str, ...] = ()  # wanted for themselves: their links are not followed
-    render: dict[str, Render] = {}  # how the watches that want those pages render, by domain
+    pages: tuple[str, ...] = ()  # the URLs of a watch's round; their links are not followed
+    render: dict[str, Render] = {}  # by domain, the `render` setting of the watches
     given: frozenset[str] = frozenset()  # the settings that came as flags or flow parameters
     once: bool = False  # do not remember the seeds
     refresh: bool = False  # every known URL in scope is due; for reprocess, every stored version
     clock_offset: timedelta = timedelta(0)
     id: str = Field(default_factory=new_id)
-    flow_run_id: str | None = None  # of the flow run that asks, which may not be the writer's
+    flow_run_id: str | None = None  # of the caller's flow run; another process may be the writer
+
+    @property
+    def policy(self) -> Policy:
+        if self.pages:
+            return WATCH
+        if self.kind == "reprocess":
+            return REPROCESS
+        return CRAWL if self.settings.extract else ARCHIVE_ONLY
 
     @property
     def clock(self) -> Clock:
@@ -41,13 +50,13 @@ class Request(BaseModel, frozen=True):
 
     @property
     def signature(self) -> str:
-        """Equal for a run that may resume this one. Pages asked for again are fetched again."""
+        """Equal for two requests if one may resume the other's run. No round resumes another."""
         settings = self.settings.model_dump(mode="json", exclude={"store", "workers"})
         asked = self.kind, self.seeds, self.once, self.refresh, self.pages and self.id
         return hashlib.sha256(json.dumps([settings, asked]).encode()).hexdigest()[:32]
 
     def reveal(self) -> bytes:
-        """As JSON with its credentials, to be sealed for the writer that will serve it."""
+        """As JSON with its credentials, to be encrypted for the writer that will serve it."""
         return to_json(_revealed(self.model_dump()), timedelta_mode="float")
 
 

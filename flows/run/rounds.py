@@ -1,4 +1,4 @@
-"""Fetch for watches through the crawl pipeline, a round at a time for all of them together."""
+"""Fetch pages for watches, in rounds: one small run gets what all the watches need next."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -28,7 +28,7 @@ class Fetcher:
         crawl: Callable[[Request], Summary],
         clock_offset: timedelta = timedelta(0),
     ) -> None:
-        # Budgets are for crawls: a pass that they cut short would never be whole.
+        # Budgets are for crawls: a pass that is cut short cannot tell what a listing has lost.
         sites = tuple(site.model_copy(update={"max_pages": None}) for site in settings.site)
         self._settings = Settings.model_validate(
             {name: getattr(settings, name) for name in settings.model_fields_set}
@@ -53,7 +53,7 @@ class Fetcher:
         self.requests = 0
 
     def serve(self, work: Iterable[Rounds[T]]) -> Iterator[T]:
-        """Give each piece of work the pages that it asks for. Yields each result as it comes."""
+        """Each generator yields URLs, and is sent their pages. Yields what each returns."""
         asking = {rounds: next(rounds) for rounds in work}
         while asking:
             fetched = self._fetch([url for urls in asking.values() for url in urls])

@@ -1,28 +1,19 @@
-"""The runs that a writer serves: whose turn it is, and when each is over."""
+"""The runs that a writer is serving: whose turn it is, when each must stop, and when it is over."""
 
 import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from logging import INFO
 from typing import Generic, Self, TypeVar
 
 import duckdb
 
-from nightcrawl.flows.run import upkeep
-from nightcrawl.flows.run.deferred import Deferred
-from nightcrawl.flows.run.extracting import Batches
+from nightcrawl.flows.run.batches import Batches
+from nightcrawl.flows.run.extracting import Extractions
 from nightcrawl.flows.run.fetching import Leases
-from nightcrawl.flows.run.outages import Outages
-from nightcrawl.flows.run.queue import Guest, Listener, RunQueue
-from nightcrawl.flows.run.request import Request
-from nightcrawl.flows.run.settling import Settling
-from nightcrawl.flows.run.sharding import Sharding
 from nightcrawl.flows.run.state import Run
 from nightcrawl.flows.run.summary import StopReason, Summary
-from nightcrawl.flows.run.templates import catch_up
 from nightcrawl.flows.runtime.engine import Engine
-from nightcrawl.storage.delivery import accept_deliveries
 from nightcrawl.storage.errors import NightcrawlError, StoreError
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.lease import STOP, WRAP_UP
@@ -32,12 +23,12 @@ T = TypeVar("T")
 # A run's share of the workers, by its kind. Somebody is waiting for a crawl that was asked for.
 WEIGHTS = {"monitor": 4, "adhoc": 2, "crawl": 2, "nightly": 1, "reprocess": 1}
 _HALF_LIFE = 15.0  # seconds in which a use of the workers is half forgotten
-_TICK = 0.25
-_LAST_CALL = 3.0  # seconds that leases get to hand over, once told to stop
+_TICK = 0.25  # the longest wait between two turns of the flow's loop, in seconds
+_STOP_TIMEOUT = 3.0  # seconds that leases get to return their results, once told to stop
 
 
 class FairShare(Generic[T]):
-    """The next turn goes to whoever has lately had least for their weight, so none can starve."""
+    """The next turn goes to the run that has lately used least for its weight, so none starves."""
 
     def __init__(self) -> None:
         self._weights: dict[T, int] = {}
@@ -59,60 +50,73 @@ class FairShare(Generic[T]):
 
 
 class Scheduler:
-    """Serves its own request, and beside it those of the run queue, until its own is over."""
+    """`own` is this process's run. Queued runs are served beside it, until it is over."""
 
-    def __init__(
-        self,
-        writer: Writer,
-        engine: Engine,
-        request: Request,
-        stop: threading.Event,
-        listener: Listener,
-    ) -> None:
-        self._writer, self.stop, self._listener = writer, stop, listener
-        self._wake = threading.Event()
-        self.leases = Leases(writer, engine, self._wake)
-        self.batches = Batches(writer, engine, self._wake)
-        self._outages = Outages(writer, self.leases, self.batches)
-        self._deferred = Deferred(writer, stop)
-        self._queue, self._shares = RunQueue(writer.store), FairShare[Run]()
-        self._guests: dict[Run, Guest] = {}
-        self._recovered = upkeep.before_run(writer, request)
-        self.settling = Settling(writer, stop)
-        self._own = self._admit(Run(writer, request))
-        self._sharding = Sharding(writer, self._own)
-        self._ticked_at = self._polled_at = float("-inf")
-        self._ending, self._give_up_at = False, float("inf")
+    def __init__(self, writer: Writer, engine: Engine, own: Run, stop: threading.Event) -> None:
+        self.writer, self.own, self.stop = writer, own, stop
+        self._wake = threading.Event()  # set when a task ends, or the frontier changes
+        self.leases, self.batches = Leases(writer, engine, self._wake), Batches(writer)
+        self.extractions = Extractions(writer, self.batches, engine, self._wake)
+        self._shares = FairShare[Run]()
+        self._ticked_at = time.monotonic()
+        self.is_winding_down, self._give_up_at = False, float("inf")
+        self.add(own)
 
     @property
     def runs(self) -> list[Run]:
         """In the order of their claim on the next free worker."""
         return self._shares.in_turn()
 
-    def proceed(self) -> bool:
-        """Wait for something to do. False once its own run is over and every lease is back."""
-        if self._ticked_at == float("-inf"):
-            self.settling.begin(self._own)
-            upkeep.before_pop(self._writer, self._own, self.stop)
-        elif not self._is_over(self._own) or self._ending:
+    def add(self, run: Run) -> None:
+        """The new run gets the next free worker, and leases under way are asked to end early."""
+        self._shares.record(dict.fromkeys(self.runs, 1), _TICK)
+        self._shares.add(run, WEIGHTS[run.request.kind])
+        self.batches.join(run)
+        self.leases.signal(WRAP_UP)
+        if not run.policy.fetches:
+            run.stop(StopReason.DONE)
+
+    def remove(self, run: Run) -> None:
+        self._shares.remove(run)
+
+    def resume(self, run: Run) -> None:
+        """More URLs have become due, so a run that had run out of them goes on."""
+        self.leases.frontier_changed()
+        run.go_on()
+
+    def halt(self, run: Run, reason: StopReason) -> None:
+        run.stop(reason)
+        self.leases.signal(STOP, run)
+
+    def is_done_fetching(self, run: Run) -> bool:
+        return bool(run.stop_reason) and not self.leases.of(run)
+
+    def is_over(self, run: Run) -> bool:
+        return self.is_done_fetching(run) and not (self.batches.of(run) or run.awaits_shards)
+
+    def progress(self, run: Run) -> Summary:
+        return run.progress([active.progress for active in self.leases.of(run)])
+
+    def has_work(self) -> bool:
+        """Stop the runs that must stop. False once its own is over and every lease is back."""
+        if not self.is_winding_down:
+            for run in self.runs:
+                self._enforce_max_time(run)
+        if self.stop.is_set() or self.is_over(self.own):
+            self._wind_down()
+        is_busy = bool(self.leases.active) or any(map(self.batches.of, self.runs))
+        return not self.is_winding_down or (is_busy and time.monotonic() < self._give_up_at)
+
+    def wait(self) -> None:
+        """Sleep until there may be something to do, and record who has been using the workers."""
+        if self.is_winding_down or not self.is_over(self.own):
             self._wake.wait(_TICK)
         self._wake.clear()
-        self._account()
-        if not self._ending:
-            self._see_to_runs()
-        self._listener(self._progress(self._own))
-        if self.stop.is_set() or self._is_over(self._own):
-            self._wind_down()
-        busy = self.leases.active or any(map(self.batches.of, self.runs))
-        return not self._ending or (bool(busy) and time.monotonic() < self._give_up_at)
-
-    def finish(self) -> Summary:
-        if not self.stop.is_set():
-            self._sharding.finish()
-            self.settling.end(self._own, self.runs)
-            upkeep.after_run(self._writer, self._own, self.stop, recovered=self._recovered)
-            self._deferred.count(self._own, last=not self._own.request.pages)
-        return self._own.finish()
+        now, runs = time.monotonic(), self.runs
+        if len(runs) > 1:
+            busy = {run: len(self.leases.of(run)) + self.extractions.under_way(run) for run in runs}
+            self._shares.record(busy, min(now - self._ticked_at, _HALF_LIFE))
+        self._ticked_at = now
 
     def __enter__(self) -> Self:
         return self
@@ -121,108 +125,34 @@ class Scheduler:
         with suppress(NightcrawlError):  # the disk may be full
             self.leases.signal(STOP)
             for run in self.runs:
-                self.batches.abandon(run)
+                self.extractions.abandon(run)
         if error:
-            self._own.fail(str(error) or type(error).__name__)
+            self.own.fail(str(error) or type(error).__name__)
             with suppress(NightcrawlError, duckdb.Error):
-                self._own.finish()
+                self.own.finish()
         if isinstance(error, duckdb.IOException | duckdb.OutOfMemoryException):
             raise StoreError(
                 f"{str(error).splitlines()[0]}. What was committed is safe. Check that the "
                 "temporary folder has room, and run `nightcrawl verify`."
             ) from error
 
-    def _admit(self, run: Run) -> Run:
-        self._shares.add(run, WEIGHTS[run.request.kind])
-        self.batches.join(run)
-        if run.request.kind == "reprocess":
-            run.stop(StopReason.DONE)
-        return run
-
-    def _account(self) -> None:
-        now = time.monotonic()
-        if self._guests:
-            busy = {
-                run: len(self.leases.of(run)) + self.batches.under_way(run) for run in self.runs
-            }
-            self._shares.record(busy, min(now - self._ticked_at, _HALF_LIFE))
-        self._ticked_at = now
-
-    def _see_to_runs(self) -> None:
-        for run in self.runs:
-            if self._deferred.merge_links(
-                run, last=bool(run.stop_reason) and not self.leases.of(run)
-            ):
-                self.leases.look_again()
-                run.go_on()
-        if self._sharding.step():
-            self.leases.look_again()
-        for run in self.runs:
-            self._outages.step(run, last=self._is_over(run))
-            if self._is_over(run):
-                catch_up(self._writer, self.batches, run)
-            self._deferred.judge_pages(run.settings, last=self._is_over(run))
-            if not run.request.pages:
-                self._deferred.count(run, last=False)
-        # On an object store each look is a few requests.
-        if self._writer.store.files.folder or time.monotonic() > self._polled_at + 1:
-            self._see_to_guests()
-            self._polled_at = time.monotonic()
-        for run in self.runs:
-            if run.seconds_allowed <= 0 and not run.stop_reason:
-                self._halt(run, StopReason.MAX_TIME)
-            # Text gets a little longer than fetching. What is left then stays queued.
-            limit = run.settings.max_time
-            if limit and -run.seconds_allowed > min(max(limit.total_seconds() / 10, 5), 60):
-                self.batches.close(run)
-
-    def _see_to_guests(self) -> None:
-        accept_deliveries(self._writer)
-        for guest, request in self._queue.arrivals():
-            try:
-                run = Run(self._writer, request, beside=[r.id for r in self.runs], log=guest.log)
-            except NightcrawlError as error:
-                guest.refuse(error)
-                continue
-            self._own.log(INFO, f"Serving the {request.kind} run {run.id} as well.")
-            # Those that were here first have had their turn.
-            self._shares.record(dict.fromkeys(self.runs, 1), _TICK)
-            self._guests[self._admit(run)] = guest
-            self.leases.signal(WRAP_UP)
-        for run, guest in list(self._guests.items()):
-            if left := guest.has_left():
-                self._halt(run, StopReason.INTERRUPTED)
-                self.batches.close(run)
-            if self._is_over(run):
-                self.batches.abandon(run)
-                if not left:
-                    self.settling.end(run, self.runs)
-                self._shares.remove(run)
-                self._guests.pop(run).reply(run.finish(left))
-            else:
-                guest.reply(self._progress(run))
+    def _enforce_max_time(self, run: Run) -> None:
+        if run.seconds_allowed <= 0 and not run.stop_reason:
+            self.halt(run, StopReason.MAX_TIME)
+        # Extraction gets a little longer than fetching. What is left then stays queued.
+        limit = run.settings.max_time
+        if limit and -run.seconds_allowed > min(max(limit.total_seconds() / 10, 5), 60):
+            self.batches.close(run)
 
     def _wind_down(self) -> None:
-        """Commit what has been fetched. A guest that is not finished goes on by itself."""
-        if not self._ending:
-            self._ending = True
+        """Start nothing new. A queued run that is not finished goes on in its own process."""
+        if not self.is_winding_down:
+            self.is_winding_down = True
             self.leases.signal(WRAP_UP)
             for run in self.runs:
                 run.stop(run.stop_reason or StopReason.INTERRUPTED)
                 self.batches.close(run)
         if self.stop.is_set() and self._give_up_at == float("inf"):
-            self._own.stop(StopReason.INTERRUPTED)
+            self.own.stop(StopReason.INTERRUPTED)
             self.leases.signal(STOP)
-            self._give_up_at = time.monotonic() + _LAST_CALL
-
-    def _halt(self, run: Run, reason: StopReason) -> None:
-        run.stop(reason)
-        self.leases.signal(STOP, run)
-
-    def _is_over(self, run: Run) -> bool:
-        return bool(run.stop_reason) and not (
-            self.leases.of(run) or self.batches.of(run) or self._sharding.keeps(run)
-        )
-
-    def _progress(self, run: Run) -> Summary:
-        return run.progress([one.progress for one in self.leases.of(run)])
+            self._give_up_at = time.monotonic() + _STOP_TIMEOUT

@@ -1,6 +1,6 @@
--- How each seed, or the end of its redirects, has fared. The columns are those of `Seed`.
--- There may be millions, so after the first that have a problem, one stands for all that are alike.
-WITH fared AS NOT MATERIALIZED (
+-- What became of each seed, or of the URL that it redirects to. The columns are those of `Seed`.
+-- There may be millions, so only 20 with a problem are listed. The rest are grouped by state.
+WITH seeds AS NOT MATERIALIZED (
     SELECT url, if(state = 'fetched', NULL, detail) AS problem,
         coalesce(reason IN (
             'dns', 'connection', 'tls', 'proxy', 'timeout', 'robots_unreachable', 'private_address'
@@ -12,10 +12,10 @@ WITH fared AS NOT MATERIALIZED (
     WHERE state <> 'redirect' AND hash(key) IN (SELECT hash(key) FROM starts)
 ),
 firsts AS (
-    SELECT url AS shown FROM fared WHERE problem IS NOT NULL ORDER BY elsewhere, url LIMIT 20
+    SELECT url AS shown FROM seeds WHERE problem IS NOT NULL ORDER BY elsewhere, url LIMIT 20
 )
 SELECT min(url) AS url, arg_min(problem, url) AS problem, unreached, captured, new, elsewhere,
     count(*) AS count
-FROM fared LEFT JOIN firsts ON shown = url
-GROUP BY shown, fared.problem IS NULL, unreached, captured, new, elsewhere
+FROM seeds LEFT JOIN firsts ON shown = url
+GROUP BY shown, seeds.problem IS NULL, unreached, captured, new, elsewhere
 ORDER BY elsewhere, url

@@ -1,4 +1,4 @@
-"""After a crawl or a pass, send Kafka what it has not had. A broker that is down fails nothing."""
+"""After a crawl or a pass, send the new rows to Kafka. A broker that is down fails no run."""
 
 from logging import WARNING
 from typing import Any
@@ -13,7 +13,7 @@ from nightcrawl.tasks.watches.kafka.backlog import RETIRED, VIEWS
 
 
 def stream(settings: Settings) -> str | None:
-    """Call once the run has let go of the store. Returns why rows are left waiting, if they are."""
+    """Call after releasing the writer's lock. Returns the problem, if some rows were not sent."""
     if not (kafka := settings.kafka):
         return None
     from nightcrawl.tasks.watches.kafka.send import StreamError, send  # an extra

@@ -1,9 +1,10 @@
 """How a run is going, or how it went."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
@@ -18,7 +19,21 @@ class StopReason(StrEnum):
     ERROR = "error"
 
 
-OUT_OF_WORK = StopReason.DONE, StopReason.DEFERRED, StopReason.MAX_PAGES_PER_HOST
+IDLE = StopReason.DONE, StopReason.DEFERRED
+OUT_OF_WORK = *IDLE, StopReason.MAX_PAGES_PER_HOST  # the run goes on if other URLs become due
+_TOTALS = (
+    *("requests", "bytes", "new", "changed", "gone", "back", "failed", "unreachable"),
+    *("rendered", "incomplete_renders", "withheld_requests", "links_left_out"),
+    *("lost_leases", "lost_parsers", "captures_set_aside"),
+)
+_PREFIXES = {
+    "other_requests": "role:",
+    "outcomes": "outcome:",
+    "failures": "failed:",
+    "skipped": "skipped:",
+    "left_documents": "left:",
+    "exchanged": "shard:",
+}
 
 
 class Summary(BaseModel, frozen=True):
@@ -33,8 +48,8 @@ class Summary(BaseModel, frozen=True):
     requests: int = 0  # for pages
     other_requests: dict[str, int] = {}  # by role: robots, sitemap, feed, subresource…
     rendered: int = 0  # pages whose scripts were run
-    incomplete_renders: int = 0  # of those, the pages that lacked an answer, or met a limit
-    withheld_requests: int = 0  # that scripts made, and that might have changed something
+    incomplete_renders: int = 0  # of those, the pages where a request failed, or a limit was met
+    withheld_requests: int = 0  # made by scripts, and not sent, since they might change data
     outcomes: dict[str, int] = {}  # of the page requests
     bytes: int = 0
     hosts: int = 0
@@ -43,7 +58,7 @@ class Summary(BaseModel, frozen=True):
     gone: int = 0
     back: int = 0
     left_documents: dict[str, int] = {}  # pages that were documents, by their `excluded`
-    postponed: int = 0  # answers that may be error pages, and are not believed yet
+    postponed: int = 0  # responses that may be error pages, and wait for another visit
     failed: int = 0
     failures: dict[str, int] = {}  # by reason
     skipped: dict[str, int] = {}  # by reason
@@ -52,17 +67,28 @@ class Summary(BaseModel, frozen=True):
     links_left_out: int = 0  # of pages that have more than max_links
     lost_leases: int = 0  # their URLs are due again, and their requests count against the budgets
     lost_parsers: int = 0  # killed for time or memory, or crashed; later runs try those pages again
-    captures_set_aside: int = 0  # captures whose text could not be committed; those too
+    captures_set_aside: int = 0  # captures whose text could not be committed; also tried again
     queued: int = 0  # URLs that are still due
     awaiting_text: int = 0  # captures in the store that have yet to be extracted
-    seconds_left: float | None = None  # for what is known so far
+    seconds_left: float | None = None  # an estimate, for the URLs that are known so far
     seed_problems: dict[str, str] = {}
-    closed_seeds: dict[str, str] = {}  # those that were fetched, and say noindex or nofollow
-    junk: dict[str, int] = {}  # URLs that were not fetched, by their family and its evidence
-    unmatched_fields: dict[str, list[str]] = {}  # by site: those that none of its pages has
+    closed_seeds: dict[str, str] = {}  # seeds that were fetched, and say noindex or nofollow
+    junk: dict[str, int] = {}  # URLs that were not fetched, by their pattern and its evidence
+    unmatched_fields: dict[str, list[str]] = {}  # by site: the custom fields that no page has
     collapsed: dict[str, str] = {}  # by origin: each site that it found down as a whole, and how
     alerts: int = 0  # raised by standing rules
     alert_problems: Sequence[str] = ()
     stream_problem: str | None = None  # why rows are left waiting for Kafka
     error: str | None = None  # what ended it early, or that it reached no seed
     explanation: str | None = None  # why it has this outcome, in words
+
+    @classmethod
+    def from_counts(cls, counts: Counter[str], **fields: Any) -> Self:
+        """A run's `counts` have the names of these fields, or a prefix for each dict."""
+        totals = {name: counts[name] for name in _TOTALS}
+        groups = {name: with_prefix(prefix, counts) for name, prefix in _PREFIXES.items()}
+        return cls.model_validate(totals | groups | fields)
+
+
+def with_prefix(prefix: str, counts: Counter[str]) -> dict[str, int]:
+    return {name[len(prefix) :]: n for name, n in counts.most_common() if name.startswith(prefix)}

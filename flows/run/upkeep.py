@@ -1,28 +1,31 @@
-"""What a writer sees to before a run's loop, and after it."""
+"""The store's upkeep, at the start of a run and at its end."""
 
 import threading
-from logging import INFO, WARNING
+from logging import WARNING
 
+from nightcrawl.flows.run.batches import Batches
 from nightcrawl.flows.run.deferred import rejudge_all
 from nightcrawl.flows.run.ending import CUT_OFF
 from nightcrawl.flows.run.log import log
-from nightcrawl.flows.run.queue import GiveWay
+from nightcrawl.flows.run.queue import StopForQueuedRun
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.state import Run, credit
+from nightcrawl.flows.run.summary import StopReason
 from nightcrawl.storage.errors import StoreError
 from nightcrawl.storage.rewrite.merge import tidy
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.sweep import is_overdue, sweep
 from nightcrawl.storage.tables.crawl import RUNS
 from nightcrawl.storage.writer import Rows, Writer
-from nightcrawl.tasks.changes.reextraction.requeue import requeue
-from nightcrawl.tasks.changes.reextraction.retry import retry
+from nightcrawl.tasks.changes.reextraction.outdated import under_old_templates, whole_archive
+from nightcrawl.tasks.changes.reextraction.retry import failed_captures
 from nightcrawl.tasks.frontier import lost
 from nightcrawl.tasks.frontier.importance.pagerank import rescore
 from nightcrawl.tasks.frontier.importance.traffic import read_traffic
 from nightcrawl.tasks.maintenance.purge import finish_purge
 
-_RESCORE_AFTER = 0.02  # the share of pages that are new or changed
+_RESCORE_AFTER = 0.02  # PageRank is computed again once this share of pages is new or changed
+_CUT_SHORT = StopReason.INTERRUPTED, StopReason.ERROR, StopReason.MAX_TIME
 # A new writer is the only one, so a run that is still marked as running has died.
 _ABANDONED = """
     SELECT * REPLACE ($outcome AS outcome, 'interrupted' AS stop_reason, $why AS explanation)
@@ -30,10 +33,10 @@ _ABANDONED = """
 """
 
 
-def before_run(writer: Writer, request: Request) -> bool:
+def recover_from_crash(writer: Writer, request: Request) -> bool:
     """Clear up after a writer that died. Returns whether there was one."""
     if request.settings.traffic:
-        read_traffic(request.settings.traffic)  # a mistake in it should not wait for the morning
+        read_traffic(request.settings.traffic)  # so that a bad file fails the run at its start
     abandoned = query(writer.con, _ABANDONED, {}, outcome=CUT_OFF.outcome, why=CUT_OFF.explanation)
     writer.commit({RUNS: abandoned})
 
@@ -50,27 +53,35 @@ def before_run(writer: Writer, request: Request) -> bool:
     return has_leftovers or bool(abandoned.num_rows)
 
 
-def before_pop(writer: Writer, run: Run, stop: threading.Event) -> None:
-    """Apply changed settings to what is stored, and queue the captures that get another try."""
-    if run.request.kind == "reprocess" and run.request.refresh and not run.resumed:
-        requeue(writer)
-    if not run.request.pages:
-        if (run.settings.extract or run.request.kind == "reprocess") and (count := retry(writer)):
-            run.log(INFO, f"Trying again to extract {count:,} captures, from the archive.")
-        give_way = GiveWay(writer.store, stop)  # the next run goes on with the rest
-        tidy(writer, give_way)  # which sorts the tables of an older store
-        rejudge_all(writer, run.settings, give_way)
+def before_first_pop(writer: Writer, batches: Batches, run: Run, stop: threading.Event) -> None:
+    """Queue the captures that get another try, and apply changed settings to what is stored."""
+    if not run.policy.fetches and run.request.refresh and not run.resumed:
+        batches.requeue(run, whole_archive(writer))
+    if run.policy.drains_queue:
+        batches.requeue(run, failed_captures(writer))
+    if run.policy.maintains_store:
+        stop = StopForQueuedRun(writer.store, stop)  # the next run does the rest
+        tidy(writer, stop)  # which also sorts the tables of an older store
+        rejudge_all(writer, run.settings, stop)
+
+
+def apply_new_templates(writer: Writer, batches: Batches, run: Run) -> None:
+    """At a run's end, queue the pages that were extracted before their template was known."""
+    if run.policy.drains_queue and run.stop_reason not in _CUT_SHORT:
+        batches.requeue(run, under_old_templates(writer, run.settings))
 
 
 def after_run(writer: Writer, run: Run, stop: threading.Event, *, recovered: bool) -> None:
+    """Update the pages' importance, and delete the files that no reader needs any more."""
     settings = run.settings
-    if not run.request.pages and run.seconds_allowed > 0:
+    if run.policy.maintains_store and run.seconds_allowed > 0:
         pages = sum(part.rows for part in writer.manifest.of("pages") if not part.delta)
         summary = run.progress()
         if settings.traffic or summary.new + summary.changed > _RESCORE_AFTER * pages:
             weights = run.due.rules.scopes.weights
-            rescore(writer, weights, settings.traffic, give_way := GiveWay(writer.store, stop))
-            tidy(writer, give_way)  # or the next run starts on a delta of every URL
+            stop = StopForQueuedRun(writer.store, stop)
+            rescore(writer, weights, settings.traffic, stop)
+            tidy(writer, stop)  # or the next run would have to read two rows for every URL
     # Watches make many small runs, and a sweep reads every recent manifest.
-    if recovered or not run.request.pages or is_overdue(writer, settings.reader_grace):
+    if recovered or run.policy.maintains_store or is_overdue(writer, settings.reader_grace):
         sweep(writer, settings.reader_grace, archive=recovered)

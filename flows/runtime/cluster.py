@@ -57,8 +57,8 @@ def open_cluster(address: str, store: Store, *, most_slots: int | None) -> Itera
         context = FlowRunContext.get()
         assert context is not None and context.flow is not None
         # Prefect sends the flow along with each task, and a running one holds locks and threads.
-        stand_in = Flow(lambda: None, name=context.flow.name)
-        with context.model_copy(update={"flow": stand_in, "task_runner": runner}):
+        placeholder = Flow(lambda: None, name=context.flow.name)
+        with context.model_copy(update={"flow": placeholder, "task_runner": runner}):
             yield Cluster(runner, most_slots)
 
 
@@ -70,7 +70,7 @@ class Cluster:
     def __init__(self, runner: DaskTaskRunner, most_slots: int | None) -> None:
         self._runner, self._most_slots = runner, most_slots
         self._threads, self.lost_together = 0, 1
-        self._count_at, self._staffed_at = 0.0, time.monotonic()
+        self._count_at, self._had_workers_at = 0.0, time.monotonic()
 
     @property
     def slots(self) -> int:
@@ -89,15 +89,15 @@ class Cluster:
                 "safe: start it again, then run the same command to go on."
             ) from error
         if threads:
-            self._threads, self._staffed_at = sum(threads), now
+            self._threads, self._had_workers_at = sum(threads), now
             self.lost_together = max(self.lost_together, *threads)
-        elif now - self._staffed_at > _NO_WORKERS_FOR:
+        elif now - self._had_workers_at > _NO_WORKERS_FOR:
             raise _no_workers(address)
         self._count_at = now + _COUNT_EVERY
 
 
 class _Runner(DaskTaskRunner):
-    """Names tasks rather than pickling them, and leaves no finished one for Dask to run again."""
+    """Sends a task's name rather than its pickle, and keeps Dask from running it twice."""
 
     reports = False  # whether workers tell a Prefect server of their task runs
 
@@ -109,7 +109,7 @@ class _Runner(DaskTaskRunner):
 
         module, name = task.fn.__module__, task.fn.__name__
         if not self.reports:
-            return _Landed(self.client.submit(by_name, key=f"{name}-{new_id()}", **parameters))
+            return _LocalFuture(self.client.submit(by_name, key=f"{name}-{new_id()}", **parameters))
         by_name.__name__ = name
         by_name.__signature__ = inspect.signature(task.fn)  # type: ignore[attr-defined]
         portable: Task[..., Any] = Task(
@@ -122,15 +122,15 @@ class _Runner(DaskTaskRunner):
         future: PrefectDaskFuture[Any] = super().submit(
             portable, parameters, wait_for, dependencies
         )
-        return _Landed(future.wrapped_future)
+        return _LocalFuture(future.wrapped_future)
 
 
-class _Landed(PrefectWrappedFuture[Any, Future[Any]]):
-    """The outcome is brought here at once, so that its worker's death cannot take it back."""
+class _LocalFuture(PrefectWrappedFuture[Any, Future[Any]]):
+    """Copies a task's result here at once, so that it is not lost if its worker dies."""
 
     def __init__(self, remote: "distributed.Future[Any]") -> None:
         super().__init__(getattr(remote, "task_run_id", None) or uuid4(), Future())
-        remote.add_done_callback(self._land)
+        remote.add_done_callback(self._fetch_result)
 
     def wait(self, timeout: float | None = None) -> None:
         wait([self.wrapped_future], timeout)
@@ -141,10 +141,10 @@ class _Landed(PrefectWrappedFuture[Any, Future[Any]]):
         result = self.wrapped_future.result(timeout)
         return result.result(raise_on_failure) if isinstance(result, State) else result
 
-    def _land(self, remote: "distributed.Future[Any]") -> None:
+    def _fetch_result(self, remote: "distributed.Future[Any]") -> None:
         try:
             self.wrapped_future.set_result(remote.result())
-        except Exception as error:  # noqa: BLE001 - the task's own, or Dask's for a lost one
+        except Exception as error:  # noqa: BLE001 - raised by the task, or by Dask if it was lost
             self.wrapped_future.set_exception(error)
         remote.release()
 
@@ -161,7 +161,7 @@ def _check_workers(client: Client, store: Store) -> None:
     probe = Scratch(store.files, FOLDER, new_id())
     probe.put("probe", True)
     try:
-        answers = client.run(_look, store.location, probe.owner)
+        answers = client.run(_version_and_problem, store.location, probe.owner)
     except ImportError as error:
         raise NightcrawlError(
             f"A Dask worker cannot import nightcrawl ({error}). Install {software()} with its "
@@ -190,7 +190,7 @@ def _reports_task_runs(client: Client) -> bool:
     return all(client.run(_reaches, get_current_settings().api.url).values())
 
 
-def _look(location: str, owner: str) -> tuple[str, str | None]:
+def _version_and_problem(location: str, owner: str) -> tuple[str, str | None]:
     try:
         found = Scratch(Store(location).files, FOLDER, owner).get("probe")
     except (NightcrawlError, OSError) as error:

@@ -1,8 +1,8 @@
-"""Load Prefect, and give runs with no server configured one that is embedded.
+"""Load Prefect, and start an embedded server if no server is configured.
 
-That is served from a thread of this process, so it cannot outlive it. Prefect's temporary server
-would import Prefect a second time, replay every migration, and start services that only a lasting
-server has use for.
+That server is a thread, so it cannot outlive this process. Prefect's temporary server
+would import Prefect a second time, replay every migration, and start services that a single run
+does not need.
 """
 
 import gc
@@ -33,7 +33,7 @@ def prefect_server() -> Iterator[None]:
     """Have flows use the configured server, else an embedded one. Enter before importing them."""
     context = sys.modules.get("prefect.context")
     if context and (context.FlowRunContext.get() or context.TaskRunContext.get()):
-        yield  # the caller's flow has chosen one
+        yield  # the caller's flow already has a server
         return
     # The terminal is for the crawl's own progress. A configured server still gets the logs.
     quiet = dict([("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL"), NO_TASK_LINES])
@@ -53,7 +53,7 @@ def prefect_server() -> Iterator[None]:
 
 @contextmanager
 def _environment(values: dict[str, str]) -> Iterator[None]:
-    """The process may be the user's own, and go on after the run."""
+    """Set variables for the block alone: the process may be the user's own."""
     before = {name: os.environ[name] for name in values if name in os.environ}
     os.environ.update(values)
     try:
@@ -119,7 +119,7 @@ def _embedded() -> Iterator[None]:
 
 @cache
 def _started() -> str:
-    """Its URL. It serves every later run too."""
+    """Start the server once for this process, and return its URL."""
     server = RecordServer()
     threading.Thread(target=server.serve_forever, args=[None], daemon=True).start()
     return server.url

@@ -18,7 +18,7 @@ from nightcrawl.storage.store import Store
 class Engine(Protocol):
     @property
     def slots(self) -> int:
-        """How many leases it can work at once just now, and as many batches of captures."""
+        """How many leases can be fetched at once just now. As many batches can be extracted."""
 
     @property
     def remote(self) -> bool:
@@ -26,7 +26,7 @@ class Engine(Protocol):
 
     @property
     def lost_together(self) -> int:
-        """How many leases one crash can take."""
+        """How many leases can be lost in one crash."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,7 @@ class LocalEngine:
 
 @contextmanager
 def open_engine(settings: Settings, store: Store, workers: Workers) -> Iterator[Engine]:
-    """Mapped tasks go to it for the length of the block. Those still at work then are ended."""
+    """Within the block, mapped tasks run on the engine. Those left at its end are killed."""
     if not settings.dask:
         try:
             yield LocalEngine(settings.memory.workers)
@@ -47,20 +47,20 @@ def open_engine(settings: Settings, store: Store, workers: Workers) -> Iterator[
             workers.parsers.kill_busy()
         return
     if not find_spec("prefect_dask"):
-        raise InputError("--dask needs prefect-dask. Install nightcrawl with its extra [dask].")
+        raise InputError("--dask needs the extra [dask]. In a clone: pip install '.[dask]'")
     from nightcrawl.flows.runtime.cluster import open_cluster
 
     with open_cluster(settings.dask, store, most_slots=settings.workers) as cluster:
         yield cluster
 
 
-def landing(future: PrefectFuture[Any], wake: threading.Event) -> threading.Event:
+def completion_event(future: PrefectFuture[Any], wake: threading.Event) -> threading.Event:
     """An event that is set once the task has ended, just before `wake` is."""
     done = threading.Event()
 
-    def landed(_: object) -> None:
+    def on_done(_: object) -> None:
         done.set()
         wake.set()
 
-    future.add_done_callback(landed)
+    future.add_done_callback(on_done)
     return done

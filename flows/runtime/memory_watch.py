@@ -17,15 +17,15 @@ _GROWTH = 16 * MB
 
 
 class MemoryWatch:
-    """A process may take `share` bytes, and `most` while it holds `turn`."""
+    """A process may use `share` bytes, or up to `most` while it holds the pool's lock `turn`."""
 
     def __init__(self, pid: int, turn: threading.Lock, share: int, most: int) -> None:
         self._pid, self._turn, self._share, self._most = pid, turn, share, most
         self._has_turn = False
 
-    def look(self) -> str | None:
-        """Returns why the process must end, if it must. Pauses it while it waits for the turn."""
-        with suppress(psutil.Error):  # its pipe tells of its end
+    def check(self) -> str | None:
+        """Returns a reason if the process must be killed. Suspends it while it waits for `turn`."""
+        with suppress(psutil.Error):  # it has ended, which the reader of its pipe will notice
             process = psutil.Process(self._pid)
             size = process.memory_info().rss
             if size > self._most:
@@ -49,20 +49,20 @@ class MemoryWatch:
             self._turn.release()
 
 
-class Sweeper:
-    """The worker's side: what one call leaves behind must not count against the next.
+class GarbageCollector:
+    """Runs in the worker, so that one call's garbage does not count against the next call.
 
     Python collects cycles by the number of objects, and one of them may hold a whole file.
     """
 
     def __init__(self) -> None:
         self._process = psutil.Process()
-        self._swept_to = self._process.memory_info().rss
+        self._baseline = self._process.memory_info().rss
 
-    def sweep(self) -> None:
+    def collect_if_grown(self) -> None:
         size = self._process.memory_info().rss
-        self._swept_to = min(self._swept_to, size)
-        if size > self._swept_to + _GROWTH:
+        self._baseline = min(self._baseline, size)
+        if size > self._baseline + _GROWTH:
             gc.collect()
             pa.system_memory_pool().release_unused()  # trims the C heap, where that can be done
-            self._swept_to = self._process.memory_info().rss
+            self._baseline = self._process.memory_info().rss

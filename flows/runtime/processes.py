@@ -1,7 +1,7 @@
 """Child processes that cannot outlive their parent, however it ends.
 
 Each child holds one end of a socket pair, and talks to its parent through it. It ends when the
-other end closes, which the kernel sees to even after `kill -9`.
+other end closes, which the kernel does even after `kill -9`.
 """
 
 import math
@@ -24,13 +24,13 @@ _START = (
     "import sys; sys.path.insert(0, sys.argv.pop(1)); import nightcrawl; sys.path.pop(0);"
     "import runpy; runpy.run_module(sys.argv.pop(1), run_name='__main__')"
 )
-_LOOK_EVERY = 0.05  # seconds
+_CHECK_EVERY = 0.05  # seconds
 
 
 class Child:
     """Runs a module. `holding` are descriptors that it keeps open.
 
-    Once let go, it has `grace` seconds to end in order. Then it is killed, with all it started.
+    Once its pipe is closed, it has `grace` seconds to exit. Then its process group is killed.
     """
 
     def __init__(
@@ -59,20 +59,21 @@ class Child:
         return self._process.poll() is None
 
     def send(self, message: object) -> None:
-        with suppress(OSError):  # `receive` tells of its end
+        with suppress(OSError):  # it has ended, which `receive` will report
             self.pipe.send(message)
 
-    def receive(self, timeout: float, look: Callable[[], str | None] = lambda: None) -> Any:
+    def receive(self, timeout: float, check: Callable[[], str | None] = lambda: None) -> Any:
         """Its next message. Raises ChildProcessError, with the child ended, if none comes.
 
-        `look` is called meanwhile, off the clock, and may return a cause to end the child for.
+        `check` is called while waiting, and may return a reason to kill the child. Its own time
+        does not count against `timeout`.
         """
         cause = None
         with suppress(EOFError, OSError):
-            for _ in range(max(1, math.ceil(timeout / _LOOK_EVERY))):
-                if cause := look():
+            for _ in range(max(1, math.ceil(timeout / _CHECK_EVERY))):
+                if cause := check():
                     break
-                if self.pipe.poll(_LOOK_EVERY):
+                if self.pipe.poll(_CHECK_EVERY):
                     return self.pipe.recv()
             cause = cause or f"it took over {timeout:g} s"
         self.kill()
@@ -94,20 +95,20 @@ class Child:
 
 
 class Parent:
-    """The child's side. Once the parent lets go, this process gets SIGTERM, then SIGKILL."""
+    """The child's side. Once the pipe closes, this process gets SIGTERM, then SIGKILL."""
 
     def __init__(self) -> None:
         self._pipe = Connection(os.dup(0))
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         grace, *self.args = sys.argv[1:]
         self.messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()  # still pickled
-        threading.Thread(target=self._follow, args=[float(grace)], daemon=True).start()
+        threading.Thread(target=self._read_until_closed, args=[float(grace)], daemon=True).start()
 
     def send(self, message: object) -> None:
         with suppress(OSError):
             self._pipe.send(message)
 
-    def _follow(self, grace: float) -> None:
+    def _read_until_closed(self, grace: float) -> None:
         with suppress(EOFError, OSError):
             while True:
                 self.messages.put(self._pipe.recv_bytes())

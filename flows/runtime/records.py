@@ -45,7 +45,7 @@ class RecordServer(ThreadingTCPServer):
         return None
 
     def handle_error(self, *_: object) -> None:
-        """Its client raises the error, and the terminal is for the crawl."""
+        """Print nothing: the client raises the error."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -63,7 +63,7 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_POST = do_PATCH = respond
 
     def log_message(self, *_: object) -> None:
-        """Nor is a stray request for the terminal."""
+        """Print nothing for a request."""
 
 
 def _enter(run: Record, proposed: Record) -> Record:

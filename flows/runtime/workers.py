@@ -21,7 +21,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, Self, TypeVar
 
-from nightcrawl.flows.runtime.memory_watch import MemoryWatch, Sweeper
+from nightcrawl.flows.runtime.memory_watch import GarbageCollector, MemoryWatch
 from nightcrawl.flows.runtime.processes import Child, Parent
 from nightcrawl.storage.errors import NightcrawlError
 
@@ -29,8 +29,8 @@ T = TypeVar("T")
 
 _START_UP = 120.0  # seconds
 _GATHER = 0.03  # seconds in which results pile up, rather than waking the caller one by one
-# One thread for arithmetic. One heap too: each that is added holds on to what it has freed.
-_FRUGAL = {
+# One thread for arithmetic, and one malloc arena, since each arena keeps the memory it has freed.
+_LOW_MEMORY_ENV = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "1",
@@ -42,14 +42,14 @@ class ProcessPool:
     """Starts a worker whenever none is idle. Each begins by importing `module`."""
 
     def __init__(self, module: str, niceness: int = 0) -> None:
-        self._recipe = module, niceness
+        self._args = module, niceness
         self._idle: list[Child] = []
         self._busy: set[Child] = set()
         self._lock = threading.Lock()
         self._large = threading.Lock()  # held for the one worker that is past its share of memory
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _resident_pool, self._recipe
+        return _resident_pool, self._args
 
     def prepare(self, count: int) -> None:
         """Have workers start now, while the caller has other things to load."""
@@ -65,20 +65,20 @@ class ProcessPool:
         memory: tuple[int, int] = (sys.maxsize, sys.maxsize),
     ) -> Generator[T, None, None]:
         """See `tasks.pool.Pool`. The worker goes from one call to the next without waiting."""
-        worker, owed = self._take_up(function, calls), len(calls)
+        worker, left = self._assign(function, calls), len(calls)
         watch = MemoryWatch(worker.pid, self._large, *memory)
         try:
-            while owed:
-                if owed > 1 and not worker.pipe.poll():
+            while left:
+                if left > 1 and not worker.pipe.poll():
                     time.sleep(_GATHER)
-                result, error = worker.receive(timeout, watch.look)
-                owed -= 1
+                result, error = worker.receive(timeout, watch.check)
+                left -= 1
                 if error is not None:
                     raise error
                 yield result
         finally:
-            # Neither what was left to do, nor memory that it has kept, may reach the next caller.
-            if owed or watch.is_past_share():
+            # The next caller must not get a worker with calls left, or one that has grown large.
+            if left or watch.is_past_share():
                 worker.kill()
             watch.release()
             with self._lock:
@@ -96,7 +96,7 @@ class ProcessPool:
         while self._idle:
             self._idle.pop().kill()
 
-    def _take_up(self, *message: object) -> Child:
+    def _assign(self, *message: object) -> Child:
         """Returns a worker that has loaded the calls, so that start-up counts against none."""
         for _ in range(2):
             with self._lock:
@@ -115,7 +115,7 @@ class ProcessPool:
         )
 
     def _start(self) -> Child:
-        return Child(__name__, *self._recipe, env=os.environ | _FRUGAL)
+        return Child(__name__, *self._args, env=os.environ | _LOW_MEMORY_ENV)
 
 
 class Workers:
@@ -123,7 +123,7 @@ class Workers:
 
     def __init__(self) -> None:
         self.fetchers = ProcessPool("nightcrawl.tasks.fetch.lease_run")
-        # A fetcher's pauses are timed, so it goes first when the cores are busy.
+        # Parsers get a lower priority, because the fetchers' delays are timed.
         self.parsers = ProcessPool("nightcrawl.tasks.extract.html.page", 5)
 
     def __enter__(self) -> Self:
@@ -135,15 +135,15 @@ class Workers:
 
 
 @cache
-def _resident_pool(*recipe: Any) -> ProcessPool:
-    """A pool that is sent to a Dask worker stands for that process's own, which ends with it."""
-    return ProcessPool(*recipe)
+def _resident_pool(*args: Any) -> ProcessPool:
+    """Unpickling a pool on a Dask worker gives that process's own pool."""
+    return ProcessPool(*args)
 
 
 def _serve(parent: Parent) -> None:
     module, niceness = parent.args
     os.nice(int(niceness))
-    # What libraries say, such as of one odd PDF, is not for the terminal: the page's row shows it.
+    # Keep libraries' warnings off the terminal. A page's problem is recorded in its row.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
@@ -153,16 +153,16 @@ def _serve(parent: Parent) -> None:
     gc.set_threshold(20_000)  # a page makes many short-lived objects, and few cycles
     importlib.import_module(module)
     gc.freeze()
-    sweeper = Sweeper()
+    collector = GarbageCollector()
     while True:
         function, calls = pickle.loads(parent.messages.get())
         parent.send("loaded")
-        for answer in _answers(function, calls):
-            sweeper.sweep()
+        for answer in _results(function, calls):
+            collector.collect_if_grown()
             parent.send(answer)
 
 
-def _answers(function: Any, calls: Any) -> Iterator[tuple[Any, Exception | None]]:
+def _results(function: Any, calls: Any) -> Iterator[tuple[Any, Exception | None]]:
     try:
         for args in calls:
             yield function(*args), None

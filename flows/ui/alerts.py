@@ -1,4 +1,4 @@
-"""Raise alerts for what the standing rules match, and deliver those that are owed."""
+"""Raise alerts for what the user's rules match, and deliver all that are pending."""
 
 import time
 import uuid
@@ -16,7 +16,7 @@ from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.watches.alerts import rules
 
 _IN_AN_EVENT = ("alert_id", "rule", "watch", "url", "kind", "message")
-_OWED = "FROM stored.alerts WHERE state = 'pending' ORDER BY raised_at, rule, seen_at, url"
+_PENDING = "FROM stored.alerts WHERE state = 'pending' ORDER BY raised_at, rule, seen_at, url"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ class AlertReport:
 def raise_alerts(
     settings: Settings, *, since: datetime | None = None, clock_offset: timedelta = timedelta(0)
 ) -> AlertReport:
-    """Call after a crawl, once it has let go of the store. A new rule looks back to `since`."""
+    """Call after a crawl, once the writer's lock is released. A new rule looks back to `since`."""
     if not (settings.rule or settings.watch):
         return AlertReport()
     store = Store(settings.store)
@@ -44,20 +44,20 @@ def raise_alerts(
 def _raise(store: Store, settings: Settings, now: datetime, since: datetime | None) -> AlertReport:
     with store.connect() as con:
         rows, problems = rules.judge(con, settings.rule, now, since)
-        owed = query(con, _OWED, {}).to_pylist()
+        pending = query(con, _PENDING, {}).to_pylist()
     raised = rows[ALERTS].to_pylist()
     # Committed before it is sent: a crash may repeat an alert, under the same id, but loses none.
     if any(table.num_rows for table in rows.values()):
         deliver(store, rows)
-    if not (raised or owed):
+    if not (raised or pending):
         return AlertReport(problems=tuple(problems))
     from nightcrawl.tasks.watches.alerts.notify import send  # Apprise is slow to import
 
-    for alert in (*owed, *raised):
+    for alert in (*pending, *raised):
         if not alert["attempts"]:
             payload = {name: alert[name] for name in _IN_AN_EVENT}
             emit("alert", "rule", alert["rule"], payload, uuid.UUID(alert["alert_id"]))
-    after = send([*owed, *raised], settings, now)
+    after = send([*pending, *raised], settings, now)
     deliver(store, {ALERTS: ALERTS.rows(after)})
     states = [alert["state"] for alert in after]
     return AlertReport(

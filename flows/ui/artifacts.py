@@ -30,12 +30,12 @@ def pages(
     con: DuckDBPyConnection, summary: Summary, collapses: Sequence[Collapse]
 ) -> dict[str, str]:
     """Each artifact's Markdown by its name."""
-    tables = {name: _listing(con, name, summary.run_id) for name in _TABLES}
+    tables = {name: _table_artifact(con, name, summary.run_id) for name in _TABLES}
     tables["failures"] = without_flags(tables["failures"])
     return tables | {"summary": without_flags(_summary(summary, collapses))}
 
 
-def _listing(con: DuckDBPyConnection, name: str, run_id: str) -> str:
+def _table_artifact(con: DuckDBPyConnection, name: str, run_id: str) -> str:
     heading, if_empty, view = _TABLES[name]
     found = query(con, load(__file__, f"run_{name}"), {}, run_id=run_id, most=_MOST_ROWS + 1)
     rows = [map(as_code, row.values()) for row in found.to_pylist()]
@@ -60,8 +60,8 @@ def _summary(summary: Summary, collapses: Sequence[Collapse]) -> str:
     notes = {
         "Why": summary.outcome != "finished" and as_code(summary.explanation, 600),
         "Stop reason": as_code(summary.stop_reason),
-        "Answers": _tally(summary.outcomes),
-        "Skipped": _tally(summary.skipped | {"robots_unreachable": summary.unreachable}),
+        "Answers": _counted(summary.outcomes),
+        "Skipped": _counted(summary.skipped | {"robots_unreachable": summary.unreachable}),
         "Links past max_links": summary.links_left_out,
         "Pages not rendered in full": summary.incomplete_renders,
         "Scripts' requests withheld": summary.withheld_requests,
@@ -92,7 +92,7 @@ def _summary(summary: Summary, collapses: Sequence[Collapse]) -> str:
     return "\n\n".join([heading, _table(counts, [map(as_code, counts.values())]), "\n".join(lines)])
 
 
-def _tally(counts: Mapping[str, int]) -> str:
+def _counted(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {as_code(name)}" for name, count in counts.items() if count)
 
 

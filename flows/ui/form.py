@@ -1,7 +1,7 @@
 """The fields of the ad-hoc form. One that is left empty follows nightcrawl.toml.
 
 The server checks types and ranges before it creates a run. The run checks the text, since the
-server could only quote a pattern at whoever made a mistake.
+server could only show a regular expression as its error message.
 """
 
 import re
@@ -89,7 +89,7 @@ _TITLES = {name: get_args(field)[1].json_schema_extra["title"] for name, field i
 
 
 def read_seeds(items: Sequence[str]) -> tuple[str, ...]:
-    """Each once. An item that was left blank is none."""
+    """Blank items and repeats are dropped."""
     seeds = []
     for number, item in enumerate(items, 1):
         try:
@@ -102,7 +102,7 @@ def read_seeds(items: Sequence[str]) -> tuple[str, ...]:
 
 
 def check(given: Mapping[str, Any]) -> None:
-    """Refuse a field's value under the field's title."""
+    """Validate the values. An error names the field by its title in the form."""
     try:
         validate({"the form": {name: value for name, value in given.items() if value is not None}})
     except InputError as error:

@@ -28,7 +28,7 @@ from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import RUNS
 from nightcrawl.tasks.clock import Clock
 
-_PATIENCE = 10.0  # seconds, after which a busy store's next crawl takes the rows
+_DELIVERY_TIMEOUT = 10.0  # seconds, after which a busy store's next crawl takes the rows
 _ROWS = "FROM stored.runs WHERE flow_run_id = $id"
 _STOP_REASONS = {
     "finished": StopReason.DONE,
@@ -53,7 +53,7 @@ def raise_failure(state: State[Any]) -> None:
 
 
 def hooks(location: str | None = None) -> dict[str, Any]:
-    """A flow's options, for the endings that it does not return. A runner calls them if it dies."""
+    """Flow options that record a failure, crash or cancellation, even if the process dies."""
 
     def record_ending(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
         if state.is_failed():
@@ -68,7 +68,7 @@ def hooks(location: str | None = None) -> dict[str, Any]:
 
 
 def record(kind: str, flow_run: FlowRun, ending: Ending, location: str | None = None) -> None:
-    """Correct the flow run's rows that say otherwise, or add its first. It makes no new store."""
+    """Write the ending to the flow run's rows of `runs`, or add a row. Creates no store."""
     try:
         store = Store(store_location(location, None))
         if not store.manifest().number:
@@ -82,7 +82,7 @@ def record(kind: str, flow_run: FlowRun, ending: Ending, location: str | None = 
             if row["outcome"] != ending.outcome
         ]
         if corrected:
-            deliver(store, {RUNS: RUNS.rows(corrected)}, _PATIENCE)
+            deliver(store, {RUNS: RUNS.rows(corrected)}, _DELIVERY_TIMEOUT)
     except (NightcrawlError, duckdb.Error, OSError) as error:
         log(WARNING, f"How this run ended could not be written to `runs`: {error}")
 

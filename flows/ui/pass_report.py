@@ -21,7 +21,7 @@ class PassReport:
 
     @property
     def problems(self) -> list[str]:
-        """What the user has to mend. A partial listing or an undelivered alert may yet pass."""
+        """What the user must fix. A partial listing or an undelivered alert may fix itself."""
         return [
             f"The watch {one.watch!r} {'is broken' if broken else 'failed'}: {one.problem}."
             for one in self.watches

@@ -23,7 +23,7 @@ from nightcrawl.flows.ui.outcome import conclude
 from nightcrawl.storage.store import Store
 
 
-def in_view(
+def shown_in_ui(
     request: Request, serve: Callable[[Listener], Summary], listener: Listener = lambda _: None
 ) -> Summary:
     """Call within a flow. `serve` carries out the request."""
@@ -80,7 +80,7 @@ def progress_bar(kind: str, listener: Listener) -> Iterator[Listener]:
 
 
 def caption(summary: Summary) -> str:
-    """The time shows how old it is, on a page that was not reloaded or for a run that died."""
+    """It includes the time, so that a stale page or a dead run can be recognised."""
     if not summary.seconds:
         return "Waiting for the run that holds the store"
     parts = [f"{summary.requests:,} requested, {summary.failed:,} failed, {summary.queued:,} due"]

@@ -1,4 +1,4 @@
-"""Compare a batch of extracted observations with what the store holds."""
+"""Compare a batch of visits with the stored pages, to find new versions and changes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -34,12 +34,12 @@ from nightcrawl.tasks.entry import to_rows
 from nightcrawl.tasks.extract.batch_config import ExtractorConfigs
 from nightcrawl.tasks.extract.content import Quality
 from nightcrawl.tasks.extract.digests import stamps
-from nightcrawl.tasks.fetch_status import REEXTRACTIONS
+from nightcrawl.tasks.fetch_status import REEXTRACTIONS, VISITS_WITH_TEXT, FetchStatus
 from nightcrawl.tasks.web.urls.names import is_another_page
 from nightcrawl.tasks.web.urls.normalize import identity
 
 _PAGES = "FROM near.pages SEMI JOIN batch USING (key)"
-_HAD = """
+_VERSION_IDS = """
     SELECT unnest([version_id, previous_version_id]) AS version_id
     FROM near.changes SEMI JOIN differing USING (key)
     UNION SELECT version_id FROM differing
@@ -72,18 +72,26 @@ class _Version(NamedTuple):
         return cls(row["reading"], row["digest"], row["details"], stamps.values(row["stamps"]))
 
 
+_Versions = defaultdict[str, dict[str, _Version]]  # by key and version id
+
+
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    rows: dict[Table, pa.Table]
-    fresh: dict[Table, pa.Table]
-    moved: pa.Table  # pages to judge for duplicates; a null sketch means the stored one
+    rows: dict[Table, pa.Table]  # these may replace stored rows
+    fresh: dict[Table, pa.Table]  # these are all new
+    for_dedup: pa.Table  # pages to judge for duplicates; a null sketch means the stored one
     visits: pa.Table  # what the revisit stage learns from
     counts: Counter[tuple[str, str]]  # changes, by run and kind
-    edits: pa.Table  # the pages that have changed, and how each of their two texts was read
+    edits: pa.Table  # the pages that have changed, with the extractor's config for both texts
 
-    def is_unfair(self, readings: ExtractorConfigs) -> bool:
+    @property
+    def moved(self) -> pa.Table:  # TODO-MOVED
+        return self.for_dedup
+
+    def mixes_configs(self, configs: ExtractorConfigs) -> bool:
+        """Whether either text of some edit was not extracted under its page's configuration."""
         return any(
-            not (edit["read_before"] == edit["reading"] == readings.of(edit).digest)
+            not (edit["read_before"] == edit["reading"] == configs.of(edit).digest)
             for edit in self.edits.to_pylist()
         )
 
@@ -91,64 +99,90 @@ class Comparison:
 def compare(reader: Reader, extracted: pa.Table) -> Comparison:
     """`extracted` is in the order of the queue, and may hold a URL more than once."""
     screened = screen(reader, extracted, READABLE)
-    before, versions = _stored(reader, extracted)
-    pages: dict[str, Page] = {}
-    marks: dict[str, dict[str, Any]] = {}
-    # By whether they replace a row.
-    texts: dict[bool, dict[str, Observation]] = {True: {}, False: {}}
-    changes: list[dict[str, Any]] = []
-    visits, edits, reread = {}, [], set()
+    batch = _Batch(*_stored(reader, extracted))
     for seen in screened.admitted:
-        key, again = seen["key"], seen["sight"] == "again"
-        old = pages.get(key) or before.get(key)
-        text = _Version.of(seen)
-        alike = (version for version, had in versions[key].items() if had == text)
-        known = seen["fetch_id"] if again else next(alike, None)
-        seen["renamed"] = old is not None and _is_renamed(old, seen, before)
-        page, change = advance(old, seen, version_id := known or seen["fetch_id"])
-        # A page whose first capture could not be read is new once a second try succeeds.
-        was_unread = old is not None and old.quality not in READABLE
-        if page and (change or was_unread or seen["sight"] not in REEXTRACTIONS):
-            page, told = report(old, page, change)
-            if seen["baseline"] and old and change == "changed":
-                told = [one._replace(hidden=True) for one in told]
-            changes += (_change(page, seen, one) for one in told)
-        if seen["sight"] in REEXTRACTIONS:
-            reread.add(key)
-        elif old and change in ("changed", UNREPORTED):
-            # A second reading may have failed, and is not repeated.
-            edits.append(seen | {"read_before": seen["reading"] if key in reread else old.reading})
-        if page and page != old:
-            pages[key] = page
-        replaced = bool(page and (not old or page.version_id != old.version_id))
-        if page and (is_usable(page, seen) if again else replaced and not known):
-            texts[again][version_id] = seen | {"version_id": version_id, "url": page.url}
-            versions[key][version_id] = text
-        if replaced or (page and old and (page.digest, page.reading) != (old.digest, old.reading)):
-            marks[key] = {name: seen[name] for name in OF_TEXT}
-        elif page and old and (page.canonical, page.eligible) != (old.canonical, old.eligible):
-            marks.setdefault(key, {})
-        if seen["sight"] in ("body", "same"):
-            visits[key] = seen | {"changed": _has_changed(old, page, seen, change)}
-            if page and page.problem == Quality.SOFT_404 and not page.gone:
-                visits[key]["max_days"] = seen["min_days"]  # for the visit that confirms it
+        batch.apply(seen)
+    changes, pages = batch.changes, batch.pages
     return Comparison(
         rows={
             PAGES: to_rows(PAGES, list(pages.values())),
-            TEXTS: TEXTS.rows(texts[True].values()),
+            TEXTS: TEXTS.rows(batch.corrected_texts.values()),
             HELD: screened.held,
         },
-        fresh={TEXTS: TEXTS.rows(texts[False].values()), CHANGES: CHANGES.rows(changes)},
-        moved=FINGERPRINTS.rows(_for_dedup(pages[key]) | mark for key, mark in marks.items()),
-        visits=_VISITS.rows(visits.values()),
-        counts=Counter((one["run_id"], one["kind"]) for one in changes if not one["hidden"]),
-        edits=_EDITS.rows(edits),
+        fresh={TEXTS: TEXTS.rows(batch.new_texts.values()), CHANGES: CHANGES.rows(changes)},
+        for_dedup=FINGERPRINTS.rows(
+            _for_dedup(pages[key]) | fingerprint for key, fingerprint in batch.fingerprints.items()
+        ),
+        visits=_VISITS.rows(batch.visits.values()),
+        counts=Counter((row["run_id"], row["kind"]) for row in changes if not row["hidden"]),
+        edits=_EDITS.rows(batch.edits),
     )
 
 
-def _stored(
-    reader: Reader, extracted: pa.Table
-) -> tuple[dict[str, Page], defaultdict[str, dict[str, _Version]]]:
+class _Batch:
+    """Applies observations one by one to the stored pages, and collects the rows to write."""
+
+    def __init__(self, stored: dict[str, Page], versions: _Versions) -> None:
+        self._stored, self._versions, self._reextracted = stored, versions, set[str]()
+        self.pages: dict[str, Page] = {}
+        self.new_texts: dict[str, Observation] = {}
+        self.corrected_texts: dict[str, Observation] = {}
+        self.fingerprints: dict[str, dict[str, Any]] = {}
+        self.visits: dict[str, Observation] = {}
+        self.changes: list[dict[str, Any]] = []
+        self.edits: list[Observation] = []
+
+    def apply(self, seen: Observation) -> None:
+        key, status = seen["key"], seen["sight"]
+        old, text = self.pages.get(key) or self._stored.get(key), _Version.of(seen)
+        # A page that returns to an earlier text gets that version's id again.
+        equal = (version for version, had in self._versions[key].items() if had == text)
+        known = seen["fetch_id"] if status == FetchStatus.VERSION else next(equal, None)
+        seen["renamed"] = old is not None and _is_renamed(old, seen, self._stored)
+        page, change = advance(old, seen, version_id := known or seen["fetch_id"])
+        if page:
+            page = self._report(old, page, seen, change)
+            if page != old:
+                self.pages[key] = page
+            self._keep_text(old, page, seen, version_id, is_known=bool(known))
+        if status in REEXTRACTIONS:
+            self._reextracted.add(key)
+        elif old and change in ("changed", UNREPORTED):
+            # A re-extraction that has failed is not tried again, so it counts as done.
+            config = seen["reading"] if key in self._reextracted else old.reading
+            self.edits.append(seen | {"read_before": config})
+        if status in VISITS_WITH_TEXT:
+            self.visits[key] = seen | {"changed": _has_changed(old, page, seen, change)}
+            if page and page.problem == Quality.SOFT_404 and not page.gone:
+                self.visits[key]["max_days"] = seen["min_days"]  # come back soon, to confirm it
+
+    def _report(self, old: Page | None, page: Page, seen: Observation, change: str | None) -> Page:
+        # A page whose first capture could not be read is new once a second try succeeds.
+        was_unread = old is not None and old.quality not in READABLE
+        if change or was_unread or seen["sight"] not in REEXTRACTIONS:
+            page, changes = report(old, page, change)
+            if seen["baseline"] and old and change == "changed":  # only `render` has changed
+                changes = [one._replace(hidden=True) for one in changes]
+            self.changes += (_change(page, seen, one) for one in changes)
+        return page
+
+    def _keep_text(
+        self, old: Page | None, page: Page, seen: Observation, version_id: str, *, is_known: bool
+    ) -> None:
+        """Store the text if it is a new version or corrects one, and tell dedup what it needs."""
+        is_correction = seen["sight"] == FetchStatus.VERSION
+        is_other_version = not old or page.version_id != old.version_id
+        if is_usable(page, seen) if is_correction else is_other_version and not is_known:
+            texts = self.corrected_texts if is_correction else self.new_texts
+            texts[version_id] = seen | {"version_id": version_id, "url": page.url}
+            self._versions[page.key][version_id] = _Version.of(seen)
+        if not old or is_other_version or (page.digest, page.reading) != (old.digest, old.reading):
+            self.fingerprints[page.key] = {name: seen[name] for name in OF_TEXT}
+        elif (page.canonical, page.eligible) != (old.canonical, old.eligible):
+            self.fingerprints.setdefault(page.key, {})
+
+
+def _stored(reader: Reader, extracted: pa.Table) -> tuple[dict[str, Page], _Versions]:
     """The batch's pages, and the versions of those that seem changed."""
     batch = extracted.select(["key", *_Version._fields])
     named = map(identity, extracted["canonical"].drop_null().unique().to_pylist())
@@ -156,7 +190,7 @@ def _stored(
     rows = reader.query(_PAGES, {"batch": keys}, near=Spans.of_keys(keys["key"]))
     stored = {row["key"]: row for row in rows.to_pylist()}
     pages = {key: Page(**row) for key, row in stored.items()}
-    versions = defaultdict[str, dict[str, _Version]](dict)
+    versions = _Versions(dict)
     if differing := [
         {"key": row["key"], "version_id": pages[row["key"]].version_id}
         for row in batch.to_pylist()
@@ -164,7 +198,7 @@ def _stored(
         if _Version.of(row)[1:] != _Version.of(stored[row["key"]])[1:]
     ]:
         keys = pa.Table.from_pylist(differing)
-        had = reader.query(_HAD, {"differing": keys}, near=Spans.of_keys(keys["key"]))
+        had = reader.query(_VERSION_IDS, {"differing": keys}, near=Spans.of_keys(keys["key"]))
         rows = reader.query(_VERSIONS, {"had": had}, near=Spans.of_keys(had["version_id"]))
         for row in rows.to_pylist():
             versions[row["key"]][row["version_id"]] = _Version.of(row)
@@ -174,17 +208,17 @@ def _stored(
 def _has_changed(
     old: Page | None, page: Page | None, seen: Observation, change: str | None
 ) -> bool | None:
-    """None when the visit teaches nothing. What has no text, such as a feed, goes by its body."""
+    """For the revisit model; None if unknown. A feed has no text, so its body is compared."""
     if page is None:
-        return seen["sight"] == "body" if seen["repeat"] else None
+        return seen["sight"] == FetchStatus.BODY if seen["repeat"] else None
     if old is None or page.problem or seen["baseline"]:
         return None
     return page.version_id != old.version_id and change != UNREPORTED
 
 
 def _is_renamed(old: Page, seen: Observation, stored: dict[str, Page]) -> bool:
-    """Whether it now shows a new page of its site, as a wiki's does after a move, with a 200."""
-    if seen["sight"] != "body" or not (canonical := seen["canonical"]):
+    """Whether the URL now answers 200 with a newer page, as a wiki's does after a move."""
+    if seen["sight"] != FetchStatus.BODY or not (canonical := seen["canonical"]):
         return False
     if old.moved_to:
         return bool(old.moved_to == canonical)

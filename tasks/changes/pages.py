@@ -1,4 +1,4 @@
-"""How a page moves on with each observation of it, and what counts as a change to it."""
+"""How a page's row is updated by each visit or re-extraction, and what counts as a change."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -8,14 +8,14 @@ from nightcrawl.tasks.extract.content import Quality
 from nightcrawl.tasks.extract.digests import stamps
 from nightcrawl.tasks.extract.digests.blocks import REWORDED, succeed
 from nightcrawl.tasks.extract.digests.stamps import Difference
-from nightcrawl.tasks.fetch_status import REEXTRACTIONS
+from nightcrawl.tasks.fetch_status import REEXTRACTIONS, FetchStatus
 
-# What is not here stands in for the real content, or is none, and never replaces a page's text.
+# Any other quality, such as a login page or an empty one, never replaces a page's text.
 READABLE = frozenset({Quality.OK, Quality.THIN, Quality.SPAM})
 UNREPORTED = "unreported"  # the kind of change that makes a version, and only a hidden change row
 _OF_VERSION = ("digest", "details", "stamps", "quality", "reading")
 
-Observation = dict[str, Any]  # a row of `batch.EXTRACTED`; the column "sight" gives its kind
+Observation = dict[str, Any]  # a row of `EXTRACTED`; the column `sight` is its `FetchStatus`
 
 
 class Change(NamedTuple):
@@ -56,7 +56,7 @@ class Page:
 
     @property
     def is_content(self) -> bool:
-        """Whether its changes are of interest."""
+        """Whether its changes are reported."""
         return self.quality in READABLE and not (self.noindex or self.follow_only)
 
     @property
@@ -73,9 +73,9 @@ def advance(
     `version_id` names the observed version, whether it is new or one that the URL has had before.
     """
     if seen["sight"] in REEXTRACTIONS:
-        after, change = _reread(page, seen, version_id) if page else (None, None)
+        after, change = _after_reextraction(page, seen, version_id) if page else (None, None)
     else:
-        after, change = _advance(page, seen, version_id)
+        after, change = _after_visit(page, seen, version_id)
     if after and after.last_stamps == after.stamps:
         after = replace(after, last_stamps=None)
     if after and (seen["unwanted"] or after.follow_only):
@@ -84,63 +84,77 @@ def advance(
 
 
 def report(old: Page | None, page: Page, change: str | None) -> tuple[Page, list[Change]]:
-    """A change to what is no content is hidden, and told when the page becomes content."""
-    previous, owed = old.version_id if old else None, page.last_reported
+    """The rows of `changes` for a change, and the page with its `last_reported` up to date.
+
+    While a page is not content, its changes are hidden. `last_reported` is then the last version
+    that users were told of, or "" for none. Once it is content again, one row makes up for them.
+    """
+    previous, last_reported = old.version_id if old else None, page.last_reported
     if change == UNREPORTED:
-        page = replace(page, last_reported=page.version_id) if owed == previous else page
+        page = replace(page, last_reported=page.version_id) if last_reported == previous else page
         return page, [Change("gone" if page.gone else "changed", previous, hidden=True)]
     # A wiki may mark a page noindex for a while because it has been edited.
-    leaves = old is not None and old.is_content and not page.follow_only
-    if owed is None and (page.is_content or leaves or not change):
+    was_content = old is not None and old.is_content and not page.follow_only
+    if last_reported is None and (page.is_content or was_content or not change):
         return page, [Change(change, previous)] if change else []
-    if change in ("gone", "back") and owed != "":
+    if change in ("gone", "back") and last_reported != "":
         return page, [Change(change, previous)]
     hidden = [Change(change, previous, hidden=True)] if change else []
-    if owed is None:
+    if last_reported is None:
         return replace(page, last_reported=previous or ""), hidden
     if page.gone or not page.is_content or page.problem:
         return page, hidden
-    told = [] if owed == page.version_id else [Change("changed" if owed else "new", owed or None)]
-    return replace(page, last_reported=None), told or hidden
+    reported = (
+        []
+        if last_reported == page.version_id
+        else [Change("changed" if last_reported else "new", last_reported or None)]
+    )
+    return replace(page, last_reported=None), reported or hidden
 
 
-def _advance(
+def _after_visit(
     page: Page | None, seen: Observation, version_id: str
 ) -> tuple[Page | None, str | None]:
-    kind, now = seen["sight"], seen["fetched_at"]
+    status, now = seen["sight"], seen["fetched_at"]
     if page is None:
-        if kind != "body" or seen["quality"] is None:
+        if status != FetchStatus.BODY or seen["quality"] is None:
             return None, None
         given = {name: seen[name] for name in ("key", "url", "host", "seed", *_OF_VERSION)}
         first = Page(
             **given, version_id=version_id, fetched_at=now, first_seen_at=now, last_changed_at=now
         )
         return _with_flags(first, seen), "new"
-    if now < page.fetched_at or kind in ("detour", "cut"):  # Format 2 may have queued the last.
+    if now < page.fetched_at or status in (FetchStatus.TEMPORARY_REDIRECT, FetchStatus.TRUNCATED):
         return page, None
-    if kind == "gone":
+    if status == FetchStatus.GONE:
         return _gone(page, None)
-    if kind == "moved" or (kind == "body" and seen["renamed"]):
+    if status == FetchStatus.MOVED or (status == FetchStatus.BODY and seen["renamed"]):
         return _gone(replace(page, canonical=seen["canonical"]), seen["canonical"])
-    # As with a 404, it takes two visits running. `reprocess` shows the same one again.
-    missing = kind == "same" or (seen["quality"] == Quality.SOFT_404 and seen["repeat"])
+    # A soft 404 takes two visits in a row, as a 404 does. `reprocess` is no second visit.
+    missing = status == FetchStatus.UNCHANGED or (
+        seen["quality"] == Quality.SOFT_404 and seen["repeat"]
+    )
     if missing and page.problem == Quality.SOFT_404 and page.quality in READABLE:
         return _gone(page, None)
-    if kind == "withheld":
+    if status == FetchStatus.WITHHELD:
         return replace(page, noindex=True, noai=seen["noai"], problem="withheld"), None
-    if kind == "same":  # the headers of a 304 can add to what the body asked
+    if status == FetchStatus.UNCHANGED:  # the headers of a 304 can add directives to the page's
         noindex, noai = page.noindex or bool(seen["noindex"]), page.noai or bool(seen["noai"])
         page = replace(page, noindex=noindex, noai=noai)
         page = replace(page, last_stamps=stamps.follow(page.last_stamps, page.last_stamps) or None)
         if page.problem or page.moved_to:
             return page, None
-    if kind == "body" and seen["quality"] not in READABLE and _keeps(page, seen):
+    if (
+        status == FetchStatus.BODY
+        and seen["quality"] not in READABLE
+        and _keeps_its_text(page, seen)
+    ):
         return replace(page, problem=seen["quality"] or "no_handler"), None
 
     after = replace(page, fetched_at=now, gone=False, problem=None, ai_barred=seen["ai_barred"])
     after = replace(after, seed=seen["seed"] or page.seed, moved_to=None)
     change = None
-    if kind == "body":
+    if status == FetchStatus.BODY:
         # A return to an earlier version shows that its values are no stamps.
         lasting = True if version_id != seen["fetch_id"] else None
         after = replace(_with_flags(after, seen), quality=seen["quality"])
@@ -148,28 +162,30 @@ def _advance(
     return after, "back" if page.gone else change
 
 
-def _reread(page: Page, seen: Observation, version_id: str) -> tuple[Page, str | None]:
-    """A version is corrected from its own capture. A later one that differs is another version."""
-    kind, change = seen["sight"], None
+def _after_reextraction(page: Page, seen: Observation, version_id: str) -> tuple[Page, str | None]:
+    """Correct a version from its own capture. A later capture that differs is a new version."""
+    status, change = seen["sight"], None
     is_current = (
         version_id == page.version_id
-        if kind == "again"
+        if status == FetchStatus.VERSION
         else seen["fetched_at"] > page.last_changed_at
     )
     if not (is_current and is_usable(page, seen)):
         return page, None
-    if kind == "again":
+    if status == FetchStatus.VERSION:
         page = replace(page, **{name: seen[name] for name in _OF_VERSION})
-        if seen["repeat"]:  # The blocks and fields are those of the latest capture, which follows.
+        if seen["repeat"]:  # a row for its latest capture follows, with the blocks and fields
             return page, None
         if stamps.values(page.last_stamps) != stamps.values(page.stamps):
-            page = replace(page, last_stamps=None)  # they were read another way
+            page = replace(page, last_stamps=None)  # they came from the old extractor
     else:
-        page, change = _with_capture(page, seen, version_id, lasting=kind == "confirmed")
+        page, change = _with_capture(
+            page, seen, version_id, lasting=status == FetchStatus.CONFIRMED
+        )
     flagged = {block & ~REWORDED: block for block in page.blocks or ()}
     blocks = seen["blocks"] and [flagged.get(block, block) for block in seen["blocks"]]
     page = replace(page, blocks=blocks, fields=seen["fields"], quality=seen["quality"])
-    return page, UNREPORTED if change and kind == "latest" else change
+    return page, UNREPORTED if change and status == FetchStatus.LATEST else change
 
 
 def _with_capture(
@@ -177,26 +193,26 @@ def _with_capture(
 ) -> tuple[Page, str | None]:
     """Move on to `version_id` if the capture differs. `lasting` is as in `stamps.judge`."""
     last = page.last_stamps or page.stamps
-    # If a page tells times, `details` covers its other words, and the stamps cover the times.
+    # If a page has relative times, the stamps cover those, and `details` its other words.
     same_words = seen["digest"] == page.digest or stamps.has_times(page.stamps)
     if same_words and seen["details"] == page.details:
         difference = stamps.judge(page.stamps, last, seen["stamps"], lasting=lasting)
     else:
         difference = Difference.CHANGE
-    # Outside a visit, `last` is of this very capture.
+    # In a re-extraction, `last` came from this same capture, so compare with the version.
     before = page.stamps if lasting is False else last
     page = replace(page, last_stamps=stamps.follow(before, seen["stamps"]) or None)
     if not difference:
         return page, None
     # If the stored capture could not be read again, only the words can be compared.
-    is_fair = seen["reading"] == page.reading or seen["digest"] != page.digest
+    is_comparable = seen["reading"] == page.reading or seen["digest"] != page.digest
     page = replace(page, version_id=version_id, last_changed_at=seen["fetched_at"])
     page = replace(page, **{name: seen[name] for name in _OF_VERSION})
-    return page, "changed" if is_fair and difference is Difference.CHANGE else UNREPORTED
+    return page, "changed" if is_comparable and difference is Difference.CHANGE else UNREPORTED
 
 
 def is_usable(page: Page, seen: Observation) -> bool:
-    """Whether a second extraction of a version may replace the first."""
+    """Whether a re-extraction of a version may replace its stored text."""
     return seen["quality"] in READABLE or (bool(seen["quality"]) and page.quality not in READABLE)
 
 
@@ -204,7 +220,7 @@ def _gone(page: Page, moved_to: str | None) -> tuple[Page, str | None]:
     return replace(page, gone=True, moved_to=moved_to), None if page.gone else "gone"
 
 
-def _keeps(page: Page, seen: Observation) -> bool:
+def _keeps_its_text(page: Page, seen: Observation) -> bool:
     """A page with no text to lose may become an empty one, such as another image."""
     return page.quality in READABLE or seen["quality"] != Quality.EMPTY
 

@@ -1,7 +1,7 @@
-"""Learn a site's furniture from a sample of its pages as they are now.
+"""Learn a site's template, the blocks of boilerplate on most of its pages, from a sample.
 
 The sample is chosen by a hash of the URL, so the outcome does not depend on the order of the crawl.
-The larger a site, the fewer batches hold a page of its sample, and only those read its other pages.
+The template is learned again only when a batch has a page of the sample: rarely, on a large site.
 """
 
 from collections import defaultdict
@@ -28,13 +28,13 @@ from nightcrawl.tasks.web.urls.normalize import host_of, origin_of
 _SAMPLE = 64
 _MIN_PAGES = 5
 _MIN_SHARE = 0.7  # of a site's pages
-_ODD_SHARE = 0.05  # of the pages with a place, plus one, that may say something else there
+_ODD_SHARE = 0.05  # this share of pages, plus one, may have other words at a boilerplate place
 _MIN_REWORDED = 3  # pages, for a new wording to be taken for the old one's successor
 _MAX_RETIRED = 16
 _STORED = "FROM stored.templates SEMI JOIN origins USING (origin)"
 
 
-class _Sighting(NamedTuple):
+class _Occurrence(NamedTuple):
     at: datetime
     reworded: bool
 
@@ -49,8 +49,8 @@ def extractor_configs(
     return ExtractorConfigs.for_seeds(settings, rows["seed"].unique().to_pylist(), templates)
 
 
-def learn(reader: Reader, pages: pa.Table) -> pa.Table:
-    """Rows of `templates` for the sites whose sample is another once `pages` are committed."""
+def learn_templates(reader: Reader, pages: pa.Table) -> pa.Table:
+    """Rows of `templates` for the sites whose template changes once `pages` are committed."""
     if not (keys := pages["key"].to_pylist()):
         return TEMPLATES.rows([])
     before = {row["origin"]: row for row in query(reader.con, _STORED, _origins(keys)).to_pylist()}
@@ -75,7 +75,7 @@ def learn(reader: Reader, pages: pa.Table) -> pa.Table:
 
 
 def _revised(template: dict[str, Any], sample: list[dict[str, Any]]) -> dict[str, Any]:
-    blocks = list(furniture(sample, template["furniture"]))
+    blocks = list(boilerplate_of(sample, template["furniture"]))
     return template | {
         "furniture": blocks,
         "applied": template["applied"] and blocks == template["furniture"],
@@ -83,8 +83,8 @@ def _revised(template: dict[str, Any], sample: list[dict[str, Any]]) -> dict[str
     }
 
 
-def furniture(pages: list[dict[str, Any]], before: Sequence[int]) -> tuple[int, ...]:
-    """A wording that the site has dropped stays for a while, for the captures that have it."""
+def boilerplate_of(pages: list[dict[str, Any]], before: Sequence[int]) -> tuple[int, ...]:
+    """The template's blocks. An old wording is kept for a while, since old captures have it."""
     current = sorted(_repeated(pages, before))
     places = set(map(place_of, current))
     seen = {block & ~REWORDED for page in pages for block in page["blocks"]}
@@ -93,12 +93,12 @@ def furniture(pages: list[dict[str, Any]], before: Sequence[int]) -> tuple[int, 
 
 
 def _repeated(pages: list[dict[str, Any]], before: Sequence[int]) -> Iterator[int]:
-    """What nearly every page says at a place. A place with several wordings holds a value."""
-    places = defaultdict[int, dict[int, list[_Sighting]]](dict)
+    """The blocks that most pages have at one place. A place with several wordings is content."""
+    places = defaultdict[int, dict[int, list[_Occurrence]]](dict)
     for page in pages:
         for block in set(page["blocks"]):
-            sighting = _Sighting(page["fetched_at"], bool(block & REWORDED))
-            places[place_of(block)].setdefault(block & ~REWORDED, []).append(sighting)
+            occurrence = _Occurrence(page["fetched_at"], bool(block & REWORDED))
+            places[place_of(block)].setdefault(block & ~REWORDED, []).append(occurrence)
     for wordings in places.values():
         commonest = max(wordings, key=lambda block: (len(wordings[block]), block))
         usual = wordings[commonest]
@@ -115,7 +115,7 @@ def _repeated(pages: list[dict[str, Any]], before: Sequence[int]) -> Iterator[in
             yield from alike
 
 
-def _replaces(new: list[_Sighting], old: list[_Sighting]) -> bool:
+def _replaces(new: list[_Occurrence], old: list[_Occurrence]) -> bool:
     """Whether the site has reworded it: no page has kept the old words since the new appeared."""
     reworded = [seen.at for seen in new if seen.reworded]
     return len(reworded) >= _MIN_REWORDED and min(reworded) > max(seen.at for seen in old)

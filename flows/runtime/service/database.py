@@ -1,4 +1,4 @@
-"""What Prefect's database needs in order to be left alone: writers that wait, and a size limit."""
+"""Keep Prefect's database healthy with no upkeep: make writers wait, and limit its size."""
 
 import asyncio
 from collections.abc import AsyncGenerator
@@ -44,8 +44,9 @@ class _WaitingSqlite(AioSqliteConfiguration):
 def waiting_for_writers(app: ASGIApp) -> ASGIApp:
     """Have each request's transaction begin by waiting for SQLite's write lock.
 
-    Prefect's begin as readers. SQLite refuses a reader's first write at once, whatever the busy
-    timeout, if another has written meanwhile. Prefect then answers 503, which its UI never retries.
+    Prefect's transactions begin as readers. SQLite refuses a reader's first write at once,
+    whatever the busy timeout, if another has written meanwhile. Prefect then answers 503, which
+    its UI never retries.
     """
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
@@ -86,4 +87,4 @@ async def prune() -> None:
                 result: Any = await session.execute(table.delete().where(table.c.id.in_(batch)))
             if result.rowcount < _BATCH:
                 break
-            await asyncio.sleep(0.1)  # those that wait for the lock look this often
+            await asyncio.sleep(0.1)  # let waiting writers take the lock

@@ -12,7 +12,7 @@ from nightcrawl.flows.settings.model import Settings
 
 @dataclass(frozen=True)
 class Deployment:
-    """With one run at once and CANCEL_NEW, a backlog of missed runs comes down to one."""
+    """With the defaults, only one of a backlog of missed runs is carried out."""
 
     name: str  # also that of its flow
     cron: str | None = None

@@ -23,7 +23,7 @@ from nightcrawl.flows.runtime.service.plan import Deployment, deployments
 from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.storage.errors import NightcrawlError
 
-_POLL = 3  # seconds between looks for runs to start
+_POLL = 3  # seconds between checks for runs to start
 _CUT_OFF = "It was cut off. What it had committed is kept."
 _ANCHOR = datetime(2024, 1, 1, tzinfo=UTC)  # fixed, so that a restart does not shift an interval
 
@@ -35,7 +35,7 @@ async def main(parent: Parent) -> None:
         try:
             for plan in deployments(load_settings({})):
                 deployment_id = await runner.aadd_deployment(await _describe(plan, client))
-                await _write_off_lost_runs(client, plan, deployment_id)
+                await _mark_lost_runs_crashed(client, plan, deployment_id)
         except NightcrawlError as error:
             parent.send(str(error))
             return
@@ -76,7 +76,7 @@ async def _describe(plan: Deployment, client: PrefectClient) -> RunnerDeployment
     return deployment
 
 
-async def _write_off_lost_runs(client: PrefectClient, plan: Deployment, id: UUID) -> None:
+async def _mark_lost_runs_crashed(client: PrefectClient, plan: Deployment, id: UUID) -> None:
     """A run cut off by a power failure would hold its deployment's only slot for ever.
 
     The server frees a slot when its lease expires, but keeps leases in memory. A run under way

@@ -17,7 +17,7 @@ from nightcrawl.flows.runtime.embedded import NO_ANALYTICS, NO_TASK_LINES
 from nightcrawl.flows.runtime.processes import Child
 from nightcrawl.storage.errors import InputError, NightcrawlError
 
-_GRACE = 45.0  # seconds from being let go to being killed
+_GRACE = 45.0  # seconds that a child gets to exit before it is killed
 _STATE = ".nightcrawl"
 _RUNNER_DEFAULTS = dict([("PYTHONSAFEPATH", "1"), NO_TASK_LINES])
 
@@ -65,7 +65,7 @@ def _start(name: str, *args: object, **options: Any) -> Child:
 
 
 def _is_ready(name: str, child: Child, stop: threading.Event) -> bool:
-    """False if told to stop first. A child's one message is what is wrong, if anything is."""
+    """False if told to stop first. A child sends one message: an error, or None once ready."""
     while not child.pipe.poll(0.1):
         if stop.is_set():
             return False
@@ -82,7 +82,7 @@ def _ended(name: str) -> NightcrawlError:
 
 
 def _start_server(service: Service, stack: ExitStack) -> tuple[Child, str, dict[str, str]]:
-    """Returns it, its address, and the environment in which a client uses it."""
+    """Returns the process, its address, and the environment in which a client uses it."""
     secret = get_current_settings().server.api.auth_string
     password = secret.get_secret_value() if secret else ""
     ip = _bind_address(service.host or "127.0.0.1", authenticated=bool(password))
@@ -98,7 +98,7 @@ def _start_server(service: Service, stack: ExitStack) -> tuple[Child, str, dict[
             "no_proxy": ",".join(filter(None, [bypass, local])),  # a proxy is for the crawl
         } | ({"PREFECT_API_AUTH_STRING": password} if password else {})
         defaults = {
-            "PREFECT_SERVER_UI_API_URL": "/api",  # by whatever name the browser came
+            "PREFECT_SERVER_UI_API_URL": "/api",  # relative, so that any host name works
             "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(state / "ui"),
             "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
             "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address,  # Prefect's default is any site
@@ -141,7 +141,7 @@ def _listen(ip: ipaddress.IPv4Address | ipaddress.IPv6Address, port: int) -> soc
 
 
 def _claim(folder: Path, stack: ExitStack) -> IO[str]:
-    """Refuse a second `serve`, but wait for what a killed one started, which is on its way out."""
+    """Refuse a second `serve`, but wait for the server of a killed one to exit."""
     state = folder / _STATE
     state.mkdir(mode=0o700, exist_ok=True)
     (state / ".gitignore").write_text("*\n")

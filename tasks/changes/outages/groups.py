@@ -1,4 +1,4 @@
-"""Find which of a site's held answers are one and the same page."""
+"""Find which of a site's held responses are one and the same page."""
 
 from collections import defaultdict
 from urllib.parse import unquote, urlsplit
@@ -7,11 +7,11 @@ from nightcrawl.tasks.changes.outages.hold import REDIRECT, REWRITTEN
 from nightcrawl.tasks.changes.outages.signature import Row
 from nightcrawl.tasks.web.text.similarity import are_alike
 
-_COMPARED = 50  # groups under one headline that an answer is compared with
+_COMPARED = 50  # groups under one headline that a response is compared with
 
 
 def group(holds: list[Row]) -> None:
-    """Set each answer's `group`, and its `copies`: how many different pages have turned into it.
+    """Set each response's `group`, and its `copies`: how many pages have turned into it.
 
     Redirects are grouped by the text at their end, or by its URL if that is `unseen`.
     """

@@ -1,7 +1,7 @@
-"""Set aside what would take a page's text away, until the rest of its site has been heard from.
+"""Hold back each response that would take a page's text away, until more of its site is fetched.
 
-No single answer shows whether a page was deleted or rewritten, shows an error page, or its whole
-site is down. So this only holds, and `review` decides. A held answer's `trouble` says how a known
+No single response shows whether a page was deleted or rewritten, shows an error page, or its whole
+site is down. So review.py decides later. A held response's `trouble` says how a known
 page would lose its text, and is null for a new page.
 """
 
@@ -19,18 +19,22 @@ from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.changes.outages.signature import (
     HEAD,
     Row,
-    frame_of,
     quotes_its_url,
     rewrite,
+    shared_lines,
     signature,
 )
-from nightcrawl.tasks.fetch_status import REEXTRACTIONS
+from nightcrawl.tasks.fetch_status import REEXTRACTIONS, VISITS_WITH_TEXT, FetchStatus
 from nightcrawl.tasks.web.text.similarity import are_alike
 from nightcrawl.tasks.web.urls.normalize import host_of, origin_of
 from nightcrawl.tasks.web.urls.probes import is_probe
 
 REWRITTEN, REDIRECT = "same_page", "redirect"  # as the reasons that they give an outage
-_TROUBLES = {"gone": "not_found", "moved": REDIRECT, "detour": REDIRECT}
+_TROUBLES = {
+    FetchStatus.GONE: "not_found",
+    FetchStatus.MOVED: REDIRECT,
+    FetchStatus.TEMPORARY_REDIRECT: REDIRECT,
+}
 _CORRECTED = ("digest", "quality", "reading", "sketch", "title", "text", "markdown")
 _AN_EDIT = 0.85  # similarity; below it, two versions may share only the site's boilerplate
 _PAGES = """
@@ -58,79 +62,109 @@ class Screened(NamedTuple):
 
 
 def screen(reader: Reader, extracted: pa.Table, readable: frozenset[str]) -> Screened:
-    """`readable` are the qualities of a text that is real content."""
-    con, batch = reader.con, {"batch": extracted.select(["key"])}
-    stored = reader.query(_PAGES, batch, near=Spans.of_keys(extracted["key"]))
-    pages = {row["key"]: row for row in stored.to_pylist()}
-    earlier = query(con, _EARLIER, batch).to_pylist()
-    verdicts = {row["fetch_id"]: row["state"] for row in earlier}
-    released = {(r["fetch_id"], r["fetched_at"]) for r in earlier if r["state"] == "released"}
-    labels = {(row["key"], row["digest"]): row["label"] for row in earlier if row["label"]}
-    # Each URL's last body, where `pages` does not have it. A later "same" means this one.
-    bodies = {row["key"]: row for row in earlier if row["sight"] == "body"}
-    unapplied = {key: row for key, row in bodies.items() if _is_unapplied(row, pages.get(key))}
-    expired = {origin for (origin,) in con.execute(_EXPIRED).fetchall()}
+    """Divide a batch into the rows to compare now, and the rows of `held` to write.
+
+    `readable` are the qualities of a text that is real content.
+    """
     rows = extracted.to_pylist()
-    for seen in rows:  # If a stored capture was extracted again, compare with that new text.
-        seen["quality"] = labels.get((seen["key"], seen["digest"]), seen["quality"])
-        page = pages.get(seen["key"])
-        is_reread = page and seen["sight"] in REEXTRACTIONS and seen["quality"] in readable
-        if (
-            page
-            and is_reread
-            and (seen["sight"] != "again" or seen["fetch_id"] == page["version_id"])
-        ):
-            page.update({name: seen[name] for name in _CORRECTED})
-    frame = cache(lambda host: _frame(reader, host))
-    rewritten = _rewritten(reader, rows, pages, readable, frame)
-    doubts = _doubts_from(query(con, _IN_DOUBT, {}).to_pylist())
-    admitted, held = [], []
-    for seen in rows:
-        key, sight, page = seen["key"], seen["sight"], pages.get(seen["key"])
-        origin, hold, before = origin_of(key), None, unapplied.get(key)
-        site = doubts.get(origin) or doubts.get(seen["seed"])
+    batch = _Screen(reader, extracted, rows, readable)
+    admitted = [seen for seen in rows if batch.admits(seen)]
+    return Screened(admitted, HELD.rows(batch.held.values()))
+
+
+class _Screen:
+    """What is stored about a batch's URLs and sites, kept up to date as its rows go by."""
+
+    def __init__(
+        self, reader: Reader, extracted: pa.Table, rows: list[Row], readable: frozenset[str]
+    ) -> None:
+        con, batch = reader.con, {"batch": extracted.select(["key"])}
+        stored = reader.query(_PAGES, batch, near=Spans.of_keys(extracted["key"]))
+        self._readable, self._pages = readable, {row["key"]: row for row in stored.to_pylist()}
+        earlier = query(con, _EARLIER, batch).to_pylist()
+        self._states = {row["fetch_id"]: row["state"] for row in earlier}
+        self._released = {
+            (row["fetch_id"], row["fetched_at"]) for row in earlier if row["state"] == "released"
+        }
+        self._labels = {
+            (row["key"], row["digest"]): row["label"] for row in earlier if row["label"]
+        }
+        # Each URL's last body, where `pages` does not have it. A later 304 refers to this body.
+        bodies = {row["key"]: row for row in earlier if row["sight"] == FetchStatus.BODY}
+        self._unapplied = {
+            key: row for key, row in bodies.items() if _is_unapplied(row, self._pages.get(key))
+        }
+        self._expired = {origin for (origin,) in con.execute(_EXPIRED).fetchall()}
+        for seen in rows:
+            seen["quality"] = self._labels.get((seen["key"], seen["digest"]), seen["quality"])
+            self._apply_reextraction(seen)
+        self._boilerplate = cache(lambda host: _boilerplate(reader, host))
+        self._rewritten = _rewritten(reader, rows, self._pages, readable, self._boilerplate)
+        self._in_doubt = _sites_in_doubt(query(con, _IN_DOUBT, {}).to_pylist())
+        self.held: dict[str, Row] = {}  # by visit
+
+    def admits(self, seen: Row) -> bool:
+        key, status, page = seen["key"], seen["sight"], self._pages.get(seen["key"])
         if is_probe(key):
-            answer = signature(seen, frame(host_of(key))) | {"origin": origin, "state": "probe"}
-            held.append(seen | answer | {"visit_id": seen["fetch_id"]})
-            continue
-        if page and sight == "body" and seen["fetch_id"] not in rewritten:
+            probe = {"origin": origin_of(key), "state": "probe", "visit_id": seen["fetch_id"]}
+            self._write(seen | self._signature(seen) | probe)
+            return False
+        if page and status == FetchStatus.BODY and seen["fetch_id"] not in self._rewritten:
             # A page that has only ever shown an error page still does, with another request id.
-            seen["quality"] = labels.get((key, page["digest"]), seen["quality"])
-        if sight in REEXTRACTIONS or (seen["fetch_id"], seen["fetched_at"]) in released:
-            before = None
-        elif verdicts.get(seen["fetch_id"], "released") != "released":
-            continue  # `reprocess` has queued a capture that was not believed
-        elif sight == "same" and before:
-            hold = before | {name: seen[name] for name in ("run_id", "fetched_at", "ai_barred")}
-            if page is None and site:
-                hold |= {"origin": site, "seed": seen["seed"]}  # one parking page serves many sites
-        elif seen["failure"]:
-            pass  # a parser crash says nothing about the site, and the capture is retried
-        elif origin in expired or not seen["seed"] or not _is_newer(seen, page):
-            pass
-        elif page and (trouble := _trouble(seen, page, rewritten, readable)):
-            hold = (
-                seen | rewritten.get(seen["fetch_id"], {}) | {"origin": origin, "trouble": trouble}
-            )
-        elif page is None and sight == "body" and seen["quality"]:
-            suspicion = quotes_its_url(seen) if seen["quality"] in readable else None
-            if site or suspicion or before:
-                hold = seen | signature(seen, frame(host_of(key)))
-                hold |= {"origin": site or origin, "trouble": None, "suspicion": suspicion}
-        is_replaced = sight in ("body", "same", "withheld")
+            seen["quality"] = self._labels.get((key, page["digest"]), seen["quality"])
+        if status in REEXTRACTIONS or (seen["fetch_id"], seen["fetched_at"]) in self._released:
+            return True
+        if self._states.get(seen["fetch_id"], "released") != "released":
+            return False  # `reprocess` has queued a capture that was never accepted
+        before = self._unapplied.get(key)
+        hold = self._as_held(seen, page, before)
+        is_replaced = status in (*VISITS_WITH_TEXT, FetchStatus.WITHHELD)
         if before and is_replaced and (not hold or before["state"] == "postponed"):
-            held.append(unapplied.pop(key) | {"state": "superseded"})
+            self._write(self._unapplied.pop(key) | {"state": "superseded"})
         if hold:
-            held.append(hold := hold | {"visit_id": seen["fetch_id"], "state": "held"})
-            doubts |= _doubts_from([hold])
-            if hold["sight"] == "body":
-                unapplied[key] = hold
-        else:
-            admitted.append(seen)
-    return Screened(admitted, HELD.rows({row["visit_id"]: row for row in held}.values()))
+            self._write(hold := hold | {"visit_id": seen["fetch_id"], "state": "held"})
+            self._in_doubt |= _sites_in_doubt([hold])
+            if hold["sight"] == FetchStatus.BODY:
+                self._unapplied[key] = hold
+        return not hold
+
+    def _as_held(self, seen: Row, page: Row | None, before: Row | None) -> Row | None:
+        """The visit as a row of `held`, if it must wait. `before` is the URL's last held body."""
+        origin, status = origin_of(seen["key"]), seen["sight"]
+        site = self._in_doubt.get(origin) or self._in_doubt.get(seen["seed"])
+        if status == FetchStatus.UNCHANGED and before:
+            hold = before | {name: seen[name] for name in ("run_id", "fetched_at", "ai_barred")}
+            # One parking page serves many sites.
+            return hold | {"origin": site, "seed": seen["seed"]} if page is None and site else hold
+        if seen["failure"]:
+            return None  # a parser crash says nothing about the site, and the capture is retried
+        if origin in self._expired or not seen["seed"] or not _is_newer(seen, page):
+            return None
+        if page and (trouble := _trouble(seen, page, self._rewritten, self._readable)):
+            rewritten = self._rewritten.get(seen["fetch_id"], {})
+            return seen | rewritten | {"origin": origin, "trouble": trouble}
+        if page is None and status == FetchStatus.BODY and seen["quality"]:
+            suspicion = quotes_its_url(seen) if seen["quality"] in self._readable else None
+            if site or suspicion or before:
+                why = {"origin": site or origin, "trouble": None, "suspicion": suspicion}
+                return seen | self._signature(seen) | why
+        return None
+
+    def _apply_reextraction(self, seen: Row) -> None:
+        """If a page's stored capture was extracted again, compare its visits with that new text."""
+        page, status = self._pages.get(seen["key"]), seen["sight"]
+        if page and status in REEXTRACTIONS and seen["quality"] in self._readable:
+            is_current = status != FetchStatus.VERSION or seen["fetch_id"] == page["version_id"]
+            page.update({name: seen[name] for name in _CORRECTED if is_current})
+
+    def _signature(self, seen: Row) -> Row:
+        return signature(seen, self._boilerplate(host_of(seen["key"])))
+
+    def _write(self, row: Row) -> None:
+        self.held[row["visit_id"]] = row
 
 
-def _doubts_from(holds: Iterable[Row]) -> dict[str, str]:
+def _sites_in_doubt(holds: Iterable[Row]) -> dict[str, str]:
     """The site in doubt, by the origin or the seed of a new page that may be its parking page.
 
     A redirect may lead to any host, so it puts in doubt every new page of its seed.
@@ -157,22 +191,22 @@ def _is_unapplied(body: Row, page: Row | None) -> bool:
 def _trouble(
     seen: Row, page: Row, rewritten: dict[str, Row], readable: frozenset[str]
 ) -> str | None:
-    sight = seen["sight"]
-    if sight == "body" and seen["quality"] not in readable:
+    status = seen["sight"]
+    if status == FetchStatus.BODY and seen["quality"] not in readable:
         # If the extractor's settings have changed, they may be why there is no text.
         sound = page["quality"] in readable and not page["problem"]
         sound &= page["reading"] == seen["reading"]
         return (seen["quality"] or "no_handler") if sound else None
-    if sight == "body":
+    if status == FetchStatus.BODY:
         return REWRITTEN if seen["fetch_id"] in rewritten else None
-    if page["gone"] or (sight == "moved" and page["canonical"] == seen["canonical"]):
+    if page["gone"] or (status == FetchStatus.MOVED and page["canonical"] == seen["canonical"]):
         return None
-    return _TROUBLES.get(sight)
+    return _TROUBLES.get(status)
 
 
-def _frame(reader: Reader, host: str) -> set[str]:
+def _boilerplate(reader: Reader, host: str) -> set[str]:
     sample = reader.query(_SAMPLE, {}, near=Spans.of_hosts([host]), host=host)
-    return frame_of(reader.look_up(TEXTS, sample["version_id"].to_pylist(), _HEADS).to_pylist())
+    return shared_lines(reader.look_up(TEXTS, sample["version_id"].to_pylist(), _HEADS).to_pylist())
 
 
 def _rewritten(
@@ -180,19 +214,21 @@ def _rewritten(
     rows: list[Row],
     pages: dict[str, Row],
     readable: frozenset[str],
-    frame: Callable[[str], set[str]],
+    boilerplate: Callable[[str], set[str]],
 ) -> dict[str, Row]:
     """By fetch, the signature of each text that has little in common with its page's."""
     changed = [
         (seen, page)
         for seen in rows
-        if seen["sight"] == "body" and seen["quality"] in readable and seen["sketch"]
+        if seen["sight"] == FetchStatus.BODY and seen["quality"] in readable and seen["sketch"]
         if (page := pages.get(seen["key"])) and page["digest"] != seen["digest"]
     ]
     if not changed:
         return {}
-    marks = reader.look_up(FINGERPRINTS, (page["key"] for _, page in changed), "key, sketch")
-    sketches = dict(zip(*marks.to_pydict().values(), strict=True))
+    stored_sketches = reader.look_up(
+        FINGERPRINTS, (page["key"] for _, page in changed), "key, sketch"
+    )
+    sketches = dict(zip(*stored_sketches.to_pydict().values(), strict=True))
     changed = [
         (seen, page)
         for seen, page in changed
@@ -205,5 +241,5 @@ def _rewritten(
         seen["fetch_id"]: found
         for seen, page in changed
         if (stored := texts.get(page["key"]))
-        if (found := rewrite(seen, stored | page, frame(host_of(page["key"]))))
+        if (found := rewrite(seen, stored | page, boilerplate(host_of(page["key"]))))
     }

@@ -1,5 +1,5 @@
--- The answers that await a verdict, and the latest answers to probes. `since` is when the page
--- first had this trouble, after it was last sound. An answer `is_repeated` if the page has given
+-- The responses that await a decision, and the latest responses to probes. `since` is when the page
+-- first had this trouble, after it was last sound. A response `is_repeated` if the page has given
 -- this text twice in that time, and `is_unique` if no other page has given it.
 -- `target` is where up to three redirects end.
 WITH urls AS MATERIALIZED (

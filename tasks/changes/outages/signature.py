@@ -1,4 +1,4 @@
-"""Sum up an answer, so that one error page is recognised at many URLs."""
+"""The signature of a response, so that one error page is recognised at many URLs."""
 
 from collections import Counter
 from collections.abc import Iterable, Set
@@ -27,53 +27,57 @@ class Suspicion(StrEnum):
     QUOTES_NAME = "quotes_name"  # or only the last part of it
 
 
-class _OwnText(NamedTuple):
-    """What a page says without its `frame`: the boilerplate that `frame_of` finds."""
+class _MainContent(NamedTuple):
+    """A page without its site's boilerplate, which is what `shared_lines` finds."""
 
     title: str
     heading: str
     lines: list[str]
 
     @classmethod
-    def of(cls, row: Row, frame: Set[str]) -> "_OwnText":
-        lines = [line for line in _lines(row) if line not in frame]
+    def of(cls, row: Row, boilerplate: Set[str]) -> "_MainContent":
+        lines = [line for line in _lines(row) if line not in boilerplate]
         heading = next((line for line in lines if line.startswith("#")), "")
-        return cls("" if row["title"] in frame else row["title"] or "", heading, lines)
+        return cls("" if row["title"] in boilerplate else row["title"] or "", heading, lines)
 
-    def has_headline_of(self, old: "_OwnText") -> bool:
+    def has_headline_of(self, old: "_MainContent") -> bool:
         if self.heading.startswith("# ") and old.heading.startswith("# "):
             return self.heading == old.heading
         if old.title or old.heading:
             return any({old.title, old.heading} & {self.title, self.heading})
         return bool(old.lines) and self.lines[:1] == old.lines[:1]
 
-    def likeness(self, key: str) -> bytes:
-        """Words with a digit are left out: they may be a time or a request id."""
+    def sketch(self, key: str) -> bytes:
+        """For similarity. Words with a digit are left out: they may be a time or a request id."""
         words = _without_url("\n".join(self.lines), key).split()
         return sketch_of(shingles(" ".join(w for w in words if min(w) > "9")) or {"blank"})
 
 
-def frame_of(pages: Iterable[Row]) -> set[str]:
+def shared_lines(pages: Iterable[Row]) -> set[str]:
     """The titles and lines that several pages of a site share."""
     counts = Counter(line for page in pages for line in {page["title"] or "", *_lines(page)})
     return {line for line, count in counts.items() if count > 1}
 
 
-def signature(seen: Row, frame: Set[str]) -> Row:
-    """The columns of `held` by which answers are compared."""
-    key, own = seen["key"], _OwnText.of(seen, frame)
+def signature(seen: Row, boilerplate: Set[str]) -> Row:
+    """The columns of `held` by which responses are compared."""
+    key, own = seen["key"], _MainContent.of(seen, boilerplate)
     wording = _without_url(f"{seen['title']} {(seen['text'] or '')[:HEAD]}", key)
     return {
-        "likeness": own.likeness(key),
+        "likeness": own.sketch(key),
         "headline": _digest(_without_url(f"{own.title} {own.heading}", key)),
         "wording": _digest(wording),
     }
 
 
-def rewrite(seen: Row, stored: Row, frame: Set[str]) -> Row | None:
-    """The signature of an answer that has little in common with the page's stored text."""
-    new, old, found = _OwnText.of(seen, frame), _OwnText.of(stored, frame), signature(seen, frame)
-    if are_alike(found["likeness"], [old.likeness(seen["key"])])[0]:
+def rewrite(seen: Row, stored: Row, boilerplate: Set[str]) -> Row | None:
+    """The signature of a response that has little in common with the page's stored text."""
+    new, old, found = (
+        _MainContent.of(seen, boilerplate),
+        _MainContent.of(stored, boilerplate),
+        signature(seen, boilerplate),
+    )
+    if are_alike(found["likeness"], [old.sketch(seen["key"])])[0]:
         return None
     found["replaces"] = _digest(old.title + old.heading or stored["digest"])
     if new.has_headline_of(old):  # then only the very same text on another URL is a copy

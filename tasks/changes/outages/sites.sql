@@ -1,4 +1,4 @@
--- The sites that want a verdict. Failures alone harm no page, so they wait for the run's end.
+-- The sites to review. Failures alone harm no page, so they wait for the run's end.
 WITH origins AS (
     SELECT origin FROM stored.held
     WHERE state = 'held' OR $last AND (state = 'postponed' OR run_id = $run_id)

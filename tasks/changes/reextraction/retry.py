@@ -6,22 +6,21 @@ from duckdb import DuckDBPyConnection
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.text import EXTRACT_FAILURES, PENDING
 from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.changes.reextraction.reasons import Reason, Reextraction, in_batches
 
 TRIES = 3
-_ROWS_A_FILE = 10  # each may take as long as `extract_timeout`
+_BATCH_SIZE = 10  # small, since each capture may take as long as `extract_timeout`
 
 
 def failures(con: DuckDBPyConnection, tried: pa.Table) -> pa.Table:
-    """Rows of EXTRACT_FAILURES for rows of the queue with a `failure`, null where all went well."""
+    """Rows of EXTRACT_FAILURES. `tried` are rows of the queue, with a `failure` or a null."""
     tried = tried.select([*PENDING.columns, "failure"])
     return EXTRACT_FAILURES.conform(query(con, load(__file__, "failures"), {"tried": tried}))
 
 
-def retry(writer: Writer) -> int:
-    """Queue those that have tries left, and return how many that is."""
+def failed_captures(writer: Writer) -> Reextraction:
+    """Those that have tries left."""
     if not writer.manifest.of(EXTRACT_FAILURES.name):
-        return 0
+        return Reextraction(Reason.FAILED)
     rows = PENDING.conform(query(writer.con, load(__file__, "retry"), {}, tries=TRIES))
-    batches = (rows.slice(start, _ROWS_A_FILE) for start in range(0, rows.num_rows, _ROWS_A_FILE))
-    writer.commit(add=[writer.store.write_part(PENDING, batch) for batch in batches])
-    return int(rows.num_rows)
+    return Reextraction(Reason.FAILED, in_batches(rows, _BATCH_SIZE))

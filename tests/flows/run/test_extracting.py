@@ -6,8 +6,9 @@ from concurrent.futures import Future
 import duckdb
 import pytest
 
-from nightcrawl.flows.run import extracting
-from nightcrawl.flows.run.extracting import Batches
+from nightcrawl.flows.run import bisect, extracting
+from nightcrawl.flows.run.batches import Batches
+from nightcrawl.flows.run.extracting import Extractions
 from nightcrawl.flows.run.state import Run
 from nightcrawl.flows.run.summary import StopReason
 from nightcrawl.flows.runtime.engine import LocalEngine
@@ -29,7 +30,8 @@ class Task(Future):
 class Stage:
     def __init__(self, writer):
         self.writer, self.tasks, self.lines = writer, {}, []
-        self.batches = Batches(writer, LocalEngine(2), threading.Event())
+        self.batches = Batches(writer)
+        self.extractions = Extractions(writer, self.batches, LocalEngine(2), threading.Event())
 
     def run(self, name):
         request = Crawler(self.writer.store.location).request(f"http://127.0.0.1:1/{name}")
@@ -41,31 +43,31 @@ class Stage:
         rows = ({"key": key, "url": f"http://a.test/{key}?t=1", "fetch_id": key} for key in keys)
         part = self.writer.store.write_part(PENDING, PENDING.rows(rows))
         self.writer.commit(add=[part])
-        self.batches.note(run, [part])
+        self.batches.claim(run, [part])
         return part
 
     def start(self, *runs):
         started = []
-        for _, parts, tickets, _ in self.batches.offers(runs):
-            self.tasks |= {part: (t, Task()) for part, t in zip(parts, tickets, strict=True)}
-            self.batches.follow(parts, tickets, [self.tasks[part][1] for part in parts])
+        for _, parts, batch_ids, _ in self.extractions.to_start(runs):
+            self.tasks |= {part: (t, Task()) for part, t in zip(parts, batch_ids, strict=True)}
+            self.extractions.track(parts, batch_ids, [self.tasks[part][1] for part in parts])
             started += parts
         return started
 
     def end(self, part, error=None, size=None):
         """With a `size`, each row is a piece of that many bytes."""
-        ticket, task = self.tasks[part]
+        batch_id, task = self.tasks[part]
         rows, step = self.writer.store.read_part(part), 1 if size else part.rows
         pieces = [Piece(f"rows-{start}", step, size or 0) for start in range(0, part.rows, step)]
-        scratch = Scratch(self.writer.store.files, FOLDER, ticket)
+        scratch = Scratch(self.writer.store.files, FOLDER, batch_id)
         for start, piece in enumerate(pieces):
             scratch.put_table(piece.name, rows.slice(start, step))
         task.set_result(error or pieces)
 
     def commit(self, *runs, failing=()):
         keys = []
-        for _, parts, rows in self.batches.extracted(runs):
-            with self.batches.split_on_failure():
+        for run, parts, rows in self.extractions.to_commit(runs):
+            with self.extractions.committing(run, parts):
                 if set(failing) & set(rows["key"].to_pylist()):
                     raise duckdb.OutOfMemoryException("no room\nadvice")
                 self.writer.commit(drop=parts)
@@ -166,7 +168,7 @@ def test_a_failed_batch_is_split_down_to_the_capture_at_fault(stage, monkeypatch
 
 
 def test_when_every_capture_fails_the_run_does_and_the_rest_stay_queued(stage, monkeypatch):
-    monkeypatch.setattr(extracting, "_SET_ASIDE_IN_A_ROW", 2)
+    monkeypatch.setattr(bisect, "_SET_ASIDE_IN_A_ROW", 2)
     run = stage.run("nightly")
     stage.fetched(run, *"abcd")
     assert stage.drain(run, failing="abcd") == []

@@ -8,7 +8,7 @@ from logging import WARNING
 import pytest
 
 from nightcrawl.flows.run import queue
-from nightcrawl.flows.run.queue import GiveWay, RunQueue, wait_turn
+from nightcrawl.flows.run.queue import RunQueue, StopForQueuedRun, wait_turn
 from nightcrawl.flows.run.summary import Summary
 from nightcrawl.storage.errors import InputError
 from nightcrawl.storage.mailbox import Mailbox
@@ -28,7 +28,7 @@ def writer(tmp_path, monkeypatch):
 
 @pytest.fixture
 def join(writer, tmp_path):
-    """Starts a guest, and returns the future of its turn. `join.stop` stops them all."""
+    """Starts a channel, and returns the future of its turn. `join.stop` stops them all."""
 
     def join(**given):
         request = Crawler(tmp_path).request(SEED, **given)
@@ -37,7 +37,7 @@ def join(writer, tmp_path):
     join.stop = threading.Event()
     with ThreadPoolExecutor() as threads, pytest.MonkeyPatch.context() as patch:
         yield join
-        patch.setattr(queue, "_LAST_WORD", 0)
+        patch.setattr(queue, "_SUMMARY_TIMEOUT", 0)
         join.stop.set()
         threads.shutdown()
 
@@ -59,9 +59,9 @@ def test_credentials_reach_the_writer_and_no_file(writer, join, tmp_path):
     assert "hunter2" not in repr(mailbox.read(path).to_pylist())
     assert not [p for p in tmp_path.rglob("*.*") if p.is_file() and b"hunter2" in p.read_bytes()]
 
-    guest, request = arrival(waiting)
+    channel, request = arrival(waiting)
     assert request.settings.site[0].headers["Authorization"].get_secret_value() == "Bearer hunter2"
-    guest.reply(ended(request, new=7))
+    channel.reply(ended(request, new=7))
     assert turn.result(20).new == 7
     assert list(writer.store.files.list(queue.FOLDER)) == ["queue/writer.key"]
 
@@ -73,38 +73,38 @@ def test_a_request_that_one_writer_took_reaches_the_next(writer, join):
     assert (again.id, again.signature) == (first.id, first.signature)
 
 
-def test_a_refusal_is_the_guests_error(writer, join):
+def test_a_refusal_is_the_queued_runs_error(writer, join):
     turn = join()
     arrival(RunQueue(writer.store))[0].refuse(InputError("No seeds."))
     with pytest.raises(InputError, match="No seeds"):
         turn.result(20)
 
 
-def test_each_line_of_a_guests_log_reaches_it_once(writer, join, monkeypatch):
+def test_each_line_of_a_queued_runs_log_reaches_it_once(writer, join, monkeypatch):
     lines = []
     monkeypatch.setattr(queue, "log", lambda level, line: level == WARNING and lines.append(line))
     turn = join()
-    guest, request = arrival(RunQueue(writer.store))
-    guest.log(WARNING, "one")
-    guest.reply(ended(request).model_copy(update={"outcome": "running"}))
+    channel, request = arrival(RunQueue(writer.store))
+    channel.log(WARNING, "one")
+    channel.reply(ended(request).model_copy(update={"outcome": "running"}))
     wait_until(lambda: lines, timeout=20)
-    guest.log(WARNING, "two")
-    guest.reply(ended(request))
+    channel.log(WARNING, "two")
+    channel.reply(ended(request))
     turn.result(20)
     assert lines == ["one", "two"]
 
 
-def test_the_writer_hears_of_a_guest_that_stops(writer, join):
+def test_the_writer_hears_of_a_queued_run_that_stops(writer, join):
     join()
-    guest, _ = arrival(RunQueue(writer.store))
-    assert not guest.has_left()
+    channel, _ = arrival(RunQueue(writer.store))
+    assert not channel.cancellation()
     join.stop.set()
-    wait_until(guest.has_left, timeout=3)
+    wait_until(channel.cancellation, timeout=3)
 
 
 def test_upkeep_gives_way_only_to_a_run_that_waits(writer, join, monkeypatch):
-    monkeypatch.setattr(queue, "_PATIENCE", 0.2)
-    give_way = GiveWay(writer.store, threading.Event())
+    monkeypatch.setattr(queue, "_MAX_WAIT", 0.2)
+    give_way = StopForQueuedRun(writer.store, threading.Event())
     time.sleep(0.3)
     assert not give_way.is_set()
     join()

@@ -36,7 +36,7 @@ def test_equal_runs_that_were_cut_short_together_each_resume_as_themselves(store
 def test_progress_expects_no_more_than_a_sites_budget(store, writer):
     seeds = [f"{SEED}{n}" for n in range(50)]
     run = Run(writer, store.request(site={"seeds": seeds, "max_pages": 8}))
-    run.survey(now := run.clock.now(), Capacity(now, most_hosts=9))
+    run.ready_hosts(now := run.clock.now(), Capacity(now, most_hosts=9))
     for links in (0, 500):
         summary = run.progress([Progress(counts={"requests": 4, "followed": links})])
         assert summary.queued == 46 + links

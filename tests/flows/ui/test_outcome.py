@@ -37,7 +37,7 @@ def test_a_killed_run_has_its_row_corrected_and_can_be_resumed(store):
 
 
 def test_a_run_that_never_reached_a_busy_store_gets_one_row(store, monkeypatch):
-    monkeypatch.setattr(outcome, "_PATIENCE", 0)
+    monkeypatch.setattr(outcome, "_DELIVERY_TIMEOUT", 0)
     due = datetime.now(UTC) - timedelta(minutes=1)
     early = FlowRun(flow_id=uuid4(), expected_start_time=due)
     outcome.record("nightly", early, BROKEN, str(store.store))

@@ -60,7 +60,7 @@ def test_revisit_learns_from_text_and_not_from_bytes(page):
     lessons = []
     for text in ("A b", "A  b\n", "A c"):
         page.see("body", text)
-        lessons.append((page.last.visits["changed"].to_pylist(), page.last.moved.num_rows))
+        lessons.append((page.last.visits["changed"].to_pylist(), page.last.for_dedup.num_rows))
     assert lessons == [([None], 1), ([False], 0), ([True], 1)]
 
 
@@ -98,6 +98,6 @@ def test_extracting_a_version_again_replaces_its_text_and_is_no_change(page):
 def test_a_304_can_add_noindex_and_one_that_is_silent_leaves_it(page):
     page.see("body", "A")
     page.see("same", noindex=True)
-    assert page.last.moved["eligible"].to_pylist() == [False]
+    assert page.last.for_dedup["eligible"].to_pylist() == [False]
     page.see("same")
     assert page.ask("noindex") == (True,)

@@ -1,11 +1,11 @@
-"""A site's furniture is learned from its pages, and its content never is."""
+"""A site's boilerplate is learned from its pages, and its content never is."""
 
 import random
 from datetime import UTC, datetime
 
 import pytest
 
-from nightcrawl.tasks.changes.templates import furniture
+from nightcrawl.tasks.changes.templates import boilerplate_of
 from nightcrawl.tasks.extract.content import SiteCapture
 from nightcrawl.tasks.extract.handlers import read
 from tests.crawler import Crawler, prose, run_command
@@ -31,7 +31,7 @@ def texts(extras, markup=markup):
         ]
 
     pages = [{"blocks": one.blocks, "fetched_at": NOW} for one in read_all(())]
-    return [one.text for one in read_all(furniture(pages, ()))]
+    return [one.text for one in read_all(boilerplate_of(pages, ()))]
 
 
 @pytest.mark.parametrize(

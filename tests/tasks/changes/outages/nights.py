@@ -11,7 +11,7 @@ from nightcrawl.storage.tables.crawl import FETCHES, FRONTIER
 from nightcrawl.storage.tables.text import CHANGES, EXTRACTED, FINGERPRINTS
 from nightcrawl.tasks.changes.compare import compare
 from nightcrawl.tasks.changes.outages.review import review
-from nightcrawl.tasks.changes.outages.verdict import Occasion
+from nightcrawl.tasks.changes.outages.verdict import ReviewContext
 from nightcrawl.tasks.extract.config import ExtractorConfig
 from nightcrawl.tasks.extract.content import Capture
 from nightcrawl.tasks.extract.handlers import read
@@ -110,12 +110,12 @@ class Site:
 
     def _commit(self, rows):
         text = compare(reader(self.con), EXTRACTED.rows(rows))
-        self._write([*text.rows.items(), *text.fresh.items(), (FINGERPRINTS, text.moved)])
+        self._write([*text.rows.items(), *text.fresh.items(), (FINGERPRINTS, text.for_dedup)])
         changes = text.fresh[CHANGES].to_pylist()
         self.changes += [(row["key"].removeprefix(SITE), row["kind"]) for row in changes]
 
     def _review(self, *, last):
-        at = Occasion(self._run, self._started, self.now, 7 * DAY, timedelta(0), last)
+        at = ReviewContext(self._run, self._started, self.now, 7 * DAY, timedelta(0), last)
         found = review(self.con, at)
         self._write(found.rows.items())
         for rows in found.released:

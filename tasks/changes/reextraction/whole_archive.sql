@@ -1,6 +1,6 @@
 -- Every stored version, then each URL's latest capture where that has not been taken as its text.
 SELECT * FROM (
-    FROM (WITH wanted AS (SELECT version_id FROM stored.texts) FROM ({again}))
+    FROM (WITH wanted AS (SELECT version_id FROM stored.texts) FROM ({versions}))
     UNION ALL BY NAME
     SELECT c.fetch_id, c.run_id, f.key, c.url, f.host, f.role, f.seed,
         greatest(c.fetched_at, p.fetched_at) AS fetched_at, 'body' AS sight, c.content_type,

@@ -1,4 +1,4 @@
-"""At a run's end, pass its pages through the gate to `documents`, and count its changes again."""
+"""At a run's end, decide which of its pages are in `documents`, and correct its change counts."""
 
 import json
 import threading
@@ -31,53 +31,56 @@ _REPORTED = """
 """
 
 
-class Settling:
-    """Make one before the first run begins. What a stopped run leaves is settled by the next."""
+class DocumentGate:
+    """Create it before the first `Run`, so that it finds the runs that were cut short."""
 
     def __init__(self, writer: Writer, stop: threading.Event) -> None:
         self._writer, self._stop = writer, stop
         self._run_ids = set(query(writer.con, _CUT_SHORT, {})["run_id"].to_pylist())
-        self._settled = None if self._run_ids else self._files()
-        self._is_all_in_doubt = False
+        self._updated_for = None if self._run_ids else self._files()
+        self._must_judge_all = False
 
-    def begin(self, run: Run) -> None:
-        """Other settings, or the pages of an older store, call for every verdict anew."""
-        if run.request.pages:
+    def prepare(self, run: Run) -> None:
+        """Note whether every page must be judged again: under new settings, or in an old store."""
+        if not run.policy.maintains_store:
             return
         writer = self._writer
         outdated = query(writer.con, _OTHER_RULES, {}, rules=rules_of(run.settings)).num_rows
-        if outdated and not writer.size(EXCLUSIONS):  # What is out already is not this run's news.
+        if outdated and not writer.size(EXCLUSIONS):
+            # Record what is excluded already, or this run would count it as having left.
             now = run.clock.now()
             writer.commit({EXCLUSIONS: settle(writer, (), now, now, VIEWS.rows([]))})
-        self._is_all_in_doubt = bool(outdated) or run.request.kind == "reprocess"
+        self._must_judge_all = bool(outdated) or not run.policy.fetches
 
-    def note(self, run_ids: Iterable[str]) -> None:
-        """Hear of runs that have new rows of `changes`."""
+    def note_changes(self, run_ids: Iterable[str]) -> None:
+        """These runs have new rows in `changes`."""
         self._run_ids.update(run_ids)
 
-    def end(self, run: Run, runs: Collection[Run]) -> None:
-        writer, is_watch = self._writer, bool(run.request.pages)
+    def update(self, run: Run, runs: Collection[Run]) -> None:
+        """At the end of `run`. `runs` are all those that the writer is serving."""
+        writer, is_full = self._writer, run.policy.maintains_store
         with writer.interruptible(self._stop):
-            has_asked = not is_watch and run.progress().requests
-            if has_asked and (barred := newly_barred(writer)).num_rows:
+            has_fetched = is_full and run.progress().requests
+            if has_fetched and (barred := newly_barred(writer)).num_rows:
                 writer.commit({FINGERPRINTS: barred})
                 rejudge_all(writer, run.settings, self._stop)
-            if self._settled == self._files() or (is_watch and run.id not in self._run_ids):
+            if self._updated_for == self._files() or not (is_full or run.id in self._run_ids):
                 return
             ids = [run.id, *self._run_ids]
             counted = query(writer.con, _RUNS, {}, ids=ids).to_pylist()
             since = min(row["started_at"] for row in counted)
-            fetched = EVER if self._is_all_in_doubt else since
-            views = VIEWS.rows([]) if is_watch else find_views(writer, fetched, run.settings)
+            fetched = EVER if self._must_judge_all else since
+            views = find_views(writer, fetched, run.settings) if is_full else VIEWS.rows([])
             rows = settle(writer, ids, since, run.clock.now(), views)
             left = rows.filter(rows["has_left"])["reason"].to_pylist()
             counts = Counter((run.id, f"left:{reason}") for reason in left)
             writer.commit({EXCLUSIONS: rows, RUNS: credit(writer, runs, counts)})
             self._recount(counted, runs)
-            if not is_watch:
-                self._settled = self._files()
+            if is_full:
+                self._updated_for = self._files()
 
     def _recount(self, counted: list[dict[str, str]], runs: Collection[Run]) -> None:
+        """Rows of `changes` for pages that proved to be copies or views no longer count."""
         ids = [row["run_id"] for row in counted]
         rows = query(self._writer.con, _REPORTED, {}, ids=ids).to_pylist()
         more = Counter({(row["run_id"], row["kind"]): row["rows"] for row in rows})
