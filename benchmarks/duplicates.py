@@ -53,16 +53,16 @@ def report_accuracy() -> None:
     print(f"fingerprint: {each * 1e3:.2f} ms of CPU per 1,000 words")
 
 
-def pages(first: int, marks: list[Fingerprint]) -> pa.Table:
-    numbers = np.arange(first, first + len(marks))
+def pages(first: int, fingerprints: list[Fingerprint]) -> pa.Table:
+    numbers = np.arange(first, first + len(fingerprints))
     urls = [f"https://site{number % 997}.test/articles/{number}" for number in numbers]
     return pa.table(
         {
             "key": urls,
             "url": urls,
-            "simhash": pa.array((mark.simhash for mark in marks), pa.uint64()),
-            "sketch": [mark.sketch for mark in marks],
-            "statements": pa.array((mark.statements for mark in marks), LONGS),
+            "simhash": pa.array((one.simhash for one in fingerprints), pa.uint64()),
+            "sketch": [one.sketch for one in fingerprints],
+            "statements": pa.array((one.statements for one in fingerprints), LONGS),
             "canonical": pa.nulls(len(urls), pa.string()),
             "first_seen_at": pa.array(numbers, TIME),
             "eligible": [True] * len(urls),
@@ -84,16 +84,16 @@ def report_crowd(sizes: list[int], own_words: int) -> None:
     """Pages share 400 words, and each has `own_words` more. Then one in a hundred is copied."""
     shared = " ".join(f"word{number}" for number in range(400))
 
-    def mark(page: int, added: str = "") -> Fingerprint:
+    def page_of(page: int, added: str = "") -> Fingerprint:
         own = "".join(f" own{page}x{word}" for word in range(own_words))
         return fingerprint(shared + own + added)
 
-    marks = [mark(page) for page in range(max(sizes))]
+    fingerprints = [page_of(page) for page in range(max(sizes))]
     for size in sizes:
         with TemporaryDirectory() as folder, Writer.open(Store(folder)) as writer:
-            rows, started = pages(0, marks[:size]), time.process_time()
+            rows, started = pages(0, fingerprints[:size]), time.process_time()
             copies, cpu = take_in(writer, rows), time.process_time() - started
-            planted = [mark(page, "\nPrinted from the web") for page in range(0, size, 100)]
+            planted = [page_of(page, "\nPrinted from the web") for page in range(0, size, 100)]
             found = take_in(writer, pages(size, planted)) - copies
         print(
             f"{size:,} pages with {own_words} own words: {cpu:.1f} s of CPU, {copies:,} copies; "

@@ -42,7 +42,7 @@ HELD_OUT = {
 
 
 @dataclass(frozen=True)
-class ExtractorConfig:
+class Result:
     text: str
     seconds: float
     date: str | None = None
@@ -50,28 +50,28 @@ class ExtractorConfig:
     page_type: str | None = None
 
 
-def with_nightcrawl(page: Page) -> ExtractorConfig:
+def with_nightcrawl(page: Page) -> Result:
     capture = page.capture
     started = time.process_time()
     content = read(capture)
     seconds = time.process_time() - started
     date = str(content.published_at)[:10]
-    return ExtractorConfig(content.text, seconds, date, content.author, content.page_type)
+    return Result(content.text, seconds, date, content.author, content.page_type)
 
 
-def with_trafilatura(page: Page, *, fast: bool) -> ExtractorConfig:
+def with_trafilatura(page: Page, *, fast: bool) -> Result:
     """Only the text is timed."""
     markup = page.markup
     started = time.process_time()
     text = trafilatura.extract(markup, fast=fast, include_comments=False) or ""
     seconds = time.process_time() - started
     if not (page.labels.get("publish_date") or page.labels.get("author")):
-        return ExtractorConfig(text, seconds)
+        return Result(text, seconds)
     found = trafilatura.extract_metadata(markup, page.url, extensive=False)
-    return ExtractorConfig(text, seconds, found.date, found.author)
+    return Result(text, seconds, found.date, found.author)
 
 
-def page_type_figures(pairs: list[tuple[Page, ExtractorConfig]]) -> dict[str, float | None]:
+def page_type_figures(pairs: list[tuple[Page, Result]]) -> dict[str, float | None]:
     def share(label: str, field: str, same: Callable[[str, str], bool]) -> float | None:
         judged = [(p.labels[label], getattr(r, field)) for p, r in pairs if p.labels.get(label)]
         if not any(found for _, found in judged):
@@ -79,8 +79,8 @@ def page_type_figures(pairs: list[tuple[Page, ExtractorConfig]]) -> dict[str, fl
         return mean(same(wanted, found or "") for wanted, found in judged)
 
     scores = defaultdict(list, {name: [] for name in ("all", *TYPES)})
-    for page, reading in pairs:
-        own = f1(reading.text, page.labels["main_content"] or "")
+    for page, result in pairs:
+        own = f1(result.text, page.labels["main_content"] or "")
         scores["all"].append(own)
         scores[page.labels["type"]].append(own)
     return {
@@ -91,12 +91,12 @@ def page_type_figures(pairs: list[tuple[Page, ExtractorConfig]]) -> dict[str, fl
     }
 
 
-def article_figures(pairs: list[tuple[Page, ExtractorConfig]]) -> dict[str, float | None]:
+def article_figures(pairs: list[tuple[Page, Result]]) -> dict[str, float | None]:
     scores = score([r.text for _, r in pairs], [p.labels["articleBody"] for p, _ in pairs])
     return dict(zip(("precision", "recall", f"F1 ({len(pairs)})"), scores, strict=True))
 
 
-def language_figures(pairs: list[tuple[Page, ExtractorConfig]]) -> dict[str, float | None]:
+def language_figures(pairs: list[tuple[Page, Result]]) -> dict[str, float | None]:
     scores = quotation_score([r.text for _, r in pairs], [p for p, _ in pairs])
     lost = sum(bool(p.labels["with"]) and not quotations_in(r.text, p) for p, r in pairs)
     names = "precision", "recall", f"F1 ({len(pairs)})", "pages with no wanted passage"
@@ -119,15 +119,15 @@ def compare(name: str, pages: list[Page]) -> None:
     for extractor in EXTRACTORS.values():
         extractor(pages[-1])  # Imports and weights are not part of the cost of a page.
     # In turns, so that a busy machine slows all alike.
-    readings = [[extractor(page) for extractor in EXTRACTORS.values()] for page in pages]
+    results = [[extractor(page) for extractor in EXTRACTORS.values()] for page in pages]
     print(f"\n{name}: no weight was learned from the held-out part; {HELD_OUT[name]}.")
     for part, held_out in (("held out", True), ("tuned on", False)):
         if not any(page.held_out == held_out for page in pages):
             continue
         columns = []
-        for own in zip(*readings, strict=True):
+        for own in zip(*results, strict=True):
             pairs = [pair for pair in zip(pages, own, strict=True) if pair[0].held_out == held_out]
-            cost = 1000 * mean(reading.seconds for _, reading in pairs)
+            cost = 1000 * mean(result.seconds for _, result in pairs)
             columns.append(FIGURES[name](pairs) | {"CPU ms a page": cost})
         print(f"\n{f'{name}, {part}':30}" + "".join(f"{each:>19}" for each in EXTRACTORS))
         for row in columns[0]:
@@ -135,7 +135,7 @@ def compare(name: str, pages: list[Page]) -> None:
     if name == "languages":
         lost = [
             page.path.name
-            for page, (ours, *_, default) in zip(pages, readings, strict=True)
+            for page, (ours, *_, default) in zip(pages, results, strict=True)
             if quotations_in(default.text, page) and not quotations_in(ours.text, page)
         ]
         print("\nBodies that trafilatura's default mode finds and we lose:", *lost or ["none"])

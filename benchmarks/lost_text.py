@@ -3,9 +3,9 @@
     python -m benchmarks.lost_text [--data FOLDER] [--part PART] [--shortest N] [FOLDER_OF_HTML ...]
 
 A page's own content is here what its markup declares: the article's body, else its one <article>,
-else its <main>. This shares no code with the extractor's choice. It is a list to read, and no
-score: a declared body holds share buttons and adverts too. Read from the top, where a loss is
-common to many sites, and most likely a fault of a whole kind.
+else its <main>. This shares no code with the extractor's choice. The result is a list to read,
+not a score: a declared body holds share buttons and adverts too. The losses that affect the most
+sites come first, since those are most likely to be systematic faults.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""What a content handler is given and what it returns. These types are public."""
+"""The input and the result of a content handler. Plug-ins import these types."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ JSON: TypeAlias = "Mapping[str, JSON] | Sequence[JSON] | str | int | float | boo
 
 
 class Quality(StrEnum):
-    """What a page's text is worth. The values are public: users query them."""
+    """A label for the quality of a page's text. The values are public: users query them."""
 
     OK = "ok"
     THIN = "thin"
@@ -41,7 +41,7 @@ class Capture:
 
 @dataclass(frozen=True, slots=True)
 class Content:
-    """What a capture says. A difference in any of it makes a new version of the page."""
+    """What was extracted from a capture. A difference in any field makes a new version."""
 
     text: str
     title: str | None = None
@@ -58,19 +58,19 @@ class Content:
 
 @dataclass(frozen=True, slots=True)
 class SiteCapture(Capture):
-    """Internal: a capture, with the blocks that its site repeats on most pages."""
+    """Internal: a capture, with the hashes of the blocks that its site repeats on most pages."""
 
     boilerplate: Collection[int] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class PageContent(Content):
-    """Internal: what the handler for HTML adds."""
+    """Internal: the further fields that the HTML handler returns."""
 
     blocks: Sequence[int] = ()  # hashes of the blocks that may be the site's boilerplate
     dropped: Sequence[str] = ()  # the text of the blocks that were dropped as boilerplate
-    anchors: Sequence[str] | None = None  # of its headings and terms
-    index: "Index | None" = None  # if it is a list or a form
+    anchors: Sequence[str] | None = None  # the URL fragments of its headings and <dt> terms
+    index: "Index | None" = None  # set if the page is mostly a list of links, or a form
 
 
 class Handler(Protocol):

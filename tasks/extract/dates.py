@@ -1,4 +1,4 @@
-"""Read the dates that pages declare or show. What is ambiguous or incomplete is no date."""
+"""Parse the dates that pages declare or display. An ambiguous or incomplete date gives None."""
 
 import re
 from collections.abc import Iterator
@@ -32,11 +32,11 @@ _DAYS = [
         r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?P<year>\d{4})",
     )
 ]
-_YEARS = range(1000, 2200)  # Outside lie placeholders such as 0001-01-01 and 9999-12-31.
+_YEARS = range(1000, 2200)  # Other years are placeholders, as in 0001-01-01 and 9999-12-31.
 
 
 def parse_date(text: str) -> datetime | None:
-    """Read ISO 8601, RFC 5322, or a day as `find_days` does, as a time in UTC."""
+    """Parse ISO 8601, RFC 5322, or any date that `find_days` knows, as a time in UTC."""
     text = " ".join(text[:200].split())[:60]
     for reader in (datetime.fromisoformat, _with_zone):
         try:
@@ -47,9 +47,10 @@ def parse_date(text: str) -> datetime | None:
 
 
 def find_days(text: str) -> Iterator[tuple[range, datetime | None]]:
-    """Where `text` has a day, such as `2024/3/9` or `9 March 2024`, and which if that is certain.
+    """Yield the position and value of each date in `text`, such as `2024/3/9` or `9 March 2024`.
 
-    `text` has its white space folded. `03/09/2024` is a day, but not a certain one.
+    The value is None for an ambiguous date such as `03/09/2024`. The caller must have collapsed the
+    white space in `text`.
     """
     matches = (match for pattern in _DAYS for match in pattern.finditer(text))
     for match in sorted(matches, key=re.Match.start):
@@ -70,14 +71,14 @@ def find_days(text: str) -> Iterator[tuple[range, datetime | None]]:
 
 
 def in_utc(moment: datetime) -> datetime | None:
-    """Take a time with no zone as UTC, and refuse one that no document can have."""
+    """Convert to UTC, which is assumed if there is no zone. None if the year is implausible."""
     if moment.year not in _YEARS:
         return None
     return moment.replace(tzinfo=UTC) if moment.utcoffset() is None else moment.astimezone(UTC)
 
 
 def _with_zone(text: str) -> datetime:
-    """RFC 5322. Its parser also takes `3:00 PM` for the morning, so it gets nothing else."""
+    """Parse RFC 5322. Refuse times with AM or PM, since that parser reads `3:00 PM` as 03:00."""
     if re.search(r"\d ?[ap]\.?m\b", text, re.I):
         raise ValueError(text)
     return parsedate_to_datetime(text)

@@ -1,8 +1,8 @@
-"""Identify the extractor by what can change a page's text, and by nothing else.
+"""Compute the extractor's identity: a digest of the software that can change a page's text.
 
-A new identity has every stored page extracted again. `extractor.json` holds the extractor's version
-and the libraries that shape text. `python -m tests.extractor.record` keeps both up to date, and a
-test fails when they are not.
+When the digest changes, every stored page is extracted again. `extractor.json` lists the
+extractor's version and the libraries that affect text. `python -m tests.extractor.record` updates
+that file, and a test fails when it is out of date.
 """
 
 import json
@@ -17,7 +17,7 @@ from xxhash import xxh3_64_hexdigest
 from nightcrawl.tasks.web.handlers import ENTRY_POINT_GROUP
 
 DECLARATION = Path(__file__).with_suffix(".json")
-# Any library that a plug-in requires may shape its text, except these.
+# Any library that a plug-in requires is assumed to affect its text, except these.
 _NOT_OF_PLUGINS = {"nightcrawl", "prefect", "duckdb", "pyarrow", "requests", "pydantic"}
 
 

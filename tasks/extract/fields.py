@@ -1,4 +1,4 @@
-"""A site's custom fields, from the whole of a page."""
+"""Read the custom `fields` of a `[[site]]`. Their selectors apply to the whole page."""
 
 import json
 from collections.abc import Iterable
@@ -10,10 +10,10 @@ from nightcrawl.tasks.web.content_type import HTML_TYPES
 
 
 def read_fields(capture: Capture, fields: Iterable[tuple[str, str]]) -> str | None:
-    """A JSON object, with null for what matches nothing."""
+    """Return a JSON object, with null for each selector that matches nothing."""
     if not fields or not (capture.media_type in HTML_TYPES or capture.media_type.endswith("json")):
         return None
-    from nightcrawl.tasks.web.selector import root_of, selector  # it loads pydantic
+    from nightcrawl.tasks.web.selector import root_of, selector  # late, as it loads pydantic
 
     root = root_of(decode(capture.body, capture.content_type)[0])
     values = {name: selector(written).first(root) for name, written in fields}

@@ -1,4 +1,4 @@
-"""Call the handler for a media type, and make its answer complete and safe to store."""
+"""A Markdown heading would wrongly cover the text after the box too."""
 
 import math
 import re
@@ -20,7 +20,7 @@ from nightcrawl.tasks.web.handlers import find
 
 _MAX_LINE = 1000
 _PARAGRAPH = re.compile(r".+?(?:\n(?:[ \t]*\n)+|\Z)", re.DOTALL)
-# Prose indents a paragraph's first line too, but that line is long.
+# Prose may indent a paragraph's first line too, so a first line counts only if it is short.
 _INDENTATION = re.compile(r"\n[ \t]+\S|\A[ \t]+\S.{0,59}$", re.MULTILINE)
 _built_in = cache(resolve_name)
 
@@ -47,7 +47,7 @@ def read(capture: Capture) -> Content | None:
 
 def read_plain(capture: Capture) -> Content:
     text, _ = decode(capture.body, capture.content_type, html=False)
-    if text.count("\0", 0, 4096) > 8:  # Servers call any file they do not know text/plain.
+    if text.count("\0", 0, 4096) > 8:  # Servers label unknown files as text/plain.
         return unreadable("binary data")
     text = text.replace("\r\n", "\n").replace("\r", "\n").strip("\n").rstrip()
     return Content(text, markdown="".join(_plain_blocks(text)))
@@ -64,7 +64,7 @@ def _plain_blocks(text: str) -> Iterator[str]:
 
 
 def storable(content: Content) -> Content:
-    """No NUL or lone surrogate in a string, a plausible time in UTC, and JSON in `metadata`."""
+    """Remove NULs and lone surrogates, convert times to UTC, and reduce `metadata` to JSON."""
     return replace(
         content,
         text=_text(content.text),
@@ -89,7 +89,7 @@ def _text(text: str) -> str:
     try:
         text.encode()
     except UnicodeEncodeError:
-        # Through UTF-16, so that the halves of a pair, as PDFs yield them, join up again.
+        # The round trip through UTF-16 joins surrogate pairs, which PDFs yield as two characters.
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return str(text.replace("\0", ""))
 

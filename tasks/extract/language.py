@@ -1,11 +1,12 @@
-"""Name a text's language with CLD2, which loads in milliseconds and needs no model file."""
+"""Detect a text's language with CLD2, which loads in milliseconds and needs no model file."""
 
 import re
 import unicodedata
 
 import pycld2
 
-_SAMPLE = 400  # characters, taken from each of three places, as a page may open in another language
+# Endings of the schema.org types that describe a page or its article.
+_SAMPLE = 400
 _MODERN_CODES = {"iw": "he", "jw": "jv"}
 _TAG = re.compile(r"\s*([A-Za-z]{2,3})(?:[-_]|\s*$)")
 # CLD2 refuses control characters and non-characters.
@@ -13,7 +14,7 @@ _REFUSED = re.compile(r"[\x00-\x1f\x7f-\x9f\ufdd0-\ufdef\ufffe\uffff\U0001f000-\
 
 
 def detect_language(text: str, declared: str | None = None) -> str | None:
-    """Return an ISO 639 code. Templates misstate it, so `declared` counts only as a last resort."""
+    """Return an ISO 639 code. The `declared` language is a last resort: templates get it wrong."""
     text = unicodedata.normalize("NFC", text)
     if len(text) > 3 * _SAMPLE:
         text = " ".join(text[len(text) * third // 3 :][:_SAMPLE] for third in range(3))

@@ -1,4 +1,4 @@
-"""Write Markdown in which crawled text can only ever be text."""
+"""Write Markdown, escaping crawled text so that it is never read as Markdown syntax."""
 
 import re
 from collections.abc import Sequence
@@ -15,12 +15,12 @@ _ENTITY_START = re.compile(r"&(?=#?\w+;)")
 
 
 def escape(words: str) -> str:
-    """Escape what has meaning anywhere in a line."""
-    return _INLINE_SYNTAX.sub(lambda mark: f"\\{mark[0]}", words)  # a template costs more a call
+    """Escape the characters that are Markdown syntax anywhere in a line."""
+    return _INLINE_SYNTAX.sub(lambda mark: f"\\{mark[0]}", words)  # faster than a template string
 
 
 def line(escaped: str) -> str:
-    """Escape what has meaning only at the start of a line."""
+    """Escape the characters that are Markdown syntax only at the start of a line."""
     match = _LINE_SYNTAX.match(escaped)
     return f"{match[0]}\\{escaped[match.end() :]}" if match else escaped
 
@@ -31,7 +31,7 @@ def paragraphs(text: str) -> str:
 
 
 def heading(level: int, content: str) -> str:
-    # A closing run of # would be dropped as decoration, unless another follows it.
+    # Markdown drops a final run of #, so add one more for it to drop.
     return f"{'#' * level} {content}{' #' if content.endswith('#') else ''}"
 
 
@@ -61,13 +61,13 @@ def quotation(content: str) -> str:
 
 
 def list_item(marker: str, content: str) -> str:
-    if task := _TASK.match(content):  # Brackets that a space follows can start no link.
+    if task := _TASK.match(content):  # A check box is safe unescaped: "[x] " starts no link.
         content = f"[{task[1]}] {content[task.end() :]}"
     return marker + content.replace("\n", "\n" + " " * len(marker))
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
-    """A pipe table with the first row as its head, which must be as wide as any row."""
+    """A pipe table. The first row is the header, padded to the width of the widest row."""
     width = max(map(len, rows))
     head = [*rows[0], *[""] * (width - len(rows[0]))]
     return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * width, *rows[1:]))

@@ -1,11 +1,11 @@
-"""Label text that is too slight or too repetitive to be worth much, whatever its format."""
+"""Label text that is empty, very short or keyword spam, whatever its file format."""
 
 import re
 from collections import Counter
 
 from nightcrawl.tasks.extract.content import Quality
 
-_THIN_BYTES = 200  # In UTF-8, which roughly evens out how much a character says in each script.
+_THIN_BYTES = 200  # Counted in UTF-8 bytes, so that the limit suits every script about equally.
 _SAMPLE = 3000
 _SPAM_PHRASES = (
     *("viagra", "cialis", "levitra", "online casino", "casino bonus", "free spins", "slot gacor"),
@@ -27,7 +27,7 @@ def judge_text(text: str) -> Quality:
 
 
 def _is_stuffed(sample: str) -> bool:
-    """Spam is dense with bait. Repetition alone is a log, and a topic alone is an article."""
+    """Whether it is stuffed with spam keywords. Logs repeat words too, so that is not enough."""
     words = sample.split()
     if len(words) < 30:
         return False

@@ -27,4 +27,4 @@ class ExtractSettings(StageSettings):
 
 
 class SiteSettings(ExtractSettings, FrontierSettings):
-    """With the `[[site]]` tables, which have a say in how their pages are read."""
+    """The extract settings, together with the `[[site]]` tables and their selectors."""

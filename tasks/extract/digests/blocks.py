@@ -1,9 +1,12 @@
-"""A block as it is stored: a hash of its place, a hash of its wording, and a flag."""
+"""Pack a block that may be boilerplate into one integer, for the column `blocks`.
+
+The integer holds a hash of the block's place in the markup, a hash of its text, and one flag.
+"""
 
 from collections.abc import Sequence
 from zlib import crc32
 
-REWORDED = 1  # the page once said something else at this place
+REWORDED = 1  # the flag: an earlier capture of this page had other text at this place
 
 
 def block_id(place: str, wording: str) -> int:
@@ -15,7 +18,7 @@ def place_of(block: int) -> int:
 
 
 def succeed(before: Sequence[int] | None, now: Sequence[int] | None) -> list[int] | None:
-    """The blocks of a page's new capture, flagged by those of its last."""
+    """The blocks of a new capture, with REWORDED set where the page's text has ever differed."""
     had = {place_of(block): block for block in before or ()}
     flagged = []
     for block in now or ():

@@ -1,8 +1,9 @@
-"""Digest a page's words, and apart from them all else in its row.
+"""Compute the two digests of a page: one of its words, and one of its other columns.
 
-A value that a server may make anew for each request is kept out of the second digest, and listed as
-a stamp. So are relative times, and the dates that they may turn into. All are blind to
-`ignore_text`, to Unicode form and to white space in prose.
+A stamp is a value that a server may generate for each request, such as a nonce or the time.
+Possible stamps are left out of the second digest and listed separately (see `stamps.py`). So are
+relative times ("3 days ago") and the dates that may later replace them. Both digests ignore matches
+of `ignore_text`, Unicode normal form, and white space in prose.
 """
 
 import hashlib
@@ -26,8 +27,8 @@ from nightcrawl.tasks.web.text.times.find import Time, find_times
 from nightcrawl.tasks.web.text.times.words import Unit
 from nightcrawl.tasks.web.urls.normalize import identity
 
-# What software calls the part of a URL that it makes for each request or session. `identity` knows
-# the names of session and tracking parameters.
+# Names of URL parameters that change with each request or session. Session ids and tracking
+# parameters are not listed, because `identity` knows them.
 _STAMP_NAMES = re.compile(
     r"(?:[\w-]*(?:nonce|csrf|xsrf|token|signature|timestamp|cachebust)[\w-]*|x-(?:amz|goog)-[\w-]+"
     r"|sig|expires|sectok|rand|rnd|cb|_)=|email-protection#",  # the last is Cloudflare's
@@ -44,10 +45,10 @@ _IN_LINE = re.compile(
     rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?|{_CLOCK}(?: ?[AaPp][Mm]\b)?|{_TOKEN}"
 )
 _UNIX_TIME = re.compile(r"(\d{10})(?:\d{3}){0,3}(?:\.\d+)?")
-_FRAGMENT = re.compile(r"^\S+", re.MULTILINE)  # with which an anchor starts, if it has one
+_FRAGMENT = re.compile(r"^\S+", re.MULTILINE)  # the URL fragment at the start of an anchor
 _DIGIT = re.compile(r"\d")
 _TARGET = re.compile(r"\]\(([^()\s]*)\)")
-_TIME = "\ufffc"  # stands for a time that has been listed
+_TIME = "\ufffc"  # replaces each time that has been moved to the stamps
 _MAX_TIMED = 100_000  # characters of a text in which times are sought
 _CLOCK_ERROR = timedelta(minutes=10)
 _ZONES = timedelta(hours=14)  # the most that local time differs from UTC
@@ -59,7 +60,7 @@ class Details(NamedTuple):
 
 
 def text_digest(text: str, ignore: Sequence[str]) -> str:
-    """Return 32 hex digits, blind to Unicode form, white space and matches of `ignore`."""
+    """Return 32 hex digits. Unicode form, white space and matches of `ignore` have no effect."""
     text = without(normalize("NFC", text), ignore)
     collapsed = collapse(text.replace("\n", " "))
     return hashlib.sha256(collapsed.encode(errors="surrogatepass")).hexdigest()[:32]
@@ -68,26 +69,26 @@ def text_digest(text: str, ignore: Sequence[str]) -> str:
 def details_of(
     content: Content, ignore: Sequence[str], media_type: str = "", now: Sequence[datetime] = ()
 ) -> Details:
-    """`now` is when the page was captured, by our clock and by the server's."""
+    """Return the second digest and the stamps. `now` has our capture time and the server's."""
     found = _Values(ignore, now)
     text = normalize("NFC", content.text)
-    # The Markdown of plain text says nothing that the text does not.
+    # The Markdown of a plain text file has no information beyond the text.
     markdown = "" if media_type == "text/plain" else normalize("NFC", content.markdown or "")
-    shown, markdown = with_gaps(text, markdown, ignore)
-    ignored = _lines_with_gaps(text, shown)
-    shown, markdown = found.in_text(shown, markdown)
+    gapped, markdown = with_gaps(text, markdown, ignore)
+    ignored = _lines_with_gaps(text, gapped)
+    gapped, markdown = found.in_text(gapped, markdown)
     fixed = [
         found.in_line("title", content.title),
         found.in_line("description", content.description),
-        layout.of_text(shown),
+        layout.of_text(gapped),
         layout.of_markdown(markdown, found.in_link),
     ]
     found.in_byline(content, text, ignored)
-    if found.times:  # Such a page is compared without `text_digest`, which changes as times age.
-        fixed.append(text_digest(shown.replace(GAP, ""), ()))
+    if found.times:  # Relative times alter `text_digest`, so such a page is compared by this one.
+        fixed.append(text_digest(gapped.replace(GAP, ""), ()))
     for name, value in content.metadata.items():
         found.add(f"metadata {name}", json.dumps(found.cleaned(value)), Kind.DOUBTFUL)
-    # These are our guesses, or no part of what the page says.
+    # A change in these is not reported: they are our guesses, or invisible to a reader.
     anchors = (content.anchors if isinstance(content, PageContent) else None) or ()
     ids = " ".join(_FRAGMENT.findall("\n".join(anchors)))
     found.add("anchors", normalize("NFC", ids), Kind.QUIET)
@@ -96,12 +97,12 @@ def details_of(
 
 
 class _Values:
-    """Gathers what may be stamps. The `in_` methods return their text without those."""
+    """Collects possible stamps. The `in_` methods return their input with the stamps masked."""
 
     def __init__(self, ignore: Sequence[str], now: Sequence[datetime]) -> None:
         self._ignore, self._now = ignore, now
         self._places: dict[str, list[tuple[str, Kind]]] = {}
-        self._of_times: set[str] = set()  # places whose value goes with a time that the page tells
+        self._of_times: set[str] = set()  # places whose value belongs to a displayed time
         self.times: list[tuple[str, Time]] = []
 
     def add(self, place: str, value: str, kind: Kind, *, of_time: bool = False) -> None:
@@ -123,7 +124,7 @@ class _Values:
         return found + of_times(self.times, self._now[0]) if self.times else found
 
     def in_text(self, text: str, markdown: str) -> tuple[str, str]:
-        """Relative times and dates, and the targets of links that have one for a label."""
+        """Mask relative times and dates, and the targets of links that have one as their label."""
         masked = self._without_times(text, dates=True)
         if not self.times:
             return text, markdown
@@ -138,11 +139,11 @@ class _Values:
         return masked, _TIME.join([*pieces, markdown[end:]])
 
     def in_line(self, column: str, line: str | None) -> str:
-        """Times, days and tokens in a title or a description."""
+        """Mask times, dates and random tokens in a title or a description."""
         if not _DIGIT.search(line := self._clean(line or "")):
             return self._without_times(line)
         for value in _IN_LINE.findall(line):
-            self.add(column, value, Kind.LIKELY if self._reads_now(value) else Kind.DOUBTFUL)
+            self.add(column, value, Kind.LIKELY if self._is_current_time(value) else Kind.DOUBTFUL)
         line = _IN_LINE.sub("*", line)
         for span, _ in reversed(list(find_days(line))):
             self.add(column, line[span.start : span.stop], Kind.DOUBTFUL)
@@ -155,7 +156,7 @@ class _Values:
         def take(match: re.Match[str]) -> str:
             name, value = match[1] or match[3] or "", match[2] or match[4] or match[5] or ""
             is_session = match[1] and "?" not in identity(f"http://host/?{match[0]}")
-            if is_session or _STAMP_NAMES.fullmatch(name) or self._reads_now(value):
+            if is_session or _STAMP_NAMES.fullmatch(name) or self._is_current_time(value):
                 taken.append((value, Kind.LIKELY))
             elif match[5] or _OPAQUE.match(value):
                 taken.append((value, Kind.DOUBTFUL))
@@ -169,25 +170,26 @@ class _Values:
         return f"{shape} {alt and self._clean(alt)}"
 
     def in_byline(self, content: Content, text: str, ignored: str) -> None:
-        """An author or a date may have been read from a time that the page tells.
+        """Collect the author and the dates.
 
-        Or from `ignored`, the lines with ignored text.
+        They may have been extracted from a relative time, or from `ignored`, the lines that match
+        `ignore_text`. They are then likely to be stamps.
         """
         days = {day.date() for _, day in find_days(ignored) if day}
         author = self._clean(content.author or "")
         kind = Kind.LIKELY if author in ignored else Kind.EDIT
-        if author in text:  # "Ann Lee Yesterday" may pass for a name, and the next night not
+        if author in text:  # "Ann Lee Yesterday" may be taken for a name today, but not tomorrow.
             self.add("author", author, kind, of_time=bool(find_times(author)))
         else:
             self.add("author", self._without_times(author), kind)
-        # If `modified_at` alone moves, the page has not been modified.
+        # A new `modified_at` with no other difference is not reported as a change.
         for column, moment, kind in (
             ("published_at", content.published_at, Kind.DOUBTFUL),
             ("modified_at", content.modified_at, Kind.QUIET),
         ):
             if moment:
                 likely = moment.date() in days or self._is_now(moment)
-                sources = {one.unit for _, one in self.times if self._tells(one, moment)}
+                sources = {one.unit for _, one in self.times if self._is_source_of(one, moment)}
                 likely |= any(unit <= Unit.YEAR for unit in sources)
                 kind = Kind.LIKELY if likely else kind
                 self.add(column, moment.isoformat(), kind, of_time=bool(sources))
@@ -213,7 +215,7 @@ class _Values:
         return _TIME.join([*pieces, text[end:]])
 
     def _same_words(self, text: str, markdown: str) -> list[tuple[int, int]] | None:
-        """The quick way to find the text's times in its Markdown, if no markup is in the way."""
+        """Fast path: locate the text's times in the Markdown. None if markup prevents that."""
         if "](" in markdown:
             return None
         spans, end = [], 0
@@ -226,15 +228,15 @@ class _Values:
         return spans
 
     def _same_meanings(self, markdown: str) -> list[tuple[int, int]]:
-        """A time that only the Markdown has, as in a picture's label, stays as it is."""
+        """Locate times by value. One that only the Markdown has, as in alt text, is skipped."""
         meanings = {(one.amount, one.unit, one.clock) for _, one in self.times}
         found = find_times(without_syntax(markdown[:_MAX_TIMED]), self._now[0].date())
         return [
             (one.start, one.end) for one in found if (one.amount, one.unit, one.clock) in meanings
         ]
 
-    def _tells(self, found: Time, moment: datetime) -> bool:
-        """Whether `moment` is on that date, or was worked out from that relative time."""
+    def _is_source_of(self, found: Time, moment: datetime) -> bool:
+        """Whether `moment` is on the date `found`, or was computed from that relative time."""
         told = Told(found.amount, found.unit, found.clock, int(self._now[0].timestamp()))
         apart = timedelta(seconds=nominal(told) - moment.timestamp())
         if found.unit > Unit.YEAR:
@@ -243,7 +245,7 @@ class _Values:
             return abs(apart) < _CLOCK_ERROR
         return -_ZONES <= apart < timedelta(days=1) + _ZONES
 
-    def _reads_now(self, value: str) -> bool:
+    def _is_current_time(self, value: str) -> bool:
         if unix := _UNIX_TIME.fullmatch(value):
             limit = _CLOCK_ERROR.total_seconds()
             return any(abs(int(unix[1]) - now.timestamp()) < limit for now in self._now)
@@ -256,12 +258,12 @@ class _Values:
 
 
 def _joined(text: str, start: int, end: int) -> tuple[bool, bool]:
-    """Whether a span goes on as a word, before it and after it."""
+    """Whether there is a letter or digit just before the span, and just after it."""
     return text[start - 1 : start].isalnum(), text[end : end + 1].isalnum()
 
 
 def _with_link(markdown: str, start: int, end: int) -> tuple[int, int]:
-    """Widen a span of words to take in a link whose whole label is among them."""
+    """Widen a span of Markdown to cover a link whose whole label lies within the span."""
     words, target = markdown[start:end], _TARGET.match(markdown, end)
     opens = markdown[start - 1 : start] == "["
     if opens and "](" in words:
@@ -271,8 +273,8 @@ def _with_link(markdown: str, start: int, end: int) -> tuple[int, int]:
     return start, end
 
 
-def _lines_with_gaps(text: str, shown: str) -> str:
-    if GAP not in shown:
+def _lines_with_gaps(text: str, gapped: str) -> str:
+    if GAP not in gapped:
         return ""
-    lines = zip(text.split("\n"), shown.split("\n"), strict=True)
+    lines = zip(text.split("\n"), gapped.split("\n"), strict=True)
     return collapse(" ".join(line for line, masked in lines if GAP in masked))

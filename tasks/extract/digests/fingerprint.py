@@ -1,4 +1,4 @@
-"""Reduce a page to a simhash and a sketch, which find pages like it, and to what it says."""
+"""Fingerprint a page: a simhash and a MinHash to find similar pages, and its statements."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -11,21 +11,21 @@ from collections.abc import Sequence
 
 GAP = "\0"  # stands for each ignored character; no stored text has one
 _WORD = re.compile(r"[0-9]+|[A-Za-z]+|\S")
-CONTAINERS = r"(?:[ >]|[-*+] |\d{1,9}[.)] |#{1,6} )+"  # what opens a quotation, item or heading
-# Markdown's own signs, which the text lacks. The fewer that remain, the quicker the alignment.
+CONTAINERS = r"(?:[ >]|[-*+] |\d{1,9}[.)] |#{1,6} )+"  # starts a quotation, item or heading
+# Markdown syntax, which the text lacks. Removing it makes the alignment faster.
 _SYNTAX = re.compile(rf"^({CONTAINERS})|\]\([^()\s]*\)|[\[`|]|\\(\S)", re.MULTILINE)
 _RUN = re.compile(rb"\x01+")
 
 
 def without(text: str, patterns: Sequence[str]) -> str:
-    """`^` and `$` match at each line, and a pattern sees what those before it have left."""
+    """Remove the matches of each pattern in turn. `^` and `$` match at every line."""
     for pattern in patterns:
         text = re.sub(pattern, "", text, flags=re.MULTILINE)
     return text
 
 
 def with_gaps(text: str, markdown: str, patterns: Sequence[str]) -> tuple[str, str]:
-    """Both, at their full length, with a `GAP` for each character that `without` removes."""
+    """Return the text and the Markdown, with `GAP` in place of each ignored character."""
     if not patterns:
         return text, markdown
     bare = without_syntax(markdown)
@@ -33,7 +33,7 @@ def with_gaps(text: str, markdown: str, patterns: Sequence[str]) -> tuple[str, s
     if ignored := _ignored(text, patterns):
         found = _carried_over(ignored, text, bare)
         text = _blanked(text, ignored)
-    # Markdown also has words that the text lacks, such as a picture's.
+    # The Markdown also has words that the text lacks, such as alt text.
     for run in _RUN.finditer(_ignored(bare, patterns) or b""):
         for word in _WORD.finditer(bare, *run.span()):
             found[word.start() : word.end()] = b"\x01" * len(word[0])
@@ -41,24 +41,24 @@ def with_gaps(text: str, markdown: str, patterns: Sequence[str]) -> tuple[str, s
 
 
 def without_syntax(markdown: str) -> str:
-    """Its words in their places, with white space for Markdown's own signs and links' targets."""
+    """Replace Markdown syntax and link targets with white space. Words keep their offsets."""
     return _SYNTAX.sub(_blank, markdown)
 
 
 def _blank(sign: re.Match[str]) -> str:
-    """White space of the same length. After `## `, a line starts for `^` to match."""
+    """White space of the same length. `## ` becomes newlines, so that `^` matches after it."""
     return (sign[2] or "").rjust(len(sign[0]), "\n" if sign[1] else " ")
 
 
 def _ignored(text: str, patterns: Sequence[str]) -> bytearray | None:
-    """A flag for each character, or None if no pattern matches."""
+    """Return 1 for each ignored character and 0 for the others, or None if nothing matches."""
     rest, cuts = text, []
     for pattern in patterns:
         if spans := [m.span() for m in re.finditer(pattern, rest, re.MULTILINE) if m[0]]:
             cuts.append(spans)
             rest = without(rest, [pattern])
     flags = bytearray(len(rest))
-    for spans in reversed(cuts):  # Put back what each pattern took out, the last first.
+    for spans in reversed(cuts):  # Undo the removals in reverse order, flagging each one.
         restored, used = bytearray(), 0
         for start, end in spans:
             kept = start - len(restored)
@@ -69,7 +69,8 @@ def _ignored(text: str, patterns: Sequence[str]) -> bytearray | None:
 
 
 def _carried_over(ignored: bytearray, text: str, bare: str) -> bytearray:
-    from rapidfuzz.distance import Levenshtein  # which most parsers never need
+    """Transfer the `ignored` flags from the text to the matching words of the Markdown."""
+    from rapidfuzz.distance import Levenshtein  # imported late: most runs never need it
 
     (ours, starts), (theirs, places) = _words(text), _words(bare)
     found = bytearray(len(bare))
@@ -86,7 +87,7 @@ def _carried_over(ignored: bytearray, text: str, bare: str) -> bytearray:
 
 
 def _words(text: str) -> tuple[Sequence[int], Sequence[int]]:
-    """The hash of each word, and where each starts, followed by the text's end."""
+    """Return the hash of each word, and the offset of each word plus that of the text's end."""
     hashes, starts = array("q"), array("q")
     for word in _WORD.finditer(text):
         hashes.append(hash(word[0]))
@@ -96,7 +97,7 @@ def _words(text: str) -> tuple[Sequence[int], Sequence[int]]:
 
 
 def _blanked(text: str, ignored: bytearray) -> str:
-    """Line breaks stay, so that the next line keeps its indentation."""
+    """Replace flagged characters with `GAP`. Line breaks stay, to preserve indentation."""
     pieces: list[str] = []
     end = 0
     for run in _RUN.finditer(ignored):

@@ -1,6 +1,6 @@
-"""Reduce text and Markdown to what a reader would see, so that two captures can be compared.
+"""Normalise the white space of text and Markdown, so that two captures can be compared.
 
-White space in prose is left out. Indentation, and all that Markdown marks up, is kept.
+White space in prose is removed. Indentation and Markdown structure are kept.
 """
 
 import re
@@ -17,8 +17,8 @@ _IGNORED_SPAN = re.compile(rf"!?\[[ \\`]*{GAP}[{GAP} \\`]*\]\([^()\s]*\)|`+ ?{GA
 
 
 def of_text(text: str) -> str:
-    """Only an indented line keeps its line breaks, so prose may be wrapped anew."""
-    pieces = iter(_INDENTED.split(text))  # what lies between, an indent, its line, and so on
+    """Only indented lines keep their line breaks, so that rewrapping prose is not a change."""
+    pieces = iter(_INDENTED.split(text))  # in turn: unindented text, an indent, the indented line
     found = [_squeezed(next(pieces))]
     for indent, line, between in zip(pieces, pieces, pieces, strict=True):
         words = _squeezed(line)
@@ -27,10 +27,10 @@ def of_text(text: str) -> str:
 
 
 def of_markdown(markdown: str, link: Callable[[str, str], str]) -> str:
-    """`link` is given a link's target and an image's alt text, and returns what stands for them."""
+    """`link` takes a link's target and an image's alt text, and returns their replacement."""
     found: list[str] = []
-    fence = opening = ""  # of the open code block; the latter until a line of it has been kept
-    inside = ""  # how a line would start that goes on with the last one's block
+    fence = opening = ""  # of the open code block; `opening` is cleared once it has been written
+    inside = ""  # the prefix of a line that continues the current block
     for line in markdown.split("\n"):
         if fence:
             if (code := line.lstrip(" >").rstrip()).startswith(fence) and not code.strip("`"):

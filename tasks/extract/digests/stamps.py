@@ -1,11 +1,11 @@
-"""Tell an edit from a stamp: a value, such as a clock or a nonce, that is new on every request.
+"""Distinguish an edit from a stamp: a value, such as a nonce, that is new on every request.
 
-A stamp is never sent twice. So a value that may be one waits for the next visit, and makes a
-version only if it is still there. Each value is stored as one integer: a hash of its place in the
-page, a hash of the value, and flags.
+A server never sends the same stamp twice. So a possible stamp creates a version only if the next
+visit finds the same value. Each value is stored as one integer: a hash of its place in the page, a
+hash of the value, and flags.
 
-The times that a page tells, such as "3 days ago", follow in the same list as negative integers. New
-words for one are an edit unless the time that has passed since the version's capture explains them.
+The times that a page displays, such as "3 days ago", follow in the same list as negative integers.
+If such a time changes, that is an edit unless the time since the version's capture explains it.
 """
 
 from collections.abc import Sequence
@@ -22,10 +22,10 @@ Stamps: TypeAlias = Sequence[int] | None
 
 
 class Kind(IntEnum):
-    EDIT = 0  # a new value is a change
-    DOUBTFUL = 1  # the same, but it waits if the place had a new value at the last visit too
+    EDIT = 0  # a new value is always a change
+    DOUBTFUL = 1  # a new value is a change, unless the last visit found a new value here too
     QUIET = 2  # as DOUBTFUL, but its version is not reported as a change
-    LIKELY = 3  # it looks like a stamp, so it always waits, and is not reported
+    LIKELY = 3  # looks like a stamp: makes a version only if seen twice, and is never reported
 
 
 class Difference(IntEnum):
@@ -35,11 +35,11 @@ class Difference(IntEnum):
 
 
 _KIND = 0b011
-_RESTLESS = 0b100  # it differed from the value at the visit before
-_OF_TIME = 0b1000  # it goes with a time that the page tells, and may change when that one ages
-_FLAGS = _KIND | _RESTLESS | _OF_TIME
+_JUST_CHANGED = 0b100  # the value differed from that of the visit before
+_OF_TIME = 0b1000  # the value belongs to a displayed time, and may change as that time ages
+_FLAGS = _KIND | _JUST_CHANGED | _OF_TIME
 # A time's 63 bits are a hash of its words (28), its amount (20), its clock (11) and its unit (4).
-_WORDS, _AMOUNT, _CLOCK = 35, 15, 4  # where each starts
+_WORDS, _AMOUNT, _CLOCK = 35, 15, 4  # the bit at which each field starts
 _MAX_AMOUNT = 2**19 - 1
 _NO_CLOCK = 2**11 - 1
 
@@ -49,7 +49,7 @@ def stamp(place: str, value: str, kind: Kind, *, of_time: bool = False) -> int:
 
 
 def of_times(times: Sequence[tuple[str, Time]], captured: datetime) -> list[int]:
-    """When the page was captured, and then each of its times, which are given with their words."""
+    """Pack the capture time, then each displayed time with its words, as negative integers."""
     packed = [
         _hash(f"{number} {words}") >> 4 << _WORDS
         | max(-_MAX_AMOUNT, min(time.amount, _MAX_AMOUNT)) + _MAX_AMOUNT << _AMOUNT
@@ -68,25 +68,26 @@ def has_times(stamps: Stamps) -> bool:
 
 
 def values(stamps: Stamps) -> frozenset[int]:
-    """Without their flags and the time of capture, which are no part of a version."""
+    """The stamps without flags and capture time, which do not distinguish two versions."""
     return _values(stamps) | {~words for words, _ in _times(stamps)}
 
 
 def follow(last: Stamps, now: Stamps) -> list[int]:
-    """A visit's stamps, with a flag on those that differ from the last visit's."""
+    """Return this visit's stamps, with a flag on each one that differs from the last visit's."""
     places, kept = _by_place(last), _values(last)
 
     def flagged(one: int) -> int:
         moved = one >> 32 in places and one & ~_FLAGS not in kept
-        return one | _RESTLESS if moved else one & ~_RESTLESS
+        return one | _JUST_CHANGED if moved else one & ~_JUST_CHANGED
 
     return [one if one < 0 else flagged(one) for one in now or ()]
 
 
 def judge(version: Stamps, last: Stamps, now: Stamps, *, lasting: bool | None) -> Difference:
-    """How a capture's stamps differ from its version's, given those of the visit before.
+    """Compare this visit's stamps (`now`) with those of the page's current `version`.
 
-    `lasting` says whether the server has sent these values twice. If it is None, `last` tells.
+    `lasting` says whether the server has sent these values twice. If it is None, that is decided
+    for each value from `last`, the stamps of the previous visit.
     """
     old, new = _times(version), _times(now)
     reworded = [(was, to) for (a, was), (b, to) in zip(old, new, strict=False) if a != b]
@@ -100,7 +101,8 @@ def judge(version: Stamps, last: Stamps, now: Stamps, *, lasting: bool | None) -
         kind = (seen.get(place) or stored[place]) & _KIND
         previous = before.get(place, 0)
         repeated = (previous ^ seen.get(place, 0)) & ~_FLAGS == 0 if lasting is None else lasting
-        if repeated or not (kind == Kind.LIKELY or (kind != Kind.EDIT and previous & _RESTLESS)):
+        must_wait = kind == Kind.LIKELY or (kind != Kind.EDIT and previous & _JUST_CHANGED)
+        if repeated or not must_wait:
             found = max(found, Difference.CHANGE if kind < Kind.QUIET else Difference.UNREPORTED)
     return found
 
@@ -114,7 +116,7 @@ def _values(stamps: Stamps) -> frozenset[int]:
 
 
 def _times(stamps: Stamps) -> list[tuple[int, Told]]:
-    """The hash of each one's words, and what they mean."""
+    """Unpack each displayed time: the hash of its words, and its value."""
     captured, *packed = [~one for one in stamps or () if one < 0] or [0]
     times = []
     for one in packed:

@@ -1,4 +1,4 @@
-"""The handler for Markdown. It is rendered and written anew, so no raw HTML passes through."""
+"""The handler for Markdown. It is parsed and written again, so no raw HTML passes through."""
 
 import re
 from dataclasses import replace

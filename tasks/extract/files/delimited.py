@@ -42,7 +42,7 @@ def _rows(source: str, delimiter: str) -> Iterator[list[str]]:
 
 
 def _regularity(sample: str, delimiter: str) -> int:
-    """How many rows it cuts into the same number of cells, if most rows have more than one."""
+    """Score a delimiter: how many rows get the same number of cells. 0 if most get one cell."""
     widths = [len(row) for row in islice(_rows(sample, delimiter), _SAMPLE_ROWS) if row]
     counts = Counter(width for width in widths if width > 1)
     return max(counts.values()) if counts and 2 * counts.total() >= len(widths) else 0

@@ -10,11 +10,11 @@ Block = tuple[str, str]  # as text, and as Markdown
 
 
 def write_grid(rows: Iterable[Sequence[str]]) -> list[Block]:
-    """Empty rows and columns are left out, and lone cells above the table are its captions."""
+    """Drop empty rows and columns. Rows with one cell above the table become captions."""
     filled = [cells for row in rows if any(cells := [" ".join(cell.split()) for cell in row])]
     start = next((at for at, row in enumerate(filled) if sum(map(bool, row)) > 1), 0)
     if start == len(filled) - 1 or any(not row[0] for row in filled[:start] if filled[start][0]):
-        start = 0  # They are rows with cells missing.
+        start = 0  # These are rows with missing cells, not captions.
     captions = ["".join(row) for row in filled[:start]]
     blocks = [(caption, markdown.paragraphs(caption)) for caption in captions]
     if table := filled[start:]:

@@ -1,4 +1,4 @@
-"""Turn a file into HTML and write that, so that its text and Markdown are as a page's."""
+"""Helpers for handlers that convert a file to HTML, which is then rendered like a web page."""
 
 from collections.abc import Iterable
 from html import escape
@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from nightcrawl.tasks.extract.content import Capture, Content
 from nightcrawl.tasks.extract.html import tree
-from nightcrawl.tasks.extract.html.render import Options, render
-from nightcrawl.tasks.extract.html.shown import strip_unread
+from nightcrawl.tasks.extract.html.clean.visible import keep_visible_text
 from nightcrawl.tasks.extract.html.tree import Element
+from nightcrawl.tasks.extract.html.write.render import Options, render
 from nightcrawl.tasks.web.urls.extensions import file_name
 
 
@@ -30,7 +30,7 @@ class Item(NamedTuple):
 
 
 def join_spans(spans: Iterable[Span]) -> str:
-    """Editors cut text anywhere, so neighbours that look alike are put in one element."""
+    """Editors split text anywhere, so adjacent spans with the same format share one element."""
     pieces = []
     for url, linked in groupby((span for span in spans if span.html), lambda span: span.url):
         words = ""
@@ -44,7 +44,7 @@ def join_spans(spans: Iterable[Span]) -> str:
 
 
 def join_blocks(blocks: Iterable[str | Item]) -> str:
-    """Items that follow each other become lists, nested by their levels."""
+    """Join blocks into HTML. Consecutive items become lists, nested by their levels."""
     pieces = []
     lists: list[tuple[int, str]] = []  # the level and tag of each that is open, outermost first
     for block in (*blocks, ""):
@@ -66,18 +66,15 @@ def join_blocks(blocks: Iterable[str | Item]) -> str:
 
 
 def parse_html(html: str) -> Element:
-    markup = tree.repair(html.encode(errors="replace"))
-    root = tree.parse(markup)
-    if root is None:
-        root = tree.parse(tree.flatten(markup))
+    root, _ = tree.parse_or_flatten(tree.repair(html.encode(errors="replace")))
     if root is None:
         raise ValueError("too large to parse")
     return root
 
 
 def write(root: Element, capture: Capture) -> Content:
-    """All of it is content. Its title is its first heading, or else the name of the file."""
-    strip_unread(root)
+    """Render the whole tree. The title is the first heading, or else the file's name."""
+    keep_visible_text(root)
     text, written = render(root, Options(capture.url if capture.markdown_links else None))
     heading = next(root.iter(*tree.HEADINGS), None)
     title = None if heading is None else render(heading, Options()).text

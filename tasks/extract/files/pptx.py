@@ -11,9 +11,9 @@ from pptx.shapes.group import GroupShape
 
 from nightcrawl.tasks.extract.content import Capture, Content
 from nightcrawl.tasks.extract.files import markup
-from nightcrawl.tasks.extract.files.drawingml import GRAPHICS, A, graphic, line, paragraphs
-from nightcrawl.tasks.extract.files.office import read_office
-from nightcrawl.tasks.extract.files.package import Package, Part, R
+from nightcrawl.tasks.extract.files.office.drawingml import GRAPHICS, A, graphic, line, paragraphs
+from nightcrawl.tasks.extract.files.office.package import Package, Part, R
+from nightcrawl.tasks.extract.files.office.unpack import read_office
 
 _MAX_XML = 50_000_000
 _BOILERPLATE = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.DATE)

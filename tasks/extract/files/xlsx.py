@@ -11,21 +11,20 @@ from lxml import etree
 
 from nightcrawl.tasks.extract import markdown
 from nightcrawl.tasks.extract.content import Capture, Content
-from nightcrawl.tasks.extract.files.cell_values import BUILT_IN, shown_number
 from nightcrawl.tasks.extract.files.grid import MAX_CELLS, Block, join, write_grid
-from nightcrawl.tasks.extract.files.number_formats import shown
-from nightcrawl.tasks.extract.files.office import RefusedError, read_office
-from nightcrawl.tasks.extract.files.package import MissingPartError, Package, R
+from nightcrawl.tasks.extract.files.office import number_formats
+from nightcrawl.tasks.extract.files.office.package import MissingPartError, Package, R
+from nightcrawl.tasks.extract.files.office.unpack import RefusedError, read_office
 from nightcrawl.tasks.web.urls.extensions import file_name
 
 _MAX_XML = 50_000_000
-_MAX_REPEATED = 200  # characters of a merged cell, written again in each cell that it covers
+_MAX_REPEATED = 200  # characters; a longer merged cell is not repeated in the cells that it covers
 _S = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b]")
 _RANGE = re.compile(r"([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})")
 
-Rows = dict[int, list[str]]  # those that hold something, by their numbers
+Rows = dict[int, list[str]]  # the rows that are not empty, by row number
 
 
 def read_xlsx(capture: Capture) -> Content:
@@ -43,7 +42,7 @@ def read_xlsx(capture: Capture) -> Content:
 
 
 class _Workbook:
-    """Reads only what bears on text, so that a fault in fonts, fills or names does no harm."""
+    """Reads only what affects the text, so that errors in fonts, fills or names do no harm."""
 
     def __init__(self, package: Package) -> None:
         self._package, self._room = package, MAX_CELLS
@@ -63,7 +62,7 @@ class _Workbook:
         strings = _stream(package.read(package.related(main, "sharedStrings")), "si")
         self._strings = [_string(each) for each in strings]
         styles = package.tree(package.related(main, "styles"))
-        codes = {str(number): code for number, code in BUILT_IN.items()}
+        codes = {str(number): code for number, code in number_formats.BUILT_IN.items()}
         for each in styles.iterfind(f"{_S}numFmts/{_S}numFmt"):
             codes[each.get("numFmtId")] = each.get("formatCode")
         used = (each.get("numFmtId") for each in styles.iterfind(f"{_S}cellXfs/{_S}xf"))
@@ -72,7 +71,7 @@ class _Workbook:
     def rows(self, part: str) -> list[list[str]]:
         if not (sheet := self._package.read(part)):
             raise MissingPartError(part)
-        self._check(sheet.count(b"</c>"))  # before the time is spent on reading them
+        self._check(sheet.count(b"</c>"))  # Fail early, before any cell is parsed.
         rows: Rows = {}
         merged, number = [], 0
         for element in _stream(sheet, "row", "mergeCell"):
@@ -109,21 +108,21 @@ class _Workbook:
         code = self._codes.get(cell.get("s", "0")) or "General"
         match cell.get("t", "n") if stored else None:
             case "n":
-                return shown_number(stored, code, from_1904=self._from_1904)
+                return number_formats.format_stored(stored, code, from_1904=self._from_1904)
             case "s":
                 if not stored.strip().isdecimal() or int(stored) >= len(self._strings):
                     raise MissingPartError("sharedStrings")
                 return self._strings[int(stored)]
             case "b":
-                return shown(stored in ("1", "true"), code)
+                return number_formats.format_value(stored in ("1", "true"), code)
             case "d":
                 return _iso_date(stored, code)
         return _unescaped(stored)
 
     def _fill(self, rows: Rows, merged: list[str]) -> None:
-        """Repeat a merged cell's value in the cells that it covers, so that each row reads alone.
+        """Repeat a merged cell's value in the cells it covers, so that each row can be read alone.
 
-        No row or column is made of repeats alone, and a title above the table is not repeated.
+        No row or column is added just for repeats, and a title above the table is not repeated.
         """
         if not merged:
             return
@@ -163,7 +162,7 @@ def _stream(part: bytes, *tags: str) -> Iterator[etree._Element]:
 
 
 def _string(holder: etree._Element) -> str:
-    """Its runs of text, without the phonetic guide of Japanese."""
+    """Join a cell's runs of text, without Japanese phonetic guides."""
     texts = (t.text or "" for t in holder.iter(f"{_S}t") if t.getparent().tag != f"{_S}rPh")
     return _unescaped("".join(texts))
 
@@ -178,14 +177,14 @@ def _unescaped(text: str) -> str:
 def _iso_date(stored: str, code: str) -> str:
     try:
         moment = (time if stored[2:3] == ":" else datetime).fromisoformat(stored)
-        return shown(moment.replace(tzinfo=None), code)
+        return number_formats.format_value(moment.replace(tzinfo=None), code)
     except (ValueError, OverflowError):
         return stored
 
 
 @lru_cache(maxsize=16384)
 def _column(letters: str) -> int:
-    """From 0. A is 0, and AA is 26."""
+    """Convert column letters to an index: A is 0, and AA is 26."""
     number = 0
     for letter in letters:
         number = number * 26 + ord(letter) % 32

@@ -1,1 +1,1 @@
-"""HTML to text: parse once, read the facts, prune, find the main text, render."""
+"""HTML to text. `page.py` is the entry point, and calls `clean/`, `choose/` and `write/`."""

@@ -1,31 +1,29 @@
-"""The fragments that lead to a page's headings, and to entries such as those of an API manual."""
+"""Find the URL fragments that link to a page's headings and to its <dt> terms, as in API docs."""
 
 from collections.abc import Iterator
 from itertools import chain, islice
 
 from lxml import etree
 
-from nightcrawl.tasks.extract.html.labels import LABEL
-from nightcrawl.tasks.extract.html.storable import storable
-from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, text_of
-from nightcrawl.tasks.extract.spacing import collapse
+from nightcrawl.tasks.extract.html import tree
+from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, LABEL, Element, contains
 
 _MARK = "data-anchor"
 _MAX_ANCHORS = 5000
 _MAX_WORDS = 200  # characters
 _SECTIONS = ("section", "div", "header")
-_MAX_OPENED = 5
+_MAX_OPENED = 5  # nested sections that one heading may start
 _MAX_EMPTY = 50  # elements before the heading that opens a section
 
 
 def mark(root: Element) -> None:
-    """Call before anything is pruned: an anchor is often an empty element, or a link beside it."""
+    """Note each heading's fragment. Call it before pruning, which removes empty anchors."""
     for title in root.iter(*HEADINGS, "dt"):
-        title.set(_MARK, "%20".join(storable(_fragment(title)).split()))
+        title.set(_MARK, "%20".join(tree.storable(_fragment(title)).split()))
 
 
 def anchors_of(region: Element) -> list[str] | None:
-    """In page order, and in the form that `storage.export.anchors` describes and reads."""
+    """List the anchors in page order, in the format that `storage.export.anchors` describes."""
     found = list(islice(_anchors(region), _MAX_ANCHORS))
     if not any(fragment or kind != "heading" for fragment, kind, _ in found):
         return None
@@ -36,11 +34,11 @@ def anchors_of(region: Element) -> list[str] | None:
 
 
 def _anchors(region: Element) -> Iterator[tuple[str, str, str]]:
-    """The fragment, kind and words of each title, and of the block after each entry."""
+    """Yield (fragment, kind, words) for each heading and term, and where a term's text ends."""
     fragment = announced = ""
     passed: list[Element] = []  # the blocks since the last anchor
-    outer: list[str] = []  # the fragment that held at the start of each open `dl`
-    tags = (*HEADINGS, "p") if next(region.iter("dt"), None) is None else tuple(BOXES)
+    outer: list[str] = []  # the fragment in force at the start of each open <dl>
+    tags = (*HEADINGS, "p") if not contains(region, "dt") else tuple(BOXES)
     for event, box in etree.iterwalk(region, events=("start", "end"), tag=tags):
         tag = box.tag
         if event == "end":
@@ -64,7 +62,7 @@ def _anchors(region: Element) -> Iterator[tuple[str, str, str]]:
             continue
         if not (words := _words(box)):
             continue
-        if kind == "text":  # It is found by its words, so name the blocks that start as it does.
+        if kind == "text":  # The reader searches by words, so list earlier blocks that match too.
             said = (_words(each) for each in passed if _starts_with_words(each))
             yield from ((announced, kind, each) for each in said if each.startswith(words))
         announced, passed = fragment, []
@@ -72,7 +70,7 @@ def _anchors(region: Element) -> Iterator[tuple[str, str, str]]:
 
 
 def _words(box: Element) -> str:
-    return collapse(text_of(box))[:_MAX_WORDS]
+    return tree.words_of(box)[:_MAX_WORDS]
 
 
 def _starts_with_words(box: Element) -> bool:
@@ -86,14 +84,14 @@ def _fragment(heading: Element) -> str:
         names.append(_name(before))
     if not any(names):
         return ""
-    # A permalink says which of them is meant to last.
+    # If the heading has a permalink, prefer the id that the permalink uses.
     hrefs = (one.get("href", "") for one in inside if one.tag == "a")
     permalinks = (href[1:] for href in hrefs if href[:1] == "#" and href[1:] in names)
     return next(filter(None, chain(permalinks, names)))
 
 
 def _opened_by(element: Element) -> Iterator[Element]:
-    """The sections in which nothing comes before it, from the inside out."""
+    """Yield the sections that start with this element, from the innermost outwards."""
     while (parent := element.getparent()) is not None and parent.tag in _SECTIONS:
         before = element.getprevious()
         for _ in range(_MAX_EMPTY):

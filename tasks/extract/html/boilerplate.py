@@ -1,8 +1,9 @@
-"""The blocks of a page that may belong to its site's template. `extract.template` says which do.
+"""List the blocks of a page that may be boilerplate. `tasks/changes/templates.py` decides.
 
-A block has a place, which is where it stands in the markup, and a wording. Inside the page's own
-content only a stamp such as "last modified" is one: a warning on every product is still content.
-Outside it, headings and what they announce, lists, tables, code, prices and short values are none.
+A block is identified by its place in the markup and by its text. Inside the page's main content,
+only a dateline such as "last modified" is a candidate, since a warning on every product is still
+content. Outside it, these are never candidates: headings and the block after each, lists, tables,
+code, prices and short values.
 """
 
 import re
@@ -11,7 +12,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from nightcrawl.tasks.extract.digests.blocks import block_id
-from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, length, text_of
+from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, contains, length, text_of
 from nightcrawl.tasks.extract.spacing import collapse
 from nightcrawl.tasks.web.text.dates import without_dates, without_times
 from nightcrawl.tasks.web.text.prices import PRICE, STOCK
@@ -20,16 +21,16 @@ _MAX_BLOCKS = 24
 _MAX_DEPTH = 24
 _MAX_LENGTH = 1200  # characters
 _MIN_PROSE = 30  # bytes; anything shorter is a value, such as a status or a brand
-_EDGE = 2  # boxes at each end of a run of like ones
+_EDGE = 2  # candidates at each end of a run of similar siblings
 _WRAPPERS = {"body", "main", "article", "section", "div", "header", "footer", "form", "center"}
 _PLAIN = {"p", "div", "section", "header", "footer", "aside", "form", "center", "address", "button"}
 _ITEMS = ("li", "td", "dd", "blockquote", "figcaption")
-_LINKS = {"ul", "table"}  # blocks only if they are mostly links
+_LINKS = {"ul", "table"}  # candidates only if they are mostly links
 _DIGITS = re.compile(r"\d+")
 _LETTERS = re.compile(r"[^\W\d]+")
 _URL = re.compile(r"https?://\S+")
-# What a site stamps on each page, with a date, a name or a count that is different every time.
-_STAMP = re.compile(
+# A line that a site adds to every page, each time with another date, name or count.
+_DATELINE = re.compile(
     r"^\W*(?:(?:this )?(?:page|article|document|file)(?: was| has been)? )?"
     r"(?:generated|rendered|served) (?:in [\d.,]+ ?m?s|(?:on|at) (?=.*\d{4}|.*:\d\d:))"
     r"|(?:^|[^\w ] ?|\b(?:page|article|document|file)(?: was)? )"
@@ -39,8 +40,8 @@ _STAMP = re.compile(
     r"|ultima modifica|laatst (?:gewijzigd|bewerkt)|последнее изменение|最終更新|最后(?:更新|修改)"
     r"|마지막 ?(?:수정|편집)"
 )
-_MAX_STAMP = 200  # characters
-_MAX_OWN_STAMP = 70  # In the page's own content, a longer line says something besides.
+_MAX_DATELINE = 200  # characters
+_MAX_OWN_DATELINE = 70  # In the main content, a longer line probably says something else too.
 
 
 class Block(NamedTuple):
@@ -56,9 +57,9 @@ def blocks_of(region: Element, own_content: Element) -> list[Block]:
         boxes = [e for e in parent[:] if e.tag in BOXES and (len(e) or (e.text or "").strip())]
         for number, place in _places(boxes, name).items():
             box = boxes[number]
-            wording = _stamp(box, is_own=is_own)
+            wording = _dateline(box, is_own=is_own)
             if wording is None and not is_own and box not in holders:
-                wording = _wording(box, boxes[number - 1] if number else None)
+                wording = _block_text(box, boxes[number - 1] if number else None)
             if wording is not None:
                 found.append(Block(block_id(place, wording), box))
             if box.tag in _WRAPPERS and depth < _MAX_DEPTH:
@@ -68,9 +69,9 @@ def blocks_of(region: Element, own_content: Element) -> list[Block]:
     return found[:_MAX_BLOCKS]
 
 
-def drop(region: Element, blocks: list[Block], furniture: Collection[int]) -> list[str]:
-    """Remove the blocks that are furniture, unless no text would be left. Returns their words."""
-    chosen = [block.element for block in blocks if block.id in furniture]
+def drop(region: Element, blocks: list[Block], boilerplate: Collection[int]) -> list[str]:
+    """Remove and return the text of the `boilerplate` blocks, unless no text would remain."""
+    chosen = [block.element for block in blocks if block.id in boilerplate]
     chosen = [e for e in chosen if not any(above in chosen for above in e.iterancestors())]
     if not chosen:
         return []
@@ -83,8 +84,8 @@ def drop(region: Element, blocks: list[Block], furniture: Collection[int]) -> li
     return words
 
 
-def _kind(box: Element) -> str:
-    """Alike for the boxes of one run. A section's id names its topic, and not its use."""
+def _name(box: Element) -> str:
+    """The tag and first class or id. A section's id is skipped, since it names the topic."""
     names = box.get("class", "").split()[:1]
     if not names and not (len(box) and box[0].tag in HEADINGS):
         names = box.get("id", "").split()[:1]
@@ -92,10 +93,10 @@ def _kind(box: Element) -> str:
 
 
 def _places(boxes: list[Element], name: str) -> dict[int, str]:
-    """Of each box that is the only one of its kind, or at an end of a run."""
+    """Map index to place, for each sibling with a unique name or at an end of a run."""
     runs = defaultdict[str, list[int]](list)
     for number, box in enumerate(boxes):
-        runs[_kind(box)].append(number)
+        runs[_name(box)].append(number)
     places = {}
     for kind, run in runs.items():
         if len(run) == 1 and kind != "p":
@@ -106,39 +107,37 @@ def _places(boxes: list[Element], name: str) -> dict[int, str]:
     return places
 
 
-def _stamp(box: Element, *, is_own: bool) -> str | None:
-    """The words of a stamp that are the same on every page.
+def _dateline(box: Element, *, is_own: bool) -> str | None:
+    """If the element is a dateline, return the words that are the same on every page.
 
-    In the page's own content these are all its words, and only a date or a time may differ.
+    In the main content, only a date or a time may differ between pages.
     """
-    longest = _MAX_OWN_STAMP if is_own else _MAX_STAMP
+    longest = _MAX_OWN_DATELINE if is_own else _MAX_DATELINE
     if box.tag not in _PLAIN or not _is_one_block(box) or len(text_of(box)) > 4 * longest:
         return None
     text = _text(box).lower()
-    stamp = len(text) <= longest and _DIGITS.search(text) and _STAMP.search(text)
-    if not stamp:
+    dateline = len(text) <= longest and _DIGITS.search(text) and _DATELINE.search(text)
+    if not dateline:
         return None
-    rest = without_dates(without_times(text.replace(stamp[0], " "))) if is_own else ""
-    return None if _DIGITS.search(rest) else " ".join(_LETTERS.findall(f"{stamp[0]} {rest}"))
+    rest = without_dates(without_times(text.replace(dateline[0], " "))) if is_own else ""
+    return None if _DIGITS.search(rest) else " ".join(_LETTERS.findall(f"{dateline[0]} {rest}"))
 
 
-def _wording(box: Element, before: Element | None) -> str | None:
-    """What it says, less what a template fills in. None if it cannot be furniture."""
+def _block_text(box: Element, before: Element | None) -> str | None:
+    """The element's text without a URL that a template fills in. None if it is no candidate."""
     if box.tag not in _PLAIN and box.tag not in _LINKS:
         return None
     if before is not None and (before.tag in HEADINGS and before.tag != "h1"):
         return None
-    if next(box.iter("h1", "pre", "math"), None) is not None:
+    if contains(box, "h1", "pre", "math"):
         return None
     if not 0 < (size := length(box)) <= _MAX_LENGTH:
         return None
     text = _text(box).lower()
     is_links = 2 * sum(map(length, box.iter("a", "button"))) > size
-    if not is_links and (
-        len(text.encode()) < _MIN_PROSE or next(box.iter(*_ITEMS), None) is not None
-    ):
+    if not is_links and (len(text.encode()) < _MIN_PROSE or contains(box, *_ITEMS)):
         return None
-    is_offer = size <= _MAX_STAMP // 2 and (PRICE.search(text.upper()) or STOCK.search(text))
+    is_offer = size <= _MAX_DATELINE // 2 and (PRICE.search(text.upper()) or STOCK.search(text))
     if is_offer or text.endswith(":"):
         return None
     return _URL.sub("", text) if len(_URL.findall(text)) == 1 and " " in text else text

@@ -1,4 +1,4 @@
-"""Who wrote a page and when: as it declares for machines, or else as it shows by its headline."""
+"""Find a page's author and dates: in its metadata, or else in the text near its headline."""
 
 import json
 import re
@@ -35,8 +35,9 @@ _AUTHOR_NAMES = (
 )
 _URL_DATE = re.compile(r"/((?:19|20)\d\d/\d\d/\d\d)/")
 _MAX_LINKED_DATA = 200_000  # characters of one script
-_PIECES = ("Article", "Posting", "Report", "Recipe", "HowTo", "Question", "Review")
-_PAGES = ("Page",)
+# Endings of the schema.org types that describe a page or its article.
+_ARTICLE_TYPES = ("Article", "Posting", "Report", "Recipe", "HowTo", "Question", "Review")
+_PAGE_TYPES = ("Page",)
 
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _UPDATE = re.compile(
@@ -56,7 +57,7 @@ _DATE_CLASS = re.compile(
 _MAY_HOLD_DATE = etree.XPath(".//@class[contains(., 'date')]")
 _ASIDES = {"script", "style", "nav", "aside", "footer", "svg", "select", "template", "noscript"}
 _AFTER, _BEFORE = 120, 25  # elements on each side of the headline
-_MAX_LINE = 120  # characters; more is prose, whose dates are those of its subject
+_MAX_LINE = 120  # characters; a longer line is prose, and its dates are not the page's own
 _MAX_PROSE = 800  # characters between a headline and its byline
 
 _BY = re.compile(r"(?:(?:written|posted|words|published) by|by|authors?|von|par|por)\b:?\s*", re.I)
@@ -74,44 +75,44 @@ class Byline:
     linked_data: Sequence[str]  # the text of each JSON-LD script
     headline: Element | None
     times: Sequence[Element]  # every <time>
-    is_listing: bool  # then a date or name that it shows is that of an entry
+    is_index: bool  # If so, a visible date or name belongs to one of the entries.
 
     @cached_property
     def declared_at(self) -> datetime | None:
-        """The time of publication, if the page gives it for machines."""
+        """The publication time from metadata, a marked <time> or the URL."""
         marked = (time for time in self._own_times if _PUBLICATION.search(_hints(time)))
         return _first_date(
             chain(
-                self._linked("datePublished"),
-                self._named(_PUBLISHED_NAMES),
-                self._linked("dateCreated"),
-                map(_stamp, islice(marked, 1)),
+                self._json_ld("datePublished"),
+                self._metas(_PUBLISHED_NAMES),
+                self._json_ld("dateCreated"),
+                map(_time_text, islice(marked, 1)),
                 _URL_DATE.findall(self.url),
             )
         )
 
     def published_at(self) -> datetime | None:
         declared, shown = self.declared_at, self._shown("published")
-        # Site builders declare the day of their last build, and show the day of writing.
+        # Site builders declare the date of their last build, and display the date of writing.
         if declared and not (shown and shown < declared - _ZONE_SLACK):
             return declared
-        # A page whose dateline gives only an update has no other date for what it now says.
+        # If the page displays only the date of an update, use that date.
         return shown or (self._shown("modified") if any(copy(self._dates)) else self._marked())
 
     def modified_at(self) -> datetime | None:
         marked = (time for time in self._own_times if _UPDATE.search(_hints(time)))
-        stamps = map(_stamp, islice(marked, 1))
-        declared = chain(self._linked("dateModified"), self._named(_MODIFIED_NAMES), stamps)
+        written = map(_time_text, islice(marked, 1))
+        declared = chain(self._json_ld("dateModified"), self._metas(_MODIFIED_NAMES), written)
         return _first_date(declared) or self._shown("modified")
 
     def author(self) -> str | None:
-        by_id = {node["@id"]: node for node in self._nodes if "name" in node and _is_named(node)}
+        by_id = {node["@id"]: node for node in self._nodes if "name" in node and _has_id(node)}
         credits = chain(
-            (_names(node.get("author"), by_id) for node in self._works),
-            ([name] for name in self._named(_AUTHOR_NAMES)),
+            (_names(node.get("author"), by_id) for node in self._page_nodes),
+            ([name] for name in self._metas(_AUTHOR_NAMES)),
             ([name] for name in self._shown_names()),
         )
-        publisher = None  # which is the author only if no one else is named
+        publisher = None  # used only if no other author is named
         for credit in credits:
             names = "; ".join(dict.fromkeys(filter(None, map(_name, credit))))
             if names == self.meta.get("og:site_name"):
@@ -122,28 +123,28 @@ class Byline:
 
     @cached_property
     def _post(self) -> Element | None:
-        """The <article> that the page is about. Its comments and neighbours may be articles too."""
+        """The page's main <article>. Comments and teasers may be <article> elements too."""
         if self.headline is None or self.headline.tag != "h1":
             return None
         post = next(self.headline.iterancestors("article"), None)
-        if post is None or not self.is_listing:
+        if post is None or not self.is_index:
             return post
         is_entry = any(each.find(".//h1") is not None for each in post.itersiblings("article"))
         return None if is_entry or post.find(".//article") is not None else post
 
     @cached_property
     def _own_times(self) -> Sequence[Element]:
-        if not self.is_listing:
+        if not self.is_index:
             return self.times
         return [] if self._post is None else list(self._post.iter("time"))
 
-    def _named(self, names: Iterable[str]) -> Iterator[str]:
+    def _metas(self, names: Iterable[str]) -> Iterator[str]:
         return (self.meta[name] for name in names if name in self.meta)
 
-    def _linked(self, key: str) -> Iterator[str]:
-        yield from (node[key] for node in self._works if isinstance(node.get(key), str))
+    def _json_ld(self, key: str) -> Iterator[str]:
+        yield from (node[key] for node in self._page_nodes if isinstance(node.get(key), str))
         for script, nodes in zip(self.linked_data, self._scripts, strict=True):
-            if not nodes:  # It is often invalid and sometimes huge, and can still be searched.
+            if not nodes:  # The JSON was invalid or too large to parse, so search its text.
                 yield from re.findall(rf'"{key}"\s*:\s*"([^"]{{4,60}})"', script)[:1]
 
     @cached_property
@@ -155,56 +156,56 @@ class Byline:
         return chain.from_iterable(self._scripts)
 
     @cached_property
-    def _works(self) -> list[dict[str, Any]]:
-        """What the page itself is, as against its reviews, comments, images and neighbours."""
+    def _page_nodes(self) -> list[dict[str, Any]]:
+        """The JSON-LD nodes for the page itself, rather than its reviews, comments or images."""
         return [
             node
-            for endings in (_PIECES, _PAGES)
+            for endings in (_ARTICLE_TYPES, _PAGE_TYPES)
             for node in self._nodes
-            if any(str(kind).endswith(endings) for kind in _listed(node.get("@type")))
+            if any(str(kind).endswith(endings) for kind in _as_list(node.get("@type")))
         ]
 
     @cached_property
-    def _near(self) -> Iterator[tuple[Element, str]]:
+    def _nearby_lines(self) -> Iterator[tuple[Element, str]]:
         """The short lines after the headline and then just before it, with their elements.
 
-        The first few usually settle it, so they are read on demand. Iterate over a `copy`.
+        They are read lazily, since the first few usually suffice. Iterate over a `copy`.
         """
         headline = self.headline
         sides: Iterable[Iterator[_Piece]]
         sides = () if headline is None else (_following(headline), _preceding(headline))
-        if self.is_listing:
+        if self.is_index:
             sides = (takewhile(lambda piece: piece[0].tag != "article", side) for side in sides)
         return tee(chain.from_iterable(map(_lines, sides)), 1)[0]
 
     @cached_property
     def _dates(self) -> Iterator[tuple[str, datetime | None]]:
-        """Those in `_near`, and on demand like them."""
-        return tee(_dates_in(copy(self._near)), 1)[0]
+        """The dates in `_nearby_lines`, also read lazily."""
+        return tee(_dates_in(copy(self._nearby_lines)), 1)[0]
 
     def _shown(self, kind: str) -> datetime | None:
-        """The first date of a kind near the headline. None too if it is ambiguous."""
+        """The first "published" or "modified" date near the headline. None if ambiguous."""
         return next((day for each, day in copy(self._dates) if each == kind), None)
 
     def _marked(self) -> datetime | None:
-        """A date far from the headline is an event's, a comment's or a clock's, unless marked."""
+        """A date far from the headline counts only if its markup calls it the publication date."""
         own = (time for time in self._own_times if any(True for _ in time.iterancestors("article")))
-        first = islice(own, 1)
-        if stamp := _first_date(_stamp(time) for time in first if _kind("", time) == "published"):
-            return stamp
+        first = (time for time in islice(own, 1) if _date_role("", time) == "published")
+        if moment := _first_date(map(_time_text, first)):
+            return moment
         holders = (
             name.getparent() for name in _MAY_HOLD_DATE(self.root) if _DATE_CLASS.search(name)
         )
         days = {
             parse_date(words)
             for each in islice(holders, 10)
-            if _kind(words := " ".join(each.itertext()).strip(), each) == "published"
+            if _date_role(words := " ".join(each.itertext()).strip(), each) == "published"
         } - {None}
         return days.pop() if len(days) == 1 else None
 
     def _shown_names(self) -> Iterator[str]:
         announced = False
-        for element, line in copy(self._near):
+        for element, line in copy(self._nearby_lines):
             by = _BY.match(line)
             name = _AFTER_NAME.sub("", line[by.end() if by else 0 :]).rstrip(" ,")
             if _looks_like_name(name) and (by or announced or _marks_author(element)):
@@ -215,30 +216,30 @@ class Byline:
 
 
 def _parse(script: str) -> list[dict[str, Any]]:
-    """The top-level things of a JSON-LD script, and what each says is its main entity."""
+    """Return the top-level nodes of a JSON-LD script, with their `@graph` and `mainEntity`."""
     try:
         data = json.loads(script, strict=False) if len(script) < _MAX_LINKED_DATA else None
     except (ValueError, RecursionError):
         return []
-    nodes = [node for node in _listed(data) if isinstance(node, dict)]
+    nodes = [node for node in _as_list(data) if isinstance(node, dict)]
     for key in "@graph", "mainEntity":
-        nodes += [each for n in nodes for each in _listed(n.get(key)) if isinstance(each, dict)]
+        nodes += [each for n in nodes for each in _as_list(n.get(key)) if isinstance(each, dict)]
     return nodes
 
 
-def _listed(value: object) -> list[Any]:
+def _as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _is_named(node: Mapping[str, Any]) -> bool:
+def _has_id(node: Mapping[str, Any]) -> bool:
     return isinstance(node.get("@id"), str)
 
 
 def _names(authors: object, by_id: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
-    for author in _listed(authors):
+    for author in _as_list(authors):
         if isinstance(author, dict):
             author = author.get("name") or by_id.get(str(author.get("@id")), {}).get("name")
-        yield from (unescape(name) for name in _listed(author) if isinstance(name, str))
+        yield from (unescape(name) for name in _as_list(author) if isinstance(name, str))
 
 
 def _name(text: str) -> str | None:
@@ -261,13 +262,13 @@ def _marks_author(element: Element) -> bool:
 
 
 def _first_date(texts: Iterable[str]) -> datetime | None:
-    # The first day of 1970 is what a missing time looks like once it has been formatted.
+    # Skip 1 January 1970, which is how a missing timestamp gets formatted.
     return next(
         (day for day in map(parse_date, texts) if day and abs(day.timestamp()) > 86400), None
     )
 
 
-def _stamp(time: Element) -> str:
+def _time_text(time: Element) -> str:
     return str(time.get("datetime") or text_of(time))
 
 
@@ -276,8 +277,8 @@ def _hints(element: Element) -> str:
     return " ".join(element.get(name, "") for name in ("class", "itemprop", "rel")) + flag
 
 
-def _kind(label: str, element: Element) -> str:
-    """What a date is, by the words before it or else by its markup."""
+def _date_role(label: str, element: Element) -> str:
+    """Classify a date as published, modified or other, by its label or else by its markup."""
     if _OTHER_DATE.search(label):
         return "other"
     for clue in label, _hints(element):
@@ -289,17 +290,17 @@ def _kind(label: str, element: Element) -> str:
 
 
 def _dates_in(lines: Iterable[tuple[Element, str]]) -> Iterator[tuple[str, datetime | None]]:
-    """Each date's kind, and the date unless it is ambiguous."""
+    """Yield each date's role and value. The value is None if the date is ambiguous."""
     label = ""
     for element, line in lines:
-        stamp = element.get("datetime") if element.tag == "time" else None
-        if stamp and (moment := parse_date(stamp)):
-            yield _kind(f"{label} {line}", element), moment
+        written = element.get("datetime") if element.tag == "time" else None
+        if written and (moment := parse_date(written)):
+            yield _date_role(f"{label} {line}", element), moment
         elif _YEAR.search(line):
             start = 0
             for span, day in find_days(line):
                 if len(line) - len(span) < _MAX_LINE:
-                    yield _kind(line[start : span.start] or label, element), day
+                    yield _date_role(line[start : span.start] or label, element), day
                 start = span.stop
         if any(map(str.isalnum, line)):
             label = line if len(line) < 30 and not _YEAR.search(line) else ""
@@ -331,7 +332,7 @@ def _after(element: Element) -> Iterator[_Piece]:
 
 
 def _preceding(headline: Element) -> Iterator[_Piece]:
-    """The small boxes just above the headline, nearest first."""
+    """Yield the text of the small elements just before the headline, nearest first."""
     room = 2 * _BEFORE
     for holder in (headline, *islice(headline.iterancestors(), 3)):
         for sibling in holder.itersiblings(preceding=True):

@@ -1,4 +1,4 @@
-"""What site generators, highlighters and icon sets call things, where structure does not tell."""
+"""Class names and attributes used by particular site generators, highlighters and icon sets."""
 
 import re
 
@@ -22,7 +22,7 @@ TAB_TARGETS = (
     "data-tab",
     "href",
 )
-PANEL_TITLES = (  # where a script finds the labels, if the page has no row of them
+PANEL_TITLES = (  # attributes from which a script builds the row of tabs
     "data-title",  # Hugo themes
     "data-tab-name",
     "data-label",
@@ -54,9 +54,9 @@ REMOVED_LINE = _any_of(r"(?<![a-z])(?:remove|removed|deletion|del|delete|deleted
 
 # Formulas
 FORMULA = _any_of(_class("math", "latex", "tex", "arithmatex", "katex"))
-MATHJAX_2 = "MathJax"  # starts the class of each rendering that it puts before its source
+MATHJAX_2 = "MathJax"  # starts the class of the rendered formula, which precedes its TeX source
 
-# Boxes and permalinks
+# Note boxes and permalinks
 NOTE_BOX = _any_of(
     _class("note", "tip", "important", "caution", "warning", "sidebar"),  # DocBook
     _class("danger", "hint", "info", "attention", "notice", "notecard"),  # DITA, Hugo themes, MDN
@@ -68,7 +68,7 @@ PERMALINK = _any_of(r"header-?link|header-anchor|hash-?link|permalink")
 TASK_LIST = _any_of("task", "check-?list", "to-?do")  # GitHub, Pandoc, MkDocs, editors
 
 ICON_ELEMENTS = ("iconify-icon", "ion-icon", "sl-icon")  # named by `icon` or `name`
-# An icon's name is one of these words, among words for its set and its style.
+# An icon's class has one of these words, plus words for its icon set and its style.
 TICK_WORDS = frozenset({"check", "check2", "checkmark", "checked", "tick", "done", "yes"})
 CROSS_WORDS = frozenset({"x", "xmark", "times", "close", "cross", "cancel", "ban", "no"})
 EMPTY_BOX_WORDS = frozenset({"square", "blank", "unchecked"})

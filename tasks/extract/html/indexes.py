@@ -1,7 +1,7 @@
-"""Recognise a page that is mostly a list of the site's other pages, or a form.
+"""Recognise an index page: one that is mostly links to the site's other pages, or a form.
 
-That is a guess, and removes nothing. It says which words are the page's interface, so that
-`dedup.views` can check whether the rest are all in other pages.
+This is a guess, and removes nothing. It marks the page's interface text (links, headings and
+controls), so that `dedup/views.py` can check whether other pages contain all the remaining text.
 """
 
 import re
@@ -10,8 +10,8 @@ from itertools import islice, takewhile
 
 from lxml import etree
 
-from nightcrawl.tasks.extract.html.render import Options, render
-from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, text_of
+from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, contains, text_of
+from nightcrawl.tasks.extract.html.write.render import Options, render
 from nightcrawl.tasks.extract.spacing import collapse
 from nightcrawl.tasks.web.text.prices import PRICE
 from nightcrawl.tasks.web.text.statements import END, START, Index, has_sentence, is_calendar_row
@@ -28,16 +28,16 @@ _FREE_PROSE = etree.XPath(
 _DIGIT = re.compile(r"\d")
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 _MIN_ENTRIES, _MAX_TARGETS, _MAX_WEEKS = 3, 200, 6
-_LINKED = 0.6  # the share of a teaser's heading
+_LINKED = 0.6  # the share of a teaser's heading that must be link text
 _MAX_FORM, _MAX_LABEL = 600, 60  # bytes of letters
 _MAX_REST = 200  # bytes of letters outside the entries, forms and headings
 _MIN_NAME = 12  # bytes of letters; a shorter link is a button, such as "next" or "sort"
 
 
 def as_index(region: Element, url: str, base_url: str, text: str) -> Index | None:
-    """`region` is the content that was written as `text`. It is of no more use afterwards."""
+    """`text` is the rendered `region`. This function modifies `region`, so call it last."""
     if not _LINKED_HEADING(region) and sum(map(len, _FREE_PROSE(region))) > _MAX_REST:
-        return None  # as most pages show, quickly
+        return None  # fast path for most pages
     page = _Parts(region, url, base_url)
     if not page.is_index(text):
         return None
@@ -49,7 +49,7 @@ def as_index(region: Element, url: str, base_url: str, text: str) -> Index | Non
 
 
 class _Parts:
-    """A page's entries, forms and headings, and the rest of its words."""
+    """Splits a page into list entries, forms, headings and the remaining text."""
 
     def __init__(self, region: Element, url: str, base_url: str) -> None:
         self._region, self._anchors = region, region.findall(".//a[@href]")
@@ -82,9 +82,10 @@ class _Parts:
         return bool(self.forms) or len(self._items) >= _MIN_ENTRIES
 
     def interface(self) -> list[Element]:
-        """A page with words besides its entries may be an item, so its headline is its own.
+        """The elements whose text is interface rather than content.
 
-        If they make a sentence, so are its labels.
+        A page with text outside its entries may be an item's page, so its <h1> is content. If that
+        text includes a sentence, its short labels are content too.
         """
         buttons = [link for link in self._anchors if link.get("href")[:1] in "?#"]
         controls = [one for one in self._controls if one.tag != "h1" or not _letters(self._rest)]
@@ -94,7 +95,7 @@ class _Parts:
         return [*self._links, *buttons, *controls, *labels]
 
     def _is_label(self, box: Element) -> bool:
-        """A line beside the entries, with neither a sentence nor a figure."""
+        """Whether it is a short line outside the entries, with no sentence and no digit."""
         if box.tag in ("h1", "td", "th") or next(box.iterdescendants(*BOXES), None) is not None:
             return False
         if box in self.entries or not self.entries.isdisjoint(box.iterancestors()):
@@ -104,7 +105,7 @@ class _Parts:
 
 
 def _is_form(box: Element) -> bool:
-    """One to fill in, and not one that wraps an offer or the whole page."""
+    """Whether it is a form to fill in, rather than one that wraps a product or the whole page."""
     words = collapse(text_of(box))
     return _letters(words) <= _MAX_FORM and box.find(".//h1") is None and not PRICE.search(words)
 
@@ -121,19 +122,19 @@ def _other_page(link: Element, url: str, base_url: str) -> str | None:
 
 
 def _teaser(link: Element, region: Element, links: Container[Element]) -> list[Element]:
-    """If the link is a heading: the largest box that has no other, or all up to the next one."""
+    """If the link is a heading, return its teaser: its wrapper, or all up to the next heading."""
     heading = next(link.iterancestors("h2", "h3", "h4"), next(link.iter("h2", "h3", "h4"), None))
     if heading is None or _letters(text_of(link)) < _LINKED * _letters(text_of(heading)):
         return []
     if not all(one in links for one in heading.iterfind(".//a[@href]")):
-        return []  # A ticket's heading links to the ticket, and to others of its kind.
+        return []  # A ticket's heading links to the ticket itself as well as to related pages.
     box = heading
     for above in heading.iterancestors():
         if above is region or len(list(islice(above.iter(*HEADINGS), 2))) > 1:
             break
         box = above
     following = box.itersiblings() if box is heading else ()
-    return [box, *takewhile(lambda one: next(one.iter(*HEADINGS), None) is None, following)]
+    return [box, *takewhile(lambda one: not contains(one, *HEADINGS), following)]
 
 
 def _text_outside(parent: Element, boxes: set[Element]) -> str:

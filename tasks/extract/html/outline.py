@@ -1,4 +1,7 @@
-"""A page as a sequence of passages, each kept or dropped whole, in the boxes that hold them."""
+"""Split a page into passages, each of which is kept or dropped whole.
+
+A passage is a run of text between block tags. A box is a block-level element.
+"""
 
 from bisect import bisect
 from collections.abc import Collection, Iterable, Sequence
@@ -8,7 +11,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from nightcrawl.tasks.extract.html.tree import BOXES, Element, text_of
+from nightcrawl.tasks.extract.html.tree import BOXES, Element, contains, text_of
 from nightcrawl.tasks.extract.spacing import collapse
 from nightcrawl.tasks.web.text.times.find import find_times
 from nightcrawl.tasks.web.text.times.words import Unit
@@ -21,10 +24,10 @@ _ANY_AGE = "2 days ago"
 class Box:
     element: Element
     tag: str
-    parent: int  # its index among the boxes; the outermost is its own parent
+    parent: int  # the index of its parent in `Outline.boxes`; the root is its own parent
     names: str  # its class and id
     start: int  # It holds the passages from `start` up to `end`.
-    is_suspect: bool  # Its markup suggests boilerplate.
+    maybe_boilerplate: bool  # Its class, id or tag suggests boilerplate.
     end: int = 0
 
     @property
@@ -34,7 +37,7 @@ class Box:
 
 @dataclass(slots=True)
 class Passage:
-    """The words that stand in a box between its inner boxes, or a whole listing or table."""
+    """The text directly inside a box, between its child boxes; or a whole <pre> or data table."""
 
     box: int
     text: str
@@ -55,16 +58,17 @@ class Outline:
         return inside
 
 
-def outline_of(region: Element, suspects: Collection[Element] = ()) -> Outline:
-    reader = _Reader(suspects)
+def outline_of(region: Element, flagged: Collection[Element] = ()) -> Outline:
+    """`flagged` are the elements that pruning found to be possible boilerplate."""
+    reader = _Reader(flagged)
     reader.add_box(region, region.tag, 0, False)
     return Outline(reader.boxes, reader.passages)
 
 
-def level_ages(outline: Outline) -> None:
-    """Give every relative time in a short passage the same words. The tree keeps its own.
+def mask_relative_times(outline: Outline) -> None:
+    """Replace each relative time in a short passage with fixed words. The tree is not changed.
 
-    Otherwise the passages that are chosen differ when "9 days ago" has become "10 days ago".
+    Otherwise "9 days ago" becoming "10 days ago" could change which passages are chosen.
     """
     short = [passage for passage in outline.passages if len(passage.text) < _MAX_DATELINE]
     starts = [0, *accumulate(len(passage.text) + 1 for passage in short)]
@@ -79,22 +83,20 @@ def level_ages(outline: Outline) -> None:
 
 
 def keep_only(outline: Outline, kept: Sequence[bool]) -> None:
-    """Remove the other passages from the tree."""
-    before = [0]
-    for each in kept:
-        before.append(before[-1] + each)
+    """Remove from the tree the passages that are not `kept`."""
+    before = list(accumulate(kept, initial=0))
     boxes = outline.boxes
     gone = [False]
     for box in boxes[1:]:
         start, end = box.start, box.end
-        if start == end or box.tag == "figure":  # A picture goes with the text beside it.
+        if start == end or box.tag == "figure":  # An image is kept if the text beside it is.
             outer = boxes[box.parent] if start == end else box
             near = outer if outer.tag == "figure" else box
             start, end = max(near.start - 1, 0), min(near.end + 1, len(kept))
         unwanted = before[end] == before[start]
         gone.append(unwanted or gone[box.parent])
         if unwanted and not gone[box.parent]:
-            box.element.clear(keep_tail=True)  # An empty item still takes up its number.
+            box.element.clear(keep_tail=True)  # An emptied <li> still counts in the numbering.
     wanted = {passage.box for passage, keep in zip(outline.passages, kept, strict=True) if keep}
     for number in {passage.box for passage in outline.passages} - wanted:
         if not gone[number]:
@@ -102,10 +104,10 @@ def keep_only(outline: Outline, kept: Sequence[bool]) -> None:
 
 
 class _Reader:
-    __slots__ = ("_linked", "_names", "_pieces", "_suspects", "boxes", "passages")
+    __slots__ = ("_flagged", "_linked", "_names", "_pieces", "boxes", "passages")
 
-    def __init__(self, suspects: Collection[Element]) -> None:
-        self._suspects = suspects
+    def __init__(self, flagged: Collection[Element]) -> None:
+        self._flagged = flagged
         self.boxes: list[Box] = []
         self.passages: list[Passage] = []
         self._pieces: list[str] = []
@@ -119,7 +121,7 @@ class _Reader:
             names = element.get("class", "")
             if "id" in keys or "itemprop" in keys:
                 names = f"{names} {element.get('id') or element.get('itemprop', '')}"
-        box = Box(element, tag, parent, names, len(passages), element in self._suspects)
+        box = Box(element, tag, parent, names, len(passages), element in self._flagged)
         self.boxes.append(box)
         if not len(element):
             if (text := element.text) and (text := collapse(text)):
@@ -169,8 +171,8 @@ class _Reader:
 def _is_data(table: Element) -> bool:
     if next(table.iterdescendants("table"), None) is not None:
         return False
-    headed = next(table.iter("th"), None) is not None
-    return headed or next(table.iter("div", "ul", "h1", "h2", "h3", "form"), None) is None
+    headed = contains(table, "th")
+    return headed or not contains(table, "div", "ul", "h1", "h2", "h3", "form")
 
 
 def _drop_own_words(parent: Element) -> None:

@@ -1,4 +1,4 @@
-"""Parse a page into an lxml tree, in time linear in its size."""
+"""Parse a page into an lxml tree in linear time, and read text from its elements."""
 
 import re
 from typing import TypeAlias
@@ -8,8 +8,9 @@ from lxml import etree
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from nightcrawl.storage.errors import InputError
+from nightcrawl.tasks.extract.spacing import collapse
 
-# Quicker to walk than lxml.html's. So is `element[:]` than `element`, which makes an iterator.
+# Faster to traverse than lxml.html's class. Loops use `element[:]`, which is faster than iterating.
 Element: TypeAlias = etree._Element
 
 _CONTROLS = bytes([*range(9), 11, *range(14, 32)])
@@ -18,10 +19,13 @@ _DOCUMENT_END = re.compile(rb"</(?:body|html|BODY|HTML)\s*>")
 _NESTING_TAG = re.compile(rb"</?(?!(?:script|style|title|meta)\b)([a-z][^\s/<>]*+)[^<>]*+>", re.I)
 _INLINE = {b"a", b"b", b"code", b"em", b"font", b"i", b"small", b"span", b"strong", b"u"}
 _LENGTH = etree.XPath("string-length(normalize-space())", regexp=False)
-# React brackets what it shows in place of late content with comments, which the parser drops.
+# React marks a Suspense fallback with comments, which the parser would drop.
 _SUSPENSE = re.compile(rb"<!--(/?)\$[?!]?-->")
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
+LABEL = "data-is-label"  # our attribute for the title of a note or a tab, which starts no section
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
+# Block-level elements, called boxes throughout this package.
 BOXES = frozenset(
     {
         *("address", "article", "aside", "blockquote", "body", "button", "caption", "center"),
@@ -33,7 +37,7 @@ BOXES = frozenset(
 
 
 def repair(markup: bytes) -> bytes:
-    """Drop what libxml2 reads differently from a browser, or lxml refuses to hold."""
+    """Remove what libxml2 parses differently from a browser, and characters that lxml rejects."""
     if b"<!--$?-->" in markup:
         markup = _SUSPENSE.sub(rb'<template data-suspense="\1"></template>', markup)
     if _has_controls(markup):  # Rare, and slow to remove.
@@ -52,9 +56,12 @@ def parse(markup: bytes) -> Element | None:
     return parser.makeelement("html") if root is None else root
 
 
-def flatten(markup: bytes) -> bytes:
-    """Give up a page's structure to keep its words."""
-    return _NESTING_TAG.sub(lambda tag: b"" if tag[1].lower() in _INLINE else b"<br>", markup)
+def parse_or_flatten(markup: bytes) -> tuple[Element | None, bytes]:
+    """Return the tree and its markup. A page that nests too deeply loses its tags, not its text."""
+    if (root := parse(markup)) is not None:
+        return root, markup
+    markup = _NESTING_TAG.sub(lambda tag: b"" if tag[1].lower() in _INLINE else b"<br>", markup)
+    return parse(markup), markup
 
 
 def select(markup: bytes, selector: str) -> Element | None:
@@ -84,19 +91,34 @@ def length(element: Element) -> int:
 
 
 def text_of(element: Element) -> str:
-    """All the text in an element, as it is written."""
+    """All the text in an element, with its white space unchanged."""
     if not len(element):
         return element.text or ""
     text: str = etree.tostring(element, method="text", encoding=str, with_tail=False)
     return text
 
 
+def contains(element: Element, *tags: str) -> bool:
+    """Whether the element or any of its descendants has one of these tags."""
+    return next(element.iter(*tags), None) is not None
+
+
+def words_of(element: Element) -> str:
+    return collapse(text_of(element))
+
+
+def storable(text: str | None) -> str:
+    """lxml parses a reference such as `&#1;`, but rejects that character when text is assigned."""
+    return _NOT_XML.sub(" ", text) if text else ""
+
+
 def has_loose_text(element: Element) -> bool:
+    """Whether it has text directly inside it, outside its children."""
     return any(text and not text.isspace() for text in (element.text, *(c.tail for c in element)))
 
 
 def _has_controls(markup: bytes) -> bool:
-    """Other than tabs and line ends. Bytes wrap around, so each minimum tests one range."""
+    """Find control characters but tabs and line ends. uint8 wraps, so a minimum tests a range."""
     codes = np.frombuffer(markup, np.uint8)
     below_tab, above_return = codes.min(initial=255) < 9, (codes - 14).min(initial=255) < 32 - 14
     return bool(below_tab or above_return) or b"\v" in markup or b"\f" in markup

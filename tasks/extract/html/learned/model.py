@@ -1,4 +1,4 @@
-"""The learned weights, and the arithmetic that applies them."""
+"""Load the trained weights, and evaluate the boosted trees with NumPy."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -16,19 +16,19 @@ _AT_ONCE = 256  # passages, so that a long page takes no more memory than a shor
 
 @dataclass(frozen=True, slots=True)
 class Forest:
-    """Boosted trees of 16 leaves, all walked at once.
+    """Gradient-boosted trees of 16 leaves, all evaluated at once.
 
-    A split whose value is above its threshold rules out the leaves to its left, and a tree's
-    answer is its first leaf that is left (Lucchese and others' QuickScorer).
+    A split whose value is above its threshold rules out the leaves to its left. A tree's result is
+    its first remaining leaf. This is the QuickScorer algorithm of Lucchese and others.
     """
 
-    features: Array  # by split and tree, as are the next two
+    features: Array  # indexed by split and tree, as are the next two
     thresholds: Array
-    left_leaves: Array  # as bits
+    left_leaves: Array  # a bit mask
     leaves: Array  # by tree and leaf
 
     def __call__(self, values: Array) -> Array:
-        """The probability for each column of values."""
+        """Return a probability for each column of `values`."""
         sums = []
         firsts = np.arange(0, self.leaves.size, self.leaves.shape[1])[:, None]
         for start in range(0, values.shape[1], _AT_ONCE):
@@ -45,7 +45,7 @@ class Forest:
 class Model:
     page_terms: dict[str, int]  # each term's row in `page_weights`
     page_weights: Array  # by term and type
-    terms: list[dict[str, float]]  # for each family of pages, how much a word speaks for content
+    terms: list[dict[str, float]]  # for each family of page types, each term's weight for content
     forest: Forest
 
 

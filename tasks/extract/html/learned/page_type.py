@@ -1,4 +1,4 @@
-"""Tell a page's type from the words of its markup, title and path, and from its make-up."""
+"""Predict a page's type with a linear model over terms from its markup, title and URL."""
 
 import re
 from collections import Counter
@@ -14,14 +14,14 @@ from nightcrawl.tasks.extract.html.outline import Outline
 from nightcrawl.tasks.extract.html.tree import Element
 
 TYPES = ("article", "documentation", "service", "listing", "collection", "product", "forum")
-LISTS = ("listing", "collection")  # whose content is links
+LISTS = ("listing", "collection")  # page types whose content is links
 
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:[\s\[]*"(\w+)"')
 _WORD = re.compile(r"[a-z]{2,}|[?|]")
 
 
 def declared_terms(root: Element, url: str) -> set[str]:
-    """What the page says of itself. Call it before the tree is pruned."""
+    """Terms from meta tags, JSON-LD, <body> classes and the URL. Call it before pruning."""
     terms = {"page"}
     for element in root.iter("meta", "script", "link", "body"):
         tag = element.tag
@@ -29,9 +29,8 @@ def declared_terms(root: Element, url: str) -> set[str]:
             name = element.get("property") or element.get("name") or ""
             terms.add(f"meta:{name[:30]}")
             if name in ("og:type", "generator"):
-                terms.update(
-                    f"{name}:{w}" for w in _WORD.findall(element.get("content", "").lower())
-                )
+                words = _WORD.findall(element.get("content", "").lower())
+                terms.update(f"{name}:{word}" for word in words)
         elif tag == "link":
             if element.get("rel") == "canonical":
                 url = element.get("href", url)
@@ -48,7 +47,7 @@ def declared_terms(root: Element, url: str) -> set[str]:
 
 
 def content_terms(outline: Outline, title: str | None, found: Array) -> set[str]:
-    """`found` says which passages trafilatura keeps."""
+    """Terms from class names, short texts and sizes. `found` flags trafilatura's passages."""
     boxes, passages = outline.boxes, outline.passages
     names = Counter([box.names for box in boxes] + [passage.names for passage in passages])
     terms = {f"title:{word}" for word in _WORD.findall((title or "")[:200].lower())}

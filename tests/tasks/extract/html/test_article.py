@@ -1,7 +1,7 @@
 import pytest
 import trafilatura
 
-from nightcrawl.tasks.extract.html.main_text import found_by_trafilatura
+from nightcrawl.tasks.extract.html.choose.by_trafilatura import found_by_trafilatura
 from nightcrawl.tasks.extract.html.outline import outline_of
 from nightcrawl.tasks.extract.html.tree import parse
 from tests.tasks.extract.html.pages import ARTICLE, PROSE, extract

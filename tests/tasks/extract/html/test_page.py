@@ -31,7 +31,7 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize(("main", "head"), LAYOUTS.values(), ids=LAYOUTS)
-def test_text_follows_the_content_and_not_the_furniture(main: str, head: str) -> None:
+def test_text_follows_the_content_and_not_the_boilerplate(main: str, head: str) -> None:
     def text(value: str, noise: str) -> str:
         return extract(
             f'<header>Today {noise}</header><nav><a href="/">Home {noise}</a></nav>'

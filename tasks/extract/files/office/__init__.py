@@ -1,0 +1,1 @@
+"""What the handlers for DOCX, XLSX and PPTX share."""
