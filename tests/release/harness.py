@@ -1,4 +1,8 @@
-"""The site that the pinned store was crawled from, and nightcrawl as its users reach it."""
+"""The site that the pinned stores were crawled from, and nightcrawl as its users reach it.
+
+Each release has a folder here: 0.1 is commit e6f4417 (store format 1), and 0.2 is commit 87365d8
+(store format 2).
+"""
 
 import json
 import os
@@ -14,21 +18,23 @@ from pathlib import Path
 import nightcrawl
 
 HERE = Path(__file__).parent
-ADDRESS = ("127.83.41.17", 18417)  # part of every stored URL
-ORIGIN = "http://{}:{}".format(*ADDRESS)
+# By release: the address of the site, which is part of every stored URL.
+ADDRESSES = {"0.1": ("127.83.41.17", 18417), "0.2": ("127.83.41.17", 18418)}
+ORIGINS = {release: f"http://{host}:{port}" for release, (host, port) in ADDRESSES.items()}
+RELEASES = tuple(ADDRESSES)
 TEXT_COLUMNS = ("--columns", "url,title,text")
-CONFIG = f"""\
+CONFIG = """\
 allow_private = true
 delay = 0
 workers = 1
 
 [[site]]
-seeds = ["{ORIGIN}/"]
+seeds = ["{origin}/"]
 tags = ["harbour"]
 
 [[watch]]
 name = "chandlery"
-listing = "{ORIGIN}/shop"
+listing = "{origin}/shop"
 currency = "GBP"
 
 [[rule]]
@@ -103,12 +109,12 @@ def write_config(folder, tables):
     Path(folder, "nightcrawl.toml").write_text("\n".join(lines))
 
 
-def snapshot(name):
-    return json.loads((HERE / name).read_text(encoding="utf-8"))
+def snapshot(release, name):
+    return json.loads((HERE / release / name).read_text(encoding="utf-8"))
 
 
-def save(name, value):
-    (HERE / name).write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")
+def save(release, name, value):
+    (HERE / release / name).write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")
 
 
 def pages(night):
@@ -161,7 +167,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving(night, address=ADDRESS):
+def serving(night, address):
     """A server whose `answers` hold the last status that each path was given."""
     with ThreadingHTTPServer(address, _Handler) as server:
         server.night, server.answers = night, {}

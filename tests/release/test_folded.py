@@ -24,7 +24,7 @@ FOLDED = [("folded", "Old", "##"), ("folded", "New", "###")]
 
 @pytest.fixture
 def released(crawler):
-    with tarfile.open(HERE / "folded.tar.xz") as archive:
+    with tarfile.open(HERE / "0.2/folded.tar.xz") as archive:
         archive.extractall(crawler.store, filter="data")
     assert ("folded", "Old", "##") not in crawler.sql(VERSIONS)
     return crawler

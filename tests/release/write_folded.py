@@ -42,6 +42,6 @@ if __name__ == "__main__":
             server.night = night
             run(folder, "crawl", *urls, "--refresh", "--delay", "0", "--store", "crawl")
         run(folder, "reprocess", "--store", "crawl")
-        with tarfile.open(HERE / "folded.tar.xz", "w:xz") as archive:
+        with tarfile.open(HERE / "0.2/folded.tar.xz", "w:xz") as archive:
             for path in filter(Path.is_file, sorted((folder / "crawl").glob("*/**/*"))):
                 archive.add(path, path.relative_to(folder / "crawl"))

@@ -1,6 +1,6 @@
-"""Write store.tar.xz and store.json. They pin e6f4417, so use a Python that has it installed:
+"""Write store.tar.xz and store.json. Use a Python that has the release installed:
 
-RELEASE_VENV/bin/python tests/release/write_store.py
+RELEASE_VENV/bin/python tests/release/write_store.py 0.2
 """
 
 import gzip
@@ -11,7 +11,19 @@ import tempfile
 from pathlib import Path
 
 import pyarrow.parquet as pq
-from harness import CONFIG, HERE, TEXT_COLUMNS, columns_of, export, rows_of, run, save, serving
+from harness import (
+    ADDRESSES,
+    CONFIG,
+    HERE,
+    ORIGINS,
+    TEXT_COLUMNS,
+    columns_of,
+    export,
+    rows_of,
+    run,
+    save,
+    serving,
+)
 
 import nightcrawl
 
@@ -19,9 +31,9 @@ import nightcrawl
 STORE = ("--store", "crawl")
 
 
-def write(folder):
-    (folder / "nightcrawl.toml").write_text(CONFIG)
-    with serving(night=1) as server:
+def write(folder, release):
+    (folder / "nightcrawl.toml").write_text(CONFIG.format(origin=ORIGINS[release]))
+    with serving(1, ADDRESSES[release]) as server:
         run(folder, "crawl", *STORE)
         run(folder, "monitor", *STORE)
         export(folder, *TEXT_COLUMNS, "--save-cursor", "night-1.cursor")
@@ -44,14 +56,16 @@ def describe(folder):
     return {"columns": columns, "rows": rows, "increment": increment}
 
 
-def pack(folder):
+def pack(folder, release):
     kept = [
         *(path for path in (folder / "crawl").glob("*/**/*") if path.is_file()),
         *folder.glob("*.cursor"),
         folder / "nightcrawl.toml",
     ]
     local = (tempfile.gettempdir() + "/", sys.prefix, str(Path.home()), socket.gethostname())
-    with tarfile.open(HERE / "store.tar.xz", "w:xz", format=tarfile.USTAR_FORMAT) as archive:
+    with tarfile.open(
+        HERE / release / "store.tar.xz", "w:xz", format=tarfile.USTAR_FORMAT
+    ) as archive:
         for path in sorted(kept):
             text = _readable(path)
             assert not [word for word in local if word in text], f"{path} names this machine"
@@ -69,8 +83,9 @@ def _readable(path):
 
 
 if __name__ == "__main__":
+    release = sys.argv[1]
     with tempfile.TemporaryDirectory() as name:
-        write(Path(name))
+        write(Path(name), release)
         print("Left out:", *(p.name for p in Path(name, "crawl").iterdir() if p.is_file()))
-        pack(Path(name))
-        save("store.json", describe(Path(name)))
+        pack(Path(name), release)
+        save(release, "store.json", describe(Path(name)))

@@ -1,13 +1,15 @@
-"""Write surface.json. It pins e6f4417, so use a Python that has it installed:
+"""Write surface.json. Use a Python that has the release installed:
 
-RELEASE_VENV/bin/python tests/release/write_surface.py
+RELEASE_VENV/bin/python tests/release/write_surface.py 0.2
 
-The modules named here are that release's own, and do not follow later renames.
+The modules named here are those of release 0.2, and do not follow later renames.
 The views' columns are in store.json.
 """
 
 import argparse
 import dataclasses
+import inspect
+import sys
 import tempfile
 from datetime import timedelta
 from importlib import import_module
@@ -28,12 +30,14 @@ SAMPLES = {
         "nightly_max_time": "2h", "monitor_interval": "5m", "retention": "90d",
         "dask": "tcp://127.0.0.1:9", "shard": "1/2", "shard_batches": "batches",
         "shard_wait": "30s", "notify": ["json://127.0.0.1:9/"], "workers": 2, "reader_grace": "1h",
+        "outage_grace": "3d", "max_memory": "8GB",
     },
     "site": {
         "seeds": [URL], "tags": ["news"], "scope": "host", "include": ["/docs/"],
         "exclude": ["/tag/"], "max_depth": 2, "requisites": True, "delay": "2s", "max_pages": 10,
         "min_revisit": "1d", "max_revisit": "7d", "since": "2026-01-01", "selector": "main",
-        "headers": {"X-Team": "docs"},
+        "headers": {"X-Team": "docs"}, "render": "never", "remove": ".advert",
+        "fields": {"author": ".byline"}, "follow_only": ["/tag/"], "duplicate_similarity": 0.95,
     },
     "watch": {
         "name": "shop", "listing": URL + "shop", "listing_pattern": "/category/",
@@ -41,13 +45,25 @@ SAMPLES = {
         "item": "li.card", "link": "a@href", "detail_pattern": r"/item/(\d+)",
         "detail_url": "/item/{sku}", "listing_fields": {"price": ".price", "sold_out": ".badge?"},
         "detail_fields": {"quantity": "#state $.stock.left"}, "currency": "GBP",
-        "decimal_separator": ",", "min_revisit": "1h", "max_revisit": "12h",
+        "decimal_separator": ",", "min_revisit": "1h", "max_revisit": "12h", "render": "never",
     },
     "rule": {"name": "new", "when": "kind = 'new'", "notify": ["json://127.0.0.1:9/"]},
+}  # fmt: skip
+# Settings that cannot be given with all the others, or that need an extra.
+APART = {
+    "general": {
+        "kafka": {
+            "servers": "127.0.0.1:9", "events_topic": "events", "changes_topic": "changes",
+            "config": {"client.id": "crawler"},
+        },
+    },
+    "site": {"login": {"url": URL + "login", "fields": {"user": "me"}}, "cookies": "cookies.txt"},
+    "watch": {"item_url": [URL + "item/1"]},
 }  # fmt: skip
 ADHOC = {
     "seeds": [URL], "remember": True, "max_pages": 5, "max_time": "90s", "refresh": True,
     "scope": "prefix", "max_depth": 2, "include": ["/docs/"], "exclude": ["/tag/"], "delay": 0.5,
+    "render": "never",
 }  # fmt: skip
 TABLES = ("site", "watch", "rule")
 
@@ -74,13 +90,13 @@ def choices(schema):
 
 
 def settings():
-    general = import_module("flows.settings").Settings
+    general = import_module("nightcrawl.flows.settings.model").Settings
     models = {table: get_args(general.model_fields[table].annotation)[0] for table in TABLES}
     found = {}
     for table, model in ({"general": general} | models).items():
         properties, found[table] = model.model_json_schema()["properties"], {}
         for name, field in model.model_fields.items():
-            if name in TABLES:
+            if name in TABLES or name in APART.get(table, ()):
                 continue
             default = field.default
             default = default.total_seconds() if isinstance(default, timedelta) else default
@@ -101,14 +117,32 @@ def flow(entrypoint):
     return {"name": entrypoint.name, "parameters": parameters}
 
 
+def parameters(function):
+    return [
+        [one.name, one.kind.name, repr(one.default)]
+        for one in inspect.signature(function).parameters.values()
+        if one.name != "on_indexing"  # not documented
+    ]
+
+
 def surface():
     with tempfile.TemporaryDirectory() as folder:
         summary, _ = crawl_with_defaults(folder, settings())
     public = ("nightcrawl", "nightcrawl.plugins", "nightcrawl.entrypoints")
-    _, plugins, entrypoints = modules = [import_module(name) for name in public]
+    api, plugins, entrypoints = modules = [import_module(name) for name in public]
     return {
         "commands": {name: command(name) for name in import_module("nightcrawl.cli").COMMANDS},
         "settings": settings(),
+        "settings_apart": APART,
+        "functions": {
+            name: parameters(function)
+            for name in api.__all__
+            if inspect.isfunction(function := getattr(api, name))
+        },
+        "result_fields": {
+            "Hit": api.Hit._fields,
+            "PassReport": [field.name for field in dataclasses.fields(api.PassReport)],
+        },
         "entrypoints": {name: flow(getattr(entrypoints, name)) for name in entrypoints.__all__},
         "summary": {name: type(value).__name__ for name, value in summary.items()},
         "imports": {module.__name__: module.__all__ for module in modules},
@@ -121,4 +155,4 @@ def surface():
 
 
 if __name__ == "__main__":
-    save("surface.json", surface())
+    save(sys.argv[1], "surface.json", surface())

@@ -45,7 +45,7 @@ def test_every_view_reads_as_in_our_own_client(tmp_path, filled):
     old = need(shutil.which("python", path=ROOT / ".ci/tools/duckdb1/bin"), "DuckDB 1.x")
     folder = tmp_path
     if filled:
-        with tarfile.open(ROOT / "tests/release/store.tar.xz") as packed:
+        with tarfile.open(ROOT / "tests/release/0.1/store.tar.xz") as packed:
             packed.extractall(tmp_path, filter="data")
         folder = next(tmp_path.rglob("manifests")).parent
     with Writer.open(Store(folder)) as writer:  # each table then has files of both formats

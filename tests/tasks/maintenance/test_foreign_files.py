@@ -13,7 +13,7 @@ import pytest
 from nightcrawl.cli import main
 from nightcrawl.storage.store import Store
 from tests.aged import aged as aged
-from tests.release.harness import ORIGIN
+from tests.release.harness import ORIGINS
 
 USERS = (
     "warc/mine.warc.gz", "warc/2020-01-01/notes.txt", "tables/pages/mine.parquet", "tables/README",
@@ -126,12 +126,12 @@ main(sys.argv[1:])
 @pytest.mark.slow
 def test_files_without_marks_are_told_apart_too(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    store, other = unpacked("store", tmp_path / "one"), unpacked("folded", tmp_path / "two")
+    store, other = unpacked("0.1/store", tmp_path / "one"), unpacked("0.2/folded", tmp_path / "two")
     planted = {min(other.files.list(folder)): b"" for folder in ("warc", "tables/texts")}
     for path in planted:
         planted[path] = other.files.read(path)
         store.files.put(path, planted[path])
-    purge = ["purge", f"{ORIGIN}/news", "--yes", "--store", store.location]
+    purge = ["purge", f"{ORIGINS['0.1']}/news", "--yes", "--store", store.location]
     archive = {path: store.files.read(path) for path in store.files.list("warc")}
     assert subprocess.run([sys.executable, "-c", KILLED_SWEEP, *purge]).returncode == -9
 

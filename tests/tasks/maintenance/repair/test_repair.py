@@ -247,7 +247,7 @@ def test_what_was_purged_stays_out(aged, finished, monkeypatch):
 
 @pytest.mark.parametrize("lost", ["manifest", "items", "texts", "pages", "fetches"])
 def test_a_store_of_the_first_format_is_repaired(tmp_path, lost):
-    with tarfile.open(Path(__file__).parents[3] / "release/store.tar.xz") as packed:
+    with tarfile.open(Path(__file__).parents[3] / "release/0.1/store.tar.xz") as packed:
         packed.extractall(tmp_path, filter="data")
     crawler = Crawler(next(tmp_path.rglob("manifests")).parent)
     kept = ["SELECT url, version_id, gone, noindex, canonical FROM pages", "FROM events"]
