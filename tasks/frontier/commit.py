@@ -13,6 +13,7 @@ from nightcrawl.storage.tables.crawl import FOUND, FRONTIER, HOSTS, ROBOTS
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.fetch_status import FetchStatus
 from nightcrawl.tasks.frontier.far_links import set_aside
 from nightcrawl.tasks.frontier.merge import merge
 from nightcrawl.tasks.lease import Batch
@@ -54,7 +55,7 @@ def prepare(writer: Writer, scratch: Scratch, batch: Batch) -> Prepared:
 def _split(pending: pa.Table, most_bytes: int) -> Iterator[pa.Table]:
     start = bodies = size = 0
     for end, row in enumerate(pending.select(["sight", "warc_length"]).to_pylist(), 1):
-        if row["sight"] == "body":
+        if row["sight"] == FetchStatus.BODY:
             bodies, size = bodies + 1, size + row["warc_length"]
         if bodies == _BODIES_A_FILE or size >= most_bytes or end == pending.num_rows:
             yield pending[start:end]

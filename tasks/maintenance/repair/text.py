@@ -26,7 +26,7 @@ from nightcrawl.tasks.extract.batch_config import ExtractorConfigs
 from nightcrawl.tasks.extract.content import Quality, unreadable
 from nightcrawl.tasks.extract.digests import stamps
 from nightcrawl.tasks.extract.digests.fingerprint import fingerprint
-from nightcrawl.tasks.fetch_status import REEXTRACTIONS
+from nightcrawl.tasks.fetch_status import WITH_CAPTURE
 from nightcrawl.tasks.maintenance.repair.draft import Draft
 from nightcrawl.tasks.maintenance.repair.responses import Row, reading
 from nightcrawl.tasks.maintenance.repair.settings import RepairSettings
@@ -35,7 +35,7 @@ from nightcrawl.tasks.web.robots.robots_txt import Robots
 from nightcrawl.tasks.web.urls.normalize import identity
 
 _NO_TEXT = "{} NOT IN (SELECT version_id FROM stored.texts)"
-_NO_BODY = f"warc_file IS NULL AND sight IN {('body', *REEXTRACTIONS)}"
+_NO_BODY = f"warc_file IS NULL AND sight IN {tuple(map(str, WITH_CAPTURE))}"
 _REDIGESTED = """SELECT p.* REPLACE (t.digest AS digest, NULL AS reading)
     FROM stored.pages p JOIN stored.texts t USING (version_id) WHERE p.digest <> t.digest"""
 _RUNS_WITH_CHANGES = "SELECT DISTINCT run_id FROM stored.changes"
