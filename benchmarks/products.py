@@ -15,7 +15,7 @@ from typing import Any
 import extruct
 
 from benchmarks.extraction import DATA
-from nightcrawl.tasks.watches.parsing.values import Facts, facts_of
+from nightcrawl.tasks.watches.parsing.values import Values, normalize_values
 from tests.tasks.watches.products import FIELDS, WATCH, Product, load, read, score
 
 
@@ -27,7 +27,7 @@ def nodes(value: Any) -> Iterator[dict[str, Any]]:
         yield from nodes(inner)
 
 
-def with_extruct(product: Product) -> Facts:
+def with_extruct(product: Product) -> Values:
     found = {}
     with suppress(ValueError):
         syntaxes = ["json-ld", "microdata", "opengraph"]
@@ -36,11 +36,11 @@ def with_extruct(product: Product) -> Facts:
     for offer in (one for node in products for one in nodes(node.get("offers"))):
         raw = {"price": offer.get("price") or offer.get("lowPrice")}
         raw |= {"currency": offer.get("priceCurrency"), "availability": offer.get("availability")}
-        return facts_of(raw, WATCH)
+        return normalize_values(raw, WATCH)
     tags = next(iter(found.get("opengraph", ())), {})
     names = {"price": "price:amount", "currency": "price:currency", "availability": "availability"}
     raw = {n: tags.get(f"product:{tag}") or tags.get(f"og:{tag}") for n, tag in names.items()}
-    return facts_of(raw, WATCH)
+    return normalize_values(raw, WATCH)
 
 
 def main() -> None:

@@ -1,9 +1,9 @@
-"""The keys under which a page is looked for: each is a hash of a few bins of its sketch.
+"""Locality-sensitive hashing: each band is a hash of a few bins of a page's MinHash sketch.
 
-Pages of similarity s share a band with probability s⁸, so 99% of the pairs at 0.88 share one of the
-ten, and unrelated pages none. Pages of one template share those that lie wholly in the template.
-Such a band is crowded, and only its best pages are compared. A true copy is found by the others,
-or by the last band, which is a hash of the whole sketch.
+Two pages with similarity s share a given band with probability s⁸. So 99% of the pairs at 0.88
+share one of the ten bands, and unrelated pages share none. Many pages may share a band that covers
+only their site's template, so only `MAX_BUCKET` pages are compared for each band. A true copy is
+then found by another band, or by the last one, which is a hash of the whole sketch.
 """
 
 from zlib import crc32
@@ -15,8 +15,8 @@ from nightcrawl.tasks.web.text.similarity import SKETCH_BYTES
 
 _SKETCH_BANDS, _BINS = 10, 8
 BANDS = _SKETCH_BANDS + 1
-CROWD = 32  # pages
-# A band's bins lie far apart, or those of a short text would all borrow from one neighbour.
+MAX_BUCKET = 32  # pages that are compared for one band
+# A band's bins are far apart. Adjacent bins of a short text would all be filled from one neighbour.
 _PLACES = np.arange(_BINS * _SKETCH_BANDS).reshape(_BINS, -1) * (
     SKETCH_BYTES // (_BINS * _SKETCH_BANDS)
 )
@@ -25,13 +25,13 @@ _AT_ONCE = 4096
 
 
 def bands_of(sketches: NDArray[np.uint8]) -> NDArray[np.uint32]:
-    """A row for each sketch."""
+    """Return a row of `BANDS` hashes for each sketch."""
     starts = range(0, max(1, len(sketches)), _AT_ONCE)
     return np.concatenate([_bands(sketches[start : start + _AT_ONCE]) for start in starts])
 
 
 def _bands(sketches: NDArray[np.uint8]) -> NDArray[np.uint32]:
-    # An empty bin stands for the next one that is not, going round.
+    # Densify: an empty bin takes the value of the next filled bin, wrapping around at the end.
     first = (sketches != 0).argmax(axis=1).astype(np.int16)[:, None] + SKETCH_BYTES
     filled = np.where(sketches != 0, np.arange(SKETCH_BYTES, dtype=np.int16), first)
     following = np.minimum.accumulate(filled[:, ::-1], axis=1)[:, ::-1]

@@ -1,4 +1,4 @@
-"""Whether a page says nothing that another one does not. Similarity only proposes the pair."""
+"""Check whether one page contains all of another. Similarity only proposes pairs to check."""
 
 import re
 from collections import Counter
@@ -17,6 +17,8 @@ _MAX_PARAMETERS = 8
 
 @dataclass(frozen=True)
 class Text:
+    """A page's statements. Each is an integer: a hash of its wording, and its `Kind`."""
+
     key: str
     statements: Sequence[int]
 
@@ -33,7 +35,7 @@ class Text:
         return frozenset(map(wording, map(int, self.statements)))
 
     @cached_property
-    def fullness(self) -> int:
+    def length(self) -> int:
         return sum(kind_of(one) != Kind.BYLINE for one in self.body)
 
     @cached_property
@@ -41,24 +43,26 @@ class Text:
         return frozenset(parents_of(self.key))
 
     def beyond(self, other: "Text") -> list[int]:
+        """The statements of this page's body that `other` lacks."""
         return [one for one in self.body if wording(one) not in other.wordings]
 
     def adds(self, kind: Kind, to: "Text") -> bool:
+        """Whether this page has a statement of this kind that the page `to` lacks."""
         own = (one for one in map(int, self.statements) if kind_of(one) == kind)
         return not to.wordings.issuperset(map(wording, own))
 
 
 def is_copy(page: Text, of: Text, *, is_named: bool = False) -> bool:
-    """Whether the other has its title and, in the same order, every statement.
+    """Whether the page `of` has the same title as `page`, and all its statements in order.
 
-    A reprint or a revision may add a line with a date, but may not give another date. Likewise a
-    page may add a credit, but only another site may give another one.
-    `is_named` says that its canonical link or the user names the other as the original. Then a
-    reprint of the whole text may have a frame of any words.
+    A reprint on another site, or a revision, may add a line with a date, but not change a date. Any
+    page may add a credit line, but only another site may change one. `is_named` means that a
+    canonical link or the setting `prefer` names `of` as the original. A complete reprint may then
+    also add a few lines above and below the text.
     """
     is_reprint = not is_same_site(page.key, of.key)
     is_child = of.key in page.parents
-    # A manual has the same file under each of its versions, and the version in the site's name.
+    # Each version of a manual has the same pages, with the version in the site name of the title.
     is_elsewhere = is_reprint or _VERSION.sub("/", page.key) == _VERSION.sub("/", of.key)
     differing = [one for one in page.title if wording(one) not in of.wordings]
     differing += (one for one in of.title if wording(one) not in page.wordings)
@@ -76,10 +80,11 @@ def is_copy(page: Text, of: Text, *, is_named: bool = False) -> bool:
 
 
 def is_part(page: Text, of: Text, *, of_list: bool) -> bool:
-    """Whether its parent has all its sentences and facts. It may add labels and dates.
+    """Whether the parent page `of` has all sentences and facts of `page`.
 
-    If those take the place of its parent's, it is a variant, as another day's menu is. But a list
-    may be asked for other entries, and a piece of a page may have a frame of its own.
+    `page` may add labels and dates. If they replace the parent's, it is a variant (such as another
+    day's menu) and not a part. There are two exceptions: a query on a list may change both, and an
+    excerpt of the parent may have its own labels.
     """
     own, has_query = page.beyond(of), "?" in page.key
     allowed = {Kind.LABEL, Kind.BYLINE}
@@ -93,14 +98,14 @@ def is_part(page: Text, of: Text, *, of_list: bool) -> bool:
 
 
 def is_message(page: Text, of: Text) -> bool:
-    """Whether it has a dated header, and the other, its thread, has all its sentences and more."""
+    """Whether `page` is one message of the thread `of`: a dated header, and some of its text."""
     ours, theirs = (Counter(map(kind_of, text.body)) for text in (page, of))
     is_shorter = Kind.DATED_ROW in ours and ours[Kind.SENTENCE] < theirs[Kind.SENTENCE]
     return is_shorter and not page.adds(Kind.SENTENCE, of)
 
 
 def parents_of(key: str) -> Iterator[str]:
-    """The URLs that it extends: by a parameter, by an extension or by more of a path."""
+    """Yield the URLs that `key` extends: by a parameter, a file extension or more of a path."""
     address, _, query = key.partition("?")
     pairs = query.split("&")
     for left_out in pairs if 1 < len(pairs) <= _MAX_PARAMETERS else ():
@@ -116,8 +121,8 @@ def parents_of(key: str) -> Iterator[str]:
         folder = folder.rpartition("/")[0]
 
 
-def pages_made_from(key: str) -> list[str]:
-    """Sphinx publishes the source of each page."""
+def sphinx_pages_of(key: str) -> list[str]:
+    """If `key` is a source file that Sphinx has published, return its page's possible URLs."""
     if not (source := _SPHINX_SOURCE.search(key)):
         return []
     page = key[: source.start()] + source[1]
@@ -125,6 +130,7 @@ def pages_made_from(key: str) -> list[str]:
 
 
 def _without_frame(body: list[int], of: Text) -> list[int]:
+    """Drop up to `MAX_FRAME` statements at each end that `of` lacks, unless they have figures."""
     body = body[:]
     for end in (0, -1) * MAX_FRAME:
         if body and wording(body[end]) not in of.wordings and kind_of(body[end]) not in _FIGURES:
@@ -133,7 +139,7 @@ def _without_frame(body: list[int], of: Text) -> list[int]:
 
 
 def _own_places(page: Text, than: Text) -> set[tuple[int, int]]:
-    """For each statement that the other lacks: the last shared one before it, and its own kind."""
+    """For each statement that `than` lacks: the last shared statement before it, and its kind."""
     places, shared = set(), 0
     for one in page.body:
         if wording(one) in than.wordings:

@@ -1,4 +1,5 @@
--- The periods that end or begin, to bring `exclusions` level with the gate and the new `views`.
+-- The rows that bring `exclusions` up to date with `stored.gate` and the new `views`. In order:
+-- periods that end, periods that begin, and the new digests of lists that stay in `documents`.
 WITH judged AS (
     SELECT key, fetched_at, first_seen_at,
         o.since AS began, o.reason AS before, o.digest AS digest_before, o.is_repeat AS was_repeat,
@@ -15,7 +16,7 @@ WITH judged AS (
 differing AS MATERIALIZED (
     FROM judged WHERE after IS DISTINCT FROM before OR digest_after IS DISTINCT FROM digest_before
 ),
--- A copy that goes is no news, even if it has stood in for its original since it was last seen.
+-- Do not report that a copy is gone, even if it has replaced its original since its last fetch.
 repeats AS MATERIALIZED (
     SELECT key FROM stored.exclusions e JOIN differing d USING (key)
     WHERE d.after = 'gone' AND e.is_repeat AND e.reason NOTNULL

@@ -1,7 +1,7 @@
-"""Record which pages have left `documents` or entered it. storage/views/gate.sql has the reasons.
+"""Record when pages leave or enter `documents`. storage/views/gate.sql has the reasons.
 
-A page may be a document at one commit, and a copy at the next. So this waits for a run's end, and
-dates its verdicts back to the run's rows of `changes`, which that view then hides or shows.
+A page may be a document at one commit and a copy at the next. So this runs at the end of a run, and
+dates its periods back to the run's rows of `changes`, which that view then hides or shows.
 """
 
 from collections.abc import Collection
@@ -18,6 +18,6 @@ EVER = datetime(1970, 1, 1, tzinfo=UTC)
 def settle(
     reader: Reader, run_ids: Collection[str], since: datetime, now: datetime, views: pa.Table
 ) -> pa.Table:
-    """EXCLUSIONS rows, with `has_left`, after runs that began at `since` and found these VIEWS."""
+    """Return EXCLUSIONS rows, plus `has_left`, for runs that began at `since`."""
     sql = load(__file__, "exclusions")
     return query(reader.con, sql, {"views": views}, run_ids=list(run_ids), since=since, now=now)

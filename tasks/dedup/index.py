@@ -1,6 +1,6 @@
-"""The index over the pages of one batch. near.sql is the search over the store.
+"""An in-memory index that finds similar pages within a batch. near.sql searches the store.
 
-Two pages are candidates if they share a band, and their simhashes are close.
+Two pages are candidates if they share a band (see bands.py) and their simhashes are close.
 """
 
 from collections import defaultdict
@@ -9,11 +9,11 @@ from itertools import chain
 
 import numpy as np
 
-from nightcrawl.tasks.dedup.bands import CROWD
+from nightcrawl.tasks.dedup.bands import MAX_BUCKET
 from nightcrawl.tasks.dedup.copies import Text
 from nightcrawl.tasks.web.text.similarity import SKETCH_BYTES, similarity
 
-MAX_DISTANCE = 12  # unrelated pages come this close once in four million pairs
+MAX_DISTANCE = 12  # bits between simhashes; one unrelated pair in four million is this close
 _MAX_NEIGHBOURS = 8
 
 
@@ -23,16 +23,16 @@ class Page(Text):
     simhash: int
     sketch: bytes
     bands: list[int]
-    canonical: str | None  # the key of another page
-    endorsed: bool  # another page names it
-    is_barred: bool
+    canonical: str | None  # the key of the page that its canonical link names
+    is_canonical_target: bool  # Another page's canonical link names it.
+    is_refused: bool  # Its site now answers with a 4xx or a login page.
     first_seen: int
-    threshold: float  # the similarity that its site asks of a copy
-    may_be_copy: bool  # by its site's settings
+    threshold: float  # the least similarity for a copy, by its site's settings
+    may_be_copy: bool  # false if its site has deduplicate = false
 
 
 class BandIndex:
-    """Kept pages, added best first."""
+    """The pages that are kept as originals. Add them in order of preference."""
 
     def __init__(self, capacity: int) -> None:
         self._thresholds = np.empty(capacity)
@@ -47,12 +47,12 @@ class BandIndex:
         self._sketches[place] = np.frombuffer(page.sketch, dtype=np.uint8)
         self._thresholds[place] = page.threshold
         for band in page.bands:
-            if len(crowd := self._buckets[band]) < CROWD:
-                crowd.append(place)
+            if len(bucket := self._buckets[band]) < MAX_BUCKET:
+                bucket.append(place)
         self._pages.append(page)
 
     def neighbours(self, page: Page) -> list[tuple[Page, float]]:
-        """The pages here that are most like it, best first, and how alike they are."""
+        """The indexed pages most similar to `page`, with their similarity, in order of addition."""
         if not (places := set(chain(*filter(None, map(self._buckets.get, page.bands))))):
             return []
         hits, simhash = np.array(sorted(places)), np.uint64(page.simhash)

@@ -1,4 +1,7 @@
-"""Bring the stored verdicts up to date with a batch, reading only the pages it can affect."""
+"""Update the stored verdicts on copies for a batch, reading only the pages that it can affect.
+
+A page's verdict names its original if it is a copy, or else its most similar neighbour.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,7 +15,7 @@ from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import LONG, LONGS, TEXT, Table
 from nightcrawl.storage.tables.text import FINGERPRINTS, PAGES, TEXTS
-from nightcrawl.tasks.dedup.bands import BANDS, CROWD, bands_of
+from nightcrawl.tasks.dedup.bands import BANDS, MAX_BUCKET, bands_of
 from nightcrawl.tasks.dedup.index import MAX_DISTANCE, Page
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.dedup.verdicts import Verdicts, find_copies
@@ -30,7 +33,8 @@ _PROBES = Table(
 _COPIES_OF = """
     SELECT key FROM stored.fingerprints WHERE coalesce(kept_key, similar_key) IN (FROM originals)
 """
-_CANDIDATES = 8  # stored ones, for each page
+_OUTDATED = "FROM stored.fingerprints WHERE (rules IS NULL OR rules <> $rules) LIMIT $limit"
+_CANDIDATES = 8  # stored pages that are compared with each page of a batch
 
 
 def is_large(reader: Reader) -> bool:
@@ -55,55 +59,54 @@ def judge(reader: Reader, pages: pa.Table, settings: DedupSettings) -> pa.Table:
     """
     if not pages.num_rows:
         return FINGERPRINTS.rows([])
-    batch = _intake(reader, pages)
+    batch = _batch_rows(reader, pages)
     store = _Store(reader, settings, rules_of(settings), [batch])
 
     in_question: list[Page] = []
     kept_before: list[Page] = []
     verdicts = Verdicts()
-    followed: set[str] = set()
-    unsettled = set(batch["key"].to_pylist())
-    opened = _pages(batch, settings) + store.copies(of=unsettled, near=[])
-    # A verdict can overturn others: widen the circle until it takes in no more stored copies.
-    while opened:
-        in_question += opened
-        kept_before += store.kept_near(opened)
+    searched: set[str] = set()  # originals whose similar stored copies have been loaded
+    orphaning = set(batch["key"].to_pylist())  # pages whose own stored copies have been loaded
+    loaded = _pages(batch, settings) + store.copies(of=orphaning, near=[])
+    # A verdict can change others: a new copy's own copies lose their original, and a new original
+    # may be a better one for stored copies. Repeat until no more stored copies are affected.
+    while loaded:
+        in_question += loaded
+        kept_before += store.kept_near(loaded)
         verdicts = find_copies(in_question, kept_before, settings)
         copies = verdicts.originals
-        risen = [
-            page for page in in_question if page.key not in copies and page.key not in followed
-        ]
-        followed.update(page.key for page in risen)
-        fallen = copies.keys() - unsettled
-        unsettled |= fallen
-        opened = store.copies(of=fallen, near=risen)
-    settled = {page.key for page in kept_before}
-    return _rows(store, verdicts, settled, always=batch.num_rows)
+        new_originals = [p for p in in_question if p.key not in copies and p.key not in searched]
+        searched.update(page.key for page in new_originals)
+        new_copies = copies.keys() - orphaning
+        orphaning |= new_copies
+        loaded = store.copies(of=new_copies, near=new_originals)
+    return _rows(store, verdicts, {page.key for page in kept_before}, always=batch.num_rows)
 
 
 def rejudge(
     reader: Reader, settings: DedupSettings, limit: int = AT_ONCE, *, only_waiting: bool = False
 ) -> pa.Table:
-    """Judge some pages that wait, or whose settings have changed. Commit, and repeat until none.
+    """Judge up to `limit` pages that have no verdict, or one from other settings.
 
-    Until then such a page keeps its verdict, and no other page is compared with it.
+    Commit the rows, and call it again until it returns none. Until its turn, such a page keeps its
+    old verdict, and no other page is compared with it.
     """
     rules = None if only_waiting else rules_of(settings)
-    outdated = query(reader.con, load(__file__, "outdated"), {}, rules=rules, limit=limit)
+    outdated = query(reader.con, _OUTDATED, {}, rules=rules, limit=limit)
     return judge(reader, outdated, settings)
 
 
 def newly_barred(reader: Reader) -> pa.Table:
-    """Rows that wait for a verdict, since a page that is refused must give way to its copy."""
-    flags = query(reader.con, load(__file__, "barred"), {})
+    """Return the rows to judge again, since a copy should replace an original that is refused."""
+    flags = query(reader.con, load(__file__, "refused"), {})
     rows = _read(reader, flags, but=FINGERPRINTS.rows([]))
-    is_barred = pc.is_in(rows["key"], flags["key"].filter(flags["is_barred"]))
-    return _as_rows(rows, is_barred=is_barred, rules=pa.nulls(rows.num_rows))
+    is_refused = pc.is_in(rows["key"], flags["key"].filter(flags["is_barred"]))
+    return _as_rows(rows, is_barred=is_refused, rules=pa.nulls(rows.num_rows))
 
 
 @dataclass(frozen=True)
 class _Store:
-    """Hands out stored pages, each at most once, and holds on to their rows."""
+    """Loads stored pages, each at most once, and keeps their rows in `held`."""
 
     reader: Reader
     settings: DedupSettings
@@ -114,7 +117,7 @@ class _Store:
         return self._take(self._search(pages, kept=True))
 
     def copies(self, *, of: Iterable[str], near: list[Page]) -> list[Page]:
-        """Pages that may have lost their kept page or their neighbour, or gained a better one."""
+        """Load the copies and neighbours `of` some keys, and the copies `near` some pages."""
         originals = pa.table({"key": pa.array(of, TEXT)})
         orphans = query(self.reader.con, _COPIES_OF, {"originals": originals})
         return self._take(pa.concat_tables([orphans, self._search(near, kept=False)]))
@@ -127,7 +130,7 @@ class _Store:
             load(__file__, "near").format(kind="kept_key ISNULL" if kept else "kept_key NOTNULL"),
             {"probes": to_rows(_PROBES, pages)},
             rules=self.rules,
-            crowd=CROWD,
+            bucket=MAX_BUCKET,
             distance=MAX_DISTANCE,
             most=_CANDIDATES,
         )
@@ -139,11 +142,11 @@ class _Store:
         return _pages(self.held[-1], self.settings)
 
 
-def _intake(reader: Reader, pages: pa.Table) -> pa.Table:
-    """The batch as unjudged rows, with the stored pages that it makes or unmakes canonical."""
+def _batch_rows(reader: Reader, pages: pa.Table) -> pa.Table:
+    """The batch as unjudged rows, plus stored pages that gain or lose a canonical link to them."""
     given = unjudged(pages)
     incoming = given.select(["key", "canonical"])
-    affected = query(reader.con, load(__file__, "endorsed"), {"incoming": incoming})
+    affected = query(reader.con, load(__file__, "canonical_targets"), {"incoming": incoming})
     batch = pa.concat_tables([given, _read(reader, affected, but=given)])
     endorsed = affected["key"].filter(affected["endorsed"])
     return _as_rows(
@@ -155,7 +158,7 @@ def _intake(reader: Reader, pages: pa.Table) -> pa.Table:
 
 
 def _statements(reader: Reader, rows: pa.Table) -> pa.Array:
-    """Formats 1 and 2 stored none, so they are read from the page's text."""
+    """Fill in missing statements from the pages' text. Store formats 1 and 2 have none."""
     if not (keys := rows["key"].filter(rows["statements"].is_null()).to_pylist()):
         return rows["statements"]
     versions = sorted(reader.look_up(PAGES, keys, "version_id")["version_id"].to_pylist())
@@ -189,6 +192,7 @@ def _as_rows(rows: pa.Table, **replaced: object) -> pa.Table:
 
 
 def rules_of(settings: DedupSettings) -> int:
+    """A digest of the settings that affect verdicts. It is stored in the column `rules`."""
     own = [(site.seeds, site.duplicate_similarity, site.deduplicate) for site in settings.site]
     general = BANDS, settings.prefer, settings.duplicate_similarity, settings.deduplicate
     rules = *general, *(one for one in own if one[1:] != (None, None))
@@ -210,15 +214,12 @@ def _pages(rows: pa.Table, settings: DedupSettings) -> list[Page]:
 
 
 def _rows(store: _Store, verdicts: Verdicts, kept_before: set[str], *, always: int) -> pa.Table:
-    """The first `always` rows held, and any other whose verdict is not the stored one."""
+    """Return the first `always` loaded rows, and every other one whose verdict has changed."""
     rows = pa.concat_tables(store.held)
     before, after = rows.select(_VERDICT).to_pylist(), []
     for key, old in zip(rows["key"].to_pylist(), before, strict=True):
-        if (
-            key in kept_before
-            and old["similar_to"]
-            and old["similar_key"] not in verdicts.originals
-        ):
+        is_still_kept = old["similar_key"] not in verdicts.originals
+        if key in kept_before and old["similar_to"] and is_still_kept:
             verdicts.note(key, old["similarity"], old["similar_to"], old["similar_key"])
         original = verdicts.originals.get(key)
         neighbour = None if original else verdicts.neighbours.get(key)

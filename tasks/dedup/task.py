@@ -1,23 +1,32 @@
-"""The Prefect task in front of duplicate detection."""
+"""The Prefect task that finds copies."""
 
 import pyarrow as pa
 from prefect import task
 
 from nightcrawl.storage.reader import Reader
-from nightcrawl.storage.sql import load, query
+from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.tasks.dedup.judge import is_large, judge, unjudged
 from nightcrawl.tasks.dedup.settings import DedupSettings
 
+# A page whose text has not changed comes with no fingerprint, and gets its stored one.
+_WITH_STORED = """
+    FROM moved WHERE sketch NOTNULL
+    UNION ALL BY NAME
+    SELECT key, m.url, m.seed, m.canonical, m.first_seen_at, m.eligible,
+        f.simhash, f.sketch, f.statements, f.own_statements, f.targets
+    FROM moved m LEFT JOIN known f USING (key) WHERE m.sketch ISNULL
+"""
+
 
 @task(persist_result=False)
 def dedup(reader: Reader, moved: pa.Table, settings: DedupSettings) -> pa.Table:
-    """Judge pages that are new, have changed, or have come into or left the running.
+    """Judge pages that are new, or whose text, canonical link or eligibility has changed.
 
-    In a large store they are only noted, and wait for `rejudge`.
+    In a large store their rows get no verdict yet, and `rejudge` handles them later.
     """
     if moved["sketch"].null_count:
         keys = moved["key"].filter(moved["sketch"].is_null()).to_pylist()
-        marks = reader.look_up(FINGERPRINTS, keys)
-        moved = query(reader.con, load(__file__, "marks"), {"moved": moved, "marks": marks})
+        known = reader.look_up(FINGERPRINTS, keys)
+        moved = query(reader.con, _WITH_STORED, {"moved": moved, "known": known})
     return unjudged(moved) if is_large(reader) else judge(reader, moved, settings)

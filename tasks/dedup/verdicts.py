@@ -1,7 +1,7 @@
-"""The rule: going from best to worst, a page is kept unless it is a copy of a page already kept.
+"""Choose the originals: in order of preference, keep each page unless it copies a kept one.
 
-The outcome depends only on the set of pages. Every copy is checked against its own kept page, so
-a chain of small differences can never hide a page behind one that is unlike it.
+The result depends only on the set of pages, not on their order. Each copy is checked directly
+against its original, so a chain of small differences can never hide a page behind a dissimilar one.
 """
 
 import re
@@ -15,7 +15,8 @@ from nightcrawl.tasks.dedup.copies import is_copy
 from nightcrawl.tasks.dedup.index import MAX_DISTANCE, BandIndex, Page
 from nightcrawl.tasks.dedup.settings import DedupSettings
 
-_PAGER = re.compile(r"[?&](?:paged?|start|offset)=")  # A thread's page has each post's URL too.
+# Prefer the URL of a thread's page to the URL of one post, which shows the same text.
+_PAGER = re.compile(r"[?&](?:paged?|start|offset)=")
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Verdicts:
     neighbours: dict[str, tuple[float, str, str]] = field(default_factory=dict)
 
     def note(self, key: str, similarity: float, url: str, its_key: str) -> None:
-        """Keep the closest neighbour of a page. Of equally close ones, the first URL wins."""
+        """Record a page's neighbour if it is the closest so far. In a tie, the lesser URL wins."""
         closest, first, _ = self.neighbours.get(key, (0, "", ""))
         if (-similarity, url) < (-closest, first):
             self.neighbours[key] = similarity, url, its_key
@@ -33,15 +34,17 @@ class Verdicts:
 def find_copies(
     in_question: Collection[Page], kept_before: Collection[Page], settings: DedupSettings
 ) -> Verdicts:
-    """Pages in `kept_before` are known not to be copies of each other. They are compared only with
-    pages in question, and only kept pages are indexed, so a cluster of any size costs linear time.
+    """Judge the pages `in_question`. Only kept pages are indexed, so the time is linear.
+
+    The pages in `kept_before` are known not to be copies of each other, so they are compared only
+    with the pages in question.
     """
-    settled = {page.key for page in kept_before}
+    known_originals = {page.key for page in kept_before}
     pages = _sharing_a_band([*in_question, *kept_before])
     kept, newly_kept = BandIndex(len(pages)), BandIndex(len(in_question))
     verdicts = Verdicts()
     for page in _best_first(pages, settings):
-        neighbours = (newly_kept if page.key in settled else kept).neighbours(page)
+        neighbours = (newly_kept if page.key in known_originals else kept).neighbours(page)
         originals = (other for other, _ in neighbours if _is_copy(page, other, settings))
         if original := next(originals, None):
             verdicts.originals[page.key] = original
@@ -50,7 +53,7 @@ def find_copies(
             verdicts.note(page.key, similarity, other.url, other.key)
             verdicts.note(other.key, similarity, page.url, page.key)
         kept.add(page)
-        if page.key not in settled:
+        if page.key not in known_originals:
             newly_kept.add(page)
     return verdicts
 
@@ -70,7 +73,7 @@ def _preference(page: Page, settings: DedupSettings) -> int:
 
 
 def _sharing_a_band(pages: list[Page]) -> list[Page]:
-    """Most pages share none, and need no place in an index."""
+    """Select the pages that share a band with another. Most do not, and need no index."""
     bands = np.array([page.bands for page in pages], dtype=np.uint32).reshape(-1, BANDS)
     _, place, count = np.unique(bands, return_inverse=True, return_counts=True)
     shared = np.flatnonzero((count[place] > 1).reshape(bands.shape).any(axis=1))
@@ -79,7 +82,7 @@ def _sharing_a_band(pages: list[Page]) -> list[Page]:
 
 def _best_first(pages: list[Page], settings: DedupSettings) -> list[Page]:
     simhashes = {page.key: page.simhash for page in pages}
-    plainest: dict[tuple[str, int], str] = {}  # of the queries that give one text at one path
+    plainest: dict[tuple[str, int], str] = {}  # the plainest key, by path and simhash
     for page in sorted(pages, key=lambda page: _plainness(page.key)):
         plainest.setdefault((page.key.partition("?")[0], page.simhash), page.key)
 
@@ -87,12 +90,12 @@ def _best_first(pages: list[Page], settings: DedupSettings) -> list[Page]:
         parents = (simhashes[key] for key in page.parents if key in simhashes)
         return (
             _preference(page, settings),
-            page.is_barred,
+            page.is_refused,
             page.canonical is not None,
-            not page.endorsed,
-            # A revision or a print view, whose URL extends that of a page like it.
+            not page.is_canonical_target,
+            # A URL that extends that of a similar page is a revision or a print view.
             any((parent ^ page.simhash).bit_count() <= MAX_DISTANCE for parent in parents),
-            -page.fullness,
+            -page.length,
             plainest[page.key.partition("?")[0], page.simhash] != page.key,
             page.first_seen,
             page.url,

@@ -1,4 +1,4 @@
-"""Find a site's views: lists, forms and parts of pages, whose every statement is in a document."""
+"""Find views: lists, forms and parts of pages, whose statements are all in other documents."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -10,19 +10,19 @@ from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import FLAG, LONG, TEXT, Table
 from nightcrawl.storage.tables.text import FINGERPRINTS
-from nightcrawl.tasks.dedup.copies import Text, is_message, is_part, pages_made_from, parents_of
+from nightcrawl.tasks.dedup.copies import Text, is_message, is_part, parents_of, sphinx_pages_of
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.web.text.statements import KIND_BITS, Kind
 
-# A list that stays a document has a digest of what it alone says.
+# A list that stays in `documents` has a digest of the statements that no other page has.
 VIEWS = Table("views", {"key": TEXT, "is_view": FLAG, "digest": LONG})
 _AT_ONCE = 10_000
-_FEW = 2  # Any page may have this many links, so they prove nothing either way.
+_FEW = 2  # links; any page may have this many, so they prove nothing
 _KINDS = {
     "kind_bits": KIND_BITS,
     "sentence": int(Kind.SENTENCE),
-    "silent": [int(Kind.BYLINE), int(Kind.CREDIT)],  # No page is a document for these alone.
-    # What a message's own page may be the first to say: it has a number, a date and a history.
+    "ignored": [int(Kind.BYLINE), int(Kind.CREDIT)],  # These alone keep no page in `documents`.
+    # What a message's own page may add to its thread: a number, a date and a history.
     "of_a_message": list(map(int, (Kind.SENTENCE, Kind.DATED_ROW, Kind.TITLE))),
 }
 
@@ -30,13 +30,14 @@ Row = dict[str, Any]
 
 
 def find_views(reader: Reader, since: datetime, settings: DedupSettings) -> pa.Table:
-    """Judge the pages that have been fetched `since`. Most plain documents get no row."""
+    """Return VIEWS rows for the pages fetched `since`. Most ordinary documents get no row."""
     found = query(reader.con, load(__file__, "views"), {}, since=since, **_KINDS)
     verdicts = [VIEWS.rows([])]
     for batch in found.to_batches(_AT_ONCE):
         pages = batch.to_pylist()
         judged = [page for page in pages if _may_be_view(page, settings)]
-        views = {*_confirmed(reader, list(filter(_is_silent, judged))), *_messages(reader, judged)}
+        redundant = list(filter(_adds_nothing, judged))
+        views = {*_confirmed(reader, redundant), *_messages(reader, judged)}
         digests = {page["key"]: page["digest"] for page in judged if (page["listed"] or 0) > _FEW}
         keys = (page["key"] for page in pages)
         rows = ({"key": key, "is_view": key in views, "digest": digests.get(key)} for key in keys)
@@ -48,8 +49,8 @@ def _may_be_view(page: Row, settings: DedupSettings) -> bool:
     return not page["is_seed"] and settings.deduplicates(page["seed"] or page["key"])
 
 
-def _is_silent(page: Row) -> bool:
-    return page["digest"] is None or bool(pages_made_from(page["key"]))
+def _adds_nothing(page: Row) -> bool:
+    return page["digest"] is None or bool(sphinx_pages_of(page["key"]))
 
 
 def _messages(reader: Reader, pages: list[Row]) -> list[str]:
@@ -62,13 +63,14 @@ def _messages(reader: Reader, pages: list[Row]) -> list[str]:
 
 
 def _confirmed(reader: Reader, pages: list[Row]) -> Iterator[str]:
-    """A page may put what others say together in a new way, as a catalogue's items do.
+    """Yield the keys that are really views, among pages with no statement of their own.
 
-    So one that is no list must be a part of its parent, and a list must lead to stored pages.
+    Such a page may still be a new combination, as a catalogue's item is. So a list must link mostly
+    to stored pages, and any other page must be a part of its parent, or a Sphinx source.
     """
     if not (keys := [page["key"] for page in pages]):
         return
-    related = {*keys, *(one for key in keys for one in (*parents_of(key), *pages_made_from(key)))}
+    related = {*keys, *(one for key in keys for one in (*parents_of(key), *sphinx_pages_of(key)))}
     found = reader.look_up(FINGERPRINTS, related, "key, eligible, kept_key, statements, targets")
     rows = found.filter(found["eligible"]).to_pylist()
     texts = {row["key"]: Text(row["key"], row["statements"] or ()) for row in rows}
@@ -81,7 +83,7 @@ def _confirmed(reader: Reader, pages: list[Row]) -> Iterator[str]:
         parents = (one for one in parents_of(key) if one in texts and originals[one] != key)
         if (
             (key in lists and len(lists[key]) - known <= max(known, _FEW))
-            or any(one in texts for one in pages_made_from(key))
+            or any(one in texts for one in sphinx_pages_of(key))
             or any(is_part(texts[key], texts[one], of_list=one in lists) for one in parents)
         ):
             yield key

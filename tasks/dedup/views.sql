@@ -1,6 +1,7 @@
--- The pages that have been fetched `since`, with a digest of what each is the first of its host to
--- say. Pages that are no list or form come first, and then the plainest URL. A view that has not
--- been fetched since takes no part: it may quote what its site no longer says.
+-- Assign each statement of a host to the first page that has it, and return the pages fetched
+-- `since` that may be views. `digest` is a hash of a page's assigned statements, or null for none.
+-- Pages that are not lists or forms come first, and then the simplest URLs. A view that has not
+-- been fetched since is left out, because it may quote text that its site has removed.
 WITH starts AS (
     SELECT DISTINCT unnest([key, redirects_to]) AS key, true AS is_start
     FROM stored.frontier WHERE url = seed
@@ -17,7 +18,7 @@ candidates AS MATERIALIZED (
     WHERE host IN (SELECT host FROM stored.pages WHERE fetched_at >= $since) AND len(statements) > 0
         AND (excluded ISNULL OR excluded = 'view' AND fetched_at >= $since)
 ),
-said AS NOT MATERIALIZED (
+statements_by_page AS NOT MATERIALIZED (
     SELECT * EXCLUDE (statement), statement >> $kind_bits AS wording,
         statement % (1 << $kind_bits) AS kind
     FROM (
@@ -26,15 +27,16 @@ said AS NOT MATERIALIZED (
         FROM stored.fingerprints JOIN candidates USING (key)
     )
 ),
--- A sentence that only lists have may be a thread's, taken for a list. So the shortest keeps it too.
+-- If only lists have a sentence, one of them may really be a thread. So the shortest gets it too.
 firsts AS MATERIALIZED (
     SELECT wording, min(kind) AS kind, min(rank) AS first, if(bool_and(is_index),
         arg_min(rank, size::BIGINT << 32 | rank) FILTER (kind = $sentence AND NOT has_query), NULL
     ) AS shortest,
         min(rank) FILTER (NOT is_index) AS first_plain, max(rank) FILTER (NOT is_index) AS last_plain,
         count(*) FILTER (NOT is_index) AS plain  -- of the pages that are no list or form
-    FROM said SEMI JOIN (SELECT wording FROM said WHERE is_fresh) USING (wording)
-    WHERE NOT list_contains($silent, kind) GROUP BY host, wording
+    FROM statements_by_page
+    SEMI JOIN (SELECT wording FROM statements_by_page WHERE is_fresh) USING (wording)
+    WHERE NOT list_contains($ignored, kind) GROUP BY host, wording
 ),
 owners AS (
     SELECT rank, bit_xor(wording) AS digest,
@@ -42,7 +44,7 @@ owners AS (
     FROM (SELECT wording, kind, unnest([first, nullif(shortest, first)]) AS rank FROM firsts)
     GROUP BY rank
 ),
--- A message's own page has sentences that one other page has, which is its thread.
+-- If exactly two pages have a sentence, they may be a message's own page and its thread.
 threads AS (
     SELECT pair.one AS rank, max(thread.key) AS thread
     FROM (

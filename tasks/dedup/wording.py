@@ -26,5 +26,5 @@ REASONS = {
 
 
 def explain(reason: str) -> str:
-    """As it follows "it" or "each"."""
+    """Return a phrase that can follow "it" or "each"."""
     return "; ".join(REASONS[reason])

@@ -1,1 +1,1 @@
-"""Watches: the items of a catalogue, and what happens to them."""
+"""Watches: track the items of a catalogue, and record changes such as prices and stock."""

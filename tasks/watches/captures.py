@@ -1,11 +1,12 @@
-"""What a round of fetching left in the store, and reading it in supervised processes."""
+"""Look up the results of a round of fetching, and parse the captures in worker processes."""
 
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import pyarrow as pa
+from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage.archive.warc import Place
 from nightcrawl.storage.backends import open_files
@@ -18,9 +19,6 @@ from nightcrawl.tasks.watches.parsing.document import Document
 from nightcrawl.tasks.web.http.replay import replay
 from nightcrawl.tasks.web.reasons import Reason
 from nightcrawl.tasks.web.urls.normalize import identity
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
 
 T = TypeVar("T")
 
@@ -40,23 +38,23 @@ class Failure:
 
 
 Answers = dict[str, Capture | Failure]
-# Work that needs pages yields their URLs and is sent what became of them, so that one round of
-# fetching can serve every watch.
+# Code that needs pages is a generator: it yields URLs, and is sent their results. That lets one
+# round of fetching serve all watches.
 Rounds = Generator[list[str], Answers, T]
 
 
 def answers(store: Store, urls: Iterable[str], since: datetime) -> Answers:
-    """What each URL has answered since then. An older capture is no answer."""
+    """The result of fetching each URL. A capture from before `since` counts as a failure."""
     keys = {url: identity(url) for url in urls}
     asked = pa.table({"key": pa.array(set(keys.values()), TEXT)})
     with store.connect(public=False) as con:
-        rows = query(con, load(__file__, "sql/captures"), {"asked": asked}, since=since)
+        rows = query(con, load(__file__, "captures"), {"asked": asked}, since=since)
     by_key = {row["asked"]: _answer(row) for row in rows.to_pylist()}
     return {url: by_key[key] for url, key in keys.items()}
 
 
-def captures_by_id(con: "DuckDBPyConnection", ids: Iterable[str | None]) -> dict[str, Capture]:
-    """Those that are still in the archive."""
+def captures_by_id(con: DuckDBPyConnection, ids: Iterable[str | None]) -> dict[str, Capture]:
+    """Return the captures with these ids that are still in the archive."""
     sql = "FROM stored.fetches SEMI JOIN wanted USING (fetch_id) WHERE warc_file NOTNULL"
     rows = query(con, sql, {"wanted": pa.table({"fetch_id": pa.array(ids, TEXT)})}).to_pylist()
     return {row["fetch_id"]: Capture(row["url"], row["fetch_id"], Place.of(row)) for row in rows}
@@ -79,10 +77,10 @@ class Parser:
     pool: Pool
     timeout: float
     memory: tuple[int, int]
-    on_loss: Callable[[str, str], None]  # hears the URL, and what ended its parser
+    on_loss: Callable[[str, str], None]  # called with the URL and the cause if a parser dies
 
     def read(self, capture: Capture, reader: Callable[..., T], *args: object) -> T | Failure:
-        """Apply `reader` to the page. One that hangs or kills it loses only itself."""
+        """Apply `reader` to the page in a worker. A hang or a crash fails only this page."""
         call = self.store.location, capture, reader, args
         try:
             result: T | Failure

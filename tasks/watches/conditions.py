@@ -1,4 +1,4 @@
-"""A rule's SQL: the rows it may ask about, and what to say when it has a mistake."""
+"""The rows that a rule's SQL condition can query, and the errors for an invalid condition."""
 
 from functools import cache
 
@@ -13,7 +13,7 @@ _OWN_COLUMNS = ("batch", "row_id")
 
 def subjects(con: duckdb.DuckDBPyConnection, on: str) -> duckdb.DuckDBPyRelation:
     events = "SELECT *, pass_id AS batch, event_id AS row_id FROM events"
-    return con.sql(events if on == "events" else load(__file__, "sql/changes")).set_alias(on)
+    return con.sql(events if on == "events" else load(__file__, "changes")).set_alias(on)
 
 
 @cache
@@ -22,7 +22,7 @@ def check(on: str, condition: str) -> None:
     with Store(".").connect(Manifest()) as con:
         rows = subjects(con, on)
         try:
-            # DuckDB would take a text column for a condition, and fail only on the first row.
+            # DuckDB accepts a text column as a condition, and fails only on the first row.
             kinds = [str(kind) for kind in rows.select(condition).types]
             rows.filter(condition).fetchall()
         except duckdb.Error as error:

@@ -1,4 +1,4 @@
-"""Watches, standing rules, and whom to notify."""
+"""Settings for watches, alert rules and notifications."""
 
 import hashlib
 import logging
@@ -104,12 +104,9 @@ class Watch(StageSettings):
     def _check(self) -> Self:
         if bool(self.listing) == bool(self.item_url):
             raise ValueError("give it a listing, or item_url for single pages, but not both")
-        if self.item_url and (
-            given := self.model_dump(include=_OF_A_LISTING, exclude_defaults=True)
-        ):
-            raise ValueError(
-                f"{next(iter(given))} is for a listing, and not for item_url; remove it"
-            )
+        given = self.model_dump(include=_OF_A_LISTING, exclude_defaults=True)
+        if self.item_url and (name := next(iter(given), None)):
+            raise ValueError(f"{name} is for a listing, and not for item_url; remove it")
         for name, slot in (("page_pattern", "{page}"), ("detail_url", "{sku}")):
             if (pattern := getattr(self, name)) is not None and slot not in pattern:
                 raise ValueError(f"{name} needs {slot} where that goes in the URL")
@@ -124,15 +121,18 @@ class Watch(StageSettings):
         return self.listing or self.item_url
 
     @property
-    def recipe(self) -> str:
-        """A digest of what it reads, and how. Another recipe needs another baseline."""
+    def digest(self) -> str:
+        """A digest of the settings that affect values. It is stored as an item's `recipe`.
+
+        When it changes, the next pass is a new baseline, which raises no events.
+        """
         apart = {"name", "item_url", "min_revisit", "max_revisit", "max_rechecks"}
         written = self.model_dump_json(exclude=apart, exclude_defaults=True)
         return hashlib.sha256(written.encode()).hexdigest()[:16]
 
 
 class Rule(StageSettings):
-    """A standing question. Each row that answers it raises one alert."""
+    """An alert rule. Each row that matches its condition raises one alert."""
 
     name: Name = Field(description="What its alerts are called.")
     on: Literal["events", "changes"] = Field(

@@ -1,1 +1,1 @@
-"""Standing rules, and the delivery of the alerts that they raise."""
+"""Alert rules, and the delivery of the alerts that they raise."""

@@ -1,4 +1,4 @@
-"""Send each recipient a digest of the alerts that it has not had, in messages that it can take."""
+"""Send each recipient a digest of its undelivered alerts, split to fit its size limit."""
 
 import hashlib
 import re
@@ -17,17 +17,17 @@ from nightcrawl.tasks.watches.settings import MonitorSettings, service_for
 Alert = dict[str, Any]
 
 _LINES = 100  # a digest names this many alerts, and counts the rest
-_BRIEF = 200  # the characters kept of a message or a URL, when its alert is refused whole
-_SHORT = 1000  # bytes, which any but a text message service takes
+_BRIEF = 200  # characters of a message or URL that are kept if the full alert is refused
+_SHORT = 1000  # bytes; every service but SMS accepts this much
 _MOST_REFUSALS = 20  # from one recipient in one pass
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 # Chat services act on these even in plain text: mentions, and Markdown or Slack links.
-_LIVE = re.compile(r"@(?=[\w&!])|<(?=[!@#]|\w+:)|\](?=\()")
+_CHAT_SYNTAX = re.compile(r"@(?=[\w&!])|<(?=[!@#]|\w+:)|\](?=\()")
 
 
 @dataclass(frozen=True, slots=True)
 class _Item:
-    """A digest's entry for one alert, or its count of several."""
+    """An entry of a digest: one alert, or a count of several."""
 
     alerts: list[Alert]
     text: str
@@ -35,26 +35,27 @@ class _Item:
 
 
 def send(alerts: Sequence[Alert], settings: MonitorSettings, now: datetime) -> list[Alert]:
-    """The alerts as they stand afterwards. One stays pending until all its recipients have it."""
+    """Send alerts and return their new rows. Each is pending until all its recipients have it."""
     own = {rule.name: rule.notify for rule in settings.rule if rule.notify is not None}
-    owed: dict[SecretStr, list[Alert]] = defaultdict(list)
+    pending: dict[SecretStr, list[Alert]] = defaultdict(list)
     for alert in alerts:
         for url in dict.fromkeys(own.get(alert["rule"], settings.notify)):
-            if _mark(url) not in alert["reached"]:
-                owed[url].append(alert)
+            if _recipient_id(url) not in alert["reached"]:
+                pending[url].append(alert)
     outcomes: dict[str, dict[SecretStr, bool]] = defaultdict(dict)
-    for url, news in owed.items():
-        taken = {alert["alert_id"] for item in _deliver(news, url) for alert in item.alerts}
-        for alert in news:
+    for url, its_alerts in pending.items():
+        taken = {alert["alert_id"] for item in _deliver(its_alerts, url) for alert in item.alerts}
+        for alert in its_alerts:
             outcomes[alert["alert_id"]][url] = alert["alert_id"] in taken
     return [_after(alert, outcomes[alert["alert_id"]], now) for alert in alerts]
 
 
 def _deliver(alerts: Sequence[Alert], url: SecretStr) -> Iterator[_Item]:
-    """Yields what the recipient took.
+    """Send the alerts to one recipient, and yield the entries that it accepted.
 
     Apprise does not say why a message was refused, and a service's limit may be lower than Apprise
-    believes. So a refused message is sent again in halves, if the recipient takes anything at all.
+    believes. So a refused message is sent again in halves, provided that the recipient accepts
+    anything at all.
     """
     service, refusals = service_for(url), 0
     for server in service:
@@ -79,7 +80,7 @@ def _deliver(alerts: Sequence[Alert], url: SecretStr) -> Iterator[_Item]:
             continue
         tried = any(alert["attempts"] for alert in alerts)
         if not (is_up or tried or len(_message(items)[1].encode()) > _SHORT):
-            return  # most likely it is down, and the next pass will tell
+            return  # The service is probably down. Try again in the next pass.
         if len(items) > 1:
             messages.extendleft([items[len(items) // 2 :], items[: len(items) // 2]])
         if not is_up:
@@ -92,13 +93,13 @@ def _deliver(alerts: Sequence[Alert], url: SecretStr) -> Iterator[_Item]:
 
 
 def _probes(items: list[_Item]) -> list[_Item]:
-    """The least tried, and one that differs each pass: no alert can stand in the way."""
+    """Entries to test a service with: the least tried, and one that differs in each pass."""
     turn = max((item.alerts[0]["attempts"] for item in items), default=0)
     return items if len(items) < 2 else [items[0], items[-1 - turn % (len(items) - 1)]]
 
 
 def _items(alerts: Sequence[Alert]) -> list[_Item]:
-    """The least tried come first, so that those which are always refused hold up no others."""
+    """Build the entries, least tried first, so that alerts that always fail block no others."""
     by_rule: dict[str, list[Alert]] = defaultdict(list)
     for alert in sorted(alerts, key=lambda alert: alert["attempts"]):
         by_rule[alert["rule"]].append(alert)
@@ -115,13 +116,13 @@ def _items(alerts: Sequence[Alert]) -> list[_Item]:
 def _entry(alert: Alert, most: int | None = None) -> str:
     message, link = (
         f"{text[:most]}…" if most and len(text) > most else text
-        for text in (_inert(alert["message"]), alert["url"].replace("](", "]%28"))
+        for text in (_defused(alert["message"]), alert["url"].replace("](", "]%28"))
     )
     return f"- {message}\n  {link}\n  id {alert['alert_id']}"
 
 
 def _packed(items: list[_Item], limit: int) -> list[list[_Item]]:
-    """Measured in bytes and with the title, as the strictest services do."""
+    """Pack entries into messages. Count bytes and include the title, as strict services do."""
     messages: list[list[_Item]] = []
     for item in items:
         if messages and len("\r\n".join(_message([*messages[-1], item])).encode()) <= limit:
@@ -132,7 +133,7 @@ def _packed(items: list[_Item], limit: int) -> list[list[_Item]]:
 
 
 def _message(items: list[_Item], *, brief: bool = False) -> tuple[str, str]:
-    """A title, which holds nothing that was crawled, and a body."""
+    """Return a title and a body. The title contains no crawled text."""
     sections, total = [], sum(len(item.alerts) for item in items)
     for rule, group in groupby(items, key=lambda item: item.alerts[0]["rule"]):
         own = list(group)
@@ -141,12 +142,12 @@ def _message(items: list[_Item], *, brief: bool = False) -> tuple[str, str]:
     return f"nightcrawl: {total:,} alert{'s' * (total > 1)}", "\n\n".join(sections)
 
 
-def _inert(text: str) -> str:
-    return _LIVE.sub("\\g<0>\u200b", _UNPRINTABLE.sub(" ", text))
+def _defused(text: str) -> str:
+    return _CHAT_SYNTAX.sub("\\g<0>\u200b", _UNPRINTABLE.sub(" ", text))
 
 
 def _after(alert: Alert, outcomes: dict[SecretStr, bool], now: datetime) -> Alert:
-    reached = [*alert["reached"], *(_mark(url) for url, taken in outcomes.items() if taken)]
+    reached = [*alert["reached"], *(_recipient_id(url) for url, taken in outcomes.items() if taken)]
     failed = [url.get_secret_value().partition(":")[0] for url in outcomes if not outcomes[url]]
     return alert | {
         "reached": reached,
@@ -157,6 +158,6 @@ def _after(alert: Alert, outcomes: dict[SecretStr, bool], now: datetime) -> Aler
     }
 
 
-def _mark(url: SecretStr) -> str:
-    """Long enough to tell a few recipients apart, and too short to confirm a guessed URL."""
+def _recipient_id(url: SecretStr) -> str:
+    """A hash long enough to tell recipients apart, and too short to confirm a guessed URL."""
     return hashlib.sha256(url.get_secret_value().encode()).hexdigest()[:6]

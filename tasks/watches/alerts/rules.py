@@ -1,4 +1,4 @@
-"""Put the standing rules to the rows that they have not yet seen."""
+"""Evaluate the alert rules on the rows that they have not yet seen."""
 
 import uuid
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from nightcrawl.storage.sql import load, query, registered
+from nightcrawl.storage.sql import query, registered
 from nightcrawl.storage.tables.watch import ALERTS, JUDGED, RULES
 from nightcrawl.storage.writer import Rows
 from nightcrawl.tasks.watches.conditions import explain, subjects
@@ -23,22 +23,34 @@ _SHOWN = {
     "currency, change_percent",
     "changes": "row_id, url, kind, seen_at, title AS name",
 }
+# A watch's first pass raises no alerts, not even for being broken.
+_BROKEN_WATCHES = """
+    SELECT watch, listing AS url, 'broken' AS kind, problem, broken_since AS seen_at,
+        concat_ws(' ', watch, epoch_us(broken_since)) AS row_id
+    FROM stored.watches WHERE state = 'broken' AND passes > 1
+"""
+# The passes or crawls with rows that a rule has not seen.
+_UNSEEN = """
+    SELECT $rule AS rule, batch, rows
+    FROM (SELECT batch, count(*) AS rows FROM subjects WHERE seen_at >= $since GROUP BY batch) now
+    ANTI JOIN (FROM stored.judged WHERE rule = $rule) judged USING (batch, rows)
+"""
 
 
 def judge(
     con: duckdb.DuckDBPyConnection, rules: Sequence[Rule], now: datetime, since: datetime | None
 ) -> tuple[Rows, list[str]]:
-    """The rows to commit, new alerts among them, and what is wrong with any rule.
+    """Return the rows to commit, including new alerts, and an error for each rule that failed.
 
-    A rule that is new starts at `since`, or else at the latest crawl: history raises no alerts.
-    One that fails keeps its place, and catches up once it is mended.
+    A new rule starts at `since`, or else at the latest crawl, so that old rows raise no alerts. A
+    rule that fails keeps its position, and catches up once it is fixed.
     """
     crawls = """SELECT arg_max(started_at, updated_at) FROM stored.runs
         WHERE kind <> 'monitor' AND signature IS NOT NULL"""
     [(latest,)] = con.sql(crawls).fetchall()
     starts = dict(con.sql("SELECT rule, since FROM stored.rules").fetchall())
     new = {rule.name: since or latest or now for rule in rules if rule.name not in starts}
-    broken = query(con, load(__file__, "sql/broken"), {}).to_pylist()
+    broken = query(con, _BROKEN_WATCHES, {}).to_pylist()
     matches = [_alert(BROKEN, row, f"{row['watch']}: {row['problem']}", now) for row in broken]
     judged: list[Row] = []
     problems = []
@@ -64,7 +76,7 @@ def _matches(
 ) -> tuple[list[Row], list[Row]]:
     rows = subjects(con, rule.on)
     rows.create_view("subjects")
-    batches = query(con, load(__file__, "sql/unjudged"), {}, rule=rule.name, since=since)
+    batches = query(con, _UNSEEN, {}, rule=rule.name, since=since)
     if not batches.num_rows:
         return [], []
     with registered(con, unjudged=pa.table({"batch": batches["batch"]})):

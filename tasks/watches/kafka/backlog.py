@@ -1,4 +1,4 @@
-"""What has yet to be sent. The store itself is the queue: `streamed` counts what has been."""
+"""Count the rows not yet sent. The store is the queue: the table `streamed` counts sent rows."""
 
 from typing import Any
 
@@ -18,19 +18,18 @@ _STREAMS = "SELECT stream, problem FROM stored.streamed WHERE batch = '' ORDER B
 
 
 def unsent(con: DuckDBPyConnection, view: str, topic: str) -> pa.Table:
-    """The passes or crawls with rows to send. A crawl's can change after it has ended."""
+    """The passes or crawls with rows to send. A crawl may gain rows after it has ended."""
     return query(con, _UNSENT.format(rows=load(__file__, view)), {}, stream=f"{view} {topic}")
 
 
 def backlogs(con: DuckDBPyConnection) -> list[dict[str, Any]]:
-    """Of each view, to the topic that it was last sent to."""
+    """For each view, the number of rows not yet sent to its current topic."""
     found = []
     for row in query(con, _STREAMS, {}).to_pylist():
         view, _, topic = row["stream"].partition(" ")
         if row["problem"] != RETIRED:
-            count = sum(
-                abs(one["rows"] - one["sent"]) for one in unsent(con, view, topic).to_pylist()
-            )
+            batches = unsent(con, view, topic).to_pylist()
+            count = sum(abs(one["rows"] - one["sent"]) for one in batches)
             problem = row["problem"] if count else None
             found.append({"view": view, "topic": topic, "backlog": count, "problem": problem})
     return found

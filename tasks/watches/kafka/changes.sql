@@ -4,15 +4,15 @@ FROM (
         md5(key) AS page_id, run_id, url, host, seen_at, kind, version_id, previous_version_id,
         moved_to
     FROM stored.reported
-    -- Until a run ends, some of its rows may prove to be those of copies.
+    -- Skip unfinished runs: some of their pages may still turn out to be copies.
     WHERE run_id NOTNULL AND run_id NOT IN (SELECT run_id FROM stored.runs WHERE outcome = 'running')
 ) c
 UNION ALL
--- A purged page's tombstone. With no time, it goes before the rows of a crawl that found it again.
+-- A purged page's tombstone. Its null time sorts it before the rows of a crawl that finds it again.
 SELECT event_id, NULL, event_id, page_id, NULL
 FROM (
     SELECT md5(concat_ws(' ', page_id, 'purged', epoch_us(erased_at)))::UUID::TEXT AS event_id, page_id
     FROM stored.erased
-    -- Release 0.2 noted no time and sent no tombstone. The page may have come back and been sent.
+    -- Purges by release 0.2 have no time. Skip those whose page is back, and may have been sent.
     WHERE erased_at NOTNULL OR page_id NOT IN (SELECT md5(key) FROM stored.pages)
 )

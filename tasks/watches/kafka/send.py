@@ -1,4 +1,4 @@
-"""Send what is owed, oldest first, and note it only once the broker has all of it."""
+"""Send the unsent rows, oldest first. They count as sent only once the broker has them all."""
 
 import logging
 import re
@@ -13,11 +13,11 @@ from nightcrawl.storage.sql import load, registered
 from nightcrawl.tasks.watches.kafka.backlog import unsent
 from nightcrawl.tasks.watches.kafka.settings import Kafka
 
-_PATIENCE = 10.0  # seconds in which the broker takes nothing
-_OWED = "FROM ({rows}) SEMI JOIN owed USING (batch) ORDER BY seen_at NULLS FIRST, event_id"
-# No message is given up while a later one may pass it, so a key's order holds.
+_TIMEOUT = 10.0  # seconds without any delivery before giving up
+_TO_SEND = "FROM ({rows}) SEMI JOIN owed USING (batch) ORDER BY seen_at NULLS FIRST, event_id"
+# No message times out, since a later one could overtake it and break the order of its key.
 _IN_ORDER = {"enable.idempotence": "true", "message.timeout.ms": "0"}
-_USUAL = {
+_DEFAULTS = {
     "client.id": "nightcrawl",
     "partitioner": "murmur2_random",  # as in Java's client
     "queue.buffering.max.kbytes": "32768",
@@ -29,10 +29,10 @@ class StreamError(Exception):
 
 
 def send(con: DuckDBPyConnection, kafka: Kafka, view: str, topic: str) -> list[dict[str, Any]]:
-    """Returns rows of `streamed`."""
+    """Send a view's backlog to a topic, and return the new rows of `streamed`."""
     owed = unsent(con, view, topic)
     if owed.num_rows:
-        sql = _OWED.format(rows=load(__file__, view))
+        sql = _TO_SEND.format(rows=load(__file__, view))
         with registered(con, owed=owed), con.sql(sql).to_arrow_reader(1024) as batches:
             _produce(kafka, topic, (row for batch in batches for row in batch.to_pylist()))
     return list(owed.to_pylist())
@@ -40,7 +40,7 @@ def send(con: DuckDBPyConnection, kafka: Kafka, view: str, topic: str) -> list[d
 
 def _produce(kafka: Kafka, topic: str, rows: Iterable[dict[str, Any]]) -> None:
     refusals: list[str] = []
-    troubles = [f"{kafka.servers} did not answer"]
+    errors = [f"{kafka.servers} did not answer"]
     heard_at = time.monotonic()
 
     def delivered(error: KafkaError | None, _: object) -> None:
@@ -49,21 +49,21 @@ def _produce(kafka: Kafka, topic: str, rows: Iterable[dict[str, Any]]) -> None:
         refusals.extend([error.str()] if error else ())
 
     def note(error: KafkaError) -> None:
-        troubles.extend([error.str()] if "brokers are down" not in error.str() else ())
+        errors.extend([error.str()] if "brokers are down" not in error.str() else ())
 
     def wait(seconds: float) -> None:
         producer.poll(seconds)
-        if refusals or time.monotonic() > heard_at + _PATIENCE:
+        if refusals or time.monotonic() > heard_at + _TIMEOUT:
             producer.purge(blocking=False)
-            raise StreamError(_without_values(refusals[0] if refusals else troubles[-1], own))
+            raise StreamError(_without_values(refusals[0] if refusals else errors[-1], own))
 
     own = {name: value.get_secret_value() for name, value in kafka.config.items()}
-    unheard = logging.Logger("kafka", logging.CRITICAL + 1)
-    config: dict[str, Any] = _USUAL | own | _IN_ORDER | {"bootstrap.servers": kafka.servers}
+    silent = logging.Logger("kafka", logging.CRITICAL + 1)
+    config: dict[str, Any] = _DEFAULTS | own | _IN_ORDER | {"bootstrap.servers": kafka.servers}
     try:
-        producer = Producer(config | {"error_cb": note, "logger": unheard})
+        producer = Producer(config | {"error_cb": note, "logger": silent})
     except (KafkaException, TypeError, ValueError, AttributeError) as error:
-        # Its message may quote a value, or a part of one, so only names are taken from it.
+        # The error may quote a secret value, so take only the property names from it.
         named = [name for name in own if name in str(error)]
         raise StreamError(
             f"its client refuses [kafka.config]; check {', '.join(named or own)}"
@@ -89,7 +89,7 @@ def _produce(kafka: Kafka, topic: str, rows: Iterable[dict[str, Any]]) -> None:
 
 
 def _without_values(message: str, config: dict[str, str]) -> str:
-    """A broker may repeat what it was sent. Very short values are numbers and flags."""
+    """Redact config values, which a broker may echo. Very short ones are numbers and flags."""
     for name, value in sorted(config.items(), key=lambda item: -len(item[1])):
         if len(value) > 3:
             message = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", f"<{name}>", message)

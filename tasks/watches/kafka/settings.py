@@ -34,9 +34,7 @@ class Kafka(StageSettings):
     @model_validator(mode="after")
     def _check_installed(self) -> Self:
         if not find_spec("confluent_kafka"):
-            raise ValueError(
-                "it needs confluent-kafka. Install it: pip install 'nightcrawl[kafka]'"
-            )
+            raise ValueError("it needs confluent-kafka. In a clone, run: pip install '.[kafka]'")
         return self
 
 

@@ -1,1 +1,1 @@
-"""What one fetched page says: a listing's entries, or an item's values."""
+"""Parse one fetched page: a listing's entries, or an item's values."""

@@ -1,4 +1,4 @@
-"""A price as shops write it: among other numbers, in pieces, or beside the one that it replaces."""
+"""Parse a price: among other numbers, split over elements, or beside a crossed-out price."""
 
 import re
 import unicodedata
@@ -14,7 +14,7 @@ SIGN = (
     r"|MXN|INR|AED|SAR|ZAR|RSD|zł|Kč|[kK][rn]|Ft|Rp|Rs|RM|TL|[lL]ei|руб|грн|лв)(?![^\W\d])"
 )
 _NUMBER = r"\d{1,3}(?:[ .,]\d{3})+(?!\d)(?:[.,]\d\d?)?|\d+(?:[.,]\d+)*|[.,]\d\d"
-# A sign between two numbers belongs to the second, as in "2 for £5", unless it follows at once.
+# A currency sign between two numbers belongs to the second one, as in "2 for £5".
 SIGNED = re.compile(
     rf"(?:{SIGN})\.? ?(?:{_NUMBER})|(?:{_NUMBER})(?:[.,][-–])? ?(?:{SIGN})(?!\.?\d)"
 )
@@ -25,7 +25,7 @@ _NOT_THE_PRICE = re.compile(
     re.I,
 )
 _NOT_THE_PRICE_AFTER = re.compile(r" ?(?:off\b|shipping|delivery|할인)", re.I)
-_MYRIADS = re.compile(r"(?:\d[\d,]*(?:\.\d+)? ?[억億亿만万萬천千백]{1,2} ?)+(?:\d[\d,]*)?")
+_CJK_NUMBER = re.compile(r"(?:\d[\d,]*(?:\.\d+)? ?[억億亿만万萬천千백]{1,2} ?)+(?:\d[\d,]*)?")
 _UNITS = {"억": 10**8, "億": 10**8, "亿": 10**8, "만": 10**4, "万": 10**4, "萬": 10**4}
 _SMALL_UNITS = {"천": 1000, "千": 1000, "백": 100}
 _STRUCK = re.compile(
@@ -48,7 +48,7 @@ def money(value: object, separator: str | None = None) -> tuple[Decimal | None, 
         return None, None
     if isinstance(value, str):
         text = _the_price(value)
-        # The pieces of a price are joined by this, whatever the shop's own separator.
+        # U+2396 marks where the cents were joined on. It overrides the shop's own separator.
         separator = "." if "\u2396" in text else separator
         text = re.sub(r"[., ](?=[\d., ]*\u2396)", "", text).replace("\u2396", ".")
         price = Price.fromstring(text, value[:200], separator)
@@ -61,7 +61,7 @@ def money(value: object, separator: str | None = None) -> tuple[Decimal | None, 
 
 
 def price_text(node: LexborNode) -> str:
-    """Its text without what is struck out, and with a mark before cents that stand apart."""
+    """The element's text without crossed-out parts. U+2396 precedes cents that were set apart."""
     if node.tag == "meta":
         return node.attributes.get("content") or ""
     text = ""
@@ -99,10 +99,10 @@ def _is_cents(node: LexborNode) -> bool:
 
 
 def _the_price(written: str) -> str:
-    """Of several numbers, the first that has a currency's sign and is not called something else."""
+    """Select the first amount that has a currency sign and no label such as "was" or "save"."""
     text = re.sub(r"(?<=\d)([⁰¹²³⁴-⁹]{2})", "\u2396\\1", written[:300])
     text = _OTHER_NUMBER.sub(" ", " ".join(unicodedata.normalize("NFKC", text).split()))
-    text = _MYRIADS.sub(_in_digits, re.sub(r"(?<=\d)[’'](?=\d{3})", "", text))
+    text = _CJK_NUMBER.sub(_in_digits, re.sub(r"(?<=\d)[’'](?=\d{3})", "", text))
     text = re.sub(r"(?<=\d)€(\d\d)\b", "\u2396\\1€", text)  # 19€99
     found = list(SIGNED.finditer(text.replace("\u2396", ",")))
     plain = [

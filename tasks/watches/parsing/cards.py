@@ -1,4 +1,4 @@
-"""Find a listing's entries without being told where they are: the repeated boxes with links."""
+"""Find a listing's entries without a selector. A card is a repeated element with a link."""
 
 import re
 from collections import Counter, defaultdict
@@ -12,20 +12,20 @@ Resolve = Callable[[str], str | None]
 
 _SIGN = r"[$€£¥₩₹₽₺₴₪₫฿₱￦￥원円元]|\b(?:USD|EUR|GBP|CHF|KRW|JPY|zł|Kč|kr|Ft|Rp|Rs)\b"
 _PRICE = re.compile(rf"(?:{_SIGN})\.?\s?\d|\d\s?(?:{_SIGN})")
-_FURNITURE = "nav, aside, body > header, body > footer, [role=navigation], [role=banner]"
+_BOILERPLATE = "nav, aside, body > header, body > footer, [role=navigation], [role=banner]"
 _ACTION = re.compile(r"add[-_]?to|[/=_-](cart|basket|wish_?list|compare|login)([/?&.]|$)", re.I)
 _STOCK_MARK = re.compile(r"sold|stock|sale|avail|품절", re.I)
-_TELLING = ":is([class], [alt], [src], [disabled])"
+_MAY_SHOW_STOCK = ":is([class], [alt], [src], [disabled])"
 
 
 def find_layout(root: LexborNode, resolve: Resolve) -> str | None:
-    """The place in the tree that most items share. Prices count most, then pictures."""
+    """Return the tag path at which most cards lie. Prices count most, then images."""
     ranked = []
     for place, boxes in _places(root).items():
         linked = {url: box for box in boxes if (url := link_of(box, resolve))}
         priced = sum(shows_price(box) for box in linked.values())
         pictured = sum(box.css_first("img") is not None for box in linked.values())
-        # Of boxes within boxes the outer says more, unless it is alone: then it is the whole page.
+        # Of nested elements prefer the outer, unless there is only one, which is the whole page.
         depth = place.count(">")
         if priced or len(linked) > 1:
             ranked.append((priced, pictured, len(linked), -depth if boxes[1:] else depth, place))
@@ -37,19 +37,19 @@ def cards_at(root: LexborNode, layout: str) -> list[LexborNode]:
 
 
 def cards_around(links: list[tuple[LexborNode, str]]) -> list[LexborNode]:
-    """For each link with its item's code, the largest box that links to no other item."""
+    """For each link and its item's code, return the largest ancestor with no other item's link."""
     codes: dict[int, set[str]] = defaultdict(set)
     for link, code in links:
-        for box in _outwards(link):
+        for box in ancestors(link):
             codes[box.mem_id].add(code)
     return [
-        [link, *(box for box in _outwards(link) if len(codes[box.mem_id]) == 1)][-1]
+        [link, *(box for box in ancestors(link) if len(codes[box.mem_id]) == 1)][-1]
         for link, _ in links
     ]
 
 
 def link_of(card: LexborNode, resolve: Resolve) -> str | None:
-    """Where a card leads: the link of its heading, or else the one that it makes most of."""
+    """A card's URL: the link in its heading, or else the link with an image or the most text."""
     weights: Counter[str] = Counter()
     for link in card.css("a[href]"):
         href = (link.attributes.get("href") or "#").strip()
@@ -65,11 +65,11 @@ def shows_price(card: LexborNode) -> bool:
     return bool(_PRICE.search(" ".join(card.text(separator=" ").split())))
 
 
-def look_of(card: LexborNode) -> str:
-    """Its words and stock icons. Other markup changes with its place on the page."""
+def signature_of(card: LexborNode) -> str:
+    """A card's text and stock icons. Other markup is left out: it varies with the position."""
     marks = (
         word
-        for node in card.css(_TELLING)
+        for node in card.css(_MAY_SHOW_STOCK)
         for name, value in node.attributes.items()
         if name in ("class", "alt", "src", "disabled")
         for word in ([name] if name == "disabled" else (value or "").split())
@@ -79,12 +79,12 @@ def look_of(card: LexborNode) -> str:
 
 
 def _places(root: LexborNode) -> dict[str, list[LexborNode]]:
-    """Every box that holds a link, by the tags that lead to it and its parent's first class."""
-    furniture = {node.mem_id for node in root.css(_FURNITURE)}
+    """Group the elements that contain a link, by tag path and by their parent's first class."""
+    boilerplate = {node.mem_id for node in root.css(_BOILERPLATE)}
     places: dict[str, dict[int, LexborNode]] = defaultdict(dict)
     for link in root.css("body a[href]"):
-        boxes = list(_outwards(link))[::-1]
-        if furniture.isdisjoint(box.mem_id for box in boxes):
+        boxes = list(ancestors(link))[::-1]
+        if boilerplate.isdisjoint(box.mem_id for box in boxes):
             path = kind = ""
             for box in boxes:
                 path += f">{box.tag}"
@@ -93,7 +93,8 @@ def _places(root: LexborNode) -> dict[str, list[LexborNode]]:
     return {place: list(boxes.values()) for place, boxes in places.items()}
 
 
-def _outwards(node: LexborNode | None) -> Iterator[LexborNode]:
+def ancestors(node: LexborNode | None) -> Iterator[LexborNode]:
+    """Yield the node itself, and then its ancestors below <body>."""
     while node is not None and node.tag not in ("body", "html"):
         yield node
         node = node.parent

@@ -1,4 +1,4 @@
-"""What one listing page yields: its entries, its total, and the way on."""
+"""Parse one listing page: its entries, its advertised total, and links to further pages."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from xxhash import xxh3_64_hexdigest
 from nightcrawl.tasks.watches.parsing import cards, paging
 from nightcrawl.tasks.watches.parsing.document import Document, read_fields, read_item
 from nightcrawl.tasks.watches.parsing.schema_org import Raw
-from nightcrawl.tasks.watches.parsing.values import Facts, count
+from nightcrawl.tasks.watches.parsing.values import Values, count
 from nightcrawl.tasks.watches.settings import Watch
 from nightcrawl.tasks.web.selector import selector, text_of
 from nightcrawl.tasks.web.urls.normalize import identity
@@ -27,25 +27,25 @@ _NEXT_MARKS = "a.next, .next > a, a.pagination-next, a[aria-label^=next i]"
 class Entry(BaseModel, frozen=True):
     code: str  # the site's code for the item if the listing gives it, or else its URL's key
     url: str | None  # of its own page
-    facts: Facts
-    digest: str  # of what the entry shows
+    facts: Values  # its values, as the listing gives them
+    digest: str  # of the entry's visible content
     priced: bool
 
 
 class ListingPage(BaseModel, frozen=True):
     url: str  # after redirects
     entries: list[Entry]
-    layout: str | None = None  # where its cards were found to be, for the pages after it
+    layout: str | None = None  # the tag path of its cards, which is reused for later pages
     total: int | None = None
     next: str | None = None  # as the site or the watch declares it
     numbered: dict[int, str] = {}  # links to pages by their numbers
-    next_by_look: str | None = None  # may skip ahead by ten pages, so it is the last resort
+    next_by_look: str | None = None  # looks like a "next" link, but may skip pages: a last resort
     listings: list[str] = []  # links that match listing_pattern
 
 
 def read_listing(page: Document, watch: Watch, layout: str | None) -> ListingPage:
-    is_told = watch.item or watch.detail_pattern or watch.listing_pattern
-    if page.html and not (layout or is_told) and (own := _as_item(page, page.html, watch)):
+    has_selectors = watch.item or watch.detail_pattern or watch.listing_pattern
+    if page.html and not (layout or has_selectors) and (own := _as_item(page, page.html, watch)):
         return own
     links = [
         (link, url)
@@ -74,18 +74,18 @@ def read_listing(page: Document, watch: Watch, layout: str | None) -> ListingPag
 
 
 def _as_item(page: Document, root: LexborNode, watch: Watch) -> ListingPage | None:
-    """The listing may itself be an item's page, on which other items are only suggestions."""
-    assert page.published
+    """If the "listing" is really one item's page, return that item and not its suggestions."""
+    assert page.structured
     fields = watch.listing_fields | watch.detail_fields
     facts, sources = read_item(page, watch.model_copy(update={"detail_fields": fields}))
     layout = cards.find_layout(root, page.resolve)
     others = [box for box in cards.cards_at(root, layout or "") if cards.shows_price(box)]
-    is_published = sources.get("price") in ("json-ld", "microdata", "opengraph")
-    is_alone = len(others) < 2 and len(page.published.items()) < 2 and not watch.listing_fields
+    is_structured = sources.get("price") in ("json-ld", "microdata", "opengraph")
+    is_alone = len(others) < 2 and len(page.structured.items()) < 2 and not watch.listing_fields
     if not (
-        page.shown(watch).is_item(others if others[1:] else [])
-        or (is_published and page.published.is_item(page.url))
-        or (is_alone and "price" in facts and (is_published or not others))
+        page.visible(watch).is_item(others if others[1:] else [])
+        or (is_structured and page.structured.is_item(page.url))
+        or (is_alone and "price" in facts and (is_structured or not others))
     ):
         return None
     digest = xxh3_64_hexdigest(json.dumps(facts, sort_keys=True).encode())
@@ -105,23 +105,23 @@ def _boxes(
 
 
 def _entries(page: Document, watch: Watch, boxes: list[Any]) -> Iterator[Entry]:
-    items = page.published.items() if page.published else []
-    published = [(page.resolve(raw.get("url")), raw) for raw in items]
-    shown = [(_link(page, watch, box), box) for box in boxes]
-    box_at = {identity(url): box for url, box in reversed(shown) if url}
-    raw_at = {identity(url): raw for url, raw in published if url}
+    items = page.structured.items() if page.structured else []
+    structured = [(page.resolve(raw.get("url")), raw) for raw in items]
+    visible = [(_link(page, watch, box), box) for box in boxes]
+    box_at = {identity(url): box for url, box in reversed(visible) if url}
+    raw_at = {identity(url): raw for url, raw in structured if url}
     priced = sum(map(_shows_price, box_at.values()))
-    # A listing may publish only its featured item, or describe a category as one product.
-    if watch.item or watch.detail_pattern or len(published) < priced:
-        found = [(url, box, raw_at.get(identity(url or ""), {})) for url, box in shown]
-    elif published:
-        by_place = boxes if len(boxes) == len(published) else [None] * len(published)
+    # Structured data may cover only a featured item, or describe a category as one product.
+    if watch.item or watch.detail_pattern or len(structured) < priced:
+        found = [(url, box, raw_at.get(identity(url or ""), {})) for url, box in visible]
+    elif structured:
+        by_place = boxes if len(boxes) == len(structured) else [None] * len(structured)
         found = [
             (url, box_at.get(identity(url)), raw) if url else (_link(page, watch, box), box, raw)
-            for (url, raw), box in zip(published, by_place, strict=True)
+            for (url, raw), box in zip(structured, by_place, strict=True)
         ]
     else:
-        found = [(url, box, {}) for url, box in shown]
+        found = [(url, box, {}) for url, box in visible]
     return filter(None, (_entry(page, watch, *one) for one in found))
 
 
@@ -136,19 +136,19 @@ def _entry(page: Document, watch: Watch, url: str | None, box: Any, raw: Raw) ->
         return None
     if url and from_url and from_url != identity(url):
         facts.setdefault("sku", from_url)
-    is_card, told = isinstance(box, LexborNode), watch.item or watch.detail_pattern
-    if is_card and told and "name" not in watch.listing_fields:
+    is_card, has_selectors = isinstance(box, LexborNode), watch.item or watch.detail_pattern
+    if is_card and has_selectors and "name" not in watch.listing_fields:
         own = [a for a in box.css("a[href]") if page.resolve(a.attributes.get("href")) == url]
         if title := next(filter(None, map(text_of, own)), None):
             facts.setdefault("name", title)
-    # Without a link, a row of headings would pass for an item on its name alone.
+    # An entry with no link needs a price too. Otherwise a row of headings would count as an item.
     if not (code := facts.get("sku") or from_url or ("price" in facts and facts.get("name"))):
         return None
-    look = ""
-    if watch.listing_fields.keys() <= {"sku"}:  # else the user has said which parts matter
-        look = cards.look_of(box) if is_card else json.dumps(box, sort_keys=True)
-    digest = xxh3_64_hexdigest(json.dumps([look, facts], sort_keys=True).encode())
-    priced = "price" in facts or (bool(look) and _shows_price(box))
+    signature = ""
+    if watch.listing_fields.keys() <= {"sku"}:  # Otherwise the user's fields say what matters.
+        signature = cards.signature_of(box) if is_card else json.dumps(box, sort_keys=True)
+    digest = xxh3_64_hexdigest(json.dumps([signature, facts], sort_keys=True).encode())
+    priced = "price" in facts or (bool(signature) and _shows_price(box))
     return Entry(code=code, url=url, facts=facts, digest=digest, priced=priced)
 
 
@@ -164,7 +164,7 @@ def _link(page: Document, watch: Watch, box: Any) -> str | None:
 
 
 def _code(url: str, watch: Watch) -> str | None:
-    """None if the URL is not an item's."""
+    """The item's code in a URL, or else the URL's key. None if the URL is not an item's."""
     if not watch.detail_pattern:
         is_listing = watch.listing_pattern and re.search(watch.listing_pattern, url)
         return None if is_listing else identity(url)
@@ -180,13 +180,13 @@ def _shows_price(box: Any) -> bool:
 def _total(page: Document, watch: Watch, boxes: list[Any]) -> int | None:
     if watch.total:
         return paging.total_in(selector(watch.total).first(page.root))
-    if not (page.html and page.published):
+    if not (page.html and page.structured):
         return None
-    # "Set of 12 items" is an item's name, and a menu or a basket counts other things.
+    # Skip entries ("Set of 12 items"), and menus and baskets, which count other things.
     others = page.html.css("head, script, style, select, a, aside, body > header, body > footer")
     unread = {node.mem_id for node in (*others, *boxes) if isinstance(node, LexborNode)}
     said = paging.advertised(" ".join(" ".join(_words(page.html, unread)).split()))
-    return count(page.published.total()) if said is None else said
+    return count(page.structured.total()) if said is None else said
 
 
 def _words(root: LexborNode, unread: set[int]) -> Iterator[str]:

@@ -26,7 +26,7 @@ _PAGE = re.compile(
 
 
 def advertised(text: str) -> int | None:
-    """The total that a listing's own words give.
+    """The number of items that a listing's text states.
 
     >>> advertised("Showing 1–24 of 4,053 products"), advertised("총 4,053개의 상품")
     (4053, 4053)
@@ -46,12 +46,12 @@ def total_in(value: object) -> int | None:
 
 
 def family(url: str) -> str:
-    """What the pages of one listing have in common: their URL without the page number."""
+    """The URL without its page number, which is the same for all pages of one listing."""
     return re.sub(r"[/?&]|(?:index)?\.html?$", "", _PAGE.sub("", identity(url)))
 
 
-def turned(url: str, pages: int, per_page: int) -> str | None:
-    """The likely URL of the page that many after `url`, if it has a number or an offset."""
+def later_page_url(url: str, pages: int, per_page: int) -> str | None:
+    """Guess the URL that is `pages` pages after `url`, if `url` has a page number or an offset."""
     if not (numbers := list(_PAGE.finditer(url))):
         return None
     found = numbers[-1]

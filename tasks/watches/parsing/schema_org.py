@@ -1,4 +1,4 @@
-"""What a page publishes about its items for machines: JSON-LD, microdata and OpenGraph."""
+"""Read products from a page's structured data: JSON-LD, microdata and OpenGraph."""
 
 import html
 import re
@@ -15,15 +15,15 @@ from nightcrawl.tasks.web.selector import load_json, text_of
 Raw = dict[str, Any]
 
 _PRODUCTS = {"Product", "ProductGroup", "ProductModel", "IndividualProduct", "Vehicle", "Car"}
-# Products too, once they are offered.
+# These count as products only if they have offers.
 _WORKS = {"Book", "Audiobook", "Movie", "MusicAlbum", "VideoGame", "SoftwareApplication", "Course"}
 _OFFERS = {"Offer", "AggregateOffer"}
 _FORMER = re.compile("List|Strike|SRP|RegularPrice")
-# A price with one of these is for some buyers, for a part, or for another amount.
+# A price with one of these applies only to some buyers, to a part, or to another quantity.
 _CONDITIONS = ("validForMemberTier", "eligibleCustomerType", "membershipPointsEarned")
 _NO_PRICE = re.compile("Invoice|MinimumAdvertised|Installment|Subscription|Downpayment|Charge")
 _POSTS = {"Article", "NewsArticle", "BlogPosting", "DiscussionForumPosting", "JobPosting"}
-# What these hold is about other things than the page's own items.
+# These properties describe other things than the page's own items.
 _ASIDES = {"isRelatedTo", "isSimilarTo", "isAccessoryOrSparePartFor", "itemReviewed", "breadcrumb"}
 _SYNTAXES = ("json-ld", "microdata", "opengraph")
 _OPEN_GRAPH = {
@@ -38,26 +38,26 @@ _OPEN_GRAPH = {
 }
 
 
-class Published:
+class StructuredData:
     def __init__(self, root: LexborNode) -> None:
         self._root = root
         scripts = root.css('script[type*="ld+json" i]')
         self._sources = [[load_json(script.text()) for script in scripts], _microdata(root)]
         self._by_id = {
             node["@id"]: node
-            for node in _walk(self._sources, into_products=True)
+            for node in _nodes_in(self._sources, into_products=True)
             if isinstance(node.get("@id"), str) and len(node) > 1
         }
-        for node in list(_walk(self._sources, into_products=True)):
+        for node in list(_nodes_in(self._sources, into_products=True)):
             self._invert(node)
 
     def items(self) -> list[Raw]:
-        """The products, or else the members of its lists, from the syntax that names most."""
+        """The products, or else the members of ItemLists, from the syntax that has the most."""
         return max((self._items(source) for source in self._sources), key=len)
 
     def total(self) -> Any:
         """A list's numberOfItems, unless that only counts what this page shows."""
-        for node in _walk(self._sources):
+        for node in _nodes_in(self._sources):
             total, shown = node.get("numberOfItems"), len(_each(node.get("itemListElement")))
             if total is not None and str(total) != str(shown):
                 return total
@@ -68,50 +68,40 @@ class Published:
         return text_of(first) if (first := self._root.css_first("h1")) else ""
 
     def subject(self, url: str) -> tuple[Raw, dict[str, str]]:
-        """The item that the page is about, and the syntax of each value. Each fills in the last."""
+        """The page's own item, and each value's syntax. Later syntaxes only fill in gaps."""
         subject: Raw = {}
         syntaxes: dict[str, str] = {}
         heading = self._heading
         found = [self._own(source, url, heading) for source in self._sources]
         for syntax, values in zip(_SYNTAXES, (*found, self._open_graph()), strict=True):
-            if "price" in subject:  # two accounts of the price must not be mixed
+            if "price" in subject:  # Never mix prices from two syntaxes.
                 values = {name: values[name] for name in values if not name.endswith("price")}
             subject, syntaxes = values | subject, dict.fromkeys(values, syntax) | syntaxes
         for syntax, source in zip(_SYNTAXES, self._sources, strict=False):
-            posts = (self._describe(node) for node in _walk(source) if _types(node) & _POSTS)
+            posts = (self._describe(node) for node in _nodes_in(source) if _types(node) & _POSTS)
             if not subject:
                 syntaxes = dict.fromkeys(subject := next(posts, {}), syntax)
         return subject, syntaxes
 
     def is_item(self, url: str) -> bool:
-        """Whether the page calls itself one product. A category may, with a range of prices."""
+        """Whether the page is about one product. A category may pose as one, with a price range."""
         subject, _ = self.subject(url)
-        words, own = (
-            set(re.findall(r"\w+", str(t).lower())) for t in (self._heading, subject.get("name"))
-        )
-        is_range = any(
-            "AggregateOffer" in _types(n) for n in _walk(self._sources, into_products=True)
-        )
-        is_named = 3 * len(words & own) > 2 * min(len(words), len(own)) and 3 * len(words) > len(
-            own
-        )
-        return is_named and ("sku" in subject or not is_range)
+        words = set(re.findall(r"\w+", self._heading.lower()))
+        own = set(re.findall(r"\w+", str(subject.get("name")).lower()))
+        nodes = _nodes_in(self._sources, into_products=True)
+        is_range = any("AggregateOffer" in _types(node) for node in nodes)
+        is_similar = 3 * len(words & own) > 2 * min(len(words), len(own))
+        return is_similar and 3 * len(words) > len(own) and ("sku" in subject or not is_range)
 
     def _own(self, source: Any, url: str, heading: str) -> Raw:
-        """One that is only in a list, or is one of several, has to show that it is the page's."""
-        listed = {
-            id(node)
-            for holder in _walk(source)
-            if "ItemList" in _types(holder)
-            for node in _walk(holder)
-        }
-        ranked = []
+        """Choose the page's product. One in an ItemList must match the page's URL or <h1>."""
+        lists = (holder for holder in _nodes_in(source) if "ItemList" in _types(holder))
+        listed = {id(node) for holder in lists for node in _nodes_in(holder)}
+        ranked, path = [], url.partition("?")[0].rstrip("/")
         for node in self._products(source):
             product = self._describe(node)
             address = str(product.get("url") or "").partition("#")[0].rstrip("/")
-            is_own = bool(address) and url.partition("?")[0].rstrip("/").endswith(
-                address.partition("?")[0]
-            )
+            is_own = bool(address) and path.endswith(address.partition("?")[0])
             is_own &= "?" not in address or url.endswith(address) or len(address.split("/")) > 4
             name = " ".join(str(product.get("name", "")).lower().split())
             is_named = bool(name) and name == heading.lower()
@@ -120,13 +110,13 @@ class Published:
         return max(ranked, key=lambda pair: pair[0], default=((), {}))[1]
 
     def _products(self, source: Any) -> list[Raw]:
-        """A variant stands for its group, if it names one that lists it."""
-        found = (node for node in _walk(source) if _is_product(node))
+        """The distinct products. A variant that names its group is replaced by the group."""
+        found = (node for node in _nodes_in(source) if _is_product(node))
         groups = (next(iter(self._nodes(node.get("isVariantOf"))), node) for node in found)
         return list({id(node): node for node in groups}.values())
 
     def _invert(self, node: Raw) -> None:
-        """Have a group name its variants and a product its offers, where only they name it."""
+        """Add the reverse of `itemOffered` and `isVariantOf`: `offers` and `hasVariant`."""
         if _types(node) & _OFFERS:
             for product in self._nodes(node.get("itemOffered")):
                 if "offers" not in product:
@@ -141,12 +131,11 @@ class Published:
     def _items(self, source: Any) -> list[Raw]:
         if products := [self._describe(node) for node in self._products(source)]:
             return products
-        lists = (node for node in _walk(source) if "ItemList" in _types(node))
+        lists = (node for node in _nodes_in(source) if "ItemList" in _types(node))
         members = (m for node in lists for m in _each(node.get("itemListElement")))
         targets = (m.get("item", m) if isinstance(m, dict) else m for m in members)
-        return [
-            {"url": t.get("url") or t.get("@id") if isinstance(t, dict) else t} for t in targets
-        ]
+        urls = (t.get("url") or t.get("@id") if isinstance(t, dict) else t for t in targets)
+        return [{"url": url} for url in urls]
 
     def _describe(self, node: Raw) -> Raw:
         offers = [
@@ -155,7 +144,7 @@ class Published:
             for offer in self._nodes(product.get("offers"))
             for inner in self._nodes(offer.get("offers")) or [offer]
         ]
-        # Of several offers, the cheapest that can be bought. Their order is not relied on.
+        # Take the cheapest offer that can be bought, whatever the order of the offers.
         best = min(offers, key=_rank, default={})
         best.pop("is_conditional", None)
         codes = ("sku", "productID", "productGroupID", "gtin13", "gtin", "isbn", "mpn")
@@ -169,19 +158,14 @@ class Published:
         return {name: v for part in (best, own) for name, v in part.items() if v is not None}
 
     def _offer(self, offer: Raw, aggregate: Raw) -> Raw:
-        """What an offer leaves out, the AggregateOffer around it may say."""
+        """Read an offer. Missing values come from the AggregateOffer around it."""
         prices = [p for p in self._nodes(offer.get("priceSpecification")) if not _is_conditional(p)]
         was = [p for p in prices if _FORMER.search(str(p.get("priceType")))]
-        current = sorted(
-            (p for p in prices if p not in was), key=lambda p: "referenceQuantity" in p
-        )
+        current = [p for p in prices if p not in was]
+        current.sort(key=lambda p: "referenceQuantity" in p)
         now = next((p for p in current if "Sale" in str(p.get("priceType"))), [*current, {}][0])
-        price = (
-            offer.get("price"),
-            offer.get("lowPrice"),
-            now.get("price"),
-            aggregate.get("lowPrice"),
-        )
+        price = [offer.get("price"), offer.get("lowPrice")]
+        price += now.get("price"), aggregate.get("lowPrice")
         currency = (one.get("priceCurrency") for one in (offer, now, *was, aggregate))
         return {
             "url": _plain(offer.get("url")),
@@ -219,26 +203,24 @@ def _rank(offer: Raw) -> tuple[bool, bool, bool, Decimal]:
 
 
 def _is_conditional(node: Raw) -> bool:
-    least = next((_plain(one.get("minValue")) for one in _walk(node.get("eligibleQuantity"))), None)
+    least = _plain(next(_nodes_in(node.get("eligibleQuantity")), {}).get("minValue"))
     kinds = f"{node.get('@type')} {node.get('priceType')} {node.get('priceComponentType')}"
     in_bulk = (money(least)[0] or 0) > 1
     return in_bulk or any(map(node.get, _CONDITIONS)) or bool(_NO_PRICE.search(kinds))
 
 
 def _is_product(node: Raw) -> bool:
-    types = _types(node)
-    return bool(
-        types & _PRODUCTS or (types & _WORKS and ("offers" in node or "workExample" in node))
-    )
+    is_offered = "offers" in node or "workExample" in node
+    return bool((types := _types(node)) & _PRODUCTS or (types & _WORKS and is_offered))
 
 
-def _walk(value: Any, *, into_products: bool = False) -> Iterator[Raw]:
+def _nodes_in(value: Any, *, into_products: bool = False) -> Iterator[Raw]:
     for one in _each(value):
         if isinstance(one, dict):
             yield one
             if into_products or not _is_product(one):
                 inner = [child for name, child in one.items() if name not in _ASIDES]
-                yield from _walk(inner, into_products=into_products)
+                yield from _nodes_in(inner, into_products=into_products)
 
 
 def _microdata(root: LexborNode) -> list[Raw]:
@@ -289,6 +271,6 @@ def _plain(value: Any) -> Any:
 
 
 def _number(value: Any) -> Any:
-    """Here a point is the decimal point in every locale, though sites write other things too."""
+    """Read a point as the decimal point, as schema.org requires. Leave other forms as text."""
     value = _plain(value)
     return Decimal(str(value)) if re.fullmatch(r"\d+\.\d+", str(value)) else value

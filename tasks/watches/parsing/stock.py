@@ -1,4 +1,4 @@
-"""Whether words say that an item can be bought. What they do not plainly say is unknown."""
+"""Read an item's availability from text in several languages. Unclear text gives None."""
 
 import re
 from enum import StrEnum
@@ -11,7 +11,7 @@ class Availability(StrEnum):
 
 
 _CLAUSES = re.compile(r"[.,;:!|()\n。、，]| [-–—] | but | aber | mais ")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _PREORDER = re.compile(
     r"pre ?(?:order|sale)|back ?order|made ?to ?order|available for order|vorbestell"
     r"|précommande|preventa|preordin|예약|予約|预售"
@@ -34,8 +34,8 @@ _NEGATION_BEFORE = re.compile(
     r"|ikke|inte|ej|není|не|нет)|n['’]t)(?: +\S+){0,3} *$"
 )
 _NEGATION_AFTER = re.compile(r"\S{0,2} ?(?:아님|아닙|아니|해제|ではありません|ではない)| +no$")
-# These are about another time, or only ask.
-_UNREAL = re.compile(
+# With these words, a clause is about another time or is a question.
+_HYPOTHETICAL = re.compile(
     r"\b(?:when|if|once|soon|will|expected|notify|alert|check|from|until|sobald|wenn|bald|ab"
     r"|bientôt|dès|cuando|pronto)\b|\bon \d|\?|알림|예정"
 )
@@ -43,9 +43,9 @@ _NEARLY = re.compile(r"\b(?:almost|nearly|fast|presque|casi)\s*$|임박")
 
 
 def availability_in(said: str) -> Availability | None:
-    """The verdict of its clauses, unless they disagree."""
+    """The availability that the text's clauses state, or None if they disagree."""
     text = re.sub(r"^\S*schema\.org/|^schema:", "", said.strip())
-    text = re.sub(r"[_\s]+|(?<=\w)-(?=\w)", " ", _HUMP.sub(" ", text)).lower()
+    text = re.sub(r"[_\s]+|(?<=\w)-(?=\w)", " ", _CAMEL_CASE.sub(" ", text)).lower()
     text = re.sub(r"(\w) ?: ?(no|0)$", r"\1 no", text)
     verdicts = {_of_clause(clause.strip()) for clause in _CLAUSES.split(text)} - {None}
     if Availability.PREORDER in verdicts:
@@ -69,4 +69,4 @@ def _of_clause(clause: str) -> Availability | None:
         return None
     if is_negated(found):
         return Availability.SOLD_OUT
-    return None if _UNREAL.search(clause) else Availability.IN_STOCK
+    return None if _HYPOTHETICAL.search(clause) else Availability.IN_STOCK

@@ -1,4 +1,4 @@
-"""Turn what a page says into values that are equal whenever they mean the same."""
+"""Normalise an item's values, so that values with the same meaning compare equal."""
 
 import json
 import re
@@ -10,8 +10,8 @@ from nightcrawl.tasks.watches.parsing.amounts import money
 from nightcrawl.tasks.watches.parsing.stock import Availability, availability_in
 from nightcrawl.tasks.watches.settings import Watch
 
-# An item's values by name, each in its one spelling. A value that is not known is absent.
-Facts = dict[str, str]
+# An item's normalised values by name. Unknown values are absent. The store calls these `facts`.
+Values = dict[str, str]
 
 COLUMNS = ("sku", "name", "price", "list_price", "currency", "availability", "quantity", "category")
 
@@ -28,8 +28,8 @@ _SIGNS = {
 }  # fmt: skip
 
 
-def facts_of(raw: Mapping[str, object], watch: Watch) -> Facts:
-    """Besides `COLUMNS`, `sale_price` and `sold_out` have a meaning. Other names are custom."""
+def normalize_values(raw: Mapping[str, object], watch: Watch) -> Values:
+    """`COLUMNS`, `sale_price` and `sold_out` are interpreted. Other names are custom fields."""
     values = {name: value for name, value in raw.items() if value is not None}
     sold_out, stock = values.pop("sold_out", None), values.pop("availability", None)
     (sale, sale_sign), (price, sign), (listed, list_sign) = (
@@ -43,8 +43,8 @@ def facts_of(raw: Mapping[str, object], watch: Watch) -> Facts:
     sign = _text(values.pop("currency", None)) or sale_sign or sign or list_sign
     quantity = count(values.pop("quantity", None))
     known = {
-        "price": _spelled(price),
-        "list_price": _spelled(listed) if listed and listed != price else None,
+        "price": _canonical(price),
+        "list_price": _canonical(listed) if listed and listed != price else None,
         "currency": None if price is None else _currency(sign, watch.currency),
         "quantity": None if quantity is None else str(quantity),
         "availability": _availability(stock, sold_out, quantity),
@@ -60,7 +60,7 @@ def count(value: object) -> int | None:
     return int(digits) if 0 < len(digits) < 10 else None
 
 
-def _spelled(amount: Decimal | None) -> str | None:
+def _canonical(amount: Decimal | None) -> str | None:
     if amount is None:
         return None
     whole, _, fraction = f"{amount:.4f}".rstrip("0").partition(".")

@@ -1,1 +1,1 @@
-"""A pass: walk a watch's listing, read the items' pages, and record what changed."""
+"""One pass of a watch: crawl its listing, read its items' pages, and record what changed."""

@@ -1,25 +1,25 @@
-"""Tell a site that has changed its layout from items that have changed."""
+"""Detect that a watch is broken: its site changed its layout, rather than its items."""
 
 from collections import Counter
 from collections.abc import Iterable
 
 from nightcrawl.tasks.watches.parsing.stock import Availability
-from nightcrawl.tasks.watches.parsing.values import Facts
+from nightcrawl.tasks.watches.parsing.values import Values
 
-ANYTHING = "anything"  # what is lost when neither the entry nor the page yields a value
-_VITAL = frozenset({ANYTHING, "name", "price"})
-_PASSING = frozenset({"list_price", "currency"})
+ANYTHING = "anything"  # stands for all fields, when neither entry nor page gives a value
+_REQUIRED = frozenset({ANYTHING, "name", "price"})
+_OPTIONAL = frozenset({"list_price", "currency"})
 
 
-def lost(before: Facts | None, now: Facts) -> set[str]:
-    """The fields that a source no longer gives, and has no ordinary reason to drop."""
-    gone = set(before or ()) - set(now) - _PASSING
+def lost(before: Values | None, now: Values) -> set[str]:
+    """The fields that have disappeared, except those that come and go in normal trading."""
+    gone = set(before or ()) - set(now) - _OPTIONAL
     sold_out = now.get("availability") == Availability.SOLD_OUT
     return gone - {"price", "quantity"} if sold_out else gone
 
 
-def unmatched(fields: Facts, sample: Iterable[Facts]) -> set[str]:
-    """The fields that every item should have, and whose selector matches on none."""
+def unmatched(fields: Values, sample: Iterable[Values]) -> set[str]:
+    """The fields that every item should have, but whose selector matches on no item."""
     expected = {name: fields[name] for name in fields.keys() & {"sku", "name", "price"}}
     missing = [lost(expected, facts) for facts in sample]
     return set.intersection(*missing) if missing else set()
@@ -32,9 +32,9 @@ def broken_fields(losses: Iterable[set[str]]) -> set[str]:
     return {name for name, count in counts.items() if 2 * count > len(sample)}
 
 
-def is_sound(loss: set[str], broken: set[str]) -> bool:
-    """An error page sent as a 200 has no sold-out icon either, so none of it is believed."""
-    return loss.isdisjoint(_VITAL | broken)
+def is_trusted(loss: set[str], broken: set[str]) -> bool:
+    """Whether to trust a page. A soft 404 has no sold-out icon, and would look in stock."""
+    return loss.isdisjoint(_REQUIRED | broken)
 
 
 def diagnosis(broken: set[str], where: str) -> str:

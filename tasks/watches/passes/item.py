@@ -1,4 +1,4 @@
-"""One watched item, and what a new reading of it changes."""
+"""One watched item, and how newly read values change it."""
 
 import json
 from collections.abc import Iterator
@@ -8,9 +8,9 @@ from enum import StrEnum
 from typing import Any, Self
 
 from nightcrawl.tasks.watches.parsing.stock import Availability
-from nightcrawl.tasks.watches.parsing.values import COLUMNS, Facts
+from nightcrawl.tasks.watches.parsing.values import COLUMNS, Values
 
-# An item does not lose these: a page that stops giving one has only stopped saying.
+# If a page stops giving one of these values, the item keeps the last one.
 _LASTING = frozenset({"sku", "name", "price", "currency", "availability"})
 
 
@@ -54,9 +54,9 @@ class Item:
     state: str = ItemState.PENDING
     entry: str | None = None
     capture_id: str | None = None
-    listed: Facts = field(default_factory=dict)
-    detailed: Facts | None = None
-    facts: Facts = field(default_factory=dict)
+    listed: Values = field(default_factory=dict)
+    detailed: Values | None = None
+    facts: Values = field(default_factory=dict)
     misses: int = 0
     failures: int = 0
     evidence: bytes | None = None
@@ -65,7 +65,7 @@ class Item:
     read_at: datetime | None = None
     next_read_at: datetime | None = None
     sources: dict[str, str] = field(default_factory=dict)
-    unconfirmed: Facts = field(default_factory=dict)
+    unconfirmed: Values = field(default_factory=dict)
 
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> Self:
@@ -75,7 +75,7 @@ class Item:
         return cls(**row | parsed | {"facts": parsed["facts"] | custom})
 
     @property
-    def custom(self) -> Facts:
+    def custom(self) -> Values:
         return {name: value for name, value in self.facts.items() if name not in COLUMNS}
 
     def row(self) -> dict[str, Any]:
@@ -88,11 +88,11 @@ class Item:
         }
 
 
-def believed(item: Item, listed: Facts, detailed: Facts | None) -> Facts:
-    """The item's values, now that its entry and its own page say this.
+def merged(item: Item, listed: Values, detailed: Values | None) -> Values:
+    """Return the item's values, given the new ones from its listing entry and its own page.
 
-    Only what a source has changed is taken from it. So a listing that always disagrees with the
-    page, or a page that a cache holds back, makes no value swing to and fro.
+    Only values that have changed in a source are taken from it. So no value flips back and forth if
+    the listing always disagrees with the page, or if a cache serves an old page.
     """
     facts: dict[str, str | None] = dict(item.facts)
     had, has = item.detailed or {}, detailed or {}
@@ -106,8 +106,8 @@ def believed(item: Item, listed: Facts, detailed: Facts | None) -> Facts:
     return lasting | {name: value for name, value in facts.items() if value is not None}
 
 
-def confirmed(item: Item, facts: Facts, sources: dict[str, str]) -> tuple[Item, Facts]:
-    """A value that changes with its source may be a misreading, and waits for a second pass."""
+def hold_unconfirmed(item: Item, facts: Values, sources: dict[str, str]) -> tuple[Item, Values]:
+    """Delay a value that changed along with its source: it may be misread. A repeat confirms it."""
     before = item.detailed or {}
     moved = {
         name: value
@@ -124,7 +124,7 @@ def confirmed(item: Item, facts: Facts, sources: dict[str, str]) -> tuple[Item, 
     return replace(item, sources=sources, unconfirmed=moved, capture_id=None), kept
 
 
-def changes(old: Facts, new: Facts) -> Iterator[Change]:
+def changes(old: Values, new: Values) -> Iterator[Change]:
     names = _differing(old, new)
     for name in names:
         before, after, kind = old.get(name), new.get(name), Kind.DETAIL
@@ -137,5 +137,5 @@ def changes(old: Facts, new: Facts) -> Iterator[Change]:
         yield Change(kind, name, before, after)
 
 
-def _differing(old: Facts, new: Facts) -> list[str]:
+def _differing(old: Values, new: Values) -> list[str]:
     return [name for name in old | new if old.get(name) != new.get(name)]

@@ -1,13 +1,13 @@
-"""What a watch makes of its first listing page and of one item, for trying its settings out."""
+"""Try out a watch's settings on its first listing page and one item, storing no items."""
 
 from dataclasses import dataclass
 
 from nightcrawl.tasks.watches.captures import Failure, Parser, Rounds
 from nightcrawl.tasks.watches.parsing.document import read_item
 from nightcrawl.tasks.watches.parsing.listing import Entry, ListingPage, read_listing
-from nightcrawl.tasks.watches.parsing.values import Facts
+from nightcrawl.tasks.watches.parsing.values import Values
 from nightcrawl.tasks.watches.passes.health import ANYTHING, diagnosis
-from nightcrawl.tasks.watches.passes.walk import Walk
+from nightcrawl.tasks.watches.passes.listing_crawl import ListingCrawl
 from nightcrawl.tasks.watches.passes.watch_pass import NOTHING_LISTED
 from nightcrawl.tasks.watches.settings import Watch
 
@@ -19,7 +19,7 @@ class Preview:
     page: ListingPage | None = None
     further_pages: tuple[str, ...] = ()
     entry: Entry | None = None
-    detailed: Facts | None = None
+    detailed: Values | None = None
 
 
 def preview(watch: Watch, parser: Parser) -> Rounds[Preview]:
@@ -38,7 +38,8 @@ def preview(watch: Watch, parser: Parser) -> Rounds[Preview]:
     if not page.entries:
         return Preview(watch, NOTHING_LISTED, page)
     from_here, first = watch.model_copy(update={"listing": (url,)}), {url: page}
-    further = tuple(dict.fromkeys(Walk(from_here, lambda asked, _: first.get(asked)).wanted))
+    crawl = ListingCrawl(from_here, lambda asked, _: first.get(asked))
+    further = tuple(dict.fromkeys(crawl.wanted))
     entry, detailed = page.entries[0], None
     if entry.url and watch.details:
         read = yield from _item(entry.url, watch, parser)
@@ -49,7 +50,7 @@ def preview(watch: Watch, parser: Parser) -> Rounds[Preview]:
     return Preview(watch, problem, page, further, entry, detailed)
 
 
-def _item(url: str, watch: Watch, parser: Parser) -> Rounds[Facts | Failure]:
+def _item(url: str, watch: Watch, parser: Parser) -> Rounds[Values | Failure]:
     answer = (yield [url])[url]
     read = answer if isinstance(answer, Failure) else parser.read(answer, read_item, watch)
     return read if isinstance(read, Failure) else read.facts

@@ -1,4 +1,4 @@
-"""When an item's page is read again though its entry is the same, and when updates are due."""
+"""Schedule rereads of item pages whose entries are unchanged, and forecast a watch's updates."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -15,7 +15,7 @@ from nightcrawl.tasks.watches.passes.item import Item
 from nightcrawl.tasks.watches.settings import Watch
 
 DAY = timedelta(days=1)
-PROMPT_RETRIES = 3  # a failed read is tried again in the very next pass, this many times
+IMMEDIATE_RETRIES = 3  # a failed read is tried again in the very next pass, this many times
 
 _FRESHNESS = 0.98
 _FIRST_BACKOFF = timedelta(minutes=5)
@@ -24,8 +24,8 @@ _WEIGHT = 0.3  # of the latest pass in a running mean
 
 @dataclass(frozen=True, slots=True)
 class Visit:
-    surprised: bool  # the page had changed in a way that the listing did not announce
-    blind: bool  # it has a price, and the listing does not show it
+    unannounced: bool  # The page had changed in a way that the listing did not show.
+    price_unlisted: bool  # The page has a price that the listing does not show.
 
 
 def unpack(evidence: Iterable[bytes | None]) -> rates.Floats:
@@ -41,13 +41,13 @@ def pack(evidence: rates.Floats) -> bytes:
 def reschedule(
     watch: Watch, items: Mapping[str, Item], visits: Mapping[str, Visit], now: datetime
 ) -> dict[str, Item]:
-    """The visited items, with what each has learned from itself and from the rest."""
+    """Return the visited items, with change rates from their own history and the others'."""
     if not visits:
         return {}
     visited = [items[item_id] for item_id in visits]
     days = np.array([(now - (item.read_at or now)) / DAY for item in visited])
-    surprised = np.array([visit.surprised for visit in visits.values()])
-    evidence = rates.observe(unpack(item.evidence for item in visited), days, surprised)
+    unannounced = np.array([visit.unannounced for visit in visits.values()])
+    evidence = rates.observe(unpack(item.evidence for item in visited), days, unannounced)
     others = unpack(item.evidence for item in items.values() if item.item_id not in visits)
     own = rates.about_host(evidence)
     siblings = rates.about_host(others).sum(axis=0) + own.sum(axis=0) - own
@@ -66,9 +66,9 @@ def reschedule(
 
 
 def _wait(watch: Watch, item: Item, visit: Visit, wait: timedelta, now: datetime) -> timedelta:
-    if visit.blind:  # nothing would announce a new price, so trust has to be earned
+    if visit.price_unlisted:  # Only the page shows a new price, so lengthen the wait slowly.
         wait = min(wait, (now - item.first_seen_at) / 4)
-    elif item.read_at is None:  # or a whole baseline would fall due in one pass
+    elif item.read_at is None:  # Spread the first rereads, or all would be due in one pass.
         wait *= 0.25 + 0.75 * xxh32_intdigest(item.item_id.encode()) / 2**32
     return max(wait, watch.min_revisit or timedelta(0))
 
@@ -80,7 +80,7 @@ def after_failure(watch: Watch, item: Item, now: datetime, *, tried: bool) -> It
 
 
 def due(watch: Watch, items: Iterable[Item], now: datetime) -> list[Item]:
-    """The longest overdue first. A `max_revisit` that has been lowered applies at once."""
+    """The items due for a reread, most overdue first. A lowered `max_revisit` applies at once."""
 
     def due_at(item: Item) -> datetime:
         planned = item.next_read_at or now
@@ -94,7 +94,7 @@ def due(watch: Watch, items: Iterable[Item], now: datetime) -> list[Item]:
 def forecast(
     before: Mapping[str, Any], now: datetime, events: int, seconds: float
 ) -> dict[str, Any]:
-    """New values for a watch's row, after an ordinary pass. Updates are taken to be Poisson."""
+    """Return new predictions for a watch's row, modelling its updates as a Poisson process."""
     days = np.array([(now - before["last_pass_at"]) / DAY])
     evidence = rates.observe(unpack([before["evidence"]]), days, np.array([events > 0]))
     rate = float(rates.estimate(rates.believe(evidence))[0])

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from zlib import crc32
 
 from nightcrawl.tasks.watches.parsing.document import Document, read_item
-from nightcrawl.tasks.watches.parsing.values import facts_of
+from nightcrawl.tasks.watches.parsing.values import normalize_values
 from nightcrawl.tasks.watches.settings import Watch
 
 WATCH = Watch(name="products", item_url="http://shop.test/")
@@ -48,7 +48,7 @@ def read(product):
 def is_right(field, value, label):
     if field == "price":
         return Decimal(value) == Decimal(label)
-    wanted = facts_of({"price": 1, field: label}, WATCH)[field]
+    wanted = normalize_values({"price": 1, field: label}, WATCH)[field]
     return value in (label, wanted, *SIGNS.get(label, "").split())
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from nightcrawl.tasks.watches.parsing.document import Document, read_item
 from nightcrawl.tasks.watches.parsing.listing import read_listing
-from nightcrawl.tasks.watches.parsing.paging import advertised, turned
-from nightcrawl.tasks.watches.parsing.values import facts_of
+from nightcrawl.tasks.watches.parsing.paging import advertised, later_page_url
+from nightcrawl.tasks.watches.parsing.values import normalize_values
 from nightcrawl.tasks.watches.settings import Watch
 
 URL = "http://shop.example/list"
@@ -42,12 +42,12 @@ def json_ld(data):
     ],
 )
 def test_prices(written, price, currency):
-    facts = facts_of({"price": written}, watch())
+    facts = normalize_values({"price": written}, watch())
     assert (facts.get("price"), facts.get("currency")) == (price, currency)
 
 
 def test_a_sale_price_is_the_price():
-    facts = facts_of({"price": "$20", "sale_price": "$15"}, watch(currency="CAD"))
+    facts = normalize_values({"price": "$20", "sale_price": "$15"}, watch(currency="CAD"))
     assert facts == {"price": "15", "list_price": "20", "currency": "CAD"}
 
 
@@ -65,7 +65,7 @@ def test_a_sale_price_is_the_price():
     ],
 )
 def test_availability(raw, availability):
-    assert facts_of(raw, watch()).get("availability") == availability
+    assert normalize_values(raw, watch()).get("availability") == availability
 
 
 @pytest.mark.parametrize(
@@ -85,10 +85,10 @@ def test_advertised_totals(text, total):
 
 
 def test_later_pages_are_guessed_from_a_number_or_an_offset():
-    assert turned(f"{URL}?cat=2&pageNo=2", 3, 20) == f"{URL}?cat=2&pageNo=5"
-    assert turned(f"{URL}/page/2/", 1, 20) == f"{URL}/page/3/"
-    assert turned(f"{URL}?offset=20", 2, 20) == f"{URL}?offset=60"
-    assert turned(f"{URL}?after=ab2", 1, 20) is None
+    assert later_page_url(f"{URL}?cat=2&pageNo=2", 3, 20) == f"{URL}?cat=2&pageNo=5"
+    assert later_page_url(f"{URL}/page/2/", 1, 20) == f"{URL}/page/3/"
+    assert later_page_url(f"{URL}?offset=20", 2, 20) == f"{URL}?offset=60"
+    assert later_page_url(f"{URL}?after=ab2", 1, 20) is None
 
 
 LAMP = {"sku": "L1", "name": "Lamp & shade", "currency": "KWD"}

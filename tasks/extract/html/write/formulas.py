@@ -1,4 +1,4 @@
-"""Write a formula on one line: as the TeX that it came from, or else as (a+b)/c and sqrt(x^2)."""
+"""Find the TeX in a page's text, and write MathML as its TeX source or else as (a+b)/c."""
 
 import re
 
@@ -11,6 +11,35 @@ _TEX_STYLE = re.compile(r"\{\\(?:display|text)style (.*)\}", re.S)
 _TEX_SYNTAX = re.compile(r"[\\_^]")
 _SCRIPTS = {"msup": "^", "msub": "_", "msubsup": "_^"}
 _SCRIPTS |= {"mover": "^", "munder": "_", "munderover": "_^"}  # written as the three above
+_ENVIRONMENTS = "equation|align|alignat|aligned|gather|multline|eqnarray|cases|[pbvBV]?matrix"
+# A formula may not contain its own opening delimiter. That keeps the search linear in time.
+_TEX_IN_TEXT = re.compile(
+    rf"""
+    \\\( (?:[^\\]|\\[^()])++ \\\)
+    | \\\[ (?:[^\\]|\\[^][])++ \\\]
+    | \\begin\{{({_ENVIRONMENTS})(\*?)\}} (?:(?!\\begin\{{\1).)*? \\end\{{\1\2\}}
+    | (?<!\\) \$\$ (?=[^$]*[\\_^=]) (?:[^$\\]|\\.)++ \$\$
+    | (?<![$\\]) \$ (?=[^$]*[\\_^]) (?!\s) (?:[^$\\]|\\.)++ (?<!\s) \$ (?![A-Za-z0-9_{{])
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def may_have_tex(text: str) -> bool:
+    return "\\" in text or "$" in text
+
+
+def split_tex(text: str) -> list[str]:
+    """Split into alternating prose and formulas, with prose first and last. Delimiters stay."""
+    parts, end = list[str](), 0
+    for found in _TEX_IN_TEXT.finditer(text):
+        parts += text[end : found.start()], found[0]
+        end = found.end()
+    return [*parts, text[end:]]
+
+
+def is_one_formula(text: str) -> bool:
+    return _TEX_IN_TEXT.fullmatch(text) is not None
 
 
 def holds_tex(element: Element, text: str) -> bool:

@@ -5,7 +5,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from nightcrawl.tasks.extract import markdown
-from nightcrawl.tasks.extract.html.write import tex
+from nightcrawl.tasks.extract.html.write import formulas
 from nightcrawl.tasks.extract.spacing import collapse
 
 
@@ -31,7 +31,7 @@ Run = tuple[str, Style]
 
 def write_line(runs: list[Run], *, in_cell: bool) -> Block:
     text = "".join([words for words, _ in runs])
-    if tex.may_have_tex(text):
+    if formulas.may_have_tex(text):
         runs = _with_tex_as_code(runs)
     if all(style is PLAIN for _, style in runs):
         text = collapse(text)
@@ -59,7 +59,7 @@ def _with_tex_as_code(runs: list[Run]) -> list[Run]:
     marked: list[Run] = []
     for style, same in groupby(runs, _STYLE):
         words = "".join([words for words, _ in same])
-        parts = [words] if style.code or style.image else tex.split(words)
+        parts = [words] if style.code or style.image else formulas.split_tex(words)
         for number, part in enumerate(parts):
             if part:  # An empty run would end one code span where the next begins.
                 marked.append((part, as_code(part, style) if number % 2 else style))

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from nightcrawl.tasks.extract import markdown
 from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, LABEL, Element, text_of
-from nightcrawl.tasks.extract.html.write import code_blocks, inline, tables, tex
-from nightcrawl.tasks.extract.html.write.formulas import formula, holds_tex
+from nightcrawl.tasks.extract.html.write import code_blocks, formulas, inline, tables
 from nightcrawl.tasks.extract.html.write.inline import PLAIN, Block, Run, Style, join
 from nightcrawl.tasks.extract.html.write.lists import write_list
 from nightcrawl.tasks.extract.html.write.superscripts import write_shifted
@@ -79,7 +78,7 @@ class _Writer:
                 style = style._replace(struck=True)
             if tag == "div" and code_blocks.is_code_block(element):
                 tag = "pre"
-        if tag == "div" and not len(element) and holds_tex(element, element.text):
+        if tag == "div" and not len(element) and formulas.holds_tex(element, element.text):
             style = inline.as_code(element.text, style)
         structured = tag in _STRUCTURES and not self._is_flat and element.get(LABEL) is None
         if (blocks := self._structure(element, tag, style) if structured else None) is None:
@@ -93,7 +92,7 @@ class _Writer:
                 tag = shifted[1]
             elif ("strike" in css or "through" in css) and _STRUCK_NAME.search(css):
                 tag = "del"
-            elif (text := element.text) and not len(element) and holds_tex(element, text):
+            elif (text := element.text) and not len(element) and formulas.holds_tex(element, text):
                 style = inline.as_code(text, style)
         if tag == "a":
             if url := self._options.base_url and self._url(element.get("href")):
@@ -136,7 +135,7 @@ class _Writer:
         if math.get("display") == "block":
             self._end_block()
         apart = " " if self._runs and self._runs[-1][0][-1].isalnum() else ""
-        written, is_notation = formula(math)
+        written, is_notation = formulas.formula(math)
         if written:
             self._runs.append(
                 (apart + written, inline.as_code(written, style) if is_notation else style)
@@ -146,7 +145,7 @@ class _Writer:
 
     def _add_image(self, image: Element, style: Style) -> None:
         alt = image.get("alt", "").strip()
-        if alt and holds_tex(image, alt):
+        if alt and formulas.holds_tex(image, alt):
             self._runs.append((f" {alt} ", inline.as_code(alt, style)))
             return
         if _FILE_NAME.fullmatch(alt):
@@ -182,7 +181,8 @@ class _Writer:
         if self._runs:
             self._end_line()
         if lines := self._lines:
-            if len(lines) > 1 and tex.is_one_formula(whole := " ".join(text for text, _ in lines)):
+            whole = " ".join(text for text, _ in lines) if len(lines) > 1 else ""
+            if whole and formulas.is_one_formula(whole):
                 lines = [inline.write_line([(whole, PLAIN)], in_cell=self._in_cell)]
             self._blocks.append(join(lines, "  \n"))
             self._lines = []

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nightcrawl.tasks.extract.html.write import tex
+from nightcrawl.tasks.extract.html.write import formulas
 from tests.tasks.extract.html.pages import READER, as_shown, extract
 
 SUM = r"\sum_{i=1}^{n} a_i < [b]*c"
@@ -63,13 +63,13 @@ def test_a_formula_may_span_lines() -> None:
 
 @pytest.mark.parametrize("words", ["$5 or $6", "from $5_a to $6", "$HOME_DIR/$USER", "$$ or $$$"])
 def test_prices_and_variables_are_not_tex(words: str) -> None:
-    assert tex.split(words) == [words]
+    assert formulas.split_tex(words) == [words]
 
 
 @pytest.mark.parametrize("opening", ["\\(", "\\[", "$a_ ", "$$\\", "\\$", "\\begin{align}"])
 def test_openings_that_never_close_take_linear_time(opening: str) -> None:
     started = time.process_time()
-    tex.split(opening * 50_000)
+    formulas.split_tex(opening * 50_000)
     assert time.process_time() - started < 2
 
 

@@ -1,4 +1,4 @@
-"""A watch's items as a pass changes them, and the events and prices that it records."""
+"""Track a watch's items during a pass, and collect the events and prices to store."""
 
 import json
 from collections.abc import Iterable
@@ -10,13 +10,13 @@ from typing import Any
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.tables.watch import EVENTS, ITEMS, PRICES
 from nightcrawl.storage.writer import Rows
-from nightcrawl.tasks.watches.parsing.values import Facts
-from nightcrawl.tasks.watches.passes.item import Change, Item, ItemState, Kind, believed, changes
+from nightcrawl.tasks.watches.parsing.values import Values
+from nightcrawl.tasks.watches.passes.item import Change, Item, ItemState, Kind, changes, merged
 
 _PRICED = ("price", "list_price", "currency")
 
 
-class Ledger:
+class Tracker:
     def __init__(self, items: Iterable[Item]) -> None:
         self._stored = {item.item_id: item for item in items}
         self.items = dict(self._stored)
@@ -28,13 +28,13 @@ class Ledger:
         self.items[item.item_id] = item
 
     def observe(
-        self, item: Item, listed: Facts, detailed: Facts | None, now: datetime
+        self, item: Item, listed: Values, detailed: Values | None, now: datetime
     ) -> list[Change]:
-        """Take in what an item's entry and page say. Returns the changes that were events."""
+        """Apply the values from an item's entry and page. Return the changes that are events."""
         if item.state == ItemState.LISTED:
-            facts = believed(item, listed, detailed)
+            facts = merged(item, listed, detailed)
             found = list(changes(item.facts, facts))
-            if item.detailed is None:  # what a first reading adds is no change
+            if item.detailed is None:  # Values from the first read of its page are not changes.
                 facts |= detailed or {}
         else:
             stale = item.state == ItemState.DISCONTINUED and detailed is item.detailed
@@ -59,7 +59,7 @@ class Ledger:
             PRICES: PRICES.rows(self._prices),
         }
 
-    def _record(self, before: Facts, item: Item, found: list[Change], now: datetime) -> None:
+    def _record(self, before: Values, item: Item, found: list[Change], now: datetime) -> None:
         self.put(replace(item, last_changed_at=now) if found else item)
         facts, stored = item.facts, self._stored.get(item.item_id)
         about = {"watch": item.watch, "item_id": item.item_id, "url": item.url, "seen_at": now}
@@ -86,5 +86,5 @@ class Ledger:
         ]
 
 
-def _amount(facts: Facts, name: str) -> Decimal | None:
+def _amount(facts: Values, name: str) -> Decimal | None:
     return Decimal(facts[name]) if name in facts else None

@@ -1,4 +1,4 @@
--- What became of each key that was asked for, at the end of its redirects.
+-- The result of fetching each `asked` key, after following its redirects.
 WITH RECURSIVE way AS (
     SELECT key AS asked, key, 0 AS hops FROM asked
     UNION ALL

@@ -1,4 +1,4 @@
-"""Walk a watch's listing from page to page, and judge how much of it was seen."""
+"""Follow a listing's pagination, and judge whether all of the listing was seen."""
 
 import math
 from collections import defaultdict
@@ -11,7 +11,7 @@ from nightcrawl.tasks.watches.parsing.listing import Entry, ListingPage
 from nightcrawl.tasks.watches.settings import Watch
 from nightcrawl.tasks.web.urls.normalize import identity, resolve
 
-# Gives the page at a URL, read with a layout. None if it has yet to be fetched.
+# Takes a URL and a layout, and returns the parsed page. None if it has not been fetched yet.
 Read = Callable[[str, str | None], ListingPage | Failure | None]
 
 
@@ -22,13 +22,13 @@ class _Category:
 
     @property
     def total(self) -> int | None:
-        """A number below what was found counts something else."""
+        """The advertised total. One that is less than the items found counts something else."""
         total = max(self.totals, default=None)
         return total if total is not None and total >= len(self.codes) else None
 
 
-class Walk:
-    """Goes as far as the pages at hand allow. Fetch what it has `wanted`, and walk again."""
+class ListingCrawl:
+    """Goes as far as the fetched pages allow. Fetch its `wanted` URLs, then make a new one."""
 
     def __init__(self, watch: Watch, read: Read) -> None:
         self._watch, self._read = watch, read
@@ -62,8 +62,8 @@ class Walk:
         return not self.capped and len(self.entries) < (self.advertised or 0)
 
     @property
-    def is_proven(self) -> bool:
-        """Whether a steady total vouches for it. Items slip between pages as a listing changes."""
+    def is_complete(self) -> bool:
+        """Whether a constant total matches the items found. If it changes, items may be missed."""
         steady = all(len(category.totals) <= 1 for category in self._categories.values())
         return steady and self.advertised == len(self.entries)
 
@@ -81,7 +81,7 @@ class Walk:
                 self.wanted += [url, *self._ahead(url, number, last, first)]
                 return
             if isinstance(page, ListingPage):
-                self._take(page, category)
+                self._apply(page, category)
                 first = first or page
                 if category.total and first.entries:
                     last = max(last, math.ceil(category.total / len(first.entries)))
@@ -93,12 +93,12 @@ class Walk:
                     url = self._after(page, first, number, done=len(seen) == category.total)
                     continue
                 if number == 1 or codes or guessed or len(seen) == category.total:
-                    return  # past the end, sites show nothing or their last page again
+                    return  # Past the end, sites show no items or repeat their last page.
                 page = Failure("it lists no items")
             if guessed and page.not_found:
                 return
             self.failures[url] = page.detail
-            # The pages beyond a failed one still have changes to show.
+            # Continue after a failed page: later pages may still show changes.
             url = next(self._ahead(url, number, last, first), None) if number < last else None
             number += 1
 
@@ -109,12 +109,12 @@ class Walk:
         self.pages.setdefault(identity(url), url)
         return True
 
-    def _take(self, page: ListingPage, category: _Category) -> None:
+    def _apply(self, page: ListingPage, category: _Category) -> None:
         self._starts += [url for url in page.listings if identity(url) not in self.pages]
         for entry in page.entries:
             self.entries.setdefault(entry.code, entry)
             category.codes.add(entry.code)
-        # A page of categories counts the items of other pages.
+        # A page that lists only categories shows the total of other pages.
         if page.total is not None and (page.entries or not page.listings):
             category.totals.add(page.total)
 
@@ -126,15 +126,15 @@ class Walk:
         return page.next or page.numbered.get(n) or (None if done else page.next_by_look)
 
     def _ahead(self, url: str, number: int, last: int, first: ListingPage | None) -> Iterator[str]:
-        """Where the later pages should be, so that they can be fetched in one round."""
+        """Guess the URLs of the later pages, so that they can be fetched in one round."""
         if first is None:
             return
         if self._watch.page_pattern and number > last:
-            last = 2 * number - 2  # nothing says where it ends, so look twice as far each round
+            last = 2 * number - 2  # The end is unknown, so double the range in each round.
         room = self._watch.max_listing_pages - len(self.pages) - len(self.wanted)
         for later in range(number + 1, min(last, number + room) + 1):
             guess = self._numbered(first, later)
-            if guess := guess or paging.turned(url, later - number, len(first.entries)):
+            if guess := guess or paging.later_page_url(url, later - number, len(first.entries)):
                 yield guess
 
     def _numbered(self, first: ListingPage, number: int) -> str | None:
@@ -143,7 +143,7 @@ class Walk:
         written = pattern.replace("{page}", str(number))
         if written[0] not in "?&":
             return resolve(written, first.url)
-        # A parameter joins those that the category's URL already has.
+        # Add the parameter to those that the category's URL already has.
         address, _, query = first.url.partition("?")
         name = written[1:].partition("=")[0]
         kept = [pair for pair in query.split("&") if pair and pair.partition("=")[0] != name]

@@ -1,4 +1,4 @@
--- What a rule on changes sees: an ended crawl's changes, with the page's text after and before.
+-- The rows for a rule on changes: those of finished crawls, with the text before and after.
 SELECT c.*, now.title, now.text, now.language, before.title AS old_title, before.text AS old_text,
     c.run_id AS batch, concat_ws(' ', c.url, c.kind, epoch_us(c.seen_at)) AS row_id
 FROM changes c

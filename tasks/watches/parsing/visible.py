@@ -1,13 +1,12 @@
-"""What an item's page shows to people, for a shop that publishes nothing for machines.
+"""Find the price and stock in an item page's visible text, for shops with no structured data.
 
-Each price on the page is rated by how it is marked up and how near it is to the page's heading.
-With no clear winner there is no price: a wrong one would raise a false alert.
+Each price is scored by its markup and by its distance from the page's heading. Without a clear
+winner there is no price, since a wrong one would raise a false alert.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from operator import attrgetter
@@ -16,6 +15,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 from nightcrawl.tasks.watches.parsing.amounts import SIGNED, is_struck, money, price_text
+from nightcrawl.tasks.watches.parsing.cards import ancestors
 from nightcrawl.tasks.watches.parsing.stock import availability_in
 from nightcrawl.tasks.web.selector import text_of
 
@@ -49,26 +49,25 @@ _BUY = re.compile(
 )
 _BARE = re.compile(r"\D{0,8}\d[\d.,\u2396 ]*\D{0,8}")
 _UNSHOWN = ("script", "style", "noscript", "template", "select", "textarea", "title", "svg")
-_LEAST_RATING, _LEAST_LEAD, _SURE = 2.0, 0.5, 3.0
-_RATING = attrgetter("rating")
+_MIN_SCORE, _MIN_LEAD, _SURE = 2.0, 0.5, 3.0
+_SCORE = attrgetter("score")
 _MOST_BUTTONS = 4
 _MAX_LABEL = 60  # characters
 _MAX_TEXTS = 20_000
 
 
-@dataclass(frozen=True, slots=True)
-class _Text:
+class _Text(NamedTuple):
     node: LexborNode
-    at: int  # characters before it
+    at: int  # the number of characters of text before it
 
 
 class _Price(NamedTuple):
-    rating: float
+    score: float
     written: str
     node: LexborNode
 
 
-class Shown:
+class VisibleItem:
     def __init__(self, root: LexborNode, separator: str | None = None) -> None:
         self._root, self._separator = root, separator
 
@@ -78,7 +77,7 @@ class Shown:
 
     @cached_property
     def heading(self) -> LexborNode | None:
-        """The one that agrees best with the page's title."""
+        """The heading that best matches the page's title."""
         title = self._root.css_first("title")
         words = set(re.findall(r"\w+", text_of(title).lower() if title else ""))
 
@@ -99,14 +98,14 @@ class Shown:
         found = defaultdict[Decimal, list[_Price]](list)
         for node, at, written in self._prices():
             if amount := money(written, self._separator)[0]:
-                found[amount].append(_Price(self._rating(node, at, written), written, node))
+                found[amount].append(_Price(self._score(node, at, written), written, node))
         ranked = []
         for same in found.values():
-            best, repeated = max(same, key=_RATING), sum(one.rating > 0 for one in same) > 1
-            ranked.append(best._replace(rating=best.rating + 0.3 * repeated))
-        ranked.sort(key=_RATING, reverse=True)
-        least = max([_LEAST_RATING, *(one.rating + _LEAST_LEAD for one in ranked[1:2])])
-        return ranked[0] if ranked and ranked[0].rating >= least else None
+            best, repeated = max(same, key=_SCORE), sum(one.score > 0 for one in same) > 1
+            ranked.append(best._replace(score=best.score + 0.3 * repeated))
+        ranked.sort(key=_SCORE, reverse=True)
+        least = max([_MIN_SCORE, *(one.score + _MIN_LEAD for one in ranked[1:2])])
+        return ranked[0] if ranked and ranked[0].score >= least else None
 
     @cached_property
     def stock(self) -> str | None:
@@ -121,26 +120,25 @@ class Shown:
 
     @cached_property
     def buttons(self) -> list[LexborNode]:
-        """Those for buying the page's own item."""
+        """The buttons for buying the page's own item."""
+        found = self._root.css("button, input[type=submit], a[class*=btn], a[class*=button]")
         return [
             node
-            for node in self._root.css(
-                "button, input[type=submit], a[class*=btn], a[class*=button]"
-            )
+            for node in found
             if _BUY.search(f"{text_of(node)[:80]} {node.attributes.get('value')} {node.id}")
             and not _is_elsewhere(node)
         ]
 
     def is_item(self, cards: list[LexborNode]) -> bool:
-        """Whether it has one item for sale apart from these, which would be a listing's."""
+        """Whether the page sells one item outside these `cards`, which are a listing's entries."""
         ids = {card.mem_id for card in cards if card.css_first("h1") is None}
 
         def is_apart(node: LexborNode) -> bool:
-            return ids.isdisjoint(box.mem_id for box in _outwards(node))
+            return ids.isdisjoint(box.mem_id for box in ancestors(node))
 
         buttons, best = list(filter(is_apart, self.buttons)), self._best
         if best and is_apart(best.node):
-            return len(buttons) <= _MOST_BUTTONS and (bool(buttons) or best.rating >= _SURE)
+            return len(buttons) <= _MOST_BUTTONS and (bool(buttons) or best.score >= _SURE)
         return self.heading is not None and 0 < len(buttons) == len(self.buttons) <= 2
 
     @cached_property
@@ -151,13 +149,13 @@ class Shown:
         return next((text.at for text in self._texts if text.node.mem_id in inside), None)
 
     def _prices(self) -> Iterator[tuple[LexborNode, int, str]]:
-        """Each smallest element that holds a whole price."""
+        """Yield each smallest element that holds a whole price, with its offset and its text."""
         seen = set[int]()
         for text in self._texts:
             if not re.search(r"\d", text.node.text(deep=False)):
                 continue
             found = None
-            for node in list(_outwards(text.node))[:4]:
+            for node in list(ancestors(text.node))[:4]:
                 if len(node.text(strip=True)) > 2 * _MAX_LABEL:
                     break
                 written = price_text(node)
@@ -170,27 +168,27 @@ class Shown:
                 seen.add(found[0].mem_id)
                 yield found[0], text.at, found[1]
 
-    def _rating(self, node: LexborNode, at: int, written: str) -> float:
-        near = [_names(one) for one in list(_outwards(node))[:4]]
+    def _score(self, node: LexborNode, at: int, written: str) -> float:
+        near = [_names(one) for one in list(ancestors(node))[:4]]
         priced = next((n for n, names in enumerate(near) if _PRICE.search(names)), None)
-        rating = 0 if priced is None else 2.5 - 0.4 * priced
+        score = 0 if priced is None else 2.5 - 0.4 * priced
         own = " ".join(near[: 2 if priced is None else priced + 1])
-        rating += bool(_CURRENT.search(own)) - 1.5 * bool(_OTHER_PRICE.search(own))
+        score += bool(_CURRENT.search(own)) - 1.5 * bool(_OTHER_PRICE.search(own))
         beside = price_text(node.parent) if node.parent else ""
         alone = len(beside) < _MAX_LABEL and len(SIGNED.findall(beside)) <= 1
         words = beside if alone else written
-        rating += 1.5 * (priced is None and bool(_LABEL.search(beside[:_MAX_LABEL])))
-        rating -= 2.5 * bool(_OTHER_WORDS.search(words) or _UNTAXED.search(" ".join(near[:2])))
-        rating -= 2 * any(map(is_struck, list(_outwards(node))[:3]))
-        rating -= 1.5 * (len(written) > 25) + 5 * _is_elsewhere(node)
+        score += 1.5 * (priced is None and bool(_LABEL.search(beside[:_MAX_LABEL])))
+        score -= 2.5 * bool(_OTHER_WORDS.search(words) or _UNTAXED.search(" ".join(near[:2])))
+        score -= 2 * any(map(is_struck, list(ancestors(node))[:3]))
+        score -= 1.5 * (len(written) > 25) + 5 * _is_elsewhere(node)
         if self._heading_at is not None:
             distance = at - self._heading_at
-            rating += 2.5 / (1 + (distance / 600 if distance >= 0 else -distance / 150)) - 0.5
-        return rating
+            score += 2.5 / (1 + (distance / 600 if distance >= 0 else -distance / 150)) - 0.5
+        return score
 
 
 def _texts(root: LexborNode) -> Iterator[_Text]:
-    """The elements that have words of their own, in order."""
+    """Yield the elements that directly contain text, in page order."""
     at = count = 0
     for node in root.traverse(include_text=True):
         parent = node.parent if node.is_text_node else None
@@ -201,12 +199,6 @@ def _texts(root: LexborNode) -> Iterator[_Text]:
                 return
 
 
-def _outwards(node: LexborNode | None) -> Iterator[LexborNode]:
-    while node is not None and node.tag not in ("body", "html"):
-        yield node
-        node = node.parent
-
-
 def _names(node: LexborNode) -> str:
     given = node.attributes
     names = " ".join(given.get(name) or "" for name in ("class", "id", "itemprop", "data-testid"))
@@ -214,18 +206,17 @@ def _names(node: LexborNode) -> str:
 
 
 def _is_struck_within(node: LexborNode) -> bool:
-    return any(one.tag in ("del", "s", "strike") for one in list(_outwards(node))[:3])
+    return any(one.tag in ("del", "s", "strike") for one in list(ancestors(node))[:3])
 
 
 def _is_a_teaser(heading: LexborNode) -> bool:
-    return heading.tag != "h1" and (
-        heading.css_first("a[href]") is not None or _is_elsewhere(heading)
-    )
+    is_linked = heading.css_first("a[href]") is not None
+    return heading.tag != "h1" and (is_linked or _is_elsewhere(heading))
 
 
 def _is_elsewhere(node: LexborNode) -> bool:
-    """Whether it belongs to the site's frame, or to the card of another item."""
-    for depth, box in enumerate(_outwards(node)):
+    """Whether the element is in the site's navigation or footer, or in another item's card."""
+    for depth, box in enumerate(ancestors(node)):
         if box.css_first("h1") is not None:
             return False
         href = box.attributes.get("href") or "#" if box.tag == "a" and depth else "#"
@@ -240,19 +231,14 @@ def _is_elsewhere(node: LexborNode) -> bool:
 
 
 def _is_a_card(box: LexborNode) -> bool:
-    def leads_on(one: LexborNode) -> bool:
-        return (
-            one.css_first("a[href] img, :is(h2, h3, h4) a[href], a[href] :is(h2, h3, h4)")
-            is not None
-        )
-
-    if box.parent is None or not leads_on(box):
+    links = "a[href] img, :is(h2, h3, h4) a[href], a[href] :is(h2, h3, h4)"
+    if box.parent is None or box.css_first(links) is None:
         return False
     kind = box.tag, (box.attributes.get("class") or "").split()[:1]
     return any(
         (one.tag, (one.attributes.get("class") or "").split()[:1]) == kind
         and one.mem_id != box.mem_id
-        and leads_on(one)
+        and one.css_first(links) is not None
         and SIGNED.search(" ".join(one.text(separator=" ").split()))
         for one in list(box.parent.iter())[:6]
     )
