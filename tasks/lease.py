@@ -64,7 +64,6 @@ class Batch(BaseModel, frozen=True):
     requests: dict[str, int]  # for pages and feeds, by host
     starts_moved: bool
     reopened: list[str] = []  # hosts whose postponed URLs are to be judged again
-    proved: list[
-        tuple[str, str]
-    ] = []  # hosts, and code of theirs that pages have turned out to need
+    # Each host and script signature whose pages have turned out to need rendering.
+    proved: list[tuple[str, str]] = []
     held: dict[str, str | None] = {}  # hosts that it still has a request to, with their addresses

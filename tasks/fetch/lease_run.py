@@ -10,25 +10,23 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from nightcrawl.storage.scratch import Scratch
-from nightcrawl.storage.tables.crawl import HOSTS
-from nightcrawl.tasks.entry import BUDGETED, Entry, to_rows
+from nightcrawl.tasks.entry import BUDGETED
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import Discovery
 from nightcrawl.tasks.fetch.errands.renderer import Renderer
 from nightcrawl.tasks.fetch.errands.runner import Errands
 from nightcrawl.tasks.fetch.errands.sessions import Sessions
 from nightcrawl.tasks.fetch.gate import Gate
-from nightcrawl.tasks.fetch.host import Host, HostQueue, RobotsRequest, SideRequest
-from nightcrawl.tasks.fetch.pace import Pace
+from nightcrawl.tasks.fetch.host import Host, RobotsRequest, SideRequest
+from nightcrawl.tasks.fetch.lease_hosts import LeaseHosts
 from nightcrawl.tasks.fetch.recorder import Answer, Recorder
+from nightcrawl.tasks.fetch.robots_cache import RobotsCache
 from nightcrawl.tasks.fetch.schedule import Schedule
 from nightcrawl.tasks.fetch.visit import Visit
-from nightcrawl.tasks.frontier.patterns.learner import Patterns
 from nightcrawl.tasks.lease import FOLDER, STOP, WRAP_UP, Batch, Lease, Progress
 from nightcrawl.tasks.web.http.client import Client
 from nightcrawl.tasks.web.http.fibers import Loop
-from nightcrawl.tasks.web.render.predictor import Predictor
-from nightcrawl.tasks.web.urls.normalize import domain_of, host_of
+from nightcrawl.tasks.web.urls.normalize import domain_of
 
 _TICK = timedelta(seconds=0.25)
 _REMOTE_TICK = timedelta(seconds=1)  # on an object store, each tick is a few requests
@@ -53,23 +51,23 @@ class LeaseRun:
     def __init__(self, context: FetchContext, lease: Lease) -> None:
         self._context, self._lease, self._now = context, lease, context.clock.now
         self._scratch = scratch = lease.scratch(context.store)
-        self._domains = set(lease.domains)
-        self._paces = {row["host"]: Pace(**row) for row in scratch.get_table("hosts").to_pylist()}
-        self._hosts: dict[str, Host] = {}
-        for entry in Entry.from_rows(scratch.get_table("urls")):
-            if host := self._host_named(host_of(entry.key)):
-                host.queue.add(entry)
-        self._discovery = Discovery(context, self._hosts, scratch.get_table("known"))
+        self._hosts = LeaseHosts(context, lease)
+        self._discovery = Discovery(context, self._hosts.by_name, scratch.get_table("known"))
         self._last_start = lease.expires_at - timedelta(seconds=context.settings.timeout)
         self._loop = Loop()
         self._errands = Errands(
-            self._loop.post, self._held_host, self._discovery.woken, self._now, self._last_start
+            self._loop.post,
+            self._hosts.get_held,
+            self._discovery.woken,
+            self._now,
+            self._last_start,
         )
         self._sessions = Sessions(context, self._errands)
         self._recorder = Recorder(context, lease, self._sessions)
         self._renderer = Renderer(context, self._errands, self._sessions)
-        parts = self._recorder, self._discovery, self._sessions, self._renderer
-        self._gate = Gate(context, scratch.get_table("robots"), *parts, self._host_named)
+        shared = self._recorder, self._discovery, self._sessions
+        self._robots = RobotsCache(context, scratch.get_table("robots"), *shared, self._hosts.get)
+        self._gate = Gate(context, *shared, self._renderer, self._robots, self._hosts.get)
         self._schedule = Schedule(lease.address_slots, lease.address_load)
         self._client = Client(
             context.settings,
@@ -87,7 +85,7 @@ class LeaseRun:
         self._handed_over = False
 
     def run(self) -> Batch:
-        self._discovery.woken.update(self._hosts.values())
+        self._discovery.woken.update(self._hosts.by_name.values())
         tick_at = self._now()
         try:
             while True:
@@ -115,17 +113,11 @@ class LeaseRun:
             now = self._now()
             while woken:
                 host = woken.pop()
-                if (
-                    not (host.occupied and self._has_errand(host))
-                    and host not in schedule.under_way
-                ):
+                has_job = host.occupied and any(job.host is host for job in self._errands.active)
+                if not has_job and host not in schedule.under_way:
                     self._renderer.release(host)
-                if (
-                    host.queue
-                    or host.robots_requests
-                    or host.side_requests
-                    or host in self._resolving
-                ):
+                has_requests = host.queue or host.robots_requests or host.side_requests
+                if has_requests or host in self._resolving:
                     schedule.wake(host, now)
             if (ready := schedule.take_ready(now)) is None:
                 return
@@ -139,13 +131,10 @@ class LeaseRun:
         needed = host.side_requests or (host.robots_requests and self._errands.active)
         return bool(needed and not self._stopped_at) or self._may_visit(host, now)
 
-    def _has_errand(self, host: Host) -> bool:
-        return any(errand.host is host for errand in self._errands.active)
-
     def _may_visit(self, host: Host, now: datetime) -> bool:
         # A bounce is finished past the lease's end, since its cookies would not reach the next.
         bounce = host.queue.bouncing and now < self._last_start and not self._stopped_at
-        return host.pace.domain in self._domains and (now < self._ends_at or bounce)
+        return host.pace.domain in self._hosts.domains and (now < self._ends_at or bounce)
 
     def _worth_waiting(self, next_at: datetime | None) -> bool:
         if next_at is None or self._stopped_at:
@@ -154,7 +143,7 @@ class LeaseRun:
             return True
         return any(
             host.queue.bouncing and self._may_start(host, host.pace.ready_at or next_at)
-            for host in self._hosts.values()
+            for host in self._hosts.by_name.values()
             if not self._schedule.is_idle(host)
         )
 
@@ -182,7 +171,7 @@ class LeaseRun:
             self._client.look_up(host.name)
             return None
         if isinstance(step, RobotsRequest):
-            return Answer(self._gate.request(step, self._client), started, self._now())
+            return Answer(self._robots.request(step, self._client), started, self._now())
         if isinstance(step, SideRequest):
             sent = self._sessions.send(
                 self._client,
@@ -202,12 +191,12 @@ class LeaseRun:
             host.changed = True
             if isinstance(step, Visit):
                 step.conclude(answer)
-                self._gate.doubt(host, step.entry.url, answer.ended)
+                self._robots.doubt(host, step.entry.url, answer.ended)
             elif isinstance(step, SideRequest):
                 self._recorder.side(step, answer)
                 step.answer.set_result(answer.exchange)
             elif step:
-                self._gate.conclude(step, answer)
+                self._robots.conclude(step, answer)
             self._client.release(answer.exchange)
         self._schedule.finish(host, self._now())
         self._discovery.woken.add(host)
@@ -239,7 +228,7 @@ class LeaseRun:
         }
         holds = {
             host.name: ready_at
-            for host in self._hosts.values()
+            for host in self._hosts.by_name.values()
             if (ready_at := host.pace.ready_at) and (ready_at - now).total_seconds() > host.delay
         }
         counts = self._recorder.counts | Counter(followed=self._discovery.followed)
@@ -259,66 +248,29 @@ class LeaseRun:
 
     def _mostly_starved(self) -> bool:
         """Whether most hosts with URLs left in the frontier have run out of those given."""
-        hosts = (host for host in self._hosts.values() if host.has_more)
+        hosts = (host for host in self._hosts.by_name.values() if host.has_more)
         idle = [self._schedule.is_idle(h) and not (self._errands.active and h.queue) for h in hosts]
         return not self._discovery.woken and 2 * sum(idle) > len(idle)
 
     def _release_others(self) -> None:
         """Let the next lease have every domain but those that are slow to answer."""
         held = {host.name: address for host, address in self._schedule.under_way.items()}
-        held |= {host.name: None for host in self._hosts.values() if host.queue.bouncing}
+        held |= {host.name: None for host in self._hosts.by_name.values() if host.queue.bouncing}
         for owner in (errand.host for errand in self._errands.active):
-            lent = filter(self._held_host, owner.pace.borrows or ())
+            lent = filter(self._hosts.get_held, owner.pace.borrows or ())
             held = dict.fromkeys([owner.name, *lent]) | held
-        held = dict.fromkeys(h.name for h in self._hosts.values() if h.side_requests) | held
+        held = dict.fromkeys(h.name for h in self._hosts.by_name.values() if h.side_requests) | held
         batch = self._hand_over(held)
-        self._domains = {domain_of(name) for name in held}
+        self._hosts.domains = {domain_of(name) for name in held}
         self._handed_over = True
         self._scratch.put("early", batch.model_dump(mode="json"))
 
     def _hand_over(self, held: dict[str, str | None]) -> Batch:
-        hosts = [host for host in self._hosts.values() if host.pace.domain in self._domains]
-        for host in hosts:
-            # A host that waits on another for its robots.txt is not ready until that one is.
-            for request in host.robots_requests:
-                if host.pace.ready_at:
-                    owner = self._hosts[host_of(request.origin)]
-                    owner.pace.hold(host.pace.ready_at)
-                    owner.pace.reason, owner.changed = host.pace.reason, True
-        changed = [host for host in hosts if host.changed]
-        for host in changed:
-            host.pace.families = host.patterns.dump()
-            host.pace.scripts = host.scripts.dump()
-            while host.scripts.proved:
-                self._recorder.proved.append((host.name, host.scripts.proved.pop()))
-            if host.patterns.reopened:
-                self._recorder.reopened.append(host.name)
-            host.changed = host.patterns.reopened = False
         self._sessions.save()
         found, links = self._discovery.hand_over()
         tables = {
             "found": found,
-            "hosts": to_rows(HOSTS, [host.pace for host in changed]),
-            "robots": self._gate.hand_over(),
+            "hosts": self._hosts.flush(self._recorder),
+            "robots": self._robots.hand_over(),
         }
         return self._recorder.hand_over(links, tables, held)
-
-    def _held_host(self, name: str) -> Host | None:
-        return self._host_named(name) if domain_of(name) in self._domains else None
-
-    def _host_named(self, name: str) -> Host | None:
-        if name not in self._hosts and (domain := domain_of(name)) in self._lease.domains:
-            pace, share = self._paces.get(name) or Pace(name, domain), self._lease.hosts.get(name)
-            ready_at, delay = pace.ready_at, self._context.delay_for(name)
-            pace.settle(delay)
-            self._hosts[name] = Host(
-                pace,
-                delay,
-                HostQueue(share.discoveries if share else 0),
-                Patterns(pace.families, patience=self._context.rules.settings.trap_patience),
-                Predictor(pace.scripts),
-                follows=bool(share and share.follows),
-                has_more=bool(share and share.has_more),
-                changed=pace.ready_at != ready_at,
-            )
-        return self._hosts.get(name)

@@ -6,7 +6,6 @@ the shell, and `needs` lists what else the DOM was made from.
 
 import re
 from dataclasses import replace
-from typing import Any
 
 from nightcrawl.storage.archive.warc import DOM_TYPE
 from nightcrawl.tasks.entry import Role
@@ -15,10 +14,12 @@ from nightcrawl.tasks.fetch.errands.needs import Needs
 from nightcrawl.tasks.fetch.errands.renderer import Renderer
 from nightcrawl.tasks.fetch.errands.rendering import Rendering
 from nightcrawl.tasks.fetch.errands.runner import Errand
+from nightcrawl.tasks.fetch.host import RedirectChain
 from nightcrawl.tasks.fetch.outcomes import Outcome
 from nightcrawl.tasks.fetch.recorder import Answer
 from nightcrawl.tasks.fetch.response import ParsedResponse, read_body
 from nightcrawl.tasks.fetch.visit import Visit
+from nightcrawl.tasks.fetch.visit_writer import VisitWriter
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.content_type import HTML_TYPES
 from nightcrawl.tasks.web.http.exchange import Headers
@@ -30,9 +31,11 @@ _HEADING = re.compile(r"(#.*)\?id=[^&]*$")  # how docsify names a place within a
 
 
 class RenderedVisit(Visit):
-    def __init__(self, renderer: Renderer, mode: str, *given: Any) -> None:
+    def __init__(
+        self, writer: VisitWriter, chain: RedirectChain, renderer: Renderer, mode: str
+    ) -> None:
         self._renderer, self._mode = renderer, mode
-        super().__init__(*given)
+        super().__init__(writer, chain)
         self._host.scripts.visit()
 
     @property
@@ -49,10 +52,12 @@ class RenderedVisit(Visit):
         )
 
     def _keep(self, answer: Answer, page: ParsedResponse, digest: str) -> None:
-        is_html = answer.exchange.media_type in HTML_TYPES and not self._withheld(page.directives)
+        is_html = answer.exchange.media_type in HTML_TYPES and not self._writer.withheld(
+            page.directives
+        )
         scripts = scripts_of(_markup(answer)) if is_html else "-"
         if not (self._wants(scripts) or (self.entry.needs and is_html and scripts)):
-            return self._store(answer, page, digest, scripts=scripts)
+            return self._writer.store(answer, page, digest, scripts=scripts)
 
         def then(errand: Errand, result: Rendering) -> None:
             self._rendered(errand, answer, result, scripts, page, digest)
@@ -99,20 +104,22 @@ class RenderedVisit(Visit):
         failure = result.failure(Needs.load(entry.needs), entry.failures, attempts)
         counts["incomplete_renders"] += bool(failure or result.shortfall)
         if failure and (entry.needs or not plain or outcomes.may_pass(failure)):
-            return self._fail(answer, failure)
+            return self._writer.fail(answer, failure)
         page = plain if plain and result.error else self._reading(answer, result, plain)
         if failure:
             # An empty shell needs its scripts, whatever became of this page's requests.
             if result.error or not scripts.startswith(SHELL):
                 self._host.scripts.learn(entry.key, scripts, gained=False)
-            return self._store(answer, replace(page, shortfall=failure), digest, scripts=scripts)
+            return self._writer.store(
+                answer, replace(page, shortfall=failure), digest, scripts=scripts
+            )
         if plain and not self._always:
             gained = self._adds_links(plain, page) or adds_text(_markup(answer), result.dom.markup)
             self._host.scripts.learn(entry.key, scripts, gained=gained)
             if not gained:
                 plain = replace(plain, shortfall=page.shortfall)
-                return self._store(answer, plain, digest, scripts=scripts)
-        return self._store(answer, page, digest, scripts, result)
+                return self._writer.store(answer, plain, digest, scripts=scripts)
+        return self._writer.store(answer, page, digest, scripts, result)
 
     def _reading(
         self, answer: Answer, result: Rendering, plain: ParsedResponse | None
@@ -125,10 +132,12 @@ class RenderedVisit(Visit):
             media_type="text/html",
             headers=Headers([("content-type", DOM_TYPE), *kept]),
         )
-        settings, wanted = self._context.settings, self._requisites
-        page = read_body(shown, Role.PAGE, settings, requisites=wanted, own=self._own)
+        settings, wanted = self._context.settings, self._writer.wants_requisites
+        page = read_body(
+            shown, Role.PAGE, settings, requisites=wanted, own=self._writer.is_own_site
+        )
         directives = page.directives | (plain.directives if plain else frozenset())
-        closed = "nofollow" in directives and not self._own
+        closed = "nofollow" in directives and not self._writer.is_own_site
         routes = (resolve_route(_HEADING.sub(r"\1", href)) for href in dom.routes)
         more = [Link(url) for url in (*dict.fromkeys(routes), *dom.destinations) if url]
         more += [Link(url, role=Role.REQUISITE) for url in dom.media if wanted]

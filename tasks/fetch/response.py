@@ -1,13 +1,13 @@
 """What fetching itself needs from a body: its links and its instructions. Text comes later."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from nightcrawl.tasks.entry import Role
 from nightcrawl.tasks.fetch.settings import FetchSettings
 from nightcrawl.tasks.web.content_type import HTML_TYPES
 from nightcrawl.tasks.web.http.exchange import Exchange
-from nightcrawl.tasks.web.links.page import Link, css_links, outline_html, read_refresh
+from nightcrawl.tasks.web.links.page import Link, PageLinks, css_links, outline_html, read_refresh
 from nightcrawl.tasks.web.links.sitemaps import ListingError, looks_like_listing, read_listing
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.robots.directives import header_directives
@@ -15,18 +15,9 @@ from nightcrawl.tasks.web.robots.tdmrep import reservation
 from nightcrawl.tasks.web.urls.normalize import from_location
 
 
-@dataclass(frozen=True, slots=True)
-class ParsedResponse:
-    links: list[Link] = field(default_factory=list)
-    directives: frozenset[str] = frozenset()
-    canonical: str | None = None
-    refresh: str | None = None
-    text: Callable[[], str] = str
+@dataclass(frozen=True)
+class ParsedResponse(PageLinks):
     shortfall: Refusal | None = None  # why some links are missing
-    links_left_out: int = 0  # past max_links
-    title: str = ""
-    pictures: Callable[[], list[str]] = list
-    reserves_tdm: bool | None = None
 
     def redacted(self, redact: Callable[[str], str]) -> "ParsedResponse":
         """With `redact` applied to those of its strings that are stored."""
@@ -87,13 +78,7 @@ def _read(
     )
     detail = f"{page.dropped:,} links were left out; max_links is {settings.max_links:,}"
     shortfall = Refusal(Reason.TOO_MANY_LINKS, detail) if page.dropped else None
-    return ParsedResponse(
-        *(page.links, page.directives, page.canonical, page.refresh, page.text, shortfall),
-        links_left_out=page.dropped,
-        title=page.title,
-        pictures=page.pictures,
-        reserves_tdm=page.reserves_tdm,
-    )
+    return ParsedResponse(**vars(page), shortfall=shortfall)
 
 
 def _with_refresh_header(reading: ParsedResponse, exchange: Exchange) -> ParsedResponse:

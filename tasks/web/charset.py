@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 
 import webencodings
-from chardetng_py import EncodingDetector
 
 _BOMS = {
     codecs.BOM_UTF8: "utf-8",
@@ -27,6 +26,11 @@ _CODECS = {
 _SEVEN_BIT = {"iso2022_jp_ext", "iso2022_kr", "hz"}
 _EAST_ASIAN = {"gb18030", "big5hkscs", "cp932", "cp949", "euc_jis_2004"}
 _LATIN = {"cp1250", "cp1252", "cp1254", "cp1257", "cp1258", "iso8859-2", "iso8859-4", "iso8859-13"}
+# The legacy encodings that browsers detect. Each further candidate makes a wrong guess likelier.
+_DETECTED = {
+    *_EAST_ASIAN, *_LATIN, "cp866", "cp874", "cp1251", "cp1253", "cp1255", "cp1256", "koi8-u",
+    "iso8859-5", "iso8859-6", "iso8859-7", "iso8859-8",
+}  # fmt: skip
 
 _HEADER_LABEL = re.compile(r"""charset\s*=\s*["']?\s*([\w.:-]+)""", re.IGNORECASE)
 _DECLARATION = re.compile(
@@ -130,7 +134,9 @@ def _fits(body: bytes, codec: str) -> bool:
 
 
 def _guess(body: bytes) -> str:
-    """Ask Firefox's detector, showing it only the words around non-ASCII bytes: it is slow."""
+    """Detect the encoding from the words around non-ASCII bytes. Markup would dilute them."""
+    import chardet  # slow to import, and few pages need it
+
     sample, end = bytearray(), 0
     for stretch in _NON_ASCII_STRETCH.finditer(body):
         start = max(stretch.start() - 16, end)
@@ -138,6 +144,5 @@ def _guess(body: bytes) -> str:
         sample += body[start:end]
         if len(sample) > _SAMPLE_BYTES:
             break
-    detector = EncodingDetector()
-    detector.feed(bytes(sample), last=False)
-    return _codec(detector.guess(tld=None, allow_utf8=False)) or "cp1252"
+    found = chardet.detect(sample, include_encodings=_DETECTED, compat_names=False)
+    return codecs.lookup(found["encoding"] or "cp1252").name

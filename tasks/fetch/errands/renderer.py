@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.errands.cache import Cache, reply_of
 from nightcrawl.tasks.fetch.errands.needs import Needs
-from nightcrawl.tasks.fetch.errands.page_cookies import PageCookies
 from nightcrawl.tasks.fetch.errands.rendering import Rendering
 from nightcrawl.tasks.fetch.errands.runner import Errand, Errands
 from nightcrawl.tasks.fetch.errands.sessions import Sessions
-from nightcrawl.tasks.fetch.errands.subresources import PageRequests
+from nightcrawl.tasks.fetch.errands.subresources import PageCookies, PageRequests
 from nightcrawl.tasks.fetch.errands.withholding import Withholding
 from nightcrawl.tasks.fetch.host import Host
 from nightcrawl.tasks.web.http.exchange import Exchange

@@ -8,8 +8,8 @@ from nightcrawl.tasks.fetch.errands.needs import Needs
 from nightcrawl.tasks.fetch.errands.subresources import WITHHELD, Fault, PageRequests
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.reasons import Reason, Refusal
+from nightcrawl.tasks.web.render.gain import PageText
 from nightcrawl.tasks.web.render.intent import Intent, operation_of
-from nightcrawl.tasks.web.render.page_text import PageText
 from nightcrawl.tasks.web.render.types import Dom
 
 _NIGHTS = 3  # for which a page waits on a request that it may be able to do without

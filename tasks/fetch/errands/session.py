@@ -7,17 +7,19 @@ look like that answer, and unlike themselves, the session is lost.
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from http.cookiejar import Cookie, CookieJar
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from nightcrawl.tasks.entry import Entry
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.errands.runner import Errand
-from nightcrawl.tasks.fetch.errands.suspects import PageRequest, suspects
 from nightcrawl.tasks.fetch.host import SideRequest
 from nightcrawl.tasks.frontier.settings import Site
 from nightcrawl.tasks.web.http.exchange import Exchange
+from nightcrawl.tasks.web.markup import visible_text
 from nightcrawl.tasks.web.reasons import Reason
 from nightcrawl.tasks.web.session import secrets
+from nightcrawl.tasks.web.session.actions import is_suspect
 from nightcrawl.tasks.web.session.form import LoginError, fill_in
 from nightcrawl.tasks.web.session.look import Look, look_of
 from nightcrawl.tasks.web.session.secrets import Secret
@@ -31,6 +33,7 @@ _FORMER_SECRETS = 32
 _REFUSED = "the site refused the password, so it is not tried again in this run; check login.fields"
 _LOST = "the site no longer lets these {} in. Stored pages keep their text. Renew them, and crawl"
 _AFTER = ". The session ended after {}, which later runs leave alone"
+_SMALL_BODY, _FEW_WORDS = 4096, 200  # bytes, and characters
 
 
 class Verdict(Enum):
@@ -39,6 +42,25 @@ class Verdict(Enum):
     RENEWED = auto()  # the session was lost, and there is a new one
     ENDS_SESSION = auto()  # this page has done so twice, and there is a new one
     LOST = auto()
+
+
+class PageRequest(NamedTuple):
+    entry: Entry
+    look: Look
+    is_untried: bool  # no session is known to have outlived it
+    drops_cookie: bool
+    is_brief: bool  # as "Goodbye" is
+    has_way_back: bool  # it redirects with its own address, as a page that wants a login does
+
+    @classmethod
+    def of(cls, entry: Entry, look: Look, answer: Exchange, *, drops_cookie: bool) -> "PageRequest":
+        is_untried = not entry.capture_id or is_suspect(entry.action) or drops_cookie
+        is_brief = len(answer.body) < _SMALL_BODY and (
+            len(visible_text(answer.body.decode(errors="replace"))) < _FEW_WORDS
+        )
+        path = unquote(entry.url[len(origin_of(entry.url)) :]).partition("?")[0]
+        has_way_back = path in unquote((answer.location or "").partition("?")[2])
+        return cls(entry, look, is_untried, drops_cookie, is_brief, has_way_back)
 
 
 @dataclass
@@ -214,3 +236,20 @@ def _asks_again(answer: Exchange, login: Login) -> bool:
         return answer.status in (401, 403) or bool(fill_in(answer, dict.fromkeys(login.fields, "")))
     except LoginError:
         return False
+
+
+def suspects(
+    previous: PageRequest | None, last: PageRequest, wall: Look, *, can_retry: bool
+) -> list[Entry]:
+    """`wall` is what sound pages have turned into. With `can_retry`, a new login tries `last`."""
+    may_be_last = last.is_untried and not (last.has_way_back or last.look.status in (401, 403))
+    if may_be_last and not last.look.resembles(wall):
+        return [] if can_retry else [last.entry]
+    if previous and previous.is_untried and (previous.drops_cookie or previous.is_brief):
+        return [previous.entry]
+    if can_retry or not previous:
+        return []
+    found = [previous.entry] if previous.is_untried else []
+    return (
+        [*found, last.entry] if may_be_last and (last.look.target or last.drops_cookie) else found
+    )

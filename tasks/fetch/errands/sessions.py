@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -14,18 +14,17 @@ from cryptography.fernet import Fernet
 from nightcrawl.tasks.entry import Entry, Role
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.errands.runner import Errand, Errands
-from nightcrawl.tasks.fetch.errands.session import Session, State, Verdict
-from nightcrawl.tasks.fetch.errands.suspects import PageRequest
+from nightcrawl.tasks.fetch.errands.session import ROLE, PageRequest, Session, State, Verdict
 from nightcrawl.tasks.fetch.host import Host, SideRequest
+from nightcrawl.tasks.web.actions.address import action_in
 from nightcrawl.tasks.web.http.client import Client
 from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.session import actions
 from nightcrawl.tasks.web.session.look import Look, look_of
 from nightcrawl.tasks.web.session.scrub import restore, scrub, scrub_text
-from nightcrawl.tasks.web.session.secrets import Secret
-from nightcrawl.tasks.web.session.tokens import Tokens
-from nightcrawl.tasks.web.urls.normalize import origin_of
+from nightcrawl.tasks.web.session.secrets import Secret, Tokens
+from nightcrawl.tasks.web.urls.normalize import identity, origin_of
 
 _CANARIES = 3
 _RESTS = timedelta(hours=12)  # before a watch tries a refused password again
@@ -96,6 +95,16 @@ class Sessions:
         if rests and session.site.login and not (state.logins or state.problem):
             state.problem = "the site has refused the password; correct it, and run a crawl once"
         return Refusal(Reason.LOGIN, state.problem) if state.problem else None
+
+    def action_refusal(self, url: str, role: str, marks: Mapping[str, str]) -> Refusal | None:
+        """A page's data may carry a token against forgery, and a login may pass /approve."""
+        if not (session := self.of(url)) or session.is_form(url):
+            return None
+        sign, mark = action_in(url), marks.get(identity(url))
+        if not (mark or (sign and (sign.is_logout or role != ROLE))):
+            return None
+        scope = self._context.rules.scopes.get(session.site.seeds[0])
+        return self._context.action_refusal(url, mark, scope)
 
     def is_ready(self, url: str, host: Host) -> bool:
         """If not, the host is woken once it is."""

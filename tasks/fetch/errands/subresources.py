@@ -4,17 +4,19 @@ import json
 import re
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, field
-from http.cookiejar import Cookie
+from dataclasses import dataclass, field, replace
+from http.cookiejar import Cookie, CookieJar
 from itertools import count
 from typing import NamedTuple
 
 from nightcrawl.tasks.fetch import outcomes
+from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.errands.cache import Cache, need_of
 from nightcrawl.tasks.fetch.errands.needs import UNSENT, Need
-from nightcrawl.tasks.fetch.errands.page_cookies import PageCookies
 from nightcrawl.tasks.fetch.errands.runner import Errand
+from nightcrawl.tasks.fetch.errands.sessions import Sessions
 from nightcrawl.tasks.fetch.errands.withholding import Withholding
+from nightcrawl.tasks.web.http.cookies import keep_cookie
 from nightcrawl.tasks.web.reasons import ACTIONS, Reason, Refusal
 from nightcrawl.tasks.web.render.stand_in import stand_in, stand_ins_in
 from nightcrawl.tasks.web.render.types import Call, Reply
@@ -36,6 +38,38 @@ class Fault(NamedTuple):
     call: Call
     refusal: Refusal
     reply: Reply | None = None
+
+
+class PageCookies:
+    """The browser sees a login session's cookies, but only the fetcher sends them.
+
+    So they go out with their current values, and only to trusted origins.
+    """
+
+    def __init__(self, context: FetchContext, sessions: Sessions, url: str, own: CookieJar) -> None:
+        self._sessions, self._url, self._own = sessions, url, own
+        self._configured = CookieJar()  # those of a Cookie header in the site's settings
+        for name, value in context.headers_for(url).items():
+            for pair in value.split(";") if name.lower() == "cookie" else ():
+                keep_cookie(self._configured, url, f"{pair}; Path=/")
+        self._seen: set[str] = set()  # each value that the session's cookies have had
+
+    def initial(self) -> list[Cookie]:
+        self.note_session(self._url)
+        return [*self._of_session(self._url), *self._own]
+
+    def note_session(self, url: str) -> None:
+        """Hear that an answer from this URL may have changed the session's cookies."""
+        self._seen.update([f"{cookie.name}={cookie.value}" for cookie in self._of_session(url)])
+
+    def without_session(self, call: Call) -> Call:
+        headers = dict(call.headers)
+        pairs = headers.pop("cookie", "").split("; ")
+        own = "; ".join(pair for pair in pairs if pair not in self._seen)
+        return replace(call, headers=headers | ({"cookie": own} if own else {}))
+
+    def _of_session(self, url: str) -> list[Cookie]:
+        return [*self._configured, *(self._sessions.jar_for(url) or ())]
 
 
 @dataclass

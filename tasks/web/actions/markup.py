@@ -31,6 +31,8 @@ _ICON_FONT = re.compile(r"^(?:logout|exit_to_app)(?=.)")  # Material draws these
 _BESIDE_LOGOUT = re.compile(r"[(\[?,@]| (?:of|from|as) ")
 # Beside an everyday word, only a user's name: "Salir (ana)", "Not ana? Exit".
 _BESIDE_WAY_OUT = re.compile(r"[(\[]\D[^)\]]*[)\]]\s*$|@\S+|^.*\?")
+# Matches every label that one of the four patterns above matches.
+_HAS_PARTS = re.compile(r"[(\[?,@の_]| (?i:of|from|as) |logout")
 
 
 class Mark(StrEnum):
@@ -112,9 +114,13 @@ def _of_attribute(name: str, value: str) -> str | None:
 def _of_label(text: str) -> Mark | None:
     if len(text) > _LONGEST_LABEL:
         return None
-    if says_logout(text):
+    said = words_of(text)
+    if _HAS_PARTS.search(text):
+        is_logout, said = says_logout(text), words_of(_NAMED_OBJECT.sub("", text))
+    else:  # most labels, which need to be split into words only once
+        is_logout = (whole := "".join(said)) in words.LOGOUTS or whole in words.WAYS_OUT
+    if is_logout:
         return Mark.LOGOUT
-    said = words_of(_NAMED_OBJECT.sub("", text))
     if not is_command(said, words.ALL_VERBS):
         return None
     if is_command(said, words.VERBS):

@@ -7,14 +7,14 @@ from pathlib import Path
 
 _ACCENTS = re.compile("[\u0300-\u036f\u064b-\u0655\u200c-\u200f\ufe0f]")
 _PLAIN_LETTERS = str.maketrans("ıłđøə", "ildoe")
-_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_CAMEL_CASE = re.compile(r"[A-Z](?<=[a-z].)")
 # `\w` lacks the vowel signs of Indic scripts and Thai, and the voicing marks of kana.
 _WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0e7f\u3099\u309a])+")
 
 
 def words_of(text: str) -> list[str]:
     """The same for `Wyloguj się`, `wyloguj-sie` and `wylogujSie`."""
-    text = _CAMEL_CASE.sub(" ", text).casefold()
+    text = _CAMEL_CASE.sub(lambda capital: f" {capital[0]}", text).casefold()
     if not text.isascii():
         text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).translate(_PLAIN_LETTERS)
     return _WORD.findall(text)
@@ -50,5 +50,5 @@ RETURN_PARAMETERS = _TABLE["return_parameter"]
 
 def is_command(words: list[str], verbs: frozenset[str]) -> bool:
     """Whether they are one of the verbs, with nothing beside it but what is acted on."""
-    rest = "".join(word for word in words if word not in OBJECTS and not word.isdigit())
+    rest = "".join([word for word in words if word not in OBJECTS and not word.isdigit()])
     return rest in verbs or "".join(words) in verbs

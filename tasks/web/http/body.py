@@ -34,7 +34,6 @@ ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 
 _FAULTS: Any = EOFError, zlib.error, brotli.error, zstandard.ZstdError
 _MOST_LAYERS = 3
-_SMALL = 2**21  # bytes, once decoded
 
 # Yields decoded pieces, and raises EOFError if the data ends too soon.
 _Pieces = Generator[bytes, None, None]
@@ -144,26 +143,12 @@ def gunzip(data: bytes, limit: int) -> bytes:
 
 
 def _undo(data: bytes, coding: str, limit: int, cut: bool) -> bytes:
-    if _DECODERS[coding] is _gzip and (whole := _gunzip_at_once(data)):
-        return whole
     content, fault = _collect(_DECODERS[coding](data), limit)
     if fault and looks_like_text(data):
         return data
     if fault and not (cut and fault == "cut off"):
         raise FetchError(Reason.BAD_RESPONSE, f"the {coding} body is {fault}")
     return content
-
-
-def _gunzip_at_once(data: bytes) -> bytes | None:
-    """The usual body is small, sound and one member. In steps, each would wait for the GIL."""
-    if len(data) > _SMALL // 4 or not data.startswith(GZIP):
-        return None
-    decoder = zlib.decompressobj(16 + zlib.MAX_WBITS)
-    try:
-        content = decoder.decompress(data, _SMALL)
-    except _FAULTS:
-        return None
-    return content if decoder.eof and not decoder.unused_data else None
 
 
 def _collect(pieces: _Pieces, limit: int) -> tuple[bytes, str | None]:

@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from http.cookiejar import Cookie, CookieJar
+from typing import Any
 from urllib.parse import urlsplit
 
 from requests.cookies import create_cookie
@@ -21,25 +22,11 @@ _ADDRESS = re.compile(r"[\d.]+|\[.*\]")
 
 
 def new_cookie(
-    name: str,
-    value: str,
-    domain: str,
-    path: str,
-    *,
-    subdomains: bool,
-    secure: bool,
-    http_only: bool,
-    expires: int | None,
+    name: str, value: str, *, subdomains: bool, http_only: bool, **fields: Any
 ) -> Cookie:
-    cookie: Cookie = create_cookie(  # type: ignore[no-untyped-call]
-        name,
-        value,
-        domain=domain,
-        path=path,
-        secure=secure,
-        expires=expires,
-        rest={"HttpOnly": None} if http_only else {},
-    )
+    """`fields` are `domain`, `path`, `secure` and `expires`."""
+    rest = {"HttpOnly": None} if http_only else {}
+    cookie: Cookie = create_cookie(name, value, rest=rest, **fields)  # type: ignore[no-untyped-call]
     cookie.domain_specified = subdomains
     return cookie
 
@@ -62,8 +49,8 @@ def keep_cookie(jar: CookieJar, url: str, line: str) -> None:
     cookie = new_cookie(
         name.strip(_BLANK),
         value.strip(_BLANK),
-        domain or host,
-        path if path.startswith("/") else urlsplit(url).path.rpartition("/")[0] or "/",
+        domain=domain or host,
+        path=path if path.startswith("/") else urlsplit(url).path.rpartition("/")[0] or "/",
         subdomains=bool(domain),
         secure="secure" in given,
         http_only="httponly" in given,

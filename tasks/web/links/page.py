@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from turbohtml import Token, tokenize
-
 from nightcrawl.tasks.web.actions.markup import mark_of, stronger
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.links.embeds import EMBEDDING_TAGS, embedded
-from nightcrawl.tasks.web.markup import FALLBACKS, HOLDERS, START, TEXT, pictures_of, visible_text
+from nightcrawl.tasks.web.markup import (
+    RAW_TEXT_TAGS,
+    Attributes,
+    HtmlTarget,
+    media_urls,
+    visible_text,
+)
 from nightcrawl.tasks.web.robots.directives import AGENT, meta_directives
 from nightcrawl.tasks.web.robots.tdmrep import reservation
 from nightcrawl.tasks.web.urls.normalize import resolve
@@ -23,9 +27,10 @@ _MAX_ANCHOR_TEXT = 4096  # before its white space is folded
 _MAX_RESOLVED = 100_000  # beyond any real page; caps the cost of ten megabytes of bare links
 MAX_BASE = 2048  # a base is copied into every link, so a huge one multiplies
 
-_BEARERS = EMBEDDING_TAGS | {"a", "area", "link", "meta", "base"}
-_WANTED = HOLDERS | _BEARERS
-_ICONS = frozenset({"i", "span", "img", "svg", "use"})
+_LINK_TAGS = EMBEDDING_TAGS | {"area", "link", "meta", "base"}  # apart from <a>
+_STATE_TAGS = RAW_TEXT_TAGS | {"a", "noscript"}  # these change how their content is read
+_WANTED_TAGS = _LINK_TAGS | _STATE_TAGS
+_ICON_TAGS = frozenset({"i", "span", "img", "svg", "use"})
 _MAX_ICON_ATTRIBUTES = 32
 
 _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+xml"}
@@ -61,26 +66,28 @@ class Link(NamedTuple):
     action: str | None = None  # its `Mark`, if its markup shows it to be one
 
 
-@dataclass(frozen=True, slots=True)
-class Outline:
-    links: list[Link]  # unique by URL, in page order
-    canonical: str | None
-    refresh: str | None  # where an immediate meta refresh leads
-    directives: frozenset[str]
-    dropped: int  # links past the limit
-    title: str
-    reserves_tdm: bool | None  # what its `tdm-reservation` says
-    text: Callable[[], str]  # visible text, with a line break at each tag; computed when called
-    pictures: Callable[[], list[str]]
+@dataclass(frozen=True)
+class PageLinks:
+    links: list[Link] = field(default_factory=list)  # unique by URL, in page order
+    canonical: str | None = None
+    refresh: str | None = None  # the target of an immediate meta refresh
+    directives: frozenset[str] = frozenset()  # for robots, such as "noindex"
+    dropped: int = 0  # the number of links past `max_links`
+    title: str = ""
+    reserves_tdm: bool | None = None  # the value of its `tdm-reservation` meta tag
+    text: Callable[[], str] = str  # computes the visible text, with a line break at each tag
+    pictures: Callable[[], list[str]] = list
 
 
 def outline_html(
     body: bytes, content_type: str | None, url: str, *, max_links: int, requisites: bool
-) -> Outline:
+) -> PageLinks:
     """Read a page's links. A link's `nofollow` is its own; the page's is in `directives`."""
     page, codec = decode(body, content_type)
     found = _Findings(url, requisites)
-    found.read(page)
+    # Valid UTF-8 need not be encoded again.
+    is_utf8 = codec == "utf-8" and "\ufffd" not in page
+    _LinkTarget(found).parse(body if is_utf8 else page.encode())
     base = resolve(found.base, url, encoding=codec) if found.base else None
     if base is None or len(base) > MAX_BASE:
         base = url
@@ -98,7 +105,7 @@ def outline_html(
             dropped.add(hash(target))
 
     refresh = resolve(found.refresh, base, encoding=codec) if found.refresh else None
-    return Outline(
+    return PageLinks(
         links=list(links.values()),
         canonical=resolve(found.canonical, base, encoding=codec) if found.canonical else None,
         refresh=None if refresh == url else refresh,
@@ -107,7 +114,7 @@ def outline_html(
         title=" ".join(found.title.split()),
         reserves_tdm=reservation(found.reservation),
         text=partial(visible_text, page, break_at_tags=True),
-        pictures=partial(pictures_of, page),
+        pictures=partial(media_urls, page),
     )
 
 
@@ -147,51 +154,75 @@ def _merge(first: _Mention, second: _Mention) -> _Mention:
     )
 
 
+class _LinkTarget(HtmlTarget):
+    """Passes the elements that hold links to a `_Findings`.
+
+    Its methods run thousands of times a page, so they must return at once for most tags.
+    """
+
+    def __init__(self, found: "_Findings", *, in_noframes: bool = False) -> None:
+        self._found, self._requisites, self._in_noframes = found, found.requisites, in_noframes
+        self._text: list[str] = []  # since the start of the open <a> or raw text element
+        self.data = self._text.append
+        self._link: Attributes | None = None  # of the open <a>
+        self._icons: list[tuple[str, str]] = []  # the attributes of the icons in that <a>
+        self._raw_start = 0  # the index in `_text` where the open raw text element starts
+        self._noscript_starts: list[int] = []  # the same, for each open <noscript>
+
+    def start(self, tag: str, attributes: Attributes) -> None:
+        self.depth += 1
+        if tag in _WANTED_TAGS:
+            if tag == "a":
+                self._end_link()
+                self._link = attributes
+            elif tag == "noscript":
+                self._noscript_starts.append(len(self._text))
+            else:
+                self._raw_start = len(self._text)
+                if tag in _LINK_TAGS:
+                    is_fallback = self._in_noframes or bool(self._noscript_starts)
+                    self._found.add_element(tag, attributes, is_fallback)
+        elif self._link and tag in _ICON_TAGS and len(self._icons) < _MAX_ICON_ATTRIBUTES:
+            self._icons += attributes.items()
+        if self._requisites:
+            self._found.add_requisites_of(tag, attributes)
+
+    def end(self, tag: str) -> None:
+        self.depth -= 1
+        if tag not in _STATE_TAGS:
+            return
+        if tag == "a":
+            self._end_link()
+        elif tag == "noscript":
+            del self._text[self._noscript_starts.pop() :]
+        else:
+            self._end_raw_text(tag)
+
+    def _end_link(self) -> None:
+        if self._link:
+            self._found.add_hyperlink(self._link, "".join(self._text), self._icons)
+            self._link, self._icons = None, []
+        self._text.clear()
+
+    def _end_raw_text(self, tag: str) -> None:
+        found, pieces = self._found, self._text[self._raw_start :]
+        del self._text[self._raw_start :]
+        if tag == "noframes" and not self._in_noframes:
+            _LinkTarget(found, in_noframes=True).parse("".join(pieces).encode())
+        elif tag == "title":
+            found.title = found.title or "".join(pieces)[:MAX_ANCHOR]
+        elif tag == "style" and self._requisites:
+            found.add_requisites(_css_references("".join(pieces)))
+
+
 class _Findings:
-    """One pass over a page. References stay as written, since <base> may come after them."""
+    """What a page's elements say. References stay as written, since <base> may come after them."""
 
     def __init__(self, url: str, requisites: bool) -> None:
         self.url, self.requisites = url, requisites
-        self.icons: list[tuple[str, str]] = []  # the attributes within the <a> that is open
         self.references: dict[str, _Mention] = {}
         self.directives: set[str] = set()
         self.base = self.canonical = self.refresh = self.title = self.reservation = ""
-
-    def read(self, markup: str, *, fallback: bool = False) -> None:
-        """The loop runs thousands of times a page, and most tokens must leave it at once."""
-        anchor: Token | None = None  # the <a> that is open
-        holder, words, every_tag = "", "", self.requisites
-        for token in tokenize(markup):
-            if (tag := token.tag) is None:
-                if holder:
-                    self._held(holder, token, fallback)
-                    holder = ""
-                elif anchor and token.type is TEXT and len(words) < _MAX_ANCHOR_TEXT:
-                    words += token.data or ""
-            elif tag in _WANTED or every_tag or (anchor and tag in _ICONS):
-                opens = token.type is START
-                holder = tag if opens and tag in HOLDERS else ""
-                if tag == "a":
-                    if anchor:
-                        self._hyperlink(anchor, words)
-                    anchor, words = token if opens else None, ""
-                    self.icons.clear()
-                elif anchor and tag in _ICONS and len(self.icons) < _MAX_ICON_ATTRIBUTES:
-                    self.icons += token.attrs or ()
-                elif opens and tag in _BEARERS:
-                    self._other_tag(tag, token, fallback)
-                if every_tag and opens:
-                    self._requisites(tag, dict(token.attrs or ()))
-        if anchor:
-            self._hyperlink(anchor, words)
-
-    def _held(self, holder: str, text: Token, fallback: bool) -> None:
-        if holder in FALLBACKS and not fallback:
-            self.read(text.data or "", fallback=True)
-        elif holder == "title":
-            self.title = self.title or (text.data or "")[:MAX_ANCHOR]
-        elif holder == "style" and self.requisites:
-            self._add_requisites(_css_references(text.data or ""))
 
     def _add(
         self,
@@ -207,31 +238,33 @@ class _Findings:
         if (earlier := self.references.setdefault(href, mention)) != mention:
             self.references[href] = _merge(earlier, mention)
 
-    def _hyperlink(self, token: Token, words: str) -> None:
-        href = token.attr("href")
+    def add_hyperlink(
+        self, attributes: Attributes, text: str, icons: Iterable[tuple[str, str]] = ()
+    ) -> None:
+        href = attributes.get("href")
         if href and href[0] != "#":
-            anchor, rel = " ".join(words[:_MAX_ANCHOR_TEXT].split()), token.attr("rel")
+            anchor, rel = " ".join(text[:_MAX_ANCHOR_TEXT].split()), attributes.get("rel")
             nofollow = rel is not None and "nofollow" in rel.lower()
-            mark = mark_of(href, self.url, anchor, token.attrs or (), self.icons)
+            mark = mark_of(href, self.url, anchor, attributes.items(), icons)
             self._add(href, anchor[:MAX_ANCHOR], nofollow, action=mark)
 
-    def _other_tag(self, tag: str, token: Token, fallback: bool) -> None:
+    def add_element(self, tag: str, attributes: Attributes, is_fallback: bool) -> None:
         match tag:
             case "meta":
-                self._meta(token, fallback)
-            case "link" if href := token.attr("href"):
-                self._link(href, token)
+                self._meta(attributes, is_fallback)
+            case "link" if href := attributes.get("href"):
+                self._link(href, attributes)
             case "area":
-                self._hyperlink(token, token.attr("alt") or "")
+                self.add_hyperlink(attributes, attributes.get("alt", ""))
             case _ if tag in EMBEDDING_TAGS:
-                for href in embedded(tag, token):
+                for href in embedded(tag, attributes):
                     self._add(href)
             case "base":
-                self.base = self.base or token.attr("href") or ""
+                self.base = self.base or attributes.get("href", "")
 
-    def _link(self, href: str, token: Token) -> None:
-        rels = set(_lower(token, "rel").split())
-        media_type = _lower(token, "type").partition(";")[0].strip()
+    def _link(self, href: str, attributes: Attributes) -> None:
+        rels = set(_lower(attributes, "rel").split())
+        media_type = _lower(attributes, "type").partition(";")[0].strip()
         if "canonical" in rels:
             self.canonical = self.canonical or href
         elif rels & _REQUISITE_RELS:
@@ -244,19 +277,19 @@ class _Findings:
         elif rels & _PAGE_RELS and media_type in _PAGE_TYPES:
             self._add(href, nofollow="nofollow" in rels)
 
-    def _meta(self, token: Token, fallback: bool) -> None:
-        if (name := _lower(token, "name")) in ("robots", AGENT):
-            self.directives |= meta_directives(token.attr("content") or "")
+    def _meta(self, attributes: Attributes, is_fallback: bool) -> None:
+        if (name := _lower(attributes, "name")) in ("robots", AGENT):
+            self.directives |= meta_directives(attributes.get("content", ""))
         elif name == "tdm-reservation":
-            self.reservation = token.attr("content") or ""
-        elif _lower(token, "http-equiv") == "refresh":
-            href, immediate = read_refresh(token.attr("content") or "")
+            self.reservation = attributes.get("content", "")
+        elif _lower(attributes, "http-equiv") == "refresh":
+            href, immediate = read_refresh(attributes.get("content", ""))
             if href:
                 self._add(href)
-                if immediate and not fallback:
+                if immediate and not is_fallback:
                     self.refresh = self.refresh or href
 
-    def _requisites(self, tag: str, attributes: dict[str, str]) -> None:
+    def add_requisites_of(self, tag: str, attributes: Attributes) -> None:
         hrefs = [attributes.get(key, "") for key in _REQUISITE_SOURCES.get(tag, ())]
         for name, value in attributes.items():
             if name.endswith(("srcset", "bgset")):
@@ -268,14 +301,14 @@ class _Findings:
                 and _ADDRESS.match(value)
             ):
                 hrefs.append(value)
-        self._add_requisites(hrefs)
+        self.add_requisites(hrefs)
 
-    def _add_requisites(self, hrefs: Iterable[str]) -> None:
+    def add_requisites(self, hrefs: Iterable[str]) -> None:
         for href in hrefs:
             if href and href[0] != "{":  # some lazy loaders keep JSON in data-src
                 self._add(href, role="requisite")
 
 
-def _lower(token: Token, attribute: str) -> str:
-    value = token.attr(attribute)
+def _lower(attributes: Attributes, name: str) -> str:
+    value = attributes.get(name)
     return value.strip().lower() if value else ""

@@ -1,6 +1,9 @@
 """What a page's markup says of its scripts, and whether running them has added anything."""
 
+import json
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import pairwise
 from zlib import crc32
 
@@ -20,6 +23,11 @@ _BANNER = re.compile(r"cookie|consent", re.I)
 SHELL_TEXT = 200  # characters
 _NEW_PHRASES = 5
 MAX_SIZE = 2**21
+# Chromium's own words, which are the same in every language.
+_SCRIPT_ERROR = re.compile(
+    r"Failed to fetch|Cannot read propert|is not (?:a function|iterable|valid JSON)"
+    r"|\bundefined\b|\[object Object\]"
+)
 
 
 def scripts_of(markup: str) -> str:
@@ -61,3 +69,34 @@ def adds_text(plain: str, rendered: str) -> bool:
 def _phrases(text: str) -> set[tuple[str, str]]:
     """Pairs of words within lines, so that a table of contents or another order adds none."""
     return {pair for line in text.splitlines() for pair in pairwise(["", *words_of(line)])}
+
+
+class PageText:
+    """The main text of a DOM, and the part of it that scripts have added to the plain markup."""
+
+    def __init__(self, plain: str, rendered: str) -> None:
+        before, after = main_text_of(plain), main_text_of(rendered)
+        known = set(before.splitlines())
+        self.length = len(after)
+        self.added = "\n".join(line for line in after.splitlines() if line not in known)
+
+    def is_lacking(self, answers: Iterable[bytes], errors: Iterable[bytes]) -> bool:
+        """Whether scripts gave it no text, judged by the bodies of its good and failed requests."""
+        is_short = len(self.added) < SHELL_TEXT
+        if is_short and self._comes_from(answers):
+            return False
+        if self._comes_from(errors):
+            return is_short or not self._comes_from(answers)
+        return is_short and (self.length < SHELL_TEXT or bool(_SCRIPT_ERROR.search(self.added)))
+
+    def _comes_from(self, bodies: Iterable[bytes]) -> bool:
+        known = {word for body in bodies for word in words_of(_decoded(body))}
+        words = words_of(self.added)
+        return 2 * sum(word in known for word in words) > len(words)
+
+
+def _decoded(body: bytes) -> str:
+    text = body[:MAX_SIZE].decode(errors="replace")
+    with suppress(ValueError, RecursionError):
+        return json.dumps(json.loads(text), ensure_ascii=False)
+    return text

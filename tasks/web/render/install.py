@@ -12,7 +12,7 @@ _PROGRAMS = ("chromium", "chromium-browser", "google-chrome-stable", "google-chr
 
 def find_chromium() -> str:
     if not find_spec("playwright"):
-        raise InputError("Rendering needs Playwright. Install it: pip install 'nightcrawl[render]'")
+        raise InputError("Rendering needs Playwright. In a clone, run: pip install '.[render]'")
     downloads = Path(os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or "~/.cache/ms-playwright")
     downloaded = sorted(downloads.expanduser().glob("chromium-*/chrome-linux*/chrome"))
     for program in filter(None, (*map(shutil.which, _PROGRAMS), *downloaded[-1:])):

@@ -47,8 +47,8 @@ def _cookie(line: str, seeds: Collection[str]) -> list[Cookie]:
         cookie = new_cookie(
             name,
             "".join(value),
-            host if f"[{domain}]" == host else domain,
-            path,
+            domain=host if f"[{domain}]" == host else domain,
+            path=path,
             subdomains=subdomains.upper() == "TRUE" or place.startswith("."),
             secure=secure.upper() == "TRUE",
             http_only=line.startswith(_HTTP_ONLY),

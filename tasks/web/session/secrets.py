@@ -2,10 +2,14 @@
 
 import re
 from base64 import b64decode
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import unquote
+
+from nightcrawl.tasks.web.http.exchange import Exchange
+from nightcrawl.tasks.web.http.head import redact
 
 SECRET_NAME = re.compile(
     r"sess|sid$|^s$|token|auth(?!or(?!iz))|key|secret|[cx]srf|jwt|login|logged|remember|pass|pwd"
@@ -32,6 +36,9 @@ _TOKEN_FIELD = re.compile(
 _LARGEST_GRANT = 16_384  # bytes. Larger data is content, and its tokens are examples.
 _PIECES = re.compile(r"[^\s|:,;&=\"]{20,}")
 _WORD = re.compile(r"(?!.*[b-df-hj-np-tv-xz]{6})(?:[A-Z]?[a-z]{1,13}|[A-Z]{1,13})|\d{1,7}")
+_MOST = 256
+# Also on a public site, whose other keys, such as a search service's, are there for all to use.
+_TOKEN_HEADER = re.compile(r"(?:x-)?auth(?:orization)?$|.*(?:token|jwt)$", re.I)
 
 
 class Secret(NamedTuple):
@@ -87,3 +94,26 @@ def _is_random(value: str) -> bool:
 
 def _is_words(value: str) -> bool:
     return all(map(_WORD.fullmatch, filter(None, re.split(r"[\s_./@,:+-]", value))))
+
+
+class Tokens:
+    def __init__(self) -> None:
+        self._known: dict[Secret, None] = {}
+
+    def __iter__(self) -> Iterator[Secret]:
+        return iter(self._known)
+
+    def learn(
+        self, exchange: Exchange, headers: Mapping[str, str], body: bytes | None, *, private: bool
+    ) -> Exchange:
+        """`headers` and `body` are what the script sent. Returns it with such headers blanked."""
+        sent = [pair for pair in headers.items() if private or _TOKEN_HEADER.match(pair[0])]
+        given = [pair for pair in exchange.headers.items() if _TOKEN_HEADER.match(pair[0])]
+        found = [secret for pair in (*sent, *given) for secret in in_header(*pair)]
+        if private or exchange.media_type.endswith("json"):
+            found += *in_data(body or b""), *in_data(exchange.body)
+        self._known |= dict.fromkeys(secret for secret in found if not secret.is_ordinary)
+        self._known = dict.fromkeys(list(self._known)[-_MOST:])
+        names = {name.lower().encode() for name, _ in sent if SECRET_NAME.search(name)}
+        head = redact(exchange.head, {b"set-cookie"}) if private else exchange.head
+        return replace(exchange, request=redact(exchange.request, names), head=head)

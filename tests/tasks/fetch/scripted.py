@@ -15,6 +15,7 @@ from nightcrawl.tasks.fetch.gate import Gate
 from nightcrawl.tasks.fetch.host import Host, HostQueue
 from nightcrawl.tasks.fetch.pace import Pace
 from nightcrawl.tasks.fetch.recorder import Answer, Recorder
+from nightcrawl.tasks.fetch.robots_cache import RobotsCache
 from nightcrawl.tasks.fetch.settings import FetchSettings
 from nightcrawl.tasks.lease import Lease
 from nightcrawl.tasks.revisit.settings import RevisitSettings
@@ -47,8 +48,10 @@ class Scripted:
         sessions = Sessions(context, errands)
         self.recorder = Recorder(context, self.lease, sessions)
         self.discovery = Discovery(context, hosts, known)
-        parts = self.recorder, self.discovery, sessions, Renderer(context, errands, sessions)
-        self.gate = Gate(context, ROBOTS.rows([]), *parts, hosts.get)
+        shared = self.recorder, self.discovery, sessions
+        self.robots_cache = RobotsCache(context, ROBOTS.rows([]), *shared, hosts.get)
+        renderer = Renderer(context, errands, sessions)
+        self.gate = Gate(context, *shared, renderer, self.robots_cache, hosts.get)
 
     def queue(self, *paths, **fields):
         for path in paths:
@@ -60,7 +63,7 @@ class Scripted:
     def robots(self, *args, **fields):
         """Answer the request for robots.txt that must come next."""
         request = self.next()
-        self.gate.conclude(request, answer(request.url, *args, **fields))
+        self.robots_cache.conclude(request, answer(request.url, *args, **fields))
         return request.url
 
     def results(self):

@@ -151,6 +151,7 @@ HOSTILE = {
     "deep": "<div>" * 50_000,
     "formatting": "".join(f"<b id={n}><p>" for n in range(15_000)),
     "attributes": "<a " + " ".join(f"a{n}=1" for n in range(50_000)) + ">",
+    "stray end tags": "<b>" * 100_000 + "</i>" * 100_000,
     "brackets": "<" * 300_000 + " ",
     "entity": "<a href='#'>&#" + "9" * 100_000 + "</a>",
     "base": f"<base href='/{'x' * 500_000}/'>",
