@@ -33,7 +33,7 @@ firsts AS MATERIALIZED (
         arg_min(rank, size::BIGINT << 32 | rank) FILTER (kind = $sentence AND NOT has_query), NULL
     ) AS shortest,
         min(rank) FILTER (NOT is_index) AS first_plain, max(rank) FILTER (NOT is_index) AS last_plain,
-        count(*) FILTER (NOT is_index) AS plain  -- of the pages that are no list or form
+        count(*) FILTER (NOT is_index) AS plain  -- of the pages that are not lists or forms
     FROM statements_by_page
     SEMI JOIN (SELECT wording FROM statements_by_page WHERE is_fresh) USING (wording)
     WHERE NOT list_contains($ignored, kind) GROUP BY host, wording

@@ -102,21 +102,27 @@ class WatchPass:
         if state in (WatchState.OK, WatchState.PARTIAL):
             absence.conclude(set(reconciler.entries), reconciler.pages, self._clock.now())
 
+        row = before | {"state": state, "problem": problem, "last_pass_at": started_at}
+        row["seconds"] = time.monotonic() - began
+        return self._result(row, crawl, reconciler, crawl_seconds)
+
+    def _result(
+        self, row: dict[str, Any], crawl: ListingCrawl, reconciler: Reconciler, crawl_seconds: float
+    ) -> tuple[WatchReport, Rows]:
+        """Complete the watch's `row`, and return the report and all rows to commit."""
+        watch, before, tracker = self._watch, self._before, self._tracker
+        state, started_at = row["state"], row["last_pass_at"]
         asked = crawl.entries if watch.item_url else reconciler.entries
         unread = sum(isinstance(reconciler.pages.get(item), Failure) for item in asked)
         aliases = len(crawl.entries) - len(asked)
-        row: dict[str, Any] = before | {
+        row |= {
             "watch": watch.name,
             "listing": watch.starts[0],
             "reader": parser_digest(),
-            "state": state,
-            "problem": problem,
             "passes": (before["passes"] or 0) + 1,
-            "last_pass_at": started_at,
             "found": len(reconciler.entries),
             "advertised": crawl.advertised and crawl.advertised - aliases,
             "events": len(tracker.events),
-            "seconds": time.monotonic() - began,
         }
         if state is WatchState.BROKEN:
             row["broken_since"] = before["broken_since"] or started_at

@@ -40,7 +40,7 @@ class _Row:
     depth: float  # the distance from the page's edge
     keys: set[_Key]
     is_apart: bool  # A gap or a difference in style separates it from the next row inwards.
-    is_marginal: bool  # Its size or place shows that it is no part of the body.
+    is_marginal: bool  # Its size or place shows that it is not part of the body.
     is_running: bool = False  # It is part of a running header or footer.
     is_droppable: bool = False  # It is a repeat or a page number, and can be dropped.
 
