@@ -1,7 +1,7 @@
-"""A lease: the sole right to request from some domains, for a short time.
+"""A lease gives one worker the sole right to request from some domains, for a short time.
 
-Its files are `leases/<id>.*`. Pop writes the plan and the tables; the fetch task claims it, reports
-progress, and leaves its batches; the flow raises the flags, and clears it all after the commit.
+Its files are `leases/<id>.*`. Pop writes the plan and the URLs. The fetch task claims the lease,
+reports progress and writes batches. The flow sets the flags below, and cleans up after the commit.
 """
 
 from datetime import datetime, timedelta
@@ -14,13 +14,13 @@ from nightcrawl.storage.store import Store
 
 FOLDER = "leases"
 WRAP_UP = "wrap-up"  # start no more requests
-STOP = "stop"  # nor wait for those under way
-LONGEST_JOB = timedelta(minutes=2)  # to render a page or log in, which may outlast the lease
+STOP = "stop"  # also abandon the requests in flight
+LONGEST_JOB = timedelta(minutes=2)  # to render or log in; a job may outlast its lease
 
 
 class HostShare(BaseModel, frozen=True):
     discoveries: int | None  # requests for new pages, feeds and junk; None for no limit
-    allowance: int  # what the budget was charged
+    allowance: int  # the requests charged to the budget
     follows: bool  # new links may be requested at once
     has_more: bool  # due URLs were left in the frontier
 
@@ -31,9 +31,9 @@ class Lease(BaseModel, frozen=True):
     domains: frozenset[str]
     hosts: dict[str, HostShare]
     ends_at: datetime  # no request starts after this
-    expires_at: datetime  # and none is under way after this
+    expires_at: datetime  # no request is in flight after this
     address_slots: int  # requests at once to one IP address
-    address_load: dict[str, int] = {}  # those of them that an earlier lease still has under way
+    address_load: dict[str, int] = {}  # slots that an earlier lease is still using
     remote: bool = False  # its worker may outlive the flow
 
     @property
@@ -47,16 +47,16 @@ class Lease(BaseModel, frozen=True):
 
 class Progress(BaseModel):
     counts: dict[str, int] = {}
-    hosts: list[str] = []  # that have had a page request
+    hosts: list[str] = []  # those that have had a page request
     # The longer pauses that hosts have asked for, which must hold even if the lease is lost.
     holds: dict[str, datetime] = {}
-    # By host under a budget: the page requests that it will not exceed before it reports again.
+    # For each host with a budget, the most page requests that are made before the next report.
     ceilings: dict[str, int] = {}
-    handed_over: bool = False  # all but its slow hosts, in the batch `early`
+    handed_over: bool = False  # the batch `early` has the results of all but the slow hosts
 
 
 class Batch(BaseModel, frozen=True):
-    """What a lease hands over: all of it at its end, or in two when a few requests are slow."""
+    """A lease's results. There is one batch, or two if a few slow requests outlast the lease."""
 
     name: str  # prefix of its scratch tables
     parts: list[Part]
@@ -66,4 +66,4 @@ class Batch(BaseModel, frozen=True):
     reopened: list[str] = []  # hosts whose postponed URLs are to be judged again
     # Each host and script signature whose pages have turned out to need rendering.
     proved: list[tuple[str, str]] = []
-    held: dict[str, str | None] = {}  # hosts that it still has a request to, with their addresses
+    held: dict[str, str | None] = {}  # hosts with a request still in flight, and their addresses

@@ -1,4 +1,4 @@
-"""What a run tells each of its leases."""
+"""The settings and rules that a run passes to each of its leases."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -42,13 +42,13 @@ class FetchContext:
     refresh_before: datetime | None = None
     memory: MemoryPlan = field(default_factory=MemoryPlan)
     files_id: str = field(default_factory=new_id)
-    key: bytes = field(default=b"", repr=False)  # for its sessions; it is never written down
+    key: bytes = field(default=b"", repr=False)  # encrypts session files; never stored
     cookies: Mapping[int, list[Cookie]] = field(default_factory=dict, repr=False)  # by site
     watched: Mapping[str, Render] | None = None  # for a watch's pages, by domain
 
     @property
     def run_files(self) -> Scratch:
-        """What its leases leave for each other."""
+        """Files that the leases of one run share: login sessions and cached responses."""
         return Scratch(self.store.files, FOLDER, self.files_id)
 
     @property
@@ -77,12 +77,12 @@ class FetchContext:
         return next((site for site in sites if site.trusts(url)), None)
 
     def action_refusal(self, url: str, mark: str | None, scope: Scope | None) -> Refusal | None:
-        """Why it is left alone, if it would get credentials. `mark` is its `frontier.action`."""
+        """Why the URL must not be requested with credentials. `mark` is its `frontier.action`."""
         if not self.private_site(url):
             return None
         owner = self.rules.scopes.owner(key := identity(url))
         if owner and (identity(owner[0]) == key or not action_in(url)):
-            return None  # the user has named it, or it is a page that such a URL leads to
+            return None  # it is a seed, or a harmless URL in a seed's scope
         return actions.refusal(url, mark, scope.include if scope else ())
 
     @cached_property

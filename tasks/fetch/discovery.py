@@ -1,4 +1,4 @@
-"""The URLs that a lease comes across: each is judged once, and some are followed at once."""
+"""The URLs that a lease finds. Each is filtered once, and some are followed at once."""
 
 import re
 from bisect import bisect_left
@@ -17,28 +17,28 @@ from nightcrawl.tasks.web.reasons import ACTIONS, Reason, Refusal
 from nightcrawl.tasks.web.urls.names import split
 from nightcrawl.tasks.web.urls.normalize import domain_of, host_of, identity
 
-LISTINGS = frozenset({Role.SITEMAP, Role.FEED})
-_ROLES = {role.value: role for role in Role}  # quicker than calling it
+SITEMAP_ROLES = frozenset({Role.SITEMAP, Role.FEED})
+_ROLES = {role.value: role for role in Role}  # a lookup here is faster than `Role(value)`
 _PACK_EVERY = 10_000  # links; Arrow holds them in a third of the memory
 _NOFOLLOW = Refusal(Reason.NOFOLLOW, "every link to it, or the page that holds it, says nofollow")
-_OF_AN_EDIT = re.compile(r"[?&;=](?:diff|oldid|rev|revision|version)\b")
+_DIFF_PARAMETER = re.compile(r"[?&;=](?:diff|oldid|rev|revision|version)\b")
 _OUTSIDE = Reason.OUT_OF_SCOPE
 _WANTED = (None, Reason.OTHER_SHARD)  # by this crawler, or by the one it is handed to
-# Verdicts that depend on the link, so that another link may do better.
-_OF_THE_MENTION = frozenset({Reason.NOFOLLOW, Reason.TOO_OLD, Reason.BUTTON})
-# And those that depend on its role, or on the page that holds it.
-_OF_THE_LINK = frozenset({Reason.MAX_DEPTH, Reason.OUT_OF_SCOPE, Reason.BINARY})
+# Reasons that depend on the link's markup or date, so another link to the URL may be accepted.
+_DEPEND_ON_MARKUP = frozenset({Reason.NOFOLLOW, Reason.TOO_OLD, Reason.BUTTON})
+# Reasons that depend on the link's role, or on the page that has the link.
+_DEPEND_ON_SOURCE = frozenset({Reason.MAX_DEPTH, Reason.OUT_OF_SCOPE, Reason.BINARY})
 
 
 class Discovery:
     def __init__(self, context: FetchContext, hosts: Mapping[str, Host], known: pa.Table) -> None:
         self._context, self._rules, self.hosts = context, context.rules, hosts
-        self._known = known["hash"].to_numpy().data  # numpy is slow to search for one
+        self._known = known["hash"].to_numpy().data  # numpy is slow at searching for one value
         self._redirects = known["redirects"].to_numpy()
-        self._redirected: dict[str, bool] = {}  # of the URLs that have answered in this lease
+        self._redirected: dict[str, bool] = {}  # by key, for URLs fetched in this lease
         self._claimed: set[str] = set()
         self._found: dict[str, Found] = {}
-        self.marks: dict[str, str] = {}  # by key, the actions that no plain link makes pages again
+        self.marks: dict[str, str] = {}  # by key, the marks that a plain link cannot remove
         self._links: list[tuple[object, ...]] = []
         self._packed: list[pa.Table] = []
         self.followed = 0
@@ -47,9 +47,9 @@ class Discovery:
     def add_links(
         self, source: Entry, links: Iterable[Link], fetch_id: str | None, now: datetime
     ) -> None:
-        """With a `fetch_id` they are a capture's links, and are stored as its edges."""
+        """Filter and follow links. With a `fetch_id`, also store them as that capture's links."""
         wanted: list[Found] = []
-        # What a page is made of, or a sitemap lists, is no further from the seed than it is.
+        # Requisites and the entries of a sitemap keep the depth of their source.
         onward = source.depth + (source.role is Role.PAGE)
         own_key, may_reach, in_feed = source.key, self._rules.may_reach, source.role is Role.FEED
         parent = self._rules.scopes.get(source.seed or "")
@@ -61,7 +61,7 @@ class Discovery:
                 url = page
             if fetch_id:
                 self._links.append((fetch_id, own_key, key, url, role, anchor, nofollow))
-            if key == own_key or (role in LISTINGS and not self._context.settings.sitemaps):
+            if key == own_key or (role in SITEMAP_ROLES and not self._context.settings.sitemaps):
                 continue
             met = None if modified else self._found.get(key)
             if met and met.reason is _OUTSIDE and not may_reach(met.domain, role, parent):
@@ -78,8 +78,8 @@ class Discovery:
         if wanted and not source.capture_id:
             self.credit(wanted, DAMPING * source.score / len(wanted))
 
-    def add_parts(self, source: Entry, urls: Iterable[str], fetch_id: str) -> None:
-        """Store what a rendered page has loaded as its edges, for an export to take along."""
+    def add_subresources(self, source: Entry, urls: Iterable[str], fetch_id: str) -> None:
+        """Store the URLs that a rendered page loaded as its links, so that exports include them."""
         for url in dict.fromkeys(urls):
             self._links.append(
                 (fetch_id, source.key, identity(url), url, Role.REQUISITE, "", False)
@@ -107,7 +107,7 @@ class Discovery:
         return before
 
     def mark(self, entry: Entry, action: str, now: datetime) -> None:
-        """Have the frontier remember what a request for the URL has led to."""
+        """Store an action mark for a URL, such as that the session ended after its request."""
         link = Link(entry.url, role=entry.role, action=action)
         self.note(entry, link, entry.key, entry.depth, now)
         self.marks[entry.key] = action
@@ -119,7 +119,7 @@ class Discovery:
                 host.queue.credit(found.key, gain)
 
     def claim(self, found: Found) -> bool:
-        """Whether this lease may fetch it as a URL that nobody has seen. True once at most."""
+        """Whether the URL is new and this lease may fetch it. True at most once for a URL."""
         host = self.hosts.get(found.host)
         if not (host and host.follows) or found.key in self._claimed:
             return False
@@ -127,7 +127,7 @@ class Discovery:
         return self._place(found.key) is None
 
     def knows(self, key: str) -> bool:
-        """Whether the crawl has it, or is going to."""
+        """Whether the URL is in the frontier, or will be after this lease's commit."""
         if found := self._found.get(key):
             return found.reason is None
         return key in self._redirected or self._place(key) is not None
@@ -136,22 +136,22 @@ class Discovery:
         self._redirected[key] = redirect
 
     def is_redirect(self, key: str) -> bool:
-        """Whether the URL redirected when it was last asked for."""
+        """Whether the URL redirected when it was last requested."""
         if key in self._redirected:
             return self._redirected[key]
         return (place := self._place(key)) is not None and bool(self._redirects[place])
 
     def hand_over(self) -> tuple[pa.Table, pa.Table]:
-        """The URLs found and the links seen since the last time."""
+        """The URLs found and the links seen since the last call."""
         self._pack()
         found, edges = list(self._found.values()), self._packed
         self._found, self._packed = {}, []
         return to_rows(FOUND, found), pa.concat_tables(edges)
 
     def _edited_page(self, key: str, feed: Entry) -> str | None:
-        """A wiki's feed links to each edit's diff. This is the known page that it is a diff of."""
+        """A wiki's feed links to the diff of each edit. Returns the known page that was edited."""
         script, pairs = key.partition("?")[0], split(key)[1]
-        if len(pairs) < 2 or not _OF_AN_EDIT.search(key):
+        if len(pairs) < 2 or not _DIFF_PARAMETER.search(key):
             return None
         folder = (feed.discovered_from or key).partition("?")[0].rpartition("/")[0]
         pages = (
@@ -174,8 +174,8 @@ class Discovery:
     def _may_improve(self, before: Found, source: Entry, link: Link, depth: int) -> bool:
         if before.reason in _WANTED:
             return depth < before.depth
-        return before.reason in _OF_THE_MENTION or (
-            before.reason in _OF_THE_LINK
+        return before.reason in _DEPEND_ON_MARKUP or (
+            before.reason in _DEPEND_ON_SOURCE
             and (depth < before.depth or link.role != before.role or source.seed != before.seed)
         )
 

@@ -1,4 +1,4 @@
-"""One host for the length of a lease, and the order in which it is asked for its URLs."""
+"""One host during a lease, and the order in which its URLs are requested."""
 
 import heapq
 from collections import deque
@@ -9,11 +9,11 @@ from http.cookiejar import CookieJar
 from itertools import count
 
 from nightcrawl.tasks.entry import BUDGETED, Entry, Role
-from nightcrawl.tasks.fetch.pace import Pace
+from nightcrawl.tasks.fetch.host_state import HostState
 from nightcrawl.tasks.frontier.patterns.learner import Patterns
 from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.reasons import Reason, Refusal
-from nightcrawl.tasks.web.render.predictor import Predictor
+from nightcrawl.tasks.web.render.predictor import RenderPredictor
 
 
 @dataclass(slots=True)
@@ -25,7 +25,7 @@ class RedirectChain:
     asked: set[tuple[str, str]] = field(default_factory=set)
 
     def state(self, url: str, session: CookieJar | None) -> tuple[str, str]:
-        """Asking for the same URL with the same cookies can only give the same answer."""
+        """The same URL with the same cookies would give the same response: a redirect loop."""
         cookies = session or self.cookies
         return url, str(cookies) if len(cookies) else ""
 
@@ -34,13 +34,13 @@ class RedirectChain:
 class QueuedUrl:
     entry: Entry
     chain: RedirectChain | None = None
-    bounce: bool = False  # a redirect back to a URL of its own chain, which cannot wait
+    bounce: bool = False  # a redirect back into its own chain, which must be followed now
 
 
 class HostQueue:
-    """Redirects go first. Then discovery, revisits and the rest, round robin. Junk goes last.
+    """Redirects go first. Then new pages, revisits and other URLs, round robin. Junk goes last.
 
-    The allowance, if there is one, is for feeds and for pages that are not revisits.
+    The allowance, if there is one, limits the requests for feeds and for new pages.
     """
 
     def __init__(self, discoveries: int | None) -> None:
@@ -83,7 +83,7 @@ class HostQueue:
             self._rank(key, self._scores[key] + gain)
 
     def redirect(self, queued: QueuedUrl) -> None:
-        """Go there next, if the allowance has room. If not, the frontier has it."""
+        """Request a redirect's target next. With no allowance left, it waits in the frontier."""
         if queued.entry.role in BUDGETED and self._allowance is not None:
             if self._allowance == 0 and not queued.bounce:
                 return
@@ -133,17 +133,17 @@ class HostQueue:
 
 @dataclass(frozen=True, slots=True)
 class RobotsRequest:
-    """A request on the way to an origin's robots.txt. Redirects may take it to other hosts."""
+    """A request for an origin's robots.txt. After redirects, `url` may be on another host."""
 
     origin: str
     url: str
     hops: int = 0
-    for_tdm: bool = False  # it is on the way to tdmrep.json instead
+    for_tdm: bool = False  # the request is for tdmrep.json instead
 
 
 @dataclass(slots=True)
-class SideRequest:
-    """One that an errand waits for. `borrow` tells the errand of a host that the lease lacks."""
+class Subrequest:
+    """A request of a render or login job. `borrow` reports a host that the lease lacks."""
 
     url: str
     role: str
@@ -152,29 +152,29 @@ class SideRequest:
     withheld: bool = False  # neither body is archived
     method: str | None = None  # if not GET, or POST with a body
     cookies: str = ""  # a rendered page's own, as a Cookie header
-    answer: Future[Exchange] = field(default_factory=Future)
+    response: Future[Exchange] = field(default_factory=Future)
     borrow: Callable[[str], Refusal] | None = None
 
     def refuse(self, refusal: Refusal) -> None:
-        if self.answer.set_running_or_notify_cancel():
-            self.answer.set_result(Exchange(self.url, failure=refusal))
+        if self.response.set_running_or_notify_cancel():
+            self.response.set_result(Exchange(self.url, failure=refusal))
 
 
 @dataclass(slots=True, eq=False)
 class Host:
-    pace: Pace
+    state: HostState
     delay: float
     queue: HostQueue
     patterns: Patterns = field(default_factory=Patterns)
-    scripts: Predictor = field(default_factory=Predictor)
+    scripts: RenderPredictor = field(default_factory=RenderPredictor)
     follows: bool = False
     has_more: bool = False
     robots_requests: deque[RobotsRequest] = field(default_factory=deque)
-    side_requests: deque[SideRequest] = field(default_factory=deque)
-    occupied: bool = False  # by an errand, or until a later lease
+    subrequests: deque[Subrequest] = field(default_factory=deque)
+    occupied: bool = False  # a job is running, or has been left to a later lease
     looked_up: bool = False
     changed: bool = False  # since its state was last handed over
 
     @property
     def name(self) -> str:
-        return self.pace.host
+        return self.state.host

@@ -6,18 +6,20 @@ from nightcrawl.storage.tables.crawl import HOSTS
 from nightcrawl.tasks.entry import Entry, to_rows
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.host import Host, HostQueue
-from nightcrawl.tasks.fetch.pace import Pace
+from nightcrawl.tasks.fetch.host_state import HostState
 from nightcrawl.tasks.fetch.recorder import Recorder
 from nightcrawl.tasks.frontier.patterns.learner import Patterns
 from nightcrawl.tasks.lease import Lease
-from nightcrawl.tasks.web.render.predictor import Predictor
+from nightcrawl.tasks.web.render.predictor import RenderPredictor
 from nightcrawl.tasks.web.urls.normalize import domain_of, host_of
 
 
 class LeaseHosts:
     def __init__(self, context: FetchContext, lease: Lease) -> None:
         self._context, self._lease, scratch = context, lease, lease.scratch(context.store)
-        self._paces = {row["host"]: Pace(**row) for row in scratch.get_table("hosts").to_pylist()}
+        self._states = {
+            row["host"]: HostState(**row) for row in scratch.get_table("hosts").to_pylist()
+        }
         self.domains = set(lease.domains)  # those that have not been handed over yet
         self.by_name: dict[str, Host] = {}
         for entry in Entry.from_rows(scratch.get_table("urls")):
@@ -29,38 +31,41 @@ class LeaseHosts:
 
     def get(self, name: str) -> Host | None:
         if name not in self.by_name and (domain := domain_of(name)) in self._lease.domains:
-            pace, share = self._paces.get(name) or Pace(name, domain), self._lease.hosts.get(name)
-            ready_at, delay = pace.ready_at, self._context.delay_for(name)
-            pace.settle(delay)
+            state, share = (
+                self._states.get(name) or HostState(name, domain),
+                self._lease.hosts.get(name),
+            )
+            ready_at, delay = state.ready_at, self._context.delay_for(name)
+            state.update_pause(delay)
             self.by_name[name] = Host(
-                pace,
+                state,
                 delay,
                 HostQueue(share.discoveries if share else 0),
-                Patterns(pace.families, patience=self._context.rules.settings.trap_patience),
-                Predictor(pace.scripts),
+                Patterns(state.families, patience=self._context.rules.settings.trap_patience),
+                RenderPredictor(state.scripts),
                 follows=bool(share and share.follows),
                 has_more=bool(share and share.has_more),
-                changed=pace.ready_at != ready_at,
+                changed=state.ready_at != ready_at,
             )
         return self.by_name.get(name)
 
     def flush(self, recorder: Recorder) -> pa.Table:
         """The rows of `hosts` that have changed since the last call."""
-        hosts = [host for host in self.by_name.values() if host.pace.domain in self.domains]
+        hosts = [host for host in self.by_name.values() if host.state.domain in self.domains]
         for host in hosts:
-            # A host that waits on another for its robots.txt is not ready until that one is.
+            # A host whose robots.txt redirects to another host must wait until that host is ready.
             for request in host.robots_requests:
-                if host.pace.ready_at:
+                if host.state.ready_at:
                     owner = self.by_name[host_of(request.origin)]
-                    owner.pace.hold(host.pace.ready_at)
-                    owner.pace.reason, owner.changed = host.pace.reason, True
+                    owner.state.wait_until(host.state.ready_at)
+                    owner.state.reason, owner.changed = host.state.reason, True
         changed = [host for host in hosts if host.changed]
         for host in changed:
-            host.pace.families = host.patterns.dump()
-            host.pace.scripts = host.scripts.dump()
+            host.state.families = host.patterns.dump()
+            host.state.scripts = host.scripts.dump()
             while host.scripts.proved:
                 recorder.proved.append((host.name, host.scripts.proved.pop()))
             if host.patterns.reopened:
                 recorder.reopened.append(host.name)
             host.changed = host.patterns.reopened = False
-        return to_rows(HOSTS, [host.pace for host in changed])
+        return to_rows(HOSTS, [host.state for host in changed])

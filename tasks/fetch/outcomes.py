@@ -1,4 +1,4 @@
-"""What each kind of answer makes of a URL's entry in the frontier."""
+"""How each kind of response updates a URL's entry in the frontier."""
 
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -13,7 +13,7 @@ _FIRST_RETRY = timedelta(seconds=2)
 _BY_STATUS = {
     404: Reason.NOT_FOUND, 408: Reason.TIMEOUT, 410: Reason.NOT_FOUND, 429: Reason.RATE_LIMITED,
 }  # fmt: skip
-_MAY_PASS = frozenset(
+_TRANSIENT = frozenset(
     {
         Reason.DNS, Reason.CONNECTION, Reason.PROXY, Reason.TIMEOUT, Reason.BAD_RESPONSE,
         Reason.RATE_LIMITED, Reason.SERVER_ERROR,
@@ -38,12 +38,12 @@ def fault_of(exchange: Exchange) -> Refusal | None:
     return fault_of_status(exchange.status or 0) or exchange.failure
 
 
-def may_pass(fault: Refusal) -> bool:
-    return fault.reason in _MAY_PASS
+def is_transient(fault: Refusal) -> bool:
+    return fault.reason in _TRANSIENT
 
 
 def validator(value: str | None) -> str | None:
-    """A header that can be sent back. One that cannot would fail every later request."""
+    """An ETag or Last-Modified, if it is safe to send back. A bad one would fail every revisit."""
     return value if value and len(value) <= 1024 and value.isprintable() else None
 
 
@@ -90,13 +90,13 @@ def failed(
         misses=misses,
         redirects_to=entry.redirects_to,
     )
-    if may_pass(fault) and (attempt := failures % attempts):
+    if is_transient(fault) and (attempt := failures % attempts):
         pause = min(_FIRST_RETRY * 2 ** (attempt - 1), timedelta(minutes=1))
         return after._replace(state=State.RETRY, next_visit_at=now + pause)
     return after
 
 
-def turned_down(entry: Entry, refusal: Refusal, rules: str, now: datetime) -> Entry:
+def rejected(entry: Entry, refusal: Refusal, rules: str, now: datetime) -> Entry:
     """Skipped for as long as the user's rules stay as they are."""
     return entry._replace(
         state=State.SKIPPED,
@@ -107,8 +107,8 @@ def turned_down(entry: Entry, refusal: Refusal, rules: str, now: datetime) -> En
     )
 
 
-def put_off(entry: Entry, refusal: Refusal, now: datetime, until: datetime) -> Entry:
-    """Skipped for a reason of the site's, which is looked at again later."""
+def postponed(entry: Entry, refusal: Refusal, now: datetime, until: datetime) -> Entry:
+    """Skipped because of the site, such as by robots.txt, and checked again at `until`."""
     return entry._replace(
         state=State.RETRY if refusal.reason is Reason.ROBOTS_UNREACHABLE else State.SKIPPED,
         reason=refusal.reason,

@@ -1,4 +1,4 @@
-"""Everything that a lease has to show for itself: the archive, and the rows for its commit."""
+"""Collect a lease's results: the WARC records, and the rows for its commit."""
 
 from collections import Counter, deque
 from dataclasses import dataclass, replace
@@ -14,8 +14,8 @@ from nightcrawl.storage.tables.crawl import FETCHES, LINKS, WARCS
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.tasks.entry import BUDGETED, VISITS, Entry, Role, State, to_rows
 from nightcrawl.tasks.fetch.context import FetchContext, software
-from nightcrawl.tasks.fetch.errands.sessions import Sessions
-from nightcrawl.tasks.fetch.host import SideRequest
+from nightcrawl.tasks.fetch.host import Subrequest
+from nightcrawl.tasks.fetch.login.sessions import Sessions
 from nightcrawl.tasks.fetch.outcomes import Outcome, fault_of
 from nightcrawl.tasks.lease import Batch, Lease
 from nightcrawl.tasks.web.http.exchange import Exchange
@@ -23,15 +23,15 @@ from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls.normalize import host_of, identity
 
 UNSENT = frozenset({Reason.PRIVATE_ADDRESS, Reason.INTERRUPTED})
-_OF_THE_FRONTIER = frozenset({*Role, "robots"})
+_FRONTIER_ROLES = frozenset({*Role, "robots"})
 _TRUNCATED = {Reason.TOO_LARGE: "length", Reason.TIMEOUT: "time", Reason.BAD_RESPONSE: "disconnect"}
 
-# Only a script's later request may show an answer to hold a token, so this much waits unwritten.
+# Subrequests are archived late, since a later request may reveal that a response holds a token.
 _WAITING_REQUESTS, _WAITING_BYTES = 200, 16 * 2**20
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class Response:
     exchange: Exchange
     started: datetime
     ended: datetime
@@ -40,13 +40,13 @@ class Answer:
 class Recorder:
     def __init__(self, context: FetchContext, lease: Lease, sessions: Sessions) -> None:
         self._context, self._lease, self._sessions = context, lease, sessions
-        self._waiting: deque[tuple[SideRequest, Answer]] = deque()
+        self._waiting: deque[tuple[Subrequest, Response]] = deque()
         self._batches = 0
         self._begin()
 
     def fetch(
         self,
-        answer: Answer,
+        response: Response,
         role: str,
         outcome: Outcome,
         *,
@@ -55,8 +55,8 @@ class Recorder:
         repeats: Original | None = None,
         url: str | None = None,
     ) -> dict[str, Any]:
-        """Archive an exchange, and return its row of `fetches`. `url` may have a route."""
-        exchange, host = answer.exchange, host_of(answer.exchange.url)
+        """Archive an exchange, and return its row of `fetches`. `url` may end in `#/route`."""
+        exchange, host = response.exchange, host_of(response.exchange.url)
         url = url or exchange.url
         row: dict[str, Any] = {
             "fetch_id": new_id(),
@@ -65,7 +65,7 @@ class Recorder:
             "url": url,
             "host": host,
             "role": role,
-            "fetched_at": answer.started,
+            "fetched_at": response.started,
             "status": exchange.status,
             "outcome": outcome,
             "reason": fault and fault.reason,
@@ -82,7 +82,7 @@ class Recorder:
             message = Message(
                 row["fetch_id"],
                 DOM_PREFIX + url if role == RENDERED else exchange.url,
-                answer.started,
+                response.started,
                 exchange.address,
                 exchange.request,
                 exchange.head,
@@ -90,7 +90,7 @@ class Recorder:
                 truncated="unspecified" if withheld else _truncation(exchange),
                 repeats=repeats,
                 not_modified=outcome is Outcome.NOT_MODIFIED,
-                role=None if role in _OF_THE_FRONTIER else role,
+                role=None if role in _FRONTIER_ROLES else role,
             )
             place, row["payload_digest"] = self._archive.write(message)
             row.update(warc_file=place.file, warc_offset=place.offset, warc_length=place.length)
@@ -109,28 +109,28 @@ class Recorder:
         return row
 
     def dom(self, shell: dict[str, Any], markup: bytes) -> dict[str, Any]:
-        """Archive what a page shows, beside its answer, whose row is `shell`."""
+        """Archive a rendered DOM. `shell` is the row of `fetches` for the page's own response."""
         note, now = f"rendered-from: <urn:uuid:{shell['fetch_id']}>\r\n", self._context.clock.now()
         dom = Exchange(
             shell["url"], note.encode(), b"", markup, markup, 200, media_type="text/html"
         )
         dom = replace(self._sessions.redact(dom), url=shell["url"])
-        return self.fetch(Answer(dom, now, now), RENDERED, Outcome.OK)
+        return self.fetch(Response(dom, now, now), RENDERED, Outcome.OK)
 
-    def side(self, request: SideRequest, answer: Answer) -> None:
-        fault, waiting = fault_of(answer.exchange), self._waiting
-        if fault and not answer.exchange.request and fault.reason in UNSENT:
+    def subrequest(self, request: Subrequest, response: Response) -> None:
+        fault, waiting = fault_of(response.exchange), self._waiting
+        if fault and not response.exchange.request and fault.reason in UNSENT:
             return
-        exchange = self._sessions.note_tokens(request, answer.exchange)
-        waiting.append((request, replace(answer, exchange=exchange)))
+        exchange = self._sessions.note_tokens(request, response.exchange)
+        waiting.append((request, replace(response, exchange=exchange)))
         while (
             len(waiting) > _WAITING_REQUESTS
             or sum(len(one.exchange.body) for _, one in waiting) > _WAITING_BYTES
         ):
-            self._write_side(*waiting.popleft())
+            self._write_subrequest(*waiting.popleft())
 
-    def _write_side(self, request: SideRequest, answer: Answer) -> None:
-        exchange, fault = self._sessions.redact(answer.exchange), fault_of(answer.exchange)
+    def _write_subrequest(self, request: Subrequest, response: Response) -> None:
+        exchange, fault = self._sessions.redact(response.exchange), fault_of(response.exchange)
         status, target = exchange.status or 0, None
         outcome = Outcome.FAILED if fault else Outcome.NOT_MODIFIED if status == 304 else Outcome.OK
         if exchange.is_redirect:
@@ -138,8 +138,8 @@ class Recorder:
         if request.withheld:
             head = b"".join(exchange.request.partition(b"\r\n\r\n")[:2])
             exchange, outcome = replace(exchange, request=head), Outcome.WITHHELD
-        answer = replace(answer, exchange=exchange)
-        row = self.fetch(answer, request.role, outcome, fault=fault, location=target)
+        response = replace(response, exchange=exchange)
+        row = self.fetch(response, request.role, outcome, fault=fault, location=target)
         if request.body is not None and not request.withheld:
             posted = self._sessions.redact(Exchange(request.url, body=request.body)).body
             row["posted"] = as_query(posted, request.headers.get("content-type", ""))
@@ -151,15 +151,15 @@ class Recorder:
         elif entry.role is Role.PAGE and entry.reason is Reason.ROBOTS_UNREACHABLE:
             self.counts["unreachable"] += 1
 
-    def queue_for_text(self, row: dict[str, Any]) -> None:
-        """Queue what was seen at a URL for the extract stage."""
+    def queue_for_extraction(self, row: dict[str, Any]) -> None:
+        """Add a row to the extraction queue."""
         self._pending[row["key"]] = row
 
     def hand_over(
         self, links: pa.Table, tables: dict[str, pa.Table], held: dict[str, str | None]
     ) -> Batch:
         while self._waiting:
-            self._write_side(*self._waiting.popleft())
+            self._write_subrequest(*self._waiting.popleft())
         store, name = self._context.store, str(self._batches)
         logs = {
             WARCS: WARCS.rows(self._archive.close()),

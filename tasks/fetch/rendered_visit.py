@@ -1,7 +1,7 @@
-"""A visit to a page whose scripts may be run.
+"""A visit to a page that may be rendered in the browser.
 
-Once they have been, the URL's capture is the DOM. Its validators stay those of the plain answer,
-the shell, and `needs` lists what else the DOM was made from.
+The capture of a rendered page is its DOM. Its validators are still those of the plain response (the
+shell), and `Entry.needs` lists the subresources that the DOM depends on.
 """
 
 import re
@@ -10,24 +10,23 @@ from dataclasses import replace
 from nightcrawl.storage.archive.warc import DOM_TYPE
 from nightcrawl.tasks.entry import Role
 from nightcrawl.tasks.fetch import outcomes
-from nightcrawl.tasks.fetch.errands.needs import Needs
-from nightcrawl.tasks.fetch.errands.renderer import Renderer
-from nightcrawl.tasks.fetch.errands.rendering import Rendering
-from nightcrawl.tasks.fetch.errands.runner import Errand
 from nightcrawl.tasks.fetch.host import RedirectChain
+from nightcrawl.tasks.fetch.jobs import Job
 from nightcrawl.tasks.fetch.outcomes import Outcome
-from nightcrawl.tasks.fetch.recorder import Answer
-from nightcrawl.tasks.fetch.response import ParsedResponse, read_body
+from nightcrawl.tasks.fetch.render.dependencies import Dependencies
+from nightcrawl.tasks.fetch.render.renderer import Renderer
+from nightcrawl.tasks.fetch.render.result import RenderResult
+from nightcrawl.tasks.fetch.response import ParsedResponse
 from nightcrawl.tasks.fetch.visit import Visit
 from nightcrawl.tasks.fetch.visit_writer import VisitWriter
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.content_type import HTML_TYPES
 from nightcrawl.tasks.web.http.exchange import Headers
 from nightcrawl.tasks.web.links.page import Link
-from nightcrawl.tasks.web.render.gain import SHELL, adds_text, scripts_of
+from nightcrawl.tasks.web.render.compare import SHELL, adds_text, script_signature
 from nightcrawl.tasks.web.urls.normalize import identity, resolve_route
 
-_HEADING = re.compile(r"(#.*)\?id=[^&]*$")  # how docsify names a place within a route
+_HEADING = re.compile(r"(#.*)\?id=[^&]*$")  # docsify's anchor within a route
 
 
 class RenderedVisit(Visit):
@@ -42,100 +41,93 @@ class RenderedVisit(Visit):
     def _always(self) -> bool:
         return self._mode == "always" or "#" in self.entry.url
 
-    def _is_kept_as_wanted(self) -> bool:
+    @property
+    def _markup(self) -> str:
+        return decode(self._exchange.body, self._exchange.headers.get("content-type"))[0]
+
+    def _matches_render_mode(self) -> bool:
         entry = self.entry
         return bool(entry.needs) or (entry.scripts is not None and not self._wants(entry.scripts))
 
     def _wants(self, scripts: str) -> bool:
-        return scripts != "-" and (
-            self._always or self._host.scripts.wants(self.entry.key, scripts)
-        )
+        """Whether to render a page with this script signature. "-" stands for no HTML body."""
+        predictor = self._host.scripts
+        return scripts != "-" and (self._always or predictor.wants(self.entry.key, scripts))
 
-    def _keep(self, answer: Answer, page: ParsedResponse, digest: str) -> None:
-        is_html = answer.exchange.media_type in HTML_TYPES and not self._writer.withheld(
-            page.directives
-        )
-        scripts = scripts_of(_markup(answer)) if is_html else "-"
+    def _handle_new_body(self, page: ParsedResponse, digest: str) -> None:
+        is_kept = not self._writer.withheld(page.directives)
+        is_html = is_kept and self._exchange.media_type in HTML_TYPES
+        scripts = script_signature(self._markup) if is_html else "-"
         if not (self._wants(scripts) or (self.entry.needs and is_html and scripts)):
-            return self._writer.store(answer, page, digest, scripts=scripts)
+            return self._writer.store(page, digest, scripts=scripts)
 
-        def then(errand: Errand, result: Rendering) -> None:
-            self._rendered(errand, answer, result, scripts, page, digest)
+        def then(job: Job, result: RenderResult) -> None:
+            self._handle_rendered(job, result, scripts, page, digest)
 
-        return self._renderer.errands.start(self._host, self._render, then)
+        return self._renderer.jobs.start(self._host, self._render, then)
 
-    def _unchanged(self, answer: Answer, outcome: Outcome) -> None:
+    def _handle_unchanged(self, outcome: Outcome) -> None:
         if not (entry := self.entry).needs:
-            return super()._unchanged(answer, outcome)
+            return super()._handle_unchanged(outcome)
 
-        def work(errand: Errand) -> Rendering | None:
-            is_current = self._renderer.is_current(errand, Needs.load(entry.needs))
-            return None if is_current else self._render(errand)
+        def work(job: Job) -> RenderResult | None:
+            is_current = self._renderer.is_current(job, Dependencies.load(entry.needs))
+            return None if is_current else self._render(job)
 
-        def then(errand: Errand, result: Rendering | None) -> None:
+        def then(job: Job, result: RenderResult | None) -> None:
             if result is None:
-                Visit._unchanged(self, answer, outcome)
+                Visit._handle_unchanged(self, outcome)
             else:
-                self._rendered(
-                    errand, answer, result, entry.scripts or "", None, entry.digest or ""
-                )
+                self._handle_rendered(job, result, entry.scripts or "", None, entry.digest or "")
 
-        return self._renderer.errands.start(self._host, work, then)
+        return self._renderer.jobs.start(self._host, work, then)
 
-    def _render(self, errand: Errand) -> Rendering:
-        return self._renderer.render(errand, self.entry.url, self._unredacted, self._chain.cookies)
+    def _render(self, job: Job) -> RenderResult:
+        return self._renderer.render(job, self.entry.url, self._unredacted, self._chain.cookies)
 
-    def _rendered(
+    def _handle_rendered(
         self,
-        errand: Errand,
-        answer: Answer,
-        result: Rendering,
+        job: Job,
+        result: RenderResult,
         scripts: str,
         plain: ParsedResponse | None,
         digest: str,
     ) -> None:
-        if errand.is_void:
-            return self.leave(answer)
+        if job.is_abandoned:
+            return self._leave_due()
         entry, counts = self.entry, self._recorder.counts
         counts.update(rendered=1, withheld_requests=len(result.requests.withheld))
         if result.requests.was_denied and self._sessions.renews(entry.url):
-            return self._ask_again(answer)
+            return self._retry_after_login()
         attempts = self._context.settings.attempts
-        failure = result.failure(Needs.load(entry.needs), entry.failures, attempts)
+        failure = result.failure(Dependencies.load(entry.needs), entry.failures, attempts)
         counts["incomplete_renders"] += bool(failure or result.shortfall)
-        if failure and (entry.needs or not plain or outcomes.may_pass(failure)):
-            return self._writer.fail(answer, failure)
-        page = plain if plain and result.error else self._reading(answer, result, plain)
+        if failure and (entry.needs or not plain or outcomes.is_transient(failure)):
+            return self._writer.fail(failure)
+        page = plain if plain and result.error else self._parse_dom(result, plain)
         if failure:
-            # An empty shell needs its scripts, whatever became of this page's requests.
+            # An empty shell always needs rendering, even if this page's requests failed.
             if result.error or not scripts.startswith(SHELL):
                 self._host.scripts.learn(entry.key, scripts, gained=False)
-            return self._writer.store(
-                answer, replace(page, shortfall=failure), digest, scripts=scripts
-            )
+            return self._writer.store(replace(page, shortfall=failure), digest, scripts=scripts)
         if plain and not self._always:
-            gained = self._adds_links(plain, page) or adds_text(_markup(answer), result.dom.markup)
+            gained = self._adds_links(plain, page) or adds_text(self._markup, result.dom.markup)
             self._host.scripts.learn(entry.key, scripts, gained=gained)
             if not gained:
                 plain = replace(plain, shortfall=page.shortfall)
-                return self._writer.store(answer, plain, digest, scripts=scripts)
-        return self._writer.store(answer, page, digest, scripts, result)
+                return self._writer.store(plain, digest, scripts=scripts)
+        return self._writer.store(page, digest, scripts, result)
 
-    def _reading(
-        self, answer: Answer, result: Rendering, plain: ParsedResponse | None
-    ) -> ParsedResponse:
+    def _parse_dom(self, result: RenderResult, plain: ParsedResponse | None) -> ParsedResponse:
         dom = result.dom
-        kept = [pair for pair in answer.exchange.headers.items() if pair[0] != "content-type"]
+        kept = [pair for pair in self._exchange.headers.items() if pair[0] != "content-type"]
         shown = replace(
-            answer.exchange,
+            self._exchange,
             body=dom.markup.encode(errors="replace"),
             media_type="text/html",
             headers=Headers([("content-type", DOM_TYPE), *kept]),
         )
-        settings, wanted = self._context.settings, self._writer.wants_requisites
-        page = read_body(
-            shown, Role.PAGE, settings, requisites=wanted, own=self._writer.is_own_site
-        )
+        page, wanted = self._writer.parse(shown), self._writer.wants_requisites
         directives = page.directives | (plain.directives if plain else frozenset())
         closed = "nofollow" in directives and not self._writer.is_own_site
         routes = (resolve_route(_HEADING.sub(r"\1", href)) for href in dom.routes)
@@ -149,7 +141,7 @@ class RenderedVisit(Visit):
                 link._replace(nofollow=link.nofollow or (closed and link.role != Role.REQUISITE))
                 for link in links.values()
                 if link.role != Role.REQUISITE or link.url not in loaded
-            ][: settings.max_links],
+            ][: self._context.settings.max_links],
             directives=directives,
             canonical=None if "#" in self.entry.url else page.canonical,
             shortfall=page.shortfall or result.shortfall,
@@ -163,7 +155,3 @@ class RenderedVisit(Visit):
             if link.url not in had and link.role == Role.PAGE and not link.nofollow
             if (key := identity(link.url)) != entry.key and not self._discovery.knows(key)
         )
-
-
-def _markup(answer: Answer) -> str:
-    return decode(answer.exchange.body, answer.exchange.headers.get("content-type"))[0]

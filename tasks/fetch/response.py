@@ -1,4 +1,4 @@
-"""What fetching itself needs from a body: its links and its instructions. Text comes later."""
+"""Parse a response for what the fetcher needs: links and robots directives, but no main text."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from nightcrawl.tasks.fetch.settings import FetchSettings
 from nightcrawl.tasks.web.content_type import HTML_TYPES
 from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.links.page import Link, PageLinks, css_links, outline_html, read_refresh
-from nightcrawl.tasks.web.links.sitemaps import ListingError, looks_like_listing, read_listing
+from nightcrawl.tasks.web.links.sitemaps import SitemapError, is_sitemap_or_feed, read_listing
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.robots.directives import header_directives
 from nightcrawl.tasks.web.robots.tdmrep import reservation
@@ -37,24 +37,24 @@ def read_body(
 ) -> ParsedResponse:
     """`own` says that the user runs the site, so that nofollow is set aside."""
     try:
-        reading = _read(exchange, role, settings, requisites)
-    except ListingError as error:
-        reading = ParsedResponse(shortfall=Refusal(Reason.TOO_LARGE, str(error)))
+        parsed = _read(exchange, role, settings, requisites)
+    except SitemapError as error:
+        parsed = ParsedResponse(shortfall=Refusal(Reason.TOO_LARGE, str(error)))
     except Exception as error:  # noqa: BLE001 - one strange page loses only its links
         detail = f"its links could not be read ({type(error).__name__})"
-        reading = ParsedResponse(shortfall=Refusal(Reason.BAD_RESPONSE, detail))
+        parsed = ParsedResponse(shortfall=Refusal(Reason.BAD_RESPONSE, detail))
     if role is Role.PAGE:
-        reading = _with_refresh_header(reading, exchange)
-    directives = reading.directives | header_directives(exchange.headers.getlist("x-robots-tag"))
-    reserves = reading.reserves_tdm  # a meta tag supersedes the header
+        parsed = _with_refresh_header(parsed, exchange)
+    directives = parsed.directives | header_directives(exchange.headers.getlist("x-robots-tag"))
+    reserves = parsed.reserves_tdm  # a meta tag supersedes the header
     if reservation(exchange.headers.get("tdm-reservation")) if reserves is None else reserves:
         directives |= {"noai"}
-    links = reading.links
+    links = parsed.links
     if own:
         links = [link._replace(nofollow=False) for link in links]
     elif "nofollow" in directives:
         links = [link._replace(nofollow=link.role != Role.REQUISITE) for link in links]
-    return replace(reading, links=links, directives=directives)
+    return replace(parsed, links=links, directives=directives)
 
 
 def _read(
@@ -63,7 +63,7 @@ def _read(
     body, url, media_type = exchange.body, exchange.url, exchange.media_type
     if role is Role.REQUISITE:
         return ParsedResponse(css_links(body, url) if media_type == "text/css" else [])
-    if role is not Role.PAGE or looks_like_listing(media_type, body):
+    if role is not Role.PAGE or is_sitemap_or_feed(media_type, body):
         listed = read_listing(body, url, max_size=settings.max_sitemap_size)
         if listed is not None or role is not Role.PAGE:
             return ParsedResponse(listed or [], text=lambda: _start_of(body))
@@ -81,19 +81,19 @@ def _read(
     return ParsedResponse(**vars(page), shortfall=shortfall)
 
 
-def _with_refresh_header(reading: ParsedResponse, exchange: Exchange) -> ParsedResponse:
-    """It comes before a meta refresh. A document that is sent with one is still kept."""
+def _with_refresh_header(parsed: ParsedResponse, exchange: Exchange) -> ParsedResponse:
+    """A Refresh header overrides a meta refresh. A file, such as a PDF, is kept despite one."""
     href, immediate = read_refresh(exchange.headers.get("refresh") or "")
     target = from_location(href.encode("latin-1"), exchange.url)
     if target is None or target == exchange.url:
-        return reading
+        return parsed
     if immediate and (exchange.media_type in HTML_TYPES or not exchange.body.strip()):
-        return replace(reading, refresh=target)
-    if any(link.url == target for link in reading.links):
-        return reading
-    return replace(reading, links=[*reading.links, Link(target)])
+        return replace(parsed, refresh=target)
+    if any(link.url == target for link in parsed.links):
+        return parsed
+    return replace(parsed, links=[*parsed.links, Link(target)])
 
 
 def _start_of(body: bytes) -> str:
-    """Enough of a file that is not HTML to tell whether it is like the last."""
+    """Enough of a file that is not HTML to compare it with similar URLs."""
     return body[:16384].decode(errors="replace")

@@ -9,7 +9,7 @@ from nightcrawl.tasks.fetch.host import Host
 
 
 class Schedule:
-    """A host is idle, waiting in the heap or for its address, or under way: never two at once."""
+    """Each host is either idle, waiting (in the heap or for an address slot), or in flight."""
 
     def __init__(self, address_slots: int, address_load: dict[str, int]) -> None:
         self._slots, self._elsewhere = address_slots, address_load
@@ -18,31 +18,31 @@ class Schedule:
         self._waiting: set[Host] = set()
         self._crowded: dict[str, deque[Host]] = {}
         self._load: Counter[str | None] = Counter()
-        self.under_way: dict[Host, str | None] = {}
+        self.in_flight: dict[Host, str | None] = {}
 
     @property
     def next_at(self) -> datetime | None:
         return self._heap[0][0] if self._heap else None
 
     def is_idle(self, host: Host) -> bool:
-        return host not in self._waiting and host not in self.under_way
+        return host not in self._waiting and host not in self.in_flight
 
     def wake(self, host: Host, now: datetime) -> None:
         if self.is_idle(host):
             self._waiting.add(host)
-            heapq.heappush(self._heap, (host.pace.ready_at or now, next(self._order), host))
+            heapq.heappush(self._heap, (host.state.ready_at or now, next(self._order), host))
 
     def take_ready(self, now: datetime) -> Host | None:
         while self._heap and self._heap[0][0] <= now:
             host = heapq.heappop(self._heap)[2]
             self._waiting.remove(host)
-            if (host.pace.ready_at or now) <= now:
+            if (host.state.ready_at or now) <= now:
                 return host
             self.wake(host, now)  # its pause has grown while it waited
         return None
 
     def has_room(self, host: Host, address: str | None) -> bool:
-        """If not, the host waits until a request to that address ends."""
+        """Whether the address has a free slot. If not, the host waits for one."""
         if address is None:
             return True
         if self._load[address] < max(1, self._slots - self._elsewhere.get(address, 0)):
@@ -52,11 +52,11 @@ class Schedule:
         return False
 
     def start(self, host: Host, address: str | None) -> None:
-        self.under_way[host] = address
+        self.in_flight[host] = address
         self._load[address] += 1
 
     def finish(self, host: Host, now: datetime) -> None:
-        address = self.under_way.pop(host)
+        address = self.in_flight.pop(host)
         self._load[address] -= 1
         self.wake_next_at(address, now)
 

@@ -1,4 +1,4 @@
-"""The Prefect task in front of a lease."""
+"""The Prefect task that runs a lease."""
 
 from prefect import task
 

@@ -1,18 +1,17 @@
-"""One URL's request, and what its answer leads to."""
+"""Request one URL, and decide what its response means."""
 
-from datetime import datetime
 from typing import Any
 
 from xxhash import xxh3_128
 
 from nightcrawl.tasks.entry import Role, State
 from nightcrawl.tasks.fetch import outcomes
-from nightcrawl.tasks.fetch.discovery import LISTINGS
-from nightcrawl.tasks.fetch.errands.session import Verdict
+from nightcrawl.tasks.fetch.discovery import SITEMAP_ROLES
 from nightcrawl.tasks.fetch.host import QueuedUrl, RedirectChain
+from nightcrawl.tasks.fetch.login.session import Verdict
 from nightcrawl.tasks.fetch.outcomes import Outcome
-from nightcrawl.tasks.fetch.recorder import Answer
-from nightcrawl.tasks.fetch.response import ParsedResponse, read_body
+from nightcrawl.tasks.fetch.recorder import Response
+from nightcrawl.tasks.fetch.response import ParsedResponse
 from nightcrawl.tasks.fetch.visit_writer import VisitWriter
 from nightcrawl.tasks.fetch_status import FetchStatus
 from nightcrawl.tasks.frontier.patterns.families import Fault
@@ -27,7 +26,7 @@ from nightcrawl.tasks.web.urls.normalize import host_of, identity
 from nightcrawl.tasks.web.urls.probes import is_probe
 
 _OWN = "own:"
-_BARRED = Refusal(Reason.LOGIN, "the site asked for a login in place of this page")
+_LOGIN_REQUIRED = Refusal(Reason.LOGIN, "the site asked for a login in place of this page")
 _ENDS_SESSION = Refusal(Reason.LOGOUT, "the session ended after it, and so did the next one")
 _LEFT = Refusal(Reason.INTERRUPTED, "what else it needs was left to a later lease")
 _NO_LOCATION = Refusal(Reason.BAD_RESPONSE, "it redirects to no http or https URL")
@@ -36,7 +35,7 @@ _PARTIAL = Refusal(Reason.BAD_RESPONSE, "it sent part of the body, unasked")
 
 
 class Visit:
-    """`request` runs on a fiber, beside other hosts' requests. `conclude` runs between them."""
+    """`request` runs on a greenlet, beside other hosts' requests. `conclude` runs on the loop."""
 
     def __init__(self, writer: VisitWriter, chain: RedirectChain) -> None:
         self.entry, self._writer, self._chain = writer.entry, writer, chain
@@ -48,7 +47,7 @@ class Visit:
             bool(self.entry.with_requisites or not writer.wants_requisites)
             and self.entry.redirects_to is None
             and (self.entry.digest or "").startswith(_OWN) == writer.is_own_site
-            and self._is_kept_as_wanted()
+            and self._matches_render_mode()
         )
 
     def request(self, client: Client) -> Exchange:
@@ -56,114 +55,106 @@ class Visit:
         chain.entries[entry.key] = entry
         chain.asked.add(self._state(entry.url))
         validators = {"If-None-Match": entry.etag, "If-Modified-Since": entry.last_modified}
+        validators = validators if self._is_conditional else {}
+        sitemap_size = self._context.settings.max_sitemap_size
         linked = entry.role is Role.PAGE and entry.key not in rules.starts
         self._unredacted = exchange = self._sessions.send(
             client,
             entry.url.partition("#")[0],
-            headers={
-                name: value for name, value in validators.items() if value and self._is_conditional
-            },
+            headers={name: value for name, value in validators.items() if value},
             cookies=chain.cookies,
-            max_size=self._context.settings.max_sitemap_size if entry.role in LISTINGS else None,
+            max_size=sitemap_size if entry.role in SITEMAP_ROLES else None,
             wanted=rules.wants_type if linked else None,
         )
         # Links and text are read from what is archived, so that `reprocess` finds the same.
         return self._sessions.redact(exchange) if self._sessions.of(entry.url) else exchange
 
-    def conclude(self, answer: Answer) -> None:
-        def then(verdict: Verdict | None) -> None:
-            for entry, mark in self._sessions.take_suspects(self.entry.url, answer.started):
-                self._discovery.mark(entry, mark, answer.started)
-            if verdict is Verdict.SOUND:
-                self._take(answer)
-            elif verdict is Verdict.BARRED:
-                self._writer.fail(answer, outcomes.fault_of(answer.exchange) or _BARRED)
-            elif verdict is Verdict.ENDS_SESSION:
-                self._writer.record(answer, Outcome.SKIPPED, fault=_ENDS_SESSION)
-                now = answer.started
-                self._recorder.visit(outcomes.put_off(self.entry, _ENDS_SESSION, now, now))
-            elif verdict is None:
-                self.leave(answer)
-            else:
-                self._ask_again(answer)
-
+    def conclude(self, response: Response) -> None:
+        self._writer.response, self._exchange = response, response.exchange
         if is_probe(self.entry.key):
-            return self._note_probe(answer)
-        return self._sessions.review(self._host, self.entry, answer.exchange, then)
+            self._handle_probe()
+        else:
+            self._sessions.review(self._host, self.entry, self._exchange, self._after_session_check)
 
-    def _note_probe(self, answer: Answer) -> None:
-        """A URL that cannot exist is asked for once. It is no failure, and leads nowhere."""
-        has_page = answer.exchange.status == 200 and not answer.exchange.failure
-        row = self._writer.record(answer, Outcome.OK if has_page else Outcome.SKIPPED)
-        self._recorder.visit(
-            self._writer.visited(answer, State.FETCHED)._replace(next_visit_at=None)
-        )
+    def _after_session_check(self, verdict: Verdict | None) -> None:
+        now = self._writer.response.started
+        for entry, mark in self._sessions.take_suspects(self.entry.url, now):
+            self._discovery.mark(entry, mark, now)
+        if verdict is Verdict.OK:
+            self._dispatch()
+        elif verdict is Verdict.FORBIDDEN:
+            self._writer.fail(outcomes.fault_of(self._exchange) or _LOGIN_REQUIRED)
+        elif verdict is Verdict.ENDS_SESSION:
+            self._writer.record(Outcome.SKIPPED, fault=_ENDS_SESSION)
+            self._recorder.visit(outcomes.postponed(self.entry, _ENDS_SESSION, now, now))
+        elif verdict is None:
+            self._leave_due()
+        else:
+            self._retry_after_login()
+
+    def _handle_probe(self) -> None:
+        """A probe is a URL that cannot exist. Its 404 is no failure, and its links are ignored."""
+        has_page = self._exchange.status == 200 and not self._exchange.failure
+        row = self._writer.record(Outcome.OK if has_page else Outcome.SKIPPED)
+        self._writer.update_entry(State.FETCHED, next_visit_at=None)
         if has_page:
             self._writer.queue_for_extraction(row, FetchStatus.BODY)
 
-    def leave(self, answer: Answer) -> None:
-        """Make nothing of an answer, so that the URL stays due."""
-        self._writer.record(answer, Outcome.SKIPPED, fault=_LEFT)
+    def _leave_due(self) -> None:
+        """Archive the response but do not update the frontier, so that the URL stays due."""
+        self._writer.record(Outcome.SKIPPED, fault=_LEFT)
 
-    def _ask_again(self, answer: Answer) -> None:
-        """The gate lets it by once there is a session, or gives the reason why there is none."""
-        self._writer.record(answer, Outcome.SKIPPED, fault=_BARRED)
+    def _retry_after_login(self) -> None:
+        """Queue the URL again. `RequestFilter` holds it until there is a session, or refuses it."""
+        self._writer.record(Outcome.SKIPPED, fault=_LOGIN_REQUIRED)
         self._host.queue.redirect(QueuedUrl(self.entry, RedirectChain(), bounce=True))
 
-    def _is_kept_as_wanted(self) -> bool:
+    def _matches_render_mode(self) -> bool:
         return self.entry.needs is None
 
-    def _take(self, answer: Answer) -> None:
-        exchange, entry = answer.exchange, self.entry
+    def _dispatch(self) -> None:
+        exchange, entry = self._exchange, self.entry
         status = exchange.status or 0
         self._discovery.answered(entry.key, redirect=exchange.is_redirect)
         if status == 304 and entry.digest:
-            self._not_modified(answer)
+            self._handle_304()
         elif status == 304:
-            self._writer.fail(answer, _NO_COPY)
+            self._writer.fail(_NO_COPY)
         elif 300 <= status < 400:
-            self._redirect(answer, exchange.location, permanent=status in (301, 308))
+            self._handle_redirect(exchange.location, permanent=status in (301, 308))
         elif fault := outcomes.fault_of(exchange):
-            self._writer.fail(answer, fault)
+            self._writer.fail(fault)
         elif status == 206:
-            self._writer.fail(answer, _PARTIAL)
+            self._writer.fail(_PARTIAL)
         else:
-            self._body(answer)
+            self._handle_body()
 
-    def _body(self, answer: Answer) -> None:
-        exchange, entry, settings = answer.exchange, self.entry, self._context.settings
+    def _handle_body(self) -> None:
+        exchange, entry = self._exchange, self.entry
         # Headers that change how the body is treated count as part of it.
         tags, hashed = exchange.headers.getlist("x-robots-tag"), xxh3_128(exchange.body)
         others = (exchange.headers.get(name) or "" for name in ("refresh", "tdm-reservation"))
         hashed.update((repr(tags) + "".join(others)).encode())
         digest = _with_directives(_OWN * self._writer.is_own_site + hashed.hexdigest(), tags)
         if digest == entry.digest and self._is_conditional:
-            return self._unchanged(answer, Outcome.UNCHANGED)
-        page = read_body(
-            exchange,
-            entry.role,
-            settings,
-            requisites=self._writer.wants_requisites,
-            own=self._writer.is_own_site,
-        )
+            return self._handle_unchanged(Outcome.UNCHANGED)
+        page = self._writer.parse(exchange)
         if page.refresh and identity(page.refresh) != entry.key:
-            return self._redirect(answer, page.refresh, permanent=True)
-        return self._keep(answer, page, digest)
+            return self._handle_redirect(page.refresh, permanent=True)
+        return self._handle_new_body(page, digest)
 
-    def _unchanged(self, answer: Answer, outcome: Outcome) -> None:
-        self._writer.queue_for_extraction(
-            self._writer.unchanged(answer, outcome), FetchStatus.UNCHANGED
-        )
+    def _handle_unchanged(self, outcome: Outcome) -> None:
+        self._writer.queue_for_extraction(self._writer.unchanged(outcome), FetchStatus.UNCHANGED)
 
-    def _keep(self, answer: Answer, page: ParsedResponse, digest: str) -> None:
-        self._writer.store(answer, page, digest)
+    def _handle_new_body(self, page: ParsedResponse, digest: str) -> None:
+        self._writer.store(page, digest)
 
-    def _not_modified(self, answer: Answer) -> None:
+    def _handle_304(self) -> None:
         """A 304's header replaces the stored one, and one that is absent stays (RFC 9111 3.2)."""
-        tags, stored = answer.exchange.headers.getlist("x-robots-tag"), self.entry.digest or ""
+        tags, stored = self._exchange.headers.getlist("x-robots-tag"), self.entry.digest or ""
         hashed, *before = stored.split(" ")
         if not tags or (digest := _with_directives(hashed, tags)) == stored:
-            self._unchanged(answer, Outcome.NOT_MODIFIED)
+            self._handle_unchanged(Outcome.NOT_MODIFIED)
             return
         directives = header_directives(tags)
         withheld = self._writer.withheld(directives)
@@ -175,52 +166,49 @@ class Visit:
         if lifted or (withheld and withheld.reason is Reason.AI_OPT_OUT):
             changes |= dict.fromkeys(("digest", "etag", "last_modified"))
         if lifted:
-            changes |= {"state": State.QUEUED, "next_visit_at": answer.started}
+            changes |= {"state": State.QUEUED, "next_visit_at": self._writer.response.started}
         self._writer.queue_for_extraction(
-            self._writer.unchanged(answer, Outcome.NOT_MODIFIED, **changes),
+            self._writer.unchanged(Outcome.NOT_MODIFIED, **changes),
             FetchStatus.WITHHELD if withheld else FetchStatus.UNCHANGED,
             noindex=self._writer.is_noindex(directives),
             noai="noai" in directives,
         )
 
-    def _redirect(self, answer: Answer, target: str | None, *, permanent: bool) -> None:
+    def _handle_redirect(self, target: str | None, *, permanent: bool) -> None:
         entry, chain, limit = self.entry, self._chain, self._context.settings.max_redirects
         if target is None:
-            self._writer.fail(answer, _NO_LOCATION)
+            self._writer.fail(_NO_LOCATION)
             return
         if self._state(target) in chain.asked or entry.hops >= limit:
             cause = f"max_redirects is {limit}" if entry.hops >= limit else "that makes a loop"
-            self._writer.fail(
-                answer, Refusal(Reason.TOO_MANY_REDIRECTS, f"it redirects to {target}; {cause}")
-            )
+            detail = f"it redirects to {target}; {cause}"
+            self._writer.fail(Refusal(Reason.TOO_MANY_REDIRECTS, detail))
             return
         key = identity(target)
-        row = self._writer.record(answer, Outcome.REDIRECT, location=target)
-        self._recorder.visit(
-            self._writer.visited(answer, State.REDIRECT)._replace(redirects_to=key)
-        )
-        # A page that is known to make a detour is no news, unless it was queued to be looked at.
-        news = permanent or not entry.redirects_to or entry.state == State.QUEUED
-        if entry.capture_id and key != entry.key and news:
+        row = self._writer.record(Outcome.REDIRECT, location=target)
+        self._writer.update_entry(State.REDIRECT, redirects_to=key)
+        # A known temporary redirect is not reported again, unless the URL was queued for a check.
+        is_news = permanent or not entry.redirects_to or entry.state == State.QUEUED
+        if entry.capture_id and key != entry.key and is_news:
             status = FetchStatus.MOVED if permanent else FetchStatus.TEMPORARY_REDIRECT
             self._writer.queue_for_extraction(row, status, canonical=target)
         is_first = not (entry.capture_id or entry.redirects_to)
         if is_first and host_of(key) == self._host.name and split(key) != split(entry.key):
-            self._writer.learn(Sample(Fault.REDIRECT, redirects_to=key), answer)
+            self._writer.learn(Sample(Fault.REDIRECT, redirects_to=key))
         self._recorder.starts_moved |= self._context.rules.follow_start(entry.key, key)
-        self._follow(target, answer.started, permanent=permanent)
+        self._follow(target, permanent=permanent)
 
-    def _follow(self, target: str, now: datetime, *, permanent: bool) -> None:
+    def _follow(self, target: str, *, permanent: bool) -> None:
         entry, chain, key = self.entry, self._chain, identity(target)
         link = Link(target, role=entry.role)
-        found = self._discovery.note(entry, link, key, entry.depth, now)
+        found = self._discovery.note(entry, link, key, entry.depth, self._writer.response.started)
         found.hops = entry.hops + 1
         host, earlier = self._discovery.hosts.get(found.host), chain.entries.get(key)
         if not earlier:
             self._discovery.credit([found], 0 if entry.visited_at else entry.score)
-        # A known URL is left to its own schedule, unless it may be a step on the way back here.
-        detour = (not permanent or len(chain.cookies) > 0) and self._discovery.is_redirect(key)
-        if host and not found.reason and (earlier or detour or self._discovery.claim(found)):
+        # A known target keeps its own schedule, unless it may redirect back here with a cookie.
+        may_return = (not permanent or len(chain.cookies) > 0) and self._discovery.is_redirect(key)
+        if host and not found.reason and (earlier or may_return or self._discovery.claim(found)):
             following = (earlier or found.as_entry())._replace(url=target, hops=entry.hops + 1)
             host.queue.redirect(QueuedUrl(following, chain, bounce=earlier is not None))
             self._discovery.woken.add(host)
@@ -230,5 +218,5 @@ class Visit:
 
 
 def _with_directives(hashed: str, tags: list[str]) -> str:
-    """A body's digest, followed by what its X-Robots-Tag asked, for a 304's to be compared with."""
+    """Append the X-Robots-Tag directives to a body's digest, to compare them with a 304's."""
     return f"{hashed} {' '.join(sorted(header_directives(tags)))}" if tags else hashed

@@ -1,4 +1,4 @@
-"""Turn a body into text: as a browser would, except that a label the bytes refute is dropped."""
+"""Decode a body as a browser would, but ignore a declared charset that does not fit the bytes."""
 
 import codecs
 import re
@@ -11,7 +11,7 @@ _BOMS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-# Where the web means more by a name than Python does, or browsers refuse to read it at all.
+# Labels that mean a larger charset on the web than in Python, or that browsers refuse.
 _CODECS = {
     "gbk": "gb18030",
     "euc-jp": "euc_jis_2004",
@@ -63,7 +63,7 @@ def decode(body: bytes, content_type: str | None, *, html: bool = True) -> tuple
         except UnicodeDecodeError:
             pass
         else:
-            # Legacy text is valid UTF-8 only by an accident that a few characters rule out.
+            # A few East Asian characters can be valid UTF-8 by accident. Longer text cannot.
             if len(body) - len(text) > 3 or not _EAST_ASIAN & {*_labels(body, content_type, html)}:
                 return text, "utf-8"
     codec = codec or _choose(body, list(_labels(body, content_type, html)))
@@ -71,7 +71,7 @@ def decode(body: bytes, content_type: str | None, *, html: bool = True) -> tuple
 
 
 def _choose(body: bytes, labels: list[str]) -> str:
-    """The first claim that fits, or else a guess."""
+    """The first declared codec that fits the bytes, or else a detected one."""
     if (ascii_only := body.isascii()) and (b"\x1b$B" in body or b"\x1b$@" in body):
         return "iso2022_jp_ext"
     # The label of an ASCII page still matters: it is the encoding of the query in its links.

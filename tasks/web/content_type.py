@@ -10,7 +10,7 @@ HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 SNIFF_SIZE = 1024
 GZIP = b"\x1f\x8b"
 ZIP = b"PK\x03\x04"
-# What servers call a file that they do not know, want saved, or know only roughly.
+# The types that servers give to unknown files and downloads. The real type must be sniffed.
 VAGUE_TYPES = frozenset(
     {
         *("", "text/plain", "application/octet-stream", "binary/octet-stream"),
@@ -85,7 +85,7 @@ def identify(declared: str, start: bytes, url: str, disposition: str) -> str:
 
 
 def is_mostly_text(data: bytes) -> bool:
-    """Exports leave a stray NUL here and there. One byte in ten of a packed file is as odd."""
+    """Allows a few control bytes, as in exported CSV. Compressed data has about one in ten."""
     return len(_BINARY_BYTE.findall(data, 0, SNIFF_SIZE)) < min(len(data), SNIFF_SIZE) / 30
 
 

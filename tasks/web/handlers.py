@@ -1,4 +1,4 @@
-"""Which handler takes a media type. The frontier asks so as to fetch what extraction can read."""
+"""Find the handler for a media type. The frontier uses this to fetch only what can be read."""
 
 import logging
 from collections.abc import Callable
@@ -11,7 +11,7 @@ Plugin = Callable[..., object]  # what it returns is checked when it is called
 
 ENTRY_POINT_GROUP = "nightcrawl.handlers"
 
-# Named, not imported: fetch workers ask `handles` and must not pay for the parsers.
+# These are names, not imports, so that fetch workers can call `handles` without loading parsers.
 _FILES = "nightcrawl.tasks.extract.files"
 _BUILT_IN = {
     "text/html": "nightcrawl.tasks.extract.html.page:read_html",

@@ -1,4 +1,4 @@
-"""The one notation for where a value is: CSS, an attribute, presence, or a path into JSON."""
+"""Users' selectors: CSS, an attribute, a test for presence, or a path into JSON."""
 
 import json
 import re
@@ -40,7 +40,7 @@ class Selector:
         return [value for text in present for value in self._follow(load_json(text))]
 
     def values(self, scope: Any) -> Iterator[Any]:
-        """Those that are not blank. For presence, whether anything matches."""
+        """The matches that are not blank. For a presence test, whether anything matches."""
         found = self.all(scope)
         if self.presence:
             return iter([bool(found)])
@@ -60,7 +60,7 @@ class Selector:
 
 @cache
 def selector(written: str) -> Selector:
-    """Raises ValueError if it is not one."""
+    """Parse a selector. Raises ValueError if it is invalid."""
     text = written.strip()
     css, *path = _PATH.split(text.removesuffix("?"), maxsplit=1)
     css, *attribute = _ATTRIBUTE.split(css)
@@ -91,7 +91,7 @@ def text_of(node: LexborNode) -> str:
 
 
 def load_json(text: str) -> Any:
-    """Or None. Real pages leave raw line breaks and last commas, and wrap it in comments."""
+    """None if invalid. Tolerates raw line breaks, trailing commas and a comment around it."""
     bare = re.sub(r"^\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)", "", text).lstrip()
     decoder = json.JSONDecoder(strict=False)
     with suppress(ValueError, RecursionError):

@@ -6,12 +6,12 @@ import chardet
 
 from nightcrawl.storage.errors import InputError
 
-# Hundreds of plain URLs would outvote the few words that tell one encoding from another.
+# chardet gets the file without its long ASCII runs, which would outweigh the few other words.
 _LONG_ASCII = re.compile(rb"(?<=[\t-~]{16})[\t-~]+(?=[\t-~]{16})|\x1a\Z")
 
 
 def read_text(data: bytes, name: str, remedy: str) -> str:
-    """Every line of the result ends in a line feed alone. `remedy` is told of a binary file."""
+    """Decode a file, with line feeds as line ends. `remedy` ends the error for a binary file."""
     found = chardet.detect(
         _LONG_ASCII.sub(b"", data),
         encoding_era=chardet.EncodingEra.MODERN_WEB,

@@ -1,4 +1,4 @@
-"""What a URL alone shows of being a logout or another action."""
+"""Tell from a URL alone whether it is a logout or another action, such as delete or vote."""
 
 import re
 from collections.abc import Iterator
@@ -25,13 +25,13 @@ _LOGOUT_ROUTE = re.compile(r"(?:user|do|account|wp|member|customer|auth|admin|ss
 _LOGOUT_ENDING = re.compile(r"(?:_(?:log|sign)_?|Log|Sign)(?i:out|off)$")
 
 
-class Sign(NamedTuple):
+class ActionHint(NamedTuple):
     part: str  # of the URL, as it is written
     is_logout: bool = False
 
 
-def action_in(url: str) -> Sign | None:
-    """The part that names a logout, or else one that names another action."""
+def action_in(url: str) -> ActionHint | None:
+    """The part of the URL that names a logout, or else a part that names another action."""
     segments, pairs = split(url)
     if segments and _FILE.search(segments[-1]):
         segments.pop()
@@ -41,17 +41,17 @@ def action_in(url: str) -> Sign | None:
         "token" in name or (_ID.fullmatch(value) and folded(name) not in words.PAGING_PARAMETERS)
         for name, value in pairs
     )
-    signs = list(_in_path(segments, has_id=has_id))
+    hints = list(_in_path(segments, has_id=has_id))
     for name, value in pairs:
-        signs += _in_parameter(name, value, has_id=has_id)
-    return max(signs, key=lambda sign: sign.is_logout, default=None)
+        hints += _in_parameter(name, value, has_id=has_id)
+    return max(hints, key=lambda hint: hint.is_logout, default=None)
 
 
-def token_in(url: str) -> Sign | None:
-    """Only a link that changes something carries a token against forgery."""
+def token_in(url: str) -> ActionHint | None:
+    """A CSRF token in the URL. Only links that change something carry one."""
     if found := _TOKEN.search(url):
-        return Sign(found[0])
-    return Sign(found[1]) if (found := _TOKEN_OF_AN_ACTION.search(url)) else None
+        return ActionHint(found[0])
+    return ActionHint(found[1]) if (found := _TOKEN_OF_AN_ACTION.search(url)) else None
 
 
 def title_in(url: str) -> str | None:
@@ -74,7 +74,7 @@ def title_in(url: str) -> str | None:
     return _PAGE_ENDING.sub("", name) if (is_article or is_manual) and not is_route else None
 
 
-def _in_path(segments: list[str], *, has_id: bool) -> Iterator[Sign]:
+def _in_path(segments: list[str], *, has_id: bool) -> Iterator[ActionHint]:
     names = [unquote(segment) for segment in segments]
     for place, name in enumerate(names):
         said = words_of(_PAGE_ENDING.sub("", name))
@@ -82,14 +82,14 @@ def _in_path(segments: list[str], *, has_id: bool) -> Iterator[Sign]:
         # Hyphens join the words of a title, as in /questions/7/remove-duplicates.
         is_code = "-" not in name and len(said) <= 3 and not _is_title_case(name)
         is_code &= verbs is not words.VERBS or bool(_SCRIPT.search(name))
-        if _is_logout(name, _may_be_way_out(names[:place], name, names[place + 1 :])):
-            yield Sign(segments[place], is_logout=True)
+        if _is_logout(name, _is_logout_position(names[:place], name, names[place + 1 :])):
+            yield ActionHint(segments[place], is_logout=True)
         elif is_command(said, verbs) or (is_code and _has_verb(said, words.VERBS)):
-            yield Sign(segments[place])
+            yield ActionHint(segments[place])
 
 
 def _verbs_between(before: list[str], after: list[str], *, has_id: bool) -> frozenset[str]:
-    """Those that name an action between these segments, which may name its object."""
+    """The verbs that count as an action between these path segments, which may be its object."""
     if after:  # /like/7, /follow/alice
         has_object = _is_id(after[0]) or not (before or after[1:])
     elif before and _is_id(before[-1]):
@@ -99,31 +99,31 @@ def _verbs_between(before: list[str], after: list[str], *, has_id: bool) -> froz
     return words.VERBS_WITH_OBJECT if has_object else words.VERBS
 
 
-def _in_parameter(name: str, value: str, *, has_id: bool) -> Iterator[Sign]:
+def _in_parameter(name: str, value: str, *, has_id: bool) -> Iterator[ActionHint]:
     key, text = folded(unquote_plus(name)), unquote_plus(value)
     if key in words.RETURN_PARAMETERS or text in ("0", "false"):
         return
     if _is_logout(name):
-        yield Sign(name, is_logout=True)
+        yield ActionHint(name, is_logout=True)
     elif is_command(words_of(name), words.VERBS_WITH_OBJECT):
-        yield Sign(name)
+        yield ActionHint(name)
     elif "/" in text:  # a route, as in index.php?r=post/delete
         if key not in ("id", "title") and "://" not in text:
             yield from (
-                sign._replace(part=value) for sign in _in_path(text.split("/"), has_id=has_id)
+                hint._replace(part=value) for hint in _in_path(text.split("/"), has_id=has_id)
             )
     elif key in words.NAMING_PARAMETERS:
         if key == "title" and ":" in text and _is_logout(text):  # MediaWiki's Special:UserLogout
-            yield Sign(value, is_logout=True)
+            yield ActionHint(value, is_logout=True)
     elif _is_logout(text):
-        yield Sign(value, is_logout=True)
+        yield ActionHint(value, is_logout=True)
     elif is_command(said := words_of(text), words.VERBS) or (
         key in words.ACTION_PARAMETERS and _has_verb(said, words.ALL_VERBS)
     ):
-        yield Sign(value)
+        yield ActionHint(value)
 
 
-def _may_be_way_out(before: list[str], name: str, after: list[str]) -> bool:
+def _is_logout_position(before: list[str], name: str, after: list[str]) -> bool:
     """Whether a segment stands where a logout would: /cikis or /uye/cikis, not /surat/keluar."""
     folder = before[-1].lower() if before else ""
     is_route = len(folder) <= 2 or folder in words.ACCOUNT_FOLDERS or ":" in name
@@ -131,13 +131,15 @@ def _may_be_way_out(before: list[str], name: str, after: list[str]) -> bool:
     return is_route and all(_is_id(segment) or not segment for segment in after)
 
 
-def _is_logout(name: str, may_be_way_out: bool = True) -> bool:
+def _is_logout(name: str, is_logout_position: bool = True) -> bool:
     name = re.split(r"[:.!]", _PAGE_ENDING.sub("", name))[-1]  # Special:Logout, user.logout
     is_code = "-" not in name and " " not in name and not _is_title_case(name)
     if _LOGOUT_ROUTE.fullmatch(name) or (is_code and _LOGOUT_ENDING.search(name)):
         return True
     said = words_of(name)
-    return is_command(said, words.LOGOUTS) or (may_be_way_out and is_command(said, words.WAYS_OUT))
+    return is_command(said, words.LOGOUTS) or (
+        is_logout_position and is_command(said, words.EXIT_WORDS)
+    )
 
 
 def _has_verb(said: list[str], verbs: frozenset[str]) -> bool:

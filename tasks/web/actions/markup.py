@@ -1,4 +1,4 @@
-"""What a link's own markup shows of being a logout or another action."""
+"""Tell from a link's text and attributes whether it is a logout or another action."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from nightcrawl.tasks.web.urls.normalize import resolve
 Attributes = Iterable[tuple[str, str]]
 
 _LONGEST_LABEL = 48
-_ROLE, _OTHER_METHOD = "role", "method"  # signs whose `Mark` depends on the rest of the link
+_ROLE, _OTHER_METHOD = "role", "method"  # hints whose `Mark` depends on the rest of the link
 _LABELS = frozenset({"title", "aria-label", "alt", "data-original-title", "data-tooltip"})
 _NAMES = frozenset({"class", "id", "src", "data-icon", "data-feather", "data-testid", "xlink:href"})
 _METHOD = re.compile(r"data-(?:\w+-)?method")
@@ -23,22 +23,23 @@ _LOGOUT_NAME = re.compile(
     r"(?<![a-z])(?:log|sign)[-_]?(?:out|off)(?![a-z])|right-from-bracket|box-arrow-right|exit.to.app"
 )
 _ACTION_NAME = re.compile(r"(?<![a-z])(?:del|delete|destroy|remove|trash|power-off)(?![a-z])")
-_MAY_NAME_ONE = re.compile("out|off|right|exit|del|destroy|remove|trash")  # quicker than those
-# What is acted on, whatever its words: "Remove from my list", "この投稿を削除".
+_MAY_NAME_ONE = re.compile("out|off|right|exit|del|destroy|remove|trash")  # a quick first test
+# The object of a verb, in any words: "Remove from my list", "この投稿を削除".
 _NAMED_OBJECT = re.compile(r"(?:(?<=remove)|(?<=unsubscribe)) from .*|この.{1,8}を", re.I)
 _ICON_FONT = re.compile(r"^(?:logout|exit_to_app)(?=.)")  # Material draws these words as icons
 # What stands beside the words for logging out: "Log out (bot)", "Not bot? Sign out of Acme".
 _BESIDE_LOGOUT = re.compile(r"[(\[?,@]| (?:of|from|as) ")
-# Beside an everyday word, only a user's name: "Salir (ana)", "Not ana? Exit".
-_BESIDE_WAY_OUT = re.compile(r"[(\[]\D[^)\]]*[)\]]\s*$|@\S+|^.*\?")
+# Beside an ambiguous word such as "exit", only a user name may stand: "Salir (ana)".
+_BESIDE_EXIT_WORD = re.compile(r"[(\[]\D[^)\]]*[)\]]\s*$|@\S+|^.*\?")
 # Matches every label that one of the four patterns above matches.
 _HAS_PARTS = re.compile(r"[(\[?,@の_]| (?i:of|from|as) |logout")
 
 
 class Mark(StrEnum):
-    """The values of `frontier.action`, from the weakest. Only `BUTTON` yields to a plain link.
+    """The values of `frontier.action`, weakest first. A plain link overrides only `BUTTON`.
 
-    Rails deletes /issues/7 by `data-method` on a link to that very page, and "Cancel" leads there.
+    That is needed because Rails deletes /issues/7 through a `data-method` link to the page's own
+    URL, and "Cancel" buttons also link to ordinary pages.
     """
 
     BUTTON = "button"
@@ -55,37 +56,37 @@ _RANKS: dict[str | None, int] = {
 
 
 def stronger(first: str | None, second: str | None) -> str | None:
-    """What two links to one URL make of it. merge.sql works out the same."""
+    """The mark of a URL that two links lead to. merge.sql has the same rule."""
     return max(second, first, key=lambda mark: _RANKS.get(mark, len(_RANKS)))
 
 
 def mark_of(href: str, page: str, text: str, own: Attributes, icons: Attributes) -> Mark | None:
     """`own` are the link's attributes, and `icons` those of the elements in it."""
-    signs = {_of_attribute(name, value) for name, value in own if name != "href"}
+    hints = {_of_attribute(name, value) for name, value in own if name != "href"}
     if len(text) <= _LONGEST_LABEL:
-        signs.add(_of_label(text))
+        hints.add(_of_label(text))
         for name, value in icons:
             if name in _NAMES or (name in _LABELS and not text):
-                signs.add(_of_attribute(name, value))
-    signs.discard(None)
-    if not signs or not (url := resolve(href, page)):
+                hints.add(_of_attribute(name, value))
+    hints.discard(None)
+    if not hints or not (url := resolve(href, page)):
         return None
     if text:
-        signs.discard(Mark.ICON)  # a folder named "Trash" has that icon too
+        hints.discard(Mark.ICON)  # a folder named "Trash" has that icon too
     if _is_article(url, text):
-        signs &= {Mark.POST, Mark.CONFIRM, _OTHER_METHOD}
-    if _ROLE in signs and not _leads_on(url, text):
-        signs.add(Mark.BUTTON)
-    mark = next((mark for mark in reversed(Mark) if mark in signs), None)
+        hints &= {Mark.POST, Mark.CONFIRM, _OTHER_METHOD}
+    if _ROLE in hints and not _leads_on(url, text):
+        hints.add(Mark.BUTTON)
+    mark = next((mark for mark in reversed(Mark) if mark in hints), None)
     leads_back = f"{page.partition('?')[0]}/".startswith(f"{url.rstrip('/')}/")
     leads_back |= "#" in href or folded(text) in words.CANCELS
-    return Mark.BUTTON if _OTHER_METHOD in signs or (mark and leads_back) else mark
+    return Mark.BUTTON if _OTHER_METHOD in hints or (mark and leads_back) else mark
 
 
 def says_logout(text: str) -> bool:
     text = _ICON_FONT.sub("", text)
-    is_way_out = folded(_BESIDE_WAY_OUT.sub("", text)) in words.WAYS_OUT
-    return is_way_out or not words.LOGOUTS.isdisjoint(map(folded, _BESIDE_LOGOUT.split(text)))
+    is_exit_word = folded(_BESIDE_EXIT_WORD.sub("", text)) in words.EXIT_WORDS
+    return is_exit_word or not words.LOGOUTS.isdisjoint(map(folded, _BESIDE_LOGOUT.split(text)))
 
 
 @lru_cache(maxsize=8192)  # a site's pages share most of them
@@ -118,7 +119,7 @@ def _of_label(text: str) -> Mark | None:
     if _HAS_PARTS.search(text):
         is_logout, said = says_logout(text), words_of(_NAMED_OBJECT.sub("", text))
     else:  # most labels, which need to be split into words only once
-        is_logout = (whole := "".join(said)) in words.LOGOUTS or whole in words.WAYS_OUT
+        is_logout = (whole := "".join(said)) in words.LOGOUTS or whole in words.EXIT_WORDS
     if is_logout:
         return Mark.LOGOUT
     if not is_command(said, words.ALL_VERBS):
@@ -130,7 +131,7 @@ def _of_label(text: str) -> Mark | None:
 
 
 def _is_article(url: str, text: str) -> bool:
-    """Whether the link's words only speak of the article that it leads to."""
+    """Whether the link's text is only the title of an article, such as "Delete" in a manual."""
     title = title_in(url)
     return bool(title and text and (not title.islower() or folded(text) in folded(title)))
 

@@ -1,4 +1,4 @@
-"""The table of words.toml, and the one spelling in which words are looked up in it."""
+"""The word lists of words.toml, and how text is normalised to look it up in them."""
 
 import re
 import tomllib
@@ -31,7 +31,7 @@ _TABLE = {
     ).items()
 }
 LOGOUTS = _TABLE["logout"]
-WAYS_OUT = _TABLE["way_out"]
+EXIT_WORDS = _TABLE["way_out"]
 ACCOUNT_FOLDERS = _TABLE["account_folder"]
 CANCELS = _TABLE["cancel"]
 # Each of these three includes the one before.
@@ -49,6 +49,6 @@ RETURN_PARAMETERS = _TABLE["return_parameter"]
 
 
 def is_command(words: list[str], verbs: frozenset[str]) -> bool:
-    """Whether they are one of the verbs, with nothing beside it but what is acted on."""
+    """Whether the words are one of the verbs, with at most an object or a number beside it."""
     rest = "".join([word for word in words if word not in OBJECTS and not word.isdigit()])
     return rest in verbs or "".join(words) in verbs

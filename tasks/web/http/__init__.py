@@ -1,1 +1,1 @@
-"""One request: DNS, the address guard, TLS, proxies, and the exact bytes of its answer."""
+"""One request: DNS, the address guard, TLS, proxies, and the exact bytes of the response."""

@@ -1,4 +1,4 @@
-"""A requests transport adapter over one tapped connection, and the requests that it sends.
+"""A requests transport adapter over one recorded connection, and the requests that it sends.
 
 It is called directly. A `Session` would inflate the bodies of redirects, fail on a Latin-1
 Location and send credentials from .netrc.
@@ -20,11 +20,11 @@ from requests.structures import CaseInsensitiveDict
 from urllib3 import HTTPResponse
 from urllib3.connection import HTTPConnection
 
+from nightcrawl.tasks.web.http.connect import Connection
 from nightcrawl.tasks.web.http.cookies import cookies_for
-from nightcrawl.tasks.web.http.dial import Line
 from nightcrawl.tasks.web.http.exchange import FetchError
 from nightcrawl.tasks.web.http.head import Head, read_head
-from nightcrawl.tasks.web.http.tap import Tap
+from nightcrawl.tasks.web.http.tap import RecordingSocket
 from nightcrawl.tasks.web.reasons import Reason
 from nightcrawl.tasks.web.urls.normalize import origin_of
 
@@ -38,7 +38,7 @@ class _Response(http.client.HTTPResponse):
     head: Head
 
     def begin(self) -> None:
-        self.head = head = read_head(cast(Tap, self.fp))
+        self.head = head = read_head(cast(RecordingSocket, self.fp))
         self.status, self.reason, self.version = head.status, "", 11
         self.headers = self.msg = http.client.HTTPMessage()
         self.chunked, self.chunk_left, self.length = False, None, None
@@ -57,17 +57,17 @@ class _Response(http.client.HTTPResponse):
         self.will_close = not head.keep_alive or (self.length is None and not self.chunked)
 
 
-class _Connection(HTTPConnection):
-    """Also stands in for its pool, whose retries, redirects and timeouts are all unwanted."""
+class _HTTPConnection(HTTPConnection):
+    """Also acts as its own pool, to avoid the retries, redirects and timeouts of urllib3's."""
 
     response_class = _Response
 
-    def __init__(self, tap: Tap) -> None:
-        super().__init__("tapped")
-        self._tap = tap
+    def __init__(self, recorder: RecordingSocket) -> None:
+        super().__init__("unused")
+        self._recorder = recorder
 
     def connect(self) -> None:
-        self.sock = self._tap
+        self.sock = self._recorder
 
     def urlopen(self, method: str, url: str, body: Any, headers: Any, **_: Any) -> HTTPResponse:
         # A pool would re-quote the target, and some servers tell `[` from `%5B`.
@@ -75,13 +75,13 @@ class _Connection(HTTPConnection):
         return self.getresponse()
 
 
-class TapAdapter(HTTPAdapter):
-    """Sends requests down a line that is already open, guarded and encrypted."""
+class RecordingAdapter(HTTPAdapter):
+    """Sends requests over a connection that is already open, guarded and encrypted."""
 
-    def __init__(self, line: Line) -> None:
+    def __init__(self, connection: Connection) -> None:
         super().__init__(max_retries=0)
-        self.line = line
-        self._connection = _Connection(line.tap)
+        self.connection = connection
+        self._http = _HTTPConnection(connection.recorder)
 
     def ask(self, request: PreparedRequest) -> tuple[Head, HTTPResponse]:
         """Send the request and read the head. The body is left to be read."""
@@ -91,29 +91,33 @@ class TapAdapter(HTTPAdapter):
 
     def is_reusable(self) -> bool:
         """Whether the last response was read to its end, on a connection that stays open."""
-        response, tap = self._response, self.line.tap
-        return response.isclosed() and not response.will_close and tap.position == len(tap.received)
+        response, recorder = self._response, self.connection.recorder
+        return (
+            response.isclosed()
+            and not response.will_close
+            and recorder.position == len(recorder.received)
+        )
 
     def init_poolmanager(self, *_: Any, **__: Any) -> None:
-        """It has its one connection."""
+        """No pool is needed for one connection."""
 
     def get_connection_with_tls_context(self, *_: Any, **__: Any) -> Any:
-        return self._connection
+        return self._http
 
     def cert_verify(self, *_: Any, **__: Any) -> None:
         """Done in the handshake, with a shared context that loads the authorities once."""
 
     def request_url(self, request: PreparedRequest, proxies: object) -> str:
         url = cast(str, request.url)
-        return url if self.line.forwarder else url[len(origin_of(url)) :] or "/"
+        return url if self.connection.forwarder else url[len(origin_of(url)) :] or "/"
 
     def build_response(self, req: PreparedRequest, resp: Any) -> Any:
-        """urllib3's own. The parent's has cookies and a charset, which nothing here reads."""
+        """Return urllib3's response. The cookies and charset of a `Response` are not needed."""
         return resp
 
     def close(self) -> None:
-        self._connection.close()
-        self.line.tap.socket.close()
+        self._http.close()
+        self.connection.recorder.socket.close()
 
 
 def prepare(

@@ -24,7 +24,7 @@ from nightcrawl.tasks.web.content_type import (
     looks_like_text,
 )
 from nightcrawl.tasks.web.http.exchange import FetchError, Headers
-from nightcrawl.tasks.web.http.tap import Tap, endless
+from nightcrawl.tasks.web.http.tap import RecordingSocket, endless
 from nightcrawl.tasks.web.reasons import Reason
 
 # A zstd block yields nothing until all of its 128 KiB are there.
@@ -33,19 +33,21 @@ _ZIP_SNIFF_SIZE = 64 * 1024  # An Office document shows its kind in the names of
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 
 _FAULTS: Any = EOFError, zlib.error, brotli.error, zstandard.ZstdError
-_MOST_LAYERS = 3
+_MAX_LAYERS = 3
 
 # Yields decoded pieces, and raises EOFError if the data ends too soon.
 _Pieces = Generator[bytes, None, None]
 
 
 class Body:
-    """A response body that has yet to be read. What passes `held` bytes of it waits on disk."""
+    """A response body that is still to be read. Bodies over `held` bytes are spooled to disk."""
 
-    def __init__(self, stream: HTTPResponse, headers: Headers, tap: Tap, held: int) -> None:
+    def __init__(
+        self, stream: HTTPResponse, headers: Headers, recorder: RecordingSocket, held: int
+    ) -> None:
         self._stream = stream
         self._headers = headers
-        self._tap = tap
+        self._recorder = recorder
         self._held = held
         self._codings = headers.tokens("content-encoding") + headers.tokens("transfer-encoding")
         self._wire = SpooledTemporaryFile(held)  # noqa: SIM115 - see `close`
@@ -53,7 +55,7 @@ class Body:
         self._payload = SpooledTemporaryFile(held) if chunked else self._wire  # noqa: SIM115
         self._size = 0  # of the payload
         self.complete = False
-        tap.drain()  # the head
+        recorder.drain()  # the head
 
     def media_type(self, url: str) -> str:
         if (declared := declared_type(self._headers.getlist("content-type"))) not in VAGUE_TYPES:
@@ -74,9 +76,9 @@ class Body:
         return keep_prefix or self.complete
 
     def load(self, limit: int, before_large: Callable[[], None]) -> tuple[bytes, bytes, bool]:
-        """What was received; that decoded, up to `limit` bytes; and whether there was more.
+        """Returns the raw bytes, the decoded bytes up to `limit`, and whether there was more.
 
-        `before_large` is called first if either is over `held` bytes.
+        `before_large` is called first if the raw or the decoded body is over `held` bytes.
         """
         if large := self._wire.tell() > self._held:
             before_large()
@@ -101,7 +103,7 @@ class Body:
         try:
             while not self.complete and self._size <= size:
                 piece = self._stream.read1(2**18, decode_content=False)
-                self._wire.write(self._tap.drain())
+                self._wire.write(self._recorder.drain())
                 if self._payload is not self._wire:
                     self._payload.write(piece)
                 self._size += len(piece)
@@ -111,7 +113,7 @@ class Body:
         except (HTTPError, HTTPException):
             detail = f"the body breaks off after {self._size:,} bytes"
             raise FetchError(Reason.BAD_RESPONSE, detail) from None
-        except OSError as error:  # the tap lets none of the socket's through
+        except OSError as error:  # from the spool: socket errors arrive as FetchError
             detail = f"the body could not be kept in {gettempdir()}: {error.strerror}; set TMPDIR"
             raise FetchError(Reason.CONNECTION, detail) from None
 
@@ -128,7 +130,7 @@ def decode(data: bytes, codings: Sequence[str], limit: int, *, cut: bool = False
     over. `cut` says that the data is itself only a beginning.
     """
     known = [coding for coding in codings if coding in _DECODERS]
-    if len(known) > _MOST_LAYERS:
+    if len(known) > _MAX_LAYERS:
         raise FetchError(Reason.BAD_RESPONSE, f"the body claims {len(known)} layers of compression")
     for layer, coding in enumerate(reversed(known)):
         if layer and len(data) > limit and not cut:

@@ -13,10 +13,10 @@ from types import MappingProxyType
 from requests import PreparedRequest
 
 from nightcrawl.tasks.web.content_type import HTML_TYPES
-from nightcrawl.tasks.web.http.adapter import TapAdapter, override_cookies, prepare
+from nightcrawl.tasks.web.http.adapter import RecordingAdapter, override_cookies, prepare
 from nightcrawl.tasks.web.http.body import ACCEPT_ENCODING, Body
+from nightcrawl.tasks.web.http.connect import Connector, proxy_refusal
 from nightcrawl.tasks.web.http.cookies import keep_cookie
-from nightcrawl.tasks.web.http.dial import Dialer, proxy_refusal
 from nightcrawl.tasks.web.http.dns import SHARED_RESOLVER, Resolver
 from nightcrawl.tasks.web.http.exchange import Deadline, Exchange, FetchError, Headers
 from nightcrawl.tasks.web.http.head import Head, redact
@@ -29,7 +29,7 @@ _CREDENTIALS = frozenset({b"authorization", b"proxy-authorization", b"cookie"})
 _NO_HEADERS: Mapping[str, str] = MappingProxyType({})
 # Past this a NAT on the way may have forgotten the connection, and a request would just hang.
 _LONGEST_IDLE = 60.0
-_MOST_IDLE = 1024
+_MAX_IDLE = 1024
 # Left for requests in flight and for files.
 _RESERVED_DESCRIPTORS = 512
 
@@ -39,7 +39,7 @@ class _Attempt:
     """How far a request has got, so that a failure still reports what came before it."""
 
     deadline: Deadline
-    adapter: TapAdapter | None = None
+    adapter: RecordingAdapter | None = None
     head: Head | None = None
     media_type: str = ""
     wire_body: bytes = b""
@@ -48,17 +48,17 @@ class _Attempt:
     failure: Refusal | None = None
     unread: Body | None = None
     large: bool = False
-    waited: float = 0  # seconds, for its turn; the server is not to blame for them
+    waited: float = 0  # seconds spent waiting for memory, which are not the server's latency
 
     def exchange(self, url: str, secret_headers: Mapping[str, str], private: bool) -> Exchange:
-        line, head = self.adapter.line if self.adapter else None, self.head
+        connection, head = self.adapter.connection if self.adapter else None, self.head
         secrets = _CREDENTIALS.union(
             name.lower().encode(errors="replace") for name in secret_headers
         )
         raw_head = head.raw if head else b""
         return Exchange(
             url=url,
-            request=redact(line.tap.sent, secrets) if line else b"",
+            request=redact(connection.recorder.sent, secrets) if connection else b"",
             # A cookie given in return for a credential is one too.
             head=redact(raw_head, {b"set-cookie"}) if secret_headers or private else raw_head,
             wire_body=self.wire_body,
@@ -66,7 +66,7 @@ class _Attempt:
             status=head.status if head else None,
             headers=head.headers if head else Headers(),
             media_type=self.media_type,
-            address=line.address if line else None,
+            address=connection.address if connection else None,
             elapsed=self.deadline.elapsed - self.waited,
             truncated=self.truncated,
             failure=self.failure,
@@ -75,10 +75,10 @@ class _Attempt:
 
 
 class Client:
-    """Safe for many fibers or threads. The guard lets by `private_allowed` hosts and ports.
+    """Safe for many greenlets or threads. `private_allowed` are exempt from the address guard.
 
-    A body of over `held` bytes is received to disk. Such bodies are then loaded one at a time,
-    each once the last has been released. So no server waits for memory, nor a body for a server.
+    A body of over `held` bytes is received to disk. Only one such body is in memory at a time: the
+    next is loaded after `release`. So a download never has to pause for lack of memory.
     """
 
     def __init__(
@@ -91,9 +91,9 @@ class Client:
         held: int = sys.maxsize,
     ) -> None:
         self._settings = settings
-        self._held, self._turn = held, threading.Lock()
+        self._held, self._large_body_lock = held, threading.Lock()
         self._resolver = resolver
-        self._dialer = Dialer(settings, private_allowed, resolver)
+        self._connector = Connector(settings, private_allowed, resolver)
         self._idle = _IdleConnections()
         self._aborted = threading.Event()
         self._headers = {
@@ -117,7 +117,7 @@ class Client:
         keep_prefix: bool = False,
         wanted: Callable[[str], bool] | None = None,
     ) -> Exchange:
-        """Request a URL that `web.urls.resolve` returned. Never raises.
+        """Request a URL that `normalize.resolve` returned. Never raises.
 
         `max_size` replaces the settings' limits. With `keep_prefix`, a body past the limit is
         cut and is no failure. `wanted` is asked about the media type of a 2xx before its body
@@ -134,8 +134,8 @@ class Client:
             override_cookies(request, page_cookies)
             adapter, head, body = self._send(origin, request, attempt)
             if cookies is not None:
-                for line in head.headers.getlist("set-cookie"):
-                    keep_cookie(cookies, url, line)
+                for value in head.headers.getlist("set-cookie"):
+                    keep_cookie(cookies, url, value)
             attempt.media_type = media_type = body.media_type(url)
             if wanted and head.status < 300 and media_type and not wanted(media_type):
                 raise FetchError(Reason.BINARY, f"{media_type} is not a type that is archived")
@@ -157,9 +157,9 @@ class Client:
         return exchange
 
     def release(self, exchange: Exchange) -> None:
-        """Hear that the caller has done with an exchange."""
+        """Call when done with an exchange, so that the next large body can be loaded."""
         if exchange.large:
-            self._turn.release()
+            self._large_body_lock.release()
 
     def address_of(self, host: str) -> str | None:
         """The host's address if it is known already. Makes no lookup."""
@@ -182,57 +182,60 @@ class Client:
 
     def _send(
         self, origin: str, request: PreparedRequest, attempt: _Attempt
-    ) -> tuple[TapAdapter, Head, Body]:
+    ) -> tuple[RecordingAdapter, Head, Body]:
         # A POST is never sent twice, so it takes no chance on a connection that may be dead.
         if request.body is None and (kept := self._idle.take(origin)):
             try:
                 return _ask(kept, request, attempt, self._held)
             except FetchError as error:
                 # RFC 9112 9.3.1: the server may have closed it just as the request left.
-                if error.refusal.reason is not Reason.CONNECTION or kept.line.tap.received:
+                if (
+                    error.refusal.reason is not Reason.CONNECTION
+                    or kept.connection.recorder.received
+                ):
                     raise
                 kept.close()
-        adapter = TapAdapter(self._dialer.dial(origin, attempt.deadline))
+        adapter = RecordingAdapter(self._connector.connect(origin, attempt.deadline))
         return _ask(adapter, request, attempt, self._held)
 
     def _read(self, body: Body, attempt: _Attempt, max_size: int | None, keep_prefix: bool) -> None:
         setting = "max_html_size" if attempt.media_type in HTML_TYPES else "max_other_size"
         limit = int(getattr(self._settings, setting)) if max_size is None else max_size
         if body.receive(limit, keep_prefix=keep_prefix):
-            wire, content, more = body.load(limit, lambda: self._wait_turn(attempt))
+            wire, content, more = body.load(limit, lambda: self._wait_for_memory(attempt))
             if keep_prefix or not more:
                 attempt.wire_body, attempt.body, attempt.truncated = wire, content, more
                 return
         remedy = f"; raise {setting} to keep it" if max_size is None else ""
         raise FetchError(Reason.TOO_LARGE, f"the body is over {limit:,} bytes{remedy}")
 
-    def _wait_turn(self, attempt: _Attempt) -> None:
+    def _wait_for_memory(self, attempt: _Attempt) -> None:
         patience = Deadline(math.inf, self._aborted)
-        patience.wait(lambda seconds: self._turn.acquire(timeout=seconds), math.inf)
+        patience.wait(lambda seconds: self._large_body_lock.acquire(timeout=seconds), math.inf)
         attempt.large, attempt.waited = True, patience.elapsed
 
 
 def _ask(
-    adapter: TapAdapter, request: PreparedRequest, attempt: _Attempt, held: int
-) -> tuple[TapAdapter, Head, Body]:
+    adapter: RecordingAdapter, request: PreparedRequest, attempt: _Attempt, held: int
+) -> tuple[RecordingAdapter, Head, Body]:
     attempt.adapter = adapter
-    tap, proxy = adapter.line.tap, adapter.line.forwarder
-    tap.begin(attempt.deadline)
+    recorder, proxy = adapter.connection.recorder, adapter.connection.forwarder
+    recorder.begin(attempt.deadline)
     if proxy and proxy.authorization:
         request.headers["Proxy-Authorization"] = proxy.authorization
     head, stream = adapter.ask(request)
     if proxy and head.status == 407:
         raise proxy_refusal(proxy, head.status)
-    attempt.head, attempt.unread = head, Body(stream, head.headers, tap, held)
+    attempt.head, attempt.unread = head, Body(stream, head.headers, recorder, held)
     return adapter, head, attempt.unread
 
 
 def _capacity() -> int:
     descriptors = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else -1
     if descriptors < 0:
-        return _MOST_IDLE
+        return _MAX_IDLE
     # Half, since a process may hold more than one client.
-    return max(16, min(_MOST_IDLE, (descriptors - _RESERVED_DESCRIPTORS) // 2))
+    return max(16, min(_MAX_IDLE, (descriptors - _RESERVED_DESCRIPTORS) // 2))
 
 
 class _IdleConnections:
@@ -240,20 +243,20 @@ class _IdleConnections:
 
     def __init__(self) -> None:
         self._capacity = _capacity()
-        self._adapters: dict[str, tuple[TapAdapter, float]] = {}
+        self._adapters: dict[str, tuple[RecordingAdapter, float]] = {}
         self._lock = threading.Lock()
 
-    def take(self, origin: str) -> TapAdapter | None:
+    def take(self, origin: str) -> RecordingAdapter | None:
         with self._lock:
             if origin not in self._adapters:
                 return None
             adapter, since = self._adapters.pop(origin)
-        if time.monotonic() - since < _LONGEST_IDLE and adapter.line.tap.is_quiet():
+        if time.monotonic() - since < _LONGEST_IDLE and adapter.connection.recorder.is_quiet():
             return adapter
         adapter.close()
         return None
 
-    def put(self, origin: str, adapter: TapAdapter) -> None:
+    def put(self, origin: str, adapter: RecordingAdapter) -> None:
         with self._lock:
             if origin in self._adapters:
                 self._adapters.pop(origin)[0].close()

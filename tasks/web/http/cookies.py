@@ -32,7 +32,7 @@ def new_cookie(
 
 
 def keep_cookie(jar: CookieJar, url: str, line: str) -> None:
-    """`line` is the value of a Set-Cookie header in the answer from `url`."""
+    """`line` is the value of a Set-Cookie header in the response from `url`."""
     (name, sign, value), *attributes = (part.partition("=") for part in line.split(";"))
     if not (sign and name.strip(_BLANK)):
         return
@@ -61,7 +61,7 @@ def keep_cookie(jar: CookieJar, url: str, line: str) -> None:
 
 
 def cookies_for(jar: CookieJar, url: str) -> list[Cookie]:
-    """Those that go with a request, the longest path first."""
+    """The cookies to send with a request, the longest path first."""
     host, path = host_of(url), urlsplit(url).path
     found = [
         cookie

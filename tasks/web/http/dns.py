@@ -14,7 +14,7 @@ from nightcrawl.tasks.web.reasons import Reason
 # The system resolver does not tell a record's own time to live.
 KEEP_ANSWER = 300.0
 KEEP_FAILURE = 30.0
-_MOST_NAMES = 50_000
+_MAX_NAMES = 50_000
 
 
 def fixed_address(host: str) -> str | None:
@@ -44,7 +44,7 @@ class _Lookup:
 
 
 class Resolver:
-    """Safe for many threads. Those that want the same name share one lookup."""
+    """Safe for many threads. Concurrent callers for one name share one lookup."""
 
     def __init__(
         self,
@@ -81,7 +81,7 @@ class Resolver:
                 threading.Thread(target=self._run, args=(host, lookup), daemon=True).start()
                 self._lookups.pop(host, None)
                 self._lookups[host] = lookup
-                if len(self._lookups) > _MOST_NAMES:
+                if len(self._lookups) > _MAX_NAMES:
                     del self._lookups[next(iter(self._lookups))]
             return lookup
 

@@ -1,4 +1,4 @@
-"""One request: its time limit, and what came of it."""
+"""The result of one request, and its time limit."""
 
 import socket
 import ssl
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from nightcrawl.storage.archive.warc import sha1_digest
-from nightcrawl.tasks.web.http import fibers
+from nightcrawl.tasks.web.http import event_loop
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls.normalize import from_location
 
@@ -62,7 +62,7 @@ class Exchange:
     elapsed: float = 0.0  # seconds
     truncated: bool = False  # the body was cut at the size limit
     failure: Refusal | None = None  # a fault of transport, never an HTTP status
-    large: bool = False  # it has the client's one turn, until `Client.release`
+    large: bool = False  # it blocks other large bodies until `Client.release`
 
     @property
     def payload_digest(self) -> str:
@@ -95,7 +95,7 @@ class Deadline:
     seconds: float
     aborted: threading.Event
     started: float = field(default_factory=time.monotonic)
-    _stalled: float = field(default_factory=fibers.stalled)
+    _stalled: float = field(default_factory=event_loop.stalled)
 
     @property
     def elapsed(self) -> float:
@@ -104,22 +104,22 @@ class Deadline:
     def check(self) -> None:
         if self.aborted.is_set():
             raise FetchError(Reason.INTERRUPTED, "the crawl was stopped")
-        if self.elapsed >= self.seconds and self._attended() >= self.seconds:
+        if self.elapsed >= self.seconds and self._active_seconds() >= self.seconds:
             detail = f"no whole response within {self.seconds:g} s; a longer --timeout may help"
             raise FetchError(Reason.TIMEOUT, detail)
 
     def wait(self, ready: Callable[[float], bool], seconds: float) -> bool:
         """Ask `ready(timeout)` until it is true. False if `seconds` pass first."""
         until = self.elapsed + seconds
-        while not fibers.attempt(ready, TICK):
+        while not event_loop.try_blocking(ready, TICK):
             self.check()
             if self.elapsed >= until:
                 return False
         return True
 
-    def persist(self, sock: socket.socket, event: int, call: Callable[..., T], *given: object) -> T:
-        """Repeat a call on a socket that does not block, until it gets through."""
-        fibers.share()
+    def retry(self, sock: socket.socket, event: int, call: Callable[..., T], *given: object) -> T:
+        """Repeat a call on a non-blocking socket until it succeeds."""
+        event_loop.yield_if_due()
         while True:
             self.check()
             try:
@@ -127,11 +127,11 @@ class Deadline:
             except BlockingIOError:
                 needed = event
             except ssl.SSLWantReadError:
-                needed = fibers.READ
+                needed = event_loop.READ
             except ssl.SSLWantWriteError:
-                needed = fibers.WRITE
-            fibers.wait({sock.fileno(): needed}, TICK)
+                needed = event_loop.WRITE
+            event_loop.wait({sock.fileno(): needed}, TICK)
 
-    def _attended(self) -> float:
-        """A request does not time out because nobody was reading its answer."""
-        return self.elapsed - (fibers.stalled() - self._stalled)
+    def _active_seconds(self) -> float:
+        """The elapsed time, less the time for which the event loop was too busy to read."""
+        return self.elapsed - (event_loop.stalled() - self._stalled)

@@ -1,6 +1,6 @@
-"""A response's head, read as leniently as a browser reads it.
+"""Read a response's status line and headers, as leniently as a browser does.
 
-`http.client` takes 103 Early Hints for the answer, fails above 100 headers, and drops every
+`http.client` takes 103 Early Hints for the final response, fails above 100 headers, and drops every
 header after a malformed one.
 """
 
@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from nightcrawl.tasks.web.http.exchange import FetchError, Headers
-from nightcrawl.tasks.web.http.tap import Tap
+from nightcrawl.tasks.web.http.tap import RecordingSocket
 from nightcrawl.tasks.web.reasons import Reason
 
 _LARGEST = 256 * 1024
@@ -26,24 +26,24 @@ class Head:
     keep_alive: bool
 
 
-def read_head(tap: Tap) -> Head:
+def read_head(recorder: RecordingSocket) -> Head:
     """Read up to the blank line that ends the final head, past any 1xx."""
     while True:
-        line = tap.readline(_LARGEST)
+        line = recorder.readline(_LARGEST)
         if not line:
-            raise _unfinished(tap)
+            raise _unfinished(recorder)
         if not line.strip():  # left over from a body with one line end too many
             continue
         status_line = _STATUS_LINE.match(line)
         if not status_line:
             raise FetchError(Reason.BAD_RESPONSE, "the answer is not HTTP")
-        start = tap.position - len(line)
-        if not tap.skip_headers(_LARGEST):
-            raise _unfinished(tap)
+        start = recorder.position - len(line)
+        if not recorder.skip_headers(_LARGEST):
+            raise _unfinished(recorder)
         status = int(status_line[2])
         if status >= 200:
             break
-    raw = bytes(tap.received[start : tap.position])
+    raw = bytes(recorder.received[start : recorder.position])
     headers = parse_headers(raw)
     wishes = headers.tokens("connection")
     keep_alive = "close" not in wishes and (status_line[1] == b"1.1" or "keep-alive" in wishes)
@@ -66,9 +66,9 @@ def redact(head: bytes, names: Collection[bytes]) -> bytes:
     )
 
 
-def _unfinished(tap: Tap) -> FetchError:
-    if not tap.received:
+def _unfinished(recorder: RecordingSocket) -> FetchError:
+    if not recorder.received:
         return FetchError(Reason.CONNECTION, "the server hung up without an answer")
-    if len(tap.received) >= _LARGEST:
+    if len(recorder.received) >= _LARGEST:
         return FetchError(Reason.BAD_RESPONSE, f"the headers are over {_LARGEST // 1024} KiB")
     return FetchError(Reason.BAD_RESPONSE, "the answer ends within its headers")

@@ -1,4 +1,4 @@
-"""A socket that remembers the bytes of its current exchange and obeys its deadline."""
+"""A socket wrapper that records the bytes of the current exchange and obeys its deadline."""
 
 import re
 import socket
@@ -6,17 +6,17 @@ from typing import Self
 
 from urllib3.util import wait_for_read
 
+from nightcrawl.tasks.web.http.event_loop import READ, WRITE
 from nightcrawl.tasks.web.http.exchange import Deadline, FetchError
-from nightcrawl.tasks.web.http.fibers import READ, WRITE
 from nightcrawl.tasks.web.reasons import Reason
 
 _READ_SIZE = 65536
-_MOST_HELD = 2**20
+_MAX_BUFFERED = 2**20
 BLANK_LINE = re.compile(rb"\n\r?\n")
 
 
-class Tap:
-    """Stands in for both the socket and its file, as far as `http.client` uses them.
+class RecordingSocket:
+    """Acts as both the socket and its file, as far as `http.client` uses them.
 
     The record of what was received is also the read buffer, so nothing is copied twice.
     """
@@ -33,7 +33,7 @@ class Tap:
         self.position = 0
 
     def drain(self) -> bytearray:
-        """Hand over what has been read, and forget it."""
+        """Return the bytes that have been read, and drop them from the buffer."""
         taken = self.received[: self.position]
         del self.received[: self.position]
         self.position = 0
@@ -46,7 +46,7 @@ class Tap:
     def sendall(self, data: bytes) -> None:
         try:
             while data:
-                count = self.deadline.persist(self.socket, WRITE, self.socket.send, data)
+                count = self.deadline.retry(self.socket, WRITE, self.socket.send, data)
                 self.sent += data[:count]
                 data = data[count:]
         except OSError as error:
@@ -84,10 +84,10 @@ class Tap:
         return self
 
     def settimeout(self, seconds: float | None) -> None:
-        """The deadline rules."""
+        """Ignored: the deadline applies instead."""
 
     def flush(self) -> None:
-        """Nothing is held back."""
+        """Writes are not buffered."""
 
     def close(self) -> None:
         """The socket outlives each response; its adapter closes it."""
@@ -100,10 +100,10 @@ class Tap:
         return data
 
     def _fill(self) -> bool:
-        if len(self.received) > _MOST_HELD:
+        if len(self.received) > _MAX_BUFFERED:
             raise endless()
         try:
-            data = self.deadline.persist(self.socket, READ, self.socket.recv, _READ_SIZE)
+            data = self.deadline.retry(self.socket, READ, self.socket.recv, _READ_SIZE)
         except OSError as error:
             raise _lost(error) from None
         self.received += data

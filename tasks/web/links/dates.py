@@ -4,8 +4,8 @@ import re
 from datetime import UTC, datetime, timedelta, timezone
 from email.utils import parsedate_to_datetime
 
-# Hours ahead of UTC. RFC 822 names only those of the United States.
-# Of the names that several places use, CST is read as theirs, IST as India's, BST as Britain's.
+# Hours ahead of UTC. RFC 822 names only the zones of the United States. Ambiguous names: CST is
+# read as American, IST as Indian and BST as British.
 _NAMES = {
     -10: "HST", -9: "AKST", -8: "AKDT PST", -7: "MST PDT", -6: "CST MDT", -5: "CDT COT EST PET",
     -4: "AST EDT", -3.5: "NST", -3: "ADT ART BRT CLST UYT", -2.5: "NDT", 0: "GMT UTC WET",
@@ -25,7 +25,7 @@ _LONGEST = 100
 
 
 def parse_date(text: str) -> datetime | None:
-    """In UTC. A date with no zone, or an unknown one, is taken to be so already."""
+    """In UTC. A date with no zone, or an unknown one, is taken to be in UTC."""
     text, ahead = " ".join(text[:_LONGEST].split()), timedelta(0)
     if re.fullmatch(r"\d{4}(-\d\d)?", text):
         text = f"{text}-01-01"[:10]

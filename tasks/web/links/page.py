@@ -1,4 +1,4 @@
-"""What the fetch worker needs from a page at once: its links and its wishes for robots."""
+"""Extract a page's links and robots directives, in one pass and without building a tree."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -63,7 +63,7 @@ class Link(NamedTuple):
     nofollow: bool = False
     role: str = "page"  # page, feed, sitemap or requisite
     modified: datetime | None = None
-    action: str | None = None  # its `Mark`, if its markup shows it to be one
+    action: str | None = None  # a `Mark`, if the markup shows the link to be an action
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ _Mention = tuple[str, bool, str, datetime | None, str | None]  # a `Link` withou
 
 
 def _merge(first: _Mention, second: _Mention) -> _Mention:
-    """Of two mentions of a URL, keep the first words, any leave to follow, and the special role."""
+    """Merge two links to a URL: keep the first text, the special role, and follow if either may."""
     return (
         first[0] or second[0],
         first[1] and second[1],

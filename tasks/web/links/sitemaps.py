@@ -1,7 +1,7 @@
 """Sitemaps and feeds: lists of URLs, with the dates they last changed.
 
 Real ones are often not well-formed. A recovering XML parser drops part of a URL at a bare "&",
-and the rest of the file after stray or missing end tags. So they are read as a stream of tokens.
+and the rest of the file after stray or missing end tags. So they are read as a stream of tags.
 """
 
 import re
@@ -44,11 +44,11 @@ _ATOM = "http://www.w3.org/2005/Atom"
 _ABSOLUTE = re.compile(r"https?://\S+", re.IGNORECASE)
 
 
-class ListingError(ValueError):
+class SitemapError(ValueError):
     """A sitemap or feed cannot be read."""
 
 
-def looks_like_listing(media_type: str | None, body: bytes) -> bool:
+def is_sitemap_or_feed(media_type: str | None, body: bytes) -> bool:
     """Whether a response is an XML sitemap or feed. Servers often mislabel them, even as HTML."""
     if (media_type or "").startswith(("image/", "audio/", "video/", "font/")):
         return False
@@ -65,7 +65,7 @@ def read_listing(body: bytes, url: str, *, max_size: int) -> list[Link] | None:
         if body.startswith(GZIP) and len(body) <= max_size:
             body = gunzip(body, max_size + 1)
     if len(body) > max_size:
-        raise ListingError(
+        raise SitemapError(
             f"the sitemap or feed is larger than {max_size:,} bytes once unpacked; "
             "raise the sitemap size limit to read it"
         )
@@ -82,7 +82,7 @@ def read_listing(body: bytes, url: str, *, max_size: int) -> list[Link] | None:
 
 
 def _root(text: str) -> str | None:
-    """The root element's name, if it is a listing's. A PHP warning may come before it."""
+    """The root element's name, if it is a sitemap or feed. A PHP warning may precede it."""
     for _, name, _ in xml_tags(text[:_SNIFFED]):
         if name not in ("br", "b"):
             return name if name.rpartition(":")[2] in _ENTRIES else None
@@ -115,7 +115,7 @@ def _xml_links(text: str, root: str, url: str) -> Iterator[Link]:
                 role="sitemap" if fields["kind"] == "sitemap" or "index" in root else "page",
                 modified=next(filter(None, dates), None),
             )
-    yield from translations  # last, since one that has an entry of its own has a date there
+    yield from translations  # last, so that a translation's own entry, with its date, wins
 
 
 def _entries(text: str, prefix: str, kinds: set[str]) -> Iterator[tuple[dict[str, str], list[str]]]:

@@ -1,7 +1,7 @@
-"""A Chromium that can reach nothing, on a thread of its own.
+"""A Chromium with no network access, driven from its own thread.
 
-It resolves no name and no address, so what is not answered through `Tab` goes nowhere. It talks
-to this process through pipes, and ends when they close.
+Its DNS is disabled, even for IP addresses, so only requests that `Tab` intercepts are served. It
+talks to this process through pipes, and exits when they close.
 """
 
 import asyncio
@@ -20,7 +20,7 @@ from nightcrawl.tasks.web.render.install import find_chromium
 from nightcrawl.tasks.web.render.tab import INTERCEPT_ALL, Tab, refuse
 from nightcrawl.tasks.web.render.types import Dom, Network, RenderError
 
-_SEALED = (
+_NO_NETWORK = (
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -41,12 +41,12 @@ _LEAN = (
     *("--disable-gpu", "--disable-software-rasterizer", "--in-process-gpu"),
     f"--disable-features={','.join(_FEATURES_OFF)}",
 )
-_LOOK_EVERY = 0.1  # seconds
+_POLL_INTERVAL = 0.1  # seconds
 _CLOSING = 10.0
 
 
 class Browser:
-    """Safe for many threads. Its processes may take `memory` bytes that they do not share."""
+    """Safe for many threads. `memory` limits the unshared bytes of all its processes."""
 
     def __init__(self, user_agent: str, memory: int) -> None:
         self._user_agent, self._memory = user_agent, memory
@@ -78,7 +78,7 @@ class Browser:
                 accept_downloads=False,
             )
             reading = asyncio.ensure_future(tab.read(context))
-            while not (await asyncio.wait([reading], timeout=_LOOK_EVERY))[0]:
+            while not (await asyncio.wait([reading], timeout=_POLL_INTERVAL))[0]:
                 self._keep_within_memory()
                 if is_over():
                     reading.cancel()
@@ -109,7 +109,7 @@ class Browser:
             target = await session.send("Target.getTargetInfo", {"targetId": event["frameId"]})
             for tab in self._tabs:
                 if tab.owns(target["targetInfo"]):
-                    return tab.take(session, event)
+                    return tab.intercept(session, event)
         return await refuse(session, event["requestId"])
 
     async def _launch(self) -> async_api.Browser:
@@ -119,7 +119,7 @@ class Browser:
         for sandbox in (True, False) if os.geteuid() else (False,):
             try:
                 return await self._driver.chromium.launch(
-                    executable_path=program, args=_SEALED + _LEAN, chromium_sandbox=sandbox
+                    executable_path=program, args=_NO_NETWORK + _LEAN, chromium_sandbox=sandbox
                 )
             except Error as error:
                 cause = _first_line(error)
@@ -128,7 +128,7 @@ class Browser:
         raise NightcrawlError(f"{program} could not start: {cause}. Reinstall it.")
 
     def _keep_within_memory(self) -> None:
-        """The page that takes most pays for it."""
+        """If the browser is over its limit, kill the renderer process that uses most."""
         total, pages = 0, []
         for process in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):

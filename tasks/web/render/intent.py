@@ -1,4 +1,4 @@
-"""What a page's request says of itself: whether it reads, or changes something."""
+"""Guess whether a request made by a page's script reads data or changes something."""
 
 import json
 import re
@@ -25,7 +25,7 @@ _GRAPHQL_TEXT = re.compile(r'""".*?"""|"(?:\\.|[^"\\])*"|#[^\r\n]*', re.S)
 
 
 class Intent(Enum):
-    READ = auto()  # by its protocol
+    READ = auto()  # a GET, or a GraphQL query
     WRITE = auto()
     NAMED_READ = auto()  # a POST that is called search, getPage or the like
     RENEWAL = auto()  # a POST that is called refresh or the like
@@ -66,7 +66,7 @@ def operation_of(call: Call) -> Operation:
 
 
 def _fields_of(call: Call) -> list[dict[str, Any]]:
-    """Those of its query and body, for each call of a batch."""
+    """The fields of the request's query and body, for each call in a batch."""
     query = dict(parse_qsl(urlsplit(call.url).query))
     text, media_type = (call.body or b"").decode(errors="replace"), call.headers.get("content-type")
     with suppress(ValueError, RecursionError):
@@ -84,7 +84,7 @@ def _operation_names(fields: dict[str, Any]) -> Iterator[str]:
 def _intent_of_name(name: str) -> Intent:
     """As in `search.php`, `docs.getPage` and `refresh_token`, but not `saveSearch`."""
     words = words_of(_EXTENSION.sub("", name).rpartition(".")[2])
-    if "mutation" in words:  # a persisted one, which comes without its text
+    if "mutation" in words:  # a persisted GraphQL mutation, which comes without its text
         return Intent.WRITE
     if _RENEWAL.fullmatch("".join(words)):
         return Intent.RENEWAL

@@ -1,24 +1,24 @@
-"""Learn which of a host's pages need their scripts, by rendering some and comparing.
+"""Learn which of a host's pages need rendering, by rendering some and comparing the text.
 
-Pages are grouped by the code that they run, and within that by their URL's first folder.
+Pages are grouped by their script signature, and within that by their URL's first folder.
 """
 
 import json
 
-from nightcrawl.tasks.web.render.gain import SHELL, SLOT
+from nightcrawl.tasks.web.render.compare import SHELL, SLOT
 from nightcrawl.tasks.web.urls.names import split
 
 _TRIAL_EVERY, _CHECK_EVERY = 25, 60  # visits for each render that added nothing
-_BENEFIT = {SHELL: 2, SLOT: 1}  # renders that a group gets on its looks alone
-_MOST_CREDIT = 8  # renders that may add nothing before a group is given up
+_BENEFIT = {SHELL: 2, SLOT: 1}  # the initial credit of a group, by its kind of page
+_MAX_CREDIT = 8  # renders that may add nothing before a group is given up
 _MAX_GROUPS = 300
 
 
-class Predictor:
+class RenderPredictor:
     def __init__(self, state: str | None = None) -> None:
         stored: tuple[int, int, dict[str, int]] = json.loads(state) if state else (0, 0, {})
         self._visits, self._wasted, self._credit = stored
-        self.proved: list[str] = []  # code that has just turned out to be needed
+        self.proved: list[str] = []  # script signatures just found to need rendering
 
     @property
     def expects_rendering(self) -> bool:
@@ -37,7 +37,7 @@ class Predictor:
 
     def learn(self, url: str, scripts: str, *, gained: bool) -> None:
         before = self._credit_of(url, scripts)
-        credit = min(before + 2, _MOST_CREDIT) if gained else max(before - 1, 0)
+        credit = min(before + 2, _MAX_CREDIT) if gained else max(before - 1, 0)
         if gained and not before and self._wasted:
             self.proved.append(scripts)
         self._wasted += not gained

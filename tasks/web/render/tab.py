@@ -13,23 +13,23 @@ from typing import Any
 
 from playwright.async_api import BrowserContext, CDPSession, Error, Frame, Page, Request
 
-from nightcrawl.tasks.web.render.stand_in import NAME, without_stand_ins
+from nightcrawl.tasks.web.render.stub import NAME, without_stubs
 from nightcrawl.tasks.web.render.types import Call, Dom, Network, RenderError
 from nightcrawl.tasks.web.urls.normalize import is_same_site, resolve
 
 INTERCEPT_ALL = {"patterns": [{"urlPattern": "*"}]}
-_SCRIPT, _STAND_IN = (Path(__file__).with_name(name) for name in ("page.js", "stand_in.js"))
+_SCRIPT, _STUB_SCRIPT = (Path(__file__).with_name(name) for name in ("page.js", "stub.js"))
 _KINDS = {"Document": "document", "Script": "script", "Stylesheet": "style", "Ping": "beacon"}
 # "Other" is a preload, a JSON module or a worker's script.
 _KINDS |= dict.fromkeys(("XHR", "Fetch", "Preflight", "Other"), "data")
 _MEDIA = ("Image", "Font", "Media")
 _MAX_CALLS = 300
 _CALLS_AT_ONCE = 16
-# Seconds, apart from those that it waits for the fetcher.
+# Limits in seconds. Time spent waiting for the fetcher does not count.
 _SETTLE, _SETTLE_BLANK, _SETTLE_SCROLLED, _HUNG = 6.0, 2.0, 2.0, 10.0
 _QUIET = 0.12  # seconds without a change, after which a page has settled
 _MAX_SCROLLS = 10
-_IDLE_CALLS = 12  # for data in a row that add no text, after which it is only polling
+_IDLE_CALLS = 12  # data requests in a row that add no text; more means that the page is polling
 _TOO_MANY = f"the page had made {_MAX_CALLS} requests already"
 _REJECTED = "the browser rejected the answer, most likely for its CORS headers"
 _NO_STREAMS = "WebSockets and event streams are not opened"
@@ -51,7 +51,7 @@ class Tab:
 
     async def read(self, context: BrowserContext) -> Dom:
         await context.add_init_script(path=_SCRIPT)
-        await context.add_init_script(path=_STAND_IN)
+        await context.add_init_script(path=_STUB_SCRIPT)
         await _add_cookies(context, self.network.cookies)
         self._page = page = await context.new_page()
         page.on("console", lambda message: self.network.note_use(message.text))
@@ -59,7 +59,7 @@ class Tab:
         page.on("websocket", lambda socket: self._dom.blocked.update({socket.url: _NO_STREAMS}))
         # Playwright's own routing lets a redirect's target through, or else cannot follow it.
         session = await context.new_cdp_session(page)
-        session.on("Fetch.requestPaused", lambda event: self.take(session, event))
+        session.on("Fetch.requestPaused", lambda event: self.intercept(session, event))
         await session.send("Fetch.enable", INTERCEPT_ALL)
         target = await session.send("Target.getTargetInfo")
         self._context_id = target["targetInfo"]["browserContextId"]
@@ -67,13 +67,13 @@ class Tab:
             await page.goto(self.url, wait_until="commit", timeout=0)
             await self._settle(page, _SETTLE)
             for _ in range(_MAX_SCROLLS):
-                if not await _ask(page.main_frame, "scroll()"):
+                if not await _evaluate(page.main_frame, "scroll()"):
                     break
                 await self._settle(page, _SETTLE_SCROLLED)
             else:
                 self._dom.cut_short = f"it was still growing after {_MAX_SCROLLS} scrolls"
             self.network.note_use(markup := await self._markup(page.main_frame))
-            self._dom.markup = f"<!doctype html>{without_stand_ins(markup)}"
+            self._dom.markup = f"<!doctype html>{without_stubs(markup)}"
             return self._dom
         finally:
             for pending in self._pending:
@@ -84,7 +84,7 @@ class Tab:
         """Whether a target of Chromium's is part of this page. A window that it opens is not."""
         return bool(target["type"] != "page" and target["browserContextId"] == self._context_id)
 
-    def take(self, session: CDPSession, event: dict[str, Any]) -> None:
+    def intercept(self, session: CDPSession, event: dict[str, Any]) -> None:
         """Answer a request that the browser has paused."""
         call = self._call(event)
         answering = asyncio.ensure_future(self._answer(session, event["requestId"], call))
@@ -96,7 +96,7 @@ class Tab:
         while spent < limit and not (longest and self._idle_calls > _IDLE_CALLS):
             began, calls = time.monotonic(), self._calls
             await asyncio.sleep(_QUIET)
-            is_busy, text = await self._look(page.main_frame)
+            is_busy, text = await self._activity(page.main_frame)
             if text > longest:
                 grew_at, longest, self._idle_calls = spent, text, 0
             if self._pending:
@@ -109,10 +109,12 @@ class Tab:
         if grew_at > limit / 2:
             self._dom.cut_short = f"its text was still growing after {limit:g} s"
 
-    async def _look(self, frame: Frame) -> tuple[bool, int]:
-        """Whether it or its frames have been busy since the last look, and their text's length."""
-        looks = map(self._look, self._shown(frame.child_frames))
-        seen, *inner = await asyncio.gather(_ask(frame, "look()"), *looks, return_exceptions=True)
+    async def _activity(self, frame: Frame) -> tuple[bool, int]:
+        """Whether a frame or its children were busy since the last call, and their text length."""
+        children = map(self._activity, self._shown(frame.child_frames))
+        seen, *inner = await asyncio.gather(
+            _evaluate(frame, "look()"), *children, return_exceptions=True
+        )
         if isinstance(seen, BaseException):
             raise seen
         found = [(seen["busy"], seen["text"]), *(one for one in inner if isinstance(one, tuple))]
@@ -123,7 +125,7 @@ class Tab:
             with suppress(Error):  # it has gone meanwhile
                 given = [await child.frame_element(), await self._markup(child)]
                 await frame.evaluate("(given) => __nightcrawl.embed(...given)", given)
-        if not (found := await _ask(frame, f"read({self.max_size})")):
+        if not (found := await _evaluate(frame, f"read({self.max_size})")):
             raise RenderError(f"it grew past max_html_size, which is {self.max_size:,} bytes")
         self._dom.routes += found["links"]
         return str(found["markup"])
@@ -159,7 +161,7 @@ class Tab:
         self._idle_calls += bool(call and call.kind == "data")
         if reply and NAME in reply.header("content-type"):
             await self._watch_workers()
-        with suppress(Error):  # the page has given it up, or one of its headers is malformed
+        with suppress(Error):  # the page has cancelled the request, or a header is malformed
             if reply:
                 fulfilment = {
                     "requestId": request_id,
@@ -173,13 +175,13 @@ class Tab:
         await refuse(session, request_id)
 
     async def _watch_workers(self) -> None:
-        """A worker runs no init script, so it gets this one just before a stand-in."""
+        """A web worker runs no init script, so inject stub.js just before a stub is served."""
         for worker in self._page.workers if self._page else ():
             with suppress(Error, TimeoutError):
-                await asyncio.wait_for(worker.evaluate(_STAND_IN.read_text()), 1)
+                await asyncio.wait_for(worker.evaluate(_STUB_SCRIPT.read_text()), 1)
 
     def _note_failure(self, request: Request) -> None:
-        """One that the page gives up, or that `refuse` ends, has ERR_ABORTED instead."""
+        """Record a blocked request. A cancelled or refused one has ERR_ABORTED instead."""
         is_wanted = request.resource_type in ("fetch", "xhr", "script")
         if is_wanted and request.failure == "net::ERR_FAILED" and (url := resolve(request.url)):
             self._dom.blocked[url] = _REJECTED
@@ -195,7 +197,7 @@ class Tab:
 
 async def refuse(session: CDPSession, request_id: str) -> None:
     with suppress(Error):
-        # Of all reasons, this one leaves a page that wanted to go elsewhere as it is.
+        # With this reason, a page that tried to navigate away stays as it is.
         await session.send("Fetch.failRequest", {"requestId": request_id, "errorReason": "Aborted"})
 
 
@@ -213,7 +215,7 @@ async def _add_cookies(context: BrowserContext, cookies: Iterable[Cookie]) -> No
             await context.add_cookies([given])
 
 
-async def _ask(frame: Frame, call: str) -> Any:
+async def _evaluate(frame: Frame, call: str) -> Any:
     try:
         return await asyncio.wait_for(frame.evaluate(f"__nightcrawl.{call}"), _HUNG)
     except TimeoutError:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 
 class RenderError(Exception):
-    """Says what became of the page."""
+    """The message says why the page could not be rendered."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,21 +39,21 @@ class Reply:
 class Dom:
     markup: str = ""
     routes: list[str] = field(default_factory=list)  # its links with `#/` or `#!/`
-    media: list[str] = field(default_factory=list)  # asked for, and not loaded
-    destinations: list[str] = field(default_factory=list)  # where its scripts wanted to go
+    media: list[str] = field(default_factory=list)  # images, fonts and videos; never loaded
+    destinations: list[str] = field(default_factory=list)  # where its scripts tried to navigate
     blocked: dict[str, str] = field(default_factory=dict)  # why each URL failed in the browser
-    cut_short: str | None = None  # the limit at which it was read, if it had more to show
+    cut_short: str | None = None  # the limit that stopped a page that was still growing
 
 
 class Network(Protocol):
-    """All that one page has in place of a network."""
+    """Serves all the requests of one page."""
 
     @property
     def cookies(self) -> Sequence[Cookie]:
-        """Those that the page starts with."""
+        """The cookies that the page starts with."""
 
     def answer(self, call: Call) -> Reply | None:
         """Called on other threads, and may block."""
 
     def note_use(self, text: str) -> None:
-        """Hear of text that may name a stand-in which the page has used."""
+        """Report console output or markup, which may show that the page has used a stub."""

@@ -72,7 +72,7 @@ class _Group:
 
 
 class Robots:
-    """A site's robots.txt. URLs are as `web.urls.resolve` returns them."""
+    """A site's robots.txt. URLs are as `normalize.resolve` returns them."""
 
     def __init__(self, body: bytes) -> None:
         self._groups: dict[str, list[_Group]] = {}
@@ -129,7 +129,7 @@ class Robots:
 
     @cached_property
     def _signals(self) -> list[_Rule]:
-        """Those of our own group, or else those for every agent."""
+        """The Content-Signal rules of our own group, or else those for every agent."""
         own = [group for group in self._groups.get(AGENT, ()) if group.signals]
         groups = own or [self._preamble, *self._groups.get("*", ())]
         said = [signal for group in groups for signal in group.signals]
@@ -196,7 +196,7 @@ def _deciding_line(rules: list[_Rule], path: str) -> str | None:
     barring = [each for each in group if not each.rule.allowed]
     if not barring or path == _ROBOTS_TXT or _can_fetch(group, path):
         return None
-    # It gives a verdict alone. The line behind it is the longest that bars the path by itself.
+    # robotspy does not name the rule. It is the longest one that bars the path by itself.
     *longer, last = sorted(barring, key=lambda each: -len(each.rule.path))
     return next((each for each in longer if not _can_fetch([each], path)), last).line
 

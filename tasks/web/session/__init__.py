@@ -1,1 +1,1 @@
-"""What it takes to be let in to a private site, and to notice being shut out."""
+"""Parts of logging in: forms, cookie files, login detection and the redaction of secrets."""

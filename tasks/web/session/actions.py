@@ -1,4 +1,4 @@
-"""Which URLs a crawl with credentials leaves alone, so that it acts for nobody."""
+"""Which URLs a crawl with credentials must skip, so that it never acts in the user's name."""
 
 import re
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from nightcrawl.tasks.web.reasons import Reason, Refusal
 
 # Beside a link's `Mark`, `frontier.action` may say that the session has ended after the URL.
 ENDS_SESSION = "ends_session"
-_SUSPECT = "suspect until "  # and a date. It may have been chance, so it gets one more try.
+_SUSPECT = "suspect until "  # followed by a date, after which the URL gets one more try
 _SUSPECTED_FOR = timedelta(days=30)
 
 _BY_MARK: dict[str, tuple[Reason, str]] = {
@@ -26,8 +26,8 @@ _BY_MARK: dict[str, tuple[Reason, str]] = {
 
 def refusal(url: str, mark: str | None, include: Iterable[str] = ()) -> Refusal | None:
     """Why credentials must not go to a URL, which has this value of `frontier.action`."""
-    if sign := action_in(url) or token_in(url):
-        part, reason = sign.part, Reason.LOGOUT if sign.is_logout else Reason.ACTION
+    if hint := action_in(url) or token_in(url):
+        part, reason = hint.part, Reason.LOGOUT if hint.is_logout else Reason.ACTION
         why = f'its address has "{part.partition("=")[0]}"'
     elif mark in _BY_MARK:
         part, (reason, why) = _own_part(url), _BY_MARK[mark]
@@ -39,7 +39,7 @@ def refusal(url: str, mark: str | None, include: Iterable[str] = ()) -> Refusal 
 
 
 def suspect(mark: str | None, now: datetime) -> str:
-    """The mark of a URL once the session has ended after it, given the one that it had."""
+    """The new mark of a URL after whose request the session has ended."""
     return ENDS_SESSION if is_suspect(mark) else f"{_SUSPECT}{now + _SUSPECTED_FOR:%Y-%m-%d}"
 
 
@@ -48,7 +48,7 @@ def is_suspect(mark: str | None) -> bool:
 
 
 def suspicion(url: str, mark: str | None, include: Iterable[str], today: date) -> Refusal | None:
-    """Why a URL is left alone for the time being."""
+    """Why a URL that may have ended a session is skipped for now."""
     if not (mark and is_suspect(mark)) or _is_included(url, _own_part(url), include):
         return None
     until = date.fromisoformat(mark.removeprefix(_SUSPECT))
@@ -57,13 +57,13 @@ def suspicion(url: str, mark: str | None, include: Iterable[str], today: date) -
 
 
 def _own_part(url: str) -> str:
-    """Its last segment and its query, or only the query of a script, which may serve a site."""
+    """The URL's last segment and query. For a script such as index.php, only the query."""
     path, mark, query = url.partition("?")
     name = path[path.rstrip("/").rfind("/") + 1 :]
     return query if query and "." in name else name + mark + query
 
 
 def _is_included(url: str, part: str, include: Iterable[str]) -> bool:
-    """A pattern must name that part. One for a whole folder would let every logout in it by."""
+    """Whether an `include` pattern matches this very part, and not just the folder around it."""
     without = "~".join(url.rsplit(part, 1)) if part else url
     return any(re.search(one, url) and not re.search(one, without) for one in include)

@@ -15,7 +15,7 @@ _REMEDY = "export it again in the Netscape format (cookies.txt), from a browser 
 
 
 def read_cookies(path: Path, seeds: Collection[str]) -> list[Cookie]:
-    """Those for the hosts of these URLs. No message quotes a line, which holds a secret."""
+    """The cookies for the seeds' hosts. No error message quotes a line, which holds a secret."""
     try:
         text = read_text(path.read_bytes(), str(path), _REMEDY)
     except OSError as error:
@@ -35,7 +35,7 @@ def read_cookies(path: Path, seeds: Collection[str]) -> list[Cookie]:
 
 
 def _cookie(line: str, seeds: Collection[str]) -> list[Cookie]:
-    """Nothing if it is another site's."""
+    """Parse one line. The list is empty if the cookie belongs to another site."""
     columns = line.split("\t", 6) if "\t" in line else line.split(None, 6)
     place, subdomains, path, secure, expires, name, *value = map(str.strip, columns)
     if not {subdomains.upper(), secure.upper()} <= {"TRUE", "FALSE"}:

@@ -18,7 +18,7 @@ _CONTROLS = f":is(input, button, select, textarea):not({_DISABLED}, datalist *)"
 _BUTTON = "input:is([type=submit i], [type=image i]), button:not([type=button i], [type=reset i])"
 _TYPED = "[name]:not(button, [type=hidden i], [type=submit i], [type=button i], [type=checkbox i])"
 _PASSWORD = "input[name][type=password i]"
-_WAY_OUT = re.compile(r"cancel|abort|forgot|reset|regist|sign.?up|(?<![a-z])back", re.IGNORECASE)
+_CANCELS = re.compile(r"cancel|abort|forgot|reset|regist|sign.?up|(?<![a-z])back", re.IGNORECASE)
 _LINE_END = re.compile(r"\r\n?|\n")
 # The tree does not keep the order of the source, so tags are numbered before they are parsed.
 _FORM_TAG = re.compile(r"<(?:/?form|input|button|select|textarea)(?=[\s/>])", re.IGNORECASE)
@@ -117,7 +117,7 @@ def _login_form(forms: list[_Form], values: Mapping[str, str]) -> _Form:
 
 
 def _button(form: _Form, values: Mapping[str, str]) -> LexborNode | None:
-    """The one that `values` names, or else the first below the fields that is no way out."""
+    """The button that `values` names, or else the first below the fields that does not cancel."""
     last_field = max(n for n, control in enumerate(form.controls) if _name(control) in values)
 
     def rank(number: int) -> tuple[bool, ...]:
@@ -127,7 +127,7 @@ def _button(form: _Form, values: Mapping[str, str]) -> LexborNode | None:
             _name(button) not in values,
             values.get(_name(button)) not in (None, _attribute(button, "value")),
             _matches(button, "[formnovalidate]")
-            or bool(_WAY_OUT.search(f"{words} {button.text()}")),
+            or bool(_CANCELS.search(f"{words} {button.text()}")),
             number < last_field,
         )
 
@@ -138,7 +138,7 @@ def _button(form: _Form, values: Mapping[str, str]) -> LexborNode | None:
 def _entries(
     form: _Form, button: LexborNode | None, values: Mapping[str, str]
 ) -> list[tuple[str, str]]:
-    """In the page's order. A given value stands in for all the controls of its name."""
+    """In the page's order. A given value replaces all the controls of its name."""
     entries: list[tuple[str, str]] = []
     for control in form.controls:
         name = _name(control)

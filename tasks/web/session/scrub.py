@@ -1,4 +1,4 @@
-"""Keep a secret out of the store when a site says it back, and keep that site's links working.
+"""Keep a secret out of the store when a site echoes it, and keep that site's links working.
 
 Within a URL, a cookie or header is replaced by `[redacted-NAME]`. That is what the archive and
 the frontier hold, and `restore` puts the present value back for each request.
@@ -25,7 +25,7 @@ _LONG = 16  # characters, from which a value is not part of a longer word by cha
 
 
 def scrub(exchange: Exchange, secrets: Iterable[Secret]) -> Exchange:
-    """A value that is not certainly secret stays, if the exchange has it in a URL."""
+    """Redact secrets. A value that only looks random is kept if it appears in a URL, as an id."""
     sources = exchange.url.encode(), exchange.head, exchange.body
     hidden = [secret for secret in secrets if not _is_id(secret, *sources)]
     url, request, head, body = (
@@ -48,10 +48,10 @@ def scrub_text(text: str, secrets: Iterable[Secret]) -> str:
 
 
 def restore(url: str, secrets: Iterable[Secret]) -> str:
-    """The URL to request. A link that somebody has planted cannot make it a search for a secret."""
+    """Put secrets back into a URL, but not into a search parameter, which could leak them."""
     if "[redacted-" not in url:
         return url
-    values = {_stand_in(one): quote(unquote(one.value), safe="") for one in secrets if one.name}
+    values = {_placeholder(one): quote(unquote(one.value), safe="") for one in secrets if one.name}
 
     path, mark, query = url.partition("?")
     pairs = []
@@ -61,7 +61,7 @@ def restore(url: str, secrets: Iterable[Secret]) -> str:
     return _IN_PATH.sub(lambda one: values.get(one[0], one[0]), path) + mark + "&".join(pairs)
 
 
-def _stand_in(secret: Secret) -> str:
+def _placeholder(secret: Secret) -> str:
     return f"[redacted-{re.sub(r'[^A-Za-z0-9_]', '-', secret.name)}]"
 
 
@@ -88,9 +88,9 @@ def _before(found: re.Match[bytes]) -> bytes:
 def _without(data: bytes, secrets: Collection[Secret]) -> bytes:
     spans = (span for secret in secrets for span in _spans(data, secret))
     pieces, done = list[bytes](), 0
-    for start, end, stand_in in sorted(spans, key=lambda span: (span[0], -span[1])):
+    for start, end, placeholder in sorted(spans, key=lambda span: (span[0], -span[1])):
         if start >= done:
-            pieces += data[done:start], stand_in
+            pieces += data[done:start], placeholder
         done = max(done, end)
     return b"".join([*pieces, data[done:]]) if pieces else data
 
@@ -104,8 +104,8 @@ def _spans(data: bytes, secret: Secret) -> Iterator[tuple[int, int, bytes]]:
                 continue
             if secret.is_ordinary and (is_in_url or not _is_labelled(before, secret)):
                 continue
-        stand_in = _stand_in(secret) if is_in_url and secret.name else "[redacted]"
-        yield *found.span(), stand_in.encode()
+        placeholder = _placeholder(secret) if is_in_url and secret.name else "[redacted]"
+        yield *found.span(), placeholder.encode()
 
 
 def _is_labelled(before: bytes, secret: Secret) -> bool:

@@ -36,8 +36,8 @@ _TOKEN_FIELD = re.compile(
 _LARGEST_GRANT = 16_384  # bytes. Larger data is content, and its tokens are examples.
 _PIECES = re.compile(r"[^\s|:,;&=\"]{20,}")
 _WORD = re.compile(r"(?!.*[b-df-hj-np-tv-xz]{6})(?:[A-Z]?[a-z]{1,13}|[A-Z]{1,13})|\d{1,7}")
-_MOST = 256
-# Also on a public site, whose other keys, such as a search service's, are there for all to use.
+_MAX_TOKENS = 256
+# Redacted on public sites too. Their other keys, such as a search service's, are public.
 _TOKEN_HEADER = re.compile(r"(?:x-)?auth(?:orization)?$|.*(?:token|jwt)$", re.I)
 
 
@@ -48,7 +48,7 @@ class Secret(NamedTuple):
 
     @property
     def is_ordinary(self) -> bool:
-        """Whether a page could well say it by chance."""
+        """Whether the value is so short or so like words that a page may contain it by chance."""
         value = self.value
         return len(value) < 6 or (len(value) < 14 and ":" not in value and _is_words(value))
 
@@ -106,14 +106,14 @@ class Tokens:
     def learn(
         self, exchange: Exchange, headers: Mapping[str, str], body: bytes | None, *, private: bool
     ) -> Exchange:
-        """`headers` and `body` are what the script sent. Returns it with such headers blanked."""
+        """Collect the tokens that a script sent or got. Returns the exchange without them."""
         sent = [pair for pair in headers.items() if private or _TOKEN_HEADER.match(pair[0])]
         given = [pair for pair in exchange.headers.items() if _TOKEN_HEADER.match(pair[0])]
         found = [secret for pair in (*sent, *given) for secret in in_header(*pair)]
         if private or exchange.media_type.endswith("json"):
             found += *in_data(body or b""), *in_data(exchange.body)
         self._known |= dict.fromkeys(secret for secret in found if not secret.is_ordinary)
-        self._known = dict.fromkeys(list(self._known)[-_MOST:])
+        self._known = dict.fromkeys(list(self._known)[-_MAX_TOKENS:])
         names = {name.lower().encode() for name, _ in sent if SECRET_NAME.search(name)}
         head = redact(exchange.head, {b"set-cookie"}) if private else exchange.head
         return replace(exchange, request=redact(exchange.request, names), head=head)

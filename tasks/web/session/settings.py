@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, SecretStr, ValidationInfo
 from nightcrawl.tasks.settings import StageSettings
 from nightcrawl.tasks.web.urls.normalize import resolve
 
-EXPANDED = "expanded"  # a context for validating values that have been through here before
+EXPANDED = "expanded"  # pydantic context for values whose variables are already expanded
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 

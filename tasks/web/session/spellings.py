@@ -20,7 +20,7 @@ def find(value: str, data: bytes) -> Iterator[re.Match[bytes]]:
 
 @lru_cache(maxsize=1024)
 def _forms(value: str) -> list[tuple[str, bytes]]:
-    """It and its base64, each with its longest part that no escaping alters."""
+    """The value and its base64 forms, each with its longest part that no escaping changes."""
     forms = {value, unquote(value)}
     for shift in range(3):  # where it starts within a group of three bytes
         raw = bytes(shift) + value.encode()
@@ -37,7 +37,7 @@ def _pattern(form: str) -> re.Pattern[bytes]:
 
 @cache
 def _spellings(character: str) -> bytes:
-    """As itself, and as URLs, JSON, JavaScript and HTML escape it."""
+    """A pattern for the character, plain or as URLs, JSON, JavaScript and HTML escape it."""
     if _UNESCAPED.match(character):
         return character.encode()
     code, units = ord(character), character.encode("utf-16-be").hex(" ", 2).split()

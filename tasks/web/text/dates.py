@@ -23,15 +23,15 @@ def without_dates(text: str) -> str:
 
 
 def without_ages(text: str, sign: str = " ") -> str:
-    """With `sign` for each past time, such as "3 days ago" or "昨日", in any letter case.
+    """Replace each past time, such as "3 days ago" or "昨日", with `sign`.
 
-    A future one, as in "ships in 3 days", is a figure, and stays.
+    A future time, as in "ships in 3 days", is content, and stays.
     """
     return _replace(text, [time for time in find_times(text) if time.amount <= 0], sign)
 
 
 def without_times(text: str) -> str:
-    """With a space for each relative time, and each date in a language whose months are known."""
+    """Replace each relative time and each date with a space."""
     return _replace(text, find_times(text, today=EPOCH), " ")  # their values are not used
 
 

@@ -1,4 +1,4 @@
-"""How to tell that a line of a page makes an offer. Reading its value is the job of watches."""
+"""Patterns that spot a price or a stock status in text. Watches parse the values."""
 
 import re
 

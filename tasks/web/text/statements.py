@@ -16,7 +16,7 @@ from xxhash import xxh3_64_intdigest
 from nightcrawl.tasks.web.text.dates import without_ages, without_dates
 from nightcrawl.tasks.web.text.prices import PRICE
 
-# Around the words of a list or a form that are its interface: links, headings and controls.
+# These enclose the interface text of an index page or form: links, headings and controls.
 START, END = "\ufdd0", "\ufdd1"  # Unicode keeps these for a program's internal use.
 KIND_BITS = 4
 MAX_FRAME = 3  # lines or sentences that another site puts above a text, and as many below
@@ -36,11 +36,11 @@ class Kind(IntEnum):
 
 
 class Index(NamedTuple):
-    """A list or a form, as `extract.html.indexes` finds it."""
+    """An index page or a form, as `extract.html.indexes` finds it."""
 
     text: str  # with its interface marked
-    beside: str  # those of its words that are in no entry and no form
-    targets: list[str]  # the keys of the pages that it names
+    beside: str  # its text outside all entries and forms
+    targets: list[str]  # the keys of the pages that it links to
 
 
 _INTERFACE = re.compile(f"{START}[^{END}]*{END}")
@@ -92,7 +92,7 @@ def kind_of(statement: int) -> int:
 
 
 def statements_of(title: str | None, text: str) -> list[int]:
-    """In order, without the stamps at either end, and blind to times such as "2 days ago"."""
+    """A text's statements, without timestamps at either end or times such as "2 days ago"."""
     lines, beyond, frame = _lines(text[:_MAX_TEXT]), text[_MAX_TEXT:], []
     for end in (0, -1) * MAX_FRAME:
         if len(lines) > 1 and _is_frame(lines[end]):
@@ -122,11 +122,11 @@ def statements_of(title: str | None, text: str) -> list[int]:
 
 
 def own_statements_of(index: Index) -> list[int]:
-    """Those of a list or a form, but for its interface, its dates and its counts.
+    """The statements of an index page or a form, without its interface, dates and counts.
 
-    An excerpt that breaks off is left out too: its dots say that the page it links to has it all.
-    The words beside its entries may be an item's values, if they have a figure or a sentence. Then
-    they are also one statement together.
+    An excerpt that ends in an ellipsis is left out, since the linked page has the full text. Text
+    outside the entries may describe an item, if it has a number or a sentence. All of that text
+    then also counts as one statement.
     """
     beside = _COUNT_IN_BRACKETS.sub("", _INTERFACE.sub("", without_ages(index.beside, _AGE)))
     beside = without_dates(_DAYS.sub("", beside.lower()))
@@ -166,7 +166,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _listed(piece: str, subject: str, line: str) -> Iterator[int]:
-    """In a list, an amount is said of the link before it."""
+    """The statements of an entry's part. An amount is joined to `subject`, the link before it."""
     undated = without_dates(piece.lower())
     is_count = "\t" in line and undated.strip().isdigit()
     if _kind(piece) is Kind.SENTENCE:

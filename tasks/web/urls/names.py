@@ -31,6 +31,6 @@ def names_of(url: str) -> frozenset[str]:
 
 
 def is_another_page(url: str, than: str) -> bool:
-    """Whether it is on the same site, and neither its home nor a new spelling of the other."""
+    """Whether `url` is on the same site, and is neither the home page nor a variant of `than`."""
     names = names_of(url) - {"index", "home"}
     return origin_of(url) == origin_of(than) and not names <= names_of(than)

@@ -21,7 +21,7 @@ _TRACKING = re.compile(
     r"|fbclid|igshid|msclkid|twclid|ttclid|yclid|ysclid|li_fat_id|napm"
     r"|mc_cid|mc_eid|mkt_tok|_hsenc|_hsmi|__hstc|__hssc|__hsfp|vero_id|s_kwcid"
     r"|phpsessid|jsessionid|aspsessionid[a-z]*|cftoken|cfid|oscsid|zenid)(?:=|$)"
-    # These also name stories and conference talks, so they go only when they hold a token.
+    # These also name stories and talks, so they are dropped only if the value is a token.
     r"|(?:sid|sessid|sessionid|session_id)=(?:[0-9a-f]{32}|(?=\d*[a-z])[0-9a-z]{26})$",
     re.IGNORECASE,
 )

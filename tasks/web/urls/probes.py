@@ -1,4 +1,4 @@
-"""URLs that cannot exist. What a site answers to one is its own "not found" page."""
+"""Probes are URLs that cannot exist. A site's response to one shows its "not found" page."""
 
 import re
 
@@ -16,7 +16,7 @@ def is_probe(key: str) -> bool:
 
 
 def probes_near(key: str, seed: str) -> dict[str, str]:
-    """By their prefix: one of the same shape as the page's URL, then one beside its seed."""
+    """Probes by their prefix: one shaped like the page's URL, then one beside its seed."""
     roots = f"{seed}/", seed[: seed.rfind("/") + 1], f"{origin_of(key)}/"
     root = next(root for root in roots if key.startswith(root))
     path, mark, query = key.removeprefix(root).partition("?")

@@ -8,13 +8,13 @@ from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.entry import Entry
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import Discovery
-from nightcrawl.tasks.fetch.errands.renderer import Renderer
-from nightcrawl.tasks.fetch.errands.runner import Errands
-from nightcrawl.tasks.fetch.errands.sessions import Sessions
-from nightcrawl.tasks.fetch.gate import Gate
 from nightcrawl.tasks.fetch.host import Host, HostQueue
-from nightcrawl.tasks.fetch.pace import Pace
-from nightcrawl.tasks.fetch.recorder import Answer, Recorder
+from nightcrawl.tasks.fetch.host_state import HostState
+from nightcrawl.tasks.fetch.jobs import JobRunner
+from nightcrawl.tasks.fetch.login.sessions import Sessions
+from nightcrawl.tasks.fetch.recorder import Recorder, Response
+from nightcrawl.tasks.fetch.render.renderer import Renderer
+from nightcrawl.tasks.fetch.request_filter import RequestFilter
 from nightcrawl.tasks.fetch.robots_cache import RobotsCache
 from nightcrawl.tasks.fetch.settings import FetchSettings
 from nightcrawl.tasks.lease import Lease
@@ -27,7 +27,9 @@ def answer(url, status=200, body="", headers=()):
     data, head = body.encode(), b"HTTP/1.1 %d \r\n\r\n" % status
     headers = Headers(dict(headers).items())
     request = b"GET / HTTP/1.1\r\n\r\n"
-    return Answer(Exchange(url, request, head, data, data, status, headers, "text/html"), NOW, NOW)
+    return Response(
+        Exchange(url, request, head, data, data, status, headers, "text/html"), NOW, NOW
+    )
 
 
 class Scripted:
@@ -40,25 +42,25 @@ class Scripted:
             id="lease", run_id="run", domains={"site.test"}, hosts={}, ends_at=NOW, expires_at=NOW,
             address_slots=1,
         )  # fmt: skip
-        pace = Pace("site.test", "site.test")
-        self.host = Host(pace, 1, HostQueue(None), follows=True)
+        state = HostState("site.test", "site.test")
+        self.host = Host(state, 1, HostQueue(None), follows=True)
         hosts = {"site.test": self.host}
         known = pa.table({"hash": pa.array([], pa.uint64()), "redirects": pa.array([], pa.bool_())})
-        errands = Errands(lambda call: call(), hosts.get, set(), context.clock.now, NOW)
-        sessions = Sessions(context, errands)
+        jobs = JobRunner(lambda call: call(), hosts.get, set(), context.clock.now, NOW)
+        sessions = Sessions(context, jobs)
         self.recorder = Recorder(context, self.lease, sessions)
         self.discovery = Discovery(context, hosts, known)
         shared = self.recorder, self.discovery, sessions
         self.robots_cache = RobotsCache(context, ROBOTS.rows([]), *shared, hosts.get)
-        renderer = Renderer(context, errands, sessions)
-        self.gate = Gate(context, *shared, renderer, self.robots_cache, hosts.get)
+        renderer = Renderer(context, jobs, sessions)
+        self.filter = RequestFilter(context, *shared, renderer, self.robots_cache, hosts.get)
 
     def queue(self, *paths, **fields):
         for path in paths:
             self.host.queue.add(Entry(SITE + path, SITE + path, seed=SITE, **fields))
 
     def next(self, now=NOW):
-        return self.gate.next_request(self.host, now, may_visit=True)
+        return self.filter.next_request(self.host, now, may_visit=True)
 
     def robots(self, *args, **fields):
         """Answer the request for robots.txt that must come next."""

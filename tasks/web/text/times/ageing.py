@@ -1,4 +1,4 @@
-"""Whether the time between two captures explains why a page now tells a time in other words."""
+"""Whether a relative time changed only because time passed: "2 hours ago" to "yesterday"."""
 
 from typing import NamedTuple
 
@@ -45,14 +45,14 @@ def nominal(time: Told) -> int:
 
 
 def _moves_forward(before: Told, after: Told) -> bool:
-    """A larger unit may seem to: "30 hours ago" becomes "yesterday"."""
+    """Whether the time moved later. "30 hours ago" to "yesterday" only seems to."""
     if after.amount <= 0 and after.unit > before.unit:
         return False
     return after.amount * SECONDS[after.unit] > before.amount * SECONDS[before.unit]
 
 
 def _range(time: Told) -> tuple[float, float]:
-    """When it can be. Software rounds a count down, or to the nearest."""
+    """The earliest and latest moment that it can mean. Sites round down, or to the nearest."""
     middle = nominal(time)
     if time.unit > Unit.YEAR:
         return middle - _ZONES, middle + _DAY + _ZONES

@@ -40,7 +40,7 @@ def find_times(text: str, today: date | None = None) -> list[Time]:
 
 @cache
 def _keys() -> tuple[frozenset[str], frozenset[str]]:
-    """Tokens of which every relative time has one, and the openings of those with no number."""
+    """Tokens of which every relative time has one, and the starts of phrases with no number."""
     known = words()
     roles = known.units, known.leading_units, known.spans, known.idioms
     whole = (*known.spans.meanings, *known.idioms.meanings)
@@ -92,7 +92,7 @@ class _Scanner:
                 yield time._replace(start=self._offset(start), end=stop)
 
     def _counted(self, at: int) -> Time | None:
-        """The longest reading of a unit with its number, hedges, and words for past or future."""
+        """The longest match of a unit with its number, hedges ("about") and tense words."""
         known, tokens, found = self._words, self._tokens, []
         for start, (end, (amount, unit), languages) in self._lengths(at):
             if unit == Unit.YEAR and amount >= 1000:  # "2025年前半" is the first half of 2025

@@ -95,7 +95,7 @@ words = cache(Words)
 def token_pattern(unspaced: str) -> re.Pattern[str]:
     """A token is a number, a word, a sign, or one of the characters `unspaced`.
 
-    Those are of scripts that put no space around a word.
+    These belong to scripts that put no space around a word.
     """
     return re.compile(rf"([^{_SPACE}{_DIGITS}{_SIGNS}{unspaced}]+|[{_DIGITS}]+|[^{_SPACE}])")
 

@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 from urllib3.exceptions import ProtocolError
 
-from nightcrawl.tasks.web.http.adapter import TapAdapter, prepare
-from nightcrawl.tasks.web.http.dial import Dialer
+from nightcrawl.tasks.web.http.adapter import RecordingAdapter, prepare
+from nightcrawl.tasks.web.http.connect import Connector
 from nightcrawl.tasks.web.http.dns import Resolver
 from nightcrawl.tasks.web.http.exchange import Deadline
 from nightcrawl.tasks.web.http.settings import HttpSettings
@@ -23,21 +23,21 @@ def site():
 
 @pytest.fixture
 def adapter(site):
-    dialer = Dialer(HttpSettings(allow_private=True), frozenset(), Resolver())
-    line = dialer.dial(origin_of(site.url()), Deadline(10, threading.Event()))
-    with closing(TapAdapter(line)) as adapter:
+    dialer = Connector(HttpSettings(allow_private=True), frozenset(), Resolver())
+    connection = dialer.connect(origin_of(site.url()), Deadline(10, threading.Event()))
+    with closing(RecordingAdapter(connection)) as adapter:
         yield adapter
 
 
 def ask(adapter, site, route, path="/"):
     site.fallback = route
-    adapter.line.tap.begin(adapter.line.tap.deadline)
+    adapter.connection.recorder.begin(adapter.connection.recorder.deadline)
     return adapter.ask(prepare(site.url(path), {}, None))
 
 
 def test_connect_sends_through_the_tap(adapter, site):
     ask(adapter, site, Page("hi"))
-    assert adapter.line.tap.sent == site.log[0].raw
+    assert adapter.connection.recorder.sent == site.log[0].raw
 
 
 def test_urlopen_sends_the_target_as_written(adapter, site):

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from nightcrawl.tasks.web.links.page import Link
-from nightcrawl.tasks.web.links.sitemaps import ListingError, looks_like_listing, read_listing
+from nightcrawl.tasks.web.links.sitemaps import SitemapError, is_sitemap_or_feed, read_listing
 
 SITE = "http://site.test"
 MARCH = datetime(2026, 3, 1, tzinfo=UTC)
@@ -43,7 +43,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_a_sitemap_reads_the_same(form):
     assert read(FORMS[form]) == [Link(f"{SITE}/a?x=1&y=2", modified=MARCH), Link(f"{SITE}/b")]
-    assert looks_like_listing("text/html", FORMS[form])
+    assert is_sitemap_or_feed("text/html", FORMS[form])
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_a_damaged_archive_gives_what_came_before():
     packed = gzip.compress(f"<urlset>{urls}".encode())
     for body in packed[:20_000], packed[:-8] + bytes(8), gzip.compress(packed)[:-100]:
         links = read(body)
-        assert looks_like_listing(None, body)
+        assert is_sitemap_or_feed(None, body)
         assert len(links) > 5000
         assert links == [Link(f"{SITE}/{n}") for n in range(len(links))]
 
@@ -120,7 +120,7 @@ def test_feeds(feed):
 )
 def test_other_bodies_are_not_listings(body):
     assert read(body) is None
-    assert not looks_like_listing("text/xml", body)
+    assert not is_sitemap_or_feed("text/xml", body)
 
 
 def test_an_empty_sitemap_is_still_one():
@@ -142,7 +142,7 @@ def test_a_bomb_is_refused(layers):
     body = b"<urlset>" + b" " * 2_000_000
     for _ in range(layers):
         body = gzip.compress(body)
-    with pytest.raises(ListingError, match="larger than 1,000,000 bytes"):
+    with pytest.raises(SitemapError, match="larger than 1,000,000 bytes"):
         read(body)
 
 

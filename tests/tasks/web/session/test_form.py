@@ -60,6 +60,12 @@ FORMS = {
         "/in",
         f"{SENT}&t=a%0D%0Ab",
     ),
+    "markup in a value": (
+        f"<form method=post>{FIELDS}<input type=hidden name=h value='<form >'>"
+        f"<textarea name=t></form></textarea>{GO}",
+        "/in",
+        f"{SENT}&h=%3Cform+%3E&t=%3C%2Fform%3E",
+    ),
     "image": (
         f"<form method=post>{FIELDS}<input id=go type=image name=in alt=Go>",
         "/in",

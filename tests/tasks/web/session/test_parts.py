@@ -8,7 +8,7 @@ from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.session.actions import refusal
 from nightcrawl.tasks.web.session.cookie_file import read_cookies
 from nightcrawl.tasks.web.session.form import LoginError, fill_in
-from nightcrawl.tasks.web.session.look import Look, look_of
+from nightcrawl.tasks.web.session.signature import PageSignature, signature_of
 from tests.crawler import prose
 
 EXPORT = """# Netscape HTTP Cookie File
@@ -88,8 +88,13 @@ def test_links_that_act_on_the_session(path, anchor, acts):
 def test_looks_are_compared_by_their_phrases_and_one_from_an_older_store_differs_from_none():
     def look(text):
         body = f"<p>{text}</p>".encode()
-        return look_of(Exchange("http://a.test/", body=body, status=200, media_type="text/html"))
+        return signature_of(
+            Exchange("http://a.test/", body=body, status=200, media_type="text/html")
+        )
 
-    page, older = look(prose(1)), Look(*json.loads('["http://a.test/", 200, null, [7, 9]]'))
+    page, older = (
+        look(prose(1)),
+        PageSignature(*json.loads('["http://a.test/", 200, null, [7, 9]]')),
+    )
     others = look(f"{prose(1)} Today."), look(prose(2)), older
     assert [page.resembles(other) for other in others] == [True, False, True]

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from nightcrawl.tasks.web.render.gain import PageText
+from nightcrawl.tasks.web.render.compare import PageText
 from tests.crawler import prose
 
 INTRO = f"<p>{prose('intro')}</p>"

@@ -1,4 +1,4 @@
-"""Opening a connection within a deadline: look up, judge, connect, tunnel, shake hands."""
+"""Open a connection within a deadline: DNS, the address guard, TCP, a proxy tunnel and TLS."""
 
 import os
 import socket
@@ -17,17 +17,17 @@ from urllib.request import getproxies_environment
 from requests.utils import DEFAULT_CA_BUNDLE_PATH, should_bypass_proxies
 
 from nightcrawl.tasks.web.http.dns import Resolver, fixed_address
+from nightcrawl.tasks.web.http.event_loop import READ, WRITE, wait
 from nightcrawl.tasks.web.http.exchange import TICK, Deadline, FetchError
-from nightcrawl.tasks.web.http.fibers import READ, WRITE, wait
 from nightcrawl.tasks.web.http.guard import is_public
 from nightcrawl.tasks.web.http.head import read_head
 from nightcrawl.tasks.web.http.settings import HttpSettings, Proxy
-from nightcrawl.tasks.web.http.tap import Tap
+from nightcrawl.tasks.web.http.tap import RecordingSocket
 from nightcrawl.tasks.web.reasons import Reason
 from nightcrawl.tasks.web.urls.normalize import host_of, port_of
 
 _ATTEMPT_DELAY = 0.25  # seconds
-_MOST_ATTEMPTS = 4  # at once
+_MAX_ATTEMPTS = 4  # at once
 # Browsers offer these for TLS 1.2 and Python does not: CBC with SHA-1, and RSA key exchange.
 _OLDER_CIPHERS = (
     "ECDHE-ECDSA-AES128-SHA", "ECDHE-RSA-AES128-SHA", "ECDHE-ECDSA-AES256-SHA",
@@ -37,15 +37,15 @@ _LOADING_AUTHORITIES = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class Connection:
     """An open connection that serves one origin."""
 
-    tap: Tap
+    recorder: RecordingSocket
     address: str | None
-    forwarder: Proxy | None  # the proxy that reads its requests; none for a tunnel
+    forwarder: Proxy | None  # the proxy that forwards plain HTTP requests; None for a tunnel
 
 
-class Dialer:
+class Connector:
     def __init__(
         self,
         settings: HttpSettings,
@@ -60,26 +60,27 @@ class Dialer:
             settings.ca_bundle or os.environ.get("REQUESTS_CA_BUNDLE") or DEFAULT_CA_BUNDLE_PATH
         )
 
-    def dial(self, origin: str, deadline: Deadline) -> Line:
+    def connect(self, origin: str, deadline: Deadline) -> Connection:
         host, port, secure = host_of(origin), port_of(origin), origin.startswith("https:")
         guarded = not (self._settings.allow_private or (host, port) in self._private_allowed)
         if proxy := self._proxy_for(origin):
             if guarded:
-                self._judge_for_proxy(host, deadline)
+                self._guard_for_proxy(host, deadline)
             sock, address = self._reach(proxy, deadline), None
         else:
             addresses: Sequence[str] = self._look_up(host, deadline)
             if guarded and not (addresses := [ip for ip in addresses if is_public(ip)]):
                 raise _private(host, self._resolver.known(host))
-            # By number, so that no second lookup can give an answer that was not judged.
+            # Connect by IP address, so that a second lookup cannot bypass the guard (DNS
+            # rebinding).
             sock, address = _connect(addresses, port, deadline)
         if not secure:
-            return Line(Tap(sock, deadline), address, proxy)
+            return Connection(RecordingSocket(sock, deadline), address, proxy)
         with sock:  # a handshake takes the descriptor over; any failure before it closes it
             if proxy:
-                _tunnel(Tap(sock, deadline), proxy, f"{host}:{port}")
-            secured = _shake_hands(sock, host, self._ca_bundle, deadline)
-        return Line(Tap(secured, deadline), address, None)
+                _tunnel(RecordingSocket(sock, deadline), proxy, f"{host}:{port}")
+            secured = _tls_handshake(sock, host, self._ca_bundle, deadline)
+        return Connection(RecordingSocket(secured, deadline), address, None)
 
     def _look_up(self, host: str, deadline: Deadline) -> tuple[str, ...]:
         return self._resolver.addresses(host, self._settings.dns_timeout, deadline)
@@ -98,8 +99,8 @@ class Dialer:
         except ValueError as error:
             raise FetchError(Reason.PROXY, f"{scheme.upper()}_PROXY is wrong: {error}") from None
 
-    def _judge_for_proxy(self, host: str, deadline: Deadline) -> None:
-        """The proxy picks the address, so all must be public. Some names only it can resolve."""
+    def _guard_for_proxy(self, host: str, deadline: Deadline) -> None:
+        """The proxy picks the address, so all must be public. Names that only it resolves pass."""
         try:
             addresses = self._look_up(host, deadline)
         except FetchError as error:
@@ -125,13 +126,13 @@ def _private(host: str, address: str | None) -> FetchError:
     return FetchError(Reason.PRIVATE_ADDRESS, detail)
 
 
-def _tunnel(tap: Tap, proxy: Proxy, authority: str) -> None:
+def _tunnel(recorder: RecordingSocket, proxy: Proxy, authority: str) -> None:
     lines = [f"CONNECT {authority} HTTP/1.1", f"Host: {authority}"]
     if proxy.authorization:
         lines.append(f"Proxy-Authorization: {proxy.authorization}")
     try:
-        tap.sendall("\r\n".join([*lines, "", ""]).encode())
-        status = read_head(tap).status
+        recorder.sendall("\r\n".join([*lines, "", ""]).encode())
+        status = read_head(recorder).status
     except FetchError as error:
         if error.refusal.reason in (Reason.INTERRUPTED, Reason.TIMEOUT):
             raise
@@ -146,7 +147,7 @@ def proxy_refusal(proxy: Proxy, status: int) -> FetchError:
 
 
 def _connect(addresses: Sequence[str], port: int, deadline: Deadline) -> tuple[socket.socket, str]:
-    """The first to answer, of attempts that start a little apart and overlap (RFC 8305 4, 5)."""
+    """Happy Eyeballs: start overlapping attempts, and keep the first to connect (RFC 8305)."""
     families = ([ip for ip in addresses if (":" in ip) == six] for six in (False, True))
     waiting = deque(ip for pair in zip_longest(*families) for ip in pair if ip)
     faults: list[str] = []
@@ -154,7 +155,7 @@ def _connect(addresses: Sequence[str], port: int, deadline: Deadline) -> tuple[s
     try:
         while waiting or attempts:
             deadline.check()
-            if len(attempts) == _MOST_ATTEMPTS and waiting:
+            if len(attempts) == _MAX_ATTEMPTS and waiting:
                 attempts.pop(list(attempts)[1])[0].close()  # the first stays
             try:
                 if waiting:
@@ -192,7 +193,7 @@ def _connected(sock: socket.socket) -> socket.socket:
     return sock
 
 
-def _shake_hands(
+def _tls_handshake(
     sock: socket.socket, host: str, ca_bundle: str, deadline: Deadline
 ) -> ssl.SSLSocket:
     with _LOADING_AUTHORITIES:
@@ -201,7 +202,7 @@ def _shake_hands(
     try:
         secured = context.wrap_socket(sock, server_hostname=name, do_handshake_on_connect=False)
         try:
-            deadline.persist(secured, READ, secured.do_handshake)
+            deadline.retry(secured, READ, secured.do_handshake)
         except BaseException:
             secured.close()
             raise

@@ -15,7 +15,7 @@ from nightcrawl.tasks.web.urls.normalize import is_same_site
 
 
 @dataclass
-class Withholding:
+class RequestPolicy:
     """For one page. `known_reads` is shared with the lease's other pages."""
 
     context: FetchContext
@@ -31,17 +31,17 @@ class Withholding:
             return True
         is_own, is_private = is_same_site(call.url, self.page), self._is_private(call)
         if is_private and not (is_own or self.context.private_site(self.page)):
-            return True  # a stranger's page does not get to use the session
+            return True  # a public page on another site must not use the session
         if call.method == "OPTIONS" or call.is_code or (is_own and not is_private):
             return False
-        # The gate tests the addresses that get the session. A script may take a token to others.
+        # `Sessions` checks the URLs that get credentials. A script may send a token to other URLs.
         if is_private and not self.context.private_site(call.url) and action_in(call.url):
             return True
         operation = operation_of(call)
         return operation.intent is not Intent.READ and not self._allows(operation)
 
     def plain_reads(self, used: Iterable[Call]) -> set[Operation]:
-        """Of the requests whose answers the page uses, those that need no more evidence."""
+        """Among the withheld requests that the page has used, those that are clearly reads."""
         return {
             operation
             for call in used
@@ -52,14 +52,14 @@ class Withholding:
     def reconsider(
         self, withheld: Iterable[Call], used: Sequence[Call], *, lacks_text: bool, was_denied: bool
     ) -> bool:
-        """Hear how a rendering went. Returns whether the next would be allowed more."""
+        """Update what is allowed after a rendering. Returns whether more is allowed now."""
         reads = self.plain_reads(used)
         self.known_reads |= {read for read in reads if read.intent is not Intent.UNKNOWN}
-        if not reads:  # a token may come as a cookie, and an answer be used in a way that is unseen
+        if not reads:  # a token may arrive as a cookie, and some uses of a stub go undetected
             is_missed = {Intent.RENEWAL: was_denied, Intent.NAMED_READ: lacks_text}
             undecided = filter(None, map(self._undecided, withheld))
             reads = {operation for operation in undecided if is_missed.get(operation.intent)}
-        if not reads and lacks_text:  # one at a time, and only until it has its text
+        if not reads and lacks_text:  # allow one more at a time, until the page has its text
             reads = set([*filter(None, map(self._undecided, used))][:1])
         self._allowed |= reads
         return bool(reads)

@@ -1,31 +1,31 @@
-"""What came of rendering a page, and whether a failed request keeps that from being its text."""
+"""The result of rendering a page, and whether failed requests make its DOM unusable."""
 
 from dataclasses import dataclass, field
 from typing import Self
 
 from nightcrawl.tasks.fetch import outcomes
-from nightcrawl.tasks.fetch.errands.needs import Needs
-from nightcrawl.tasks.fetch.errands.subresources import WITHHELD, Fault, PageRequests
+from nightcrawl.tasks.fetch.render.dependencies import Dependencies
+from nightcrawl.tasks.fetch.render.network import WITHHELD, FailedRequest, PageNetwork
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.reasons import Reason, Refusal
-from nightcrawl.tasks.web.render.gain import PageText
+from nightcrawl.tasks.web.render.compare import PageText
 from nightcrawl.tasks.web.render.intent import Intent, operation_of
 from nightcrawl.tasks.web.render.types import Dom
 
-_NIGHTS = 3  # for which a page waits on a request that it may be able to do without
+_NIGHTS = 3  # how long a page is retried for a failed request that it may not need
 
 
 @dataclass(frozen=True, slots=True)
-class Rendering:
-    requests: PageRequests
+class RenderResult:
+    requests: PageNetwork
     dom: Dom = field(default_factory=Dom)
-    faults: list[Fault] = field(default_factory=list)
+    faults: list[FailedRequest] = field(default_factory=list)
     text_length: int = 0
-    lacks_text: bool = False  # because of its faults
+    lacks_text: bool = False  # because some of its requests failed
     error: str | None = None  # why there is no DOM
 
     @classmethod
-    def of(cls, dom: Dom, requests: PageRequests) -> Self:
+    def of(cls, dom: Dom, requests: PageNetwork) -> Self:
         for url, why in dom.blocked.items():
             requests.note_blocked(url, why)
         shell, faults = requests.shell, requests.faults
@@ -33,15 +33,15 @@ class Rendering:
         text = PageText(plain, dom.markup)
         is_lacking = text.is_lacking(requests.data, [f.reply.body for f in faults if f.reply])
         if is_lacking:
-            faults += requests.web_pages  # such as a login form, or a site's answer to any address
-            # It may also have used a stand-in in a way that cannot be seen.
+            faults += requests.web_pages  # such as a login form, or a catch-all page
+            # The page may also have used a stub response in a way that we cannot detect.
             faults += [
-                Fault(call, WITHHELD)
+                FailedRequest(call, WITHHELD)
                 for call in requests.withheld.values()
                 if call.kind == "data" and call not in requests.used
                 if not text.added or operation_of(call).intent is Intent.NAMED_READ
             ]
-        # A page that has written something has not missed another site's script.
+        # If scripts have added text, a failed third-party script is not to blame.
         is_explained = any(
             call.kind != "script" or requests.is_own(call.url) or not text.added
             for call, _, _ in faults
@@ -50,33 +50,33 @@ class Rendering:
 
     @property
     def may_lack_a_post(self) -> bool:
-        """Whether it lacks its text, with no server's failure to account for that."""
+        """Whether text is missing, and no transient failure on the page's site explains that."""
         faults = (fault for fault in self.faults if self.requests.is_own(fault.call.url))
-        return self.lacks_text and not any(outcomes.may_pass(fault.refusal) for fault in faults)
+        return self.lacks_text and not any(outcomes.is_transient(fault.refusal) for fault in faults)
 
     @property
-    def needs(self) -> Needs:
-        return Needs(self.requests.needs, self.text_length)
+    def needs(self) -> Dependencies:
+        return Dependencies(self.requests.needs, self.text_length)
 
     @property
     def shortfall(self) -> Refusal | None:
-        """What a DOM that is kept may be missing. A 404 is the site's word that nothing is."""
+        """What a usable DOM may be missing. A 404 means that there was nothing to load."""
         for call, refusal, _ in self.faults:
             if refusal.reason is not Reason.NOT_FOUND:
                 detail = f"its scripts were run without {call.url}: {refusal.detail}"
                 return Refusal(Reason.RENDER, detail)
         return Refusal(Reason.RENDER, self.dom.cut_short) if self.dom.cut_short else None
 
-    def failure(self, before: Needs, failures: int, attempts: int) -> Refusal | None:
-        """Why the DOM is not the page. `before` is of its stored DOM, if it has one."""
+    def failure(self, before: Dependencies, failures: int, attempts: int) -> Refusal | None:
+        """Why the DOM must not be stored. `before` belongs to the page's stored DOM, if any."""
         for fault in self.faults:
             is_passing = self.requests.is_own(fault.call.url) or self.lacks_text
-            if is_passing and outcomes.may_pass(fault.refusal) and failures < attempts - 1:
+            if is_passing and outcomes.is_transient(fault.refusal) and failures < attempts - 1:
                 return _needed(fault, fault.refusal.reason)
         if self.error:
             return Refusal(Reason.RENDER, f"its scripts could not be run: {self.error}")
         for fault in self.faults:
-            tries_a_night = attempts if outcomes.may_pass(fault.refusal) else 1
+            tries_a_night = attempts if outcomes.is_transient(fault.refusal) else 1
             if self._costs_text(fault, before, is_recent=failures < _NIGHTS * tries_a_night):
                 return _needed(fault, self._reason(fault, before))
         if self.lacks_text:
@@ -84,7 +84,7 @@ class Rendering:
             return _needed(next(found, self.faults[0]), Reason.RENDER)
         return None
 
-    def _costs_text(self, fault: Fault, before: Needs, *, is_recent: bool) -> bool:
+    def _costs_text(self, fault: FailedRequest, before: Dependencies, *, is_recent: bool) -> bool:
         url, stored = fault.call.url, before.text_length or 0
         is_own, is_halved = self.requests.is_own(url), 2 * self.text_length < stored
         if self.requests.is_page(fault.call):
@@ -99,15 +99,15 @@ class Rendering:
             return is_halved or (is_recent and self.text_length < stored)
         return is_halved and is_recent
 
-    def _reason(self, fault: Fault, before: Needs) -> Reason:
-        """The page shares its data's fate: it is tried again, or is gone if nothing is left."""
+    def _reason(self, fault: FailedRequest, before: Dependencies) -> Reason:
+        """A page is retried if its data failed, and is gone if all of its data is gone."""
         is_all_it_had = self.lacks_text and before.was_answered(fault.call.url)
         reason = fault.refusal.reason
         if reason is Reason.NOT_FOUND:
             return reason if is_all_it_had and fault.call.kind == "data" else Reason.RENDER
-        is_shared = outcomes.may_pass(fault.refusal) or reason is Reason.CLIENT_ERROR
+        is_shared = outcomes.is_transient(fault.refusal) or reason is Reason.CLIENT_ERROR
         return reason if is_shared else Reason.RENDER
 
 
-def _needed(fault: Fault, reason: Reason) -> Refusal:
+def _needed(fault: FailedRequest, reason: Reason) -> Refusal:
     return Refusal(reason, f"its scripts need {fault.call.url}, but {fault.refusal.detail}")

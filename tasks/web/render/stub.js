@@ -1,13 +1,13 @@
-// Tells which stand-ins a page or a worker uses. stand_in.py makes them, and reads what this logs.
+// Tells which stub responses a page or a worker uses. stub.py makes them, and reads what this logs.
 (() => {
-  const NAME = "nightcrawlStandIn";
+  const NAME = "nightcrawlStub";
   if (self[NAME]) return;
   Object.defineProperty(self, NAME, { value: true });
   const log = console.debug.bind(console), parse = JSON.parse, json = Response.prototype.json;
   const report = (number) => number && log(`{${NAME}:${number}}`);
   const numberIn = (type) => type?.split(`${NAME}=`)[1];
 
-  // A client library looks at these in every answer, whether or not its caller wants the data.
+  // A client library looks at these in every response, whether or not its caller wants the data.
   const SUCCESS = /^(ok|success)$/, ENVELOPE = /^(data|result|payload)$/;
   const ROUTINE = /^(then|constructor|errors?|id|jsonrpc|__.*|\$\$.*)$/;
   function watched(value) {

@@ -13,7 +13,9 @@ from nightcrawl.tasks.web.urls.normalize import host_of
 
 MAX_HOPS = 5  # 2.3.1.2
 _KEPT_FOR = timedelta(hours=24)  # 2.4
-_STAND_IN = timedelta(days=30)  # how long rules outlast a web page in their place, as in 2.3.1.4
+_OLD_RULES_KEPT_FOR = timedelta(
+    days=30
+)  # how long old rules hold if HTML replaces them (as 2.3.1.4)
 _PARK_AFTER = 3
 PARKED_FOR = timedelta(hours=12)  # so a parked site is tried again on the next night
 
@@ -26,7 +28,7 @@ class RobotsState(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Permission:
+class RobotsCacheEntry:
     """See `storage.tables.crawl.ROBOTS` for the fields."""
 
     origin: str
@@ -40,16 +42,21 @@ class Permission:
     reservations: bytes | None = None
 
     @classmethod
-    def from_answer(
-        cls, origin: str, exchange: Exchange, now: datetime, before: "Permission | None"
-    ) -> "Permission":
-        """A redirect that gets here was one too many, or led nowhere."""
+    def from_response(
+        cls, origin: str, exchange: Exchange, now: datetime, before: "RobotsCacheEntry | None"
+    ) -> "RobotsCacheEntry":
+        """A redirect only gets here if it was one too many, or had no usable target."""
         host, status = host_of(origin), exchange.status or 0
         if exchange.failure is None and status < 300:
             # The last line of a file that was cut may be half a rule.
             body = exchange.body.rpartition(b"\n")[0] if exchange.truncated else exchange.body
-            had_rules = before and before.body and not _is_a_page(before.body)
-            if before and had_rules and _is_a_page(body) and now < before.fetched_at + _STAND_IN:
+            had_rules = before and before.body and not _is_html(before.body)
+            if (
+                before
+                and had_rules
+                and _is_html(body)
+                and now < before.fetched_at + _OLD_RULES_KEPT_FOR
+            ):
                 return replace(before, expires_at=now + PARKED_FOR)
             return cls(origin, host, RobotsState.RULES, now, now + _KEPT_FOR, body)
         if 300 <= status < 500 and status != 429:  # 2.3.1.3: unavailable means allow
@@ -65,8 +72,8 @@ class Permission:
     def robots(self) -> Robots:
         return _parse(self.body)
 
-    def holds(self, now: datetime, refresh_before: datetime | None) -> bool:
-        """Whether it can be relied on. A refresh gives a parked origin another chance."""
+    def is_fresh(self, now: datetime, refresh_before: datetime | None) -> bool:
+        """Whether the entry is still valid. `--refresh` retries a parked origin."""
         if self.state == RobotsState.PARKED and refresh_before and self.fetched_at < refresh_before:
             return False
         return now < self.expires_at
@@ -93,8 +100,8 @@ class Permission:
         return f"tdmrep.json reserves {location}" if location else None
 
 
-def _is_a_page(body: bytes) -> bool:
-    """As a parked site answers for every path."""
+def _is_html(body: bytes) -> bool:
+    """Whether the body is HTML, which a parked domain serves for every path."""
     return b"<" in body[:200] and b"user-agent:" not in body.lower()
 
 

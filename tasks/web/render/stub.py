@@ -1,19 +1,19 @@
-"""A stand-in is the empty success with which a withheld request is answered.
+"""A stub is the empty, successful response that the browser gets for a withheld request.
 
-A page that only waits for it goes on, and shows no error. Each has a number, by which stand_in.js
-and the page's own output tell whether the page has used what is in it.
+A page that only waits for the response goes on, and shows no error. Each stub has a number, by
+which stub.js and the page's output reveal whether the page has used the stub's content.
 """
 
 import re
 
 from nightcrawl.tasks.web.render.types import Call, Reply
 
-NAME = "nightcrawlStandIn"
+NAME = "nightcrawlStub"
 _BODY = re.compile(rf"(?:\{{|%7B)\S{{0,6}}{NAME}\S{{0,6}}?(?::|%3A)(\d+)(?:\}}|%7D)")
 
 
-def stand_in(call: Call, number: int) -> Reply:
-    """It also passes as the answer to a CORS preflight."""
+def stub_response(call: Call, number: int) -> Reply:
+    """The stub is also a valid response to a CORS preflight."""
     asked = call.headers.get
     headers = {
         "content-type": f"application/json; {NAME}={number}",
@@ -25,9 +25,9 @@ def stand_in(call: Call, number: int) -> Reply:
     return Reply(200, list(headers.items()), f'{{"{NAME}":{number}}}'.encode())
 
 
-def stand_ins_in(text: str) -> set[int]:
+def stubs_in(text: str) -> set[int]:
     return set(map(int, _BODY.findall(text))) if NAME in text else set()
 
 
-def without_stand_ins(markup: str) -> str:
+def without_stubs(markup: str) -> str:
     return _BODY.sub("", markup) if NAME in markup else markup

@@ -1,4 +1,4 @@
-"""What a page's markup says of its scripts, and whether running them has added anything."""
+"""Compare a page before and after rendering, and group pages by the scripts that they run."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from nightcrawl.tasks.web.markup import main_text
 from nightcrawl.tasks.web.text.prices import PRICE, STOCK
 from nightcrawl.tasks.web.text.similarity import words_of
 
-SHELL, SLOT, SCRIPTED = "shell", "slot", "scripted"  # from the likeliest to need its scripts
+SHELL, SLOT, SCRIPTED = "shell", "slot", "scripted"  # likeliest to need rendering first
 _CODE = re.compile(r"|module|(?:text|application)/(?:java|ecma)script", re.I)
 _LITERALS = re.compile(r"\"[^\"]*\"|'[^']*'|`[^`]*`|\d+")
 _VERSIONS = re.compile(r"\?.*|\d+|^(?:\.\./)+")
@@ -23,15 +23,15 @@ _BANNER = re.compile(r"cookie|consent", re.I)
 SHELL_TEXT = 200  # characters
 _NEW_PHRASES = 5
 MAX_SIZE = 2**21
-# Chromium's own words, which are the same in every language.
+# Chromium's error messages, which are the same in every language.
 _SCRIPT_ERROR = re.compile(
     r"Failed to fetch|Cannot read propert|is not (?:a function|iterable|valid JSON)"
     r"|\bundefined\b|\[object Object\]"
 )
 
 
-def scripts_of(markup: str) -> str:
-    """Equal for pages that run the same code on the same empty places, and empty for no code."""
+def script_signature(markup: str) -> str:
+    """A signature of the page's scripts and empty containers. Empty if it has no scripts."""
     tree = LexborHTMLParser(markup[:MAX_SIZE])
     sources, inline = set[str](), ""
     for script in tree.css("script"):
@@ -58,7 +58,7 @@ def main_text_of(markup: str) -> str:
 
 
 def adds_text(plain: str, rendered: str) -> bool:
-    """Buttons, menus and banners that scripts put around a page's text are no gain."""
+    """Whether rendering added main text. New buttons, menus and banners do not count."""
     before, after = main_text_of(plain), main_text_of(rendered)
     after = "\n".join(line for line in after.splitlines() if not _BANNER.search(line))
     new = _phrases(after) - _phrases(before)

@@ -1,4 +1,4 @@
-"""When a host may next be asked. The state is stored, so it holds across leases and runs."""
+"""A host's delay and backoff. The state is stored, so it holds across leases and runs."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -6,7 +6,7 @@ from email.utils import parsedate_to_datetime
 
 from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.reasons import Reason
-from nightcrawl.tasks.web.robots.permission import PARKED_FOR
+from nightcrawl.tasks.web.robots.cache_entry import PARKED_FOR
 
 _LONGEST_WAIT = 30 * 86400.0
 _LONGEST_BACKOFF = 60.0
@@ -16,7 +16,7 @@ _NO_ANSWER = frozenset({Reason.DNS, Reason.CONNECTION, Reason.TLS, Reason.PROXY,
 
 
 @dataclass(slots=True)
-class Pace:
+class HostState:
     """See `storage.tables.crawl.HOSTS` for the fields."""
 
     host: str
@@ -36,16 +36,16 @@ class Pace:
     canaries: str | None = None
     refused_at: datetime | None = None
 
-    def settle(self, delay: float) -> None:
-        """Apply the pause that is due now. It can put the next request off, never bring it on."""
-        # A host that has slowed down is under load. With no delay, the user has waived this.
+    def update_pause(self, delay: float) -> None:
+        """Recompute the pause. This can delay the next request, but never make it earlier."""
+        # A slow host is under load, so wait longer. A delay of 0 turns this off.
         strain = min(2 * (self.latency or 0), _LONGEST_LATENCY_PAUSE) if delay else 0
         self.pause = min(max(delay, self.crawl_delay or 0, self.backoff, strain), _LONGEST_WAIT)
         if self.answered_at:
-            self.hold(self.answered_at + timedelta(seconds=self.pause))
+            self.wait_until(self.answered_at + timedelta(seconds=self.pause))
 
     def observe(self, exchange: Exchange, ended: datetime, delay: float, *, retry: bool) -> None:
-        """Learn from an answer. `retry` says that this URL has failed before."""
+        """Update the backoff and latency from a response. `retry`: this URL has failed before."""
         fault = exchange.failure.reason if exchange.failure else None
         if fault is Reason.PRIVATE_ADDRESS:
             return
@@ -67,18 +67,18 @@ class Pace:
         if status and not fault and (status < 400 or exchange.elapsed > (self.latency or 0)):
             sample = exchange.elapsed / max(1, len(exchange.wire_body) / 2**19)
             self.latency = sample if self.latency is None else (self.latency + sample) / 2
-        self.settle(delay)
+        self.update_pause(delay)
         if status >= 300 and (wait := retry_after(exchange)):
-            self.hold(ended + timedelta(seconds=min(wait, _LONGEST_WAIT)))
+            self.wait_until(ended + timedelta(seconds=min(wait, _LONGEST_WAIT)))
             self.reason = Reason.RATE_LIMITED
         elif self.failures >= _PARK_AFTER:
-            self.hold(ended + PARKED_FOR)
+            self.wait_until(ended + PARKED_FOR)
             self.reason = Reason.HOST_PARKED
 
     def _back_off(self, least: float, most: float) -> None:
         self.backoff = max(self.backoff, min(max(2 * self.backoff, least), most, _LONGEST_BACKOFF))
 
-    def hold(self, time: datetime) -> None:
+    def wait_until(self, time: datetime) -> None:
         self.ready_at = max(time, self.ready_at or time)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from nightcrawl.tasks.web.http.client import Client
 from nightcrawl.tasks.web.http.dns import Resolver
-from nightcrawl.tasks.web.http.fibers import Loop
+from nightcrawl.tasks.web.http.event_loop import EventLoop
 from nightcrawl.tasks.web.http.settings import HttpSettings
 from nightcrawl.tasks.web.reasons import Reason
 from tests.mockserver import Page, Server, Stall
@@ -17,7 +17,7 @@ from tests.mockserver import Page, Server, Stall
 
 @pytest.fixture
 def loop():
-    with closing(Loop()) as loop:
+    with closing(EventLoop()) as loop:
         yield loop
 
 
@@ -37,7 +37,7 @@ def turn_until(loop, done):
     give_up_at = time.monotonic() + 20
     while not done():
         assert time.monotonic() < give_up_at
-        loop.turn(1)
+        loop.run_once(1)
 
 
 @pytest.mark.parametrize("tls", [False, True])
@@ -112,11 +112,11 @@ def test_large_bodies_wait_their_turn_without_blocking_the_one_that_has_it(loop,
 def test_another_thread_wakes_the_loop_and_its_call_is_made_on_the_loops(loop):
     callers = []
     threading.Timer(0.05, loop.post, [lambda: callers.append(threading.current_thread())]).start()
-    loop.turn(20)
+    loop.run_once(20)
     assert callers == [threading.current_thread()]
 
 
 def test_an_error_on_a_fiber_is_raised_by_turn(loop):
     loop.spawn(partial(int, "x"), print)
     with pytest.raises(ValueError, match="invalid literal"):
-        loop.turn(0)
+        loop.run_once(0)

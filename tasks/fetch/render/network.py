@@ -1,4 +1,4 @@
-"""Answer the requests of one rendering, and keep track of those that failed or were withheld."""
+"""Serve the browser's requests for one rendering, and track those that fail or are withheld."""
 
 import json
 import re
@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.context import FetchContext
-from nightcrawl.tasks.fetch.errands.cache import Cache, need_of
-from nightcrawl.tasks.fetch.errands.needs import UNSENT, Need
-from nightcrawl.tasks.fetch.errands.runner import Errand
-from nightcrawl.tasks.fetch.errands.sessions import Sessions
-from nightcrawl.tasks.fetch.errands.withholding import Withholding
+from nightcrawl.tasks.fetch.jobs import Job
+from nightcrawl.tasks.fetch.login.sessions import Sessions
+from nightcrawl.tasks.fetch.render.cache import SubresourceCache, dependency_of
+from nightcrawl.tasks.fetch.render.dependencies import UNSENT, Dependency
+from nightcrawl.tasks.fetch.render.policy import RequestPolicy
 from nightcrawl.tasks.web.http.cookies import keep_cookie
 from nightcrawl.tasks.web.reasons import ACTIONS, Reason, Refusal
-from nightcrawl.tasks.web.render.stand_in import stand_in, stand_ins_in
+from nightcrawl.tasks.web.render.stub import stub_response, stubs_in
 from nightcrawl.tasks.web.render.types import Call, Reply
 from nightcrawl.tasks.web.urls.normalize import is_same_site
 
@@ -34,7 +34,7 @@ WITHHELD = Refusal(Reason.ACTION, "it was not sent, as it might change something
 _Key = tuple[str, str, bytes | None]  # method, URL and body
 
 
-class Fault(NamedTuple):
+class FailedRequest(NamedTuple):
     call: Call
     refusal: Refusal
     reply: Reply | None = None
@@ -48,7 +48,7 @@ class PageCookies:
 
     def __init__(self, context: FetchContext, sessions: Sessions, url: str, own: CookieJar) -> None:
         self._sessions, self._url, self._own = sessions, url, own
-        self._configured = CookieJar()  # those of a Cookie header in the site's settings
+        self._configured = CookieJar()  # from a Cookie header in the site's settings
         for name, value in context.headers_for(url).items():
             for pair in value.split(";") if name.lower() == "cookie" else ():
                 keep_cookie(self._configured, url, f"{pair}; Path=/")
@@ -59,7 +59,7 @@ class PageCookies:
         return [*self._of_session(self._url), *self._own]
 
     def note_session(self, url: str) -> None:
-        """Hear that an answer from this URL may have changed the session's cookies."""
+        """Record the session's cookies, which a response from this URL may have changed."""
         self._seen.update([f"{cookie.name}={cookie.value}" for cookie in self._of_session(url)])
 
     def without_session(self, call: Call) -> Call:
@@ -73,24 +73,24 @@ class PageCookies:
 
 
 @dataclass
-class PageRequests:
-    """`shell` is the page's own answer, if it came with a body."""
+class PageNetwork:
+    """The browser's network for one page. `shell` is the page's own response, if it had a body."""
 
-    cache: Cache
-    errand: Errand
-    withholding: Withholding
+    cache: SubresourceCache
+    job: Job
+    policy: RequestPolicy
     url: str
     shell: Reply | None
     jar: PageCookies
-    urls: list[str] = field(default_factory=list)  # that were answered
-    data: list[bytes] = field(default_factory=list)  # the good answers, other than code
-    web_pages: list[Fault] = field(default_factory=list)  # given in place of data or a script
-    withheld: dict[int, Call] = field(default_factory=dict)  # by the number of its stand-in
+    urls: list[str] = field(default_factory=list)  # those that got a response
+    data: list[bytes] = field(default_factory=list)  # the bodies of successful data requests
+    web_pages: list[FailedRequest] = field(default_factory=list)  # HTML instead of data or a script
+    withheld: dict[int, Call] = field(default_factory=dict)  # by the number of the stub response
     _used: set[int] = field(default_factory=set)
     _numbers: "count[int]" = field(default_factory=lambda: count(1))
-    _faults: dict[_Key, Fault] = field(default_factory=dict)
+    _faults: dict[_Key, FailedRequest] = field(default_factory=dict)
     _failures: Counter[_Key] = field(default_factory=Counter)
-    _needs: dict[str, Need] = field(default_factory=dict)
+    _needs: dict[str, Dependency] = field(default_factory=dict)
     _bytes: int = 0
 
     @property
@@ -99,13 +99,13 @@ class PageRequests:
 
     @property
     def used(self) -> list[Call]:
-        """The withheld requests whose answers the page has tried to use."""
+        """The withheld requests whose stub responses the page has tried to use."""
         return [call for number, call in list(self.withheld.items()) if number in self._used]
 
     @property
-    def faults(self) -> list[Fault]:
-        """Of its scripts and data, the site's own first. A retry that succeeds removes one."""
-        faults = [*(Fault(call, WITHHELD) for call in self.used), *self._faults.values()]
+    def faults(self) -> list[FailedRequest]:
+        """Failed script and data requests, same-site first. A successful retry removes one."""
+        faults = [*(FailedRequest(call, WITHHELD) for call in self.used), *self._faults.values()]
         return sorted(faults, key=lambda fault: not self.is_own(fault.call.url))
 
     @property
@@ -114,41 +114,43 @@ class PageRequests:
         return any(self.is_own(call.url) for call in denied)
 
     @property
-    def needs(self) -> list[Need]:
+    def needs(self) -> list[Dependency]:
         failed = {fault.call.url for fault in list(self._faults.values())}
-        needs = [need._replace(failed=need.url in failed) for need in list(self._needs.values())]
-        unsent = {fault.call.url for fault in self.faults}.difference(need.url for need in needs)
-        return needs + [Need(url, "data", {}, UNSENT, failed=True) for url in unsent]
+        needs = [one._replace(failed=one.url in failed) for one in list(self._needs.values())]
+        unsent = {fault.call.url for fault in self.faults}.difference(one.url for one in needs)
+        return needs + [Dependency(url, "data", {}, UNSENT, failed=True) for url in unsent]
 
     def is_own(self, url: str) -> bool:
         return is_same_site(url, self.url)
 
     def note_use(self, text: str) -> None:
-        self._used |= stand_ins_in(text)
+        self._used |= stubs_in(text)
 
     def note_blocked(self, url: str, why: str) -> None:
-        """Hear of a request that failed in the browser."""
+        """Record a request that failed inside the browser."""
         if all(fault.call.url != url for fault in self.faults):
-            self._faults["GET", url, None] = Fault(Call(url, "data"), Refusal(Reason.RENDER, why))
-            for key, need in list(self._needs.items()):
-                if need.url == url:  # only the browser can tell whether it still fails
-                    self._needs[key] = need._replace(digest=None)
+            self._faults["GET", url, None] = FailedRequest(
+                Call(url, "data"), Refusal(Reason.RENDER, why)
+            )
+            for key, dependency in list(self._needs.items()):
+                if dependency.url == url:  # only the browser can tell whether it still fails
+                    self._needs[key] = dependency._replace(digest=None)
 
     def answer(self, call: Call) -> Reply | None:
         if self.shell and self.is_page(call):
             return self.shell
-        if carried := stand_ins_in(ascii(call)):
+        if carried := stubs_in(ascii(call)):
             self._used |= carried
             return None
-        if self.withholding.forbids(call):
+        if self.policy.forbids(call):
             return self._withhold(call)
-        # It is to be rendered again, and meanwhile would ask for `/item/undefined` and the like.
-        if call.kind == "data" and self.withholding.plain_reads(self.used):
+        # The page will be rendered again. Until then it would request `/item/undefined` and so on.
+        if call.kind == "data" and self.policy.plain_reads(self.used):
             return None
         if self._failures[call.method, call.url, call.body] >= _TRIES:
             return None
         call = self.jar.without_session(call)
-        reply = self.cache.get(self.errand, call) if self._bytes <= _MAX_BYTES else _TOO_MUCH
+        reply = self.cache.get(self.job, call) if self._bytes <= _MAX_BYTES else _TOO_MUCH
         self.jar.note_session(call.url)
         if isinstance(reply, Refusal) and reply.reason in ACTIONS:
             return self._withhold(call)
@@ -156,10 +158,10 @@ class PageRequests:
         return reply if isinstance(reply, Reply) else None
 
     def _withhold(self, call: Call) -> Reply | None:
-        if call.method == "OPTIONS":  # the request that it asks about comes next, and is counted
-            return stand_in(call, 0)
+        if call.method == "OPTIONS":  # a CORS preflight; the real request follows and is counted
+            return stub_response(call, 0)
         self.withheld[number := next(self._numbers)] = call
-        return stand_in(call, number) if call.kind in ("data", "beacon") else None
+        return stub_response(call, number) if call.kind in ("data", "beacon") else None
 
     def _record(self, call: Call, reply: Reply | Refusal) -> None:
         key = call.method, call.url, call.body
@@ -167,23 +169,26 @@ class PageRequests:
         self._faults.pop(key, None)
         if refusal and call.kind != "style":
             self._failures[key] += 1
-            self._faults[key] = Fault(call, refusal, reply if isinstance(reply, Reply) else None)
+            self._faults[key] = FailedRequest(
+                call, refusal, reply if isinstance(reply, Reply) else None
+            )
         if call.method == "OPTIONS" and not refusal:
             return
         if isinstance(reply, Reply):
             self._bytes += len(reply.body)
             self.urls.append(call.url)
             if not refusal and call.kind in ("data", "script") and _WEB_PAGE.match(reply.body):
-                self.web_pages.append(Fault(call, _NOT_DATA))
+                self.web_pages.append(FailedRequest(call, _NOT_DATA))
             if self.is_page(call):
                 self.shell = reply
             elif not (refusal or call.is_code or "script" in reply.header("content-type")):
                 self.data.append(reply.body)
-        # Another site's scripts are libraries and trackers, and hold none of this one's words.
+        # Third-party scripts are libraries and trackers, so the page's text does not depend on
+        # them.
         is_source = call.kind == "data" or self.is_own(call.url) or refusal
         if is_source and call.kind != "style" and not self.is_page(call):
-            need = need_of(call, reply)
-            self._needs[ascii(need[:3])] = need
+            dependency = dependency_of(call, reply)
+            self._needs[ascii(dependency[:3])] = dependency
 
     def is_page(self, call: Call) -> bool:
         return call.kind == "document" and call.url == self.url

@@ -1,4 +1,4 @@
-"""The answers to rendered pages' requests, which a run shares between its pages."""
+"""A cache of subresources, shared by all the pages that a run renders."""
 
 import re
 import threading
@@ -11,57 +11,57 @@ from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 from nightcrawl.storage.scratch import pack, unpack
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.context import FetchContext
-from nightcrawl.tasks.fetch.errands.needs import UNSENT, Need
-from nightcrawl.tasks.fetch.errands.runner import Errand
-from nightcrawl.tasks.fetch.errands.sessions import Sessions
-from nightcrawl.tasks.fetch.host import SideRequest
+from nightcrawl.tasks.fetch.host import Subrequest
+from nightcrawl.tasks.fetch.jobs import Job
+from nightcrawl.tasks.fetch.login.sessions import Sessions
+from nightcrawl.tasks.fetch.render.dependencies import UNSENT, Dependency
 from nightcrawl.tasks.web.http.cookies import cookies_for
 from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.reasons import Refusal
 from nightcrawl.tasks.web.render.types import Call, Reply
 
 ROLE = "subresource"
-# The browser's own, or those of one connection.
+# Request headers that are not forwarded: they describe the browser or its connection.
 _UNSENT = re.compile(
     r"host|user-agent|accept-(?:encoding|language)|connection|content-length|range|cache-control"
     r"|pragma|priority|upgrade-insecure-requests|(?:sec|if|proxy)-.*"
 )
-# Any other may be a secret.
+# The only request headers that are stored. Any other may hold a secret.
 _STORED = {"accept", "content-type", "origin", "referer", "x-requested-with"}
-_UNPASSED = ("content-length", "content-encoding", "transfer-encoding", "connection", "refresh")
+_DROPPED = ("content-length", "content-encoding", "transfer-encoding", "connection", "refresh")
 
 
-class Cache:
+class SubresourceCache:
     """A host is in one lease at a time, so only this lease's threads can race.
 
-    Its files are encrypted with the run's key, since an answer may hold a token.
+    The files are encrypted with the run's key, since a response may hold a token.
     """
 
     def __init__(self, context: FetchContext, sessions: Sessions) -> None:
         self._context, self._files, self._sessions = context, context.run_files, sessions
         self._locks = defaultdict[str, threading.Lock](threading.Lock)
 
-    def get(self, errand: Errand, call: Call) -> Reply | Refusal:
+    def get(self, job: Job, call: Call) -> Reply | Refusal:
         with self._locks[name := self._name(call)]:
-            return self._stored(call, name) or self._fetch(errand, call, name, {})
+            return self._stored(call, name) or self._fetch(job, call, name, {})
 
-    def is_current(self, errand: Errand, need: Need) -> bool:
-        if need.digest == UNSENT:
+    def is_current(self, job: Job, stored: Dependency) -> bool:
+        if stored.digest == UNSENT:
             return True
-        call = Call(need.url, need.kind, need.headers)
+        call = Call(stored.url, stored.kind, stored.headers)
         with self._locks[name := self._name(call)]:
-            if self._files.has(confirmed := f"{name}-{need.digest}"):
+            if self._files.has(confirmed := f"{name}-{stored.digest}"):
                 return True
-            validators = {"if-none-match": need.etag, "if-modified-since": need.last_modified}
+            validators = {"if-none-match": stored.etag, "if-modified-since": stored.last_modified}
             given = {header: value for header, value in validators.items() if value}
-            reply = self._stored(call, name) or self._fetch(errand, call, name, given)
+            reply = self._stored(call, name) or self._fetch(job, call, name, given)
             if isinstance(reply, Reply) and reply.status == 304:
                 self._files.put(confirmed, True)
                 return True
-            return _digest(reply) == need.digest
+            return _digest(reply) == stored.digest
 
     def _name(self, call: Call) -> str:
-        """Data may depend on any header, though few servers say so in Vary."""
+        """The cache key. Data may depend on any request header, though few servers send Vary."""
         headers = _sent_headers(call)
         headers.pop("referer", None)
         jar = self._sessions.jar_for(call.url)
@@ -76,16 +76,14 @@ class Cache:
         reply = Reply(row["status"], list(map(tuple, row["headers"])), row["body"])
         return reply if row["variant"] == _variant(call, reply) else None
 
-    def _fetch(
-        self, errand: Errand, call: Call, name: str, more: dict[str, str]
-    ) -> Reply | Refusal:
+    def _fetch(self, job: Job, call: Call, name: str, more: dict[str, str]) -> Reply | Refusal:
         headers = _sent_headers(call) | more
-        request = SideRequest(call.url, ROLE, headers, call.body, method=call.method)
+        request = Subrequest(call.url, ROLE, headers, call.body, method=call.method)
         request.cookies = headers.pop("cookie", "")
-        request.withheld = call.method in ("HEAD", "OPTIONS")  # or it would be replayed for a GET
-        if (answer := errand.ask(request)).failure:
-            return answer.failure
-        if _may_be_shared(call, reply := reply_of(answer)):
+        request.withheld = call.method in ("HEAD", "OPTIONS")  # or a replay would serve it for GET
+        if (response := job.fetch(request)).failure:
+            return response.failure
+        if _may_be_shared(call, reply := reply_of(response)):
             has_session = self._context.private_site(call.url)
             kept = [list(h) for h in reply.headers if not (has_session and h[0] == "set-cookie")]
             row = {"status": reply.status, "headers": kept, "body": reply.body}
@@ -95,21 +93,21 @@ class Cache:
 
 
 def reply_of(exchange: Exchange) -> Reply:
-    headers = [pair for pair in exchange.headers.items() if pair[0] not in _UNPASSED]
+    headers = [pair for pair in exchange.headers.items() if pair[0] not in _DROPPED]
     return Reply(exchange.status or 0, headers, exchange.body)
 
 
-def need_of(call: Call, reply: Reply | Refusal) -> Need:
-    """How a revisit can ask for it as the page did, if what that takes may be stored."""
+def dependency_of(call: Call, reply: Reply | Refusal) -> Dependency:
+    """How a revisit can repeat this request, unless that would mean storing a secret."""
     headers = _sent_headers(call)
     if call.is_code:
         headers.pop("cookie", None)
     if call.method != "GET" or not set(headers) <= _STORED:
-        return Need(call.url, call.kind, {}, None)
+        return Dependency(call.url, call.kind, {}, None)
     is_good = isinstance(reply, Reply) and reply.status < 400
     answered = dict(reply.headers) if isinstance(reply, Reply) and is_good else {}
-    validators = (outcomes.validator(answered.get(name)) for name in ("etag", "last-modified"))
-    return Need(call.url, call.kind, headers, _digest(reply), next(validators), next(validators))
+    etag, modified = map(outcomes.validator, (answered.get("etag"), answered.get("last-modified")))
+    return Dependency(call.url, call.kind, headers, _digest(reply), etag, modified)
 
 
 def _sent_headers(call: Call) -> dict[str, str]:
@@ -133,7 +131,7 @@ def _variant(call: Call, reply: Reply) -> str:
 
 
 def _digest(reply: Reply | Refusal) -> str:
-    """An error's body is left out: it often has a time or a request's id."""
+    """The body of an error is left out, since it often has a timestamp or a request id."""
     if isinstance(reply, Refusal):
         return reply.reason
     place = f"{reply.status} {reply.header('location')}"

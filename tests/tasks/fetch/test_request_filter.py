@@ -2,7 +2,7 @@ import pytest
 
 from nightcrawl.tasks.fetch.host import RobotsRequest
 from nightcrawl.tasks.frontier.seeds.scope import Scope
-from nightcrawl.tasks.web.robots.permission import Permission
+from nightcrawl.tasks.web.robots.cache_entry import RobotsCacheEntry
 from tests.tasks.fetch.scripted import Scripted, answer
 from tests.tasks.frontier.in_memory import DAY, NOW, SECOND, SITE, rules_for
 
@@ -25,8 +25,8 @@ def test_the_rules_outlast_a_parking_page_in_their_place():
     real, parked = (
         answer(url, 200, body).exchange for body in ("User-agent: *\nDisallow: /", "<p>For sale")
     )
-    before = Permission.from_answer(origin, real, NOW, None)
-    later = (Permission.from_answer(origin, parked, NOW + n * DAY, before) for n in (1, 31))
+    before = RobotsCacheEntry.from_response(origin, real, NOW, None)
+    later = (RobotsCacheEntry.from_response(origin, parked, NOW + n * DAY, before) for n in (1, 31))
     assert [bool(one.refusal(SITE, for_ai=False)) for one in later] == [True, False]
 
 
@@ -38,7 +38,7 @@ def test_robots_txt_refuses_a_url_and_sets_the_pace(lease):
     lease.robots(200, "User-agent: *\nDisallow: /private\nCrawl-delay: 7\n")
     assert lease.next().entry.url == SITE + "public"
     assert verdicts(lease) == [(SITE + "private", "skipped", "robots")]
-    assert lease.host.pace.pause == 7
+    assert lease.host.state.pause == 7
 
 
 def test_no_robots_txt_allows_everything_for_a_day(lease):
@@ -62,7 +62,7 @@ def test_five_redirects_of_robots_txt_are_followed(lease):
 
 def test_a_redirect_to_another_leases_host_is_not_followed(lease):
     lease.robots(301, headers={"Location": "http://other.test/robots.txt"})
-    assert (lease.next(), lease.host.pace.borrows) == (None, ["other.test"])
+    assert (lease.next(), lease.host.state.borrows) == (None, ["other.test"])
 
 
 def test_what_the_user_excludes_costs_no_request_at_all(tmp_path):

@@ -1,0 +1,1 @@
+"""Login jobs: log in to private sites, and detect when a session has ended."""

@@ -1,0 +1,96 @@
+"""A lease's browser, and the jobs that render pages in it."""
+
+import threading
+from http.cookiejar import CookieJar
+from typing import TYPE_CHECKING
+
+from nightcrawl.tasks.fetch.context import FetchContext
+from nightcrawl.tasks.fetch.host import Host
+from nightcrawl.tasks.fetch.jobs import Job, JobRunner
+from nightcrawl.tasks.fetch.login.sessions import Sessions
+from nightcrawl.tasks.fetch.render.cache import SubresourceCache, reply_of
+from nightcrawl.tasks.fetch.render.dependencies import Dependencies
+from nightcrawl.tasks.fetch.render.network import PageCookies, PageNetwork
+from nightcrawl.tasks.fetch.render.policy import RequestPolicy
+from nightcrawl.tasks.fetch.render.result import RenderResult
+from nightcrawl.tasks.web.http.exchange import Exchange
+from nightcrawl.tasks.web.render.install import find_chromium
+from nightcrawl.tasks.web.render.intent import Operation
+from nightcrawl.tasks.web.render.types import Dom, RenderError
+
+if TYPE_CHECKING:
+    from nightcrawl.tasks.web.render.browser import Browser
+
+_TABS = 4
+_MAX_RENDERINGS = 6  # of one page; each sends more of its POST requests than the last
+
+
+class Renderer:
+    def __init__(self, context: FetchContext, jobs: JobRunner, sessions: Sessions) -> None:
+        self._context, self.jobs, self._sessions = context, jobs, sessions
+        self._cache, self._known_reads = SubresourceCache(context, sessions), set[Operation]()
+        self._browser: Browser | None = None
+        self._starting, self._tabs = threading.Lock(), threading.Semaphore(_TABS)
+        self._expected: set[Host] = set()
+
+    def admits(self, host: Host) -> bool:
+        """Reserve a tab for a visit to the host. If none is free, the host is woken later."""
+        if host in self._expected or len(self._expected) < _TABS:
+            self._expected.add(host)
+            return True
+        self.jobs.waiting.add(host)
+        return False
+
+    def release(self, host: Host) -> None:
+        """Free the tab that was reserved for the host's visit."""
+        if host in self._expected:
+            self._expected.remove(host)
+            self.jobs.woken.update(self.jobs.waiting)
+            self.jobs.waiting.clear()
+
+    def is_current(self, job: Job, needs: Dependencies) -> bool:
+        """Whether every subresource that a page depends on is unchanged."""
+        checks = (self._cache.is_current(job, dependency) for dependency in needs.requests)
+        return needs.can_be_checked and all(checks)
+
+    def render(self, job: Job, url: str, shell: Exchange, cookies: CookieJar) -> RenderResult:
+        """`shell` is the page's own response. `cookies` were set by the redirects to the page."""
+        reply = reply_of(shell) if shell.status != 304 else None
+        policy = RequestPolicy(self._context, shell.url, self._known_reads)
+        jar = PageCookies(self._context, self._sessions, shell.url, cookies)
+        for _ in range(_MAX_RENDERINGS):
+            requests = PageNetwork(self._cache, job, policy, shell.url, reply, jar)
+            try:
+                result = RenderResult.of(self._show(job, url, requests), requests)
+            except RenderError as error:
+                return RenderResult(requests, faults=requests.faults, error=str(error))
+            if job.is_abandoned or not policy.reconsider(
+                requests.withheld.values(),
+                requests.used,
+                lacks_text=result.may_lack_a_post,
+                was_denied=requests.was_denied,
+            ):
+                break
+            reply = requests.shell
+        return result
+
+    def close(self) -> None:
+        with self._starting:
+            if self._browser:
+                self._browser.close()
+
+    def _show(self, job: Job, url: str, requests: PageNetwork) -> Dom:
+        size = int(self._context.settings.max_html_size)
+        with self._tabs:
+            if job.is_over:
+                raise RenderError("it waited too long for the browser")
+            return self._started().render(url, requests, size, lambda: job.is_over)
+
+    def _started(self) -> "Browser":
+        find_chromium()  # a worker on a cluster may lack the browser
+        from nightcrawl.tasks.web.render.browser import Browser  # Playwright is an extra
+
+        with self._starting:
+            context = self._context
+            self._browser = self._browser or Browser(context.user_agent, context.memory.browser)
+            return self._browser
