@@ -10,7 +10,7 @@ __all__ = ["adhoc", "maintenance", "monitor", "nightly"]
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """Prefect logs a run that ends Failed or Cancelled once more, as a traceback of its own."""
+    """Drop the traceback that Prefect logs for a run already reported as Failed or Cancelled."""
     return not (record.exc_info and isinstance(record.exc_info[1], FailedRun | CancelledRun))
 
 

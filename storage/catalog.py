@@ -1,6 +1,6 @@
 """crawl.duckdb: the views of a local store, for any DuckDB client.
 
-It holds no data, and is built aside and swapped in, so a client that has it open blocks nothing.
+It holds no data. It is built under another name and then renamed, so an open client blocks nothing.
 """
 
 import os
@@ -24,7 +24,7 @@ NAME = "crawl.duckdb"
 
 
 def connect(store: Store, *, public: bool = True) -> duckdb.DuckDBPyConnection:
-    """Open an existing store for reading, mending its catalog first if the store has moved."""
+    """Open an existing store for reading. If the store has moved, rebuild its catalog first."""
     manifest = store.require().manifest()
     if (folder := store.files.folder) and not (_stamp(store) or "").endswith(f" {folder}"):
         refresh(store, manifest)
@@ -34,7 +34,7 @@ def connect(store: Store, *, public: bool = True) -> duckdb.DuckDBPyConnection:
 def refresh(store: Store, manifest: Manifest) -> None:
     """Rebuild the catalog if it is behind, or the store has moved.
 
-    It is derived, so a full or read-only disk is no reason to fail the command that asked.
+    The catalog can be rebuilt later, so a full or read-only disk raises no error here.
     """
     if (folder := store.files.folder) is None:
         return
@@ -49,7 +49,7 @@ def refresh(store: Store, manifest: Manifest) -> None:
     with suppress(OSError, StoreError, duckdb.IOException, duckdb.FatalException):
         try:
             _build(store, manifest, draft)
-            # A client's leftover log belongs to the old file, and would make the new unopenable.
+            # A client's leftover WAL belongs to the old file, and would stop the new from opening.
             store.files.delete(f"{NAME}.wal")
             draft.replace(folder / NAME)
             store.files.put(STAMP, os.fsencode(stamp))
@@ -58,7 +58,7 @@ def refresh(store: Store, manifest: Manifest) -> None:
 
 
 def _build(store: Store, manifest: Manifest, target: Path) -> None:
-    """Outside the store, since DuckDB misplaces the log of a file with a `?` in its path."""
+    """Build in a temporary folder: DuckDB misplaces the WAL of a file with `?` in its path."""
     with tempfile.TemporaryDirectory(prefix="nightcrawl-") as scratch:
         built = str(Path(scratch, NAME))
         with duckdb.connect() as con:
@@ -83,7 +83,7 @@ def is_damaged(store: Store) -> bool:
 
 
 def _stamp(store: Store) -> str | None:
-    """What the catalog was built for. It holds absolute paths, so a moved store needs a new one."""
+    """The commit and folder that the catalog was built for. Its views hold absolute paths."""
     with suppress(OSError):
         return os.fsdecode(store.files.read(STAMP)) if store.files.exists(NAME) else None
     return None

@@ -24,7 +24,7 @@ def deliver(store: Store, rows: Rows, patience: float = math.inf) -> None:
     """Return once `rows` are committed together, by this process or by the present writer.
 
     The tables must have keys: after a crash, a delivery may be committed a second time.
-    After `patience` seconds they are left for a later writer.
+    After `patience` seconds this returns anyway, and a later writer commits the rows.
     """
     assert all(table.key for table in rows)
     message = _DELIVERY.rows({"table": table.name, "rows": pack(rows[table])} for table in rows)

@@ -1,4 +1,4 @@
-"""Failures that a user can foresee and mend. Each message names the cause and the remedy."""
+"""Failures that a user can fix. Each message names the cause and the remedy."""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ MEND = "`nightcrawl verify` lists what to restore, and `nightcrawl repair` rebui
 
 
 class ManifestError(StoreError):
-    """Without its latest manifest, a store's files would be taken for leftovers."""
+    """The latest manifest is missing or damaged. To go on could delete files that it listed."""
 
     def __init__(self, location: str, path: str, problem: str) -> None:
         super().__init__(location, path, problem)
@@ -46,14 +46,14 @@ def unreadable(error: Exception) -> StoreError:
 
 
 def relayed(error: Exception) -> StoreError | None:
-    """DuckDB reads S3 through Python, and passes a failure on as the text of its traceback."""
+    """Recover our error from DuckDB's, which holds only the traceback of a failed S3 read."""
     found = re.match(r"Traceback (?s:.*)^(?:Store|Input)Error: (.+)", str(error), re.MULTILINE)
     return StoreError(found[1]) if found else None
 
 
 @contextmanager
 def foreseen() -> Iterator[None]:
-    """Raise a failure of the file system or the bucket as one of ours."""
+    """Turn a failure of the file system or the bucket into a StoreError."""
     try:
         yield
     except (BrokenPipeError, NightcrawlError):

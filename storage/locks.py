@@ -1,4 +1,4 @@
-"""Named locks, for work that must not be done twice at once though it is not the writer's."""
+"""Named locks, for work outside the writer that two processes must not do at once."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from nightcrawl.storage.backends.files import Files
 
 @contextmanager
 def lock(files: Files, name: str) -> Iterator[bool]:
-    """Whether the caller has `name` for the block. A dead holder's lock frees itself."""
+    """Try to hold the lock `name` for the block, and yield whether that succeeded."""
     held = files.try_lock(name)
     try:
         yield held is not None

@@ -1,10 +1,10 @@
-"""How processes that share only files hand each other work: runs, rows to commit, shards' URLs.
+"""Message queues made of files, for run requests, rows to commit and other shards' URLs.
 
-A message is one Parquet file, which appears whole or not at all. Its receiver removes it once it
-has acted on it, so a crash can repeat a message, but lose none.
+A message is one Parquet file, created atomically. The receiver removes it after handling it, so a
+crash can repeat a message but cannot lose one.
 
-An object store charges most for listing. There a sender also changes the mailbox's bell, a small
-file, and an empty mailbox is listed again only once that has changed.
+Listing is S3's most costly request. So on S3 a sender also rewrites a small signal file,
+`<folder>.bell`, and an empty mailbox is listed again only when that file has changed.
 """
 
 import re
@@ -21,8 +21,8 @@ from nightcrawl.storage.errors import StoreError
 from nightcrawl.storage.ids import ID, new_id
 from nightcrawl.storage.tables.table import Table
 
-_LIST_ANYWAY = 30.0  # seconds; a sender may have died before it rang
-# By folder: the bell when the mailbox was last found empty, and until when that is trusted.
+_LIST_ANYWAY = 30.0  # seconds; a sender may have died before it wrote the signal file
+# By folder: the signal file's content when the mailbox was last empty, and when to list anyway.
 _EMPTY: WeakKeyDictionary[Files, dict[str, tuple[bytes, float]]] = WeakKeyDictionary()
 
 
@@ -30,7 +30,7 @@ _EMPTY: WeakKeyDictionary[Files, dict[str, tuple[bytes, float]]] = WeakKeyDictio
 class Mailbox:
     files: Files
     folder: str
-    table: Table  # the columns of a message, and what one is called
+    table: Table  # the columns of a message; errors use the table's name
     name: str = ID  # the pattern of a message's name. Other files are left alone.
 
     def post(self, rows: pa.Table) -> str:

@@ -1,7 +1,7 @@
 """A manifest lists the Parquet files that make up the store at one commit.
 
-Each is copied once it is published. A crash before a commit leaves files but no copy, so a copy
-that is ahead of the manifests proves that one was lost, and is what to restore it from.
+Each published manifest is also copied to `manifest.copy`. If that copy is ahead of the manifests,
+the latest manifest was lost, and a repair restores it from the copy.
 """
 
 import json
@@ -16,12 +16,10 @@ from nightcrawl.storage.errors import ManifestError, StoreError
 from nightcrawl.storage.marks import DATA_FILE
 
 FORMAT = 3
-BOUND = 100  # characters of a key that a manifest keeps
+BOUND = 100  # characters of a key in `Part.low` and `Part.high`
 FOLDER = "manifests"
 COPY = "manifest.copy"
-STAMP = (
-    "crawl.duckdb.stamp"  # begins with a commit's number, and is all the proof that format 1 has
-)
+STAMP = "crawl.duckdb.stamp"  # begins with a commit's number; format 1 has no COPY to show that
 NAME = re.compile(rf"{FOLDER}/(\d{{12}})\.json")
 
 
@@ -34,9 +32,9 @@ class Part:
     rows: int
     size: int
     delta: bool = False
-    columns: int = 0  # how many it has; format 1 did not say
-    ranged: bool = False  # sorted, and with no key between its own in any other such file
-    # How its least and its greatest key begin, if that is known.
+    columns: int = 0  # how many the file has; 0 in format 1
+    ranged: bool = False  # sorted by key, and its range overlaps no other ranged file's
+    # The first characters of its lowest and highest key, if known.
     low: str | None = None
     high: str | None = None
 
@@ -71,7 +69,7 @@ def read(files: Files, number: int) -> Manifest:
 
 
 def copy(files: Files) -> Manifest | None:
-    """It is not made durable, so after a power cut it may be behind, or be unreadable."""
+    """The copy is not synced to disk, so after a power cut it may be stale or unreadable."""
     with suppress(OSError, ManifestError):
         return _read(files, COPY)
     return None
@@ -88,7 +86,7 @@ def reached(files: Files) -> int:
 
 def latest_number(files: Files) -> int:
     """0 where there is no store. Raises if the latest manifest is lost."""
-    known = reached(files)  # first, since a writer may be at work
+    known = reached(files)  # read first, since a writer may commit meanwhile
     number = max(numbers(files), default=0)
     if not number and holds_data(files) and not (number := max(numbers(files), default=0)):
         raise ManifestError(files.location, path_of(known) if known else FOLDER, "is missing")
@@ -107,7 +105,7 @@ def latest(files: Files) -> Manifest:
 
 
 def publish(files: Files, commit: Manifest) -> bool:
-    """False if its number is taken."""
+    """Create the manifest. Returns False if another writer has used its number."""
     data = commit.encode()
     if not files.put_if_absent(path_of(commit.number), data):
         return False
@@ -117,7 +115,7 @@ def publish(files: Files, commit: Manifest) -> bool:
 
 
 def fence(files: Files) -> None:
-    """Commit nothing new, under the number that a stalled writer would use next."""
+    """Shut out a stalled writer, with an empty commit under the number that it would use next."""
     while True:
         last = latest(files)
         if publish(files, replace(last, number=last.number + 1)):

@@ -1,8 +1,8 @@
-"""The name of each Parquet and WARC file ends in a mark that shows which store wrote it.
+"""The name of each Parquet and WARC file ends in a tag that shows which store wrote it.
 
-A mark is a digest of the file's path and of a random key, so a file that was renamed, or comes from
-another store, has a wrong one. A store makes a new key in each place that it is moved or copied to,
-and keeps the old ones: it knows the files that it brought along, and not those of its later copies.
+A tag is a digest of the file's path and of a random key, so a file that was renamed, or comes from
+another store, has a wrong tag. A store that is moved or copied makes a new key and keeps the old
+keys. So it recognises the files that it came with, but not files that its copies write later.
 """
 
 import hashlib
@@ -15,7 +15,7 @@ from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.ids import ID, new_id
 
 FOLDER = "marks"
-# Up to release 0.2, names had no mark.
+# Up to release 0.2, names had no tag.
 DATA_FILE = re.compile(
     rf"(?P<stem>(?:tables/\w+/|warc/[\d-]+/\d+-){ID})"
     r"(?:-(?P<mark>[0-9a-f]{8}))?\.(?:parquet|warc\.gz)"
@@ -52,7 +52,7 @@ def is_marked(path: str, keys: Iterable[bytes]) -> bool:
 
 
 def may_be_own(path: str, keys: list[bytes]) -> bool:
-    """By its name alone, for when the lists of files are lost. The keys may be lost too."""
+    """Judge by the name alone, for when the manifests are lost. The keys may be lost too."""
     name = DATA_FILE.fullmatch(path)
     return name is not None and (not (name["mark"] and keys) or is_marked(path, keys))
 

@@ -1,4 +1,4 @@
-"""How `max_memory` is shared out. Whatever is bounded by bytes takes its size from here.
+"""How `max_memory` is divided. Every limit in bytes comes from here.
 
 Memory is the resident size of all a run's processes, added up. `python -m benchmarks.memory`
 checks the sum.
@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 
 MB = 10**6
 DEFAULT = 2500 * MB
-# Of Parquet, before compression. A file outlives the setting, and each DuckDB thread that reads
-# it holds a few times this much.
+# The most bytes in a Parquet row group, before compression. It is fixed, since files outlive
+# settings. Each DuckDB thread that reads a row group holds a few times this much.
 ROW_GROUP = 16 * MB
 
 # What a process takes on ordinary pages, with its libraries loaded.
 _FLOW, _FETCHER, _PARSER = 350 * MB, 150 * MB, 190 * MB
 _BROWSER, _BROWSER_CODE = 800 * MB, 200 * MB
-# The shares of the total that do not go to those.
+# The shares of the total for uses other than those processes.
 _DATABASE, _TEXT, _LARGE_PAGE, _RESPONSES = 0.2, 0.08, 0.16, 0.04
 _FOR_PROCESSES = 1 - _DATABASE - _TEXT - _LARGE_PAGE - _RESPONSES
 _TEXT_COPIES = 4  # as Arrow, as Python, as Arrow again, and on its way into Parquet
@@ -29,13 +29,13 @@ def cores() -> int:
 
 
 def reader_threads() -> int:
-    """A reader's queries are the user's own, so they get no limit but this."""
+    """DuckDB threads for a user's own queries, which have no other limit."""
     return min(cores(), _MOST_READER_THREADS)
 
 
 def least(workers: int = 1) -> int:
     """The smallest total that has room for so many workers, rounded up to 100 MB."""
-    # One parser more than there are workers, since one batch more is under way.
+    # There is one more extraction batch under way than there are workers, and so one more parser.
     processes = _FLOW + workers * _FETCHER + (workers + 1) * _PARSER
     return -int(-processes / _FOR_PROCESSES // (100 * MB)) * 100 * MB
 
@@ -62,37 +62,37 @@ class MemoryPlan:
 
     @property
     def threads(self) -> int:
-        """DuckDB's. What each of them holds cannot be spilled."""
+        """DuckDB's threads. The memory that a thread holds cannot spill to disk."""
         return max(1, min(self.cores, self.database // _A_THREAD))
 
     @property
     def responses(self) -> int:
-        """For the responses under way in one lease. The rest of them wait on disk."""
+        """For the responses in flight in one lease. Any beyond this go to disk."""
         return int(self.total * _RESPONSES / self.workers)
 
     @property
     def parser(self) -> tuple[int, int]:
-        """What each parser may take, and what one of them at a time may."""
+        """The limit for each parser, and the higher limit that one parser at a time may use."""
         left = int(self.total * _FOR_PROCESSES) - _FLOW - self.workers * _FETCHER
         share = max(_PARSER, left // (self.workers + 1))
         return share, share + int(self.total * _LARGE_PAGE)
 
     @property
     def browsers(self) -> int:
-        """How many of the workers may have one, in the room that the others would take."""
+        """How many workers may run a browser, in the memory that further workers would take."""
         return max(1, min(self.workers, (self.total - least()) // _BROWSER))
 
     @property
     def browser(self) -> int:
-        """What each may take, beside the program itself."""
+        """The limit for each browser, not counting its program code."""
         return _BROWSER - _BROWSER_CODE
 
     @property
     def commit(self) -> int:
-        """Of extracted text in one commit."""
+        """The most extracted text in one commit."""
         return int(self.total * _TEXT / _TEXT_COPIES)
 
     @property
     def batch(self) -> int:
-        """Of captures in one batch, and of the text that its task holds."""
+        """The limit on the captures in one extraction batch, and on the text from them."""
         return self.commit // (self.workers + 1) // 2

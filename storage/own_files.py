@@ -1,6 +1,6 @@
 """Which of the files in a store's folders that store is known to have written.
 
-Nothing else there is ever deleted or moved. A name that merely looks like ours is no proof.
+No other file is ever deleted or moved, even if its name looks like one of ours.
 """
 
 import json
@@ -20,11 +20,11 @@ from nightcrawl.storage.scratch import WORKING_FILE
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import WARCS
 
-SET_ASIDE = "damaged"  # the folder where a repair leaves damaged files, which no sweep touches
+SET_ASIDE = "damaged"  # where a repair puts damaged files; no sweep deletes them
 WORKING_FOLDERS = "leases", "queue", "deliveries", "inbox"  # the last is release 0.1's
-# The files without a mark that a sweep is deleting. Their manifests, the only proof, go first.
+# Lists the untagged files that a sweep is deleting, since the manifests that list them go first.
 SWEEPING = "sweep.unfinished"
-# Present until a purge's last old file is gone. Up to its commit, it holds the purge's target.
+# Exists until a purge has deleted its last old file. Before the commit, it holds the target.
 PURGING = "purge.unfinished"
 _FOLDERS = manifest.FOLDER, "tables", "warc", SET_ASIDE, *WORKING_FOLDERS
 
@@ -98,7 +98,7 @@ class OwnFiles:
 
 
 def parts_of(store: Store, commits: Iterable[int]) -> set[Part]:
-    """Of those whose manifests can still be read."""
+    """The files of these commits. A commit whose manifest cannot be read is skipped."""
     parts: set[Part] = set()
     for number in commits:
         with suppress(ManifestError, FileNotFoundError):

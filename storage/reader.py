@@ -1,8 +1,8 @@
-"""Queries that cost what they ask for, however much the store holds.
+"""Look up rows by key without reading whole tables.
 
-`near.<table>` in a query stands for `stored.<table>`, less the row groups that hold none of the
-keys which the query was said to be `near`. Of other keys it may show replaced rows, so the query
-must leave those out, as by a join.
+In a query, `near.<table>` is `stored.<table>` without the files and row groups that cannot hold a
+key in the ranges given as `near`. For keys outside those ranges it may show outdated rows, so the
+query must filter by key itself, for example with a join.
 """
 
 import re
@@ -11,10 +11,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain, groupby
+from typing import Any
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
+from nightcrawl.storage.sql import quoted
 from nightcrawl.storage import views
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.manifest import Manifest, Part
@@ -24,7 +26,7 @@ from nightcrawl.storage.tables.table import TEXT, Table
 from nightcrawl.storage.zones import FIRST, Spans, Zone, read_zones
 
 _NEAR = re.compile(r"\bnear\.(\w+)")
-_FEW_GROUPS = 8  # a table of so many row groups is read sooner than it is searched
+_FEW_GROUPS = 8  # a table with no more row groups is quicker to read whole
 _FOOTERS_AT_ONCE, _SLICES_AT_ONCE = 16, 12
 
 
@@ -54,6 +56,12 @@ class Reader:
             found.append(self.query(sql, sought, near=Spans.of_keys(some)))
         return pa.concat_tables(found)
 
+    def find(self, table: Table, key: str, columns: str = "*") -> dict[str, Any]:
+        """The row with this key, or an empty one. For one key it is quicker than `look_up`."""
+        sql = f"SELECT {columns} FROM near.{table.name} WHERE {table.sought_by} = $key"
+        found = self.con.execute(self.narrow(sql, Spans([(key, key)])), {"key": key})
+        return dict(zip((name for name, *_ in found.description), found.fetchone() or (), strict=False))
+
     def narrow(self, sql: str, near: Spans) -> str:
         sources = {name: self._source(TABLES[name], near) for name in set(_NEAR.findall(sql))}
         return _NEAR.sub(lambda found: sources[found[1]], sql)
@@ -65,14 +73,17 @@ class Reader:
             return None
         rows = views.current_rows(self._files, table, parts, parts)
         later = f"{views.COMMIT} > {earlier.number}"
-        return f"SELECT {views.column_list(table)} FROM ({rows}) WHERE {later}"
+        return f"SELECT {quoted(table.columns)} FROM ({rows}) WHERE {later}"
 
     def size(self, table: Table) -> int:
-        """Its rows, with those that have been replaced but are still in a file."""
+        """The number of rows in the table's files, including rows that have been replaced."""
         return sum(part.rows for part in self.manifest.of(table.name))
 
-    def zones(self, table: Table) -> dict[Part, list[Zone]]:
+    def zones(self, table: Table, near: Spans | None = None) -> dict[Part, list[Zone]]:
+        """The row groups of the table's files, or of those files that may hold a key in `near`."""
         parts = self.manifest.of(table.name)
+        if near and table.key[:1] == (table.sought_by,):  # the column of `Part.low` and `high`
+            parts = list(filter(near.may_be_in, parts))
         if unread := [part for part in parts if part not in self._zones]:
             self._zones = {p: self._zones[p] for p in self.manifest.parts if p in self._zones}
             with ThreadPoolExecutor(_FOOTERS_AT_ONCE) as readers:
@@ -81,7 +92,7 @@ class Reader:
         return {part: self._zones[part] for part in parts}
 
     def cuts(self, table: Table) -> list[str]:
-        """The first keys of slices of about a row group each."""
+        """Cut the table's keys into slices of about a row group each. Returns their first keys."""
         zones = (zone for some in self.zones(table).values() for zone in some)
         cuts, rows = [FIRST], 0
         for low, size in sorted((zone.low, len(zone.rows)) for zone in zones):
@@ -102,7 +113,7 @@ class Reader:
             return f"stored.{table.name}"
         wanted = {
             part: rows
-            for part, zones in self.zones(table).items()
+            for part, zones in self.zones(table, near).items()
             if (rows := [zone.rows for zone in zones if near.touch(zone)])
         }
         if not wanted:
@@ -111,10 +122,10 @@ class Reader:
         current = views.unreplaced(
             table, self._groups(wanted), self._groups(deltas) if deltas else None
         )
-        return f"(SELECT {views.column_list(table)} FROM ({current}))"
+        return f"(SELECT {quoted(table.columns)} FROM ({current}))"
 
     def _groups(self, wanted: Mapping[Part, Sequence[range]]) -> str:
-        """A file has a scan of its own only where that spares more than it costs to plan."""
+        """SQL for these rows. A separate scan is slow to plan, so mostly wanted files share one."""
         whole, scans = [], []
         for part, groups in wanted.items():
             if part.rows - sum(map(len, groups)) <= 2 * TABLES[part.table].group_rows:
@@ -128,6 +139,6 @@ class Reader:
 
 
 def _runs(groups: Sequence[range]) -> list[tuple[int, int]]:
-    """The first and last row of each run of neighbours."""
+    """The first and last row of each run of adjacent row groups."""
     starts, stops = {rows.start for rows in groups}, {rows.stop for rows in groups}
     return list(zip(sorted(starts - stops), (n - 1 for n in sorted(stops - starts)), strict=True))

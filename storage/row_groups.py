@@ -1,4 +1,4 @@
-"""Rows in runs that are bounded by bytes as well as by count, since one row may hold a book."""
+"""Cut rows into row groups that are limited in bytes as well as rows: a row may hold a book."""
 
 from collections.abc import Iterable, Iterator
 

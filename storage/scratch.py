@@ -10,7 +10,7 @@ import pyarrow as pa
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.ids import ID
 
-# The name of one begins with its owner's id, or has an ending that no other program uses.
+# A working file's name begins with its owner's id, or has an ending that no other program uses.
 WORKING_FILE = re.compile(rf"{ID}\.[\w-]+|\w+\.(plan|\d+-extracted)")
 
 

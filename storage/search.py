@@ -33,23 +33,22 @@ def index_folder(store: Store) -> Iterator[Path]:
 def discard_index(store: Store) -> None:
     """Erase the index, after any update in progress. The next search builds it again.
 
-    To be rid of a page's words, call this once the commit that removes the page is published.
+    To erase a page's words, call this after the commit that removes the page.
     """
-    root = store.files.folder
-    for folder in [*([root / NAME] if root else []), _cached(store)]:
-        if folder.exists():
-            with _locked(folder):
-                if folder.exists():
-                    shutil.rmtree(folder)
+    for folder in _existing_folders(store):
+        with _locked(folder):
+            if folder.exists():
+                shutil.rmtree(folder)
 
 
 def is_index_damaged(store: Store) -> bool:
     """Tantivy ends each file of a segment with its CRC, and does not check it when searching."""
+    return not all(map(_is_sound, _existing_folders(store)))
+
+
+def _existing_folders(store: Store) -> Iterator[Path]:
     root = store.files.folder
-    return any(
-        folder.exists() and not _is_sound(folder)
-        for folder in [*([root / NAME] if root else []), _cached(store)]
-    )
+    return filter(Path.exists, [root / NAME, _cached(store)] if root else [_cached(store)])
 
 
 def _is_sound(folder: Path) -> bool:

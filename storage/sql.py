@@ -1,6 +1,6 @@
 """Running SQL: named files beside the modules that use them, and Arrow rows in and out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -18,6 +18,11 @@ def load(module_file: str, name: str) -> str:
 def literal(text: str) -> str:
     """Quote text for the places where DuckDB takes no parameter, such as a view's body."""
     return "'" + text.replace("'", "''") + "'"
+
+
+def quoted(names: Iterable[str]) -> str:
+    """Column names as a list for SQL."""
+    return ", ".join(f'"{name}"' for name in names)
 
 
 @contextmanager

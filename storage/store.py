@@ -22,7 +22,7 @@ from nightcrawl.storage.tables.table import Table
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-# A column that does not repeat, such as a key, soon gives up its dictionary.
+# The small dictionary limit makes a column of unique values, such as keys, use plain encoding.
 _PARQUET = {"compression": "zstd", "write_page_checksum": True, "dictionary_pagesize_limit": 2**14}
 
 
@@ -39,7 +39,7 @@ class Store:
         return manifest.latest(self.files)
 
     def require(self) -> "Store":
-        """Refuse a place that holds no store, since that is most often a mistyped path."""
+        """Raise if there is no store here, since that is most often a mistyped path."""
         if not self.manifest().number:
             raise InputError(
                 f"There is no store at {self.location}. "
@@ -50,7 +50,7 @@ class Store:
     def connect(self, at: Manifest | None = None, *, public: bool = True) -> "DuckDBPyConnection":
         """An in-memory database whose views show one commit, by default the latest.
 
-        Without `public` it has only `stored.*`, and opens several times sooner.
+        Without `public` it has only `stored.*`, and opens several times faster.
         """
         import duckdb  # here, since workers run no SQL and are lighter without it
 
@@ -86,7 +86,7 @@ class Store:
         delta: bool,
         full: float = math.inf,
     ) -> Part:
-        """Takes no further batch once the file has `full` bytes."""
+        """Write batches to a new file, and stop taking them once the file has `full` bytes."""
         path = marks.new_path(self.files, f"tables/{table.name}/", ".parquet")
         count, ends = 0, list[str]()
         with self.files.create(path) as file:
@@ -125,7 +125,4 @@ def _ends(keys: pa.ChunkedArray) -> list[str]:
 
 def _with_added(part: Part, rows: pa.Table) -> pa.Table:
     table = TABLES[part.table]
-    for name in table.added:
-        if name not in rows.column_names:
-            rows = rows.append_column(name, pa.nulls(rows.num_rows, table.columns[name]))
-    return rows
+    return table.with_nulls(rows, table.added)

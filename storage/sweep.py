@@ -25,7 +25,7 @@ _ABANDONED_AFTER = 3600  # seconds; a delivery takes a moment
 class Swept:
     files: int
     size: int
-    waiting: int  # the size of superseded files that were spared for their readers
+    waiting: int  # bytes of superseded files that are kept for open readers
 
 
 def sweep(writer: Writer, grace: timedelta, *, archive: bool = False) -> Swept:
@@ -45,7 +45,7 @@ def sweep(writer: Writer, grace: timedelta, *, archive: bool = False) -> Swept:
     current = _paths(writer, writer.manifest.parts, archive=archive)
     current.add(manifest.path_of(writer.manifest.number))
     earlier = parts_of(writer.store, recent) - set(writer.manifest.parts)
-    if archive:  # what is damaged has no readers, and may have been repaired since
+    if archive:  # nobody reads a damaged file, and it may have been repaired since
         earlier -= {part for part in earlier if part.table == WARCS.name and fault_of(files, part)}
     spared = _paths(writer, earlier, archive=archive) | set(map(manifest.path_of, recent))
 
@@ -65,7 +65,7 @@ def sweep(writer: Writer, grace: timedelta, *, archive: bool = False) -> Swept:
 
 
 def is_overdue(writer: Writer, grace: timedelta) -> bool:
-    """Whether garbage has lain for a whole second `grace`."""
+    """Whether superseded files have been waiting for more than twice `grace`."""
     listed = writer.store.files.list(manifest.FOLDER)
     written = sorted(
         listed[path].mtime_ns / 1e9 for path in filter(manifest.NAME.fullmatch, listed)
@@ -98,7 +98,7 @@ def _paths(writer: Writer, parts: Iterable[Part], *, archive: bool) -> set[str]:
 
 
 def _abandoned(files: Files) -> dict[str, FileInfo]:
-    """What killed commands left. inbox/ is the first release's, with credentials."""
+    """Files that killed commands left. Release 0.1 left credentials in inbox/."""
     cutoff = time.time() - _ABANDONED_AFTER
     left = files.list(delivery.FOLDER) | files.list("inbox")
     old = {path: info for path, info in left.items() if info.mtime_ns / 1e9 < cutoff}

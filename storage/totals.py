@@ -1,4 +1,4 @@
-"""How many URLs and pages a store has. For a large one, its writer counts ahead of its readers."""
+"""How many URLs and pages a store has. For a large store, the writer stores the counts."""
 
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from nightcrawl.storage.writer import Writer
 
 _LARGE = 500_000  # URLs
-# A URL is scheduled unless a rule has turned it down, or its seed is not active.
+# A URL is scheduled unless a rule has rejected it, or its seed is not active.
 _URLS = """(
     SELECT state, reason, next_visit_at, 1 AS urls, NULL::TIMESTAMPTZ AS counted_at,
         rules IS NULL AND seed IN (SELECT url FROM stored.seeds WHERE state = 'active') AS scheduled

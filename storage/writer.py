@@ -21,9 +21,9 @@ from nightcrawl.storage.tables.table import LONG, Table
 
 Rows = Mapping[Table, pa.Table]
 
-ROWS_A_FILE = 100_000  # for those who write more rows than they can hold
+ROWS_A_FILE = 100_000  # for callers that write more rows than fit in memory
 _CATALOG_EVERY = 10.0  # seconds, at least
-_CATALOG_REST = 50  # times as long as it took to build
+_CATALOG_REST = 50  # or this many times as long as the last refresh took
 
 
 class Writer(Reader):
@@ -102,7 +102,7 @@ class Writer(Reader):
             self._publish((*(p for p in self.manifest.parts if p not in dropped), *added))
 
     def divide(self, part: Part, pieces: Sequence[Part]) -> None:
-        """Publish files that hold the rows of `part`, at its place in the table's order."""
+        """Replace `part` by files that hold the same rows, at its place in the manifest."""
         parts, place = self.manifest.parts, self.manifest.parts.index(part)
         self._publish((*parts[:place], *pieces, *parts[place + 1 :]))
 
@@ -131,7 +131,7 @@ class Writer(Reader):
             self._show(self.manifest)
 
     def heed_stop(self) -> None:
-        """For long work outside DuckDB to call now and then, so that it is `interruptible` too."""
+        """Long work outside DuckDB calls this regularly, so that it is `interruptible` too."""
         if self._stop and self._stop.is_set():
             raise duckdb.InterruptException
 

@@ -1,4 +1,4 @@
-"""Which keys each row group of a file may hold, so that a look-up can pass over the others."""
+"""The key range of each row group in a file, so that a look-up can skip the other row groups."""
 
 from bisect import bisect_left
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ _TAIL = 2**16  # bytes, which hold most footers
 
 
 class Zone(NamedTuple):
-    """A row group, with its least and its greatest key."""
+    """A row group, with its lowest and its highest key."""
 
     rows: range
     low: str
@@ -25,7 +25,7 @@ class Zone(NamedTuple):
 
 
 class Spans:
-    """Ranges of keys, each with both its ends."""
+    """A set of key ranges. Each includes both of its ends."""
 
     def __init__(self, spans: Iterable[tuple[str, str]]) -> None:
         self._lows: list[str] = []
@@ -43,7 +43,7 @@ class Spans:
 
     @classmethod
     def of_hosts(cls, hosts: Iterable[str]) -> Self:
-        """The keys of all their URLs, whatever the scheme and the port."""
+        """The ranges that hold all URLs of these hosts, whatever the scheme and the port."""
         starts = (f"{s}://{host}{end}" for host in hosts for s in ("http", "https") for end in "/:")
         return cls((start, start + LAST) for start in starts)
 
@@ -51,9 +51,14 @@ class Spans:
         place = bisect_left(self._highs, zone.low)
         return place < len(self._lows) and self._lows[place] <= zone.high
 
+    def may_be_in(self, part: Part) -> bool:
+        """Judged by the manifest alone, without opening the file."""
+        place = bisect_left(self._highs, low := part.low or FIRST)
+        return place < len(self._lows) and part.may_hold(max(low, self._lows[place]))
+
 
 def read_zones(files: Files, part: Part) -> list[Zone]:
-    """Parquet records no bounds for a very long key, and then its row group may hold any."""
+    """Parquet stores no statistics for very long keys. Such a row group may hold any key."""
     try:
         tail = files.read(part.path, max(0, part.size - _TAIL))
         if (length := int.from_bytes(tail[-8:-4], "little") + 8) > len(tail):

@@ -1,4 +1,4 @@
-"""The time, as a parameter: the demo and the tests live through many nights in a few seconds."""
+"""A clock with an offset, so that the demo and the tests can simulate many nights quickly."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta

@@ -85,7 +85,7 @@ class Entry(NamedTuple):
 
 @dataclass(slots=True)
 class Found:
-    """A URL that a batch named, whether or not the frontier knows it."""
+    """A URL that a lease has discovered. The frontier may know it already."""
 
     key: str
     url: str
@@ -99,7 +99,7 @@ class Found:
     hops: int = 0
     gain: float = 0.0  # the score that links passed to it
     hinted_at: datetime | None = None
-    min_days: float | None = None  # how soon after its last visit a hint may bring it back
+    min_days: float | None = None  # the least wait after a visit, even if a sitemap has a new date
     reason: Reason | None = None
     detail: str | None = None
     rules: str | None = None

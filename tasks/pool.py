@@ -1,4 +1,4 @@
-"""What a stage needs of the processes that work for it. The flow provides them."""
+"""The interface of a pool of worker processes. The flow provides the pool."""
 
 from collections.abc import Callable, Generator, Sequence
 from typing import Protocol, TypeVar
@@ -17,7 +17,7 @@ class Pool(Protocol):
     ) -> Generator[T, None, None]:
         """Yield the result of each call of a module-level function, made in another process.
 
-        What it raises is raised here. A call that kills its process, or that takes over
-        `timeout`, raises ChildProcessError. `memory` is the bytes that each process may take, and
-        that one at a time may. A call that needs more than that raises it too.
+        An exception in the function is raised here. A call that kills its process, takes over
+        `timeout` or exceeds `memory` raises ChildProcessError. `memory` is the limit in bytes for
+        each process, and a higher limit that one process at a time may use.
         """

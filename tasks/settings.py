@@ -1,4 +1,4 @@
-"""What every stage's settings model is made of."""
+"""The base class and the field types for every stage's settings."""
 
 import re
 from datetime import timedelta

@@ -53,9 +53,9 @@ def search(
     limit: int = 10,
     on_indexing: Callable[[int], None] = lambda _: None,
 ) -> Hits:
-    """Rank documents by these words, or by their likeness to the pages at the URLs in `like`.
+    """Rank documents by these words, or by their similarity to the pages at the URLs in `like`.
 
-    The index is first brought up to date. `on_indexing` hears how many pages that takes.
+    The index is first brought up to date. `on_indexing` is called with the number of pages to add.
     """
     from nightcrawl.explore.export import select
     from nightcrawl.fulltext import find
@@ -90,8 +90,8 @@ def export(
     """Yield the rows of `documents`, or their chunks. `columns` narrows a row, or adds to a chunk.
 
     With `cursor`, a file that need not exist yet, yield only what has changed since the last time,
-    each row with an `op` of upsert or delete. The cursor moves on once the last row has been dealt
-    with. After a loop that fails, the next one puts right whatever that one may have applied.
+    each row with an `op` of upsert or delete. The cursor advances when the loop asks for a row
+    after the last. If a loop fails, the next export corrects whatever that loop may have applied.
     """
     from nightcrawl.explore import export
     from nightcrawl.storage.export.shape import Shape

@@ -71,9 +71,9 @@ def monitor(
     progress: Progress | None = None,
     **settings: Unpack[Options],
 ) -> "PassReport":
-    """Make one pass of the named watches, or of all. One that fails or is broken raises."""
+    """Make one pass of the named watches, or of all. Raises if a watch fails or is broken."""
     chosen = load(settings, store, config)
-    chosen.watches_named(wanted := as_list(names))  # a mistake should not wait for Prefect
+    chosen.watches_named(wanted := as_list(names))  # check the names before Prefect starts
     with running() as workers:
         from nightcrawl.flows.monitor import run_monitor
 
@@ -104,7 +104,7 @@ def run(request: "Request", progress: Progress | None) -> "Summary":
 
 
 def checked(summary: "Summary") -> "Summary":
-    """Pages that failed or were barred fail the run, but raise nothing."""
+    """Raise if the run met an error or was stopped. Failed or barred pages raise nothing."""
     if error := summary.error:
         unsaid = (one for one in summary.seed_problems.items() if one[1] not in error)
         problem = next(unsaid, None)
@@ -116,7 +116,7 @@ def checked(summary: "Summary") -> "Summary":
 
 @contextmanager
 def running(fetchers: int = 0, parsers: int = 0) -> Iterator["Workers"]:
-    """So many workers start while Prefect and the flows load."""
+    """Run Prefect, and start this many workers while it and the flows load."""
     from nightcrawl.flows.runtime.embedded import prefect_server
     from nightcrawl.flows.runtime.workers import Workers
 
@@ -128,9 +128,5 @@ def running(fetchers: int = 0, parsers: int = 0) -> Iterator["Workers"]:
             yield workers
 
 
-def _listener(progress: Progress | None) -> Callable[["Summary"], None]:
-    def listen(summary: "Summary") -> None:
-        if progress:
-            progress(summary)
-
-    return listen
+def _listener(progress: Progress | None) -> Callable[["Summary"], Any]:
+    return progress or (lambda _: None)

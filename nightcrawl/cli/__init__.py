@@ -47,8 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Exit 0: it finished. 1: it could not. 2: bad usage or input."""
     # Nothing here multiplies large matrices, and idle BLAS threads spin as numpy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what is freed
-    if argv is None:  # the process is ours, and most of what it makes lasts as long as it does
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own hoards memory
+    if argv is None:  # run as a program: most objects live until exit, so collect less often
         gc.set_threshold(20_000)
         atexit.register(gc.freeze)
     from nightcrawl.explore.output.terminal import complain
@@ -93,9 +93,9 @@ def _parse(argv: list[str]) -> argparse.Namespace:
             command.add_argument("--store", help="the store's folder or URL (default: ./crawl)")
             command.add_argument("--config", metavar="FILE", help="default: ./nightcrawl.toml")
             command.set_defaults(run=module.run)
-            # Lets flags stand between URLs. A command with subcommands cannot have that.
-            # Nor does it respect `--`, after which a word may begin with a dash.
-            if not getattr(module, "HAS_SUBCOMMANDS", False) and "--" not in argv:
+            # This lets flags stand between URLs. But it ignores `--`, which allows words with a
+            # dash.
+            if "--" not in argv:
                 return command.parse_intermixed_args(argv[1:])
     if argv and not argv[0].startswith("-") and argv[0] not in COMMANDS:
         nearest = difflib.get_close_matches(argv[0], COMMANDS, 1)

@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _dry_run(settings: "Settings", args: argparse.Namespace) -> list[str]:
-    settings.watches_named(args.names)  # a mistake should not wait for Prefect to start
+    settings.watches_named(args.names)  # check the names before Prefect starts
     with running() as workers:
         from nightcrawl.flows.monitor import dry_run
 
@@ -121,6 +121,7 @@ def _values(facts: Mapping[str, str], asked: Mapping[str, str]) -> str:
 
 
 def _json(value: object) -> str:
-    from pydantic_core import to_jsonable_python
+    from pydantic import TypeAdapter
 
-    return json.dumps(to_jsonable_python(value), indent=2)
+    adapter = TypeAdapter(object, config={"ser_json_inf_nan": "constants"})
+    return json.dumps(adapter.dump_python(value, mode="json"), indent=2)

@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
         from nightcrawl.storage.search import discard_index
 
         discard_index(store := existing_store(args))
-        pages = current_searcher(store, announce).num_docs - 1  # the other is a marker
+        pages = current_searcher(store, announce).num_docs - 1  # one document is the index's marker
         if not (args.words or args.like):
             print(f"Indexed {counted(pages, 'page')}.", file=sys.stderr)
             return

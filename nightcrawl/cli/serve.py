@@ -2,8 +2,10 @@
 
 import argparse
 import os
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
 
 from nightcrawl.explore.output.terminal import duration, fields
 from nightcrawl.flows.settings.sources import PREFIX, config_path, load_settings
@@ -46,9 +48,6 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _when(plan: "Deployment") -> str:
-    from datetime import datetime
-    from zoneinfo import ZoneInfo
-
     from cronsim import CronSim
 
     if plan.cron:

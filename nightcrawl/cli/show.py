@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _print_matches(response: "Replayed", written: str) -> None:
-    """One a line. A field takes the first."""
+    """Print each match on its own line. A custom field would take the first."""
     from nightcrawl.tasks.web.charset import decode
     from nightcrawl.tasks.web.selector import root_of, selector
 

@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> int:
     store = Store(store_location(args.store, args.config))
     audit = verify(store)
     if not audit.damage:
-        catalog.connect(store).close()  # as every command does, mend it if the store has moved
+        catalog.connect(store).close()  # this rebuilds crawl.duckdb if the store has moved
     if args.json:
         print(json.dumps(asdict(audit), indent=2))
         return 1 if audit.damage else 0

@@ -1,1 +1,1 @@
-"""What the reading commands ask of a store, and how they put the answers."""
+"""The queries behind the read-only commands, and the text that those commands print."""

@@ -4,14 +4,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import duckdb
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage import catalog, views
-from nightcrawl.storage.errors import unreadable
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
-from nightcrawl.storage.tables.table import Table
+from nightcrawl.storage.verify.parquet import reporting_damage
 
 Row = dict[str, Any]
 
@@ -22,27 +20,10 @@ def reading(store: Store, public: Iterable[str] = views.PUBLIC) -> Iterator[Duck
 
     A view opens a file only when a query needs it, so damage can show at any point.
     """
-    with catalog.connect(store, public=False) as con:
-        try:
-            for name in public:
-                con.execute(f"CREATE VIEW {name} AS\n{load(views.__file__, name)}")
-            yield con
-        except (duckdb.IOException, duckdb.InvalidInputException) as error:
-            raise unreadable(error) from error
-
-
-class Finder:
-    """Rows by their key, from only those files that may hold them."""
-
-    def __init__(self, store: Store, con: DuckDBPyConnection) -> None:
-        self._files, self._manifest, self._con = store.files, store.manifest(), con
-
-    def __call__(self, table: Table, key: str, columns: str = "*") -> Row:
-        if not (parts := [part for part in self._manifest.of(table.name) if part.may_hold(key)]):
-            return {}
-        current = views.current_rows(self._files, table, parts, parts)
-        sql = f'SELECT {columns} FROM ({current}) WHERE "{table.key[0]}" = $key'
-        return first(self._con, sql, key=key)
+    with catalog.connect(store, public=False) as con, reporting_damage():
+        for name in public:
+            con.execute(f"CREATE VIEW {name} AS\n{load(views.__file__, name)}")
+        yield con
 
 
 def ask(con: DuckDBPyConnection, name: str, /, **values: object) -> list[Row]:

@@ -35,7 +35,7 @@ def in_facts(old: Row, new: Row) -> list[tuple[str, list[Piece]]]:
 
 
 def in_body(old: Row, new: Row) -> list[Piece]:
-    """That of the text, or of the Markdown if it shows more, such as a heading's level."""
+    """The difference in the text, or in the Markdown if that shows more, like a heading level."""
     texts, markdowns = ((old[name] or "", new[name] or "") for name in ("text", "markdown"))
     plain, marked_up = compare(*texts), compare(*markdowns)
     edits = _edits(plain)

@@ -63,15 +63,15 @@ def rows(
     since: Path | datetime | None,
     save_cursor: Path | None,
 ) -> Iterator[duckdb.DuckDBPyRelation]:
-    """The new cursor takes its place last, so an export that fails can be run again.
+    """The rows to export. The new cursor is saved last, so a failed export can be run again.
 
-    Before any row is given, the old cursor notes which are about to be: its consumer may apply
-    some of them and crash, and the store may change again before its next try.
+    First, the old cursor records which rows are about to be sent. The consumer may apply some of
+    them and crash, and the store may change again before the next export.
     """
     commit = store.manifest()
     with store.connect(commit) as con, ExitStack() as cursor_file:
         if since is None or (isinstance(since, Path) and not since.exists()):
-            selection.require_known_tags(con)  # later on, a tag's going is a change like any other
+            selection.require_known_tags(con)  # later, a removed tag just gives deletes
         try:
             chosen = Documents(con, store.files, commit, selection, shape)
             if isinstance(since, datetime):
@@ -107,14 +107,14 @@ def archive(
     since: str | None = None,
     until: str | None = None,
 ) -> int:
-    from nightcrawl.storage.archive import captures, cdxj, wacz
+    from nightcrawl.storage.archive import cdxj, wacz
 
     if format == "wacz" and not output:
         raise InputError("A WACZ is a ZIP file. Name it with --output, such as site.wacz.")
     period = (None if since is None else parse_time(since, start=True), parse_time(until))
     with store.connect() as con:
         selection.require_known_tags(con)
-        if not (count := captures.choose(con, selection, *period)):
+        if not (count := selection.choose_captures(con, *period)):
             raise InputError(
                 "No capture matches. `nightcrawl status` shows the store's hosts and runs."
             )
@@ -132,7 +132,7 @@ def archive(
 
 
 def _note_doubts(chosen: Documents, cursor: Path, *, is_needed: bool) -> None:
-    """A cursor that is only read may lie in a read-only place."""
+    """Record the rows about to be sent. A cursor that is not being saved may be read-only."""
     try:
         with replacing(cursor) as draft:
             chosen.save_doubts(draft)

@@ -19,7 +19,7 @@ _SILENT = frozenset(
 def execute(
     con: duckdb.DuckDBPyConnection, sql: str, format: str, output: Path | None = None
 ) -> int | None:
-    """Write the last statement's rows and count them. None if it is of a kind that has none."""
+    """Write the last statement's rows and return their number, or None if it returns no rows."""
     try:
         sql.encode()
         if not (statements := con.extract_statements(sql)):

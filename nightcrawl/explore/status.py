@@ -47,7 +47,7 @@ class Status:
     watches: list[Row]
     outages: list[Row]
     streams: list[Row]  # to Kafka, each with its backlog
-    counted_at: datetime  # when `pages`, `frontier` and `due` were; earlier in a large store
+    counted_at: datetime  # when `pages`, `frontier` and `due` were counted
 
 
 def read_status(store: Store, con: DuckDBPyConnection, now: datetime, *, runs: int = 5) -> Status:

@@ -1,4 +1,4 @@
-"""A URL's story: where it was found, each attempt, and what became of it."""
+"""The output of `nightcrawl why`: where a URL was found, each request, and the result."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -6,10 +6,11 @@ from textwrap import indent
 
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.explore import verdict
 from nightcrawl.explore.address import near_misses
-from nightcrawl.explore.ask import Finder, Row, ask, rows
+from nightcrawl.explore.ask import Row, ask, rows
 from nightcrawl.explore.output.terminal import counted, fields, moment, plain, size, table
+from nightcrawl.explore.verdict import of_known
+from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.tasks.web.urls.normalize import identity
@@ -32,11 +33,12 @@ def tell(
     whole: bool,
 ) -> str:
     key, most = identity(url), _ALL if whole else _FEW
-    entry = (find := Finder(store, con))(FRONTIER, key)
+    reader = Reader(con, store.files, store.manifest())
+    entry = reader.find(FRONTIER, key)
     linkers = ask(con, "linkers", key=key, count=most["linkers"])
     attempts = rows(con, _ATTEMPTS, key=key, count=most["attempts"])
     if entry:
-        findings = list(verdict.of_known(store, con, find, entry, now))
+        findings = list(of_known(store, reader, entry, now))
     else:
         from nightcrawl.explore.unknown import of_unknown  # loads the crawler's own rules
 
@@ -46,19 +48,19 @@ def tell(
     sections = {
         entry.get("url", url): fields(findings),
         f"Found {moment(entry.get('discovered_at'))}": entry
-        and _lines(reversed(list(_way_in(find, entry, most["steps"])))),
+        and _lines(reversed(list(_way_in(reader, entry, most["steps"])))),
         _heading("Linked from", linkers, "page"): _lines(map(_linker, linkers)),
         _heading("Requested", attempts, "time"): attempts and indent(_attempts(attempts), "  "),
     }
     return "\n\n".join(f"{plain(title)}\n{body}" for title, body in sections.items() if body)
 
 
-def _way_in(find: Finder, entry: Row, steps: int) -> Iterator[str]:
-    """From the URL back to where its crawl began."""
+def _way_in(reader: Reader, entry: Row, steps: int) -> Iterator[str]:
+    """The chain of links and redirects from the URL back to its seed."""
     seen = set()
     while (parent := entry["discovered_from"]) and entry["url"] != entry["seed"]:
         seen.add(entry["key"])
-        above = find(FRONTIER, identity(parent))
+        above = reader.find(FRONTIER, identity(parent))
         how = "redirects to" if above.get("redirects_to") == entry["key"] else "links to"
         yield f"{how if above.get('role') == 'page' else 'lists'} {entry['url']}"
         if not above:  # such as a robots.txt, or a page that has been purged

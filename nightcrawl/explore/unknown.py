@@ -1,4 +1,4 @@
-"""What can be said of a URL that is not in the frontier, by the rules that a crawl would apply."""
+"""`why` for a URL that is not in the frontier, by the rules that a crawl would apply."""
 
 import shlex
 from datetime import datetime

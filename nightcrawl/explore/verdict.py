@@ -1,4 +1,4 @@
-"""Where a known URL stands, and what keeps it from being fetched or from being a document."""
+"""`why` for a known URL: its state, and what keeps it from being fetched or a document."""
 
 import json
 import re
@@ -8,8 +8,9 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.explore.ask import Finder, Row, ask_one, first
+from nightcrawl.explore.ask import Row, ask_one, first
 from nightcrawl.explore.output.terminal import counted, moment, relative
+from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.text import TEXTS
 from nightcrawl.tasks.changes.outages.wording import describe
@@ -47,10 +48,8 @@ _HELD = "FROM stored.held WHERE key = $key AND state IN ('held', 'postponed') LI
 _OUTAGE = "FROM stored.outages WHERE origin = $origin AND state <> 'over'"
 
 
-def of_known(
-    store: Store, con: DuckDBPyConnection, find: Finder, entry: Row, now: datetime
-) -> Findings:
-    state = entry["state"]
+def of_known(store: Store, reader: Reader, entry: Row, now: datetime) -> Findings:
+    con, state = reader.con, entry["state"]
     role = "" if entry["role"] == "page" else f" (a {entry['role']})"
     is_incomplete = state == "fetched" and entry["reason"] == "render"
     meaning = "it was answered, but not rendered in full" if is_incomplete else _STATES[state]
@@ -67,24 +66,21 @@ def of_known(
     elif held:
         yield "set aside", "its latest answer, until the rest of the site shows it to be real"
     if entry["role"] == "page":
-        yield from _content(con, find, entry, held=bool(held))
+        yield from _content(reader, entry, held=bool(held))
     if outage.get("state") == "collapsed":
         yield "next visit", "when the site is back; each crawl tries a few of its pages"
-        return
-    if entry["reason"] == "junk" or (entry["reason"] == "trap" and not entry["rules"]):
+    elif entry["reason"] == "junk" or (entry["reason"] == "trap" and not entry["rules"]):
         yield "next visit", "as a sample of its pattern; an `include` that matches it overrides"
-        return
-    if entry["reason"] in ACTIONS:
+    elif entry["reason"] in ACTIONS:
         own = json.dumps(re.escape(entry["url"][len(origin_of(entry["url"])) :]) + "$")
         yield "next visit", f'if it is only a page, add {own} to `include`; "." keeps all the rest'
-        return
-    if entry["rules"] and state == "skipped":
+    elif entry["rules"] and state == "skipped":
         yield "next visit", "none; a crawl with other settings judges it afresh"
-        return
-    if state == "queued":
-        yield from _last_run(store, con, entry)
-    yield from host_wait(con, entry["host"], now)
-    yield from _next_visit(con, entry, now)
+    else:
+        if state == "queued":
+            yield from _last_run(store, con, entry)
+        yield from host_wait(con, entry["host"], now)
+        yield from _next_visit(con, entry, now)
 
 
 def host_wait(con: DuckDBPyConnection, name: str, now: datetime) -> Findings:
@@ -95,7 +91,8 @@ def host_wait(con: DuckDBPyConnection, name: str, now: datetime) -> Findings:
         yield "held by", f"{host['reason']}: {name} {what}; no request before {until}"
 
 
-def _content(con: DuckDBPyConnection, find: Finder, entry: Row, *, held: bool) -> Findings:
+def _content(reader: Reader, entry: Row, *, held: bool) -> Findings:
+    con = reader.con
     page = first(con, "FROM stored.gate WHERE key = $key", key=entry["key"])
     visit = {name: entry[name] for name in ("key", "capture_id", "visited_at")}
     if first(con, _PENDING, key=entry["key"])["captures"]:
@@ -108,7 +105,7 @@ def _content(con: DuckDBPyConnection, find: Finder, entry: Row, *, held: bool) -
         yield "document", "no: it is archived, but no content handler reads its type"
     if not page:
         return
-    page |= find(TEXTS, page["version_id"], "metadata ->> 'problem' AS cause, furniture")
+    page |= reader.find(TEXTS, page["version_id"], "metadata ->> 'problem' AS cause, furniture")
     page |= first(con, _CHANGES, key=page["key"])
     yield "document", _verdict(page)
     if page["similar_to"]:

@@ -1,4 +1,4 @@
-"""Bring the index level with the store's latest commit, at a cost that follows what changed.
+"""Update the index to the store's latest commit, by indexing only the pages that changed.
 
 Beside the index lies a list of the pages it holds. The index names that list in a marker document,
 committed with the pages themselves, so an update that is cut short leaves the two in step.
@@ -79,7 +79,7 @@ def stored(document: Document, field: str) -> str:
 
 
 def _is_tantivys(error: BaseException) -> bool:
-    """It reports faults as ValueError, and some damage as a panic, which cannot be imported."""
+    """Tantivy raises ValueError, or for some damage a PanicException, which cannot be imported."""
     return isinstance(error, ValueError) or type(error).__name__ == "PanicException"
 
 

@@ -1,4 +1,4 @@
-"""Pages as tf-idf vectors: which terms set one apart, and how near two are."""
+"""Pages as tf-idf vectors: a page's most distinctive terms, and the similarity of two pages."""
 
 import heapq
 import math
@@ -22,7 +22,7 @@ class Likeness:
         self._frequency = cache(partial(searcher.doc_freq, "text"))
 
     def vector(self, text: str) -> Vector:
-        """Of unit length, so that the product of two is their cosine."""
+        """The vector has unit length, so that the dot product of two vectors is their cosine."""
         weights = {
             term: (1 + math.log(count)) * self._rarity(term)
             for term, count in Counter(telling(terms(text[:_READ]))).items()
@@ -33,7 +33,7 @@ class Likeness:
     def key_terms(self, vectors: Sequence[Vector], *, indexed: int) -> Vector:
         """The heaviest terms, as shares of 1. `indexed` of the pages are in the index themselves.
 
-        A term that no other page has would find nothing, so it takes no place.
+        A term that no other page has would find nothing, so it is left out.
         """
         total: Vector = {}
         for vector in vectors:

@@ -1,5 +1,5 @@
--- What the index should hold, told without reading any text. Reprocessing rewrites a version in
--- place, so the commit that wrote its text is part of its identity.
+-- The pages that the index should hold, found without reading any text. Reprocessing rewrites a
+-- version in place, so the commit that wrote its text is part of `revision`.
 CREATE TABLE wanted AS
 SELECT d.page_id, concat_ws(' ', d.version_id, r.text_commit, md5(d.url), d.excluded) AS revision
 FROM pages d

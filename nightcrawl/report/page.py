@@ -7,7 +7,6 @@ from urllib.parse import unquote
 
 from duckdb import DuckDBPyConnection
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
 from nightcrawl.explore import differences
 from nightcrawl.explore.ask import Row, rows
@@ -113,5 +112,6 @@ def _environment(now: datetime) -> Environment:
 
 
 def _harmless(value: object) -> object:
-    """Escaping leaves control characters, and one of those can turn the rest of a line around."""
-    return terminal.plain(value) if isinstance(value, str) and type(value) is not Markup else value
+    """Escape control characters, which HTML escaping keeps. Some would reverse a line of text."""
+    is_text = isinstance(value, str) and not hasattr(value, "__html__")  # not a macro's output
+    return terminal.plain(value) if is_text else value

@@ -14,7 +14,7 @@ _BATCH_ROWS = 10_000
 
 
 def lines(con: duckdb.DuckDBPyConnection, places: str = "captures") -> Iterator[str]:
-    """`places` names a table that says where each capture's record lies."""
+    """`places` names a table with the WARC file, offset and length of each capture."""
     con.execute("CREATE TABLE index_lines (line VARCHAR)")
     with con.cursor() as reader:
         entries = reader.execute(load(__file__, "entries"), {"places": places})

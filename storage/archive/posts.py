@@ -1,4 +1,4 @@
-"""A POST's body as a query, by which replay tools tell one POST to a URL from another."""
+"""A POST's body as a query string, which replay tools use to tell POSTs to one URL apart."""
 
 import json
 from base64 import b64encode
@@ -10,7 +10,7 @@ _LONGEST = 4096
 
 
 def as_query(body: bytes, content_type: str) -> str:
-    """As the IIPC's guideline on indexing POST requests has it."""
+    """Follows the IIPC's guideline on indexing POST requests."""
     try:
         if content_type.startswith("application/x-www-form-urlencoded"):
             return unquote_plus(body.decode())[:_LONGEST]

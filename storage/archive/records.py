@@ -1,6 +1,6 @@
 """Read the records of the store's WARC files, each with the gzip member that holds it.
 
-warcio's reader gives no member's bytes, and passes over damage that must be reported.
+warcio's reader does not give a member's bytes, and it skips damage that we must report.
 """
 
 import zlib
@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import damaged
 
-_WINDOW = 2**20  # neighbours come with one read, which matters on an object store
-_STEP = 2**14  # zlib copies whatever follows a member, so it is fed little at a time
+_WINDOW = 2**20  # bytes; nearby records come with one read, which saves requests to S3
+_STEP = 2**14  # zlib copies all input after a member's end, so it gets small pieces
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ def records(chunks: Iterable[bytes | memoryview]) -> Iterator[Record]:
 
 
 class WarcFile:
-    """Gives members to copy: checked, and unchanged."""
+    """Reads gzip members by offset, and checks them, so that they can be copied unchanged."""
 
     def __init__(self, files: Files, path: str) -> None:
         self._files, self._path = files, path

@@ -70,7 +70,7 @@ def _add(
 
 
 def _records(con: duckdb.DuckDBPyConnection, files: Files) -> Iterator[bytes]:
-    """Each source file's warcinfo, then its captures. The table `places` says where they land."""
+    """Yield each file's warcinfo and captures. Their new offsets go in the table `places`."""
     con.from_arrow(_PLACES.rows([])).create(_PLACES.name)
     size, current = 0, None
     with con.cursor() as reader:
@@ -91,7 +91,7 @@ def _records(con: duckdb.DuckDBPyConnection, files: Files) -> Iterator[bytes]:
 
 
 def _index(lines: Iterator[str], blocks: list[str]) -> Iterator[bytes]:
-    """Gzip members of sorted lines. Each gets an entry in `blocks`, so a reader needs only one."""
+    """Yield the index as gzip members, each listed in `blocks` so a reader can seek to it."""
     offset = 0
     while block := list(islice(lines, _BLOCK_LINES)):
         data = gzip.compress("".join(block).encode(), mtime=0)

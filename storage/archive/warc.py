@@ -22,10 +22,10 @@ from nightcrawl.storage.marks import new_path
 
 MAX_FILE_SIZE = 10**9
 DOM_TYPE = "text/html; charset=utf-8"
-RENDERED = "rendered"  # the role of a DOM, which is no request
+RENDERED = "rendered"  # the role of a DOM that a browser rendered; no request was made for it
 DOM_PREFIX = "urn:rendered:"
 ROLE_FIELD = "Nightcrawl-Role"
-_HEADERS = 1200  # bytes that two records' own headers take at most, apart from their URLs
+_HEADERS = 1200  # the most bytes in the WARC headers of two records, without their URLs
 _PIECE = 2**18  # bytes that are compressed, and written, at a time
 _BASE32_PAIRS = list(map("".join, product("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", repeat=2)))
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
@@ -60,13 +60,13 @@ class Message:
     url: str
     date: datetime
     address: str | None
-    request: bytes
+    request: bytes  # for a rendered DOM: WARC fields that describe the DOM
     head: bytes
     body: bytes = b""
     truncated: str | None = None  # WARC 1.1 5.13: length, time, disconnect or unspecified
     repeats: Original | None = None
     not_modified: bool = False
-    role: str | None = None  # where the frontier cannot tell it. A DOM's `request` is a note on it.
+    role: str | None = None  # if the frontier does not record it
 
 
 def sha1_digest(*chunks: bytes) -> str:
@@ -125,7 +125,7 @@ class Archive:
         try:
             self._file.write(data)
         except OSError:
-            with self._open:  # lets the file system name the fault and remove the file
+            with self._open:  # the backend then explains the error and removes the file
                 raise
         self._hash.update(data)
         self._size += len(data)
@@ -153,7 +153,7 @@ def read_block(files: Files, place: Place) -> bytes:
 
 
 class _Records:
-    """Has warcio write each record, and makes it one gzip member, a piece at a time."""
+    """Writes each record with warcio, and compresses it in pieces into one gzip member."""
 
     def __init__(self, append: Callable[[bytes], None]) -> None:
         self._append = append
@@ -178,11 +178,11 @@ class _Records:
         ]
         length = sum(map(len, block))
         self._unread = (p[at : at + _PIECE] for p in block for at in range(0, len(p), _PIECE))
-        # To clear the tables for a large record costs more than to compress a small one.
+        # Setting up a large zlib window costs more than compressing a small record.
         window, memory = (11, 4) if length < _HEADERS else (15, 8)
         self._deflater = zlib_ng.compressobj(level, wbits=16 + window, memLevel=memory)
-        # warcio writes a warcinfo record as it is given. To another kind it would add a digest of
-        # the whole block as the payload's, and from a revisit record it would leave the block out.
+        # Every record is passed as "warcinfo", the one type that warcio writes unchanged. For other
+        # types it would digest the whole block as payload, or drop a revisit's block.
         head = StatusAndHeaders("", fields, protocol="WARC/1.1")
         record = ArcWarcRecord("warc", "warcinfo", head, self, None, media_type, length)
         self._writer.write_record(record)
@@ -198,7 +198,7 @@ class _Records:
             self._append(self._packed())
 
     def flush(self) -> None:
-        """warcio's sign that the record is whole."""
+        """warcio calls this at the end of each record."""
         self._append(self._packed() + self._deflater.flush())
 
     def _packed(self) -> bytes:

@@ -1,6 +1,6 @@
-"""The latest blocks that were read of remote files, which never change, in one temporary file.
+"""An LRU cache of blocks of remote files, which never change. It is one temporary file.
 
-Parquet is read a column of a row group at a time. Asked for one by one, they would each wait.
+Parquet is read in many small pieces. Without the cache, each would be a request to S3.
 """
 
 import os
@@ -19,9 +19,7 @@ class BlockCache:
     def __init__(self, fetch: Callable[[str, int, int], bytes]) -> None:
         """`fetch` takes a file's name, an offset and a length."""
         self._fetch, self._lock = fetch, threading.Lock()
-        self._held = OrderedDict[
-            tuple[str, int], tuple[int, int]
-        ]()  # where each lies, and its size
+        self._held = OrderedDict[tuple[str, int], tuple[int, int]]()  # offset in `_file`, and size
         self._free = [slot * BLOCK for slot in reversed(range(_BLOCKS))]
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
@@ -40,7 +38,7 @@ class BlockCache:
                 place, size = self._held[block]
                 return os.pread(self._file.fileno(), max(0, min(stop, size) - start), place + start)
         data = self._fetch(*block, BLOCK)
-        with self._lock, suppress(OSError):  # a full disk keeps no more
+        with self._lock, suppress(OSError):  # if the disk is full, the block is not cached
             if block not in self._held:
                 if not self._free:
                     self._free.append(self._held.popitem(last=False)[1][0])

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Protocol
@@ -13,7 +13,8 @@ if TYPE_CHECKING:  # workers run no SQL, and are lighter without it
     from duckdb import DuckDBPyConnection
 
 WRITER = "writer"
-DRAFT = re.compile(r"\.[0-9a-f-]{32,36}\.draft(\.wal)?")  # a file's name until it is whole
+_CHUNK = 8 * 2**20
+DRAFT = re.compile(r"\.[0-9a-f-]{32,36}\.draft(\.wal)?")  # the name of an unfinished file
 
 
 class Lock(Protocol):
@@ -32,10 +33,10 @@ class Files(Protocol):
         """Write a new, uniquely named file. It is durable once the block ends."""
 
     def put(self, path: str, data: bytes) -> None:
-        """Replace a small, transient file at once. Only its owner may read it."""
+        """Replace a small, transient file atomically. Only its owner may read it."""
 
     def put_if_absent(self, path: str, data: bytes) -> bool:
-        """Create a file whole and durably, unless it exists. Of all who try, one succeeds."""
+        """Create a file atomically and durably. False if it exists, so only one caller wins."""
 
     def exists(self, path: str) -> bool: ...
 
@@ -46,19 +47,28 @@ class Files(Protocol):
         """Remove a file, if it is there."""
 
     def try_lock(self, name: str = WRITER, fence: Callable[[], None] | None = None) -> Lock | None:
-        """Take a lock, or return None if it is held. A dead holder's lock frees itself.
+        """Take a lock, or return None if it is held. A lock is freed when its holder dies.
 
-        `fence` is called if the last holder may only have stalled. The writer's lock needs one,
-        so take that through `Writer`.
+        `fence` is called if the last holder may have stalled rather than died, to shut it out. The
+        writer's lock needs a `fence`, so take that lock through `Writer`.
         """
 
     def is_locked(self, name: str = WRITER) -> bool:
-        """Whether a lock has a live holder. Asking changes nothing and turns nobody away."""
+        """Whether a lock has a live holder. The check never makes a `try_lock` fail."""
 
     def attach(self, con: "DuckDBPyConnection") -> None:
         """Let `con` read the paths that `sql_path` gives."""
 
     def sql_path(self, path: str) -> str: ...
+
+
+def read_chunks(files: Files, path: str) -> Iterator[bytes]:
+    offset = 0
+    while chunk := files.read(path, offset, _CHUNK):
+        yield chunk
+        if len(chunk) < _CHUNK:
+            return
+        offset += _CHUNK
 
 
 def lock_path(name: str) -> str:

@@ -83,7 +83,7 @@ class LocalFiles:
                     return lock
                 if self.is_locked(name):
                     break
-                time.sleep(0.01)  # somebody was only looking
+                time.sleep(0.01)  # another process held the lock briefly, in `is_locked`
         return None
 
     def is_locked(self, name: str = WRITER) -> bool:

@@ -40,7 +40,7 @@ class S3Files:
 
     @contextmanager
     def create(self, path: str) -> Iterator[BinaryIO]:
-        """One PUT takes 5 GB, which is more than any file of a store. It appears whole or not."""
+        """Upload with one atomic PUT. Its limit of 5 GB is more than any file of a store."""
         with tempfile.SpooledTemporaryFile(_IN_MEMORY) as file:
             try:
                 yield cast(BinaryIO, file)

@@ -30,13 +30,13 @@ _NETWORK = exceptions.ConnectionError, exceptions.HTTPClientError
 
 
 class _BrokeOffError(exceptions.HTTPClientError):  # type: ignore[misc]
-    """In the middle of a body, when botocore no longer retries."""
+    """The connection failed during a response body, which botocore does not retry."""
 
     fmt = "a download broke off ({error})"
 
 
 def open_bucket(name: str) -> "Bucket":
-    """Making a client is slow, so a process keeps one for as long as its AWS_* variables hold."""
+    """Making a client is slow, so a process reuses it until its AWS_* variables change."""
     if not re.fullmatch(r"[A-Za-z0-9._-]+", name):
         raise InputError("Write an S3 location as s3://bucket/prefix, with no keys or port in it.")
     return _bucket(name, frozenset(item for item in os.environ.items() if item[0][:4] == "AWS_"))
@@ -90,7 +90,7 @@ class Bucket:
             raise _BrokeOffError(error=error) from error
 
     def _outlast(self, response: Any, caught_exception: Exception | None, **_: Any) -> float | None:
-        """The pause before another try, once botocore's own few seconds of them are spent.
+        """The seconds to wait before another retry, once botocore's own retries are used up.
 
         An endpoint that has never answered is more likely mistyped than down.
         """
@@ -103,7 +103,7 @@ class Bucket:
         return _PAUSE if failing and time.monotonic() < self._failing_since + _OUTAGE else None
 
     def put_if(self, key: str, data: bytes, *, replacing: str | None) -> str | None:
-        """Write over the version with that ETag, or over nothing. Returns the new ETag, if so."""
+        """Write if the object has the ETag `replacing`, or is absent. Returns the new ETag."""
         condition = {"IfMatch": replacing} if replacing else {"IfNoneMatch": "*"}
         mark = new_id()
         request = {"Bucket": self.name, "Key": key, "Body": data, "Metadata": {"write": mark}}
@@ -116,13 +116,13 @@ class Bucket:
                     if status == 412 or _code(error) == "NoSuchKey":
                         repeated = attempt or error.response["ResponseMetadata"]["RetryAttempts"]
                         return self._etag_if_marked(key, mark) if repeated else None
-                    if status != 409 or attempt == _ATTEMPTS - 1:  # 409: another is under way
+                    if status != 409 or attempt == _ATTEMPTS - 1:  # 409: a concurrent write
                         raise
                 time.sleep(0.1 * 2**attempt)
         return None
 
     def _etag_if_marked(self, key: str, mark: str) -> str | None:
-        """A write whose answer was lost is repeated, and then finds its own file in the way."""
+        """A retried write gets 412 if its first try succeeded. The token shows whether it did."""
         found = self.call("head_object", Key=key)
         marks = {name.lower(): value for name, value in found["Metadata"].items()}
         return str(found["ETag"]) if marks.get("write") == mark else None

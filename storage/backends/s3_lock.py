@@ -1,7 +1,7 @@
-"""A lock on S3: a lease that its holder renews, and that anyone may take once it lapses.
+"""A lock on S3. Its holder keeps renewing it, and anyone may take it once it has expired.
 
-Its age is judged by the server's clock alone. A writer that was only slow is kept out twice over:
-it changes nothing while it cannot renew, and its successor takes the next manifest's number.
+Only the server's clock decides expiry. A stalled writer is shut out in two ways: it writes nothing
+while it cannot renew, and the next writer takes the next manifest's number.
 """
 
 import threading
@@ -35,7 +35,7 @@ class S3Lock:
     def __init__(self, bucket: Bucket, key: str, etag: str, since: float, *, seized: bool) -> None:
         self._bucket, self._key, self._renewed_at = bucket, key, since
         self._etag: str | None = etag  # None once it is lost
-        self.seized = seized  # from a holder that did not let go
+        self.seized = seized  # from a holder that let it expire
         self._released, self._renewing = threading.Event(), threading.Lock()
         threading.Thread(target=self._keep, daemon=True).start()
 
@@ -66,18 +66,18 @@ class S3Lock:
             )
 
     def release(self) -> None:
-        with self._renewing, suppress(NightcrawlError):  # then it lapses by itself
+        with self._renewing, suppress(NightcrawlError):  # if this fails, the lock expires
             self._released.set()
             if self._etag:
                 self._bucket.put_if(self._key, _FREE, replacing=self._etag)
 
     def abandon(self) -> None:
-        """Let it lapse, so that the next holder knows there is a writer to fence."""
+        """Let the lock expire, so that the next holder knows that it must fence the old writer."""
         self._released.set()
 
     def _keep(self) -> None:
         while self._etag and not self._released.wait(TERM / 6):
-            with suppress(NightcrawlError, FileNotFoundError):  # `check` tells of a lasting failure
+            with suppress(NightcrawlError, FileNotFoundError):  # `check` raises if it persists
                 self._renew()
 
     def _renew(self) -> None:

@@ -1,4 +1,4 @@
-"""Let DuckDB read a store's tables through Python, since its own S3 support is a download."""
+"""Let DuckDB read S3 through Python, since its own S3 extension must be downloaded."""
 
 import os
 from collections.abc import Callable
@@ -16,7 +16,7 @@ PROTOCOL = "store"
 
 
 class TableFiles(AbstractFileSystem):  # type: ignore[misc]
-    """Read-only. A table's file never changes, so nothing is asked about it twice."""
+    """Read-only. A table's file never changes, so its size and its blocks are cached."""
 
     protocol = PROTOCOL
     cachable = False
@@ -31,7 +31,7 @@ class TableFiles(AbstractFileSystem):  # type: ignore[misc]
         try:
             return [self.info(path)["name"]]
         except FileNotFoundError:
-            return []  # DuckDB then tells of it as it does of a local file
+            return []  # DuckDB then reports it like a missing local file
 
     def info(self, path: str, **_: Any) -> dict[str, Any]:
         name = self._strip_protocol(path)
@@ -50,7 +50,7 @@ class TableFiles(AbstractFileSystem):  # type: ignore[misc]
 
 
 class _File:
-    """DuckDB's threads share a file, and each seeks and then reads. So each has its own place."""
+    """DuckDB's threads share a file and each seeks, then reads. So each has its own position."""
 
     def __init__(self, size: int, read: Callable[[int, int], bytes]) -> None:
         self.size, self._read = size, read
@@ -69,4 +69,4 @@ class _File:
         return data
 
     def close(self) -> None:
-        """It holds nothing."""
+        """There is nothing to release."""

@@ -1,7 +1,7 @@
-"""Find the blocks of a document's Markdown that the anchors stored with it belong to.
+"""Match a document's stored anchors (URL fragments) to the blocks of its Markdown.
 
-An anchor gives the fragment that holds from one block on, and that block's first words. It is
-stored as `fragment words` for a heading, and as `fragment<TAB>kind<TAB>words` for other kinds:
+An anchor has a fragment, and the first words of the block where that fragment starts to apply. It
+is stored as `fragment words` for a heading, and as `fragment<TAB>kind<TAB>words` for other kinds:
 
 - `term`: a term or a signature, which its description follows
 - `label`: the label of a tab or the title of a note
@@ -27,7 +27,7 @@ class Anchor(NamedTuple):
 
 
 class Anchors:
-    """Ask for each block in turn: the same words may stand in many places."""
+    """Call it for each block in document order, since the same words may occur many times."""
 
     def __init__(self, stored: Iterable[str]) -> None:
         self._all = list(map(_parse, stored))
@@ -43,7 +43,7 @@ class Anchors:
         return self._take(number) if number < len(self._all) else Anchor("", "heading", "")
 
     def of_block(self, markdown: str, *, is_paragraph: bool) -> Anchor | None:
-        """One that is not found, as a term in a table is not, is passed over."""
+        """The block's anchor, if any. An anchor that matches no block is skipped."""
         section_end = self._first(self._headings)
         if self._next == section_end:
             return None
@@ -54,7 +54,7 @@ class Anchors:
         return self._take(number) if is_paragraph and number < section_end else None
 
     def _first(self, numbers: list[int]) -> int:
-        """The first of them that has not been passed, or else the end."""
+        """The first of these anchor numbers that is still unused, or the number of anchors."""
         index = bisect_left(numbers, self._next)
         return numbers[index] if index < len(numbers) else len(self._all)
 

@@ -1,9 +1,9 @@
 """Split a document's Markdown along its structure, so that an edit moves few of the cuts.
 
 No chunk crosses a heading, or the edge of an entry that has an anchor, such as a function in an API
-manual. Within a section, what is too long is cut at the boundary whose next words have the least
-hash, and so on in each half. Filling chunks from the top would be tighter, but one added sentence
-would then change every chunk below it.
+manual. A section that is too long is cut at the boundary whose next words have the lowest hash, and
+so is each half. Filling chunks from the top would be tighter, but one added sentence would then
+change every chunk below it.
 """
 
 import re
@@ -51,8 +51,8 @@ class _Section:
     def __init__(self, size: int) -> None:
         self._size = size
         self._pieces: list[str] = []
-        self._glued: set[int] = set()  # the pieces that a title comes before
-        self._titles: list[str] = []  # which still wait for their text
+        self._glued: set[int] = set()  # indexes of the pieces that follow a title
+        self._titles: list[str] = []  # titles whose text has not come yet
         self.title_kinds: set[str] = set()
 
     def add_title(self, block: _Block, kind: str) -> None:
@@ -60,7 +60,7 @@ class _Section:
         self.title_kinds.add(kind)
 
     def add_text(self, block: _Block) -> None:
-        """A heading also stands in `headings`, so no block is cut only to stay with one."""
+        """Leave room for the titles. For a heading alone, only in a block that is cut anyway."""
         size = self._size
         room = size - sum(len(title) + 2 for title in self._titles)
         if self.title_kinds - {"heading"}:
@@ -77,7 +77,7 @@ class _Section:
         self._titles, self.title_kinds = [], set()
 
     def end(self) -> list[str]:
-        """Its chunks. Titles that have no text yet are left for the next section."""
+        """Return the section's chunks. Titles with no text yet are left for the next section."""
         texts = _pack(self._pieces, self._size, "\n\n", self._glued)
         self._pieces, self._glued = [], set()
         return texts
@@ -117,7 +117,7 @@ def chunks_of(markdown: str, size: int, stored_anchors: Iterable[str] = ()) -> I
 
 
 def _blocks(markdown: str) -> Iterator[_Block]:
-    """A list comes as its items."""
+    """The top-level blocks. Each item of a list is a block."""
     lines, tokens = re.split(r"\r\n?|\n", markdown), _BLOCKS.parse(markdown)
     starts = [
         (token, token.map[0], following.content)
@@ -165,7 +165,7 @@ def _pieces(block: _Block, size: int, depth: int) -> list[str]:
 def _fitting(
     block: _Block, size: int, depth: int, wrap: Callable[[str, bool], str], *, first: bool
 ) -> list[str]:
-    """Its pieces, with room left for what their container puts before each line."""
+    """The block's pieces, with room left for the list or quotation prefix of each line."""
     for room in (size - len(wrap("", True)), size * 3 // 4, size // 2):
         pieces = [wrap(one, first and not n) for n, one in enumerate(_pieces(block, room, depth))]
         if all(len(piece) <= size for piece in pieces):
@@ -174,7 +174,7 @@ def _fitting(
 
 
 def _framed(opening: str, lines: list[str], closing: str, size: int) -> list[str]:
-    """Each piece has the opening and the closing. There are none if those leave no room."""
+    """Pieces that each have the opening and the closing, or none if those leave no room."""
     if (room := size - len(opening) - len(closing)) < size // 5 or not lines:
         return []
     parts = [part for line in lines for part in (_cut(line, room) if len(line) > room else [line])]
@@ -195,7 +195,7 @@ def _parts(text: str, size: int, level: int) -> list[str]:
 
 
 def _split(text: str, breaks: re.Pattern[str], size: int) -> list[str]:
-    """Not inside a code span that fits: half of one would be read as Markdown."""
+    """Split at `breaks`, but not inside a code span that fits: its halves would not be code."""
     spans = (span for span in _CODE_SPAN.finditer(text) if len(span[0]) <= size)
     inside = {place for span in spans for place in range(span.start() + 1, span.end())}
     cuts = [found.start() for found in breaks.finditer(text) if found.start() not in inside]
@@ -203,7 +203,7 @@ def _split(text: str, breaks: re.Pattern[str], size: int) -> list[str]:
 
 
 def _pack(parts: Sequence[str], size: int, joiner: str, glued: Container[int] = ()) -> list[str]:
-    """The parts whose index is in `glued` stay with the one before them if they can."""
+    """Join parts into pieces of at most `size`. Avoid cuts before the indexes in `glued`."""
     ends = list(accumulate((len(part) + len(joiner) for part in parts), initial=0))
     ranks = [
         (n in glued, crc32(part[:24].encode(errors="replace"))) for n, part in enumerate(parts)

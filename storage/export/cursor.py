@@ -1,7 +1,7 @@
-"""A cursor file: the id and digest of each row that a consumer has, and what it was made for.
+"""A cursor file: the id and digest of each row that a consumer has, and the export's options.
 
-A row that was sent by an export which may not have been applied in full has an empty digest.
-That matches nothing, so the next export sends its upsert or its delete, whichever is then right.
+A row has an empty digest if it was sent but the consumer may not have applied it. That digest
+matches nothing, so the next export sends an upsert or a delete for the row.
 """
 
 import json
@@ -26,7 +26,7 @@ class Options:
     tags: list[str]
     chunk_size: int | None
     columns: list[str]  # as they were asked for
-    names: list[str]  # of the columns that came of that, which a release may add to
+    names: list[str]  # of the resulting columns; a new release may add some
 
     def differences(self, saved: "Options") -> list[str]:
         pairs = {
@@ -48,7 +48,7 @@ def _shown(values: list[str]) -> str:
 
 
 def read(path: Path, ids: list[str]) -> tuple[pa.Table, Options | None]:
-    """Up to release 0.2, a cursor did not record its options. In 0.1 it had no `content`."""
+    """Cursors from release 0.2 have no options, and those from 0.1 have no `content` either."""
     names = []
     try:
         with path.open("rb") as file:

@@ -1,8 +1,8 @@
-"""`documents`, whole or as the upserts and deletes that bring an earlier copy level with it.
+"""Export `documents` whole, or as the upserts and deletes that update an earlier copy.
 
-The `changes` view cannot tell these: a page also enters and leaves `documents` as a duplicate, by
-noindex, by reprocessing and by a purge. So they come from a cursor, which lists a digest of every
-row that was exported, or from the numbers of the commits that wrote the rows.
+The `changes` view is not enough: a page also enters and leaves `documents` as a duplicate, by
+noindex, by reprocessing and by a purge. So the differences come from a cursor, which lists a digest
+of every exported row, or from the numbers of the commits that wrote the rows.
 """
 
 from collections.abc import Iterable
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import duckdb
 
+from nightcrawl.storage.sql import quoted
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import InputError
 from nightcrawl.storage.export import cursor
@@ -40,7 +41,7 @@ DELETE FROM touched WHERE present AND page_id IN (SELECT page_id FROM selected
 
 
 class Documents:
-    """`con` must show `commit`, and serves one export."""
+    """One export. `con` must show `commit`, and cannot be used for another export."""
 
     def __init__(
         self,
@@ -71,8 +72,8 @@ class Documents:
             chunk_rows.create(con, size)
             source = "chunks"
             if added := [name for name in self._names if name not in CHUNKS.columns]:
-                source += f" JOIN (SELECT page_id, {_listed(added)} FROM selected) USING (page_id)"
-        con.execute(f"CREATE VIEW exported AS SELECT {_listed(self._names)} FROM {source}")
+                source += f" JOIN (SELECT page_id, {quoted(added)} FROM selected) USING (page_id)"
+        con.execute(f"CREATE VIEW exported AS SELECT {quoted(self._names)} FROM {source}")
 
     def whole(self) -> duckdb.DuckDBPyRelation:
         return self._con.table("exported")
@@ -89,13 +90,13 @@ class Documents:
                 )
             with registered(self._con, cursor=saved):
                 self._con.execute("INSERT INTO saved BY NAME FROM cursor")
-        sql = load(__file__, "since_cursor").format(ids=_listed(self._ids))
+        sql = load(__file__, "since_cursor").format(ids=quoted(self._ids))
         self._con.execute(sql, {"content_only": self._shape.content_only})
         self._is_compared = True
-        return self._con.sql(_OPERATIONS.format(ids=_listed(self._ids)))
+        return self._con.sql(_OPERATIONS.format(ids=quoted(self._ids)))
 
     def require_own_pages(self, path: Path) -> None:
-        """After `since_cursor`, refuse one whose pages show that it is for something else."""
+        """After `since_cursor`, refuse a cursor whose pages are of another store or selection."""
         [pages] = query(self._con, load(__file__, "cursor_pages"), {}).to_pylist()
         if pages["held"] and not pages["known"]:
             raise InputError(
@@ -123,7 +124,7 @@ class Documents:
         return self._con.sql(_OPERATIONS.format(ids="page_id"))
 
     def save_doubts(self, path: Path) -> None:
-        """After `since_cursor`, write the cursor of a consumer that may apply any of the rows."""
+        """After `since_cursor`, write a cursor in which the rows to be sent have empty digests."""
         cursor.write(path, self._next_cursor(_IN_DOUBT), self._saved_options)
 
     def save_cursor(self, path: Path) -> None:
@@ -133,17 +134,13 @@ class Documents:
         cursor.write(path, rows, self._options)
 
     def _next_cursor(self, sent: str) -> duckdb.DuckDBPyRelation:
-        ids = _listed(self._ids)
+        ids = quoted(self._ids)
         return self._con.sql(_CURSOR.format(ids=ids, sent=sent.format(ids=ids)))
 
     def _digest(self) -> None:
-        content = _listed(name for name in self._names if name != "fetched_at")
+        content = quoted(name for name in self._names if name != "fetched_at")
         self._con.execute(
-            f"CREATE TABLE IF NOT EXISTS digests AS SELECT {_listed(self._ids)}, "
+            f"CREATE TABLE IF NOT EXISTS digests AS SELECT {quoted(self._ids)}, "
             f"md5(to_json(e)::VARCHAR) AS digest, md5(json_array({content})::VARCHAR) AS content "
             "FROM exported e; CREATE TABLE IF NOT EXISTS saved AS FROM digests LIMIT 0"
         )
-
-
-def _listed(names: Iterable[str]) -> str:
-    return ", ".join(f'"{name}"' for name in names)

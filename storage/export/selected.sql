@@ -1,5 +1,5 @@
--- The documents of a selection, which is de-duplicated within itself: a copy is one if its
--- original is a document outside, and no better copy inside says all that it does.
+-- The documents of a selection. A duplicate counts as a document if its original is a document
+-- outside the selection, and no better duplicate inside contains all of its statements.
 CREATE TABLE stand_ins AS
 WITH inside AS MATERIALIZED (
     SELECT key, kept_key, excluded, first_seen_at

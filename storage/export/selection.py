@@ -1,6 +1,7 @@
 """Which sites an export covers."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 import duckdb
 
@@ -10,7 +11,7 @@ from nightcrawl.storage.sql import load
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    """Any of the hosts and prefixes, with any of the tags. What is left empty does not narrow."""
+    """Pages on any of the hosts or prefixes, with any of the tags. An empty field matches all."""
 
     hosts: tuple[str, ...] = ()  # each with its subdomains
     prefixes: tuple[str, ...] = ()  # of URLs, without the scheme
@@ -23,12 +24,20 @@ class Selection:
         con.execute(load(__file__, "selection"))
 
     def show_documents(self, con: duckdb.DuckDBPyConnection) -> None:
-        """Also make the view `selected`."""
+        """Call `define`, and create the view `selected` of the selected documents."""
         self.define(con)
         con.execute("SET VARIABLE narrows = ?", [narrows := self != Selection()])
         con.execute(
             load(__file__, "selected") if narrows else "CREATE VIEW selected AS FROM documents"
         )
+
+    def choose_captures(
+        self, con: duckdb.DuckDBPyConnection, since: datetime | None, until: datetime | None
+    ) -> int:
+        """Fill the table `captures` with all that a replay needs, and return its size."""
+        self.define(con)
+        con.execute(load(__file__, "captures"), {"since": since, "until": until})
+        return len(con.table("captures"))
 
     def require_known_tags(self, con: duckdb.DuckDBPyConnection) -> None:
         rows = con.execute("SELECT DISTINCT unnest(tags) FROM stored.seeds ORDER BY 1").fetchall()

@@ -21,7 +21,7 @@ class Shape:
     columns: tuple[str, ...] = ()
     chunks: bool = False
     chunk_size: int | None = None
-    content_only: bool = False  # a new `fetched_at` does not
+    content_only: bool = False  # a new `fetched_at` alone is then no change
 
     def __post_init__(self) -> None:
         if self.chunk_size is not None and not self.chunks:
@@ -30,7 +30,7 @@ class Shape:
             raise InputError(f"A chunk size is in characters, from {_LEAST_CHUNK} up.")
 
     def names(self, of_documents: Sequence[str]) -> Sequence[str]:
-        """Columns of `documents` are added to a chunk's. Naming only its own selects those."""
+        """The columns to export. Chunks keep all their own, unless only own ones are named."""
         own = list(CHUNKS.columns)
         for name in self.columns:
             if name in of_documents or (self.chunks and name in own):

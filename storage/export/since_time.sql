@@ -13,7 +13,7 @@ WITH seen AS (
     WHERE (md5(seed) IN (FROM erased) OR seed ISNULL AND EXISTS (FROM erased)) AND on_site(host, url)
     UNION
     FROM erased
-    UNION  -- Whether a copy stands in for its original depends on the other copies too.
+    UNION  -- Whether a duplicate replaces its original depends on the other duplicates too.
     SELECT md5(key) FROM stored.gate
     WHERE getvariable('narrows') AND on_site(host, url) AND kept_key IN (
         SELECT unnest([key, kept_key]) FROM written.fingerprints WHERE _commit > (FROM seen)

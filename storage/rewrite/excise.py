@@ -1,4 +1,4 @@
-"""Copy WARC files without some of their captures. Gzip members are copied whole and unopened."""
+"""Copy WARC files without some of their captures. Gzip members are not decompressed."""
 
 import hashlib
 import zlib
@@ -34,7 +34,7 @@ def excise(
     rows: Rows | None = None,
     requests: Mapping[str, bytes] | None = None,
 ) -> Swap:
-    """In one commit, apply `revisions` and remove the requests in the table `doomed(fetch_id)`.
+    """In one commit, apply `revisions` and remove the fetches in the table `to_remove`.
 
     The commit also adds `rows`. `requests` are gzip members to put in the place of request records,
     by `fetch_id`. The files that it replaces stay on disk until they are swept.

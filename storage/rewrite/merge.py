@@ -1,7 +1,7 @@
-"""Keep each table's files few, at a cost that follows what was written, not what is stored.
+"""Keep each table's files few, at a cost that depends on new rows and not on the table's size.
 
-Most of a large keyed and sorted table lies in ranged files, which divide the keys among them.
-Commits add loose files. Those are merged with one another, and folded into one range at a time.
+Most of a large table that is sorted by key lies in *ranged* files, whose key ranges do not overlap.
+Commits add *loose* files, which are merged with each other, and into one range at a time.
 """
 
 import math
@@ -15,6 +15,7 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
+from nightcrawl.storage.sql import quoted
 from nightcrawl.storage import row_groups, views
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.rewrite.pick import pick
@@ -29,13 +30,13 @@ FULL_SIZE = 128 * 2**20  # a file of this size is not merged again
 _FAN_IN = 8
 _SMALL = 2**19
 _SORTED_AT_ONCE = 8192  # rows
-# Every read looks through the loose rows. They are folded once they are half of a small table, or
-# a share of a large one, so that a row is rewritten no more often as its table grows.
+# Every read scans the loose rows. They are merged into ranges once they are half of a small table,
+# or a fixed share of a large table, so that a row is not rewritten more often as its table grows.
 _FEW_LOOSE, _MANY_LOOSE, _LOOSE_SHARE = 50_000, 1_000_000, 0.05
 
 
 def tidy(writer: Writer, stop: threading.Event) -> None:
-    """Merge what has piled up. Gives up at once, and harmlessly, when `stop` is set."""
+    """Merge the files that have piled up. Stops early, and safely, when `stop` is set."""
     for table in TABLES.values():
         overgrown, parts = _is_overgrown(writer, table), _like_sized(writer.manifest.of(table.name))
         if (overgrown or parts) and not table.is_queue and not stop.is_set():
@@ -47,18 +48,18 @@ def tidy(writer: Writer, stop: threading.Event) -> None:
 
 
 def fold(writer: Writer, table: Table) -> None:
-    """Commit the range of keys that has the most loose rows as ranged files alone."""
+    """Rewrite the key range that has the most loose rows, so that it has only ranged files."""
     parts = writer.manifest.of(table.name)
     if not any(part.ranged for part in parts):
         writer.commit(add=rewrite(writer, table, parts), drop=parts)
         return
     low, high, parts, size = _busiest(writer, table)
     within = f'"{table.sought_by}" >= {literal(low)} AND "{table.sought_by}" < {literal(high)}'
-    # Files of one size, with a little to spare, or what is left over would be a range of its own.
+    # Aim for files of equal size, plus 10%, or a small remainder would become its own range.
     even = 1.1 * size / math.ceil(size / FULL_SIZE)
     ranged = _write(writer, table, _sorted(writer, table, parts, within), full=even, ranged=True)
     rest = _sorted(writer, table, parts, f"NOT ({within})")
-    # These are small, since the next fold may have to write one of them again.
+    # Keep these files small, since the next merge may have to rewrite one of them.
     left = _write(writer, table, rest, full=FULL_SIZE / 4, delta=any(p.delta for p in parts))
     writer.commit(add=ranged + left, drop=parts)
 
@@ -97,7 +98,7 @@ def _sorted(
     writer: Writer, table: Table, parts: Sequence[Part], where: str = "true"
 ) -> Iterator[pa.Table]:
     current = views.current_rows(writer.store.files, table, parts, parts)
-    order, schema = ", ".join(f'"{name}"' for name in table.order), views.file_schema(table)
+    order, schema = quoted(table.order), views.file_schema(table)
     rows = writer.con.sql(f"FROM ({current}) WHERE {where} ORDER BY {order}")
     for batch in rows.to_arrow_reader(min(_SORTED_AT_ONCE, table.group_rows)):
         yield pa.table(batch).select(schema.names).cast(schema)
@@ -117,7 +118,7 @@ def _as_they_lie(writer: Writer, table: Table, parts: Sequence[Part]) -> Iterato
 
 
 def _busiest(writer: Writer, table: Table) -> tuple[str, str, list[Part], float]:
-    """A range's first key and the next one's, the files that may hold its rows, and their bytes."""
+    """The range's first key, the next range's, the files with rows in it, and those rows' bytes."""
     zones = writer.zones(table)
     starts = sorted((zones[part][0].low, n, part) for n, part in enumerate(zones) if part.ranged)
     edges = [FIRST, *(low for low, _, _ in starts[1:]), LAST]
@@ -139,7 +140,7 @@ def _is_overgrown(writer: Writer, table: Table) -> bool:
 
 
 def _like_sized(parts: list[Part]) -> list[Part]:
-    """Merging files of like size has a row rewritten a few times in all."""
+    """Files of similar size to merge. Merging by size rewrites each row only a few times."""
     tiers: dict[tuple[int, bool], list[Part]] = defaultdict(list)
     for part in parts:
         if part.size < FULL_SIZE and not part.ranged:

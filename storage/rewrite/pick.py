@@ -1,6 +1,6 @@
-"""Copy chosen rows of a file. SQL chooses, and Arrow carries them.
+"""Copy chosen rows of a file. SQL selects the row numbers, and Arrow copies the rows.
 
-DuckDB moves rows 2,048 at a time whatever their size, and cannot spill what it is moving.
+DuckDB holds 2,048 rows at a time whatever their size, which is too much memory for long texts.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Drop or mend rows in files that cannot change, by writing anew only the files that hold them."""
+"""Delete or update rows in immutable files, by rewriting only the files that hold them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,7 @@ class Mend:
 
 @dataclass(frozen=True, slots=True)
 class Revision:
-    """It applies to replaced rows too, which linger in older files.
+    """Deletes and updates for one table. They also apply to replaced rows in older files.
 
     So in a keyed table, `drop` must hold for all the rows of a key or for none.
     """

@@ -1,5 +1,5 @@
--- For each file that keeps a capture: the end of its warcinfo record, and the stretches to copy.
--- A stretch ends before a capture that goes, or with a new request record.
+-- For each file that keeps a capture: the end of its warcinfo record, and the byte runs to copy. A
+-- run ends before a capture that is removed, or with a replaced request record.
 WITH numbered AS (
     SELECT *,
         min(old_offset) OVER (PARTITION BY old_file) AS info_length,

@@ -1,5 +1,5 @@
--- Every capture in the WARC files that change. Its span is two gzip members: its response or
--- revisit record, and the request record that follows, unless a new `request` takes that one's place.
+-- The bytes of each capture in the WARC files that change. They are two gzip members: the response
+-- or revisit record, and the request record after it, unless a new `request` replaces that.
 CREATE OR REPLACE TEMP TABLE spans AS
 SELECT
     warc_file AS old_file,

@@ -28,13 +28,13 @@ VISIT_COLUMNS = {
     "state": TEXT,
     "reason": TEXT,
     "detail": TEXT,
-    "rules": TEXT,  # digest of the rules that skipped it; other rules judge it afresh
+    "rules": TEXT,  # digest of the rules that skipped it; under other rules it is checked again
     "failures": INT,  # in a row
     "misses": INT,  # 404s in a row
     "visited_at": TIME,
     "next_visit_at": TIME,
     "redirects_to": TEXT,
-    # The last body received: how to ask whether it changed, and how to refer to its record.
+    # The last body received: its validators for a conditional GET, and its WARC record.
     "etag": TEXT,
     "last_modified": TEXT,
     "digest": TEXT,
@@ -60,10 +60,10 @@ FRONTIER = Table(
         "score": REAL,
         "change_rate": REAL,
         "planning_rate": REAL,
-        "junk": FLAG,  # a visit decides this too: it had nothing of its own, and may be postponed
-        "scripts": TEXT,  # and this: the code that it runs, as render.gain names it
-        "needs": TEXT,  # and, if its capture is a DOM, what that was made from
-        "action": TEXT,  # why credentials must not go to it, where its address does not show that
+        "junk": FLAG,  # its last visit found nothing new, so later visits may be postponed
+        "scripts": TEXT,  # an id for the scripts that the page runs, from its last visit
+        "needs": TEXT,  # if its capture is a rendered DOM: the responses that went into it
+        "action": TEXT,  # why its link looks like an action, such as a logout
     },
     added=("junk", "scripts", "needs", "action"),
     key=("key",),
@@ -71,7 +71,7 @@ FRONTIER = Table(
     group_rows=SOUGHT_ROWS,
 )
 
-# URLs as a batch has named them. Stored are those that wait to be merged into a large frontier.
+# URLs that a lease has discovered. They are stored only while waiting to join a large frontier.
 FOUND = Table(
     "found",
     dict.fromkeys(("key", "url", "host", "domain", "role", "seed", "discovered_from"), TEXT)
@@ -139,11 +139,11 @@ HOSTS = Table(
         "backoff": REAL,
         "latency": REAL,
         "failures": INT,
-        "borrows": TEXTS,  # other hosts that its robots.txt, its scripts or its login lead to
-        "families": pa.binary(),  # what has been learned of its URL patterns
-        "scripts": TEXT,  # which of its pages need theirs run
-        "canaries": TEXT,  # how some private pages look to a member
-        "refused_at": TIME,  # when it last turned a password down
+        "borrows": TEXTS,  # other hosts that its robots.txt, scripts or login send requests to
+        "families": pa.binary(),  # its URL pattern statistics; see frontier/patterns
+        "scripts": TEXT,  # which of its pages need rendering
+        "canaries": TEXT,  # signatures of some private pages, as seen when logged in
+        "refused_at": TIME,  # when it last rejected a password
     },
     added=("families", "scripts", "canaries", "refused_at"),
     key=("host",),
@@ -234,11 +234,11 @@ ERASED = Table(
 )
 
 
-# What a shard has told the others. A URL is sent again only if its owner has changed, or a
-# shorter way to it has been found.
+# The URLs that this shard has sent to other shards. A URL is sent again only if its owner has
+# changed, or it has been found at a lower depth.
 HANDOVERS = Table("handovers", {"key": TEXT, "shards": INT, "depth": INT}, key=("key",))
 
-# From other shards. Not seeds: a seed may be a private address, which no shard can grant another.
+# Scopes received from other shards. They are not seeds, since a seed may allow a private address.
 ADOPTED_SCOPES = Table(
     "adopted_scopes",
     {

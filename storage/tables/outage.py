@@ -1,24 +1,24 @@
-"""Sites that have collapsed, and what was seen of their pages and not believed."""
+"""Site outages, and the responses that are held back until their site is known to be up."""
 
 import pyarrow as pa
 
 from nightcrawl.storage.tables.table import INT, TEXT, TEXTS, TIME, Table
 from nightcrawl.storage.tables.text import PENDING
 
-# Rows of the extract queue that would take a page's text away, set aside for a verdict on its site.
+# Rows of the extraction queue that would remove a page's text, held until its site is checked.
 HELD = Table(
     "held",
     {
         "visit_id": TEXT,  # its row of fetches; `fetch_id` is the earlier capture if it repeats one
-        "origin": TEXT,  # the site whose verdict it waits for
+        "origin": TEXT,  # the site that must be checked first
         # held; released to the queue; postponed as a possible error page; superseded by a later
         # answer; dropped, to be fetched again (doubted, in older stores); or a probe's answer
         "state": TEXT,
         "trouble": TEXT,  # how a known page would lose its text; null for a new page
-        "likeness": pa.binary(),  # a sketch of its text, without what a parking page fills in
+        "likeness": pa.binary(),  # a similarity sketch, without what a parking page fills in
         **PENDING.columns,
         "digest": TEXT,
-        "headline": TEXT,  # a digest of its title and first heading, without the site's frame
+        "headline": TEXT,  # a digest of its title and first heading, without the site's boilerplate
         "wording": TEXT,  # a digest of its title and text, without its own URL
         "replaces": TEXT,  # a digest of the stored headline or text, which a page's aliases share
         "suspicion": TEXT,  # why it looks like an error page
@@ -28,7 +28,7 @@ HELD = Table(
     added=(*PENDING.added, "digest", "headline", "wording", "replaces", "suspicion", "label"),
 )
 
-# Each site's latest outage. One that lost most of its pages while it was up is over at once.
+# Each site's latest outage. If a site is up but has lost most of its pages, the state is `over`.
 OUTAGES = Table(
     "outages",
     {
@@ -43,7 +43,7 @@ OUTAGES = Table(
         "lost": INT,
         "run_id": TEXT,  # the run that reports it
         "probes": TEXTS,  # the keys that were asked for, to see whether it is up
-        "probed_by": TEXT,  # and the run that asked
+        "probed_by": TEXT,  # the run that sent the probes
         "redirected": TEXTS,  # seeds whose scope may have followed its redirects
     },
     key=("origin",),

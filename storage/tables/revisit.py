@@ -1,4 +1,4 @@
-"""What past visits have taught about how pages and hosts change."""
+"""Estimates of how often pages and hosts change, learned from past visits."""
 
 import pyarrow as pa
 
@@ -11,14 +11,14 @@ ESTIMATES = Table(
         "visited_at": TIME,
         "evidence": pa.binary(),  # log-likelihood of each rate of unannounced change, as float16
         "watched_days": REAL,  # from the first visit to the latest
-        "link_visits": REAL,  # recent revisits that yielded new URLs, older ones fading
+        "link_visits": REAL,  # revisits that found new URLs; older ones count less
         "link_days": REAL,  # the time that those recent revisits cover
         "score": REAL,
         "change_rate": REAL,
-        "burst": REAL,  # unannounced changes of late, older ones fading
-        "announced_rate": REAL,  # changes a day that a sitemap or feed told of
+        "burst": REAL,  # recent changes that no sitemap or feed announced; older ones count less
+        "announced_rate": REAL,  # changes a day that a sitemap or feed announced
         "hinted_at": TIME,  # its date in a sitemap or feed, as of that visit
-        "pooled": FLAG,  # its evidence is part of its host's
+        "pooled": FLAG,  # its evidence has been added to its host's
     },
     key=("key",),
     order=("key",),
@@ -31,9 +31,9 @@ HOST_ESTIMATES = Table(
     {
         "host": TEXT,
         "evidence": pa.binary(),  # log-likelihood of each spread and typical rate, as float32
-        "true_hints": REAL,  # announced changes that a visit confirmed, older ones fading
+        "true_hints": REAL,  # announced changes that a visit confirmed; older ones count less
         "false_hints": REAL,
-        "owed_hints": REAL,  # true ones that must come before its silence is believed again
+        "owed_hints": REAL,  # true hints needed before an unchanged date is trusted again
     },
     key=("host",),
     order=("host",),

@@ -1,4 +1,4 @@
-"""What a table declaration says."""
+"""The type of a table declaration, and the column types."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ LONGS = pa.list_(LONG)
 REAL = pa.float64()
 FLAG = pa.bool_()
 
-SOUGHT_ROWS = 8192  # in a row group, where a commit looks rows up: a host costs it at least one
+SOUGHT_ROWS = 8192  # rows in a row group, for tables that commits look up by key
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Table:
     key: tuple[str, ...] = ()
     order: tuple[str, ...] = ()
     group_rows: int = 122_880
-    is_queue: bool = False  # its files are taken off whole, and so are never merged
+    is_queue: bool = False  # its files are consumed whole, and so are never merged
     added: tuple[str, ...] = ()  # columns that came later, and are null in older files
 
     @property
@@ -49,6 +49,13 @@ class Table:
     def rows(self, rows: Iterable[Mapping[str, Any]]) -> pa.Table:
         """Build Arrow rows from dictionaries. A missing column is null."""
         return pa.Table.from_pylist(list(rows), schema=self.schema)
+
+    def with_nulls(self, rows: pa.Table, names: Iterable[str]) -> pa.Table:
+        """Add each of these columns that `rows` lacks, filled with nulls."""
+        for name in names:
+            if name not in rows.column_names:
+                rows = rows.append_column(name, pa.nulls(rows.num_rows, self.columns[name]))
+        return rows
 
     def conform(self, rows: pa.Table) -> pa.Table:
         """Give a query's result this table's columns, in their order and types."""

@@ -1,4 +1,4 @@
-"""What pages say, how that has changed, and which are alike."""
+"""The text of pages, its changes, and which pages are duplicates."""
 
 import pyarrow as pa
 
@@ -74,11 +74,11 @@ TEXTS = Table(
         "description": TEXT,
         "modified_at": TIME,
         "page_type": TEXT,
-        "reading": TEXT,  # a digest of the extractor and the settings that gave this text
-        "furniture": pa.list_(TEXT),  # the blocks that were dropped as its site's template
+        "reading": TEXT,  # a digest of the extractor and its configuration
+        "furniture": pa.list_(TEXT),  # the boilerplate blocks that were dropped from it
         "anchors": pa.list_(TEXT),  # as `storage.export.anchors` writes them
-        "details": TEXT,  # a digest of all else that it says, as `digest` is of its words
-        "stamps": LONGS,  # hashes of the values that a server may make anew for each request
+        "details": TEXT,  # a digest of its title, description and markup; `digest` covers its words
+        "stamps": LONGS,  # hashes of values that may differ in every response, such as a clock
     },
     key=("version_id",),
     group_rows=2048,
@@ -107,16 +107,16 @@ PAGES = Table(
         "fetched_at": TIME,
         "first_seen_at": TIME,
         "last_changed_at": TIME,
-        "reading": TEXT,  # that of its version
-        "blocks": LONGS,  # those of its latest capture that may be its site's furniture
-        "follow_only": TEXT,  # setting, if its site's names it; format 2 also has index and junk
+        "reading": TEXT,  # as in `texts`, for its current version
+        "blocks": LONGS,  # hashes of its latest capture's blocks, to learn the site's boilerplate
+        "follow_only": TEXT,  # 'setting' if that setting matches; in format 2 also index or junk
         "moved_to": TEXT,
-        # Set while it has changes that are hidden: the last version that was not, or '' for none.
+        # While it has hidden changes: the last version that `changes` showed, or '' for none.
         "last_reported": TEXT,
         "fields": TEXT,  # JSON, of its latest capture
-        "details": TEXT,  # those of its version, as are the stamps
+        "details": TEXT,  # this and `stamps` are as in `texts`, for its current version
         "stamps": LONGS,
-        "last_stamps": LONGS,  # those of its latest capture, if they are not the same
+        "last_stamps": LONGS,  # the stamps of its latest capture, if they differ
     },
     key=("key",),
     order=("key",),
@@ -132,7 +132,7 @@ TEMPLATES = Table(
     {
         "origin": TEXT,
         "furniture": LONGS,
-        "applied": FLAG,  # the pages that were read before it was known have been queued again
+        "applied": FLAG,  # pages that were extracted before it was learned have been queued again
         "cutoff": pa.uint64(),  # the greatest hash of a key in its sample, once that is full
     },
     added=("cutoff",),
@@ -166,7 +166,7 @@ FINGERPRINTS = Table(
         "url": TEXT,
         "simhash": pa.uint64(),  # null for a page without words
         "sketch": pa.binary(),  # a MinHash of the page's shingles
-        "canonical": TEXT,  # the key of another page that this one defers to
+        "canonical": TEXT,  # the key of another page that it names as canonical
         "first_seen_at": TIME,
         "eligible": FLAG,  # may be kept, or be a copy
         "endorsed": FLAG,  # another page names it as canonical
@@ -192,8 +192,8 @@ FINGERPRINTS = Table(
     ),
 )
 
-# The periods in which a page has been no document. A list that is a document has periods too, with
-# no reason: while what it alone says stays the same, its changes are those of the pages it lists.
+# The periods in which a page was not in `documents`. An index page that is a document has periods
+# too, with a null reason: while its own text is unchanged, its changes repeat those of other pages.
 EXCLUSIONS = Table(
     "exclusions",
     {
@@ -201,7 +201,7 @@ EXCLUSIONS = Table(
         "since": TIME,
         "until": TIME,  # null while it lasts
         "reason": TEXT,  # as in `pages.excluded`
-        "digest": LONG,  # of what such a list alone says
+        "digest": LONG,  # of the text that only this index page has
         "is_repeat": FLAG,  # its changes in this period are another page's too
     },
     key=("key", "since"),
@@ -214,6 +214,6 @@ EXTRACTED = Table(
     {**TEXTS.columns, **PENDING.columns}
     | {"quality": TEXT, "blocks": LONGS, "fields": TEXT}
     | {name: FINGERPRINTS.columns[name] for name in OF_TEXT}
-    | {"unwanted": FLAG}  # its site's `follow_only` names it
-    | {"failure": TEXT},  # what became of its parser, if that was lost
+    | {"unwanted": FLAG}  # its site's `follow_only` matches it
+    | {"failure": TEXT},  # why its parser died, if it did
 )

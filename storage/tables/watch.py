@@ -17,7 +17,7 @@ WATCHES = Table(
         "state": TEXT,
         "problem": TEXT,
         "broken_since": TIME,
-        "baseline": TEXT,  # the recipe under which its whole listing has been read
+        "baseline": TEXT,  # the `recipe` (see ITEMS) with which its whole listing has been read
         "pages": TEXTS,  # the listing pages of the last pass, which the next asks for together
         "passes": INT,
         "last_pass_at": TIME,
@@ -29,7 +29,7 @@ WATCHES = Table(
         "next_update_at": TIME,
         "expected_events": REAL,
         "expected_pass_seconds": REAL,
-        "reader": TEXT,  # a digest of the code that its values were read by
+        "reader": TEXT,  # a digest of the code that extracted its values
     },
     key=("watch",),
     added=("reader",),
@@ -51,7 +51,7 @@ ITEMS = Table(
         "codes": TEXTS,  # every code under which it has been listed
         "url": TEXT,
         "state": TEXT,
-        "recipe": TEXT,  # digest of the settings it was read with; other settings start afresh
+        "recipe": TEXT,  # digest of the settings it was read with; others start a new baseline
         "quiet": FLAG,  # it belongs to the baseline, however late it is first read
         "entry": TEXT,  # digest of its listing entry
         "capture_id": TEXT,  # of its own page, as last read
@@ -59,8 +59,8 @@ ITEMS = Table(
         "listed": TEXT,
         "detailed": TEXT,
         "facts": TEXT,
-        "misses": INT,  # whole listings in a row that lacked it
-        "failures": INT,  # reads in a row
+        "misses": INT,  # consecutive complete passes whose listing lacked it
+        "failures": INT,  # consecutive failed reads of its page
         "evidence": pa.binary(),  # log-likelihood of each candidate rate, as float16
         "change_rate": REAL,
         "first_seen_at": TIME,
@@ -129,7 +129,7 @@ ALERTS = Table(
 # A rule looks at nothing from before it was first seen.
 RULES = Table("rules", {"rule": TEXT, "since": TIME}, key=("rule",))
 
-# How many rows of each pass or crawl a rule has looked at. A crawl's can grow after it has ended.
+# How many rows of each pass or crawl a rule has checked. A crawl can gain rows after it has ended.
 JUDGED = Table("judged", {"rule": TEXT, "batch": TEXT, "rows": LONG}, key=("rule", "batch"))
 
 # How many rows of each pass or crawl Kafka has. A stream is a view and a topic, and its row with no

@@ -1,4 +1,4 @@
-"""One WARC file against its rows in `warcs` and `fetches`."""
+"""Check one WARC file against its rows in `warcs` and `fetches`."""
 
 import hashlib
 from collections.abc import Iterator, Mapping
@@ -6,10 +6,8 @@ from typing import Any
 
 from nightcrawl.storage.archive.records import Record, records
 from nightcrawl.storage.archive.warc import sha1_digest
-from nightcrawl.storage.backends.files import Files
+from nightcrawl.storage.backends.files import Files, read_chunks
 from nightcrawl.storage.verify import Damage
-
-_CHUNK = 8 * 2**20
 
 Row = Mapping[str, Any]
 
@@ -21,12 +19,10 @@ def check_file(files: Files, listed: Row, captures: list[Row] | None) -> Damage 
 
     def chunks() -> Iterator[bytes]:
         nonlocal size
-        while chunk := files.read(path, size, _CHUNK):
+        for chunk in read_chunks(files, path):
             digest.update(chunk)
             size += len(chunk)
             yield chunk
-            if len(chunk) < _CHUNK:
-                return
 
     stream, faults = chunks(), []
     try:

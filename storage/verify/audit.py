@@ -46,11 +46,11 @@ class Audit:
 
 
 def verify(store: Store, stop: threading.Event | None = None) -> Audit:
-    with suppress(ManifestError):  # which is a finding
+    with suppress(ManifestError):  # the audit reports it
         store.require()
     while True:
         audit = _audit(store, stop or threading.Event())
-        # A sweep removes a commit's manifest before its files: those are then gone, not lost.
+        # A sweep removes a commit's manifest before its files, so those files are not damage.
         swept = audit.commit and not store.files.exists(manifest.path_of(audit.commit))
         if not (audit.damage and swept):
             return audit

@@ -1,4 +1,4 @@
-"""One Parquet file against its entry in the manifest."""
+"""Check one Parquet file against its entry in the manifest."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -37,7 +37,7 @@ def fault_of(files: Files, part: Part) -> str | None:
 
 
 def require_sound(files: Files, parts: Iterable[Part]) -> None:
-    """DuckDB ignores page checksums, so a rewrite would give damaged rows fresh, valid ones."""
+    """Call before a rewrite. DuckDB ignores page checksums, so it would copy damage unnoticed."""
     for part in parts:
         if fault := fault_of(files, part):
             raise StoreError(f"{part.path} {fault}. {MEND}")
@@ -45,7 +45,7 @@ def require_sound(files: Files, parts: Iterable[Part]) -> None:
 
 @contextmanager
 def reporting_damage() -> Iterator[None]:
-    """DuckDB meets a missing or broken file only when a query gets to it."""
+    """Raise StoreError for a missing or broken file, which DuckDB notices only during a query."""
     try:
         yield
     except (duckdb.IOException, duckdb.InvalidInputException) as error:

@@ -1,10 +1,11 @@
-"""The tables against each other."""
+"""Check the tables against each other."""
 
 import re
 from collections.abc import Collection, Iterator
 
 import duckdb
 
+from nightcrawl.storage.sql import quoted
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import FETCHES
 from nightcrawl.storage.verify import Damage
@@ -35,7 +36,7 @@ _CHECKS = {
 
 
 def check_tables(con: duckdb.DuckDBPyConnection, unsound: Collection[str]) -> Iterator[Damage]:
-    """A check that reads an `unsound` table is left out: it would only echo the known damage."""
+    """Checks that read a `damaged` table are skipped: they would only repeat the known damage."""
     for problem, sql in _checks():
         tables = re.findall(r"stored\.(\w+)", sql)
         if any(name in unsound for name in tables):
@@ -49,7 +50,7 @@ def check_tables(con: duckdb.DuckDBPyConnection, unsound: Collection[str]) -> It
 def _checks() -> Iterator[tuple[str, str]]:
     yield from _CHECKS.items()
     for table in TABLES.values():
-        if key := ", ".join(f'"{name}"' for name in table.key):
+        if key := quoted(table.key):
             yield (
                 "has keys that occur more than once",
                 f"SELECT concat_ws(' ', {key}) FROM stored.{table.name} "

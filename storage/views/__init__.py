@@ -13,6 +13,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
+from nightcrawl.storage.sql import quoted
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.manifest import Manifest, Part
 from nightcrawl.storage.sql import literal, load
@@ -48,7 +49,7 @@ def create(
 def show(con: duckdb.DuckDBPyConnection, files: Files, table: Table, parts: list[Part]) -> None:
     """Point `stored.<table>` at the current rows of `parts`."""
     if parts:
-        query = f"SELECT {column_list(table)} FROM ({current_rows(files, table, parts, parts)})"
+        query = f"SELECT {quoted(table.columns)} FROM ({current_rows(files, table, parts, parts)})"
     else:
         query = no_rows(table)
     con.execute(f"CREATE OR REPLACE VIEW stored.{table.name} AS {query}")
@@ -61,24 +62,20 @@ def current_rows(files: Files, table: Table, parts: Sequence[Part], among: Seque
 
 
 def unreplaced(table: Table, rows: str, deltas: str | None) -> str:
-    """SQL for the rows of one source that no row of another has replaced.
+    """SQL for the `rows` that no later row in `deltas` has replaced.
 
     An anti-join against the deltas' keys costs little, and lets filters reach the files.
     A window over all rows would read every column of every file.
     """
     if not deltas:
         return f"SELECT * FROM {rows}"
-    key = ", ".join(f'"{name}"' for name in table.key)
+    key = quoted(table.key)
     same = " AND ".join(f'old."{name}" = new."{name}"' for name in table.key)
     return (
         f"SELECT old.* FROM {rows} old ANTI JOIN ("
         f"SELECT {key}, max({COMMIT}) AS {COMMIT} FROM {deltas} GROUP BY ALL"
         f") new ON {same} AND old.{COMMIT} < new.{COMMIT}"
     )
-
-
-def column_list(table: Table) -> str:
-    return ", ".join(f'"{name}"' for name in table.columns)
 
 
 def file_schema(table: Table) -> pa.Schema:

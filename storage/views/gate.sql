@@ -1,4 +1,4 @@
--- The one gate to `documents`. The first filter that a page fails gives the reason.
+-- The filters that keep a page out of `documents`. The first that it fails gives the reason.
 SELECT p.*, f.simhash, f.duplicate_of, f.kept_key, f.similar_to, CASE
     WHEN p.gone THEN 'gone'
     WHEN p.follow_only = 'setting' THEN 'follow_only'

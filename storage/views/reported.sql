@@ -1,4 +1,4 @@
--- The rows of `changes`. A copy or a view only repeats what another page's row tells.
+-- The rows of `changes`, without those of duplicates and index pages that repeat another page's.
 SELECT * FROM stored.changes c
 WHERE hidden IS NOT true AND NOT EXISTS (
     FROM stored.exclusions e

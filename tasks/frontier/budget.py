@@ -10,17 +10,17 @@ from nightcrawl.tasks.frontier.settings import FrontierSettings
 
 class Room(NamedTuple):
     excess: int = 0  # due URLs that the budgets will not pay for
-    left: float = math.inf  # requests that their hosts may have, however many links they find
+    left: float = math.inf  # the most requests that the budgets allow on these hosts
 
 
 class Budget:
-    """A lease's allowance is charged when it is granted, and what it did not use is refunded."""
+    """A lease's allowance is charged when the lease is made, and the unused part is refunded."""
 
     def __init__(self, settings: FrontierSettings, spent: Mapping[str, int]) -> None:
         self._settings = settings
         self._total = 0
         self._by_host: Counter[str] = Counter()
-        self._by_site: Counter[int] = Counter()  # by identity, as hashing reads every seed
+        self._by_site: Counter[int] = Counter()  # by id(), since hashing a site reads every seed
         for host, requests in spent.items():
             self.charge(host, requests)
 
@@ -34,7 +34,7 @@ class Budget:
         return not (self._by_host[host] if host else self._total)
 
     def left_for(self, host: str) -> int | None:
-        """What the host may still have, or None if nothing limits it."""
+        """The requests that the host may still get, or None if nothing limits it."""
         limits = [] if self.left is None else [self.left]
         if self._settings.max_pages_per_host:
             limits.append(self._settings.max_pages_per_host - self._by_host[host])
@@ -46,7 +46,7 @@ class Budget:
         return max(0, min(limits)) if limits else None
 
     def room(self, due: Mapping[str, int]) -> Room:
-        """Spend it on the due URLs of these hosts, and then on whatever they may link to."""
+        """Spend this budget on each host's `due` URLs, then on links, to see how far it goes."""
         excess, left = 0, 0.0
         for host, urls in due.items():
             allowed = self.left_for(host)

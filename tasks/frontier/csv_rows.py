@@ -1,4 +1,4 @@
-"""The rows of a user's CSV file, where a broken row costs only itself."""
+"""Read a user's CSV file so that a broken row does not affect the other rows."""
 
 import csv
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ _LINES_IN_A_ROW = 20
 
 
 def read_rows(lines: Sequence[tuple[int, str]], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """From numbered lines, the number of each row's first line, and its cells."""
+    """Yield each row's first line number and its cells. `lines` come with their numbers."""
     index = 0
     while index < len(lines):
         number, first = lines[index]

@@ -1,4 +1,4 @@
-"""What a run wants of the frontier, and the queries that ask for it."""
+"""Run the queries that find which URLs of the frontier are due for a run."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import REAL, TEXT
 from nightcrawl.tasks.frontier.budget import Budget
 from nightcrawl.tasks.frontier.rules import Rules
-from nightcrawl.tasks.frontier.settings import Site
+from nightcrawl.tasks.frontier.seeds.site import Site
 from nightcrawl.tasks.web.urls.normalize import host_of
 
 # A run waits this long for a retry, or for a host that asked for a pause. The rest is left
@@ -41,7 +41,7 @@ class DueQuery:
         hosts: Collection[str] | None = None,
         **parameters: object,
     ) -> pa.Table:
-        """Run a query of this folder that continues from due.sql, for these hosts."""
+        """Run the query `name`.sql, which continues due.sql, for these hosts or for all."""
         rules = self.rules
         con.execute(load(__file__, "value"))
         given = {
@@ -67,10 +67,10 @@ class DueQuery:
             )
 
     def _longest(self) -> pa.Table:
-        """The bounds on a wait between visits under each site, by its seeds and by their hosts."""
+        """Each site's longest and shortest wait between visits, by seed and by host."""
         sites, days = self.rules.settings.site, dict[str, tuple[float, float | None]]()
         if any(site.max_revisit or site.min_revisit or site.max_pages for site in sites):
-            for site in reversed(sites):  # the first to name a place decides
+            for site in reversed(sites):  # the first site with a seed or host wins
                 wait = max(site.max_revisit or self.max_revisit, site.min_revisit or timedelta(0))
                 places = (*site.seeds, *map(host_of, site.seeds))
                 days |= dict.fromkeys(places, (wait / _DAY, self._soonest(site)))
@@ -83,7 +83,7 @@ class DueQuery:
         )
 
     def _soonest(self, site: Site | None = None) -> float | None:
-        """The days after which a budget may be spent on a page again, or None without one."""
+        """The days before a budget may be spent on a page again, or None if there is no budget."""
         if not (self.rules.settings.max_pages or (site and site.max_pages)):
             return None
         return ((site and site.min_revisit) or self.min_revisit) / _DAY
@@ -91,7 +91,7 @@ class DueQuery:
 
 @contextmanager
 def _as_written(con: DuckDBPyConnection) -> Iterator[None]:
-    """DuckDB takes a host's rows to be few, and would hash or copy millions of them."""
+    """Keep the query's join order. DuckDB underestimates a host's rows, and would hash millions."""
     con.execute("SET disabled_optimizers = 'build_side_probe_side,join_order,common_subplan'")
     try:
         yield

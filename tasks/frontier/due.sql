@@ -1,6 +1,6 @@
--- The URLs that a run wants now, or will retry shortly. Other queries continue from here.
--- A URL belongs to the run if its seed does, or if it lies in a scope; its lease applies the rest
--- of the rules. There may be millions of starts, so they are joined by hash, which takes less room.
+-- The URLs that a run wants now, or will retry shortly. Other queries continue from here. A URL
+-- belongs to the run if its seed does, or if it lies in a scope; its lease applies the other rules.
+-- There may be millions of start URLs, so they are joined by hash, which takes less memory.
 WITH asked AS NOT MATERIALIZED (
     FROM {among} WHERE $every_host OR host IN (FROM hosts_given)
 ),
@@ -20,7 +20,7 @@ others AS MATERIALIZED (
         SELECT hash(coalesce(seed, key)) AS seed_hash FROM starts WHERE area <> '' AND NOT moved
     ) USING (seed_hash)
 ),
--- Where URLs of other seeds may lie in a scope. On most nights there is no such place.
+-- Domains where URLs of seeds outside this run may lie in one of its scopes. Usually none.
 shared AS MATERIALIZED (
     FROM others SEMI JOIN domains USING (domain_hash)
 ),
@@ -31,7 +31,7 @@ strays AS MATERIALIZED (
 near AS NOT MATERIALIZED (
     SELECT key, area FROM starts SEMI JOIN shared ON domain_hash = hash(domain)
 ),
--- The areas around each key, cut only at the depths where some scope has one.
+-- The areas that contain each key (see `area_of`), only at the depths that some scope uses.
 around AS (
     SELECT key, CASE
         WHEN depth = 0 THEN domain
@@ -73,9 +73,9 @@ due AS NOT MATERIALIZED (
         (epoch($now) - epoch(coalesce(f.visited_at, f.discovered_at))) / 86400 AS days,
         CASE
             WHEN f.junk OR f.reason IN ('junk', 'trap') THEN -1 / (1 + days)  -- after all else
-            WHEN f.capture_id IS NULL THEN f.score * (1 + days)  -- waiting raises it: none starves
+            WHEN f.capture_id IS NULL THEN f.score * (1 + days)  -- rises with waiting
             WHEN f.key IN (SELECT unnest(probes) FROM stored.outages) THEN 1e15
-            WHEN f.misses = 1 AND f.state <> 'gone' THEN 1e12  -- a second 404 settles it
+            WHEN f.misses = 1 AND f.state <> 'gone' THEN 1e12  -- confirm a first 404 soon
             WHEN days > max_days THEN 1e9 + days
             ELSE visit_value(f.score, f.planning_rate, days)
         END / (1 + f.failures) ** 2 AS priority,
@@ -87,7 +87,7 @@ due AS NOT MATERIALIZED (
     LEFT JOIN longest by_seed ON by_seed.place = f.seed
     LEFT JOIN longest by_host ON by_host.place = f.host
     WHERE f.next_visit_at IS NOT NULL
-        -- A site that has collapsed gets only its probes, and where it redirects is not explored.
+        -- A site that is down gets only probes, and the site that it redirects to is not crawled.
         AND CASE
             WHEN $refresh_before IS NOT NULL THEN true
             WHEN f.host IN (SELECT host FROM down) THEN f.key IN (SELECT unnest(probes) FROM down)

@@ -1,11 +1,10 @@
-"""Where a large frontier has work for a run, so that a pop reads only a window of it.
+"""Count where a large frontier has due URLs, so that a pop reads only a window of it.
 
-The keys are cut into slices of about a row group. A census tallies what is due in each, and is then
-kept up from what commits write and windows show. It only steers: what is leased comes from the
-window, and a run does not run out of work on the word of an old census.
+The keys are cut into slices of about a row group. The due URLs in each slice are counted once, and
+the counts are updated from later commits and windows. They only choose the window: leases are made
+from its rows, and a run counts again before it concludes that nothing is due.
 """
 
-import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -20,33 +19,28 @@ from nightcrawl.storage.sql import literal, load, query, registered
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.storage.zones import FIRST, LAST, Spans
+from nightcrawl.tasks.cooldown import Cooldown
 from nightcrawl.tasks.frontier.due import DueQuery
 from nightcrawl.tasks.web.urls.normalize import host_of
 
-WINDOW = 64  # slices; a frontier of no more is read whole
-_WIDEST = 2 * WINDOW  # if that gives more hosts a slice
-_LASTS, _LASTS_AT_LEAST = 30, 60.0  # times as long as it took; seconds
+WINDOW = 64  # slices; a frontier with no more is read whole
+_WIDEST = 2 * WINDOW  # the window grows to this if more hosts then get a slice
 
 
 class DueCounts:
     def __init__(self, reader: Reader, due: DueQuery, now: datetime) -> None:
-        began = time.monotonic()
         self._reader, self._edges = reader, [*reader.cuts(FRONTIER), LAST]
-        # A lease that follows links needs all its hosts' known URLs, and these have too many.
+        # These hosts have too many known URLs to send to a lease, so it cannot follow their links.
         self._large = {h for h, n in Counter(map(host_of, self._edges[1:-1])).items() if n > WINDOW}
         self._taken_of = self._seen = reader.manifest
         slices = range(len(self._edges) - 1)
         parts = (self._rows_of(slices[n : n + _WIDEST]) for n in slices[::_WIDEST])
-        self.tallies = pa.concat_tables(
-            replace(due, among=rows).ask(reader.con, "tally", now) for rows in parts
-        )
-        ended = time.monotonic()
-        self._lasts_until = ended + max(_LASTS_AT_LEAST, _LASTS * (ended - began))
-
-    @property
-    def has_expired(self) -> bool:
-        """URLs fall due with time alone, and slices grow."""
-        return time.monotonic() > self._lasts_until
+        # Counts go stale, since URLs become due as time passes, and slices grow.
+        self.lifetime = Cooldown(seconds=60, times=30)
+        with self.lifetime.restart():
+            self.tallies = pa.concat_tables(
+                replace(due, among=rows).ask(reader.con, "tally", now) for rows in parts
+            )
 
     @property
     def is_exact(self) -> bool:
@@ -58,10 +52,8 @@ class DueCounts:
             among = f"(SELECT f.*, slice FROM ({written}) f ASOF JOIN cuts ON f.key >= cuts.low)"
             cuts = pa.table({"low": self._edges, "slice": range(len(self._edges))})
             since = replace(due, among=among).ask(con, "tally", now, {"cuts": cuts})
-            tallies = {"tallies": self.tallies, "since": since}
-            self.tallies = query(con, load(__file__, "due_counts"), tallies).cast(
-                self.tallies.schema
-            )
+            tables = {"tallies": self.tallies, "since": since}
+            self.tallies = query(con, load(__file__, "due_counts"), tables).cast(self.tallies.schema)
         self._seen = self._reader.manifest
 
     def open_window(
@@ -69,7 +61,7 @@ class DueCounts:
     ) -> tuple[DueQuery, pa.Table, set[str]]:
         """Read the best slices of as many of `hosts` as fit, from the first on.
 
-        Returns the query for that window, its tallies, and the hosts that have more outside it.
+        Returns the query for that window, its counts, and the hosts with due URLs outside it.
         """
         con, wanted = self._reader.con, {"wanted": _hosts(hosts)}
         ranked = query(con, load(__file__, "slices"), {"tallies": self.tallies} | wanted, now=now)
@@ -114,7 +106,7 @@ def _choose(ranked: list[list[int]]) -> set[int]:
 
 
 def _bisection(values: Mapping[str, str]) -> str:
-    """SQL for the value at the last of these keys that is not past `key`."""
+    """SQL for a binary search: the value of the greatest of these keys that is at most `key`."""
 
     def among(keys: list[str]) -> str:
         if not (half := len(keys) // 2):

@@ -1,6 +1,6 @@
-"""Links that lead all over a large frontier wait in the table `found`, and are merged in bulk.
+"""Defer links that are scattered over a large frontier: they wait in the table `found`.
 
-To look one up costs a row group, so a few thousand cost as much as all that there may ever be.
+Looking up one link reads a whole row group, so it is much cheaper to merge many links at once.
 """
 
 from bisect import bisect_right
@@ -16,11 +16,11 @@ from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FOUND, FRONTIER
 
 AT_ONCE = 200_000
-_SLICES = 64  # that a commit reads for links, beside those that it reads for its visits
+_SLICES = 64  # slices of the frontier that a commit reads for links, beside those for visits
 
 
 def set_aside(reader: Reader, found: pa.Table, visits: pa.Table) -> tuple[pa.Table, pa.Table]:
-    """What to merge now, and what later. Slices with the most wanted URLs come first."""
+    """Split `found` into links to merge now and later. Slices with most wanted URLs come first."""
     if reader.size(FRONTIER) <= _SLICES * FRONTIER.group_rows:
         return found, found[:0]
     cuts = reader.cuts(FRONTIER)

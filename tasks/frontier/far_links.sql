@@ -1,4 +1,4 @@
--- Each waiting key once, by the best way to it, with all the score that it was passed.
+-- Each waiting key once, with its best link and the sum of the scores that its links passed on.
 SELECT * REPLACE (
     sum(gain) OVER ways AS gain,
     max(hinted_at) OVER ways AS hinted_at,

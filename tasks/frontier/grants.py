@@ -3,9 +3,9 @@
 Revisits go to the pages where they are worth most, whatever the host. Discovery is shared evenly,
 so that a large site cannot crowd out a small one.
 
-Pages that are ahead of their plan would take any budget at once. So a run's first leases leave
-discovery's share unspent on them, for the links and the announced changes that those leases find.
-So does any lease with a sitemap or feed to read, for the pages that it may name.
+Under a budget, pages may be revisited ahead of their plan, which could use up the budget at once.
+So a run's first leases keep `discovery_share` of it for the links and changes that they will find.
+So does any lease with a sitemap or feed to read.
 """
 
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _FEWEST_URLS = 30  # a lease's worth for one host at the default delay
 @dataclass(frozen=True, slots=True)
 class Grant:
     work: Work
-    urls: dict[str, int]  # how many to hand over, by lane
+    urls: dict[str, int]  # how many to put in the lease, by category
     discoveries: int | None  # the requests it may spend on new pages, feeds and junk
 
     @property
@@ -32,7 +32,7 @@ class Grant:
 
     @property
     def follows(self) -> bool:
-        """Whether it may follow new links at once. Not if better URLs may be left behind."""
+        """Whether the lease may follow new links at once: not if better URLs may be waiting."""
         whole = not self.work.partial and self.urls["discovery"] == self.work.discovery
         return whole and self.discoveries != 0
 
@@ -77,7 +77,7 @@ def grant(
 
 
 def is_enough_for_each(revisits: int, hosts: int) -> bool:
-    """Whether every host gets one, whatever its pages are worth."""
+    """Whether there are enough revisits to give each host one, whatever its pages are worth."""
     return revisits >= 2 * hosts
 
 

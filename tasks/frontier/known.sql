@@ -1,6 +1,6 @@
--- Every known URL of the hosts that follow links at once, and the known redirects of the others.
--- As two scans, of which the second reads few keys. A redirect is followed without its row, so one
--- that is marked as an action is left to its own turn.
+-- Every known URL of the hosts whose lease follows links, and the known redirects of other hosts.
+-- The second scan reads few keys. A lease follows a redirect without reading its frontier row, so a
+-- URL with an `action` is not flagged as a redirect, and waits until it is popped.
 SELECT md5_number_lower(key) AS hash, host, state = 'redirect' AND action IS NULL AS redirects
 FROM {following} WHERE host IN (SELECT host FROM popped WHERE follows)
 UNION ALL

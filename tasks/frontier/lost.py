@@ -1,4 +1,4 @@
-"""Leases that ended without a commit. Their URLs are still due; their hosts are owed a pause."""
+"""Leases that ended without a commit. Their URLs stay due, and their hosts get a pause."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,12 +20,12 @@ _OWED = Table("owed", {"host": TEXT, "domain": TEXT, "answered_at": TIME, "ready
 @dataclass(frozen=True, slots=True)
 class Loss:
     lease: Lease
-    hosts: pa.Table  # rows of `hosts`, with the pause that each is owed
-    requests: dict[str, int]  # the most that it can have spent of a budget, by host
+    hosts: pa.Table  # rows of `hosts`, each with its pause
+    requests: dict[str, int]  # by host, the most requests that the lease can have made
 
     @property
     def counts(self) -> dict[str, int]:
-        """What its run has to remember, in case that is resumed."""
+        """The counts to store with the run, so that a resumed run charges its budget."""
         return {"lost_leases": 1} | {f"lost:{host}": n for host, n in self.requests.items()}
 
     @property
@@ -38,7 +38,7 @@ class Loss:
 def write_off_all(
     writer: Writer, now: datetime, more: Callable[[Loss], Rows] = lambda _: {}
 ) -> bool:
-    """Write off whatever an earlier writer left. Returns whether it left anything."""
+    """Close every lease that an earlier writer left. Returns whether there were any."""
     leftovers = Scratch.all(writer.store.files, FOLDER)
     for scratch in leftovers:
         if plan := scratch.get("plan"):
@@ -52,10 +52,10 @@ def write_off(writer: Writer, lease: Lease, now: datetime) -> Loss:
     """End the lease. The caller commits the loss, and then releases the lease."""
     scratch = lease.scratch(writer.store)
     scratch.put(STOP, True)
-    # Claiming it first settles whether it ever ran, and keeps it from running late.
+    # If this claim succeeds, the lease never ran, and now it cannot start late.
     if scratch.claim("claim"):
         return Loss(lease, HOSTS.rows([]), {})
-    # A local worker ends with its parent. One elsewhere may be at work until the expiry.
+    # A local worker dies with its parent. A remote worker may go on until the lease expires.
     quiet_at = max(now, lease.expires_at) if lease.remote else now
     progress = Progress.model_validate(scratch.get("progress") or {})
     owed = _OWED.rows(

@@ -15,11 +15,7 @@ from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FOUND
 from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.storage.zones import Spans
-from nightcrawl.tasks.entry import (
-    BASE_SCORE,
-    SEED_SCORE,
-    VISITS,
-)
+from nightcrawl.tasks.entry import BASE_SCORE, SEED_SCORE, VISITS
 from nightcrawl.tasks.frontier.rules import Rules
 
 _STARTS_AT_ONCE = 100_000
@@ -32,7 +28,7 @@ class Merged:
 
     @property
     def skips(self) -> Counter[str]:
-        """New URLs that were turned down as they were found. A lease counts those it takes up."""
+        """New URLs that were rejected on discovery. A lease counts those that it rejects later."""
         unvisited = pc.field("unvisited")
         rows = self.fresh.filter(
             (pc.field("state") == "skipped") & (pc.field("role") == "page") & unvisited
@@ -51,7 +47,7 @@ def merge(reader: Reader, found: pa.Table, visits: pa.Table) -> Merged:
 
 
 def reopen(reader: Reader, hosts: list[str]) -> pa.Table:
-    """Rows that have these hosts' postponed URLs judged again at once."""
+    """Frontier rows that queue these hosts' postponed URLs, to be checked again at once."""
     sql = """SELECT * REPLACE ('queued' AS state, NULL AS reason, NULL AS detail, NULL AS rules)
         FROM near.frontier WHERE list_contains($hosts, host)
             AND (reason = 'junk' OR reason = 'trap' AND rules IS NULL)"""
@@ -59,7 +55,7 @@ def reopen(reader: Reader, hosts: list[str]) -> pa.Table:
 
 
 def render_again(reader: Reader, proved: list[tuple[str, str]]) -> pa.Table:
-    """Rows that make due the pages that were kept plain before their code was known to matter."""
+    """Frontier rows that queue unrendered pages whose scripts are now known to add text."""
     sql = """SELECT * REPLACE ('queued' AS state, NULL AS scripts) FROM near.frontier
         SEMI JOIN proved USING (host, scripts) WHERE state = 'fetched' AND needs IS NULL"""
     hosts, scripts = zip(*proved, strict=True)
@@ -70,14 +66,14 @@ def render_again(reader: Reader, proved: list[tuple[str, str]]) -> pa.Table:
 def trusted_hosts(con: DuckDBPyConnection) -> list[str]:
     """Visited hosts where at least half the changes that a sitemap or feed announced were real.
 
-    Each starts with credit for three false ones: its chance to prove itself.
+    Each host is allowed three false announcements at first.
     """
     sql = "SELECT host FROM stored.host_estimates WHERE false_hints <= true_hints + 3 ORDER BY host"
     return [host for (host,) in con.execute(sql).fetchall()]
 
 
 def admit(reader: Reader, rules: Rules, now: datetime) -> Iterator[Merged]:
-    """Rows for the URLs that a run was asked for by name, some at a time."""
+    """Frontier rows for a run's start URLs, in batches."""
     con, given = reader.con, rules.scopes.given
     given = given.append_column("number", pa.array(np.arange(given.num_rows)))
     tables = {"given": given, "policies": rules.scopes.policies}

@@ -13,7 +13,7 @@ incoming AS (
 ),
 met_again AS (
     SELECT k, s,
-        -- The way it was found this time may be better than the way that got it skipped.
+        -- This link may be acceptable even though the earlier link got the URL skipped.
         coalesce(
             (k.reason = 'nofollow' AND s.reason IS DISTINCT FROM 'nofollow')
             OR (s.wanted AND k.reason IN (
@@ -28,7 +28,7 @@ met_again AS (
             AND k.host IN (SELECT host FROM trusted),
             false) AS announced,
         coalesce(s.wanted AND s.depth < k.depth, false) AS nearer,
-        -- A plain link shows a button to lead to a page. Any other mark of an action stays.
+        -- A plain link to the URL clears the action 'button'. Any other action stays.
         CASE
             WHEN s.action <> 'button' THEN s.action
             WHEN s.key IS NOT NULL AND s.action IS NULL THEN nullif(k.action, 'button')
@@ -36,7 +36,7 @@ met_again AS (
         END AS action,
         CASE
             WHEN s.discovered_from IS NOT NULL THEN k.score + s.gain
-            -- A seed is given at every run, and gains by that only until it has been fetched.
+            -- Every run gives its seeds again, which raises their score only until the first fetch.
             WHEN k.capture_id IS NULL THEN greatest(k.score, s.gain)
             ELSE k.score
         END AS score

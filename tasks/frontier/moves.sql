@@ -1,4 +1,4 @@
--- Where each seed or page was last seen to redirect, hop by hop, if that is not yet a start of it.
+-- Each hop of the redirects from a start URL, if its target is not yet a start URL of that seed.
 WITH RECURSIVE redirects AS MATERIALIZED (
     SELECT key, redirects_to FROM stored.frontier WHERE redirects_to <> key
         -- A page that redirects while its site is down has not moved.

@@ -1,5 +1,5 @@
--- Starts as found URLs. A page wanted only for itself has no weight, and is no seed: to other runs
--- it is as if one link away.
+-- Start URLs as rows of `found`. A single page, such as a watch asks for, has no weight and is not
+-- a seed. It gets depth 1, so other runs treat it like a linked page.
 SELECT key, coalesce(g.seed, key) AS url,
     regexp_extract(key, '//(\[[^/]*\]|[^/:]*)', 1) AS host, domain, 'page' AS role,
     CASE WHEN weight IS NOT NULL THEN coalesce(g.seed, key) END AS seed,

@@ -1,4 +1,4 @@
--- Each row for the extract queue, with the number of wanted URLs that it was the first to name.
+-- Each row for the extraction queue, with the number of wanted URLs first discovered on its page.
 SELECT s.* REPLACE (coalesce(y.new_links, 0) AS new_links)
 FROM pending s
 LEFT JOIN (

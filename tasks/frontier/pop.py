@@ -73,7 +73,7 @@ def _known(reader: Reader, grants: list[Grant]) -> pa.Table:
 def partition(grants: list[Grant], leases: int) -> list[list[Grant]]:
     """Group hosts by a stable hash, so that one lease more or less moves few of them.
 
-    What would make a group over 2% larger than its share goes to the smallest instead.
+    Hosts that would make a group over 2% larger than its share go to the smallest group.
     """
     groups: list[list[Grant]] = [[] for _ in range(leases)]
     share, spilled = -(-len(grants) // leases), []

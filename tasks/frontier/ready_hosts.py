@@ -23,16 +23,16 @@ _LANES = "discovery", "revisit", "listing", "requisite", "spare"
 
 @dataclass(frozen=True, slots=True)
 class Work:
-    """A host's due URLs, by lane."""
+    """The number of a host's due URLs in each category."""
 
     host: str
-    domains: frozenset[str]  # its own, and those that it borrows
+    domains: frozenset[str]  # its own, and those that its robots.txt, scripts or login need
     discovery: int
     revisit: int
     listing: int
     requisite: int
-    spare: int = 0  # those of the revisits that only a budget brings forward
-    partial: bool = False  # it has more, outside the window that was read
+    spare: int = 0  # revisits that are due only because there is a budget to spend
+    partial: bool = False  # it has more due URLs, outside the window that was read
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +58,7 @@ class ReadyHosts:
 
 
 class HostSelector:
-    """For one run. It reads a small frontier whole, and a window of a large one."""
+    """Selects hosts for one run. It reads a small frontier whole, and a window of a large one."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
@@ -70,7 +70,7 @@ class HostSelector:
             return _sort_out(
                 self._hosts(due.ask(self._reader.con, "tally", now)), due, now, opening
             )
-        if not self._census or self._census.has_expired:
+        if not self._census or self._census.lifetime.is_over:
             self._census = DueCounts(self._reader, due, now)
         self._census.catch_up(due, now)
         hosts = self._hosts(self._census.tallies)
@@ -94,7 +94,7 @@ class HostSelector:
             due=due,
             ready=[replace(work, partial=work.host in partial) for work in found.ready],
             queued=pc.sum(census.tallies["urls"], min_count=0).as_py(),
-            wake_at=likely.wake_at if found.ready else now,  # the census now knows better
+            wake_at=likely.wake_at if found.ready else now,  # the counts are now corrected
         )
 
     def _hosts(self, tallies: pa.Table) -> pa.Table:
@@ -102,7 +102,7 @@ class HostSelector:
 
 
 def _around(hosts: pa.Table, first: str) -> pa.Table:
-    """The hosts again, from the neighbours of `first` on, since those cost little more to read."""
+    """Reorder the hosts to begin with those stored near `first`, which are cheap to read too."""
     places = hosts["slice"].to_numpy() // WINDOW
     start = places[pc.index(hosts["host"], first).as_py()]
     return hosts.take(np.argsort((places - start) % (places.max() + 1), kind="stable"))
@@ -118,7 +118,7 @@ def _sort_out(hosts: pa.Table, due: DueQuery, now: datetime, opening: Capacity) 
         found.urls[row["host"]] = row["urls"]
         domains = frozenset([row["domain"], *map(domain_of, row["borrows"] or ())])
         if opening.address_lanes and row["address"]:
-            # More leases than an address has slots: at most one lease to each of its slots.
+            # With more leases than an IP address has slots, lock each slot like a domain.
             domains |= {f"{row['address']}#{key_hash(row['domain']) % opening.address_lanes}"}
         if any(domain in opening.busy for domain in domains):
             found.blocked = True

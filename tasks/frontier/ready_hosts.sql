@@ -1,4 +1,4 @@
--- Each host's due work, from its `tallies`. Those that have waited longest come first.
+-- Each host's due URLs, from `counts`. The hosts that have waited longest come first.
 SELECT w.*, greatest(h.ready_at, w.work_at) AS ready_at,
     h.reason IS NOT NULL AS put_off, h.borrows, h.address
 FROM (

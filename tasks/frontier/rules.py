@@ -1,7 +1,7 @@
-"""The user's verdict on a URL: blocklist, scope, filters, depth, type and shard, in that order.
+"""Whether a URL is wanted: by blocklist, scope, filters, depth, type and shard, in that order.
 
-A URL that is turned down is stored with a digest of the rules for its domain. Any run whose
-digest differs judges it afresh, which is how changed filters reach URLs that are already known.
+A rejected URL is stored with a digest of the rules for its domain. A run whose digest differs
+checks the URL again, which is how changed filters reach URLs that are already known.
 """
 
 import copy
@@ -69,7 +69,7 @@ class _GivenAddresses:
 
 
 class Rules:
-    """`pages` are wanted for themselves: their redirects are followed, and their links are not.
+    """`pages` are single URLs to fetch: their redirects are followed, and their links are not.
 
     `context` is whatever else decides a skip, such as whether private addresses are allowed.
     """
@@ -100,7 +100,7 @@ class Rules:
 
     @property
     def starts(self) -> Container[str]:
-        """The keys that were asked for by name, which no filter applies to."""
+        """The keys of the start URLs, which no filter applies to."""
         return _StartKeys(self.scopes)
 
     @property
@@ -112,7 +112,7 @@ class Rules:
         return f"{self.general_mark ^ (self.scopes.mark(domain) or 0):016x}"
 
     def follow_start(self, key: str, target_key: str) -> bool:
-        """If `key` was asked for by name, so is where it redirects. True if that is news."""
+        """If `key` is a start URL, make its redirect target one too. True if the target is new."""
         owner = self.scopes.owner(key)
         if owner is None or self.scopes.has_start(owner[0], target_key):
             return False
@@ -123,7 +123,7 @@ class Rules:
         return self._with(self.scopes.with_moves(moves))
 
     def adopting(self, scopes: Iterable[Scope]) -> "Rules":
-        """A copy with other shards' scopes. Of one it has, only the seed's redirects are news."""
+        """A copy with other shards' scopes. To a scope that it has, only redirects are added."""
         theirs = list(scopes)
         new = {scope.seed: scope for scope in reversed(theirs) if scope.seed not in self.scopes}
         wider = self.scopes.with_scopes(reversed(new.values()))
@@ -136,7 +136,7 @@ class Rules:
         return self._with(wider.with_moves(moves))
 
     def crossed_over(self) -> "Rules":
-        """A copy that takes every domain for its own."""
+        """A copy that accepts the domains of every shard."""
         rules = self._with(self.scopes)
         rules._shard = None
         return rules
@@ -146,7 +146,7 @@ class Rules:
         return self._with(self.scopes.shared(new_file))
 
     def off_limits(self, key: str) -> Refusal | None:
-        """Why not even a redirect of robots.txt may lead there."""
+        """Why a URL must never be requested, not even as the redirect target of a robots.txt."""
         return self.blocked(key) or self._foreign(domain_of(host_of(key)))
 
     def blocked(self, key: str) -> Refusal | None:
@@ -213,13 +213,13 @@ class Rules:
         return candidates[0], candidates[0].refusal(url, depth, dated)
 
     def may_reach(self, domain: str, role: str, parent: Scope | None) -> bool:
-        """False only if `judge` would turn it down at any depth, and much quicker than asking."""
+        """A quick check, which is False only if `judge` would reject the URL at any depth."""
         if role != "page" or self.scopes.mark(domain) is not None:
             return True
         return parent is not None and parent.kind == "any"
 
     def may_postpone(self, entry: Entry) -> bool:
-        """Whether its URL's pattern may count against it. What the user has named is fetched."""
+        """Whether a learned URL pattern may postpone it. URLs that the user named never are."""
         scope = self.scopes.get(entry.seed or "")
         if scope is None or scope.include or not self.settings.trap_patience:
             return False
@@ -229,7 +229,7 @@ class Rules:
         return entry.role is Role.PAGE and entry.key not in self.starts and not named
 
     def is_site_feed(self, feed: Entry) -> bool:
-        """Whether a seed announces it, as opposed to a single post or tag."""
+        """Whether the feed is linked from a seed, and so is not that of a single post or tag."""
         announcer = identity(feed.discovered_from or feed.url)
         return announcer in self.starts or (feed.hops > 0 and feed.depth <= 1)
 
@@ -261,7 +261,7 @@ class Rules:
         return self._shard.refusal(domain) if self._shard else None
 
     def _with(self, scopes: Scopes) -> "Rules":
-        """A task may be reading the original."""
+        """Return a copy, since a task may be reading the original."""
         rules = copy.copy(self)
         rules.scopes = scopes
         return rules
@@ -277,7 +277,7 @@ def _outside_of(kind: str, seed: str) -> Refusal:
 
 
 def _may_be_page(url: str, media_type: str) -> bool:
-    """Whether to ask the server. If it is a file after all, its body is not read."""
+    """Whether a URL that looks like a file may be a page. If it is a file, its body is not read."""
     path = url[len(origin_of(url)) :].partition("?")[0]
     return not _FILE_PATH.search(path) and (
         media_type in _PAGE_PARTS or bool(_PAGE_PATH.search(path))

@@ -91,7 +91,7 @@ class FrontierSettings(StageSettings):
         return next((site for site in sites if url in site.seeds), sites[0] if sites else None)
 
     def owns(self, url: str) -> bool:
-        """Whether the user runs its site. That holds for a seed's origin and its https upgrade."""
+        """Whether the URL is on an `own_site`: at a seed's origin, or at its https upgrade."""
         origin = origin_of(url)
         return origin in self._own or origin.replace("https://", "http://", 1) in self._own
 

@@ -1,5 +1,5 @@
--- The slices of each of the `wanted` hosts: the best for each lane, then the second best, and so on.
--- Requisites go first, since they are all that a host may have once its budget is spent.
+-- The slices of each `wanted` host: the best for each category, then the second best, and so on.
+-- Requisites go first, since a host gets nothing else once its budget is spent.
 SELECT host, list(slice ORDER BY place) AS slices FROM (
     SELECT host, slice, min(place) AS place FROM (
         SELECT host, slice, (work_at > $now, row_number() OVER (

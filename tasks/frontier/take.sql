@@ -1,4 +1,4 @@
--- The best URLs of each host's lanes, as many as `wanted` says.
+-- The best due URLs of each host and category, as many as `wanted` says. Continues due.sql.
 , best AS (
     SELECT host, lane, max_by(key, priority, $most) AS keys
     FROM due SEMI JOIN wanted USING (host, lane)

@@ -1,4 +1,4 @@
--- How much is due in each lane of each host, slice by slice.
+-- How many URLs are due, by slice, host and category. Continues due.sql.
 SELECT slice, host, domain, lane, count(*) AS urls,
     count(*) FILTER (retry_at IS NULL) AS ripe,
     count(*) FILTER (spare) AS spare,

@@ -1,4 +1,4 @@
--- The given starts that merge.sql may add or change. On most nights there are none.
+-- The given start URLs whose rows merge.sql may add or change. Usually there are none.
 SELECT number FROM given g
 JOIN policies USING (policy)
 LEFT JOIN (

@@ -1,5 +1,5 @@
--- The most valuable revisits, by host. Every host's best one goes first, unless
--- all of them are ahead of their plan.
+-- The most valuable revisits, by host. Each host's best revisit goes first, unless all of that
+-- host's revisits are ahead of their plan. Continues due.sql.
 , offered AS NOT MATERIALIZED (
     SELECT key, host, priority, spare FROM due WHERE lane = 'revisit' AND retry_at IS NULL
 )

@@ -1,4 +1,4 @@
-"""Make a store small. Each step is one commit and deletion comes last, so it may die anywhere."""
+"""Compact a store. Each step is one commit and deletion comes last, so a crash is safe."""
 
 import threading
 from dataclasses import dataclass

@@ -1,10 +1,11 @@
-"""Which rows of each table belong to a purge's target, read off the table's declaration.
+"""Which rows of each table a purge deletes or updates, worked out from the table's columns.
 
-A table that has none of the columns below, and is not excused, stops every purge with an error.
+A table that has none of the columns below, and is not exempt, stops every purge with an error.
 """
 
 from duckdb import DuckDBPyConnection
 
+from nightcrawl.storage.sql import quoted
 from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.storage.rewrite.revise import Mend, Revision
 from nightcrawl.storage.sql import load
@@ -36,7 +37,7 @@ def _without(column: str, test: str) -> Mend:
     )
 
 
-# The column that says whose a row is, and its test from purged.sql. The first one present decides.
+# Columns that say which URL a row is about, with tests from purged.sql. The first present decides.
 _OWNERS = {
     "key": "purged_key(key)",
     "source_key": "purged_key(source_key) OR purged_key(target_key)",
@@ -58,11 +59,11 @@ _EXCUSED = {
     STREAMED,
 }
 _COUNTED = {URL_TOTALS, PAGE_TOTALS}  # dropped whole; the next run counts again
-# In a row that stays, a column of one of these names may point at the target, or speak of it.
+# In a row that stays, columns with these names may hold the target's URL, or mention it.
 _POINTERS = "discovered_from", "redirects_to", "location", "canonical", "moved_to"
 _SENTENCES = "detail", "error", "problem", "explanation", "message"
 _MENTIONS = {
-    # What was learned of a host quotes its pages and their paths. It is learned again.
+    # What was learned about a host quotes its pages and paths. It will be learned again.
     HOSTS: [
         Mend(
             "host IN (FROM purged_hosts)",
@@ -77,7 +78,7 @@ _MENTIONS = {
         _without("redirected", "purged_seed"),
         Mend("purged_in(reason)", {"reason": "'(purged)'"}),
     ],
-    # No settings have the digest -1, so these pages are judged again, if need be by the next run.
+    # No settings have the digest -1, so these pages are checked for duplicates again.
     FINGERPRINTS: [
         Mend(
             "purged_key(coalesce(kept_key, similar_key)) OR purged_url(canonical) "
@@ -91,7 +92,7 @@ _MENTIONS = {
 
 
 def aim(con: DuckDBPyConnection, target: Target) -> None:
-    """Define the tests that the revisions use."""
+    """Define the SQL macros of purged.sql, which `revisions` uses, for this target."""
     if not con.sql("FROM duckdb_functions() WHERE function_name = 'identity_of'").fetchall():
         con.create_function("identity_of", identity)
     con.execute("SET VARIABLE key_pattern = ?", [target.key_pattern])
@@ -135,7 +136,7 @@ def _owned(table: Table) -> str:
     tests = ["purged_seed(url)" if table is SEEDS else _OWNERS[column]]
     if table.key and column not in (*table.key, "key"):
         # An item can move to another URL. Its older row must go too, or it would come back.
-        key = ", ".join(f'"{name}"' for name in table.key)
+        key = quoted(table.key)
         tests.append(f"({key}) IN (SELECT {key} FROM stored.{table.name} WHERE {tests[0]})")
     if "watch" in table.columns:
         tests.append(_OF_PURGED_WATCH)

@@ -42,7 +42,7 @@ class Extent:
 
 @reporting_damage()
 def measure(store: Store, target: Target) -> Extent | None:
-    """None if no table has a row of it."""
+    """Count what a purge would erase. None if no table has a row about the target."""
     with store.connect(public=False) as con:
         aim(con, target)
         owned = (f"FROM stored.{r.table.name} WHERE {r.drop} LIMIT 1" for r in revisions())
@@ -53,7 +53,7 @@ def measure(store: Store, target: Target) -> Extent | None:
 
 @reporting_damage()
 def purge(writer: Writer, target: Target, settings: DedupSettings, now: datetime) -> list[str]:
-    """Returns the other URLs that lost a response, since scripts loaded the target's text there."""
+    """Returns the other URLs that lost a response, because it held the target's text."""
     finish_purge(writer)
     writer.store.files.put_if_absent(PURGING, json.dumps([target.key, target.reach]).encode())
     loaded = _commit(writer, target, now)
@@ -65,7 +65,7 @@ def purge(writer: Writer, target: Target, settings: DedupSettings, now: datetime
 
 @reporting_damage()
 def finish_purge(writer: Writer) -> None:
-    """Carry out the rest of a purge, if one was begun. Readers of its old files get no grace."""
+    """Finish a purge that was begun. Its old files are deleted at once, even if being read."""
     files = writer.store.files
     if not files.exists(PURGING):
         return
@@ -82,7 +82,7 @@ def finish_purge(writer: Writer) -> None:
 
 
 def _commit(writer: Writer, target: Target, now: datetime) -> list[str]:
-    # What a dead writer or a waiting command left may be about the target too.
+    # Lost leases and waiting deliveries may hold rows about the target too.
     write_off_all(writer, now)
     accept_deliveries(writer)
     aim(writer.con, target)

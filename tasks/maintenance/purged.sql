@@ -10,7 +10,7 @@ END;
 CREATE OR REPLACE TEMP MACRO purged_host(h) AS
     getvariable('reach') = 'site' AND purged_key('http://' || h || '/');
 
--- Whether a sentence of ours names it.
+-- Whether a message, such as an error, mentions the target.
 CREATE OR REPLACE TEMP MACRO purged_in(sentence) AS list_bool_or([
     purged_url(word) OR purged_url(rtrim(word, ':,;.)')) OR purged_host(word)
     FOR word IN regexp_extract_all(sentence, 'https?://[^\s''"]+|[\w-]+(?:\.[\w-]+)+')

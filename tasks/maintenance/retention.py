@@ -1,4 +1,4 @@
-"""Forget history from before a cutoff, and keep whatever the present rests on."""
+"""Delete history from before a cutoff, but keep whatever the current pages depend on."""
 
 from datetime import datetime
 

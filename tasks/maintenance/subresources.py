@@ -1,7 +1,7 @@
 """A rendered page's text is also in the responses that its scripts loaded, under other URLs.
 
-Such a response goes with the page if no other page is known to use it, or if it holds a passage
-that no other page has. One that stays loses the `Referer` header that names the page.
+Such a response is purged with the page if no other page is known to use it, or if it holds a
+passage that no other page has. A response that stays loses the `Referer` that names the page.
 """
 
 import html
@@ -42,9 +42,9 @@ _NEIGHBOURS = "regexp_matches(key, getvariable('host_pattern')) AND NOT purged_k
 
 
 def doom_subresources(writer: Writer) -> tuple[list[str], dict[str, bytes]]:
-    """Add those that go to the table `doomed`, and return their URLs.
+    """Add the responses to purge to the table `to_remove`, and return their URLs.
 
-    Also returns new request records for those that stay, by `fetch_id`.
+    Also returns new request records for the responses that stay, by `fetch_id`.
     """
     con, files = writer.con, writer.store.files
     if not (rows := query(con, load(__file__, "subresources"), {}).to_pylist()):
@@ -86,7 +86,7 @@ def _without_referer(request: Record) -> bytes:
 
 
 def _holding_text(writer: Writer, rows: list[Row]) -> set[str]:
-    """The ids of the responses that have a passage of the target's alone."""
+    """The ids of the responses that hold a passage which only the target has."""
     if not rows:
         return set()
     passages = {one for text in _texts(writer, "purged_key(key)") for one in _passages(text)}

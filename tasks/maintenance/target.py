@@ -1,4 +1,4 @@
-"""What a purge is aimed at. Like the blocklist, it makes no difference between http and https."""
+"""What a purge erases. Like the blocklist, it makes no difference between http and https."""
 
 import re
 from dataclasses import dataclass

@@ -1,5 +1,5 @@
--- The main sitemaps and feeds of each host in `listings` that dates its pages. A blog may have a
--- feed for every post, so only a few count. One that an index dates is announced in its turn.
+-- The main sitemaps and feeds of each host in `feeds` that dates its pages. A blog may have a feed
+-- for every post, so only a few count. A sitemap with a date in a sitemap index needs no polling.
 WITH known AS NOT MATERIALIZED (
     SELECT key, host, role, state, depth, score, hinted_at FROM near.frontier
     SEMI JOIN listings USING (host)

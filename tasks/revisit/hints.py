@@ -1,8 +1,8 @@
-"""How far a host's sitemaps and feeds are believed.
+"""How far the dates in a host's sitemaps and feeds are trusted.
 
-A date later than a page's last visit is a hint of a change, and the next visit shows whether it was
-true. Ordinary visits keep testing a distrusted host, which can regain trust. They also test its
-silence: a dated page that has changed with no new date is a lapse.
+A date later than a page's last visit is a *hint* of a change, and the next visit shows whether it
+was true. Ordinary visits keep testing a distrusted host, which can regain trust. They also find
+*missed* changes: a dated page that has changed without getting a new date.
 """
 
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from nightcrawl.tasks.revisit.rates import Flags, Floats
 
-_KEPT_PER_HINT = 0.98  # a host is judged on its last fifty or so
+_KEPT_PER_HINT = 0.98  # so a host is judged on about its last fifty hints
 _CREDIT = 3  # false hints, as in the frontier's `trusted_hosts`
 _OWED_FOR_A_LAPSE = 5
 
@@ -32,17 +32,17 @@ class Record:
 
     @property
     def trusted(self) -> Flags:
-        """A new date brings a visit forward."""
+        """Whether a new date makes a page due earlier."""
         return np.asarray(self.false_hints <= self.true_hints + _CREDIT)
 
     @property
     def relied_on(self) -> Flags:
-        """Pages need not be polled for the changes that it has been announcing."""
+        """Whether its pages need no polling for the changes that the host announces."""
         return np.asarray(self.trusted & (self.owed_hints == 0))
 
     def after(self, tested: Floats, confirmed: Floats, lapses: Floats) -> "Record":
         kept = _KEPT_PER_HINT**tested
-        # A batch fades as if its hints had come one by one, so even a large one can be lived down.
+        # Weigh a batch as if its hints had come one by one, so a host can recover from a large one.
         weight = (1 - kept) / (1 - _KEPT_PER_HINT) / tested.clip(min=1)
         return Record(
             self.true_hints * kept + confirmed * weight,

@@ -1,5 +1,5 @@
--- Each visit beside what was known of its page. A replayed visit, or one that cannot be compared
--- with an earlier one, covers no days and so teaches nothing.
+-- Each visit with the stored estimates for its page. A replayed visit, or a visit that cannot be
+-- compared with an earlier one, has `days` = 0 and so changes no estimate.
 WITH known AS (
     SELECT * RENAME (hinted_at AS hinted_before) FROM near.estimates
     SEMI JOIN new_visits USING (key)
@@ -29,7 +29,7 @@ SELECT
     coalesce(changed AND days > 0, false) AS changed,
     if(days = 0 AND timed.visited_at IS NOT NULL, hinted_before, hinted_at) AS hinted_at,
     coalesce(redated AND timed.hinted_at > timed.visited_at, false) AS hinted,
-    -- A date may give only the day. It then accounts for a change, but does not promise one.
+    -- A date may give only the day. Such a date can explain a change, but does not predict it.
     coalesce(redated AND timed.hinted_at > timed.visited_at - INTERVAL 1 DAY, false) AS dated,
     coalesce(watched_days, 0) + days AS watched_days,
     -- Any page yields new links on its first visit; only revisits show that it keeps doing so.

@@ -6,7 +6,7 @@ from nightcrawl.tasks.revisit.rates import Floats
 
 
 def worth(rate: Floats, days: Floats) -> Floats:
-    """What the frontier's value.sql gives a page of score 1."""
+    """The value of a visit to a page of score 1, as in the frontier's visit_value.sql."""
     changes = rate * days
     return np.asarray((-np.expm1(-changes) - changes * np.exp(-changes)) / rate)
 

@@ -1,7 +1,7 @@
 """Add a batch of visits to what is known of their pages and hosts.
 
-A page's rate of change is the sum of three: a steady one, that of a burst, which passes within
-weeks, and that of the changes which a sitemap or feed announces. Only the first two need polling.
+A page's change rate is the sum of three: a steady rate, a burst rate that fades within weeks, and
+the rate of changes that a sitemap or feed announces. Only the first two need polling.
 """
 
 from dataclasses import dataclass
@@ -19,21 +19,21 @@ from nightcrawl.tasks.revisit.rates import Flags, Floats
 
 _PAGE_FORMAT, _HOST_FORMAT = np.dtype("<f2"), np.dtype("<f4")
 _BURST_DAYS = 25  # in which a change's weight in a burst falls to 1/e
-_BURST_GAIN = 0.12  # the changes that a lone one is expected to bring after it
+_BURST_GAIN = 0.12  # further changes that are expected after a single change
 _ANNOUNCED_DAYS = 60  # that the rate of announced changes is averaged over
-_SURPRISE = 4  # a change that was expected a quarter of a time has 1/e of the weight
+_SURPRISE = 4  # a change has weight 1/e if 0.25 changes were expected
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """The arrays are row for row with `pages`."""
+    """The updated estimates. Each array has one row for each row of `pages`."""
 
-    belief: Floats  # about the steady rate
-    extra_rate: Floats  # what polling must find beyond that
-    trusted: Flags  # its host's dates
+    belief: Floats  # the probability of each candidate steady rate
+    extra_rate: Floats  # further changes a day that only polling finds
+    trusted: Flags  # whether its host's sitemap and feed dates are trusted
     pages: pa.Table
     hosts: pa.Table
-    news: pa.Table  # for the other pages of some hosts; see siblings.sql
+    news: pa.Table  # what affects the hosts' other pages; see siblings.sql
 
 
 def learn(con: DuckDBPyConnection, visits: pa.Table) -> Lesson:
@@ -49,7 +49,7 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Lesson:
     def by_host(values: Floats | Flags) -> Floats:
         return np.bincount(host_of, values).astype(np.float64)
 
-    # A page that is already known to change unannounced is polled, and discredits no other's date.
+    # A page that is known to change unannounced is polled anyway, and does not count as missed.
     undated = changed & is_page & ~seen["dated"] & visits["hinted_at"].is_valid().to_numpy()
     lapses = by_host(undated & (seen["burst"] < 0.5))
     was = Record.of(known)
@@ -58,7 +58,7 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Lesson:
     unannounced = changed & ~foretold
 
     before = _unpack(visits["evidence"], _PAGE_FORMAT, len(rates.RATES))
-    # Rounded now, so that the next visit takes from the host exactly what this one gives it.
+    # Round now, so that the next visit subtracts from the host exactly what this visit adds.
     after = rates.observe(before, days, unannounced).astype(_PAGE_FORMAT).astype(np.float64)
     # A feed changes whenever any page does, so it says nothing of the typical page.
     own = rates.about_host(after) * is_page[:, None]
@@ -103,7 +103,7 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Lesson:
 
 
 def _burst(before: Floats, days: Floats, changed: Flags) -> Floats:
-    """Recent changes, faded. A new one came at any time since the last visit."""
+    """Recent changes, with older ones counting less. A new one came since the last visit."""
     fading = (days / _BURST_DAYS).clip(min=1e-12)
     # Changes minutes apart count as a day's, or a watched page would seem to burst for weeks.
     added = changed * np.minimum(days, 1) * -np.expm1(-fading) / fading

@@ -91,7 +91,7 @@ def _intervals(visits: pa.Table, rate: Floats, target: float) -> Floats:
 
 
 def _announcers(reader: Reader, visits: pa.Table) -> Flags:
-    """Which are the sitemaps and feeds that their hosts' changes are looked for in."""
+    """Which visits are to a host's main sitemaps and feeds, which announce its changes."""
     listings = visits.select(["host"]).filter(pc.invert(visits["is_page"]))
     if not listings.num_rows:
         return np.zeros(visits.num_rows, dtype=bool)

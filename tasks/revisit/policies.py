@@ -1,7 +1,7 @@
-"""A policy turns what is believed of each page into the change rate to plan by.
+"""A policy turns the estimate for each page into the change rate to plan by.
 
-`belief` is about the page's steady rate, `days` is its latest interval, and `luck` is uniform
-between 0 and 1. A rate of NaN means round robin.
+`posterior` is the distribution of the page's steady rate, `days` is its latest interval, and `draw`
+is uniformly random between 0 and 1. A rate of NaN means round robin.
 """
 
 import numpy as np
@@ -21,9 +21,9 @@ def best_estimate(belief: Floats, days: Floats, luck: Floats) -> Floats:
 
 
 def thompson(belief: Floats, days: Floats, luck: Floats) -> Floats:
-    """Act on a draw from the belief, if it makes a visit worth more than the estimate does.
+    """Thompson sampling, but a sampled rate is used only if it makes a visit worth more.
 
-    A draw stands until the next visit. A gloomy one would put off the very visit that corrects it.
+    A sample holds until the next visit, so a low one would delay the visit that corrects it.
     """
     drawn, expected = quantile(belief, luck), estimate(belief)
     return np.where(worth(drawn, days) > worth(expected, days), drawn, expected)

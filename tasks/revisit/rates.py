@@ -1,8 +1,8 @@
 """Estimate Poisson change rates from visits that saw a change or saw none.
 
 A visit tells only whether a page changed at least once, so changes ÷ time is too low for any page
-that changes about as often as it is visited. The likelihood has no such bias. It is kept for a
-fixed ladder of candidate rates, which makes Bayes' rule a sum and a page's history one short row.
+that changes about as often as it is visited. The likelihood has no such bias. Its log (`evidence`)
+is kept for a fixed grid of rates, so Bayes' rule is a sum and a page's history is one short row.
 
 Pages of a host scatter around the host's typical rate, and hosts around the web's. A page's prior
 is therefore what the other pages of its host have shown: their typical rate, and how widely they
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
-# Changes a day, from once in 60 years to every 20 seconds. Stored evidence follows this ladder.
+# Changes a day, from once in 60 years to every 20 seconds. Stored evidence uses this grid.
 LOG_RATES = -10 + 0.4 * np.arange(47.0)
 RATES = np.exp(LOG_RATES)
 
@@ -29,7 +29,7 @@ _HOSTS_SPREAD, _PAGES_SPREADS = 1.4, (0.3, 1.0, 2.0)  # standard deviations of t
 
 
 def _scatter(distance: Floats, width: float) -> Floats:
-    """A bell curve over log rates, with a wide skirt for the front page of a static site."""
+    """A bell curve over log rates, with wide tails for outliers like a static site's home page."""
     strays = 0.05 * min(width, 1) ** 3
     bell = (1 - strays) / width * np.exp(-0.5 * (distance / width) ** 2)
     skirt = strays / 3.5 * np.exp(-0.5 * (distance / 3.5) ** 2)

@@ -1,8 +1,9 @@
--- What the `news` from some of a host's pages means for the frontier rows of its others.
+-- Update the frontier rows of a host's unvisited pages, from `host_signals` about its visited
+-- pages.
 --
--- Pages of a site are often edited together. So when a fair share of them has changed against the
--- odds, the rest rank higher under a budget. And when its sitemap or feed has let us down, pages
--- that were left to it are due as if it had never announced anything.
+-- Pages of a site are often edited together. So when many of them have changed unexpectedly, the
+-- rest rank higher under a budget. And when the host's sitemap or feed has missed a change, pages
+-- that relied on it are planned as if it had never announced anything.
 WITH pages AS NOT MATERIALIZED (
     FROM near.frontier SEMI JOIN news USING (host)
     WHERE role = 'page' AND state = 'fetched' AND planning_rate IS NOT NULL

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pyarrow as pa
 import pytest
 
-from nightcrawl.explore.ask import Finder
+from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.rewrite import merge
 from nightcrawl.storage.rewrite.revise import Revision, revise
 from nightcrawl.storage.store import Store
@@ -68,7 +68,7 @@ def test_random_histories_equal_a_model(seed, writer):
         if step % 10 == 9:
             whole = writer.look_up(ESTIMATES, keys, "key, score").sort_by("key")
             assert [tuple(row.values()) for row in whole.to_pylist()] == stored
-        find = Finder(writer.store, writer.con)
+        find = writer.find
         assert [find(ESTIMATES, key).get("score") for key in wanted] == list(map(model.get, wanted))
     ranged = [part for part in writer.manifest.parts if part.ranged]
     held = sorted(writer.store.read_part(part)["key"].to_pylist() for part in ranged)
@@ -89,6 +89,17 @@ def test_a_look_up_and_a_fold_leave_other_ranges_alone(writer, tmp_path):
     assert look_up(writer, own[:2]) == [(key, 1) for key in own[:2]]
     assert len(others) > 2 and set(others) < set(writer.manifest.parts)
     assert all(part.ranged for part in writer.manifest.parts)
+
+
+def test_a_look_up_opens_no_file_of_another_range(writer, tmp_path):
+    first, *others = fill(writer)
+    own = writer.store.read_part(first)["key"].to_pylist()
+    for part in others:
+        (tmp_path / part.path).unlink()
+    reader = Reader(writer.con, writer.store.files, writer.manifest)
+    assert reader.find(ESTIMATES, own[-1], "key, score") == {"key": own[-1], "score": 0}
+    assert reader.find(ESTIMATES, own[0] + "/unknown") == {}
+    assert look_up(reader, own[:2]) == [(key, 0) for key in own[:2]]
 
 
 def test_the_spans_of_a_host_hold_its_every_origin_and_no_other_host(writer):

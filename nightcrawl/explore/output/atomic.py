@@ -13,7 +13,7 @@ from nightcrawl.storage.ids import new_id
 
 @contextmanager
 def replacing(output: Path) -> Iterator[Path]:
-    """Give a draft to write, which takes the place of `output` if the block ends well."""
+    """Yield a temporary file to write, which replaces `output` if the block raises nothing."""
     output = output.expanduser()
     if output.is_dir():
         raise InputError(f"{output} is a folder. Name a file to write.")

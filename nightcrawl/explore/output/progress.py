@@ -19,6 +19,11 @@ _WHY = {
     StopReason.INTERRUPTED: "it was told to stop; the same command resumes it",
     StopReason.ERROR: "of an error",
 }
+_INCOMPLETE = " could not be rendered in full; `why URL` names the request or the limit"
+_WITHHELD = " by pages' scripts, which might have changed something"
+_POSTPONED = " that may be error pages; the earlier text stands, and `why URL` explains each"
+_LEFT_OUT = " past max_links; raise it to follow them"
+_AWAITING = "; the next crawl or `nightcrawl reprocess --pending` extracts them"
 
 
 @contextmanager
@@ -73,27 +78,24 @@ def describe(summary: Summary) -> str:
         ("requested", f"{fetched}, {size(summary.bytes)}"),
         ("answers", tally(summary.outcomes)),
         ("also", tally(summary.other_requests)),
-        ("rendered", (summary.rendered and counted(summary.rendered, "page")) or None),
-        ("incomplete", _incomplete(summary.incomplete_renders)),
-        ("withheld", _withheld(summary.withheld_requests)),
+        ("rendered", _amount(summary.rendered, "page")),
+        ("incomplete", _amount(summary.incomplete_renders, "page", _INCOMPLETE)),
+        ("withheld", _amount(summary.withheld_requests, "request", _WITHHELD)),
         ("changes", tally(changes) or "none"),
         *(
             ("excluded", f"{counted(pages, 'page')} left `documents`: each {explain(reason)}")
             for reason, pages in summary.left_documents.items()
         ),
-        ("postponed", _postponed(summary.postponed)),
+        ("postponed", _amount(summary.postponed, "answer", _POSTPONED)),
         ("failed", tally(summary.failures)),
         ("skipped", tally(summary.skipped | unreachable)),
-        ("left out", _left_out(summary.links_left_out)),
-        ("lost", (summary.lost_leases and counted(summary.lost_leases, "lease")) or None),
-        ("lost", (summary.lost_parsers and counted(summary.lost_parsers, "parser")) or None),
-        (
-            "set aside",
-            (summary.captures_set_aside and counted(summary.captures_set_aside, "capture")) or None,
-        ),
+        ("left out", _amount(summary.links_left_out, "link", _LEFT_OUT)),
+        ("lost", _amount(summary.lost_leases, "lease")),
+        ("lost", _amount(summary.lost_parsers, "parser")),
+        ("set aside", _amount(summary.captures_set_aside, "capture")),
         ("exchanged", tally(summary.exchanged)),
-        ("still due", (summary.queued and counted(summary.queued, "URL")) or None),
-        ("no text yet", _awaiting(summary.awaiting_text)),
+        ("still due", _amount(summary.queued, "URL")),
+        ("no text yet", _amount(summary.awaiting_text, "capture", _AWAITING)),
         ("alerts", summary.alerts or None),
         *(("alerts", problem) for problem in summary.alert_problems),
         ("kafka", summary.stream_problem),
@@ -112,25 +114,5 @@ def describe(summary: Summary) -> str:
     return f"{verb} {duration(summary.seconds)}{why}.\n{fields(rows)}"
 
 
-def _postponed(answers: int) -> str | None:
-    what = "that may be error pages; the earlier text stands, and `why URL` explains each"
-    return f"{counted(answers, 'answer')} {what}" if answers else None
-
-
-def _incomplete(pages: int) -> str | None:
-    what = "could not be rendered in full; `why URL` names the request or the limit"
-    return f"{counted(pages, 'page')} {what}" if pages else None
-
-
-def _withheld(requests: int) -> str | None:
-    what = "by pages' scripts, which might have changed something"
-    return f"{counted(requests, 'request')} {what}" if requests else None
-
-
-def _left_out(links: int) -> str | None:
-    return f"{counted(links, 'link')} past max_links; raise it to follow them" if links else None
-
-
-def _awaiting(captures: int) -> str | None:
-    remedy = "the next crawl or `nightcrawl reprocess --pending` extracts them"
-    return f"{counted(captures, 'capture')}; {remedy}" if captures else None
+def _amount(count: int, noun: str, rest: str = "") -> str | None:
+    return counted(count, noun) + rest if count else None

@@ -1,4 +1,4 @@
-"""Crawled text on a terminal stays text: it can move no cursor, and set no colour or title."""
+"""Format values for a terminal. Control characters in crawled text are always escaped."""
 
 import re
 import sys

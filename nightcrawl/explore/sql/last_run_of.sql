@@ -1,4 +1,4 @@
--- The latest crawl that took in a seed. A run lists only its first 1,000.
+-- The latest crawl that included a seed. A run lists only its first 1,000 seeds.
 FROM runs
 WHERE kind IN ('crawl', 'nightly', 'adhoc')
     AND (len(seeds) IN (0, 1000) OR list_contains(seeds, $seed))

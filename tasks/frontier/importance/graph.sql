@@ -2,7 +2,7 @@
 CREATE OR REPLACE TEMP TABLE nodes AS
 SELECT row_number() OVER ()::INT AS id, key, capture_id, redirects_to, score,
     coalesce(s.weight, 0) AS weight,
-    -- In all, traffic weighs as much as the even jumps do.
+    -- Scaled so that all traffic together weighs as much as the uniform random jumps.
     coalesce(b.traffic / nullif(sum(b.traffic) OVER (), 0) * count(*) OVER (), 0) AS traffic
 FROM stored.frontier
 LEFT JOIN (SELECT hash(key) AS start, max(weight) AS weight FROM seeds GROUP BY ALL) s

@@ -1,7 +1,7 @@
 """PageRank over the stored links, with jumps weighted by seeds and by the user's own traffic.
 
-While a crawl goes on, scores are estimated as pages pass them along their links. That estimate is
-made once for each page, so this corrects it when the graph has grown.
+During a crawl, each page passes its score along its links once, as in OPIC. That is only an
+estimate, which this module corrects when the graph has grown.
 """
 
 import threading

@@ -62,7 +62,7 @@ def _rows(path: Path) -> tuple[str, list[tuple[int, object, object]]]:
 def _decimal_marks(values: Iterable[object], delimiter: str) -> set[str]:
     """12.000 is twelve thousand, unless the file shows its point to be a decimal one.
 
-    A value such as 1234.000 does, and so does a point in every value between commas.
+    The point is decimal if a value such as 1234.000 has it, or if every value of a CSV file does.
     """
     texts = [value.strip() for value in values if isinstance(value, str)]
     marks = {end[1] for t in texts if (end := _FRACTION.search(t)) and not _GROUPED.fullmatch(t)}

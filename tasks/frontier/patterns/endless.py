@@ -1,4 +1,4 @@
-"""URLs whose very shape says that a program makes them without end."""
+"""Recognise crawler traps from the URL alone: repeated paths, piled-up filters, calendars."""
 
 import re
 from collections import Counter
@@ -13,7 +13,7 @@ _FACET = re.compile(
     r"(?:filter|facet|refine|attr|f\[|f%5b|fq$)|(?:colou?r|size|brand|material|price|rating)$"
 )
 _CALENDAR = re.compile(r"[ck]alend|agenda|\b(?:cal|events?|schedule|booking|month|ical)\b")
-# A number alone is an id. It is a year beside a month, or under a parameter that says so.
+# A number alone is an id. It counts as a year only beside a month, or in a parameter like `year`.
 _DATE = re.compile(
     r"[/=](2\d{3})[-/](?:0[1-9]|1[0-2])(?:-\d\d)?(?![^/&?.t])"
     r"|[?&](?:year|yr|y)=(2\d{3})(?!\d)"
@@ -76,7 +76,7 @@ def _calendar_pattern(address: str, today: date) -> str | None:
     if found is None or not _CALENDAR.search(address):
         return None
     year = int("".join(found.groups("")))
-    # Years from 2400 on are today's in the Buddhist era. A calendar is cut long before them.
+    # From 2400 on, it may be a current year in the Buddhist era. Traps are cut before that.
     if today.year + YEARS_AHEAD < year < 2400:
         return f"a calendar page for {year}, more than {YEARS_AHEAD} years ahead"
     return None

@@ -1,4 +1,4 @@
-"""The evidence about each pattern of a host's URLs."""
+"""Statistics for each URL pattern of a host. learner.py explains the terms."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -20,21 +20,21 @@ class Fault(StrEnum):
 class Family:
     pages: int = 0
     good: int = 0
-    debt: float = 0  # barren pages, less what good ones have paid off
+    debt: float = 0  # raised by unproductive pages, and lowered by good pages
     fault: str = Fault.NOTHING_NEW  # the latest
-    parents: list[str] = field(default_factory=list)  # of a view's members that had a fault
+    parents: list[str] = field(default_factory=list)  # of a view's URLs that had a fault
     postponed: int = 0
-    samples: int = 0  # taken while it was closed
+    samples: int = 0  # URLs that were fetched although the pattern was closed
     sampled_at: float = 0
 
     def repay(self, amount: int) -> bool:
-        """Count a good page. Returns whether postponed URLs are waiting for one."""
+        """Count a good page. Returns whether the pattern has postponed URLs to check again."""
         self.debt, self.good = max(0, self.debt - amount), self.good + 1
         were_waiting, self.postponed = self.postponed > 0, 0
         return were_waiting
 
     def takes_sample(self, *, is_new: bool, stale_before: float) -> bool:
-        """Samples are spread over all the URLs that it turns down, and over time."""
+        """Whether to fetch a URL of a closed pattern anyway. Samples get rarer, but never stop."""
         self.postponed += is_new
         is_turn = is_new and self.postponed >= _GAP * (self.samples + 1) ** 2
         self.samples += is_turn

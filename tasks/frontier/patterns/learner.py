@@ -1,12 +1,13 @@
-"""Judge a host's URL patterns by the answers that their members have had.
+"""Learn from a host's responses which of its URL patterns are not worth fetching.
 
-A page is barren if it says nothing new and has led to nothing new. A URL has three kinds of family:
+A page is *unproductive* if it has no new content and has led to none. Its *parent* is the page that
+links to it. A *closed* pattern's URLs are postponed. A URL has three kinds of pattern:
 
-- Its series, all URLs of its form. This closes after many barren pages, and only to links from
-  barren pages. So an endless space is cut, and whatever a real page lists is fetched.
-- Its parameters. One closes after a few pages that rearrange known text, as sorted lists do.
-- Its view, the same link from other pages. This closes after a few, if each was a copy of its
-  parent or was marked by the site. An empty page is no such sign: its siblings may be full.
+- Its *series*: all URLs of its form. A series closes after many unproductive pages, and only to
+  links from such pages. So a trap is cut off, but whatever a real page links to is fetched.
+- Its *parameters*. Each closes after a few pages that rearrange known text, as sorted lists do.
+- Its *view*: the same link on other pages, such as ?print=1. It closes after a few that copied
+  their parent, or were noindex, refused or redirected. An empty page does not count.
 """
 
 import json
@@ -26,19 +27,19 @@ from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls.normalize import identity
 
 CHECK_EVERY = timedelta(days=7)
-_FEW, _MANY = 3, 8  # parents whose views close a family; many if the views name something more
-_REPAYMENT, _SPARING = 8, 2  # one good page in nine keeps a series open; in three, a parameter
-_WARM_UP = 24  # pages of a series that are taken on trust, unread
-_READ_EVERY = 12  # while a series is out of debt
+_FEW, _MANY = 3, 8  # parents with a bad view that close it; many if it has its own id
+_REPAYMENT, _SPARING = 8, 2  # so 1 good page in 9 keeps a series open, 1 in 3 a parameter
+_WARM_UP = 24  # the first pages of a series count as good without being read
+_READ_EVERY = 12  # read one page in so many, while a series has no penalty
 _ORIGINALS = 200  # pages of a host that are read only so that their views can be recognised
-_DETAILS = 50  # times the patience: pages of a series that may differ in details alone
+_DETAILS = 50  # times `patience`: the pages of a series that may differ only in details
 _MAX_PAGES = 512
 _FORMAT = b"patterns 2\n"
 
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """An answer. Its text is computed only if it is needed."""
+    """A response to learn from. Its text is computed only if it is needed."""
 
     fault: Fault | None = None  # what its status or its robots tag says
     title: str = ""
@@ -49,26 +50,26 @@ class Sample:
 
 
 class _Page(NamedTuple):
-    """What is remembered of a recent page, to judge those that it links to."""
+    """What is remembered of a recent page, to judge the pages that it links to."""
 
-    barren_in: list[str] | None = None  # the families to repay if it leads to something new
+    barren_in: list[str] | None = None  # if unproductive; rewarded if it leads to a good page
     parent: str = ""
-    witnesses: Sequence[int] = ()  # these two are as in `Said`
+    witnesses: Sequence[int] = ()  # this and `amounts` are as in `PageSummary`
     amounts: int = 0
 
 
 class _Case(NamedTuple):
-    """A URL with its families."""
+    """The names of the patterns that a URL belongs to."""
 
     shape: Shape
     parent: _Page
-    views: list[str]  # its own, and then a wider one
+    views: list[str]  # the exact view, and then the view with any values
     parameters: list[str]
     series: list[str]  # none for a feed
 
 
 class Patterns:
-    """One host's. `reopened` is set when its postponed URLs should be judged again."""
+    """One host's URL patterns. `reopened` is set when its postponed URLs need another check."""
 
     def __init__(self, state: bytes | None = None, *, patience: int = 100) -> None:
         header, packed, said = [*(state or b"").split(_FORMAT, 2), b"", b""][:3]
@@ -77,7 +78,7 @@ class Patterns:
         self._pages = {page: _Page(*fields) for page, fields in stored[1].items()}
         self._values, self._originals = Values(stored[2]), int(stored[3])
         self._memory, self._patience = Memory(said), patience
-        self.reopened = bool(header)  # the state is that of other rules
+        self.reopened = bool(header)  # the stored state has an older format
 
     def dump(self) -> bytes:
         families = {name: astuple(family) for name, family in self._families.items()}
@@ -85,7 +86,7 @@ class Patterns:
         return _FORMAT + zlib.compress(state.encode(), 1) + _FORMAT + self._memory.dump()
 
     def refusal(self, entry: Entry, now: datetime, stale_before: datetime) -> Refusal | None:
-        """Why a URL should be postponed. One that has had something of its own never is."""
+        """Why a URL should be postponed. A URL that has had content of its own never is."""
         if entry.capture_id and not entry.junk:
             return None
         is_new = entry.role is Role.PAGE and not entry.visited_at
@@ -102,7 +103,7 @@ class Patterns:
         return any(self._closed(entry, self._case(entry)))
 
     def observe(self, entry: Entry, sample: Sample, now: datetime) -> bool:
-        """Learn from an answer. Returns whether visits to this URL may be postponed too."""
+        """Learn from a response. Returns whether revisits of this URL may be postponed too."""
         if entry.capture_id and not entry.junk:
             if (page := self._pages.get(mark(entry.url))) and page.witnesses:  # keep up with edits
                 left = self._read(entry, sample).hashes.intersection(page.witnesses)
@@ -152,7 +153,7 @@ class Patterns:
         shape, families = case.shape, self._families
         is_plain = entry.role is Role.FEED or (shape.is_view and not shape.names_more)
         needed, own = _FEW if is_plain else _MANY, families.get(case.views[0])
-        # Each word in a view's query is tried once. After that, the other words speak for it.
+        # Each value in a view's query is tried once. Then the results of other values count too.
         views = case.views if case.series else case.views[::-1]  # one sample serves all feeds
         for name in views if own and own.parents and not own.good else ():
             if not families[name].good and len(families[name].parents) >= needed:
@@ -160,7 +161,7 @@ class Patterns:
 
         spent = [name for name in case.parameters if self._is_spent(name, case)]
         from_barren = case.parent.barren_in is not None
-        # A new value names a new thing, unless a barren page gives it to a closed parameter.
+        # A new value may be new content, unless an unproductive page sets it in a closed parameter.
         is_new = spent and set(self._values.new_in(shape)).difference(spent * from_barren)
         if spent and not (is_new or self._values.has_new_subject(shape)):
             yield spent[0], Reason.JUNK
@@ -171,7 +172,7 @@ class Patterns:
                 yield case.series[0], Reason.TRAP
 
     def _limit(self, name: str, case: _Case) -> int:
-        """The debt that closes a series or a parameter. Good pages raise it."""
+        """The penalty that closes a series or a parameter. Good pages raise this limit."""
         share = 20 if name not in case.series else 2 if case.shape.is_dated else 1
         return max(1, self._patience // share) + min(self._patience, self._families[name].good // 2)
 
@@ -179,7 +180,7 @@ class Patterns:
         return name in self._families and self._families[name].debt >= self._limit(name, case)
 
     def _must_read(self, entry: Entry, case: _Case, sample: Sample) -> bool:
-        """A page's text costs more than its links do, so most pages are taken for good unread."""
+        """Whether to analyse the text. That is costly, so most pages count as good without it."""
         series, view = self._families[case.series[0]], self._families[case.views[0]]
         is_tried = series.pages >= _WARM_UP
         if (
@@ -206,7 +207,7 @@ class Patterns:
         shape, is_detail = case.shape, said.novelty is Novelty.DETAIL
         is_step = shape.is_dated or not case.parameters or self._values.new_in(shape)
         if said.novelty is Novelty.SAME and shape.names_more and is_step:
-            # A rate that has been seen before is still news if it is not that of the day before.
+            # A known figure, such as an exchange rate, is new if the parent page had another.
             is_detail = said.amounts not in (0, case.parent.amounts)
         has_room = self._families[case.series[0]].good < _DETAILS * self._patience
         return said.novelty is Novelty.NEW or (is_detail and has_room)
@@ -214,22 +215,22 @@ class Patterns:
     def _judge_view(
         self, entry: Entry, case: _Case, fault: Fault | None, said: Said | None, *, is_good: bool
     ) -> list[str]:
-        """One member without a fault keeps a view open for good. Returns the families it blames."""
+        """One URL without a fault keeps its view open for ever. Returns the penalized patterns."""
         view = self._families[case.views[0]]
         if fault and (view.parents or not view.pages or fault is Fault.COPY):
             for family in (self._families[name] for name in case.views):
                 family.parents = sorted({*family.parents, mark(entry.discovered_from)})[:_MANY]
                 family.fault = fault
-            # Where the first redirect leads is new in any case, even if it is a login form.
+            # The target of the first redirect is always new, even if it is a login form.
             return case.views if view.pages or fault is not Fault.REDIRECT else []
-        # It may be a copy, for all that is known, if its parent has left no witnesses.
+        # If the parent has no key phrases, this page may still be a copy, so it proves nothing.
         is_marked = view.parents and view.fault != Fault.COPY
         if fault or (said and (is_good or case.parent.witnesses or is_marked)):
             self._repay(case.views)
         return []
 
     def _blame(self, case: _Case, fault: Fault | None, said: Said | None) -> list[str]:
-        """Charge a barren page to its series and its parameters. Returns the families it blames."""
+        """Penalize an unproductive page's series and parameters. Returns their names."""
         costs = dict.fromkeys(case.series, 1.0)
         if fault is Fault.COPY or (said and said.novelty is Novelty.REARRANGED):
             costs |= dict.fromkeys(case.parameters, 1)
@@ -241,7 +242,7 @@ class Patterns:
         return [*costs]
 
     def _credit(self, parent: str, *, but_for: list[str]) -> None:
-        """The barren pages that were the way to a good one were worth their requests."""
+        """Undo the penalties of the unproductive pages that led to a good page."""
         for _ in range(_FEW):
             if (page := self._pages.get(parent, _Page())).barren_in is not None:
                 self._repay([name for name in page.barren_in if name not in but_for])
@@ -257,7 +258,7 @@ def _shape(entry: Entry) -> Shape:
 
 
 def _sites_word(entry: Entry, shape: Shape, sample: Sample) -> Fault | None:
-    """What an answer shows without its text. It counts only against a view of its parent."""
+    """The fault that a response shows without its text. It counts only against a view."""
     if entry.role is Role.FEED:
         return Fault.FEED  # until a page that it names proves good
     leads_back = sample.redirects_to == identity(entry.discovered_from or entry.url)

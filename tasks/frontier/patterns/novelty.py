@@ -1,7 +1,7 @@
 """Whether a page says anything that its host's earlier pages did not.
 
-A generated page differs from others in what it echoes of its URL, in dates, and in a token or two.
-With those set aside, a real page still has a phrase, a figure or a picture of its own.
+A generated page differs from others only in words from its URL, in dates, and in a token or two.
+Without those, a real page still has a phrase, a figure or a picture of its own.
 """
 
 import re
@@ -18,7 +18,7 @@ from nightcrawl.tasks.web.urls.normalize import origin_of
 
 _CAPACITY = 16_384  # hashes, of four bytes each
 _MAX_TEXT = 100_000
-_TABLE = 4  # new figures that are data for certain; fewer may be a timer and a counter
+_TABLE = 4  # so many new figures are surely data; fewer may be a timer and a counter
 _PAGER_REACH = 10
 _WITNESSES, _SHORT = 12, 20  # phrases; bytes
 _DAYS = frozenset(map(str, range(1, 29)))
@@ -45,13 +45,13 @@ class Novelty(Enum):
 
 class Said(NamedTuple):
     novelty: Novelty
-    hashes: frozenset[int]  # of all that it says
-    witnesses: tuple[int, ...]  # some of what it said first: a page with all these repeats it
+    hashes: frozenset[int]  # of its phrases, figures and pictures
+    witnesses: tuple[int, ...]  # hashes of its longest new phrases; a copy has them all
     amounts: int  # a digest of its figures that are not whole numbers
 
 
 class Memory:
-    """Hashes of what a host's pages have said. The least recently said are forgotten."""
+    """Hashes of the content of a host's pages. The least recently seen are forgotten."""
 
     def __init__(self, state: bytes = b"") -> None:
         self._hashes = np.frombuffer(state, "<u4")
@@ -62,14 +62,14 @@ class Memory:
     def learn(
         self, url: str, title: str, text: str, pictures: list[str], *, in_series: bool
     ) -> Said:
-        """`in_series` lets known whole numbers be a detail when they come in a new combination."""
+        """With `in_series`, a new combination of known whole numbers counts as a new detail."""
         address = unquote_plus(url[len(origin_of(url)) :]).lower()
         echoes = set(" ".join(_PHRASE.findall(address)).split())
         text = _without_noise(text)
         # A title is new even if a list has shown it as a link.
         titles = [f"<title> {phrase}" for phrase in _PHRASE.findall(_without_noise(title))]
         phrases = {checksum(one): one for one in (*titles, *_PHRASE.findall(text))}
-        # "Red shirts" is no news under ?colour=red, if "shirts" has been seen.
+        # "Red shirts" is not new under ?colour=red, if "shirts" has been seen.
         bare = {code: _without_echoes(one, code, echoes) for code, one in phrases.items()}
         found = _FIGURE.findall(text)
         figures = {checksum(one): one for one in _data_among(found, address)}
@@ -79,7 +79,7 @@ class Memory:
         shown = set(map(checksum, pictures))
         wording = _digest(filter(None, bare.values()))
         amounts = _digest(figures.keys() - counted.keys())
-        # With its echoes too, since a figure of the template may be near a number in the address.
+        # Also with the figures near a number in the URL, since those may be part of the template.
         numbers = {_digest(figures), _digest(map(checksum, found))} if in_series else {amounts}
 
         hashes = {*phrases, *bare.values(), *figures, *shown, *numbers}
@@ -108,7 +108,7 @@ class Memory:
 
 
 def _witnesses(own: list[str]) -> tuple[int, ...]:
-    """The longest, if they are enough. A title or a short phrase may be part of the template."""
+    """Hashes of the longest phrases, if long enough. A title or short phrase may be boilerplate."""
     long = [one for one in own if len(one.encode()) >= _SHORT and not one.startswith("<")]
     long = sorted(long, key=len)[-_WITNESSES:]
     return tuple(map(checksum, long)) if len("".join(long).encode()) >= 3 * _SHORT else ()
@@ -124,7 +124,7 @@ def mark(text: str | None) -> str:
 
 
 def _digest(hashes: Iterable[int]) -> int:
-    """The same in any order, and 0 for none."""
+    """A digest that does not depend on the order. It is 0 for no hashes."""
     return sum(code * code >> 8 for code in set(hashes)) % 2**32
 
 
@@ -136,7 +136,7 @@ def _without_noise(text: str) -> str:
 
 
 def _without_echoes(phrase: str, code: int, echoes: set[str]) -> int:
-    """The checksum of its other words, which is 0 if it has none."""
+    """The checksum of the phrase without the URL's words, or 0 if nothing is left."""
     words = phrase.split()
     if echoes.isdisjoint(words):
         return code
@@ -144,7 +144,7 @@ def _without_echoes(phrase: str, code: int, echoes: set[str]) -> int:
 
 
 def _data_among(found: list[str], address: str) -> set[str]:
-    """Without those near a number in the address, as a pager's are, or a calendar's days."""
+    """The figures, without page numbers (near a number in the URL) and a calendar's days."""
     small = [one for one in found if len(one) <= 2]
     is_grid = len(small) <= _GRID and {one.lstrip("0") for one in small} >= _DAYS
     figures = set(found).difference(small if is_grid else ())

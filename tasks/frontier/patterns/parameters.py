@@ -10,7 +10,7 @@ from itertools import chain, islice
 from nightcrawl.tasks.frontier.patterns.novelty import mark
 from nightcrawl.tasks.frontier.patterns.shapes import Shape
 
-_TABS = 2  # variants of a page, such as ?tab=reviews, that no parameter's record counts against
+_TABS = 2  # variants of a page, such as ?tab=reviews, that are fetched whatever their parameter
 _MAX_VALUES = 1024
 
 
@@ -25,7 +25,7 @@ class Values(Counter[str]):
             del self[value]
 
     def parameters_on_trial(self, shape: Shape, *, from_barren: bool) -> list[str]:
-        """Those that answer for the URL. None does for a next page, or for a page's first tabs."""
+        """The parameters that the URL counts for: none for a next page or a page's first tabs."""
         if shape.names_nothing or not shape.keys:
             return [*shape.changes]
         if from_barren:
@@ -34,9 +34,9 @@ class Values(Counter[str]):
         return [] if shape.is_next or (is_tab and self._uses(shape) < _TABS) else [*shape.changes]
 
     def new_in(self, shape: Shape) -> list[str]:
-        """The parameters that it gives a new value. A date or a return address is none.
+        """The parameters that have a new value. A date or a return address does not count.
 
-        A filter that has shown more of one list, as state=closed does, is new to every other list.
+        A filter that found new content on one list, such as state=closed, is new on every list.
         """
         changes = {} if shape.names_nothing else shape.changes
         if (query := _filter_of(shape)) and mark(query) in self:
@@ -51,6 +51,6 @@ class Values(Counter[str]):
 
 
 def _filter_of(shape: Shape) -> str:
-    """Its whole query, if the link adds that to a plain URL."""
+    """The URL's whole query, if its parent is the same URL without a query."""
     is_added = shape.is_same_path and len(shape.subject) == 1
     return f"filter {shape.changes}" if is_added else ""

@@ -21,7 +21,7 @@ _MONTH = r"(?:0?[1-9]|1[0-2])"
 _DATE = re.compile(
     rf"\b(?:(?:19|20)\d\d(?:[-/._]{_MONTH}(?!\d)|[01]\d[0-3]\d\b)|\d\d?[-/.]20\d\d\b|1[5-9]\d{{8}}\b)"
 )
-_LEVELS = 3  # of a path that tell one series from another
+_LEVELS = 3  # path segments that tell one series from another
 _MAX_PATTERN, _MAX_LINKS = 200, 300
 
 _Pair = tuple[str, str]
@@ -29,9 +29,9 @@ _Pair = tuple[str, str]
 
 class Shape(NamedTuple):
     series: str  # all URLs of its form: /shop/*?page&sort
-    view: str  # with its parent's name left open, and the words that the link adds: /shop/*?sort=up
-    any_view: str  # and with those words left open too: /shop/*?sort=*
-    is_view: bool  # it has its parent's name
+    view: str  # with * for the parent's name, and the link's own words: /shop/*?sort=up
+    any_view: str  # the same with * for those words too: /shop/*?sort=*
+    is_view: bool  # it contains its parent's name or id
     names_more: bool  # it has a number or a long value that its parent lacks
     is_dated: bool
     keys: list[str]  # a pattern for each of its parameters: /shop/…?sort=*
@@ -102,7 +102,7 @@ def series_of(url: str) -> str:
 
 
 def has_views(url: str, links: Sequence[Link]) -> bool:
-    """Whether a page links to other URLs with its name."""
+    """Whether a page links to other URLs that contain its name or id."""
     words = [name.rpartition(" ")[2] for name in names_of(url)]
     start = f"{origin_of(url)}/"
     likely = (
@@ -127,7 +127,7 @@ def _masked(slot: str) -> str:
 
 
 def _without(slot: str, names: Container[str]) -> str | None:
-    """If it holds one of the names, the slot with that left open."""
+    """If the segment or value holds one of the names, return it with * for that name."""
     space, name, extension = parts.groups("") if (parts := _NAMED.fullmatch(slot)) else ("", "", "")
     if plain(slot) in names:
         return f"*{extension}"
@@ -135,7 +135,7 @@ def _without(slot: str, names: Container[str]) -> str | None:
 
 
 def _dated(pairs: list[_Pair]) -> list[_Pair]:
-    """Those that hold a date, or a year beside a month."""
+    """The query pairs that hold a date, or a year beside a month."""
     has_month = any(re.fullmatch(_MONTH, value) for _, value in pairs)
     return [
         (key, value)

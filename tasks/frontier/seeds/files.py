@@ -32,7 +32,7 @@ _WRAPPING = "\ufeff\u200b\u200e\u200f\u00a0\u3000 \t\r\n\x1a"
 _COMMENTS = ("#", "```")
 _QUOTES = ('""', "''", "<>", "“”", "‘’")
 
-# Column headings, the most telling first.
+# Patterns for the heading of the URL column, the most reliable first.
 _HEADINGS = (
     re.compile(r"(?:^|[\W_])(?:urls?|uris?|seeds?)(?:$|[\W_])", re.IGNORECASE),
     re.compile(r"\b(?:web ?sites?|home ?page|links?|domains?)\b|홈페이지|링크|网址", re.IGNORECASE),
@@ -79,7 +79,7 @@ def parse_seed(text: str) -> str:
 
 
 def read_seeds(data: bytes, name: str) -> SeedList:
-    """The seeds in a list, or in the URL column of a table. A bad line costs only itself."""
+    """The seeds in a list, or in the URL column of a table. A bad line is reported and skipped."""
     text = read_text(data, name, _REMEDY)
     if text.startswith("{\\rtf"):
         raise InputError(f"{name} is not plain text but rich text; {_REMEDY}")
@@ -165,7 +165,7 @@ def _split(lines: Iterator[tuple[int, str]]) -> Iterator[_Row]:
 
 
 def _delimiter(lines: list[str]) -> str | None:
-    """What parts the columns. URLs hold commas and semicolons too, so look outside them.
+    """The column delimiter, if any. URLs hold commas and semicolons too, so look outside them.
 
     A general CSV sniffer cuts a plain list of such URLs short.
     """

@@ -44,8 +44,8 @@ def choose_scopes(
 ) -> tuple[Iterator[Scope], pa.Table]:
     """The scopes of a run, and the rows of `seeds` to store.
 
-    With `urls` it is theirs alone; without, that of every active seed. `given` holds the options
-    that this run was started with, which win over a remembered one, then a site's, then a setting.
+    With `urls`, the scopes are theirs alone; without, those of every active seed. `given` holds the
+    run's own options, which win over remembered ones, then a site's, then the general settings.
     """
     sites = _Sites(settings)
     listed = {identity(seed): (seed, site) for site in settings.site for seed in site.seeds}
@@ -66,7 +66,7 @@ def choose_scopes(
     }
     rows = query(con, load(__file__, "choose"), tables, now=now, remember=remember)
     changed = SEEDS.conform(rows).filter(rows["changed"])
-    # Seeds that are asked for by name start afresh: what is not given is not remembered either.
+    # Seeds that this run names do not keep their remembered options.
     options = {name: given.get(name) for name in OPTIONS if urls or name in given}
     return _scopes(rows, options, sites), changed
 
@@ -116,7 +116,7 @@ def _scope(row: Mapping[str, Any], site: Site | None, settings: SeedSettings) ->
         choices = row[name], site and getattr(site, name), getattr(settings, name)
         return next((choice for choice in choices if choice is not None), None)
 
-    # An exclusion holds wherever it was made.
+    # Exclusions add up: the seed's, the site's and the general ones all apply.
     exclude = {*(row["exclude"] or ()), *(site.exclude if site else ()), *settings.exclude}
     return Scope(
         row["url"],

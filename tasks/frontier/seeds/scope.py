@@ -1,4 +1,4 @@
-"""The part of the web that one seed stands for."""
+"""A scope: the URLs that a crawl may reach from one seed."""
 
 import re
 from collections.abc import Iterator
@@ -45,7 +45,7 @@ class Scope(NamedTuple):
 
     @property
     def terms(self) -> str:
-        """Everything that its verdicts depend on, apart from where it is."""
+        """Every option that decides whether a URL is wanted, as text for a digest."""
         options = self.kind, self.include, self.exclude, self.max_depth, self.requisites
         return repr((options, self.since))
 
@@ -77,7 +77,7 @@ class Scope(NamedTuple):
 
 
 def area_of(start: str, domain: str, kind: ScopeKind) -> str:
-    """A name for what a scope covers around one start: `a.com`, `a.com/docs/` or `a.com/docs`."""
+    """What a scope covers around one start URL, such as `a.com`, `a.com/docs/` or `a.com/docs`."""
     if kind in ("domain", "any"):
         return domain
     if kind == "host":

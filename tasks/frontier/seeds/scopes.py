@@ -1,4 +1,4 @@
-"""The scopes of a run, however many, and the pages that it wants for themselves."""
+"""The scopes of a run, which may be millions, and the single pages that it asks for."""
 
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,15 +15,15 @@ from nightcrawl.tasks.frontier.seeds.scope import Scope, areas_around
 from nightcrawl.tasks.frontier.seeds.starts import Start, Starts
 from nightcrawl.tasks.web.urls.normalize import identity
 
-_PAGE = 0  # the policy of a page that is wanted for itself
-_MOST_SENT = 20_000  # starts that are sent along with each lease; more go through a file
+_PAGE = 0  # the policy number of a single page, which has no scope
+_MOST_SENT = 20_000  # start URLs that are sent with each lease; more go through a file
 
 
 class Scopes(Mapping[str, Scope]):
-    """By seed. Never changes: what is added goes into further layers, in a copy."""
+    """Scopes by seed. Immutable: an addition returns a copy with a further layer of start URLs."""
 
     def __init__(self, scopes: Iterable[Scope], pages: Sequence[str] = ()) -> None:
-        self._policies: list[Scope | None] = [None]  # scopes without their seeds
+        self._policies: list[Scope | None] = [None]  # distinct options, as scopes with no seed
         self._forget()
         by_key = {identity(url): url for url in pages}
         named = ((url, key, _PAGE) for key, url in by_key.items())
@@ -55,23 +55,23 @@ class Scopes(Mapping[str, Scope]):
 
     @property
     def given(self) -> pa.Table:
-        """The starts that it was made with."""
+        """The start URLs that the run was given."""
         return _public(self._layers[0])
 
     @property
     def table(self) -> pa.Table:
-        """Every start. See `Starts` for the columns."""
+        """Every start URL. See `StartUrls` for the columns."""
         return pa.concat_tables(map(_public, self._layers))
 
     @property
     def policies(self) -> pa.Table:
-        """The weight of each policy. That of a page is null."""
+        """The weight of each policy, which is null for a single page."""
         weights = pa.array([policy and policy.weight for policy in self._policies], REAL)
         return pa.table({"policy": pa.array(range(len(weights)), INT), "weight": weights})
 
     @property
     def weights(self) -> pa.Table:
-        """The key and weight of each start."""
+        """The key and weight of each start URL."""
         starts = self.table
         weights = self.policies["weight"].take(starts["policy"])
         return pa.table({"key": starts["key"], "weight": weights})
@@ -81,7 +81,7 @@ class Scopes(Mapping[str, Scope]):
         return any(policy and policy.render != "never" for policy in self._policies)
 
     def owner(self, key: str) -> tuple[str, int] | None:
-        """The seed or page that a key is a start of, and its policy. The latest wins."""
+        """For a start URL: its seed or page, and its policy number. The latest added wins."""
         for layer in reversed(self._layers):
             for row in reversed(layer.find("key", key)):
                 if layer.text("key", row) == key:
@@ -89,7 +89,7 @@ class Scopes(Mapping[str, Scope]):
         return None
 
     def around(self, key: str, domain: str) -> list[Scope]:
-        """The scopes that cover a key, earliest first. One stands for all of equal terms."""
+        """The scopes that cover a key, earliest first, without repeats of the same options."""
         if self.mark(domain) is None:
             return []
         found = sorted(one for area in areas_around(key, domain) for one in self._in_area(area))
@@ -107,13 +107,13 @@ class Scopes(Mapping[str, Scope]):
         return self._marks[domain]
 
     def roaming_mark(self) -> int:
-        """A digest of the given starts that bear on every domain."""
+        """A digest of the given start URLs whose scope can reach any domain."""
         roams = np.array([not p or p.kind == "any" or p.requisites for p in self._policies])
         given = self._layers[0]
         return _mixed(given.numbers("mark")[roams[given.numbers("policy")]])
 
     def was_given(self, domain: str, origins: Iterable[str]) -> bool:
-        """Whether a start that it was made with is at one of these origins."""
+        """Whether a start URL that the run was given is at one of these origins."""
         given = self._layers[0]
         rows = np.asarray(given.find("domain", domain), np.uint32)
         roots = [f"{origin}/" for origin in origins]
@@ -136,17 +136,17 @@ class Scopes(Mapping[str, Scope]):
         return any(layer.text("key", row) == key for layer, row in self._rows("seed", seed))
 
     def with_scopes(self, scopes: Iterable[Scope]) -> Self:
-        """Their seeds must be new. Where they have moved to is not taken over."""
+        """A copy with more scopes. Their seeds must be new, and their `moved_to` is ignored."""
         after = copy.copy(self)
         after._policies = list(self._policies)
         return after._with(Starts.of(after._of(scopes), after._policies, moved=False))
 
     def with_moves(self, moves: Iterable[Start]) -> Self:
-        """Keys that seeds or pages redirect to. They must be new."""
+        """A copy with more redirect targets of seeds or pages. The targets must be new."""
         return self._with(Starts.of(moves, self._policies, moved=True))
 
     def shared(self, new_file: Iterator[Scratch]) -> Self:
-        """With its large layers in files, so that it is quick to send to a worker."""
+        """A copy with its large layers in files, so that it is quick to send to a worker."""
         after = copy.copy(self)
         after._layers = [
             layer.shared(next(new_file)) if len(layer) > _MOST_SENT and not layer.file else layer
@@ -173,7 +173,7 @@ class Scopes(Mapping[str, Scope]):
             yield scope.seed, identity(scope.seed), number
 
     def _in_area(self, area: str) -> list[tuple[int, int, str]]:
-        """The layer, row and seed of the first start with each set of terms."""
+        """For each set of options in an area: its first start URL's layer, row and seed."""
         if area in self._areas:
             return self._areas[area]
         firsts: dict[str, tuple[int, int, str]] = {}

@@ -8,14 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
-from nightcrawl.tasks.settings import (
-    Duration,
-    Regex,
-    Render,
-    Seconds,
-    Selector,
-    StageSettings,
-)
+from nightcrawl.tasks.settings import Duration, Regex, Render, Seconds, Selector, StageSettings
 from nightcrawl.tasks.web.selector import Locator
 from nightcrawl.tasks.web.session.settings import Login, Secret
 from nightcrawl.tasks.web.urls.normalize import origin_of

@@ -1,4 +1,4 @@
-"""The keys that a run starts from, as an Arrow table that SQL can scan and Python can search.
+"""A run's start URLs, as an Arrow table that SQL can scan and Python can search.
 
 A Python object for each of a million seeds would take gigabytes, in every process.
 """
@@ -36,16 +36,16 @@ _downloaded: dict[str, "Starts"] = {}  # from an object store, kept for the next
 Numbers = NDArray[Any]
 
 
-# A seed or a page, a key that it starts from, and the number of its policy: its shared options.
+# A seed or single page; its key, or a key that it redirects to; the number of its policy (options).
 Start = tuple[str, str, int]
 
 
 class Starts:
-    """Never changes. Its columns are those of a `Start`, and these:
+    """Immutable. The columns are `seed`, `key` and `policy`, as in a `StartUrl`, and some more.
 
-    `seed` is null where it is the key. `area` is that of `area_of`, and empty for a page. `moved`
-    says that the seed redirects to the key. `mark` is a digest of the row and its options.
-    Each searched column also has its hashes, and the row numbers in their order.
+    `seed` is null where it equals the key. `area` is from `area_of`, and empty for a single page.
+    `moved` says that the seed redirects to the key. `digest` covers the row and its options. Each
+    searched column also has a column of hashes, and one of row numbers in hash order.
     """
 
     def __init__(self, rows: pa.Table, file: Scratch | None = None) -> None:
@@ -53,7 +53,7 @@ class Starts:
 
     @classmethod
     def of(cls, starts: Iterable[Start], policies: Sequence[Scope | None], *, moved: bool) -> Self:
-        """`policies` may grow while `starts` is read. None is that of a page."""
+        """`policies` may grow while `starts` is read. A single page has the policy None."""
         rest, pieces, terms = iter(starts), [_NO_ROWS], list[int]()
         while some := list(islice(rest, _ROWS_AT_ONCE)):
             terms += (
@@ -130,7 +130,7 @@ def _table(
     ]
     hashes = {"key": _hashes(keys), "domain": _hashes(domains), "area": _hashes(areas)}
     hashes["seed"] = hashes["key"] if seeds == keys else _hashes(seeds)
-    # Multiplied, so that the same options on two rows cannot cancel out when marks are combined.
+    # Multiplied, so that equal options on two rows cannot cancel out when digests are XORed.
     marks = (hashes["key"] ^ np.array(terms, np.uint64)[list(numbers)]) * (hashes["seed"] | 1)
     columns = {
         "key": key,

@@ -1,4 +1,4 @@
-"""URLs of other shards: handed over through mailboxes that all share, or taken up after all."""
+"""URLs that belong to other shards: send them through shared mailboxes, or crawl them here."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -46,7 +46,7 @@ class Exchange:
         return self._adopt(rules, rows)
 
     def send(self, rules: Rules) -> int:
-        """Hand over the URLs that their owners have yet to hear of. Returns how many."""
+        """Send each shard the URLs that it has not been sent yet. Returns how many."""
         writer, count, sent = self._writer, self._shard.count, 0
         if writer.manifest.number == self._sent_up_to:
             return 0
@@ -83,7 +83,7 @@ class Exchange:
 
     def _commit(self, before: Rules, rows: list[Row], now: datetime) -> Rules:
         rules = self._adopt(before, rows)
-        # Of two ways to a URL, the shorter comes last and stays.
+        # If a URL comes twice, the row with the lower depth comes last and wins.
         rows = sorted(rows, key=lambda row: row["depth"], reverse=True)
         found = {one.key: one for one in (_found(row, now) for row in rows)}
         merged = merge(self._writer, to_rows(FOUND, list(found.values())), VISITS.rows([]))
@@ -96,7 +96,7 @@ class Exchange:
         return rules
 
     def _adopt(self, rules: Rules, rows: Iterable[Row]) -> Rules:
-        """A seed of this store that the run leaves out, such as a paused one, stays out."""
+        """Add the rows' scopes, except for this store's own seeds that the run leaves out."""
         distinct = {(row["seed"], *row["moved_to"]): row for row in rows}.values()
         named = pa.table({"url": pa.array([row["seed"] for row in distinct], TEXT)})
         sql = "SELECT url FROM stored.seeds SEMI JOIN named USING (url)"
@@ -112,7 +112,7 @@ class Exchange:
 
 
 def cross_over(writer: Writer) -> int:
-    """Queue the links that were left to other shards; their seeds stay theirs. Returns how many."""
+    """Queue the links that belong to other shards, but not their seeds. Returns how many."""
     total = 0
     while (rows := query(writer.con, _FOREIGN, {}, most=_URLS_A_ROUND)).num_rows:
         writer.commit({FRONTIER: rows})
@@ -121,7 +121,7 @@ def cross_over(writer: Writer) -> int:
 
 
 def _found(row: Row, now: datetime) -> Found:
-    """It is queued as it comes: its lease judges it under this shard's own rules."""
+    """The URL is queued unchecked, since its lease applies this shard's own rules."""
     key, host = identity(row["url"]), host_of(row["url"])
     kept = {name: row[name] for name in ("seed", "depth", "hops", "discovered_from", "hinted_at")}
     return Found(

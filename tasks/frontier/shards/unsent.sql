@@ -1,4 +1,4 @@
--- URLs that are wanted but for their domain, and that its owner has not had at this depth.
+-- URLs that were skipped only for being another shard's, and not yet sent at this depth.
 SELECT f.key, f.url, f.domain, f.role, f.seed, f.depth, f.hops, f.discovered_from, f.hinted_at
 FROM stored.frontier f
 SEMI JOIN starts s ON f.seed = coalesce(s.seed, s.key)

@@ -11,6 +11,7 @@ from warcio.warcwriter import WARCWriter
 
 from nightcrawl.storage import marks
 from nightcrawl.storage.archive.records import Record, WarcFile
+from nightcrawl.storage.backends.files import read_chunks
 from nightcrawl.storage.errors import StoreError
 from nightcrawl.storage.own_files import OwnFiles
 from nightcrawl.storage.rewrite.revise import Mend, Revision, revise
@@ -19,7 +20,7 @@ from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import FETCHES, PLACE_COLUMNS, RUNS, WARCS
 from nightcrawl.storage.verify.archive import check_file, own_fault
 from nightcrawl.tasks.fetch.settings import FetchSettings
-from nightcrawl.tasks.maintenance.repair.draft import Draft, chunks
+from nightcrawl.tasks.maintenance.repair.draft import Draft
 from nightcrawl.tasks.maintenance.repair.responses import Row, fetch_of, record_id
 
 _NAMED = """SELECT path, size, sha256 FROM stored.warcs FULL JOIN (
@@ -32,12 +33,12 @@ _KNOWN = """SELECT fetch_id FROM found
 def mend_archive(
     draft: Draft, damaged: Collection[str] | None, settings: FetchSettings
 ) -> Counter[str]:
-    """`damaged` are the files that `verify` has found so, or None if it could not look."""
+    """`damaged` are the files that `verify` found damaged, or None if it could not check."""
     con, files = draft.con, draft.store.files
     con.execute("CREATE TEMP TABLE salvaged AS FROM stored.fetches LIMIT 0")
     con.execute("CREATE TEMP TABLE opened (path VARCHAR)")
     named = {row["path"]: row for row in query(con, _NAMED, {}).to_pylist()}
-    # Any other file is uncommitted or superseded, unless both tables may have lost its name.
+    # Other files are uncommitted or superseded, unless both tables may have lost rows.
     if {WARCS.name, FETCHES.name} <= draft.lost:
         found = [path for path in files.list("warc") if marks.may_be_own(path, draft.keys)]
         if RUNS.name not in draft.lost and draft.manifest.of(RUNS.name):
@@ -95,21 +96,14 @@ def _salvage(draft: Draft, listed: Row, logged: list[Row], settings: FetchSettin
         path = _copy(draft, warc, path, rows, info.block if info else b"")
         size, sha256 = _measure(draft, path)
     draft.con.from_arrow(FETCHES.rows(rows)).insert_into("salvaged")
-    written_at = min((row["fetched_at"] for row in rows if row["fetched_at"]), default=None)
-    return [
-        {
-            "path": path,
-            "size": size,
-            "sha256": sha256,
-            "written_at": written_at or datetime.now(UTC),
-        }
-    ]
+    written_at = min(filter(None, (row["fetched_at"] for row in rows)), default=datetime.now(UTC))
+    return [{"path": path, "size": size, "sha256": sha256, "written_at": written_at}]
 
 
 def _captures(
     warc: WarcFile, info: Record | None, offsets: list[int]
 ) -> Iterator[tuple[Record, Record]]:
-    """Past a broken record, only the fetch log tells where another begins: a body may hold WARC."""
+    """After a broken record, only trust offsets from `fetches`: a body may itself hold WARC."""
     reached = 0
     for start in sorted({len(info.member) if info else 0, *offsets}):
         while start >= reached and (response := _intact(warc, start)):
@@ -151,14 +145,14 @@ def _copy(draft: Draft, warc: WarcFile, old: str, rows: list[Row], info: bytes) 
 
 def _measure(draft: Draft, path: str) -> tuple[int, str]:
     digest, size = hashlib.sha256(), 0
-    for chunk in chunks(draft.store.files, path):
+    for chunk in read_chunks(draft.store.files, path):
         digest.update(chunk)
         size += len(chunk)
     return size, digest.hexdigest()
 
 
 def _follow(draft: Draft) -> None:
-    """Point every row at where its capture is now, which may be nowhere."""
+    """Point every row at its capture's new place, or at null if the capture is lost."""
     revisions = []
     for table in TABLES.values():
         if "warc_file" in table.columns and table is not FETCHES:

@@ -1,4 +1,4 @@
-"""A repair's work is one commit, so that a repair which is killed has changed nothing."""
+"""A writer whose commits are published together, so that a killed repair changes nothing."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,8 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from nightcrawl.storage.sql import quoted
 from nightcrawl.storage import manifest, marks, views
-from nightcrawl.storage.backends.files import Files, Lock
+from nightcrawl.storage.backends.files import Files, Lock, read_chunks
 from nightcrawl.storage.errors import ManifestError
 from nightcrawl.storage.manifest import Manifest, Part
 from nightcrawl.storage.memory import MemoryPlan
@@ -20,10 +21,9 @@ from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.verify.parquet import fault_of
 from nightcrawl.storage.writer import ROWS_A_FILE, Writer
 
-_CHUNK = 8 * 2**20
 # What makes two rows of a table without a key the same row. Otherwise it is all their columns.
 _SAME = {"fetches": ("fetch_id",), "warcs": ("path",), "changes": ("key", "seen_at", "kind")}
-# The tables that are checked against each other, when it is not known which of them is wrong.
+# The tables to rebuild from each other when it is not known which of them is wrong.
 _DERIVED = ("warcs", "fetches", "links", "frontier", "pending", "texts", "pages", "changes")
 
 
@@ -36,7 +36,7 @@ class _StoreAt(Store):
 
 
 class Draft(Writer):
-    """Starts from the sound files of the latest commit. Only its `con` sees its commits."""
+    """Starts from the latest commit's intact files. Only `con` sees commits before `publish`."""
 
     def __init__(self, store: Store, lock: Lock, memory: MemoryPlan) -> None:
         self.lost: set[str] = set()  # the tables that may lack rows
@@ -60,12 +60,12 @@ class Draft(Writer):
         self.lost.update(_DERIVED)
 
     def put(self, table: Table, query: str) -> int:
-        """Commit the rows of a query, with null for the columns that it lacks. Counts them."""
+        """Commit the rows of a query, with null for the columns that it lacks. Returns how many."""
         reader = self.con.sql(query).to_arrow_reader(
             ROWS_A_FILE if table.order else table.group_rows
         )
         parts = [
-            self.write(table, _filled(table, pa.table(batch)), may_replace=True)
+            self.write(table, table.with_nulls(pa.table(batch), table.columns), may_replace=True)
             for batch in reader
             if batch.num_rows
         ]
@@ -91,7 +91,7 @@ class Draft(Writer):
         self.aside = [path for path in self.aside if files.exists(path)]
         for path in self.aside:
             with files.create(f"{SET_ASIDE}/{path}") as copy:
-                for chunk in chunks(files, path):
+                for chunk in read_chunks(files, path):
                     copy.write(chunk)
         super()._publish(self.manifest.parts)
         for path in self.aside:
@@ -111,7 +111,7 @@ class Draft(Writer):
                 continue
             files, schema = self.store.files, views.file_schema(table)
             names = table.key or _SAME.get(table.name) or table.columns
-            same = ", ".join(f'"{name}"' for name in names)
+            same = quoted(names)
             order = f"{views.COMMIT} DESC, " if table.key else ""
             found = views.scan(files, parts, "file_index")
             reader = self.con.sql(
@@ -127,23 +127,8 @@ class Draft(Writer):
                 self.manifest = replace(self.manifest, number=number)
 
 
-def chunks(files: Files, path: str) -> Iterator[bytes]:
-    offset = 0
-    while chunk := files.read(path, offset, _CHUNK):
-        yield chunk
-        if len(chunk) < _CHUNK:
-            return
-        offset += _CHUNK
-
-
-def _filled(table: Table, rows: pa.Table) -> pa.Table:
-    for name in table.columns.keys() - set(rows.column_names):
-        rows = rows.append_column(name, pa.nulls(rows.num_rows, table.columns[name]))
-    return rows
-
-
 def _recorded(files: Files) -> Manifest | None:
-    """An older manifest will not do: it lacks what came since, and has what was purged since."""
+    """The latest manifest or its copy. An older one would lose new rows and restore purged rows."""
     with suppress(ManifestError):
         return manifest.latest(files)
     copy = manifest.copy(files)

@@ -1,4 +1,4 @@
--- The rows of `fetches` to write anew, now that the files in `opened` have been `salvaged`.
+-- The rows of `fetches` to rewrite, from the captures `salvaged` from the WARC files in `opened`.
 CREATE TEMP TABLE mended AS
 WITH roles AS (
     SELECT key, any_value(role) AS role FROM (

@@ -29,7 +29,7 @@ def mend_frontier(draft: Draft, settings: FetchSettings) -> Counter[str]:
 
 
 def _read_links(draft: Draft, settings: FetchSettings) -> int:
-    """Other pages still link to one that was purged. It is in neither the frontier nor the log."""
+    """Parse links from the archive, but leave out links to pages that were purged."""
     draft.con.execute("CREATE TEMP TABLE relinked AS FROM stored.links LIMIT 0")
     for captures in draft.rows(_UNLINKED):
         links = LINKS.rows(

@@ -1,4 +1,4 @@
-"""What is damaged, and what a repair will make of it. Finding that out changes nothing."""
+"""What is damaged, and what a repair will do about it. Planning changes nothing."""
 
 from dataclasses import dataclass, field
 

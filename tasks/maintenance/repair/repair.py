@@ -1,4 +1,4 @@
-"""Carry out a repair. It makes no request, and only for a purge deletes a damaged file."""
+"""Carry out a repair. It makes no request, and deletes damaged files only to finish a purge."""
 
 import json
 import time
@@ -38,7 +38,7 @@ def repair(
     now: datetime,
     memory: MemoryPlan | None = None,
 ) -> Repair:
-    """Mend what `plan` finds, in one commit. A sound store is left as it is."""
+    """Repair what `plan` finds, in one commit. An undamaged store is left as it is."""
     began, files = time.monotonic(), store.files
     with suppress(ManifestError):
         store.require()
@@ -95,7 +95,7 @@ def _mend(draft: Draft, done: Repair, settings: RepairSettings, parsers: Pool) -
 
 
 def _keep_purged_out(draft: Draft) -> None:
-    """Until a purge has finished, the files that it superseded are there to be found."""
+    """An unfinished purge's old files are still on disk, so drop their rows about its target."""
     unfinished = draft.store.files.exists(PURGING)
     draft.con.execute(
         f"CREATE TEMP TABLE purged AS SELECT page_id FROM stored.erased WHERE {unfinished}"

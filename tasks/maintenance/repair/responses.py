@@ -1,4 +1,4 @@
-"""Read an archived response again, for what the fetcher made of it."""
+"""Parse an archived response again, to recover what the fetcher recorded about it."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -26,7 +26,7 @@ _CUT_BY = {"length": Reason.TOO_LARGE, "time": Reason.TIMEOUT, "disconnect": Rea
 
 
 def reading(files: Files, fetch: Mapping[str, Any], settings: FetchSettings) -> ParsedResponse:
-    """`fetch` is a row of `fetches`, perhaps `with_requisites`. A lost capture says nothing."""
+    """`fetch` is a row of `fetches`, perhaps `with_requisites`. A lost capture parses as empty."""
     if not fetch["warc_file"]:
         return ParsedResponse()
     response = replay(files, Place.of(fetch))

@@ -6,4 +6,4 @@ from nightcrawl.tasks.fetch.settings import FetchSettings
 
 
 class RepairSettings(DedupSettings, FetchSettings, SiteSettings):
-    """It has none of its own."""
+    """A repair has no settings of its own."""

@@ -1,4 +1,4 @@
-"""Rebuild text, changes, pages, fingerprints and the extract queue, and record no change by it."""
+"""Rebuild texts, changes, pages, fingerprints and the extraction queue, adding no false change."""
 
 from collections import Counter
 from contextlib import closing
@@ -76,11 +76,11 @@ class TextRepair:
             texts = TEXTS.rows(row | text for row in rows if (text := self._extract(row, row)))
             self.draft.commit({TEXTS: texts})
             count += texts.num_rows
-        self.draft.put(PAGES, _REDIGESTED)  # today's extractor may read it otherwise
+        self.draft.put(PAGES, _REDIGESTED)  # the current extractor may give another text
         return count
 
     def _drop_what_has_no_text(self) -> int:
-        """Such a page has lost its capture too. Exports delete it, until it is fetched again."""
+        """Drop pages whose text and capture are both lost. Exports delete them until refetched."""
         draft, textless = self.draft, _NO_TEXT.format("version_id")
         draft.con.execute(
             f"CREATE TEMP TABLE textless AS SELECT key FROM stored.pages WHERE {textless}"
@@ -96,7 +96,7 @@ class TextRepair:
         return draft.put(ERASED, "SELECT md5(key) AS page_id FROM textless")
 
     def _page(self, row: Row) -> Row:
-        """The latest capture decides the flags if it has the version's text, as when it came."""
+        """A row of `pages`, with the latest capture's flags if that has the version's text."""
         before = {name: value for name, value in (row["before"] or {}).items() if value is not None}
         capture, latest, page = row["capture"] or {}, row["latest"] or {}, before | row
         text = self._extract(capture, row)
@@ -174,6 +174,6 @@ class TextRepair:
 def _is_of_version(capture: Row, stored: Row, extracted: Row) -> bool:
     """A version that was stored with no `details` was compared by its words alone."""
     names: tuple[str, ...] = ("digest", "details") if stored["details"] else ("digest",)
-    if stamps.has_times(stored["stamps"]):  # Its words differ once those have aged.
+    if stamps.has_times(stored["stamps"]):  # Relative times change its words as they age.
         names = ("details",)
     return any(all(capture[n] == version.get(n) for n in names) for version in (stored, extracted))

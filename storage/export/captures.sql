@@ -4,7 +4,7 @@ WITH RECURSIVE whole AS MATERIALIZED (
     SELECT * FROM stored.fetches
     WHERE warc_file IS NOT NULL AND outcome NOT IN ('withheld', 'skipped')
         AND (outcome <> 'failed' OR status >= 400)
-        -- A replay runs a page's scripts itself, on the last answers that had a body.
+        -- A replay tool runs a page's scripts itself, so it needs responses with a body.
         AND role NOT IN ('rendered', 'login') AND (status <> 304 OR refers_to NOTNULL)
 ), replayable AS MATERIALIZED (
     FROM whole
@@ -27,7 +27,7 @@ WITH RECURSIVE whole AS MATERIALIZED (
     UNION
     SELECT n.target_key FROM needs n JOIN requisites r ON r.key = n.source_key
 ), styling AS (
-    -- Styles and images, wherever they are hosted: within the period, and as they were at its start.
+    -- Requisites on any host: captures within the period, and the last capture before it.
     SELECT fetch_id FROM replayable SEMI JOIN requisites USING (key)
     QUALIFY fetched_at >= coalesce(
         max(fetched_at) FILTER (fetched_at <= $since) OVER (PARTITION BY key), '-infinity'
