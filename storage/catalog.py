@@ -13,10 +13,10 @@ from pathlib import Path
 import duckdb
 
 from nightcrawl.storage import views
-from nightcrawl.storage.backends.files import DRAFT
+from nightcrawl.storage.backends.files import TEMP_FILE
 from nightcrawl.storage.errors import StoreError
 from nightcrawl.storage.ids import new_id
-from nightcrawl.storage.manifest import STAMP, Manifest
+from nightcrawl.storage.manifest import CATALOG_STAMP, Manifest
 from nightcrawl.storage.sql import literal
 from nightcrawl.storage.store import Store
 
@@ -41,20 +41,20 @@ def refresh(store: Store, manifest: Manifest) -> None:
     stamp = f"{manifest.number} {folder}"
     if _stamp(store) == stamp:
         return
-    for abandoned in folder.glob(".*.draft*"):  # of a command that was killed
+    for path in folder.glob(".*.draft*"):  # of a command that was killed
         with suppress(OSError):
-            if DRAFT.fullmatch(abandoned.name) and abandoned.stat().st_mtime < time.time() - 3600:
-                abandoned.unlink()
-    draft = folder / f".{new_id()}.draft"
+            if TEMP_FILE.fullmatch(path.name) and path.stat().st_mtime < time.time() - 3600:
+                path.unlink()
+    temporary = folder / f".{new_id()}.draft"
     with suppress(OSError, StoreError, duckdb.IOException, duckdb.FatalException):
         try:
-            _build(store, manifest, draft)
+            _build(store, manifest, temporary)
             # A client's leftover WAL belongs to the old file, and would stop the new from opening.
             store.files.delete(f"{NAME}.wal")
-            draft.replace(folder / NAME)
-            store.files.put(STAMP, os.fsencode(stamp))
+            temporary.replace(folder / NAME)
+            store.files.put(CATALOG_STAMP, os.fsencode(stamp))
         finally:
-            store.files.delete(draft.name)
+            store.files.delete(temporary.name)
 
 
 def _build(store: Store, manifest: Manifest, target: Path) -> None:
@@ -85,5 +85,5 @@ def is_damaged(store: Store) -> bool:
 def _stamp(store: Store) -> str | None:
     """The commit and folder that the catalog was built for. Its views hold absolute paths."""
     with suppress(OSError):
-        return os.fsdecode(store.files.read(STAMP)) if store.files.exists(NAME) else None
+        return os.fsdecode(store.files.read(CATALOG_STAMP)) if store.files.exists(NAME) else None
     return None

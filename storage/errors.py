@@ -17,7 +17,7 @@ class StoreError(NightcrawlError):
     """The store cannot be read or written."""
 
 
-MEND = "`nightcrawl verify` lists what to restore, and `nightcrawl repair` rebuilds it."
+REPAIR_HINT = "`nightcrawl verify` lists what to restore, and `nightcrawl repair` rebuilds it."
 
 
 class ManifestError(StoreError):
@@ -35,13 +35,13 @@ class ManifestError(StoreError):
 
 
 def damaged(path: str) -> StoreError:
-    return StoreError(f"{path} is missing or damaged. {MEND}")
+    return StoreError(f"{path} is missing or damaged. {REPAIR_HINT}")
 
 
 def unreadable(error: Exception) -> StoreError:
     """For DuckDB's failure to read a table's file."""
     return StoreError(
-        f"A file of the store is missing or damaged: {str(error).splitlines()[0]}. {MEND}"
+        f"A file of the store is missing or damaged: {str(error).splitlines()[0]}. {REPAIR_HINT}"
     )
 
 
@@ -52,7 +52,7 @@ def relayed(error: Exception) -> StoreError | None:
 
 
 @contextmanager
-def foreseen() -> Iterator[None]:
+def store_errors() -> Iterator[None]:
     """Turn a failure of the file system or the bucket into a StoreError."""
     try:
         yield

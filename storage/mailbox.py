@@ -4,7 +4,7 @@ A message is one Parquet file, created atomically. The receiver removes it after
 crash can repeat a message but cannot lose one.
 
 Listing is S3's most costly request. So on S3 a sender also rewrites a small signal file,
-`<folder>.bell`, and an empty mailbox is listed again only when that file has changed.
+`<folder>.signal`, and an empty mailbox is listed again only when that file has changed.
 """
 
 import re
@@ -46,13 +46,13 @@ class Mailbox:
         """The paths of the messages, oldest first."""
         if self.files.folder:
             return self._list()
-        bell, now, empty = b"", time.monotonic(), _EMPTY.setdefault(self.files, {})
+        signal, now, empty = b"", time.monotonic(), _EMPTY.setdefault(self.files, {})
         with suppress(FileNotFoundError):
-            bell = self.files.read(f"{self.folder}.bell")
-        if (last := empty.get(self.folder)) and last[0] == bell and now < last[1]:
+            signal = self.files.read(f"{self.folder}.bell")
+        if (last := empty.get(self.folder)) and last[0] == signal and now < last[1]:
             return []
         paths = self._list()
-        empty[self.folder] = bell, 0 if paths else now + _LIST_ANYWAY
+        empty[self.folder] = signal, 0 if paths else now + _LIST_ANYWAY
         return paths
 
     def _list(self) -> list[str]:

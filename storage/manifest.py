@@ -13,13 +13,13 @@ from typing import Any
 
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import ManifestError, StoreError
-from nightcrawl.storage.marks import DATA_FILE
+from nightcrawl.storage.file_tags import DATA_FILE
 
 FORMAT = 3
-BOUND = 100  # characters of a key in `Part.low` and `Part.high`
+KEY_PREFIX = 100  # characters of a key in `Part.low` and `Part.high`
 FOLDER = "manifests"
 COPY = "manifest.copy"
-STAMP = "crawl.duckdb.stamp"  # begins with a commit's number; format 1 has no COPY to show that
+CATALOG_STAMP = "crawl.duckdb.stamp"  # begins with a commit's number, since format 1 has no COPY
 NAME = re.compile(rf"{FOLDER}/(\d{{12}})\.json")
 
 
@@ -39,7 +39,7 @@ class Part:
     high: str | None = None
 
     def may_hold(self, key: str) -> bool:
-        return self.low is None or self.high is None or self.low <= key[:BOUND] <= self.high
+        return self.low is None or self.high is None or self.low <= key[:KEY_PREFIX] <= self.high
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,18 +75,18 @@ def copy(files: Files) -> Manifest | None:
     return None
 
 
-def reached(files: Files) -> int:
+def highest_known_number(files: Files) -> int:
     """The highest commit that is known, from outside the manifests, to have been published."""
     number = found.number if (found := copy(files)) else 0
     if not found and files.folder:
         with suppress(OSError, ValueError):
-            number = int(files.read(STAMP).partition(b" ")[0])
+            number = int(files.read(CATALOG_STAMP).partition(b" ")[0])
     return number
 
 
 def latest_number(files: Files) -> int:
     """0 where there is no store. Raises if the latest manifest is lost."""
-    known = reached(files)  # read first, since a writer may commit meanwhile
+    known = highest_known_number(files)  # read first, since a writer may commit meanwhile
     number = max(numbers(files), default=0)
     if not number and holds_data(files) and not (number := max(numbers(files), default=0)):
         raise ManifestError(files.location, path_of(known) if known else FOLDER, "is missing")

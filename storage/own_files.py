@@ -11,9 +11,9 @@ from functools import cached_property
 
 import duckdb
 
-from nightcrawl.storage import manifest, marks
+from nightcrawl.storage import file_tags, manifest
 from nightcrawl.storage.archive.records import WarcFile
-from nightcrawl.storage.backends.files import DRAFT
+from nightcrawl.storage.backends.files import TEMP_FILE
 from nightcrawl.storage.errors import ManifestError, StoreError
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.scratch import WORKING_FILE
@@ -38,27 +38,27 @@ class OwnFiles:
     def __contains__(self, path: str) -> bool:
         folder, _, rest = path.partition("/")
         name = path.rpartition("/")[2]
-        if DRAFT.fullmatch(name) or manifest.NAME.fullmatch(path):
+        if TEMP_FILE.fullmatch(name) or manifest.NAME.fullmatch(path):
             return True
         if folder in WORKING_FOLDERS:
             return bool(WORKING_FILE.fullmatch(name)) or path == "queue/writer.key"
         if folder == SET_ASIDE:
-            return bool(manifest.NAME.fullmatch(rest)) or marks.may_be_own(rest, self._keys)
-        if not (data := marks.DATA_FILE.fullmatch(path)):
+            return bool(manifest.NAME.fullmatch(rest)) or file_tags.may_be_own(rest, self._keys)
+        if not (data := file_tags.DATA_FILE.fullmatch(path)):
             return False
-        if self.is_marked(path) or path in self._being_swept:
+        if self.has_own_tag(path) or path in self._being_swept:
             return True
         if folder == "tables":
             return path in self._listed_parts
-        return path in self._listed_warcs or (not data["mark"] and self.is_of_own_run(path))
+        return path in self._listed_warcs or (not data["tag"] and self.is_of_own_run(path))
 
     def foreign(self) -> list[str]:
         """The other files of the store's folders."""
         found = (path for folder in _FOLDERS for path in self._files.list(folder))
         return sorted(path for path in found if path not in self and self._files.exists(path))
 
-    def is_marked(self, path: str) -> bool:
-        return marks.is_marked(path, self._keys)
+    def has_own_tag(self, path: str) -> bool:
+        return file_tags.has_own_tag(path, self._keys)
 
     def is_of_own_run(self, warc: str) -> bool:
         """A WARC file's first record has the file's name, and the id of the run that wrote it."""
@@ -74,7 +74,7 @@ class OwnFiles:
 
     @cached_property
     def _keys(self) -> list[bytes]:
-        return marks.keys(self._files)
+        return file_tags.keys(self._files)
 
     @cached_property
     def _being_swept(self) -> set[str]:

@@ -16,14 +16,13 @@ from typing import Any
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.storage.sql import quoted
 from nightcrawl.storage import views
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.manifest import Manifest, Part
-from nightcrawl.storage.sql import query
+from nightcrawl.storage.sql import query, quoted
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import TEXT, Table
-from nightcrawl.storage.zones import FIRST, Spans, Zone, read_zones
+from nightcrawl.storage.zones import FIRST, RowGroup, Spans, read_row_groups
 
 _NEAR = re.compile(r"\bnear\.(\w+)")
 _FEW_GROUPS = 8  # a table with no more row groups is quicker to read whole
@@ -36,7 +35,7 @@ class Reader:
     def __init__(self, con: DuckDBPyConnection, files: Files, manifest: Manifest) -> None:
         self.con, self.manifest = con, manifest
         self._files = files
-        self._zones: dict[Part, list[Zone]] = {}
+        self._footers: dict[Part, list[RowGroup]] = {}
 
     def query(
         self, sql: str, tables: Mapping[str, pa.Table], *, near: Spans, **parameters: object
@@ -46,21 +45,22 @@ class Reader:
     def look_up(self, table: Table, keys: Iterable[str], columns: str = "*") -> pa.Table:
         """The rows with these keys. DuckDB keeps each file's buffers until a query ends, so wide
         rows from all over a table are read this way, a few row groups at a time."""
-        cuts = [FIRST] if self._is_small(table) else self.cuts(table)
-        slices = [list(some) for _, some in groupby(sorted(keys), partial(bisect_right, cuts))]
-        sql = f"SELECT {columns} FROM near.{table.name} SEMI JOIN sought USING ({table.sought_by})"
+        starts = [FIRST] if self._is_small(table) else self.slice_starts(table)
+        slices = [list(some) for _, some in groupby(sorted(keys), partial(bisect_right, starts))]
+        sql = f"SELECT {columns} FROM near.{table.name} SEMI JOIN wanted USING ({table.sought_by})"
         found = []
         for first in range(0, max(1, len(slices)), _SLICES_AT_ONCE):
             some = pa.array(chain(*slices[first : first + _SLICES_AT_ONCE]), TEXT)
-            sought = {"sought": pa.table({table.sought_by: some})}
-            found.append(self.query(sql, sought, near=Spans.of_keys(some)))
+            wanted = {"wanted": pa.table({table.sought_by: some})}
+            found.append(self.query(sql, wanted, near=Spans.of_keys(some)))
         return pa.concat_tables(found)
 
     def find(self, table: Table, key: str, columns: str = "*") -> dict[str, Any]:
         """The row with this key, or an empty one. For one key it is quicker than `look_up`."""
         sql = f"SELECT {columns} FROM near.{table.name} WHERE {table.sought_by} = $key"
         found = self.con.execute(self.narrow(sql, Spans([(key, key)])), {"key": key})
-        return dict(zip((name for name, *_ in found.description), found.fetchone() or (), strict=False))
+        names = [column[0] for column in found.description]
+        return dict(zip(names, found.fetchone() or (), strict=False))
 
     def narrow(self, sql: str, near: Spans) -> str:
         sources = {name: self._source(TABLES[name], near) for name in set(_NEAR.findall(sql))}
@@ -79,28 +79,28 @@ class Reader:
         """The number of rows in the table's files, including rows that have been replaced."""
         return sum(part.rows for part in self.manifest.of(table.name))
 
-    def zones(self, table: Table, near: Spans | None = None) -> dict[Part, list[Zone]]:
+    def row_groups_of(self, table: Table, near: Spans | None = None) -> dict[Part, list[RowGroup]]:
         """The row groups of the table's files, or of those files that may hold a key in `near`."""
         parts = self.manifest.of(table.name)
         if near and table.key[:1] == (table.sought_by,):  # the column of `Part.low` and `high`
             parts = list(filter(near.may_be_in, parts))
-        if unread := [part for part in parts if part not in self._zones]:
-            self._zones = {p: self._zones[p] for p in self.manifest.parts if p in self._zones}
+        if unread := [part for part in parts if part not in self._footers]:
+            self._footers = {p: self._footers[p] for p in self.manifest.parts if p in self._footers}
             with ThreadPoolExecutor(_FOOTERS_AT_ONCE) as readers:
-                read = readers.map(partial(read_zones, self._files), unread)
-                self._zones.update(zip(unread, read, strict=True))
-        return {part: self._zones[part] for part in parts}
+                read = readers.map(partial(read_row_groups, self._files), unread)
+                self._footers.update(zip(unread, read, strict=True))
+        return {part: self._footers[part] for part in parts}
 
-    def cuts(self, table: Table) -> list[str]:
+    def slice_starts(self, table: Table) -> list[str]:
         """Cut the table's keys into slices of about a row group each. Returns their first keys."""
-        zones = (zone for some in self.zones(table).values() for zone in some)
-        cuts, rows = [FIRST], 0
-        for low, size in sorted((zone.low, len(zone.rows)) for zone in zones):
-            if rows >= table.group_rows and low > cuts[-1]:
-                cuts.append(low)
+        groups = (group for some in self.row_groups_of(table).values() for group in some)
+        starts, rows = [FIRST], 0
+        for low, size in sorted((group.low, len(group.rows)) for group in groups):
+            if rows >= table.group_rows and low > starts[-1]:
+                starts.append(low)
                 rows = 0
             rows += size
-        return cuts
+        return starts
 
     def scan(self, parts: Sequence[Part]) -> str:
         return views.scan(self._files, parts)
@@ -113,8 +113,8 @@ class Reader:
             return f"stored.{table.name}"
         wanted = {
             part: rows
-            for part, zones in self.zones(table, near).items()
-            if (rows := [zone.rows for zone in zones if near.touch(zone)])
+            for part, groups in self.row_groups_of(table, near).items()
+            if (rows := [group.rows for group in groups if near.overlaps(group)])
         }
         if not wanted:
             return f"({views.no_rows(table)})"

@@ -43,7 +43,7 @@ def discard_index(store: Store) -> None:
 
 def is_index_damaged(store: Store) -> bool:
     """Tantivy ends each file of a segment with its CRC, and does not check it when searching."""
-    return not all(map(_is_sound, _existing_folders(store)))
+    return not all(map(_is_intact, _existing_folders(store)))
 
 
 def _existing_folders(store: Store) -> Iterator[Path]:
@@ -51,7 +51,7 @@ def _existing_folders(store: Store) -> Iterator[Path]:
     return filter(Path.exists, [root / NAME, _cached(store)] if root else [_cached(store)])
 
 
-def _is_sound(folder: Path) -> bool:
+def _is_intact(folder: Path) -> bool:
     try:
         for segment in json.loads((folder / "meta.json").read_bytes())["segments"]:
             name = segment["segment_id"].replace("-", "")

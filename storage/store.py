@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nightcrawl.storage import manifest, marks, row_groups
+from nightcrawl.storage import file_tags, manifest, row_groups
 from nightcrawl.storage.backends import open_files
 from nightcrawl.storage.errors import InputError, damaged, unreadable
 from nightcrawl.storage.ids import new_id
-from nightcrawl.storage.manifest import BOUND, Manifest, Part
+from nightcrawl.storage.manifest import KEY_PREFIX, Manifest, Part
 from nightcrawl.storage.memory import reader_threads
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import Table
@@ -87,7 +87,7 @@ class Store:
         full: float = math.inf,
     ) -> Part:
         """Write batches to a new file, and stop taking them once the file has `full` bytes."""
-        path = marks.new_path(self.files, f"tables/{table.name}/", ".parquet")
+        path = file_tags.new_path(self.files, f"tables/{table.name}/", ".parquet")
         count, ends = 0, list[str]()
         with self.files.create(path) as file:
             with pq.ParquetWriter(file, schema, **_PARQUET) as parquet:
@@ -120,7 +120,7 @@ class Store:
 def _ends(keys: pa.ChunkedArray) -> list[str]:
     import pyarrow.compute as pc  # here, since it is slow to load and a reader has no use for it
 
-    return [key[:BOUND] for key in pc.min_max(keys).as_py().values() if key is not None]
+    return [key[:KEY_PREFIX] for key in pc.min_max(keys).as_py().values() if key is not None]
 
 
 def _with_added(part: Part, rows: pa.Table) -> pa.Table:

@@ -10,12 +10,12 @@ from itertools import pairwise
 from pyarrow.fs import FileInfo
 
 from nightcrawl.storage import catalog, delivery, manifest
-from nightcrawl.storage.backends.files import DRAFT, Files
+from nightcrawl.storage.backends.files import TEMP_FILE, Files
+from nightcrawl.storage.file_tags import DATA_FILE
 from nightcrawl.storage.manifest import Part
-from nightcrawl.storage.marks import DATA_FILE
 from nightcrawl.storage.own_files import SWEEPING, OwnFiles, parts_of
 from nightcrawl.storage.tables.crawl import WARCS
-from nightcrawl.storage.verify.parquet import fault_of, require_sound
+from nightcrawl.storage.verify.parquet import fault_of, require_intact
 from nightcrawl.storage.writer import Writer
 
 _ABANDONED_AFTER = 3600  # seconds; a delivery takes a moment
@@ -54,11 +54,11 @@ def sweep(writer: Writer, grace: timedelta, *, archive: bool = False) -> Swept:
     garbage = sorted(path for path in unused - spared if path in own)
     if garbage:  # a stock DuckDB client finds its files through the catalog, which may lag
         catalog.refresh(writer.store, writer.manifest)
-    if unmarked := [p for p in garbage if DATA_FILE.fullmatch(p) and not own.is_marked(p)]:
-        files.put(SWEEPING, json.dumps(unmarked).encode())
+    if untagged := [p for p in garbage if DATA_FILE.fullmatch(p) and not own.has_own_tag(p)]:
+        files.put(SWEEPING, json.dumps(untagged).encode())
     for path in garbage:
         files.delete(path)
-    if unmarked or archive:
+    if untagged or archive:
         files.delete(SWEEPING)
     size, waiting = (sum(found[path].size for path in some) for some in (garbage, unused & spared))
     return Swept(len(garbage), size, waiting)
@@ -92,7 +92,7 @@ def _paths(writer: Writer, parts: Iterable[Part], *, archive: bool) -> set[str]:
         paths.add(part.path)
         if archive and part.table == WARCS.name:
             # A path misread here would cost a good WARC file.
-            require_sound(writer.store.files, [part])
+            require_intact(writer.store.files, [part])
             paths.update(writer.store.read_part(part)["path"].to_pylist())
     return paths
 
@@ -103,4 +103,6 @@ def _abandoned(files: Files) -> dict[str, FileInfo]:
     left = files.list(delivery.FOLDER) | files.list("inbox")
     old = {path: info for path, info in left.items() if info.mtime_ns / 1e9 < cutoff}
     leases = files.list("leases")
-    return old | {path: leases[path] for path in leases if DRAFT.fullmatch(leases[path].base_name)}
+    return old | {
+        path: info for path, info in leases.items() if TEMP_FILE.fullmatch(info.base_name)
+    }

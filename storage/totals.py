@@ -1,14 +1,11 @@
 """How many URLs and pages a store has. For a large store, the writer stores the counts."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from nightcrawl.storage.manifest import Manifest
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.crawl import FRONTIER, PAGE_TOTALS, URL_TOTALS
-
-if TYPE_CHECKING:
-    from nightcrawl.storage.writer import Writer
+from nightcrawl.storage.writer import Writer
 
 _LARGE = 500_000  # URLs
 # A URL is scheduled unless a rule has rejected it, or its seed is not active.
@@ -40,7 +37,7 @@ def sources(manifest: Manifest) -> dict[str, str]:
     return {"urls": _URLS, "pages": _PAGES}
 
 
-def recount(writer: "Writer", now: datetime) -> None:
+def recount(writer: Writer, now: datetime) -> None:
     earlier = [*writer.manifest.of(URL_TOTALS.name), *writer.manifest.of(PAGE_TOTALS.name)]
     rows = {}
     if _is_large(writer.manifest):

@@ -23,7 +23,7 @@ Rows = Mapping[Table, pa.Table]
 
 ROWS_A_FILE = 100_000  # for callers that write more rows than fit in memory
 _CATALOG_EVERY = 10.0  # seconds, at least
-_CATALOG_REST = 50  # or this many times as long as the last refresh took
+_CATALOG_WAIT_FACTOR = 50  # or this many times as long as the last refresh took
 
 
 class Writer(Reader):
@@ -130,7 +130,7 @@ class Writer(Reader):
             watcher.join()
             self._show(self.manifest)
 
-    def heed_stop(self) -> None:
+    def raise_if_stopped(self) -> None:
         """Long work outside DuckDB calls this regularly, so that it is `interruptible` too."""
         if self._stop and self._stop.is_set():
             raise duckdb.InterruptException
@@ -158,7 +158,7 @@ class Writer(Reader):
         if (began := time.monotonic()) >= self._catalog_due:
             catalog.refresh(self.store, after)
             ended = time.monotonic()
-            self._catalog_due = ended + max(_CATALOG_EVERY, _CATALOG_REST * (ended - began))
+            self._catalog_due = ended + max(_CATALOG_EVERY, _CATALOG_WAIT_FACTOR * (ended - began))
 
     def _show(self, commit: Manifest) -> None:
         for name in {part.table for part in set(self._shown.parts) ^ set(commit.parts)}:

@@ -16,7 +16,7 @@ FIRST, LAST = "", "\U0010ffff"  # every key lies between these
 _TAIL = 2**16  # bytes, which hold most footers
 
 
-class Zone(NamedTuple):
+class RowGroup(NamedTuple):
     """A row group, with its lowest and its highest key."""
 
     rows: range
@@ -47,9 +47,9 @@ class Spans:
         starts = (f"{s}://{host}{end}" for host in hosts for s in ("http", "https") for end in "/:")
         return cls((start, start + LAST) for start in starts)
 
-    def touch(self, zone: Zone) -> bool:
-        place = bisect_left(self._highs, zone.low)
-        return place < len(self._lows) and self._lows[place] <= zone.high
+    def overlaps(self, group: RowGroup) -> bool:
+        place = bisect_left(self._highs, group.low)
+        return place < len(self._lows) and self._lows[place] <= group.high
 
     def may_be_in(self, part: Part) -> bool:
         """Judged by the manifest alone, without opening the file."""
@@ -57,7 +57,7 @@ class Spans:
         return place < len(self._lows) and part.may_hold(max(low, self._lows[place]))
 
 
-def read_zones(files: Files, part: Part) -> list[Zone]:
+def read_row_groups(files: Files, part: Part) -> list[RowGroup]:
     """Parquet stores no statistics for very long keys. Such a row group may hold any key."""
     try:
         tail = files.read(part.path, max(0, part.size - _TAIL))
@@ -65,11 +65,12 @@ def read_zones(files: Files, part: Part) -> list[Zone]:
             tail = files.read(part.path, max(0, part.size - length))
         footer = pq.read_metadata(pa.BufferReader(tail))
         paths = [footer.schema.column(n).path for n in range(footer.num_columns)]
-        column, zones, start = paths.index(TABLES[part.table].sought_by), [], 0
+        column, groups, start = paths.index(TABLES[part.table].sought_by), [], 0
     except (OSError, ValueError) as error:
         raise damaged(part.path) from error
-    for group in map(footer.row_group, range(footer.num_row_groups)):
-        known = (bounds := group.column(column).statistics) and bounds.has_min_max
-        rows, start = range(start, start + group.num_rows), start + group.num_rows
-        zones.append(Zone(rows, bounds.min, bounds.max) if known else Zone(rows, FIRST, LAST))
-    return zones
+    for meta in map(footer.row_group, range(footer.num_row_groups)):
+        known = (bounds := meta.column(column).statistics) and bounds.has_min_max
+        rows, start = range(start, start + meta.num_rows), start + meta.num_rows
+        low, high = (bounds.min, bounds.max) if known else (FIRST, LAST)
+        groups.append(RowGroup(rows, low, high))
+    return groups

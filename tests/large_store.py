@@ -14,7 +14,7 @@ def as_if_large(patch, group_rows=4):
     for module, sizes in {
         reader: {"_FEW_GROUPS": 0},
         merge: {"_FEW_LOOSE": 5, "_MANY_LOOSE": 20, "FULL_SIZE": 12_000},
-        due_counts: {"WINDOW": 2, "_WIDEST": 4},
+        due_counts: {"WINDOW": 2, "_MAX_WINDOW": 4},
         ready_hosts: {"WINDOW": 2},
         far_links: {"_SLICES": 1},
         judge: {"_LARGE": 3},

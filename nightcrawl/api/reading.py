@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nightcrawl.api.options import Place, Texts, as_list, as_text
-from nightcrawl.storage.errors import InputError, foreseen
+from nightcrawl.storage.errors import InputError, store_errors
 
 if TYPE_CHECKING:
     import duckdb
@@ -63,7 +63,7 @@ def search(
 
     if limit < 1:
         raise InputError(f"limit is {limit}; give a whole number from 1 up.")
-    with foreseen():
+    with store_errors():
         found = existing(store, config)
         examples = [find.example(found, url).page for url in as_list(like)]
         within = find.pages_in(found, select(as_list(site), as_list(tag)))
@@ -97,9 +97,9 @@ def export(
     from nightcrawl.storage.export.shape import Shape
 
     shape = Shape(tuple(as_list(columns)), chunks, chunk_size, content_only)
-    selection = export.select(as_list(site), as_list(tag))
+    chosen = export.select(as_list(site), as_list(tag))
     path = Path(cursor).expanduser() if cursor else None
-    with foreseen(), export.rows(existing(store, config), selection, shape, path, path) as rows:
+    with store_errors(), export.rows(existing(store, config), chosen, shape, path, path) as rows:
         for batch in rows.to_arrow_reader(256):
             yield from batch.to_pylist()
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Unpack
 
 from nightcrawl.api.options import Options, Place, Texts, as_list, as_text
-from nightcrawl.storage.errors import InputError, NightcrawlError, foreseen
+from nightcrawl.storage.errors import InputError, NightcrawlError, store_errors
 
 if TYPE_CHECKING:
     from nightcrawl.flows.run.request import Request
@@ -120,7 +120,7 @@ def running(fetchers: int = 0, parsers: int = 0) -> Iterator["Workers"]:
     from nightcrawl.flows.runtime.embedded import prefect_server
     from nightcrawl.flows.runtime.workers import Workers
 
-    with foreseen(), Workers() as workers:
+    with store_errors(), Workers() as workers:
         workers.fetchers.prepare(min(1, fetchers))  # more would take this process's core
         with prefect_server():
             workers.fetchers.prepare(fetchers)

@@ -52,14 +52,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.set_threshold(20_000)
         atexit.register(gc.freeze)
     from nightcrawl.explore.output.terminal import complain
-    from nightcrawl.storage.errors import InputError, NightcrawlError, foreseen
+    from nightcrawl.storage.errors import InputError, NightcrawlError, store_errors
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     args = _parse(list(sys.argv[1:] if argv is None else argv))
     try:
-        with foreseen():
+        with store_errors():
             code: int = args.run(args) or 0
             sys.stdout.flush()
         return code

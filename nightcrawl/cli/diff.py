@@ -22,13 +22,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from nightcrawl.explore import differences, history
     from nightcrawl.explore.address import locate
-    from nightcrawl.explore.ask import reading
+    from nightcrawl.explore.queries import open_for_reading
     from nightcrawl.explore.words import abridged, marked
 
     start, end = history.parse_time(args.start), history.parse_time(args.end)
     if args.start and start > end:
         raise InputError("--from is later than --to. Swap them.")
-    with reading(existing_store(args), ()) as con:
+    with open_for_reading(existing_store(args), ()) as con:
         url = history.follow(con, locate(con, args.url), end)["url"]
         edits = history.edits(history.changes(con, url, end))
         earlier = [edit for edit in edits if edit["seen_at"] <= start] if args.start else edits[:-1]

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from nightcrawl.explore.output.terminal import counted, fields, plain, tally
+from nightcrawl.explore.output.terminal import counted, fields, list_counts, plain
 from nightcrawl.flows.settings.sources import load_settings
 
 if TYPE_CHECKING:
@@ -41,15 +41,15 @@ def run(args: argparse.Namespace) -> int:
     elif not done.steps:
         print("No damage, so there is nothing to repair.")
     else:
-        _tell_steps(done)
+        _print_steps(done)
         if done.run_id:
-            _tell_result(done, store.location)
+            _print_result(done, store.location)
         else:
             print("Nothing was changed. `nightcrawl repair --yes` carries this out.")
     return 1 if done.remaining else 0
 
 
-def _tell_steps(done: "Repair") -> None:
+def _print_steps(done: "Repair") -> None:
     alike = defaultdict(list)
     for step in done.steps:
         alike[step.action, step.loss].append(f"DAMAGED  {step.place} {step.problem}")
@@ -58,7 +58,7 @@ def _tell_steps(done: "Repair") -> None:
         print(f"Cannot be brought back: {loss}.\n" if loss else "")
 
 
-def _tell_result(done: "Repair", location: str) -> None:
+def _print_result(done: "Repair", location: str) -> None:
     from nightcrawl.storage.own_files import SET_ASIDE
 
     def amount(name: str, noun: str, more: str = "") -> str | None:
@@ -66,7 +66,7 @@ def _tell_result(done: "Repair", location: str) -> None:
 
     rebuilt = {name[8:]: n for name, n in done.counts.items() if name.startswith("rebuilt:")}
     rows = [
-        ("Rows rebuilt", tally(rebuilt)),
+        ("Rows rebuilt", list_counts(rebuilt)),
         ("Lost", amount("captures_lost", "capture")),
         ("Without text", amount("pages_lost", "page")),
         ("Due again", amount("to_fetch_again", "URL", ", for the next crawl to fetch whole")),

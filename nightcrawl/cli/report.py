@@ -20,16 +20,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nightcrawl.explore.ask import reading
     from nightcrawl.explore.output.atomic import replacing
+    from nightcrawl.explore.queries import open_for_reading
     from nightcrawl.report.page import render
 
     store = existing_store(args)
-    with reading(store) as con:
+    with open_for_reading(store) as con:
         page = render(store, con, datetime.now(UTC)).encode()
     if str(args.output) == "-":
         sys.stdout.buffer.write(page)
         return
-    with replacing(args.output) as draft:
-        draft.write_bytes(page)
+    with replacing(args.output) as temporary:
+        temporary.write_bytes(page)
     print(f"Wrote {plain(args.output)}. Open {args.output.expanduser().absolute().as_uri()}")

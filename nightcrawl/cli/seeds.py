@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
     if args.action == "list":
         seeds = list_seeds(store, settings, Clock().now())
         as_json = json.dumps(seeds, indent=2, default=datetime.isoformat)
-        print(as_json if args.json else _listing(seeds))
+        print(as_json if args.json else _as_table(seeds))
         return
     state, done, consequence = _ACTIONS[args.action]
     for url in set_state(store, settings, args.urls, state, Clock().now()):
@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
     print(consequence)
 
 
-def _listing(seeds: list[dict[str, Any]]) -> str:
+def _as_table(seeds: list[dict[str, Any]]) -> str:
     if not seeds:
         return "There are no seeds. `nightcrawl crawl URL` adds one."
     columns = ["url", "state", "source", "pages"]

@@ -26,10 +26,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from nightcrawl.explore import history
     from nightcrawl.explore.address import locate
-    from nightcrawl.explore.ask import reading
+    from nightcrawl.explore.queries import open_for_reading
 
     at, store = history.parse_time(args.at), existing_store(args)
-    with reading(store, ()) as con:
+    with open_for_reading(store, ()) as con:
         fetch = history.follow(con, locate(con, args.url), at)
         if args.raw or args.headers:
             _print_raw(history.response(store, con, fetch), head=args.headers)

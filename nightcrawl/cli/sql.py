@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nightcrawl.explore.ask import reading
+    from nightcrawl.explore.queries import open_for_reading
     from nightcrawl.explore.statements import execute
     from nightcrawl.storage import catalog
 
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
         return
     if query in (None, "-"):
         query = _piped()
-    with catalog.connect(store) if _INTROSPECTION.search(query) else reading(store) as con:
+    with catalog.connect(store) if _INTROSPECTION.search(query) else open_for_reading(store) as con:
         count = execute(con, query, format, output)
     if output:
         print(f"Wrote {counted(count or 0, 'row')} to {plain(output)}.", file=sys.stderr)

@@ -13,12 +13,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nightcrawl.explore.ask import reading
+    from nightcrawl.explore.queries import open_for_reading
     from nightcrawl.explore.status import VIEWS, read_status
     from nightcrawl.explore.status_text import describe
 
     store = existing_store(args)
-    with reading(store, VIEWS) as con:
+    with open_for_reading(store, VIEWS) as con:
         status = read_status(store, con, datetime.now(UTC))
     if args.json:
         print(json.dumps(asdict(status), indent=2, default=datetime.isoformat))

@@ -13,10 +13,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from nightcrawl.explore.address import locate
-    from nightcrawl.explore.ask import reading
+    from nightcrawl.explore.queries import open_for_reading
     from nightcrawl.explore.story import tell
 
     store = existing_store(args)
-    with reading(store, ("runs", "seeds")) as con:
+    with open_for_reading(store, ("runs", "seeds")) as con:
         url = locate(con, args.url)
         print(tell(store, con, url, datetime.now(UTC), config=args.config, whole=args.all))

@@ -3,13 +3,13 @@
 import shutil
 from pathlib import Path
 
-from nightcrawl.explore.ask import first, reading
+from nightcrawl.explore.queries import first, open_for_reading
 from nightcrawl.storage import delivery, manifest, search
 from nightcrawl.storage.errors import InputError, StoreError
 from nightcrawl.storage.own_files import OwnFiles
 from nightcrawl.storage.store import Store
 
-_MARK = ".nightcrawl-demo"
+_MARKER = ".nightcrawl-demo"
 # Only what a store holds is removed, so a report or an export saved beside it stays.
 # Manifests go first: without them, what an interruption leaves is no store.
 _FOLDERS = (manifest.FOLDER, "tables", "warc", "leases", "queue", delivery.FOLDER, search.NAME)
@@ -21,11 +21,11 @@ def claim(place: str) -> Store:
     if "://" in place:
         raise InputError(f"The demo needs a local folder, and {place} is not one. {_ELSEWHERE}")
     folder = Path(place).expanduser().resolve()
-    mark = folder / _MARK
-    if not mark.exists() and folder.exists() and (folder.is_file() or any(folder.iterdir())):
+    marker = folder / _MARKER
+    if not marker.exists() and folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is not the demo's, so it is left alone. {_ELSEWHERE}")
     store = Store(folder)
-    store.files.put(_MARK, b"`nightcrawl demo` empties this store each time it runs.\n")
+    store.files.put(_MARKER, b"`nightcrawl demo` empties this store each time it runs.\n")
     if (lock := store.files.try_lock()) is None:
         raise StoreError(f"Another nightcrawl is writing to {folder}. {_ELSEWHERE}")
     try:
@@ -46,7 +46,7 @@ def _foreign(store: Store) -> str | None:
 
     if not manifest.numbers(store.files):
         return None
-    with reading(store, ()) as con:
+    with open_for_reading(store, ()) as con:
         if host := first(con, _FOREIGN, hosts=list(HOSTS)).get("host"):
             return f"a crawl of {host}"
         return min(OwnFiles(store, con).foreign(), default=None)

@@ -12,9 +12,9 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.demo.web import DemoWeb
-from nightcrawl.explore.ask import Row, rows
 from nightcrawl.explore.events import describe_event
 from nightcrawl.explore.output.terminal import counted, fields, size
+from nightcrawl.explore.queries import Row, rows
 from nightcrawl.explore.words import abridged, compare, marked
 from nightcrawl.flows.run.summary import Summary
 from nightcrawl.storage.sql import load

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from nightcrawl.demo import narration
 from nightcrawl.demo.web import DemoWeb
-from nightcrawl.explore.ask import reading
 from nightcrawl.explore.output.progress import live_progress
+from nightcrawl.explore.queries import open_for_reading
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.runtime.embedded import prefect_server
 from nightcrawl.flows.runtime.workers import Workers
@@ -32,7 +32,7 @@ def run_demo(store: Store, place: str) -> None:
         with prefect_server():
             for web.night in range(NIGHTS):
                 _night(store, web, settings, workers)
-    with reading(store) as con:
+    with open_for_reading(store) as con:
         print(narration.closing(con, place))
 
 
@@ -54,7 +54,7 @@ def _night(store: Store, web: DemoWeb, settings: Settings, workers: Workers) -> 
             and run_monitor(settings, workers, clock_offset=offset).interrupted
         ):
             raise KeyboardInterrupt
-    with reading(store) as con:
+    with open_for_reading(store) as con:
         print(narration.night(con, web.night, began, summary), flush=True)
 
 

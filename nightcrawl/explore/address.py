@@ -2,7 +2,7 @@
 
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.explore.ask import rows
+from nightcrawl.explore.queries import rows
 from nightcrawl.storage.errors import InputError
 from nightcrawl.tasks.frontier.seeds.files import parse_seed
 from nightcrawl.tasks.web.urls.normalize import identity, origin_of, resolve_route

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import groupby
 
-from nightcrawl.explore.ask import Row
 from nightcrawl.explore.output.terminal import moment
+from nightcrawl.explore.queries import Row
 from nightcrawl.explore.words import Piece, compare
 
 _LABELS = {

@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from nightcrawl.explore.ask import Row
+from nightcrawl.explore.queries import Row
 
 
 def describe_event(event: Row) -> str:

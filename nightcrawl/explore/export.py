@@ -79,18 +79,18 @@ def rows(
             elif since:
                 result = chosen.since_cursor(since)
                 chosen.require_own_pages(since)
-                _note_doubts(chosen, since, is_needed=since == save_cursor)
+                _note_unconfirmed(chosen, since, is_needed=since == save_cursor)
             else:
                 if save_cursor and not save_cursor.exists():
                     chosen.since_cursor(save_cursor)
-                    _note_doubts(chosen, save_cursor, is_needed=True)
+                    _note_unconfirmed(chosen, save_cursor, is_needed=True)
                 result = chosen.whole()
             if save_cursor and save_cursor != since:  # a path that is wrong should fail first
                 chosen.save_cursor(cursor_file.enter_context(replacing(save_cursor)))
             yield result
             if save_cursor and save_cursor == since:
-                with replacing(save_cursor) as draft:
-                    chosen.save_cursor(draft)
+                with replacing(save_cursor) as temporary:
+                    chosen.save_cursor(temporary)
         except duckdb.Error as error:
             raise StoreError(
                 f"The export stopped: {str(error).splitlines()[0]}. Run it again; if it still "
@@ -121,21 +121,21 @@ def archive(
         if output is None:
             sys.stdout.writelines(cdxj.lines(con))
             return count
-        with replacing(output) as draft:
+        with replacing(output) as temporary:
             if format == "wacz":
                 software = f"nightcrawl {version('nightcrawl')}"
-                wacz.write(con, store.files, draft, title=output.stem, software=software)
+                wacz.write(con, store.files, temporary, title=output.stem, software=software)
             else:
-                with draft.open("w", encoding="utf-8", newline="") as file:
+                with temporary.open("w", encoding="utf-8", newline="") as file:
                     file.writelines(cdxj.lines(con))
         return count
 
 
-def _note_doubts(chosen: Documents, cursor: Path, *, is_needed: bool) -> None:
+def _note_unconfirmed(chosen: Documents, cursor: Path, *, is_needed: bool) -> None:
     """Record the rows about to be sent. A cursor that is not being saved may be read-only."""
     try:
-        with replacing(cursor) as draft:
-            chosen.save_doubts(draft)
+        with replacing(cursor) as temporary:
+            chosen.save_unconfirmed(temporary)
     except InputError as error:
         if is_needed:
             raise

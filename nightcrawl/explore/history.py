@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.explore.address import near_misses
-from nightcrawl.explore.ask import Row, first, rows
 from nightcrawl.explore.differences import COLUMNS
 from nightcrawl.explore.output.terminal import moment
+from nightcrawl.explore.queries import Row, first, rows
 from nightcrawl.storage.errors import InputError, NightcrawlError, damaged
 from nightcrawl.storage.store import Store
 from nightcrawl.tasks.web.urls.normalize import identity

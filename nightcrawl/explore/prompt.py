@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from nightcrawl.explore.ask import ask, rows
 from nightcrawl.explore.output.tabular import TEXT_WRITERS
 from nightcrawl.explore.output.terminal import complain, counted, fields, plain
+from nightcrawl.explore.queries import named, rows
 from nightcrawl.explore.statements import execute, is_complete, view_names
 from nightcrawl.storage import catalog
 from nightcrawl.storage.errors import InputError, NightcrawlError
@@ -39,7 +39,7 @@ class Prompt:
         with _line_editing(sorted({row["name"] for row in rows(self._con, _NAMES)})):
             while True:
                 try:
-                    self._obey(_read())
+                    self._run_line(_read())
                 except EOFError:
                     print()
                     return
@@ -48,7 +48,7 @@ class Prompt:
                 except NightcrawlError as error:
                     complain(str(error))
 
-    def _obey(self, text: str) -> None:
+    def _run_line(self, text: str) -> None:
         match text.rstrip("; \n").split():
             case []:
                 pass
@@ -71,7 +71,7 @@ class Prompt:
                     print(f"({counted(count, 'row')})")
 
     def _describe(self, view: str) -> None:
-        if not (columns := ask(self._con, "columns", view=view)):
+        if not (columns := rows(self._con, named("columns"), view=view)):
             raise InputError(f"{view} is not a view. Try {', '.join(view_names(self._con))}.")
         print(fields((row["name"], f"{row['type']:<13}  {row['comment']}") for row in columns))
 

@@ -7,9 +7,8 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.explore.ask import Row, ask, ask_one, first, rows
+from nightcrawl.explore.queries import Row, first, named, rows
 from nightcrawl.storage import totals
-from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.tasks.changes.outages.wording import describe
@@ -52,7 +51,7 @@ class Status:
 
 def read_status(store: Store, con: DuckDBPyConnection, now: datetime, *, runs: int = 5) -> Status:
     parts, sources = (manifest := store.manifest()).parts, totals.sources(manifest)
-    groups = rows(con, _sql("frontier_counts", sources), now=now)
+    groups = rows(con, named("frontier_counts", **sources), now=now)
     states: Counter[str] = Counter()
     reasons: dict[str, dict[str, int]] = {}
     for group in groups:
@@ -60,15 +59,16 @@ def read_status(store: Store, con: DuckDBPyConnection, now: datetime, *, runs: i
         if group["reason"]:
             reasons.setdefault(group["state"], {})[group["reason"]] = group["urls"]
     writing = store.files.is_locked()
-    latest = ask(con, "last_runs", count=runs)
+    latest = rows(con, named("last_runs"), count=runs)
     for run in latest:
         if run["outcome"] == "running" and not writing:  # as the next writer will record it
             run.update(outcome="interrupted", stop_reason="interrupted")
+    archive = first(con, named("archive_size"), now=now)
     return Status(
         store=store.location,
         at=now,
         running=any(run["outcome"] == "running" for run in latest),
-        pages=first(con, _sql("page_counts", sources)),
+        pages=first(con, named("page_counts", **sources)),
         awaiting_text=sum(part.rows for part in parts if part.table == PENDING.name),
         seeds=first(con, _SEED_COUNTS),
         frontier=dict(states.most_common()),
@@ -78,18 +78,14 @@ def read_status(store: Store, con: DuckDBPyConnection, now: datetime, *, runs: i
             "within_a_day": sum(group["due_in_a_day"] for group in groups),
             "next_at": min(filter(None, (group["next_at"] for group in groups)), default=None),
         },
-        hosts=_hosts(rows(con, _sql("host_counts", sources), now=now)),
-        disk=_disk(store, sum(part.size for part in parts)) | ask_one(con, "archive_size", now=now),
+        hosts=_hosts(rows(con, named("host_counts", **sources), now=now)),
+        disk=_disk(store, sum(part.size for part in parts)) | archive,
         runs=latest,
         watches=rows(con, _WATCHES),
         outages=[row | {"detail": describe(row)} for row in rows(con, _OUTAGES)],
         streams=backlogs(con),
         counted_at=next(filter(None, (group["counted_at"] for group in groups)), now),
     )
-
-
-def _sql(name: str, sources: dict[str, str]) -> str:
-    return load(__file__, f"sql/{name}").format(**sources)
 
 
 def _hosts(listed: list[Row]) -> Row:

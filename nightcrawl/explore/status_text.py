@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from textwrap import indent
 
-from nightcrawl.explore.ask import Row
 from nightcrawl.explore.output.terminal import (
     counted,
     duration,
     fields,
+    list_counts,
     plain,
     relative,
     size,
     table,
-    tally,
 )
+from nightcrawl.explore.queries import Row
 from nightcrawl.explore.status import Status
 
 _COUNTS = ("requests", "new", "changed", "gone", "failed")
@@ -47,12 +47,12 @@ def _overview(status: Status) -> Iterator[tuple[str, str]]:
     pages = dict(status.pages)
     total = pages.pop("total")
     nouns = [counted(n, noun) for noun in ("document", "duplicate") if (n := pages.pop(f"{noun}s"))]
-    kinds = ", ".join(filter(None, [*nouns, tally(pages).replace("_", " ")]))
+    kinds = ", ".join(filter(None, [*nouns, list_counts(pages).replace("_", " ")]))
     yield "pages", f"{total:,}" + (kinds and f" ({kinds})")
     if status.awaiting_text:
         remedy = "" if status.running else "; `nightcrawl reprocess --pending` extracts them"
         yield "no text yet", counted(status.awaiting_text, "capture") + remedy
-    yield "seeds", tally(status.seeds) or "none; `nightcrawl crawl URL` adds one"
+    yield "seeds", list_counts(status.seeds) or "none; `nightcrawl crawl URL` adds one"
     due = f"{counted(status.due['now'], 'URL')} now, {status.due['within_a_day']:,} within a day"
     if not status.due["now"] and status.due["next_at"]:
         due += f"; the next {relative(status.due['next_at'], status.at)}"
@@ -80,7 +80,7 @@ def _disk(disk: Row) -> Iterator[tuple[str, str]]:
 def _frontier(status: Status) -> str:
     width = len(f"{max(status.frontier.values(), default=0):,}")
     return fields(
-        (state, f"{urls:>{width},}  {tally(status.reasons.get(state, {}))}".rstrip())
+        (state, f"{urls:>{width},}  {list_counts(status.reasons.get(state, {}))}".rstrip())
         for state, urls in status.frontier.items()
     )
 

@@ -7,9 +7,9 @@ from textwrap import indent
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.explore.address import near_misses
-from nightcrawl.explore.ask import Row, ask, rows
 from nightcrawl.explore.output.terminal import counted, fields, moment, plain, size, table
-from nightcrawl.explore.verdict import of_known
+from nightcrawl.explore.queries import Row, named, rows
+from nightcrawl.explore.why_known import of_known
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import FRONTIER
@@ -35,12 +35,12 @@ def tell(
     key, most = identity(url), _ALL if whole else _FEW
     reader = Reader(con, store.files, store.manifest())
     entry = reader.find(FRONTIER, key)
-    linkers = ask(con, "linkers", key=key, count=most["linkers"])
+    linkers = rows(con, named("linkers"), key=key, count=most["linkers"])
     attempts = rows(con, _ATTEMPTS, key=key, count=most["attempts"])
     if entry:
         findings = list(of_known(store, reader, entry, now))
     else:
-        from nightcrawl.explore.unknown import of_unknown  # loads the crawler's own rules
+        from nightcrawl.explore.why_unknown import of_unknown  # loads the crawler's own rules
 
         findings = list(of_unknown(con, url, now, config, linkers, attempts))
     if not attempts:
@@ -48,14 +48,14 @@ def tell(
     sections = {
         entry.get("url", url): fields(findings),
         f"Found {moment(entry.get('discovered_at'))}": entry
-        and _lines(reversed(list(_way_in(reader, entry, most["steps"])))),
+        and _lines(reversed(list(_path_from_seed(reader, entry, most["steps"])))),
         _heading("Linked from", linkers, "page"): _lines(map(_linker, linkers)),
         _heading("Requested", attempts, "time"): attempts and indent(_attempts(attempts), "  "),
     }
     return "\n\n".join(f"{plain(title)}\n{body}" for title, body in sections.items() if body)
 
 
-def _way_in(reader: Reader, entry: Row, steps: int) -> Iterator[str]:
+def _path_from_seed(reader: Reader, entry: Row, steps: int) -> Iterator[str]:
     """The chain of links and redirects from the URL back to its seed."""
     seen = set()
     while (parent := entry["discovered_from"]) and entry["url"] != entry["seed"]:

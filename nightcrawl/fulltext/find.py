@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from tantivy import Occur, Query, Searcher
 
 from nightcrawl.fulltext.index import DOCUMENTS, SCHEMA, page_query, stored
-from nightcrawl.fulltext.likeness import Likeness, cosine
 from nightcrawl.fulltext.query import Words, weighted
+from nightcrawl.fulltext.similarity import TfIdf, cosine
 from nightcrawl.fulltext.snippets import Snippet, snippet
 from nightcrawl.storage.errors import InputError
 from nightcrawl.storage.export.selection import Selection
@@ -70,9 +70,9 @@ def search(
     within: Query = DOCUMENTS,
 ) -> Results:
     """Rank by BM25. Examples reorder the pages that have the words (Rocchio feedback)."""
-    words, likeness = Words.parse(text), Likeness(searcher)
-    vectors = [likeness.vector(page.text) for page in like]
-    key_terms = likeness.key_terms(vectors, indexed=_indexed(searcher, like))
+    words, tf_idf = Words.parse(text), TfIdf(searcher)
+    vectors = [tf_idf.vector(page.text) for page in like]
+    key_terms = tf_idf.key_terms(vectors, indexed=_indexed(searcher, like))
     feedback = Query.boost_query(weighted(key_terms), _FEEDBACK * max(len(words.needed), 1))
     attempts = [words.all(), words.any()] if words.needed else [Query.empty_query()]
     if not text.strip():
@@ -81,7 +81,7 @@ def search(
         musts = [(Occur.Must, one) for one in (query, within)]
         query = Query.boolean_query([*musts, (Occur.Should, feedback)])
         if total := _count(searcher, query := _without(query, like)):
-            shown = (words.terms if attempt else words.marks) or key_terms.keys()
+            shown = (words.terms if attempt else words.highlights) or key_terms.keys()
             found = _top(searcher, query, limit)
             hits = [(score, page, snippet(page.text, shown)) for score, page in found]
             return Results(hits, total, relaxed=attempt > 0)
@@ -90,13 +90,13 @@ def search(
 
 def similar(searcher: Searcher, to: Example, limit: int) -> list[tuple[float, Page]]:
     """The nearest pages, by the cosine of their tf-idf vectors."""
-    likeness = Likeness(searcher)
-    vector = likeness.vector(to.page.text)
-    query = weighted(likeness.key_terms([vector], indexed=_indexed(searcher, [to.page])))
+    tf_idf = TfIdf(searcher)
+    vector = tf_idf.vector(to.page.text)
+    query = weighted(tf_idf.key_terms([vector], indexed=_indexed(searcher, [to.page])))
     query = Query.boolean_query([(Occur.Must, query), (Occur.Must, DOCUMENTS)])
     found = _top(searcher, _without(query, [to.page]), limit + _CANDIDATES)
     pages = {page.page_id: page for page in (*to.copies, *(page for _, page in found))}
-    scored = [(cosine(vector, likeness.vector(page.text)), page) for page in pages.values()]
+    scored = [(cosine(vector, tf_idf.vector(page.text)), page) for page in pages.values()]
     return sorted(scored, key=_best_first)[:limit]
 
 

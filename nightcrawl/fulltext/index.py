@@ -10,6 +10,7 @@ from collections.abc import Callable, Container
 from pathlib import Path
 
 import duckdb
+import pyarrow.parquet as pq
 import tantivy
 from tantivy import Document, Index, Query, Searcher
 
@@ -87,25 +88,25 @@ def _update(store: Store, commit: Manifest, folder: Path, announce: Announce) ->
     index = Index(SCHEMA, str(folder))
     index.register_tokenizer("words", ANALYZER)
     index.config_reader("manual")
-    held, wanted = _held_listing(index.searcher(), commit), _listing_name(commit)
+    held, wanted = _held_page_list(index.searcher(), commit), _page_list_name(commit)
     if held == wanted:
         return index.searcher()
     with store.connect(commit) as con:
         revisions.create(con, store.files, commit)
-        con.execute(load(__file__, "listing"))
+        con.execute(load(__file__, "wanted"))
         if held:
-            _read_listing(con, folder / held)
+            _read_page_list(con, folder / held)
         con.execute("CREATE TABLE stale AS SELECT page_id FROM (FROM held EXCEPT FROM wanted)")
         con.execute("CREATE TABLE missing AS SELECT page_id FROM (FROM wanted EXCEPT FROM held)")
         _apply(con, index, folder / wanted, announce)
-    for listing in folder.glob("*.parquet"):
-        if listing.name != wanted:
-            listing.unlink()
+    for page_list in folder.glob("*.parquet"):
+        if page_list.name != wanted:
+            page_list.unlink()
     index.reload()
     return index.searcher()
 
 
-def _listing_name(commit: Manifest) -> str:
+def _page_list_name(commit: Manifest) -> str:
     return f"{_generation(commit)}{_digest(commit, revisions.SOURCES)}.parquet"
 
 
@@ -119,7 +120,7 @@ def _digest(commit: Manifest, tables: Container[str]) -> str:
     return hashlib.sha256(" ".join(paths).encode()).hexdigest()[:32]
 
 
-def _held_listing(searcher: Searcher, commit: Manifest) -> str | None:
+def _held_page_list(searcher: Searcher, commit: Manifest) -> str | None:
     for _, address in searcher.search(page_query(_MARKER), 1).hits:
         name = stored(searcher.doc(address), "listing")
         if not name.startswith(_generation(commit)):
@@ -128,9 +129,7 @@ def _held_listing(searcher: Searcher, commit: Manifest) -> str | None:
     return None
 
 
-def _read_listing(con: duckdb.DuckDBPyConnection, path: Path) -> None:
-    import pyarrow.parquet as pq
-
+def _read_page_list(con: duckdb.DuckDBPyConnection, path: Path) -> None:
     try:
         with path.open("rb") as file:
             con.from_arrow(pq.ParquetFile(file).read()).insert_into("held")
@@ -138,9 +137,7 @@ def _read_listing(con: duckdb.DuckDBPyConnection, path: Path) -> None:
         raise ValueError("its list of pages is unreadable") from error
 
 
-def _apply(con: duckdb.DuckDBPyConnection, index: Index, listing: Path, announce: Announce) -> None:
-    import pyarrow.parquet as pq
-
+def _apply(con: duckdb.DuckDBPyConnection, index: Index, path: Path, announce: Announce) -> None:
     announce(len(con.table("missing")))
     writer = index.writer(_HEAP, 1)
     try:
@@ -152,10 +149,10 @@ def _apply(con: duckdb.DuckDBPyConnection, index: Index, listing: Path, announce
         while rows := missing.fetchmany(_BATCH_ROWS):
             for row in rows:
                 writer.add_document(_document(*row))
-        with listing.open("wb") as file:
+        with path.open("wb") as file:
             pq.write_table(con.table("wanted").to_arrow_table(), file)
         writer.delete_documents_by_term("page_id", _MARKER)
-        marker = {"page_id": _MARKER, "listing": listing.name.encode()}
+        marker = {"page_id": _MARKER, "listing": path.name.encode()}
         writer.add_document(Document.from_dict(marker, SCHEMA))
         writer.commit()
     finally:

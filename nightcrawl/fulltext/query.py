@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tantivy import Occur, Query
 
 from nightcrawl.fulltext.index import SCHEMA
-from nightcrawl.fulltext.words import RUN, telling, terms
+from nightcrawl.fulltext.words import RUN, significant, terms
 
 _BOOSTS = {"title": 2.0, "text": 1.0}
 _PART = re.compile(r'["“”]([^"“”]*)["“”]|([^\s"“”]+)')
@@ -33,10 +33,10 @@ class Words:
 
     @property
     def terms(self) -> set[str]:
-        return {term for phrase in self.needed for term in telling(list(phrase))}
+        return {term for phrase in self.needed for term in significant(list(phrase))}
 
     @property
-    def marks(self) -> set[str]:
+    def highlights(self) -> set[str]:
         """What to highlight in a page that has every word: whole runs, not their stray pairs."""
         return {term for term in self.terms if not RUN.match(term)} | self.runs
 

@@ -38,7 +38,7 @@ def terms(text: str) -> list[str]:
     return ANALYZER.analyze(spaced(text))
 
 
-def telling(found: list[str]) -> list[str]:
+def significant(found: list[str]) -> list[str]:
     """Leave out the lone characters of unspaced scripts, unless there is nothing else."""
     return [term for term in found if len(term) > 1 or not RUN.match(term)] or found
 

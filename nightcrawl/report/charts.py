@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from nightcrawl.explore.ask import Row
+from nightcrawl.explore.queries import Row
 
 _MOST_BARS = 60
 _KINDS = ("new", "changed", "gone")

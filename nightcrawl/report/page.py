@@ -9,9 +9,9 @@ from duckdb import DuckDBPyConnection
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nightcrawl.explore import differences
-from nightcrawl.explore.ask import Row, rows
 from nightcrawl.explore.events import describe_event, money
 from nightcrawl.explore.output import terminal
+from nightcrawl.explore.queries import Row, rows
 from nightcrawl.explore.status import read_status
 from nightcrawl.explore.status_text import ending
 from nightcrawl.explore.words import Piece, abridged
@@ -89,7 +89,7 @@ def _environment(now: datetime) -> Environment:
         loader=PackageLoader("nightcrawl.report"),
         autoescape=True,
         undefined=StrictUndefined,
-        finalize=_harmless,
+        finalize=_escape_controls,
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -111,7 +111,7 @@ def _environment(now: datetime) -> Environment:
     return templates
 
 
-def _harmless(value: object) -> object:
+def _escape_controls(value: object) -> object:
     """Escape control characters, which HTML escaping keeps. Some would reverse a line of text."""
     is_text = isinstance(value, str) and not hasattr(value, "__html__")  # not a macro's output
     return terminal.plain(value) if is_text else value

@@ -4,8 +4,8 @@
 WITH listed AS (
     SELECT
         c.*,
-        coalesce(c.status = 304 OR c.bytes <> original.bytes, false) AS stand_in,
-        if(stand_in, original.fetch_id, c.fetch_id) AS record_id
+        coalesce(c.status = 304 OR c.bytes <> original.bytes, false) AS use_original,
+        if(use_original, original.fetch_id, c.fetch_id) AS record_id
     FROM captures c
     LEFT JOIN captures original ON original.fetch_id = c.refers_to
 )

@@ -17,8 +17,8 @@ from warcio.warcwriter import WARCWriter
 from zlib_ng import zlib_ng
 
 from nightcrawl.storage.backends.files import Files
+from nightcrawl.storage.file_tags import new_path
 from nightcrawl.storage.ids import new_id
-from nightcrawl.storage.marks import new_path
 
 MAX_FILE_SIZE = 10**9
 DOM_TYPE = "text/html; charset=utf-8"

@@ -14,7 +14,7 @@ if TYPE_CHECKING:  # workers run no SQL, and are lighter without it
 
 WRITER = "writer"
 _CHUNK = 8 * 2**20
-DRAFT = re.compile(r"\.[0-9a-f-]{32,36}\.draft(\.wal)?")  # the name of an unfinished file
+TEMP_FILE = re.compile(r"\.[0-9a-f-]{32,36}\.draft(\.wal)?")  # the name of an unfinished file
 
 
 class Lock(Protocol):

@@ -46,14 +46,14 @@ class LocalFiles:
                 raise
 
     def put(self, path: str, data: bytes) -> None:
-        with self._drafted(path, data, mode=0o600) as (draft, target):
-            draft.replace(target)
+        with self._temporary_file(path, data, mode=0o600) as (temporary, target):
+            temporary.replace(target)
 
     def put_if_absent(self, path: str, data: bytes) -> bool:
-        with self._drafted(path, data, mode=0o666) as (draft, target):
-            sync(draft)
+        with self._temporary_file(path, data, mode=0o666) as (temporary, target):
+            sync(temporary)
             try:
-                os.link(draft, target)
+                os.link(temporary, target)
             except FileExistsError:
                 return False
             sync(target.parent)
@@ -101,15 +101,15 @@ class LocalFiles:
         return glob.escape(str(self._root / path))
 
     @contextmanager
-    def _drafted(self, path: str, data: bytes, *, mode: int) -> Iterator[tuple[Path, Path]]:
+    def _temporary_file(self, path: str, data: bytes, *, mode: int) -> Iterator[tuple[Path, Path]]:
         with self._writing(path) as target:
-            draft = target.with_name(f".{uuid.uuid4().hex}.draft")
+            temporary = target.with_name(f".{uuid.uuid4().hex}.draft")
             try:
-                draft.touch(mode)
-                draft.write_bytes(data)
-                yield draft, target
+                temporary.touch(mode)
+                temporary.write_bytes(data)
+                yield temporary, target
             finally:
-                draft.unlink(missing_ok=True)
+                temporary.unlink(missing_ok=True)
 
     @contextmanager
     def _writing(self, path: str) -> Iterator[Path]:

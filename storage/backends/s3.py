@@ -88,7 +88,7 @@ class S3Files:
         if name == WRITER:
             self._lock = lock
         try:
-            if lock.seized and fence:
+            if lock.expired and fence:
                 fence()
         except BaseException:
             lock.abandon()

@@ -29,7 +29,7 @@ _REFUSED = {
 _NETWORK = exceptions.ConnectionError, exceptions.HTTPClientError
 
 
-class _BrokeOffError(exceptions.HTTPClientError):  # type: ignore[misc]
+class _IncompleteBodyError(exceptions.HTTPClientError):  # type: ignore[misc]
     """The connection failed during a response body, which botocore does not retry."""
 
     fmt = "a download broke off ({error})"
@@ -64,12 +64,12 @@ class Bucket:
             raise InputError(f"The AWS_* settings cannot be used: {error}.") from error
         self.endpoint: str = self._client.meta.endpoint_url
         self._has_answered, self._failing_since = False, 0.0
-        self._client.meta.events.register("needs-retry.s3", self._outlast)
+        self._client.meta.events.register("needs-retry.s3", self._pause)
 
     def call(self, operation: str, **arguments: Any) -> Any:
-        with self.explaining():
+        with self.translating_errors():
             for _ in range(_ATTEMPTS - 1):
-                with suppress(_BrokeOffError):
+                with suppress(_IncompleteBodyError):
                     return self._call(operation, arguments)
             return self._call(operation, arguments)
 
@@ -83,13 +83,13 @@ class Bucket:
         return b""
 
     def _call(self, operation: str, arguments: dict[str, Any]) -> Any:
-        answer = getattr(self._client, operation)(Bucket=self.name, **arguments)
+        response = getattr(self._client, operation)(Bucket=self.name, **arguments)
         try:
-            return answer | {"Body": answer["Body"].read()} if "Body" in answer else answer
+            return response | {"Body": response["Body"].read()} if "Body" in response else response
         except exceptions.BotoCoreError as error:
-            raise _BrokeOffError(error=error) from error
+            raise _IncompleteBodyError(error=error) from error
 
-    def _outlast(self, response: Any, caught_exception: Exception | None, **_: Any) -> float | None:
+    def _pause(self, response: Any, caught_exception: Exception | None, **_: Any) -> float | None:
         """The seconds to wait before another retry, once botocore's own retries are used up.
 
         An endpoint that has never answered is more likely mistyped than down.
@@ -105,9 +105,9 @@ class Bucket:
     def put_if(self, key: str, data: bytes, *, replacing: str | None) -> str | None:
         """Write if the object has the ETag `replacing`, or is absent. Returns the new ETag."""
         condition = {"IfMatch": replacing} if replacing else {"IfNoneMatch": "*"}
-        mark = new_id()
-        request = {"Bucket": self.name, "Key": key, "Body": data, "Metadata": {"write": mark}}
-        with self.explaining():
+        token = new_id()
+        request = {"Bucket": self.name, "Key": key, "Body": data, "Metadata": {"write": token}}
+        with self.translating_errors():
             for attempt in range(_ATTEMPTS):
                 try:
                     return str(self._client.put_object(**request, **condition)["ETag"])
@@ -115,20 +115,20 @@ class Bucket:
                     status = error.response["ResponseMetadata"]["HTTPStatusCode"]
                     if status == 412 or _code(error) == "NoSuchKey":
                         repeated = attempt or error.response["ResponseMetadata"]["RetryAttempts"]
-                        return self._etag_if_marked(key, mark) if repeated else None
+                        return self._etag_if_ours(key, token) if repeated else None
                     if status != 409 or attempt == _ATTEMPTS - 1:  # 409: a concurrent write
                         raise
                 time.sleep(0.1 * 2**attempt)
         return None
 
-    def _etag_if_marked(self, key: str, mark: str) -> str | None:
+    def _etag_if_ours(self, key: str, token: str) -> str | None:
         """A retried write gets 412 if its first try succeeded. The token shows whether it did."""
         found = self.call("head_object", Key=key)
-        marks = {name.lower(): value for name, value in found["Metadata"].items()}
-        return str(found["ETag"]) if marks.get("write") == mark else None
+        metadata = {name.lower(): value for name, value in found["Metadata"].items()}
+        return str(found["ETag"]) if metadata.get("write") == token else None
 
     @contextmanager
-    def explaining(self) -> Iterator[None]:
+    def translating_errors(self) -> Iterator[None]:
         """Turn botocore's failures into ours. A missing file is a FileNotFoundError."""
         where = f"the bucket {self.name} at {self.endpoint}"
         refused = (

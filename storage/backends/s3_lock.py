@@ -14,11 +14,11 @@ from nightcrawl.storage.backends.s3_bucket import Bucket
 from nightcrawl.storage.errors import NightcrawlError, StoreError
 from nightcrawl.storage.ids import new_id
 
-TERM = 30.0  # seconds
+LIFETIME = 30.0  # seconds
 _FREE = b"free"
 
 
-def inspect(bucket: Bucket, key: str) -> tuple[Literal["free", "held", "lapsed"], str | None]:
+def inspect(bucket: Bucket, key: str) -> tuple[Literal["free", "held", "expired"], str | None]:
     """A lock's state, and its ETag if it was ever taken."""
     try:
         found = bucket.call("get_object", Key=key)
@@ -28,16 +28,16 @@ def inspect(bucket: Bucket, key: str) -> tuple[Literal["free", "held", "lapsed"]
         return "free", found["ETag"]
     now = parsedate_to_datetime(found["ResponseMetadata"]["HTTPHeaders"]["date"])
     age = (now - found["LastModified"]).total_seconds()
-    return "held" if age <= TERM else "lapsed", found["ETag"]
+    return "held" if age <= LIFETIME else "expired", found["ETag"]
 
 
 class S3Lock:
-    def __init__(self, bucket: Bucket, key: str, etag: str, since: float, *, seized: bool) -> None:
+    def __init__(self, bucket: Bucket, key: str, etag: str, since: float, *, expired: bool) -> None:
         self._bucket, self._key, self._renewed_at = bucket, key, since
         self._etag: str | None = etag  # None once it is lost
-        self.seized = seized  # from a holder that let it expire
+        self.expired = expired  # whether it was taken from a holder that let it expire
         self._released, self._renewing = threading.Event(), threading.Lock()
-        threading.Thread(target=self._keep, daemon=True).start()
+        threading.Thread(target=self._keep_renewing, daemon=True).start()
 
     @classmethod
     def try_take(cls, bucket: Bucket, key: str) -> Self | None:
@@ -52,12 +52,12 @@ class S3Lock:
                 f"{bucket.endpoint} ignores If-None-Match, so commits there would not be safe. "
                 "Use a server that has conditional writes."
             )
-        return cls(bucket, key, etag, since, seized=state == "lapsed")
+        return cls(bucket, key, etag, since, expired=state == "expired")
 
     def check(self) -> None:
         """Raise if another writer may have taken over."""
         # The wall clock, because a monotonic one stands still while the machine sleeps.
-        if abs(time.time() - self._renewed_at) > TERM / 2:
+        if abs(time.time() - self._renewed_at) > LIFETIME / 2:
             self._renew()
         if self._etag is None:
             raise StoreError(
@@ -75,8 +75,8 @@ class S3Lock:
         """Let the lock expire, so that the next holder knows that it must fence the old writer."""
         self._released.set()
 
-    def _keep(self) -> None:
-        while self._etag and not self._released.wait(TERM / 6):
+    def _keep_renewing(self) -> None:
+        while self._etag and not self._released.wait(LIFETIME / 6):
             with suppress(NightcrawlError, FileNotFoundError):  # `check` raises if it persists
                 self._renew()
 

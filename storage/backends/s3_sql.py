@@ -54,14 +54,14 @@ class _File:
 
     def __init__(self, size: int, read: Callable[[int, int], bytes]) -> None:
         self.size, self._read = size, read
-        self._places: dict[int, int] = {}
+        self._positions: dict[int, int] = {}
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._places[get_ident()] = offset + (0, self.tell(), self.size)[whence]
+        self._positions[get_ident()] = offset + (0, self.tell(), self.size)[whence]
         return self.tell()
 
     def tell(self) -> int:
-        return self._places.get(get_ident(), 0)
+        return self._positions.get(get_ident(), 0)
 
     def read(self, length: int) -> bytes:
         data = self._read(self.tell(), min(length, self.size - self.tell()))

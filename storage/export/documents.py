@@ -5,20 +5,18 @@ noindex, by reprocessing and by a purge. So the differences come from a cursor, 
 of every exported row, or from the numbers of the commits that wrote the rows.
 """
 
-from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
 import duckdb
 
-from nightcrawl.storage.sql import quoted
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import InputError
 from nightcrawl.storage.export import cursor
 from nightcrawl.storage.export.selection import Selection
 from nightcrawl.storage.export.shape import CHUNKS, Shape
 from nightcrawl.storage.manifest import Manifest
-from nightcrawl.storage.sql import load, query, registered
+from nightcrawl.storage.sql import load, query, quoted, registered
 from nightcrawl.storage.tables.crawl import ERASED
 from nightcrawl.storage.views import revisions
 
@@ -33,7 +31,7 @@ _CURSOR = """
 FROM saved ANTI JOIN touched USING ({ids})
 UNION ALL BY NAME {sent}"""
 _APPLIED = "FROM digests SEMI JOIN touched USING ({ids})"
-_IN_DOUBT = "SELECT {ids}, '' AS digest, '' AS content FROM touched"
+_UNCONFIRMED = "SELECT {ids}, '' AS digest, '' AS content FROM touched"
 _UNEDITED = """
 DELETE FROM touched WHERE present AND page_id IN (SELECT page_id FROM selected
     WHERE last_changed_at < $time AND url NOT IN (SELECT url FROM changes WHERE seen_at >= $time))
@@ -123,9 +121,9 @@ class Documents:
             self._con.execute(_UNEDITED, {"time": time})
         return self._con.sql(_OPERATIONS.format(ids="page_id"))
 
-    def save_doubts(self, path: Path) -> None:
+    def save_unconfirmed(self, path: Path) -> None:
         """After `since_cursor`, write a cursor in which the rows to be sent have empty digests."""
-        cursor.write(path, self._next_cursor(_IN_DOUBT), self._saved_options)
+        cursor.write(path, self._next_cursor(_UNCONFIRMED), self._saved_options)
 
     def save_cursor(self, path: Path) -> None:
         """Write the cursor of a consumer that has applied every row."""

@@ -1,6 +1,6 @@
 -- The documents of a selection. A duplicate counts as a document if its original is a document
 -- outside the selection, and no better duplicate inside contains all of its statements.
-CREATE TABLE stand_ins AS
+CREATE TABLE substitutes AS
 WITH inside AS MATERIALIZED (
     SELECT key, kept_key, excluded, first_seen_at
     FROM stored.gate p LEFT JOIN (SELECT url AS seed, tags FROM stored.seeds) USING (seed)
@@ -25,4 +25,4 @@ WHERE NOT EXISTS (
 );
 
 CREATE VIEW selected AS FROM pages
-WHERE on_site(host, url) AND tagged(tags) AND (excluded ISNULL OR page_id IN (FROM stand_ins))
+WHERE on_site(host, url) AND tagged(tags) AND (excluded ISNULL OR page_id IN (FROM substitutes))

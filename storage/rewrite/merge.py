@@ -15,11 +15,10 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
-from nightcrawl.storage.sql import quoted
 from nightcrawl.storage import row_groups, views
 from nightcrawl.storage.manifest import Part
-from nightcrawl.storage.rewrite.pick import pick
-from nightcrawl.storage.sql import literal
+from nightcrawl.storage.rewrite.copy_rows import copy_rows
+from nightcrawl.storage.sql import literal, quoted
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.views import ROW
@@ -38,22 +37,23 @@ _FEW_LOOSE, _MANY_LOOSE, _LOOSE_SHARE = 50_000, 1_000_000, 0.05
 def tidy(writer: Writer, stop: threading.Event) -> None:
     """Merge the files that have piled up. Stops early, and safely, when `stop` is set."""
     for table in TABLES.values():
-        overgrown, parts = _is_overgrown(writer, table), _like_sized(writer.manifest.of(table.name))
-        if (overgrown or parts) and not table.is_queue and not stop.is_set():
+        too_loose = _is_too_loose(writer, table)
+        parts = _similar_sized(writer.manifest.of(table.name))
+        if (too_loose or parts) and not table.is_queue and not stop.is_set():
             with writer.interruptible(stop):
-                if overgrown:
-                    fold(writer, table)
+                if too_loose:
+                    merge_range(writer, table)
                 else:
                     writer.commit(add=rewrite(writer, table, parts), drop=parts)
 
 
-def fold(writer: Writer, table: Table) -> None:
+def merge_range(writer: Writer, table: Table) -> None:
     """Rewrite the key range that has the most loose rows, so that it has only ranged files."""
     parts = writer.manifest.of(table.name)
     if not any(part.ranged for part in parts):
         writer.commit(add=rewrite(writer, table, parts), drop=parts)
         return
-    low, high, parts, size = _busiest(writer, table)
+    low, high, parts, size = _busiest_range(writer, table)
     within = f'"{table.sought_by}" >= {literal(low)} AND "{table.sought_by}" < {literal(high)}'
     # Aim for files of equal size, plus 10%, or a small remainder would become its own range.
     even = 1.1 * size / math.ceil(size / FULL_SIZE)
@@ -70,7 +70,7 @@ def rewrite(writer: Writer, table: Table, parts: Sequence[Part]) -> list[Part]:
     return _write(
         writer,
         table,
-        (_sorted if table.order else _as_they_lie)(writer, table, parts),
+        (_sorted if table.order else _in_stored_order)(writer, table, parts),
         full=FULL_SIZE,
         delta=not whole and any(part.delta for part in parts),
         ranged=whole and table.has_ranges,
@@ -104,7 +104,7 @@ def _sorted(
         yield pa.table(batch).select(schema.names).cast(schema)
 
 
-def _as_they_lie(writer: Writer, table: Table, parts: Sequence[Part]) -> Iterator[pa.Table]:
+def _in_stored_order(writer: Writer, table: Table, parts: Sequence[Part]) -> Iterator[pa.Table]:
     files, everything = writer.store.files, writer.manifest.of(table.name)
     same = " AND ".join(f'held."{name}" IS NOT DISTINCT FROM latest."{name}"' for name in table.key)
     replacing = any(part.delta for part in everything)
@@ -114,32 +114,32 @@ def _as_they_lie(writer: Writer, table: Table, parts: Sequence[Part]) -> Iterato
             f"SEMI JOIN ({views.current_rows(files, table, [part], everything)}) latest "
             f"ON {same} AND held.{views.COMMIT} = latest.{views.COMMIT}"
         )
-        yield from pick(writer, part, current if replacing else None)
+        yield from copy_rows(writer, part, current if replacing else None)
 
 
-def _busiest(writer: Writer, table: Table) -> tuple[str, str, list[Part], float]:
+def _busiest_range(writer: Writer, table: Table) -> tuple[str, str, list[Part], float]:
     """The range's first key, the next range's, the files with rows in it, and those rows' bytes."""
-    zones = writer.zones(table)
-    starts = sorted((zones[part][0].low, n, part) for n, part in enumerate(zones) if part.ranged)
+    groups = writer.row_groups_of(table)
+    starts = sorted((groups[part][0].low, n, part) for n, part in enumerate(groups) if part.ranged)
     edges = [FIRST, *(low for low, _, _ in starts[1:]), LAST]
-    shares = {part: np.zeros(len(starts)) for part in zones}  # of each file's rows, by range
+    shares = {part: np.zeros(len(starts)) for part in groups}  # of each file's rows, by range
     for part, share in shares.items():
-        for zone in zones[part]:
-            first, last = (bisect_right(edges, key, hi=len(starts)) - 1 for key in zone[1:])
-            share[first : last + 1] += len(zone.rows) / (last + 1 - first) / part.rows
+        for group in groups[part]:
+            first, last = (bisect_right(edges, key, hi=len(starts)) - 1 for key in group[1:])
+            share[first : last + 1] += len(group.rows) / (last + 1 - first) / part.rows
     loose = [share * part.rows for part, share in shares.items() if not part.ranged]
     best = int(np.sum(loose, axis=0).argmax())
     sizes = {part: share[best] * part.size for part, share in shares.items() if share[best]}
     return edges[best], edges[best + 1], list(sizes), sum(sizes.values())
 
 
-def _is_overgrown(writer: Writer, table: Table) -> bool:
+def _is_too_loose(writer: Writer, table: Table) -> bool:
     parts, size = writer.manifest.of(table.name), writer.size(table)
     loose = sum(part.rows for part in parts if part.delta or (table.has_ranges and not part.ranged))
     return loose > min(max(size // 2, _FEW_LOOSE), max(_MANY_LOOSE, _LOOSE_SHARE * size))
 
 
-def _like_sized(parts: list[Part]) -> list[Part]:
+def _similar_sized(parts: list[Part]) -> list[Part]:
     """Files of similar size to merge. Merging by size rewrites each row only a few times."""
     tiers: dict[tuple[int, bool], list[Part]] = defaultdict(list)
     for part in parts:

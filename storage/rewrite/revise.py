@@ -6,9 +6,9 @@ from itertools import chain
 
 from nightcrawl.storage import row_groups, views
 from nightcrawl.storage.manifest import Part
-from nightcrawl.storage.rewrite.pick import pick
+from nightcrawl.storage.rewrite.copy_rows import copy_rows
 from nightcrawl.storage.tables.table import Table
-from nightcrawl.storage.verify.parquet import require_sound
+from nightcrawl.storage.verify.parquet import require_intact
 from nightcrawl.storage.views import ROW
 from nightcrawl.storage.writer import Writer
 
@@ -53,7 +53,7 @@ def revise(writer: Writer, revisions: Sequence[Revision]) -> Swap:
     swap = Swap()
     for revision in revisions:
         affected = _affected(writer, revision)
-        require_sound(writer.store.files, affected)
+        require_intact(writer.store.files, affected)
         swap.drop += affected
         swap.add += filter(None, (_revised(writer, revision, part) for part in affected))
     return swap
@@ -82,7 +82,7 @@ def _revised(writer: Writer, revision: Revision, part: Part) -> Part | None:
     selected = ", ".join(f'{value} AS "{name}"' for name, value in columns.items())
     rows = views.scan(writer.store.files, [part], ROW)
     choice = f"SELECT {selected} FROM {rows} WHERE ({revision.drop}) IS NOT true"
-    batches = row_groups.gather(pick(writer, part, choice), table.group_rows)
+    batches = row_groups.gather(copy_rows(writer, part, choice), table.group_rows)
     if (first := next(batches, None)) is None:
         return None
     revised = writer.store.write_batches(table, schema, chain([first], batches), delta=part.delta)

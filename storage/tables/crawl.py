@@ -9,8 +9,8 @@ from nightcrawl.storage.tables.table import (
     FLAG,
     INT,
     LONG,
+    LOOKUP_GROUP_ROWS,
     REAL,
-    SOUGHT_ROWS,
     TEXT,
     TEXTS,
     TIME,
@@ -68,7 +68,7 @@ FRONTIER = Table(
     added=("junk", "scripts", "needs", "action"),
     key=("key",),
     order=("key",),
-    group_rows=SOUGHT_ROWS,
+    group_rows=LOOKUP_GROUP_ROWS,
 )
 
 # URLs that a lease has discovered. They are stored only while waiting to join a large frontier.

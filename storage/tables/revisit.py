@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from nightcrawl.storage.tables.table import FLAG, REAL, SOUGHT_ROWS, TEXT, TIME, Table
+from nightcrawl.storage.tables.table import FLAG, LOOKUP_GROUP_ROWS, REAL, TEXT, TIME, Table
 
 ESTIMATES = Table(
     "estimates",
@@ -22,7 +22,7 @@ ESTIMATES = Table(
     },
     key=("key",),
     order=("key",),
-    group_rows=SOUGHT_ROWS,
+    group_rows=LOOKUP_GROUP_ROWS,
     added=("burst", "announced_rate", "hinted_at", "pooled"),
 )
 

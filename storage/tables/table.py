@@ -15,7 +15,7 @@ LONGS = pa.list_(LONG)
 REAL = pa.float64()
 FLAG = pa.bool_()
 
-SOUGHT_ROWS = 8192  # rows in a row group, for tables that commits look up by key
+LOOKUP_GROUP_ROWS = 8192  # rows in a row group, for tables that commits look up by key
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,7 @@ class Table:
 
     @property
     def sought_by(self) -> str:
+        """The column that look-ups use."""
         return (self.order or self.key)[0]
 
     @property

@@ -8,8 +8,8 @@ from nightcrawl.storage.tables.table import (
     INT,
     LONG,
     LONGS,
+    LOOKUP_GROUP_ROWS,
     REAL,
-    SOUGHT_ROWS,
     TEXT,
     TIME,
     Table,
@@ -120,7 +120,7 @@ PAGES = Table(
     },
     key=("key",),
     order=("key",),
-    group_rows=SOUGHT_ROWS,
+    group_rows=LOOKUP_GROUP_ROWS,
     added=(
         *("reading", "blocks", "follow_only", "moved_to", "last_reported", "fields"),
         *("details", "stamps", "last_stamps"),
@@ -185,7 +185,7 @@ FINGERPRINTS = Table(
     },
     key=("key",),
     order=("key",),
-    group_rows=SOUGHT_ROWS,
+    group_rows=LOOKUP_GROUP_ROWS,
     added=(
         *("seed", "bands", "statements", "own_statements", "targets", "is_barred"),
         *("similarity", "similar_to", "similar_key"),

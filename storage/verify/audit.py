@@ -61,7 +61,7 @@ def _audit(store: Store, stop: threading.Event) -> Audit:
     commit = _check_manifests(store, audit)
     if store.files.exists(PURGING):
         audit.damage.append(_UNFINISHED_PURGE)
-    unsound = set()
+    damaged = set()
     for part in commit.parts:
         if stop.is_set():
             audit.complete = False
@@ -71,13 +71,13 @@ def _audit(store: Store, stop: threading.Event) -> Audit:
         audit.size += part.size
         if fault := fault_of(store.files, part):
             audit.damage.append(Damage(part.path, fault))
-            unsound.add(part.table)
-    sound = Manifest(commit.number, tuple(p for p in commit.parts if p.table not in unsound))
+            damaged.add(part.table)
+    intact = Manifest(commit.number, tuple(p for p in commit.parts if p.table not in damaged))
     try:
-        with store.connect(sound, public=False) as con:
-            audit.damage += check_tables(con, unsound)
-            if WARCS.name not in unsound:
-                _check_archive(store, con, audit, stop, with_rows=FETCHES.name not in unsound)
+        with store.connect(intact, public=False) as con:
+            audit.damage += check_tables(con, damaged)
+            if WARCS.name not in damaged:
+                _check_archive(store, con, audit, stop, with_rows=FETCHES.name not in damaged)
             audit.foreign = OwnFiles(store, con).foreign()
     except (StoreError, duckdb.Error) as error:  # a footer has no checksum, and can still mislead
         problem = f"cannot be queried ({str(error.__cause__ or error).splitlines()[0]})"

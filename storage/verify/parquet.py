@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from nightcrawl.storage import row_groups, views
 from nightcrawl.storage.backends.files import Files
-from nightcrawl.storage.errors import MEND, StoreError, unreadable
+from nightcrawl.storage.errors import REPAIR_HINT, StoreError, unreadable
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.tables.catalogue import TABLES
 
@@ -36,11 +36,11 @@ def fault_of(files: Files, part: Part) -> str | None:
     return None
 
 
-def require_sound(files: Files, parts: Iterable[Part]) -> None:
+def require_intact(files: Files, parts: Iterable[Part]) -> None:
     """Call before a rewrite. DuckDB ignores page checksums, so it would copy damage unnoticed."""
     for part in parts:
         if fault := fault_of(files, part):
-            raise StoreError(f"{part.path} {fault}. {MEND}")
+            raise StoreError(f"{part.path} {fault}. {REPAIR_HINT}")
 
 
 @contextmanager

@@ -35,11 +35,11 @@ _CHECKS = {
 }
 
 
-def check_tables(con: duckdb.DuckDBPyConnection, unsound: Collection[str]) -> Iterator[Damage]:
+def check_tables(con: duckdb.DuckDBPyConnection, damaged: Collection[str]) -> Iterator[Damage]:
     """Checks that read a `damaged` table are skipped: they would only repeat the known damage."""
     for problem, sql in _checks():
         tables = re.findall(r"stored\.(\w+)", sql)
-        if any(name in unsound for name in tables):
+        if any(name in damaged for name in tables):
             continue
         summary = f"SELECT count(*), min(what::VARCHAR) FROM ({sql}) found(what)"
         [(count, example)] = con.sql(summary).fetchall()

@@ -13,10 +13,9 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from nightcrawl.storage.sql import quoted
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.manifest import Manifest, Part
-from nightcrawl.storage.sql import literal, load
+from nightcrawl.storage.sql import literal, load, quoted
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import LONG, Table
 

@@ -14,7 +14,7 @@ from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.fetch_status import FetchStatus
-from nightcrawl.tasks.frontier.far_links import set_aside
+from nightcrawl.tasks.frontier.far_links import split_off
 from nightcrawl.tasks.frontier.merge import merge
 from nightcrawl.tasks.lease import Batch
 
@@ -35,7 +35,7 @@ def prepare(writer: Writer, scratch: Scratch, batch: Batch) -> Prepared:
         scratch.get_table(f"{batch.name}-{name}")
         for name in ("found", "visits", "pending", "hosts", "robots")
     )
-    found, far = set_aside(writer, found, visits)
+    found, far = split_off(writer, found, visits)
     merged = merge(writer, found, visits)
     pending = query(
         writer.con, load(__file__, "new_links"), {"pending": pending, "fresh": merged.fresh}

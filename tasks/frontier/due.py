@@ -9,7 +9,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage.sql import load, query
-from nightcrawl.storage.tables.table import REAL, TEXT
+from nightcrawl.storage.tables.table import REAL, TEXT, Table
 from nightcrawl.tasks.frontier.budget import Budget
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.site import Site
@@ -17,8 +17,9 @@ from nightcrawl.tasks.web.urls.normalize import host_of
 
 # A run waits this long for a retry, or for a host that asked for a pause. The rest is left
 # for a later run.
-PATIENCE = timedelta(seconds=90)
+MAX_WAIT = timedelta(seconds=90)
 _DAY = timedelta(days=1)
+_BOUNDS = Table("revisit_bounds", {"place": TEXT, "most": REAL, "soonest": REAL})
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class DueQuery:
     refresh: bool
     max_revisit: timedelta
     min_revisit: timedelta = _DAY
-    among: str = "(SELECT *, 0 AS slice FROM stored.frontier)"  # SQL for the rows to look at
+    source: str = "(SELECT *, 0 AS slice FROM stored.frontier)"  # SQL for the rows to look at
 
     def ask(
         self,
@@ -43,30 +44,30 @@ class DueQuery:
     ) -> pa.Table:
         """Run the query `name`.sql, which continues due.sql, for these hosts or for all."""
         rules = self.rules
-        con.execute(load(__file__, "value"))
+        con.execute(load(__file__, "visit_value"))
         given = {
-            "longest": self._longest(),
-            "starts": rules.scopes.table,
+            "revisit_bounds": self._revisit_bounds(),
+            "start_urls": rules.scopes.table,
             "hosts_given": pa.table({"host": pa.array(hosts or (), TEXT)}),
         }
-        with _as_written(con):
+        with _join_order_as_written(con):
             return query(
                 con,
-                load(__file__, "due").format(among=self.among) + load(__file__, name),
+                load(__file__, "due").format(source=self.source) + load(__file__, name),
                 given | (tables or {}),
                 now=now,
                 every_host=hosts is None,
-                retry_by=now + PATIENCE,
+                retry_by=now + MAX_WAIT,
                 started_at=self.started_at,
                 refresh_before=self.started_at if self.refresh else None,
-                general_mark=rules.general_mark,
+                general_digest=rules.general_digest,
                 early=rules.settings.schedule_gap.total_seconds() / 2,
                 max_days=self.max_revisit / _DAY,
                 soonest=self._soonest(),
                 **parameters,
             )
 
-    def _longest(self) -> pa.Table:
+    def _revisit_bounds(self) -> pa.Table:
         """Each site's longest and shortest wait between visits, by seed and by host."""
         sites, days = self.rules.settings.site, dict[str, tuple[float, float | None]]()
         if any(site.max_revisit or site.min_revisit or site.max_pages for site in sites):
@@ -74,13 +75,8 @@ class DueQuery:
                 wait = max(site.max_revisit or self.max_revisit, site.min_revisit or timedelta(0))
                 places = (*site.seeds, *map(host_of, site.seeds))
                 days |= dict.fromkeys(places, (wait / _DAY, self._soonest(site)))
-        return pa.table(
-            {
-                "place": pa.array(days, TEXT),
-                "most": pa.array([most for most, _ in days.values()], REAL),
-                "soonest": pa.array([soonest for _, soonest in days.values()], REAL),
-            }
-        )
+        rows = ({"place": p, "most": most, "soonest": least} for p, (most, least) in days.items())
+        return _BOUNDS.rows(rows)
 
     def _soonest(self, site: Site | None = None) -> float | None:
         """The days before a budget may be spent on a page again, or None if there is no budget."""
@@ -90,7 +86,7 @@ class DueQuery:
 
 
 @contextmanager
-def _as_written(con: DuckDBPyConnection) -> Iterator[None]:
+def _join_order_as_written(con: DuckDBPyConnection) -> Iterator[None]:
     """Keep the query's join order. DuckDB underestimates a host's rows, and would hash millions."""
     con.execute("SET disabled_optimizers = 'build_side_probe_side,join_order,common_subplan'")
     try:

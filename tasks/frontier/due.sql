@@ -2,7 +2,7 @@
 -- belongs to the run if its seed does, or if it lies in a scope; its lease applies the other rules.
 -- There may be millions of start URLs, so they are joined by hash, which takes less memory.
 WITH asked AS NOT MATERIALIZED (
-    FROM {among} WHERE $every_host OR host IN (FROM hosts_given)
+    FROM {source} WHERE $every_host OR host IN (FROM hosts_given)
 ),
 down AS (
     FROM stored.outages WHERE state = 'collapsed'
@@ -11,25 +11,25 @@ present AS MATERIALIZED (
     SELECT DISTINCT hash(domain) AS domain_hash, hash(seed) AS seed_hash FROM asked
 ),
 domains AS MATERIALIZED (
-    SELECT hash(domain) AS domain_hash, bit_xor(mark) AS mark FROM starts
+    SELECT hash(domain) AS domain_hash, bit_xor(scope_digest) AS scope_digest FROM start_urls
     SEMI JOIN (SELECT DISTINCT domain_hash FROM present) p ON p.domain_hash = hash(domain)
     GROUP BY ALL
 ),
 others AS MATERIALIZED (
     FROM present ANTI JOIN (
-        SELECT hash(coalesce(seed, key)) AS seed_hash FROM starts WHERE area <> '' AND NOT moved
+        SELECT hash(coalesce(seed, key)) AS seed_hash FROM start_urls WHERE area <> '' AND NOT moved
     ) USING (seed_hash)
 ),
 -- Domains where URLs of seeds outside this run may lie in one of its scopes. Usually none.
 shared AS MATERIALIZED (
     FROM others SEMI JOIN domains USING (domain_hash)
 ),
-strays AS MATERIALIZED (
+other_urls AS MATERIALIZED (
     SELECT key, domain FROM asked
     SEMI JOIN shared ON domain_hash = hash(domain) AND seed_hash = hash(seed)
 ),
 near AS NOT MATERIALIZED (
-    SELECT key, area FROM starts SEMI JOIN shared ON domain_hash = hash(domain)
+    SELECT key, area FROM start_urls SEMI JOIN shared ON domain_hash = hash(domain)
 ),
 -- The areas that contain each key (see `area_of`), only at the depths that some scope uses.
 around AS (
@@ -40,7 +40,7 @@ around AS (
             THEN array_to_string(steps[:depth + 1], '/')
     END AS area
     FROM (
-        SELECT *, split(regexp_extract(key, '//(?:www\.)?([^?]*)', 1), '/') AS steps FROM strays
+        SELECT *, split(regexp_extract(key, '//(?:www\.)?([^?]*)', 1), '/') AS steps FROM other_urls
     ), (
         SELECT DISTINCT strlen(area) - strlen(replace(area, '/', '')) AS depth,
             suffix(area, '/') AS folder
@@ -50,26 +50,26 @@ around AS (
 covered AS (
     SELECT key FROM around SEMI JOIN (SELECT DISTINCT hash(area) AS h FROM near) ON h = hash(area)
     UNION ALL
-    SELECT key FROM strays SEMI JOIN (SELECT hash(key) AS h FROM near) ON h = hash(key)
+    SELECT key FROM other_urls SEMI JOIN (SELECT hash(key) AS h FROM near) ON h = hash(key)
 ),
 due AS NOT MATERIALIZED (
     SELECT f.key, f.host, f.domain, f.slice, f.score,
         CASE
             WHEN f.role = 'requisite' THEN 'requisite'
-            WHEN f.role <> 'page' THEN 'listing'
+            WHEN f.role <> 'page' THEN 'feed'  -- or sitemap
             WHEN f.capture_id IS NULL OR f.junk THEN 'discovery'
             ELSE 'revisit'
-        END AS lane,
-        f.rules <> printf('%016x', xor(coalesce(d.mark, 0), $general_mark::UBIGINT)) AS other_rules,
+        END AS category,
+        f.rules <> printf('%016x', xor(coalesce(d.scope_digest, 0), $general_digest::UBIGINT)) AS other_rules,
         -- max_revisit may have been lowered since the visit was planned.
         coalesce(by_seed.most, by_host.most, $max_days) AS max_days,
         least(epoch(f.next_visit_at) - epoch(f.visited_at), max_days * 86400) AS planned,
         -- Under a budget a page may be visited ahead of its plan, and priority alone decides.
-        least(planned, if(lane = 'revisit' AND f.state = 'fetched',
+        least(planned, if(category = 'revisit' AND f.state = 'fetched',
             coalesce(by_seed.soonest, by_host.soonest, $soonest) * 86400, NULL)) AS wait,
         coalesce(wait < planned AND $refresh_before IS NULL
             AND epoch(f.visited_at) + greatest(planned / 2, planned - $early) > epoch($now), false
-        ) AS spare,
+        ) AS ahead_of_plan,
         (epoch($now) - epoch(coalesce(f.visited_at, f.discovered_at))) / 86400 AS days,
         CASE
             WHEN f.junk OR f.reason IN ('junk', 'trap') THEN -1 / (1 + days)  -- after all else
@@ -84,8 +84,8 @@ due AS NOT MATERIALIZED (
         ) AS retry_at
     FROM asked f
     LEFT JOIN domains d ON d.domain_hash = hash(f.domain)
-    LEFT JOIN longest by_seed ON by_seed.place = f.seed
-    LEFT JOIN longest by_host ON by_host.place = f.host
+    LEFT JOIN revisit_bounds by_seed ON by_seed.place = f.seed
+    LEFT JOIN revisit_bounds by_host ON by_host.place = f.host
     WHERE f.next_visit_at IS NOT NULL
         -- A site that is down gets only probes, and the site that it redirects to is not crawled.
         AND CASE

@@ -24,36 +24,37 @@ from nightcrawl.tasks.frontier.due import DueQuery
 from nightcrawl.tasks.web.urls.normalize import host_of
 
 WINDOW = 64  # slices; a frontier with no more is read whole
-_WIDEST = 2 * WINDOW  # the window grows to this if more hosts then get a slice
+_MAX_WINDOW = 2 * WINDOW  # the window grows to this if more hosts then get a slice
 
 
 class DueCounts:
     def __init__(self, reader: Reader, due: DueQuery, now: datetime) -> None:
-        self._reader, self._edges = reader, [*reader.cuts(FRONTIER), LAST]
+        self._reader, self._edges = reader, [*reader.slice_starts(FRONTIER), LAST]
         # These hosts have too many known URLs to send to a lease, so it cannot follow their links.
         self._large = {h for h, n in Counter(map(host_of, self._edges[1:-1])).items() if n > WINDOW}
-        self._taken_of = self._seen = reader.manifest
+        self._counted_at = self._seen = reader.manifest
         slices = range(len(self._edges) - 1)
-        parts = (self._rows_of(slices[n : n + _WIDEST]) for n in slices[::_WIDEST])
+        parts = (self._rows_of(slices[n : n + _MAX_WINDOW]) for n in slices[::_MAX_WINDOW])
         # Counts go stale, since URLs become due as time passes, and slices grow.
         self.lifetime = Cooldown(seconds=60, times=30)
         with self.lifetime.restart():
-            self.tallies = pa.concat_tables(
-                replace(due, among=rows).ask(reader.con, "tally", now) for rows in parts
+            self.table = pa.concat_tables(
+                replace(due, source=rows).ask(reader.con, "count_due", now) for rows in parts
             )
 
     @property
     def is_exact(self) -> bool:
-        return self._taken_of is self._reader.manifest
+        return self._counted_at is self._reader.manifest
 
     def catch_up(self, due: DueQuery, now: datetime) -> None:
         con, written = self._reader.con, self._reader.written_since(FRONTIER, self._seen)
         if written:
-            among = f"(SELECT f.*, slice FROM ({written}) f ASOF JOIN cuts ON f.key >= cuts.low)"
-            cuts = pa.table({"low": self._edges, "slice": range(len(self._edges))})
-            since = replace(due, among=among).ask(con, "tally", now, {"cuts": cuts})
-            tables = {"tallies": self.tallies, "since": since}
-            self.tallies = query(con, load(__file__, "due_counts"), tables).cast(self.tallies.schema)
+            source = f"(SELECT f.*, slice FROM ({written}) f ASOF JOIN edges ON f.key >= edges.low)"
+            edges = pa.table({"low": self._edges, "slice": range(len(self._edges))})
+            since = replace(due, source=source).ask(con, "count_due", now, {"edges": edges})
+            tables = {"counts": self.table, "since": since}
+            updated = query(con, load(__file__, "update_counts"), tables)
+            self.table = updated.cast(self.table.schema)
         self._seen = self._reader.manifest
 
     def open_window(
@@ -64,22 +65,22 @@ class DueCounts:
         Returns the query for that window, its counts, and the hosts with due URLs outside it.
         """
         con, wanted = self._reader.con, {"wanted": _hosts(hosts)}
-        ranked = query(con, load(__file__, "slices"), {"tallies": self.tallies} | wanted, now=now)
+        ranked = query(con, load(__file__, "slices"), {"counts": self.table} | wanted, now=now)
         of_host = dict(zip(*ranked.to_pydict().values(), strict=True))
         slices = _choose([of_host[host] for host in hosts])
         inside = _hosts([host for host in hosts if of_host[host][0] in slices])
         rows = f"FROM {self._rows_of(sorted(slices))} SEMI JOIN inside USING (host)"
         with registered(con, inside=inside):
             con.execute(f"CREATE OR REPLACE TEMP TABLE in_window AS {rows}")
-        due = replace(due, among="in_window")
-        tallies = due.ask(con, "tally", now)
+        due = replace(due, source="in_window")
+        counts = due.ask(con, "count_due", now)
         read = pc.and_(
-            pc.is_in(self.tallies["slice"], pa.array(slices, self.tallies["slice"].type)),
-            pc.is_in(self.tallies["host"], inside["host"]),
+            pc.is_in(self.table["slice"], pa.array(slices, self.table["slice"].type)),
+            pc.is_in(self.table["host"], inside["host"]),
         )
-        self.tallies = pa.concat_tables([self.tallies.filter(pc.invert(read)), tallies])
+        self.table = pa.concat_tables([self.table.filter(pc.invert(read)), counts])
         beyond = {host for host in hosts if not slices.issuperset(of_host[host])}
-        return due, tallies, beyond | self._large
+        return due, counts, beyond | self._large
 
     def _rows_of(self, slices: Sequence[int]) -> str:
         """SQL for the rows of these slices that can ever be due, each with its `slice`."""
@@ -87,7 +88,7 @@ class DueCounts:
         starts = dict.fromkeys([FIRST, *(high for _, high in ends)], "NULL")
         starts |= {low: str(n) for n, (low, _) in zip(slices, ends, strict=True)}
         sql = f"""(
-            SELECT *, {_bisection(starts)}::INT AS slice FROM near.frontier
+            SELECT *, {_binary_search(starts)}::INT AS slice FROM near.frontier
             WHERE next_visit_at NOTNULL AND slice NOTNULL
         )"""
         return self._reader.narrow(sql, Spans(ends))
@@ -98,22 +99,22 @@ def _choose(ranked: list[list[int]]) -> set[int]:
     chosen: set[int] = set()
     for place, slices in enumerate(islice(zip_longest(*ranked), WINDOW)):
         for one in slices:
-            if len(chosen) >= (WINDOW if place else _WIDEST):
+            if len(chosen) >= (WINDOW if place else _MAX_WINDOW):
                 return chosen
             if one is not None:
                 chosen.add(one)
     return chosen
 
 
-def _bisection(values: Mapping[str, str]) -> str:
+def _binary_search(values: Mapping[str, str]) -> str:
     """SQL for a binary search: the value of the greatest of these keys that is at most `key`."""
 
-    def among(keys: list[str]) -> str:
+    def source(keys: list[str]) -> str:
         if not (half := len(keys) // 2):
             return values[keys[0]]
-        return f"if(key < {literal(keys[half])}, {among(keys[:half])}, {among(keys[half:])})"
+        return f"if(key < {literal(keys[half])}, {source(keys[:half])}, {source(keys[half:])})"
 
-    return among(sorted(values))
+    return source(sorted(values))
 
 
 def _hosts(hosts: Sequence[str]) -> pa.Table:

@@ -19,13 +19,13 @@ AT_ONCE = 200_000
 _SLICES = 64  # slices of the frontier that a commit reads for links, beside those for visits
 
 
-def set_aside(reader: Reader, found: pa.Table, visits: pa.Table) -> tuple[pa.Table, pa.Table]:
+def split_off(reader: Reader, found: pa.Table, visits: pa.Table) -> tuple[pa.Table, pa.Table]:
     """Split `found` into links to merge now and later. Slices with most wanted URLs come first."""
     if reader.size(FRONTIER) <= _SLICES * FRONTIER.group_rows:
         return found, found[:0]
-    cuts = reader.cuts(FRONTIER)
+    starts = reader.slice_starts(FRONTIER)
     places, visited = (
-        [bisect_right(cuts, key) for key in rows["key"].to_pylist()] for rows in (found, visits)
+        [bisect_right(starts, key) for key in rows["key"].to_pylist()] for rows in (found, visits)
     )
     near, wanted = set(visited), Counter[int]()
     for place, is_wanted in zip(places, found["reason"].is_null().to_pylist(), strict=True):

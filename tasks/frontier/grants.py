@@ -14,14 +14,14 @@ from datetime import datetime
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.tasks.frontier.due import DueQuery
-from nightcrawl.tasks.frontier.ready_hosts import Work
+from nightcrawl.tasks.frontier.ready_hosts import HostWork
 
 _FEWEST_URLS = 30  # a lease's worth for one host at the default delay
 
 
 @dataclass(frozen=True, slots=True)
-class Grant:
-    work: Work
+class Allocation:
+    work: HostWork
     urls: dict[str, int]  # how many to put in the lease, by category
     discoveries: int | None  # the requests it may spend on new pages, feeds and junk
 
@@ -38,20 +38,20 @@ class Grant:
 
     @property
     def has_more(self) -> bool:
-        left = (getattr(self.work, lane) > taken for lane, taken in self.urls.items())
+        left = (getattr(self.work, category) > taken for category, taken in self.urls.items())
         return self.work.partial or any(left)
 
 
 def grant(
-    con: DuckDBPyConnection, due: DueQuery, now: datetime, hosts: list[Work], *, most_urls: int
-) -> list[Grant]:
+    con: DuckDBPyConnection, due: DueQuery, now: datetime, hosts: list[HostWork], *, most_urls: int
+) -> list[Allocation]:
     """Decide each host's share, and charge it to the budget."""
     budget, cap = due.budget, max(_FEWEST_URLS, most_urls // len(hosts))
     revisits = _share_revisits(con, due, now, hosts)
-    explorers = {work.host for work in hosts if work.discovery or work.listing}
-    explorers = explorers or {work.host for work in hosts}
-    spare, waiting = (budget.left or 0) - sum(revisits.values()), len(explorers)
-    grants = []
+    discovering = {work.host for work in hosts if work.discovery or work.feed}
+    discovering = discovering or {work.host for work in hosts}
+    spare, waiting = (budget.left or 0) - sum(revisits.values()), len(discovering)
+    allocations = []
     for work in hosts:
         discoveries, revisit = budget.left_for(work.host), min(cap, revisits.get(work.host, 0))
         if discoveries is not None:
@@ -61,19 +61,19 @@ def grant(
             revisit = min(revisit, discoveries)
             discoveries -= revisit
             if budget.left is not None:
-                even = -(-spare // waiting) if work.host in explorers else 0
+                even = -(-spare // waiting) if work.host in discovering else 0
                 discoveries = min(discoveries, even)
-                spare, waiting = spare - discoveries, waiting - (work.host in explorers)
+                spare, waiting = spare - discoveries, waiting - (work.host in discovering)
         urls = {
             "discovery": min(cap, work.discovery) if discoveries != 0 else 0,
             "revisit": revisit,
-            "listing": min(cap, work.listing) if discoveries != 0 or revisit else 0,
+            "feed": min(cap, work.feed) if discoveries != 0 or revisit else 0,
             "requisite": min(cap, work.requisite),
         }
         if any(urls.values()):
-            grants.append(Grant(work, urls, discoveries))
-            budget.charge(work.host, grants[-1].allowance)
-    return grants
+            allocations.append(Allocation(work, urls, discoveries))
+            budget.charge(work.host, allocations[-1].allowance)
+    return allocations
 
 
 def is_enough_for_each(revisits: int, hosts: int) -> bool:
@@ -81,17 +81,17 @@ def is_enough_for_each(revisits: int, hosts: int) -> bool:
     return revisits >= 2 * hosts
 
 
-def _for_revisits(due: DueQuery, left: int, hosts: list[Work], *, first: bool) -> int:
+def _for_revisits(due: DueQuery, left: int, hosts: list[HostWork], *, first: bool) -> int:
     """How much of what is `left` for these hosts may go to revisits now."""
     kept = int(left * due.rules.settings.discovery_share)
-    may_find_more = any(work.listing for work in hosts)
+    may_find_more = any(work.feed for work in hosts)
     affordable = left - min(kept, left if may_find_more else sum(work.discovery for work in hosts))
-    planned = sum(work.revisit - work.spare for work in hosts)
+    planned = sum(work.revisit - work.ahead_of_plan for work in hosts)
     return min(affordable, max(planned, left - kept)) if first else affordable
 
 
 def _share_revisits(
-    con: DuckDBPyConnection, due: DueQuery, now: datetime, hosts: list[Work]
+    con: DuckDBPyConnection, due: DueQuery, now: datetime, hosts: list[HostWork]
 ) -> dict[str, int]:
     wanted = {work.host: work.revisit for work in hosts}
     if (left := due.budget.left) is None:
@@ -101,7 +101,7 @@ def _share_revisits(
         return wanted
     winners = due.ask(
         con,
-        "winners",
+        "best_revisits",
         now,
         hosts=list(wanted),
         revisits=affordable,

@@ -14,7 +14,7 @@ from nightcrawl.storage.writer import Rows, Writer
 from nightcrawl.tasks.lease import FOLDER, STOP, Lease, Progress
 from nightcrawl.tasks.web.urls.normalize import domain_of
 
-_OWED = Table("owed", {"host": TEXT, "domain": TEXT, "answered_at": TIME, "ready_at": TIME})
+_PAUSES = Table("pauses", {"host": TEXT, "domain": TEXT, "answered_at": TIME, "ready_at": TIME})
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +58,7 @@ def write_off(writer: Writer, lease: Lease, now: datetime) -> Loss:
     # A local worker dies with its parent. A remote worker may go on until the lease expires.
     quiet_at = max(now, lease.expires_at) if lease.remote else now
     progress = Progress.model_validate(scratch.get("progress") or {})
-    owed = _OWED.rows(
+    pauses = _PAUSES.rows(
         {
             "host": host,
             "domain": domain_of(host),
@@ -72,7 +72,8 @@ def write_off(writer: Writer, lease: Lease, now: datetime) -> Loss:
         for host, ceiling in progress.ceilings.items()
         if host in lease.hosts
     }
-    return Loss(lease, query(writer.con, load(__file__, "owed"), {"owed": owed}), requests)
+    hosts = query(writer.con, load(__file__, "pause_hosts"), {"pauses": pauses})
+    return Loss(lease, hosts, requests)
 
 
 def release(scratch: Scratch) -> None:

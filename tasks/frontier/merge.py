@@ -77,16 +77,16 @@ def admit(reader: Reader, rules: Rules, now: datetime) -> Iterator[Merged]:
     con, given = reader.con, rules.scopes.given
     given = given.append_column("number", pa.array(np.arange(given.num_rows)))
     tables = {"given": given, "policies": rules.scopes.policies}
-    numbers = query(con, load(__file__, "unsettled"), tables, seed_score=SEED_SCORE)["number"]
+    numbers = query(con, load(__file__, "unmerged_starts"), tables, seed_score=SEED_SCORE)["number"]
     for first in range(0, len(numbers), _STARTS_AT_ONCE):
         some = tables | {"given": given.take(numbers[first : first + _STARTS_AT_ONCE])}
-        found = query(con, load(__file__, "named"), some, seed_score=SEED_SCORE, now=now)
+        found = query(con, load(__file__, "start_rows"), some, seed_score=SEED_SCORE, now=now)
         yield merge(reader, FOUND.conform(found), VISITS.rows([]))
 
 
 def follow_moved_starts(con: DuckDBPyConnection, rules: Rules) -> Rules:
     """The rules, extended along the redirects that their seeds were last seen to make."""
-    moves = query(con, load(__file__, "moves"), {"starts": rules.scopes.table})
+    moves = query(con, load(__file__, "start_redirects"), {"start_urls": rules.scopes.table})
     return rules.following(
         move
         for batch in moves.to_batches(_STARTS_AT_ONCE)

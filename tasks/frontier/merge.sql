@@ -11,7 +11,7 @@ incoming AS (
         if(reason = 'nofollow', NULL, discovered_at) AS next_visit_at
     FROM found
 ),
-met_again AS (
+found_again AS (
     SELECT k, s,
         -- This link may be acceptable even though the earlier link got the URL skipped.
         coalesce(
@@ -20,7 +20,7 @@ met_again AS (
                 'out_of_scope', 'excluded', 'not_included', 'max_depth', 'too_old'))
             OR (k.reason = 'button' AND s.reason IS DISTINCT FROM 'button' AND s.key IS NOT NULL)
             OR (s.wanted AND k.reason = 'binary' AND s.role NOT IN ('page', k.role)),
-            false) AS reprieved,
+            false) AS now_wanted,
         -- A date may give only the day, so a newer date on the day of the last visit counts too.
         coalesce(
             k.state = 'fetched' AND s.hinted_at > coalesce(k.hinted_at, '-infinity')
@@ -51,18 +51,18 @@ merged AS (
     SELECT k.* REPLACE (
         score AS score,
         action AS action,
-        if(reprieved, s.state, k.state) AS state,
-        if(reprieved, s.reason, k.reason) AS reason,
-        if(reprieved, s.detail, k.detail) AS detail,
-        if(reprieved, s.rules, k.rules) AS rules,
-        if(reprieved, s.role, k.role) AS role,
-        if(reprieved OR nearer, coalesce(s.seed, k.seed), k.seed) AS seed,
-        if(reprieved OR nearer, least(s.depth, k.depth), k.depth) AS depth,
+        if(now_wanted, s.state, k.state) AS state,
+        if(now_wanted, s.reason, k.reason) AS reason,
+        if(now_wanted, s.detail, k.detail) AS detail,
+        if(now_wanted, s.rules, k.rules) AS rules,
+        if(now_wanted, s.role, k.role) AS role,
+        if(now_wanted OR nearer, coalesce(s.seed, k.seed), k.seed) AS seed,
+        if(now_wanted OR nearer, least(s.depth, k.depth), k.depth) AS depth,
         greatest(k.hinted_at, s.hinted_at) AS hinted_at,
         CASE
             WHEN announced
                 THEN least(k.next_visit_at, k.visited_at + to_seconds(s.min_days * 86400))
-            WHEN reprieved THEN coalesce(k.next_visit_at, s.next_visit_at)
+            WHEN now_wanted THEN coalesce(k.next_visit_at, s.next_visit_at)
             ELSE k.next_visit_at
         END AS next_visit_at,
         -- Rank an announced change like that of a page which has most likely changed by now.
@@ -71,9 +71,9 @@ merged AS (
             k.planning_rate) AS planning_rate
         ),
         false AS fresh,
-        reprieved OR nearer OR score > k.score * 1.001 OR action IS DISTINCT FROM k.action
+        now_wanted OR nearer OR score > k.score * 1.001 OR action IS DISTINCT FROM k.action
             OR s.hinted_at > coalesce(k.hinted_at, '-infinity') AS differs
-    FROM met_again
+    FROM found_again
 )
 SELECT *, true AS unvisited FROM merged ANTI JOIN visits USING (key) WHERE differs
 UNION ALL BY NAME

@@ -12,26 +12,26 @@ from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.tasks.entry import key_hash
-from nightcrawl.tasks.frontier.due import PATIENCE, DueQuery
+from nightcrawl.tasks.frontier.due import MAX_WAIT, DueQuery
 from nightcrawl.tasks.frontier.due_counts import WINDOW, DueCounts
 from nightcrawl.tasks.web.urls.normalize import domain_of
 
 # A host's ordinary pause, such as a long Crawl-delay, is waited out up to this long.
 _LONGEST_PAUSE = timedelta(minutes=15)
-_LANES = "discovery", "revisit", "listing", "requisite", "spare"
+_CATEGORIES = "discovery", "revisit", "feed", "requisite", "ahead_of_plan"
 
 
 @dataclass(frozen=True, slots=True)
-class Work:
+class HostWork:
     """The number of a host's due URLs in each category."""
 
     host: str
     domains: frozenset[str]  # its own, and those that its robots.txt, scripts or login need
     discovery: int
     revisit: int
-    listing: int
+    feed: int  # sitemaps and feeds
     requisite: int
-    spare: int = 0  # revisits that are due only because there is a budget to spend
+    ahead_of_plan: int = 0  # revisits that are due only because there is a budget to spend
     partial: bool = False  # it has more due URLs, outside the window that was read
 
 
@@ -48,7 +48,7 @@ class Capacity:
 @dataclass(slots=True)
 class ReadyHosts:
     due: DueQuery  # for the rows that `ready` counts
-    ready: list[Work] = field(default_factory=list)
+    ready: list[HostWork] = field(default_factory=list)
     queued: int = 0  # due URLs on every host; an estimate in a large frontier
     urls: dict[str, int] = field(default_factory=dict)  # due, on each host that was looked at
     blocked: bool = False  # some work waits for another lease to end
@@ -62,53 +62,54 @@ class HostSelector:
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._census: DueCounts | None = None
+        self._counts: DueCounts | None = None
 
-    def survey(self, due: DueQuery, now: datetime, opening: Capacity) -> ReadyHosts:
+    def survey(self, due: DueQuery, now: datetime, capacity: Capacity) -> ReadyHosts:
         if self._reader.size(FRONTIER) <= WINDOW * FRONTIER.group_rows:
-            self._census = None
-            return _sort_out(
-                self._hosts(due.ask(self._reader.con, "tally", now)), due, now, opening
+            self._counts = None
+            return _classify(
+                self._hosts(due.ask(self._reader.con, "count_due", now)), due, now, capacity
             )
-        if not self._census or self._census.lifetime.is_over:
-            self._census = DueCounts(self._reader, due, now)
-        self._census.catch_up(due, now)
-        hosts = self._hosts(self._census.tallies)
-        first = _sort_out(hosts, due, now, replace(opening, most_hosts=min(1, opening.most_hosts)))
+        if not self._counts or self._counts.lifetime.is_over:
+            self._counts = DueCounts(self._reader, due, now)
+        self._counts.catch_up(due, now)
+        hosts = self._hosts(self._counts.table)
+        one_host = replace(capacity, most_hosts=min(1, capacity.most_hosts))
+        first = _classify(hosts, due, now, one_host)
         if first.ready:
-            around = _around(hosts, first.ready[0].host)
-            return self._read(self._census, _sort_out(around, due, now, opening), now, opening)
-        if first.blocked or first.wake_at or due.budget.left == 0 or self._census.is_exact:
+            around = _rotated_to(hosts, first.ready[0].host)
+            return self._read(self._counts, _classify(around, due, now, capacity), now, capacity)
+        if first.blocked or first.wake_at or due.budget.left == 0 or self._counts.is_exact:
             return first
-        self._census = None
-        return self.survey(due, now, opening)
+        self._counts = None
+        return self.survey(due, now, capacity)
 
     def _read(
-        self, census: DueCounts, likely: ReadyHosts, now: datetime, opening: Capacity
+        self, due_counts: DueCounts, likely: ReadyHosts, now: datetime, capacity: Capacity
     ) -> ReadyHosts:
         hosts = [work.host for work in likely.ready]
-        due, tallies, partial = census.open_window(likely.due, now, hosts)
-        found = _sort_out(self._hosts(tallies), due, now, opening)
+        due, counts, partial = due_counts.open_window(likely.due, now, hosts)
+        found = _classify(self._hosts(counts), due, now, capacity)
         return replace(
             likely,
             due=due,
             ready=[replace(work, partial=work.host in partial) for work in found.ready],
-            queued=pc.sum(census.tallies["urls"], min_count=0).as_py(),
+            queued=pc.sum(due_counts.table["urls"], min_count=0).as_py(),
             wake_at=likely.wake_at if found.ready else now,  # the counts are now corrected
         )
 
-    def _hosts(self, tallies: pa.Table) -> pa.Table:
-        return query(self._reader.con, load(__file__, "ready_hosts"), {"tallies": tallies})
+    def _hosts(self, counts: pa.Table) -> pa.Table:
+        return query(self._reader.con, load(__file__, "ready_hosts"), {"counts": counts})
 
 
-def _around(hosts: pa.Table, first: str) -> pa.Table:
+def _rotated_to(hosts: pa.Table, first: str) -> pa.Table:
     """Reorder the hosts to begin with those stored near `first`, which are cheap to read too."""
     places = hosts["slice"].to_numpy() // WINDOW
     start = places[pc.index(hosts["host"], first).as_py()]
     return hosts.take(np.argsort((places - start) % (places.max() + 1), kind="stable"))
 
 
-def _sort_out(hosts: pa.Table, due: DueQuery, now: datetime, opening: Capacity) -> ReadyHosts:
+def _classify(hosts: pa.Table, due: DueQuery, now: datetime, capacity: Capacity) -> ReadyHosts:
     found = ReadyHosts(due, queued=pc.sum(hosts["urls"], min_count=0).as_py())
     if due.budget.left == 0:  # only requisites are left to fetch, among any number of hosts
         spent = pc.equal(hosts["requisite"], 0)
@@ -117,19 +118,19 @@ def _sort_out(hosts: pa.Table, due: DueQuery, now: datetime, opening: Capacity) 
     for row in (row for batch in hosts.to_batches(256) for row in batch.to_pylist()):
         found.urls[row["host"]] = row["urls"]
         domains = frozenset([row["domain"], *map(domain_of, row["borrows"] or ())])
-        if opening.address_lanes and row["address"]:
+        if capacity.address_lanes and row["address"]:
             # With more leases than an IP address has slots, lock each slot like a domain.
-            domains |= {f"{row['address']}#{key_hash(row['domain']) % opening.address_lanes}"}
-        if any(domain in opening.busy for domain in domains):
+            domains |= {f"{row['address']}#{key_hash(row['domain']) % capacity.address_lanes}"}
+        if any(domain in capacity.busy for domain in domains):
             found.blocked = True
         elif due.budget.left_for(row["host"]) == 0 and not row["requisite"]:
             found.over_budget += row["urls"]
-        elif row["ready_at"] > now + (PATIENCE if row["put_off"] else _LONGEST_PAUSE):
+        elif row["ready_at"] > now + (MAX_WAIT if row["is_paused"] else _LONGEST_PAUSE):
             found.deferred += row["urls"]
-        elif row["work_at"] > now or row["ready_at"] > opening.ready_by:
+        elif row["work_at"] > now or row["ready_at"] > capacity.ready_by:
             found.wake_at = min(row["ready_at"], found.wake_at or row["ready_at"])
-        elif len(found.ready) < opening.most_hosts:
-            found.ready.append(Work(row["host"], domains, *(row[lane] for lane in _LANES)))
+        elif len(found.ready) < capacity.most_hosts:
+            found.ready.append(HostWork(row["host"], domains, *(row[name] for name in _CATEGORIES)))
         else:
             found.blocked = True
             break

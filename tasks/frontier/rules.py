@@ -19,7 +19,7 @@ from nightcrawl.tasks.entry import Entry, Role
 from nightcrawl.tasks.frontier.patterns.endless import trap_pattern
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.seeds.scopes import Scopes
-from nightcrawl.tasks.frontier.seeds.starts import Start
+from nightcrawl.tasks.frontier.seeds.start_urls import StartUrl
 from nightcrawl.tasks.frontier.settings import FrontierSettings
 from nightcrawl.tasks.web.handlers import handled_types, handles
 from nightcrawl.tasks.web.http.dns import fixed_address
@@ -27,7 +27,7 @@ from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls.extensions import guess_binary_type
 from nightcrawl.tasks.web.urls.normalize import domain_of, host_of, identity, origin_of
 
-Verdict = tuple[Scope | None, Refusal | None]
+Decision = tuple[Scope | None, Refusal | None]
 
 _OUTSIDE_ALL = Refusal(Reason.OUT_OF_SCOPE, "it is outside every seed's scope")
 _PAGE_PARTS = frozenset({"text/css", "text/javascript"})
@@ -93,10 +93,10 @@ class Rules:
         )
         general = (
             settings.blocklist, settings.archive_types, handled_types(), settings.max_url_length,
-            settings.trap_patience, context, shard, self.scopes.roaming_mark(),
+            settings.trap_patience, context, shard, self.scopes.cross_domain_digest(),
             *(site.seeds for site in settings.site if site.is_private),
         )  # fmt: skip
-        self.general_mark = int.from_bytes(hashlib.sha256(repr(general).encode()).digest()[:8])
+        self.general_digest = int.from_bytes(hashlib.sha256(repr(general).encode()).digest()[:8])
 
     @property
     def starts(self) -> Container[str]:
@@ -109,7 +109,7 @@ class Rules:
         return _GivenAddresses(self.scopes)
 
     def digest(self, domain: str) -> str:
-        return f"{self.general_mark ^ (self.scopes.mark(domain) or 0):016x}"
+        return f"{self.general_digest ^ (self.scopes.domain_digest(domain) or 0):016x}"
 
     def follow_start(self, key: str, target_key: str) -> bool:
         """If `key` is a start URL, make its redirect target one too. True if the target is new."""
@@ -119,7 +119,7 @@ class Rules:
         self.scopes = self.scopes.with_moves([(owner[0], target_key, owner[1])])
         return True
 
-    def following(self, moves: Iterable[Start]) -> "Rules":
+    def following(self, moves: Iterable[StartUrl]) -> "Rules":
         return self._with(self.scopes.with_moves(moves))
 
     def adopting(self, scopes: Iterable[Scope]) -> "Rules":
@@ -147,7 +147,7 @@ class Rules:
 
     def off_limits(self, key: str) -> Refusal | None:
         """Why a URL must never be requested, not even as the redirect target of a robots.txt."""
-        return self.blocked(key) or self._foreign(domain_of(host_of(key)))
+        return self.blocked(key) or self._shard_refusal(domain_of(host_of(key)))
 
     def blocked(self, key: str) -> Refusal | None:
         host = host_of(key).removesuffix(".")
@@ -162,14 +162,14 @@ class Rules:
 
     def judge(
         self, url: str, key: str, role: Role, depth: int, seed: str | None, dated: datetime | None
-    ) -> Verdict:
+    ) -> Decision:
         """The scope that a URL falls under, and why it is not wanted, if it is not.
 
         `seed` is that of the page it was found on. `dated` is a never-fetched URL's sitemap date.
         """
         domain, parent = domain_of(host_of(key)), self.scopes.get(seed) if seed else None
         scope, refusal = self._judge(url, key, domain, role, depth, parent, dated)
-        return scope, refusal or self._foreign(domain)
+        return scope, refusal or self._shard_refusal(domain)
 
     def _judge(
         self,
@@ -180,7 +180,7 @@ class Rules:
         depth: int,
         parent: Scope | None,
         dated: datetime | None,
-    ) -> Verdict:
+    ) -> Decision:
         if self.settings.blocklist and (blocked := self.blocked(key)):
             return parent, blocked
         if len(url) > self.settings.max_url_length:
@@ -198,7 +198,7 @@ class Rules:
         )
         # Most links stay within their own scope, and then no other need be looked up.
         if candidates and is_page and not candidates[0].refusal(url, depth, dated):
-            return parent, self._unfit(url)
+            return parent, self._type_or_trap(url)
         candidates += self.scopes.around(key, domain)
         if not candidates:
             return parent, _outside(parent)
@@ -209,12 +209,12 @@ class Rules:
         for scope in candidates:
             refusal = scope.refusal(url, depth, dated) if is_page else None
             if refusal is None:
-                return scope, self._unfit(url) if is_page else scope.exclusion(url)
+                return scope, self._type_or_trap(url) if is_page else scope.exclusion(url)
         return candidates[0], candidates[0].refusal(url, depth, dated)
 
     def may_reach(self, domain: str, role: str, parent: Scope | None) -> bool:
         """A quick check, which is False only if `judge` would reject the URL at any depth."""
-        if role != "page" or self.scopes.mark(domain) is not None:
+        if role != "page" or self.scopes.domain_digest(domain) is not None:
             return True
         return parent is not None and parent.kind == "any"
 
@@ -248,7 +248,7 @@ class Rules:
             return scope.requisites
         return role is Role.SITEMAP or (role is Role.FEED and domain in scope.prefixes)
 
-    def _unfit(self, url: str) -> Refusal | None:
+    def _type_or_trap(self, url: str) -> Refusal | None:
         media_type = guess_binary_type(url)
         if media_type and not (self.wants_type(media_type) or _may_be_page(url, media_type)):
             detail = f"it looks like {media_type}; add that to archive_types to fetch it"
@@ -257,7 +257,7 @@ class Rules:
             return Refusal(Reason.TRAP, pattern)
         return None
 
-    def _foreign(self, domain: str) -> Refusal | None:
+    def _shard_refusal(self, domain: str) -> Refusal | None:
         return self._shard.refusal(domain) if self._shard else None
 
     def _with(self, scopes: Scopes) -> "Rules":

@@ -3,8 +3,8 @@
 SELECT host, list(slice ORDER BY place) AS slices FROM (
     SELECT host, slice, min(place) AS place FROM (
         SELECT host, slice, (work_at > $now, row_number() OVER (
-            PARTITION BY host, lane ORDER BY work_at > $now, priority DESC, slice
-        ), lane <> 'requisite', lane) AS place
-        FROM tallies SEMI JOIN wanted USING (host)
+            PARTITION BY host, category ORDER BY work_at > $now, priority DESC, slice
+        ), category <> 'requisite', category) AS place
+        FROM counts SEMI JOIN wanted USING (host)
     ) GROUP BY host, slice
 ) GROUP BY host

@@ -13,7 +13,7 @@ from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import FETCHES, LINKS
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.text import TEXTS
-from nightcrawl.storage.verify.parquet import reporting_damage, require_sound
+from nightcrawl.storage.verify.parquet import reporting_damage, require_intact
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.frontier.lost import write_off_all
 from nightcrawl.tasks.maintenance.purge import finish_purge
@@ -62,7 +62,7 @@ def compact(
             accept_deliveries(writer)
             parts = _worth_merging(table, writer.manifest.of(table.name))
             if parts and not table.is_queue and not stop.is_set():
-                require_sound(writer.store.files, parts)
+                require_intact(writer.store.files, parts)
                 writer.commit(add=merge.rewrite(writer, table, parts), drop=parts)
     done.files_after = len(writer.manifest.parts)
     if not stop.is_set():

@@ -1,5 +1,5 @@
 -- Requests from before the cutoff that nothing needs. `pinned` are the records that rows point at.
-CREATE OR REPLACE TEMP TABLE doomed AS
+CREATE OR REPLACE TEMP TABLE to_remove AS
 WITH needed AS MATERIALIZED (
     SELECT fetch_id FROM stored.fetches WHERE fetched_at >= getvariable('cutoff')
     UNION ALL  -- how each URL last answered

@@ -5,10 +5,9 @@ A table that has none of the columns below, and is not exempt, stops every purge
 
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.storage.sql import quoted
 from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.storage.rewrite.revise import Mend, Revision
-from nightcrawl.storage.sql import load
+from nightcrawl.storage.sql import load, quoted
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import (
     ERASED,
@@ -49,7 +48,7 @@ _OWNERS = {
 }
 # All that a watch knows was read from its listing, or reached through it.
 _OF_PURGED_WATCH = "watch IN (FROM purged_watches)"
-_EXCUSED = {
+_EXEMPT = {
     WARCS,  # follows the archive
     RUNS,  # these hold counts, digests and how a run ended, and nothing that a page said
     MILESTONES,
@@ -91,7 +90,7 @@ _MENTIONS = {
 }
 
 
-def aim(con: DuckDBPyConnection, target: Target) -> None:
+def define_macros(con: DuckDBPyConnection, target: Target) -> None:
     """Define the SQL macros of purged.sql, which `revisions` uses, for this target."""
     if not con.sql("FROM duckdb_functions() WHERE function_name = 'identity_of'").fetchall():
         con.create_function("identity_of", identity)
@@ -102,10 +101,10 @@ def aim(con: DuckDBPyConnection, target: Target) -> None:
 
 
 def revisions() -> list[Revision]:
-    return [Revision(table, _owned(table), _mends(table)) for table in TABLES.values()]
+    return [Revision(table, _owned(table), _updates(table)) for table in TABLES.values()]
 
 
-def _mends(table: Table) -> list[Mend]:
+def _updates(table: Table) -> list[Mend]:
     mends = list(_MENTIONS.get(table, ()))
     for name in (name for name, kind in table.columns.items() if kind == TEXT):
         if name in _POINTERS:
@@ -123,7 +122,7 @@ def _mends(table: Table) -> list[Mend]:
 
 
 def _owned(table: Table) -> str:
-    if table in _EXCUSED:
+    if table in _EXEMPT:
         return "false"
     if table in _COUNTED:
         return "true"

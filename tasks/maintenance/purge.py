@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from nightcrawl.storage.delivery import accept_deliveries
 from nightcrawl.storage.own_files import PURGING, SET_ASIDE, OwnFiles
-from nightcrawl.storage.rewrite.excise import excise
+from nightcrawl.storage.rewrite.remove_captures import remove_captures
 from nightcrawl.storage.search import discard_index
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.store import Store
@@ -19,8 +19,8 @@ from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.dedup.judge import rejudge
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.frontier.lost import write_off_all
-from nightcrawl.tasks.maintenance.ownership import aim, revisions
-from nightcrawl.tasks.maintenance.subresources import doom_subresources
+from nightcrawl.tasks.maintenance.ownership import define_macros, revisions
+from nightcrawl.tasks.maintenance.subresources import select_subresources
 from nightcrawl.tasks.maintenance.target import Reach, Target
 
 # What lets exports and Kafka report the deletions. A seed's pages lose its tags.
@@ -44,7 +44,7 @@ class Extent:
 def measure(store: Store, target: Target) -> Extent | None:
     """Count what a purge would erase. None if no table has a row about the target."""
     with store.connect(public=False) as con:
-        aim(con, target)
+        define_macros(con, target)
         owned = (f"FROM stored.{r.table.name} WHERE {r.drop} LIMIT 1" for r in revisions())
         if not any(con.sql(f"SELECT 1 {rows}").fetchall() for rows in owned):
             return None
@@ -85,12 +85,13 @@ def _commit(writer: Writer, target: Target, now: datetime) -> list[str]:
     # Lost leases and waiting deliveries may hold rows about the target too.
     write_off_all(writer, now)
     accept_deliveries(writer)
-    aim(writer.con, target)
+    define_macros(writer.con, target)
     writer.con.execute(
-        "CREATE OR REPLACE TEMP TABLE doomed AS "
+        "CREATE OR REPLACE TEMP TABLE to_remove AS "
         "SELECT fetch_id FROM stored.fetches WHERE purged_key(key)"
     )
-    loaded, requests = doom_subresources(writer)
-    excise(writer, revisions(), {ERASED: query(writer.con, _ERASED, {}, now=now)}, requests)
+    loaded, requests = select_subresources(writer)
+    erased = {ERASED: query(writer.con, _ERASED, {}, now=now)}
+    remove_captures(writer, revisions(), erased, requests)
     writer.store.files.put(PURGING, b"")
     return loaded

@@ -2,13 +2,13 @@
 
 from datetime import datetime
 
-from nightcrawl.storage.rewrite.excise import excise
+from nightcrawl.storage.rewrite.remove_captures import remove_captures
 from nightcrawl.storage.rewrite.revise import Mend, Revision, Swap
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import FETCHES, FRONTIER
 from nightcrawl.storage.tables.text import CHANGES, PAGES, PENDING, TEXTS
-from nightcrawl.storage.verify.parquet import require_sound
+from nightcrawl.storage.verify.parquet import require_intact
 from nightcrawl.storage.writer import Writer
 
 _OLD_TEXTS = Revision(TEXTS, drop="version_id IN (FROM expired_versions)")
@@ -23,7 +23,7 @@ def expire(writer: Writer, cutoff: datetime) -> Swap:
     con = writer.con
     # A misread row could make a needed capture look unneeded.
     for table in (FETCHES, FRONTIER, PAGES, PENDING, CHANGES):
-        require_sound(writer.store.files, writer.manifest.of(table.name))
+        require_intact(writer.store.files, writer.manifest.of(table.name))
     con.execute("SET VARIABLE cutoff = ?", [cutoff])
     con.execute(load(__file__, "expired_versions"))
     pointers = [
@@ -34,4 +34,4 @@ def expire(writer: Writer, cutoff: datetime) -> Swap:
     ]
     con.execute(f"CREATE OR REPLACE TEMP VIEW pinned AS {' UNION ALL '.join(pointers)}")
     con.execute(load(__file__, "expired_fetches"))
-    return excise(writer, [_OLD_TEXTS, _OLD_CHANGES])
+    return remove_captures(writer, [_OLD_TEXTS, _OLD_CHANGES])

@@ -41,8 +41,8 @@ _TEXTS = "SELECT concat_ws(chr(10), title, text) FROM stored.texts WHERE "
 _NEIGHBOURS = "regexp_matches(key, getvariable('host_pattern')) AND NOT purged_key(key)"
 
 
-def doom_subresources(writer: Writer) -> tuple[list[str], dict[str, bytes]]:
-    """Add the responses to purge to the table `to_remove`, and return their URLs.
+def select_subresources(writer: Writer) -> tuple[list[str], dict[str, bytes]]:
+    """Add the responses to purge to the table `purged`, and return their URLs.
 
     Also returns new request records for the responses that stay, by `fetch_id`.
     """
@@ -59,14 +59,14 @@ def doom_subresources(writer: Writer) -> tuple[list[str], dict[str, bytes]]:
 
     asked = [row for row in rows if is_only_target.get(row.get("referer"))]
     used = {row["key"] for row in asked} | {row["key"] for row in rows if row["target_uses"]}
-    doomed = {row["fetch_id"] for row in rows if row["key"] in used and not row["others_use"]}
-    doomed |= {row["fetch_id"] for row in asked if row["posted"] is not None}  # to a shared URL
-    doomed |= _holding_text(writer, [row for row in archived if row["fetch_id"] not in doomed])
-    con.from_arrow(_NAMES.rows({"name": name} for name in doomed)).insert_into("doomed")
+    purged = {row["fetch_id"] for row in rows if row["key"] in used and not row["others_use"]}
+    purged |= {row["fetch_id"] for row in asked if row["posted"] is not None}  # to a shared URL
+    purged |= _holding_text(writer, [row for row in archived if row["fetch_id"] not in purged])
+    con.from_arrow(_NAMES.rows({"name": name} for name in purged)).insert_into("to_remove")
 
-    kept = [r for r in archived if r["referer"] in is_only_target and r["fetch_id"] not in doomed]
+    kept = [r for r in archived if r["referer"] in is_only_target and r["fetch_id"] not in purged]
     return (
-        sorted({row["url"] for row in rows if row["fetch_id"] in doomed}),
+        sorted({row["url"] for row in rows if row["fetch_id"] in purged}),
         {row["fetch_id"]: _without_referer(request) for row, request in _requests(files, kept)},
     )
 

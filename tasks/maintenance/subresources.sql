@@ -11,7 +11,7 @@ WITH subresources AS MATERIALIZED (
     UNION SELECT unnest(borrows) FROM stored.hosts SEMI JOIN purged_hosts USING (host)
     UNION SELECT host FROM subresources LEFT JOIN users USING (key)
     WHERE target_uses
-        OR warc_file IN (SELECT warc_file FROM stored.fetches SEMI JOIN doomed USING (fetch_id))
+        OR warc_file IN (SELECT warc_file FROM stored.fetches SEMI JOIN to_remove USING (fetch_id))
 )
 SELECT fetch_id, key, url, posted, payload_digest, warc_file, warc_offset, warc_length,
     target_uses, others_use

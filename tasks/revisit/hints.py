@@ -15,11 +15,11 @@ from nightcrawl.tasks.revisit.rates import Flags, Floats
 
 _KEPT_PER_HINT = 0.98  # so a host is judged on about its last fifty hints
 _CREDIT = 3  # false hints, as in the frontier's `trusted_hosts`
-_OWED_FOR_A_LAPSE = 5
+_OWED_FOR_A_MISS = 5
 
 
 @dataclass(frozen=True)
-class Record:
+class HintAccuracy:
     """Every array has a row per host."""
 
     true_hints: Floats
@@ -40,12 +40,12 @@ class Record:
         """Whether its pages need no polling for the changes that the host announces."""
         return np.asarray(self.trusted & (self.owed_hints == 0))
 
-    def after(self, tested: Floats, confirmed: Floats, lapses: Floats) -> "Record":
+    def after(self, tested: Floats, confirmed: Floats, missed: Floats) -> "HintAccuracy":
         kept = _KEPT_PER_HINT**tested
         # Weigh a batch as if its hints had come one by one, so a host can recover from a large one.
         weight = (1 - kept) / (1 - _KEPT_PER_HINT) / tested.clip(min=1)
-        return Record(
+        return HintAccuracy(
             self.true_hints * kept + confirmed * weight,
             self.false_hints * kept + (tested - confirmed) * weight,
-            np.where(lapses > 0, _OWED_FOR_A_LAPSE, (self.owed_hints - confirmed).clip(min=0)),
+            np.where(missed > 0, _OWED_FOR_A_MISS, (self.owed_hints - confirmed).clip(min=0)),
         )

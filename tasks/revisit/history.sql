@@ -40,7 +40,7 @@ SELECT
     coalesce(min_days::DOUBLE, $min_days) AS min_days,
     coalesce(max_days::DOUBLE, $max_days) AS max_days,
     -- Random enough, and the same however the visits are batched.
-    (hash(key || epoch_us(fetched_at)) % 1000000 + 0.5) / 1e6 AS luck,
+    (hash(key || epoch_us(fetched_at)) % 1000000 + 0.5) / 1e6 AS draw,
     (hash(epoch_us(fetched_at) || key) % 1000000 + 0.5) / 1e6 AS stagger
 FROM timed
 ORDER BY key

@@ -5,7 +5,7 @@ import numpy as np
 from nightcrawl.tasks.revisit.rates import Floats
 
 
-def worth(rate: Floats, days: Floats) -> Floats:
+def visit_value(rate: Floats, days: Floats) -> Floats:
     """The value of a visit to a page of score 1, as in the frontier's visit_value.sql."""
     changes = rate * days
     return np.asarray((-np.expm1(-changes) - changes * np.exp(-changes)) / rate)

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
 from nightcrawl.tasks.revisit import rates
-from nightcrawl.tasks.revisit.hints import Record
+from nightcrawl.tasks.revisit.hints import HintAccuracy
 from nightcrawl.tasks.revisit.rates import Flags, Floats
 
 _PAGE_FORMAT, _HOST_FORMAT = np.dtype("<f2"), np.dtype("<f4")
@@ -25,18 +25,18 @@ _SURPRISE = 4  # a change has weight 1/e if 0.25 changes were expected
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Estimates:
     """The updated estimates. Each array has one row for each row of `pages`."""
 
-    belief: Floats  # the probability of each candidate steady rate
+    posterior: Floats  # the probability of each candidate steady rate
     extra_rate: Floats  # further changes a day that only polling finds
     trusted: Flags  # whether its host's sitemap and feed dates are trusted
     pages: pa.Table
     hosts: pa.Table
-    news: pa.Table  # what affects the hosts' other pages; see siblings.sql
+    host_signals: pa.Table  # what affects the hosts' other pages; see siblings.sql
 
 
-def learn(con: DuckDBPyConnection, visits: pa.Table) -> Lesson:
+def learn(con: DuckDBPyConnection, visits: pa.Table) -> Estimates:
     """`visits` is the result of history.sql."""
     seen = {name: visits[name].to_numpy() for name in visits.column_names if name != "evidence"}
     days, changed, is_page = seen["days"], seen["changed"], seen["is_page"]
@@ -51,11 +51,11 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Lesson:
 
     # A page that is known to change unannounced is polled anyway, and does not count as missed.
     undated = changed & is_page & ~seen["dated"] & visits["hinted_at"].is_valid().to_numpy()
-    lapses = by_host(undated & (seen["burst"] < 0.5))
-    was = Record.of(known)
-    record = was.after(by_host(seen["hinted"]), by_host(seen["hinted"] & changed), lapses)
-    foretold = seen["dated"] & record.trusted[host_of]
-    unannounced = changed & ~foretold
+    missed = by_host(undated & (seen["burst"] < 0.5))
+    was = HintAccuracy.of(known)
+    accuracy = was.after(by_host(seen["hinted"]), by_host(seen["hinted"] & changed), missed)
+    was_announced = seen["dated"] & accuracy.trusted[host_of]
+    unannounced = changed & ~was_announced
 
     before = _unpack(visits["evidence"], _PAGE_FORMAT, len(rates.RATES))
     # Round now, so that the next visit subtracts from the host exactly what this visit adds.
@@ -66,39 +66,40 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Lesson:
     np.add.at(host_evidence, host_of, own - rates.about_host(before) * seen["pooled"][:, None])
     host_evidence -= host_evidence.max(axis=1, keepdims=True)
     siblings = (host_evidence[host_of] - own) * is_page[:, None]
-    belief = rates.believe(after, siblings)
+    posterior = rates.believe(after, siblings)
 
     burst = _burst(seen["burst"], days, unannounced)
     # Where a host's pages all change alike, a run of changes is chance.
     differ = (rates.spread(rates.believe(np.zeros_like(after), siblings)) - 0.5).clip(0, 1)
     burst_rate = differ * _BURST_GAIN * burst**2 / _BURST_DAYS
-    polled_rate = rates.estimate(belief) + burst_rate
+    polled_rate = rates.estimate(posterior) + burst_rate
     span = np.minimum(seen["watched_days"] - days, _ANNOUNCED_DAYS)
-    announced = (seen["announced_rate"] * span + (changed & foretold)) / (span + days).clip(min=1)
+    announced_changes = seen["announced_rate"] * span + (changed & was_announced)
+    announced = announced_changes / (span + days).clip(min=1)
 
     surprise = (unannounced & is_page) * np.exp(-_SURPRISE * polled_rate * days)
-    news = {
+    host_signals = {
         "host": names,
         "surprises": (surprises := by_host(surprise)),
         "days": by_host(surprise * days) / surprises.clip(min=1e-9),
-        "let_down": (let_down := was.relied_on & ~record.relied_on),
+        "lost_trust": (lost_trust := was.relied_on & ~accuracy.relied_on),
     }
-    hosts = {"host": names, "evidence": _pack(host_evidence, _HOST_FORMAT), **vars(record)}
+    hosts = {"host": names, "evidence": _pack(host_evidence, _HOST_FORMAT), **vars(accuracy)}
     pages = dict(zip(visits.column_names, visits.columns, strict=True)) | {
         "evidence": _pack(after, _PAGE_FORMAT),
-        "link_visits": seen["link_visits"] + (seen["linked"] & ~foretold),
+        "link_visits": seen["link_visits"] + (seen["linked"] & ~was_announced),
         "change_rate": polled_rate + announced,
         "burst": burst,
         "announced_rate": announced,
         "pooled": is_page,
     }
-    return Lesson(
-        belief,
-        burst_rate + announced * ~record.relied_on[host_of],
-        record.trusted[host_of],
+    return Estimates(
+        posterior,
+        burst_rate + announced * ~accuracy.relied_on[host_of],
+        accuracy.trusted[host_of],
         pa.table(pages, schema=ESTIMATES.schema),
         pa.table(hosts, schema=HOST_ESTIMATES.schema),
-        pa.table(news).filter((surprises > 0) | let_down),
+        pa.table(host_signals).filter((surprises > 0) | lost_trust),
     )
 
 

@@ -36,7 +36,7 @@ _HUB_RATE = 0.5
 class Plan:
     rows: dict[Table, pa.Table]
     schedule: pa.Table
-    news: pa.Table | None = None  # for siblings.sql
+    host_signals: pa.Table | None = None  # for siblings.sql
 
 
 def plan_visits(reader: Reader, visits: pa.Table, settings: RevisitSettings) -> Plan:
@@ -55,16 +55,16 @@ def plan_visits(reader: Reader, visits: pa.Table, settings: RevisitSettings) -> 
         min_days=settings.min_revisit / _DAY,
         max_days=settings.max_revisit / _DAY,
     )
-    lesson = learn(reader.con, visits)
+    estimates = learn(reader.con, visits)
     interval = np.maximum(_floats(visits, "days"), _floats(visits, "min_days"))
-    rate = POLICIES[settings.policy](lesson.belief, interval, _floats(visits, "luck"))
+    rate = POLICIES[settings.policy](estimates.posterior, interval, _floats(visits, "draw"))
 
     # A new link is as good a reason to come back as new text.
-    link_visits = _floats(lesson.pages, "link_visits")
+    link_visits = _floats(estimates.pages, "link_visits")
     link_rate = link_visits / _floats(visits, "link_days").clip(min=1e-9)
-    rate = np.maximum(rate + lesson.extra_rate, link_rate)
+    rate = np.maximum(rate + estimates.extra_rate, link_rate)
     days = _intervals(visits, rate, settings.freshness_target)
-    days = np.where(_announcers(reader, visits) & lesson.trusted, 0, days)
+    days = np.where(_is_main_feed(reader, visits) & estimates.trusted, 0, days)
     days = np.minimum(np.maximum(days, _floats(visits, "min_days")), _floats(visits, "max_days"))
     # Links are found however soon the page changes again, so a hub is never too fast to visit.
     rate = np.where(link_visits >= _HUB_VISITS, np.minimum(rate, _HUB_RATE), rate)
@@ -72,12 +72,12 @@ def plan_visits(reader: Reader, visits: pa.Table, settings: RevisitSettings) -> 
     next_visit = visits["visited_at"].cast(LONG).to_numpy() + np.rint(days * 86400e6).astype(int)
     columns = [
         visits["key"],
-        lesson.pages["change_rate"],
+        estimates.pages["change_rate"],
         pa.array(rate, mask=np.isnan(rate)),
         pa.array(next_visit, TIME),
     ]
-    rows = {ESTIMATES: lesson.pages, HOST_ESTIMATES: lesson.hosts}
-    return Plan(rows, pa.table(columns, schema=SCHEDULE), lesson.news)
+    rows = {ESTIMATES: estimates.pages, HOST_ESTIMATES: estimates.hosts}
+    return Plan(rows, pa.table(columns, schema=SCHEDULE), estimates.host_signals)
 
 
 def _intervals(visits: pa.Table, rate: Floats, target: float) -> Floats:
@@ -90,13 +90,13 @@ def _intervals(visits: pa.Table, rate: Floats, target: float) -> Floats:
     return np.where(np.isnan(rate), 0, days)
 
 
-def _announcers(reader: Reader, visits: pa.Table) -> Flags:
+def _is_main_feed(reader: Reader, visits: pa.Table) -> Flags:
     """Which visits are to a host's main sitemaps and feeds, which announce its changes."""
-    listings = visits.select(["host"]).filter(pc.invert(visits["is_page"]))
-    if not listings.num_rows:
+    feeds = visits.select(["host"]).filter(pc.invert(visits["is_page"]))
+    if not feeds.num_rows:
         return np.zeros(visits.num_rows, dtype=bool)
-    near = Spans.of_hosts(listings["host"].unique().to_pylist())
-    chosen = reader.query(load(__file__, "announcers"), {"listings": listings}, near=near)
+    near = Spans.of_hosts(feeds["host"].unique().to_pylist())
+    chosen = reader.query(load(__file__, "main_feeds"), {"feeds": feeds}, near=near)
     return np.asarray(pc.is_in(visits["key"], chosen["key"]))
 
 

@@ -30,10 +30,10 @@ _HOSTS_SPREAD, _PAGES_SPREADS = 1.4, (0.3, 1.0, 2.0)  # standard deviations of t
 
 def _scatter(distance: Floats, width: float) -> Floats:
     """A bell curve over log rates, with wide tails for outliers like a static site's home page."""
-    strays = 0.05 * min(width, 1) ** 3
-    bell = (1 - strays) / width * np.exp(-0.5 * (distance / width) ** 2)
-    skirt = strays / 3.5 * np.exp(-0.5 * (distance / 3.5) ** 2)
-    return _normalise(bell + skirt)
+    outliers = 0.05 * min(width, 1) ** 3
+    bell = (1 - outliers) / width * np.exp(-0.5 * (distance / width) ** 2)
+    tails = outliers / 3.5 * np.exp(-0.5 * (distance / 3.5) ** 2)
+    return _normalise(bell + tails)
 
 
 def _normalise(weights: Floats) -> Floats:
@@ -80,21 +80,22 @@ def believe(evidence: Floats, from_siblings: Floats | None = None) -> Floats:
     return _normalise(host @ _PAGE_GIVEN_HOST * _likelihood(evidence))
 
 
-def estimate(belief: Floats) -> Floats:
+def estimate(posterior: Floats) -> Floats:
     """Changes a day: the geometric mean, which a long tail of fast rates cannot drag away."""
-    return np.asarray(np.exp(belief @ LOG_RATES))
+    return np.asarray(np.exp(posterior @ LOG_RATES))
 
 
-def spread(belief: Floats) -> Floats:
+def spread(posterior: Floats) -> Floats:
     """The standard deviation of the log rate."""
-    return np.asarray(np.sqrt((belief @ LOG_RATES**2 - (belief @ LOG_RATES) ** 2).clip(min=0)))
+    variance = posterior @ LOG_RATES**2 - (posterior @ LOG_RATES) ** 2
+    return np.asarray(np.sqrt(variance.clip(min=0)))
 
 
-def quantile(belief: Floats, level: Floats) -> Floats:
+def quantile(posterior: Floats, level: Floats) -> Floats:
     """The rate that each page is below with probability `level`."""
-    cumulative = belief.cumsum(axis=1)
-    rung = np.minimum((cumulative < level[:, None]).sum(axis=1), len(RATES) - 1)
-    pages = np.arange(len(belief))
-    overshoot = (cumulative[pages, rung] - level) / np.maximum(belief[pages, rung], 1e-300)
+    cumulative = posterior.cumsum(axis=1)
+    index = np.minimum((cumulative < level[:, None]).sum(axis=1), len(RATES) - 1)
+    pages = np.arange(len(posterior))
+    overshoot = (cumulative[pages, index] - level) / np.maximum(posterior[pages, index], 1e-300)
     step = LOG_RATES[1] - LOG_RATES[0]
-    return np.asarray(np.exp(LOG_RATES[rung] + step * (0.5 - overshoot.clip(0, 1))))
+    return np.asarray(np.exp(LOG_RATES[index] + step * (0.5 - overshoot.clip(0, 1))))

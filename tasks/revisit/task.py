@@ -27,11 +27,11 @@ def revisit(reader: Reader, visits: pa.Table, settings: RevisitSettings) -> dict
     plan = plan_visits(reader, visits, settings)
     given = {"entries": entries, "schedule": plan.schedule, "visits": visits}
     rows = [query(reader.con, load(__file__, "reschedule"), given)]
-    if plan.news:
+    if plan.host_signals:
         siblings = reader.query(
             load(__file__, "siblings"),
-            {"news": plan.news, "visits": visits},
-            near=Spans.of_hosts(plan.news["host"].to_pylist()),
+            {"host_signals": plan.host_signals, "visits": visits},
+            near=Spans.of_hosts(plan.host_signals["host"].to_pylist()),
             min_days=settings.min_revisit / timedelta(days=1),
             changes=days_for_freshness(np.ones(1), settings.freshness_target).item(),
         )

@@ -77,7 +77,7 @@ def test_random_histories_equal_a_model(seed, writer):
 
 def test_a_look_up_and_a_fold_leave_other_ranges_alone(writer, tmp_path):
     first, *others = fill(writer)
-    writer.zones(ESTIMATES)
+    writer.row_groups_of(ESTIMATES)
     for part in others:  # only the footer can still be read
         data = (tmp_path / part.path).read_bytes()
         footer = data[-8 - int.from_bytes(data[-8:-4], "little") :]
@@ -85,7 +85,7 @@ def test_a_look_up_and_a_fold_leave_other_ranges_alone(writer, tmp_path):
     own = writer.store.read_part(first)["key"].to_pylist()
     assert first.may_hold(own[0]) and not any(part.may_hold(own[0]) for part in others)
     writer.commit({ESTIMATES: rows(own, 1)})
-    merge.fold(writer, ESTIMATES)
+    merge.merge_range(writer, ESTIMATES)
     assert look_up(writer, own[:2]) == [(key, 1) for key in own[:2]]
     assert len(others) > 2 and set(others) < set(writer.manifest.parts)
     assert all(part.ranged for part in writer.manifest.parts)

@@ -19,23 +19,23 @@ def replacing(output: Path) -> Iterator[Path]:
         raise InputError(f"{output} is a folder. Name a file to write.")
     if output.exists() and not output.is_file():  # a pipe or a device must not be replaced
         with tempfile.TemporaryDirectory() as folder:
-            yield (draft := Path(folder, "draft"))
-            with draft.open("rb") as source, output.open("wb") as sink:
+            yield (temporary := Path(folder, "draft"))
+            with temporary.open("rb") as source, output.open("wb") as sink:
                 shutil.copyfileobj(source, sink)
         return
     target = output.resolve()
-    draft = target.with_name(f".{new_id()}.draft")
+    temporary = target.with_name(f".{new_id()}.draft")
     try:
-        draft.touch()
+        temporary.touch()
     except OSError as error:
         raise InputError(f"Cannot write {output}: {error.strerror}. Check its folder.") from None
     try:
-        yield draft
-        sync(draft)
+        yield temporary
+        sync(temporary)
         if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
         with suppress(OSError):  # a folder may be writable and not readable
             sync(target.parent)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

@@ -15,16 +15,16 @@ Encoder = Callable[[Any], str]
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-=+@－＝＋＠]")
 # JSON allows these raw, but terminals obey them, and `splitlines` breaks a line at some.
-_UNRULY = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_CONTROL = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _NESTED = ("list", "array", "struct", "tuple", "map")
 
 
-def defused(text: str) -> str:
+def no_formula(text: str) -> str:
     """A spreadsheet runs a cell that opens like a formula, unless an apostrophe comes first."""
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def span(interval: Sequence[int]) -> timedelta:
+def as_timedelta(interval: Sequence[int]) -> timedelta:
     """Arrow's months, days and nanoseconds. A month has 30 days, as in DuckDB."""
     months, days, nanoseconds = interval
     return timedelta(days=30 * months + days, microseconds=nanoseconds // 1000)
@@ -79,13 +79,13 @@ def _any(value: object) -> str:
 
 
 def _string(text: str) -> str:
-    return _UNRULY.sub(lambda c: f"\\u{ord(c[0]):04x}", json.dumps(text, ensure_ascii=False))
+    return _CONTROL.sub(lambda c: f"\\u{ord(c[0]):04x}", json.dumps(text, ensure_ascii=False))
 
 
 def _cell(value: object) -> str:
     if value is None:
         return ""
-    return _text(value) if isinstance(value, int | float | Decimal) else defused(_text(value))
+    return _text(value) if isinstance(value, int | float | Decimal) else no_formula(_text(value))
 
 
 def _text(value: object) -> str:

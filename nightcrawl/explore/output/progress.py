@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from nightcrawl.explore.output.terminal import counted, duration, fields, size, tally
+from nightcrawl.explore.output.terminal import counted, duration, fields, list_counts, size
 from nightcrawl.flows.run.summary import StopReason, Summary
 from nightcrawl.tasks.dedup.wording import explain
 
@@ -76,24 +76,24 @@ def describe(summary: Summary) -> str:
         ("why", summary.explanation if summary.outcome == "failed" else None),
         ("resumed", (summary.resumed and "an interrupted run; these counts include it") or None),
         ("requested", f"{fetched}, {size(summary.bytes)}"),
-        ("answers", tally(summary.outcomes)),
-        ("also", tally(summary.other_requests)),
+        ("answers", list_counts(summary.outcomes)),
+        ("also", list_counts(summary.other_requests)),
         ("rendered", _amount(summary.rendered, "page")),
         ("incomplete", _amount(summary.incomplete_renders, "page", _INCOMPLETE)),
         ("withheld", _amount(summary.withheld_requests, "request", _WITHHELD)),
-        ("changes", tally(changes) or "none"),
+        ("changes", list_counts(changes) or "none"),
         *(
             ("excluded", f"{counted(pages, 'page')} left `documents`: each {explain(reason)}")
             for reason, pages in summary.left_documents.items()
         ),
         ("postponed", _amount(summary.postponed, "answer", _POSTPONED)),
-        ("failed", tally(summary.failures)),
-        ("skipped", tally(summary.skipped | unreachable)),
+        ("failed", list_counts(summary.failures)),
+        ("skipped", list_counts(summary.skipped | unreachable)),
         ("left out", _amount(summary.links_left_out, "link", _LEFT_OUT)),
         ("lost", _amount(summary.lost_leases, "lease")),
         ("lost", _amount(summary.lost_parsers, "parser")),
         ("set aside", _amount(summary.captures_set_aside, "capture")),
-        ("exchanged", tally(summary.exchanged)),
+        ("exchanged", list_counts(summary.exchanged)),
         ("still due", _amount(summary.queued, "URL")),
         ("no text yet", _amount(summary.awaiting_text, "capture", _AWAITING)),
         ("alerts", summary.alerts or None),

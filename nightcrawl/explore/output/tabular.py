@@ -37,17 +37,17 @@ def write(relation: Relation, format: str, output: Path | None, *, cut: bool = T
         if format == "table":
             return _table(relation, sys.stdout)
         if sys.stdout.isatty():
-            return TEXT_WRITERS[format](relation, _Harmless())
+            return TEXT_WRITERS[format](relation, _EscapedStdout())
         if isinstance(sys.stdout, io.TextIOWrapper):  # data is UTF-8 whatever the locale
             sys.stdout.reconfigure(encoding="utf-8", newline="")
         return TEXT_WRITERS[format](relation, sys.stdout)
-    with replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    with replacing(output) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
         if format == "csv":
             file.write("\ufeff")  # without it, Excel reads it in a legacy encoding
         return (_excel if format == "csv" and cut else TEXT_WRITERS[format])(relation, file)
 
 
-class _Harmless(io.StringIO):
+class _EscapedStdout(io.StringIO):
     """Standard output, with control characters shown as escapes."""
 
     def write(self, text: str) -> int:
@@ -69,7 +69,7 @@ def _rows(relation: Relation) -> Iterator[tuple[Any, ...]]:
             raise duckdb.Error(str(error)) from error
         for number, field in enumerate(batch.schema):
             if pa.types.is_interval(field.type):
-                columns[number] = [value and cells.span(value) for value in columns[number]]
+                columns[number] = [value and cells.as_timedelta(value) for value in columns[number]]
         yield from zip(*columns, strict=True)
 
 
@@ -92,7 +92,7 @@ def _table(relation: Relation, file: TextIO) -> int:
 def _csv(relation: Relation, file: TextIO, fit: Callable[[str], str] = str) -> int:
     encoders = [cells.csv_encoder(kind) for kind in relation.types]
     writer, count = csv.writer(file), 0
-    writer.writerow(map(cells.defused, relation.columns))
+    writer.writerow(map(cells.no_formula, relation.columns))
     for row in _rows(relation):
         writer.writerow(fit(encode(value)) for encode, value in zip(encoders, row, strict=True))
         count += 1
@@ -157,9 +157,9 @@ def _parquet(relation: Relation, output: Path | None) -> int:
             with spool.open("rb") as file:
                 shutil.copyfileobj(file, sys.stdout.buffer)
         return count
-    with replacing(output) as draft:
-        relation.to_parquet(str(draft), compression="zstd")
-        with draft.open("rb") as file:
+    with replacing(output) as temporary:
+        relation.to_parquet(str(temporary), compression="zstd")
+        with temporary.open("rb") as file:
             return int(pq.read_metadata(file).num_rows)
 
 

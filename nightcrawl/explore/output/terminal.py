@@ -42,7 +42,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def tally(counts: Mapping[str, int]) -> str:
+def list_counts(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
 
 
@@ -66,7 +66,7 @@ def relative(time: datetime, now: datetime) -> str:
     return f"in {span}" if seconds > 0 else f"{span} ago"
 
 
-def _spelled(value: object) -> str:
+def _as_text(value: object) -> str:
     match value:
         case None:
             return "NULL"
@@ -76,10 +76,10 @@ def _spelled(value: object) -> str:
             zone = f" {value.tzname()}" if value.tzinfo else ""
             return f"{value:%Y-%m-%d %H:%M:%S}{zone}"
         case list() | tuple():
-            return f"[{', '.join(map(_spelled, value))}]"
+            return f"[{', '.join(map(_as_text, value))}]"
         case dict():
             return (
-                "{" + ", ".join(f"{name}: {_spelled(item)}" for name, item in value.items()) + "}"
+                "{" + ", ".join(f"{name}: {_as_text(item)}" for name, item in value.items()) + "}"
             )
     return str(value)
 
@@ -94,7 +94,7 @@ def table(
     from rich.cells import cell_len, set_cell_size
 
     def cell(value: object) -> str:
-        return plain(" ".join(_spelled(value)[: 4 * widest].split()))
+        return plain(" ".join(_as_text(value)[: 4 * widest].split()))
 
     rows = list(rows)
     numeric = [

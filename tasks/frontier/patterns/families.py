@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 _GAP = 8  # URLs postponed before the first sample; the gaps then widen
-_MAX_FAMILIES = 400
+_MAX_PATTERNS = 400
 
 
 class Fault(StrEnum):
@@ -17,19 +17,19 @@ class Fault(StrEnum):
 
 
 @dataclass(slots=True)
-class Family:
+class PatternStats:
     pages: int = 0
     good: int = 0
-    debt: float = 0  # raised by unproductive pages, and lowered by good pages
+    penalty: float = 0  # raised by unproductive pages, and lowered by good pages
     fault: str = Fault.NOTHING_NEW  # the latest
     parents: list[str] = field(default_factory=list)  # of a view's URLs that had a fault
     postponed: int = 0
     samples: int = 0  # URLs that were fetched although the pattern was closed
     sampled_at: float = 0
 
-    def repay(self, amount: int) -> bool:
+    def reward(self, amount: int) -> bool:
         """Count a good page. Returns whether the pattern has postponed URLs to check again."""
-        self.debt, self.good = max(0, self.debt - amount), self.good + 1
+        self.penalty, self.good = max(0, self.penalty - amount), self.good + 1
         were_waiting, self.postponed = self.postponed > 0, 0
         return were_waiting
 
@@ -41,12 +41,12 @@ class Family:
         return is_turn or self.sampled_at < stale_before
 
 
-class Families(dict[str, Family]):
+class StatsByPattern(dict[str, PatternStats]):
     """By pattern. To make room, the older ones with the fewest pages are forgotten."""
 
-    def __missing__(self, pattern: str) -> Family:
-        if len(self) >= _MAX_FAMILIES:
-            older = sorted(list(self)[: -_MAX_FAMILIES // 4], key=lambda name: self[name].pages)
-            for name in older[: _MAX_FAMILIES // 4]:
+    def __missing__(self, pattern: str) -> PatternStats:
+        if len(self) >= _MAX_PATTERNS:
+            older = sorted(list(self)[: -_MAX_PATTERNS // 4], key=lambda name: self[name].pages)
+            for name in older[: _MAX_PATTERNS // 4]:
                 del self[name]
-        return self.setdefault(pattern, Family())
+        return self.setdefault(pattern, PatternStats())

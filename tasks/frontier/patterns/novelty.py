@@ -20,7 +20,7 @@ _CAPACITY = 16_384  # hashes, of four bytes each
 _MAX_TEXT = 100_000
 _TABLE = 4  # so many new figures are surely data; fewer may be a timer and a counter
 _PAGER_REACH = 10
-_WITNESSES, _SHORT = 12, 20  # phrases; bytes
+_KEY_PHRASES, _SHORT = 12, 20  # phrases; bytes
 _DAYS = frozenset(map(str, range(1, 29)))
 _GRID = 56  # the most numbers in a month's grid, with those of its weeks
 
@@ -43,14 +43,14 @@ class Novelty(Enum):
     SAME = auto()
 
 
-class Said(NamedTuple):
+class Content(NamedTuple):
     novelty: Novelty
     hashes: frozenset[int]  # of its phrases, figures and pictures
-    witnesses: tuple[int, ...]  # hashes of its longest new phrases; a copy has them all
+    key_phrases: tuple[int, ...]  # hashes of its longest new phrases; a copy has them all
     amounts: int  # a digest of its figures that are not whole numbers
 
 
-class Memory:
+class SeenContent:
     """Hashes of the content of a host's pages. The least recently seen are forgotten."""
 
     def __init__(self, state: bytes = b"") -> None:
@@ -61,16 +61,16 @@ class Memory:
 
     def learn(
         self, url: str, title: str, text: str, pictures: list[str], *, in_series: bool
-    ) -> Said:
+    ) -> Content:
         """With `in_series`, a new combination of known whole numbers counts as a new detail."""
         address = unquote_plus(url[len(origin_of(url)) :]).lower()
-        echoes = set(" ".join(_PHRASE.findall(address)).split())
+        url_words = set(" ".join(_PHRASE.findall(address)).split())
         text = _without_noise(text)
         # A title is new even if a list has shown it as a link.
         titles = [f"<title> {phrase}" for phrase in _PHRASE.findall(_without_noise(title))]
         phrases = {checksum(one): one for one in (*titles, *_PHRASE.findall(text))}
         # "Red shirts" is not new under ?colour=red, if "shirts" has been seen.
-        bare = {code: _without_echoes(one, code, echoes) for code, one in phrases.items()}
+        bare = {code: _without_url_words(one, code, url_words) for code, one in phrases.items()}
         found = _FIGURE.findall(text)
         figures = {checksum(one): one for one in _data_among(found, address)}
         counted = {
@@ -102,15 +102,15 @@ class Memory:
         if novelty is not Novelty.REARRANGED:
             kept.add(wording)
         self._hashes = np.append(self._hashes[~is_asked], np.fromiter(kept, "<u4"))[-_CAPACITY:]
-        return Said(
-            novelty, frozenset(hashes), _witnesses([phrases[code] for code in own]), amounts
+        return Content(
+            novelty, frozenset(hashes), _key_phrases([phrases[code] for code in own]), amounts
         )
 
 
-def _witnesses(own: list[str]) -> tuple[int, ...]:
+def _key_phrases(own: list[str]) -> tuple[int, ...]:
     """Hashes of the longest phrases, if long enough. A title or short phrase may be boilerplate."""
     long = [one for one in own if len(one.encode()) >= _SHORT and not one.startswith("<")]
-    long = sorted(long, key=len)[-_WITNESSES:]
+    long = sorted(long, key=len)[-_KEY_PHRASES:]
     return tuple(map(checksum, long)) if len("".join(long).encode()) >= 3 * _SHORT else ()
 
 
@@ -118,7 +118,7 @@ def checksum(text: str) -> int:
     return crc32(text.encode(errors="replace"))
 
 
-def mark(text: str | None) -> str:
+def short_hash(text: str | None) -> str:
     """A short name for a URL or a value, to store in its place."""
     return f"{checksum(text or ''):x}"
 
@@ -135,12 +135,12 @@ def _without_noise(text: str) -> str:
     return _TIMER.sub(" ", without_dates(text.lower()))
 
 
-def _without_echoes(phrase: str, code: int, echoes: set[str]) -> int:
+def _without_url_words(phrase: str, code: int, url_words: set[str]) -> int:
     """The checksum of the phrase without the URL's words, or 0 if nothing is left."""
     words = phrase.split()
-    if echoes.isdisjoint(words):
+    if url_words.isdisjoint(words):
         return code
-    return checksum(" ".join(word for word in words if word not in echoes))
+    return checksum(" ".join(word for word in words if word not in url_words))
 
 
 def _data_among(found: list[str], address: str) -> set[str]:

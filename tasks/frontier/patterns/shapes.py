@@ -32,14 +32,14 @@ class Shape(NamedTuple):
     view: str  # with * for the parent's name, and the link's own words: /shop/*?sort=up
     any_view: str  # the same with * for those words too: /shop/*?sort=*
     is_view: bool  # it contains its parent's name or id
-    names_more: bool  # it has a number or a long value that its parent lacks
+    has_own_id: bool  # it has a number or a long value that its parent lacks
     is_dated: bool
     keys: list[str]  # a pattern for each of its parameters: /shop/…?sort=*
     changes: dict[str, list[str]]  # the values that the link sets, by that pattern
     subject: list[str]  # if it has a query: its path, and the values that it keeps
     is_same_path: bool
     is_next: bool  # it changes a number, as the link to a next page does
-    names_nothing: bool  # it changes a date, or holds its parent's address as /login?next=/a does
+    is_nameless: bool  # it changes a date, or holds its parent's address as /login?next=/a does
 
 
 @lru_cache(maxsize=2048)  # it is asked for before the request, and after
@@ -58,7 +58,7 @@ def shape_of(url: str, parent: str | None) -> Shape:
     changed = [pair for pair in pairs if pair not in kept]
     numbers = {value for _, value in changed if value.isdigit()}
 
-    names_more = any(not _WORD.fullmatch(value) for _, value in changed) or any(
+    has_own_id = any(not _WORD.fullmatch(value) for _, value in changed) or any(
         map(_HAS_DIGIT.search, set(segments).difference(parent_segments, renamed))
     )
     keeps_all = len(renamed) >= len(names) and {*filter(_HAS_DIGIT.search, parent_segments)} <= {
@@ -78,8 +78,8 @@ def shape_of(url: str, parent: str | None) -> Shape:
         series=series_of(url),
         view=_join(path, [*subject, *words]),
         any_view=_join(path, [*subject, *(f"{key}={_open(value)}" for key, value in changed)]),
-        is_view=bool(renamed) and (keeps_all or not names_more),
-        names_more=names_more,
+        is_view=bool(renamed) and (keeps_all or not has_own_id),
+        has_own_id=has_own_id,
         is_dated=bool(dated) if pairs else _ends_in_date(segments),
         keys=list(keys.values()),
         changes=changes,
@@ -88,7 +88,7 @@ def shape_of(url: str, parent: str | None) -> Shape:
         else [],
         is_same_path=is_same_path,
         is_next=is_same_path and bool(numbers if len(changed) == 1 else numbers - {"0", "1"}),
-        names_nothing=bool(nameless),
+        is_nameless=bool(nameless),
     )
 
 

@@ -10,13 +10,14 @@ from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import SEEDS
-from nightcrawl.storage.tables.table import INT, TEXT, TEXTS
+from nightcrawl.storage.tables.table import INT, TEXT, TEXTS, Table
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.seeds.site import Site
 from nightcrawl.tasks.web.urls.normalize import host_of, identity
 
 OPTIONS = ("scope", "include", "exclude", "max_depth", "requisites", "render")
 _ROWS_AT_ONCE = 50_000
+_SITES = Table("sites", {"site": INT, "tags": TEXTS})
 
 
 class SeedSettings(Protocol):
@@ -55,12 +56,7 @@ def choose_scopes(
             "tags", pa.array([site.tags for _, site in listed.values()], TEXTS)
         ),
         "asked": _keyed(_urls(urls)).append_column("site", pa.array(map(sites.number, urls), INT)),
-        "sites": pa.table(
-            {
-                "site": pa.array(range(len(settings.site)), INT),
-                "tags": pa.array([site.tags for site in settings.site], TEXTS),
-            }
-        ),
+        "sites": _SITES.rows({"site": n, "tags": s.tags} for n, s in enumerate(settings.site)),
         "named": _urls(sites.named),
         "options": SEEDS.rows([given]).select(OPTIONS),
     }

@@ -44,7 +44,7 @@ class Scope(NamedTuple):
         return datetime.combine(day, time(), UTC) if day else None
 
     @property
-    def terms(self) -> str:
+    def options_text(self) -> str:
         """Every option that decides whether a URL is wanted, as text for a digest."""
         options = self.kind, self.include, self.exclude, self.max_depth, self.requisites
         return repr((options, self.since))

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.tables.table import INT, REAL
 from nightcrawl.tasks.frontier.seeds.scope import Scope, areas_around
-from nightcrawl.tasks.frontier.seeds.starts import Start, Starts
+from nightcrawl.tasks.frontier.seeds.start_urls import StartUrl, StartUrls
 from nightcrawl.tasks.web.urls.normalize import identity
 
 _PAGE = 0  # the policy number of a single page, which has no scope
@@ -24,10 +24,10 @@ class Scopes(Mapping[str, Scope]):
 
     def __init__(self, scopes: Iterable[Scope], pages: Sequence[str] = ()) -> None:
         self._policies: list[Scope | None] = [None]  # distinct options, as scopes with no seed
-        self._forget()
+        self._reset_caches()
         by_key = {identity(url): url for url in pages}
         named = ((url, key, _PAGE) for key, url in by_key.items())
-        self._layers = [Starts.of(chain(named, self._of(scopes)), self._policies, moved=False)]
+        self._layers = [StartUrls.of(chain(named, self._of(scopes)), self._policies, moved=False)]
 
     def __getitem__(self, seed: str) -> Scope:
         if seed not in self._scopes:
@@ -51,7 +51,7 @@ class Scopes(Mapping[str, Scope]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._forget()
+        self._reset_caches()
 
     @property
     def given(self) -> pa.Table:
@@ -72,9 +72,9 @@ class Scopes(Mapping[str, Scope]):
     @property
     def weights(self) -> pa.Table:
         """The key and weight of each start URL."""
-        starts = self.table
-        weights = self.policies["weight"].take(starts["policy"])
-        return pa.table({"key": starts["key"], "weight": weights})
+        start_urls = self.table
+        weights = self.policies["weight"].take(start_urls["policy"])
+        return pa.table({"key": start_urls["key"], "weight": weights})
 
     @property
     def renders(self) -> bool:
@@ -90,27 +90,27 @@ class Scopes(Mapping[str, Scope]):
 
     def around(self, key: str, domain: str) -> list[Scope]:
         """The scopes that cover a key, earliest first, without repeats of the same options."""
-        if self.mark(domain) is None:
+        if self.domain_digest(domain) is None:
             return []
         found = sorted(one for area in areas_around(key, domain) for one in self._in_area(area))
         return [scope for _, _, seed in found if (scope := self[seed]).covers(key, domain)]
 
-    def mark(self, domain: str) -> int | None:
+    def domain_digest(self, domain: str) -> int | None:
         """A digest of the scopes on a domain, if there are any. due.sql works out the same."""
-        if domain not in self._marks:
-            marks = [
-                layer.numbers("mark")[np.asarray(rows)]
+        if domain not in self._digests:
+            digests = [
+                layer.numbers("scope_digest")[np.asarray(rows)]
                 for layer in self._layers
                 if (rows := layer.find("domain", domain))
             ]
-            self._marks[domain] = _mixed(np.concatenate(marks)) if marks else None
-        return self._marks[domain]
+            self._digests[domain] = _xor(np.concatenate(digests)) if digests else None
+        return self._digests[domain]
 
-    def roaming_mark(self) -> int:
+    def cross_domain_digest(self) -> int:
         """A digest of the given start URLs whose scope can reach any domain."""
         roams = np.array([not p or p.kind == "any" or p.requisites for p in self._policies])
         given = self._layers[0]
-        return _mixed(given.numbers("mark")[roams[given.numbers("policy")]])
+        return _xor(given.numbers("scope_digest")[roams[given.numbers("policy")]])
 
     def was_given(self, domain: str, origins: Iterable[str]) -> bool:
         """Whether a start URL that the run was given is at one of these origins."""
@@ -139,11 +139,11 @@ class Scopes(Mapping[str, Scope]):
         """A copy with more scopes. Their seeds must be new, and their `moved_to` is ignored."""
         after = copy.copy(self)
         after._policies = list(self._policies)
-        return after._with(Starts.of(after._of(scopes), after._policies, moved=False))
+        return after._with(StartUrls.of(after._of(scopes), after._policies, moved=False))
 
-    def with_moves(self, moves: Iterable[Start]) -> Self:
+    def with_moves(self, moves: Iterable[StartUrl]) -> Self:
         """A copy with more redirect targets of seeds or pages. The targets must be new."""
-        return self._with(Starts.of(moves, self._policies, moved=True))
+        return self._with(StartUrls.of(moves, self._policies, moved=True))
 
     def shared(self, new_file: Iterator[Scratch]) -> Self:
         """A copy with its large layers in files, so that it is quick to send to a worker."""
@@ -154,7 +154,7 @@ class Scopes(Mapping[str, Scope]):
         ]
         return after
 
-    def _with(self, new: Starts) -> Self:
+    def _with(self, new: StartUrls) -> Self:
         if not new:
             return self
         after, layers = copy.copy(self), list(self._layers)
@@ -164,7 +164,7 @@ class Scopes(Mapping[str, Scope]):
         after._layers = [*layers, new]
         return after
 
-    def _of(self, scopes: Iterable[Scope]) -> Iterator[Start]:
+    def _of(self, scopes: Iterable[Scope]) -> Iterator[StartUrl]:
         numbers = {_options(policy): n for n, policy in enumerate(self._policies) if policy}
         for scope in scopes:
             if (number := numbers.get(options := _options(scope))) is None:
@@ -183,25 +183,25 @@ class Scopes(Mapping[str, Scope]):
                 for n in sorted(np.unique(policies, return_index=True)[1]):
                     first = place, rows[n], layer.text("seed", rows[n])
                     if policy := self._policies[policies[n]]:
-                        firsts.setdefault(policy.terms, first)
+                        firsts.setdefault(policy.options_text, first)
         return self._areas.setdefault(area, list(firsts.values())) if firsts else []
 
-    def _rows(self, column: str, value: str) -> Iterator[tuple[Starts, int]]:
+    def _rows(self, column: str, value: str) -> Iterator[tuple[StartUrls, int]]:
         for layer in self._layers:
             yield from (
                 (layer, r) for r in layer.find(column, value) if layer.text(column, r) == value
             )
 
-    def _at(self, layer: Starts, row: int) -> Scope | None:
+    def _at(self, layer: StartUrls, row: int) -> Scope | None:
         return self._policies[int(layer.numbers("policy")[row])]
 
     def _seeds(self) -> pa.ChunkedArray:
         own = self.table.filter((pc.field("policy") != _PAGE) & ~pc.field("moved"))
         return pc.coalesce(own["seed"], own["key"])
 
-    def _forget(self) -> None:
+    def _reset_caches(self) -> None:
         self._scopes: dict[str, Scope] = {}
-        self._marks: dict[str, int | None] = {}
+        self._digests: dict[str, int | None] = {}
         self._areas: dict[str, list[tuple[int, int, str]]] = {}
 
 
@@ -209,9 +209,9 @@ def _options(scope: Scope) -> tuple[object, ...]:
     return scope[1:-2], id(scope.site)
 
 
-def _public(layer: Starts) -> pa.Table:
-    return layer.rows.select(["key", "seed", "domain", "area", "policy", "moved", "mark"])
+def _public(layer: StartUrls) -> pa.Table:
+    return layer.rows.select(["key", "seed", "domain", "area", "policy", "moved", "scope_digest"])
 
 
-def _mixed(marks: Any) -> int:
-    return int(np.bitwise_xor.reduce(marks))
+def _xor(digests: Any) -> int:
+    return int(np.bitwise_xor.reduce(digests))

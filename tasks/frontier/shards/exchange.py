@@ -51,7 +51,7 @@ class Exchange:
         if writer.manifest.number == self._sent_up_to:
             return 0
         sql = load(__file__, "unsent")
-        scopes = {"starts": rules.scopes.table}
+        scopes = {"start_urls": rules.scopes.table}
         while rows := query(writer.con, sql, scopes, shards=count, most=_URLS_A_ROUND).to_pylist():
             batches: dict[Shard, list[Row]] = defaultdict(list)
             for row in rows:

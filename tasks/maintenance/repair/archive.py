@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 from warcio.warcwriter import WARCWriter
 
-from nightcrawl.storage import marks
+from nightcrawl.storage import file_tags
 from nightcrawl.storage.archive.records import Record, WarcFile
 from nightcrawl.storage.backends.files import read_chunks
 from nightcrawl.storage.errors import StoreError
@@ -20,8 +20,8 @@ from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import FETCHES, PLACE_COLUMNS, RUNS, WARCS
 from nightcrawl.storage.verify.archive import check_file, own_fault
 from nightcrawl.tasks.fetch.settings import FetchSettings
-from nightcrawl.tasks.maintenance.repair.draft import Draft
 from nightcrawl.tasks.maintenance.repair.responses import Row, fetch_of, record_id
+from nightcrawl.tasks.maintenance.repair.staged_writer import StagedWriter
 
 _NAMED = """SELECT path, size, sha256 FROM stored.warcs FULL JOIN (
     SELECT DISTINCT warc_file AS path FROM stored.fetches WHERE warc_file NOTNULL) USING (path)"""
@@ -30,48 +30,50 @@ _KNOWN = """SELECT fetch_id FROM found
         OR md5(key) IN (FROM purged)"""
 
 
-def mend_archive(
-    draft: Draft, damaged: Collection[str] | None, settings: FetchSettings
+def repair_archive(
+    staged: StagedWriter, damaged: Collection[str] | None, settings: FetchSettings
 ) -> Counter[str]:
     """`damaged` are the files that `verify` found damaged, or None if it could not check."""
-    con, files = draft.con, draft.store.files
+    con, files = staged.con, staged.store.files
     con.execute("CREATE TEMP TABLE salvaged AS FROM stored.fetches LIMIT 0")
     con.execute("CREATE TEMP TABLE opened (path VARCHAR)")
     named = {row["path"]: row for row in query(con, _NAMED, {}).to_pylist()}
     # Other files are uncommitted or superseded, unless both tables may have lost rows.
-    if {WARCS.name, FETCHES.name} <= draft.lost:
-        found = [path for path in files.list("warc") if marks.may_be_own(path, draft.keys)]
-        if RUNS.name not in draft.lost and draft.manifest.of(RUNS.name):
-            own = OwnFiles(draft.store, con)
+    if {WARCS.name, FETCHES.name} <= staged.lost:
+        found = [path for path in files.list("warc") if file_tags.may_be_own(path, staged.keys)]
+        if RUNS.name not in staged.lost and staged.manifest.of(RUNS.name):
+            own = OwnFiles(staged.store, con)
             found = [path for path in found if path in own or own.is_of_own_run(path)]
         named = {path: {"path": path, "size": None} for path in found} | named
-    listed, doubted = [], draft.lost & {WARCS.name, FETCHES.name}
+    listed, distrusted = [], staged.lost & {WARCS.name, FETCHES.name}
     for path, row in sorted(named.items(), reverse=True):  # a copy before what it superseded
-        if not (doubted or damaged is None or path in damaged):
+        if not (distrusted or damaged is None or path in damaged):
             continue
         logged = query(con, "FROM stored.fetches WHERE warc_file = $path", {}, path=path)
         if row["size"] is None or check_file(files, row, logged.to_pylist()):
             con.execute("INSERT INTO opened VALUES (?)", [path])
-            listed += _salvage(draft, row, logged.to_pylist(), settings)
+            listed += _salvage(staged, row, logged.to_pylist(), settings)
     con.execute(load(__file__, "fetches"))
     dropped = [
-        Revision(FETCHES, drop="fetch_id IN (SELECT fetch_id FROM mended)"),
+        Revision(FETCHES, drop="fetch_id IN (SELECT fetch_id FROM repaired)"),
         Revision(WARCS, drop="path IN (FROM opened)"),
     ]
     [(lost, rebuilt)] = con.sql(
         "SELECT count(*) FILTER (warc_file IS NULL), "
-        "count(*) FILTER (fetch_id NOT IN (SELECT fetch_id FROM stored.fetches)) FROM mended"
+        "count(*) FILTER (fetch_id NOT IN (SELECT fetch_id FROM stored.fetches)) FROM repaired"
     ).fetchall()
-    swap = revise(draft, dropped)
-    draft.commit({WARCS: WARCS.rows(listed)}, add=swap.add, drop=swap.drop)
-    draft.put(FETCHES, "FROM mended ORDER BY fetched_at")
-    _follow(draft)
+    swap = revise(staged, dropped)
+    staged.commit({WARCS: WARCS.rows(listed)}, add=swap.add, drop=swap.drop)
+    staged.put(FETCHES, "FROM repaired ORDER BY fetched_at")
+    _update_places(staged)
     return Counter({"rebuilt:fetches": rebuilt, "captures_lost": lost})
 
 
-def _salvage(draft: Draft, listed: Row, logged: list[Row], settings: FetchSettings) -> list[Row]:
+def _salvage(
+    staged: StagedWriter, listed: Row, logged: list[Row], settings: FetchSettings
+) -> list[Row]:
     """Put a file's intact captures in `salvaged`, and return its row of `warcs` or its copy's."""
-    files, path = draft.store.files, listed["path"]
+    files, path = staged.store.files, listed["path"]
     if not files.exists(path):
         return []
     warc, by_id = WarcFile(files, path), {row["fetch_id"]: row for row in logged}
@@ -84,18 +86,18 @@ def _salvage(draft: Draft, listed: Row, logged: list[Row], settings: FetchSettin
         rows.append(row | {"warc_offset": response.offset, "warc_length": len(response.member)})
         lengths[row["fetch_id"]] = len(response.member) + len(request.member)
     unlogged = {"found": FETCHES.rows(row for row in rows if row["fetch_id"] not in by_id)}
-    elsewhere = set(query(draft.con, _KNOWN, unlogged)["fetch_id"].to_pylist())
+    elsewhere = set(query(staged.con, _KNOWN, unlogged)["fetch_id"].to_pylist())
     rows = [row for row in rows if row["fetch_id"] not in elsewhere]
 
-    size, sha256 = _measure(draft, path)
+    size, sha256 = _measure(staged, path)
     covered = (len(info.member) if info else 0) + sum(lengths[row["fetch_id"]] for row in rows)
     if not (info and rows and covered == size and listed.get("sha256") in (None, sha256)):
-        draft.aside.append(path)
+        staged.damaged_files.append(path)
         if not rows:
             return []
-        path = _copy(draft, warc, path, rows, info.block if info else b"")
-        size, sha256 = _measure(draft, path)
-    draft.con.from_arrow(FETCHES.rows(rows)).insert_into("salvaged")
+        path = _copy(staged, warc, path, rows, info.block if info else b"")
+        size, sha256 = _measure(staged, path)
+    staged.con.from_arrow(FETCHES.rows(rows)).insert_into("salvaged")
     written_at = min(filter(None, (row["fetched_at"] for row in rows)), default=datetime.now(UTC))
     return [{"path": path, "size": size, "sha256": sha256, "written_at": written_at}]
 
@@ -124,9 +126,9 @@ def _intact(warc: WarcFile, offset: int) -> Record | None:
         raise  # the bucket cannot be reached, which says nothing of the record
 
 
-def _copy(draft: Draft, warc: WarcFile, old: str, rows: list[Row], info: bytes) -> str:
+def _copy(staged: StagedWriter, warc: WarcFile, old: str, rows: list[Row], info: bytes) -> str:
     """Write the captures of `rows` to a new file, and point the rows at it."""
-    path = marks.path_for_copy(draft.store.files, old)
+    path = file_tags.path_for_copy(staged.store.files, old)
     name = path.rpartition("/")[2]
     fields = dict(line.split(": ", 1) for line in info.decode().splitlines())
     head = io.BytesIO()
@@ -134,7 +136,7 @@ def _copy(draft: Draft, warc: WarcFile, old: str, rows: list[Row], info: bytes) 
     writer.write_record(
         writer.create_warcinfo_record(name, {"format": "WARC File Format 1.1"} | fields)
     )
-    with draft.store.files.create(path) as file:
+    with staged.store.files.create(path) as file:
         file.write(head.getvalue())
         for row in rows:
             members = warc.capture(row["fetch_id"], row["warc_offset"])
@@ -143,32 +145,32 @@ def _copy(draft: Draft, warc: WarcFile, old: str, rows: list[Row], info: bytes) 
     return path
 
 
-def _measure(draft: Draft, path: str) -> tuple[int, str]:
+def _measure(staged: StagedWriter, path: str) -> tuple[int, str]:
     digest, size = hashlib.sha256(), 0
-    for chunk in read_chunks(draft.store.files, path):
+    for chunk in read_chunks(staged.store.files, path):
         digest.update(chunk)
         size += len(chunk)
     return size, digest.hexdigest()
 
 
-def _follow(draft: Draft) -> None:
+def _update_places(staged: StagedWriter) -> None:
     """Point every row at its capture's new place, or at null if the capture is lost."""
     revisions = []
     for table in TABLES.values():
         if "warc_file" in table.columns and table is not FETCHES:
             own = "version_id" if "version_id" in table.columns else "fetch_id"
-            draft.con.execute(
-                f"CREATE TEMP TABLE astray_{table.name} AS SELECT DISTINCT t.{own} AS id, "
+            staged.con.execute(
+                f"CREATE TEMP TABLE moved_{table.name} AS SELECT DISTINCT t.{own} AS id, "
                 "f.warc_file AS new_warc_file, f.warc_offset AS new_warc_offset, "
                 f"f.warc_length AS new_warc_length FROM stored.{table.name} t "
                 f"LEFT JOIN stored.fetches f ON f.fetch_id = t.{own} "
                 "WHERE (t.warc_file, t.warc_offset) IS DISTINCT FROM (f.warc_file, f.warc_offset)"
             )
             places = {
-                name: f"(SELECT new_{name} FROM astray_{table.name} WHERE id = {own})"
+                name: f"(SELECT new_{name} FROM moved_{table.name} WHERE id = {own})"
                 for name in PLACE_COLUMNS
             }
-            mend = Mend(f"{own} IN (SELECT id FROM astray_{table.name})", places)
-            revisions.append(Revision(table, mends=[mend]))
-    swap = revise(draft, revisions)
-    draft.commit(add=swap.add, drop=swap.drop)
+            update = Mend(f"{own} IN (SELECT id FROM moved_{table.name})", places)
+            revisions.append(Revision(table, mends=[update]))
+    swap = revise(staged, revisions)
+    staged.commit(add=swap.add, drop=swap.drop)

@@ -4,7 +4,7 @@ SELECT * REPLACE (if(role = 'rendered', 'page', role) AS role) FROM stored.fetch
 WHERE role NOT IN ('robots', 'subresource', 'login') AND outcome IN ('ok', 'withheld')
 QUALIFY 1 = row_number() OVER (PARTITION BY key ORDER BY fetched_at DESC);
 
-CREATE TEMP TABLE answers AS
+CREATE TEMP TABLE last_requests AS
 WITH marked AS (
     SELECT *, max(fetched_at) FILTER (reason IS DISTINCT FROM 'not_found')
         OVER (PARTITION BY key) AS found_at

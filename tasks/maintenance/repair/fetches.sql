@@ -1,5 +1,5 @@
 -- The rows of `fetches` to rewrite, from the captures `salvaged` from the WARC files in `opened`.
-CREATE TEMP TABLE mended AS
+CREATE TEMP TABLE repaired AS
 WITH roles AS (
     SELECT key, any_value(role) AS role FROM (
         SELECT key, role FROM stored.frontier

@@ -6,7 +6,7 @@ WITH mentions AS (
         min(c.fetched_at) AS discovered_at
     FROM stored.links l JOIN captures c USING (fetch_id) GROUP BY ALL
 ), wanted AS (
-    SELECT key FROM answers a LEFT JOIN stored.frontier f USING (key)
+    SELECT key FROM last_requests a LEFT JOIN stored.frontier f USING (key)
     WHERE (f.visited_at IS NULL OR f.visited_at < a.fetched_at) AND NOT is_probe(key)
     UNION
     SELECT key FROM mentions ANTI JOIN stored.frontier USING (key)
@@ -42,7 +42,7 @@ SELECT key,
 FROM wanted
 LEFT JOIN stored.frontier f USING (key)
 LEFT JOIN stored.pages p USING (key)
-LEFT JOIN answers a USING (key)
+LEFT JOIN last_requests a USING (key)
 LEFT JOIN captures c USING (key)
 LEFT JOIN mentions m USING (key)
 LEFT JOIN reached r USING (key)

@@ -12,7 +12,7 @@ _LEARNED = "what it knew of how often pages change is learned again"
 _BASELINE = "the next pass of each watch is a new baseline, and reports no events"
 _FROM_NOW = "rules look only at what happens from now on"
 # By table or folder: how it is rebuilt, and what cannot be brought back.
-_OUTLOOK: dict[str, tuple[str, str | None]] = {
+_REMEDIES: dict[str, tuple[str, str | None]] = {
     manifest.FOLDER: ("rebuild the latest manifest; an older one is not needed", None),
     "warc": (
         "keep its intact captures, and have the next crawl fetch the other pages whole",
@@ -108,5 +108,5 @@ def plan(store: Store) -> Repair:
 
 def step_for(damage: Damage) -> Step:
     subject = damage.place.removeprefix("tables/").removeprefix("table ").partition("/")[0]
-    outlook = _OUTLOOK.get(subject, ("go on without it", "its rows"))
-    return Step(subject, damage.place, damage.problem, *outlook)
+    remedy = _REMEDIES.get(subject, ("go on without it", "its rows"))
+    return Step(subject, damage.place, damage.problem, *remedy)

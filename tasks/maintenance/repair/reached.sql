@@ -4,7 +4,7 @@ WITH RECURSIVE edges AS MATERIALIZED (
     SELECT source_key, target_key, (c.role = 'page' AND l.role <> 'requisite')::INT AS step
     FROM stored.links l JOIN captures c USING (fetch_id)
     UNION ALL
-    SELECT key, identity_of(location), 0 FROM answers WHERE location NOTNULL
+    SELECT key, identity_of(location), 0 FROM last_requests WHERE location NOTNULL
 ), roots AS (
     SELECT key, seed, depth FROM stored.frontier WHERE seed NOTNULL
     UNION ALL

@@ -20,12 +20,12 @@ from nightcrawl.storage.verify import Damage
 from nightcrawl.storage.verify.audit import verify
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.maintenance.purge import finish_purge
-from nightcrawl.tasks.maintenance.repair.archive import mend_archive
-from nightcrawl.tasks.maintenance.repair.draft import Draft
-from nightcrawl.tasks.maintenance.repair.frontier import mend_frontier
+from nightcrawl.tasks.maintenance.repair.archive import repair_archive
+from nightcrawl.tasks.maintenance.repair.frontier import repair_frontier
 from nightcrawl.tasks.maintenance.repair.plan import Repair, plan, step_for
 from nightcrawl.tasks.maintenance.repair.settings import RepairSettings
-from nightcrawl.tasks.maintenance.repair.state import mend_state
+from nightcrawl.tasks.maintenance.repair.staged_writer import StagedWriter
+from nightcrawl.tasks.maintenance.repair.state import repair_state
 from nightcrawl.tasks.maintenance.repair.text import TextRepair
 from nightcrawl.tasks.pool import Pool
 from nightcrawl.tasks.web.urls.normalize import domain_of, host_of, identity
@@ -49,18 +49,18 @@ def repair(
     try:
         if not (done := plan(store)).steps:
             return done
-        draft = Draft(store, lock, memory or MemoryPlan())
-        with draft.con:
-            done.counts = dict(+_mend(draft, done, settings, parsers))
+        staged = StagedWriter(store, lock, memory or MemoryPlan())
+        with staged.con:
+            done.counts = dict(+_rebuild(staged, done, settings, parsers))
             done.run_id, seconds = new_id(), time.monotonic() - began
             run = {"run_id": done.run_id, "kind": "repair", "seeds": [], "settings": "{}"}
             run |= {"outcome": "finished", "stop_reason": "done", "counts": json.dumps(done.counts)}
             times = {"started_at": now, "updated_at": now, "seconds": seconds}
-            draft.commit({RUNS: RUNS.rows([run | times])})
-            draft.publish()
+            staged.commit({RUNS: RUNS.rows([run | times])})
+            staged.publish()
         if any(step.place == search.NAME for step in done.steps):
             search.discard_index(store)
-        catalog.refresh(store, draft.manifest)
+        catalog.refresh(store, staged.manifest)
         if files.exists(PURGING):
             writer = Writer(store, lock, memory or MemoryPlan())
             with writer.con:
@@ -71,44 +71,46 @@ def repair(
         lock.release()
 
 
-def _mend(draft: Draft, done: Repair, settings: RepairSettings, parsers: Pool) -> Counter[str]:
+def _rebuild(
+    staged: StagedWriter, done: Repair, settings: RepairSettings, parsers: Pool
+) -> Counter[str]:
     places = [step.place for step in done.steps]
-    unplanned = [path for path in draft.aside if path not in places]  # of a lost manifest
+    unplanned = [path for path in staged.damaged_files if path not in places]  # of a lost manifest
     done.steps += [step_for(Damage(path, "is missing or damaged")) for path in unplanned]
-    draft.aside += [place for place in places if place.startswith(f"{manifest.FOLDER}/")]
+    staged.damaged_files += [place for place in places if place.startswith(f"{manifest.FOLDER}/")]
     if any(place.startswith("table ") for place in places):
-        draft.doubt_derived_tables()
+        staged.distrust_derived_tables()
     for name, function in ("identity_of", identity), ("host_of", host_of), ("domain_of", domain_of):
-        draft.con.create_function(name, function, ["VARCHAR"], "VARCHAR")
-    _keep_purged_out(draft)
+        staged.con.create_function(name, function, ["VARCHAR"], "VARCHAR")
+    _keep_purged_out(staged)
 
     counts = Counter(f"damaged:{step.subject}" for step in done.steps)
     # With the latest manifest lost, `verify` has not seen all of the archive.
     unseen = any(step.subject == manifest.FOLDER for step in done.steps)
-    counts += mend_archive(draft, None if unseen else places, settings)
-    draft.con.execute(load(__file__, "captures"))
-    counts += mend_frontier(draft, settings)
-    counts += TextRepair(draft, settings, parsers).mend()
-    counts += mend_state(draft, settings)
-    counts["set_aside"] = sum(map(draft.store.files.exists, draft.aside))
+    counts += repair_archive(staged, None if unseen else places, settings)
+    staged.con.execute(load(__file__, "captures"))
+    counts += repair_frontier(staged, settings)
+    counts += TextRepair(staged, settings, parsers).run()
+    counts += repair_state(staged, settings)
+    counts["set_aside"] = sum(map(staged.store.files.exists, staged.damaged_files))
     return counts
 
 
-def _keep_purged_out(draft: Draft) -> None:
+def _keep_purged_out(staged: StagedWriter) -> None:
     """An unfinished purge's old files are still on disk, so drop their rows about its target."""
-    unfinished = draft.store.files.exists(PURGING)
-    draft.con.execute(
+    unfinished = staged.store.files.exists(PURGING)
+    staged.con.execute(
         f"CREATE TEMP TABLE purged AS SELECT page_id FROM stored.erased WHERE {unfinished}"
     )
-    if not (unfinished and draft.gathered):
+    if not (unfinished and staged.has_no_manifest):
         return
     revisions = []
     for table in TABLES.values():
         names = table.columns.keys() & {"key", "source_key", "target_key", "url", "seed"}
         if tests := [f"md5({name}) IN (FROM purged)" for name in sorted(names)]:
             revisions.append(Revision(table, drop=" OR ".join(tests)))
-    swap = revise(draft, revisions)
-    draft.commit(add=swap.add, drop=swap.drop)
+    swap = revise(staged, revisions)
+    staged.commit(add=swap.add, drop=swap.drop)
 
 
 def _fence(store: Store) -> None:

@@ -25,7 +25,7 @@ Row = dict[str, Any]
 _CUT_BY = {"length": Reason.TOO_LARGE, "time": Reason.TIMEOUT, "disconnect": Reason.BAD_RESPONSE}
 
 
-def reading(files: Files, fetch: Mapping[str, Any], settings: FetchSettings) -> ParsedResponse:
+def reparse(files: Files, fetch: Mapping[str, Any], settings: FetchSettings) -> ParsedResponse:
     """`fetch` is a row of `fetches`, perhaps `with_requisites`. A lost capture parses as empty."""
     if not fetch["warc_file"]:
         return ParsedResponse()
@@ -88,7 +88,7 @@ def fetch_of(files: Files, path: str, record: Record, settings: FetchSettings) -
     if cut or status >= 300 or status == 206:
         reason = _CUT_BY.get(cut or "", Reason.BAD_RESPONSE)
         return row | {"outcome": Outcome.FAILED, "reason": reason}
-    target = ROLE_FIELD not in fields and reading(files, row, settings).refresh
+    target = ROLE_FIELD not in fields and reparse(files, row, settings).refresh
     if target and identity(target) != row["key"]:
         return row | {"outcome": Outcome.REDIRECT, "location": target}
     return row | {"outcome": Outcome.OK}

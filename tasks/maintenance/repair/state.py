@@ -7,29 +7,29 @@ from nightcrawl.storage.tables.crawl import HOSTS, ROBOTS, RUNS, SEEDS
 from nightcrawl.storage.tables.text import CHANGES
 from nightcrawl.storage.tables.watch import ALERTS, ITEMS, JUDGED, RULES, WATCHES
 from nightcrawl.tasks.frontier.seeds.remembered import SeedSettings
-from nightcrawl.tasks.maintenance.repair.draft import Draft
+from nightcrawl.tasks.maintenance.repair.staged_writer import StagedWriter
 
 _FROM_NOW = """SELECT rule, greatest(since, INTERVAL 1 MICROSECOND + (SELECT max(seen_at) FROM (
         SELECT seen_at FROM stored.changes UNION ALL SELECT seen_at FROM stored.events
     ))) AS since FROM stored.rules"""
 
 
-def mend_state(draft: Draft, settings: SeedSettings) -> Counter[str]:
-    lost, counts = draft.lost, Counter[str]()
+def repair_state(staged: StagedWriter, settings: SeedSettings) -> Counter[str]:
+    lost, counts = staged.lost, Counter[str]()
     if SEEDS.name in lost:
-        for seeds in draft.rows(load(__file__, "seeds"), SEEDS.group_rows):
+        for seeds in staged.rows(load(__file__, "seeds"), SEEDS.group_rows):
             for seed in seeds:
                 seed["tags"] = list(site.tags) if (site := settings.site_of(seed["url"])) else []
-            draft.commit({SEEDS: SEEDS.rows(seeds)})
+            staged.commit({SEEDS: SEEDS.rows(seeds)})
             counts["rebuilt:seeds"] += len(seeds)
     if RUNS.name in lost:
-        counts["rebuilt:runs"] = draft.put(RUNS, load(__file__, "runs"))
+        counts["rebuilt:runs"] = staged.put(RUNS, load(__file__, "runs"))
     if lost & {HOSTS.name, ROBOTS.name}:  # a host learns its Crawl-delay as robots.txt is read
-        draft.put(ROBOTS, "SELECT * REPLACE (fetched_at AS expires_at) FROM stored.robots")
+        staged.put(ROBOTS, "SELECT * REPLACE (fetched_at AS expires_at) FROM stored.robots")
     if lost & {ITEMS.name, WATCHES.name}:  # as if their settings had changed, which is no event
-        draft.put(WATCHES, "SELECT * REPLACE (NULL AS baseline) FROM stored.watches")
+        staged.put(WATCHES, "SELECT * REPLACE (NULL AS baseline) FROM stored.watches")
     if ITEMS.name in lost:
-        draft.put(ITEMS, "SELECT * REPLACE ('' AS recipe) FROM stored.items")
+        staged.put(ITEMS, "SELECT * REPLACE ('' AS recipe) FROM stored.items")
     if lost & {CHANGES.name, RUNS.name, ALERTS.name, JUDGED.name, RULES.name}:
-        draft.put(RULES, _FROM_NOW)
+        staged.put(RULES, _FROM_NOW)
     return counts

@@ -27,9 +27,9 @@ from nightcrawl.tasks.extract.content import Quality, unreadable
 from nightcrawl.tasks.extract.digests import stamps
 from nightcrawl.tasks.extract.digests.fingerprint import fingerprint
 from nightcrawl.tasks.fetch_status import WITH_CAPTURE
-from nightcrawl.tasks.maintenance.repair.draft import Draft
-from nightcrawl.tasks.maintenance.repair.responses import Row, reading
+from nightcrawl.tasks.maintenance.repair.responses import Row, reparse
 from nightcrawl.tasks.maintenance.repair.settings import RepairSettings
+from nightcrawl.tasks.maintenance.repair.staged_writer import StagedWriter
 from nightcrawl.tasks.pool import Pool
 from nightcrawl.tasks.web.robots.robots_txt import Robots
 from nightcrawl.tasks.web.urls.normalize import identity
@@ -44,45 +44,45 @@ _WORDS = "SELECT p.*, t.title, t.text FROM stored.pages p JOIN stored.texts t US
 
 @dataclass(frozen=True)
 class TextRepair:
-    draft: Draft
+    staged: StagedWriter
     settings: RepairSettings
     pool: Pool
 
-    def mend(self) -> Counter[str]:
-        draft, lost, counts = self.draft, self.draft.lost, Counter[str]()
+    def run(self) -> Counter[str]:
+        staged, lost, counts = self.staged, self.staged.lost, Counter[str]()
         if TEXTS.name in lost:
             counts["rebuilt:texts"] = self._extract_versions()
         counts["pages_lost"] = self._drop_what_has_no_text()
         if CHANGES.name in lost:
-            counts["rebuilt:changes"] = draft.put(CHANGES, load(__file__, "changes"))
+            counts["rebuilt:changes"] = staged.put(CHANGES, load(__file__, "changes"))
         if PAGES.name in lost:
-            for rows in draft.rows(load(__file__, "pages")):
-                draft.commit({PAGES: PAGES.rows(map(self._page, rows))})
+            for rows in staged.rows(load(__file__, "pages")):
+                staged.commit({PAGES: PAGES.rows(map(self._page, rows))})
                 counts["rebuilt:pages"] += len(rows)
         if counts["pages_lost"] or lost & {TEXTS.name, PAGES.name, FINGERPRINTS.name}:
             counts["rebuilt:fingerprints"] = self._fingerprint()
         if EXCLUSIONS.name in lost:
             counts["rebuilt:exclusions"] = self._exclude()
         if counts["pages_lost"] or lost & {PAGES.name, PENDING.name, HELD.name}:
-            for rows in draft.rows(load(__file__, "unread")):
+            for rows in staged.rows(load(__file__, "unread")):
                 queued = (row | self._flags(row, row) for row in rows)
-                draft.commit({PENDING: PENDING.rows(queued)})
+                staged.commit({PENDING: PENDING.rows(queued)})
                 counts["rebuilt:pending"] += len(rows)
         return counts
 
     def _extract_versions(self) -> int:
         count = 0
-        for rows in self.draft.rows(load(__file__, "versions")):
+        for rows in self.staged.rows(load(__file__, "versions")):
             texts = TEXTS.rows(row | text for row in rows if (text := self._extract(row, row)))
-            self.draft.commit({TEXTS: texts})
+            self.staged.commit({TEXTS: texts})
             count += texts.num_rows
-        self.draft.put(PAGES, _REDIGESTED)  # the current extractor may give another text
+        self.staged.put(PAGES, _REDIGESTED)  # the current extractor may give another text
         return count
 
     def _drop_what_has_no_text(self) -> int:
         """Drop pages whose text and capture are both lost. Exports delete them until refetched."""
-        draft, textless = self.draft, _NO_TEXT.format("version_id")
-        draft.con.execute(
+        staged, textless = self.staged, _NO_TEXT.format("version_id")
+        staged.con.execute(
             f"CREATE TEMP TABLE textless AS SELECT key FROM stored.pages WHERE {textless}"
         )
         earlier = Mend(_NO_TEXT.format("previous_version_id"), {"previous_version_id": "NULL"})
@@ -91,9 +91,9 @@ class TextRepair:
             Revision(CHANGES, drop=textless, mends=[earlier]),
             *(Revision(table, drop=_NO_BODY) for table in (PENDING, HELD)),
         ]
-        swap = revise(draft, revisions)
-        draft.commit(add=swap.add, drop=swap.drop)
-        return draft.put(ERASED, "SELECT md5(key) AS page_id FROM textless")
+        swap = revise(staged, revisions)
+        staged.commit(add=swap.add, drop=swap.drop)
+        return staged.put(ERASED, "SELECT md5(key) AS page_id FROM textless")
 
     def _page(self, row: Row) -> Row:
         """A row of `pages`, with the latest capture's flags if that has the version's text."""
@@ -113,14 +113,14 @@ class TextRepair:
         elif now["quality"] not in READABLE:
             page["problem"] = now["quality"]
         page |= self._flags(capture, row) | {name: text.get(name) for name in ("blocks", "fields")}
-        if self._readings(row).is_follow_only(row):
+        if self._configs(row).is_follow_only(row):
             page["follow_only"] = "setting"
         return page | {"canonical": row["moved_to"] or page["canonical"]}
 
     def _fingerprint(self) -> int:
-        self.draft.clear(FINGERPRINTS)
+        self.staged.clear(FINGERPRINTS)
         count = 0
-        for pages in self.draft.rows(_WORDS, TEXTS.group_rows):
+        for pages in self.staged.rows(_WORDS, TEXTS.group_rows):
             for page in pages:
                 page.update(
                     vars(fingerprint(page.pop("text") or "", page["title"])),
@@ -128,28 +128,28 @@ class TextRepair:
                     eligible=page["quality"] in READABLE
                     and not (page["gone"] or page["noindex"] or page["follow_only"]),
                 )
-            verdicts = judge(self.draft, FINGERPRINTS.rows(pages), self.settings)
-            self.draft.commit({FINGERPRINTS: verdicts})
+            fingerprints = judge(self.staged, FINGERPRINTS.rows(pages), self.settings)
+            self.staged.commit({FINGERPRINTS: fingerprints})
             count += len(pages)
         return count
 
     def _exclude(self) -> int:
         """A page that is a copy or a view now is taken to have always been one."""
-        draft = self.draft
-        draft.clear(EXCLUSIONS)
-        run_ids = [one for (one,) in draft.con.sql(_RUNS_WITH_CHANGES).fetchall()]
-        rows = settle(draft, run_ids, EVER, EVER, find_views(draft, EVER, self.settings))
-        draft.commit({EXCLUSIONS: rows})
+        staged = self.staged
+        staged.clear(EXCLUSIONS)
+        run_ids = [one for (one,) in staged.con.sql(_RUNS_WITH_CHANGES).fetchall()]
+        rows = settle(staged, run_ids, EVER, EVER, find_views(staged, EVER, self.settings))
+        staged.commit({EXCLUSIONS: rows})
         return int(rows.num_rows)
 
     def _extract(self, capture: Row, page: Row) -> Row:
         if not capture.get("warc_file"):
             return {}
-        how = self._readings(page).of(page)
-        call = self.draft.store.location, {name: capture.get(name) for name in parser.NEEDS}, how
+        how = self._configs(page).of(page)
+        call = self.staged.store.location, {name: capture.get(name) for name in parser.NEEDS}, how
         limit = self.settings.extract_timeout.total_seconds()
         try:
-            memory = self.draft.memory.parser
+            memory = self.staged.memory.parser
             with closing(
                 self.pool.map(parser.parse, [call], timeout=limit, memory=memory)
             ) as results:
@@ -158,15 +158,15 @@ class TextRepair:
             return parser.columns(unreadable(f"its parser was lost: {cause}"), how)
         return columns
 
-    def _readings(self, page: Row) -> ExtractorConfigs:
-        return extractor_configs(self.draft.con, self.settings, PAGES.rows([page]))
+    def _configs(self, page: Row) -> ExtractorConfigs:
+        return extractor_configs(self.staged.con, self.settings, PAGES.rows([page]))
 
     def _flags(self, capture: Row, page: Row) -> Row:
-        said = reading(self.draft.store.files, {"warc_file": None} | capture, self.settings)
+        parsed = reparse(self.staged.store.files, {"warc_file": None} | capture, self.settings)
         return {
-            "canonical": said.canonical,
-            "noindex": "noindex" in said.directives and not self.settings.owns(page["url"]),
-            "noai": "noai" in said.directives,
+            "canonical": parsed.canonical,
+            "noindex": "noindex" in parsed.directives and not self.settings.owns(page["url"]),
+            "noai": "noai" in parsed.directives,
             "ai_barred": Robots(page["robots"] or b"").ai_refusal(page["url"]) is not None,
         }
 

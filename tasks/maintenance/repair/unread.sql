@@ -1,14 +1,14 @@
 -- What the fetcher last saw at each URL, where that is not in `pages`, nor queued, nor held.
-WITH sights AS (
+WITH observed AS (
     SELECT *, if(outcome = 'ok', 'body', 'withheld') AS sight FROM captures
     WHERE warc_file NOTNULL AND role = 'page'
     UNION ALL BY NAME
-    SELECT * EXCLUDE (found_at, misses), 'gone' AS sight FROM answers
+    SELECT * EXCLUDE (found_at, misses), 'gone' AS sight FROM last_requests
     WHERE (status = 410 OR misses >= 2)
         AND key NOT IN (SELECT key FROM stored.pages WHERE gone) AND key IN (SELECT key FROM captures)
 )
 SELECT s.*, f.seed, false AS repeat, 0 AS new_links, r.body AS robots
-FROM sights s
+FROM observed s
 JOIN stored.frontier f USING (key)
 LEFT JOIN stored.pages p USING (key)
 LEFT JOIN stored.robots r ON r.origin = regexp_extract(s.key, '^\w+://[^/]+')

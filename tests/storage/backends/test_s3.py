@@ -40,7 +40,7 @@ def place(server):
 
 @pytest.fixture
 def short_term(monkeypatch):
-    monkeypatch.setattr("nightcrawl.storage.backends.s3_lock.TERM", 3.0)
+    monkeypatch.setattr("nightcrawl.storage.backends.s3_lock.LIFETIME", 3.0)
 
 
 def seed(url):
@@ -121,7 +121,7 @@ def test_sql_reads_small_and_large_files_with_no_extension(place, capsys):
 @slow
 def test_a_live_writer_keeps_its_lock_and_a_dead_ones_frees_itself(place, short_term):
     script = (
-        "import sys, nightcrawl.storage.backends.s3_lock as lock; lock.TERM = 3.0;"
+        "import sys, nightcrawl.storage.backends.s3_lock as lock; lock.LIFETIME = 3.0;"
         "from nightcrawl.storage.writer import Store, Writer;"
         "writer = Writer.open(Store(sys.argv[1])); print(flush=True); sys.stdin.read()"
     )

@@ -15,4 +15,4 @@ def test_lowering_max_revisit_moves_a_planned_visit(general, own, due):
     frontier.merge([found(url)], [Entry(url, url, seed=SITE, state=State.FETCHED, **plan)])
     rules = rules_for(SITE, site=[{"seeds": [SITE], "max_revisit": own}])
     query = DueQuery(rules, Budget(rules.settings, {}), NOW, False, general * DAY)
-    assert query.ask(frontier.con, "tally", NOW).num_rows == due
+    assert query.ask(frontier.con, "count_due", NOW).num_rows == due

@@ -19,7 +19,7 @@ from tests.tasks.frontier.in_memory import DAY, NOW, SITE, rules_for
 
 class Large:
     def __init__(self, writer):
-        self.writer, self.surveyor = writer, HostSelector(writer)
+        self.writer, self.selector = writer, HostSelector(writer)
         rules = rules_for(SITE)
         self.due = DueQuery(rules, Budget(rules.settings, {}), NOW, False, 90 * DAY)
 
@@ -33,12 +33,12 @@ class Large:
         self.writer.commit({FRONTIER: FRONTIER.rows(rows)})
         tidy(self.writer, threading.Event())
 
-    def look(self, now=NOW, most_hosts=9, **opening):
+    def look(self, now=NOW, most_hosts=9, **capacity):
         """The survey, and the keys in its window."""
-        found = self.surveyor.survey(self.due, now, Capacity(now, most_hosts, **opening))
+        found = self.selector.survey(self.due, now, Capacity(now, most_hosts, **capacity))
         if not found.ready:
             return found, []
-        sql = f"SELECT key FROM {found.due.among} WHERE state <> 'fetched'"
+        sql = f"SELECT key FROM {found.due.source} WHERE state <> 'fetched'"
         return found, [key for (key,) in self.writer.con.sql(sql).fetchall()]
 
     def fetch(self, keys):

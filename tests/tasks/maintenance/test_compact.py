@@ -6,7 +6,7 @@ import pytest
 
 from nightcrawl.storage import views
 from nightcrawl.storage.backends.local import LocalFiles
-from nightcrawl.storage.marks import new_path
+from nightcrawl.storage.file_tags import new_path
 from nightcrawl.storage.verify.audit import verify
 from tests.aged import SECRETS
 from tests.aged import aged as aged

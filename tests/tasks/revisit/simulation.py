@@ -61,7 +61,7 @@ class Production:
         bounds = self.settings.max_revisit, self.settings.min_revisit
         due, left = DueQuery(self.rules, budget, now, False, *bounds), budget.left or len(self.host)
         each_host = is_enough_for_each(left, len(np.unique(self.host)))
-        winners = due.ask(self.con, "winners", now, revisits=left, each_host=each_host)
+        winners = due.ask(self.con, "best_revisits", now, revisits=left, each_host=each_host)
         keys = pc.list_flatten(winners["keys"])
         self._fetch(night, keys)
         return np.sort(keys.cast(LONG).to_numpy())

@@ -142,7 +142,7 @@ def test_dates_are_trusted_until_they_prove_false_and_again_once_true(con):
     ],
 )
 def test_visit_value(con, score, rate, days, expected):
-    con.execute(load(due.__file__, "value"))
+    con.execute(load(due.__file__, "visit_value"))
     value = con.execute("SELECT visit_value(?, ?, ?)", [score, rate, days]).fetchone()[0]
     assert value == pytest.approx(expected, rel=1e-9, abs=0)
 

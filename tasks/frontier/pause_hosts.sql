@@ -5,4 +5,4 @@ SELECT h.* REPLACE (
     if(o.ready_at > o.answered_at + INTERVAL 90 SECOND, 'rate_limited', h.reason) AS reason,
     coalesce(h.backoff, 0) AS backoff, coalesce(h.failures, 0) AS failures
 )
-FROM owed o LEFT JOIN stored.hosts h USING (host)
+FROM pauses o LEFT JOIN stored.hosts h USING (host)

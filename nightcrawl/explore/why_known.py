@@ -8,8 +8,8 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.explore.ask import Row, ask_one, first
 from nightcrawl.explore.output.terminal import counted, moment, relative
+from nightcrawl.explore.queries import Row, first, named
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.text import TEXTS
@@ -107,7 +107,7 @@ def _content(reader: Reader, entry: Row, *, held: bool) -> Findings:
         return
     page |= reader.find(TEXTS, page["version_id"], "metadata ->> 'problem' AS cause, furniture")
     page |= first(con, _CHANGES, key=page["key"])
-    yield "document", _verdict(page)
+    yield "document", _document_status(page)
     if page["similar_to"]:
         yield "similar to", f"{page['similar_to']}, though it is no copy of that page"
     if page.get("cause") and page["quality"] != "ok":
@@ -122,7 +122,7 @@ def _content(reader: Reader, entry: Row, *, held: bool) -> Findings:
     yield "text", f"first seen {moment(page['first_seen_at'])}, {since}"
 
 
-def _verdict(page: Row) -> str:
+def _document_status(page: Row) -> str:
     reason = page["excluded"]
     if reason is None:
         return f"yes, of {page['quality']} quality"
@@ -137,7 +137,7 @@ def _verdict(page: Row) -> str:
 
 
 def _last_run(store: Store, con: DuckDBPyConnection, entry: Row) -> Findings:
-    if not (run := ask_one(con, "last_run_of", seed=entry["seed"])):
+    if not (run := first(con, named("last_run_of"), seed=entry["seed"])):
         return
     settings, reason = json.loads(run["settings"]), run["stop_reason"] or "interrupted"
     which = f"the run of {moment(run['started_at'])}"

@@ -5,9 +5,9 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.explore.ask import Row, first
 from nightcrawl.explore.output.terminal import counted
-from nightcrawl.explore.verdict import Findings, host_wait
+from nightcrawl.explore.queries import Row, first
+from nightcrawl.explore.why_known import Findings, host_wait
 from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.tasks.entry import Role
 from nightcrawl.tasks.frontier.merge import follow_moved_starts
@@ -20,7 +20,7 @@ from nightcrawl.tasks.web.urls.normalize import host_of, identity, origin_of
 _HOST = """
 SELECT (SELECT count(*) FROM stored.pages WHERE host = $host) AS pages
 FROM stored.hosts WHERE host = $host"""
-_CROWDED = """
+_TOO_MANY_LINKS = """
 SELECT url, detail, count(*) OVER () AS pages FROM stored.frontier
 WHERE reason = 'too_many_links' ORDER BY host <> $host, url LIMIT 1"""
 
@@ -36,11 +36,11 @@ def of_unknown(
     if attempts:
         yield "state", "not in the frontier: it is requested only on behalf of other URLs"
         return
-    if not linkers and (crowded := first(con, _CROWDED, host=host_of(url))):
+    if not linkers and (truncated := first(con, _TOO_MANY_LINKS, host=host_of(url))):
         yield "state", "unknown: no link to it was read, but some links were left unread"
-        pages = counted(crowded["pages"], "page")
-        yield "may be on", f"{pages} with too many links, such as {crowded['url']}"
-        yield "reason", f"too_many_links: {crowded['detail']}"
+        pages = counted(truncated["pages"], "page")
+        yield "may be on", f"{pages} with too many links, such as {truncated['url']}"
+        yield "reason", f"too_many_links: {truncated['detail']}"
     elif not linkers:
         yield "state", "unknown: no crawled page, sitemap or feed names it"
     elif linkers[0]["all_nofollow"]:
@@ -64,8 +64,8 @@ def _scope(con: DuckDBPyConnection, url: str, now: datetime, config: str | None)
     settings = load_settings({}, config)
     scopes, _ = choose_scopes(con, settings, (), {}, now, remember=False)
     rules = follow_moved_starts(con, Rules(settings, scopes, today=now.date()))
-    roaming = rules.scopes.first_of_kind("any")
-    scope, refusal = rules.judge(url, identity(url), Role.PAGE, 0, roaming, None)
+    any_scope_seed = rules.scopes.first_of_kind("any")
+    scope, refusal = rules.judge(url, identity(url), Role.PAGE, 0, any_scope_seed, None)
     if scope and not (refusal and refusal.reason == "out_of_scope"):
         yield "scope", f"it is within the {scope.kind} scope of {scope.seed}"
     if not refusal and scope and scope.site and scope.site.is_private:

@@ -43,9 +43,11 @@ def plainly_covers(scope, url):
 
 def due_keys(frontier, rules):
     due = DueQuery(rules, Budget(rules.settings, {}), NOW, False, 90 * DAY)
-    lanes = [{"host": host, "lane": "discovery", "urls": 99} for host in set(map(host_of, URLS))]
-    lanes.append({"host": "site.test", "lane": "discovery", "urls": 99})
-    rows = due.ask(frontier.con, "take", NOW, {"wanted": pa.Table.from_pylist(lanes)}, most=99)
+    categories = [
+        {"host": host, "category": "discovery", "urls": 99} for host in set(map(host_of, URLS))
+    ]
+    categories.append({"host": "site.test", "category": "discovery", "urls": 99})
+    rows = due.ask(frontier.con, "take", NOW, {"wanted": pa.Table.from_pylist(categories)}, most=99)
     return set(rows["key"].to_pylist())
 
 

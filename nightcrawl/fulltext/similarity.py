@@ -8,7 +8,7 @@ from functools import cache, partial
 
 from tantivy import Searcher
 
-from nightcrawl.fulltext.words import telling, terms
+from nightcrawl.fulltext.words import significant, terms
 
 Vector = dict[str, float]
 
@@ -16,7 +16,7 @@ _READ = 50_000  # characters; they say enough of what a page is about
 _KEY_TERMS = 50
 
 
-class Likeness:
+class TfIdf:
     def __init__(self, searcher: Searcher) -> None:
         self._searcher = searcher
         self._frequency = cache(partial(searcher.doc_freq, "text"))
@@ -25,7 +25,7 @@ class Likeness:
         """The vector has unit length, so that the dot product of two vectors is their cosine."""
         weights = {
             term: (1 + math.log(count)) * self._rarity(term)
-            for term, count in Counter(telling(terms(text[:_READ]))).items()
+            for term, count in Counter(significant(terms(text[:_READ]))).items()
         }
         length = math.hypot(*weights.values())
         return {term: weight / length for term, weight in weights.items()}

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import damaged
-from nightcrawl.storage.marks import path_for_copy
+from nightcrawl.storage.file_tags import path_for_copy
 from nightcrawl.storage.rewrite.revise import Mend, Revision, Swap, revise
 from nightcrawl.storage.sql import load, registered
 from nightcrawl.storage.tables.catalogue import TABLES
@@ -22,13 +22,13 @@ _CHUNK = 16 * 2**20
 _COPIES = Table("copies", {**WARCS.columns, "old_file": TEXT, "info_length": LONG})
 _EDITED = Table("edited", {"fetch_id": TEXT, "request": pa.binary()})
 _MOVE = "(SELECT {} FROM moves WHERE old_file = warc_file AND old_offset = warc_offset)"
-_FOLLOW = Mend(
-    "warc_file IN (SELECT old_file FROM spans)",
+_UPDATE_PLACES = Mend(
+    "warc_file IN (SELECT old_file FROM capture_bytes)",
     {"warc_file": _MOVE.format("new_file"), "warc_offset": _MOVE.format("new_offset")},
 )
 
 
-def excise(
+def remove_captures(
     writer: Writer,
     revisions: Sequence[Revision],
     rows: Rows | None = None,
@@ -42,8 +42,8 @@ def excise(
     con = writer.con
     edited = _EDITED.rows({"fetch_id": k, "request": v} for k, v in (requests or {}).items())
     with registered(con, edited=edited):
-        con.execute(load(__file__, "spans"))
-    plans = con.sql(load(__file__, "runs")).to_arrow_table().to_pylist()
+        con.execute(load(__file__, "capture_bytes"))
+    plans = con.sql(load(__file__, "copy_plan")).to_arrow_table().to_pylist()
     copies = _COPIES.rows(_copy(writer.store.files, plan) for plan in plans)
     with registered(con, copies=copies):
         con.execute(load(__file__, "moves"))
@@ -51,10 +51,10 @@ def excise(
     pointing = [table for table in TABLES.values() if "warc_file" in table.columns]
     every = {table: Revision(table) for table in pointing}
     every |= {revision.table: revision for revision in revisions}
-    every[FETCHES] = replace(every[FETCHES], drop="fetch_id IN (FROM doomed)")
-    every[WARCS] = Revision(WARCS, drop="path IN (SELECT old_file FROM spans)")
+    every[FETCHES] = replace(every[FETCHES], drop="fetch_id IN (FROM to_remove)")
+    every[WARCS] = Revision(WARCS, drop="path IN (SELECT old_file FROM capture_bytes)")
     for table in pointing:
-        every[table] = replace(every[table], mends=[*every[table].mends, _FOLLOW])
+        every[table] = replace(every[table], mends=[*every[table].mends, _UPDATE_PLACES])
     swap = revise(writer, list(every.values()))
     writer.commit(rows, fresh={WARCS: copies}, add=swap.add, drop=swap.drop)
     return swap

@@ -18,7 +18,7 @@ FOLDER = "marks"
 # Up to release 0.2, names had no tag.
 DATA_FILE = re.compile(
     rf"(?P<stem>(?:tables/\w+/|warc/[\d-]+/\d+-){ID})"
-    r"(?:-(?P<mark>[0-9a-f]{8}))?\.(?:parquet|warc\.gz)"
+    r"(?:-(?P<tag>[0-9a-f]{8}))?\.(?:parquet|warc\.gz)"
 )
 _KEY_FILE = re.compile(rf"{FOLDER}/[0-9a-f]{{16}}")
 _KEYS: WeakKeyDictionary[Files, bytes] = WeakKeyDictionary()
@@ -33,7 +33,7 @@ def new_path(files: Files, start: str, suffix: str) -> str:
             files.put_if_absent(path, new_id().encode())
             _KEYS[files] = files.read(path)
     stem = start + new_id()
-    return f"{stem}-{_mark(_KEYS[files], stem)}{suffix}"
+    return f"{stem}-{_tag(_KEYS[files], stem)}{suffix}"
 
 
 def path_for_copy(files: Files, warc: str) -> str:
@@ -46,16 +46,16 @@ def keys(files: Files) -> list[bytes]:
     return [files.read(path) for path in files.list(FOLDER) if _KEY_FILE.fullmatch(path)]
 
 
-def is_marked(path: str, keys: Iterable[bytes]) -> bool:
+def has_own_tag(path: str, keys: Iterable[bytes]) -> bool:
     name = DATA_FILE.fullmatch(path)
-    return name is not None and any(name["mark"] == _mark(key, name["stem"]) for key in keys)
+    return name is not None and any(name["tag"] == _tag(key, name["stem"]) for key in keys)
 
 
 def may_be_own(path: str, keys: list[bytes]) -> bool:
     """Judge by the name alone, for when the manifests are lost. The keys may be lost too."""
     name = DATA_FILE.fullmatch(path)
-    return name is not None and (not (name["mark"] and keys) or is_marked(path, keys))
+    return name is not None and (not (name["tag"] and keys) or has_own_tag(path, keys))
 
 
-def _mark(key: bytes, stem: str) -> str:
+def _tag(key: bytes, stem: str) -> str:
     return hashlib.sha256(key + stem.encode()).hexdigest()[:8]

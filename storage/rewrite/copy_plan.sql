@@ -6,7 +6,7 @@ WITH numbered AS (
         count(*) FILTER (NOT kept OR request NOTNULL) OVER (
             PARTITION BY old_file ORDER BY old_offset ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW
         ) AS run
-    FROM spans
+    FROM capture_bytes
 ),
 runs AS (
     SELECT old_file, written_at, info_length, run,

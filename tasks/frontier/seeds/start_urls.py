@@ -23,7 +23,7 @@ from nightcrawl.tasks.web.urls.normalize import domain_of
 _SEARCHED = ("key", "seed", "domain", "area")
 _NO_ROWS = pa.schema(
     dict.fromkeys(_SEARCHED, TEXT)
-    | {"policy": INT, "moved": FLAG, "mark": pa.uint64()}
+    | {"policy": INT, "moved": FLAG, "scope_digest": pa.uint64()}
     | {f"{name}_hash": pa.uint64() for name in _SEARCHED}
 ).empty_table()
 _HOST = r"//(?P<host>\[[^/]*\]|[^/:]*)"
@@ -31,35 +31,36 @@ _ROWS_AT_ONCE = 5000
 _FILE = "starts"
 _MOST_DOWNLOADS = 4
 
-_downloaded: dict[str, "Starts"] = {}  # from an object store, kept for the next lease
+_downloaded: dict[str, "StartUrls"] = {}  # from an object store, kept for the next lease
 
 Numbers = NDArray[Any]
 
 
 # A seed or single page; its key, or a key that it redirects to; the number of its policy (options).
-Start = tuple[str, str, int]
+StartUrl = tuple[str, str, int]
 
 
-class Starts:
+class StartUrls:
     """Immutable. The columns are `seed`, `key` and `policy`, as in a `StartUrl`, and some more.
 
     `seed` is null where it equals the key. `area` is from `area_of`, and empty for a single page.
-    `moved` says that the seed redirects to the key. `digest` covers the row and its options. Each
-    searched column also has a column of hashes, and one of row numbers in hash order.
+    `moved` says that the seed redirects to the key. `scope_digest` covers the row and its options.
+    Each searched column also has a column of hashes, and one of row numbers in hash order.
     """
 
     def __init__(self, rows: pa.Table, file: Scratch | None = None) -> None:
         self.rows, self.file = rows, file
 
     @classmethod
-    def of(cls, starts: Iterable[Start], policies: Sequence[Scope | None], *, moved: bool) -> Self:
-        """`policies` may grow while `starts` is read. A single page has the policy None."""
-        rest, pieces, terms = iter(starts), [_NO_ROWS], list[int]()
+    def of(cls, urls: Iterable[StartUrl], policies: Sequence[Scope | None], *, moved: bool) -> Self:
+        """`policies` may grow while `urls` is read. A single page has the policy None."""
+        rest, pieces, options = iter(urls), [_NO_ROWS], list[int]()
         while some := list(islice(rest, _ROWS_AT_ONCE)):
-            terms += (
-                xxh3_64_intdigest(p.terms.encode()) if p else 0 for p in policies[len(terms) :]
+            options += (
+                xxh3_64_intdigest(p.options_text.encode()) if p else 0
+                for p in policies[len(options) :]
             )
-            pieces.append(_table(some, policies, terms, moved))
+            pieces.append(_table(some, policies, options, moved))
         return cls._indexed(pieces)
 
     def joined(self, other: Self) -> Self:
@@ -69,12 +70,12 @@ class Starts:
         return int(self.rows.num_rows)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return (_opened, (self.file,)) if self.file else (Starts, (self.rows,))
+        return (_opened, (self.file,)) if self.file else (StartUrls, (self.rows,))
 
-    def shared(self, file: Scratch) -> "Starts":
+    def shared(self, file: Scratch) -> "StartUrls":
         """The same rows, in a file that other processes are sent the name of."""
         file.put_mappable(_FILE, self.rows)
-        return _opened(file) if file.files.folder else Starts(self.rows, file)
+        return _opened(file) if file.files.folder else StartUrls(self.rows, file)
 
     def find(self, column: str, value: str) -> Sequence[int]:
         """The numbers of the rows whose value has the same hash, in rising order."""
@@ -116,10 +117,10 @@ class Starts:
 
 
 def _table(
-    starts: list[Start], policies: Sequence[Scope | None], terms: list[int], moved: bool
+    urls: list[StartUrl], policies: Sequence[Scope | None], options: list[int], moved: bool
 ) -> pa.Table:
     """Column by column, which is several times quicker than row by row."""
-    seeds, keys, numbers = zip(*starts, strict=True)
+    seeds, keys, numbers = zip(*urls, strict=True)
     key, seed = pa.array(keys, TEXT), pa.array(seeds, TEXT)
     domains = list(map(domain_of, pc.extract_regex(key, _HOST).field("host").to_pylist()))
     areas = [
@@ -131,7 +132,7 @@ def _table(
     hashes = {"key": _hashes(keys), "domain": _hashes(domains), "area": _hashes(areas)}
     hashes["seed"] = hashes["key"] if seeds == keys else _hashes(seeds)
     # Multiplied, so that equal options on two rows cannot cancel out when digests are XORed.
-    marks = (hashes["key"] ^ np.array(terms, np.uint64)[list(numbers)]) * (hashes["seed"] | 1)
+    digests = (hashes["key"] ^ np.array(options, np.uint64)[list(numbers)]) * (hashes["seed"] | 1)
     columns = {
         "key": key,
         "seed": pc.if_else(pc.equal(seed, key), None, seed),
@@ -139,7 +140,7 @@ def _table(
         "area": areas,
         "policy": numbers,
         "moved": pa.repeat(moved, len(keys)),
-        "mark": marks,
+        "scope_digest": digests,
     }
     return pa.table(columns | {f"{n}_hash": hashes[n] for n in _SEARCHED}, schema=_NO_ROWS.schema)
 
@@ -148,11 +149,11 @@ def _hashes(texts: Iterable[str]) -> Numbers:
     return np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64)
 
 
-def _opened(file: Scratch) -> Starts:
+def _opened(file: Scratch) -> StartUrls:
     if file.files.folder:
-        return Starts(file.map_table(_FILE), file)
+        return StartUrls(file.map_table(_FILE), file)
     if file.owner not in _downloaded:
         if len(_downloaded) >= _MOST_DOWNLOADS:
             del _downloaded[next(iter(_downloaded))]
-        _downloaded[file.owner] = Starts(file.map_table(_FILE), file)
+        _downloaded[file.owner] = StartUrls(file.map_table(_FILE), file)
     return _downloaded[file.owner]

@@ -6,13 +6,13 @@ WITH RECURSIVE redirects AS MATERIALIZED (
             SELECT origin FROM stored.outages WHERE state = 'collapsed' AND len(redirected) > 0))
 ),
 chain AS (
-    SELECT coalesce(seed, key) AS seed, policy, redirects_to AS key, [key, redirects_to] AS way
-    FROM starts JOIN redirects USING (key) WHERE NOT moved
+    SELECT coalesce(seed, key) AS seed, policy, redirects_to AS key, [key, redirects_to] AS path
+    FROM start_urls JOIN redirects USING (key) WHERE NOT moved
     UNION ALL
-    SELECT seed, policy, redirects_to, list_append(way, redirects_to)
+    SELECT seed, policy, redirects_to, list_append(path, redirects_to)
     FROM chain JOIN redirects USING (key)
-    WHERE NOT list_contains(way, redirects_to) AND len(way) <= 100
+    WHERE NOT list_contains(path, redirects_to) AND len(path) <= 100
 )
 SELECT seed, key, policy FROM chain
-WHERE hash(seed, key) NOT IN (SELECT hash(coalesce(seed, key), key) FROM starts WHERE moved)
-ORDER BY len(way), seed
+WHERE hash(seed, key) NOT IN (SELECT hash(coalesce(seed, key), key) FROM start_urls WHERE moved)
+ORDER BY len(path), seed

@@ -6,16 +6,16 @@ import pytest
 
 from nightcrawl.flows.settings.validation import validate
 from nightcrawl.storage.errors import InputError
-from nightcrawl.tasks.frontier.grants import Grant
+from nightcrawl.tasks.frontier.grants import Allocation
 from nightcrawl.tasks.frontier.pop import partition
-from nightcrawl.tasks.frontier.ready_hosts import Work
+from nightcrawl.tasks.frontier.ready_hosts import HostWork
 from nightcrawl.tasks.frontier.shards.shard import place_of
 
 DOMAINS = [f"site{n}.example" for n in range(2000)]
 
 
 def grant(host, *domains):
-    return Grant(Work(host, frozenset(domains or [host]), 1, 0, 0, 0), {}, None)
+    return Allocation(HostWork(host, frozenset(domains or [host]), 1, 0, 0, 0), {}, None)
 
 
 def leases(grants, count):

@@ -15,7 +15,9 @@ Row = dict[str, Any]
 
 
 @contextmanager
-def reading(store: Store, public: Iterable[str] = views.PUBLIC) -> Iterator[DuckDBPyConnection]:
+def open_for_reading(
+    store: Store, public: Iterable[str] = views.PUBLIC
+) -> Iterator[DuckDBPyConnection]:
     """Open `stored.*` and some public views, without the comments that take so long to add.
 
     A view opens a file only when a query needs it, so damage can show at any point.
@@ -26,12 +28,9 @@ def reading(store: Store, public: Iterable[str] = views.PUBLIC) -> Iterator[Duck
         yield con
 
 
-def ask(con: DuckDBPyConnection, name: str, /, **values: object) -> list[Row]:
-    return rows(con, load(__file__, f"sql/{name}"), **values)
-
-
-def ask_one(con: DuckDBPyConnection, name: str, /, **values: object) -> Row:
-    return first(con, load(__file__, f"sql/{name}"), **values)
+def named(name: str, **sources: str) -> str:
+    """The query in sql/`name`.sql, with SQL put in the place of each `{source}`."""
+    return load(__file__, f"sql/{name}").format(**sources)
 
 
 def first(con: DuckDBPyConnection, sql: str, /, **values: object) -> Row:

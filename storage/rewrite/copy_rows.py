@@ -14,7 +14,7 @@ from nightcrawl.storage.views import ROW, file_schema
 from nightcrawl.storage.writer import Writer
 
 
-def pick(writer: Writer, part: Part, choice: str | None) -> Iterator[pa.Table]:
+def copy_rows(writer: Writer, part: Part, choice: str | None) -> Iterator[pa.Table]:
     """The rows of `part` whose `ROW` the query `choice` gives, in order; without one, all.
 
     The query's other columns replace those of the same names.
@@ -25,7 +25,7 @@ def pick(writer: Writer, part: Part, choice: str | None) -> Iterator[pa.Table]:
         chosen = writer.con.sql(f"{choice} ORDER BY {ROW}").to_arrow_reader(table.group_rows)
         batches = _chosen(batches, chosen)
     for rows in batches:
-        writer.heed_stop()
+        writer.raise_if_stopped()
         yield rows.select(schema.names).cast(schema)
 
 

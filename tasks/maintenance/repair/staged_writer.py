@@ -8,13 +8,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nightcrawl.storage.sql import quoted
-from nightcrawl.storage import manifest, marks, views
+from nightcrawl.storage import file_tags, manifest, views
 from nightcrawl.storage.backends.files import Files, Lock, read_chunks
 from nightcrawl.storage.errors import ManifestError
 from nightcrawl.storage.manifest import Manifest, Part
 from nightcrawl.storage.memory import MemoryPlan
 from nightcrawl.storage.own_files import SET_ASIDE
+from nightcrawl.storage.sql import quoted
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import Table
@@ -35,28 +35,28 @@ class _StoreAt(Store):
         return self._commit
 
 
-class Draft(Writer):
+class StagedWriter(Writer):
     """Starts from the latest commit's intact files. Only `con` sees commits before `publish`."""
 
     def __init__(self, store: Store, lock: Lock, memory: MemoryPlan) -> None:
         self.lost: set[str] = set()  # the tables that may lack rows
-        self.aside: list[str] = []  # the damaged files
-        self.keys = marks.keys(store.files)  # as they were before this repair wrote anything
+        self.damaged_files: list[str] = []  # the damaged files
+        self.keys = file_tags.keys(store.files)  # as they were before this repair wrote anything
         recorded = _recorded(store.files)
-        self.gathered = recorded is None
-        sound = []
+        self.has_no_manifest = recorded is None
+        intact = []
         for part in recorded.parts if recorded else _parts_found(store.files, self.keys):
             if fault_of(store.files, part):
                 self.lost.add(part.table)
-                self.aside.append(part.path)
+                self.damaged_files.append(part.path)
             else:
-                sound.append(part)
-        number = max(1, manifest.reached(store.files), *manifest.numbers(store.files))
-        super().__init__(_StoreAt(store, Manifest(number, tuple(sound))), lock, memory)
-        if self.gathered:
-            self._gather()
+                intact.append(part)
+        number = max(1, manifest.highest_known_number(store.files), *manifest.numbers(store.files))
+        super().__init__(_StoreAt(store, Manifest(number, tuple(intact))), lock, memory)
+        if self.has_no_manifest:
+            self._keep_newest_rows()
 
-    def doubt_derived_tables(self) -> None:
+    def distrust_derived_tables(self) -> None:
         self.lost.update(_DERIVED)
 
     def put(self, table: Table, query: str) -> int:
@@ -88,24 +88,24 @@ class Draft(Writer):
     def publish(self) -> None:
         """Damaged files are copied before the commit that unlists them, and removed after it."""
         files = self.store.files
-        self.aside = [path for path in self.aside if files.exists(path)]
-        for path in self.aside:
+        self.damaged_files = [path for path in self.damaged_files if files.exists(path)]
+        for path in self.damaged_files:
             with files.create(f"{SET_ASIDE}/{path}") as copy:
                 for chunk in read_chunks(files, path):
                     copy.write(chunk)
         super()._publish(self.manifest.parts)
-        for path in self.aside:
+        for path in self.damaged_files:
             files.delete(path)
 
     def _publish(self, parts: tuple[Part, ...]) -> None:
         self.manifest = Manifest(self.manifest.number + 1, parts)
         self._show(self.manifest)
 
-    def _gather(self) -> None:
+    def _keep_newest_rows(self) -> None:
         """Superseded files are among those found, so keep the newest of each row."""
-        self.doubt_derived_tables()
-        for passing in ("pending", "url_totals", "page_totals"):
-            self.clear(TABLES[passing])
+        self.distrust_derived_tables()
+        for transient in ("pending", "url_totals", "page_totals"):
+            self.clear(TABLES[transient])
         for table in TABLES.values():
             if not (parts := self.manifest.of(table.name)):
                 continue
@@ -138,7 +138,7 @@ def _recorded(files: Files) -> Manifest | None:
 def _parts_found(files: Files, keys: list[bytes]) -> Iterator[Part]:
     """Oldest first. A file that cannot be read is given no rows, and fails its check."""
     for path, info in sorted(files.list("tables").items()):
-        if (table := path.split("/")[1]) in TABLES and marks.may_be_own(path, keys):
+        if (table := path.split("/")[1]) in TABLES and file_tags.may_be_own(path, keys):
             rows = columns = 0
             with suppress(OSError, ValueError, pa.ArrowException):
                 file = pq.ParquetFile(pa.BufferReader(files.read(path)))

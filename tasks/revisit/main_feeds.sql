@@ -2,7 +2,7 @@
 -- for every post, so only a few count. A sitemap with a date in a sitemap index needs no polling.
 WITH known AS NOT MATERIALIZED (
     SELECT key, host, role, state, depth, score, hinted_at FROM near.frontier
-    SEMI JOIN listings USING (host)
+    SEMI JOIN feeds USING (host)
 )
 SELECT key FROM known
 WHERE role IN ('sitemap', 'feed') AND state = 'fetched' AND hinted_at IS NULL
