@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.ids import ID, new_id
 
-FOLDER = "marks"
+FOLDER = "marks"  # holds the keys
 # Up to release 0.2, names had no tag.
 DATA_FILE = re.compile(
     rf"(?P<stem>(?:tables/\w+/|warc/[\d-]+/\d+-){ID})"

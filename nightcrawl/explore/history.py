@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from nightcrawl.tasks.web.http.replay import Replayed
 
 LATEST = datetime(9999, 1, 1, tzinfo=UTC)
-# A URL's last good answer by a given time. An error never stands for the page.
+# A URL's last good response by a given time. An error never stands for the page.
 _CAPTURE = """
 FROM stored.fetches
 WHERE key = $key AND fetched_at <= $at AND outcome NOT IN ('failed', 'skipped')

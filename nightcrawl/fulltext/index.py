@@ -38,7 +38,7 @@ def _schema() -> tantivy.Schema:
     builder.add_boolean_field("is_document", indexed=True)  # A selection may need a copy.
     for name in ("title", "text"):
         builder.add_text_field(name, tokenizer_name="words")
-    for name in ("url", "shown_title", "shown_text", "listing"):
+    for name in ("url", "shown_title", "shown_text", "listing"):  # the last names the page list
         builder.add_bytes_field(name, stored=True)
     return builder.build()
 

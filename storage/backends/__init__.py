@@ -17,7 +17,7 @@ def open_files(location: str) -> Files:
     if url[1].lower() != "s3":
         raise InputError(f"Cannot keep files at {url[1]}://. Give a folder, or s3://bucket/prefix.")
     if not find_spec("botocore"):
-        raise InputError(f"{location} needs botocore. In a clone, run: pip install '.[s3]'")
+        raise InputError(f"{location} needs the extra [s3]. In a clone, run: pip install '.[s3]'")
     from nightcrawl.storage.backends.s3 import S3Files
 
     return S3Files(url[2])

@@ -62,7 +62,7 @@ def revise(writer: Writer, revisions: Sequence[Revision]) -> Swap:
 def _affected(writer: Writer, revision: Revision) -> list[Part]:
     if not (parts := writer.manifest.of(revision.table.name)):
         return []
-    conditions = [revision.drop, *(mend.where for mend in revision.mends)]
+    conditions = [revision.drop, *(update.where for update in revision.mends)]
     found = writer.con.sql(
         f"SELECT DISTINCT file_index FROM {views.scan(writer.store.files, parts, 'file_index')} "
         f"WHERE ({') OR ('.join(conditions)}) ORDER BY 1"
@@ -75,10 +75,10 @@ def _revised(writer: Writer, revision: Revision, part: Part) -> Part | None:
     table = revision.table
     schema = views.file_schema(table)
     columns = {ROW: ROW}
-    for mend in revision.mends:
-        for name, value in mend.values.items():
+    for update in revision.mends:
+        for name, value in update.values.items():
             otherwise = columns.get(name, f'"{name}"')
-            columns[name] = f"CASE WHEN {mend.where} THEN {value} ELSE {otherwise} END"
+            columns[name] = f"CASE WHEN {update.where} THEN {value} ELSE {otherwise} END"
     selected = ", ".join(f'{value} AS "{name}"' for name, value in columns.items())
     rows = views.scan(writer.store.files, [part], ROW)
     choice = f"SELECT {selected} FROM {rows} WHERE ({revision.drop}) IS NOT true"

@@ -40,7 +40,7 @@ PENDING = Table(
         "max_days": REAL,
         "selector": TEXT,  # only in format 1; the settings at extraction decide
         **PLACE_COLUMNS,
-        "baseline": FLAG,  # the answer is as before, but is now rendered, or no longer
+        "baseline": FLAG,  # the response is as before, but is now rendered, or no longer
     },
     added=("baseline",),
     is_queue=True,
@@ -131,7 +131,7 @@ TEMPLATES = Table(
     "templates",
     {
         "origin": TEXT,
-        "furniture": LONGS,
+        "furniture": LONGS,  # hashes of the blocks that are its boilerplate
         "applied": FLAG,  # pages that were extracted before it was learned have been queued again
         "cutoff": pa.uint64(),  # the greatest hash of a key in its sample, once that is full
     },

@@ -105,20 +105,20 @@ def revisions() -> list[Revision]:
 
 
 def _updates(table: Table) -> list[Mend]:
-    mends = list(_MENTIONS.get(table, ()))
+    updates = list(_MENTIONS.get(table, ()))
     for name in (name for name, kind in table.columns.items() if kind == TEXT):
         if name in _POINTERS:
             where = f"purged_url({name})"
             if table is FRONTIER and name == "redirects_to":  # a seed's scope follows its redirect
                 where += f" AND (purged_seed({name}) OR url IS DISTINCT FROM seed)"
-            mends.append(Mend(where, {name: "NULL"}))
+            updates.append(Mend(where, {name: "NULL"}))
         elif name == "seed":
-            mends.append(Mend("purged_seed(seed)", {"seed": "NULL"}))
+            updates.append(Mend("purged_seed(seed)", {"seed": "NULL"}))
         elif name in _SENTENCES:
             # In other tables than `runs`, a null would say that nothing went wrong.
             blank = "NULL" if table is RUNS else "'(purged)'"
-            mends.append(Mend(f"purged_in({name})", {name: blank}))
-    return mends
+            updates.append(Mend(f"purged_in({name})", {name: blank}))
+    return updates
 
 
 def _owned(table: Table) -> str:

@@ -75,7 +75,7 @@ def test_random_histories_equal_a_model(seed, writer):
     assert len(held) > 1 and all(one[-1] < other[0] for one, other in pairwise(held))
 
 
-def test_a_look_up_and_a_fold_leave_other_ranges_alone(writer, tmp_path):
+def test_a_look_up_and_a_merge_leave_other_ranges_alone(writer, tmp_path):
     first, *others = fill(writer)
     writer.row_groups_of(ESTIMATES)
     for part in others:  # only the footer can still be read
@@ -102,7 +102,7 @@ def test_a_look_up_opens_no_file_of_another_range(writer, tmp_path):
     assert look_up(reader, own[:2]) == [(key, 0) for key in own[:2]]
 
 
-def test_the_spans_of_a_host_hold_its_every_origin_and_no_other_host(writer):
+def test_the_key_ranges_of_a_host_hold_its_every_origin_and_no_other_host(writer):
     own = ["http://a.test/", "http://a.test:81/x", "https://a.test/~z", "https://a.test:444/"]
     others = [f"{s}://{h}/{n}" for s in ("http", "https") for h in "Ab" for n in range(40)]
     writer.commit(fresh={ESTIMATES: rows(own + others, 0)})

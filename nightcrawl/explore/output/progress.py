@@ -107,8 +107,8 @@ def describe(summary: Summary) -> str:
             for url, names in summary.unmatched_fields.items()
         ),
         *(
-            ("junk", f"{counted(urls, 'URL')} like {family}")
-            for family, urls in summary.junk.items()
+            ("junk", f"{counted(urls, 'URL')} like {pattern}")
+            for pattern, urls in summary.junk.items()
         ),
     ]
     return f"{verb} {duration(summary.seconds)}{why}.\n{fields(rows)}"

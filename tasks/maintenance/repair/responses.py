@@ -55,7 +55,7 @@ def fetch_of(files: Files, path: str, record: Record, settings: FetchSettings) -
         head = record.block[: blank.end()] if blank else record.block
         status, headers = int(head.split(None, 2)[1]), parse_headers(head)
     place = Place(path, record.offset, len(record.member))
-    answer = Exchange(url, status=status, headers=headers)
+    response = Exchange(url, status=status, headers=headers)
     row: Row = {
         "fetch_id": record_id(fields["WARC-Record-ID"]),
         "key": identity(url),
@@ -79,9 +79,9 @@ def fetch_of(files: Files, path: str, record: Record, settings: FetchSettings) -
         return row | {"outcome": Outcome.NOT_MODIFIED}
     if is_probe(row["key"]):
         return row | {"outcome": Outcome.OK if status == 200 else Outcome.SKIPPED}
-    if answer.location:
-        return row | {"outcome": Outcome.REDIRECT, "location": answer.location}
-    if fault := fault_of(answer):
+    if response.location:
+        return row | {"outcome": Outcome.REDIRECT, "location": response.location}
+    if fault := fault_of(response):
         return row | {"outcome": Outcome.FAILED, "reason": fault.reason, "error": fault.detail}
     if (cut := fields.get("WARC-Truncated")) == "unspecified":  # a body that was not to be kept
         return row | {"outcome": Outcome.SKIPPED}

@@ -56,7 +56,7 @@ def test_each_damaged_file_is_named_though_no_view_can_be_made(aged):
     assert found[rotten].endswith(f"lost are captures of {aged.origin}/news")
 
 
-def test_purging_what_a_broken_record_held_mends_the_store(aged):
+def test_purging_what_a_broken_record_held_repairs_the_store(aged):
     where = "SELECT warc_file, warc_offset FROM fetches WHERE url LIKE '%/news' LIMIT 1"
     ((name, offset),) = aged.crawler.sql(where)
     flip(aged.folder / name, offset + 100)

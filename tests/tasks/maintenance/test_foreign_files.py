@@ -124,7 +124,7 @@ main(sys.argv[1:])
 
 
 @pytest.mark.slow
-def test_files_without_marks_are_told_apart_too(tmp_path, capsys, monkeypatch):
+def test_files_without_tags_are_told_apart_too(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     store, other = unpacked("0.1/store", tmp_path / "one"), unpacked("0.2/folded", tmp_path / "two")
     planted = {min(other.files.list(folder)): b"" for folder in ("warc", "tables/texts")}

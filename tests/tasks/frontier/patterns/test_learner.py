@@ -12,7 +12,7 @@ from nightcrawl.tasks.frontier.patterns.learner import Patterns
 from tests.tasks.frontier.in_memory import DAY, NOW
 from tests.tasks.frontier.patterns.sites import WORDS, Crawl, Page, number, prose, sentence
 
-any_order = pytest.short_hash.parametrize("seed", [None, 1, 2])
+any_order = pytest.mark.parametrize("seed", [None, 1, 2])
 FIRST_DAY = date(2026, 3, 1)
 
 
@@ -26,7 +26,7 @@ def shop(view, answer, item="/catalogue/{}", items=60):
 
 
 @any_order
-@pytest.short_hash.parametrize(
+@pytest.mark.parametrize(
     ("item", "view"),
     [
         ("/catalogue/{}", "/catalogue/{}/reviews"),
@@ -35,7 +35,7 @@ def shop(view, answer, item="/catalogue/{}", items=60):
         ("/index.php?id={}", "/index.php?id={}&do=reviews"),
     ],
 )
-@pytest.short_hash.parametrize(
+@pytest.mark.parametrize(
     "empty",
     [lambda n: "No reviews yet", lambda n: sentence(f"{n} 0"), lambda n: f"{prose(n)}\nなし"],
     ids=["a notice", "a part of the item", "the item and a notice"],
@@ -46,7 +46,7 @@ def test_reviews_are_fetched_though_few_items_have_any(item, view, empty, seed):
 
 
 @any_order
-@pytest.short_hash.parametrize("bolt", ["/bolts/{}", "/bolts/m8-{}", "/item.php?sku={}"])
+@pytest.mark.parametrize("bolt", ["/bolts/{}", "/bolts/m8-{}", "/item.php?sku={}"])
 def test_items_that_differ_only_in_their_figures_are_fetched(bolt, seed):
     def site(path):
         n = number(path)
@@ -58,7 +58,7 @@ def test_items_that_differ_only_in_their_figures_are_fetched(bolt, seed):
     assert len(Crawl(site, "/bolts?page=1", seed=seed).requested) == 330
 
 
-@pytest.short_hash.parametrize("photo", ["/photo/{}", "/gallery.php?album=sea&photo={}"])
+@pytest.mark.parametrize("photo", ["/photo/{}", "/gallery.php?album=sea&photo={}"])
 def test_pages_that_differ_only_in_their_picture_are_fetched(photo):
     def site(path):
         n = number(path)
@@ -68,7 +68,7 @@ def test_pages_that_differ_only_in_their_picture_are_fetched(photo):
 
 
 @any_order
-@pytest.short_hash.parametrize(
+@pytest.mark.parametrize(
     "day", ["/rates/{:%Y-%m-%d}", "/rates/{:%Y/%m/%d}", "/kurs?am={:%d.%m.%Y}", "/fx?d={:%d%b%y}"]
 )
 def test_daily_rates_are_followed_back_over_weekends_while_their_future_is_cut(day, seed):
@@ -85,8 +85,8 @@ def test_daily_rates_are_followed_back_over_weekends_while_their_future_is_cut(d
     assert max(fetched) < 1500
 
 
-@pytest.short_hash.parametrize("notice", ["/notices/{}", "/notices?id={}", "/notices/2026/{}/view"])
-@pytest.short_hash.parametrize("is_chain", [False, True])
+@pytest.mark.parametrize("notice", ["/notices/{}", "/notices?id={}", "/notices/2026/{}/view"])
+@pytest.mark.parametrize("is_chain", [False, True])
 def test_live_notices_are_found_behind_expired_ones(notice, is_chain):
     def site(path):
         if path == "/notices":
@@ -98,12 +98,12 @@ def test_live_notices_are_found_behind_expired_ones(notice, is_chain):
     assert len(Crawl(site, "/notices").requested) == 66
 
 
-@pytest.short_hash.parametrize("view", ["/de/catalogue/{}", "/catalogue/{}?lang=de"])
+@pytest.mark.parametrize("view", ["/de/catalogue/{}", "/catalogue/{}?lang=de"])
 def test_translations_are_fetched(view):
     assert len(Crawl(shop(view, lambda n: Page(prose(-n))), "/").requested) == 121
 
 
-@pytest.short_hash.parametrize(
+@pytest.mark.parametrize(
     ("answer", "evidence"),
     [
         (lambda n: Page(prose(n)), "repeated the page that links to them"),
@@ -111,7 +111,7 @@ def test_translations_are_fetched(view):
         (lambda n: Page(fault=Fault.REFUSED), "were refused"),
     ],
 )
-def test_a_view_is_sampled_across_its_family(answer, evidence):
+def test_a_view_is_sampled_across_its_pattern(answer, evidence):
     crawl = Crawl(shop("/catalogue/{}/print", answer, items=100), "/")
     sampled = [number(path) for path in crawl.requested if "print" in path]
     assert sampled == [100, 101, 102, 110, 134, 174]
@@ -119,12 +119,12 @@ def test_a_view_is_sampled_across_its_family(answer, evidence):
     assert (last.reason, last.detail) == ("junk", f"/catalogue/*/print: 6 samples {evidence}")
 
 
-def test_a_sample_with_content_reopens_its_family():
+def test_a_sample_with_content_reopens_its_pattern():
     site = shop("/de/catalogue/{}", lambda n: Page(prose(n if n < 130 else -n)))
     assert len(Crawl(site, "/").requested) == 121
 
 
-def test_a_closed_family_is_sampled_each_week_and_can_reopen():
+def test_a_closed_pattern_is_sampled_each_week_and_can_reopen():
     is_open = False
     crawl = Crawl(shop("/catalogue/{}/more", lambda n: Page(prose(-n if is_open else n))), "/")
     for days, samples in ((1, 0), (8, 1)):
@@ -158,7 +158,7 @@ def tracker(path):
     return Page("\n".join(map(sentence, rows)), [*links, *(f"/ticket/{n}" for n in rows)])
 
 
-@pytest.short_hash.parametrize("seed", [None, *range(5)])
+@pytest.mark.parametrize("seed", [None, *range(5)])
 def test_a_sorted_and_filtered_list_costs_little_and_hides_nothing(seed):
     crawl = Crawl(tracker, "/query", seed=seed)
     assert crawl.count("/ticket/") == 40
@@ -198,7 +198,7 @@ def test_a_new_path_is_fetched_whatever_is_known_of_its_parameters():
     assert Crawl(site, "/query", "/story1").count("/story") == 200
 
 
-@pytest.short_hash.parametrize(
+@pytest.mark.parametrize(
     "link", ["/timeline?from=2026-03-01T10:{}", "/login?next=%2Fcatalogue%2F{}"]
 )
 def test_a_date_or_a_return_address_names_no_new_thing(link):
@@ -208,7 +208,7 @@ def test_a_date_or_a_return_address_names_no_new_thing(link):
     assert len(Crawl(shop(link, answer), "/").requested) <= 61 + 10
 
 
-@pytest.short_hash.parametrize("link", ["/agenda?m={1}&y={0}", "/agenda?mois={0}-{1:02}"])
+@pytest.mark.parametrize("link", ["/agenda?m={1}&y={0}", "/agenda?mois={0}-{1:02}"])
 def test_an_empty_calendar_is_cut_within_three_years(link):
     months = {link.format(2000 + n // 12, n % 12 + 1): n for n in range(600)}
 
@@ -220,7 +220,7 @@ def test_an_empty_calendar_is_cut_within_three_years(link):
     assert len(Crawl(site, link.format(2026, 3)).requested) <= 36
 
 
-def test_the_state_of_other_rules_is_dropped_and_their_verdicts_are_reopened():
+def test_the_state_of_other_rules_is_dropped_and_their_postponed_urls_are_reopened():
     old = Patterns(b"x\x01 any bytes")
     assert (old.reopened, old.dump()) == (True, Patterns().dump())
     assert not Patterns(old.dump()).reopened

@@ -86,7 +86,7 @@ TRAPS = {
 }
 
 
-@pytest.short_hash.parametrize(
+@pytest.mark.parametrize(
     ("site", "start"),
     [
         *(pytest.param(site, "/view?id=1", id=name) for name, site in TRAPS.items()),
@@ -96,13 +96,13 @@ TRAPS = {
         pytest.param(growing, "/a/", id="growing"),
     ],
 )
-@pytest.short_hash.parametrize("lease", [7, 500])
+@pytest.mark.parametrize("lease", [7, 500])
 def test_a_trap_is_cut(site, start, lease):
     assert 100 < len(Crawl(site, start, lease=lease, limit=600).requested) <= 200
 
 
-@pytest.short_hash.parametrize("joiner", ["\n", ", "])
-@pytest.short_hash.parametrize("lease", [7, 500])
+@pytest.mark.parametrize("joiner", ["\n", ", "])
+@pytest.mark.parametrize("lease", [7, 500])
 def test_facets_are_cut_sooner(joiner, lease):
     assert len(Crawl(partial(faceted, joiner=joiner), "/shop", lease=lease).requested) <= 100
 
@@ -120,12 +120,12 @@ ARCHIVES = {
 }
 
 
-@pytest.short_hash.parametrize("kind", ARCHIVES)
+@pytest.mark.parametrize("kind", ARCHIVES)
 def test_a_real_archive_is_crawled_whole(kind):
     assert len(Crawl(series(ARCHIVES[kind], last=2000), "/view?id=1").requested) == 2000
 
 
-@pytest.short_hash.parametrize("gone", ["", "This post was deleted"])
+@pytest.mark.parametrize("gone", ["", "This post was deleted"])
 def test_an_index_may_list_any_number_of_deleted_ids(gone):
     def site(path):
         if path == "/":
@@ -177,7 +177,7 @@ def test_the_state_is_bounded():
     assert len(patterns.dump()) < 128 * 1024
 
 
-@pytest.short_hash.parametrize(
+@pytest.mark.parametrize(
     ("path", "named"),
     [
         ("/www.site.test" * 4 + "/", "repeats 'www.site.test' 4 times"),
@@ -194,7 +194,7 @@ def test_patterns(path, named):
     assert named in trap_pattern(SITE + path, today=TODAY)
 
 
-@pytest.short_hash.parametrize(
+@pytest.mark.parametrize(
     "path",
     [
         "/events/2040",
@@ -222,7 +222,7 @@ def test_no_link_on_a_real_page_matches_a_pattern():
     assert [url for url in urls if trap_pattern(url, today=TODAY)] == []
 
 
-@pytest.short_hash.slow
+@pytest.mark.slow
 def test_the_debian_documentation_passes():
     roots = ("python3.11/html", "postgresql-doc-15/html", "debian-handbook/html")
     need(all((DOCS / root).exists() for root in roots), f"Debian's documentation in {roots}")
