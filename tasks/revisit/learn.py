@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
@@ -57,15 +57,7 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Estimates:
     was_announced = seen["dated"] & accuracy.trusted[host_of]
     unannounced = changed & ~was_announced
 
-    before = _unpack(visits["evidence"], _PAGE_FORMAT, len(rates.RATES))
-    # Round now, so that the next visit subtracts from the host exactly what this visit adds.
-    after = rates.observe(before, days, unannounced).astype(_PAGE_FORMAT).astype(np.float64)
-    # A feed changes whenever any page does, so it says nothing of the typical page.
-    own = rates.about_host(after) * is_page[:, None]
-    host_evidence = _unpack(known["evidence"], _HOST_FORMAT, rates.HOST_KINDS)
-    np.add.at(host_evidence, host_of, own - rates.about_host(before) * seen["pooled"][:, None])
-    host_evidence -= host_evidence.max(axis=1, keepdims=True)
-    siblings = (host_evidence[host_of] - own) * is_page[:, None]
+    after, host_evidence, siblings = _add_evidence(visits, known, host_of, unannounced)
     posterior = rates.believe(after, siblings)
 
     burst = _burst(seen["burst"], days, unannounced)
@@ -101,6 +93,22 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Estimates:
         pa.table(hosts, schema=HOST_ESTIMATES.schema),
         pa.table(host_signals).filter((surprises > 0) | lost_trust),
     )
+
+
+def _add_evidence(
+    visits: pa.Table, hosts: pa.Table, host_of: NDArray[np.intp], changed: Flags
+) -> tuple[Floats, Floats, Floats]:
+    """The new evidence of each page, of each host, and of each page's host without that page."""
+    days, is_page, pooled = (visits[name].to_numpy() for name in ("days", "is_page", "pooled"))
+    before = _unpack(visits["evidence"], _PAGE_FORMAT, len(rates.RATES))
+    # Round now, so that the next visit subtracts from the host exactly what this visit adds.
+    after = rates.observe(before, days, changed).astype(_PAGE_FORMAT).astype(np.float64)
+    # A feed changes whenever any page does, so it says nothing of the typical page.
+    own = rates.about_host(after) * is_page[:, None]
+    of_hosts = _unpack(hosts["evidence"], _HOST_FORMAT, rates.HOST_KINDS)
+    np.add.at(of_hosts, host_of, own - rates.about_host(before) * pooled[:, None])
+    of_hosts -= of_hosts.max(axis=1, keepdims=True)
+    return after, of_hosts, (of_hosts[host_of] - own) * is_page[:, None]
 
 
 def _burst(before: Floats, days: Floats, changed: Flags) -> Floats:
