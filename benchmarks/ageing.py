@@ -65,7 +65,7 @@ def commit_batch(writer: Writer, visits: pa.Table, pages: int, *, first: bool) -
         fresh={table: fit(table, changed) for table in (TEXTS, CHANGES)},
         drop=[queued],
     )
-    merge.tidy(writer, threading.Event())
+    merge.merge_files(writer, threading.Event())
 
 
 def live_through(store: Store, nights: int, pages: int, visits: int) -> None:

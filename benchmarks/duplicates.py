@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from nightcrawl.flows.run.deferred import Deferred
-from nightcrawl.storage.rewrite.merge import tidy
+from nightcrawl.storage.rewrite.merge import merge_files
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.table import LONGS, TIME
 from nightcrawl.storage.tables.text import FINGERPRINTS
@@ -75,8 +75,8 @@ def take_in(writer: Writer, rows: pa.Table) -> int:
     deferred = Deferred(writer, never := threading.Event())
     for first in range(0, len(rows), BATCH):
         writer.commit({FINGERPRINTS: dedup.fn(writer, rows[first : first + BATCH], SETTINGS)})
-        deferred.judge_pages(SETTINGS, last=first + BATCH >= len(rows))
-        tidy(writer, never)
+        deferred.dedup(SETTINGS, last=first + BATCH >= len(rows))
+        merge_files(writer, never)
     return len(writer.con.sql("FROM stored.fingerprints WHERE kept_key NOTNULL"))
 
 

@@ -107,7 +107,7 @@ def _batches(writer: Writer, shape: Shape, table: Table, given: dict) -> Iterato
     for start in range(0, shape.urls, _AT_ONCE):
         stop = min(start + _AT_ONCE, shape.urls)
         rows = query(writer.con, sql, {}, start=start, stop=stop, all=table is FRONTIER, **given)
-        rows = rows.sort_by(table.sought_by)
+        rows = rows.sort_by(table.lookup_column)
         if table is FINGERPRINTS:
             sketch, bands = sketches(chance, rows.num_rows)
             rows = rows.append_column("sketch", sketch).append_column("bands", bands)

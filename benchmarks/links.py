@@ -8,7 +8,7 @@ from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
 
-from nightcrawl.tasks.web.links.page import outline_html
+from nightcrawl.tasks.web.links.page import extract_links
 
 ARTICLES = Path(__file__).parents[2] / "shared/data/articles"
 
@@ -21,7 +21,7 @@ def main() -> None:
     for name, page in truth.items():
         body = gzip.decompress((ARTICLES / f"{name}.html.gz").read_bytes())
         start = time.process_time()
-        outline = outline_html(
+        outline = extract_links(
             body, "text/html; charset=utf-8", page["url"], max_links=10_000, requisites=False
         )
         middle = time.process_time()

@@ -38,7 +38,7 @@ from nightcrawl.flows.run.state import Run
 from nightcrawl.flows.run.text_commit import commit_text
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.ids import new_id
-from nightcrawl.storage.rewrite.merge import tidy
+from nightcrawl.storage.rewrite.merge import merge_files
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import FETCHES, FOUND, HOSTS, LINKS, ROBOTS
@@ -47,12 +47,12 @@ from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.changes.compare import compare
 from nightcrawl.tasks.changes.reextraction.outdated import Lookahead, with_outdated
 from nightcrawl.tasks.changes.templates import extractor_configs, learn_templates
-from nightcrawl.tasks.dedup.judge import rules_of
+from nightcrawl.tasks.dedup.judge import settings_digest
 from nightcrawl.tasks.dedup.task import dedup
 from nightcrawl.tasks.entry import VISITS
 from nightcrawl.tasks.extract import batch_config
 from nightcrawl.tasks.frontier import lost
-from nightcrawl.tasks.frontier.grants import grant
+from nightcrawl.tasks.frontier.allocation import allocate
 from nightcrawl.tasks.frontier.pop import partition, write_leases
 from nightcrawl.tasks.frontier.ready_hosts import Capacity
 from nightcrawl.tasks.lease import Batch, Lease
@@ -125,7 +125,7 @@ class Rounds:
         else:
             writer.commit(drop=queued)
         with self.timing("merging files"):
-            tidy(writer, _NEVER)
+            merge_files(writer, _NEVER)
         self._catch_up("deferred work", last=False)
         self.pages += seen.num_rows
 
@@ -142,9 +142,9 @@ class Rounds:
 
         writer, run = self._writer, self._run
         found = run.ready_hosts(now, Capacity(now, HOSTS_A_ROUND, busy={"127.0.0.1"}))
-        grants = grant(writer.con, found.due, now, found.ready, most_urls=PAGES_A_ROUND)
-        run.charge({one.work.host: -one.allowance for one in grants})  # so that it lasts
-        [written] = write_leases(writer, found.due, now, partition(grants, 1), lease)
+        allocations = allocate(writer.con, found.due, now, found.ready, most_urls=PAGES_A_ROUND)
+        run.charge({one.work.host: -one.allowance for one in allocations})  # so that it lasts
+        [written] = write_leases(writer, found.due, now, partition(allocations, 1), lease)
         return written
 
     def _work(self, lease: Lease, now: datetime) -> tuple[pa.Table, Batch]:
@@ -185,7 +185,7 @@ class Rounds:
     def _catch_up(self, step: str, *, last: bool) -> None:
         with self.timing(step):
             self._deferred.merge_links(self._run, last=last)
-            self._deferred.judge_pages(self._run.settings, last=last)
+            self._deferred.dedup(self._run.settings, last=last)
             self._deferred.update_totals(self._run, last=last)
 
 
@@ -220,7 +220,7 @@ def store_of(shape: Shape, args: argparse.Namespace) -> Iterator[Store]:
         built = Path(args.keep or folder, f"{shape.urls}-{shape.host}-{int(args.frontier)}")
         if not built.exists():
             with Writer.open(Store(folder / "draft")) as writer:
-                given = {"rules": rules_of(Settings()), "reading": _reading(writer)}
+                given = {"rules": settings_digest(Settings()), "reading": _reading(writer)}
                 large_store.fill(writer, shape, pages=not args.frontier, **given)
             (folder / "draft").rename(built)
         if args.s3 is None:

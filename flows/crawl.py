@@ -35,7 +35,7 @@ from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.flows.ui.alerts import raise_alerts
 from nightcrawl.flows.ui.outcome import hooks, raise_failure
 from nightcrawl.flows.ui.view import final_state, shown_in_ui
-from nightcrawl.storage.rewrite.merge import tidy
+from nightcrawl.storage.rewrite.merge import merge_files
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.text import EXTRACTED, PAGES
 from nightcrawl.storage.writer import Writer
@@ -76,7 +76,7 @@ def pipeline(
             fetch_pages(scheduler, workers)
             if not scheduler.leases.should_pop_again():
                 extract_text(scheduler, workers, gate)
-                tidy(writer, stop)
+                merge_files(writer, stop)
             scheduler.wait()
         if not stop.is_set():
             shards.send()
@@ -132,7 +132,7 @@ def maintain(scheduler: Scheduler, deferred: Deferred, shards: Sharding, outages
             scheduler.resume(run)
         if scheduler.is_over(run):
             upkeep.apply_new_templates(scheduler.writer, scheduler.batches, run)
-        deferred.judge_pages(run.settings, last=scheduler.is_over(run))
+        deferred.dedup(run.settings, last=scheduler.is_over(run))
         if run.policy.maintains_store:
             deferred.update_totals(run, last=False)
 

@@ -45,7 +45,7 @@ def unreadable(error: Exception) -> StoreError:
     )
 
 
-def relayed(error: Exception) -> StoreError | None:
+def from_duckdb_error(error: Exception) -> StoreError | None:
     """Recover our error from DuckDB's, which holds only the traceback of a failed S3 read."""
     found = re.match(r"Traceback (?s:.*)^(?:Store|Input)Error: (.+)", str(error), re.MULTILINE)
     return StoreError(found[1]) if found else None
@@ -62,6 +62,6 @@ def store_errors() -> Iterator[None]:
         name = error.filename or "A file"
         raise StoreError(f"{name} could not be used: {error.strerror or error}.") from error
     except Exception as error:
-        if cause := relayed(error):
+        if cause := from_duckdb_error(error):
             raise cause from error
         raise

@@ -18,11 +18,11 @@ from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage import views
 from nightcrawl.storage.backends.files import Files
+from nightcrawl.storage.key_ranges import FIRST, KeyRanges, RowGroup, read_row_groups
 from nightcrawl.storage.manifest import Manifest, Part
 from nightcrawl.storage.sql import query, quoted
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import TEXT, Table
-from nightcrawl.storage.zones import FIRST, RowGroup, Spans, read_row_groups
 
 _NEAR = re.compile(r"\bnear\.(\w+)")
 _FEW_GROUPS = 8  # a table with no more row groups is quicker to read whole
@@ -38,7 +38,7 @@ class Reader:
         self._footers: dict[Part, list[RowGroup]] = {}
 
     def query(
-        self, sql: str, tables: Mapping[str, pa.Table], *, near: Spans, **parameters: object
+        self, sql: str, tables: Mapping[str, pa.Table], *, near: KeyRanges, **parameters: object
     ) -> pa.Table:
         return query(self.con, self.narrow(sql, near), tables, **parameters)
 
@@ -47,22 +47,23 @@ class Reader:
         rows from all over a table are read this way, a few row groups at a time."""
         starts = [FIRST] if self._is_small(table) else self.slice_starts(table)
         slices = [list(some) for _, some in groupby(sorted(keys), partial(bisect_right, starts))]
-        sql = f"SELECT {columns} FROM near.{table.name} SEMI JOIN wanted USING ({table.sought_by})"
+        column = table.lookup_column
+        sql = f"SELECT {columns} FROM near.{table.name} SEMI JOIN wanted USING ({column})"
         found = []
         for first in range(0, max(1, len(slices)), _SLICES_AT_ONCE):
             some = pa.array(chain(*slices[first : first + _SLICES_AT_ONCE]), TEXT)
-            wanted = {"wanted": pa.table({table.sought_by: some})}
-            found.append(self.query(sql, wanted, near=Spans.of_keys(some)))
+            wanted = {"wanted": pa.table({table.lookup_column: some})}
+            found.append(self.query(sql, wanted, near=KeyRanges.of_keys(some)))
         return pa.concat_tables(found)
 
     def find(self, table: Table, key: str, columns: str = "*") -> dict[str, Any]:
         """The row with this key, or an empty one. For one key it is quicker than `look_up`."""
-        sql = f"SELECT {columns} FROM near.{table.name} WHERE {table.sought_by} = $key"
-        found = self.con.execute(self.narrow(sql, Spans([(key, key)])), {"key": key})
+        sql = f"SELECT {columns} FROM near.{table.name} WHERE {table.lookup_column} = $key"
+        found = self.con.execute(self.narrow(sql, KeyRanges([(key, key)])), {"key": key})
         names = [column[0] for column in found.description]
         return dict(zip(names, found.fetchone() or (), strict=False))
 
-    def narrow(self, sql: str, near: Spans) -> str:
+    def narrow(self, sql: str, near: KeyRanges) -> str:
         sources = {name: self._source(TABLES[name], near) for name in set(_NEAR.findall(sql))}
         return _NEAR.sub(lambda found: sources[found[1]], sql)
 
@@ -79,10 +80,12 @@ class Reader:
         """The number of rows in the table's files, including rows that have been replaced."""
         return sum(part.rows for part in self.manifest.of(table.name))
 
-    def row_groups_of(self, table: Table, near: Spans | None = None) -> dict[Part, list[RowGroup]]:
+    def row_groups_of(
+        self, table: Table, near: KeyRanges | None = None
+    ) -> dict[Part, list[RowGroup]]:
         """The row groups of the table's files, or of those files that may hold a key in `near`."""
         parts = self.manifest.of(table.name)
-        if near and table.key[:1] == (table.sought_by,):  # the column of `Part.low` and `high`
+        if near and table.key[:1] == (table.lookup_column,):  # the column of `Part.low` and `high`
             parts = list(filter(near.may_be_in, parts))
         if unread := [part for part in parts if part not in self._footers]:
             self._footers = {p: self._footers[p] for p in self.manifest.parts if p in self._footers}
@@ -108,7 +111,7 @@ class Reader:
     def _is_small(self, table: Table) -> bool:
         return self.size(table) <= _FEW_GROUPS * table.group_rows
 
-    def _source(self, table: Table, near: Spans) -> str:
+    def _source(self, table: Table, near: KeyRanges) -> str:
         if self._is_small(table):
             return f"stored.{table.name}"
         wanted = {

@@ -1,8 +1,7 @@
 """The store's one writer. A commit is the creation of the next numbered manifest."""
 
 import threading
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Self
 
@@ -11,6 +10,7 @@ import pyarrow as pa
 
 from nightcrawl.storage import catalog, manifest, views
 from nightcrawl.storage.backends.files import Lock
+from nightcrawl.storage.cooldown import Cooldown
 from nightcrawl.storage.errors import InputError, StoreError
 from nightcrawl.storage.manifest import Manifest, Part
 from nightcrawl.storage.memory import MemoryPlan
@@ -22,8 +22,6 @@ from nightcrawl.storage.tables.table import LONG, Table
 Rows = Mapping[Table, pa.Table]
 
 ROWS_A_FILE = 100_000  # for callers that write more rows than fit in memory
-_CATALOG_EVERY = 10.0  # seconds, at least
-_CATALOG_WAIT_FACTOR = 50  # or this many times as long as the last refresh took
 
 
 class Writer(Reader):
@@ -43,7 +41,7 @@ class Writer(Reader):
         self.con.execute(
             "SET enable_external_file_cache = false; SET parquet_metadata_cache = false"
         )
-        self._catalog_due = time.monotonic() + _CATALOG_EVERY / 4
+        self._catalog_cooldown = Cooldown(10, times=50, first=2.5)
         if self.manifest.number == 0:
             self._publish(())
 
@@ -87,11 +85,13 @@ class Writer(Reader):
         fresh: Rows | None = None,
         add: Iterable[Part] = (),
         drop: Iterable[Part] = (),
+        in_place: bool = False,
     ) -> None:
         """Publish everything given, or nothing.
 
         `rows` may replace rows with the same key, and hold each key once. `fresh` rows are known
         to replace none, which spares readers the check. `add` and `drop` name whole files.
+        With `in_place`, the new files take the place of the dropped ones in their table's order.
         """
         added, dropped = list(add), set(drop)
         for tables, may_replace in ((rows, True), (fresh, False)):
@@ -99,12 +99,10 @@ class Writer(Reader):
                 if data.num_rows:
                     added.append(self.write(table, data, may_replace=may_replace))
         if added or dropped:
-            self._publish((*(p for p in self.manifest.parts if p not in dropped), *added))
-
-    def divide(self, part: Part, pieces: Sequence[Part]) -> None:
-        """Replace `part` by files that hold the same rows, at its place in the manifest."""
-        parts, place = self.manifest.parts, self.manifest.parts.index(part)
-        self._publish((*parts[:place], *pieces, *parts[place + 1 :]))
+            parts = self.manifest.parts
+            kept = [part for part in parts if part not in dropped]
+            place = min(map(parts.index, dropped)) if in_place else len(kept)
+            self._publish((*kept[:place], *added, *kept[place:]))
 
     @contextmanager
     def interruptible(self, stop: threading.Event) -> Iterator[None]:
@@ -141,7 +139,7 @@ class Writer(Reader):
         if not table.key:
             return self.store.write_part(table, rows)
         if table.has_ranges:
-            rows = rows.sort_by(table.sought_by)
+            rows = rows.sort_by(table.lookup_column)
         number = pa.repeat(pa.scalar(self.manifest.number + 1, LONG), rows.num_rows)
         delta = may_replace and bool(self.manifest.of(table.name))
         return self.store.write_part(table, rows.append_column(views.COMMIT, number), delta=delta)
@@ -155,10 +153,9 @@ class Writer(Reader):
             )
         self.manifest = after
         self._show(after)
-        if (began := time.monotonic()) >= self._catalog_due:
-            catalog.refresh(self.store, after)
-            ended = time.monotonic()
-            self._catalog_due = ended + max(_CATALOG_EVERY, _CATALOG_WAIT_FACTOR * (ended - began))
+        if self._catalog_cooldown.is_over:
+            with self._catalog_cooldown.restart():
+                catalog.refresh(self.store, after)
 
     def _show(self, commit: Manifest) -> None:
         for name in {part.table for part in set(self._shown.parts) ^ set(commit.parts)}:

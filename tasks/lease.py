@@ -65,5 +65,5 @@ class Batch(BaseModel, frozen=True):
     starts_moved: bool
     reopened: list[str] = []  # hosts whose postponed URLs are to be judged again
     # Each host and script signature whose pages have turned out to need rendering.
-    proved: list[tuple[str, str]] = []
+    needs_rendering: list[tuple[str, str]] = []
     held: dict[str, str | None] = {}  # hosts with a request still in flight, and their addresses

@@ -1,10 +1,19 @@
+import compileall
 import os
+from pathlib import Path
 
 import pytest
 
 from nightcrawl.flows.runtime.embedded import NO_ANALYTICS, prefect_server
 from tests.crawler import Crawler
 from tests.mockserver import Server
+
+
+def pytest_configure():
+    """Tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE each would compile all."""
+    if "PYTEST_XDIST_WORKER" not in os.environ:
+        for folder in "nightcrawl", "flows", "tasks", "storage":
+            compileall.compile_dir(Path(__file__).parents[1] / folder, quiet=2)
 
 
 @pytest.fixture(scope="session", autouse=True)

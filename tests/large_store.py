@@ -4,7 +4,7 @@ from nightcrawl.storage import reader, totals
 from nightcrawl.storage.rewrite import merge
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.tasks.dedup import judge
-from nightcrawl.tasks.frontier import due_counts, far_links, ready_hosts
+from nightcrawl.tasks.frontier import deferred_links, due_counts, ready_hosts
 
 
 def as_if_large(patch, group_rows=4):
@@ -16,7 +16,7 @@ def as_if_large(patch, group_rows=4):
         merge: {"_FEW_LOOSE": 5, "_MANY_LOOSE": 20, "FULL_SIZE": 12_000},
         due_counts: {"WINDOW": 2, "_MAX_WINDOW": 4},
         ready_hosts: {"WINDOW": 2},
-        far_links: {"_SLICES": 1},
+        deferred_links: {"_SLICES": 1},
         judge: {"_LARGE": 3},
         totals: {"_LARGE": 3},
     }.items():

@@ -78,16 +78,7 @@ class Batches:
         self._commit(pieces, [part])
         return pieces
 
-    def _commit(
-        self, parts: list[Part], replaced: Sequence[Part], rows: Rows | None = None
-    ) -> None:
-        if not replaced:
-            return self._writer.commit(rows, add=parts)
-        self._writer.commit(rows)  # TODO-DIVIDE
-        for old, new in zip(
-            replaced, [parts] if len(replaced) == 1 else [[p] for p in parts], strict=True
-        ):
-            self._writer.divide(old, new)
-        if run := self._ahead.get(replaced[0]):
-            self._ahead |= dict.fromkeys(parts, run)
-        return None
+    def _commit(self, new: list[Part], replaced: Sequence[Part], rows: Rows | None = None) -> None:
+        self._writer.commit(rows, add=new, drop=replaced, in_place=bool(replaced))
+        if replaced and (run := self._ahead.get(replaced[0])):
+            self._ahead |= dict.fromkeys(new, run)

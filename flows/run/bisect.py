@@ -5,7 +5,7 @@ import duckdb
 from nightcrawl.flows.run.batches import Batches
 from nightcrawl.flows.run.state import Run
 from nightcrawl.flows.run.text_commit import set_aside
-from nightcrawl.storage.errors import NightcrawlError, relayed
+from nightcrawl.storage.errors import NightcrawlError, from_duckdb_error
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.writer import Writer
 
@@ -40,7 +40,9 @@ class Bisector:
 
 def is_store_fault(error: BaseException) -> bool:
     """Whether any batch would meet this error, so that bisecting is no use."""
-    return isinstance(error, _STORE_FAULTS) or bool(isinstance(error, Exception) and relayed(error))
+    return isinstance(error, _STORE_FAULTS) or bool(
+        isinstance(error, Exception) and from_duckdb_error(error)
+    )
 
 
 def _first_line(error: BaseException) -> str:

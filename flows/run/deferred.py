@@ -4,14 +4,14 @@ import threading
 
 from nightcrawl.flows.run.state import Run
 from nightcrawl.storage import totals
+from nightcrawl.storage.cooldown import Cooldown
 from nightcrawl.storage.tables.crawl import FOUND, FRONTIER, RUNS
 from nightcrawl.storage.tables.text import FINGERPRINTS
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.cooldown import Cooldown
 from nightcrawl.tasks.dedup.judge import AT_ONCE, is_large, rejudge
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.entry import VISITS
-from nightcrawl.tasks.frontier import far_links
+from nightcrawl.tasks.frontier import deferred_links
 from nightcrawl.tasks.frontier.merge import merge
 
 
@@ -27,19 +27,19 @@ class Deferred:
     def merge_links(self, run: Run, *, last: bool) -> bool:
         """Merge the links that commits have put off. Returns whether there were any."""
         writer = self._writer
-        due = last or self._links.is_over or writer.size(FOUND) >= far_links.AT_ONCE
+        due = last or self._links.is_over or writer.size(FOUND) >= deferred_links.AT_ONCE
         if not (due and writer.size(FOUND)):
             return False
         with self._links.restart(), writer.interruptible(self._stop):
             while writer.size(FOUND) and not self._stop.is_set():
-                found, parts = far_links.oldest(writer)
+                found, parts = deferred_links.oldest(writer)
                 merged = merge(writer, found, VISITS.rows([]))
                 run.count(merged.skips)
                 rows = {FRONTIER: merged.updated, RUNS: run.row()}
                 writer.commit(rows, fresh={FRONTIER: merged.fresh}, drop=parts)
         return True
 
-    def judge_pages(self, settings: DedupSettings, *, last: bool) -> None:
+    def dedup(self, settings: DedupSettings, *, last: bool) -> None:
         """Look for copies among the pages that a large store's commits have left unchecked."""
         writer = self._writer
         if is_large(writer) and (written := writer.written_since(FINGERPRINTS, self._seen)):

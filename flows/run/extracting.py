@@ -13,6 +13,7 @@ from nightcrawl.flows.run.batches import Batches
 from nightcrawl.flows.run.bisect import Bisector, is_store_fault
 from nightcrawl.flows.run.state import Run
 from nightcrawl.flows.runtime.engine import Engine, completion_event
+from nightcrawl.storage.cooldown import Cooldown
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.scratch import Scratch
@@ -22,7 +23,6 @@ from nightcrawl.tasks.changes.compare import Comparison
 from nightcrawl.tasks.changes.reextraction.outdated import Lookahead, with_outdated
 from nightcrawl.tasks.changes.reextraction.reasons import Reason, Reextraction
 from nightcrawl.tasks.changes.templates import extractor_configs
-from nightcrawl.tasks.cooldown import Cooldown
 from nightcrawl.tasks.extract.batch_config import ExtractorConfigs
 from nightcrawl.tasks.extract.task import WANTED, Piece
 from nightcrawl.tasks.lease import FOLDER

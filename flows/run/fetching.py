@@ -20,8 +20,8 @@ from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.tables.crawl import FRONTIER, HOSTS, RUNS
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.frontier import lost
+from nightcrawl.tasks.frontier.allocation import allocate
 from nightcrawl.tasks.frontier.commit import prepare
-from nightcrawl.tasks.frontier.grants import grant
 from nightcrawl.tasks.frontier.merge import render_again, reopen
 from nightcrawl.tasks.frontier.pop import partition, write_leases
 from nightcrawl.tasks.frontier.ready_hosts import Capacity
@@ -88,7 +88,7 @@ class Leases:
             ready_by=now + span / 2,
             busy=frozenset().union(*(active.domains for active in self.active)),
             most_hosts=slots * _HOSTS_A_LEASE,
-            address_lanes=per_address if self._engine.slots > per_address else None,
+            leases_per_address=per_address if self._engine.slots > per_address else None,
         )
         found = run.ready_hosts(now, capacity)
 
@@ -109,8 +109,10 @@ class Leases:
 
         leases = []
         if found.ready:
-            grants = grant(self._writer.con, found.due, now, found.ready, most_urls=_URLS_A_POP)
-            leases = write_leases(self._writer, found.due, now, partition(grants, slots), make)
+            allocations = allocate(
+                self._writer.con, found.due, now, found.ready, most_urls=_URLS_A_POP
+            )
+            leases = write_leases(self._writer, found.due, now, partition(allocations, slots), make)
         # A run that filled its share may have work for the slots that others leave.
         self._pop_at[run] = now if self._is_shared and len(leases) == slots else found.wake_at
         if not (leases or found.blocked or found.wake_at or self.of(run)):
@@ -143,7 +145,7 @@ class Leases:
                     lost.release(scratch)
                     del self._losses[active.run]
                 else:
-                    self._write_off(active, result)
+                    self._close_lost(active, result)
 
     def frontier_changed(self) -> None:
         self._pop_at.clear()
@@ -183,7 +185,7 @@ class Leases:
                 list(readers.map(read, self.active))
             self._read_at = time.monotonic() + 1
 
-    def _write_off(self, active: ActiveLease, cause: object) -> None:
+    def _close_lost(self, active: ActiveLease, cause: object) -> None:
         if isinstance(cause, NightcrawlError):
             raise cause
         run, lease = active.run, active.lease
@@ -194,7 +196,7 @@ class Leases:
                 if host in active.slow_hosts
             }
             lease = lease.model_copy(update={"hosts": kept})
-        loss = lost.write_off(self._writer, lease, run.clock.now())
+        loss = lost.close(self._writer, lease, run.clock.now())
         run.count(loss.counts)
         self._writer.commit({HOSTS: loss.hosts, RUNS: run.row()})
         lost.release(lease.scratch(self._writer.store))
@@ -240,8 +242,8 @@ def commit_fetch(writer: Writer, run: Run, lease: Lease, batch: Batch) -> list[P
     writer.commit(prepared.rows | {RUNS: run.row()}, fresh=prepared.fresh, add=prepared.parts)
     if batch.reopened:
         writer.commit({FRONTIER: reopen(writer, batch.reopened)})
-    if batch.proved:
-        writer.commit({FRONTIER: render_again(writer, batch.proved)})
+    if batch.needs_rendering:
+        writer.commit({FRONTIER: render_again(writer, batch.needs_rendering)})
     if batch.starts_moved:
         run.follow_seed_redirects()
     counts = prepared.counts

@@ -11,8 +11,8 @@ from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.crawl import RUNS
 from nightcrawl.storage.tables.text import EXCLUSIONS, FINGERPRINTS, PAGES
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.dedup.gate import EVER, settle
-from nightcrawl.tasks.dedup.judge import newly_barred, rules_of
+from nightcrawl.tasks.dedup.gate import EPOCH, update_exclusions
+from nightcrawl.tasks.dedup.judge import newly_refused, settings_digest
 from nightcrawl.tasks.dedup.views import VIEWS, find_views
 
 _KINDS = ("new", "changed", "gone", "back")
@@ -45,11 +45,11 @@ class DocumentGate:
         if not run.policy.maintains_store:
             return
         writer = self._writer
-        outdated = query(writer.con, _OTHER_RULES, {}, rules=rules_of(run.settings)).num_rows
+        outdated = query(writer.con, _OTHER_RULES, {}, rules=settings_digest(run.settings)).num_rows
         if outdated and not writer.size(EXCLUSIONS):
             # Record what is excluded already, or this run would count it as having left.
             now = run.clock.now()
-            writer.commit({EXCLUSIONS: settle(writer, (), now, now, VIEWS.rows([]))})
+            writer.commit({EXCLUSIONS: update_exclusions(writer, (), now, now, VIEWS.rows([]))})
         self._must_judge_all = bool(outdated) or not run.policy.fetches
 
     def note_changes(self, run_ids: Iterable[str]) -> None:
@@ -61,7 +61,7 @@ class DocumentGate:
         writer, is_full = self._writer, run.policy.maintains_store
         with writer.interruptible(self._stop):
             has_fetched = is_full and run.progress().requests
-            if has_fetched and (barred := newly_barred(writer)).num_rows:
+            if has_fetched and (barred := newly_refused(writer)).num_rows:
                 writer.commit({FINGERPRINTS: barred})
                 rejudge_all(writer, run.settings, self._stop)
             if self._updated_for == self._files() or not (is_full or run.id in self._run_ids):
@@ -69,9 +69,9 @@ class DocumentGate:
             ids = [run.id, *self._run_ids]
             counted = query(writer.con, _RUNS, {}, ids=ids).to_pylist()
             since = min(row["started_at"] for row in counted)
-            fetched = EVER if self._must_judge_all else since
+            fetched = EPOCH if self._must_judge_all else since
             views = find_views(writer, fetched, run.settings) if is_full else VIEWS.rows([])
-            rows = settle(writer, ids, since, run.clock.now(), views)
+            rows = update_exclusions(writer, ids, since, run.clock.now(), views)
             left = rows.filter(rows["has_left"])["reason"].to_pylist()
             counts = Counter((run.id, f"left:{reason}") for reason in left)
             writer.commit({EXCLUSIONS: rows, RUNS: credit(writer, runs, counts)})

@@ -5,8 +5,7 @@ import json
 from datetime import timedelta
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, SecretStr
-from pydantic_core import to_json
+from pydantic import BaseModel, Field, SecretStr, TypeAdapter
 
 from nightcrawl.flows.run.policy import ARCHIVE_ONLY, CRAWL, REPROCESS, WATCH, Policy
 from nightcrawl.flows.settings.model import Settings
@@ -14,6 +13,8 @@ from nightcrawl.storage.ids import new_id
 from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.frontier.seeds.remembered import OPTIONS
 from nightcrawl.tasks.settings import Render
+
+_JSON = TypeAdapter[Any](Any, config={"ser_json_timedelta": "float"})
 
 
 class Request(BaseModel, frozen=True):
@@ -57,7 +58,7 @@ class Request(BaseModel, frozen=True):
 
     def reveal(self) -> bytes:
         """As JSON with its credentials, to be encrypted for the writer that will serve it."""
-        return to_json(_revealed(self.model_dump()), timedelta_mode="float")
+        return _JSON.dump_json(_revealed(self.model_dump()))
 
 
 def _revealed(value: Any) -> Any:

@@ -126,7 +126,7 @@ class Run:
         return replace(self._context, rules=self._due.rules)
 
     def ready_hosts(self, now: datetime, capacity: Capacity) -> ReadyHosts:
-        self._hosts = self._selector.survey(self._due, now, capacity)
+        self._hosts = self._selector.select(self._due, now, capacity)
         self._room = Budget(self.settings, self._spent).room(self._hosts.urls)
         return self._hosts
 

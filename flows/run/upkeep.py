@@ -12,7 +12,7 @@ from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.state import Run, credit
 from nightcrawl.flows.run.summary import StopReason
 from nightcrawl.storage.errors import StoreError
-from nightcrawl.storage.rewrite.merge import tidy
+from nightcrawl.storage.rewrite.merge import merge_files
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.sweep import is_overdue, sweep
 from nightcrawl.storage.tables.crawl import RUNS
@@ -45,7 +45,7 @@ def recover_from_crash(writer: Writer, request: Request) -> bool:
         counts = {(loss.lease.run_id, name): count for name, count in loss.counts.items()}
         return {RUNS: credit(writer, (), counts)}
 
-    has_leftovers = lost.write_off_all(writer, request.clock.now(), charge)
+    has_leftovers = lost.close_all(writer, request.clock.now(), charge)
     try:
         finish_purge(writer)
     except StoreError as error:  # damage stops a purge, and need not stop a crawl
@@ -61,7 +61,7 @@ def before_first_pop(writer: Writer, batches: Batches, run: Run, stop: threading
         batches.requeue(run, failed_captures(writer))
     if run.policy.maintains_store:
         stop = StopForQueuedRun(writer.store, stop)  # the next run does the rest
-        tidy(writer, stop)  # which also sorts the tables of an older store
+        merge_files(writer, stop)  # which also sorts the tables of an older store
         rejudge_all(writer, run.settings, stop)
 
 
@@ -81,7 +81,7 @@ def after_run(writer: Writer, run: Run, stop: threading.Event, *, recovered: boo
             weights = run.due.rules.scopes.weights
             stop = StopForQueuedRun(writer.store, stop)
             rescore(writer, weights, settings.traffic, stop)
-            tidy(writer, stop)  # or the next run would have to read two rows for every URL
+            merge_files(writer, stop)  # or the next run would have to read two rows for every URL
     # Watches make many small runs, and a sweep reads every recent manifest.
     if recovered or run.policy.maintains_store or is_overdue(writer, settings.reader_grace):
         sweep(writer, settings.reader_grace, archive=recovered)

@@ -164,8 +164,8 @@ def _check_workers(client: Client, store: Store) -> None:
         answers = client.run(_version_and_problem, store.location, probe.owner)
     except ImportError as error:
         raise NightcrawlError(
-            f"A Dask worker cannot import nightcrawl ({error}). Install {software()} with its "
-            "extras [dask,s3] on every worker, and on the scheduler."
+            f"A Dask worker cannot import nightcrawl ({error}). On every worker, and on the "
+            f"scheduler, run pip install '.[dask,s3]' in a clone of {software()}."
         ) from error
     finally:
         probe.delete("probe")

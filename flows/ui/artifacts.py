@@ -9,7 +9,7 @@ from nightcrawl.flows.run.health import Collapse
 from nightcrawl.flows.run.summary import Summary
 from nightcrawl.flows.ui.form import without_flags
 from nightcrawl.storage.sql import load, query
-from nightcrawl.tasks.dedup.wording import explain
+from nightcrawl.tasks.dedup.reasons import explain
 
 _MOST_ROWS = 100
 # By name: its heading, what it says when empty, and the view that has the rest.

@@ -14,9 +14,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from nightcrawl.explore.address import locate
     from nightcrawl.explore.queries import open_for_reading
-    from nightcrawl.explore.story import tell
+    from nightcrawl.explore.why import explain_url
 
     store = existing_store(args)
     with open_for_reading(store, ("runs", "seeds")) as con:
         url = locate(con, args.url)
-        print(tell(store, con, url, datetime.now(UTC), config=args.config, whole=args.all))
+        print(explain_url(store, con, url, datetime.now(UTC), config=args.config, whole=args.all))

@@ -5,7 +5,7 @@ from pathlib import Path
 import duckdb
 
 from nightcrawl.explore.output import tabular
-from nightcrawl.storage.errors import InputError, StoreError, relayed
+from nightcrawl.storage.errors import InputError, StoreError, from_duckdb_error
 
 # What these return is only an acknowledgement.
 _SILENT = frozenset(
@@ -35,7 +35,7 @@ def execute(
     except duckdb.InterruptException:
         raise KeyboardInterrupt from None
     except duckdb.Error as error:
-        raise relayed(error) or _explained(con, error) from None
+        raise from_duckdb_error(error) or _explained(con, error) from None
 
 
 def is_complete(sql: str) -> bool:

@@ -15,7 +15,7 @@ from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.text import TEXTS
 from nightcrawl.tasks.changes.outages.wording import describe
 from nightcrawl.tasks.changes.reextraction.retry import TRIES
-from nightcrawl.tasks.dedup.wording import REASONS
+from nightcrawl.tasks.dedup.reasons import REASONS
 from nightcrawl.tasks.web.reasons import ACTIONS
 from nightcrawl.tasks.web.urls.normalize import origin_of
 

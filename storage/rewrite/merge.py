@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from nightcrawl.storage import row_groups, views
+from nightcrawl.storage.key_ranges import FIRST, LAST
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.rewrite.copy_rows import copy_rows
 from nightcrawl.storage.sql import literal, quoted
@@ -23,7 +24,6 @@ from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.views import ROW
 from nightcrawl.storage.writer import Writer
-from nightcrawl.storage.zones import FIRST, LAST
 
 FULL_SIZE = 128 * 2**20  # a file of this size is not merged again
 _FAN_IN = 8
@@ -34,7 +34,7 @@ _SORTED_AT_ONCE = 8192  # rows
 _FEW_LOOSE, _MANY_LOOSE, _LOOSE_SHARE = 50_000, 1_000_000, 0.05
 
 
-def tidy(writer: Writer, stop: threading.Event) -> None:
+def merge_files(writer: Writer, stop: threading.Event) -> None:
     """Merge the files that have piled up. Stops early, and safely, when `stop` is set."""
     for table in TABLES.values():
         too_loose = _is_too_loose(writer, table)
@@ -54,7 +54,9 @@ def merge_range(writer: Writer, table: Table) -> None:
         writer.commit(add=rewrite(writer, table, parts), drop=parts)
         return
     low, high, parts, size = _busiest_range(writer, table)
-    within = f'"{table.sought_by}" >= {literal(low)} AND "{table.sought_by}" < {literal(high)}'
+    within = (
+        f'"{table.lookup_column}" >= {literal(low)} AND "{table.lookup_column}" < {literal(high)}'
+    )
     # Aim for files of equal size, plus 10%, or a small remainder would become its own range.
     even = 1.1 * size / math.ceil(size / FULL_SIZE)
     ranged = _write(writer, table, _sorted(writer, table, parts, within), full=even, ranged=True)

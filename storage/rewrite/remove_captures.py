@@ -11,7 +11,7 @@ import pyarrow as pa
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.errors import damaged
 from nightcrawl.storage.file_tags import path_for_copy
-from nightcrawl.storage.rewrite.revise import Mend, Revision, Swap, revise
+from nightcrawl.storage.rewrite.revise import Revision, Swap, Update, revise
 from nightcrawl.storage.sql import load, registered
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import FETCHES, WARCS
@@ -22,7 +22,7 @@ _CHUNK = 16 * 2**20
 _COPIES = Table("copies", {**WARCS.columns, "old_file": TEXT, "info_length": LONG})
 _EDITED = Table("edited", {"fetch_id": TEXT, "request": pa.binary()})
 _MOVE = "(SELECT {} FROM moves WHERE old_file = warc_file AND old_offset = warc_offset)"
-_UPDATE_PLACES = Mend(
+_UPDATE_PLACES = Update(
     "warc_file IN (SELECT old_file FROM capture_bytes)",
     {"warc_file": _MOVE.format("new_file"), "warc_offset": _MOVE.format("new_offset")},
 )
@@ -54,7 +54,7 @@ def remove_captures(
     every[FETCHES] = replace(every[FETCHES], drop="fetch_id IN (FROM to_remove)")
     every[WARCS] = Revision(WARCS, drop="path IN (SELECT old_file FROM capture_bytes)")
     for table in pointing:
-        every[table] = replace(every[table], mends=[*every[table].mends, _UPDATE_PLACES])
+        every[table] = replace(every[table], updates=[*every[table].updates, _UPDATE_PLACES])
     swap = revise(writer, list(every.values()))
     writer.commit(rows, fresh={WARCS: copies}, add=swap.add, drop=swap.drop)
     return swap

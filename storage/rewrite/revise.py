@@ -14,7 +14,7 @@ from nightcrawl.storage.writer import Writer
 
 
 @dataclass(frozen=True, slots=True)
-class Mend:
+class Update:
     """In rows that meet the SQL condition `where`, set columns to SQL expressions."""
 
     where: str
@@ -30,7 +30,7 @@ class Revision:
 
     table: Table
     drop: str = "false"
-    mends: Sequence[Mend] = ()
+    updates: Sequence[Update] = ()
 
 
 @dataclass(slots=True)
@@ -62,7 +62,7 @@ def revise(writer: Writer, revisions: Sequence[Revision]) -> Swap:
 def _affected(writer: Writer, revision: Revision) -> list[Part]:
     if not (parts := writer.manifest.of(revision.table.name)):
         return []
-    conditions = [revision.drop, *(update.where for update in revision.mends)]
+    conditions = [revision.drop, *(update.where for update in revision.updates)]
     found = writer.con.sql(
         f"SELECT DISTINCT file_index FROM {views.scan(writer.store.files, parts, 'file_index')} "
         f"WHERE ({') OR ('.join(conditions)}) ORDER BY 1"
@@ -75,7 +75,7 @@ def _revised(writer: Writer, revision: Revision, part: Part) -> Part | None:
     table = revision.table
     schema = views.file_schema(table)
     columns = {ROW: ROW}
-    for update in revision.mends:
+    for update in revision.updates:
         for name, value in update.values.items():
             otherwise = columns.get(name, f'"{name}"')
             columns[name] = f"CASE WHEN {update.where} THEN {value} ELSE {otherwise} END"

@@ -35,7 +35,7 @@ class Table:
     added: tuple[str, ...] = ()  # columns that came later, and are null in older files
 
     @property
-    def sought_by(self) -> str:
+    def lookup_column(self) -> str:
         """The column that look-ups use."""
         return (self.order or self.key)[0]
 

@@ -175,7 +175,7 @@ FINGERPRINTS = Table(
         "kept_key": TEXT,  # and that page's key
         "seed": TEXT,
         "bands": pa.list_(pa.uint32()),  # hashes of parts of the sketch, to look for copies by
-        "statements": LONGS,  # as `tasks.web.statements` writes them
+        "statements": LONGS,  # as `tasks.web.text.statements` writes them
         "own_statements": LONGS,  # of a list or a form: those outside its links and controls
         "targets": pa.list_(TEXT),  # and the keys of the pages that it lists
         "is_barred": FLAG,  # its site now refuses it

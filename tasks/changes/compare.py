@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from nightcrawl.storage.key_ranges import KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.tables.outage import HELD
 from nightcrawl.storage.tables.table import FLAG, TEXT, Table
@@ -18,7 +19,6 @@ from nightcrawl.storage.tables.text import (
     PENDING,
     TEXTS,
 )
-from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.changes.outages.hold import screen
 from nightcrawl.tasks.changes.pages import (
     READABLE,
@@ -83,10 +83,6 @@ class Comparison:
     visits: pa.Table  # what the revisit stage learns from
     counts: Counter[tuple[str, str]]  # changes, by run and kind
     edits: pa.Table  # the pages that have changed, with the extractor's config for both texts
-
-    @property
-    def moved(self) -> pa.Table:  # TODO-MOVED
-        return self.for_dedup
 
     def mixes_configs(self, configs: ExtractorConfigs) -> bool:
         """Whether either text of some edit was not extracted under its page's configuration."""
@@ -187,7 +183,7 @@ def _stored(reader: Reader, extracted: pa.Table) -> tuple[dict[str, Page], _Vers
     batch = extracted.select(["key", *_Version._fields])
     named = map(identity, extracted["canonical"].drop_null().unique().to_pylist())
     keys = pa.table({"key": pa.array({*batch["key"].to_pylist(), *named}, TEXT)})
-    rows = reader.query(_PAGES, {"batch": keys}, near=Spans.of_keys(keys["key"]))
+    rows = reader.query(_PAGES, {"batch": keys}, near=KeyRanges.of_keys(keys["key"]))
     stored = {row["key"]: row for row in rows.to_pylist()}
     pages = {key: Page(**row) for key, row in stored.items()}
     versions = _Versions(dict)
@@ -198,8 +194,8 @@ def _stored(reader: Reader, extracted: pa.Table) -> tuple[dict[str, Page], _Vers
         if _Version.of(row)[1:] != _Version.of(stored[row["key"]])[1:]
     ]:
         keys = pa.Table.from_pylist(differing)
-        had = reader.query(_VERSION_IDS, {"differing": keys}, near=Spans.of_keys(keys["key"]))
-        rows = reader.query(_VERSIONS, {"had": had}, near=Spans.of_keys(had["version_id"]))
+        had = reader.query(_VERSION_IDS, {"differing": keys}, near=KeyRanges.of_keys(keys["key"]))
+        rows = reader.query(_VERSIONS, {"had": had}, near=KeyRanges.of_keys(had["version_id"]))
         for row in rows.to_pylist():
             versions[row["key"]][row["version_id"]] = _Version.of(row)
     return pages, versions

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from nightcrawl.tasks.extract.content import Quality
 from nightcrawl.tasks.extract.digests import stamps
-from nightcrawl.tasks.extract.digests.blocks import REWORDED, succeed
+from nightcrawl.tasks.extract.digests.blocks import REWORDED, flag_reworded
 from nightcrawl.tasks.extract.digests.stamps import Difference
 from nightcrawl.tasks.fetch_status import REEXTRACTIONS, FetchStatus
 
@@ -227,5 +227,5 @@ def _keeps_its_text(page: Page, seen: Observation) -> bool:
 
 def _with_flags(page: Page, seen: Observation) -> Page:
     names = "canonical", "noindex", "noai", "ai_barred", "fields"
-    blocks = succeed(page.blocks, seen["blocks"])
+    blocks = flag_reworded(page.blocks, seen["blocks"])
     return replace(page, blocks=blocks, **{name: seen[name] for name in names})

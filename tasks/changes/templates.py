@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
+from nightcrawl.storage.key_ranges import KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.storage.tables.text import TEMPLATES
-from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.entry import key_hash
 from nightcrawl.tasks.extract.batch_config import ExtractorConfigs
 from nightcrawl.tasks.extract.digests.blocks import REWORDED, place_of
@@ -62,7 +62,10 @@ def learn_templates(reader: Reader, pages: pa.Table) -> pa.Table:
     ]
     if not sampled:
         return TEMPLATES.rows([])
-    tables, near = _origins(sampled) | {"fresh": pages}, Spans.of_hosts(set(map(host_of, sampled)))
+    tables, near = (
+        _origins(sampled) | {"fresh": pages},
+        KeyRanges.of_hosts(set(map(host_of, sampled))),
+    )
     sample = reader.query(load(__file__, "sample"), tables, near=near, size=_SAMPLE).to_pylist()
     rows = []
     for origin, own in groupby(sample, itemgetter("origin")):

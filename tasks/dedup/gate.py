@@ -12,10 +12,10 @@ import pyarrow as pa
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 
-EVER = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def settle(
+def update_exclusions(
     reader: Reader, run_ids: Collection[str], since: datetime, now: datetime, views: pa.Table
 ) -> pa.Table:
     """Return EXCLUSIONS rows, plus `has_left`, for runs that began at `since`."""

@@ -60,7 +60,7 @@ def judge(reader: Reader, pages: pa.Table, settings: DedupSettings) -> pa.Table:
     if not pages.num_rows:
         return FINGERPRINTS.rows([])
     batch = _batch_rows(reader, pages)
-    store = _Store(reader, settings, rules_of(settings), [batch])
+    store = _Store(reader, settings, settings_digest(settings), [batch])
 
     in_question: list[Page] = []
     kept_before: list[Page] = []
@@ -91,12 +91,12 @@ def rejudge(
     Commit the rows, and call it again until it returns none. Until its turn, such a page keeps its
     old verdict, and no other page is compared with it.
     """
-    rules = None if only_waiting else rules_of(settings)
+    rules = None if only_waiting else settings_digest(settings)
     outdated = query(reader.con, _OUTDATED, {}, rules=rules, limit=limit)
     return judge(reader, outdated, settings)
 
 
-def newly_barred(reader: Reader) -> pa.Table:
+def newly_refused(reader: Reader) -> pa.Table:
     """Return the rows to judge again, since a copy should replace an original that is refused."""
     flags = query(reader.con, load(__file__, "refused"), {})
     rows = _read(reader, flags, but=FINGERPRINTS.rows([]))
@@ -191,7 +191,7 @@ def _as_rows(rows: pa.Table, **replaced: object) -> pa.Table:
     return pa.table(columns).cast(FINGERPRINTS.schema)
 
 
-def rules_of(settings: DedupSettings) -> int:
+def settings_digest(settings: DedupSettings) -> int:
     """A digest of the settings that affect verdicts. It is stored in the column `rules`."""
     own = [(site.seeds, site.duplicate_similarity, site.deduplicate) for site in settings.site]
     general = BANDS, settings.prefer, settings.duplicate_similarity, settings.deduplicate

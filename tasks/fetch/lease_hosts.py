@@ -64,7 +64,7 @@ class LeaseHosts:
             host.state.families = host.patterns.dump()
             host.state.scripts = host.scripts.dump()
             while host.scripts.proved:
-                recorder.proved.append((host.name, host.scripts.proved.pop()))
+                recorder.needs_rendering.append((host.name, host.scripts.proved.pop()))
             if host.patterns.reopened:
                 recorder.reopened.append(host.name)
             host.changed = host.patterns.reopened = False

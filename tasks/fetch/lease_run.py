@@ -37,7 +37,7 @@ _GRACE = timedelta(seconds=1)
 Step = RobotsRequest | Subrequest | Visit | None  # None looks up the host's address
 
 
-def work(context: FetchContext, lease_id: str) -> Batch | None:
+def run_lease(context: FetchContext, lease_id: str) -> Batch | None:
     """An engine may run a task twice. The second run gets the first's result, or nothing."""
     scratch = Scratch(context.store.files, FOLDER, lease_id)
     if not scratch.claim("claim") or not (plan := scratch.get("plan")):

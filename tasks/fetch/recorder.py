@@ -180,7 +180,7 @@ class Recorder:
             starts_moved=self.starts_moved,
             held=held,
             reopened=self.reopened,
-            proved=self.proved,
+            needs_rendering=self.needs_rendering,
         )
         self._batches += 1
         self._begin()
@@ -201,7 +201,7 @@ class Recorder:
         self.counts: Counter[str] = Counter()
         self.starts_moved = False
         self.reopened: list[str] = []
-        self.proved: list[tuple[str, str]] = []
+        self.needs_rendering: list[tuple[str, str]] = []
 
 
 def _truncation(exchange: Exchange) -> str | None:

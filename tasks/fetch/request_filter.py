@@ -133,7 +133,7 @@ class RequestFilter:
         return False
 
     def _suspicion(self, entry: Entry, now: datetime) -> Refusal | None:
-        if not self._context.private_site(entry.url) or entry.key in self._context.rules.starts:
+        if not self._context.private_site(entry.url) or entry.key in self._context.rules.start_keys:
             return None
         scope = self._context.rules.scopes.get(entry.seed or "")
         mark = self._discovery.marks.get(entry.key, entry.action)

@@ -7,8 +7,12 @@ from nightcrawl.tasks.entry import Role
 from nightcrawl.tasks.fetch.settings import FetchSettings
 from nightcrawl.tasks.web.content_type import HTML_TYPES
 from nightcrawl.tasks.web.http.exchange import Exchange
-from nightcrawl.tasks.web.links.page import Link, PageLinks, css_links, outline_html, read_refresh
-from nightcrawl.tasks.web.links.sitemaps import SitemapError, is_sitemap_or_feed, read_listing
+from nightcrawl.tasks.web.links.page import Link, PageLinks, css_links, extract_links, read_refresh
+from nightcrawl.tasks.web.links.sitemaps import (
+    SitemapError,
+    is_sitemap_or_feed,
+    read_sitemap_or_feed,
+)
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.robots.directives import header_directives
 from nightcrawl.tasks.web.robots.tdmrep import reservation
@@ -64,12 +68,12 @@ def _read(
     if role is Role.REQUISITE:
         return ParsedResponse(css_links(body, url) if media_type == "text/css" else [])
     if role is not Role.PAGE or is_sitemap_or_feed(media_type, body):
-        listed = read_listing(body, url, max_size=settings.max_sitemap_size)
+        listed = read_sitemap_or_feed(body, url, max_size=settings.max_sitemap_size)
         if listed is not None or role is not Role.PAGE:
             return ParsedResponse(listed or [], text=lambda: _start_of(body))
     if media_type not in HTML_TYPES:
         return ParsedResponse(text=lambda: _start_of(body))
-    page = outline_html(
+    page = extract_links(
         body,
         exchange.headers.get("content-type"),
         url,

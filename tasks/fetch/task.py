@@ -3,7 +3,7 @@
 from prefect import task
 
 from nightcrawl.tasks.fetch.context import FetchContext
-from nightcrawl.tasks.fetch.lease_run import work
+from nightcrawl.tasks.fetch.lease_run import run_lease
 from nightcrawl.tasks.lease import Batch
 from nightcrawl.tasks.pool import Pool
 
@@ -13,5 +13,7 @@ _HUNG_AFTER = 300  # seconds, on top of its last request's timeout
 @task(task_run_name="fetch {label}", persist_result=False)
 def fetch(lease_id: str, label: str, context: FetchContext, pool: Pool) -> Batch | None:
     """Work one lease in a worker process. It never retries: what is left is still due."""
-    [batch] = pool.map(work, [(context, lease_id)], timeout=context.settings.timeout + _HUNG_AFTER)
+    [batch] = pool.map(
+        run_lease, [(context, lease_id)], timeout=context.settings.timeout + _HUNG_AFTER
+    )
     return batch

@@ -14,8 +14,8 @@ from nightcrawl.tasks.fetch.recorder import Response
 from nightcrawl.tasks.fetch.response import ParsedResponse
 from nightcrawl.tasks.fetch.visit_writer import VisitWriter
 from nightcrawl.tasks.fetch_status import FetchStatus
-from nightcrawl.tasks.frontier.patterns.families import Fault
 from nightcrawl.tasks.frontier.patterns.learner import Sample
+from nightcrawl.tasks.frontier.patterns.stats import Fault
 from nightcrawl.tasks.web.http.client import Client
 from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.links.page import Link
@@ -57,7 +57,7 @@ class Visit:
         validators = {"If-None-Match": entry.etag, "If-Modified-Since": entry.last_modified}
         validators = validators if self._is_conditional else {}
         sitemap_size = self._context.settings.max_sitemap_size
-        linked = entry.role is Role.PAGE and entry.key not in rules.starts
+        linked = entry.role is Role.PAGE and entry.key not in rules.start_keys
         self._unredacted = exchange = self._sessions.send(
             client,
             entry.url.partition("#")[0],

@@ -16,9 +16,9 @@ from nightcrawl.tasks.fetch.recorder import Recorder, Response
 from nightcrawl.tasks.fetch.render.result import RenderResult
 from nightcrawl.tasks.fetch.response import ParsedResponse, read_body
 from nightcrawl.tasks.fetch_status import FetchStatus
-from nightcrawl.tasks.frontier.patterns.families import Fault
 from nightcrawl.tasks.frontier.patterns.learner import Sample
 from nightcrawl.tasks.frontier.patterns.shapes import shape_of
+from nightcrawl.tasks.frontier.patterns.stats import Fault
 from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.links.page import Link
 from nightcrawl.tasks.web.reasons import Reason, Refusal
@@ -66,7 +66,7 @@ class VisitWriter:
         if scripts:  # links from a rendered DOM have not been redacted yet
             page = page.redacted(redact)
         withheld = self.withheld(page.directives)
-        is_start = entry.key in self.context.rules.starts
+        is_start = entry.key in self.context.rules.start_keys
         remark = withheld or page.shortfall or (self._seed_warning(page) if is_start else None)
         outcome = Outcome.NOT_MODIFIED if exchange.status == 304 else Outcome.OK
         row = self.record(Outcome.WITHHELD if withheld else outcome, fault=remark)

@@ -14,7 +14,7 @@ from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.fetch_status import FetchStatus
-from nightcrawl.tasks.frontier.far_links import split_off
+from nightcrawl.tasks.frontier.deferred_links import split_off
 from nightcrawl.tasks.frontier.merge import merge
 from nightcrawl.tasks.lease import Batch
 

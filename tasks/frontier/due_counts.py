@@ -14,12 +14,12 @@ from itertools import islice, zip_longest
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from nightcrawl.storage.cooldown import Cooldown
+from nightcrawl.storage.key_ranges import FIRST, LAST, KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import literal, load, query, registered
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.tables.table import TEXT
-from nightcrawl.storage.zones import FIRST, LAST, Spans
-from nightcrawl.tasks.cooldown import Cooldown
 from nightcrawl.tasks.frontier.due import DueQuery
 from nightcrawl.tasks.web.urls.normalize import host_of
 
@@ -91,7 +91,7 @@ class DueCounts:
             SELECT *, {_binary_search(starts)}::INT AS slice FROM near.frontier
             WHERE next_visit_at NOTNULL AND slice NOTNULL
         )"""
-        return self._reader.narrow(sql, Spans(ends))
+        return self._reader.narrow(sql, KeyRanges(ends))
 
 
 def _choose(ranked: list[list[int]]) -> set[int]:

@@ -35,20 +35,18 @@ class Loss:
         return f"Its URLs are still due{charged}."
 
 
-def write_off_all(
-    writer: Writer, now: datetime, more: Callable[[Loss], Rows] = lambda _: {}
-) -> bool:
+def close_all(writer: Writer, now: datetime, more: Callable[[Loss], Rows] = lambda _: {}) -> bool:
     """Close every lease that an earlier writer left. Returns whether there were any."""
     leftovers = Scratch.all(writer.store.files, FOLDER)
     for scratch in leftovers:
         if plan := scratch.get("plan"):
-            loss = write_off(writer, Lease.model_validate(plan), now)
+            loss = close(writer, Lease.model_validate(plan), now)
             writer.commit({HOSTS: loss.hosts, **more(loss)})
         release(scratch)
     return bool(leftovers)
 
 
-def write_off(writer: Writer, lease: Lease, now: datetime) -> Loss:
+def close(writer: Writer, lease: Lease, now: datetime) -> Loss:
     """End the lease. The caller commits the loss, and then releases the lease."""
     scratch = lease.scratch(writer.store)
     scratch.put(STOP, True)

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
+from nightcrawl.storage.key_ranges import KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FOUND
 from nightcrawl.storage.tables.table import TEXT
-from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.entry import BASE_SCORE, SEED_SCORE, VISITS
 from nightcrawl.tasks.frontier.rules import Rules
 
@@ -41,7 +41,7 @@ def merge(reader: Reader, found: pa.Table, visits: pa.Table) -> Merged:
     dated = found["hinted_at"].null_count < found.num_rows
     trusted = pa.table({"host": pa.array(trusted_hosts(reader.con) if dated else [], TEXT)})
     tables = {"found": found, "visits": visits, "trusted": trusted}
-    near = Spans.of_keys(found["key"], visits["key"])
+    near = KeyRanges.of_keys(found["key"], visits["key"])
     rows = reader.query(load(__file__, "merge"), tables, near=near, base_score=BASE_SCORE)
     return Merged(rows.filter(rows["fresh"]), rows.filter(pc.invert(rows["fresh"])))
 
@@ -51,7 +51,7 @@ def reopen(reader: Reader, hosts: list[str]) -> pa.Table:
     sql = """SELECT * REPLACE ('queued' AS state, NULL AS reason, NULL AS detail, NULL AS rules)
         FROM near.frontier WHERE list_contains($hosts, host)
             AND (reason = 'junk' OR reason = 'trap' AND rules IS NULL)"""
-    return reader.query(sql, {}, near=Spans.of_hosts(hosts), hosts=hosts)
+    return reader.query(sql, {}, near=KeyRanges.of_hosts(hosts), hosts=hosts)
 
 
 def render_again(reader: Reader, proved: list[tuple[str, str]]) -> pa.Table:
@@ -60,7 +60,7 @@ def render_again(reader: Reader, proved: list[tuple[str, str]]) -> pa.Table:
         SEMI JOIN proved USING (host, scripts) WHERE state = 'fetched' AND needs IS NULL"""
     hosts, scripts = zip(*proved, strict=True)
     tables = {"proved": pa.table({"host": hosts, "scripts": scripts})}
-    return reader.query(sql, tables, near=Spans.of_hosts(hosts))
+    return reader.query(sql, tables, near=KeyRanges.of_hosts(hosts))
 
 
 def trusted_hosts(con: DuckDBPyConnection) -> list[str]:

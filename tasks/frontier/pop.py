@@ -6,13 +6,13 @@ from datetime import datetime
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from nightcrawl.storage.key_ranges import KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.storage.writer import Writer
-from nightcrawl.storage.zones import Spans
+from nightcrawl.tasks.frontier.allocation import Allocation
 from nightcrawl.tasks.frontier.due import DueQuery
-from nightcrawl.tasks.frontier.grants import Allocation
 from nightcrawl.tasks.frontier.shards.shard import place_of
 from nightcrawl.tasks.lease import HostShare, Lease
 
@@ -63,7 +63,7 @@ def _known(reader: Reader, allocations: list[Allocation]) -> pa.Table:
     popped = pa.table({"host": list(follows), "follows": list(follows.values())})
     following, others = (
         reader.narrow(
-            "near.frontier", Spans.of_hosts(host for host in follows if follows[host] is so)
+            "near.frontier", KeyRanges.of_hosts(host for host in follows if follows[host] is so)
         )
         for so in (True, False)
     )

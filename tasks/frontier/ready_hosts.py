@@ -42,7 +42,7 @@ class Capacity:
     ready_by: datetime
     most_hosts: int
     busy: Container[str] = ()  # domains
-    address_lanes: int | None = None
+    leases_per_address: int | None = None
 
 
 @dataclass(slots=True)
@@ -64,7 +64,7 @@ class HostSelector:
         self._reader = reader
         self._counts: DueCounts | None = None
 
-    def survey(self, due: DueQuery, now: datetime, capacity: Capacity) -> ReadyHosts:
+    def select(self, due: DueQuery, now: datetime, capacity: Capacity) -> ReadyHosts:
         if self._reader.size(FRONTIER) <= WINDOW * FRONTIER.group_rows:
             self._counts = None
             return _classify(
@@ -82,7 +82,7 @@ class HostSelector:
         if first.blocked or first.wake_at or due.budget.left == 0 or self._counts.is_exact:
             return first
         self._counts = None
-        return self.survey(due, now, capacity)
+        return self.select(due, now, capacity)
 
     def _read(
         self, due_counts: DueCounts, likely: ReadyHosts, now: datetime, capacity: Capacity
@@ -118,9 +118,9 @@ def _classify(hosts: pa.Table, due: DueQuery, now: datetime, capacity: Capacity)
     for row in (row for batch in hosts.to_batches(256) for row in batch.to_pylist()):
         found.urls[row["host"]] = row["urls"]
         domains = frozenset([row["domain"], *map(domain_of, row["borrows"] or ())])
-        if capacity.address_lanes and row["address"]:
+        if capacity.leases_per_address and row["address"]:
             # With more leases than an IP address has slots, lock each slot like a domain.
-            domains |= {f"{row['address']}#{key_hash(row['domain']) % capacity.address_lanes}"}
+            domains |= {f"{row['address']}#{key_hash(row['domain']) % capacity.leases_per_address}"}
         if any(domain in capacity.busy for domain in domains):
             found.blocked = True
         elif due.budget.left_for(row["host"]) == 0 and not row["requisite"]:

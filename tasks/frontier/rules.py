@@ -99,7 +99,7 @@ class Rules:
         self.general_digest = int.from_bytes(hashlib.sha256(repr(general).encode()).digest()[:8])
 
     @property
-    def starts(self) -> Container[str]:
+    def start_keys(self) -> Container[str]:
         """The keys of the start URLs, which no filter applies to."""
         return _StartKeys(self.scopes)
 
@@ -226,12 +226,12 @@ class Rules:
         if entry.role is Role.FEED:
             return not self.is_site_feed(entry)
         named = scope.site and any(re.search(one, entry.url) for one in scope.site.follow_only)
-        return entry.role is Role.PAGE and entry.key not in self.starts and not named
+        return entry.role is Role.PAGE and entry.key not in self.start_keys and not named
 
     def is_site_feed(self, feed: Entry) -> bool:
         """Whether the feed is linked from a seed, and so is not that of a single post or tag."""
         announcer = identity(feed.discovered_from or feed.url)
-        return announcer in self.starts or (feed.hops > 0 and feed.depth <= 1)
+        return announcer in self.start_keys or (feed.hops > 0 and feed.depth <= 1)
 
     def wants_type(self, media_type: str) -> bool:
         """Whether a linked file of this type is archived: it is text, readable, or asked for."""

@@ -15,7 +15,7 @@ from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.tables.text import TEXTS
 from nightcrawl.storage.verify.parquet import reporting_damage, require_intact
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.frontier.lost import write_off_all
+from nightcrawl.tasks.frontier.lost import close_all
 from nightcrawl.tasks.maintenance.purge import finish_purge
 from nightcrawl.tasks.maintenance.retention import expire
 
@@ -48,7 +48,7 @@ def compact(
 ) -> Compaction:
     """Ends early, and harmlessly, when `stop` is set."""
     done = Compaction(len(writer.manifest.parts), len(writer.manifest.parts))
-    write_off_all(writer, now)
+    close_all(writer, now)
     finish_purge(writer)
     with writer.interruptible(stop):
         if retention and not stop.is_set():

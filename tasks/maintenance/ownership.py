@@ -6,7 +6,7 @@ A table that has none of the columns below, and is not exempt, stops every purge
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage.errors import NightcrawlError
-from nightcrawl.storage.rewrite.revise import Mend, Revision
+from nightcrawl.storage.rewrite.revise import Revision, Update
 from nightcrawl.storage.sql import load, quoted
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import (
@@ -28,9 +28,9 @@ from nightcrawl.tasks.maintenance.target import Target
 from nightcrawl.tasks.web.urls.normalize import identity
 
 
-def _without(column: str, test: str) -> Mend:
+def _without(column: str, test: str) -> Update:
     """Take the target out of a list."""
-    return Mend(
+    return Update(
         f"list_bool_or([{test}(one) FOR one IN {column}])",
         {column: f"[one FOR one IN {column} IF NOT {test}(one)]"},
     )
@@ -64,7 +64,7 @@ _SENTENCES = "detail", "error", "problem", "explanation", "message"
 _MENTIONS = {
     # What was learned about a host quotes its pages and paths. It will be learned again.
     HOSTS: [
-        Mend(
+        Update(
             "host IN (FROM purged_hosts)",
             dict.fromkeys(("families", "scripts", "canaries"), "NULL"),
         ),
@@ -75,11 +75,11 @@ _MENTIONS = {
     OUTAGES: [
         _without("probes", "purged_key"),
         _without("redirected", "purged_seed"),
-        Mend("purged_in(reason)", {"reason": "'(purged)'"}),
+        Update("purged_in(reason)", {"reason": "'(purged)'"}),
     ],
     # No settings have the digest -1, so these pages are checked for duplicates again.
     FINGERPRINTS: [
-        Mend(
+        Update(
             "purged_key(coalesce(kept_key, similar_key)) OR purged_url(canonical) "
             "OR key IN (FROM purged_canonicals)",
             {"rules": "-1"}
@@ -104,20 +104,20 @@ def revisions() -> list[Revision]:
     return [Revision(table, _owned(table), _updates(table)) for table in TABLES.values()]
 
 
-def _updates(table: Table) -> list[Mend]:
+def _updates(table: Table) -> list[Update]:
     updates = list(_MENTIONS.get(table, ()))
     for name in (name for name, kind in table.columns.items() if kind == TEXT):
         if name in _POINTERS:
             where = f"purged_url({name})"
             if table is FRONTIER and name == "redirects_to":  # a seed's scope follows its redirect
                 where += f" AND (purged_seed({name}) OR url IS DISTINCT FROM seed)"
-            updates.append(Mend(where, {name: "NULL"}))
+            updates.append(Update(where, {name: "NULL"}))
         elif name == "seed":
-            updates.append(Mend("purged_seed(seed)", {"seed": "NULL"}))
+            updates.append(Update("purged_seed(seed)", {"seed": "NULL"}))
         elif name in _SENTENCES:
             # In other tables than `runs`, a null would say that nothing went wrong.
             blank = "NULL" if table is RUNS else "'(purged)'"
-            updates.append(Mend(f"purged_in({name})", {name: blank}))
+            updates.append(Update(f"purged_in({name})", {name: blank}))
     return updates
 
 

@@ -18,7 +18,7 @@ from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.dedup.judge import rejudge
 from nightcrawl.tasks.dedup.settings import DedupSettings
-from nightcrawl.tasks.frontier.lost import write_off_all
+from nightcrawl.tasks.frontier.lost import close_all
 from nightcrawl.tasks.maintenance.ownership import define_macros, revisions
 from nightcrawl.tasks.maintenance.subresources import select_subresources
 from nightcrawl.tasks.maintenance.target import Reach, Target
@@ -83,7 +83,7 @@ def finish_purge(writer: Writer) -> None:
 
 def _commit(writer: Writer, target: Target, now: datetime) -> list[str]:
     # Lost leases and waiting deliveries may hold rows about the target too.
-    write_off_all(writer, now)
+    close_all(writer, now)
     accept_deliveries(writer)
     define_macros(writer.con, target)
     writer.con.execute(

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from nightcrawl.storage.rewrite.remove_captures import remove_captures
-from nightcrawl.storage.rewrite.revise import Mend, Revision, Swap
+from nightcrawl.storage.rewrite.revise import Revision, Swap, Update
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import FETCHES, FRONTIER
@@ -15,7 +15,9 @@ _OLD_TEXTS = Revision(TEXTS, drop="version_id IN (FROM expired_versions)")
 _OLD_CHANGES = Revision(
     CHANGES,
     drop="EXISTS (FROM expired_changes WHERE old_key = key AND old_seen_at = seen_at)",
-    mends=[Mend("previous_version_id IN (FROM expired_versions)", {"previous_version_id": "NULL"})],
+    updates=[
+        Update("previous_version_id IN (FROM expired_versions)", {"previous_version_id": "NULL"})
+    ],
 )
 
 

@@ -58,11 +58,11 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Estimates:
     unannounced = changed & ~was_announced
 
     after, host_evidence, siblings = _add_evidence(visits, known, host_of, unannounced)
-    posterior = rates.believe(after, siblings)
+    posterior = rates.posterior_of(after, siblings)
 
     burst = _burst(seen["burst"], days, unannounced)
     # Where a host's pages all change alike, a run of changes is chance.
-    differ = (rates.spread(rates.believe(np.zeros_like(after), siblings)) - 0.5).clip(0, 1)
+    differ = (rates.spread(rates.posterior_of(np.zeros_like(after), siblings)) - 0.5).clip(0, 1)
     burst_rate = differ * _BURST_GAIN * burst**2 / _BURST_DAYS
     polled_rate = rates.estimate(posterior) + burst_rate
     span = np.minimum(seen["watched_days"] - days, _ANNOUNCED_DAYS)

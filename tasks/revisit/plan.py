@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from nightcrawl.storage.key_ranges import KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
 from nightcrawl.storage.tables.table import LONG, REAL, TEXT, TIME, Table
-from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.revisit.intervals import days_for_freshness
 from nightcrawl.tasks.revisit.learn import learn
 from nightcrawl.tasks.revisit.policies import POLICIES
@@ -50,7 +50,7 @@ def plan_visits(reader: Reader, visits: pa.Table, settings: RevisitSettings) -> 
     visits = reader.query(
         load(__file__, "history"),
         {"new_visits": visits},
-        near=Spans.of_keys(visits["key"]),
+        near=KeyRanges.of_keys(visits["key"]),
         link_memory=_LINK_MEMORY,
         min_days=settings.min_revisit / _DAY,
         max_days=settings.max_revisit / _DAY,
@@ -95,7 +95,7 @@ def _is_main_feed(reader: Reader, visits: pa.Table) -> Flags:
     feeds = visits.select(["host"]).filter(pc.invert(visits["is_page"]))
     if not feeds.num_rows:
         return np.zeros(visits.num_rows, dtype=bool)
-    near = Spans.of_hosts(feeds["host"].unique().to_pylist())
+    near = KeyRanges.of_hosts(feeds["host"].unique().to_pylist())
     chosen = reader.query(load(__file__, "main_feeds"), {"feeds": feeds}, near=near)
     return np.asarray(pc.is_in(visits["key"], chosen["key"]))
 

@@ -74,7 +74,7 @@ def about_host(evidence: Floats) -> Floats:
     return np.log(_likelihood(evidence) @ _PAGE_GIVEN_HOST.T)
 
 
-def believe(evidence: Floats, from_siblings: Floats | None = None) -> Floats:
+def posterior_of(evidence: Floats, from_siblings: Floats | None = None) -> Floats:
     """The probability of each candidate rate, given the host's other pages if there are any."""
     host = _HOST_PRIOR if from_siblings is None else _HOST_PRIOR * _likelihood(from_siblings)
     return _normalise(host @ _PAGE_GIVEN_HOST * _likelihood(evidence))

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 from prefect import task
 
+from nightcrawl.storage.key_ranges import KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.tables.table import Table
-from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.revisit.intervals import days_for_freshness
 from nightcrawl.tasks.revisit.plan import plan_visits
 from nightcrawl.tasks.revisit.settings import RevisitSettings
@@ -21,7 +21,7 @@ _ENTRIES = "FROM near.frontier SEMI JOIN visits USING (key)"
 @task(persist_result=False)
 def revisit(reader: Reader, visits: pa.Table, settings: RevisitSettings) -> dict[Table, pa.Table]:
     """Learn from the visits, and revise the frontier's rows of their URLs and of their siblings."""
-    entries = reader.query(_ENTRIES, {"visits": visits}, near=Spans.of_keys(visits["key"]))
+    entries = reader.query(_ENTRIES, {"visits": visits}, near=KeyRanges.of_keys(visits["key"]))
     known = entries.select(["key", "role", "score", "hinted_at"])
     visits = visits.join(known, "key", join_type="inner")
     plan = plan_visits(reader, visits, settings)
@@ -31,7 +31,7 @@ def revisit(reader: Reader, visits: pa.Table, settings: RevisitSettings) -> dict
         siblings = reader.query(
             load(__file__, "siblings"),
             {"host_signals": plan.host_signals, "visits": visits},
-            near=Spans.of_hosts(plan.host_signals["host"].to_pylist()),
+            near=KeyRanges.of_hosts(plan.host_signals["host"].to_pylist()),
             min_days=settings.min_revisit / timedelta(days=1),
             changes=days_for_freshness(np.ones(1), settings.freshness_target).item(),
         )

@@ -106,6 +106,7 @@ def test_the_archive_holds_the_bytes_as_sent(crawler, site):
     assert crawler.column("SELECT text FROM pages") == [prose("Zipped")]
 
 
+@pytest.mark.slow
 def test_changes_and_errors_over_several_visits(crawler, site):
     first, second, missing = article("One"), article("One", text=prose("Two")), Page(status=404)
     lives = {
@@ -141,6 +142,7 @@ def test_a_304_with_no_stored_copy_is_a_failure(crawler, site):
     assert crawler(site.url("/"), attempts=1).failures == {"bad_response": 1}
 
 
+@pytest.mark.slow
 def test_a_page_fetched_late_is_due_for_the_next_night(crawler, site):
     site.routes["/"] = article("Home")
     crawler(site.url("/"))

@@ -5,7 +5,7 @@ import pytest
 
 from nightcrawl.flows.maintenance import maintain
 from nightcrawl.flows.settings.model import Settings
-from nightcrawl.storage.rewrite.revise import Mend, Revision, revise
+from nightcrawl.storage.rewrite.revise import Revision, Update, revise
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.writer import Writer
 from tests.aged import aged as aged
@@ -18,7 +18,7 @@ def test_it_waits_for_the_writer_then_compacts_scores_and_verifies(aged):
     with ThreadPoolExecutor(1) as pool:
         with Writer.open(aged.store) as writer:
             running = pool.submit(maintain, settings, threading.Event())
-            swap = revise(writer, [Revision(FRONTIER, mends=[Mend("true", {"score": "50"})])])
+            swap = revise(writer, [Revision(FRONTIER, updates=[Update("true", {"score": "50"})])])
             writer.commit(add=swap.add, drop=swap.drop)
             with pytest.raises(TimeoutError):
                 running.result(0.3)

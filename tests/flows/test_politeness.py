@@ -44,6 +44,7 @@ def test_the_delay_holds_across_ports_redirects_workers_and_runs(crawler, site, 
     assert min(gaps(site, second_port) + gaps(other)) >= 0.3
 
 
+@pytest.mark.slow
 def test_crawl_delay_wins_over_no_delay_and_is_remembered(crawler, site):
     site.routes["/robots.txt"] = robots("User-agent: *", "Crawl-delay: 1.5", "Disallow: /no")
     site.routes["/"] = article("Home", "/no/entry")
@@ -151,6 +152,7 @@ def test_a_robots_txt_that_redirects_for_ever_is_absent(crawler, site):
     assert site.paths() == ["/robots.txt"] * 6 + ["/"]
 
 
+@pytest.mark.slow
 def test_pages_and_links_can_opt_out(crawler, site):
     def meta(content):
         return f'<meta name="robots" content="{content}">'

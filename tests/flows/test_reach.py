@@ -8,6 +8,7 @@ import pytest
 from tests.crawler import article, prose
 from tests.mockserver import Bomb, CookieRedirect, Endless, Page, Redirect, Server, SlowDrip
 
+pytestmark = pytest.mark.slow
 slow = pytest.mark.slow
 
 
@@ -197,7 +198,6 @@ def test_a_trap_is_cut_off_and_a_real_archive_is_not(crawler, site):
     assert summary.skipped == {"trap": 1}
 
 
-@pytest.mark.slow
 def test_budgets_are_exact_and_shared_among_hosts(crawler, site, other):
     def pages(server):
         return sum(path.startswith("/p") for path in server.paths())

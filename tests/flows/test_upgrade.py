@@ -2,9 +2,12 @@
 
 from itertools import count
 
+import pytest
+
 from tests.crawler import prose
 from tests.mockserver import Page
 
+pytestmark = pytest.mark.slow
 CHANGES = "SELECT url, kind FROM changes WHERE kind <> 'new'"
 
 

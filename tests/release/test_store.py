@@ -114,7 +114,7 @@ def test_it_crawls_and_watches_on(folder, release, released):
 _KILLED_WHILE_SORTING = """
 import itertools, os, signal, sys, threading, pytest
 from nightcrawl.storage import manifest
-from nightcrawl.storage.rewrite.merge import tidy
+from nightcrawl.storage.rewrite.merge import merge_files
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.writer import Writer
 from tests.large_store import as_if_large
@@ -127,7 +127,7 @@ def publish(files, commit, commits=itertools.count(1), real=manifest.publish):
 as_if_large(pytest.MonkeyPatch())
 manifest.publish = publish
 with Writer.open(Store(sys.argv[1])) as writer:
-    tidy(writer, threading.Event())
+    merge_files(writer, threading.Event())
 """
 
 

@@ -49,6 +49,7 @@ def command_lines(flags, positionals):
 
 
 @each("commands")
+@pytest.mark.slow
 def test_a_command_takes_its_arguments(name, about, tmp_path):
     """The unknown flag keeps the command from running, and must be the only complaint."""
     for line in command_lines(**about):
@@ -76,6 +77,7 @@ TURNS = max(
 
 
 @pytest.mark.parametrize("turn", range(TURNS))
+@pytest.mark.slow
 def test_every_setting_is_accepted_in_the_file(surface, turn, tmp_path):
     settings = surface["settings"]
     write_config(tmp_path, {table: samples(own, turn) for table, own in settings.items()})
@@ -84,6 +86,7 @@ def test_every_setting_is_accepted_in_the_file(surface, turn, tmp_path):
 
 
 @each("settings_apart")
+@pytest.mark.slow
 def test_the_other_settings_are_accepted_one_at_a_time(name, about, tmp_path):
     (tmp_path / "cookies.txt").write_text("# Netscape HTTP Cookie File\n")
     for setting, sample in about.items():

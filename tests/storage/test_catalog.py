@@ -45,6 +45,7 @@ def folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "command", [["status"], ["sql", "SELECT 1"], ["seeds"], ["verify"], ["compact"]], ids=str
 )
+@pytest.mark.slow
 def test_any_command_repairs_the_catalog_of_a_copy(folder, tmp_path, command):
     copy = shutil.copytree(folder, tmp_path / "the analyst's [copy] *")
     shutil.rmtree(folder)

@@ -26,7 +26,15 @@ def test_random_histories_equal_a_model(seed, tmp_path, monkeypatch):
     chance, store = random.Random(seed), Store(tmp_path)
     hosts, links = {}, []
     writer = Writer.open(store)
-    actions = ["commit"] * 4 + ["fresh", "tidy", "rewrite", "revise", "crash", "sweep", "reopen"]
+    actions = ["commit"] * 4 + [
+        "fresh",
+        "merge_files",
+        "rewrite",
+        "revise",
+        "crash",
+        "sweep",
+        "reopen",
+    ]
     for step in range(40):
         some = [f"h{n}" for n in chance.sample(range(12), chance.randint(1, 4))]
         match chance.choice(actions):
@@ -39,8 +47,8 @@ def test_random_histories_equal_a_model(seed, tmp_path, monkeypatch):
                 new = [host for host in some if host not in hosts]
                 writer.commit(fresh={HOSTS: HOSTS.rows({"host": h, "failures": step} for h in new)})
                 hosts |= dict.fromkeys(new, step)
-            case "tidy":
-                merge.tidy(writer, threading.Event())
+            case "merge_files":
+                merge.merge_files(writer, threading.Event())
             case "rewrite":
                 for table in HOSTS, LINKS:
                     if parts := [

@@ -8,7 +8,7 @@ from nightcrawl.storage import row_groups
 from nightcrawl.storage.errors import InputError
 from nightcrawl.storage.memory import DEFAULT, MemoryPlan, least
 from nightcrawl.storage.rewrite import merge
-from nightcrawl.storage.rewrite.revise import Mend, Revision, revise
+from nightcrawl.storage.rewrite.revise import Revision, Update, revise
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.text import TEXTS
 from nightcrawl.storage.writer import Writer
@@ -61,7 +61,7 @@ def test_rewrites_keep_the_current_rows_in_row_groups_bounded_by_bytes(tmp_path,
             expected |= {key: (text, None) for key, text in texts.items()}
         check()
 
-        mend = Mend("version_id LIKE '1%'", {"title": "version_id"})
+        mend = Update("version_id LIKE '1%'", {"title": "version_id"})
         swap = revise(writer, [Revision(TEXTS, "version_id::INT % 3 = 0", [mend])])
         writer.commit(add=swap.add, drop=swap.drop)
         expected = {

@@ -7,13 +7,13 @@ from itertools import pairwise
 import pyarrow as pa
 import pytest
 
+from nightcrawl.storage.key_ranges import KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.rewrite import merge
 from nightcrawl.storage.rewrite.revise import Revision, revise
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.revisit import ESTIMATES
 from nightcrawl.storage.writer import Writer
-from nightcrawl.storage.zones import Spans
 from tests.large_store import as_if_large
 
 KEYS = [f"http://site{n // 20}.test/it's/{n:03}" for n in range(200)]
@@ -33,13 +33,13 @@ def rows(keys, score):
 def look_up(writer, keys):
     wanted = pa.table({"key": keys})
     sql = "SELECT key, score FROM near.estimates SEMI JOIN wanted USING (key) ORDER BY key"
-    found = writer.query(sql, {"wanted": wanted}, near=Spans.of_keys(wanted["key"]))
+    found = writer.query(sql, {"wanted": wanted}, near=KeyRanges.of_keys(wanted["key"]))
     return [(row["key"], row["score"]) for row in found.to_pylist()]
 
 
 def fill(writer):
     writer.commit(fresh={ESTIMATES: rows(KEYS, 0)})
-    merge.tidy(writer, threading.Event())
+    merge.merge_files(writer, threading.Event())
     return writer.manifest.of(ESTIMATES.name)
 
 
@@ -60,7 +60,7 @@ def test_random_histories_equal_a_model(seed, writer):
             swap = revise(writer, [Revision(ESTIMATES, drop=f"key = $${some[0]}$$")])
             writer.commit(add=swap.add, drop=swap.drop)
             del model[some[0]]
-        merge.tidy(writer, threading.Event())
+        merge.merge_files(writer, threading.Event())
         stored = writer.con.sql("SELECT key, score FROM stored.estimates ORDER BY key").fetchall()
         assert stored == sorted(model.items()), step
         wanted = chance.sample(keys, 5)
@@ -106,5 +106,5 @@ def test_the_key_ranges_of_a_host_hold_its_every_origin_and_no_other_host(writer
     own = ["http://a.test/", "http://a.test:81/x", "https://a.test/~z", "https://a.test:444/"]
     others = [f"{s}://{h}/{n}" for s in ("http", "https") for h in "Ab" for n in range(40)]
     writer.commit(fresh={ESTIMATES: rows(own + others, 0)})
-    found = writer.query("FROM near.estimates", {}, near=Spans.of_hosts(["a.test"]))
+    found = writer.query("FROM near.estimates", {}, near=KeyRanges.of_hosts(["a.test"]))
     assert set(own) <= set(found["key"].to_pylist()) and found.num_rows <= 16

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from nightcrawl.explore.output.terminal import counted, duration, fields, list_counts, size
 from nightcrawl.flows.run.summary import StopReason, Summary
-from nightcrawl.tasks.dedup.wording import explain
+from nightcrawl.tasks.dedup.reasons import explain
 
 _LOG_EVERY = 30.0  # seconds between lines, when standard error is not a terminal
 _WHY = {

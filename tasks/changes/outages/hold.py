@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from nightcrawl.storage.key_ranges import KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.outage import HELD
 from nightcrawl.storage.tables.text import FINGERPRINTS, TEXTS
-from nightcrawl.storage.zones import Spans
 from nightcrawl.tasks.changes.outages.signature import (
     HEAD,
     Row,
@@ -79,7 +79,7 @@ class _Screen:
         self, reader: Reader, extracted: pa.Table, rows: list[Row], readable: frozenset[str]
     ) -> None:
         con, batch = reader.con, {"batch": extracted.select(["key"])}
-        stored = reader.query(_PAGES, batch, near=Spans.of_keys(extracted["key"]))
+        stored = reader.query(_PAGES, batch, near=KeyRanges.of_keys(extracted["key"]))
         self._readable, self._pages = readable, {row["key"]: row for row in stored.to_pylist()}
         earlier = query(con, _EARLIER, batch).to_pylist()
         self._states = {row["fetch_id"]: row["state"] for row in earlier}
@@ -205,7 +205,7 @@ def _trouble(
 
 
 def _boilerplate(reader: Reader, host: str) -> set[str]:
-    sample = reader.query(_SAMPLE, {}, near=Spans.of_hosts([host]), host=host)
+    sample = reader.query(_SAMPLE, {}, near=KeyRanges.of_hosts([host]), host=host)
     return shared_lines(reader.look_up(TEXTS, sample["version_id"].to_pylist(), _HEADS).to_pylist())
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from nightcrawl.storage.key_ranges import FIRST, LAST, KeyRanges
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.storage.tables.text import PAGES, PENDING, TEMPLATES
 from nightcrawl.storage.writer import Writer
-from nightcrawl.storage.zones import FIRST, LAST, Spans
 from nightcrawl.tasks.changes.reextraction.reasons import (
     BATCH_SIZE,
     Reason,
@@ -46,7 +46,9 @@ _WITH_PREVIOUS = """
 def whole_archive(writer: Writer) -> Reextraction:
     """Every stored version, for `nightcrawl reprocess`."""
     sql = load(__file__, "whole_archive").format(versions=load(__file__, "versions"))
-    rows = writer.con.sql(writer.narrow(sql, Spans([(FIRST, LAST)]))).to_arrow_reader(BATCH_SIZE)
+    rows = writer.con.sql(writer.narrow(sql, KeyRanges([(FIRST, LAST)]))).to_arrow_reader(
+        BATCH_SIZE
+    )
     return Reextraction(Reason.REPROCESS, (PENDING.rows(batch.to_pylist()) for batch in rows))
 
 
@@ -55,7 +57,7 @@ def under_old_templates(writer: Writer, settings: SiteSettings) -> Reextraction:
     due = query(writer.con, _UNAPPLIED, {})
 
     def batches() -> Iterator[pa.Table]:
-        hosts = Spans.of_hosts(map(host_of, due["origin"].to_pylist()))
+        hosts = KeyRanges.of_hosts(map(host_of, due["origin"].to_pylist()))
         pages = writer.query(load(__file__, "old_templates"), {"due": due}, near=hosts)
         configs = extractor_configs(writer.con, settings, pages)
         for some in pages.to_batches(_PAGES_AT_ONCE):
@@ -85,7 +87,9 @@ class Lookahead:
             parts = (one for one, rows in zip(following, before, strict=False) if rows < _AHEAD)
             self._batches = {p: held[p] if p in held else writer.store.read_part(p) for p in parts}
             visited = pa.concat_tables(rows.select(["key"]) for rows in self._batches.values())
-            found = writer.query(_PAGES, {"visited": visited}, near=Spans.of_keys(visited["key"]))
+            found = writer.query(
+                _PAGES, {"visited": visited}, near=KeyRanges.of_keys(visited["key"])
+            )
             self._pages = {page["key"]: page for page in found.to_pylist()}
             self._as_of = writer.manifest.of(PAGES.name)
         keys = self._batches[part]["key"].to_pylist()
@@ -166,6 +170,6 @@ def _rows_for(reader: Reader, version_ids: set[str], keys: pa.ChunkedArray) -> l
     if not version_ids:
         return []
     versions = {"outdated": pa.table({"version_id": pa.array(version_ids, TEXT)})}
-    wanted = reader.query(_WITH_PREVIOUS, versions, near=Spans.of_keys(keys))
-    near = Spans.of_keys(keys, wanted["version_id"])  # texts are looked up by version id
+    wanted = reader.query(_WITH_PREVIOUS, versions, near=KeyRanges.of_keys(keys))
+    near = KeyRanges.of_keys(keys, wanted["version_id"])  # texts are looked up by version id
     return list(reader.query(load(__file__, "versions"), {"wanted": wanted}, near=near).to_pylist())

@@ -17,7 +17,7 @@ def place_of(block: int) -> int:
     return block >> 32
 
 
-def succeed(before: Sequence[int] | None, now: Sequence[int] | None) -> list[int] | None:
+def flag_reworded(before: Sequence[int] | None, now: Sequence[int] | None) -> list[int] | None:
     """The blocks of a new capture, with REWORDED set where the page's text has ever differed."""
     had = {place_of(block): block for block in before or ()}
     flagged = []

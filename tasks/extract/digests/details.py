@@ -22,7 +22,7 @@ from nightcrawl.tasks.extract.digests import layout
 from nightcrawl.tasks.extract.digests.ignored import GAP, with_gaps, without, without_syntax
 from nightcrawl.tasks.extract.digests.stamps import Kind, of_times, stamp
 from nightcrawl.tasks.extract.spacing import collapse
-from nightcrawl.tasks.web.text.times.ageing import Told, nominal
+from nightcrawl.tasks.web.text.times.ageing import CapturedTime, nominal
 from nightcrawl.tasks.web.text.times.find import Time, find_times
 from nightcrawl.tasks.web.text.times.words import Unit
 from nightcrawl.tasks.web.urls.normalize import identity
@@ -237,7 +237,7 @@ class _Values:
 
     def _is_source_of(self, found: Time, moment: datetime) -> bool:
         """Whether `moment` is on the date `found`, or was computed from that relative time."""
-        told = Told(found.amount, found.unit, found.clock, int(self._now[0].timestamp()))
+        told = CapturedTime(found.amount, found.unit, found.clock, int(self._now[0].timestamp()))
         apart = timedelta(seconds=nominal(told) - moment.timestamp())
         if found.unit > Unit.YEAR:
             apart = -apart

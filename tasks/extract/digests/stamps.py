@@ -14,7 +14,7 @@ from enum import IntEnum
 from typing import TypeAlias
 from zlib import crc32
 
-from nightcrawl.tasks.web.text.times.ageing import Told, has_aged
+from nightcrawl.tasks.web.text.times.ageing import CapturedTime, has_aged
 from nightcrawl.tasks.web.text.times.find import Time
 from nightcrawl.tasks.web.text.times.words import Unit
 
@@ -115,13 +115,15 @@ def _values(stamps: Stamps) -> frozenset[int]:
     return frozenset(one & ~_FLAGS for one in stamps or () if one >= 0)
 
 
-def _times(stamps: Stamps) -> list[tuple[int, Told]]:
+def _times(stamps: Stamps) -> list[tuple[int, CapturedTime]]:
     """Unpack each displayed time: the hash of its words, and its value."""
     captured, *packed = [~one for one in stamps or () if one < 0] or [0]
     times = []
     for one in packed:
         amount, clock = (one >> _AMOUNT) % 2**20 - _MAX_AMOUNT, (one >> _CLOCK) % 2**11
-        told = Told(amount, Unit(one % 2**_CLOCK), None if clock == _NO_CLOCK else clock, captured)
+        told = CapturedTime(
+            amount, Unit(one % 2**_CLOCK), None if clock == _NO_CLOCK else clock, captured
+        )
         times.append((one >> _WORDS, told))
     return times
 

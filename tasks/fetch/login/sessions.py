@@ -125,7 +125,7 @@ class Sessions:
         is_informative = status in (200, 401, 403) or response.is_redirect
         if not session or not status or session.is_form(entry.url):
             return then(Verdict.OK)
-        page, is_seed = signature_of(response), entry.key in self._context.rules.starts
+        page, is_seed = signature_of(response), entry.key in self._context.rules.start_keys
         request = PageRequest.of(
             entry, page, response, drops_cookie=session.cookie_dropped_by == entry.url
         )

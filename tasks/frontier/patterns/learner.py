@@ -18,10 +18,10 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from nightcrawl.tasks.entry import Entry, Role
-from nightcrawl.tasks.frontier.patterns.families import Fault, PatternStats, StatsByPattern
 from nightcrawl.tasks.frontier.patterns.novelty import Content, Novelty, SeenContent, short_hash
 from nightcrawl.tasks.frontier.patterns.parameters import ValueCounts
 from nightcrawl.tasks.frontier.patterns.shapes import Shape, has_views, series_of, shape_of
+from nightcrawl.tasks.frontier.patterns.stats import Fault, PatternStats, StatsByPattern
 from nightcrawl.tasks.web.links.page import Link
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls.normalize import identity

@@ -14,7 +14,7 @@ from nightcrawl.storage.archive.records import Record, WarcFile
 from nightcrawl.storage.backends.files import read_chunks
 from nightcrawl.storage.errors import StoreError
 from nightcrawl.storage.own_files import OwnFiles
-from nightcrawl.storage.rewrite.revise import Mend, Revision, revise
+from nightcrawl.storage.rewrite.revise import Revision, Update, revise
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import FETCHES, PLACE_COLUMNS, RUNS, WARCS
@@ -170,7 +170,7 @@ def _update_places(staged: StagedWriter) -> None:
                 name: f"(SELECT new_{name} FROM moved_{table.name} WHERE id = {own})"
                 for name in PLACE_COLUMNS
             }
-            update = Mend(f"{own} IN (SELECT id FROM moved_{table.name})", places)
-            revisions.append(Revision(table, mends=[update]))
+            update = Update(f"{own} IN (SELECT id FROM moved_{table.name})", places)
+            revisions.append(Revision(table, updates=[update]))
     swap = revise(staged, revisions)
     staged.commit(add=swap.add, drop=swap.drop)

@@ -14,8 +14,8 @@ from nightcrawl.tasks.fetch.settings import FetchSettings
 from nightcrawl.tasks.web.content_type import declared_type, sniff
 from nightcrawl.tasks.web.http.exchange import Exchange, FetchError, Headers
 from nightcrawl.tasks.web.http.head import parse_headers
+from nightcrawl.tasks.web.http.recording_socket import BLANK_LINE
 from nightcrawl.tasks.web.http.replay import replay
-from nightcrawl.tasks.web.http.tap import BLANK_LINE
 from nightcrawl.tasks.web.reasons import Reason
 from nightcrawl.tasks.web.urls.normalize import host_of, identity
 from nightcrawl.tasks.web.urls.probes import is_probe

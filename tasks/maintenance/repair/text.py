@@ -4,7 +4,7 @@ from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
 
-from nightcrawl.storage.rewrite.revise import Mend, Revision, revise
+from nightcrawl.storage.rewrite.revise import Revision, Update, revise
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.crawl import ERASED
 from nightcrawl.storage.tables.outage import HELD
@@ -18,7 +18,7 @@ from nightcrawl.storage.tables.text import (
 )
 from nightcrawl.tasks.changes.pages import READABLE
 from nightcrawl.tasks.changes.templates import extractor_configs
-from nightcrawl.tasks.dedup.gate import EVER, settle
+from nightcrawl.tasks.dedup.gate import EPOCH, update_exclusions
 from nightcrawl.tasks.dedup.judge import judge
 from nightcrawl.tasks.dedup.views import find_views
 from nightcrawl.tasks.extract import parser
@@ -85,10 +85,10 @@ class TextRepair:
         staged.con.execute(
             f"CREATE TEMP TABLE textless AS SELECT key FROM stored.pages WHERE {textless}"
         )
-        earlier = Mend(_NO_TEXT.format("previous_version_id"), {"previous_version_id": "NULL"})
+        earlier = Update(_NO_TEXT.format("previous_version_id"), {"previous_version_id": "NULL"})
         revisions = [
             Revision(PAGES, drop="key IN (FROM textless)"),
-            Revision(CHANGES, drop=textless, mends=[earlier]),
+            Revision(CHANGES, drop=textless, updates=[earlier]),
             *(Revision(table, drop=_NO_BODY) for table in (PENDING, HELD)),
         ]
         swap = revise(staged, revisions)
@@ -138,7 +138,9 @@ class TextRepair:
         staged = self.staged
         staged.clear(EXCLUSIONS)
         run_ids = [one for (one,) in staged.con.sql(_RUNS_WITH_CHANGES).fetchall()]
-        rows = settle(staged, run_ids, EVER, EVER, find_views(staged, EVER, self.settings))
+        rows = update_exclusions(
+            staged, run_ids, EPOCH, EPOCH, find_views(staged, EPOCH, self.settings)
+        )
         staged.commit({EXCLUSIONS: rows})
         return int(rows.num_rows)
 

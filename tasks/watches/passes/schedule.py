@@ -51,7 +51,7 @@ def reschedule(
     others = unpack(item.evidence for item in items.values() if item.item_id not in visits)
     own = rates.about_host(evidence)
     siblings = rates.about_host(others).sum(axis=0) + own.sum(axis=0) - own
-    rate = rates.estimate(rates.believe(evidence, siblings))
+    rate = rates.estimate(rates.posterior_of(evidence, siblings))
     waits = np.minimum(days_for_freshness(rate, _FRESHNESS), watch.max_revisit / DAY)
     return {
         item.item_id: replace(
@@ -97,7 +97,7 @@ def forecast(
     """Return new predictions for a watch's row, modelling its updates as a Poisson process."""
     days = np.array([(now - before["last_pass_at"]) / DAY])
     evidence = rates.observe(unpack([before["evidence"]]), days, np.array([events > 0]))
-    rate = float(rates.estimate(rates.believe(evidence))[0])
+    rate = float(rates.estimate(rates.posterior_of(evidence))[0])
     seen = before["expected_events"]
     return {
         "evidence": pack(evidence[0]),

@@ -24,7 +24,7 @@ from nightcrawl.tasks.web.http.connect import Connection
 from nightcrawl.tasks.web.http.cookies import cookies_for
 from nightcrawl.tasks.web.http.exchange import FetchError
 from nightcrawl.tasks.web.http.head import Head, read_head
-from nightcrawl.tasks.web.http.tap import RecordingSocket
+from nightcrawl.tasks.web.http.recording_socket import RecordingSocket
 from nightcrawl.tasks.web.reasons import Reason
 from nightcrawl.tasks.web.urls.normalize import origin_of
 

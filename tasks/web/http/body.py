@@ -24,7 +24,7 @@ from nightcrawl.tasks.web.content_type import (
     looks_like_text,
 )
 from nightcrawl.tasks.web.http.exchange import FetchError, Headers
-from nightcrawl.tasks.web.http.tap import RecordingSocket, endless
+from nightcrawl.tasks.web.http.recording_socket import RecordingSocket, endless
 from nightcrawl.tasks.web.reasons import Reason
 
 # A zstd block yields nothing until all of its 128 KiB are there.

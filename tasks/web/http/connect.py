@@ -21,8 +21,8 @@ from nightcrawl.tasks.web.http.event_loop import READ, WRITE, wait
 from nightcrawl.tasks.web.http.exchange import TICK, Deadline, FetchError
 from nightcrawl.tasks.web.http.guard import is_public
 from nightcrawl.tasks.web.http.head import read_head
+from nightcrawl.tasks.web.http.recording_socket import RecordingSocket
 from nightcrawl.tasks.web.http.settings import HttpSettings, Proxy
-from nightcrawl.tasks.web.http.tap import RecordingSocket
 from nightcrawl.tasks.web.reasons import Reason
 from nightcrawl.tasks.web.urls.normalize import host_of, port_of
 

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from nightcrawl.tasks.web.http.exchange import FetchError, Headers
-from nightcrawl.tasks.web.http.tap import RecordingSocket
+from nightcrawl.tasks.web.http.recording_socket import RecordingSocket
 from nightcrawl.tasks.web.reasons import Reason
 
 _LARGEST = 256 * 1024

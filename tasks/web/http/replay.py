@@ -12,7 +12,7 @@ from nightcrawl.storage.backends.files import Files
 from nightcrawl.tasks.web.http.body import decode
 from nightcrawl.tasks.web.http.exchange import Headers
 from nightcrawl.tasks.web.http.head import parse_headers
-from nightcrawl.tasks.web.http.tap import BLANK_LINE
+from nightcrawl.tasks.web.http.recording_socket import BLANK_LINE
 
 _LARGEST = 2**30  # the fetcher's limits have applied already
 

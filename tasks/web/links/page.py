@@ -79,7 +79,7 @@ class PageLinks:
     pictures: Callable[[], list[str]] = list
 
 
-def outline_html(
+def extract_links(
     body: bytes, content_type: str | None, url: str, *, max_links: int, requisites: bool
 ) -> PageLinks:
     """Read a page's links. A link's `nofollow` is its own; the page's is in `directives`."""

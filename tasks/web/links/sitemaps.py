@@ -59,7 +59,7 @@ def is_sitemap_or_feed(media_type: str | None, body: bytes) -> bool:
     return _root(head.replace(b"\0", b"").decode("latin-1")) is not None
 
 
-def read_listing(body: bytes, url: str, *, max_size: int) -> list[Link] | None:
+def read_sitemap_or_feed(body: bytes, url: str, *, max_size: int) -> list[Link] | None:
     """The URLs that a sitemap or feed lists, each once; None if the body is neither."""
     for _ in range(_MAX_LAYERS):
         if body.startswith(GZIP) and len(body) <= max_size:

@@ -6,6 +6,8 @@ import pytest
 from tests.crawler import article
 from tests.mockserver import Page, Server
 
+pytestmark = pytest.mark.slow
+
 
 def killing_the_caller(request):
     """Ends the worker process that made the request: a child of this one."""

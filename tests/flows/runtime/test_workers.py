@@ -81,6 +81,7 @@ def hold(megabytes, seconds):
     return f"({steps}, {time}.time())[2::2]", {}
 
 
+@pytest.mark.slow
 def test_workers_past_their_share_of_memory_take_turns_and_none_passes_the_most(pool):
     own = psutil.Process(call(pool, os.getpid)).memory_info().rss
     limits = {"timeout": 60, "memory": (own + 30 * 10**6, own + 150 * 10**6)}

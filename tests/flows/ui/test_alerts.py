@@ -44,6 +44,7 @@ def messages(site, path):
     return [json.loads(request.body)["message"] for request in site.log if request.path == path]
 
 
+@pytest.mark.slow
 def test_one_digest_is_retried_until_each_recipient_has_it(crawler, site, caplog):
     given = {"rule": [DROP, BAND], "notify": [hook(site, "/up"), hook(site, "/down")]}
     settings = validate({"the test": given | {"store": str(crawler.store)}})

@@ -9,8 +9,8 @@ import pytest
 
 from nightcrawl.demo.web import DemoWeb
 from nightcrawl.tasks.frontier.patterns.endless import trap_pattern
-from nightcrawl.tasks.web.links.page import outline_html
-from nightcrawl.tasks.web.links.sitemaps import read_listing
+from nightcrawl.tasks.web.links.page import extract_links
+from nightcrawl.tasks.web.links.sitemaps import read_sitemap_or_feed
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def walk(web):
             continue
         status, headers, body = get(url)
         assert status == 200, url
-        page = outline_html(body, headers["Content-Type"], url, max_links=99, requisites=False)
+        page = extract_links(body, headers["Content-Type"], url, max_links=99, requisites=False)
         texts[url] = page.text()
         queue += [link.url for link in page.links if link.role == "page" and link.url not in queue]
     return texts, trapped
@@ -62,7 +62,7 @@ def test_a_correction_moves_the_etag_and_the_sitemap_date(web):
     assert get(url, headers["ETag"])[::2] == (304, b"")
     web.night = 1
     assert "£2.4 million" in get(url, headers["ETag"])[2].decode()
-    listed = read_listing(get(sitemap)[2], sitemap, max_size=10**6)
+    listed = read_sitemap_or_feed(get(sitemap)[2], sitemap, max_size=10**6)
     fresh = {link.url: link.modified for link in listed if link.modified > web.started}
     assert len(fresh) == 3
     assert fresh[url] < web.started + timedelta(days=1)

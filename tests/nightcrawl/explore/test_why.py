@@ -36,6 +36,7 @@ def test_why_names_the_cause(explored, url, said):
     assert said in explored.text("why", url)
 
 
+@pytest.mark.slow
 def test_a_queued_url_names_what_holds_it(crawler, site, capsysbinary):
     site.routes["/"] = article("Home", "/a", "/b")
     site.routes["/a"] = site.routes["/b"] = Page("", status=429, headers={"Retry-After": "7200"})

@@ -65,6 +65,7 @@ def test_an_update_that_is_cut_short_is_done_again(corpus, monkeypatch):
 
 
 @pytest.mark.parametrize("pattern", ["meta.json", "*.parquet", "*.store", "*.term"])
+@pytest.mark.slow
 def test_a_damaged_index_is_rebuilt(corpus, pattern):
     corpus.publish({"a": "otter"})
     found(corpus, "otter")

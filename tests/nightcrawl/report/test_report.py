@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import lxml.html
+import pytest
 
 from nightcrawl.report import charts
 from nightcrawl.storage.store import Store
@@ -9,6 +10,7 @@ from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.writer import Writer
 from tests.explored import HOSTILE, Explored, explored  # noqa: F401
 
+pytestmark = pytest.mark.slow
 # ruff: noqa: F811
 
 

@@ -13,7 +13,7 @@ import pytest
 from nightcrawl.cli import main
 from nightcrawl.storage import manifest
 from nightcrawl.storage.backends import open_files
-from nightcrawl.storage.errors import InputError, StoreError, relayed
+from nightcrawl.storage.errors import InputError, StoreError, from_duckdb_error
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.locks import lock
 from nightcrawl.storage.store import Store
@@ -190,7 +190,7 @@ def test_a_failure_within_a_query_keeps_its_explanation(place, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "mistyped")
     with pytest.raises(duckdb.Error) as caught:
         Store(place).connect(writer.manifest)
-    assert str(relayed(caught.value)).startswith("Access to the bucket crawls")
+    assert str(from_duckdb_error(caught.value)).startswith("Access to the bucket crawls")
 
 
 @slow

@@ -130,6 +130,7 @@ def test_a_consumer_that_is_killed_in_its_first_export_catches_up(corpus):
         ({"store": "other"}, "cursor of another store"),
     ],
 )
+@pytest.mark.slow
 def test_another_export_is_refused_and_the_cursor_stays(corpus, other, cause):
     with Corpus(Path("other")) as second:
         second.publish({"c": "third"})

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from nightcrawl.storage import manifest
-from nightcrawl.storage.rewrite.revise import Mend, Revision, revise
+from nightcrawl.storage.rewrite.revise import Revision, Update, revise
 from nightcrawl.storage.tables.crawl import FETCHES
 from nightcrawl.storage.tables.text import PAGES, TEXTS
 from nightcrawl.storage.verify import audit
@@ -75,16 +75,16 @@ def test_purging_what_a_broken_record_held_repairs_the_store(aged):
             ["revisit records without", "last capture", "no request made", "has no row"],
         ),
         (
-            Revision(FETCHES, mends=[Mend("status = 404", {"warc_offset": "warc_offset + 1"})]),
+            Revision(FETCHES, updates=[Update("status = 404", {"warc_offset": "warc_offset + 1"})]),
             ["no such record where"],
         ),
         (
-            Revision(FETCHES, mends=[Mend("status = 404", {"payload_digest": "'sha1:A'"})]),
+            Revision(FETCHES, updates=[Update("status = 404", {"payload_digest": "'sha1:A'"})]),
             ["in WARC-Payload-Digest"],
         ),
         (Revision(TEXTS, drop="title = 'Still'"), ["latest version", "changes without"]),
         (
-            Revision(PAGES, mends=[Mend("true", {"key": "'k'", "_commit": "1"})]),
+            Revision(PAGES, updates=[Update("true", {"key": "'k'", "_commit": "1"})]),
             ["more than once", "copies of"],
         ),
     ],

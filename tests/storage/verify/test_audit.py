@@ -51,6 +51,7 @@ def test_a_sound_store_passes(store):
 
 @pytest.mark.parametrize("folder", ["warc", "tables/fetches", "tables/warcs"])
 @pytest.mark.parametrize("harm", [None, lambda data: data[:-9], lambda data: flipped(data, 60)])
+@pytest.mark.slow
 def test_a_missing_cut_or_altered_file_is_named(store, tmp_path, folder, harm):
     (path,) = store.files.list(folder)
     data = store.files.read(path)
@@ -90,6 +91,7 @@ def test_any_altered_byte_is_found_and_loses_only_its_own_capture(store, tmp_pat
         (FRONTIER, {"capture_id": "y"}, "has URLs whose last capture is not in the archive"),
     ],
 )
+@pytest.mark.slow
 def test_a_row_that_refers_to_nothing_is_named(store, table, row, problem):
     with Writer.open(store) as writer:
         writer.commit({table: table.rows([{"key": "x", "url": "x", **row}])})

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import duckdb
 import pytest
 
-from nightcrawl.explore.story import tell
+from nightcrawl.explore.why import explain_url
 from nightcrawl.storage.memory import MemoryPlan
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.verify.audit import verify
@@ -24,7 +24,7 @@ def starved(monkeypatch):
 
 def why(crawler, url):
     with (store := Store(crawler.store)).connect() as con:
-        return tell(store, con, url, datetime.now(UTC), config=None, whole=False)
+        return explain_url(store, con, url, datetime.now(UTC), config=None, whole=False)
 
 
 def test_a_page_whose_parser_was_killed_keeps_its_text_and_is_read_later(crawler, site, starved):

@@ -10,8 +10,8 @@ from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.tables.text import EXCLUSIONS, EXTRACTED, FINGERPRINTS
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.changes.compare import compare
-from nightcrawl.tasks.dedup.gate import settle
-from nightcrawl.tasks.dedup.judge import newly_barred, rejudge
+from nightcrawl.tasks.dedup.gate import update_exclusions
+from nightcrawl.tasks.dedup.judge import newly_refused, rejudge
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.dedup.task import dedup
 from nightcrawl.tasks.dedup.views import find_views
@@ -22,6 +22,7 @@ from nightcrawl.tasks.extract.handlers import read
 from tests.crawler import WORDS
 from tests.crawler import prose as words
 
+pytestmark = pytest.mark.slow
 SITE = "http://a.test"
 NAMES = WORDS[:6]
 GONE = None
@@ -41,10 +42,10 @@ class Nights:
         self.now = began = self.now + timedelta(days=1)
         for batch in batches:
             text = compare(writer, EXTRACTED.rows(self._seen(began, *one) for one in batch.items()))
-            verdicts = dedup.fn(writer, text.moved, self.settings)
+            verdicts = dedup.fn(writer, text.for_dedup, self.settings)
             writer.commit(text.rows | {FINGERPRINTS: verdicts}, fresh=text.fresh)
         views = find_views(writer, began, self.settings)
-        rows = settle(writer, [str(began)], began, self.now + timedelta(hours=1), views)
+        rows = update_exclusions(writer, [str(began)], began, self.now + timedelta(hours=1), views)
         writer.commit({EXCLUSIONS: rows})
         self.left = sorted(rows.filter(rows["has_left"])["reason"].to_pylist())
         return self.ask(f"SELECT url, kind FROM stored.reported WHERE run_id = '{began}'")
@@ -310,7 +311,7 @@ def test_a_page_that_is_refused_gives_way_to_its_successor(night):
     def answer(state, reason):
         row = {"key": f"{SITE}/old", "host": "a.test", "state": state, "reason": reason}
         night.writer.commit({FRONTIER: FRONTIER.rows([row])})
-        night.writer.commit({FINGERPRINTS: newly_barred(night.writer)})
+        night.writer.commit({FINGERPRINTS: newly_refused(night.writer)})
         night.writer.commit({FINGERPRINTS: rejudge(night.writer, night.settings)})
         return night.excluded
 

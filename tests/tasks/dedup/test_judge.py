@@ -202,6 +202,7 @@ def test_the_store_and_the_batch_propose_the_same_candidates(con):
     assert {key for key, bits in distances.items() if bits <= 7} < copies(con).keys()
 
 
+@pytest.mark.slow
 def test_a_cluster_costs_one_comparison_a_page(con, monkeypatch):
     compared, similarity = [], index.similarity
 

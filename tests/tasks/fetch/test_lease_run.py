@@ -9,12 +9,12 @@ from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.fetch.context import FetchContext
-from nightcrawl.tasks.fetch.lease_run import work
+from nightcrawl.tasks.fetch.lease_run import run_lease
 from nightcrawl.tasks.fetch.settings import FetchSettings
+from nightcrawl.tasks.frontier.allocation import allocate
 from nightcrawl.tasks.frontier.budget import Budget
 from nightcrawl.tasks.frontier.commit import prepare
 from nightcrawl.tasks.frontier.due import DueQuery
-from nightcrawl.tasks.frontier.grants import grant
 from nightcrawl.tasks.frontier.merge import admit
 from nightcrawl.tasks.frontier.pop import write_leases
 from nightcrawl.tasks.frontier.ready_hosts import Capacity, HostSelector
@@ -35,14 +35,14 @@ def pop(writer, *sites, delay=0, **settings):
     rules = rules_for(*seeds, **settings)
     writer.commit(fresh={FRONTIER: next(admit(writer, rules, now)).fresh})
     due = DueQuery(rules, Budget(rules.settings, {}), now, False, 90 * DAY)
-    ready = HostSelector(writer).survey(due, now, Capacity(now, most_hosts=9)).ready
+    ready = HostSelector(writer).select(due, now, Capacity(now, most_hosts=9)).ready
 
     def make(domains, hosts):
         times = {"ends_at": now + 20 * SECOND, "expires_at": now + 60 * SECOND}
         return Lease(id="a", run_id="run", domains=domains, hosts=hosts, address_slots=8, **times)
 
-    grants = grant(writer.con, due, now, ready, most_urls=100)
-    (lease,) = write_leases(writer, due, now, [grants], make)
+    allocations = allocate(writer.con, due, now, ready, most_urls=100)
+    (lease,) = write_leases(writer, due, now, [allocations], make)
     fetching = FetchSettings(delay=delay, sitemaps=False)
     return FetchContext(writer.store, fetching, RevisitSettings(), rules, Clock()), lease
 
@@ -50,7 +50,7 @@ def pop(writer, *sites, delay=0, **settings):
 def run(writer, *sites, **settings):
     """The state of each URL after one lease."""
     context, lease = pop(writer, *sites, **settings)
-    done = prepare(writer, lease.scratch(writer.store), work(context, lease.id))
+    done = prepare(writer, lease.scratch(writer.store), run_lease(context, lease.id))
     writer.commit(done.rows, fresh=done.fresh, add=done.parts)
     rows = writer.con.sql("SELECT key, coalesce(reason, state) FROM stored.frontier").fetchall()
     return {key.removeprefix(sites[0].url("")): state for key, state in rows}
@@ -104,5 +104,5 @@ def test_a_stop_abandons_a_request_and_leaves_its_url_due(writer, site):
 
 def test_a_task_that_runs_twice_requests_once(writer, site):
     context, lease = pop(writer, site)
-    assert work(context, lease.id) == work(context, lease.id)
+    assert run_lease(context, lease.id) == run_lease(context, lease.id)
     assert site.paths() == ["/robots.txt", "/"]

@@ -4,7 +4,7 @@ import pytest
 
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.writer import Writer
-from nightcrawl.tasks.frontier.lost import write_off, write_off_all
+from nightcrawl.tasks.frontier.lost import close, close_all
 from nightcrawl.tasks.lease import HostShare, Lease, Progress
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
@@ -38,7 +38,7 @@ def lease_of(writer, progress=None, remote=False):
 
 
 def test_a_lease_that_never_ran_costs_nothing_and_cannot_run_late(writer):
-    loss = write_off(writer, lease := lease_of(writer), NOW)
+    loss = close(writer, lease := lease_of(writer), NOW)
     assert (loss.hosts.num_rows, loss.requests) == (0, {})
     assert not lease.scratch(writer.store).claim("claim")
 
@@ -46,7 +46,7 @@ def test_a_lease_that_never_ran_costs_nothing_and_cannot_run_late(writer):
 @pytest.mark.parametrize(("remote", "quiet_at"), [(False, NOW), (True, EXPIRY)])
 def test_hosts_are_owed_their_pauses_and_the_budget_its_requests(writer, remote, quiet_at):
     progress = Progress(holds={"b.test": HOLD}, ceilings={"a.test": 4, "b.test": 12})
-    loss = write_off(writer, lease_of(writer, progress, remote), NOW)
+    loss = close(writer, lease_of(writer, progress, remote), NOW)
     ready = {row["host"]: row["ready_at"] for row in loss.hosts.to_pylist()}
     assert ready == {"a.test": quiet_at, "b.test": HOLD}
     assert loss.counts == {"lost_leases": 1, "lost:a.test": 4, "lost:b.test": 10}
@@ -54,5 +54,5 @@ def test_hosts_are_owed_their_pauses_and_the_budget_its_requests(writer, remote,
 
 def test_a_new_writer_writes_off_what_the_last_one_left(writer):
     lease_of(writer, Progress(holds={"b.test": HOLD}))
-    assert write_off_all(writer, NOW) and not write_off_all(writer, NOW)
+    assert close_all(writer, NOW) and not close_all(writer, NOW)
     assert writer.con.sql("SELECT max(ready_at) FROM stored.hosts").fetchall() == [(HOLD,)]

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from nightcrawl.storage.rewrite.merge import tidy
+from nightcrawl.storage.rewrite.merge import merge_files
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.writer import Writer
@@ -31,11 +31,11 @@ class Large:
             for key, score in scores.items()
         )
         self.writer.commit({FRONTIER: FRONTIER.rows(rows)})
-        tidy(self.writer, threading.Event())
+        merge_files(self.writer, threading.Event())
 
     def look(self, now=NOW, most_hosts=9, **capacity):
         """The survey, and the keys in its window."""
-        found = self.selector.survey(self.due, now, Capacity(now, most_hosts, **capacity))
+        found = self.selector.select(self.due, now, Capacity(now, most_hosts, **capacity))
         if not found.ready:
             return found, []
         sql = f"SELECT key FROM {found.due.source} WHERE state <> 'fetched'"
@@ -61,6 +61,7 @@ def large(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("hosts", "each"), [(24, 2), (2, 20)])
+@pytest.mark.slow
 def test_windows_are_small_and_miss_no_url_even_if_it_comes_later(large, hosts, each):
     everything, taken = urls(hosts, each), Counter()
     later = random.Random(0).sample(sorted(everything), 6)

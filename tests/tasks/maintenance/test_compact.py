@@ -11,6 +11,8 @@ from nightcrawl.storage.verify.audit import verify
 from tests.aged import SECRETS
 from tests.aged import aged as aged
 
+pytestmark = pytest.mark.slow
+
 
 def snapshot(aged, names=views.PUBLIC):
     with aged.store.connect() as con:
@@ -21,7 +23,6 @@ def on_disk(aged):
     return set(aged.store.files.list("tables") | aged.store.files.list("warc"))
 
 
-@pytest.mark.slow
 def test_compacting_changes_no_view_and_spares_open_readers(aged):
     before, reader = snapshot(aged), aged.store.connect()
     leftovers = {
@@ -75,7 +76,6 @@ def test_retention_keeps_what_the_present_rests_on(aged):
     aged.assert_sound()
 
 
-@pytest.mark.slow
 def test_the_shortest_retention_spares_pending_captures(aged, prefect):
     aged.run("compact", "--retention", "1s", "--now")
     aged.assert_sound()
@@ -98,7 +98,6 @@ def test_damage_is_not_merged_into_a_file_that_looks_sound(aged):
     assert [aged.folder / damage.place for damage in verify(aged.store).damage] == [path]
 
 
-@pytest.mark.slow
 def test_dying_at_any_step_loses_nothing(aged, monkeypatch, tmp_path):
     command = "compact", "--retention", "150d", "--now"
     present = "pages", "links", "frontier", "stored.pending"

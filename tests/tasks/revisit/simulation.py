@@ -15,9 +15,9 @@ from nightcrawl.storage.tables.crawl import HOSTS as HOSTS_TABLE
 from nightcrawl.storage.tables.outage import OUTAGES
 from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
 from nightcrawl.storage.tables.table import FLAG, LONG, REAL, TEXT, TIME
+from nightcrawl.tasks.frontier.allocation import is_enough_for_each
 from nightcrawl.tasks.frontier.budget import Budget
 from nightcrawl.tasks.frontier.due import DueQuery
-from nightcrawl.tasks.frontier.grants import is_enough_for_each
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.settings import FrontierSettings

@@ -15,7 +15,7 @@ def watch(rate, days, visits, evidence=None, pages=300):
 
 
 def typical(evidence):
-    return np.median(rates.estimate(rates.believe(evidence)))
+    return np.median(rates.estimate(rates.posterior_of(evidence)))
 
 
 @pytest.mark.parametrize(("rate", "days"), [(0.2, 7.0), (2, 1.0), (400, 5 / 1440)])
@@ -38,7 +38,7 @@ def test_a_visit_after_no_time_teaches_nothing():
 
 
 def test_draws_follow_the_belief():
-    belief = rates.believe(watch(0.3, 2.0, 10, pages=1)).repeat(999, axis=0)
+    belief = rates.posterior_of(watch(0.3, 2.0, 10, pages=1)).repeat(999, axis=0)
     draws = rates.quantile(belief, np.arange(1, 1000) / 1000)
     assert (np.diff(draws) > 0).all()
     assert np.exp(np.log(draws).mean()) == pytest.approx(rates.estimate(belief)[0], rel=0.01)

@@ -9,7 +9,7 @@ _CACHED = 7 * _DAY  # the earlier capture may have come from a cache, and be thi
 _ZONES = 14 * _HOUR  # the most that local time differs from UTC
 
 
-class Told(NamedTuple):
+class CapturedTime(NamedTuple):
     """A `Time`, and when its page was captured, in seconds since 1970."""
 
     amount: int
@@ -18,7 +18,7 @@ class Told(NamedTuple):
     captured: int
 
 
-def has_aged(before: Told, after: Told) -> bool:
+def has_aged(before: CapturedTime, after: CapturedTime) -> bool:
     """Whether both can be the same moment, with `after` in the words of a later day or hour."""
     if before.clock != after.clock and None not in (before.clock, after.clock):
         return False
@@ -37,21 +37,21 @@ def has_aged(before: Told, after: Told) -> bool:
     return earliest - (_CACHED if before.amount <= 0 else 0) < until and since < latest
 
 
-def nominal(time: Told) -> int:
+def nominal(time: CapturedTime) -> int:
     """The moment that it means if it is not rounded. For a date, its midnight in UTC."""
     if time.unit > Unit.YEAR:
         return time.amount * _DAY
     return time.captured + time.amount * SECONDS[time.unit]
 
 
-def _moves_forward(before: Told, after: Told) -> bool:
+def _moves_forward(before: CapturedTime, after: CapturedTime) -> bool:
     """Whether the time moved later. "30 hours ago" to "yesterday" only seems to."""
     if after.amount <= 0 and after.unit > before.unit:
         return False
     return after.amount * SECONDS[after.unit] > before.amount * SECONDS[before.unit]
 
 
-def _range(time: Told) -> tuple[float, float]:
+def _range(time: CapturedTime) -> tuple[float, float]:
     """The earliest and latest moment that it can mean. Sites round down, or to the nearest."""
     middle = nominal(time)
     if time.unit > Unit.YEAR:

@@ -9,6 +9,7 @@ from nightcrawl.tasks.web.urls.probes import is_probe
 from tests.crawler import prose
 from tests.tasks.changes.outages.nights import Site
 
+pytestmark = pytest.mark.slow
 PATHS = ["", *(f"{folder}/{n}" for folder in ("a", "b") for n in range(10))]
 NEW = [f"c/{name}" for name in ("kot", "pies", "ryba", "ptak")]
 MISSING = "Nie znaleziono", "Strona /{path} nie istnieje albo została przeniesiona gdzie indziej."

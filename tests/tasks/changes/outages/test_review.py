@@ -5,6 +5,7 @@ from tests.crawler import prose
 from tests.tasks.changes.outages.nights import PATHS, Moved, Site
 from tests.tasks.frontier.in_memory import SITE
 
+pytestmark = pytest.mark.slow
 PARKING = "http://parking.test/"
 NEW = [f"new/{n}" for n in range(20)]
 REPORTED = "SELECT (tried, lost, reason) FROM stored.outages WHERE run_id NOTNULL"

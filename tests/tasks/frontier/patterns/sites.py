@@ -6,8 +6,8 @@ from collections import deque
 from typing import NamedTuple
 
 from nightcrawl.tasks.entry import Entry
-from nightcrawl.tasks.frontier.patterns.families import Fault
 from nightcrawl.tasks.frontier.patterns.learner import CHECK_EVERY, Patterns, Sample
+from nightcrawl.tasks.frontier.patterns.stats import Fault
 from nightcrawl.tasks.web.links.page import Link
 from nightcrawl.tasks.web.urls.normalize import identity
 from tests.tasks.frontier.in_memory import NOW

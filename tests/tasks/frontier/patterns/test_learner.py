@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl, urlencode
 
 import pytest
 
-from nightcrawl.tasks.frontier.patterns.families import Fault
 from nightcrawl.tasks.frontier.patterns.learner import Patterns
+from nightcrawl.tasks.frontier.patterns.stats import Fault
 from tests.tasks.frontier.in_memory import DAY, NOW
 from tests.tasks.frontier.patterns.sites import WORDS, Crawl, Page, number, prose, sentence
 
@@ -40,6 +40,7 @@ def shop(view, answer, item="/catalogue/{}", items=60):
     [lambda n: "No reviews yet", lambda n: sentence(f"{n} 0"), lambda n: f"{prose(n)}\nなし"],
     ids=["a notice", "a part of the item", "the item and a notice"],
 )
+@pytest.mark.slow
 def test_reviews_are_fetched_though_few_items_have_any(item, view, empty, seed):
     site = shop(view, lambda n: Page(prose(-n) if n in (231, 248) else empty(n)), item, 150)
     assert len(Crawl(site, "/", seed=seed).requested) == 301
@@ -71,6 +72,7 @@ def test_pages_that_differ_only_in_their_picture_are_fetched(photo):
 @pytest.mark.parametrize(
     "day", ["/rates/{:%Y-%m-%d}", "/rates/{:%Y/%m/%d}", "/kurs?am={:%d.%m.%Y}", "/fx?d={:%d%b%y}"]
 )
+@pytest.mark.slow
 def test_daily_rates_are_followed_back_over_weekends_while_their_future_is_cut(day, seed):
     days = {day.format(FIRST_DAY + timedelta(n)): n for n in range(-400, 4000)}
 

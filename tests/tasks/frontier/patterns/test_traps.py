@@ -17,7 +17,7 @@ import pytest
 from nightcrawl.tasks.entry import Entry
 from nightcrawl.tasks.frontier.patterns.endless import trap_pattern
 from nightcrawl.tasks.frontier.patterns.learner import Patterns, Sample
-from nightcrawl.tasks.web.links.page import outline_html
+from nightcrawl.tasks.web.links.page import extract_links
 from tests.outside import need, shared_data
 from tests.tasks.frontier.in_memory import NOW
 from tests.tasks.frontier.patterns.sites import SITE, WORDS, Crawl, number, sentence
@@ -121,6 +121,7 @@ ARCHIVES = {
 
 
 @pytest.mark.parametrize("kind", ARCHIVES)
+@pytest.mark.slow
 def test_a_real_archive_is_crawled_whole(kind):
     assert len(Crawl(series(ARCHIVES[kind], last=2000), "/view?id=1").requested) == 2000
 
@@ -216,7 +217,7 @@ def test_no_link_on_a_real_page_matches_a_pattern():
     articles, urls = shared_data("articles"), set()
     for name, truth in json.loads((articles / "truth.json").read_text()).items():
         body = gzip.decompress((articles / f"{name}.html.gz").read_bytes())
-        page = outline_html(body, None, truth["url"], max_links=9999, requisites=True)
+        page = extract_links(body, None, truth["url"], max_links=9999, requisites=True)
         urls.update(link.url for link in page.links)
     assert len(urls) > 10_000
     assert [url for url in urls if trap_pattern(url, today=TODAY)] == []
@@ -233,5 +234,5 @@ def test_the_debian_documentation_passes():
         url = f"{SITE}{file}"
         entry = Entry(url, url, discovered_from=f"{SITE}{file.parent}/index.html")
         assert (trap_pattern(url, today=TODAY), patterns.refusal(entry, NOW, NOW)) == (None, None)
-        page = outline_html(file.read_bytes(), None, url, max_links=0, requisites=False)
+        page = extract_links(file.read_bytes(), None, url, max_links=0, requisites=False)
         patterns.observe(entry, Sample(None, page.title, page.text, page.pictures), NOW)

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from nightcrawl.tasks.web.links.page import outline_html
+from nightcrawl.tasks.web.links.page import extract_links
 from nightcrawl.tasks.web.session.actions import refusal
 
 SITE = "http://a.test"
@@ -82,7 +82,7 @@ LINKS = {
 
 
 def reason(markup, include=()):
-    page = outline_html(markup.encode(), None, f"{SITE}/a/page", max_links=9, requisites=False)
+    page = extract_links(markup.encode(), None, f"{SITE}/a/page", max_links=9, requisites=False)
     [link] = page.links
     return (found := refusal(link.url, link.action, include)) and found.reason
 

@@ -1,6 +1,6 @@
 import pytest
 
-from nightcrawl.tasks.web.links.page import outline_html
+from nightcrawl.tasks.web.links.page import extract_links
 
 SITE = "http://site.test"
 
@@ -32,5 +32,5 @@ SITE = "http://site.test"
     ],
 )
 def test_embedded_documents_are_links(html, expected):
-    page = outline_html(html.encode(), None, f"{SITE}/dir/page", max_links=9, requisites=False)
+    page = extract_links(html.encode(), None, f"{SITE}/dir/page", max_links=9, requisites=False)
     assert [link.url.removeprefix(SITE) for link in page.links] == expected

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from nightcrawl.tasks.web.links.page import Link, css_links, outline_html
+from nightcrawl.tasks.web.links.page import Link, css_links, extract_links
 from nightcrawl.tasks.web.markup import visible_text
 from nightcrawl.tasks.web.robots.directives import header_directives
 from nightcrawl.tasks.web.urls.extensions import guess_binary_type
@@ -19,7 +19,7 @@ PAGE = f"{SITE}/dir/page"
 
 def outline(html, content_type="text/html", *, max_links=100, requisites=False):
     body = html.encode() if isinstance(html, str) else html
-    return outline_html(body, content_type, PAGE, max_links=max_links, requisites=requisites)
+    return extract_links(body, content_type, PAGE, max_links=max_links, requisites=requisites)
 
 
 def paths(html, **options):
@@ -189,7 +189,9 @@ def test_real_pages_give_every_link_that_a_full_parser_gives():
         base = next((resolve(node.attrs["href"], url) for node in tree.css("base[href]")), url)
         hrefs = [node.attrs["href"] or "#" for node in tree.css("a[href], area[href]")]
         expected = {resolve(href, base) for href in hrefs if href[0] != "#"} - {None}
-        page = outline_html(body, "text/html; charset=utf-8", url, max_links=9999, requisites=False)
+        page = extract_links(
+            body, "text/html; charset=utf-8", url, max_links=9999, requisites=False
+        )
         assert expected <= {link.url for link in page.links}, name
         assert {link.url for link in page.links if link.anchor} <= expected, name
 

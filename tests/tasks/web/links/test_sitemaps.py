@@ -4,7 +4,11 @@ from datetime import UTC, datetime
 import pytest
 
 from nightcrawl.tasks.web.links.page import Link
-from nightcrawl.tasks.web.links.sitemaps import SitemapError, is_sitemap_or_feed, read_listing
+from nightcrawl.tasks.web.links.sitemaps import (
+    SitemapError,
+    is_sitemap_or_feed,
+    read_sitemap_or_feed,
+)
 
 SITE = "http://site.test"
 MARCH = datetime(2026, 3, 1, tzinfo=UTC)
@@ -20,7 +24,7 @@ PLAIN = URLSET.encode()
 
 def read(body, max_size=10**6):
     body = body.encode() if isinstance(body, str) else body
-    return read_listing(body, f"{SITE}/sitemap.xml", max_size=max_size)
+    return read_sitemap_or_feed(body, f"{SITE}/sitemap.xml", max_size=max_size)
 
 
 FORMS = {

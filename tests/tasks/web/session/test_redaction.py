@@ -73,6 +73,7 @@ def test_a_planted_link_is_given_no_secret():
         assert "abc123" not in restore(f"http://a.test/?{query}", secrets)
 
 
+@pytest.mark.slow
 def test_links_and_text_are_right_and_no_secret_is_stored(crawler, site, tmp_path):
     key, file = "AKIA/abc+def/ghi", tmp_path / "cookies.txt"
     basic = b64encode(f"bot:{PASSWORD}".encode()).decode()

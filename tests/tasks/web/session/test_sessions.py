@@ -86,6 +86,7 @@ def test_a_login_is_renewed_and_leaves_no_secret(crawler, site, monkeypatch, wal
     assert [one for one in ("s3cret", *club.tokens) if one.encode() in everything] == []
 
 
+@pytest.mark.slow
 def test_a_refused_password_is_tried_once(crawler, site, monkeypatch):
     monkeypatch.setenv("CLUB", "wrong")
     club = Club(site, WALLS["notice"])

@@ -88,6 +88,7 @@ def test_a_thread_sent_for_readers_without_scripts_is_read() -> None:
     assert extract(f"<main>{PROSE * 2}</main>{posts}").text.count("day 8") == 2
 
 
+@pytest.mark.slow
 def test_the_weights_fit_the_features() -> None:
     """They must be trained again when a feature changes. These pages are ones they learned from."""
     pages = [page for page in real_pages.load(shared_data("page_types")) if not page.held_out][::12]

@@ -23,7 +23,7 @@ SELECT fetched_at, status, outcome, error, location, bytes, elapsed_ms, content_
 FROM stored.fetches WHERE key = $key ORDER BY fetched_at DESC LIMIT $count"""
 
 
-def tell(
+def explain_url(
     store: Store,
     con: DuckDBPyConnection,
     url: str,

@@ -41,5 +41,5 @@ def oldest(reader: Reader) -> tuple[pa.Table, list[Part]]:
     waiting = reader.manifest.of(FOUND.name)
     before = accumulate((part.rows for part in waiting), initial=0)
     parts = [part for part, rows in zip(waiting, before, strict=False) if rows < AT_ONCE]
-    sql = load(__file__, "far_links").format(waiting=reader.scan(parts))
+    sql = load(__file__, "deferred_links").format(waiting=reader.scan(parts))
     return FOUND.conform(query(reader.con, sql, {})), parts

@@ -24,7 +24,7 @@ class RowGroup(NamedTuple):
     high: str
 
 
-class Spans:
+class KeyRanges:
     """A set of key ranges. Each includes both of its ends."""
 
     def __init__(self, spans: Iterable[tuple[str, str]]) -> None:
@@ -65,7 +65,7 @@ def read_row_groups(files: Files, part: Part) -> list[RowGroup]:
             tail = files.read(part.path, max(0, part.size - length))
         footer = pq.read_metadata(pa.BufferReader(tail))
         paths = [footer.schema.column(n).path for n in range(footer.num_columns)]
-        column, groups, start = paths.index(TABLES[part.table].sought_by), [], 0
+        column, groups, start = paths.index(TABLES[part.table].lookup_column), [], 0
     except (OSError, ValueError) as error:
         raise damaged(part.path) from error
     for meta in map(footer.row_group, range(footer.num_row_groups)):

@@ -42,7 +42,7 @@ class Allocation:
         return self.work.partial or any(left)
 
 
-def grant(
+def allocate(
     con: DuckDBPyConnection, due: DueQuery, now: datetime, hosts: list[HostWork], *, most_urls: int
 ) -> list[Allocation]:
     """Decide each host's share, and charge it to the budget."""
