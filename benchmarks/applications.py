@@ -7,6 +7,8 @@ three nights, and once by `wget -r`. They install themselves, which needs Debian
 
 The second is of Debian's wikis, WordPress and gitweb, which are scored by whole pages over two
 crawls, beside `wget --mirror`. In both, wget is stopped at as many requests as nightcrawl may make.
+
+wget filters nothing, so its junk compares with that in `pages`, and not in `documents`.
 """
 
 import argparse
@@ -22,6 +24,7 @@ from typing import Any
 from warcio.archiveiterator import ArchiveIterator
 from warcio.exceptions import ArchiveLoadFailed
 
+import nightcrawl
 from benchmarks.timing import crawl
 from tests.applications import APPLICATIONS, nights
 from tests.applications.base import Application
@@ -89,7 +92,8 @@ def print_marked(names: Sequence[str], *, wget_only: bool) -> None:
                     f"{ours.quiet_rows:12}{f'{ours.told} of {nights.EVENTS}':>13}"
                     f"{ours.false_rows:12}  {', '.join(ours.shortfalls()) or 'nothing'}"
                 )
-                row(name, "nightcrawl", ours.first, rest)
+                row(name, "pages", ours.unfiltered)
+                row(name, "documents", ours.first, rest)
 
 
 def mirror(site: Application, folder: Path) -> tuple[int, dict[str, bytes]]:
@@ -104,6 +108,10 @@ def compare(site: Application, folder: Path) -> dict[str, Figures]:
     store, flags = folder / "store", ("--delay", 0, "--max-pages", BUDGET)
     crawl(store, [site.seed], *flags)
     ours = Figures(first=len(site.take_requests()), **score_documents(site, store))
+    with nightcrawl.connect(store) as con:
+        stored = {url for (url,) in con.sql("SELECT url FROM pages").fetchall()}
+    found = len(stored & {*site.pages.values()})
+    unfiltered = Figures(ours.first, found=found, junk=len(stored) - found)
     asked, before = mirror(site, folder / "mirror")
     real = sum(url in before for url in site.pages.values())
     theirs = Figures(asked, found=real, junk=len(before) - real)
@@ -119,7 +127,7 @@ def compare(site: Application, folder: Path) -> dict[str, Figures]:
         len(differing & changed),
         len(differing),
     )
-    return {"nightcrawl": ours, "wget": theirs}
+    return {"wget": theirs, "pages": unfiltered, "documents": ours}
 
 
 def print_unmarked(names: Sequence[str]) -> None:

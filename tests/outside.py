@@ -9,7 +9,7 @@ SHARED = Path(__file__).parents[2] / "shared"
 
 
 def need(found, what):
-    """Skip a test whose outside program or package is missing. In CI it must be there."""
+    """Skip a test whose outside program, package or data is missing. In CI it must be there."""
     if not found:
         if os.environ.get("CI"):
             pytest.fail(f"needs {what}")
@@ -19,8 +19,6 @@ def need(found, what):
 
 def shared_data(name: str) -> Path:
     """A file or folder of the public data that is kept beside the clone."""
-    path, what = SHARED / "data" / name, f"the public data ../shared/data/{name}"
-    if not SHARED.exists():
-        pytest.skip(f"needs {what}", allow_module_level=True)
-    need(path.exists(), what)
+    path = SHARED / "data" / name
+    need(path.exists(), f"the public data ../shared/data/{name}; see docs/benchmarks.md")
     return path

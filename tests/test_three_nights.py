@@ -3,7 +3,7 @@
 import pytest
 
 from tests.applications.nights import BUDGET, application, three_nights
-from tests.outside import SHARED
+from tests.outside import SHARED, need
 
 pytestmark = pytest.mark.slow
 # By application: a labelled value that each item of its first type shows, and words of its menus.
@@ -17,9 +17,10 @@ EXPECTED = {
 }
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="needs ../shared/applications")
 @pytest.mark.parametrize("name", EXPECTED)
 def test_nothing_is_lost_little_is_junk_and_only_edits_are_changes(crawler, name):
+    need((SHARED / "applications").exists(), "../shared/applications")
+
     def crawl(refresh):
         crawler(f"{app.url}/", max_pages=BUDGET, refresh=refresh)
         if not refresh:

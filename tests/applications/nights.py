@@ -31,7 +31,8 @@ class Coverage:
 
 @dataclass(frozen=True)
 class Nights:
-    first: Coverage
+    first: Coverage  # of `documents`
+    unfiltered: Coverage  # of `pages`, on the same night
     quiet_rows: int  # of `changes`
     quiet_items: int  # those of them that are about an item
     told: int  # of the `EVENTS`
@@ -83,6 +84,7 @@ def three_nights(app, store, crawl):
     app.requests()
     crawl(False)
     first = coverage(app, len(app.requests()), sql("SELECT url, text FROM documents"))
+    unfiltered = coverage(app, first.requests, sql("SELECT url, text FROM pages"))
     app.next_night()
     quiet = next_changes()
     app.next_night()
@@ -91,6 +93,7 @@ def three_nights(app, store, crawl):
     told = sum(item in busy for item in events)
     return Nights(
         first,
+        unfiltered,
         quiet_rows=len(quiet),
         quiet_items=sum(not isinstance(kind, str) for kind in quiet),
         told=told,
