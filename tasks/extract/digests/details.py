@@ -2,8 +2,8 @@
 
 A stamp is a value that a server may generate for each request, such as a nonce or the time.
 Possible stamps are left out of the second digest and listed separately (see `stamps.py`). So are
-relative times ("3 days ago") and the dates that may later replace them. Both digests ignore matches
-of `ignore_text`, Unicode normal form, and white space in prose.
+relative times ("3 days ago") and the dates that may later replace them. The digests and the stamps
+all ignore matches of `ignore_text`, Unicode normal form, and white space in prose.
 """
 
 import hashlib
@@ -84,7 +84,9 @@ def details_of(
         layout.of_markdown(markdown, found.in_link),
     ]
     found.in_byline(content, text, ignored)
-    if found.times:  # Relative times alter `text_digest`, so such a page is compared by this one.
+    # The first digest changes as displayed times age, so a page with times is compared without it.
+    # The second digest must then cover the words too.
+    if found.times:
         fixed.append(text_digest(gapped.replace(GAP, ""), ()))
     for name, value in content.metadata.items():
         found.add(f"metadata {name}", json.dumps(found.cleaned(value)), Kind.DOUBTFUL)

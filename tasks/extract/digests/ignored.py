@@ -87,7 +87,7 @@ def _carried_over(ignored: bytearray, text: str, bare: str) -> bytearray:
 
 
 def _words(text: str) -> tuple[Sequence[int], Sequence[int]]:
-    """Return the hash of each word, and the offset of each word plus that of the text's end."""
+    """Return the words' hashes, and the words' offsets followed by the length of the text."""
     hashes, starts = array("q"), array("q")
     for word in _WORD.finditer(text):
         hashes.append(hash(word[0]))

@@ -22,8 +22,8 @@ Stamps: TypeAlias = Sequence[int] | None
 
 
 class Kind(IntEnum):
-    EDIT = 0  # a new value is always a change
-    DOUBTFUL = 1  # a new value is a change, unless the last visit found a new value here too
+    EDIT = 0  # a new value is a change at once
+    DOUBTFUL = 1  # as EDIT, but if the last visit found a new value too, it must be seen twice
     QUIET = 2  # as DOUBTFUL, but its version is not reported as a change
     LIKELY = 3  # looks like a stamp: makes a version only if seen twice, and is never reported
 

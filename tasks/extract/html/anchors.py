@@ -17,7 +17,10 @@ _MAX_EMPTY = 50  # elements before the heading that opens a section
 
 
 def mark(root: Element) -> None:
-    """Note each heading's fragment. Call it before pruning, which removes empty anchors."""
+    """Note the fragment of each heading and term.
+
+    Call it before cleaning, which removes the empty elements and permalinks that often hold it.
+    """
     for title in root.iter(*HEADINGS, "dt"):
         title.set(_MARK, "%20".join(tree.storable(_fragment(title)).split()))
 
@@ -34,7 +37,10 @@ def anchors_of(region: Element) -> list[str] | None:
 
 
 def _anchors(region: Element) -> Iterator[tuple[str, str, str]]:
-    """Yield (fragment, kind, words) for each heading and term, and where a term's text ends."""
+    """Yield (fragment, kind, words) for each heading, term and label.
+
+    The kind "text" is for the first block after a <dl>, where the earlier fragment applies again.
+    """
     fragment = announced = ""
     passed: list[Element] = []  # the blocks since the last anchor
     outer: list[str] = []  # the fragment in force at the start of each open <dl>
@@ -62,7 +68,8 @@ def _anchors(region: Element) -> Iterator[tuple[str, str, str]]:
             continue
         if not (words := _words(box)):
             continue
-        if kind == "text":  # The reader searches by words, so list earlier blocks that match too.
+        # The export finds this block by its first words, so list earlier blocks that start alike.
+        if kind == "text":
             said = (_words(each) for each in passed if _starts_with_words(each))
             yield from ((announced, kind, each) for each in said if each.startswith(words))
         announced, passed = fragment, []

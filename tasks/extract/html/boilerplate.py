@@ -1,4 +1,4 @@
-"""List the blocks of a page that may be boilerplate. `tasks/changes/templates.py` decides.
+"""List the blocks of a page that may be boilerplate. `tasks/changes/templates.py` says which are.
 
 A block is identified by its place in the markup and by its text. Inside the page's main content,
 only a dateline such as "last modified" is a candidate, since a warning on every product is still
@@ -21,7 +21,7 @@ _MAX_BLOCKS = 24
 _MAX_DEPTH = 24
 _MAX_LENGTH = 1200  # characters
 _MIN_PROSE = 30  # bytes; anything shorter is a value, such as a status or a brand
-_EDGE = 2  # candidates at each end of a run of similar siblings
+_EDGE = 2  # candidates at each end of a run of siblings with the same `_name`
 _WRAPPERS = {"body", "main", "article", "section", "div", "header", "footer", "form", "center"}
 _PLAIN = {"p", "div", "section", "header", "footer", "aside", "form", "center", "address", "button"}
 _ITEMS = ("li", "td", "dd", "blockquote", "figcaption")
@@ -93,7 +93,7 @@ def _name(box: Element) -> str:
 
 
 def _places(boxes: list[Element], name: str) -> dict[int, str]:
-    """Map index to place, for each sibling with a unique name or at an end of a run."""
+    """Map index to place, for each box with a unique `_name` or at an end of those sharing one."""
     runs = defaultdict[str, list[int]](list)
     for number, box in enumerate(boxes):
         runs[_name(box)].append(number)

@@ -96,7 +96,7 @@ class Byline:
         # Site builders declare the date of their last build, and display the date of writing.
         if declared and not (shown and shown < declared - _ZONE_SLACK):
             return declared
-        # If the page displays only the date of an update, use that date.
+        # If the page displays only the date of an update, that is the only date its text has.
         return shown or (self._shown("modified") if any(copy(self._dates)) else self._marked())
 
     def modified_at(self) -> datetime | None:
@@ -188,7 +188,11 @@ class Byline:
         return next((day for each, day in copy(self._dates) if each == kind), None)
 
     def _marked(self) -> datetime | None:
-        """A date far from the headline counts only if its markup calls it the publication date."""
+        """Find a publication date far from the headline, by its markup.
+
+        That is the first <time> in an <article>, or a class such as `post-date`. Any other date
+        there may belong to an event, a comment or a clock.
+        """
         own = (time for time in self._own_times if any(True for _ in time.iterancestors("article")))
         first = (time for time in islice(own, 1) if _date_role("", time) == "published")
         if moment := _first_date(map(_time_text, first)):

@@ -1,8 +1,8 @@
 """Recognise soft 404s, bot challenges, login pages and empty JavaScript shells.
 
-These labels keep a page out of `documents`, so the page must consist of little but the notice. An
-article about 404 errors is not labelled. `tasks/changes/outages` finds the error pages that are
-missed here.
+These labels keep a page out of `documents`, so the page must have the notice and little else. An
+article about 404 errors is not labelled. `tasks/changes/outages` finds other error pages by
+comparing a site's responses, without relying on their wording.
 """
 
 import re

@@ -1,4 +1,7 @@
-"""Class names and attributes used by particular site generators, highlighters and icon sets."""
+"""Class names and attributes used by particular site generators, highlighters and icon sets.
+
+They are for the cases that a page's structure alone does not decide.
+"""
 
 import re
 
@@ -68,7 +71,7 @@ PERMALINK = _any_of(r"header-?link|header-anchor|hash-?link|permalink")
 TASK_LIST = _any_of("task", "check-?list", "to-?do")  # GitHub, Pandoc, MkDocs, editors
 
 ICON_ELEMENTS = ("iconify-icon", "ion-icon", "sl-icon")  # named by `icon` or `name`
-# An icon's class has one of these words, plus words for its icon set and its style.
+# An icon's name has one of these words, plus words for its icon set and its style.
 TICK_WORDS = frozenset({"check", "check2", "checkmark", "checked", "tick", "done", "yes"})
 CROSS_WORDS = frozenset({"x", "xmark", "times", "close", "cross", "cancel", "ban", "no"})
 EMPTY_BOX_WORDS = frozenset({"square", "blank", "unchecked"})

@@ -122,12 +122,16 @@ def _other_page(link: Element, url: str, base_url: str) -> str | None:
 
 
 def _teaser(link: Element, region: Element, links: Container[Element]) -> list[Element]:
-    """If the link is a heading, return its teaser: its wrapper, or all up to the next heading."""
+    """If the link is a heading, return the elements of its teaser.
+
+    That is the largest ancestor that has no other heading. If there is none, it is the heading and
+    its siblings up to the next heading.
+    """
     heading = next(link.iterancestors("h2", "h3", "h4"), next(link.iter("h2", "h3", "h4"), None))
     if heading is None or _letters(text_of(link)) < _LINKED * _letters(text_of(heading)):
         return []
     if not all(one in links for one in heading.iterfind(".//a[@href]")):
-        return []  # A ticket's heading links to the ticket itself as well as to related pages.
+        return []  # It has another kind of link too, as a ticket's heading links to its own page.
     box = heading
     for above in heading.iterancestors():
         if above is region or len(list(islice(above.iter(*HEADINGS), 2))) > 1:

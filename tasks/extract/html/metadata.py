@@ -52,7 +52,7 @@ class Metadata:
     is_product: bool
     is_thread: bool
     is_manual: bool  # It was made by a documentation generator or a wiki.
-    is_missing: bool  # It has the class that its theme gives to 404 pages.
+    is_missing: bool  # It has the class that its theme gives to 404 pages, in any language.
     has_script: bool
     has_password: bool
 
@@ -123,7 +123,7 @@ def read_metadata(root: Element, url: str) -> Metadata:
 
 
 def _headline(headings: list[Element], title: str) -> Element | None:
-    """The heading most similar to the title, or else the first <h1>. Bylines are sought near it."""
+    """The heading most like the title, or else the first <h1>, which may be the site's name."""
     words = set(_WORD.findall(title.lower()))
 
     def similarity(heading: Element) -> float:

@@ -1,8 +1,8 @@
 """Find the elements that hold an article's body, and keep all that its author put in them.
 
 Extractors keep paragraphs well, but lose the tables, short lists and warnings between them. Within
-a body, the author's elements have no class, or a class of a known editor. Elements that the site's
-template inserts have the site's own classes.
+a body, the author's elements have no class, or a class from a known editor such as WordPress's.
+Elements that the site's template inserts have the site's own classes.
 """
 
 import re
@@ -53,7 +53,7 @@ def whole_bodies(
         for child in page.children[body]:
             if child.start >= first or body in parts:
                 by_author = _by_author(page, child, credible, child.start < last)
-            else:  # Above the first paragraph, keep only tables and code: bylines are there too.
+            else:  # Be stricter above the first paragraph, because bylines are there too.
                 by_author = _is_block(page, child) & (child.start > headline)
             kept[child.span] |= allowed[child.span] & by_author
     return kept
@@ -123,7 +123,7 @@ def _by_author(page: PassageTable, child: Box, credible: Array, is_among_paragra
     if is_bare and child.tag in ("ul", "ol", "figure"):
         by_author[:] = True
     elif child.tag in _WHOLE_TAGS or (is_bare and child.tag in _TEXT_TAGS):
-        is_plain = ~is_link & (is_bare or child.tag != "ul")  # Lists also hold teasers.
+        is_plain = ~is_link & (is_bare or child.tag != "ul")  # A classed <ul> may be teasers.
         by_author |= is_plain | (credible[span] & (is_among_paragraphs or child.tag != "p"))
     elif is_among_paragraphs and not (is_link | page.is_caption[span]).any():
         by_author |= credible[span] | (page.is_statement[span] & (child.end - child.start == 1))

@@ -26,7 +26,8 @@ from nightcrawl.tasks.extract.html.outline import Outline, keep_only
 from nightcrawl.tasks.extract.html.tree import Element
 
 _MIN_TEXT = 600  # bytes; on a shorter page, dropping text risks more than it gains
-# Leftover text below this size in bytes, or this share of the rest, is too little to risk losing.
+# Unchosen text is "little" below this many bytes, or this share of the other text. Dropping so
+# little is not worth the risk of losing content.
 _LITTLE, _LITTLE_SHARE = 400, 0.12
 _UNLIKELY, _DOUBTFUL = 0.1, 0.25  # classifier scores
 _NOTICE_NAME = re.compile(r"warning|alert|caution|danger|notice|callout|admonition", re.I)
@@ -82,7 +83,7 @@ def _evidence(layout: passages.Layout, meta: Metadata, profile: Profile) -> _Evi
     is_index = profile.page_type in LISTS or meta.is_manual or is_plain_page
     own = find_own_content(page, meta.title, chosen, may_be_index=is_index)
     allowed = ~(unwanted | page.maybe_boilerplate | own.menus)
-    # News articles contain teasers and appeals, which the classifier recognises well.
+    # News articles contain teasers and requests to subscribe, which the classifier recognises well.
     credible = scores > (0 if not is_article else CREDIBLE if profile.is_rich else _UNLIKELY)
     return _Evidence(page, profile, own, scores, chosen, unwanted, allowed, credible)
 
@@ -104,13 +105,14 @@ def _running_text(evidence: _Evidence, *, is_short: bool) -> Array:
 
 
 def _with_details(evidence: _Evidence, kept: Array) -> Array:
-    """Add closed tabs, footnotes, replies, labelled values, headings and prices."""
+    """Remove menus. Add closed tabs, footnotes, replies, labelled values, headings and prices."""
     page, profile, own, _, _, unwanted, allowed, credible = evidence
     panels = _closed_panels(page, kept) & (own.passages | (not profile.is_post))
     kept |= panels & allowed & ~page.is_link
     kept = (kept & ~own.menus) | (body.footnotes(page, kept) & ~unwanted)
     if not profile.is_post or profile.page_type == "forum":
-        links = page.is_link & ~(unwanted | page.maybe_boilerplate)  # Short links look like menus.
+        # A short link in a reply looks like a menu item, so `allowed` may lack it.
+        links = page.is_link & ~(unwanted | page.maybe_boilerplate)
         kept |= replies(page, kept, (allowed | links) & ~page.is_control, own.headline)
         kept |= values.labelled_values(page, own) & credible
         kept |= values.badges(page, kept, own.headline) & allowed & credible
@@ -121,7 +123,11 @@ def _with_details(evidence: _Evidence, kept: Array) -> Array:
 
 
 def _beside(evidence: _Evidence, left: Array) -> Array:
-    """Choose among the passages `left` below the headline: all if few, else only sentences."""
+    """Choose among the passages that are `left` in the main content, below the headline.
+
+    Notices are always kept. If little text is left, most of it is kept too. Otherwise, and on posts
+    and articles with rich markup, only statements are, and only if they amount to little.
+    """
     page, profile, own, scores, *_ = evidence
     left = left & own.passages & (page.index > own.headline) & ~page.is_link & ~page.is_caption
     little = max(_LITTLE, _LITTLE_SHARE * page.sizes[own.passages & ~left].sum())
@@ -132,7 +138,7 @@ def _beside(evidence: _Evidence, left: Array) -> Array:
     if not is_strict and page.sizes[left].sum() < little:
         wanted = page.is_statement | (scores > _DOUBTFUL) | (not profile.is_rich)
     else:
-        if is_article:  # The lead comes before the body. Appeals and credits come after it.
+        if is_article:  # Prose before the body is often the lead. After it come promotions.
             is_lead = page.index < (page.is_prose & page.layout.found).argmax()
             wanted = scores > np.where(is_lead & page.is_prose, _DOUBTFUL, LIKELY)
         else:

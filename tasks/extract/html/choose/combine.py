@@ -1,7 +1,8 @@
 """Combine trafilatura's choice of passages with the classifier's scores.
 
-trafilatura leads on articles. The classifier leads on forums, shops, index pages and service pages,
-where trafilatura does poorly. If the other extractor finds much more text, both choices are kept.
+trafilatura chooses on articles. The classifier chooses on all other pages, since trafilatura does
+poorly on forums, shops, index pages and service pages. If the other extractor finds much more text,
+both choices are kept.
 """
 
 import numpy as np
@@ -23,7 +24,8 @@ _WIDE = 0.5  # if more than this share of the other extractor's text is missing,
 def combine(page: PassageTable, scores: Array, profile: Profile) -> Array:
     found, sizes = page.layout.found, page.sizes
     if profile.page_type in LISTS:
-        # Score similar badges alike. If only some cards kept theirs, they would be misattributed.
+        # Give short passages with the same markup the same score. If a badge such as "New" were
+        # kept on some cards only, it could seem to belong to the card before.
         scores = np.where(sizes < SHORT, page.layout.means(scores)[-1], scores)
     predicted = likeliest(scores, sizes)
     if profile.page_type == "article":
@@ -39,7 +41,7 @@ def combine(page: PassageTable, scores: Array, profile: Profile) -> Array:
 
 
 def _strays(page: PassageTable, scores: Array) -> Array:
-    """Flag the few lines that trafilatura takes from outside the body, such as a biography."""
+    """Flag a few lines that trafilatura takes from outside the body, such as "About the author"."""
     layout = page.layout
     found = page.sizes * layout.found
     is_apart = np.bincount(layout.parents, found)[layout.parents] < _STRAY_SHARE * found.sum()

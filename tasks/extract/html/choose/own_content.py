@@ -58,7 +58,8 @@ def _headline(page: PassageTable, title: str | None, middle: int) -> int:
         is_in_title = page.passages[number].text.casefold() in title
         if score := page.sizes[number] * is_in_title + _H1_WORTH * is_top:
             scores[number] = score
-    # Of two headings with no text between, the first is the site's name unless they share a parent.
+    # Of two headings with no statement between them, the first is probably the site's name, unless
+    # the block around it holds the second too.
     for first, second in reversed(list(pairwise(scores))):
         if not page.is_statement[first:second].any():
             holds_both = second < page.boxes[page.layout.parents[first]].end

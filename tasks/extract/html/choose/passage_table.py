@@ -31,7 +31,7 @@ class PassageTable:
         self.is_prose = (self.sizes * (1 - 2 * layout.links) > _MIN_PROSE) & ~self.is_heading
         self.is_sentence = np.array([passage.text[-1] in _SENTENCE_ENDS for passage in passages])
         self.is_dated = np.array([_is_dated(each.text, boxes[each.box]) for each in passages])
-        # Elements that hold most of the page's text are content, whatever their names.
+        # If the possible boilerplate is most of the page's text, it is content despite its names.
         is_most = 2 * self.sizes[layout.maybe_boilerplate & ~self.is_link].sum() > self.sizes.sum()
         self.maybe_boilerplate = layout.maybe_boilerplate & (not is_most)
         filled = [box for box in boxes[1:] if box.start < box.end]

@@ -43,7 +43,8 @@ def _page_type(outline: Outline, meta: Metadata, likeliest: str, is_plain: bool)
         return likeliest
     if meta.is_article or meta.is_product:
         return "article" if meta.is_article else "product"
-    # The only plain pages in the training data are index pages and manuals, so check for prose.
+    # The plainest pages in the training data are index pages and manuals, so the classifier may
+    # mistake plain prose for one of those.
     is_unlinked = sum(len(each.text) - 5 * each.linked for each in outline.passages) > 0
     is_prose = is_unlinked and not any(box.tag == "pre" for box in outline.boxes)
     return "article" if likeliest in ("listing", "documentation") and is_prose else likeliest

@@ -65,12 +65,12 @@ def replies(page: PassageTable, kept: Array, allowed: Array, headline: int) -> A
         may_be_byline = box.start <= first_words and not is_repeated
         if _is_named(box) or (not may_be_byline and _is_record(page, box, is_repeated, links)):
             threads.add(box.parent)
-            # In a long reply, leave out badges and counts if its text can be told from them.
+            # A long reply has badges and counts too. Leave them out if its text is recognisable.
             is_clear = (is_text[span] & ~page.is_dated[span]).any() or kept[span].any()
             is_long = box.end - box.start > _MAX_BRIEF
             found[span] = (is_text if is_clear and is_long else allowed)[span] | links[span]
             end = box.end
-    # Add short replies with the markup of the long ones, and dated events such as "closed on".
+    # Add short replies that are marked up like the long ones, and dated events such as "closed on".
     shapes = page.layout.shapes
     is_alike = np.isin(shapes, shapes[found & page.is_prose])
     is_event = page.is_dated & page.outline.within(page.boxes[thread] for thread in threads)
@@ -102,7 +102,7 @@ def _is_record(page: PassageTable, box: Box, is_repeated: bool, quoted_links: Ar
     linked = page.layout.links[span] * ~(quoted_links[span] & is_repeated)
     if linked @ page.sizes[span] > 0.4 * page.sizes[span].sum():
         return False
-    # An element with no similar siblings needs more than a year, which a copyright line has too.
+    # With no similar siblings, require a day or a time. A year alone may be a copyright line.
     byline = page.passages[box.start + page.is_dated[span].argmax()].text
     has_time = _DAY_OR_TIME.search(byline) or box.element.find(".//time") is not None
     return is_repeated or bool(has_time)

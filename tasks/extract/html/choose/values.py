@@ -52,7 +52,10 @@ def badges(page: PassageTable, kept: Array, headline: int) -> Array:
 
 
 def labels(page: PassageTable, kept: Array) -> Array:
-    """Flag the heading or label of a kept passage, which would otherwise join the one before."""
+    """Flag the heading or label of each kept passage.
+
+    Without it, the passage would seem to belong to the text before it.
+    """
     found, first = np.zeros_like(kept), kept.argmax()
     for box in page.boxes:
         start, end = box.start, box.end
@@ -77,6 +80,7 @@ def offers(page: PassageTable, kept: Array, page_type: str, headline: int) -> Ar
     elif page_type == "product":
         near = near[(near >= headline) & (near < headline + _NEAR_HEADLINE)]
         if prices := [number for number in near if PRICE.search(texts[number])]:
-            for number in near[(near >= prices[0]) & (near < prices[0] + 4)]:  # A sale has two.
+            # Look past the first price, since a product on sale shows an old and a new one.
+            for number in near[(near >= prices[0]) & (near < prices[0] + 4)]:
                 found[number] = number in prices or bool(STOCK.search(texts[number]))
     return found

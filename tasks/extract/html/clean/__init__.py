@@ -1,1 +1,1 @@
-"""Step 1: edit the tree so that it holds what a reader sees, less the certain boilerplate."""
+"""Step 1: edit the tree so that it holds what a reader sees, without the obvious boilerplate."""

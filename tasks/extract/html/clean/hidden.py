@@ -59,7 +59,7 @@ def _is_revealed(hidden: Element) -> bool:
 def _has_visible_sibling(hidden: Element) -> bool:
     """Whether a sibling with the same class is visible, as in a set of tab panels.
 
-    Alternative statuses, such as "In stock" and "Sold out", look the same but are short.
+    Statuses such as "In stock" and "Sold out" have the same markup, so short texts do not count.
     """
     if not (names := hidden.get("class", "").split()[:1]):
         return False
@@ -70,7 +70,7 @@ def _has_visible_sibling(hidden: Element) -> bool:
 
 
 def _has_switch(hidden: Element) -> bool:
-    """Whether a link or button shortly before the element refers to the element's id."""
+    """Whether a control shortly before the element names its id, in a link or for a script."""
     if not (name := hidden.get("id")) or contains(hidden, "form"):
         return False
     before = chain.from_iterable(

@@ -57,7 +57,7 @@ def _is_wordless(element: Element, tag: str) -> bool:
 
 def _read_icon(element: Element) -> _Icon | None:
     is_svg = element.tag == "svg"
-    if is_svg and element.getparent().tag in _CONTROLS:  # as most are
+    if is_svg and element.getparent().tag in _CONTROLS:  # fast path: most SVGs are in controls
         return None
     sign, name = _named_sign(element), _accessible_name(element)
     if is_svg and _is_wrapped(element):
@@ -123,7 +123,7 @@ def _open_with(mark: str, box: Element) -> None:
 
 
 def _box_of(icon: Element) -> Element | None:
-    """The cell, list item or block around an icon. None if the icon is in a link or button."""
+    """The cell, list item or block around an icon. None in a link, a button or another control."""
     box = None
     for above in (icon, *islice(icon.iterancestors(), _MAX_LEVELS)):
         tag = above.tag

@@ -11,7 +11,7 @@ _MIN_BODY = 20  # characters; less is a subtitle
 
 
 def mark_box_titles(root: Element) -> None:
-    """A Markdown heading would wrongly cover the text after the box too."""
+    """A box's title ends with the box. As a Markdown heading, it would last until the next one."""
     for heading in root.iter(*_SUBHEADINGS):
         box = _box_opened_by(heading)
         if box is not None and (_is_note(box) or _interrupts_text(box)):

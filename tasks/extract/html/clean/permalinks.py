@@ -18,7 +18,10 @@ _REMOVED = "permalink"
 
 
 def remove_permalinks(root: Element) -> None:
-    """A symbol is judged by position and target. A link with words may be the title itself."""
+    """Recognise a symbol such as ¶ by its position and its target.
+
+    A link with words needs more evidence, since those words may be the title itself.
+    """
     permalinks: list[Element] = []
     worded: list[tuple[Element, str]] = []
     for link in _LINKS(root):
@@ -63,7 +66,7 @@ def _is_symbol_link(link: Element, text: str) -> bool:
     holder = outer.getparent()
     if holder.tag in ("pre", "code"):
         return False
-    # The user's selector may have removed the link's target, so any local link in a title counts.
+    # The user's selector may have removed the link's target, so a local link in a title counts too.
     is_local = link.get("href").startswith("#") and text[0] not in _FOOTNOTE_MARKS
     return _leads_to_itself(link) or (is_local and holder.tag in _TITLES)
 
@@ -96,7 +99,7 @@ def _is_first(element: Element) -> bool:
 
 
 def _is_last(element: Element) -> bool:
-    """Whether nothing follows it but one empty element, such as a button with an icon."""
+    """Whether nothing follows it, except perhaps one empty element such as an icon's button."""
     after = element.getnext()
     if after is not None and (after.getnext() is not None or _has_words(after)):
         return False

@@ -78,7 +78,7 @@ def main_region(root: Element) -> Element:
 
 
 def strip_boilerplate(region: Element) -> set[Element]:
-    """Remove certain boilerplate. Return the remaining elements that may be boilerplate."""
+    """Remove obvious boilerplate. Return the remaining elements that may be boilerplate."""
     flagged: set[Element] = set()
     total = length(region)
     walk = etree.iterwalk(region, events=("start",), tag=(*_CHECKED, "pre", "code"))
@@ -188,7 +188,8 @@ def _may_be_boilerplate(element: Element, signal: _Signal) -> bool:
     if contains(element, "form", "button"):
         return True
     size = length(element)
-    is_label = size < _MAX_LABEL and signal is _Signal.LINKS  # such as "Share this:"
+    # A label such as "Share this:" has no links, because a script adds the icons after it.
+    is_label = size < _MAX_LABEL and signal is _Signal.LINKS
     return is_label or 5 * sum(map(length, element.iter("a"))) > size
 
 

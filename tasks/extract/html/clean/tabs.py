@@ -141,7 +141,7 @@ def _pair_by_place(row: Row, is_guess: bool) -> list[tuple[Element, Element]]:
 
 
 def _groups_after(tab: Element) -> Iterator[list[Element]]:
-    """Yield candidate groups of panels: the elements after the row, then their descendants."""
+    """Yield possible groups of panels: what follows the row, then the first one's children, etc."""
     for holder in (tab, *islice(tab.iterancestors(), _MAX_LEVELS + 1)):
         siblings = islice(holder.itersiblings(), 2 * _MAX_TABS)
         group = [each for each in siblings if each.tag in _PANELS and (len(each) or each.text)]

@@ -1,4 +1,4 @@
-"""Predict a page's type with a linear model over terms from its markup, title and URL."""
+"""Predict a page's type with a linear model over terms from its markup, text, title and URL."""
 
 import re
 from collections import Counter
@@ -47,7 +47,7 @@ def declared_terms(root: Element, url: str) -> set[str]:
 
 
 def content_terms(outline: Outline, title: str | None, found: Array) -> set[str]:
-    """Terms from class names, short texts and sizes. `found` flags trafilatura's passages."""
+    """Terms from the title, classes, short texts and sizes. `found` flags trafilatura's choice."""
     boxes, passages = outline.boxes, outline.passages
     names = Counter([box.names for box in boxes] + [passage.names for passage in passages])
     terms = {f"title:{word}" for word in _WORD.findall((title or "")[:200].lower())}

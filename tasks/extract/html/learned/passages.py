@@ -114,12 +114,14 @@ class Layout:
         yield [len(text) > 8 and text in title for text in texts]
         yield from (quoted, np.abs(index - lead) if lead >= 0 else np.full(count, -1))
         yield (self.starts[:3] <= lead) & (lead < self.ends[:3])
+        # Its distance from the <h1>, in bytes and in sections
         sections = np.cumsum(tags == _TAG["h2"])
         yield from (before - before[headline], sections - sections[headline])
         # The ranges of passages around it
         members = self.ends - self.starts
         yield from (self.spans[:5] / total, self.spans / np.maximum(members, 1), members[:2])
         yield (self.starts[:_LEVELS] <= headline) & (headline < self.ends[:_LEVELS])
+        # Its own flags, and averages over the ranges and over the passages with the same shape
         yield from (self.found, self.maybe_boilerplate)
         yield from (self.means(self.found), self.means(self.links))
         yield from (self.means(ended)[[0, 2, 9]], self.means(self.is_repeat)[[0, 2, 9]])

@@ -70,7 +70,7 @@ def language_of(block: Element) -> str:
     inside = islice(block.iterdescendants("pre", "code"), _MAX_WRAPPERS + 1)
     around = islice(block.iterancestors(), _MAX_WRAPPERS + 3 * (block.tag == "td"))
     for holder in (*reversed(list(inside)), block, *around):
-        if holder.tag in ("body", "main", "article"):  # Here `lang-` is about the prose.
+        if holder.tag in ("body", "main", "article"):  # Their `lang-` is a human language.
             break
         named = generators.LANGUAGE.search(holder.get("class", ""))
         names = [holder.get(attribute) for attribute in generators.LANGUAGE_ATTRIBUTES]

@@ -42,7 +42,7 @@ class _Writer:
         self._blocks: list[Block] = []
         self._lines: list[Block] = []
         self._runs: list[Run] = []
-        self._alts = 0  # how many runs are alt texts, to drop if the line has nothing else
+        self._alts = 0  # how many runs are alt texts that the plain text omits if they stand alone
 
     def blocks_of(self, parent: Element, style: Style) -> list[Block]:
         self._read(parent, style)
@@ -188,7 +188,7 @@ class _Writer:
             self._lines = []
 
     def _structure(self, element: Element, tag: str, style: Style) -> list[Block] | None:
-        """Render a heading, code block, list, quotation or table. None means a mere wrapper."""
+        """Render a heading, code block, list, quotation or table. None: read it as a plain box."""
         if self._options.depth >= _MAX_DEPTH:
             return None
         options = Options(*self._options[:2], self._options.depth + 1)
@@ -214,7 +214,7 @@ def _set_apart(first: Element, second: Element) -> bool:
     """Whether two adjacent inline elements are separate words, which only CSS puts apart."""
     nameless = first.tag == second.tag == "span" and not (first.get("class") or second.get("class"))
     if nameless and (first.get("style") or second.get("style")):
-        return False  # Editors split a single word into such spans.
+        return False  # HTML editors may split a single word into such spans.
     end, start = text_of(first)[-1:], text_of(second)[:1]
     return end.isalnum() and (
         start.isdigit()
