@@ -10,7 +10,10 @@ from typing import Annotated, Any
 
 import jmespath
 from pydantic import AfterValidator
-from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+from turbohtml import Element
+
+from nightcrawl.tasks.settings import translate_css
+from nightcrawl.tasks.web.dom import parse_html, select_written
 
 _PATH = re.compile(r"(?:^|\s)\$(?=[.\[])\.?")
 _ATTRIBUTE = re.compile(r"\s*@([\w:-]+)$")
@@ -28,12 +31,12 @@ class Selector:
 
     def all(self, scope: Any) -> list[Any]:
         """Elements, attribute values or JSON values within an element or a JSON value."""
-        if not isinstance(scope, LexborNode):
+        if not isinstance(scope, Element):
             return self._follow(scope) if self.path and not self.css else []
-        nodes = scope.css(self.css) if self.css else [scope]
+        nodes = select_written(scope, self.css) if self.css else [scope]
         if not (self.attribute or self.path):
             return nodes
-        texts = [n.attributes.get(self.attribute) if self.attribute else n.text() for n in nodes]
+        texts = [n.attr(self.attribute) if self.attribute else n.text for n in nodes]
         present = [text for text in texts if text is not None]
         if not self.path:
             return present
@@ -44,7 +47,7 @@ class Selector:
         found = self.all(scope)
         if self.presence:
             return iter([bool(found)])
-        values = (text_of(one) if isinstance(one, LexborNode) else one for one in found)
+        values = (text_of(one) if isinstance(one, Element) else one for one in found)
         return (value for value in values if value not in (None, ""))
 
     def first(self, scope: Any) -> Any:
@@ -66,10 +69,10 @@ def selector(written: str) -> Selector:
     css, *attribute = _ATTRIBUTE.split(css)
     try:
         if css or not (path or attribute):
-            LexborHTMLParser("<p>").css(css)
+            translate_css(css)
         if path:
             jmespath.compile(path[0])
-    except (SelectolaxError, jmespath.exceptions.JMESPathError):
+    except (ValueError, jmespath.exceptions.JMESPathError):
         raise ValueError(
             f"{written!r} is not a selector; write CSS such as .price, a@href or .icon?, "
             "or a path into JSON such as $.offers[0].price"
@@ -80,14 +83,14 @@ def selector(written: str) -> Selector:
 def root_of(text: str) -> Any:
     """A page's root element, or its JSON, which many sites send as text/html."""
     data = load_json(text) if text.lstrip()[:1] in ("{", "[") else None
-    return LexborHTMLParser(text).root if data is None else data
+    return parse_html(text).root if data is None else data
 
 
-def text_of(node: LexborNode) -> str:
+def text_of(node: Element) -> str:
     """Its text on one line, as a browser joins it: `12<b>,900</b>` is one number."""
     if node.tag == "meta":
-        return node.attributes.get("content") or ""
-    return " ".join(node.text().split())
+        return node.attr("content") or ""
+    return " ".join(node.text.split())
 
 
 def load_json(text: str) -> Any:

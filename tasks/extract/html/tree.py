@@ -1,14 +1,16 @@
 """Parse a page into an lxml tree in linear time, and read text from its elements."""
 
 import re
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from lxml import etree
-from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from nightcrawl.storage.errors import InputError
 from nightcrawl.tasks.extract.spacing import collapse
+
+if TYPE_CHECKING:
+    import turbohtml
 
 # Faster to traverse than lxml.html's class. Loops use `element[:]`, which is faster than iterating.
 Element: TypeAlias = etree._Element
@@ -67,22 +69,21 @@ def parse_or_flatten(markup: bytes) -> tuple[Element | None, bytes]:
 def select(markup: bytes, selector: str) -> Element | None:
     """Return the outermost matches of a CSS selector under one root, or None if there are none.
 
-    lexbor builds the tree that a browser does, so a selector copied from one works.
+    turbohtml builds the tree that a browser does, so a selector copied from one works.
     """
-    matches = _outermost(LexborHTMLParser(markup), selector, "selector")
+    _, matches = _outermost(markup, selector, "selector")
     taken = "".join(f"<div>{match.html}</div>" for match in matches)
     return parse(repair(taken.encode())) if taken else None
 
 
 def remove(markup: bytes, selector: str) -> bytes:
     """The markup without the matches of a CSS selector."""
-    page = LexborHTMLParser(markup)
-    matches = _outermost(page, selector, "remove")
+    page, matches = _outermost(markup, selector, "remove")
     for match in matches:
-        if match.parent is None or match.tag == "html":
+        if match.tag == "html":
             return b""
         match.decompose()
-    return repair((page.html or "").encode()) if matches else markup
+    return repair(page.html.encode()) if matches else markup
 
 
 def length(element: Element) -> int:
@@ -124,18 +125,20 @@ def _has_controls(markup: bytes) -> bool:
     return bool(below_tab or above_return) or b"\v" in markup or b"\f" in markup
 
 
-def _outermost(page: LexborHTMLParser, selector: str, setting: str) -> list[LexborNode]:
+def _outermost(
+    markup: bytes, selector: str, setting: str
+) -> tuple["turbohtml.Document", list["turbohtml.Element"]]:
+    """The page, and its matches that are not inside another match or inside a <template>."""
+    from nightcrawl.tasks.web import dom  # slow to import, and few sites have selectors
+
+    page = dom.parse_html(markup, keep_templates=True)
+    assert page.root
     try:
-        matches = page.css(selector)
-    except SelectolaxError:
+        matches = dom.select_written(page.root, selector)
+    except ValueError:
         raise InputError(
             f"{selector!r} is not a CSS selector; write the site's {setting} like 'main .post'"
         ) from None
-    taken: dict[int, LexborNode] = {}
-    for match in matches:
-        above = match.parent
-        while above is not None and above.mem_id not in taken:
-            above = above.parent
-        if above is None:
-            taken[match.mem_id] = match
-    return list(taken.values())
+    dom.remove_css_helpers(page.root)
+    enclosing = {*matches, *page.select("template")}
+    return page, [match for match in matches if enclosing.isdisjoint(match.ancestors)]

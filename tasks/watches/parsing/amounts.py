@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from price_parser import Price
-from selectolax.lexbor import LexborNode
+from turbohtml import Element, Text
+
+from nightcrawl.tasks.web.dom import joined_text
 
 SIGN = (
     r"(?:\b(?:US|AU|CA|NZ|HK|NT|[ACRS]))?\$|[€£¥₩₹₽₺₴₪₫฿₱￦￥원円元]|ر\.س|د\.إ"
@@ -60,10 +62,10 @@ def money(value: object, separator: str | None = None) -> tuple[Decimal | None, 
     return amount, sign
 
 
-def price_text(node: LexborNode) -> str:
+def price_text(node: Element) -> str:
     """The element's text without crossed-out parts. U+2396 precedes cents that were set apart."""
     if node.tag == "meta":
-        return node.attributes.get("content") or ""
+        return node.attr("content") or ""
     text = ""
     for piece, is_cents in _pieces(node, 0):
         if is_cents and (whole := re.search(rf"\d(?:[.,]| ?({SIGN}))? ?$", text)):
@@ -73,29 +75,29 @@ def price_text(node: LexborNode) -> str:
     return " ".join(text.split())
 
 
-def is_struck(node: LexborNode) -> bool:
-    marks = f"{node.attributes.get('class')} {node.attributes.get('style')}"
+def is_struck(node: Element) -> bool:
+    marks = f"{node.attr('class')} {node.attr('style')}"
     return node.tag in ("del", "s", "strike") or bool(_STRUCK.search(marks))
 
 
-def _pieces(node: LexborNode, depth: int) -> Iterator[tuple[str, bool]]:
-    for child in node.iter(include_text=True):
-        if child.is_text_node:
-            yield re.sub(r"\s+", " ", child.text_content or ""), False
-        elif not child.is_element_node or child.tag in _UNSHOWN or depth > 50:
+def _pieces(node: Element, depth: int) -> Iterator[tuple[str, bool]]:
+    for child in node:
+        if isinstance(child, Text):
+            yield re.sub(r"\s+", " ", child.data), False
+        elif not isinstance(child, Element) or child.tag in _UNSHOWN or depth > 50:
             continue
-        elif is_struck(child) or (child.tag == "sup" and _FOOTNOTE.fullmatch(child.text())):
+        elif is_struck(child) or (child.tag == "sup" and _FOOTNOTE.fullmatch(child.text)):
             yield " ", False
         elif _is_cents(child):
-            yield child.text(strip=True), True
+            yield joined_text(child), True
         else:
             gap = " " * (child.tag in ("div", "p", "br", "li", "td", "ins"))
             yield from ((gap, False), *_pieces(child, depth + 1), (gap, False))
 
 
-def _is_cents(node: LexborNode) -> bool:
-    marked = node.tag in ("sup", "small") or _CENTS.search(node.attributes.get("class") or "")
-    return bool(marked and re.fullmatch(rf"[.,]?\d\d ?(?:{SIGN})?", node.text(strip=True)))
+def _is_cents(node: Element) -> bool:
+    marked = node.tag in ("sup", "small") or _CENTS.search(node.attr("class") or "")
+    return bool(marked and re.fullmatch(rf"[.,]?\d\d ?(?:{SIGN})?", joined_text(node)))
 
 
 def _the_price(written: str) -> str:

@@ -4,8 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element
 
+from nightcrawl.tasks.web.dom import contains, parent_of, select, spaced_text
 from nightcrawl.tasks.web.selector import text_of
 
 Resolve = Callable[[str], str | None]
@@ -18,13 +19,13 @@ _STOCK_MARK = re.compile(r"sold|stock|sale|avail|품절", re.I)
 _MAY_SHOW_STOCK = ":is([class], [alt], [src], [disabled])"
 
 
-def find_layout(root: LexborNode, resolve: Resolve) -> str | None:
+def find_layout(root: Element, resolve: Resolve) -> str | None:
     """Return the tag path at which most cards lie. Prices count most, then images."""
     ranked = []
     for place, boxes in _places(root).items():
         linked = {url: box for box in boxes if (url := link_of(box, resolve))}
         priced = sum(shows_price(box) for box in linked.values())
-        pictured = sum(box.css_first("img") is not None for box in linked.values())
+        pictured = sum(contains(box, "img") for box in linked.values())
         # Of nested elements prefer the outer, unless there is only one, which is the whole page.
         depth = place.count(">")
         if priced or len(linked) > 1:
@@ -32,69 +33,67 @@ def find_layout(root: LexborNode, resolve: Resolve) -> str | None:
     return max(ranked)[-1] if ranked else None
 
 
-def cards_at(root: LexborNode, layout: str) -> list[LexborNode]:
+def cards_at(root: Element, layout: str) -> list[Element]:
     return _places(root).get(layout, [])
 
 
-def cards_around(links: list[tuple[LexborNode, str]]) -> list[LexborNode]:
+def cards_around(links: list[tuple[Element, str]]) -> list[Element]:
     """For each link and its item's code, return the largest ancestor with no other item's link."""
-    codes: dict[int, set[str]] = defaultdict(set)
+    codes: dict[Element, set[str]] = defaultdict(set)
     for link, code in links:
         for box in ancestors(link):
-            codes[box.mem_id].add(code)
+            codes[box].add(code)
     return [
-        [link, *(box for box in ancestors(link) if len(codes[box.mem_id]) == 1)][-1]
-        for link, _ in links
+        [link, *(box for box in ancestors(link) if len(codes[box]) == 1)][-1] for link, _ in links
     ]
 
 
-def link_of(card: LexborNode, resolve: Resolve) -> str | None:
+def link_of(card: Element, resolve: Resolve) -> str | None:
     """A card's URL: the link in its heading, or else the link with an image or the most text."""
     weights: Counter[str] = Counter()
-    for link in card.css("a[href]"):
-        href = (link.attributes.get("href") or "#").strip()
+    for link in select(card, "a[href]"):
+        href = (link.attr("href") or "#").strip()
         if not href.startswith("#") and not _ACTION.search(href) and (url := resolve(href)):
-            parent = link.parent.tag if link.parent else None
-            heading = parent in ("h2", "h3", "h4") or link.css_first("h2, h3, h4") is not None
-            pictured = link.css_first("img") is not None
+            heading = link.matches(":is(h2, h3, h4) > *") or contains(link, "h2, h3, h4")
+            pictured = contains(link, "img")
             weights[url] += 1 + min(len(text_of(link)), 50) + 60 * pictured + 200 * heading
     return max(weights, key=weights.__getitem__, default=None)
 
 
-def shows_price(card: LexborNode) -> bool:
-    return bool(_PRICE.search(" ".join(card.text(separator=" ").split())))
+def shows_price(card: Element) -> bool:
+    return bool(_PRICE.search(spaced_text(card)))
 
 
-def signature_of(card: LexborNode) -> str:
+def signature_of(card: Element) -> str:
     """A card's text and stock icons. Other markup is left out: it varies with the position."""
     marks = (
         word
-        for node in card.css(_MAY_SHOW_STOCK)
-        for name, value in node.attributes.items()
+        for node in select(card, _MAY_SHOW_STOCK)
+        for name in node.attrs
         if name in ("class", "alt", "src", "disabled")
-        for word in ([name] if name == "disabled" else (value or "").split())
+        for word in ([name] if name == "disabled" else (node.attr(name) or "").split())
         if name == "disabled" or _STOCK_MARK.search(word)
     )
     return " ".join([text_of(card), *marks])
 
 
-def _places(root: LexborNode) -> dict[str, list[LexborNode]]:
+def _places(root: Element) -> dict[str, list[Element]]:
     """Group the elements that contain a link, by tag path and by their parent's first class."""
-    boilerplate = {node.mem_id for node in root.css(_BOILERPLATE)}
-    places: dict[str, dict[int, LexborNode]] = defaultdict(dict)
-    for link in root.css("body a[href]"):
+    boilerplate = set(select(root, _BOILERPLATE))
+    places: dict[str, dict[Element, None]] = defaultdict(dict)  # ordered sets
+    for link in root.select("body a[href]"):
         boxes = list(ancestors(link))[::-1]
-        if boilerplate.isdisjoint(box.mem_id for box in boxes):
+        if boilerplate.isdisjoint(boxes):
             path = kind = ""
             for box in boxes:
                 path += f">{box.tag}"
-                places[f"{path} in {kind}"][box.mem_id] = box
-                kind = next(iter((box.attributes.get("class") or "").split()), "")
-    return {place: list(boxes.values()) for place, boxes in places.items()}
+                places[f"{path} in {kind}"][box] = None
+                kind = next(iter((box.attr("class") or "").split()), "")
+    return {place: list(boxes) for place, boxes in places.items()}
 
 
-def ancestors(node: LexborNode | None) -> Iterator[LexborNode]:
+def ancestors(node: Element | None) -> Iterator[Element]:
     """Yield the node itself, and then its ancestors below <body>."""
     while node is not None and node.tag not in ("body", "html"):
         yield node
-        node = node.parent
+        node = parent_of(node)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element
 
 from nightcrawl.tasks.watches.parsing.amounts import is_struck, money, price_text
 from nightcrawl.tasks.watches.parsing.schema_org import Raw, StructuredData
@@ -11,6 +11,7 @@ from nightcrawl.tasks.watches.parsing.values import Values, normalize_values
 from nightcrawl.tasks.watches.parsing.visible import VisibleItem
 from nightcrawl.tasks.watches.settings import Watch
 from nightcrawl.tasks.web.charset import decode
+from nightcrawl.tasks.web.dom import parent_of
 from nightcrawl.tasks.web.selector import root_of, selector, text_of
 from nightcrawl.tasks.web.urls.normalize import resolve
 
@@ -31,7 +32,7 @@ class Document:
         self.url = self._base = url
         self._visible: VisibleItem | None = None
         self.root = root_of(text)
-        self.html = self.root if isinstance(self.root, LexborNode) else None
+        self.html = self.root if isinstance(self.root, Element) else None
         if self.html:
             self._base = self.resolve(selector("base@href").first(self.root) or url) or url
         self.structured = StructuredData(self.html) if self.html else None
@@ -50,8 +51,8 @@ class Document:
         """The URL that a selector finds. For an element, that is its href or its first link's."""
         for found in selector(written).all(scope):
             href = found
-            if isinstance(found, LexborNode):
-                href = selector("a@href").first(found) or found.attributes.get("href")
+            if isinstance(found, Element):
+                href = selector("a@href").first(found) or found.attr("href")
             if href and (url := self.resolve(href)):
                 return url
         return None
@@ -100,8 +101,8 @@ def read_item(page: Document, watch: Watch) -> Details:
 
 def _price(matches: list[Any], first: Any, name: str) -> Any:
     """The text of the first match that is not crossed out. `list_price` may be crossed out."""
-    nodes = [one for one in matches if isinstance(one, LexborNode)]
+    nodes = [one for one in matches if isinstance(one, Element)]
     if name != "list_price":
-        standing = [n for n in nodes if not (is_struck(n) or (n.parent and is_struck(n.parent)))]
+        standing = [n for n in nodes if not (is_struck(n) or is_struck(parent_of(n) or n))]
         nodes = standing or nodes
     return next(filter(None, map(price_text, nodes)), first)

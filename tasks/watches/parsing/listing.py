@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from pydantic import BaseModel
-from selectolax.lexbor import LexborNode
+from turbohtml import Element, Node, Text
 from xxhash import xxh3_64_hexdigest
 
 from nightcrawl.tasks.watches.parsing import cards, paging
@@ -15,6 +15,7 @@ from nightcrawl.tasks.watches.parsing.document import Document, read_fields, rea
 from nightcrawl.tasks.watches.parsing.schema_org import Raw
 from nightcrawl.tasks.watches.parsing.values import Values, count
 from nightcrawl.tasks.watches.settings import Watch
+from nightcrawl.tasks.web.dom import select
 from nightcrawl.tasks.web.selector import selector, text_of
 from nightcrawl.tasks.web.urls.normalize import identity
 
@@ -49,8 +50,8 @@ def read_listing(page: Document, watch: Watch, layout: str | None) -> ListingPag
         return own
     links = [
         (link, url)
-        for link in (page.html.css("a[href]") if page.html else [])
-        if (url := page.resolve(link.attributes.get("href")))
+        for link in (page.html.select("a[href]") if page.html else [])
+        if (url := page.resolve(link.attr("href")))
     ]
     if page.html and not (layout or watch.item or watch.detail_pattern):
         layout = cards.find_layout(page.html, page.resolve)
@@ -73,7 +74,7 @@ def read_listing(page: Document, watch: Watch, layout: str | None) -> ListingPag
     )
 
 
-def _as_item(page: Document, root: LexborNode, watch: Watch) -> ListingPage | None:
+def _as_item(page: Document, root: Element, watch: Watch) -> ListingPage | None:
     """If the "listing" is really one item's page, return that item and not its suggestions."""
     assert page.structured
     fields = watch.listing_fields | watch.detail_fields
@@ -95,7 +96,7 @@ def _as_item(page: Document, root: LexborNode, watch: Watch) -> ListingPage | No
 
 
 def _boxes(
-    page: Document, watch: Watch, layout: str | None, links: list[tuple[LexborNode, str]]
+    page: Document, watch: Watch, layout: str | None, links: list[tuple[Element, str]]
 ) -> list[Any]:
     if watch.item:
         return selector(watch.item).all(page.root)
@@ -136,9 +137,9 @@ def _entry(page: Document, watch: Watch, url: str | None, box: Any, raw: Raw) ->
         return None
     if url and from_url and from_url != identity(url):
         facts.setdefault("sku", from_url)
-    is_card, has_selectors = isinstance(box, LexborNode), watch.item or watch.detail_pattern
+    is_card, has_selectors = isinstance(box, Element), watch.item or watch.detail_pattern
     if is_card and has_selectors and "name" not in watch.listing_fields:
-        own = [a for a in box.css("a[href]") if page.resolve(a.attributes.get("href")) == url]
+        own = [a for a in select(box, "a[href]") if page.resolve(a.attr("href")) == url]
         if title := next(filter(None, map(text_of, own)), None):
             facts.setdefault("name", title)
     # An entry with no link needs a price too. Otherwise a row of headings would count as an item.
@@ -153,7 +154,7 @@ def _entry(page: Document, watch: Watch, url: str | None, box: Any, raw: Raw) ->
 
 
 def _link(page: Document, watch: Watch, box: Any) -> str | None:
-    if watch.link or not isinstance(box, LexborNode):
+    if watch.link or not isinstance(box, Element):
         return page.link(watch.link or "$.url", box)
 
     def to_item(href: str) -> str | None:
@@ -174,7 +175,7 @@ def _code(url: str, watch: Watch) -> str | None:
 
 
 def _shows_price(box: Any) -> bool:
-    return isinstance(box, LexborNode) and cards.shows_price(box)
+    return isinstance(box, Element) and cards.shows_price(box)
 
 
 def _total(page: Document, watch: Watch, boxes: list[Any]) -> int | None:
@@ -183,17 +184,17 @@ def _total(page: Document, watch: Watch, boxes: list[Any]) -> int | None:
     if not (page.html and page.structured):
         return None
     # Skip entries ("Set of 12 items"), and menus and baskets, which count other things.
-    others = page.html.css("head, script, style, select, a, aside, body > header, body > footer")
-    unread = {node.mem_id for node in (*others, *boxes) if isinstance(node, LexborNode)}
+    others = page.html.select("head, script, style, select, a, aside, body > header, body > footer")
+    unread = {node for node in (*others, *boxes) if isinstance(node, Element)}
     said = paging.advertised(" ".join(" ".join(_words(page.html, unread)).split()))
     return count(page.structured.total()) if said is None else said
 
 
-def _words(root: LexborNode, unread: set[int]) -> Iterator[str]:
-    waiting = [root]
+def _words(root: Element, unread: set[Element]) -> Iterator[str]:
+    waiting: list[Node] = [root]
     while waiting:
         node = waiting.pop()
-        if node.is_text_node:
-            yield node.text_content or ""
-        elif node.mem_id not in unread:
-            waiting += reversed(list(node.iter(include_text=True)))
+        if isinstance(node, Text):
+            yield node.data
+        elif node not in unread:
+            waiting += reversed(node.children)

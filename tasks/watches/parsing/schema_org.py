@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element, Node
 
 from nightcrawl.tasks.watches.parsing.amounts import money, price_text
 from nightcrawl.tasks.watches.parsing.stock import Availability, availability_in
+from nightcrawl.tasks.web.dom import select
 from nightcrawl.tasks.web.selector import load_json, text_of
 
 Raw = dict[str, Any]
@@ -39,10 +40,10 @@ _OPEN_GRAPH = {
 
 
 class StructuredData:
-    def __init__(self, root: LexborNode) -> None:
+    def __init__(self, root: Element) -> None:
         self._root = root
-        scripts = root.css('script[type*="ld+json" i]')
-        self._sources = [[load_json(script.text()) for script in scripts], _microdata(root)]
+        scripts = root.select('script[type*="ld+json" i]')
+        self._sources = [[load_json(script.text) for script in scripts], _microdata(root)]
         self._by_id = {
             node["@id"]: node
             for node in _nodes_in(self._sources, into_products=True)
@@ -65,7 +66,7 @@ class StructuredData:
 
     @property
     def _heading(self) -> str:
-        return text_of(first) if (first := self._root.css_first("h1")) else ""
+        return text_of(first) if (first := self._root.select_one("h1")) else ""
 
     def subject(self, url: str) -> tuple[Raw, dict[str, str]]:
         """The page's own item, and each value's syntax. Later syntaxes only fill in gaps."""
@@ -183,8 +184,8 @@ class StructuredData:
 
     def _open_graph(self) -> Raw:
         tags = {
-            meta.attributes.get("property") or meta.attributes.get("name"): text_of(meta)
-            for meta in reversed(self._root.css("meta[content]"))
+            meta.attr("property") or meta.attr("name"): text_of(meta)
+            for meta in reversed(self._root.select("meta[content]"))
         }
         found = {
             name: _number(tags[tag]) if name.endswith("price") else tags[tag]
@@ -223,27 +224,24 @@ def _nodes_in(value: Any, *, into_products: bool = False) -> Iterator[Raw]:
                 yield from _nodes_in(inner, into_products=into_products)
 
 
-def _microdata(root: LexborNode) -> list[Raw]:
+def _microdata(root: Element) -> list[Raw]:
     """The page's itemscopes, shaped like JSON-LD."""
-    scopes: dict[int, Raw] = {}
+    scopes: dict[Node, Raw] = {}
     top = []
-    for node in root.css(":is([itemscope], [itemprop])"):
-        attributes = node.attributes
+    for node in select(root, "[itemscope], [itemprop]"):
         value: Any
-        if "itemscope" in attributes:
-            value = scopes[node.mem_id] = {"@type": (attributes.get("itemtype") or "").split()}
+        if "itemscope" in node.attrs:
+            value = scopes[node] = {"@type": (node.attr("itemtype") or "").split()}
         else:
             names = ["content", "datetime", "value"]
-            if node.tag == "link" or attributes.get("itemprop") in ("url", "item", "availability"):
+            if node.tag == "link" or node.attr("itemprop") in ("url", "item", "availability"):
                 names.append("href")
-            shown = price_text if attributes.get("itemprop") == "price" else text_of
-            value = next(filter(None, map(attributes.get, names)), None) or shown(node)
-        owner = node.parent
-        while owner is not None and owner.mem_id not in scopes:
-            owner = owner.parent
-        if owner is not None and (properties := attributes.get("itemprop")):
+            shown = price_text if node.attr("itemprop") == "price" else text_of
+            value = next(filter(None, map(node.attr, names)), None) or shown(node)
+        owner = next(filter(scopes.__contains__, node.ancestors), None)
+        if owner is not None and (properties := node.attr("itemprop")):
             for name in properties.split():
-                scopes[owner.mem_id].setdefault(name, []).append(value)
+                scopes[owner].setdefault(name, []).append(value)
         elif isinstance(value, dict):
             top.append(value)
     return top

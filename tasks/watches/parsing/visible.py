@@ -9,14 +9,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
+from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element, Text
 
 from nightcrawl.tasks.watches.parsing.amounts import SIGNED, is_struck, money, price_text
 from nightcrawl.tasks.watches.parsing.cards import ancestors
 from nightcrawl.tasks.watches.parsing.stock import availability_in
+from nightcrawl.tasks.web.dom import contains, joined_text, own_texts, parent_of, spaced_text
 from nightcrawl.tasks.web.selector import text_of
 
 _PRICE = re.compile(
@@ -57,18 +59,18 @@ _MAX_TEXTS = 20_000
 
 
 class _Text(NamedTuple):
-    node: LexborNode
+    node: Element
     at: int  # the number of characters of text before it
 
 
 class _Price(NamedTuple):
     score: float
     written: str
-    node: LexborNode
+    node: Element
 
 
 class VisibleItem:
-    def __init__(self, root: LexborNode, separator: str | None = None) -> None:
+    def __init__(self, root: Element, separator: str | None = None) -> None:
         self._root, self._separator = root, separator
 
     @cached_property
@@ -76,16 +78,16 @@ class VisibleItem:
         return list(_texts(self._root))
 
     @cached_property
-    def heading(self) -> LexborNode | None:
+    def heading(self) -> Element | None:
         """The heading that best matches the page's title."""
-        title = self._root.css_first("title")
+        title = self._root.select_one("title")
         words = set(re.findall(r"\w+", text_of(title).lower() if title else ""))
 
-        def agreement(node: LexborNode) -> float:
+        def agreement(node: Element) -> float:
             own = set(re.findall(r"\w+", text_of(node).lower()))
             return len(own & words) ** 2 / len(own) + (node.tag == "h1") if own else -1
 
-        headings = [h for h in self._root.css("h1, h2, [itemprop=name]") if not _is_a_teaser(h)]
+        headings = [h for h in self._root.select("h1, h2, [itemprop=name]") if not _is_a_teaser(h)]
         best = max(headings[:200], key=agreement, default=None)
         return best if best is not None and agreement(best) >= 1 else None
 
@@ -112,29 +114,29 @@ class VisibleItem:
         marked = ":is([class*=stock i], [id*=stock i], [class*=availab i], [id*=availab i])"
         said = [
             text
-            for node in self._root.css(f"body {marked}")[:200]
+            for node in self._root.select(f"body {marked}")[:200]
             if len(text := text_of(node)) < _MAX_LABEL and not _is_elsewhere(node)
             if availability_in(text)
         ]
         return said[0] if len(set(map(availability_in, said))) == 1 else None
 
     @cached_property
-    def buttons(self) -> list[LexborNode]:
+    def buttons(self) -> list[Element]:
         """The buttons for buying the page's own item."""
-        found = self._root.css("button, input[type=submit], a[class*=btn], a[class*=button]")
+        found = self._root.select("button, input[type=submit], a[class*=btn], a[class*=button]")
         return [
             node
             for node in found
-            if _BUY.search(f"{text_of(node)[:80]} {node.attributes.get('value')} {node.id}")
+            if _BUY.search(f"{text_of(node)[:80]} {node.attr('value')} {node.attr('id')}")
             and not _is_elsewhere(node)
         ]
 
-    def is_item(self, cards: list[LexborNode]) -> bool:
+    def is_item(self, cards: list[Element]) -> bool:
         """Whether the page sells one item outside these `cards`, which are a listing's entries."""
-        ids = {card.mem_id for card in cards if card.css_first("h1") is None}
+        others = {card for card in cards if not contains(card, "h1")}
 
-        def is_apart(node: LexborNode) -> bool:
-            return ids.isdisjoint(box.mem_id for box in ancestors(node))
+        def is_apart(node: Element) -> bool:
+            return others.isdisjoint(ancestors(node))
 
         buttons, best = list(filter(is_apart, self.buttons)), self._best
         if best and is_apart(best.node):
@@ -145,18 +147,18 @@ class VisibleItem:
     def _heading_at(self) -> int | None:
         if self.heading is None:
             return None
-        inside = {node.mem_id for node in self.heading.traverse()}
-        return next((text.at for text in self._texts if text.node.mem_id in inside), None)
+        inside = set(self.heading.iter_elements(include_self=True))
+        return next((text.at for text in self._texts if text.node in inside), None)
 
-    def _prices(self) -> Iterator[tuple[LexborNode, int, str]]:
+    def _prices(self) -> Iterator[tuple[Element, int, str]]:
         """Yield each smallest element that holds a whole price, with its offset and its text."""
-        seen = set[int]()
+        seen = set[Element]()
         for text in self._texts:
-            if not re.search(r"\d", text.node.text(deep=False)):
+            if not re.search(r"\d", "".join(own_texts(text.node))):
                 continue
             found = None
             for node in list(ancestors(text.node))[:4]:
-                if len(node.text(strip=True)) > 2 * _MAX_LABEL:
+                if len(joined_text(node)) > 2 * _MAX_LABEL:
                     break
                 written = price_text(node)
                 signed = SIGNED.findall(written.replace("\u2396", ","))
@@ -164,17 +166,17 @@ class VisibleItem:
                     break
                 if signed or (_BARE.fullmatch(written) and _PRICE.search(_names(node))):
                     found = node, written, bool(signed)
-            if found and found[0].mem_id not in seen and not _is_struck_within(text.node):
-                seen.add(found[0].mem_id)
+            if found and found[0] not in seen and not _is_struck_within(text.node):
+                seen.add(found[0])
                 yield found[0], text.at, found[1]
 
-    def _score(self, node: LexborNode, at: int, written: str) -> float:
+    def _score(self, node: Element, at: int, written: str) -> float:
         near = [_names(one) for one in list(ancestors(node))[:4]]
         priced = next((n for n, names in enumerate(near) if _PRICE.search(names)), None)
         score = 0 if priced is None else 2.5 - 0.4 * priced
         own = " ".join(near[: 2 if priced is None else priced + 1])
         score += bool(_CURRENT.search(own)) - 1.5 * bool(_OTHER_PRICE.search(own))
-        beside = price_text(node.parent) if node.parent else ""
+        beside = price_text(parent) if (parent := parent_of(node)) else ""
         alone = len(beside) < _MAX_LABEL and len(SIGNED.findall(beside)) <= 1
         words = beside if alone else written
         score += 1.5 * (priced is None and bool(_LABEL.search(beside[:_MAX_LABEL])))
@@ -187,58 +189,59 @@ class VisibleItem:
         return score
 
 
-def _texts(root: LexborNode) -> Iterator[_Text]:
+def _texts(root: Element) -> Iterator[_Text]:
     """Yield the elements that directly contain text, in page order."""
     at = count = 0
-    for node in root.traverse(include_text=True):
-        parent = node.parent if node.is_text_node else None
-        if parent and parent.tag not in _UNSHOWN and (words := (node.text_content or "").strip()):
+    for node in root.descendants:
+        parent = parent_of(node) if isinstance(node, Text) else None
+        if parent and parent.tag not in _UNSHOWN and (words := node.text.strip()):
             yield _Text(parent, at)
             at, count = at + len(words) * (parent.tag != "option"), count + 1
             if count > _MAX_TEXTS:
                 return
 
 
-def _names(node: LexborNode) -> str:
-    given = node.attributes
-    names = " ".join(given.get(name) or "" for name in ("class", "id", "itemprop", "data-testid"))
+def _names(node: Element) -> str:
+    names = " ".join(node.attr(name) or "" for name in ("class", "id", "itemprop", "data-testid"))
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", names).lower()
 
 
-def _is_struck_within(node: LexborNode) -> bool:
+def _is_struck_within(node: Element) -> bool:
     return any(one.tag in ("del", "s", "strike") for one in list(ancestors(node))[:3])
 
 
-def _is_a_teaser(heading: LexborNode) -> bool:
-    is_linked = heading.css_first("a[href]") is not None
+def _is_a_teaser(heading: Element) -> bool:
+    is_linked = contains(heading, "a[href]")
     return heading.tag != "h1" and (is_linked or _is_elsewhere(heading))
 
 
-def _is_elsewhere(node: LexborNode) -> bool:
+def _is_elsewhere(node: Element) -> bool:
     """Whether the element is in the site's navigation or footer, or in another item's card."""
     for depth, box in enumerate(ancestors(node)):
-        if box.css_first("h1") is not None:
+        if contains(box, "h1"):
             return False
-        href = box.attributes.get("href") or "#" if box.tag == "a" and depth else "#"
-        hidden = "hidden" in box.attributes or box.tag in ("nav", "footer", "option")
+        href = box.attr("href") or "#" if box.tag == "a" and depth else "#"
+        hidden = "hidden" in box.attrs or box.tag in ("nav", "footer", "option")
         if hidden or not href.startswith(("#", "javascript")):
             return True
-        if _ELSEWHERE.search(_names(box)) and box.css_first("a[href]:not([href^='#'])"):
+        if _ELSEWHERE.search(_names(box)) and contains(box, "a[href]:not([href^='#'])"):
             return True
         if depth < 6 and _is_a_card(box):
             return True
     return False
 
 
-def _is_a_card(box: LexborNode) -> bool:
-    links = "a[href] img, :is(h2, h3, h4) a[href], a[href] :is(h2, h3, h4)"
-    if box.parent is None or box.css_first(links) is None:
+def _is_a_card(box: Element) -> bool:
+    links = "a[href] img, :is(h2, h3, h4) > a[href], a[href] :is(h2, h3, h4)"
+    if box.parent is None or not contains(box, links):
         return False
-    kind = box.tag, (box.attributes.get("class") or "").split()[:1]
+    kind = box.tag, (box.attr("class") or "").split()[:1]
+    siblings = (one for one in box.parent if not isinstance(one, Text))
     return any(
-        (one.tag, (one.attributes.get("class") or "").split()[:1]) == kind
-        and one.mem_id != box.mem_id
-        and one.css_first(links) is not None
-        and SIGNED.search(" ".join(one.text(separator=" ").split()))
-        for one in list(box.parent.iter())[:6]
+        isinstance(one, Element)
+        and (one.tag, (one.attr("class") or "").split()[:1]) == kind
+        and one != box
+        and contains(one, links)
+        and SIGNED.search(spaced_text(one))
+        for one in islice(siblings, 6)
     )

@@ -26,8 +26,9 @@ _TASKS = Path(__file__).parents[2]
 @cache
 def parser_digest() -> str:
     """A digest of the code and libraries that parse values. It is stored in the column `reader`."""
-    sources = [*sorted(_TASKS.glob("watches/parsing/*.py")), _TASKS / "web/selector.py"]
-    libraries = repr([version(name) for name in ("price-parser", "selectolax")])
+    sources = sorted(_TASKS.glob("watches/parsing/*.py"))
+    sources += _TASKS / "web/selector.py", _TASKS / "web/dom.py", _TASKS / "settings.py"
+    libraries = repr([version(name) for name in ("price-parser", "turbohtml")])
     return xxh3_64_hexdigest(b"".join(path.read_bytes() for path in sources) + libraries.encode())
 
 

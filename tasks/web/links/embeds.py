@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
+from turbohtml import Token
+
 from nightcrawl.tasks.web.content_type import VAGUE_TYPES, declared_type
 from nightcrawl.tasks.web.handlers import handles
-from nightcrawl.tasks.web.markup import Attributes
 from nightcrawl.tasks.web.urls.extensions import document_type
 
 # The attributes that hold the address. Lazy loaders keep it in those that start with `data-`.
@@ -19,12 +20,12 @@ _SOURCES = {
 EMBEDDING_TAGS = frozenset(_SOURCES)
 
 
-def embedded(tag: str, attributes: Attributes) -> Iterator[str]:
+def embedded(tag: str, token: Token) -> Iterator[str]:
     """The references of one of `EMBEDDING_TAGS`, unless its `type` says that it holds no text."""
-    media_type = declared_type([attributes.get("type", "")])
+    media_type = declared_type([token.attr("type") or ""])
     if media_type not in VAGUE_TYPES and not handles(media_type):
         return
-    for href in filter(None, map(attributes.get, _SOURCES[tag])):
+    for href in filter(None, map(token.attr, _SOURCES[tag])):
         try:
             # Most parameters of an <object> are not addresses.
             if tag != "param" or _names_document(href):

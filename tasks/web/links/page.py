@@ -8,13 +8,16 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+from turbohtml import Token, tokenize
+
 from nightcrawl.tasks.web.actions.markup import mark_of, stronger
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.links.embeds import EMBEDDING_TAGS, embedded
 from nightcrawl.tasks.web.markup import (
+    FALLBACK_TAGS,
     RAW_TEXT_TAGS,
-    Attributes,
-    HtmlTarget,
+    START,
+    TEXT,
     media_urls,
     visible_text,
 )
@@ -27,9 +30,8 @@ _MAX_ANCHOR_TEXT = 4096  # before its white space is folded
 _MAX_RESOLVED = 100_000  # beyond any real page; caps the cost of ten megabytes of bare links
 MAX_BASE = 2048  # a base is copied into every link, so a huge one multiplies
 
-_LINK_TAGS = EMBEDDING_TAGS | {"area", "link", "meta", "base"}  # apart from <a>
-_STATE_TAGS = RAW_TEXT_TAGS | {"a", "noscript"}  # these change how their content is read
-_WANTED_TAGS = _LINK_TAGS | _STATE_TAGS
+_LINK_TAGS = EMBEDDING_TAGS | {"a", "area", "link", "meta", "base"}
+_WANTED_TAGS = _LINK_TAGS | RAW_TEXT_TAGS
 _ICON_TAGS = frozenset({"i", "span", "img", "svg", "use"})
 _MAX_ICON_ATTRIBUTES = 32
 
@@ -85,9 +87,7 @@ def extract_links(
     """Read a page's links. A link's `nofollow` is its own; the page's is in `directives`."""
     page, codec = decode(body, content_type)
     found = _Findings(url, requisites)
-    # Valid UTF-8 need not be encoded again.
-    is_utf8 = codec == "utf-8" and "\ufffd" not in page
-    _LinkTarget(found).parse(body if is_utf8 else page.encode())
+    found.read(page)
     base = resolve(found.base, url, encoding=codec) if found.base else None
     if base is None or len(base) > MAX_BASE:
         base = url
@@ -95,12 +95,12 @@ def extract_links(
     links: dict[str, Link] = {}
     dropped: set[int] = set()
     most = max(_MAX_RESOLVED, max_links)
-    for href, mention in islice(found.references.items(), most):
+    for href, details in islice(found.references.items(), most):
         target = resolve(href, base, encoding=codec)
         if target in links:
-            links[target] = Link(target, *_merge(links[target][1:], mention))
+            links[target] = Link(target, *_merge(links[target][1:], details))
         elif target and len(links) < max_links:
-            links[target] = Link(target, *mention)
+            links[target] = Link(target, *details)
         elif target:
             dropped.add(hash(target))
 
@@ -140,10 +140,10 @@ def _css_references(css: str) -> Iterator[str]:
             yield href
 
 
-_Mention = tuple[str, bool, str, datetime | None, str | None]  # a `Link` without its URL
+_LinkDetails = tuple[str, bool, str, datetime | None, str | None]  # a `Link` without its URL
 
 
-def _merge(first: _Mention, second: _Mention) -> _Mention:
+def _merge(first: _LinkDetails, second: _LinkDetails) -> _LinkDetails:
     """Merge two links to a URL: keep the first text, the special role, and follow if either may."""
     return (
         first[0] or second[0],
@@ -154,75 +154,51 @@ def _merge(first: _Mention, second: _Mention) -> _Mention:
     )
 
 
-class _LinkTarget(HtmlTarget):
-    """Passes the elements that hold links to a `_Findings`.
-
-    Its methods run thousands of times a page, so they must return at once for most tags.
-    """
-
-    def __init__(self, found: "_Findings", *, in_noframes: bool = False) -> None:
-        self._found, self._requisites, self._in_noframes = found, found.requisites, in_noframes
-        self._text: list[str] = []  # since the start of the open <a> or raw text element
-        self.data = self._text.append
-        self._link: Attributes | None = None  # of the open <a>
-        self._icons: list[tuple[str, str]] = []  # the attributes of the icons in that <a>
-        self._raw_start = 0  # the index in `_text` where the open raw text element starts
-        self._noscript_starts: list[int] = []  # the same, for each open <noscript>
-
-    def start(self, tag: str, attributes: Attributes) -> None:
-        self.depth += 1
-        if tag in _WANTED_TAGS:
-            if tag == "a":
-                self._end_link()
-                self._link = attributes
-            elif tag == "noscript":
-                self._noscript_starts.append(len(self._text))
-            else:
-                self._raw_start = len(self._text)
-                if tag in _LINK_TAGS:
-                    is_fallback = self._in_noframes or bool(self._noscript_starts)
-                    self._found.add_element(tag, attributes, is_fallback)
-        elif self._link and tag in _ICON_TAGS and len(self._icons) < _MAX_ICON_ATTRIBUTES:
-            self._icons += attributes.items()
-        if self._requisites:
-            self._found.add_requisites_of(tag, attributes)
-
-    def end(self, tag: str) -> None:
-        self.depth -= 1
-        if tag not in _STATE_TAGS:
-            return
-        if tag == "a":
-            self._end_link()
-        elif tag == "noscript":
-            del self._text[self._noscript_starts.pop() :]
-        else:
-            self._end_raw_text(tag)
-
-    def _end_link(self) -> None:
-        if self._link:
-            self._found.add_hyperlink(self._link, "".join(self._text), self._icons)
-            self._link, self._icons = None, []
-        self._text.clear()
-
-    def _end_raw_text(self, tag: str) -> None:
-        found, pieces = self._found, self._text[self._raw_start :]
-        del self._text[self._raw_start :]
-        if tag == "noframes" and not self._in_noframes:
-            _LinkTarget(found, in_noframes=True).parse("".join(pieces).encode())
-        elif tag == "title":
-            found.title = found.title or "".join(pieces)[:MAX_ANCHOR]
-        elif tag == "style" and self._requisites:
-            found.add_requisites(_css_references("".join(pieces)))
-
-
 class _Findings:
-    """What a page's elements say. References stay as written, since <base> may come after them."""
+    """One pass over a page. References stay as written, since <base> may come after them."""
 
     def __init__(self, url: str, requisites: bool) -> None:
         self.url, self.requisites = url, requisites
-        self.references: dict[str, _Mention] = {}
+        self.icons: list[tuple[str, str]] = []  # the attributes of the icons in the open <a>
+        self.references: dict[str, _LinkDetails] = {}
         self.directives: set[str] = set()
         self.base = self.canonical = self.refresh = self.title = self.reservation = ""
+
+    def read(self, markup: str, *, in_fallback: bool = False) -> None:
+        """The loop runs thousands of times a page, so it must skip most tokens at once."""
+        anchor: Token | None = None  # the <a> that is open
+        raw_tag, words, every_tag = "", "", self.requisites
+        for token in tokenize(markup):
+            if (tag := token.tag) is None:
+                if raw_tag:
+                    self._raw_text(raw_tag, token, in_fallback)
+                    raw_tag = ""
+                elif anchor and token.type is TEXT and len(words) < _MAX_ANCHOR_TEXT:
+                    words += token.data or ""
+            elif tag in _WANTED_TAGS or every_tag or (anchor and tag in _ICON_TAGS):
+                opens = token.type is START
+                raw_tag = tag if opens and tag in RAW_TEXT_TAGS else ""
+                if tag == "a":
+                    if anchor:
+                        self._hyperlink(anchor, words)
+                    anchor, words = token if opens else None, ""
+                    self.icons.clear()
+                elif anchor and tag in _ICON_TAGS and len(self.icons) < _MAX_ICON_ATTRIBUTES:
+                    self.icons += token.attrs or ()
+                elif opens and tag in _LINK_TAGS:
+                    self._other_tag(tag, token, in_fallback)
+                if every_tag and opens:
+                    self._requisites(tag, dict(token.attrs or ()))
+        if anchor:
+            self._hyperlink(anchor, words)
+
+    def _raw_text(self, raw_tag: str, text: Token, in_fallback: bool) -> None:
+        if raw_tag in FALLBACK_TAGS and not in_fallback:
+            self.read(text.data or "", in_fallback=True)
+        elif raw_tag == "title":
+            self.title = self.title or (text.data or "")[:MAX_ANCHOR]
+        elif raw_tag == "style" and self.requisites:
+            self._add_requisites(_css_references(text.data or ""))
 
     def _add(
         self,
@@ -234,37 +210,35 @@ class _Findings:
     ) -> None:
         if "#" in href:
             href = href.partition("#")[0]
-        mention = (anchor, nofollow, role, None, action)
-        if (earlier := self.references.setdefault(href, mention)) != mention:
-            self.references[href] = _merge(earlier, mention)
+        details = (anchor, nofollow, role, None, action)
+        if (earlier := self.references.setdefault(href, details)) != details:
+            self.references[href] = _merge(earlier, details)
 
-    def add_hyperlink(
-        self, attributes: Attributes, text: str, icons: Iterable[tuple[str, str]] = ()
-    ) -> None:
-        href = attributes.get("href")
+    def _hyperlink(self, token: Token, words: str) -> None:
+        href = token.attr("href")
         if href and href[0] != "#":
-            anchor, rel = " ".join(text[:_MAX_ANCHOR_TEXT].split()), attributes.get("rel")
+            anchor, rel = " ".join(words[:_MAX_ANCHOR_TEXT].split()), token.attr("rel")
             nofollow = rel is not None and "nofollow" in rel.lower()
-            mark = mark_of(href, self.url, anchor, attributes.items(), icons)
+            mark = mark_of(href, self.url, anchor, token.attrs or (), self.icons)
             self._add(href, anchor[:MAX_ANCHOR], nofollow, action=mark)
 
-    def add_element(self, tag: str, attributes: Attributes, is_fallback: bool) -> None:
+    def _other_tag(self, tag: str, token: Token, in_fallback: bool) -> None:
         match tag:
             case "meta":
-                self._meta(attributes, is_fallback)
-            case "link" if href := attributes.get("href"):
-                self._link(href, attributes)
+                self._meta(token, in_fallback)
+            case "link" if href := token.attr("href"):
+                self._link(href, token)
             case "area":
-                self.add_hyperlink(attributes, attributes.get("alt", ""))
+                self._hyperlink(token, token.attr("alt") or "")
             case _ if tag in EMBEDDING_TAGS:
-                for href in embedded(tag, attributes):
+                for href in embedded(tag, token):
                     self._add(href)
             case "base":
-                self.base = self.base or attributes.get("href", "")
+                self.base = self.base or token.attr("href") or ""
 
-    def _link(self, href: str, attributes: Attributes) -> None:
-        rels = set(_lower(attributes, "rel").split())
-        media_type = _lower(attributes, "type").partition(";")[0].strip()
+    def _link(self, href: str, token: Token) -> None:
+        rels = set(_lower(token, "rel").split())
+        media_type = _lower(token, "type").partition(";")[0].strip()
         if "canonical" in rels:
             self.canonical = self.canonical or href
         elif rels & _REQUISITE_RELS:
@@ -277,19 +251,19 @@ class _Findings:
         elif rels & _PAGE_RELS and media_type in _PAGE_TYPES:
             self._add(href, nofollow="nofollow" in rels)
 
-    def _meta(self, attributes: Attributes, is_fallback: bool) -> None:
-        if (name := _lower(attributes, "name")) in ("robots", AGENT):
-            self.directives |= meta_directives(attributes.get("content", ""))
+    def _meta(self, token: Token, in_fallback: bool) -> None:
+        if (name := _lower(token, "name")) in ("robots", AGENT):
+            self.directives |= meta_directives(token.attr("content") or "")
         elif name == "tdm-reservation":
-            self.reservation = attributes.get("content", "")
-        elif _lower(attributes, "http-equiv") == "refresh":
-            href, immediate = read_refresh(attributes.get("content", ""))
+            self.reservation = token.attr("content") or ""
+        elif _lower(token, "http-equiv") == "refresh":
+            href, immediate = read_refresh(token.attr("content") or "")
             if href:
                 self._add(href)
-                if immediate and not is_fallback:
+                if immediate and not in_fallback:
                     self.refresh = self.refresh or href
 
-    def add_requisites_of(self, tag: str, attributes: Attributes) -> None:
+    def _requisites(self, tag: str, attributes: dict[str, str]) -> None:
         hrefs = [attributes.get(key, "") for key in _REQUISITE_SOURCES.get(tag, ())]
         for name, value in attributes.items():
             if name.endswith(("srcset", "bgset")):
@@ -301,14 +275,14 @@ class _Findings:
                 and _ADDRESS.match(value)
             ):
                 hrefs.append(value)
-        self.add_requisites(hrefs)
+        self._add_requisites(hrefs)
 
-    def add_requisites(self, hrefs: Iterable[str]) -> None:
+    def _add_requisites(self, hrefs: Iterable[str]) -> None:
         for href in hrefs:
             if href and href[0] != "{":  # some lazy loaders keep JSON in data-src
                 self._add(href, role="requisite")
 
 
-def _lower(attributes: Attributes, name: str) -> str:
-    value = attributes.get(name)
+def _lower(token: Token, attribute: str) -> str:
+    value = token.attr(attribute)
     return value.strip().lower() if value else ""

@@ -1,18 +1,20 @@
 """Sitemaps and feeds: lists of URLs, with the dates they last changed.
 
 Real ones are often not well-formed. A recovering XML parser drops part of a URL at a bare "&",
-and the rest of the file after stray or missing end tags. So they are read as a stream of tags.
+and the rest of the file after stray or missing end tags. So they are read as a stream of tokens.
 """
 
 import re
 from collections.abc import Iterator
+
+from turbohtml import tokenize
 
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.content_type import GZIP
 from nightcrawl.tasks.web.http.body import gunzip
 from nightcrawl.tasks.web.links.dates import parse_date
 from nightcrawl.tasks.web.links.page import MAX_ANCHOR, MAX_BASE, Link
-from nightcrawl.tasks.web.markup import visible_text, xml_tags
+from nightcrawl.tasks.web.markup import START, TEXT, visible_text, xml_tokens
 from nightcrawl.tasks.web.urls.normalize import resolve
 
 _MAX_LAYERS = 3
@@ -83,8 +85,9 @@ def read_sitemap_or_feed(body: bytes, url: str, *, max_size: int) -> list[Link] 
 
 def _root(text: str) -> str | None:
     """The root element's name, if it is a sitemap or feed. A PHP warning may precede it."""
-    for _, name, _ in xml_tags(text[:_SNIFFED]):
-        if name not in ("br", "b"):
+    for token in tokenize(text[:_SNIFFED], capture_attributes=False):
+        if token.tag not in (None, "br", "b"):
+            name = token.tag or ""
             return name if name.rpartition(":")[2] in _ENTRIES else None
     return None
 
@@ -126,41 +129,45 @@ def _entries(text: str, prefix: str, kinds: set[str]) -> Iterator[tuple[dict[str
     entry: dict[str, str] = {}
     alternates: list[str] = []
     atom = {"atom"}  # the prefixes of Atom's namespace
-    field = base = ""  # `field` is the name of the element whose text comes next
+    field = value = base = ""  # `field` is the name of the field whose text comes next
     in_source = False
-    for text_before, tag, attributes in xml_tags(text):
-        # A field is kept only once a tag follows it: a cut-off file yields no half URL.
-        if entry and field and (value := text_before.strip()):
-            entry.setdefault(field, value[:_MAX_FIELD])
-        field, name = "", tag.removeprefix(prefix)
-        if attributes is None:
-            in_source &= name != "source"
+    for token in xml_tokens(text):
+        if (tag := token.tag) is None:
+            if field and token.type is TEXT and len(value) < _MAX_FIELD:
+                value += token.data or ""
             continue
-        if ":" in name or not entry:
-            atom.update(k[len("xmlns:") :] for k, uri in attributes.items() if uri == _ATOM)
+        # A field is kept only once a tag follows it: a cut-off file yields no half URL.
+        if entry and (value := value.strip()):
+            entry.setdefault(field, value)
+        field = value = ""
+        name, opens = tag.removeprefix("xml-").removeprefix(prefix), token.type is START
+        if opens and (":" in name or not entry):
+            atom.update(k[len("xmlns:") :] for k, uri in token.attrs or () if uri == _ATOM)
             space, _, local = name.rpartition(":")
             name = f"atom:{local}" if space and space in atom else name
         if name == "source":  # the feed that an Atom entry was copied from
-            in_source = True
+            in_source = opens and not token.self_closing
+        elif not opens:
+            continue
         elif name == "feed":
-            base = attributes.get("xml:base", "")[:MAX_BASE]
+            base = (token.attr("xml:base") or "")[:MAX_BASE]
         # A sitemap may lack either of the two elements around a URL.
         elif name in kinds or (
             name == "loc" and "url" in kinds and entry.get("kind", name) == name
         ):
             if entry:
                 yield entry, alternates
-            entry, in_source = {"kind": name, "base": attributes.get("xml:base") or base}, False
+            entry, in_source = {"kind": name, "base": token.attr("xml:base") or base}, False
             alternates, field = [], "loc" if name == "loc" else "text"
         elif in_source or not entry:
             continue
-        elif name.rpartition(":")[2] == "link" and (href := attributes.get("href")):
-            if attributes.get("rel") in (None, "alternate"):
+        elif name.rpartition(":")[2] == "link" and (href := token.attr("href")):
+            if token.attr("rel") in (None, "alternate"):
                 if name in ("link", "atom:link"):
                     entry.setdefault(name, href.strip())
-                if attributes.get("hreflang"):
+                if token.attr("hreflang"):
                     alternates.append(href.strip())
-        elif name in _FIELDS and attributes.get("ispermalink") != "false":
+        elif name in _FIELDS and token.attr("ispermalink") != "false":
             field = name
     if entry:
         yield entry, alternates

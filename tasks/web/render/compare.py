@@ -7,8 +7,7 @@ from contextlib import suppress
 from itertools import pairwise
 from zlib import crc32
 
-from selectolax.lexbor import LexborHTMLParser
-
+from nightcrawl.tasks.web.dom import parse_html
 from nightcrawl.tasks.web.markup import main_text
 from nightcrawl.tasks.web.text.prices import PRICE, STOCK
 from nightcrawl.tasks.web.text.similarity import words_of
@@ -32,21 +31,20 @@ _SCRIPT_ERROR = re.compile(
 
 def script_signature(markup: str) -> str:
     """A signature of the page's scripts and empty containers. Empty if it has no scripts."""
-    tree = LexborHTMLParser(markup[:MAX_SIZE])
+    tree = parse_html(markup[:MAX_SIZE])
     sources, inline = set[str](), ""
-    for script in tree.css("script"):
-        if _CODE.fullmatch(script.attributes.get("type") or ""):
-            code = script.text()
+    for script in tree.select("script"):
+        if _CODE.fullmatch(script.attr("type") or ""):
+            code = script.text
             inline += code
-            source = _VERSIONS.sub("", script.attributes.get("src") or "")
+            source = _VERSIONS.sub("", script.attr("src") or "")
             sources.add(source or _LITERALS.sub("", code[:2000])[:200])
     if not sources:
         return ""
-    slots = {slot.id or "" for slot in tree.css(_SLOTS)}
+    empty = [slot for slot in tree.select(_SLOTS) if not slot.text]  # `:empty` allows white space
+    slots = {slot.attr("id") or "" for slot in empty}
     named = any(slot in inline for slot in slots) and _FILLS.search(inline)
-    is_loaded = tree.css_first("main, article, [role=main]") and tree.css_first(
-        f":is(main, article, [role=main]) :is({_SLOTS}):not(span)"
-    )
+    is_loaded = any(slot.matches(":is(main, article, [role=main]) > :not(span)") for slot in empty)
     kind = SLOT if named or is_loaded else SCRIPTED
     kind = SHELL if len(main_text(tree)) < SHELL_TEXT else kind
     features = sorted(sources | {_VERSIONS.sub("", slot) for slot in slots if kind == SLOT})
@@ -54,7 +52,7 @@ def script_signature(markup: str) -> str:
 
 
 def main_text_of(markup: str) -> str:
-    return main_text(LexborHTMLParser(markup[:MAX_SIZE]))
+    return main_text(parse_html(markup[:MAX_SIZE]))
 
 
 def adds_text(plain: str, rendered: str) -> bool:

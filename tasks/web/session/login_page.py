@@ -1,7 +1,5 @@
 """Tell a login page from a page with a box for logging in, in any language."""
 
-from selectolax.lexbor import LexborHTMLParser
-
 _PASSWORD = "input[type=password i]"
 _AROUND = "nav, aside, header, footer, dialog, [id*=sidebar i], div[class^=sidebar i]"
 _BUTTON = f"form:has({_PASSWORD}) :is(button, input[type=submit i])"
@@ -11,14 +9,18 @@ _BESIDE_THE_FORM = 200  # characters
 
 def is_login_page(markup: str | bytes) -> bool:
     """Its password form is its main content, or all of it, or what its words speak of."""
-    tree = LexborHTMLParser(markup)
-    main = tree.css_first("main, [role=main]")
-    if not (main or tree).css_first(f"{_PASSWORD}:not(:is({_AROUND}) *)"):
+    from nightcrawl.tasks.web.dom import (  # slow to import, and seldom needed
+        parse_html,
+        spaced_text,
+    )
+
+    tree = parse_html(markup)
+    main = tree.select_one("main, [role=main]")
+    if not (main or tree).select_one(f"{_PASSWORD}:not(:is({_AROUND}) > *)"):
         return False
-    words = " ".join(node.text() for node in tree.css("title, h1, p")).casefold()
-    labels = (node.text() or node.attributes.get("value") or "" for node in tree.css(_BUTTON))
+    words = " ".join(node.text for node in tree.select("title, h1, p")).casefold()
+    labels = (node.text or node.attr("value") or "" for node in tree.select(_BUTTON))
     stems = (label.strip().casefold()[:5] for label in labels)
     is_named = any(len(stem.encode()) > 3 and stem in words for stem in stems)
-    tree.strip_tags(_NOT_PROSE.split())
-    text = " ".join(tree.text(separator=" ").split())
+    text = spaced_text(tree.remove(", ".join(_NOT_PROSE.split())))
     return len(text) < _BESIDE_THE_FORM and bool(main or is_named or not text)

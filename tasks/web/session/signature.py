@@ -3,12 +3,13 @@
 import re
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from turbohtml import Element
 
 from nightcrawl.tasks.web.actions.address import action_in
 from nightcrawl.tasks.web.actions.markup import says_logout
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.content_type import HTML_TYPES
+from nightcrawl.tasks.web.dom import parse_html
 from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.markup import main_text
 from nightcrawl.tasks.web.session.login_page import is_login_page
@@ -48,8 +49,8 @@ def signature_of(exchange: Exchange) -> PageSignature:
     if exchange.media_type not in HTML_TYPES:
         return signature
     markup, _ = decode(exchange.body[:_MAX_SIZE], exchange.headers.get("content-type"))
-    tree = LexborHTMLParser(markup)
-    has_logout = any(_is_logout(link, exchange.url) for link in tree.css("a[href]"))
+    tree = parse_html(markup)
+    has_logout = any(_is_logout(link, exchange.url) for link in tree.select("a[href]"))
     phrases = shingles(main_text(tree))
     return signature._replace(
         phrases=sketch_of(phrases).hex() if phrases else "",
@@ -58,7 +59,7 @@ def signature_of(exchange: Exchange) -> PageSignature:
     )
 
 
-def _is_logout(link: LexborNode, page: str) -> bool:
-    url = resolve(link.attributes["href"] or "", page)
+def _is_logout(link: Element, page: str) -> bool:
+    url = resolve(link.attr("href") or "", page)
     hint = action_in(url) if url else None
-    return bool(hint and hint.is_logout) or says_logout(link.text().strip()[:60])
+    return bool(hint and hint.is_logout) or says_logout(link.text.strip()[:60])

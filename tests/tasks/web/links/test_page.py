@@ -225,3 +225,20 @@ def test_binary_types(url, media_type):
 def test_lazily_loaded_pictures_are_requisites(html, expected):
     assert paths(html, requisites=True) == expected
     assert paths(html) == []
+
+
+def test_a_link_around_a_table_keeps_its_text_and_its_logout_mark():
+    (plain,) = outline("<a href=/x>Log out</a>").links
+    assert outline("<a href=/x><table><tr><td>Log out</td></tr></table></a>").links == [plain]
+    assert plain.anchor == "Log out"
+    assert plain.action
+
+
+def test_an_unclosed_iframe_ends_with_its_noscript():
+    assert paths("<noscript><iframe src=/g></noscript><a href=/x>x</a>") == ["/g", "/x"]
+
+
+def test_a_long_comment_in_a_deeply_nested_page_stays_a_comment():
+    comment = "<a href=/no>no</a><meta name=robots content=noindex>" * 500
+    page = outline(f"{'<font>' * 600}<!--{comment}--><a href=/x>x</a>")
+    assert (page.links, page.directives) == ([Link(f"{SITE}/x", "x")], set())

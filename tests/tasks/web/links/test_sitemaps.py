@@ -202,3 +202,13 @@ def test_a_translation_keeps_the_date_of_its_own_entry():
 def test_a_zone_is_read_however_it_is_written(written):
     [link] = read(f"<rss><item><link>/a</link><pubDate>{written}</pubDate></item></rss>")
     assert link.modified == MARCH
+
+
+@pytest.mark.parametrize("damaged", [{990}, range(0, 1000, 10)])
+def test_a_nul_in_a_feed_loses_no_entry(damaged):
+    titles = enumerate("a\0b" if n in damaged else "t" for n in range(1000))
+    items = (
+        f"<item><title>{t}</title><link>{SITE}/{n}</link></item>" for n, t in enumerate(titles)
+    )
+    links = read(f"<?xml version='1.0'?><rss><channel>{''.join(items)}</channel></rss>")
+    assert [link.url for link in links] == [f"{SITE}/{n}" for n in range(1000)]

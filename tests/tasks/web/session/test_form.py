@@ -141,3 +141,13 @@ def test_the_fields_may_name_the_button():
 def test_a_password_is_never_put_in_a_url():
     with pytest.raises(LoginError, match="password in a URL"):
         submit(f"<form method=post>{FIELDS}<button formmethod=get>")
+
+
+def test_a_form_in_a_template_is_found():
+    sent = submit(f"<template><form method=post action=do>{FIELDS}{GO}</form></template>")
+    assert (sent.url, sent.body.decode()) == ("http://a.test/do", SENT)
+
+
+def test_a_list_box_with_nothing_selected_sends_nothing():
+    box = "<select name=s size=3><option>a<option>b</select>"
+    assert submit(f"<form method=post>{FIELDS}{box}{GO}").body.decode() == SENT
