@@ -136,9 +136,10 @@ def print_unmarked(names: Sequence[str]) -> None:
         with tempfile.TemporaryDirectory() as folder, APPLICATIONS[name](Path(folder, "a")) as site:
             total = len(site.pages)
             for crawler, one in compare(site, Path(folder)).items():
+                second = f"{one.refresh:9}{f'{one.real} of {one.reported}':>14}" * bool(one.refresh)
                 print(
                     f"{name:11}{crawler:11}{one.first:9}{f'{one.found} of {total}':>12}{one.junk:6}"
-                    f"{one.refresh:9}{f'{one.real} of {one.reported}':>14}",
+                    f"{second}",
                     flush=True,
                 )
 

@@ -36,7 +36,7 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 _UNREAD = "its totals were looked at while the rules were tuned, but none of its pages"
 HELD_OUT = {
     "page_types": _UNREAD,
-    "articles": _UNREAD,
+    "articles": "all of its pages tuned the first release, and a test gates on them all",
     "languages": "some rules were tuned after reading its errors; before that, F1 was 0.917",
 }
 

@@ -17,22 +17,22 @@ def main() -> None:
     if not ARTICLES.exists():
         sys.exit(f"The public articles are not at {ARTICLES}.")
     truth = json.loads((ARTICLES / "truth.json").read_text())
-    outlining = parsing = links = size = 0.0
+    finding = parsing = links = size = 0.0
     for name, page in truth.items():
         body = gzip.decompress((ARTICLES / f"{name}.html.gz").read_bytes())
         start = time.process_time()
-        outline = extract_links(
+        found = extract_links(
             body, "text/html; charset=utf-8", page["url"], max_links=10_000, requisites=False
         )
         middle = time.process_time()
         LexborHTMLParser(body)
         parsing += time.process_time() - middle
-        outlining += middle - start
-        links += len(outline.links)
+        finding += middle - start
+        links += len(found.links)
         size += len(body)
     pages = len(truth)
     print(f"{pages} pages, averaging {size / pages / 1000:.0f} KB and {links / pages:.0f} links")
-    print(f"outline_html: {outlining / pages * 1000:.1f} ms a page")
+    print(f"extract_links: {finding / pages * 1000:.1f} ms a page")
     print(f"lexbor's parse alone, for scale: {parsing / pages * 1000:.1f} ms a page")
 
 

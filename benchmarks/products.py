@@ -2,8 +2,8 @@
 
     python -m benchmarks.products [FOLDER]
 
-A third of the shops are held out: no rule was tuned on them. extruct finds the structured data, and
-its first product's first offer is taken.
+A third of the shops are set aside: no rule was written for them. extruct finds the structured data,
+and its first product's first offer is taken.
 """
 
 import argparse
@@ -50,7 +50,7 @@ def main() -> None:
     print(f"{'':38}precision  recall      F1")
     for name, reader in {"nightcrawl": read, "extruct": with_extruct}.items():
         pairs = [(product, reader(product)) for product in products]
-        for part, own in {"held out": [p for p in pairs if p[0].held_out], "all": pairs}.items():
+        for part, own in {"set aside": [p for p in pairs if p[0].held_out], "all": pairs}.items():
             for field in FIELDS:
                 figures = "".join(f"{figure:8.3f}" for figure in score(field, own))
                 print(f"{name:11}{f'{part} ({len(own)})':15}{field:13}{figures}")

@@ -4,7 +4,7 @@ A message is one Parquet file, created atomically. The receiver removes it after
 crash can repeat a message but cannot lose one.
 
 Listing is S3's most costly request. So on S3 a sender also rewrites a small signal file,
-`<folder>.signal`, and an empty mailbox is listed again only when that file has changed.
+`<folder>.bell`, and an empty mailbox is listed again only when that file has changed.
 """
 
 import re

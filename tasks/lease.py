@@ -66,4 +66,6 @@ class Batch(BaseModel, frozen=True):
     reopened: list[str] = []  # hosts whose postponed URLs are to be judged again
     # Each host and script signature whose pages have turned out to need rendering.
     needs_rendering: list[tuple[str, str]] = []
-    held: dict[str, str | None] = {}  # hosts with a request still in flight, and their addresses
+    slow_hosts: dict[
+        str, str | None
+    ] = {}  # hosts with a request still in flight, and their addresses

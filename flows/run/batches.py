@@ -67,7 +67,8 @@ class Batches:
         if not in_place_of:
             self.claim(run, parts)
         if count := sum(part.rows for part in parts):
-            run.log(DEBUG if in_place_of else INFO, captures.reason.describe(count))
+            level = DEBUG if captures.reason.is_routine else INFO
+            run.log(level, f"Reading {count:,} captures again, {captures.reason.value}.")
         return parts
 
     def split(self, part: Part, sizes: list[int]) -> list[Part]:

@@ -105,7 +105,8 @@ class Extractions:
             self._bisect(run, parts, error.with_traceback(None))  # whose frames hold the text
         else:
             self._forget(parts)
-            self._bisector.set_aside_in_a_row = 0
+            if not self._has_just_requeued:
+                self._bisector.set_aside_in_a_row = 0
 
     def requeue_if_template_changed(
         self, run: Run, parts: list[Part], text: Comparison, templates: pa.Table

@@ -132,10 +132,10 @@ class Leases:
         self._read_progress()
         for active in list(self.active):
             ended, scratch = active.done.is_set(), active.lease.scratch(self._writer.store)
-            likely = active.slow_hosts is None and (ended or active.progress.handed_over)
-            if likely and (early := scratch.get("early")):
+            may_have_result = active.slow_hosts is None and (ended or active.progress.handed_over)
+            if may_have_result and (early := scratch.get("early")):
                 yield active.run, active.lease, (batch := Batch.model_validate(early))
-                self._refund(active, batch.requests, batch.held)
+                self._refund(active, batch.requests, batch.slow_hosts)
             if ended:
                 self.active.remove(active)
                 result = active.future.result(raise_on_failure=False)

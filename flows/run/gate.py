@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from nightcrawl.flows.run.deferred import rejudge_all
-from nightcrawl.flows.run.state import Run, credit
+from nightcrawl.flows.run.state import Run, add_counts
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.crawl import RUNS
 from nightcrawl.storage.tables.text import EXCLUSIONS, FINGERPRINTS, PAGES
@@ -74,7 +74,7 @@ class DocumentGate:
             rows = update_exclusions(writer, ids, since, run.clock.now(), views)
             left = rows.filter(rows["has_left"])["reason"].to_pylist()
             counts = Counter((run.id, f"left:{reason}") for reason in left)
-            writer.commit({EXCLUSIONS: rows, RUNS: credit(writer, runs, counts)})
+            writer.commit({EXCLUSIONS: rows, RUNS: add_counts(writer, runs, counts)})
             self._recount(counted, runs)
             if is_full:
                 self._updated_for = self._files()
@@ -88,7 +88,7 @@ class DocumentGate:
             counts = json.loads(row["counts"])
             more.subtract({(row["run_id"], kind): counts.get(kind, 0) for kind in _KINDS})
         if any(more.values()):
-            self._writer.commit({RUNS: credit(self._writer, runs, more)})
+            self._writer.commit({RUNS: add_counts(self._writer, runs, more)})
 
     def _files(self) -> set[str]:
         tables = (PAGES.name, FINGERPRINTS.name)

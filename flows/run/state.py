@@ -75,8 +75,8 @@ class Run:
         rules, parts = choose_rules(writer, request, now)
         self._context = make_fetch_context(writer, request, rules, self.started_at)
         self._shared = [self._context.run_files]  # files that its leases read
-        for starts in admit(writer, rules, now):
-            for some, known in ((starts.updated, True), (starts.fresh, False)):
+        for merged in admit(writer, rules, now):
+            for some, known in ((merged.updated, True), (merged.fresh, False)):
                 if some.num_rows:
                     parts.append(writer.write(FRONTIER, some, may_replace=known))
         self._spent = spent + Counter(with_prefix("lost:", self._counts))  # requests, by host
@@ -237,7 +237,7 @@ class Run:
             yield self._shared[-1]
 
 
-def credit(
+def add_counts(
     writer: Writer, runs: Collection[Run], counts: Mapping[tuple[str, str], int]
 ) -> pa.Table:
     """Add counts, by run id and name, to active or ended runs. Returns their rows of `runs`."""

@@ -8,7 +8,7 @@ import pyarrow as pa
 from prefect import task
 
 from nightcrawl.flows.run.log import extract_failure
-from nightcrawl.flows.run.state import Run, credit
+from nightcrawl.flows.run.state import Run, add_counts
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.tables.crawl import RUNS
 from nightcrawl.storage.tables.table import Table
@@ -63,7 +63,7 @@ def _commit(
     # A change belongs to the run that fetched it, and a failure to the run that met it.
     counts = counts + Counter({(run.id, failed_as): len(failed)})
     try:
-        rows = {**rows, EXTRACT_FAILURES: outcomes, RUNS: credit(writer, runs, counts)}
+        rows = {**rows, EXTRACT_FAILURES: outcomes, RUNS: add_counts(writer, runs, counts)}
         writer.commit(rows, fresh=fresh, drop=parts)
     except Exception:
         for one in runs:  # undo the counts, since the batch will be tried again

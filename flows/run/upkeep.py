@@ -9,7 +9,7 @@ from nightcrawl.flows.run.ending import CUT_OFF
 from nightcrawl.flows.run.log import log
 from nightcrawl.flows.run.queue import StopForQueuedRun
 from nightcrawl.flows.run.request import Request
-from nightcrawl.flows.run.state import Run, credit
+from nightcrawl.flows.run.state import Run, add_counts
 from nightcrawl.flows.run.summary import StopReason
 from nightcrawl.storage.errors import StoreError
 from nightcrawl.storage.rewrite.merge import merge_files
@@ -43,7 +43,7 @@ def recover_from_crash(writer: Writer, request: Request) -> bool:
     def charge(loss: lost.Loss) -> Rows:
         log(WARNING, f"The last writer left the lease of {loss.lease.label}. {loss.consequence}")
         counts = {(loss.lease.run_id, name): count for name, count in loss.counts.items()}
-        return {RUNS: credit(writer, (), counts)}
+        return {RUNS: add_counts(writer, (), counts)}
 
     has_leftovers = lost.close_all(writer, request.clock.now(), charge)
     try:

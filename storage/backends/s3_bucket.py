@@ -103,7 +103,10 @@ class Bucket:
         return _PAUSE if failing and time.monotonic() < self._failing_since + _OUTAGE else None
 
     def put_if(self, key: str, data: bytes, *, replacing: str | None) -> str | None:
-        """Write if the object has the ETag `replacing`, or is absent. Returns the new ETag."""
+        """Write if the object has the ETag `replacing` or, with None, if it does not exist.
+
+        Returns the new ETag, or None if that condition fails.
+        """
         condition = {"IfMatch": replacing} if replacing else {"IfNoneMatch": "*"}
         token = new_id()
         request = {"Bucket": self.name, "Key": key, "Body": data, "Metadata": {"write": token}}

@@ -214,6 +214,6 @@ EXTRACTED = Table(
     {**TEXTS.columns, **PENDING.columns}
     | {"quality": TEXT, "blocks": LONGS, "fields": TEXT}
     | {name: FINGERPRINTS.columns[name] for name in OF_TEXT}
-    | {"unwanted": FLAG}  # its site's `follow_only` matches it
+    | {"is_follow_only": FLAG}  # its site's `follow_only` matches it
     | {"failure": TEXT},  # why its parser died, if it did
 )

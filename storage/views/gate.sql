@@ -5,6 +5,7 @@ SELECT p.*, f.simhash, f.duplicate_of, f.kept_key, f.similar_to, CASE
     WHEN p.noindex THEN 'noindex'
     WHEN p.quality NOT IN ('ok', 'thin', 'spam') THEN p.quality
     WHEN f.duplicate_of NOTNULL THEN 'duplicate'
+    -- Store format 2 marked views in `follow_only`.
     WHEN v.key NOTNULL OR p.follow_only NOTNULL THEN 'view'
 END AS excluded
 FROM stored.pages p

@@ -1,4 +1,4 @@
--- The rows of `changes`, without those of duplicates and index pages that repeat another page's.
+-- The rows of `changes`, without those of copies, views, and lists that repeat another page's.
 SELECT * FROM stored.changes c
 WHERE hidden IS NOT true AND NOT EXISTS (
     FROM stored.exclusions e

@@ -78,8 +78,8 @@ def advance(
         after, change = _after_visit(page, seen, version_id)
     if after and after.last_stamps == after.stamps:
         after = replace(after, last_stamps=None)
-    if after and (seen["unwanted"] or after.follow_only):
-        after = replace(after, follow_only="setting" if seen["unwanted"] else None)
+    if after and (seen["is_follow_only"] or after.follow_only):
+        after = replace(after, follow_only="setting" if seen["is_follow_only"] else None)
     return after, change
 
 

@@ -11,22 +11,22 @@ from nightcrawl.tasks.dedup.settings import DedupSettings
 
 # A page whose text has not changed comes with no fingerprint, and gets its stored one.
 _WITH_STORED = """
-    FROM moved WHERE sketch NOTNULL
+    FROM changed WHERE sketch NOTNULL
     UNION ALL BY NAME
     SELECT key, m.url, m.seed, m.canonical, m.first_seen_at, m.eligible,
         f.simhash, f.sketch, f.statements, f.own_statements, f.targets
-    FROM moved m LEFT JOIN known f USING (key) WHERE m.sketch ISNULL
+    FROM changed m LEFT JOIN known f USING (key) WHERE m.sketch ISNULL
 """
 
 
 @task(persist_result=False)
-def dedup(reader: Reader, moved: pa.Table, settings: DedupSettings) -> pa.Table:
+def dedup(reader: Reader, changed: pa.Table, settings: DedupSettings) -> pa.Table:
     """Judge pages that are new, or whose text, canonical link or eligibility has changed.
 
     In a large store their rows get no verdict yet, and `rejudge` handles them later.
     """
-    if moved["sketch"].null_count:
-        keys = moved["key"].filter(moved["sketch"].is_null()).to_pylist()
+    if changed["sketch"].null_count:
+        keys = changed["key"].filter(changed["sketch"].is_null()).to_pylist()
         known = reader.look_up(FINGERPRINTS, keys)
-        moved = query(reader.con, _WITH_STORED, {"moved": moved, "known": known})
-    return unjudged(moved) if is_large(reader) else judge(reader, moved, settings)
+        changed = query(reader.con, _WITH_STORED, {"changed": changed, "known": known})
+    return unjudged(changed) if is_large(reader) else judge(reader, changed, settings)

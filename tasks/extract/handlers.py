@@ -1,4 +1,4 @@
-"""A Markdown heading would wrongly cover the text after the box too."""
+"""Call the handler for a media type, and make its result complete and safe to store."""
 
 import math
 import re

@@ -5,7 +5,7 @@ import unicodedata
 
 import pycld2
 
-# Endings of the schema.org types that describe a page or its article.
+# Characters from each of three places, since a page may open in another language.
 _SAMPLE = 400
 _MODERN_CODES = {"iw": "he", "jw": "jv"}
 _TAG = re.compile(r"\s*([A-Za-z]{2,3})(?:[-_]|\s*$)")

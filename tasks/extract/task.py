@@ -56,7 +56,7 @@ def extract(
     store = context.store
     scratch, rows = Scratch(store.files, FOLDER, batch_id), store.read_part(part).to_pylist()
     pieces: list[Piece] = []
-    held, size, check_at = [], 0, 0.0
+    piece_rows, size, check_at = [], 0, 0.0
     with closing(_parse(list(filter(_has_content, rows)), configs, context, pool)) as parsed:
         for place, row in enumerate(rows, 1):
             if time.monotonic() >= check_at:
@@ -64,15 +64,16 @@ def extract(
                     break
                 check_at = time.monotonic() + (0.25 if store.files.folder else 1)
             columns = next(parsed) if _has_content(row) else {}
-            row["reading"] = configs.of(row).digest  # also where no handler takes its type
-            row["unwanted"] = configs.is_follow_only(row)
-            held.append(row | columns)
+            # `reading` names the configuration, also where no handler takes the media type.
+            row["reading"] = configs.of(row).digest
+            row["is_follow_only"] = configs.is_follow_only(row)
+            piece_rows.append(row | columns)
             size += sum(map(sys.getsizeof, columns.values()))
             if size >= context.memory.batch or place == len(rows):
-                table = pa.Table.from_pylist(held, context.schema)
+                table = pa.Table.from_pylist(piece_rows, context.schema)
                 pieces.append(Piece(f"rows-{len(pieces)}", table.num_rows, table.nbytes))
                 scratch.put_table(pieces[-1].name, table)
-                held, size = [], 0
+                piece_rows, size = [], 0
     if scratch.has(WANTED):
         return pieces
     for piece in pieces:

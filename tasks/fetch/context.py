@@ -82,7 +82,7 @@ class FetchContext:
             return None
         owner = self.rules.scopes.owner(key := identity(url))
         if owner and (identity(owner[0]) == key or not action_in(url)):
-            return None  # it is a seed, or a harmless URL in a seed's scope
+            return None  # it is a seed, or a harmless URL that a seed redirects to
         return actions.refusal(url, mark, scope.include if scope else ())
 
     @cached_property

@@ -47,7 +47,7 @@ class HostQueue:
         self._allowance = discoveries
         self._first: deque[QueuedUrl] = deque()
         self._revisits: deque[Entry] = deque()
-        self._support: deque[Entry] = deque()
+        self._support: deque[Entry] = deque()  # sitemaps and requisites
         self._feeds: deque[Entry] = deque()
         self._junk: deque[Entry] = deque()
         self._new: dict[str, Entry] = {}

@@ -77,7 +77,7 @@ class LeaseRun:
             user_agent=context.user_agent,
             private_allowed=context.rules.private_allowed,
             # A body may be in memory twice: as received, and decoded.
-            held=context.memory.responses // context.settings.connections // 2,
+            max_in_memory=context.memory.responses // context.settings.connections // 2,
         )
         self._resolving: dict[Host, Step] = {}  # first requests that wait for a DNS look-up
         self._started: dict[Host, datetime] = {}  # when each was last sent a request
@@ -258,18 +258,23 @@ class LeaseRun:
 
     def _release_others(self) -> None:
         """Let the next lease have every domain but those that are slow to answer."""
-        held = {host.name: address for host, address in self._schedule.in_flight.items()}
-        held |= {host.name: None for host in self._hosts.by_name.values() if host.queue.bouncing}
+        slow_hosts = {host.name: address for host, address in self._schedule.in_flight.items()}
+        slow_hosts |= {
+            host.name: None for host in self._hosts.by_name.values() if host.queue.bouncing
+        }
         for owner in (job.host for job in self._jobs.active):
             lent = filter(self._hosts.get_held, owner.state.borrows or ())
-            held = dict.fromkeys([owner.name, *lent]) | held
-        held = dict.fromkeys(h.name for h in self._hosts.by_name.values() if h.subrequests) | held
-        batch = self._hand_over(held)
-        self._hosts.domains = {domain_of(name) for name in held}
+            slow_hosts = dict.fromkeys([owner.name, *lent]) | slow_hosts
+        slow_hosts = (
+            dict.fromkeys(h.name for h in self._hosts.by_name.values() if h.subrequests)
+            | slow_hosts
+        )
+        batch = self._hand_over(slow_hosts)
+        self._hosts.domains = {domain_of(name) for name in slow_hosts}
         self._handed_over = True
         self._scratch.put("early", batch.model_dump(mode="json"))
 
-    def _hand_over(self, held: dict[str, str | None]) -> Batch:
+    def _hand_over(self, slow_hosts: dict[str, str | None]) -> Batch:
         self._sessions.save()
         found, links = self._discovery.hand_over()
         tables = {
@@ -277,4 +282,4 @@ class LeaseRun:
             "hosts": self._hosts.flush(self._recorder),
             "robots": self._robots.hand_over(),
         }
-        return self._recorder.hand_over(links, tables, held)
+        return self._recorder.hand_over(links, tables, slow_hosts)

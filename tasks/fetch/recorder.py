@@ -156,7 +156,7 @@ class Recorder:
         self._pending[row["key"]] = row
 
     def hand_over(
-        self, links: pa.Table, tables: dict[str, pa.Table], held: dict[str, str | None]
+        self, links: pa.Table, tables: dict[str, pa.Table], slow_hosts: dict[str, str | None]
     ) -> Batch:
         while self._waiting:
             self._write_subrequest(*self._waiting.popleft())
@@ -178,7 +178,7 @@ class Recorder:
             counts=self.counts,
             requests=self.requests,
             starts_moved=self.starts_moved,
-            held=held,
+            slow_hosts=slow_hosts,
             reopened=self.reopened,
             needs_rendering=self.needs_rendering,
         )

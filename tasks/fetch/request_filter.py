@@ -133,6 +133,7 @@ class RequestFilter:
         return False
 
     def _suspicion(self, entry: Entry, now: datetime) -> Refusal | None:
+        """Refuse a URL after which a login session once ended."""
         if not self._context.private_site(entry.url) or entry.key in self._context.rules.start_keys:
             return None
         scope = self._context.rules.scopes.get(entry.seed or "")

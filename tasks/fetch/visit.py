@@ -25,7 +25,7 @@ from nightcrawl.tasks.web.urls.names import split
 from nightcrawl.tasks.web.urls.normalize import host_of, identity
 from nightcrawl.tasks.web.urls.probes import is_probe
 
-_OWN = "own:"
+_OWN = "own:"  # starts the digest of a body that was read under `own_site`
 _LOGIN_REQUIRED = Refusal(Reason.LOGIN, "the site asked for a login in place of this page")
 _ENDS_SESSION = Refusal(Reason.LOGOUT, "the session ended after it, and so did the next one")
 _LEFT = Refusal(Reason.INTERRUPTED, "what else it needs was left to a later lease")
@@ -42,12 +42,14 @@ class Visit:
         self._context, self._recorder, self._host = writer.context, writer.recorder, writer.host
         self._discovery, self._sessions = writer.discovery, writer.sessions
         # No conditional GET is sent if the body is needed again: for its requisites, for the
-        # canonical URL that a redirect has replaced, or because `own_site` or `render` has changed.
+        # canonical URL that a redirect has replaced, because `own_site` or `render` has changed, or
+        # because a refresh may have a higher `max_links`.
         self._is_conditional = (
             bool(self.entry.with_requisites or not writer.wants_requisites)
             and self.entry.redirects_to is None
             and (self.entry.digest or "").startswith(_OWN) == writer.is_own_site
             and self._matches_render_mode()
+            and not (self.entry.reason == Reason.TOO_MANY_LINKS and self._context.refresh_before)
         )
 
     def request(self, client: Client) -> Exchange:
@@ -110,6 +112,7 @@ class Visit:
         self._host.queue.redirect(QueuedUrl(self.entry, RedirectChain(), bounce=True))
 
     def _matches_render_mode(self) -> bool:
+        """Whether the stored capture is plain, like this visit. A rendered one has `needs`."""
         return self.entry.needs is None
 
     def _dispatch(self) -> None:

@@ -102,8 +102,9 @@ class VisitWriter:
             canonical=page.canonical,
             noindex=self.is_noindex(page.directives),
             noai="noai" in page.directives,
+            # The same response, but rendering was turned on or off. That is no change.
             baseline=digest == entry.digest and bool(needs) != bool(entry.needs),
-            soon=bool(remark and remark.reason in (Reason.NOINDEX, Reason.NOFOLLOW)),
+            revisit_soon=bool(remark and remark.reason in (Reason.NOINDEX, Reason.NOFOLLOW)),
         )
 
     def _links(self, page: ParsedResponse) -> list[Link]:
@@ -205,7 +206,7 @@ class VisitWriter:
         self.recorder.visit(entry._replace(**changes))
 
     def queue_for_extraction(
-        self, row: dict[str, Any], status: FetchStatus, soon: bool = False, **seen: object
+        self, row: dict[str, Any], status: FetchStatus, revisit_soon: bool = False, **seen: object
     ) -> None:
         """Add the visit to the extraction queue, with the bounds for its next visit."""
         shortest, longest = self._bounds
@@ -213,7 +214,9 @@ class VisitWriter:
         site_feed = self.entry.role is Role.FEED and self.context.rules.is_site_feed(self.entry)
         if site_feed or (self.entry.discovered_from or "").endswith("/robots.txt"):
             longest = shortest
-        elif soon or (status is FetchStatus.UNCHANGED and self.entry.reason in _DIRECTIVE_EFFECTS):
+        elif revisit_soon or (
+            status is FetchStatus.UNCHANGED and self.entry.reason in _DIRECTIVE_EFFECTS
+        ):
             longest = min(longest, max(shortest, _SOON))
         context = {
             "sight": status,

@@ -35,7 +35,7 @@ def prepare(writer: Writer, scratch: Scratch, batch: Batch) -> Prepared:
         scratch.get_table(f"{batch.name}-{name}")
         for name in ("found", "visits", "pending", "hosts", "robots")
     )
-    found, far = split_off(writer, found, visits)
+    found, deferred = split_off(writer, found, visits)
     merged = merge(writer, found, visits)
     pending = query(
         writer.con, load(__file__, "new_links"), {"pending": pending, "fresh": merged.fresh}
@@ -46,7 +46,7 @@ def prepare(writer: Writer, scratch: Scratch, batch: Batch) -> Prepared:
     counts.update(merged.skips)
     return Prepared(
         rows={FRONTIER: merged.updated, HOSTS: hosts, ROBOTS: robots},
-        fresh={FRONTIER: merged.fresh, FOUND: far},
+        fresh={FRONTIER: merged.fresh, FOUND: deferred},
         parts=[*batch.parts, *queued],
         counts=counts,
     )

@@ -49,9 +49,9 @@ class DueCounts:
     def catch_up(self, due: DueQuery, now: datetime) -> None:
         con, written = self._reader.con, self._reader.written_since(FRONTIER, self._seen)
         if written:
-            source = f"(SELECT f.*, slice FROM ({written}) f ASOF JOIN edges ON f.key >= edges.low)"
-            edges = pa.table({"low": self._edges, "slice": range(len(self._edges))})
-            since = replace(due, source=source).ask(con, "count_due", now, {"edges": edges})
+            source = f"(SELECT f.*, slice FROM ({written}) f ASOF JOIN lows ON f.key >= lows.low)"
+            lows = pa.table({"low": self._edges, "slice": range(len(self._edges))})
+            since = replace(due, source=source).ask(con, "count_due", now, {"lows": lows})
             tables = {"counts": self.table, "since": since}
             updated = query(con, load(__file__, "update_counts"), tables)
             self.table = updated.cast(self.table.schema)
@@ -109,12 +109,12 @@ def _choose(ranked: list[list[int]]) -> set[int]:
 def _binary_search(values: Mapping[str, str]) -> str:
     """SQL for a binary search: the value of the greatest of these keys that is at most `key`."""
 
-    def source(keys: list[str]) -> str:
+    def search(keys: list[str]) -> str:
         if not (half := len(keys) // 2):
             return values[keys[0]]
-        return f"if(key < {literal(keys[half])}, {source(keys[:half])}, {source(keys[half:])})"
+        return f"if(key < {literal(keys[half])}, {search(keys[:half])}, {search(keys[half:])})"
 
-    return source(sorted(values))
+    return search(sorted(values))
 
 
 def _hosts(hosts: Sequence[str]) -> pa.Table:

@@ -54,12 +54,12 @@ def reopen(reader: Reader, hosts: list[str]) -> pa.Table:
     return reader.query(sql, {}, near=KeyRanges.of_hosts(hosts), hosts=hosts)
 
 
-def render_again(reader: Reader, proved: list[tuple[str, str]]) -> pa.Table:
+def render_again(reader: Reader, needs_rendering: list[tuple[str, str]]) -> pa.Table:
     """Frontier rows that queue unrendered pages whose scripts are now known to add text."""
     sql = """SELECT * REPLACE ('queued' AS state, NULL AS scripts) FROM near.frontier
-        SEMI JOIN proved USING (host, scripts) WHERE state = 'fetched' AND needs IS NULL"""
-    hosts, scripts = zip(*proved, strict=True)
-    tables = {"proved": pa.table({"host": hosts, "scripts": scripts})}
+        SEMI JOIN wanted USING (host, scripts) WHERE state = 'fetched' AND needs IS NULL"""
+    hosts, scripts = zip(*needs_rendering, strict=True)
+    tables = {"wanted": pa.table({"host": hosts, "scripts": scripts})}
     return reader.query(sql, tables, near=KeyRanges.of_hosts(hosts))
 
 

@@ -1,4 +1,4 @@
-"""Whether a URL is wanted: by blocklist, scope, filters, depth, type and shard, in that order.
+"""Whether a URL is wanted: by blocklist, length, scope, patterns, depth, date, type and shard.
 
 A rejected URL is stored with a digest of the rules for its domain. A run whose digest differs
 checks the URL again, which is how changed filters reach URLs that are already known.
@@ -100,7 +100,7 @@ class Rules:
 
     @property
     def start_keys(self) -> Container[str]:
-        """The keys of the start URLs, which no filter applies to."""
+        """The seeds and their redirect targets. Scope, patterns, depth and type do not apply."""
         return _StartKeys(self.scopes)
 
     @property

@@ -42,7 +42,7 @@ _NEIGHBOURS = "regexp_matches(key, getvariable('host_pattern')) AND NOT purged_k
 
 
 def select_subresources(writer: Writer) -> tuple[list[str], dict[str, bytes]]:
-    """Add the responses to purge to the table `purged`, and return their URLs.
+    """Add the responses to purge to the table `to_remove`, and return their URLs.
 
     Also returns new request records for the responses that stay, by `fetch_id`.
     """

@@ -1,4 +1,4 @@
--- Update the frontier rows of a host's unvisited pages, from `host_signals` about its visited
+-- Update the frontier rows of a host's other pages, from `host_signals` about its visited
 -- pages.
 --
 -- Pages of a site are often edited together. So when many of them have changed unexpectedly, the

@@ -22,7 +22,7 @@ _WHY = {
 _INCOMPLETE = " could not be rendered in full; `why URL` names the request or the limit"
 _WITHHELD = " by pages' scripts, which might have changed something"
 _POSTPONED = " that may be error pages; the earlier text stands, and `why URL` explains each"
-_LEFT_OUT = " past max_links; raise it to follow them"
+_LEFT_OUT = " past max_links; raise it to follow them, with --refresh"
 _AWAITING = "; the next crawl or `nightcrawl reprocess --pending` extracts them"
 
 

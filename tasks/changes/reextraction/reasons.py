@@ -16,10 +16,12 @@ class Reason(Enum):
     FAILED = "which an earlier run could not extract"
     OUTDATED = "so that new visits are compared with text from the same extractor and settings"
     NEW_TEMPLATE = "now that their sites' templates are known"
-    RELEASED = "which were held back while their sites seemed to be down"
+    RELEASED = "which were held back until their sites were known to be up"
 
-    def describe(self, count: int) -> str:
-        return f"Reading {count:,} captures again, {self.value}."
+    @property
+    def is_routine(self) -> bool:
+        """Whether it is part of most runs, and so not worth a line in the log."""
+        return self in (Reason.OUTDATED, Reason.RELEASED)
 
 
 @dataclass(frozen=True, slots=True)

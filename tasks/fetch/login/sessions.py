@@ -101,6 +101,7 @@ class Sessions:
         if not (session := self.of(url)) or session.is_form(url):
             return None
         hint, mark = action_in(url), marks.get(identity(url))
+        # A login may pass through a URL such as /approve.
         if not (mark or (hint and (hint.is_logout or role != ROLE))):
             return None
         scope = self._context.rules.scopes.get(session.site.seeds[0])

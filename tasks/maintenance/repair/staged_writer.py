@@ -40,7 +40,7 @@ class StagedWriter(Writer):
 
     def __init__(self, store: Store, lock: Lock, memory: MemoryPlan) -> None:
         self.lost: set[str] = set()  # the tables that may lack rows
-        self.damaged_files: list[str] = []  # the damaged files
+        self.damaged_files: list[str] = []  # `publish` moves them to damaged/
         self.keys = file_tags.keys(store.files)  # as they were before this repair wrote anything
         recorded = _recorded(store.files)
         self.has_no_manifest = recorded is None

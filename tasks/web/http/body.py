@@ -40,19 +40,19 @@ _Pieces = Generator[bytes, None, None]
 
 
 class Body:
-    """A response body that is still to be read. Bodies over `held` bytes are spooled to disk."""
+    """A response body that is still to be read. Past `max_in_memory` bytes it goes to disk."""
 
     def __init__(
-        self, stream: HTTPResponse, headers: Headers, recorder: RecordingSocket, held: int
+        self, stream: HTTPResponse, headers: Headers, recorder: RecordingSocket, max_in_memory: int
     ) -> None:
         self._stream = stream
         self._headers = headers
         self._recorder = recorder
-        self._held = held
+        self._max_in_memory = max_in_memory
         self._codings = headers.tokens("content-encoding") + headers.tokens("transfer-encoding")
-        self._wire = SpooledTemporaryFile(held)  # noqa: SIM115 - see `close`
+        self._wire = SpooledTemporaryFile(max_in_memory)  # noqa: SIM115 - see `close`
         chunked = "chunked" in headers.tokens("transfer-encoding")
-        self._payload = SpooledTemporaryFile(held) if chunked else self._wire  # noqa: SIM115
+        self._payload = SpooledTemporaryFile(max_in_memory) if chunked else self._wire  # noqa: SIM115
         self._size = 0  # of the payload
         self.complete = False
         recorder.drain()  # the head
@@ -78,14 +78,16 @@ class Body:
     def load(self, limit: int, before_large: Callable[[], None]) -> tuple[bytes, bytes, bool]:
         """Returns the raw bytes, the decoded bytes up to `limit`, and whether there was more.
 
-        `before_large` is called first if the raw or the decoded body is over `held` bytes.
+        `before_large` is called first if the raw or the decoded body is over `max_in_memory` bytes.
         """
-        if large := self._wire.tell() > self._held:
+        if large := self._wire.tell() > self._max_in_memory:
             before_large()
         wire, cut = _whole(self._wire), not self.complete
         payload = wire if self._payload is self._wire else _whole(self._payload)
-        content = self._decode(payload, limit if large else min(limit, self._held), cut=cut)
-        if not large and len(content) > self._held:
+        content = self._decode(
+            payload, limit if large else min(limit, self._max_in_memory), cut=cut
+        )
+        if not large and len(content) > self._max_in_memory:
             del content
             before_large()
             content = self._decode(payload, limit, cut=cut)

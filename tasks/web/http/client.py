@@ -77,8 +77,8 @@ class _Attempt:
 class Client:
     """Safe for many greenlets or threads. `private_allowed` are exempt from the address guard.
 
-    A body of over `held` bytes is received to disk. Only one such body is in memory at a time: the
-    next is loaded after `release`. So a download never has to pause for lack of memory.
+    A body of over `max_in_memory` bytes is received to disk. Only one such body is in memory at a
+    time: the next is loaded after `release`. So a download never has to pause for lack of memory.
     """
 
     def __init__(
@@ -88,10 +88,10 @@ class Client:
         user_agent: str,
         private_allowed: Container[tuple[str, int]] = frozenset(),
         resolver: Resolver = SHARED_RESOLVER,
-        held: int = sys.maxsize,
+        max_in_memory: int = sys.maxsize,
     ) -> None:
         self._settings = settings
-        self._held, self._large_body_lock = held, threading.Lock()
+        self._max_in_memory, self._large_body_lock = max_in_memory, threading.Lock()
         self._resolver = resolver
         self._connector = Connector(settings, private_allowed, resolver)
         self._idle = _IdleConnections()
@@ -186,7 +186,7 @@ class Client:
         # A POST is never sent twice, so it takes no chance on a connection that may be dead.
         if request.body is None and (kept := self._idle.take(origin)):
             try:
-                return _ask(kept, request, attempt, self._held)
+                return _ask(kept, request, attempt, self._max_in_memory)
             except FetchError as error:
                 # RFC 9112 9.3.1: the server may have closed it just as the request left.
                 if (
@@ -196,7 +196,7 @@ class Client:
                     raise
                 kept.close()
         adapter = RecordingAdapter(self._connector.connect(origin, attempt.deadline))
-        return _ask(adapter, request, attempt, self._held)
+        return _ask(adapter, request, attempt, self._max_in_memory)
 
     def _read(self, body: Body, attempt: _Attempt, max_size: int | None, keep_prefix: bool) -> None:
         setting = "max_html_size" if attempt.media_type in HTML_TYPES else "max_other_size"
@@ -216,7 +216,7 @@ class Client:
 
 
 def _ask(
-    adapter: RecordingAdapter, request: PreparedRequest, attempt: _Attempt, held: int
+    adapter: RecordingAdapter, request: PreparedRequest, attempt: _Attempt, max_in_memory: int
 ) -> tuple[RecordingAdapter, Head, Body]:
     attempt.adapter = adapter
     recorder, proxy = adapter.connection.recorder, adapter.connection.forwarder
@@ -226,7 +226,7 @@ def _ask(
     head, stream = adapter.ask(request)
     if proxy and head.status == 407:
         raise proxy_refusal(proxy, head.status)
-    attempt.head, attempt.unread = head, Body(stream, head.headers, recorder, held)
+    attempt.head, attempt.unread = head, Body(stream, head.headers, recorder, max_in_memory)
     return adapter, head, attempt.unread
 
 

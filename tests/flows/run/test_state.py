@@ -1,6 +1,6 @@
 import pytest
 
-from nightcrawl.flows.run.state import Run, credit
+from nightcrawl.flows.run.state import Run, add_counts
 from nightcrawl.flows.run.summary import StopReason
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import RUNS
@@ -48,7 +48,7 @@ def test_a_resumed_run_has_paid_for_its_lost_leases(store, writer):
     run.stop(StopReason.INTERRUPTED)
     run.finish()
     counts = {(run.id, "lost:127.0.0.1"): 12, (run.id, "lost_leases"): 1}
-    writer.commit({RUNS: credit(writer, (), counts)})
+    writer.commit({RUNS: add_counts(writer, (), counts)})
     again = Run(writer, store.request(SEED, max_pages=15))
     assert (again.id, again.due.budget.left, again.progress().lost_leases) == (run.id, 3, 1)
     store.days = 1

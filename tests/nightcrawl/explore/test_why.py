@@ -64,3 +64,6 @@ def test_links_past_max_links_are_counted_and_may_name_an_unknown_url(crawler, s
     said = Explored(crawler.store, site.url(""), capsysbinary).text("why", "~/c")
     assert "1 page with too many links, such as ~/" in said
     assert "no crawled page" not in said
+
+    assert crawler(site.url("/"), refresh=True, extract=False).links_left_out == 0
+    assert {"/b", "/c"} <= set(site.paths())

@@ -220,7 +220,7 @@ LARGE = b"0123456789" * 10**5
 @pytest.fixture
 def frugal() -> Iterator[Client]:
     settings = HttpSettings(allow_private=True)
-    with closing(Client(settings, user_agent="nightcrawl/test", held=10_000)) as client:
+    with closing(Client(settings, user_agent="nightcrawl/test", max_in_memory=10_000)) as client:
         yield client
         client.abort()
 

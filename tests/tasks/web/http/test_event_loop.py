@@ -21,9 +21,16 @@ def loop():
         yield loop
 
 
-def client_with(resolver=None, held=10**9, **settings):
+def client_with(resolver=None, max_in_memory=10**9, **settings):
     settings = HttpSettings(allow_private=True, **settings)
-    return closing(Client(settings, user_agent="test", resolver=resolver or Resolver(), held=held))
+    return closing(
+        Client(
+            settings,
+            user_agent="test",
+            resolver=resolver or Resolver(),
+            max_in_memory=max_in_memory,
+        )
+    )
 
 
 def start(loop, client, *urls):
@@ -97,7 +104,7 @@ def test_long_work_on_the_thread_times_out_only_a_server_that_is_silent(loop, si
 
 def test_large_bodies_wait_their_turn_without_blocking_the_one_that_has_it(loop, site):
     site.fallback, bodies = Page(b"x" * 100_000), []
-    with client_with(held=10_000) as client:
+    with client_with(max_in_memory=10_000) as client:
 
         def take(answer):
             bodies.append(len(answer.body))
