@@ -19,6 +19,21 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 
+class Archiver:
+    """A downloader middleware. Like nightcrawl, it stores each body as it came, still gzipped."""
+
+    def __init__(self) -> None:
+        self.warc = WARCWriter(Path(sys.argv[1], f"{os.getpid()}.warc").open("wb"), gzip=False)  # noqa: SIM115
+
+    def process_response(self, request: Any, response: Any) -> Any:
+        headers = StatusAndHeaders("200 OK", response.headers.to_unicode_dict().items(), "HTTP/1.1")
+        body = io.BytesIO(response.body)
+        self.warc.write_record(
+            self.warc.create_warc_record(response.url, "response", body, http_headers=headers)
+        )
+        return response
+
+
 class Peer(scrapy.Spider):
     name = "peer"
     pages = 0
@@ -27,17 +42,10 @@ class Peer(scrapy.Spider):
         super().__init__()
         self.start_urls, self.mode = seeds, mode
         self.links = LinkExtractor()
-        self.warc = WARCWriter((folder / f"{os.getpid()}.warc.gz").open("wb"))
         self.rows = (folder / f"{os.getpid()}.jsonl").open("w")
 
     def parse(self, response: Any) -> Iterator[scrapy.Request]:
         Peer.pages += 1
-        headers = StatusAndHeaders("200 OK", response.headers.to_unicode_dict().items(), "HTTP/1.1")
-        self.warc.write_record(
-            self.warc.create_warc_record(
-                response.url, "response", io.BytesIO(response.body), http_headers=headers
-            )
-        )
         links = [link.url for link in self.links.extract_links(response)]
         row = {"url": response.url, "links": links}
         if self.mode != "none":
@@ -57,6 +65,7 @@ if __name__ == "__main__":
         "CONCURRENT_REQUESTS": 100,
         "CONCURRENT_REQUESTS_PER_DOMAIN": 1,
         "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.DownloaderAwarePriorityQueue",
+        "DOWNLOADER_MIDDLEWARES": {Archiver: 595},  # a response meets decompression next, at 590
         "DOWNLOAD_DELAY": 0,
         "ROBOTSTXT_OBEY": True,
         "LOG_LEVEL": "ERROR",
