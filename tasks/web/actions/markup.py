@@ -24,15 +24,17 @@ _LOGOUT_NAME = re.compile(
 )
 _ACTION_NAME = re.compile(r"(?<![a-z])(?:del|delete|destroy|remove|trash|power-off)(?![a-z])")
 _MAY_NAME_ONE = re.compile("out|off|right|exit|del|destroy|remove|trash")  # a quick first test
-# The object of a verb, in any words: "Remove from my list", "この投稿を削除".
-_NAMED_OBJECT = re.compile(r"(?:(?<=remove)|(?<=unsubscribe)) from .*|この.{1,8}を", re.I)
+# The object of a verb, in any words: "Remove from my list", "Delete “Plan”", "この投稿を削除".
+_NAMED_OBJECT = re.compile(
+    r"(?:(?<=remove)|(?<=unsubscribe)) from .*|この.{1,8}を| [“„«\"].*", re.I
+)
 _ICON_FONT = re.compile(r"^(?:logout|exit_to_app)(?=.)")  # Material draws these words as icons
 # What stands beside the words for logging out: "Log out (bot)", "Not bot? Sign out of Acme".
 _BESIDE_LOGOUT = re.compile(r"[(\[?,@]| (?:of|from|as) ")
 # Beside an ambiguous word such as "exit", only a user name may stand: "Salir (ana)".
 _BESIDE_EXIT_WORD = re.compile(r"[(\[]\D[^)\]]*[)\]]\s*$|@\S+|^.*\?")
 # Matches every label that one of the four patterns above matches.
-_HAS_PARTS = re.compile(r"[(\[?,@の_]| (?i:of|from|as) |logout")
+_HAS_PARTS = re.compile(r"[(\[?,@の_“„«\"]| (?i:of|from|as) |logout")
 
 
 class Mark(StrEnum):

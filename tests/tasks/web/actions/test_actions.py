@@ -51,6 +51,7 @@ LINKS = {
     "action": [
         *(f">{text}" for text in ("Delete", "Mark all as read", "Cancel this order", "削除")),
         *(f">{text}" for text in ("Remove from list", "Удалить сообщение", "この投稿を削除")),
+        ">Delete “Harbour plan”",
         'title="Unsubscribe">✕',
         'data-confirm="Sure?">Go',
         'data-turbo-confirm="Sure?">Go',
