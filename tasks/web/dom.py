@@ -5,8 +5,6 @@ from collections.abc import Iterator
 import turbohtml
 from turbohtml import Document, Element, Namespace, Node, Text
 
-from nightcrawl.tasks.settings import CSS_HELPER, translate_css
-
 
 def parse_html(markup: str | bytes, *, keep_templates: bool = False) -> Document:
     """Bytes must be UTF-8. Browsers neither show nor search the content of a <template>."""
@@ -26,26 +24,6 @@ def select(scope: Element, css: str) -> list[Element]:
 def contains(scope: Element, css: str) -> bool:
     """Whether the scope or one of its descendants matches."""
     return scope.matches(css) or scope.select_one(css) is not None
-
-
-def select_written(scope: Element, written: str) -> list[Element]:
-    """Apply a user's selector. It may add attributes to the tree: see `remove_css_helpers`."""
-    css = translate_css(written)
-    if CSS_HELPER in css and (root := scope.closest(":root")) and CSS_HELPER not in root.attrs:
-        root.attrs[CSS_HELPER] = ""
-        for element in root.iter_elements(include_self=True):
-            if texts := list(own_texts(element)):
-                element.attrs[f"{CSS_HELPER}-text"] = "\x1f".join(texts)
-            for name in [name for name in element.attrs if name != name.lower()]:
-                element.attrs[f"{CSS_HELPER}-{name.lower()}"] = element.attr(name)
-    return select(scope, css)
-
-
-def remove_css_helpers(root: Element) -> None:
-    """Remove the attributes that `select_written` added, before the tree is serialized."""
-    for element in root.iter_elements(include_self=True) if CSS_HELPER in root.attrs else ():
-        for name in [name for name in element.attrs if name.startswith(CSS_HELPER)]:
-            del element.attrs[name]
 
 
 def parent_of(node: Node) -> Element | None:

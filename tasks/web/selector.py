@@ -12,8 +12,8 @@ import jmespath
 from pydantic import AfterValidator
 from turbohtml import Element
 
-from nightcrawl.tasks.settings import translate_css
-from nightcrawl.tasks.web.dom import parse_html, select_written
+from nightcrawl.tasks.settings import check_css
+from nightcrawl.tasks.web.dom import parse_html, select
 
 _PATH = re.compile(r"(?:^|\s)\$(?=[.\[])\.?")
 _ATTRIBUTE = re.compile(r"\s*@([\w:-]+)$")
@@ -33,7 +33,7 @@ class Selector:
         """Elements, attribute values or JSON values within an element or a JSON value."""
         if not isinstance(scope, Element):
             return self._follow(scope) if self.path and not self.css else []
-        nodes = select_written(scope, self.css) if self.css else [scope]
+        nodes = select(scope, self.css) if self.css else [scope]
         if not (self.attribute or self.path):
             return nodes
         texts = [n.attr(self.attribute) if self.attribute else n.text for n in nodes]
@@ -69,7 +69,7 @@ def selector(written: str) -> Selector:
     css, *attribute = _ATTRIBUTE.split(css)
     try:
         if css or not (path or attribute):
-            translate_css(css)
+            check_css(css)
         if path:
             jmespath.compile(path[0])
     except (ValueError, jmespath.exceptions.JMESPathError):

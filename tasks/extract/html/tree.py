@@ -134,11 +134,10 @@ def _outermost(
     page = dom.parse_html(markup, keep_templates=True)
     assert page.root
     try:
-        matches = dom.select_written(page.root, selector)
+        matches = dom.select(page.root, selector)
     except ValueError:
         raise InputError(
             f"{selector!r} is not a CSS selector; write the site's {setting} like 'main .post'"
         ) from None
-    dom.remove_css_helpers(page.root)
     enclosing = {*matches, *page.select("template")}
     return page, [match for match in matches if enclosing.isdisjoint(match.ancestors)]
