@@ -21,7 +21,7 @@ from nightcrawl.tasks.web.reasons import Reason
 from nightcrawl.tasks.web.session import secrets
 from nightcrawl.tasks.web.session.actions import is_suspect
 from nightcrawl.tasks.web.session.form import LoginError, fill_in
-from nightcrawl.tasks.web.session.secrets import Secret
+from nightcrawl.tasks.web.session.secrets import Secret, Tokens
 from nightcrawl.tasks.web.session.settings import Login
 from nightcrawl.tasks.web.session.signature import PageSignature, signature_of
 from nightcrawl.tasks.web.urls.names import split
@@ -76,6 +76,7 @@ class SessionState:
     retried: set[str] = field(default_factory=set)
     wall: PageSignature | None = None  # what anonymous users see
     passwords: list[str] = field(default_factory=list)
+    tokens: Tokens = field(default_factory=Tokens)  # that its pages' scripts have got or sent
     problem: str | None = None  # why the site is left alone for the rest of the run
     refused: bool = False
     previous: PageRequest | None = None  # the last page request of this session
@@ -107,7 +108,7 @@ class Session:
         present = [one for one in present if one.is_ordinary or one.value not in self._in_seeds]
         former = [one for one in self._seen if one not in present][-_FORMER_SECRETS:]
         self._seen = dict.fromkeys([*former, *present])
-        return list(self._seen)
+        return [*self.state.tokens, *self._seen]
 
     def is_login_wall(self, page: PageSignature) -> bool:
         if page.target:

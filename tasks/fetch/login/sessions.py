@@ -34,7 +34,7 @@ class Sessions:
     def __init__(self, context: FetchContext, jobs: JobRunner) -> None:
         self._context, self._jobs = context, jobs
         self._sessions: dict[int, Session] = {}
-        self._tokens = Tokens()
+        self._tokens = Tokens()  # from origins that have no session
 
     def of(self, url: str) -> Session | None:
         if (site := self._context.private_site(url)) is None:
@@ -70,9 +70,8 @@ class Sessions:
 
     def note_tokens(self, request: Subrequest, exchange: Exchange) -> Exchange:
         """Collect the tokens in a subrequest. Returns the exchange without secret headers."""
-        return self._tokens.learn(
-            exchange, request.headers, request.body, private=bool(self._sessions)
-        )
+        tokens = session.state.tokens if (session := self.of(request.url)) else self._tokens
+        return tokens.learn(exchange, request.headers, request.body, private=bool(self._sessions))
 
     def redact(self, exchange: Exchange) -> Exchange:
         return scrub(exchange, secrets) if (secrets := self._secrets()) else exchange

@@ -4,6 +4,7 @@ import gzip
 import html
 import json
 import shutil
+import time
 import zipfile
 from base64 import b64encode, urlsafe_b64encode
 from urllib.parse import quote, quote_plus
@@ -115,8 +116,9 @@ def test_a_key_that_is_part_of_the_seed_keeps_its_links_in_scope(crawler, site):
 
 
 @pytest.mark.slow
-def test_a_rendered_apps_tokens_work_and_are_not_stored(crawler, site, tmp_path):
+def test_a_rendered_apps_tokens_work_and_are_not_stored(crawler, site, tmp_path, monkeypatch):
     need(shutil.which("chromium"), "chromium")
+    monkeypatch.setattr("nightcrawl.flows.run.fetching._LONGEST", 2.0)
     key, access, refresh, unnamed = (f"{name}-9f8e7d6c5b4a39281706" for name in "karu")
     code = """(async () => {
         const grant = await (await fetch("/api/token")).json();
@@ -129,6 +131,7 @@ def test_a_rendered_apps_tokens_work_and_are_not_stored(crawler, site, tmp_path)
     })()"""
 
     def data(request):
+        time.sleep(2)  # past the lease's end, so that another lease follows the link
         sent = request.headers["X-Auth-Token"], request.headers["Authorization"]
         is_right = sent == (access, f"Bearer {unnamed}") and key.encode() in request.body
         return Page(prose("data") if is_right else "No", content_type="text/plain")
