@@ -158,8 +158,12 @@ class Recorder:
     def hand_over(
         self, links: pa.Table, tables: dict[str, pa.Table], slow_hosts: dict[str, str | None]
     ) -> Batch:
-        while self._waiting:
-            self._write_subrequest(*self._waiting.popleft())
+        waiting, self._waiting = self._waiting, deque()
+        for request, response in waiting:
+            if host_of(request.url) in slow_hosts:  # its page may still reveal a token
+                self._waiting.append((request, response))
+            else:
+                self._write_subrequest(request, response)
         store, name = self._context.store, str(self._batches)
         logs = {
             WARCS: WARCS.rows(self._archive.close()),
