@@ -1,1 +1,1 @@
-"""Real applications that no rule has been tuned on. They build on ../shared/applications/rig.py."""
+"""Real applications beyond those of the tests. They build on ../shared/applications/rig.py."""
