@@ -91,18 +91,18 @@ class Writer(Reader):
 
         `rows` may replace rows with the same key, and hold each key once. `fresh` rows are known
         to replace none, which spares readers the check. `add` and `drop` name whole files.
-        With `in_place`, the new files take the place of the dropped ones in their table's order.
+        With `in_place`, those in `add` take the place of the dropped ones in their table's order.
         """
-        added, dropped = list(add), set(drop)
+        added, dropped, written = list(add), set(drop), []
         for tables, may_replace in ((rows, True), (fresh, False)):
             for table, data in (tables or {}).items():
                 if data.num_rows:
-                    added.append(self.write(table, data, may_replace=may_replace))
-        if added or dropped:
+                    written.append(self.write(table, data, may_replace=may_replace))
+        if added or dropped or written:
             parts = self.manifest.parts
             kept = [part for part in parts if part not in dropped]
             place = min(map(parts.index, dropped)) if in_place else len(kept)
-            self._publish((*kept[:place], *added, *kept[place:]))
+            self._publish((*kept[:place], *added, *kept[place:], *written))
 
     @contextmanager
     def interruptible(self, stop: threading.Event) -> Iterator[None]:

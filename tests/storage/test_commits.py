@@ -97,3 +97,15 @@ def test_a_writer_that_has_been_overtaken_commits_nothing(tmp_path):
         with pytest.raises(StoreError, match="taken over"):
             writer.commit({LINKS: LINKS.rows([{"target": "a"}])})
     assert store.manifest() == theirs
+
+
+def test_a_file_can_take_anothers_place_while_new_rows_stay_the_newest(tmp_path):
+    with Writer.open(Store(tmp_path)) as writer:
+        a, b, c = (writer.store.write_part(LINKS, LINKS.rows([{"url": url}])) for url in "abc")
+        writer.commit(add=[a, b])
+        writer.commit({HOSTS: HOSTS.rows([{"host": "h", "failures": 1}])})
+        [older] = writer.manifest.of(HOSTS.name)
+        newer = HOSTS.rows([{"host": "h", "failures": 2}])
+        writer.commit({HOSTS: newer}, add=[c], drop=[a], in_place=True)
+        assert writer.manifest.of(LINKS.name) == [c, b]
+        assert writer.manifest.of(HOSTS.name)[0] == older
