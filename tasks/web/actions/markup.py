@@ -33,7 +33,7 @@ _ICON_FONT = re.compile(r"^(?:logout|exit_to_app)(?=.)")  # Material draws these
 _BESIDE_LOGOUT = re.compile(r"[(\[?,@]| (?:of|from|as) ")
 # Beside an ambiguous word such as "exit", only a user name may stand: "Salir (ana)".
 _BESIDE_EXIT_WORD = re.compile(r"[(\[]\D[^)\]]*[)\]]\s*$|@\S+|^.*\?")
-# Matches every label that one of the four patterns above matches.
+# A quick first test. It must match every label that one of the four patterns above matches.
 _HAS_PARTS = re.compile(r"[(\[?,@の_“„«\"]| (?i:of|from|as) |logout")
 
 

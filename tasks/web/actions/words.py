@@ -7,7 +7,7 @@ from pathlib import Path
 
 _ACCENTS = re.compile("[\u0300-\u036f\u064b-\u0655\u200c-\u200f\ufe0f]")
 _PLAIN_LETTERS = str.maketrans("ıłđøə", "ildoe")
-_CAMEL_CASE = re.compile(r"[A-Z](?<=[a-z].)")
+_CAMEL_CASE = re.compile(r"[A-Z](?<=[a-z].)")  # a capital after a small letter
 # `\w` lacks the vowel signs of Indic scripts and Thai, and the voicing marks of kana.
 _WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0e7f\u3099\u309a])+")
 
@@ -31,7 +31,7 @@ _TABLE = {
     ).items()
 }
 LOGOUTS = _TABLE["logout"]
-EXIT_WORDS = _TABLE["way_out"]
+EXIT_WORDS = _TABLE["exit_word"]
 ACCOUNT_FOLDERS = _TABLE["account_folder"]
 CANCELS = _TABLE["cancel"]
 # Each of these three includes the one before.
