@@ -26,7 +26,7 @@ _ACTION_NAME = re.compile(r"(?<![a-z])(?:del|delete|destroy|remove|trash|power-o
 _MAY_NAME_ONE = re.compile("out|off|right|exit|del|destroy|remove|trash")  # a quick first test
 # The object of a verb, in any words: "Remove from my list", "Delete “Plan”", "この投稿を削除".
 _NAMED_OBJECT = re.compile(
-    r"(?:(?<=remove)|(?<=unsubscribe)) from .*|この.{1,8}を| [“„«\"].*", re.I
+    r"(?:(?<=remove)|(?<=unsubscribe)) from .*|この.{1,8}を| [“„«\"].*[”“»\"]$", re.I
 )
 _ICON_FONT = re.compile(r"^(?:logout|exit_to_app)(?=.)")  # Material draws these words as icons
 # What stands beside the words for logging out: "Log out (bot)", "Not bot? Sign out of Acme".

@@ -73,6 +73,7 @@ LINKS = {
         *(f">{text}" for text in ("Watch list", "Update from the chair", "Remove old API")),
         *(f">{text}" for text in ("Exit, Voice, and Loyalty", "Sortir", "Surat Keluar")),
         *(f">{text}" for text in ("Exit (1996)", "Exit from the union")),
+        *(f">{text}" for text in ("Удалить «Яндекс» с телефона", "Delete “Facebook”: why I left")),
         'class="blog-outline">Outline',
         'role="button">Read more',
         'data-method="get">Go',
