@@ -115,7 +115,9 @@ class Patterns:
                 self._pages[own] = page._replace(key_phrases=sorted(left))
             return False
         match = self._match(entry)
-        fault, content = _response_fault(entry, match.shape, sample), None
+        # A URL may hardly resemble its own parent, and still belong to a view with known faults.
+        is_view = match.shape.is_view or bool(self._stats[match.views[0]].parents)
+        fault, content = _response_fault(entry, sample, is_view=is_view), None
         is_readable = not fault and sample.fault in (None, Fault.NOINDEX)
         if is_readable and self._must_read(entry, match, sample):
             content = self._read(entry, sample)
@@ -268,12 +270,12 @@ def _shape(entry: Entry) -> Shape:
     return shape_of(entry.key, entry.discovered_from and identity(entry.discovered_from))
 
 
-def _response_fault(entry: Entry, shape: Shape, sample: Sample) -> Fault | None:
+def _response_fault(entry: Entry, sample: Sample, *, is_view: bool) -> Fault | None:
     """The fault that a response shows without its text. It counts only against a view."""
     if entry.role is Role.FEED:
         return Fault.FEED  # until a page that it names proves good
     leads_back = sample.redirects_to == identity(entry.discovered_from or entry.url)
-    is_telling = leads_back or (shape.is_view and sample.fault is not Fault.NOTHING_NEW)
+    is_telling = leads_back or (is_view and sample.fault is not Fault.NOTHING_NEW)
     return sample.fault if is_telling else None
 
 

@@ -121,6 +121,25 @@ def test_a_view_is_sampled_across_its_pattern(answer, evidence):
     assert (last.reason, last.detail) == ("junk", f"/catalogue/*/print: 6 samples {evidence}")
 
 
+def test_a_view_stays_closed_when_a_sample_from_another_kind_of_page_has_the_same_fault():
+    def site(path):
+        if path == "/":
+            return Page("Welcome", [f"/w/Topic_{n}" for n in range(100, 160)])
+        n = int(path.partition("Topic_")[2][:3])
+        if "oldid" in path:
+            return Page(prose(path), [], Fault.NOINDEX)
+        links = [f"/w?title=Topic_{n}&oldid={n + 500}"]
+        if "redirect" in path:  # the page that a move leaves behind
+            return Page(prose(path), [f"/w?title=Topic_{n}&oldid=900"])
+        return Page(prose(n), links + [f"/w?title=Topic_{n}&redirect=no"] * (n == 159))
+
+    crawl = Crawl(site, "/")
+    [last] = [key for key in crawl.postponed if "oldid=900" in key]
+    crawl.entries = {last: crawl.entries[last]} | crawl.entries  # so it is next week's sample
+    requested = crawl.visit_all(NOW + 8 * DAY)
+    assert [path for path in requested if "oldid" in path] == ["/w?title=Topic_159&oldid=900"]
+
+
 def test_a_sample_with_content_reopens_its_pattern():
     site = shop("/de/catalogue/{}", lambda n: Page(prose(n if n < 130 else -n)))
     assert len(Crawl(site, "/").requested) == 121
