@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
 
 from nightcrawl.tasks.web.actions import words
-from nightcrawl.tasks.web.actions.words import folded, is_command, words_of
+from nightcrawl.tasks.web.actions.words import changes_credential, folded, is_command, words_of
 from nightcrawl.tasks.web.urls.names import split
 
 _SCRIPT = re.compile(r"\.(?:php\d?|as[phm]x?|jspa?|do|action|cgi|pl|cfm)$", re.I)
@@ -23,6 +24,13 @@ _TOKEN = re.compile(
 _TOKEN_OF_AN_ACTION = re.compile(r"[?&;]action=.*&(token=[^&]+)")
 _LOGOUT_ROUTE = re.compile(r"(?:user|do|account|wp|member|customer|auth|admin|sso)-?logout", re.I)
 _LOGOUT_ENDING = re.compile(r"(?:_(?:log|sign)_?|Log|Sign)(?i:out|off)$")
+_SHORT_FOLDER = re.compile(r".{0,2}|[a-z]{2}[_-][a-z]{2}")  # none, a language or a version
+_CATALAN = re.compile(
+    r"\w+://(?:ca\.|[^/]*\.(?:cat|ad)(?:[:/]|$)|[^/]*/ca(?:[_-]es)?(?:/(?!fr\b|en\b)|$))"
+    r"|.*[?&](?:lang|locale|idioma)=ca\b",
+    re.I,
+)
+SORTIR = "sortir"  # a logout in Catalan, and in French the section on going out
 
 
 class ActionHint(NamedTuple):
@@ -42,6 +50,8 @@ def action_in(url: str) -> ActionHint | None:
         for name, value in pairs
     )
     hints = list(_in_path(segments, has_id=has_id))
+    if SORTIR in url.lower() and is_catalan(url) and ends_as_logout(url, SORTIR):
+        hints.append(ActionHint(segments[-1], is_logout=True))
     for name, value in pairs:
         hints += _in_parameter(name, value, has_id=has_id)
     return max(hints, key=lambda hint: hint.is_logout, default=None)
@@ -74,18 +84,56 @@ def title_in(url: str) -> str | None:
     return _PAGE_ENDING.sub("", name) if (is_article or is_manual) and not is_route else None
 
 
+def is_catalan(url: str) -> bool:
+    return bool(_CATALAN.match(url))
+
+
+def ends_as_logout(url: str, word: str) -> bool:
+    """Whether the path ends with this word, at a place where a logout would stand."""
+    *before, name = [unquote(segment) for segment in split(url)[0]] or [""]
+    return folded(_PAGE_ENDING.sub("", name)) == word and _is_route(before, name)
+
+
 def _in_path(segments: list[str], *, has_id: bool) -> Iterator[ActionHint]:
     names = [unquote(segment) for segment in segments]
     for place, name in enumerate(names):
         said = words_of(_PAGE_ENDING.sub("", name))
-        verbs = _verbs_between(names[:place], names[place + 1 :], has_id=has_id)
+        before, after = names[:place], names[place + 1 :]
+        verbs = _verbs_between(before, after, has_id=has_id)
         # Hyphens join the words of a title, as in /questions/7/remove-duplicates.
         is_code = "-" not in name and len(said) <= 3 and not _is_title_case(name)
         is_code &= verbs is not words.VERBS or bool(_SCRIPT.search(name))
-        if _is_logout(name, _is_logout_position(names[:place], name, names[place + 1 :])):
+        is_last = all(_is_id(segment) or not segment for segment in after)
+        is_logout = _is_logout(name) and _is_logout(name, frozenset())  # wherever it stands
+        is_action = is_command(said, verbs) or (is_code and _has_verb(said, words.VERBS))
+        if is_logout or (is_last and _is_logout_under(before, name, said)):
             yield ActionHint(segments[place], is_logout=True)
-        elif is_command(said, verbs) or (is_code and _has_verb(said, words.VERBS)):
+        elif is_action or (is_last and _is_verb_and_object(before, said, has_id or any(after))):
             yield ActionHint(segments[place])
+
+
+def _is_verb_and_object(before: list[str], said: list[str], has_id: bool) -> bool:
+    """Whether a path's last words are a command, and not the title of a page about one."""
+    if not said or words.VERBS_WITH_OBJECT.isdisjoint(said) or _holds_titles(before):
+        return False
+    folder = before[-1].lower() if before else ""
+    if changes_credential(said if said[1:] else words_of(folder) + said):
+        return True
+    verb, *rest = said
+    if verb not in words.VERBS_WITH_OBJECT or not 1 <= len(rest) <= 3:
+        return False
+    is_personal = folder in words.ACCOUNT_FOLDERS
+    if words.OBJECTS.issuperset(rest):  # /clear-cache, but not /start/create-project
+        return has_id or (_is_route(before, "") and verb != "buy")  # /buy-tickets lists prices
+    if not words.FUNCTION_WORDS.isdisjoint(rest):
+        return False
+    if has_id:  # /revoke-grant/3
+        return is_personal or (len(rest) == 1 and _is_route(before, ""))
+    return is_personal and rest[-1] in words.OBJECTS  # /settings/unlink-github-account
+
+
+def _holds_titles(folders: list[str]) -> bool:
+    return any(name.lower() in words.TITLE_FOLDERS or _YEAR.fullmatch(name) for name in folders)
 
 
 def _verbs_between(before: list[str], after: list[str], *, has_id: bool) -> frozenset[str]:
@@ -105,7 +153,7 @@ def _in_parameter(name: str, value: str, *, has_id: bool) -> Iterator[ActionHint
         return
     if _is_logout(name):
         yield ActionHint(name, is_logout=True)
-    elif is_command(words_of(name), words.VERBS_WITH_OBJECT):
+    elif is_command(words_of(name), words.VERBS_WITH_OBJECT) or changes_credential(words_of(name)):
         yield ActionHint(name)
     elif "/" in text:  # a route, as in index.php?r=post/delete
         if key not in ("id", "title") and "://" not in text:
@@ -123,23 +171,38 @@ def _in_parameter(name: str, value: str, *, has_id: bool) -> Iterator[ActionHint
         yield ActionHint(value)
 
 
-def _is_logout_position(before: list[str], name: str, after: list[str]) -> bool:
-    """Whether a segment stands where a logout would: /cikis or /uye/cikis, not /surat/keluar."""
+def _is_logout_under(before: list[str], name: str, said: list[str]) -> bool:
+    """Whether a path's last name is a logout because of the folders that it stands under."""
+    folder = folded(before[-1]) if before else ""
+    if said == [SORTIR]:
+        return folder in words.ACCOUNT_FOLDERS
+    if _is_logout(name):
+        is_topic = _is_logout(name, words.EXIT_TOPICS) or _holds_titles(before)
+        return _is_route(before, name) or not is_topic
+    pair = [folder, *said] if len(said) == 1 else said  # /session/end, /sesion/cerrar, /sign/out
+    is_logout = len(pair) == 2 and any(
+        one + other in words.LOGOUTS or (one in words.SESSIONS and other in words.ENDINGS)
+        for one, other in (pair, pair[::-1])
+    )
+    return is_logout and not _holds_titles(before)
+
+
+def _is_route(before: list[str], name: str) -> bool:
+    """Whether a name stands where an application keeps its own routes: in /akun/, not /surat/."""
     folder = before[-1].lower() if before else ""
-    is_route = len(folder) <= 2 or folder in words.ACCOUNT_FOLDERS or ":" in name
-    is_route |= any(map(_SCRIPT.search, (folder, name)))
-    return is_route and all(_is_id(segment) or not segment for segment in after)
+    is_own = folder in words.ACCOUNT_FOLDERS or folder.endswith(words.APPLICATION_FOLDERS)
+    is_script = any(map(_SCRIPT.search, (folder, name)))
+    return is_own or is_script or ":" in name or bool(_SHORT_FOLDER.fullmatch(folder))
 
 
-def _is_logout(name: str, is_logout_position: bool = True) -> bool:
+@lru_cache(maxsize=4096)  # a site's URLs share their folders
+def _is_logout(name: str, exit_words: frozenset[str] = words.EXIT_WORDS) -> bool:
     name = re.split(r"[:.!]", _PAGE_ENDING.sub("", name))[-1]  # Special:Logout, user.logout
     is_code = "-" not in name and " " not in name and not _is_title_case(name)
     if _LOGOUT_ROUTE.fullmatch(name) or (is_code and _LOGOUT_ENDING.search(name)):
         return True
     said = words_of(name)
-    return is_command(said, words.LOGOUTS) or (
-        is_logout_position and is_command(said, words.EXIT_WORDS)
-    )
+    return is_command(said, words.LOGOUTS) or is_command(said, exit_words)
 
 
 def _has_verb(said: list[str], verbs: frozenset[str]) -> bool:

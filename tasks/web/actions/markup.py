@@ -6,16 +6,19 @@ from enum import StrEnum
 from functools import lru_cache
 
 from nightcrawl.tasks.web.actions import words
-from nightcrawl.tasks.web.actions.address import title_in
-from nightcrawl.tasks.web.actions.words import folded, is_command, words_of
+from nightcrawl.tasks.web.actions.address import SORTIR, ends_as_logout, is_catalan, title_in
+from nightcrawl.tasks.web.actions.words import changes_credential, folded, is_command, words_of
 from nightcrawl.tasks.web.urls.normalize import resolve
 
 Attributes = Iterable[tuple[str, str]]
 
 _LONGEST_LABEL = 48
 _ROLE, _OTHER_METHOD = "role", "method"  # hints whose `Mark` depends on the rest of the link
+_SECTIONS = frozenset({SORTIR, "abmeldung"})  # more such hints: labels that also head a section
 _LABELS = frozenset({"title", "aria-label", "alt", "data-original-title", "data-tooltip"})
 _NAMES = frozenset({"class", "id", "src", "data-icon", "data-feather", "data-testid", "xlink:href"})
+_NO_HINTS = frozenset({"href", "rel", "target", "style", "tabindex", "itemprop"})  # common ones
+_EXIT_PATHS = tuple(f"/{word}" for word in words.EXIT_TOPICS)
 _METHOD = re.compile(r"data-(?:\w+-)?method")
 _HTMX = re.compile(r"(?:data-)?hx-(post|put|patch|delete)")
 _ASKS = re.compile(r"confirm\w*\s*\(", re.I)
@@ -62,19 +65,34 @@ def stronger(first: str | None, second: str | None) -> str | None:
     return max(second, first, key=lambda mark: _RANKS.get(mark, len(_RANKS)))
 
 
-def mark_of(href: str, page: str, text: str, own: Attributes, icons: Attributes) -> Mark | None:
-    """`own` are the link's attributes, and `icons` those of the elements in it."""
-    hints = {_of_attribute(name, value) for name, value in own if name != "href"}
-    if len(text) <= _LONGEST_LABEL:
+def mark_of(
+    href: str, page: str, text: str, own: Attributes, icons: Attributes, language: str = ""
+) -> Mark | None:
+    """`own` are the link's attributes, and `icons` those of the elements in it.
+
+    `language` is the page's `lang`. Without one, the page's URL may tell it.
+    """
+    hints = {_of_attribute(name, value) for name, value in own if name not in _NO_HINTS}
+    if not text:
+        is_picture = False
+        for name, value in icons:
+            if name in _NAMES or name in _LABELS:
+                hints.add(_of_attribute(name, value))
+                is_picture = is_picture or name == "src"
+        if not is_picture and href.rstrip("/").endswith(_EXIT_PATHS):
+            hints.add(Mark.LOGOUT)  # a link to a topic would name it
+    elif len(text) <= _LONGEST_LABEL:
         hints.add(_of_label(text))
         for name, value in icons:
-            if name in _NAMES or (name in _LABELS and not text):
+            if name in _NAMES:
                 hints.add(_of_attribute(name, value))
     hints.discard(None)
     if not hints or not (url := resolve(href, page)):
         return None
     if text:
         hints.discard(Mark.ICON)  # a folder named "Trash" has that icon too
+    if any(_logs_out(word, url, page, language) for word in _SECTIONS & hints):
+        hints.add(Mark.LOGOUT)
     if _is_article(url, text):
         hints &= {Mark.POST, Mark.CONFIRM, _OTHER_METHOD}
     if _ROLE in hints and not _leads_on(url, text):
@@ -114,22 +132,34 @@ def _of_attribute(name: str, value: str) -> str | None:
 
 
 @lru_cache(maxsize=8192)
-def _of_label(text: str) -> Mark | None:
+def _of_label(text: str) -> str | None:
     if len(text) > _LONGEST_LABEL:
         return None
     said = words_of(text)
     if _HAS_PARTS.search(text):
         is_logout, said = says_logout(text), words_of(_NAMED_OBJECT.sub("", text))
+        if SORTIR in said and folded(_BESIDE_EXIT_WORD.sub("", text)) == SORTIR:
+            return SORTIR
+    elif (whole := "".join(said)) in _SECTIONS:
+        return whole
     else:  # most labels, which need to be split into words only once
-        is_logout = (whole := "".join(said)) in words.LOGOUTS or whole in words.EXIT_WORDS
+        is_logout = whole in words.LOGOUTS or whole in words.EXIT_WORDS
     if is_logout:
         return Mark.LOGOUT
     if not is_command(said, words.ALL_VERBS):
-        return None
+        is_about_one = said and said[-1] in words.CREDENTIALS  # a quick first test
+        return Mark.BUTTON if is_about_one and changes_credential(said) else None
     if is_command(said, words.VERBS):
         return Mark.LABEL
     has_object = len(said) > 1 and said[0] not in words.OBJECTS and not said[-1].isdigit()
     return Mark.BUTTON if has_object or "".join(said) in words.VERBS_WITH_OBJECT else None
+
+
+def _logs_out(word: str, url: str, page: str, language: str) -> bool:
+    """Whether a link with this label is a logout. A section has its heading in its address."""
+    if word == SORTIR and not (language.lower().startswith("ca") if language else is_catalan(page)):
+        return False
+    return word not in url.lower().partition("?")[0] or ends_as_logout(url, word)
 
 
 def _is_article(url: str, text: str) -> bool:
