@@ -2,6 +2,7 @@
 
 _PASSWORD = "input[type=password i]"
 _AROUND = "nav, aside, header, footer, dialog, [id*=sidebar i], div[class^=sidebar i]"
+_WHOLE_PAGE = "html, body, :has(main, [role=main])"  # may be named for its layout: "no-sidebar"
 _BUTTON = f"form:has({_PASSWORD}) :is(button, input[type=submit i])"
 _NOT_PROSE = "head script style nav aside header footer h1 h2 h3 label legend button select"
 _BESIDE_THE_FORM = 200  # characters
@@ -16,7 +17,7 @@ def is_login_page(markup: str | bytes) -> bool:
 
     tree = parse_html(markup)
     main = tree.select_one("main, [role=main]")
-    if not (main or tree).select_one(f"{_PASSWORD}:not(:is({_AROUND}) > *)"):
+    if not (main or tree).select_one(f"{_PASSWORD}:not(:is({_AROUND}):not({_WHOLE_PAGE}) *)"):
         return False
     words = " ".join(node.text for node in tree.select("title, h1, p")).casefold()
     labels = (node.text or node.attr("value") or "" for node in tree.select(_BUTTON))
