@@ -98,9 +98,8 @@ class Session:
     def secrets(self) -> list[Secret]:
         """The values to redact. The current ones come after those that have been replaced."""
         fields = self.site.login.fields if self.site.login else {}
-        named = (v for name, v in fields.items() if secrets.PASSWORD_FIELD.search(name))
-        passwords = {*self.state.passwords, *(value.get_secret_value() for value in named)}
-        present = [Secret("", password) for password in passwords if password]
+        values = {name: value.get_secret_value() for name, value in fields.items()}
+        present = list(secrets.in_fields(values, self.state.passwords))
         for name, value in self.site.headers.items():
             present += secrets.in_header(name, value.get_secret_value())
         for cookie in list(self.jar):
@@ -203,7 +202,11 @@ class Session:
             )
             logged_in = signature_of(_fetch_final(job, Subrequest(seed, ROLE)))
             differs = logged_in.status == 200 and not logged_in.resembles(anonymous)
-            state.proven = logged_in.has_logout or (differs and not logged_in.is_access_denied)
+            state.proven = (
+                not logged_in.asks_password
+                if logged_in.has_logout
+                else (differs and not logged_in.is_access_denied)
+            )
             if not state.proven and (logged_in.is_access_denied or _asks_again(response, login)):
                 raise LoginError(_REFUSED)
             if not state.proven:

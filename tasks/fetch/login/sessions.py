@@ -183,8 +183,10 @@ class Sessions:
     def _is_suspicious(
         self, session: Session, entry: Entry, page: PageSignature, response: Exchange
     ) -> bool:
-        if page.has_logout:
-            return False
+        if page.has_logout:  # a template may have that link for every visitor
+            wall = session.state.wall
+            is_wall = bool(wall and wall.has_logout and page.resembles(wall))
+            return is_wall or page.asks_password or page.status == 401
         if page.target:
             return entry.redirects_to is None or session.is_login_wall(page)
         last = session.last

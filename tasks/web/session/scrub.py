@@ -12,14 +12,13 @@ from urllib.parse import quote, unquote
 from nightcrawl.tasks.web.actions.words import NAMING_PARAMETERS
 from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.http.head import parse_headers
-from nightcrawl.tasks.web.session import spellings
+from nightcrawl.tasks.web.session import echo, spellings
 from nightcrawl.tasks.web.session.secrets import SECRET_NAME, Secret
 
 _FRAMING = re.compile(rb"(?im)^(?:content-length|(?:content|transfer)-encoding)[ \t]*:.*\n")
 _LOOK_BACK = 80  # bytes
 _IN_URL = re.compile(rb"(?:/|(?:[?&]|&amp;|\\u0026|;(?=\w*sessi))(?P<parameter>[\w.\[\]%-]+)=)\Z")
-# What may stand between a label and its value: `password: "`, `password</th><td>`, `password is `.
-_AFTER_LABEL = rb"(?:\W{0,6}(?:(?:<[^<>]*>\s*)+|[:=]|\bis\b|\bvalue=)(?:\W|&quot;|&#\w+;){0,6})"
+_USER_NAME = re.compile(r".*log(?:in|ged).*", re.I)  # a cookie that may just name the user
 _IN_PATH = re.compile(r"(?<=[/=])\[redacted-[\w-]+\](?![^/;])")
 _LONG = 16  # characters, from which a value is not part of a longer word by chance
 
@@ -97,17 +96,22 @@ def _without(data: bytes, secrets: Collection[Secret]) -> bytes:
 
 def _spans(data: bytes, secret: Secret) -> Iterator[tuple[int, int, bytes]]:
     for found in spellings.find(secret.value, data):
-        is_in_url = _place_in_url(found) is not None
-        if found[0] == secret.value.encode() and len(secret.value) < _LONG:
-            before, after = _before(found), data[found.end() : found.end() + 1]
-            if after.isalnum() or re.search(rb"(?<!%\w)(?<!\\)[A-Za-z0-9]\Z", before):
-                continue
-            if secret.is_ordinary and (is_in_url or not _is_labelled(before, secret)):
-                continue
-        placeholder = _placeholder(secret) if is_in_url and secret.name else "[redacted]"
-        yield *found.span(), placeholder.encode()
+        place = _place_in_url(found)
+        if not _is_by_chance(found, secret, place):
+            is_restorable = place is not None and secret.name
+            yield *found.span(), (_placeholder(secret) if is_restorable else "[redacted]").encode()
 
 
-def _is_labelled(before: bytes, secret: Secret) -> bool:
-    label = re.escape(secret.name.encode()) if secret.name else rb"(?:pass\w*|pwd?)"
-    return bool(re.search(rb"(?i)(?<![a-z])(?:%b%b|bearer )\Z" % (label, _AFTER_LABEL), before))
+def _is_by_chance(found: re.Match[bytes], secret: Secret, place: str | None) -> bool:
+    """Whether a short value is part of a longer word here, or is just the word that it spells."""
+    value, spelt = secret.value, echo.unescaped(found[0])
+    if len(value) >= _LONG or value not in (spelt, spelt.replace("+", " ")):
+        return False
+    before, after = echo.unescaped(_before(found))[-1:], found.string[found.end() : found.end() + 1]
+    if after.isalnum() or (before.isascii() and before.isalnum()):
+        return secret.is_ordinary or found[0] == value.encode()
+    if not secret.is_ordinary:
+        return False
+    if place is not None and _USER_NAME.fullmatch(secret.name):
+        return True
+    return not echo.is_echo(found, secret)

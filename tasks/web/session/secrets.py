@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64decode
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,7 +16,7 @@ SECRET_NAME = re.compile(
     r"|credential|ticket|signature",
     re.I,
 )
-PASSWORD_FIELD = re.compile(r"pass|pwd|secret|token|key", re.I)
+_PASSWORD_FIELD = re.compile(r"pass|pwd|secret|token|key", re.I)
 _STANDARD_HEADER = re.compile(
     r"(?:accept|content|if|sec|cache|access-control)(?:-.*)?|origin|referer|from|user-agent", re.I
 )
@@ -36,6 +36,7 @@ _TOKEN_FIELD = re.compile(
 _LARGEST_GRANT = 16_384  # bytes. Larger data is content, and its tokens are examples.
 _PIECES = re.compile(r"[^\s|:,;&=\"]{20,}")
 _WORD = re.compile(r"(?!.*[b-df-hj-np-tv-xz]{6})(?:[A-Z]?[a-z]{1,13}|[A-Z]{1,13})|\d{1,7}")
+_SWITCH = re.compile(r".?|on|off|yes|no|true|false", re.I)  # says nothing secret
 _MAX_TOKENS = 256
 # Redacted on public sites too. Their other keys, such as a search service's, are public.
 _TOKEN_HEADER = re.compile(r"(?:x-)?auth(?:orization)?$|.*(?:token|jwt)$", re.I)
@@ -45,17 +46,27 @@ class Secret(NamedTuple):
     name: str  # of its cookie or header; empty for a password
     value: str
     is_certain: bool = True  # if not, it only looks random, and may be an id that URLs hold
+    labels: tuple[str, ...] = ()  # what precedes it in a request: its field's name, the user's name
 
     @property
     def is_ordinary(self) -> bool:
         """Whether the value is so short or so like words that a page may contain it by chance."""
         value = self.value
-        return len(value) < 6 or (len(value) < 14 and ":" not in value and _is_words(value))
+        is_words = _is_words(value) or (value.isalpha() and not value.isascii())
+        return len(value) < 6 or (len(value) < 14 and ":" not in value and is_words)
+
+
+def in_fields(fields: Mapping[str, str], passwords: Collection[str]) -> Iterator[Secret]:
+    """The secrets among a login's fields. `passwords` were typed into password inputs."""
+    own = {n: v for n, v in fields.items() if v and (v in passwords or _PASSWORD_FIELD.search(n))}
+    users = [v for n, v in fields.items() if n not in own and not _SWITCH.fullmatch(v)]
+    for name, value in own.items():
+        yield Secret("", value, labels=(name, *users))
 
 
 def in_cookie(name: str, value: str) -> Iterator[Secret]:
     value, is_preference = value.strip('"'), bool(_PREFERENCE.search(name))
-    if not value or (is_preference and not _SESSION_ID.search(value)):
+    if _SWITCH.fullmatch(value) or (is_preference and not _SESSION_ID.search(value)):
         return
     is_certain = not is_preference and bool(SECRET_NAME.search(name))
     if is_certain or _is_random(value):
@@ -78,7 +89,8 @@ def in_header(name: str, value: str) -> Iterator[Secret]:
         with suppress(ValueError):
             user, _, password = b64decode(rest).decode().partition(":")
             # Some APIs take their key as the user's name.
-            yield from (Secret("", one) for one in (f"{user}:{password}", password or user))
+            yield Secret("", f"{user}:{password}")
+            yield Secret("", password, labels=(user,)) if password else Secret("", user)
             yield from in_cookie("user", user)
 
 

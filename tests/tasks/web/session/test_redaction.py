@@ -13,7 +13,7 @@ import pytest
 
 from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.session.scrub import restore, scrub, scrub_text
-from nightcrawl.tasks.web.session.secrets import Secret, in_header
+from nightcrawl.tasks.web.session.secrets import Secret, in_fields, in_header
 from tests.crawler import article, prose, run_command
 from tests.mockserver import Page
 from tests.outside import need
@@ -59,6 +59,9 @@ def test_every_spelling_is_found(value):
         ("Cookie", "auth=bob%7Cq8w7e6r5t4y3u2i1o0p9a8", "q8w7e6r5t4y3u2i1o0p9a8", "[redacted]"),
         ("Accept", "application/vnd.api2+json", "application/vnd.api2+json", None),
         ("Authorization", "Bearer ferry", "Bearer ferry, a ferry", "Bearer [redacted], a ferry"),
+        ("Cookie", "logged_in=true", '{"logged_in": true, "token": true}', None),
+        ("X-Key", "ferry", "/ferry?api_key=ferry", "/ferry?api_key=[redacted-X-Key]"),
+        ("Authorization", "Basic Ym90OmZlcnJ5", '["bot", "ferry"]', '["bot", "[redacted]"]'),
         ("Authorization", "Basic Ym90OmZlcnJ5", "bot:ferry, a ferry", "[redacted], a ferry"),
         ("Authorization", "Basic Ym90OmZlcnJ5", '"password": "ferry"', '"password": "[redacted]"'),
     ],
@@ -66,6 +69,76 @@ def test_every_spelling_is_found(value):
 def test_only_what_is_secret_is_replaced(header, value, said, kept):
     exchange = Exchange("http://a.test/", body=said.encode())
     assert scrub(exchange, in_header(header, value)).body.decode() == (kept or said)
+
+
+ECHOES = [
+    "u=bot&wpPassword=@&go=1",
+    "Location: /login?user%5Bgeheim%5D=@",
+    "next=%2Flogin%3Fpassword%3D@",
+    '{"user[geheim]": "@"}',
+    '{"name": "password", "value": "@"}',
+    r'"{\"password\":\"@\"}"',
+    r"\u0022password\u0022:\u0022@\u0022",
+    "{&quot;password&quot;: [&quot;@&quot;]}",
+    '["password"]=>\n  string(7) "@"',
+    "[new_password2] =&gt; @",
+    'name="user[geheim]"\r\n\r\n@\r\n--',
+    "<password>@</password>",
+    "<textarea name=password rows=1>@</textarea>",
+    '<input value="@" class="wide" type="password">',
+    '<input name="user[geheim]" type="hidden" id="f2" value="@">',
+    f'<tr><td>user[geheim]</td>\n{" " * 90}<td class="code"><pre>&#x27;@&#x27;</pre></td>',
+    "<tr><th>Who<th>With<tr><td>bot<td>@</table>",
+    "<dt>Пароль</dt><dd>@</dd>",
+    "ftp://bot\x3a@",
+    "('bot', '@')",
+    "Your password is @ and has expired.",
+]
+NO_ECHOES = [
+    "The @ was calm, and the bot left the @.",
+    "Passengers: @ tours",
+    "Forgot your password? @ staff can help.",
+    "<h2>Password</h2><p>@ staff can help.</p>",
+    '<a class="@" href="/password/@?q=@&amp;keyword=@">@</a>',
+    '<input type=password><input name="q" value="@">',
+    '{"tags": ["@"], "routes": ["/password", "/@"]}',
+    "<td>1</td><td>@</td>",
+]
+
+
+@pytest.mark.parametrize("word", ["harbour", "Frühling", "4711"])
+def test_a_password_that_is_a_word_is_redacted_in_echoes_and_kept_in_prose(word):
+    secrets = list(in_fields({"u": "bot", "user[geheim]": word, "stay": "1"}, [word]))
+    for spelt in word, quote(word), word.replace("ü", "&uuml;"):
+        found = [scrub_text(text.replace("@", spelt), secrets) for text in ECHOES + NO_ECHOES]
+        assert found == [
+            *(text.replace("@", "[redacted]") for text in ECHOES),
+            *(text.replace("@", spelt) for text in NO_ECHOES),
+        ]
+
+
+@pytest.mark.slow
+def test_a_login_with_a_word_leaves_it_only_in_prose(crawler, site):
+    form = "<form method=post><input name=wer><input type=password name=geheim></form>"
+    text, posted = f"{prose('home')} The harbour is calm.", []
+
+    def serve(request):
+        if request.path == "/login" and not request.body:
+            return Page(form)
+        if request.path == "/login":
+            posted.append(request.body.decode())
+            headers = {"Location": "/", "Set-Cookie": "sid=q8w7e6r5t4", "X-Posted": posted[0]}
+            return Page(posted[0], status=302, headers=headers)
+        if "sid=" not in request.headers.get("Cookie", ""):
+            return Page(form, status=401)
+        return Page(f"<title>home</title><main><p>{text}</p></main><!-- {posted[0]} -->")
+
+    site.routes = {"/": serve, "/login": serve}
+    login = {"url": site.url("/login"), "fields": {"wer": "bot", "geheim": "harbour"}}
+    crawler(site={"seeds": site.url("/"), "login": login})
+    assert crawler.column("SELECT text FROM documents") == [text]
+    stored = stored_bytes(crawler)
+    assert b"geheim=[redacted]" in stored and b"=harbour" not in stored
 
 
 def test_a_planted_link_is_given_no_secret():

@@ -115,6 +115,26 @@ def test_fixed_credentials_that_expire_cost_no_text(crawler, site, tmp_path, wal
     assert crawler(site=club.policy(headers={"Cookie": f"s={club.admit()}"})).changed == 1
 
 
+@pytest.mark.slow
+def test_a_logout_link_in_a_login_pages_template_proves_no_session(crawler, site, monkeypatch):
+    menu = "<nav hidden><a href=/do/abmelden>Abmelden</a></nav>"
+    club = Club(site, Page(f"{FORM}{menu}<p>가기: 회원만 볼 수 있는 문서입니다.</p>"), lasts=8)
+    monkeypatch.setenv("CLUB", PASSWORD)
+    assert crawler(site=club.policy()).outcome == "finished"
+    assert_whole(crawler)
+    monkeypatch.setenv("CLUB", "wrong")
+    assert "refused the password" in crawler(site=club.policy(), refresh=True).error
+    assert_whole(crawler)
+
+
+@pytest.mark.slow
+def test_a_logout_link_that_anonymous_users_see_proves_no_session(crawler, site, monkeypatch):
+    monkeypatch.setenv("CLUB", PASSWORD)
+    club = Club(site, Page(f"{WALLS['notice'].body}<a href=/logout hidden></a>"), lasts=8)
+    assert crawler(site=club.policy()).outcome == "finished"
+    assert_whole(crawler)
+
+
 def test_an_unset_variable_is_named(crawler, site):
     with pytest.raises(InputError, match="variable CLUB is not set"):
         crawler.request(site=Club(site, None).policy())
