@@ -2,27 +2,26 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
 import pyarrow as pa
 
-from nightcrawl.storage.tables.crawl import FOUND, LINKS
+from nightcrawl.storage.tables.crawl import FOUND
 from nightcrawl.tasks.entry import DAMPING, Entry, Found, Role, key_hash, to_rows
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.host import Host
+from nightcrawl.tasks.fetch.link_rows import LinkRows
+from nightcrawl.tasks.fetch.off_site import NOFOLLOW, OffSiteLinks, Source
 from nightcrawl.tasks.web.actions.markup import Mark, stronger
 from nightcrawl.tasks.web.links.page import Link
-from nightcrawl.tasks.web.reasons import ACTIONS, Reason, Refusal
+from nightcrawl.tasks.web.reasons import ACTIONS, Reason
 from nightcrawl.tasks.web.urls.names import split
 from nightcrawl.tasks.web.urls.normalize import domain_of, host_of, identity
 
 SITEMAP_ROLES = frozenset({Role.SITEMAP, Role.FEED})
 _ROLES = {role.value: role for role in Role}  # a lookup here is faster than `Role(value)`
-_PACK_EVERY = 10_000  # links; Arrow holds them in a third of the memory
-_NOFOLLOW = Refusal(Reason.NOFOLLOW, "every link to it, or the page that holds it, says nofollow")
 _DIFF_PARAMETER = re.compile(r"[?&;=](?:diff|oldid|rev|revision|version)\b")
-_OUTSIDE = Reason.OUT_OF_SCOPE
 _WANTED = (None, Reason.OTHER_SHARD)  # by this crawler, or by the one it is handed to
 # Reasons that depend on the link's markup or date, so another link to the URL may be accepted.
 _DEPEND_ON_MARKUP = frozenset({Reason.NOFOLLOW, Reason.TOO_OLD, Reason.BUTTON})
@@ -39,54 +38,45 @@ class Discovery:
         self._claimed: set[str] = set()
         self._found: dict[str, Found] = {}
         self.marks: dict[str, str] = {}  # by key, the marks that a plain link cannot remove
-        self._links: list[tuple[object, ...]] = []
-        self._packed: list[pa.Table] = []
+        self._off_site, self._link_rows = OffSiteLinks(context.rules), LinkRows()
         self.followed = 0
         self.woken: set[Host] = set()  # hosts that have been given work
 
     def add_links(
-        self, source: Entry, links: Iterable[Link], fetch_id: str | None, now: datetime
+        self, source: Entry, links: Sequence[Link], fetch_id: str | None, now: datetime
     ) -> None:
         """Filter and follow links. With a `fetch_id`, also store them as that capture's links."""
-        wanted: list[Found] = []
+        if source.role is Role.FEED:
+            links = [self._to_edited_page(link, source) for link in links]
+        keys = [identity(link.url) for link in links]
+        if fetch_id:
+            self._link_rows.add(fetch_id, source.key, keys, links)
         # Requisites and the entries of a sitemap keep the depth of their source.
         onward = source.depth + (source.role is Role.PAGE)
-        own_key, may_reach, in_feed = source.key, self._rules.may_reach, source.role is Role.FEED
-        parent = self._rules.scopes.get(source.seed or "")
-        for link in links:
-            url, anchor, nofollow, role, modified, _ = link
-            key = identity(url)
-            if modified and in_feed and (page := self._edited_page(key, source)):
-                link, key = link._replace(url=page), identity(page)
-                url = page
-            if fetch_id:
-                self._links.append((fetch_id, own_key, key, url, role, anchor, nofollow))
-            if key == own_key or (role in SITEMAP_ROLES and not self._context.settings.sitemaps):
+        unwanted_roles = () if self._context.settings.sitemaps else SITEMAP_ROLES
+        wanted: list[Found] = []
+        for key, link in self._off_site.sift(Source(source, onward, now), keys, links, self._found):
+            if key == source.key or link.role in unwanted_roles:
                 continue
-            met = None if modified else self._found.get(key)
-            if met and met.reason is _OUTSIDE and not may_reach(met.domain, role, parent):
-                continue
-            found = self.note(
-                source, link, key, source.depth if role == "requisite" else onward, now
-            )
-            if found.reason is None and not nofollow:
+            depth = source.depth if link.role == "requisite" else onward
+            found = self.note(source, link, key, depth, now)
+            if found.reason is None and not link.nofollow:
                 wanted.append(found)
                 self._follow(found)
-        if len(self._links) >= _PACK_EVERY:
-            self._pack()
         # OPIC: a page passes its score on to those it links to, once, when it is first fetched.
         if wanted and not source.capture_id:
             self.credit(wanted, DAMPING * source.score / len(wanted))
 
     def add_subresources(self, source: Entry, urls: Iterable[str], fetch_id: str) -> None:
         """Store the URLs that a rendered page loaded as its links, so that exports include them."""
-        for url in dict.fromkeys(urls):
-            self._links.append(
-                (fetch_id, source.key, identity(url), url, Role.REQUISITE, "", False)
-            )
+        links = [Link(url, role=Role.REQUISITE) for url in dict.fromkeys(urls)]
+        self._link_rows.add(fetch_id, source.key, [identity(link.url) for link in links], links)
 
     def note(self, source: Entry, link: Link, key: str, depth: int, now: datetime) -> Found:
         before = self._found.get(key)
+        if before is None and (off_site := self._off_site.take(key)):
+            page, earlier = off_site
+            before = self.note(page.entry, earlier, key, page.depth, page.fetched_at)
         if before and before.action != link.action:
             link = link._replace(action=stronger(before.action, link.action))
             before.action = link.action
@@ -143,16 +133,15 @@ class Discovery:
 
     def hand_over(self) -> tuple[pa.Table, pa.Table]:
         """The URLs found and the links seen since the last call."""
-        self._pack()
-        found, edges = list(self._found.values()), self._packed
-        self._found, self._packed = {}, []
-        return to_rows(FOUND, found), pa.concat_tables(edges)
+        found, self._found = to_rows(FOUND, list(self._found.values())), {}
+        return pa.concat_tables([found, self._off_site.hand_over()]), self._link_rows.hand_over()
 
-    def _edited_page(self, key: str, feed: Entry) -> str | None:
-        """A wiki's feed links to the diff of each edit. Returns the known page that was edited."""
+    def _to_edited_page(self, link: Link, feed: Entry) -> Link:
+        """A wiki's feed links to the diff of each edit. Point it at the page, if that is known."""
+        key = identity(link.url)
         script, pairs = key.partition("?")[0], split(key)[1]
-        if len(pairs) < 2 or not _DIFF_PARAMETER.search(key):
-            return None
+        if not link.modified or len(pairs) < 2 or not _DIFF_PARAMETER.search(key):
+            return link
         folder = (feed.discovered_from or key).partition("?")[0].rpartition("/")[0]
         pages = (
             page
@@ -160,12 +149,8 @@ class Discovery:
             if value
             for page in (f"{folder}/{value}", f"{script}/{value}", f"{script}?{name}={value}")
         )
-        return next((page for page in pages if self.knows(identity(page))), None)
-
-    def _pack(self) -> None:
-        columns = [list(column) for column in zip(*self._links, strict=True)]
-        self._packed.append(pa.table(columns, schema=LINKS.schema) if columns else LINKS.rows([]))
-        self._links = []
+        known = (page for page in pages if self.knows(identity(page)))
+        return link._replace(url=next(known, link.url))
 
     def _place(self, key: str) -> int | None:
         place = bisect_left(self._known, number := key_hash(key))
@@ -187,7 +172,7 @@ class Discovery:
         found.action = link.action
         refusal = refusal or self._context.action_refusal(link.url, link.action, scope)
         if link.nofollow and not (refusal and refusal.reason in ACTIONS):
-            refusal = _NOFOLLOW
+            refusal = NOFOLLOW
         if refusal:
             found.reason, found.detail = refusal.reason, refusal.detail
             found.rules = self._rules.digest(found.domain)

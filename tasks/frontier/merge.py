@@ -33,7 +33,8 @@ class Merged:
         rows = self.fresh.filter(
             (pc.field("state") == "skipped") & (pc.field("role") == "page") & unvisited
         )
-        return Counter(f"skipped:{reason}" for reason in rows["reason"].to_pylist())
+        counts = pc.value_counts(rows["reason"]).to_pylist()
+        return Counter({f"skipped:{one['values']}": one["counts"] for one in counts})
 
 
 def merge(reader: Reader, found: pa.Table, visits: pa.Table) -> Merged:

@@ -108,8 +108,10 @@ class Rules:
         """Hosts and ports that this run's own seeds name by address, or as localhost."""
         return _GivenAddresses(self.scopes)
 
-    def digest(self, domain: str) -> str:
-        return f"{self.general_digest ^ (self.scopes.domain_digest(domain) or 0):016x}"
+    def digest(self, domain: str | None) -> str:
+        """None stands for any domain that has no seed."""
+        own = self.scopes.domain_digest(domain) if domain else None
+        return f"{self.general_digest ^ (own or 0):016x}"
 
     def follow_start(self, key: str, target_key: str) -> bool:
         """If `key` is a start URL, make its redirect target one too. True if the target is new."""
@@ -187,7 +189,7 @@ class Rules:
             detail = f"it has {len(url):,} bytes; max_url_length is {self.settings.max_url_length}"
             return parent, Refusal(Reason.URL_TOO_LONG, detail)
         if not self.may_reach(domain, role, parent):
-            return parent, _outside(parent)
+            return parent, outside(parent)
         if owner := self.scopes.owner(key):
             return self.scopes.get(owner[0]), None
         is_page = role is Role.PAGE
@@ -201,7 +203,7 @@ class Rules:
             return parent, self._type_or_trap(url)
         candidates += self.scopes.around(key, domain)
         if not candidates:
-            return parent, _outside(parent)
+            return parent, outside(parent)
         if role is Role.REQUISITE:
             if wanting := next((scope for scope in candidates if scope.requisites), None):
                 return wanting, wanting.exclusion(url)
@@ -267,7 +269,8 @@ class Rules:
         return rules
 
 
-def _outside(parent: Scope | None) -> Refusal:
+def outside(parent: Scope | None) -> Refusal:
+    """The refusal of a URL in no scope. `parent` is the scope of the page that links to it."""
     return _outside_of(parent.kind, parent.seed) if parent else _OUTSIDE_ALL
 
 

@@ -18,7 +18,7 @@ from xxhash import xxh3_64_intdigest
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.tables.table import FLAG, INT, TEXT
 from nightcrawl.tasks.frontier.seeds.scope import Scope, area_of
-from nightcrawl.tasks.web.urls.normalize import domain_of
+from nightcrawl.tasks.web.urls.normalize import HOST_PATTERN, domain_of
 
 _SEARCHED = ("key", "seed", "domain", "area")
 _NO_ROWS = pa.schema(
@@ -26,7 +26,6 @@ _NO_ROWS = pa.schema(
     | {"policy": INT, "moved": FLAG, "scope_digest": pa.uint64()}
     | {f"{name}_hash": pa.uint64() for name in _SEARCHED}
 ).empty_table()
-_HOST = r"//(?P<host>\[[^/]*\]|[^/:]*)"
 _ROWS_AT_ONCE = 5000
 _FILE = "starts"
 _MOST_DOWNLOADS = 4
@@ -122,7 +121,7 @@ def _table(
     """Column by column, which is several times quicker than row by row."""
     seeds, keys, numbers = zip(*urls, strict=True)
     key, seed = pa.array(keys, TEXT), pa.array(seeds, TEXT)
-    domains = list(map(domain_of, pc.extract_regex(key, _HOST).field("host").to_pylist()))
+    domains = list(map(domain_of, pc.extract_regex(key, HOST_PATTERN).field("host").to_pylist()))
     areas = [
         area_of(start, domain, policy.kind) if policy else ""
         for start, domain, policy in zip(

@@ -15,6 +15,8 @@ from urllib.parse import quote, quote_from_bytes
 import webencodings
 from ada_url import join_url
 
+HOST_PATTERN = r"//(?P<host>\[[^/]*\]|[^/:]*)"  # for Arrow; it finds what `host_of` gives
+
 _TRACKING = re.compile(
     r"(?:utm_\w+|mtm_\w+|pk_(?:campaign|kwd|keyword|medium|source)|hsa_\w+"
     r"|gclid|gclsrc|gad_source|gad_campaignid|gbraid|wbraid|dclid|srsltid|_ga|_gl"
