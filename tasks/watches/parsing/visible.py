@@ -232,7 +232,7 @@ def _is_elsewhere(node: Element) -> bool:
 
 
 def _is_a_card(box: Element) -> bool:
-    links = "a[href] img, :is(h2, h3, h4) > a[href], a[href] :is(h2, h3, h4)"
+    links = "a[href] img, :is(h2, h3, h4) a[href], a[href] :is(h2, h3, h4)"
     if box.parent is None or not contains(box, links):
         return False
     kind = box.tag, (box.attr("class") or "").split()[:1]

@@ -6,6 +6,7 @@ from nightcrawl.tasks.watches.parsing.document import Document, read_item
 from nightcrawl.tasks.watches.parsing.listing import read_listing
 from nightcrawl.tasks.watches.parsing.paging import advertised, later_page_url
 from nightcrawl.tasks.watches.parsing.values import normalize_values
+from nightcrawl.tasks.watches.parsing.visible import VisibleItem
 from nightcrawl.tasks.watches.settings import Watch
 
 URL = "http://shop.example/list"
@@ -181,3 +182,11 @@ def test_products_that_have_no_page_of_their_own():
         ("a", None, "1.299"),
         ("b", None, "1.299"),
     ]
+
+
+def test_another_items_card_is_told_by_a_link_at_any_depth_of_its_heading():
+    card = '<li><h3><span><a href="/p/{0}">Lid</a></span></h3><b class=price>£{0}</b></li>'
+    html = (
+        f"<title>Pot</title><h1>Pot</h1><p class=price>£20</p><ul>{card.format(5)}{card.format(6)}"
+    )
+    assert VisibleItem(page(html).root).price == "£20"
