@@ -24,6 +24,7 @@ OUT_OF_WORK = *IDLE, StopReason.MAX_PAGES_PER_HOST  # the run goes on if other U
 _TOTALS = (
     *("requests", "bytes", "new", "changed", "gone", "back", "failed", "unreachable"),
     *("rendered", "incomplete_renders", "withheld_requests", "links_left_out"),
+    *("guessed_posts", "frames_left_out"),
     *("lost_leases", "lost_parsers", "captures_set_aside"),
 )
 _PREFIXES = {
@@ -50,6 +51,8 @@ class Summary(BaseModel, frozen=True):
     rendered: int = 0  # pages whose scripts were run
     incomplete_renders: int = 0  # of those, the pages where a request failed, or a limit was met
     withheld_requests: int = 0  # made by scripts, and not sent, since they might change data
+    guessed_posts: int = 0  # sent for scripts with credentials, on a guess that they only read
+    frames_left_out: int = 0  # of rendered pages, since they come from other sites
     outcomes: dict[str, int] = {}  # of the page requests
     bytes: int = 0
     hosts: int = 0

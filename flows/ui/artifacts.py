@@ -65,6 +65,8 @@ def _summary(summary: Summary, collapses: Sequence[Collapse]) -> str:
         "Links past max_links": summary.links_left_out,
         "Pages not rendered in full": summary.incomplete_renders,
         "Scripts' requests withheld": summary.withheld_requests,
+        "Scripts' POSTs sent on a guess": summary.guessed_posts,
+        "Frames from other sites, not loaded": summary.frames_left_out,
         "Possible error pages, postponed": summary.postponed,
         "Lost leases": summary.lost_leases,
         "Lost parsers": summary.lost_parsers,

@@ -71,7 +71,7 @@ class RenderedVisit(Visit):
             return super()._handle_unchanged(outcome)
 
         def work(job: Job) -> RenderResult | None:
-            is_current = self._renderer.is_current(job, Dependencies.load(entry.needs))
+            is_current = self._renderer.is_current(job, entry.url, Dependencies.load(entry.needs))
             return None if is_current else self._render(job)
 
         def then(job: Job, result: RenderResult | None) -> None:
@@ -95,28 +95,30 @@ class RenderedVisit(Visit):
     ) -> None:
         if job.is_abandoned:
             return self._leave_due()
-        entry, counts = self.entry, self._recorder.counts
+        entry, counts, note = self.entry, self._recorder.counts, result.note
         counts.update(rendered=1, withheld_requests=len(result.requests.withheld))
+        counts["guessed_posts"] += len(result.requests.policy.sent_on_guess)
+        counts["frames_left_out"] += len(result.dom.frames)
         if result.requests.was_denied and self._sessions.renews(entry.url):
             return self._retry_after_login()
         attempts = self._context.settings.attempts
         failure = result.failure(Dependencies.load(entry.needs), entry.failures, attempts)
         counts["incomplete_renders"] += bool(failure or result.shortfall)
         if failure and (entry.needs or not plain or outcomes.is_transient(failure)):
-            return self._writer.fail(failure)
+            return self._writer.fail(failure.with_note(note))
         page = plain if plain and result.error else self._parse_dom(result, plain)
         if failure:
             # An empty shell always needs rendering, even if this page's requests failed.
             if result.error or not scripts.startswith(SHELL):
                 self._host.scripts.learn(entry.key, scripts, gained=False)
-            return self._writer.store(replace(page, shortfall=failure), digest, scripts=scripts)
+            return self._writer.store(replace(page, shortfall=failure), digest, scripts, note=note)
         if plain and not self._always:
             gained = self._adds_links(plain, page) or adds_text(self._markup, result.dom.markup)
             self._host.scripts.learn(entry.key, scripts, gained=gained)
             if not gained:
                 plain = replace(plain, shortfall=page.shortfall)
-                return self._writer.store(plain, digest, scripts=scripts)
-        return self._writer.store(page, digest, scripts, result)
+                return self._writer.store(plain, digest, scripts, note=note)
+        return self._writer.store(page, digest, scripts, result, note)
 
     def _parse_dom(self, result: RenderResult, plain: ParsedResponse | None) -> ParsedResponse:
         dom = result.dom
@@ -132,6 +134,7 @@ class RenderedVisit(Visit):
         closed = "nofollow" in directives and not self._writer.is_own_site
         routes = (resolve_route(_HEADING.sub(r"\1", href)) for href in dom.routes)
         more = [Link(url) for url in (*dict.fromkeys(routes), *dom.destinations) if url]
+        more += map(Link, dom.frames)
         more += [Link(url, role=Role.REQUISITE) for url in dom.media if wanted]
         links = {link.url: link for link in (*more, *(plain.links if plain else ()), *page.links)}
         loaded = set(result.requests.urls)

@@ -60,14 +60,17 @@ class VisitWriter:
         digest: str,
         scripts: str | None = None,
         rendering: RenderResult | None = None,
+        note: Refusal | None = None,
     ) -> None:
         """Store a new capture: the response, or its rendered DOM."""
         exchange, entry, redact = self.response.exchange, self.entry, self.sessions.text_redactor()
-        if scripts:  # links from a rendered DOM have not been redacted yet
+        if scripts is not None:  # links from a rendered DOM have not been redacted yet
             page = page.redacted(redact)
         withheld = self.withheld(page.directives)
         is_start = entry.key in self.context.rules.start_keys
         remark = withheld or page.shortfall or (self._seed_warning(page) if is_start else None)
+        note = note and replace(note, detail=redact(note.detail))
+        remark = remark.with_note(note) if remark else note
         outcome = Outcome.NOT_MODIFIED if exchange.status == 304 else Outcome.OK
         row = self.record(Outcome.WITHHELD if withheld else outcome, fault=remark)
         needs = redact(rendering.needs.dump()) if rendering and not withheld else None

@@ -47,6 +47,9 @@ class Reason(StrEnum):
     RENDER = "render"
     HOST_PARKED = "host_parked"
     INTERRUPTED = "interrupted"
+    # Notes on a page that was rendered in full.
+    FRAME = "frame"
+    GUESS = "guess"
 
 
 ACTIONS = frozenset({Reason.LOGOUT, Reason.ACTION, Reason.BUTTON})  # only with credentials
@@ -58,3 +61,6 @@ class Refusal:
 
     reason: Reason
     detail: str
+
+    def with_note(self, note: "Refusal | None") -> "Refusal":
+        return Refusal(self.reason, f"{self.detail}; {note.detail}") if note else self

@@ -20,7 +20,9 @@ _WHY = {
     StopReason.ERROR: "of an error",
 }
 _INCOMPLETE = " could not be rendered in full; `why URL` names the request or the limit"
-_WITHHELD = " by pages' scripts, which might have changed something"
+_WITHHELD = " by pages' scripts, which might have changed something; see `safe_posts`"
+_GUESSED = " sent with credentials, as likely reads; `why URL` names each, and `blocklist` stops it"
+_FRAMES = " from other sites; `why URL` names each, and a seed or a wider `scope` crawls it"
 _POSTPONED = " that may be error pages; the earlier text stands, and `why URL` explains each"
 _LEFT_OUT = " past max_links; raise it to follow them, with --refresh"
 _AWAITING = "; the next crawl or `nightcrawl reprocess --pending` extracts them"
@@ -81,6 +83,7 @@ def describe(summary: Summary) -> str:
         ("rendered", _amount(summary.rendered, "page")),
         ("incomplete", _amount(summary.incomplete_renders, "page", _INCOMPLETE)),
         ("withheld", _amount(summary.withheld_requests, "request", _WITHHELD)),
+        ("guessed", _amount(summary.guessed_posts, "POST", _GUESSED)),
         ("changes", list_counts(changes) or "none"),
         *(
             ("excluded", f"{counted(pages, 'page')} left `documents`: each {explain(reason)}")
@@ -90,6 +93,7 @@ def describe(summary: Summary) -> str:
         ("failed", list_counts(summary.failures)),
         ("skipped", list_counts(summary.skipped | unreachable)),
         ("left out", _amount(summary.links_left_out, "link", _LEFT_OUT)),
+        ("left out", _amount(summary.frames_left_out, "frame", _FRAMES)),
         ("lost", _amount(summary.lost_leases, "lease")),
         ("lost", _amount(summary.lost_parsers, "parser")),
         ("set aside", _amount(summary.captures_set_aside, "capture")),

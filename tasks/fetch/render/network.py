@@ -29,7 +29,11 @@ _NO_DATA = Refusal(Reason.RENDER, "the server answered with an error and no data
 _NOT_DATA = Refusal(Reason.RENDER, "the server answered with a web page")
 _ERROR_FIELDS = {"error", "errors", "message", "code", "data", "extensions", "jsonrpc", "id"}
 _WEB_PAGE = re.compile(rb"\s*<(?:!doctype html|html)", re.I)
-WITHHELD = Refusal(Reason.ACTION, "it was not sent, as it might change something")
+WITHHELD = Refusal(
+    Reason.ACTION,
+    "it was not sent, as it might change something. If it only reads, add its path to the site's "
+    "`safe_posts`, or to `include` if it is a GET",
+)
 
 _Key = tuple[str, str, bytes | None]  # method, URL and body
 
@@ -82,10 +86,12 @@ class PageNetwork:
     url: str
     shell: Reply | None
     jar: PageCookies
+    traces: bool = False  # whether its stubs are tracers
     urls: list[str] = field(default_factory=list)  # those that got a response
     data: list[bytes] = field(default_factory=list)  # the bodies of successful data requests
     web_pages: list[FailedRequest] = field(default_factory=list)  # HTML instead of data or a script
     withheld: dict[int, Call] = field(default_factory=dict)  # by the number of the stub response
+    sent_on: set[int] = field(default_factory=set)  # stubs that it put in requests to its own site
     _used: set[int] = field(default_factory=set)
     _numbers: "count[int]" = field(default_factory=lambda: count(1))
     _faults: dict[_Key, FailedRequest] = field(default_factory=dict)
@@ -141,6 +147,8 @@ class PageNetwork:
             return self.shell
         if carried := stubs_in(ascii(call)):
             self._used |= carried
+            if call.kind == "data" and self.is_own(call.url):
+                self.sent_on |= carried
             return None
         if self.policy.forbids(call):
             return self._withhold(call)
@@ -154,6 +162,8 @@ class PageNetwork:
         self.jar.note_session(call.url)
         if isinstance(reply, Refusal) and reply.reason in ACTIONS:
             return self._withhold(call)
+        if isinstance(reply, Reply) or outcomes.is_transient(reply):  # it may have arrived
+            self.policy.note_sent(call)
         self._record(call, reply)
         return reply if isinstance(reply, Reply) else None
 
@@ -161,7 +171,8 @@ class PageNetwork:
         if call.method == "OPTIONS":  # a CORS preflight; the real request follows and is counted
             return stub_response(call, 0)
         self.withheld[number := next(self._numbers)] = call
-        return stub_response(call, number) if call.kind in ("data", "beacon") else None
+        stub = stub_response(call, number, is_tracer=self.traces)
+        return stub if call.kind in ("data", "beacon") else None
 
     def _record(self, call: Call, reply: Reply | Refusal) -> None:
         key = call.method, call.url, call.body

@@ -4,10 +4,13 @@ A POST may read or write. With credentials, or to another site, it is withheld u
 without it has shown that the page reads by it. The page is then rendered again.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from urllib.parse import urlsplit
 
 from nightcrawl.tasks.fetch.context import FetchContext
+from nightcrawl.tasks.fetch.render.guess import OpaquePost, Trace, likeliest_read
 from nightcrawl.tasks.web.actions.address import action_in
 from nightcrawl.tasks.web.render.intent import Intent, Operation, operation_of
 from nightcrawl.tasks.web.render.types import Call
@@ -22,6 +25,8 @@ class RequestPolicy:
     page: str
     known_reads: set[Operation]
     _allowed: set[Operation] = field(default_factory=set)
+    _guesses: dict[OpaquePost, Trace] = field(default_factory=dict)
+    sent_on_guess: list[str] = field(default_factory=list)  # the URLs of POSTs with credentials
 
     def forbids(self, call: Call) -> bool:
         method = call.headers.get("access-control-request-method", call.method)
@@ -34,11 +39,27 @@ class RequestPolicy:
             return True  # a public page on another site must not use the session
         if call.method == "OPTIONS" or call.is_code or (is_own and not is_private):
             return False
+        if self._is_declared_safe(call):
+            return False
         # `Sessions` checks the URLs that get credentials. A script may send a token to other URLs.
         if is_private and not self.context.private_site(call.url) and action_in(call.url):
             return True
         operation = operation_of(call)
-        return operation.intent is not Intent.READ and not self._allows(operation)
+        is_allowed = operation in self._allowed or operation in self.known_reads
+        return not (operation.intent is Intent.READ or is_allowed or self._is_guessed(call))
+
+    def note_sent(self, call: Call) -> None:
+        if call.method != "POST" or not self._is_private(call) or self._is_declared_safe(call):
+            return
+        if operation_of(call).intent is not Intent.READ:
+            self.sent_on_guess.append(call.url)
+
+    def is_in_safe_posts(self, url: str) -> bool:
+        site = self.context.private_site(self.page) or self.context.rules.settings.site_of(
+            self.page
+        )
+        path = urlsplit(url).path
+        return any(re.fullmatch(pattern, path) for pattern in (site.safe_posts if site else ()))
 
     def plain_reads(self, used: Iterable[Call]) -> set[Operation]:
         """Among the withheld requests that the page has used, those that are clearly reads."""
@@ -59,20 +80,55 @@ class RequestPolicy:
             is_missed = {Intent.RENEWAL: was_denied, Intent.NAMED_READ: lacks_text}
             undecided = filter(None, map(self._undecided, withheld))
             reads = {operation for operation in undecided if is_missed.get(operation.intent)}
-        if not reads and lacks_text:  # allow one more at a time, until the page has its text
-            reads = set([*filter(None, map(self._undecided, used))][:1])
         self._allowed |= reads
         return bool(reads)
+
+    def may_guess(self, used: Iterable[Call]) -> bool:
+        """Once the POST that feeds the page's text has been sent, no other can mend that text."""
+        is_fed = any(trace >= Trace.AMONG_WORDS for trace in self._guesses.values())
+        return not is_fed and any(map(self._undecided, used))
+
+    def guess(
+        self,
+        earlier: Sequence[Call],
+        traced: Mapping[int, Call],
+        traces: Mapping[int, Trace],
+        *,
+        is_blank: bool,
+    ) -> bool:
+        """Allow the likeliest read among the POSTs that got tracers. Returns whether there is one.
+
+        `earlier` were withheld from the rendering before.
+        """
+        posts = {
+            n: OpaquePost.of(call, earlier) for n, call in traced.items() if self._undecided(call)
+        }
+        found: dict[OpaquePost, Trace] = {}
+        for number, post in posts.items():
+            trace = traces.get(number, Trace.NOWHERE)
+            found[post] = max(trace, found.get(post, trace))
+        best = likeliest_read(found, is_blank=is_blank)
+        if not best or any(post != best and best.matches(traced[n]) for n, post in posts.items()):
+            return False
+        self._guesses[best] = found[best]
+        return True
 
     def _undecided(self, call: Call) -> Operation | None:
         if (call.method, call.kind) != ("POST", "data"):
             return None
         operation = operation_of(call)
         is_settled = operation.intent in (Intent.READ, Intent.WRITE) or operation in self._allowed
-        return None if is_settled else operation
+        return None if is_settled or self._is_guessed(call) else operation
 
-    def _allows(self, operation: Operation) -> bool:
-        return operation in self._allowed or operation in self.known_reads
+    def _is_guessed(self, call: Call) -> bool:
+        return any(post.matches(call) for post in self._guesses)
+
+    def _is_declared_safe(self, call: Call) -> bool:
+        """`safe_posts` vouches for a path. The query or the body may still name an action."""
+        if call.method != "POST" or not self.is_in_safe_posts(call.url):
+            return False
+        without_path = urlsplit(call.url)._replace(path="/").geturl()
+        return operation_of(replace(call, url=without_path)).intent is not Intent.WRITE
 
     def _is_private(self, call: Call) -> bool:
         return any(map(self.context.private_site, (self.page, call.url)))

@@ -9,7 +9,8 @@ from nightcrawl.tasks.fetch.host import Host
 from nightcrawl.tasks.fetch.jobs import Job, JobRunner
 from nightcrawl.tasks.fetch.login.sessions import Sessions
 from nightcrawl.tasks.fetch.render.cache import SubresourceCache, reply_of
-from nightcrawl.tasks.fetch.render.dependencies import Dependencies
+from nightcrawl.tasks.fetch.render.dependencies import UNSENT, Dependencies
+from nightcrawl.tasks.fetch.render.guess import traces_in
 from nightcrawl.tasks.fetch.render.network import PageCookies, PageNetwork
 from nightcrawl.tasks.fetch.render.policy import RequestPolicy
 from nightcrawl.tasks.fetch.render.result import RenderResult
@@ -48,8 +49,11 @@ class Renderer:
             self.jobs.woken.update(self.jobs.waiting)
             self.jobs.waiting.clear()
 
-    def is_current(self, job: Job, needs: Dependencies) -> bool:
-        """Whether every subresource that a page depends on is unchanged."""
+    def is_current(self, job: Job, url: str, needs: Dependencies) -> bool:
+        """Whether every subresource that a page depends on is unchanged, or is still withheld."""
+        policy = RequestPolicy(self._context, url, self._known_reads)
+        if any(one.digest == UNSENT and policy.is_in_safe_posts(one.url) for one in needs.requests):
+            return False
         checks = (self._cache.is_current(job, dependency) for dependency in needs.requests)
         return needs.can_be_checked and all(checks)
 
@@ -64,12 +68,7 @@ class Renderer:
                 result = RenderResult.of(self._show(job, url, requests), requests)
             except RenderError as error:
                 return RenderResult(requests, faults=requests.faults, error=str(error))
-            if job.is_abandoned or not policy.reconsider(
-                requests.withheld.values(),
-                requests.used,
-                lacks_text=result.may_lack_a_post,
-                was_denied=requests.was_denied,
-            ):
+            if job.is_abandoned or not self._allows_more(job, url, result):
                 break
             reply = requests.shell
         return result
@@ -78,6 +77,25 @@ class Renderer:
         with self._starting:
             if self._browser:
                 self._browser.close()
+
+    def _allows_more(self, job: Job, url: str, result: RenderResult) -> bool:
+        """Let the policy learn from a rendering. Returns whether it will now send another POST."""
+        requests, policy = result.requests, result.requests.policy
+        withheld, lacks_text = list(requests.withheld.values()), result.may_lack_a_post
+        if policy.reconsider(
+            withheld, requests.used, lacks_text=lacks_text, was_denied=requests.was_denied
+        ):
+            return True
+        if not (lacks_text and policy.may_guess(requests.used)):
+            return False
+        traced = PageNetwork(
+            self._cache, job, policy, requests.url, requests.shell, requests.jar, traces=True
+        )
+        try:
+            traces = traces_in(self._show(job, url, traced).with_stubs, set(traced.sent_on))
+        except RenderError:
+            return False
+        return policy.guess(withheld, dict(traced.withheld), traces, is_blank=result.is_blank)
 
     def _show(self, job: Job, url: str, requests: PageNetwork) -> Dom:
         size = int(self._context.settings.max_html_size)

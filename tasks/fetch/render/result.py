@@ -1,5 +1,6 @@
 """The result of rendering a page, and whether failed requests make its DOM unusable."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -13,6 +14,7 @@ from nightcrawl.tasks.web.render.intent import Intent, operation_of
 from nightcrawl.tasks.web.render.types import Dom
 
 _NIGHTS = 3  # how long a page is retried for a failed request that it may not need
+_MOST_NAMED = 5  # URLs in one note
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +24,7 @@ class RenderResult:
     faults: list[FailedRequest] = field(default_factory=list)
     text_length: int = 0
     lacks_text: bool = False  # because some of its requests failed
+    is_blank: bool = False  # and of the requests to its own site, only withheld ones failed
     error: str | None = None  # why there is no DOM
 
     @classmethod
@@ -46,7 +49,9 @@ class RenderResult:
             call.kind != "script" or requests.is_own(call.url) or not text.added
             for call, _, _ in faults
         )
-        return cls(requests, dom, faults, text.length, is_lacking and is_explained)
+        own = [refusal for call, refusal, _ in faults if requests.is_own(call.url)]
+        is_blank = text.is_blank and all(refusal is WITHHELD for refusal in own)
+        return cls(requests, dom, faults, text.length, is_lacking and is_explained, is_blank)
 
     @property
     def may_lack_a_post(self) -> bool:
@@ -66,6 +71,28 @@ class RenderResult:
                 detail = f"its scripts were run without {call.url}: {refusal.detail}"
                 return Refusal(Reason.RENDER, detail)
         return Refusal(Reason.RENDER, self.dom.cut_short) if self.dom.cut_short else None
+
+    @property
+    def note(self) -> Refusal | None:
+        """What was sent or left out on a guess, though the page need not lack anything for it."""
+        notes = []
+        if sent := self.requests.policy.sent_on_guess:
+            detail = (
+                f"its POST to {_listed(sent)} was sent with credentials, on a guess that it only "
+                "reads. Add its address to `blocklist` to stop that, or its path to the site's "
+                "`safe_posts` to confirm it"
+            )
+            notes.append(Refusal(Reason.GUESS, detail))
+        withheld = {fault.call.url: None for fault in self.faults if fault.refusal is WITHHELD}
+        if len(withheld) > 1:
+            notes.append(Refusal(Reason.GUESS, f"it may need any of {_listed(withheld)}"))
+        if self.dom.frames:
+            detail = (
+                f"frames from other sites are not loaded: {_listed(self.dom.frames)}. To crawl one "
+                "as a page of its own, make it a seed, or widen `scope`"
+            )
+            notes.append(Refusal(Reason.FRAME, detail))
+        return Refusal(notes[0].reason, "; ".join(one.detail for one in notes)) if notes else None
 
     def failure(self, before: Dependencies, failures: int, attempts: int) -> Refusal | None:
         """Why the DOM must not be stored. `before` belongs to the page's stored DOM, if any."""
@@ -107,6 +134,12 @@ class RenderResult:
             return reason if is_all_it_had and fault.call.kind == "data" else Reason.RENDER
         is_shared = outcomes.is_transient(fault.refusal) or reason is Reason.CLIENT_ERROR
         return reason if is_shared else Reason.RENDER
+
+
+def _listed(urls: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(urls))
+    more = len(distinct) - _MOST_NAMED
+    return ", ".join(distinct[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def _needed(fault: FailedRequest, reason: Reason) -> Refusal:

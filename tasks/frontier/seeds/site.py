@@ -34,6 +34,9 @@ class Site(StageSettings):
     max_depth: int | None = Field(default=None, ge=0, description="The most links from a seed.")
     requisites: bool | None = Field(default=None, description="Archive images and styles too.")
     render: Render | None = Field(default=None, description="Run its pages' scripts.")
+    safe_posts: tuple[Regex, ...] = Field(
+        default=(), description="The whole paths of POSTs that its pages' scripts only read by."
+    )
     delay: Seconds | None = Field(default=None, description="Seconds between its requests.")
     max_pages: int | None = Field(default=None, ge=1, description="Its page requests a run.")
     min_revisit: Duration | None = Field(default=None, description="Shortest time between visits.")

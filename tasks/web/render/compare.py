@@ -44,7 +44,7 @@ def script_signature(markup: str) -> str:
     empty = [slot for slot in tree.select(_SLOTS) if not slot.text]  # `:empty` allows white space
     slots = {slot.attr("id") or "" for slot in empty}
     named = any(slot in inline for slot in slots) and _FILLS.search(inline)
-    is_loaded = any(slot.matches(":is(main, article, [role=main]) > :not(span)") for slot in empty)
+    is_loaded = any(slot.matches(":is(main, article, [role=main]) :not(span)") for slot in empty)
     kind = SLOT if named or is_loaded else SCRIPTED
     kind = SHELL if len(main_text(tree)) < SHELL_TEXT else kind
     features = sorted(sources | {_VERSIONS.sub("", slot) for slot in slots if kind == SLOT})
@@ -77,6 +77,11 @@ class PageText:
         known = set(before.splitlines())
         self.length = len(after)
         self.added = "\n".join(line for line in after.splitlines() if line not in known)
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it has no text at all, or a script has failed in place of giving it some."""
+        return not self.length or bool(_SCRIPT_ERROR.search(self.added))
 
     def is_lacking(self, answers: Iterable[bytes], errors: Iterable[bytes]) -> bool:
         """Whether scripts gave it no text, judged by the bodies of its good and failed requests."""

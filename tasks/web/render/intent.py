@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum, auto
+from itertools import pairwise
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from nightcrawl.tasks.web.actions.address import action_in
-from nightcrawl.tasks.web.actions.words import words_of
+from nightcrawl.tasks.web.actions.words import ALL_VERBS, words_of
 from nightcrawl.tasks.web.render.types import Call
 
 _OPERATION_FIELDS = ("method", "action", "op", "operation", "operationName", "cmd", "command")
@@ -86,6 +87,8 @@ def _intent_of_name(name: str) -> Intent:
     words = words_of(_EXTENSION.sub("", name).rpartition(".")[2])
     if "mutation" in words:  # a persisted GraphQL mutation, which comes without its text
         return Intent.WRITE
+    if any(joint in ("and", "or") and verb in ALL_VERBS for joint, verb in pairwise(words)):
+        return Intent.WRITE  # findOneAndUpdate, get_or_create
     if _RENEWAL.fullmatch("".join(words)):
         return Intent.RENEWAL
     return Intent.NAMED_READ if words and words[0] in _READS else Intent.UNKNOWN

@@ -1,25 +1,26 @@
 // Runs in every frame before the page's own scripts. tab.py calls what it leaves on `window`.
 (() => {
-  const LONGEST_TIMER = 3000, MOST_NESTED = 3, MOST_SCREENS = 30;
+  const LONGEST_TIMER = 3000, LONGEST_WITHOUT_TEXT = 5000, LITTLE_TEXT = 200;
+  const MOST_NESTED = 3, MOST_SCREENS = 30;
   const { setTimeout: later, clearTimeout: forget, fetch: send } = window;
   const pause = (ms) => new Promise((done) => later(done, ms));
   const frame = () => Promise.race([new Promise(requestAnimationFrame), pause(100)]);
 
   // What the page still means to do. A timer that keeps setting another is a clock or a poll.
-  const awaited = new Set();
+  const awaited = new Set(), slowTimers = new Set();
   let nesting = 0, changes = 0, lookedAt = 0;
   window.setTimeout = (callback, delay, ...given) => {
-    if (typeof callback !== "function" || delay > LONGEST_TIMER) return later(callback, delay, ...given);
-    const depth = nesting + 1;
+    if (typeof callback !== "function" || delay > LONGEST_WITHOUT_TEXT) return later(callback, delay, ...given);
+    const depth = nesting + 1, timers = delay > LONGEST_TIMER ? slowTimers : awaited;
     const id = later(() => {
-      awaited.delete(id);
+      timers.delete(id);
       nesting = depth;
       try { callback.apply(window, given); } finally { nesting = 0; }
     }, delay);
-    if (depth <= MOST_NESTED) awaited.add(id);
+    if (depth <= MOST_NESTED) timers.add(id);
     return id;
   };
-  window.clearTimeout = window.clearInterval = (id) => { awaited.delete(id); forget(id); };
+  window.clearTimeout = window.clearInterval = (id) => { awaited.delete(id); slowTimers.delete(id); forget(id); };
   window.fetch = (...given) => {
     const answer = send(...given), over = () => { awaited.delete(answer); changes++; };
     awaited.add(answer);
@@ -47,7 +48,11 @@
   const VOID = new Set("area base br col embed hr img input link meta source track wbr".split(" "));
   const UNSHOWN = new Set("style noscript noframes template".split(" "));
   const escape = (text) => text.replace(/[&<>"]/g, (mark) => `&#${mark.charCodeAt(0)};`);
-  const frames = new WeakMap();
+  const frames = new WeakMap(), roots = new WeakMap(), { attachShadow } = Element.prototype;
+  // A closed shadow root can be reached only here.
+  Element.prototype.attachShadow = function (...given) {
+    return roots.set(this, attachShadow.apply(this, given)).get(this);
+  };
 
   // The tree as it is shown: with shadow roots and frames in place, and no code.
   function write(node, links) {
@@ -71,7 +76,7 @@
       if (/^[\w:.-]+$/.test(name)) opening += ` ${name}="${escape(value)}"`;
     }
     if (VOID.has(tag)) return `${opening}>`;
-    const content = inner((node.shadowRoot ?? node).childNodes);
+    const content = inner((node.shadowRoot ?? roots.get(node) ?? node).childNodes);
     return `${opening}>${tag === "pre" && content[0] === "\n" ? "\n" : ""}${content}</${tag}>`;
   }
 
@@ -79,8 +84,9 @@
     // It sets no timer, since none fires in a frame that is sandboxed without scripts.
     look() {
       const busy = changes !== lookedAt || awaited.size > 0 || document.readyState !== "complete";
+      const text = document.body?.innerText.trim().length ?? 0;
       lookedAt = changes;
-      return { busy, text: document.body?.innerText.trim().length ?? 0 };
+      return { busy: busy || (window === top && text < LITTLE_TEXT && slowTimers.size > 0), text };
     },
     // Returns whether it moved.
     async scroll() {

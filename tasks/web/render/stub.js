@@ -10,7 +10,22 @@
   // A client library looks at these in every response, whether or not its caller wants the data.
   const SUCCESS = /^(ok|success)$/, ENVELOPE = /^(data|result|payload)$/;
   const ROUTINE = /^(then|constructor|errors?|id|jsonrpc|__.*|\$\$.*)$/;
+  const METHOD_OF_TEXT = /^(trim|split|replace|replaceAll|substr|substring|startsWith|endsWith|match)$/;
+  const LIKELY_FIELD = /^(entries|keys|values)$/, PASSING = { status: "ok", code: 0, errno: 0, errcode: 0 };
+  // It serves as a record, a list or a text. As a list of one, it prints as its innermost mark.
+  function tracer(number, depth) {
+    const mark = `{${NAME}:${number}}`;
+    if (!depth) return mark;
+    return new Proxy([tracer(number, depth - 1)], { get(list, key) {
+      if (typeof key === "symbol" || (key in list && !LIKELY_FIELD.test(key))) return list[key];
+      if (key === "toJSON") return () => mark;
+      if (METHOD_OF_TEXT.test(key)) return mark[key].bind(mark);
+      if (SUCCESS.test(key)) return true;
+      return PASSING[key] ?? (ROUTINE.test(key) && key !== "id" ? undefined : list[0]);
+    } });
+  }
   function watched(value) {
+    if (value?.[`${NAME}Tracer`]) return tracer(value[`${NAME}Tracer`], 10);
     if (!value?.[NAME]) return value;
     return new Proxy(value, { get(target, key) {
       if (typeof key === "symbol") {

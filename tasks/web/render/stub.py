@@ -2,6 +2,9 @@
 
 A page that only waits for the response goes on, and shows no error. Each stub has a number, by
 which stub.js and the page's output reveal whether the page has used the stub's content.
+
+A tracer is a stub that has every field, each holding the stub's number. So it shows where the page
+would put the real response.
 """
 
 import re
@@ -9,10 +12,10 @@ import re
 from nightcrawl.tasks.web.render.types import Call, Reply
 
 NAME = "nightcrawlStub"
-_BODY = re.compile(rf"(?:\{{|%7B)\S{{0,6}}{NAME}\S{{0,6}}?(?::|%3A)(\d+)(?:\}}|%7D)")
+_BODY = re.compile(rf"(?:\{{|%7B)\S{{0,6}}{NAME}(?:Tracer)?\S{{0,6}}?(?::|%3A)(\d+)(?:\}}|%7D)")
 
 
-def stub_response(call: Call, number: int) -> Reply:
+def stub_response(call: Call, number: int, *, is_tracer: bool = False) -> Reply:
     """The stub is also a valid response to a CORS preflight."""
     asked = call.headers.get
     headers = {
@@ -22,7 +25,8 @@ def stub_response(call: Call, number: int) -> Reply:
         "access-control-allow-methods": asked("access-control-request-method", "*"),
         "access-control-allow-headers": asked("access-control-request-headers", "*"),
     }
-    return Reply(200, list(headers.items()), f'{{"{NAME}":{number}}}'.encode())
+    key = f"{NAME}Tracer" if is_tracer else NAME
+    return Reply(200, list(headers.items()), f'{{"{key}":{number}}}'.encode())
 
 
 def stubs_in(text: str) -> set[int]:

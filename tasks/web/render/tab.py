@@ -1,8 +1,10 @@
 """One page in the browser: answer its requests, let it settle, and read what it shows."""
 
 import asyncio
+import re
 import time
 from base64 import b64decode, b64encode
+from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -29,7 +31,9 @@ _CALLS_AT_ONCE = 16
 _SETTLE, _SETTLE_BLANK, _SETTLE_SCROLLED, _HUNG = 6.0, 2.0, 2.0, 10.0
 _QUIET = 0.12  # seconds without a change, after which a page has settled
 _MAX_SCROLLS = 10
-_IDLE_CALLS = 12  # data requests in a row that add no text; more means that the page is polling
+# Limits on data requests in a row that add no text. More repeats mean that the page is polling.
+_IDLE_REPEATS, _IDLE_CALLS = 12, 40
+_TIMESTAMP = re.compile(r"\d{6,}")
 _TOO_MANY = f"the page had made {_MAX_CALLS} requests already"
 _REJECTED = "the browser rejected the answer, most likely for its CORS headers"
 _NO_STREAMS = "WebSockets and event streams are not opened"
@@ -44,7 +48,7 @@ class Tab:
     _pending: set[asyncio.Future[Any]] = field(default_factory=set)
     _threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(_CALLS_AT_ONCE))
     _calls: int = 0
-    _idle_calls: int = 0
+    _idle_calls: Counter[str] = field(default_factory=Counter)
     _main: str | None = None  # the frame of its first request
     _page: Page | None = None
     _context_id: str | None = None
@@ -73,7 +77,8 @@ class Tab:
             else:
                 self._dom.cut_short = f"it was still growing after {_MAX_SCROLLS} scrolls"
             self.network.note_use(markup := await self._markup(page.main_frame))
-            self._dom.markup = f"<!doctype html>{without_stubs(markup)}"
+            self._dom.with_stubs = f"<!doctype html>{markup}"
+            self._dom.markup = without_stubs(self._dom.with_stubs)
             return self._dom
         finally:
             for pending in self._pending:
@@ -93,12 +98,18 @@ class Tab:
 
     async def _settle(self, page: Page, limit: float) -> None:
         spent, grew_at, longest = 0.0, 0.0, 0
-        while spent < limit and not (longest and self._idle_calls > _IDLE_CALLS):
+        while spent < limit and not (longest and self._is_polling):
+            if longest and self._idle_calls.total() > _IDLE_CALLS:
+                self._dom.cut_short = (
+                    f"it was stopped after {_IDLE_CALLS} requests that added no text"
+                )
+                return
             began, calls = time.monotonic(), self._calls
             await asyncio.sleep(_QUIET)
             is_busy, text = await self._activity(page.main_frame)
             if text > longest:
-                grew_at, longest, self._idle_calls = spent, text, 0
+                grew_at, longest = spent, text
+                self._idle_calls.clear()
             if self._pending:
                 continue
             spent += time.monotonic() - began
@@ -108,6 +119,10 @@ class Tab:
         # A clock or an animation never settles either, but it adds no text.
         if grew_at > limit / 2:
             self._dom.cut_short = f"its text was still growing after {limit:g} s"
+
+    @property
+    def _is_polling(self) -> bool:
+        return max(self._idle_calls.values(), default=0) > _IDLE_REPEATS
 
     async def _activity(self, frame: Frame) -> tuple[bool, int]:
         """Whether a frame or its children were busy since the last call, and their text length."""
@@ -123,8 +138,9 @@ class Tab:
     async def _markup(self, frame: Frame) -> str:
         for child in self._shown(frame.child_frames):
             with suppress(Error):  # it has gone meanwhile
-                given = [await child.frame_element(), await self._markup(child)]
-                await frame.evaluate("(given) => __nightcrawl.embed(...given)", given)
+                if markup := await self._markup(child):
+                    given = [await child.frame_element(), markup]
+                    await frame.evaluate("(given) => __nightcrawl.embed(...given)", given)
         if not (found := await _evaluate(frame, f"read({self.max_size})")):
             raise RenderError(f"it grew past max_html_size, which is {self.max_size:,} bytes")
         self._dom.routes += found["links"]
@@ -145,8 +161,11 @@ class Tab:
             return None
         self._main = self._main or event["frameId"]
         is_icon = event["resourceType"] == "Other" and accept.startswith("image/")
-        is_foreign_frame = kind == "document" and not is_same_site(url, self.url)
-        if not kind or is_icon or is_foreign_frame or "prefetch" in headers.get("sec-purpose", ""):
+        if not kind or is_icon or "prefetch" in headers.get("sec-purpose", ""):
+            return None
+        if kind == "document" and not is_same_site(url, self.url):
+            if method == "GET" and NAME not in url and url not in self._dom.frames:
+                self._dom.frames.append(url)
             return None
         if accept == "text/event-stream" or self._calls >= _MAX_CALLS:
             self._dom.blocked[url] = _TOO_MANY if self._calls >= _MAX_CALLS else _NO_STREAMS
@@ -158,7 +177,8 @@ class Tab:
     async def _answer(self, session: CDPSession, request_id: str, call: Call | None) -> None:
         loop, answer = asyncio.get_running_loop(), self.network.answer
         reply = await loop.run_in_executor(self._threads, answer, call) if call else None
-        self._idle_calls += bool(call and call.kind == "data")
+        if call and call.kind == "data":
+            self._idle_calls[_TIMESTAMP.sub("", ascii((call.url, call.body)))] += 1
         if reply and NAME in reply.header("content-type"):
             await self._watch_workers()
         with suppress(Error):  # the page has cancelled the request, or a header is malformed
@@ -190,7 +210,7 @@ class Tab:
         return [
             frame
             for frame in frames
-            if frame.url == "about:srcdoc"
+            if frame.url.startswith(("about:", "blob:", "data:"))
             or (frame.url.startswith("http") and is_same_site(frame.url, self.url))
         ]
 

@@ -38,6 +38,8 @@ class Reply:
 @dataclass(slots=True)
 class Dom:
     markup: str = ""
+    with_stubs: str = ""  # the markup, and in it what the page shows of stub responses
+    frames: list[str] = field(default_factory=list)  # those from other sites; never loaded
     routes: list[str] = field(default_factory=list)  # its links with `#/` or `#!/`
     media: list[str] = field(default_factory=list)  # images, fonts and videos; never loaded
     destinations: list[str] = field(default_factory=list)  # where its scripts tried to navigate

@@ -124,7 +124,9 @@ def test_nothing_is_changed_and_what_was_withheld_is_counted(crawl):
 
 @pytest.mark.parametrize("name", READS)
 def test_a_page_that_reads_with_the_session_has_its_text(crawl, name):
-    assert (crawl.texts[f"/{name}-page"], crawl.details[f"/{name}-page"]) == (prose(name), None)
+    assert crawl.texts[f"/{name}-page"] == prose(name)
+    detail = crawl.details[f"/{name}-page"]
+    assert detail is None if name in ("graphql", "csrf") else detail.startswith("its POST to")
 
 
 def test_scripts_see_the_cookies_of_a_configured_header(crawl):
