@@ -30,9 +30,11 @@ _MAX_ANCHOR_TEXT = 4096  # before its white space is folded
 _MAX_RESOLVED = 100_000  # beyond any real page; caps the cost of ten megabytes of bare links
 MAX_BASE = 2048  # a base is copied into every link, so a huge one multiplies
 
-_LINK_TAGS = EMBEDDING_TAGS | {"a", "area", "link", "meta", "base"}
-_WANTED_TAGS = _LINK_TAGS | RAW_TEXT_TAGS
+_LINK_TAGS = EMBEDDING_TAGS | {"a", "area", "link", "meta", "base", "html"}
 _ICON_TAGS = frozenset({"i", "span", "img", "svg", "use"})
+_TEXT_TAGS = FALLBACK_TAGS | {"title", "style"}  # raw text elements whose text is read
+_WANTED_TAGS = _LINK_TAGS | _TEXT_TAGS
+_WANTED_WITH_TEXT = _WANTED_TAGS | RAW_TEXT_TAGS | _ICON_TAGS | {None}  # a text has no tag
 _MAX_ICON_ATTRIBUTES = 32
 
 _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+xml"}
@@ -100,7 +102,7 @@ def extract_links(
         if target in links:
             links[target] = Link(target, *_merge(links[target][1:], details))
         elif target and len(links) < max_links:
-            links[target] = Link(target, *details)
+            links[target] = Link._make((target, *details))
         elif target:
             dropped.add(hash(target))
 
@@ -163,32 +165,36 @@ class _Findings:
         self.references: dict[str, _LinkDetails] = {}
         self.directives: set[str] = set()
         self.base = self.canonical = self.refresh = self.title = self.reservation = ""
+        self.language = ""
 
     def read(self, markup: str, *, in_fallback: bool = False) -> None:
         """The loop runs thousands of times a page, so it must skip most tokens at once."""
         anchor: Token | None = None  # the <a> that is open
         raw_tag, words, every_tag = "", "", self.requisites
+        wanted: frozenset[str | None] = _WANTED_TAGS
         for token in tokenize(markup):
-            if (tag := token.tag) is None:
+            if (tag := token.tag) not in wanted and not every_tag:
+                continue
+            if tag is None:
                 if raw_tag:
                     self._raw_text(raw_tag, token, in_fallback)
                     raw_tag = ""
                 elif anchor and token.type is TEXT and len(words) < _MAX_ANCHOR_TEXT:
                     words += token.data or ""
-            elif tag in _WANTED_TAGS or every_tag or (anchor and tag in _ICON_TAGS):
-                opens = token.type is START
-                raw_tag = tag if opens and tag in RAW_TEXT_TAGS else ""
-                if tag == "a":
-                    if anchor:
-                        self._hyperlink(anchor, words)
-                    anchor, words = token if opens else None, ""
-                    self.icons.clear()
-                elif anchor and tag in _ICON_TAGS and len(self.icons) < _MAX_ICON_ATTRIBUTES:
-                    self.icons += token.attrs or ()
-                elif opens and tag in _LINK_TAGS:
-                    self._other_tag(tag, token, in_fallback)
-                if every_tag and opens:
-                    self._requisites(tag, dict(token.attrs or ()))
+                continue
+            opens = token.type is START
+            raw_tag = tag if opens and tag in RAW_TEXT_TAGS else ""
+            if tag == "a":
+                if anchor:
+                    self._hyperlink(anchor, words)
+                anchor, words, self.icons = token if opens else None, "", []
+            elif anchor and tag in _ICON_TAGS and len(self.icons) < _MAX_ICON_ATTRIBUTES:
+                self.icons += token.attrs or ()
+            elif opens and tag in _LINK_TAGS:
+                self._other_tag(tag, token, in_fallback)
+            if every_tag and opens:
+                self._requisites(tag, dict(token.attrs or ()))
+            wanted = _WANTED_WITH_TEXT if anchor or raw_tag in _TEXT_TAGS else _WANTED_TAGS
         if anchor:
             self._hyperlink(anchor, words)
 
@@ -219,7 +225,7 @@ class _Findings:
         if href and href[0] != "#":
             anchor, rel = " ".join(words[:_MAX_ANCHOR_TEXT].split()), token.attr("rel")
             nofollow = rel is not None and "nofollow" in rel.lower()
-            mark = mark_of(href, self.url, anchor, token.attrs or (), self.icons)
+            mark = mark_of(href, self.url, anchor, token.attrs or (), self.icons, self.language)
             self._add(href, anchor[:MAX_ANCHOR], nofollow, action=mark)
 
     def _other_tag(self, tag: str, token: Token, in_fallback: bool) -> None:
@@ -233,6 +239,8 @@ class _Findings:
             case _ if tag in EMBEDDING_TAGS:
                 for href in embedded(tag, token):
                     self._add(href)
+            case "html":
+                self.language = self.language or token.attr("lang") or ""
             case "base":
                 self.base = self.base or token.attr("href") or ""
 

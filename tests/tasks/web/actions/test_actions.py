@@ -4,7 +4,6 @@ from urllib.parse import quote
 
 import pytest
 
-from nightcrawl.tasks.web.actions.markup import mark_of
 from nightcrawl.tasks.web.links.page import extract_links
 from nightcrawl.tasks.web.session.actions import refusal
 
@@ -152,7 +151,9 @@ def test_the_words_of_a_link_cost_no_page(markup, wanted):
     ],
 )
 def test_sortir_is_a_logout_only_in_catalan(page, language, href, wanted):
-    assert mark_of(href, page, "Sortir", (), (), language) == wanted
+    markup = f'<html lang="{language}"><a href="{href}">Sortir</a>'.encode()
+    [link] = extract_links(markup, None, page, max_links=9, requisites=False).links
+    assert link.action == wanted
 
 
 @pytest.mark.parametrize(
