@@ -16,7 +16,7 @@ def stream(settings: Settings) -> str | None:
     """Call after releasing the writer's lock. Returns the problem, if some rows were not sent."""
     if not (kafka := settings.kafka):
         return None
-    from nightcrawl.tasks.watches.kafka.send import StreamError, send  # an extra
+    from nightcrawl.tasks.watches.kafka.send import StreamError, send, send_keyless  # an extra
 
     store, problem = Store(settings.store), None
     topics = dict(zip(VIEWS, (kafka.events_topic, kafka.changes_topic), strict=True))
@@ -34,6 +34,12 @@ def stream(settings: Settings) -> str | None:
                 except StreamError as error:
                     problem = str(error)
                 now |= {f"{view} {topic}": problem} if topic else {}
+            # This goes last, so that a broker which refuses to be read holds nothing else up.
+            if kafka.events_topic and not problem:
+                try:
+                    rows += send_keyless(con, kafka, kafka.events_topic)
+                except StreamError as error:
+                    problem = now[f"events {kafka.events_topic}"] = str(error)
         rows += ({"stream": s, "batch": "", "problem": p} for s, p in now.items() - before.items())
         if rows:
             deliver(store, {STREAMED: STREAMED.rows(rows)})

@@ -132,6 +132,9 @@ RULES = Table("rules", {"rule": TEXT, "since": TIME}, key=("rule",))
 # How many rows of each pass or crawl a rule has checked. A crawl can gain rows after it has ended.
 JUDGED = Table("judged", {"rule": TEXT, "batch": TEXT, "rows": LONG}, key=("rule", "batch"))
 
+# The MD5 of the Kafka key of each item whose events were purged. The key may hold its URL.
+ERASED_ITEMS = Table("erased_items", {"key_digest": TEXT, "erased_at": TIME}, key=("key_digest",))
+
 # How many rows of each pass or crawl Kafka has. A stream is a view and a topic, and its row with no
 # batch says how the last try went.
 STREAMED = Table(

@@ -23,7 +23,7 @@ from nightcrawl.storage.tables.crawl import (
 from nightcrawl.storage.tables.outage import OUTAGES
 from nightcrawl.storage.tables.table import TEXT, Table
 from nightcrawl.storage.tables.text import FINGERPRINTS
-from nightcrawl.storage.tables.watch import JUDGED, RULES, STREAMED, WATCHES
+from nightcrawl.storage.tables.watch import ERASED_ITEMS, JUDGED, RULES, STREAMED, WATCHES
 from nightcrawl.tasks.maintenance.target import Target
 from nightcrawl.tasks.web.urls.normalize import identity
 
@@ -53,6 +53,7 @@ _EXEMPT = {
     RUNS,  # these hold counts, digests and how a run ended, and nothing that a page said
     MILESTONES,
     ERASED,  # ids alone, so that exports can pass the deletion on
+    ERASED_ITEMS,
     RULES,
     JUDGED,
     STREAMED,
@@ -101,7 +102,7 @@ def define_macros(con: DuckDBPyConnection, target: Target) -> None:
 
 
 def revisions() -> list[Revision]:
-    return [Revision(table, _owned(table), _updates(table)) for table in TABLES.values()]
+    return [Revision(table, owned(table), _updates(table)) for table in TABLES.values()]
 
 
 def _updates(table: Table) -> list[Update]:
@@ -121,7 +122,8 @@ def _updates(table: Table) -> list[Update]:
     return updates
 
 
-def _owned(table: Table) -> str:
+def owned(table: Table) -> str:
+    """The SQL test for the rows that a purge deletes."""
     if table in _EXEMPT:
         return "false"
     if table in _COUNTED:

@@ -13,13 +13,14 @@ from nightcrawl.storage.store import Store
 from nightcrawl.storage.sweep import sweep
 from nightcrawl.storage.tables.crawl import ERASED
 from nightcrawl.storage.tables.text import FINGERPRINTS
+from nightcrawl.storage.tables.watch import ERASED_ITEMS, EVENTS, STREAMED
 from nightcrawl.storage.verify.parquet import reporting_damage
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.dedup.judge import rejudge
 from nightcrawl.tasks.dedup.settings import DedupSettings
 from nightcrawl.tasks.frontier.lost import close_all
-from nightcrawl.tasks.maintenance.ownership import define_macros, revisions
+from nightcrawl.tasks.maintenance.ownership import define_macros, owned, revisions
 from nightcrawl.tasks.maintenance.subresources import select_subresources
 from nightcrawl.tasks.maintenance.target import Reach, Target
 
@@ -27,6 +28,8 @@ from nightcrawl.tasks.maintenance.target import Reach, Target
 _ERASED = """SELECT page_id, $now AS erased_at FROM (
     SELECT md5(key) AS page_id FROM stored.pages WHERE purged_key(key)
     UNION SELECT md5(url) FROM stored.seeds WHERE purged_seed(url))"""
+_ERASED_ITEMS = """SELECT DISTINCT md5(watch || '/' || item_id) AS key_digest, $now AS erased_at
+    FROM purged_events"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +48,8 @@ def measure(store: Store, target: Target) -> Extent | None:
     """Count what a purge would erase. None if no table has a row about the target."""
     with store.connect(public=False) as con:
         define_macros(con, target)
-        owned = (f"FROM stored.{r.table.name} WHERE {r.drop} LIMIT 1" for r in revisions())
-        if not any(con.sql(f"SELECT 1 {rows}").fetchall() for rows in owned):
+        tables = (f"FROM stored.{r.table.name} WHERE {r.drop} LIMIT 1" for r in revisions())
+        if not any(con.sql(f"SELECT 1 {rows}").fetchall() for rows in tables):
             return None
         return Extent(**con.sql(load(__file__, "extent")).to_arrow_table().to_pylist()[0])
 
@@ -91,7 +94,13 @@ def _commit(writer: Writer, target: Target, now: datetime) -> list[str]:
         "SELECT fetch_id FROM stored.fetches WHERE purged_key(key)"
     )
     loaded, requests = select_subresources(writer)
-    erased = {ERASED: query(writer.con, _ERASED, {}, now=now)}
+    events = f"FROM stored.events WHERE {owned(EVENTS)}"
+    writer.con.execute(f"CREATE OR REPLACE TEMP TABLE purged_events AS {events}")
+    erased = {
+        ERASED: query(writer.con, _ERASED, {}, now=now),
+        ERASED_ITEMS: query(writer.con, _ERASED_ITEMS, {}, now=now),
+        STREAMED: query(writer.con, load(__file__, "streamed"), {}),
+    }
     remove_captures(writer, revisions(), erased, requests)
     writer.store.files.put(PURGING, b"")
     return loaded

@@ -11,6 +11,7 @@ import pytest
 from nightcrawl.cli import main
 from nightcrawl.flows.monitor import run_monitor
 from nightcrawl.flows.run.streaming import stream
+from nightcrawl.storage.tables.catalogue import TABLES
 from tests.corpus import Corpus
 from tests.crawler import COMMAND, WORKERS, article, prose, run_command, wait_until
 from tests.outside import need
@@ -111,6 +112,82 @@ def test_each_purge_sends_one_tombstone_in_its_place(crawler, site, broker, tmp_
 
     sent = [(one["key"], one["payload"] is None) for one in messages(broker, "nightcrawl.changes")]
     assert sent == [(page_id, False), (page_id, True)] * 2
+
+
+@pytest.fixture
+def watched(crawler, site, broker, tmp_path):
+    """A shop whose items have no codes, so that their URLs are in the keys. Each has an event."""
+    site.fallback = shop = Shop(3, per_page=30)
+    watch, kafka = {"name": "shop", "listing": site.url("/shop")}, {"servers": broker.address}
+    settings = crawler.request(watch=watch, kafka=kafka, extract=False).settings
+    run_monitor(settings, WORKERS)
+    for good in shop.goods.values():
+        good.price = "19"
+    run_monitor(settings, WORKERS)
+    return settings
+
+
+def purge(crawler, url):
+    """Purge with no broker in the settings, which leaves the tombstones to a later run."""
+    assert main(["purge", url, "--yes", "--store", str(crawler.store)]) == 0
+
+
+def prices(broker):
+    """By item, the price in each message of the events' topic, or None for a tombstone."""
+    found = {}
+    for message in messages(broker, "nightcrawl.events"):
+        price = message["payload"] and json.loads(message["payload"])["new"]
+        found.setdefault(message["key"].rpartition("/")[2], []).append(price)
+    return found
+
+
+def test_a_purged_item_gets_a_tombstone_though_the_store_has_lost_its_key(
+    crawler, site, broker, watched, monkeypatch
+):
+    assert all("/item/" in key for key in received(broker, "nightcrawl.events"))
+    purge(crawler, site.url("/item/A0"))
+    for table in TABLES.keys() - {"listings"}:  # which has what the listing said
+        assert "item/A0" not in repr(crawler.sql(f"FROM stored.{table}")), table
+    with monkeypatch.context() as patch:
+        patch.setattr("nightcrawl.tasks.watches.kafka.send._TIMEOUT", 0.5)
+        broker.send_signal(signal.SIGSTOP)
+        assert "The next run" in stream(watched)
+        broker.send_signal(signal.SIGCONT)
+
+    assert (stream(watched), stream(watched)) == (None, None)
+    assert prices(broker) == {"A0": ["19", None], "A1": ["19"], "A2": ["19"]}
+    purge(crawler, site.url("/shop"))
+    assert stream(watched) is None
+    assert prices(broker) == {name: ["19", None] for name in ("A0", "A1", "A2")}
+
+
+def test_a_tombstone_goes_ahead_of_the_events_of_an_item_that_is_back(
+    crawler, site, broker, watched
+):
+    purge(crawler, site.url("/item/A0"))
+    run_monitor(watched.model_copy(update={"kafka": None}), WORKERS)
+    site.fallback.goods["A0"].price = "18"
+    run_monitor(watched, WORKERS)
+    sent = prices(broker)["A0"]
+    assert (sent[:2], sent[-1]) == (["19", None], "18")
+
+
+def test_a_topic_is_not_told_a_purged_key_that_it_never_had(crawler, site, broker, watched):
+    purge(crawler, site.url("/item/A0"))
+    kafka = watched.kafka.model_copy(update={"events_topic": "second"})
+    assert stream(watched.model_copy(update={"kafka": kafka})) is None
+    assert sorted(one["key"][-2:] for one in messages(broker, "second")) == ["A1", "A2"]
+
+
+def test_a_purge_repeats_no_change_that_a_later_one_has_replaced(crawler, site, broker):
+    kafka = {"servers": broker.address}
+    site.routes["/a"] = article("a")
+    for text in prose(1), prose(1) + " More.":
+        site.routes["/"] = article("home", "/a", text=text)
+        crawler(site.url("/"), kafka=kafka, refresh=True)
+    purge(crawler, site.url("/a"))
+    assert stream(crawler.request(kafka=kafka).settings) is None
+    assert len(messages(broker, "nightcrawl.changes")) == 4
 
 
 @pytest.mark.parametrize(

@@ -63,6 +63,7 @@ _REMEDIES: dict[str, tuple[str, str | None]] = {
     "host_estimates": (_LEARNED, None),
     "milestones": ("go on without it; `export --since DATE` may repeat rows", None),
     "erased": ("go on without it", "purged pages' ids, for `export --since DATE`; cursors work"),
+    "erased_items": ("go on without it", "purged items' tombstones that Kafka has not had"),
     "handovers": ("go on without it; other shards may be told of a URL twice", None),
     "watches": (_BASELINE, "those watches' schedules"),
     "items": (_BASELINE, "what changed in those items since the last pass"),

@@ -10,7 +10,8 @@ from nightcrawl.storage.sql import load, query
 VIEWS = ("events", "changes")
 RETIRED = "it is no longer in the settings"
 _UNSENT = """
-    SELECT $stream AS stream, batch, count(*) AS rows, coalesce(any_value(s.rows), 0) AS sent
+    SELECT $stream AS stream, batch, count(*) AS rows, coalesce(any_value(s.rows), 0) AS sent,
+        count(key) > 0 AS has_key
     FROM ({rows}) LEFT JOIN (FROM stored.streamed WHERE stream = $stream) s USING (batch)
     GROUP BY batch HAVING count(*) <> sent
 """

@@ -1,2 +1,13 @@
-SELECT pass_id AS batch, seen_at, event_id, watch || '/' || item_id AS key, to_json(e)::TEXT AS value
+SELECT pass_id AS batch, seen_at, event_id, watch || '/' || item_id AS key, to_json(e)::TEXT AS value,
+    NULL AS key_digest
 FROM events e
+UNION ALL
+-- A purged item's tombstone. It has a key only if the item has events again, and its null time then
+-- sorts it before them.
+SELECT event_id, NULL, event_id, key, NULL, key_digest
+FROM (
+    SELECT md5(concat_ws(' ', key_digest, 'purged', epoch_us(erased_at)))::UUID::TEXT AS event_id,
+        key_digest
+    FROM stored.erased_items
+)
+LEFT JOIN (SELECT DISTINCT watch || '/' || item_id AS key FROM events) ON md5(key) = key_digest
