@@ -16,13 +16,14 @@ HELD = Table(
         "state": TEXT,
         "trouble": TEXT,  # how a known page would lose its text; null for a new page
         "likeness": pa.binary(),  # a similarity sketch, without what a parking page fills in
-        **PENDING.columns,
+        **{name: kind for name, kind in PENDING.columns.items() if name != "body_hashes"},
         "digest": TEXT,
         "headline": TEXT,  # a digest of its title and first heading, without the site's boilerplate
         "wording": TEXT,  # a digest of its title and text, without its own URL
         "replaces": TEXT,  # a digest of the stored headline or text, which a page's aliases share
         "suspicion": TEXT,  # why it looks like an error page
         "label": TEXT,  # the quality that evidence has given this text at this URL
+        "body_hashes": TEXT,
     },
     key=("visit_id",),
     added=(*PENDING.added, "digest", "headline", "wording", "replaces", "suspicion", "label"),

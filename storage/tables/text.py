@@ -41,8 +41,9 @@ PENDING = Table(
         "selector": TEXT,  # only in format 1; the settings at extraction decide
         **PLACE_COLUMNS,
         "baseline": FLAG,  # the response is as before, but is now rendered, or no longer
+        "body_hashes": TEXT,  # of a withheld body; see tasks/web/text/body_hashes.py
     },
-    added=("baseline",),
+    added=("baseline", "body_hashes"),
     is_queue=True,
 )
 

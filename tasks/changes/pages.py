@@ -9,6 +9,7 @@ from nightcrawl.tasks.extract.digests import stamps
 from nightcrawl.tasks.extract.digests.blocks import REWORDED, flag_reworded
 from nightcrawl.tasks.extract.digests.stamps import Difference
 from nightcrawl.tasks.fetch_status import REEXTRACTIONS, FetchStatus
+from nightcrawl.tasks.web.text.body_hashes import NO_BODY
 
 # Any other quality, such as a login page or an empty one, never replaces a page's text.
 READABLE = frozenset({Quality.OK, Quality.THIN, Quality.SPAM})
@@ -136,6 +137,11 @@ def _after_visit(
     )
     if missing and page.problem == Quality.SOFT_404 and page.quality in READABLE:
         return _gone(page, None)
+    is_unchanged = status == FetchStatus.UNCHANGED or seen["body_hashes"] == NO_BODY
+    if is_unchanged and page.problem not in (None, "withheld") and page.quality in READABLE:
+        return page, None  # what its headers ask for is about the error page
+    if status == FetchStatus.WITHHELD and seen["quality"]:  # known to be an error page
+        return replace(page, problem=seen["quality"]), None
     if status == FetchStatus.WITHHELD:
         return replace(page, noindex=True, noai=seen["noai"], problem="withheld"), None
     if status == FetchStatus.UNCHANGED:  # the headers of a 304 can add directives to the page's

@@ -21,6 +21,7 @@ from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.links.page import Link
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.robots.directives import header_directives
+from nightcrawl.tasks.web.text.body_hashes import NO_BODY
 from nightcrawl.tasks.web.urls.names import split
 from nightcrawl.tasks.web.urls.normalize import host_of, identity
 from nightcrawl.tasks.web.urls.probes import is_probe
@@ -97,10 +98,18 @@ class Visit:
     def _handle_probe(self) -> None:
         """A probe is a URL that cannot exist. Its 404 is no failure, and its links are ignored."""
         has_page = self._exchange.status == 200 and not self._exchange.failure
-        row = self._writer.record(Outcome.OK if has_page else Outcome.SKIPPED)
-        self._writer.update_entry(State.FETCHED, next_visit_at=None)
-        if has_page:
-            self._writer.queue_for_extraction(row, FetchStatus.BODY)
+        writer = self._writer
+        page = writer.parse(self._exchange)
+        if withheld := writer.withheld(page.directives) if has_page else None:
+            row = writer.record(Outcome.WITHHELD, fault=withheld)
+        else:
+            row = writer.record(Outcome.OK if has_page else Outcome.SKIPPED)
+        writer.update_entry(State.FETCHED, next_visit_at=None)
+        if has_page and withheld:
+            hashes = writer.body_hashes(page)
+            writer.queue_for_extraction(row, FetchStatus.WITHHELD, body_hashes=hashes)
+        elif has_page:
+            writer.queue_for_extraction(row, FetchStatus.BODY)
 
     def _leave_due(self) -> None:
         """Archive the response but do not update the frontier, so that the URL stays due."""
@@ -173,6 +182,7 @@ class Visit:
         self._writer.queue_for_extraction(
             self._writer.unchanged(Outcome.NOT_MODIFIED, **changes),
             FetchStatus.WITHHELD if withheld else FetchStatus.UNCHANGED,
+            body_hashes=NO_BODY if withheld else None,
             noindex=self._writer.is_noindex(directives),
             noai="noai" in directives,
         )

@@ -19,15 +19,18 @@ from nightcrawl.tasks.fetch_status import FetchStatus
 from nightcrawl.tasks.frontier.patterns.learner import Sample
 from nightcrawl.tasks.frontier.patterns.shapes import shape_of
 from nightcrawl.tasks.frontier.patterns.stats import Fault
+from nightcrawl.tasks.web.content_type import HTML_TYPES
 from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.links.page import Link
 from nightcrawl.tasks.web.reasons import Reason, Refusal
+from nightcrawl.tasks.web.text.body_hashes import BodyHashes
 from nightcrawl.tasks.web.urls.names import is_another_page, split
 from nightcrawl.tasks.web.urls.normalize import identity
 
 _DAY = timedelta(days=1)
 _DIRECTIVE_EFFECTS = {"noindex": "it is no document", "nofollow": "its links are not followed"}
 _NOAI = Refusal(Reason.AI_OPT_OUT, "purpose is ai, and the page says noai or tdm-reservation")
+_PAGE_TYPES = {*HTML_TYPES, "text/plain"}
 _SOON = timedelta(days=2)
 
 
@@ -102,6 +105,7 @@ class VisitWriter:
         self.queue_for_extraction(
             row,
             FetchStatus.WITHHELD if withheld else FetchStatus.BODY,
+            body_hashes=self.body_hashes(page) if withheld else None,
             canonical=page.canonical,
             noindex=self.is_noindex(page.directives),
             noai="noai" in page.directives,
@@ -134,6 +138,13 @@ class VisitWriter:
         if "noarchive" in directives:
             return Refusal(Reason.NOARCHIVE, "the page says noarchive, so its body is not kept")
         return _NOAI if "noai" in directives and self.context.settings.purpose == "ai" else None
+
+    def body_hashes(self, page: ParsedResponse) -> str | None:
+        """What shows whether a withheld body is an error page. A file such as a PDF is none."""
+        if self.entry.role is not Role.PAGE or self.response.exchange.media_type not in _PAGE_TYPES:
+            return None
+        anchors = (link.anchor for link in page.links)
+        return BodyHashes.of(self.entry.key, page.title, page.text(), anchors).dump()
 
     def unchanged(self, outcome: Outcome, **changes: Any) -> dict[str, Any]:
         """Record a visit that found no change. Returns its row of `fetches`."""

@@ -1,7 +1,10 @@
 -- For each of `sites`: when it last served a page, and the `probes` that best show whether it is
 -- up: the page nearest its seed, the one served last, and some from different sections. `recent`
 -- are its working pages. `asked` are the URLs that cannot exist which this run has asked for.
-WITH known AS (
+WITH withheld AS (  -- pages that were served, and said that their bodies may not be kept
+    SELECT key, max(fetched_at) AS withheld_at FROM stored.held
+    WHERE sight = 'withheld' AND state = 'released' AND label ISNULL GROUP BY key
+), known AS (
     SELECT origin, p.key, p.fetched_at, f.visited_at, f.depth,
         -- An outage tries each page in turn.
         if(s.state = 'collapsed', epoch(f.visited_at), hash(p.key)) AS turn,
@@ -10,10 +13,11 @@ WITH known AS (
         NOT p.gone AND p.problem IS NULL AND f.state <> 'skipped' AND f.seed NOTNULL
             AND p.key NOT IN (SELECT key FROM stored.fingerprints WHERE canonical NOTNULL) AS sound,
         -- A page that was seen only once may be a parking page, unless it came with many others.
-        if(p.fetched_at > p.first_seen_at OR $relaunch <= count(DISTINCT p.digest) OVER (
-            PARTITION BY origin, epoch(p.first_seen_at)::BIGINT // 86400), p.fetched_at, NULL
-        ) AS served_at
-    FROM stored.pages p JOIN stored.frontier f USING (key)
+        CASE WHEN w.withheld_at > p.fetched_at THEN w.withheld_at
+            WHEN p.fetched_at > p.first_seen_at OR $relaunch <= count(DISTINCT p.digest) OVER (
+                PARTITION BY origin, epoch(p.first_seen_at)::BIGINT // 86400) THEN p.fetched_at
+        END AS served_at
+    FROM stored.pages p JOIN stored.frontier f USING (key) LEFT JOIN withheld w USING (key)
     JOIN sites s ON s.host = p.host AND starts_with(p.key, s.origin || '/')
 ), ranked AS (
     SELECT *, (

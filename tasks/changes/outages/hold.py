@@ -3,6 +3,9 @@
 No single response shows whether a page was deleted or rewritten, shows an error page, or its whole
 site is down. So review.py decides later. A held response's `trouble` says how a known
 page would lose its text, and is null for a new page.
+
+A body that may not be archived is judged in the same way, by its hashes: `noarchive` takes a
+page's text away, and it may be a parking page or an error page that says so.
 """
 
 from collections.abc import Callable, Iterable
@@ -17,7 +20,6 @@ from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.outage import HELD
 from nightcrawl.storage.tables.text import FINGERPRINTS, TEXTS
 from nightcrawl.tasks.changes.outages.signature import (
-    HEAD,
     Row,
     quotes_its_url,
     rewrite,
@@ -25,6 +27,7 @@ from nightcrawl.tasks.changes.outages.signature import (
     signature,
 )
 from nightcrawl.tasks.fetch_status import REEXTRACTIONS, VISITS_WITH_TEXT, FetchStatus
+from nightcrawl.tasks.web.text.body_hashes import HEAD, NO_BODY, BodyHashes
 from nightcrawl.tasks.web.text.similarity import are_alike
 from nightcrawl.tasks.web.urls.normalize import host_of, origin_of
 from nightcrawl.tasks.web.urls.probes import is_probe
@@ -35,6 +38,7 @@ _TROUBLES = {
     FetchStatus.MOVED: REDIRECT,
     FetchStatus.TEMPORARY_REDIRECT: REDIRECT,
 }
+_BODIES = FetchStatus.BODY, FetchStatus.WITHHELD
 _CORRECTED = ("digest", "quality", "reading", "sketch", "title", "text", "markdown")
 _AN_EDIT = 0.85  # similarity; below it, two versions may share only the site's boilerplate
 _PAGES = """
@@ -90,12 +94,14 @@ class _Screen:
             (row["key"], row["digest"]): row["label"] for row in earlier if row["label"]
         }
         # Each URL's last body, where `pages` does not have it. A later 304 refers to this body.
-        bodies = {row["key"]: row for row in earlier if row["sight"] == FetchStatus.BODY}
+        bodies = {row["key"]: row for row in earlier if row["sight"] in _BODIES}
         self._unapplied = {
             key: row for key, row in bodies.items() if _is_unapplied(row, self._pages.get(key))
         }
         self._expired = {origin for (origin,) in con.execute(_EXPIRED).fetchall()}
         for seen in rows:
+            if seen["body_hashes"]:
+                seen["digest"] = BodyHashes.load(seen["body_hashes"]).digest
             seen["quality"] = self._labels.get((seen["key"], seen["digest"]), seen["quality"])
             self._apply_reextraction(seen)
         self._boilerplate = cache(lambda host: _boilerplate(reader, host))
@@ -124,16 +130,23 @@ class _Screen:
         if hold:
             self._write(hold := hold | {"visit_id": seen["fetch_id"], "state": "held"})
             self._in_doubt |= _sites_in_doubt([hold])
-            if hold["sight"] == FetchStatus.BODY:
+            if hold["sight"] in _BODIES:
                 self._unapplied[key] = hold
+        elif seen["body_hashes"] and page and _can_be_withheld(seen, page, self._readable):
+            # It still has the page's text. `pages` will not show that, but the site is up.
+            own = {"origin": origin_of(key), "state": "released", "visit_id": seen["fetch_id"]}
+            self._write(seen | own)
         return not hold
 
     def _as_held(self, seen: Row, page: Row | None, before: Row | None) -> Row | None:
         """The visit as a row of `held`, if it must wait. `before` is the URL's last held body."""
         origin, status = origin_of(seen["key"]), seen["sight"]
         site = self._in_doubt.get(origin) or self._in_doubt.get(seen["seed"])
-        if status == FetchStatus.UNCHANGED and before:
+        if before and (status == FetchStatus.UNCHANGED or seen["body_hashes"] == NO_BODY):
             hold = before | {name: seen[name] for name in ("run_id", "fetched_at", "ai_barred")}
+            hold |= {name: True for name in ("noindex", "noai") if seen[name]}
+            if status == FetchStatus.WITHHELD and before["trouble"] in (REWRITTEN, None):
+                hold["sight"] = status
             # One parking page serves many sites.
             return hold | {"origin": site, "seed": seen["seed"]} if page is None and site else hold
         if seen["failure"]:
@@ -143,7 +156,9 @@ class _Screen:
         if page and (trouble := _trouble(seen, page, self._rewritten, self._readable)):
             rewritten = self._rewritten.get(seen["fetch_id"], {})
             return seen | rewritten | {"origin": origin, "trouble": trouble}
-        if page is None and status == FetchStatus.BODY and seen["quality"]:
+        if page is None and (
+            seen["body_hashes"] or (status == FetchStatus.BODY and seen["quality"])
+        ):
             suspicion = quotes_its_url(seen) if seen["quality"] in self._readable else None
             if site or suspicion or before:
                 why = {"origin": site or origin, "trouble": None, "suspicion": suspicion}
@@ -183,8 +198,10 @@ def _is_newer(seen: Row, page: Row | None) -> bool:
 
 def _is_unapplied(body: Row, page: Row | None) -> bool:
     """Whether `pages` lacks this body. An unreadable one sets `problem`, but not `fetched_at`."""
-    is_unreadable = body["label"] or body["trouble"] != REWRITTEN
-    is_problem = body["state"] == "released" and is_unreadable and page and page["problem"]
+    is_withheld = body["sight"] == FetchStatus.WITHHELD
+    is_unreadable = is_withheld or body["label"] or body["trouble"] != REWRITTEN
+    is_noted = page["problem"] if page else is_withheld  # a withheld body makes no page
+    is_problem = body["state"] == "released" and is_unreadable and is_noted
     return body["state"] != "superseded" and _is_newer(body, page) and not is_problem
 
 
@@ -197,11 +214,17 @@ def _trouble(
         sound = page["quality"] in readable and not page["problem"]
         sound &= page["reading"] == seen["reading"]
         return (seen["quality"] or "no_handler") if sound else None
-    if status == FetchStatus.BODY:
+    if status in _BODIES:
         return REWRITTEN if seen["fetch_id"] in rewritten else None
     if page["gone"] or (status == FetchStatus.MOVED and page["canonical"] == seen["canonical"]):
         return None
     return _TROUBLES.get(status)
+
+
+def _can_be_withheld(seen: Row, page: Row, readable: frozenset[str]) -> bool:
+    """Whether the page has text to lose, to a body that is not known to be an error page."""
+    has_text = page["quality"] in readable and not page["gone"]
+    return has_text and page["problem"] != "withheld" and not seen["quality"]
 
 
 def _boilerplate(reader: Reader, host: str) -> set[str]:
@@ -223,13 +246,19 @@ def _rewritten(
         if seen["sight"] == FetchStatus.BODY and seen["quality"] in readable and seen["sketch"]
         if (page := pages.get(seen["key"])) and page["digest"] != seen["digest"]
     ]
-    if not changed:
+    withheld = [
+        (seen, page)
+        for seen in rows
+        if seen["body_hashes"] and (page := pages.get(seen["key"]))
+        if _can_be_withheld(seen, page, readable)
+    ]
+    if not (changed or withheld):
         return {}
     stored_sketches = reader.look_up(
         FINGERPRINTS, (page["key"] for _, page in changed), "key, sketch"
     )
     sketches = dict(zip(*stored_sketches.to_pydict().values(), strict=True))
-    changed = [
+    changed = withheld + [
         (seen, page)
         for seen, page in changed
         if not (sketch := page.get("sketch", sketches.get(page["key"])))

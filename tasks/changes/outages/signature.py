@@ -6,15 +6,20 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from xxhash import xxh3_64_hexdigest
-
-from nightcrawl.tasks.web.text.similarity import are_alike, shingles, sketch_of, words_of
+from nightcrawl.tasks.web.text.body_hashes import (
+    HEAD,
+    BodyHashes,
+    digest_of,
+    label_digest,
+    likeness_of,
+    without_url,
+)
+from nightcrawl.tasks.web.text.similarity import are_alike, words_of
 from nightcrawl.tasks.web.urls.names import names_of
 from nightcrawl.tasks.web.urls.normalize import origin_of
 
 Row = dict[str, Any]
 
-HEAD = 4000  # characters of a text that are compared
 _TINY, _NOTICE, _SHORT = 60, 400, 1000  # characters: a phrase, two sentences, a long error page
 _FEW_WORDS = 5
 
@@ -48,9 +53,7 @@ class _MainContent(NamedTuple):
         return bool(old.lines) and self.lines[:1] == old.lines[:1]
 
     def sketch(self, key: str) -> bytes:
-        """For similarity. Words with a digit are left out: they may be a time or a request id."""
-        words = _without_url("\n".join(self.lines), key).split()
-        return sketch_of(shingles(" ".join(w for w in words if min(w) > "9")) or {"blank"})
+        return likeness_of("\n".join(self.lines), key)
 
 
 def shared_lines(pages: Iterable[Row]) -> set[str]:
@@ -60,30 +63,42 @@ def shared_lines(pages: Iterable[Row]) -> set[str]:
 
 
 def signature(seen: Row, boilerplate: Set[str]) -> Row:
-    """The columns of `held` by which responses are compared."""
+    """The columns of `held` by which responses are compared.
+
+    They are hashes, since that row may outlast the text, which retention must be able to erase.
+    """
+    if seen["body_hashes"]:
+        body = BodyHashes.load(seen["body_hashes"])
+        likeness = bytes.fromhex(body.likeness)
+        return {"likeness": likeness, "headline": body.headline, "wording": body.wording}
     key, own = seen["key"], _MainContent.of(seen, boilerplate)
-    wording = _without_url(f"{seen['title']} {(seen['text'] or '')[:HEAD]}", key)
+    wording = without_url(f"{seen['title']} {(seen['text'] or '')[:HEAD]}", key)
     return {
         "likeness": own.sketch(key),
-        "headline": _digest(_without_url(f"{own.title} {own.heading}", key)),
-        "wording": _digest(wording),
+        "headline": digest_of(without_url(f"{own.title} {own.heading}", key)),
+        "wording": digest_of(wording),
     }
 
 
 def rewrite(seen: Row, stored: Row, boilerplate: Set[str]) -> Row | None:
     """The signature of a response that has little in common with the page's stored text."""
-    new, old, found = (
-        _MainContent.of(seen, boilerplate),
-        _MainContent.of(stored, boilerplate),
-        signature(seen, boilerplate),
-    )
+    old, found = _MainContent.of(stored, boilerplate), signature(seen, boilerplate)
     if are_alike(found["likeness"], [old.sketch(seen["key"])])[0]:
         return None
-    found["replaces"] = _digest(old.title + old.heading or stored["digest"])
-    if new.has_headline_of(old):  # then only the very same text on another URL is a copy
+    found["replaces"] = digest_of(old.title + old.heading or stored["digest"])
+    if seen["body_hashes"]:
+        body = BodyHashes.load(seen["body_hashes"])
+        labels = {label_digest(line.lstrip("# ")) for line in (old.title, old.heading) if line}
+        has_headline = not labels.isdisjoint([body.title, *body.first_lines])
+        size, has_title = body.size, body.title != label_digest("")
+    else:
+        new = _MainContent.of(seen, boilerplate)
+        has_headline = new.has_headline_of(old)
+        size, has_title = sum(map(len, new.lines)), bool(seen["title"])
+    if has_headline:  # then only the very same text on another URL is a copy
         return found | {"headline": seen["digest"]}
-    size, before = (sum(map(len, text.lines)) for text in (new, old))
-    has_lost = old.title or old.heading or (seen["title"] and before > 2 * size)
+    before = sum(map(len, old.lines))
+    has_lost = old.title or old.heading or (has_title and before > 2 * size)
     if has_lost and before > _TINY and size <= min(max(_NOTICE, before / 3), _SHORT):
         return found | {"suspicion": Suspicion.SHRUNK}
     if size <= _SHORT:
@@ -95,28 +110,15 @@ def quotes_its_url(seen: Row) -> Suspicion | None:
     key, text, title = seen["key"], seen["text"] or "", seen["title"] or ""
     if len(text) > _SHORT or (path := key.removeprefix(origin_of(key))) == "/":
         return None
-    rest, words = _without_url(text, key).split(), words_of(text)
+    rest, words = without_url(text, key).split(), words_of(text)
     if not _FEW_WORDS <= len(rest) < len(words):
         return None
-    if _without_url(title, key).split() != words_of(title):
+    if without_url(title, key).split() != words_of(title):
         return None
     if path in text or unquote(path) in text:
         return Suspicion.QUOTES_PATH
     return None if any(map(str.isdigit, names_of(key))) else Suspicion.QUOTES_NAME
 
 
-def _digest(words: str) -> str:
-    """A row of `held` may outlast the text, which retention must be able to erase."""
-    return xxh3_64_hexdigest(words.encode())
-
-
 def _lines(row: Row) -> list[str]:
     return list(filter(None, (row["markdown"] or row["text"] or "")[:HEAD].splitlines()))
-
-
-def _without_url(text: str, key: str) -> str:
-    """Its words, without those that repeat the URL's path or name."""
-    path, words = key.removeprefix(origin_of(key)), f" {' '.join(words_of(text))} "
-    for echo in filter(None, map(words_of, (path, unquote(path), *sorted(names_of(key))))):
-        words = words.replace(f" {' '.join(echo)} ", " ")
-    return words.strip()

@@ -1,4 +1,6 @@
+import gzip
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -165,6 +167,109 @@ def test_a_parking_page_does_not_return_in_place_of_a_withheld_one(crawler, site
     night(crawler)
     night(crawler, refresh=True)
     assert crawler.sql("FROM changes WHERE kind <> 'new'") == []
+
+
+def saying(directive, page):
+    return replace(page, headers={"X-Robots-Tag": directive})
+
+
+def documents(crawler, site):
+    return {
+        "/" + url.removeprefix(site.url()) for url in crawler.column("SELECT url FROM documents")
+    }
+
+
+def is_kept(crawler, words):
+    files = crawler.store.rglob("*.warc.gz")
+    rows = [crawler.sql(f"FROM stored.{table}") for table in ("held", "texts", "pending")]
+    return words in repr([rows, [gzip.decompress(path.read_bytes()) for path in files]])
+
+
+@pytest.mark.parametrize(
+    ("directive", "fault"),
+    [
+        ("noarchive", "same_page"),
+        ("noai", "same_page"),
+        ("noindex", "same_page"),
+        ("noarchive", "redirect"),
+    ],
+)
+@pytest.mark.slow
+def test_what_a_parking_page_asks_for_takes_no_page_away(crawler, site, directive, fault):
+    build(site)
+    night(crawler, site.url())
+    corpus = crawler.sql(CORPUS)
+    policies = "/robots.txt", "/.well-known/tdmrep.json"
+    with Server("127.0.0.2") as registrar:
+        site.routes = registrar.routes = dict.fromkeys(policies, Page("None", status=404))
+        site.fallback = registrar.fallback = lambda request: saying(directive, parking(request))
+        if fault == "redirect":
+            site.fallback = lambda request: Redirect(registrar.url(request.path), 301)
+        assert night(crawler, purpose="ai", refresh=True)[1] == [fault]
+        assert night(crawler, purpose="ai")[0].collapsed
+    assert crawler.sql(CORPUS) == corpus
+    assert is_kept(crawler, "for sale") == (directive == "noindex")
+
+    build(site)
+    assert not night(crawler, purpose="ai")[0].collapsed
+    assert documents(crawler, site) == set(PATHS)
+
+
+@pytest.mark.parametrize("is_rewritten", [False, True])
+@pytest.mark.slow
+def test_a_sites_own_noarchive_is_obeyed_in_the_same_run(crawler, site, is_rewritten):
+    def withhold(paths):
+        for path in paths:
+            page = article(path, *PATHS, text=prose((path, 2)) if is_rewritten else None)
+            site.routes[path] = saying("noarchive", page)
+
+    build(site)
+    night(crawler, site.url())
+    withhold(["/docs/a"])
+    night(crawler, refresh=True)
+    assert documents(crawler, site) == set(PATHS) - {"/docs/a"}
+    site.routes, site.fallback = {}, parking
+    assert night(crawler, refresh=True)[0].collapsed
+    build(site)
+    withhold(PATHS)
+    night(crawler, refresh=True)
+    assert documents(crawler, site) == set()
+    assert crawler.column("SELECT state FROM stored.outages") == ["over"]
+
+
+@pytest.mark.slow
+def test_an_error_page_that_says_noarchive_is_judged_like_any_other(crawler, site):
+    def missing(request):
+        return saying("noarchive", article("Nie znaleziono", text="Ta strona nie istnieje."))
+
+    build(site)
+    site.fallback = missing
+    night(crawler, site.url())
+    check = article("Chwileczkę", *PATHS, text="Sprawdzamy, czy jesteś człowiekiem.")
+    site.routes |= {"/docs/a": saying("noarchive", check), "/news/a": missing}
+    night(crawler, refresh=True)
+    assert "/docs/a" in documents(crawler, site)
+    night(crawler, refresh=True)
+    night(crawler, refresh=True)
+    assert documents(crawler, site) == set(PATHS) - {"/news/a"}
+    assert crawler.sql("SELECT url, gone FROM pages WHERE gone OR noindex") == [
+        (site.url("/news/a"), True)
+    ]
+    night(crawler, refresh=True, outage_grace="1d")
+    assert "/docs/a" not in documents(crawler, site)
+    assert not (is_kept(crawler, "istnieje") or is_kept(crawler, "Sprawdzamy"))
+
+
+@pytest.mark.parametrize("directive", ["noindex", "noarchive"])
+@pytest.mark.slow
+def test_a_304_for_an_error_page_says_nothing_of_the_page(crawler, site, directive):
+    build(site)
+    night(crawler, site.url())
+    site.routes["/docs/a"] = Page("<title>Error</title>", headers={"ETag": '"1"'})
+    night(crawler, refresh=True)
+    site.routes["/docs/a"] = saying(directive, Page("", status=304))
+    night(crawler, refresh=True)
+    assert documents(crawler, site) == set(PATHS)
 
 
 @pytest.mark.slow
