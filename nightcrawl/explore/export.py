@@ -12,7 +12,6 @@ import duckdb
 from nightcrawl.explore.history import parse_time
 from nightcrawl.explore.output import tabular
 from nightcrawl.explore.output.atomic import replacing
-from nightcrawl.explore.output.terminal import counted, plain
 from nightcrawl.storage.errors import InputError, StoreError
 from nightcrawl.storage.export.documents import Documents
 from nightcrawl.storage.export.selection import Selection
@@ -48,18 +47,11 @@ def documents(
     for cursor in (save_cursor, since and Path(since)):
         if cursor and output and cursor.resolve() == output.resolve():
             raise InputError(f"{output} cannot be both the cursor and the output. Name two files.")
-    start = None if since is None else _start(since)
-    if isinstance(start, Path) and save_cursor and start.resolve() == save_cursor.resolve():
-        start = save_cursor
-    with rows(store, selection, shape, start, save_cursor, output) as chosen:
+    with rows(
+        store, selection, shape, None if since is None else _start(since), save_cursor
+    ) as chosen:
         count = tabular.write(chosen, format, output, cut=False)
         sys.stdout.flush()
-    if count and start and start == save_cursor and not (output and output.expanduser().is_file()):
-        print(
-            "The cursor has moved on, so these rows will not be sent again. If their load can "
-            "fail, use --output FILE, or save the cursor under another name and rename it after.",
-            file=sys.stderr,
-        )
     return count
 
 
@@ -70,19 +62,13 @@ def rows(
     shape: Shape,
     since: Path | datetime | None,
     save_cursor: Path | None,
-    output: Path | None = None,
 ) -> Iterator[duckdb.DuckDBPyRelation]:
     """The rows to export. The new cursor is saved last, so a failed export can be run again.
 
     First, the old cursor records which rows are about to be sent. The consumer may apply some of
     them and crash, and the store may change again before the next export.
-
-    A consumer that renames the new cursor over the old one confirms its load. One that keeps a
-    single cursor confirms nothing, so that cursor records which rows are in `output`.
     """
     commit = store.manifest()
-    if isinstance(since, Path) and since != save_cursor:
-        output = None
     with store.connect(commit) as con, ExitStack() as cursor_file:
         if since is None or (isinstance(since, Path) and not since.exists()):
             selection.require_known_tags(con)  # later, a removed tag just gives deletes
@@ -91,14 +77,8 @@ def rows(
             if isinstance(since, datetime):
                 result = chosen.since_time(since)
             elif since:
-                result = chosen.since_cursor(since, output)
+                result = chosen.since_cursor(since)
                 chosen.require_own_pages(since)
-                if repeats := chosen.count_repeats():
-                    print(
-                        f"Sending {counted(repeats, 'row')} again, since {plain(output)} is still "
-                        "there and may not have been loaded. Delete or move it after each load.",
-                        file=sys.stderr,
-                    )
                 _note_unconfirmed(chosen, since, is_needed=since == save_cursor)
             else:
                 if save_cursor and not save_cursor.exists():
@@ -106,11 +86,11 @@ def rows(
                     _note_unconfirmed(chosen, save_cursor, is_needed=True)
                 result = chosen.whole()
             if save_cursor and save_cursor != since:  # a path that is wrong should fail first
-                chosen.save_cursor(cursor_file.enter_context(replacing(save_cursor)), output)
+                chosen.save_cursor(cursor_file.enter_context(replacing(save_cursor)))
             yield result
             if save_cursor and save_cursor == since:
                 with replacing(save_cursor) as temporary:
-                    chosen.save_cursor(temporary, output)
+                    chosen.save_cursor(temporary)
         except duckdb.Error as error:
             raise StoreError(
                 f"The export stopped: {str(error).splitlines()[0]}. Run it again; if it still "

@@ -2,9 +2,6 @@
 
 A row has an empty digest if it was sent but the consumer may not have applied it. That digest
 matches nothing, so the next export sends an upsert or a delete for the row.
-
-A row's `file` is the output that last carried it, which the consumer may have yet to load. While
-that file is there, a row that it deletes stays in the cursor, with a null digest.
 """
 
 import json
@@ -18,7 +15,6 @@ import pyarrow.parquet as pq
 from nightcrawl.storage.errors import InputError
 
 _FIELD = b"nightcrawl"
-_ADDED = "content", "file"
 START_OVER = "or empty your copy and start a new cursor file"
 
 
@@ -52,14 +48,16 @@ def _shown(values: list[str]) -> str:
 
 
 def read(path: Path, ids: list[str]) -> tuple[pa.Table, Options | None]:
-    """Cursors from release 0.2 have no options or `file`, and those from 0.1 no `content`."""
+    """Cursors from release 0.2 have no options, and those from 0.1 have no `content` either."""
     names = []
     try:
         with path.open("rb") as file:
             parquet = pq.ParquetFile(file)
-            names = [name for name in parquet.schema_arrow.names if name not in _ADDED]
+            names = [name for name in parquet.schema_arrow.names if name != "content"]
             if names == [*ids, "digest"]:
                 rows, options = parquet.read(), (parquet.schema_arrow.metadata or {}).get(_FIELD)
+                if "content" not in rows.column_names:
+                    rows = rows.append_column("content", pa.nulls(rows.num_rows, pa.string()))
                 return rows, Options(**json.loads(options)) if options else None
     except PermissionError:
         raise

@@ -5,7 +5,6 @@ noindex, by reprocessing and by a purge. So the differences come from a cursor, 
 of every exported row, or from the numbers of the commits that wrote the rows.
 """
 
-import os
 from datetime import datetime
 from pathlib import Path
 
@@ -29,12 +28,10 @@ UNION ALL BY NAME
 SELECT 'delete' AS op, {ids} FROM touched WHERE NOT present"""
 # The next cursor. A row that is not sent keeps the digest of what the consumer has.
 _CURSOR = """
-FROM (
-    FROM {kept} kept ANTI JOIN {sent} sent USING ({ids})
-    UNION ALL BY NAME SELECT {ids}, {values} FROM {sent} sent LEFT JOIN digests USING ({ids})
-) WHERE digest NOTNULL OR file NOTNULL"""
-_APPLIED = "digests.digest, digests.content, getvariable('output')::TEXT AS file"
-_UNCONFIRMED = "'' AS digest, '' AS content"
+FROM saved ANTI JOIN touched USING ({ids})
+UNION ALL BY NAME {sent}"""
+_APPLIED = "FROM digests SEMI JOIN touched USING ({ids})"
+_UNCONFIRMED = "SELECT {ids}, '' AS digest, '' AS content FROM touched"
 _UNEDITED = """
 DELETE FROM touched WHERE present AND page_id IN (SELECT page_id FROM selected
     WHERE last_changed_at < $time AND url NOT IN (SELECT url FROM changes WHERE seen_at >= $time))
@@ -65,8 +62,7 @@ class Documents:
             sorted(self._names),
         )
         self._saved_options: cursor.Options | None = self._options
-        # The tables of the rows that the consumer has or is taken to have, and of those it is sent.
-        self._kept = self._sent = "digests"
+        self._is_compared = False
         source = "selected"
         if size:
             from nightcrawl.storage.export import chunk_rows
@@ -80,11 +76,8 @@ class Documents:
     def whole(self) -> duckdb.DuckDBPyRelation:
         return self._con.table("exported")
 
-    def since_cursor(self, path: Path, output: Path | None = None) -> duckdb.DuckDBPyRelation:
-        """The rows in which the cursor's consumer may differ. With no such file, all rows.
-
-        They include the rows of an earlier export that is still at `output`, and will be lost.
-        """
+    def since_cursor(self, path: Path) -> duckdb.DuckDBPyRelation:
+        """The rows in which the cursor's consumer may differ. With no such file, all rows."""
         self._digest()
         if path.exists():
             saved, self._saved_options = cursor.read(path, self._ids)
@@ -95,18 +88,10 @@ class Documents:
                 )
             with registered(self._con, cursor=saved):
                 self._con.execute("INSERT INTO saved BY NAME FROM cursor")
-            self._forget_removed_files(path)
         sql = load(__file__, "since_cursor").format(ids=quoted(self._ids))
-        overwritten = _seen_from(path, output)
-        self._con.execute(
-            sql, {"content_only": self._shape.content_only, "overwritten": overwritten}
-        )
-        self._kept, self._sent = "saved", "touched"
+        self._con.execute(sql, {"content_only": self._shape.content_only})
+        self._is_compared = True
         return self._con.sql(_OPERATIONS.format(ids=quoted(self._ids)))
-
-    def count_repeats(self) -> int:
-        """After `since_cursor`, the number of rows that the file at `output` has carried."""
-        return len(self._con.sql("FROM touched WHERE is_repeat"))
 
     def require_own_pages(self, path: Path) -> None:
         """After `since_cursor`, refuse a cursor whose pages are of another store or selection."""
@@ -134,46 +119,26 @@ class Documents:
         self._con.execute(load(__file__, "since_time"), {"time": time})
         if self._shape.content_only:
             self._con.execute(_UNEDITED, {"time": time})
-        self._sent = "touched"
         return self._con.sql(_OPERATIONS.format(ids="page_id"))
 
     def save_unconfirmed(self, path: Path) -> None:
         """After `since_cursor`, write a cursor in which the rows to be sent have empty digests."""
         cursor.write(path, self._next_cursor(_UNCONFIRMED), self._saved_options)
 
-    def save_cursor(self, path: Path, output: Path | None = None) -> None:
-        """Write the cursor of a consumer that has applied every row, or has them in `output`."""
+    def save_cursor(self, path: Path) -> None:
+        """Write the cursor of a consumer that has applied every row."""
         self._digest()
-        self._con.execute("SET VARIABLE output = ?", [_seen_from(path, output)])
-        cursor.write(path, self._next_cursor(_APPLIED), self._options)
+        rows = self._next_cursor(_APPLIED) if self._is_compared else self._con.table("digests")
+        cursor.write(path, rows, self._options)
 
-    def _next_cursor(self, values: str) -> duckdb.DuckDBPyRelation:
-        sql = _CURSOR.format(ids=quoted(self._ids), kept=self._kept, sent=self._sent, values=values)
-        return self._con.sql(sql)
-
-    def _forget_removed_files(self, path: Path) -> None:
-        """A consumer confirms a load by deleting, moving or emptying its file."""
-        named = self._con.sql("SELECT DISTINCT file FROM saved WHERE file NOTNULL").fetchall()
-        files = {name: path.resolve().parent / name for (name,) in named}
-        gone = [
-            name for name, file in files.items() if not (file.is_file() and file.stat().st_size)
-        ]
-        self._con.execute(
-            "UPDATE saved SET file = NULL WHERE file IN (SELECT unnest(?::TEXT[]))", [gone]
-        )
+    def _next_cursor(self, sent: str) -> duckdb.DuckDBPyRelation:
+        ids = quoted(self._ids)
+        return self._con.sql(_CURSOR.format(ids=ids, sent=sent.format(ids=ids)))
 
     def _digest(self) -> None:
         content = quoted(name for name in self._names if name != "fetched_at")
         self._con.execute(
             f"CREATE TABLE IF NOT EXISTS digests AS SELECT {quoted(self._ids)}, "
             f"md5(to_json(e)::VARCHAR) AS digest, md5(json_array({content})::VARCHAR) AS content "
-            "FROM exported e; CREATE TABLE IF NOT EXISTS saved AS "
-            "SELECT *, NULL::TEXT AS file FROM digests LIMIT 0"
+            "FROM exported e; CREATE TABLE IF NOT EXISTS saved AS FROM digests LIMIT 0"
         )
-
-
-def _seen_from(cursor: Path, output: Path | None) -> str | None:
-    """A relative path, so that a cursor and its output can be moved together."""
-    if output is None:
-        return None
-    return os.path.relpath(output.expanduser().resolve(), cursor.resolve().parent)

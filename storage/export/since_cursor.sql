@@ -1,9 +1,8 @@
 CREATE TABLE touched AS
-SELECT {ids}, now.digest IS NOT NULL AS present,
-    coalesce(saved.file = $overwritten, false) AS is_repeat
+SELECT {ids}, now.digest IS NOT NULL AS present
 FROM digests now
 FULL JOIN saved USING ({ids})
-WHERE is_repeat OR CASE WHEN $content_only AND saved.content NOTNULL
+WHERE CASE WHEN $content_only AND saved.content NOTNULL
     THEN now.content IS DISTINCT FROM saved.content
     ELSE now.digest IS DISTINCT FROM saved.digest
 END

@@ -42,7 +42,7 @@ class InPython:
 
 
 class InAShell:
-    """It confirms a load by renaming the new cursor."""
+    """The loop of docs/export.md."""
 
     def __init__(self, folder, chunks):
         self.folder, self.chunks = folder, ["--chunks"] * chunks
@@ -62,22 +62,6 @@ class InAShell:
             new.replace(cursor)
 
 
-class WithOneCursor(InAShell):
-    """It exports to the same path each night, and never says whether the load went well."""
-
-    def sync(self, copy, crash_after):
-        cursor = self.folder / "cursor"
-        since = ["--since", cursor] if cursor.exists() else []
-        apply(copy, self.whole(*since, "--save-cursor", cursor)[:crash_after])
-
-
-class DeletingWhatIsLoaded(WithOneCursor):
-    def sync(self, copy, crash_after):
-        super().sync(copy, crash_after)
-        if crash_after is None:
-            (self.folder / "rows.jsonl").unlink()
-
-
 EVENT = st.tuples(st.sampled_from([*TEXTS, "go", "purge", "compact"]), st.sampled_from("abc"))
 NIGHT = st.tuples(st.lists(EVENT, min_size=1, max_size=2), st.sampled_from([1, 2, 3, None]))
 # Two crashes in a row: an edit is undone, a page goes and returns, and another comes and is purged.
@@ -90,7 +74,7 @@ UNDONE = [
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("consumer", [InPython, InAShell, WithOneCursor, DeletingWhatIsLoaded])
+@pytest.mark.parametrize("consumer", [InPython, InAShell])
 @settings(derandomize=True, deadline=None, max_examples=4)
 @given(nights=st.lists(NIGHT, min_size=2, max_size=4), chunks=st.booleans())
 @example(nights=UNDONE, chunks=True)
@@ -122,44 +106,6 @@ def corpus(tmp_path, monkeypatch):
 
 def changes(**options):
     return list(nightcrawl.export(cursor="cursor", **options))
-
-
-def export_to(output, *args, since="cursor"):
-    assert main(["export", "-o", output, "--since", since, "--save-cursor", "cursor", *args]) == 0
-    return sorted(json.loads(line)["op"] for line in Path(output).read_text().splitlines())
-
-
-@pytest.mark.slow
-def test_rows_are_sent_again_only_if_their_file_is_overwritten(corpus, capsys):
-    changes()
-    corpus.mark("a", gone=True)
-    assert export_to("monday.jsonl") == ["delete"]
-    corpus.publish({"c": "third"})
-    assert export_to("tuesday.jsonl") == ["upsert"]
-    assert main(["export", "--since", "cursor"]) == 0
-    assert "again" not in capsys.readouterr().err
-
-    assert export_to("monday.jsonl") == export_to("monday.jsonl", "--content-only") == ["delete"]
-    assert "Sending 1 row again" in capsys.readouterr().err
-    Path("monday.jsonl").rename("loaded.jsonl")
-    assert export_to("monday.jsonl") == export_to("monday.jsonl") == []
-    assert pq.read_table("cursor").num_rows == 2
-
-
-@pytest.mark.slow
-def test_a_renamed_cursor_confirms_the_load(corpus):
-    assert main(["export", "-o", "rows.jsonl", "--save-cursor", "old"]) == 0
-    corpus.mark("a", gone=True)
-    assert export_to("rows.jsonl", since="old") == ["delete"]
-    Path("cursor").replace("old")
-    assert export_to("rows.jsonl", since="old") == []
-
-
-def test_a_cursor_that_moves_on_with_no_file_to_go_by_says_so(corpus, capsys):
-    changes()
-    corpus.mark("a", gone=True)
-    assert main(["export", "--since", "cursor", "--save-cursor", "cursor"]) == 0
-    assert "will not be sent again" in capsys.readouterr().err
 
 
 def test_a_consumer_that_is_killed_in_its_first_export_catches_up(corpus):
