@@ -2,7 +2,6 @@
 
 import os
 import time
-import uuid
 
 ID = r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}"  # the pattern of what `new_id` gives
 
@@ -11,4 +10,5 @@ def new_id() -> str:
     """A version 7 UUID (RFC 9562 5.7)."""
     bits = (time.time_ns() // 1_000_000) << 80 | int.from_bytes(os.urandom(10))
     bits = bits & ~(0xF << 76 | 0x3 << 62) | 0x7 << 76 | 0x2 << 62
-    return str(uuid.UUID(int=bits))
+    text = f"{bits:032x}"
+    return f"{text[:8]}-{text[8:12]}-{text[12:16]}-{text[16:20]}-{text[20:]}"

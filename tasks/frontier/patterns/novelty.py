@@ -7,6 +7,7 @@ Without those, a real page still has a phrase, a figure or a picture of its own.
 import re
 from collections.abc import Iterable
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 from zlib import crc32
@@ -129,10 +130,13 @@ def _digest(hashes: Iterable[int]) -> int:
 
 
 def _without_noise(text: str) -> str:
-    text = _LONG_WORD.sub(
-        lambda word: "." if _RANDOM.search(word[0]) else word[0], text[:_MAX_TEXT]
-    )
+    text = _LONG_WORD.sub(lambda word: _unless_random(word[0]), text[:_MAX_TEXT])
     return _TIMER.sub(" ", without_dates(text.lower()))
+
+
+@lru_cache(maxsize=4096)
+def _unless_random(word: str) -> str:
+    return "." if _RANDOM.search(word) else word
 
 
 def _without_url_words(phrase: str, code: int, url_words: set[str]) -> int:

@@ -109,7 +109,8 @@ def has_views(url: str, links: Sequence[Link]) -> bool:
         link.url
         for link in links[:_MAX_LINKS]
         if link.role == "page" and not link.nofollow and link.url.startswith(start)
-        if link.url.startswith(f"{url}?") or any(word in link.url.lower() for word in words)
+        if link.url.startswith(f"{url}?")
+        or any(word in link.url[len(start) :].lower() for word in words)
     )
     return any(one.startswith(f"{url}?") or shape_of(one, url).is_view for one in likely)
 
