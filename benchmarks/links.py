@@ -1,39 +1,58 @@
-"""CPU time a page to find links, over the public articles: python benchmarks/links.py"""
+"""CPU time a page to find links, beside the least that each parser would cost.
+
+python -m benchmarks.links
+"""
 
 import gzip
-import json
-import sys
 import time
-from pathlib import Path
+from collections import deque
+from collections.abc import Callable
 
+import turbohtml
 from selectolax.lexbor import LexborHTMLParser
 
+from benchmarks.loopback_web import ELSEWHERE, distinct_article
 from nightcrawl.tasks.web.links.page import extract_links
 
-ARTICLES = Path(__file__).parents[2] / "shared/data/articles"
+PAGES, ROUNDS = 91, 5
+
+
+def links(body: bytes) -> object:
+    return extract_links(body, "text/html", ELSEWHERE, max_links=10_000, requisites=False)
+
+
+def tokens(body: bytes) -> object:
+    return deque(turbohtml.tokenize(body.decode()), maxlen=0)
+
+
+def turbohtml_tree(body: bytes) -> object:
+    anchors = turbohtml.parse(body.decode(), positions=False).select("a[href]")
+    return [(anchor.attrs.items(), anchor.text) for anchor in anchors]
+
+
+def lexbor_tree(body: bytes) -> object:
+    return [(anchor.attributes, anchor.text()) for anchor in LexborHTMLParser(body).css("a[href]")]
+
+
+STEPS: dict[str, Callable[[bytes], object]] = {
+    "nightcrawl's links, resolved and with their actions": links,
+    "turbohtml's tokens, unread": tokens,
+    "turbohtml's tree, and each link's attributes and text": turbohtml_tree,
+    "lexbor's tree, and the same": lexbor_tree,
+}
 
 
 def main() -> None:
-    if not ARTICLES.exists():
-        sys.exit(f"The public articles are not at {ARTICLES}.")
-    truth = json.loads((ARTICLES / "truth.json").read_text())
-    finding = parsing = links = size = 0.0
-    for name, page in truth.items():
-        body = gzip.decompress((ARTICLES / f"{name}.html.gz").read_bytes())
-        start = time.process_time()
-        found = extract_links(
-            body, "text/html; charset=utf-8", page["url"], max_links=10_000, requisites=False
-        )
-        middle = time.process_time()
-        LexborHTMLParser(body)
-        parsing += time.process_time() - middle
-        finding += middle - start
-        links += len(found.links)
-        size += len(body)
-    pages = len(truth)
-    print(f"{pages} pages, averaging {size / pages / 1000:.0f} KB and {links / pages:.0f} links")
-    print(f"extract_links: {finding / pages * 1000:.1f} ms a page")
-    print(f"lexbor's parse alone, for scale: {parsing / pages * 1000:.1f} ms a page")
+    best = dict.fromkeys(STEPS, float("inf"))
+    for first in range(0, PAGES * ROUNDS, PAGES):  # new URLs in each round, so no cache has them
+        bodies = [gzip.decompress(distinct_article(first + n, b"")) for n in range(PAGES)]
+        for name, step in STEPS.items():
+            start = time.process_time()
+            for body in bodies:
+                step(body)
+            best[name] = min(best[name], time.process_time() - start)
+    for name, seconds in best.items():
+        print(f"{seconds / PAGES * 1000:.2f} ms  {name}")
 
 
 if __name__ == "__main__":

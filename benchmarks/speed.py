@@ -1,15 +1,18 @@
 """nightcrawl beside Scrapy and wget, on real pages from 60 hosts. Needs wget, and [bench].
 
-python -m benchmarks.speed [--pages 9600] [--tls] [--alone | --rows wget no-extract ...]
+python -m benchmarks.speed [--pages 9600] [--tls] [--rounds 3] [--alone | --rows wget no-extract ...]
 """
 
 import argparse
 import os
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import truediv
 from pathlib import Path
+from statistics import median
 
 from warcio.archiveiterator import ArchiveIterator
 
@@ -86,11 +89,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--pages", type=int, default=9600)
+    add("--rounds", type=int, default=3, help="each ratio is the median of the rounds' ratios")
     add("--tls", action="store_true", help="over TLS, and with no link that two pages share")
     add("--rows", nargs="+", choices=ROWS, default=list(ROWS), help="default: all")
     add("--alone", dest="rows", action="store_const", const=[*NEEDS], help="leave the peers out")
     args = parser.parse_args()
-    chosen, rates = {*args.rows, *map(NEEDS.get, args.rows)}, {}
+    chosen, rates = {*args.rows, *map(NEEDS.get, args.rows)}, defaultdict[str, list[float]](list)
     with tempfile.TemporaryDirectory() as folder:
         web = Web(HOSTS, args.pages // HOSTS, real_article)
         if args.tls:
@@ -98,14 +102,17 @@ def main() -> None:
             os.environ["REQUESTS_CA_BUNDLE"] = str(authority)
             web = Web(HOSTS, web.pages, distinct_article, authority=authority, ahead=True)
         with web.serve() as seeds:
-            runs = Runs(Path(folder), seeds, web.hosts * web.pages, web.authority)
-            for row, (name, run) in ROWS.items():
-                if row in chosen:
-                    rates[row] = report(name, run(runs), runs.pages)
+            for _ in range(args.rounds):
+                with tempfile.TemporaryDirectory() as output:
+                    runs = Runs(Path(output), seeds, web.hosts * web.pages, web.authority)
+                    for row, (name, run) in ROWS.items():
+                        if row in chosen:
+                            rates[row].append(report(name, run(runs), runs.pages))
     for ours, peers in PEERS.items():
         for peer in peers:
             if ours in rates and peer in rates:
-                print(f"{ROWS[ours][0]}: {rates[ours] / rates[peer]:.2f}x {ROWS[peer][0]}")
+                ratio = median(map(truediv, rates[ours], rates[peer]))
+                print(f"{ROWS[ours][0]}: {ratio:.2f}x {ROWS[peer][0]}")
 
 
 if __name__ == "__main__":
