@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 
 from nightcrawl.tasks.extract.digests.ignored import CONTAINERS, GAP
+from nightcrawl.tasks.extract.spacing import squeeze
 
 _INDENTED = re.compile(r"^([ \t]+)(\S.*)", re.MULTILINE)
 _CONTAINERS = re.compile(f"^{CONTAINERS}")
@@ -57,4 +58,4 @@ def of_markdown(markdown: str, link: Callable[[str, str], str]) -> str:
 
 
 def _squeezed(text: str) -> str:
-    return "".join(text.replace(GAP, "").split())
+    return squeeze(text.replace(GAP, ""))

@@ -144,7 +144,7 @@ def _block_text(box: Element, before: Element | None) -> str | None:
 
 
 def _is_one_block(box: Element) -> bool:
-    return next(box.iterdescendants(*BOXES), None) is None
+    return not any(inner.tag in BOXES for inner in box.iterdescendants())
 
 
 def _text(element: Element) -> str:

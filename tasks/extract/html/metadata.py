@@ -21,8 +21,9 @@ _MANUAL_GENERATOR = re.compile(
 # A post's microformats, WordPress's class for its page, and its microdata.
 _POST_CLASSES = frozenset({"hentry", "h-entry", "single-post"})
 _POST_TYPE = re.compile(r"Article|BlogPosting")
-_MAYBE_POSTS = etree.XPath(
-    "//*[contains(@class, 'entry') or contains(@class, 'single-post') or @itemtype]"
+_MAYBE_POSTS = (
+    etree.XPath("/descendant::*/@class[contains(., 'entry') or contains(., 'single-post')]/.."),
+    etree.XPath("/descendant::*/@itemtype/.."),
 )
 _IS_TEASER = etree.XPath(
     "boolean(ancestor::aside or (.//h2 | .//h3 | .//h4)[1][a or parent::a] or not(.//p))"
@@ -138,15 +139,15 @@ def _headline(headings: list[Element], title: str) -> Element | None:
 
 def _is_marked_post(root: Element, headline: Element | None) -> bool:
     """Whether the markup declares the page itself a post, rather than a teaser in its sidebar."""
-    posts = [
-        box
-        for box in _MAYBE_POSTS(root)
-        if not _POST_CLASSES.isdisjoint(box.get("class", "").split())
-        or _POST_TYPE.search(box.get("itemtype", ""))
-    ]
-    if headline is not None and not set(posts).isdisjoint(headline.iterancestors()):
+    if headline is not None and any(map(_is_post, headline.iterancestors())):
         return True
+    posts = list({box for find in _MAYBE_POSTS for box in find(root) if _is_post(box)})
     if len(posts) != 1 or _IS_TEASER(posts[0]):
         return False
     # Some themes put the headline, and perhaps a summary, in a banner above the post.
     return headline is None or posts[0].find(".//p") in _OPENING(headline)
+
+
+def _is_post(box: Element) -> bool:
+    has_class = not _POST_CLASSES.isdisjoint(box.get("class", "").split())
+    return has_class or bool(_POST_TYPE.search(box.get("itemtype", "")))

@@ -7,6 +7,7 @@ same if their wordings are.
 import re
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 from unicodedata import normalize
@@ -47,10 +48,9 @@ _INTERFACE = re.compile(f"{START}[^{END}]*{END}")
 _AFTER_LINK = re.compile(f"{_INTERFACE.pattern}\\s*[:–—-]")  # as in "#12: its subject"
 _AGE = "\ufdd2"
 _MARKS = dict.fromkeys(map(ord, (START, END)))
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?…])\s+|(?<=[。！？।؟])")
-_SENTENCE_END = re.compile(r"[.!?…](?!\S)|[。！？।؟]")
+_SENTENCE_END = re.compile(r"[.!?…。！？।؟](?<![.!?…](?=\S))")  # The first four need a space.
 _TITLE_BREAK = re.compile(r"\s[-–—|·•»:/]+\s|\s*[|｜]\s*")
-_PLAIN = str.maketrans("–—", "--", " \xa0\u3000\"'‘’“”„«»`*_")
+_NOT_WORDING = re.compile("[\xa0\u3000\"'‘’“”„«»`*_]")
 _ELLIPSIS = re.compile(r"(?:…|\.\.\.).{0,30}$")  # "Read more" or a name may follow.
 _TIME = re.compile(r"\d\d?(?::\d\d)+")
 _DIGITS = re.compile(r"\d+")
@@ -94,8 +94,9 @@ def kind_of(statement: int) -> int:
 def statements_of(title: str | None, text: str) -> list[int]:
     """A text's statements, without timestamps at either end or times such as "2 days ago"."""
     lines, beyond, frame = _lines(text[:_MAX_TEXT]), text[_MAX_TEXT:], []
+    is_frame = cache(_is_frame)
     for end in (0, -1) * MAX_FRAME:
-        if len(lines) > 1 and _is_frame(lines[end]):
+        if len(lines) > 1 and is_frame(lines[end]):
             frame.append(lines.pop(end))
     if lines and len(last := _pieces(lines[-1])) > 1 and _is_frame(last[-1]):
         frame.append(last[-1])
@@ -200,7 +201,8 @@ def _title(title: str) -> Iterator[int]:
 
 
 def _pieces(cell: str) -> list[str]:
-    return [piece for piece in map(str.strip, _SENTENCE_BREAK.split(cell)) if piece]
+    edges = [0, *(end.end() for end in _SENTENCE_END.finditer(cell)), len(cell)]
+    return [piece for start, end in pairwise(edges) if (piece := cell[start:end].strip())]
 
 
 def _kind(piece: str) -> Kind:
@@ -213,7 +215,8 @@ def _kind(piece: str) -> Kind:
 
 
 def _statement(words: str, kind: Kind) -> int:
-    plain = words.translate(_PLAIN).strip(":|·,").rstrip(".。")
+    plain = _NOT_WORDING.sub("", words.replace(" ", "").replace("–", "-").replace("—", "-"))
+    plain = plain.strip(":|·,").rstrip(".。")
     return xxh3_64_intdigest(plain.encode(errors="replace")) >> 16 << KIND_BITS | kind
 
 

@@ -17,7 +17,7 @@ from nightcrawl.tasks.extract.html.tree import HEADINGS, length
 
 _WHOLE_TAGS = ("ul", "ol", "dl", "table", "pre", "blockquote", "details")
 _TEXT_TAGS = (*_WHOLE_TAGS, "p", "figure", *HEADINGS)
-_BODY_NAME = re.compile(r"(?:article|entry|post|story|blog)[-_]{0,2}(?:body|content|text)\b", re.I)
+_BODY_NAME = re.compile(r"(?:article|entry|post|story|blog)[-_]{0,2}(?:body|content|text)\b")
 # The classes of WordPress's and Ghost's editors.
 _EDITOR_CLASS = re.compile(
     r"\b(?:wp-block-|wp-caption|kg-card|has-\S*(?:align|size|color|cap)|is-style-)"
@@ -44,6 +44,7 @@ def whole_bodies(
     kept: Array = chosen | (paragraphs & page.outline.within(page.boxes[box] for box in parts))
     is_kept_prose = kept & page.is_prose
     named = _named_bodies(page, bodies, headline)
+    is_open = (allowed & ~kept).tolist()
     for body in bodies | parts | named:
         box = page.boxes[body]
         own = box.start + np.flatnonzero(is_kept_prose[box.span] & (parents[box.span] == body))
@@ -51,6 +52,8 @@ def whole_bodies(
             continue
         first, last = (box.start, box.end) if body in named else (own[0], own[-1])
         for child in page.children[body]:
+            if not any(is_open[child.span]):
+                continue
             if child.start >= first or body in parts:
                 by_author = _by_author(page, child, credible, child.start < last)
             else:  # Be stricter above the first paragraph, because bylines are there too.
@@ -93,13 +96,10 @@ def _wider(page: PassageTable, number: int) -> int:
 
 def _named_bodies(page: PassageTable, bodies: set[int], headline: int) -> set[int]:
     """Find bodies by a class such as `post-content`. These need not contain any paragraph."""
-    named = [
-        number
-        for number, box in enumerate(page.boxes)
-        if headline < box.start < box.end and _BODY_NAME.search(box.names)
-    ]
-    starts = [page.boxes[body].start for body in bodies]
-    for first in (page.boxes[number] for number in named[:1]):
+    boxes = page.boxes
+    named = [n for n in page.named(_BODY_NAME) if headline < boxes[n].start < boxes[n].end]
+    starts = [boxes[body].start for body in bodies]
+    for first in (boxes[number] for number in named[:1]):
         if not any(first.start <= start < first.end for start in starts):
             return {named[0], *bodies.intersection(named)}
     return bodies.intersection(named)

@@ -9,40 +9,40 @@ from itertools import accumulate
 
 import numpy as np
 import trafilatura
-from lxml import html
+from lxml import etree, html
+from trafilatura.settings import Document, Extractor
 
 from nightcrawl.tasks.extract.html.learned.model import Array
 from nightcrawl.tasks.extract.html.outline import Outline
 from nightcrawl.tasks.extract.html.tree import Element, text_of
+from nightcrawl.tasks.extract.spacing import squeeze
 
 _KEY = 32  # characters at each end of a passage that are looked up in trafilatura's text
+_OPTIONS = Extractor(fast=True, comments=False)
+# trafilatura needs HtmlElements. lxml.html's own parser calls Python to choose each one's class.
+_PARSER = etree.HTMLParser()
+_PARSER.set_element_class_lookup(etree.ElementDefaultClassLookup(html.HtmlElement))
 
 
 def found_by_trafilatura(outline: Outline) -> Array:
     """For each passage, whether trafilatura's main text contains it."""
     keys = _keys(_extract(outline.boxes[0].element))
-    texts = (_squeeze(passage.text) for passage in outline.passages)
+    texts = (passage.text.replace(" ", "") for passage in outline.passages)
     return np.array([text[:_KEY] in keys or text[-_KEY:] in keys for text in texts], bool)
 
 
 def _extract(region: Element) -> Element:
-    page = html.Element("html")  # Its descendants become HtmlElements, which trafilatura needs.
+    page = _PARSER.makeelement("html")
     page.append(copy(region))
-    document = trafilatura.bare_extraction(page, fast=True, include_comments=False)
-    if isinstance(document, trafilatura.settings.Document):
-        return document.body
-    return html.Element("body")
+    document = trafilatura.bare_extraction(page, options=_OPTIONS)
+    return document.body if isinstance(document, Document) else etree.Element("body")
 
 
 def _keys(body: Element) -> set[str]:
     """The start and end of each run of text, and the whole of each short one."""
-    runs = [_squeeze(run) for run in body.itertext()]
+    runs = [squeeze(run) for run in body.itertext()]
     whole = "".join(runs)
     keys = set(runs)
     for edge in accumulate(map(len, runs), initial=0):
         keys |= {whole[edge : edge + _KEY], whole[max(edge - _KEY, 0) : edge]}
-    return keys | {_squeeze(text_of(element)) for element in body.iter() if len(element)}
-
-
-def _squeeze(text: str) -> str:
-    return "".join(text.split())
+    return keys.union(squeeze(text_of(each)) for each in body.iterdescendants() if len(each))

@@ -30,7 +30,7 @@ _MIN_TEXT = 600  # bytes; on a shorter page, dropping text risks more than it ga
 # little is not worth the risk of losing content.
 _LITTLE, _LITTLE_SHARE = 400, 0.12
 _UNLIKELY, _DOUBTFUL = 0.1, 0.25  # classifier scores
-_NOTICE_NAME = re.compile(r"warning|alert|caution|danger|notice|callout|admonition", re.I)
+_NOTICE_NAME = re.compile(r"warning|alert|caution|danger|notice|callout|admonition")
 
 
 class Choice(NamedTuple):
@@ -132,7 +132,7 @@ def _beside(evidence: _Evidence, left: Array) -> Array:
     left = left & own.passages & (page.index > own.headline) & ~page.is_link & ~page.is_caption
     little = max(_LITTLE, _LITTLE_SHARE * page.sizes[own.passages & ~left].sum())
     is_article = profile.page_type == "article"
-    notices = page.outline.within(box for box in page.boxes if _NOTICE_NAME.search(box.names))
+    notices = page.outline.within(page.boxes[number] for number in page.named(_NOTICE_NAME))
     is_strict = profile.is_post or (is_article and profile.is_rich)
     wanted: Array
     if not is_strict and page.sizes[left].sum() < little:

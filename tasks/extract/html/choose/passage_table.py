@@ -9,13 +9,15 @@ import numpy as np
 from nightcrawl.tasks.extract.html.learned.model import Array
 from nightcrawl.tasks.extract.html.learned.passages import Layout
 from nightcrawl.tasks.extract.html.outline import Box
-from nightcrawl.tasks.extract.html.tree import HEADINGS
+from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS
 
 _MIN_PROSE = 70  # bytes, after subtracting twice the bytes in links
 _MAX_FORM = 600  # bytes; a form with more text is a wrapper around the page's content
 _MAX_CAPTION = 3  # passages beside an image
 _MAX_BYLINE = 120  # characters
-_DATE = re.compile(r"(?<!\d)(?:(?:19|20)\d\d|\d\d?:\d\d|\d\d?([./-])\d\d?\1\d\d)(?!\d)")
+# A year, a time or a date. It opens with a digit, so that a search skips quickly to the next one.
+_DATE = re.compile(r"\d(?<!\d\d)(?:\d(?<=19|20)\d\d|\d?:\d\d|\d?([./-])\d\d?\1\d\d)(?!\d)")
+_TAG_CODES = {tag: code for code, tag in enumerate(BOXES)}
 _SENTENCE_ENDS = frozenset(".!?。！？।؟")
 
 
@@ -25,7 +27,10 @@ class PassageTable:
         self.boxes, self.passages = boxes, passages = outline.boxes, outline.passages
         self.layout, self.sizes = layout, layout.sizes
         self.index = np.arange(len(passages))
-        self.tags = np.array([boxes[passage.box].tag for passage in passages])
+        tags = [boxes[passage.box].tag for passage in passages]
+        self.tags = np.array(tags)
+        self._tag_codes = np.array([_TAG_CODES.get(tag, -1) for tag in tags])
+        self._names = {box.names for box in boxes}
         self.is_heading = self.has_tag(*HEADINGS)
         self.is_link = layout.links > 0.8
         self.is_prose = (self.sizes * (1 - 2 * layout.links) > _MIN_PROSE) & ~self.is_heading
@@ -48,7 +53,15 @@ class PassageTable:
             self.children[box.parent].append(box)
 
     def has_tag(self, *tags: str) -> Array:
-        return np.isin(self.tags, tags)
+        is_wanted = np.zeros(len(_TAG_CODES) + 1, bool)
+        for tag in tags:
+            is_wanted[_TAG_CODES[tag]] = True
+        return is_wanted.take(self._tag_codes)
+
+    def named(self, pattern: re.Pattern[str]) -> list[int]:
+        """The indexes of the boxes whose class or id, in lower case, has a match."""
+        names = {each for each in self._names if pattern.search(each.lower())}
+        return [n for n, box in enumerate(self.boxes) if box.names in names] if names else []
 
     def boxes_around(self, passage: int) -> Iterator[Box]:
         """Yield the boxes that contain a passage, from the innermost outwards."""
@@ -75,5 +88,5 @@ def _is_caption(box: Box) -> bool:
 def _is_dated(text: str, box: Box) -> bool:
     if len(text) > _MAX_BYLINE:
         return False
-    has_time = len(box.element) > 0 and box.element.find("time") is not None
+    has_time = len(box.element) > 0 and next(box.element.iterchildren("time"), None) is not None
     return has_time or bool(_DATE.search(text))

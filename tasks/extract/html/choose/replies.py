@@ -25,7 +25,7 @@ _MAX_BRIEF, _MAX_RECORD = 3, 12  # passages
 
 def readers_comments(page: PassageTable, chosen: Array) -> Array:
     """Flag the comments under a post, unless they are its only text, as in a live blog."""
-    named = [box for box in page.boxes[1:] if _COMMENTS_NAME.search(box.names.lower())]
+    named = [page.boxes[number] for number in page.named(_COMMENTS_NAME) if number]
     comments = page.outline.within(box for box in named if not _is_section(page, box))
     if not (chosen & page.is_statement & ~comments).any():
         return np.zeros_like(comments)

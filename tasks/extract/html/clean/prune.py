@@ -99,19 +99,18 @@ def strip_boilerplate(region: Element) -> set[Element]:
 
 
 def _signal(element: Element) -> _Signal:
-    tag, signal = element.tag, _Signal.NONE
+    tag, attributes, signal = element.tag, element.items(), _Signal.NONE
     if tag == "nav" or tag == "dialog":
         return _Signal.BOILERPLATE
-    if tag in _LANDMARKS or element.get("role") == "complementary":
+    if tag in _LANDMARKS or ("role", "complementary") in attributes:
         if not _in_content(element):
             return _Signal.BOILERPLATE
         if tag != "header" and element.getparent().tag not in ("blockquote", "figure"):
             signal = _Signal.ASIDE
-    for name, value in element.items():
+    for name, value in attributes:
         if name == "class" or name == "id":
-            named = _signal_of_name(value) if tag in _NAMED else _Signal.NONE
-            if named > signal and not _is_named_after_topic(element, name):
-                signal = named
+            if tag in _NAMED and (named := _signal_of_name(value)) > signal:
+                signal = signal if _is_named_after_topic(element, name) else named
         elif (
             (
                 name == "href"

@@ -32,8 +32,8 @@ class Forest:
         sums = []
         firsts = np.arange(0, self.leaves.size, self.leaves.shape[1])[:, None]
         for start in range(0, values.shape[1], _AT_ONCE):
-            part = np.ascontiguousarray(values[:, start : start + _AT_ONCE])
-            above = part[self.features] > self.thresholds[..., None]
+            part = values[:, start : start + _AT_ONCE]
+            above = part.take(self.features, axis=0) > self.thresholds[..., None]
             out = np.bitwise_or.reduce(above * self.left_leaves[..., None], axis=0)
             leaf = np.bitwise_count(out & ~(out + 1))
             sums.append(self.leaves.take(firsts + leaf).sum(axis=0))

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate, compress, count
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from nightcrawl.tasks.web.text.times.words import SECONDS, Match, Phrases, Unit,
 
 EPOCH = date(1970, 1, 1)
 _MAX_DIGITS = 4
+_WORTH_KEEPING = range(500, 100_000)  # characters; a page's text is searched more than once
 _CLOCK = re.compile(r"(\d\d?)[:h](\d\d)(?::\d\d)?(?!\d)(?:\s?([ap])(?:m\b|\.\s?m\.)|\s?uhr\b)?")
 _NUMERIC_DATE = re.compile(
     r"(?<![\d./-])(?:(\d{4})\s?[-/.年년]\s?(\d\d?)\s?[-/.月월]\s?(\d\d?)(?:\s?[日일])?"
@@ -35,7 +36,8 @@ class Time(NamedTuple):
 
 def find_times(text: str, today: date | None = None) -> list[Time]:
     """In order, with their places in `text`. Dates are found only if `today` is given."""
-    return list(_Scanner(text, today).times())
+    scanner = _recent_scanner(text) if len(text) in _WORTH_KEEPING else _Scanner(text)
+    return list(scanner.times(today))
 
 
 @cache
@@ -53,30 +55,35 @@ def _keys() -> tuple[frozenset[str], frozenset[str]]:
 class _Scanner:
     """Within this class, a `Time` starts and ends at an index of tokens."""
 
-    def __init__(self, text: str, today: date | None) -> None:
-        self._words, self._today, self._text = words(), today, folded(text)
+    def __init__(self, text: str) -> None:
+        self._words, self._text = words(), folded(text)
         self._pieces = self._words.token.split(self._text)  # tokens, and the space around them
         self._tokens = self._pieces[1::2]
         self._offsets: list[int] = []
+        self._relative = dict(self._relative_times())
 
-    def times(self) -> Iterator[Time]:
-        (keys, openings), tokens, end = _keys(), self._tokens, 0
-        numbers, leading = self._words.numbers.last, self._words.leading_units.first
-        padded = ["", *tokens, ""]
-        wanted = keys.intersection(tokens).union(
-            filter(str.isdecimal, tokens if self._today else ())
-        )
-        for at in compress(count(), map(wanted.__contains__, tokens)):
+    def times(self, today: date | None) -> Iterator[Time]:
+        tokens, end = self._tokens, 0
+        numbers = compress(count(), map(str.isdecimal, tokens)) if today else ()
+        for at in sorted({*self._relative, *numbers}):
             if at < end:
                 continue
+            time = self._relative.get(at)
+            if not time and today and len(tokens[at]) <= _MAX_DIGITS:
+                time = self._date(at, today)
+            if time:
+                start, end = max(time.start, end), time.end
+                stop = self._offset(end - 1) + len(tokens[end - 1])
+                yield time._replace(start=self._offset(start), end=stop)
+
+    def _relative_times(self) -> Iterator[tuple[int, Time]]:
+        """Each relative time, with the index of its unit or its first word. They may overlap."""
+        (keys, openings), tokens = _keys(), self._tokens
+        numbers, leading = self._words.numbers.last, self._words.leading_units.first
+        padded = ["", *tokens, ""]
+        for at in compress(count(), map(keys.__contains__, tokens)):
             before, token, after = padded[at : at + 3]
-            if token not in keys:
-                time = (
-                    self._date(at, self._today)
-                    if self._today and len(token) <= _MAX_DIGITS
-                    else None
-                )
-            elif token in openings or f"{token} {after}" in openings:
+            if token in openings or f"{token} {after}" in openings:
                 time = self._counted(at) or self._idiom(at)
             elif (
                 before.isdecimal()
@@ -87,9 +94,7 @@ class _Scanner:
             else:
                 continue
             if time:
-                start, end = max(time.start, end), time.end
-                stop = self._offset(end - 1) + len(self._tokens[end - 1])
-                yield time._replace(start=self._offset(start), end=stop)
+                yield at, time
 
     def _counted(self, at: int) -> Time | None:
         """The longest match of a unit with its number, hedges ("about") and tense words."""
@@ -248,6 +253,9 @@ class _Scanner:
     def _offset(self, at: int) -> int:
         self._offsets = self._offsets or list(accumulate(map(len, self._pieces)))
         return self._offsets[2 * at]
+
+
+_recent_scanner = lru_cache(maxsize=2)(_Scanner)
 
 
 def _nearest(readings: list[tuple[int, int, int]], today: date) -> int | None:
