@@ -15,10 +15,11 @@ ROW_GROUP = 16 * MB
 
 # What a process takes on ordinary pages, with its libraries loaded.
 _FLOW, _FETCHER, _PARSER = 350 * MB, 150 * MB, 190 * MB
+_WAITING_LEASE = 20 * MB
 _BROWSER, _BROWSER_CODE = 800 * MB, 200 * MB
 # The shares of the total for uses other than those processes.
-_DATABASE, _TEXT, _LARGE_PAGE, _RESPONSES = 0.2, 0.08, 0.16, 0.04
-_FOR_PROCESSES = 1 - _DATABASE - _TEXT - _LARGE_PAGE - _RESPONSES
+_DATABASE, _TEXT, _SPARE, _RESPONSES = 0.2, 0.08, 0.16, 0.04
+_FOR_PROCESSES = 1 - _DATABASE - _TEXT - _SPARE - _RESPONSES
 _TEXT_COPIES = 4  # as Arrow, as Python, as Arrow again, and on its way into Parquet
 _A_THREAD = 8 * ROW_GROUP
 _MOST_WORKERS = _MOST_READER_THREADS = 8
@@ -75,7 +76,12 @@ class MemoryPlan:
         """The limit for each parser, and the higher limit that one parser at a time may use."""
         left = int(self.total * _FOR_PROCESSES) - _FLOW - self.workers * _FETCHER
         share = max(_PARSER, left // (self.workers + 1))
-        return share, share + int(self.total * _LARGE_PAGE)
+        return share, share + int(self.total * _SPARE)
+
+    @property
+    def waiting_leases(self) -> int:
+        """How many leases may wait for slow hosts, beside those that the workers are fetching."""
+        return int(self.total * _SPARE) // _WAITING_LEASE
 
     @property
     def browsers(self) -> int:

@@ -1,9 +1,17 @@
 """The interface of a pool of worker processes. The flow provides the pool."""
 
 from collections.abc import Callable, Generator, Sequence
+from contextvars import ContextVar
 from typing import Protocol, TypeVar
 
 T = TypeVar("T")
+
+ON_STEP_ASIDE = ContextVar[Callable[[], None]]("on_step_aside", default=lambda: None)
+
+
+def step_aside() -> None:
+    """For a call that will now mostly wait: its worker may take other calls beside it."""
+    ON_STEP_ASIDE.get()()
 
 
 class Pool(Protocol):

@@ -70,6 +70,9 @@ class Leases:
         ready = [run for run in fetching if self._may_pop(run)]
         for place, run in enumerate(ready):
             free = self._engine.slots - sum(active.slow_hosts is None for active in self.active)
+            if not self._engine.remote:
+                most = self._engine.slots + self._writer.memory.waiting_leases
+                free = min(free, most - len(self.active))
             if run.fetch_context.renders and not self._engine.remote:
                 out = sum(active.slow_hosts is None for active in self.of(run))
                 free = min(free, self._writer.memory.browsers - out)
@@ -203,7 +206,8 @@ class Leases:
         self._refund(active, loss.requests, {})
         why = str(cause) if isinstance(cause, ChildProcessError) else type(cause).__name__
         run.log(WARNING, f"The lease of {active.lease.label} was lost: {why}. {loss.consequence}")
-        self._losses[run] += 1
+        # Waiting leases share a worker, so those that end together count once.
+        self._losses[run] += not any(one.slow_hosts and one.done.is_set() for one in self.active)
         if self._losses[run] > _MAX_LOSSES * self._engine.lost_together and not run.stop_reason:
             run.fail(
                 f"{self._losses[run]} fetch workers in a row were lost, the last at "

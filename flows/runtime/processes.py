@@ -15,7 +15,8 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, Pipe
+from multiprocessing.reduction import recv_handle, send_handle
 from pathlib import Path
 from typing import Any, Self
 
@@ -62,19 +63,26 @@ class Child:
         with suppress(OSError):  # it has ended, which `receive` will report
             self.pipe.send(message)
 
-    def receive(self, timeout: float, check: Callable[[], str | None] = lambda: None) -> Any:
+    def receive(
+        self,
+        timeout: float,
+        check: Callable[[], str | None] = lambda: None,
+        pipe: Connection | None = None,
+    ) -> Any:
         """Its next message. Raises ChildProcessError, with the child ended, if none comes.
 
         `check` is called while waiting, and may return a reason to kill the child. Its own time
-        does not count against `timeout`.
+        does not count against `timeout`. The message is a `Connection` if the child has called
+        `Parent.branch`, and that can be given as `pipe`.
         """
-        cause = None
+        cause, pipe = None, pipe or self.pipe
         with suppress(EOFError, OSError):
             for _ in range(max(1, math.ceil(timeout / _CHECK_EVERY))):
                 if cause := check():
                     break
-                if self.pipe.poll(_CHECK_EVERY):
-                    return self.pipe.recv()
+                if pipe.poll(_CHECK_EVERY):
+                    message = pipe.recv()
+                    return Connection(recv_handle(pipe)) if message is Connection else message
             cause = cause or f"it took over {timeout:g} s"
         self.kill()
         raise ChildProcessError(cause or f"its process ended with code {self._process.returncode}")
@@ -107,6 +115,14 @@ class Parent:
     def send(self, message: object) -> None:
         with suppress(OSError):
             self._pipe.send(message)
+
+    def branch(self) -> Connection:
+        """A further pipe to the parent, whose other end is sent as a message."""
+        ours, theirs = Pipe()
+        with theirs, suppress(OSError):
+            self._pipe.send(Connection)
+            send_handle(self._pipe, theirs.fileno(), os.getppid())
+        return ours
 
     def _read_until_closed(self, grace: float) -> None:
         with suppress(EOFError, OSError):

@@ -2,7 +2,7 @@
 
 Prefect's process runner fails every task once one worker crashes, outlives a killed parent, and
 imports Prefect in each worker. These workers import only what they run, and a crash or a hang
-costs one call.
+costs one call, and any that have stepped aside in that worker.
 """
 
 import gc
@@ -19,11 +19,13 @@ import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from multiprocessing.connection import Connection
 from typing import Any, Self, TypeVar
 
 from nightcrawl.flows.runtime.memory_watch import GarbageCollector, MemoryWatch
 from nightcrawl.flows.runtime.processes import Child, Parent
 from nightcrawl.storage.errors import NightcrawlError
+from nightcrawl.tasks.pool import ON_STEP_ASIDE
 
 T = TypeVar("T")
 
@@ -44,7 +46,7 @@ class ProcessPool:
     def __init__(self, module: str, niceness: int = 0) -> None:
         self._args = module, niceness
         self._idle: list[Child] = []
-        self._busy: set[Child] = set()
+        self._busy: list[Child] = []  # once for each call under way
         self._lock = threading.Lock()
         self._large = threading.Lock()  # held for the one worker that is past its share of memory
 
@@ -67,11 +69,18 @@ class ProcessPool:
         """See `tasks.pool.Pool`. The worker goes from one call to the next without waiting."""
         worker, left = self._assign(function, calls), len(calls)
         watch = MemoryWatch(worker.pid, self._large, *memory)
+        pipe = worker.pipe
         try:
             while left:
-                if left > 1 and not worker.pipe.poll():
+                if left > 1 and not pipe.poll():
                     time.sleep(_GATHER)
-                result, error = worker.receive(timeout, watch.check)
+                answer = worker.receive(timeout, watch.check, pipe)
+                if isinstance(answer, Connection):  # the call has stepped aside
+                    pipe = answer
+                    with self._lock:
+                        self._idle.append(worker)
+                    continue
+                result, error = answer
                 left -= 1
                 if error is not None:
                     raise error
@@ -82,12 +91,16 @@ class ProcessPool:
                 worker.kill()
             watch.release()
             with self._lock:
-                self._busy.discard(worker)
-                self._idle.append(worker)
+                if worker in self._busy:
+                    self._busy.remove(worker)
+                if pipe is worker.pipe:
+                    self._idle.append(worker)
+                else:
+                    pipe.close()
 
     def kill_busy(self) -> None:
         with self._lock:
-            busy, self._busy = self._busy, set()
+            busy, self._busy = self._busy, []
         for worker in busy:
             worker.kill()
 
@@ -101,7 +114,7 @@ class ProcessPool:
         for _ in range(2):
             with self._lock:
                 self._idle = [worker for worker in self._idle if worker.alive]
-                self._busy.add(worker := self._idle.pop() if self._idle else self._start())
+                self._busy.append(worker := self._idle.pop() if self._idle else self._start())
             try:
                 worker.send(message)
                 worker.receive(_START_UP)
@@ -153,13 +166,36 @@ def _serve(parent: Parent) -> None:
     gc.set_threshold(20_000)  # a page makes many short-lived objects, and few cycles
     importlib.import_module(module)
     gc.freeze()
-    collector = GarbageCollector()
-    while True:
+    _take_calls(parent, GarbageCollector())
+    threading.Event().wait()  # another thread has taken over
+
+
+def _take_calls(parent: Parent, collector: GarbageCollector) -> None:
+    """A call that steps aside keeps this thread, and a new thread takes the next calls."""
+    pipe: Parent | Connection = parent
+
+    def step_aside() -> None:
+        nonlocal pipe
+        if pipe is parent:
+            pipe = parent.branch()
+            threading.Thread(target=_take_over, args=[parent, collector], daemon=True).start()
+
+    ON_STEP_ASIDE.set(step_aside)
+    while pipe is parent:
         function, calls = pickle.loads(parent.messages.get())
         parent.send("loaded")
         for answer in _results(function, calls):
             collector.collect_if_grown()
-            parent.send(answer)
+            with suppress(OSError):
+                pipe.send(answer)
+
+
+def _take_over(parent: Parent, collector: GarbageCollector) -> None:
+    try:
+        _take_calls(parent, collector)
+    except BaseException:  # noqa: BLE001 - end the process, as an error on its main thread would
+        traceback.print_exc()
+        os._exit(1)
 
 
 def _results(function: Any, calls: Any) -> Iterator[tuple[Any, Exception | None]]:

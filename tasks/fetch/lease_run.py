@@ -25,6 +25,7 @@ from nightcrawl.tasks.fetch.robots_cache import RobotsCache
 from nightcrawl.tasks.fetch.schedule import Schedule
 from nightcrawl.tasks.fetch.visit import Visit
 from nightcrawl.tasks.lease import FOLDER, STOP, WRAP_UP, Batch, Lease, Progress
+from nightcrawl.tasks.pool import step_aside
 from nightcrawl.tasks.web.http.client import Client
 from nightcrawl.tasks.web.http.event_loop import EventLoop
 from nightcrawl.tasks.web.urls.normalize import domain_of
@@ -272,6 +273,8 @@ class LeaseRun:
         batch = self._hand_over(slow_hosts)
         self._hosts.domains = {domain_of(name) for name in slow_hosts}
         self._handed_over = True
+        self._client.close()  # its idle connections
+        step_aside()
         self._scratch.put("early", batch.model_dump(mode="json"))
 
     def _hand_over(self, slow_hosts: dict[str, str | None]) -> Batch:

@@ -1,6 +1,7 @@
 """A lease's browser, and the jobs that render pages in it."""
 
 import threading
+from contextlib import ExitStack
 from http.cookiejar import CookieJar
 from typing import TYPE_CHECKING
 
@@ -31,6 +32,7 @@ class Renderer:
         self._context, self.jobs, self._sessions = context, jobs, sessions
         self._cache, self._known_reads = SubresourceCache(context, sessions), set[Operation]()
         self._browser: Browser | None = None
+        self._opened = ExitStack()
         self._starting, self._tabs = threading.Lock(), threading.Semaphore(_TABS)
         self._expected: set[Host] = set()
 
@@ -75,8 +77,7 @@ class Renderer:
 
     def close(self) -> None:
         with self._starting:
-            if self._browser:
-                self._browser.close()
+            self._opened.close()
 
     def _allows_more(self, job: Job, url: str, result: RenderResult) -> bool:
         """Let the policy learn from a rendering. Returns whether it will now send another POST."""
@@ -106,9 +107,10 @@ class Renderer:
 
     def _started(self) -> "Browser":
         find_chromium()  # a worker on a cluster may lack the browser
-        from nightcrawl.tasks.web.render.browser import Browser  # Playwright is an extra
+        from nightcrawl.tasks.web.render.browser import shared_browser  # Playwright is an extra
 
         with self._starting:
-            context = self._context
-            self._browser = self._browser or Browser(context.user_agent, context.memory.browser)
+            if not self._browser:
+                browser = shared_browser(self._context.user_agent, self._context.memory.browser)
+                self._browser = self._opened.enter_context(browser)
             return self._browser

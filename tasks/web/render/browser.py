@@ -7,8 +7,8 @@ talks to this process through pipes, and exits when they close.
 import asyncio
 import os
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import psutil
@@ -146,6 +146,25 @@ class Browser:
                 await asyncio.wait_for(self._chromium.close(), _CLOSING)
         if self._driver:
             await self._driver.stop()
+
+
+_in_use: list[tuple[tuple[str, int], Browser]] = []  # once for each user
+_in_use_lock = threading.Lock()
+
+
+@contextmanager
+def shared_browser(user_agent: str, memory: int) -> Iterator[Browser]:
+    """The browser that this process has open, or a new one. Its last user closes it."""
+    with _in_use_lock:
+        browser = dict(_in_use).get(key := (user_agent, memory)) or Browser(*key)
+        _in_use.append(use := (key, browser))
+    try:
+        yield browser
+    finally:
+        with _in_use_lock:
+            _in_use.remove(use)
+            if use not in _in_use:
+                browser.close()
 
 
 def _first_line(error: Error) -> str:

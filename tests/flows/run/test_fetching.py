@@ -1,20 +1,67 @@
 """Lost leases and parked hosts, through the real flow and its log."""
 
+from contextlib import ExitStack
+
 import psutil
 import pytest
 
+from nightcrawl.flows.run import fetching
+from nightcrawl.storage.memory import MemoryPlan
 from tests.crawler import article
-from tests.mockserver import Page, Server
+from tests.mockserver import Page, Server, Stall
 
 pytestmark = pytest.mark.slow
 
 
+def caller_of(request):
+    """The worker process that made the request: a child of this one."""
+    peer, children = request.socket.getpeername(), psutil.Process().children()
+    return next(one for one in children if peer in [c.laddr for c in one.net_connections()])
+
+
 def killing_the_caller(request):
-    """Ends the worker process that made the request: a child of this one."""
-    for child in psutil.Process().children():
-        if request.socket.getpeername() in [c.laddr for c in child.net_connections()]:
-            child.kill()
+    caller_of(request).kill()
     request.hang_up()
+
+
+@pytest.fixture
+def hosts(monkeypatch):
+    """Six hosts, each of which gets a short lease of its own."""
+    monkeypatch.setattr(fetching, "_LONGEST", 0.5)
+    monkeypatch.setattr(fetching, "_HOSTS_A_LEASE", 1)
+    with ExitStack() as stack:
+        yield [stack.enter_context(Server(f"127.0.0.{n}")) for n in range(2, 8)]
+
+
+def test_leases_that_wait_for_stalled_hosts_keep_no_worker_and_are_lost_as_one(crawler, hosts):
+    callers = []
+
+    def stalling_until_all_do(request):
+        if len(callers) >= len(hosts):
+            return article("At last")
+        callers.append(caller_of(request))
+        if len(callers) == len(hosts):
+            for caller in set(callers):
+                caller.kill()
+        return Stall()
+
+    for host in hosts:
+        host.routes["/"] = stalling_until_all_do
+    seeds = [host.url("/") for host in hosts]
+    summary = crawler(*seeds, workers=1, timeout=200, sitemaps=False, extract=False)
+    assert len(set(callers)) <= 2
+    assert (summary.outcome, summary.lost_leases, summary.outcomes) == ("finished", 6, {"ok": 6})
+
+
+def test_no_more_leases_wait_than_there_is_room_for(crawler, hosts, monkeypatch):
+    monkeypatch.setattr(MemoryPlan, "waiting_leases", 1)
+    asked = []
+    for host in hosts[:3]:
+        host.routes["/"] = lambda request: asked.append(request.started) or Stall()
+    seeds = [host.url("/") for host in hosts[:3]]
+    summary = crawler(*seeds, workers=1, timeout=6, attempts=1, sitemaps=False, extract=False)
+    assert summary.failed == 3
+    assert asked[2] - asked[0] > 5
 
 
 @pytest.mark.parametrize("budget", ["max_pages", "max_pages_per_host"])

@@ -62,6 +62,20 @@ def test_ending_one_runs_workers_spares_anothers(pool):
             next(ours)
 
 
+def test_a_call_that_steps_aside_frees_its_worker_and_still_answers(pool, tmp_path):
+    os.mkfifo(fifo := tmp_path / "fifo")
+    aside = "__import__('nightcrawl.tasks.pool').tasks.pool.step_aside()"
+    first = call(pool, os.getpid)
+    with ThreadPoolExecutor() as threads:
+        for ending in ("answer", "kill"):
+            waiting = threads.submit(call, pool, eval, f"{aside} or open('{fifo}').read()", {})
+            with fifo.open("w") as file:
+                wait_until(lambda: pool._idle)
+                assert call(pool, os.getpid) == first
+                file.write(ending) if ending == "answer" else pool.kill_busy()
+            assert waiting.exception() if ending == "kill" else waiting.result() == ending
+
+
 def test_what_a_worker_started_ends_with_it(pool):
     started = call(pool, subprocess.getoutput, "sleep 600 >/dev/null 2>&1 & echo $!")
     process = psutil.Process(int(started))
