@@ -110,3 +110,11 @@ def test_times_are_in_order_and_never_overlap(pieces):
 @pytest.mark.slow
 def test_the_table_of_words_is_as_its_sources_give_it():
     assert json.loads(TABLE.read_bytes()) == build()
+
+
+def test_a_long_text_gives_dates_only_to_the_searches_that_ask_for_them():
+    text = "Some words. " * 100 + "Posted 3 May 2026, edited 2 hours ago"
+    searches = [find_times(text, today) for today in (TODAY, None, TODAY)]
+    both = ["3 May 2026", "2 hours ago"]
+    said = [[text[one.start : one.end] for one in times] for times in searches]
+    assert said == [both, ["2 hours ago"], both]
