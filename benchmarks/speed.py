@@ -1,6 +1,6 @@
 """nightcrawl beside Scrapy and wget, on real pages from 60 hosts. Needs wget, and [bench].
 
-python -m benchmarks.speed [--pages 9600] [--tls] [--rounds 3] [--alone | --rows wget no-extract ...]
+python -m benchmarks.speed [--pages 9600] [--tls] [--rounds 3] [--alone | --rows wget first ...]
 """
 
 import argparse
