@@ -81,8 +81,7 @@ def pipeline(
         if not stop.is_set():
             shards.send()
             gate.update(own, scheduler.runs)
-            upkeep.after_run(writer, own, stop, recovered=recovered)
-            deferred.update_totals(own, last=own.policy.maintains_store)
+            upkeep.after_run(writer, own, deferred, stop, recovered=recovered)
         return own.finish()
 
 

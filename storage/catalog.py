@@ -64,7 +64,7 @@ def _build(store: Store, manifest: Manifest, target: Path) -> None:
         with duckdb.connect() as con:
             # Clients older than DuckDB 2 cannot open its default format.
             con.execute(f"ATTACH {literal(built)} AS crawl (STORAGE_VERSION 'v1.0.0')")
-            con.execute("USE crawl; BEGIN")
+            con.execute("SET parquet_metadata_cache = true; USE crawl; BEGIN")
             views.create(con, store.files, manifest)
             con.execute("COMMIT; CHECKPOINT")
         shutil.copyfile(built, target)

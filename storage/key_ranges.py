@@ -13,6 +13,7 @@ from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.tables.catalogue import TABLES
 
 FIRST, LAST = "", "\U0010ffff"  # every key lies between these
+_MANY_KEYS = 500_000
 _TAIL = 2**16  # bytes, which hold most footers
 
 
@@ -38,14 +39,22 @@ class KeyRanges:
                 self._highs.append(high)
 
     @classmethod
-    def of_keys(cls, *columns: pa.Array | pa.ChunkedArray) -> Self:
-        return cls((key, key) for keys in columns for key in keys.drop_null().to_pylist())
+    def of_keys(cls, *columns: pa.Array | pa.ChunkedArray) -> "KeyRanges":
+        """Very many keys would take much memory, and lie in most row groups anyway."""
+        if sum(map(len, columns)) > _MANY_KEYS:
+            return EVERY_KEY
+        ranges, keys = cls(()), {key for keys in columns for key in keys.drop_null().to_pylist()}
+        ranges._lows = ranges._highs = sorted(keys)
+        return ranges
 
     @classmethod
     def of_hosts(cls, hosts: Iterable[str]) -> Self:
         """The ranges that hold all URLs of these hosts, whatever the scheme and the port."""
         starts = (f"{s}://{host}{end}" for host in hosts for s in ("http", "https") for end in "/:")
         return cls((start, start + LAST) for start in starts)
+
+    def __or__(self, other: Self) -> Self:
+        return type(self)(zip(self._lows + other._lows, self._highs + other._highs, strict=True))
 
     def overlaps(self, group: RowGroup) -> bool:
         place = bisect_left(self._highs, group.low)
@@ -55,6 +64,9 @@ class KeyRanges:
         """Judged by the manifest alone, without opening the file."""
         place = bisect_left(self._highs, low := part.low or FIRST)
         return place < len(self._lows) and part.may_hold(max(low, self._lows[place]))
+
+
+EVERY_KEY = KeyRanges([(FIRST, LAST)])
 
 
 def read_row_groups(files: Files, part: Part) -> list[RowGroup]:

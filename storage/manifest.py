@@ -37,6 +37,7 @@ class Part:
     # The first characters of its lowest and highest key, if known.
     low: str | None = None
     high: str | None = None
+    commit: int = 0  # the last that wrote one of its rows, in a keyed table; 0 in older files
 
     def may_hold(self, key: str) -> bool:
         return self.low is None or self.high is None or self.low <= key[:KEY_PREFIX] <= self.high
@@ -49,6 +50,10 @@ class Manifest:
 
     def of(self, table: str) -> list[Part]:
         return [part for part in self.parts if part.table == table]
+
+    def since(self, table: str, number: int) -> list[Part]:
+        """A keyed table's files with rows that were written after the commit `number`."""
+        return [part for part in self.of(table) if part.commit > number]
 
     def encode(self) -> bytes:
         parts = [{name: getattr(part, name) for name in Part.__slots__} for part in self.parts]

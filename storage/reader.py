@@ -2,7 +2,8 @@
 
 In a query, `near.<table>` is `stored.<table>` without the files and row groups that cannot hold a
 key in the ranges given as `near`. For keys outside those ranges it may show outdated rows, so the
-query must filter by key itself, for example with a join.
+query must filter by key itself, for example with a join. `near.gate` is the view `stored.gate`
+over such tables.
 """
 
 import re
@@ -18,14 +19,16 @@ from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage import views
 from nightcrawl.storage.backends.files import Files
-from nightcrawl.storage.key_ranges import FIRST, KeyRanges, RowGroup, read_row_groups
+from nightcrawl.storage.key_ranges import EVERY_KEY, FIRST, KeyRanges, RowGroup, read_row_groups
 from nightcrawl.storage.manifest import Manifest, Part
-from nightcrawl.storage.sql import query, quoted
+from nightcrawl.storage.sql import load, query, quoted
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import TEXT, Table
 
 _NEAR = re.compile(r"\bnear\.(\w+)")
 _FEW_GROUPS = 8  # a table with no more row groups is quicker to read whole
+_KEYS_A_GROUP = 10  # with more, few row groups are likely to be skipped
+_MANY_WRITTEN = 1_000_000  # rows
 _FOOTERS_AT_ONCE, _SLICES_AT_ONCE = 16, 12
 
 
@@ -34,7 +37,7 @@ class Reader:
 
     def __init__(self, con: DuckDBPyConnection, files: Files, manifest: Manifest) -> None:
         self.con, self.manifest = con, manifest
-        self._files = files
+        self._files, self._is_shown = files, True
         self._footers: dict[Part, list[RowGroup]] = {}
 
     def query(
@@ -61,20 +64,52 @@ class Reader:
         sql = f"SELECT {columns} FROM near.{table.name} WHERE {table.lookup_column} = $key"
         found = self.con.execute(self.narrow(sql, KeyRanges([(key, key)])), {"key": key})
         names = [column[0] for column in found.description]
-        return dict(zip(names, found.fetchone() or (), strict=False))
+        return dict(zip(names, next(iter(found.fetchall()), ()), strict=False))
+
+    def near(self, table: Table, keys: pa.ChunkedArray) -> KeyRanges:
+        """The ranges of keys that may be millions, such as seeds."""
+        is_dense = (
+            self._is_small(table) or len(keys) > _KEYS_A_GROUP * self.size(table) / table.group_rows
+        )
+        return EVERY_KEY if is_dense else KeyRanges.of_keys(keys)
 
     def narrow(self, sql: str, near: KeyRanges) -> str:
+        if "near.gate" in sql:
+            gate = load(views.__file__, "gate").replace("stored.", "near.")
+            sql = sql.replace("near.gate", f"(\n{gate})")
         sources = {name: self._source(TABLES[name], near) for name in set(_NEAR.findall(sql))}
         return _NEAR.sub(lambda found: sources[found[1]], sql)
 
-    def written_since(self, table: Table, earlier: Manifest) -> str | None:
-        """SQL for the rows of a keyed table that later commits wrote, if there may be any."""
-        known = set(earlier.parts)
-        if not (parts := [part for part in self.manifest.of(table.name) if part not in known]):
-            return None
+    def written_since(self, table: Table, number: int) -> str:
+        """SQL for the rows of a keyed table that were written after the commit `number`."""
+        if number < 0:
+            return f"stored.{table.name}"
+        if not (parts := self.manifest.since(table.name, number)):
+            return f"({views.no_rows(table)})"
         rows = views.current_rows(self._files, table, parts, parts)
-        later = f"{views.COMMIT} > {earlier.number}"
-        return f"SELECT {quoted(table.columns)} FROM ({rows}) WHERE {later}"
+        return f"(SELECT {quoted(table.columns)} FROM ({rows}) WHERE {views.COMMIT} > {number})"
+
+    def keys_since(self, tables: Iterable[Table], number: int) -> pa.Table | None:
+        """The keys of those rows, or None if they are so many that all may as well be read."""
+        found = [pa.table({"key": pa.array([], TEXT)})]
+        for table in tables:
+            if parts := self.manifest.since(table.name, number):
+                sql = f"SELECT key FROM {self.scan(parts)} WHERE {views.COMMIT} > $n LIMIT $most"
+                found.append(query(self.con, sql, {}, n=number, most=_MANY_WRITTEN))
+                if found[-1].num_rows == _MANY_WRITTEN:
+                    return None
+        return pa.table({"key": pa.concat_tables(found)["key"].unique()})
+
+    def as_of(self, earlier: Manifest) -> "Reader":
+        """A reader whose `near.*` show an earlier commit. Its files must still be there."""
+        reader = Reader(self.con, self._files, earlier)
+        reader._footers, reader._is_shown = dict(self._footers), False
+        return reader
+
+    def share_near(self, table: Table, near: KeyRanges) -> float:
+        """The share of the table's rows that `near.<table>` reads."""
+        read = sum(len(rows) for some in self._wanted(table, near).values() for rows in some)
+        return read / max(1, self.size(table))
 
     def size(self, table: Table) -> int:
         """The number of rows in the table's files, including rows that have been replaced."""
@@ -111,14 +146,17 @@ class Reader:
     def _is_small(self, table: Table) -> bool:
         return self.size(table) <= _FEW_GROUPS * table.group_rows
 
-    def _source(self, table: Table, near: KeyRanges) -> str:
-        if self._is_small(table):
-            return f"stored.{table.name}"
-        wanted = {
+    def _wanted(self, table: Table, near: KeyRanges) -> dict[Part, list[range]]:
+        return {
             part: rows
             for part, groups in self.row_groups_of(table, near).items()
             if (rows := [group.rows for group in groups if near.overlaps(group)])
         }
+
+    def _source(self, table: Table, near: KeyRanges) -> str:
+        if self._is_shown and (near is EVERY_KEY or self._is_small(table)):
+            return f"stored.{table.name}"
+        wanted = self._wanted(table, near)
         if not wanted:
             return f"({views.no_rows(table)})"
         deltas = {part: rows for part, rows in wanted.items() if part.delta}

@@ -4,8 +4,9 @@ import math
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,7 +18,7 @@ from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.manifest import KEY_PREFIX, Manifest, Part
 from nightcrawl.storage.memory import reader_threads
 from nightcrawl.storage.tables.catalogue import TABLES
-from nightcrawl.storage.tables.table import Table
+from nightcrawl.storage.tables.table import COMMIT, Table
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -88,7 +89,7 @@ class Store:
     ) -> Part:
         """Write batches to a new file, and stop taking them once the file has `full` bytes."""
         path = file_tags.new_path(self.files, f"tables/{table.name}/", ".parquet")
-        count, ends = 0, list[str]()
+        count, ends, commits = 0, list[str](), [0]
         with self.files.create(path) as file:
             with pq.ParquetWriter(file, schema, **_PARQUET) as parquet:
                 for batch in batches:
@@ -96,12 +97,15 @@ class Store:
                         parquet.write(group)
                     count += batch.num_rows
                     if table.key:
-                        ends += _ends(batch[table.key[0]])
+                        ends += (key[:KEY_PREFIX] for key in _ends(batch[table.key[0]]))
+                    if COMMIT in batch.column_names:
+                        commits += _ends(batch[COMMIT])
                     if file.tell() >= full:
                         break
             size = file.tell()
         low, high = min(ends, default=None), max(ends, default=None)
-        return Part(table.name, path, count, size, delta, len(schema), low=low, high=high)
+        part = Part(table.name, path, count, size, delta, len(schema))
+        return replace(part, low=low, high=high, commit=max(commits))
 
     def read_part(self, part: Part) -> pa.Table:
         data = pa.BufferReader(self.files.read(part.path))
@@ -117,10 +121,10 @@ class Store:
             raise damaged(part.path) from error
 
 
-def _ends(keys: pa.ChunkedArray) -> list[str]:
+def _ends(values: pa.ChunkedArray) -> list[Any]:
     import pyarrow.compute as pc  # here, since it is slow to load and a reader has no use for it
 
-    return [key[:KEY_PREFIX] for key in pc.min_max(keys).as_py().values() if key is not None]
+    return [end for end in pc.min_max(values).as_py().values() if end is not None]
 
 
 def _with_added(part: Part, rows: pa.Table) -> pa.Table:

@@ -17,11 +17,13 @@ from nightcrawl.storage.memory import MemoryPlan
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.tables.crawl import CHECKPOINTS
 from nightcrawl.storage.tables.table import LONG, Table
 
 Rows = Mapping[Table, pa.Table]
 
 ROWS_A_FILE = 100_000  # for callers that write more rows than fit in memory
+_CHECKPOINTED = {"frontier", "seeds", "pages", "fingerprints", "exclusions"}
 
 
 class Writer(Reader):
@@ -41,7 +43,7 @@ class Writer(Reader):
         self.con.execute(
             "SET enable_external_file_cache = false; SET parquet_metadata_cache = false"
         )
-        self._catalog_cooldown = Cooldown(10, times=50, first=2.5)
+        self._catalog_cooldown = Cooldown(10, times=50, first=10 if self.manifest.number else 2.5)
         if self.manifest.number == 0:
             self._publish(())
 
@@ -86,14 +88,18 @@ class Writer(Reader):
         add: Iterable[Part] = (),
         drop: Iterable[Part] = (),
         in_place: bool = False,
+        is_merge: bool = False,
     ) -> None:
         """Publish everything given, or nothing.
 
         `rows` may replace rows with the same key, and hold each key once. `fresh` rows are known
         to replace none, which spares readers the check. `add` and `drop` name whole files.
         With `in_place`, those in `add` take the place of the dropped ones in their table's order.
+        With `is_merge`, they have the same current rows as the dropped ones, so checkpoints hold.
         """
         added, dropped, written = list(add), set(drop), []
+        if not is_merge and any(part.table in _CHECKPOINTED for part in dropped):
+            dropped.update(self.manifest.of(CHECKPOINTS.name))
         for tables, may_replace in ((rows, True), (fresh, False)):
             for table, data in (tables or {}).items():
                 if data.num_rows:
@@ -159,7 +165,7 @@ class Writer(Reader):
 
     def _show(self, commit: Manifest) -> None:
         for name in {part.table for part in set(self._shown.parts) ^ set(commit.parts)}:
-            views.show(self.con, self.store.files, TABLES[name], commit.of(name))
+            views.show(self.con, self.store.files, TABLES[name], commit.of(name), lazy=True)
         self._shown = commit
 
 

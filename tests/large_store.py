@@ -1,6 +1,6 @@
 """Lower the sizes at which a store counts as large, so that a few dozen rows take those paths."""
 
-from nightcrawl.storage import reader, totals
+from nightcrawl.storage import checkpoints, reader, totals
 from nightcrawl.storage.rewrite import merge
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.tasks.dedup import judge
@@ -18,7 +18,8 @@ def as_if_large(patch, group_rows=4):
         ready_hosts: {"WINDOW": 2},
         deferred_links: {"_SLICES": 1},
         judge: {"_LARGE": 3},
-        totals: {"_LARGE": 3},
+        checkpoints: {"_LARGE": 3},
+        totals: {"_MOST_TOUCHED": 1},
     }.items():
         for name, size in sizes.items():
             patch.setattr(module, name, size)

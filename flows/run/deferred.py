@@ -22,7 +22,8 @@ class Deferred:
         self._writer, self._stop = writer, stop
         self._links, self._totals = Cooldown(60, times=20), Cooldown(600, times=50)
         self._dedup = Cooldown(5, times=10)
-        self._seen, self._unjudged = writer.manifest, 0
+        self._seen, self._unjudged = writer.manifest.number, 0
+        self._counted = writer.manifest
 
     def merge_links(self, run: Run, *, last: bool) -> bool:
         """Merge the links that commits have put off. Returns whether there were any."""
@@ -42,19 +43,21 @@ class Deferred:
     def dedup(self, settings: DedupSettings, *, last: bool) -> None:
         """Look for copies among the pages that a large store's commits have left unchecked."""
         writer = self._writer
-        if is_large(writer) and (written := writer.written_since(FINGERPRINTS, self._seen)):
-            self._unjudged += len(writer.con.sql(f"FROM ({written}) WHERE rules IS NULL"))
+        if is_large(writer) and writer.manifest.since(FINGERPRINTS.name, self._seen):
+            written = writer.written_since(FINGERPRINTS, self._seen)
+            self._unjudged += len(writer.con.sql(f"FROM {written} WHERE rules IS NULL"))
         if self._unjudged >= (1 if last or self._dedup.is_over else AT_ONCE):
             with self._dedup.restart():
                 rejudge_all(writer, settings, self._stop, only_waiting=True)
             self._unjudged = 0
-        self._seen = writer.manifest
+        self._seen = writer.manifest.number
 
     def update_totals(self, run: Run, *, last: bool) -> None:
         """Count URLs and pages again, for `nightcrawl status`."""
         if (last or self._totals.is_over) and not self._stop.is_set():
             with self._totals.restart(), self._writer.interruptible(self._stop):
-                totals.recount(self._writer, run.clock.now())
+                totals.recount(self._writer, run.clock.now(), self._counted)
+                self._counted = self._writer.manifest
 
 
 def rejudge_all(

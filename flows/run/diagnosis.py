@@ -8,12 +8,14 @@ from duckdb import DuckDBPyConnection
 from nightcrawl.flows.run.ending import Seed, judge
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.summary import Summary
+from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
+from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.tasks.changes.outages.wording import describe
 from nightcrawl.tasks.web.reasons import Reason
 
 _CLOSED = """
-    SELECT url, detail FROM stored.frontier
+    SELECT url, detail FROM near.frontier
     WHERE state = 'fetched' AND reason IN ('noindex', 'nofollow') AND visited_at >= $since
         AND hash(key) IN (SELECT hash(key) FROM starts)
     ORDER BY url LIMIT 20
@@ -26,13 +28,12 @@ _POSTPONED = "SELECT DISTINCT key FROM stored.held WHERE state = 'postponed' AND
 _COLLAPSED = "FROM stored.outages WHERE state = 'collapsed' AND checked_at >= $since ORDER BY since"
 
 
-def diagnose(
-    con: DuckDBPyConnection, request: Request, summary: Summary, starts: pa.Table
-) -> Summary:
+def diagnose(reader: Reader, request: Request, summary: Summary, starts: pa.Table) -> Summary:
     """`starts` are the run's seeds, and the URLs that they redirect to."""
+    near = reader.near(FRONTIER, starts["key"])
 
     def ask(sql: str, **values: object) -> list[dict[str, Any]]:
-        return list(query(con, sql, {"starts": starts}, **values).to_pylist())
+        return list(reader.query(sql, {"starts": starts}, near=near, **values).to_pylist())
 
     since, error = summary.started_at, summary.error
     seeds = [Seed(**row) for row in ask(load(__file__, "seed_states"), started_at=since)]
@@ -51,7 +52,7 @@ def diagnose(
             "closed_seeds": {row["url"]: row["detail"] for row in ask(_CLOSED, since=since)},
             "junk": {row["pattern"]: row["urls"] for row in junk},
             "postponed": len(ask(_POSTPONED, run_id=summary.run_id)),
-            "unmatched_fields": _unmatched_fields(con, request),
+            "unmatched_fields": _unmatched_fields(reader.con, request),
             "collapsed": {row["origin"]: describe(row) for row in ask(_COLLAPSED, since=since)},
             "error": error,
         }

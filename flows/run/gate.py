@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 
 from nightcrawl.flows.run.deferred import rejudge_all
 from nightcrawl.flows.run.state import Run, add_counts
+from nightcrawl.storage import checkpoints
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.crawl import RUNS
 from nightcrawl.storage.tables.text import EXCLUSIONS, FINGERPRINTS, PAGES
@@ -71,10 +72,12 @@ class DocumentGate:
             since = min(row["started_at"] for row in counted)
             fetched = EPOCH if self._must_judge_all else since
             views = find_views(writer, fetched, run.settings) if is_full else VIEWS.rows([])
-            rows = update_exclusions(writer, ids, since, run.clock.now(), views)
+            number = checkpoints.find(writer, EXCLUSIONS.name)
+            rows = update_exclusions(writer, ids, since, run.clock.now(), views, number)
             left = rows.filter(rows["has_left"])["reason"].to_pylist()
             counts = Counter((run.id, f"left:{reason}") for reason in left)
             writer.commit({EXCLUSIONS: rows, RUNS: add_counts(writer, runs, counts)})
+            checkpoints.save(writer, EXCLUSIONS.name)
             self._recount(counted, runs)
             if is_full:
                 self._updated_for = self._files()

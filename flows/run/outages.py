@@ -36,7 +36,7 @@ class Outages:
             return False
         every, now = min(_PROBE_EVERY, settings.min_revisit / 2), run.clock.now()
         context = ReviewContext(run.id, run.started_at, now, settings.outage_grace, every, last)
-        found = review(writer.con, context)
+        found = review(writer, context, run.after_commit)
         parts = self._batches.requeue(
             run, Reextraction(Reason.RELEASED, found.released, found.rows)
         )

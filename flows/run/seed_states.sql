@@ -8,7 +8,7 @@ WITH seeds AS NOT MATERIALIZED (
         capture_id IS NOT NULL AS captured,
         discovered_at >= $started_at AS new,
         reason IS NOT DISTINCT FROM 'other_shard' AS elsewhere
-    FROM stored.frontier
+    FROM near.frontier
     WHERE state <> 'redirect' AND hash(key) IN (SELECT hash(key) FROM starts)
 ),
 firsts AS (

@@ -26,14 +26,14 @@ from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.frontier.budget import Budget, Room
 from nightcrawl.tasks.frontier.due import DueQuery
-from nightcrawl.tasks.frontier.merge import admit, follow_moved_starts
+from nightcrawl.tasks.frontier.merge import admit, along_redirects, follow_moved_starts
 from nightcrawl.tasks.frontier.ready_hosts import Capacity, HostSelector, ReadyHosts
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.lease import FOLDER, Progress
 
 _DUE_NOW = """
     SELECT * REPLACE ($started_at AS next_visit_at)
-    FROM stored.frontier SEMI JOIN starts USING (key) WHERE visited_at < $started_at
+    FROM near.frontier SEMI JOIN starts USING (key) WHERE visited_at < $started_at
 """
 _SPENT = """
     SELECT host, count(*) AS requests FROM stored.fetches
@@ -64,6 +64,7 @@ class Run:
         self.resumed = bool(earlier)
         self.id: str = earlier.get("run_id") or (new_id() if request.id in beside else request.id)
         self.started_at: datetime = earlier.get("started_at", now)
+        self.after_commit = -1 if earlier else writer.manifest.number  # its rows come after this
         self._counts: Counter[str] = Counter(json.loads(earlier.get("counts", "{}")))
         self._began: float = time.monotonic() - earlier.get("seconds", 0)
         self._stop_reason: StopReason | None = None
@@ -89,7 +90,8 @@ class Run:
         writer.commit({RUNS: self.row()}, add=parts)
         if request.kind == "adhoc":  # whoever asks for a URL by hand wants it now
             seeds = {"starts": self._due.rules.scopes.table}
-            due = query(writer.con, _DUE_NOW, seeds, started_at=self.started_at)
+            near = writer.near(FRONTIER, seeds["starts"]["key"])
+            due = writer.query(_DUE_NOW, seeds, near=near, started_at=self.started_at)
             writer.commit({FRONTIER: due})
         began, urls = "Resumed" if earlier else "Started", rules.scopes.given.num_rows
         log(INFO, f"{began} the {request.kind} run {self.id}, from {urls:,} URLs.")
@@ -144,7 +146,11 @@ class Run:
 
     def follow_seed_redirects(self) -> None:
         """Bring the URLs that the seeds redirect to into scope."""
-        self.use_rules(follow_moved_starts(self._writer.con, self._due.rules))
+        frontier = along_redirects(self._writer, self._due.rules.scopes.table["key"])
+        self.use_rules(follow_moved_starts(self._writer.con, self._due.rules, frontier))
+
+    def save_due_times(self) -> None:
+        self._selector.save(self._writer, self._due, self.clock.now())
 
     def stop(self, reason: StopReason) -> None:
         self._stop_reason = StopReason.ERROR if self._error else reason
@@ -216,7 +222,7 @@ class Run:
             self._shared.pop().clear()
         ending = {"stop_reason": self._stop_reason, "seconds_left": None, "error": self._error}
         summary = self.progress().model_copy(update=ending)
-        summary = diagnose(self._writer.con, self.request, summary, self._due.rules.scopes.table)
+        summary = diagnose(self._writer, self.request, summary, self._due.rules.scopes.table)
         summary = summary.model_copy(update=cancelled and cancelled._asdict())
         self._counts["collapsed"] = len(summary.collapsed)
         number, now = self._writer.manifest.number, self.clock.now()

@@ -4,7 +4,7 @@ import threading
 from logging import WARNING
 
 from nightcrawl.flows.run.batches import Batches
-from nightcrawl.flows.run.deferred import rejudge_all
+from nightcrawl.flows.run.deferred import Deferred, rejudge_all
 from nightcrawl.flows.run.ending import CUT_OFF
 from nightcrawl.flows.run.log import log
 from nightcrawl.flows.run.queue import StopForQueuedRun
@@ -71,17 +71,23 @@ def apply_new_templates(writer: Writer, batches: Batches, run: Run) -> None:
         batches.requeue(run, under_old_templates(writer, run.settings))
 
 
-def after_run(writer: Writer, run: Run, stop: threading.Event, *, recovered: bool) -> None:
-    """Update the pages' importance, and delete the files that no reader needs any more."""
+def after_run(
+    writer: Writer, run: Run, deferred: Deferred, stop: threading.Event, *, recovered: bool
+) -> None:
+    """Update importance and totals, and delete the files that no reader needs any more."""
     settings = run.settings
     if run.policy.maintains_store and run.seconds_allowed > 0:
         pages = sum(part.rows for part in writer.manifest.of("pages") if not part.delta)
         summary = run.progress()
         if settings.traffic or summary.new + summary.changed > _RESCORE_AFTER * pages:
             weights = run.due.rules.scopes.weights
-            stop = StopForQueuedRun(writer.store, stop)
-            rescore(writer, weights, settings.traffic, stop)
-            merge_files(writer, stop)  # or the next run would have to read two rows for every URL
+            pause = StopForQueuedRun(writer.store, stop)
+            rescore(writer, weights, settings.traffic, pause)
+            merge_files(writer, pause)  # or the next run would have to read two rows for every URL
+    if run.policy.maintains_store and not stop.is_set():
+        with writer.interruptible(stop):
+            run.save_due_times()
+    deferred.update_totals(run, last=run.policy.maintains_store)  # it reads superseded files
     # Watches make many small runs, and a sweep reads every recent manifest.
     if recovered or run.policy.maintains_store or is_overdue(writer, settings.reader_grace):
         sweep(writer, settings.reader_grace, archive=recovered)

@@ -44,14 +44,14 @@ def merge_files(writer: Writer, stop: threading.Event) -> None:
                 if too_loose:
                     merge_range(writer, table)
                 else:
-                    writer.commit(add=rewrite(writer, table, parts), drop=parts)
+                    writer.commit(add=rewrite(writer, table, parts), drop=parts, is_merge=True)
 
 
 def merge_range(writer: Writer, table: Table) -> None:
     """Rewrite the key range that has the most loose rows, so that it has only ranged files."""
     parts = writer.manifest.of(table.name)
     if not any(part.ranged for part in parts):
-        writer.commit(add=rewrite(writer, table, parts), drop=parts)
+        writer.commit(add=rewrite(writer, table, parts), drop=parts, is_merge=True)
         return
     low, high, parts, size = _busiest_range(writer, table)
     within = (
@@ -63,7 +63,7 @@ def merge_range(writer: Writer, table: Table) -> None:
     rest = _sorted(writer, table, parts, f"NOT ({within})")
     # Keep these files small, since the next merge may have to rewrite one of them.
     left = _write(writer, table, rest, full=FULL_SIZE / 4, delta=any(p.delta for p in parts))
-    writer.commit(add=ranged + left, drop=parts)
+    writer.commit(add=ranged + left, drop=parts, is_merge=True)
 
 
 def rewrite(writer: Writer, table: Table, parts: Sequence[Part]) -> list[Part]:

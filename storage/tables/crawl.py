@@ -227,6 +227,9 @@ PAGE_TOTALS = Table(
     | dict.fromkeys(("total", "documents", "duplicates", "gone", "noindex"), LONG)
     | {"without_content": LONG},
 )
+# See storage/checkpoints.py, and tasks/frontier/due_times.py.
+CHECKPOINTS = Table("checkpoints", {"name": TEXT, "digest": TEXT, "number": LONG}, key=("name",))
+DUE_TIMES = Table("due_times", {"low": TEXT, "due_at": REAL})
 
 # All that a purge leaves of a page or a seed: the MD5 of its URL, which is a page's `page_id`.
 ERASED = Table(

@@ -15,6 +15,7 @@ LONGS = pa.list_(LONG)
 REAL = pa.float64()
 FLAG = pa.bool_()
 
+COMMIT = "_commit"  # the number of the commit that wrote a row, in the files of keyed tables
 LOOKUP_GROUP_ROWS = 8192  # rows in a row group, for tables that commits look up by key
 
 

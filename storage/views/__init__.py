@@ -17,10 +17,9 @@ from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.manifest import Manifest, Part
 from nightcrawl.storage.sql import literal, load, quoted
 from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.tables.table import COMMIT as COMMIT
 from nightcrawl.storage.tables.table import LONG, Table
 
-# The number of the commit that wrote a row, kept in the files of keyed tables.
-COMMIT = "_commit"
 ROW = "file_row_number"
 # In order of dependence.
 PUBLIC = (
@@ -45,13 +44,21 @@ def create(
         con.execute(_public_views())
 
 
-def show(con: duckdb.DuckDBPyConnection, files: Files, table: Table, parts: list[Part]) -> None:
-    """Point `stored.<table>` at the current rows of `parts`."""
+def show(
+    con: duckdb.DuckDBPyConnection,
+    files: Files,
+    table: Table,
+    parts: list[Part],
+    *,
+    lazy: bool = False,
+) -> None:
+    """Point `stored.<table>` at the current rows of `parts`. With `lazy`, no file is opened yet."""
     if parts:
         query = f"SELECT {quoted(table.columns)} FROM ({current_rows(files, table, parts, parts)})"
     else:
         query = no_rows(table)
-    con.execute(f"CREATE OR REPLACE VIEW stored.{table.name} AS {query}")
+    options = "WITH (DEFER_BINDING)" if lazy else ""
+    con.execute(f"CREATE OR REPLACE VIEW stored.{table.name} {options} AS {query}")
 
 
 def current_rows(files: Files, table: Table, parts: Sequence[Part], among: Sequence[Part]) -> str:

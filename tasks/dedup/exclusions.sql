@@ -9,16 +9,17 @@ WITH judged AS (
         END AS after,
         if(after ISNULL, if(is_view ISNULL AND fetched_at < $since, o.digest, v.digest), NULL)
             AS digest_after
-    FROM stored.gate
+    FROM near.gate
     LEFT JOIN views v USING (key)
-    LEFT JOIN (FROM stored.exclusions WHERE until ISNULL) o USING (key)
+    LEFT JOIN (FROM near.exclusions WHERE until ISNULL) o USING (key)
+    WHERE {judged}
 ),
 differing AS MATERIALIZED (
     FROM judged WHERE after IS DISTINCT FROM before OR digest_after IS DISTINCT FROM digest_before
 ),
 -- Do not report that a copy is gone, even if it has replaced its original since its last fetch.
 repeats AS MATERIALIZED (
-    SELECT key FROM stored.exclusions e JOIN differing d USING (key)
+    SELECT key FROM near.exclusions e JOIN differing d USING (key)
     WHERE d.after = 'gone' AND e.is_repeat AND e.reason NOTNULL
         AND coalesce(e.until, 'infinity') > d.fetched_at
 ),
@@ -28,7 +29,7 @@ dated AS (
         least(c.seen_at, if(fetched_at >= $since, fetched_at, $now))
     ) AS moment
     FROM differing d LEFT JOIN (
-        SELECT key, min(seen_at) AS seen_at FROM stored.changes
+        SELECT key, min(seen_at) AS seen_at FROM near.changes
         WHERE list_contains($run_ids, run_id) GROUP BY key
     ) c USING (key)
 )

@@ -9,15 +9,32 @@ from datetime import UTC, datetime
 
 import pyarrow as pa
 
+from nightcrawl.storage.key_ranges import EVERY_KEY, KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
+from nightcrawl.storage.tables.text import FINGERPRINTS, PAGES
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_FETCHED = "SELECT key FROM stored.pages WHERE fetched_at >= $since"
 
 
 def update_exclusions(
-    reader: Reader, run_ids: Collection[str], since: datetime, now: datetime, views: pa.Table
+    reader: Reader,
+    run_ids: Collection[str],
+    since: datetime,
+    now: datetime,
+    views: pa.Table,
+    checkpoint: int | None = None,
 ) -> pa.Table:
-    """Return EXCLUSIONS rows, plus `has_left`, for runs that began at `since`."""
-    sql = load(__file__, "exclusions")
-    return query(reader.con, sql, {"views": views}, run_ids=list(run_ids), since=since, now=now)
+    """Return EXCLUSIONS rows, plus `has_left`, for runs that began at `since`.
+
+    `checkpoint` is a commit at which `exclusions` was up to date, if one is known.
+    """
+    near, judged, tables = EVERY_KEY, "true", {"views": views}
+    if checkpoint and (keys := reader.keys_since([PAGES, FINGERPRINTS], checkpoint)) is not None:
+        fetched = query(reader.con, _FETCHED, {}, since=since)
+        keys = pa.concat_tables([keys, fetched, views.select(["key"])])
+        near, judged = KeyRanges.of_keys(keys["key"]), "key IN (FROM touched)"
+        tables["touched"] = keys
+    sql = load(__file__, "exclusions").format(judged=judged)
+    return reader.query(sql, tables, near=near, run_ids=list(run_ids), since=since, now=now)

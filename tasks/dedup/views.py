@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from nightcrawl.storage.key_ranges import EVERY_KEY, KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import FLAG, LONG, TEXT, Table
@@ -18,6 +19,7 @@ from nightcrawl.tasks.web.text.statements import KIND_BITS, Kind
 VIEWS = Table("views", {"key": TEXT, "is_view": FLAG, "digest": LONG})
 _AT_ONCE = 10_000
 _FEW = 2  # links; any page may have this many, so they prove nothing
+_FETCHED_HOSTS = "SELECT DISTINCT host FROM stored.pages WHERE fetched_at >= $since"
 _KINDS = {
     "kind_bits": KIND_BITS,
     "sentence": int(Kind.SENTENCE),
@@ -31,7 +33,10 @@ Row = dict[str, Any]
 
 def find_views(reader: Reader, since: datetime, settings: DedupSettings) -> pa.Table:
     """Return VIEWS rows for the pages fetched `since`. Most ordinary documents get no row."""
-    found = query(reader.con, load(__file__, "views"), {}, since=since, **_KINDS)
+    hosts = query(reader.con, _FETCHED_HOSTS, {}, since=since)
+    near = KeyRanges.of_hosts(hosts["host"].to_pylist()) if len(hosts) < _AT_ONCE else EVERY_KEY
+    sql = load(__file__, "views")
+    found = reader.query(sql, {"hosts": hosts}, near=near, since=since, **_KINDS)
     verdicts = [VIEWS.rows([])]
     for batch in found.to_batches(_AT_ONCE):
         pages = batch.to_pylist()

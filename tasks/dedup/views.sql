@@ -4,7 +4,11 @@
 -- been fetched since is left out, because it may quote text that its site has removed.
 WITH starts AS (
     SELECT DISTINCT unnest([key, redirects_to]) AS key, true AS is_start
-    FROM stored.frontier WHERE url = seed
+    FROM (
+        SELECT key, redirects_to FROM near.frontier WHERE url = seed AND host IN (FROM hosts)
+        UNION ALL
+        SELECT key, redirects_to FROM stored.frontier WHERE url = seed AND redirects_to NOTNULL
+    )
 ),
 candidates AS MATERIALIZED (
     SELECT key, host, p.seed, excluded NOTNULL AS was_view, own_statements NOTNULL AS is_index,
@@ -14,8 +18,8 @@ candidates AS MATERIALIZED (
             is_index AND NOT is_seed, contains(key, '?'),
             len(string_split_regex(rtrim(key, '/'), '[/&]')), len(key), key
         ) AS rank
-    FROM stored.gate p JOIN stored.fingerprints f USING (key) LEFT JOIN starts USING (key)
-    WHERE host IN (SELECT host FROM stored.pages WHERE fetched_at >= $since) AND len(statements) > 0
+    FROM near.gate p JOIN near.fingerprints f USING (key) LEFT JOIN starts USING (key)
+    WHERE host IN (FROM hosts) AND len(statements) > 0
         AND (excluded ISNULL OR excluded = 'view' AND fetched_at >= $since)
 ),
 statements_by_page AS NOT MATERIALIZED (
@@ -24,7 +28,7 @@ statements_by_page AS NOT MATERIALIZED (
     FROM (
         SELECT host, rank, size, is_index, is_fresh, contains(key, '?') AS has_query,
             unnest(coalesce(own_statements, statements)) AS statement
-        FROM stored.fingerprints JOIN candidates USING (key)
+        FROM near.fingerprints JOIN candidates USING (key)
     )
 ),
 -- If only lists have a sentence, one of them may really be a thread. So the shortest gets it too.

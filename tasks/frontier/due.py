@@ -1,10 +1,12 @@
 """Run the queries that find which URLs of the frontier are due for a run."""
 
+import hashlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
@@ -32,6 +34,14 @@ class DueQuery:
     min_revisit: timedelta = _DAY
     source: str = "(SELECT *, 0 AS slice FROM stored.frontier)"  # SQL for the rows to look at
 
+    @property
+    def digest(self) -> str:
+        """Equal for two queries if they give each URL the same `due_at`."""
+        starts = self.rules.scopes.table
+        scopes = np.bitwise_xor.reduce(starts["scope_digest"].to_numpy()), starts.num_rows
+        given = self._parameters(), self._revisit_bounds().to_pylist(), scopes
+        return hashlib.sha256((load(__file__, "due") + repr(given)).encode()).hexdigest()
+
     def ask(
         self,
         con: DuckDBPyConnection,
@@ -40,6 +50,7 @@ class DueQuery:
         tables: dict[str, pa.Table] | None = None,
         *,
         hosts: Collection[str] | None = None,
+        with_later: bool = False,
         **parameters: object,
     ) -> pa.Table:
         """Run the query `name`.sql, which continues due.sql, for these hosts or for all."""
@@ -57,15 +68,21 @@ class DueQuery:
                 given | (tables or {}),
                 now=now,
                 every_host=hosts is None,
-                retry_by=now + MAX_WAIT,
                 started_at=self.started_at,
-                refresh_before=self.started_at if self.refresh else None,
-                general_digest=rules.general_digest,
-                early=rules.settings.schedule_gap.total_seconds() / 2,
-                max_days=self.max_revisit / _DAY,
-                soonest=self._soonest(),
+                with_later=with_later,
+                **self._parameters(),
                 **parameters,
             )
+
+    def _parameters(self) -> dict[str, object]:
+        return {
+            "max_wait": MAX_WAIT.total_seconds(),
+            "refresh_before": self.started_at if self.refresh else None,
+            "general_digest": self.rules.general_digest,
+            "early": self.rules.settings.schedule_gap.total_seconds() / 2,
+            "max_days": self.max_revisit / _DAY,
+            "soonest": self._soonest(),
+        }
 
     def _revisit_bounds(self) -> pa.Table:
         """Each site's longest and shortest wait between visits, by seed and by host."""

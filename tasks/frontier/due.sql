@@ -52,7 +52,7 @@ covered AS (
     UNION ALL
     SELECT key FROM other_urls SEMI JOIN (SELECT hash(key) AS h FROM near) ON h = hash(key)
 ),
-due AS NOT MATERIALIZED (
+planned_urls AS NOT MATERIALIZED (
     SELECT f.key, f.host, f.domain, f.slice, f.score,
         CASE
             WHEN f.role = 'requisite' THEN 'requisite'
@@ -81,30 +81,35 @@ due AS NOT MATERIALIZED (
         END / (1 + f.failures) ** 2 AS priority,
         if(f.state = 'retry' AND f.next_visit_at > $now
             AND NOT coalesce(f.visited_at < $refresh_before, false), f.next_visit_at, NULL
-        ) AS retry_at
+        ) AS retry_at,
+        -- Later runs rely on this time, so whatever it depends on must be in `DueQuery.digest`.
+        CASE
+            WHEN f.visited_at IS NULL OR f.visited_at < $refresh_before THEN '-inf'::DOUBLE
+            WHEN f.state = 'retry' THEN epoch(f.next_visit_at) - $max_wait
+            WHEN f.state = 'queued' OR other_rules AND (f.capture_id IS NULL OR f.reason = 'junk')
+                THEN '-inf'::DOUBLE
+            WHEN f.state = 'skipped' THEN epoch(f.next_visit_at)
+            -- A page fetched at 02:30 must not be missed by tomorrow's run at 02:00.
+            ELSE epoch(f.visited_at) + greatest(wait / 2, wait - $early)
+        END AS due_at,
+        due_at <= epoch($now)
+            AND (isinf(due_at) OR f.state = 'retry' OR f.visited_at < $started_at)  -- once a run
+            -- A site that is down gets only probes, and the site that it redirects to is not crawled.
+            AND CASE
+                WHEN $refresh_before IS NOT NULL THEN true
+                WHEN f.host IN (SELECT host FROM down) THEN f.key IN (SELECT unnest(probes) FROM down)
+                    OR regexp_extract(f.key, '^[^/]*//[^/]*') NOT IN (SELECT origin FROM down)
+                ELSE f.capture_id IS NOT NULL OR f.seed IS NULL
+                    OR f.seed NOT IN (SELECT unnest(redirected) FROM down)
+            END AS is_due
     FROM asked f
     LEFT JOIN domains d ON d.domain_hash = hash(f.domain)
     LEFT JOIN revisit_bounds by_seed ON by_seed.place = f.seed
     LEFT JOIN revisit_bounds by_host ON by_host.place = f.host
     WHERE f.next_visit_at IS NOT NULL
-        -- A site that is down gets only probes, and the site that it redirects to is not crawled.
-        AND CASE
-            WHEN $refresh_before IS NOT NULL THEN true
-            WHEN f.host IN (SELECT host FROM down) THEN f.key IN (SELECT unnest(probes) FROM down)
-                OR regexp_extract(f.key, '^[^/]*//[^/]*') NOT IN (SELECT origin FROM down)
-            ELSE f.capture_id IS NOT NULL OR f.seed IS NULL
-                OR f.seed NOT IN (SELECT unnest(redirected) FROM down)
-        END
         AND (f.rules IS NULL OR f.reason = 'junk' OR other_rules)
-        AND CASE
-            WHEN f.visited_at IS NULL OR f.visited_at < $refresh_before THEN true
-            WHEN f.state = 'retry' THEN f.next_visit_at <= $retry_by
-            WHEN f.state = 'queued' OR other_rules AND (f.capture_id IS NULL OR f.reason = 'junk')
-                THEN true
-            WHEN f.visited_at >= $started_at THEN false  -- once a run is enough
-            WHEN f.state = 'skipped' THEN f.next_visit_at <= $now
-            -- A page fetched at 02:30 must not be missed by tomorrow's run at 02:00.
-            ELSE epoch(f.visited_at) + greatest(wait / 2, wait - $early) <= epoch($now)
-        END
         AND (hash(f.seed) NOT IN (SELECT DISTINCT seed_hash FROM others) OR f.key IN (FROM covered))
+),
+due AS NOT MATERIALIZED (
+    FROM planned_urls WHERE is_due OR $with_later
 )

@@ -2,7 +2,8 @@
 
 The keys are cut into slices of about a row group. The due URLs in each slice are counted once, and
 the counts are updated from later commits and windows. They only choose the window: leases are made
-from its rows, and a run counts again before it concludes that nothing is due.
+from its rows, and a run counts again before it concludes that nothing is due. Counting skips the
+slices where, by their `DueTimes`, nothing can be due yet.
 """
 
 from collections import Counter
@@ -11,6 +12,7 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import islice, zip_longest
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -21,6 +23,7 @@ from nightcrawl.storage.sql import literal, load, query, registered
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.tasks.frontier.due import DueQuery
+from nightcrawl.tasks.frontier.due_times import DueTimes
 from nightcrawl.tasks.web.urls.normalize import host_of
 
 WINDOW = 64  # slices; a frontier with no more is read whole
@@ -28,34 +31,62 @@ _MAX_WINDOW = 2 * WINDOW  # the window grows to this if more hosts then get a sl
 
 
 class DueCounts:
-    def __init__(self, reader: Reader, due: DueQuery, now: datetime) -> None:
+    def __init__(
+        self, reader: Reader, due: DueQuery, now: datetime, times: DueTimes | None = None
+    ) -> None:
+        """`times` are those of an earlier count, if there has been one."""
         self._reader, self._edges = reader, [*reader.slice_starts(FRONTIER), LAST]
         # These hosts have too many known URLs to send to a lease, so it cannot follow their links.
         self._large = {h for h, n in Counter(map(host_of, self._edges[1:-1])).items() if n > WINDOW}
-        self._counted_at = self._seen = reader.manifest
-        slices = range(len(self._edges) - 1)
-        parts = (self._rows_of(slices[n : n + _MAX_WINDOW]) for n in slices[::_MAX_WINDOW])
+        self._counted_at = reader.manifest
+        if not times or times.digest != due.digest:
+            times = DueTimes.load(reader, due.digest)
+        self.times = times.cut_at(self._edges)
         # Counts go stale, since URLs become due as time passes, and slices grow.
         self.lifetime = Cooldown(seconds=60, times=30)
         with self.lifetime.restart():
-            self.table = pa.concat_tables(
-                replace(due, source=rows).ask(reader.con, "count_due", now) for rows in parts
-            )
+            self._count_written(due, now)
+            self.table = self._count(due, now)
 
     @property
     def is_exact(self) -> bool:
         return self._counted_at is self._reader.manifest
 
     def catch_up(self, due: DueQuery, now: datetime) -> None:
-        con, written = self._reader.con, self._reader.written_since(FRONTIER, self._seen)
-        if written:
-            source = f"(SELECT f.*, slice FROM ({written}) f ASOF JOIN lows ON f.key >= lows.low)"
-            lows = pa.table({"low": self._edges, "slice": range(len(self._edges))})
-            since = replace(due, source=source).ask(con, "count_due", now, {"lows": lows})
+        if (since := self._count_written(due, now)) is None:
+            self.table, self._counted_at = self._count(due, now), self._reader.manifest
+        elif len(since):
             tables = {"counts": self.table, "since": since}
-            updated = query(con, load(__file__, "update_counts"), tables)
+            updated = query(self._reader.con, load(__file__, "update_counts"), tables)
             self.table = updated.cast(self.table.schema)
-        self._seen = self._reader.manifest
+
+    def _count(self, due: DueQuery, now: datetime) -> pa.Table:
+        """Count the slices whose time has come, and give them their next."""
+        slices = np.flatnonzero(self.times.times <= now.timestamp()).tolist()
+        parts = [slices[n : n + _MAX_WINDOW] for n in range(0, len(slices) or 1, _MAX_WINDOW)]
+        queries = (replace(due, source=self._rows_of(part)) for part in parts)
+        counts = pa.concat_tables(
+            one.ask(self._reader.con, "count_due", now, with_later=True) for one in queries
+        )
+        self.times.times[slices] = np.inf
+        self.times.lower(counts)
+        return counts.filter(counts["host"].is_valid())
+
+    def _count_written(self, due: DueQuery, now: datetime) -> pa.Table | None:
+        """Bring the times up to date. Returns None if too many rows have been written to count."""
+        reader, times, counts = self._reader, self.times, pa.table({})
+        if times.digest != (digest := due.digest):
+            times.times[:], times.digest = -np.inf, digest
+        if (keys := reader.keys_since([FRONTIER], times.number)) is None:
+            times.times[:], counts = -np.inf, None
+        elif len(keys):
+            written = reader.written_since(FRONTIER, times.number)
+            source = f"(SELECT f.*, slice FROM {written} f ASOF JOIN lows ON f.key >= lows.low)"
+            lows = {"lows": pa.table({"low": self._edges, "slice": range(len(self._edges))})}
+            since = replace(due, source=source)
+            times.lower(counts := since.ask(reader.con, "count_due", now, lows, with_later=True))
+        times.number = reader.manifest.number
+        return counts
 
     def open_window(
         self, due: DueQuery, now: datetime, hosts: Sequence[str]

@@ -10,15 +10,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.storage.key_ranges import KeyRanges
+from nightcrawl.storage.key_ranges import EVERY_KEY, KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
-from nightcrawl.storage.tables.crawl import FOUND
+from nightcrawl.storage.tables.crawl import FOUND, FRONTIER
 from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.tasks.entry import BASE_SCORE, SEED_SCORE, VISITS
 from nightcrawl.tasks.frontier.rules import Rules
 
 _STARTS_AT_ONCE = 100_000
+_TARGETS = """
+    SELECT redirects_to AS key FROM near.frontier SEMI JOIN sources USING (key)
+    WHERE redirects_to <> key
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,16 +82,31 @@ def admit(reader: Reader, rules: Rules, now: datetime) -> Iterator[Merged]:
     con, given = reader.con, rules.scopes.given
     given = given.append_column("number", pa.array(np.arange(given.num_rows)))
     tables = {"given": given, "policies": rules.scopes.policies}
-    numbers = query(con, load(__file__, "unmerged_starts"), tables, seed_score=SEED_SCORE)["number"]
+    sql, near = load(__file__, "unmerged_starts"), reader.near(FRONTIER, given["key"])
+    numbers = reader.query(sql, tables, near=near, seed_score=SEED_SCORE)["number"]
     for first in range(0, len(numbers), _STARTS_AT_ONCE):
         some = tables | {"given": given.take(numbers[first : first + _STARTS_AT_ONCE])}
         found = query(con, load(__file__, "start_rows"), some, seed_score=SEED_SCORE, now=now)
         yield merge(reader, FOUND.conform(found), VISITS.rows([]))
 
 
-def follow_moved_starts(con: DuckDBPyConnection, rules: Rules) -> Rules:
+def along_redirects(reader: Reader, keys: pa.ChunkedArray) -> str:
+    """SQL for a part of the frontier that has these keys, and all that they redirect to."""
+    near, seen = reader.near(FRONTIER, keys), set[str]()
+    while near is not EVERY_KEY and len(keys):
+        found = reader.query(_TARGETS, {"sources": pa.table({"key": keys})}, near=near)
+        keys = pa.array(new := set(found["key"].to_pylist()) - seen, TEXT)
+        seen |= new
+        near |= KeyRanges.of_keys(keys)
+    return reader.narrow("near.frontier", near)
+
+
+def follow_moved_starts(
+    con: DuckDBPyConnection, rules: Rules, frontier: str = "stored.frontier"
+) -> Rules:
     """The rules, extended along the redirects that their seeds were last seen to make."""
-    moves = query(con, load(__file__, "start_redirects"), {"start_urls": rules.scopes.table})
+    sql = load(__file__, "start_redirects").format(frontier=frontier)
+    moves = query(con, sql, {"start_urls": rules.scopes.table})
     return rules.following(
         move
         for batch in moves.to_batches(_STARTS_AT_ONCE)

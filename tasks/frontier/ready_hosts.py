@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FRONTIER
+from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.entry import key_hash
 from nightcrawl.tasks.frontier.due import MAX_WAIT, DueQuery
 from nightcrawl.tasks.frontier.due_counts import WINDOW, DueCounts
@@ -71,7 +72,7 @@ class HostSelector:
                 self._hosts(due.ask(self._reader.con, "count_due", now)), due, now, capacity
             )
         if not self._counts or self._counts.lifetime.is_over:
-            self._counts = DueCounts(self._reader, due, now)
+            self._counts = self._count(due, now)
         self._counts.catch_up(due, now)
         hosts = self._hosts(self._counts.table)
         one_host = replace(capacity, most_hosts=min(1, capacity.most_hosts))
@@ -81,8 +82,17 @@ class HostSelector:
             return self._read(self._counts, _classify(around, due, now, capacity), now, capacity)
         if first.blocked or first.wake_at or due.budget.left == 0 or self._counts.is_exact:
             return first
-        self._counts = None
+        self._counts = self._count(due, now)
         return self.select(due, now, capacity)
+
+    def save(self, writer: Writer, due: DueQuery, now: datetime) -> None:
+        """Store when URLs are next due, for later runs. No later run has this one's `refresh`."""
+        if self._counts and not due.refresh:
+            self._counts.catch_up(due, now)
+            self._counts.times.save(writer)
+
+    def _count(self, due: DueQuery, now: datetime) -> DueCounts:
+        return DueCounts(self._reader, due, now, self._counts.times if self._counts else None)
 
     def _read(
         self, due_counts: DueCounts, likely: ReadyHosts, now: datetime, capacity: Capacity

@@ -1,6 +1,6 @@
 -- Each hop of the redirects from a start URL, if its target is not yet a start URL of that seed.
 WITH RECURSIVE redirects AS MATERIALIZED (
-    SELECT key, redirects_to FROM stored.frontier WHERE redirects_to <> key
+    SELECT key, redirects_to FROM {frontier} WHERE redirects_to <> key
         -- A page that redirects while its site is down has not moved.
         AND NOT (capture_id IS NOT NULL AND regexp_extract(key, '^[^/]*//[^/]*') IN (
             SELECT origin FROM stored.outages WHERE state = 'collapsed' AND len(redirected) > 0))

@@ -3,7 +3,7 @@ SELECT number FROM given g
 JOIN policies USING (policy)
 LEFT JOIN (
     SELECT hash(key) AS known, CASE WHEN capture_id IS NULL THEN score ELSE 'inf' END AS score
-    FROM stored.frontier
+    FROM near.frontier
     WHERE depth = 0 AND coalesce(reason, '') NOT IN (
         'nofollow', 'out_of_scope', 'excluded', 'not_included', 'max_depth', 'too_old')
 ) f ON f.known = hash(g.key)

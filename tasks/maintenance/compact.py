@@ -63,7 +63,7 @@ def compact(
             parts = _worth_merging(table, writer.manifest.of(table.name))
             if parts and not table.is_queue and not stop.is_set():
                 require_intact(writer.store.files, parts)
-                writer.commit(add=merge.rewrite(writer, table, parts), drop=parts)
+                writer.commit(add=merge.rewrite(writer, table, parts), drop=parts, is_merge=True)
     done.files_after = len(writer.manifest.parts)
     if not stop.is_set():
         swept = sweep(writer, grace, archive=True)

@@ -10,6 +10,8 @@ from nightcrawl.storage.rewrite.revise import Revision, Update
 from nightcrawl.storage.sql import load, quoted
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import (
+    CHECKPOINTS,
+    DUE_TIMES,
     ERASED,
     FRONTIER,
     HOSTS,
@@ -58,7 +60,8 @@ _EXEMPT = {
     JUDGED,
     STREAMED,
 }
-_COUNTED = {URL_TOTALS, PAGE_TOTALS}  # dropped whole; the next run counts again
+# These are dropped whole, and the next run counts again.
+_COUNTED = {URL_TOTALS, PAGE_TOTALS, DUE_TIMES, CHECKPOINTS}
 # In a row that stays, columns with these names may hold the target's URL, or mention it.
 _POINTERS = "discovered_from", "redirects_to", "location", "canonical", "moved_to"
 _SENTENCES = "detail", "error", "problem", "explanation", "message"

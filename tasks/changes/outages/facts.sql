@@ -11,13 +11,13 @@ WITH withheld AS (  -- pages that were served, and said that their bodies may no
         regexp_extract(p.key, '^[^/]*//[^/]*/([^/?]*/)?') AS section,
         regexp_extract(p.key, '^[^?]*/') AS folder,
         NOT p.gone AND p.problem IS NULL AND f.state <> 'skipped' AND f.seed NOTNULL
-            AND p.key NOT IN (SELECT key FROM stored.fingerprints WHERE canonical NOTNULL) AS sound,
+            AND p.key NOT IN (SELECT key FROM near.fingerprints WHERE canonical NOTNULL) AS sound,
         -- A page that was seen only once may be a parking page, unless it came with many others.
         CASE WHEN w.withheld_at > p.fetched_at THEN w.withheld_at
             WHEN p.fetched_at > p.first_seen_at OR $relaunch <= count(DISTINCT p.digest) OVER (
                 PARTITION BY origin, epoch(p.first_seen_at)::BIGINT // 86400) THEN p.fetched_at
         END AS served_at
-    FROM stored.pages p JOIN stored.frontier f USING (key) LEFT JOIN withheld w USING (key)
+    FROM near.pages p JOIN near.frontier f USING (key) LEFT JOIN withheld w USING (key)
     JOIN sites s ON s.host = p.host AND starts_with(p.key, s.origin || '/')
 ), ranked AS (
     SELECT *, (
@@ -37,10 +37,10 @@ WITH withheld AS (  -- pages that were served, and said that their bodies may no
         bool_or(f.state = 'queued' AND regexp_matches(key, $probe)) AS is_probing,
         list(key) FILTER (regexp_matches(key, $probe)
             AND greatest(discovered_at, visited_at) >= $started_at) AS asked
-    FROM stored.frontier f JOIN sites s ON s.host = f.host AND starts_with(f.key, s.origin || '/')
+    FROM near.frontier f JOIN sites s ON s.host = f.host AND starts_with(f.key, s.origin || '/')
     WHERE $last AND capture_id IS NULL AND role = 'page' GROUP BY origin
 )
 SELECT origin, of_pages.* EXCLUDE (origin) REPLACE (coalesce(of_pages.probes, []) AS probes),
-    of_urls.* EXCLUDE (origin), (SELECT count(*) FROM stored.pages
+    of_urls.* EXCLUDE (origin), (SELECT count(*) FROM near.pages
         WHERE $last AND host = sites.host AND fetched_at >= $started_at) AS served
 FROM sites LEFT JOIN of_pages USING (origin) LEFT JOIN of_urls USING (origin)

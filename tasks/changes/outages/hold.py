@@ -8,8 +8,7 @@ A body that may not be archived is judged in the same way, by its hashes: `noarc
 page's text away, and it may be a parking page or an error page that says so.
 """
 
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -41,6 +40,7 @@ _TROUBLES = {
 _BODIES = FetchStatus.BODY, FetchStatus.WITHHELD
 _CORRECTED = ("digest", "quality", "reading", "sketch", "title", "text", "markdown")
 _AN_EDIT = 0.85  # similarity; below it, two versions may share only the site's boilerplate
+_HOSTS_AT_ONCE = 100
 _PAGES = """
     SELECT key, version_id, digest, quality, problem, canonical, gone, fetched_at, reading
     FROM near.pages SEMI JOIN batch USING (key)
@@ -54,8 +54,10 @@ _IN_DOUBT = """
 """
 _EXPIRED = "SELECT origin FROM stored.outages WHERE state = 'expired'"
 _SAMPLE = """
-    SELECT min(version_id) AS version_id FROM near.pages
-    WHERE host = $host AND quality IN ('ok', 'thin') GROUP BY digest ORDER BY digest LIMIT 8
+    SELECT unnest(min_by(version_id, digest, 8)) AS version_id FROM (
+        SELECT host, digest, min(version_id) AS version_id FROM near.pages
+        SEMI JOIN hosts USING (host) WHERE quality IN ('ok', 'thin') GROUP BY host, digest
+    ) GROUP BY host
 """
 _HEADS = f"key, title, left(text, {HEAD}) AS text, left(markdown, {HEAD}) AS markdown"
 
@@ -104,7 +106,7 @@ class _Screen:
                 seen["digest"] = BodyHashes.load(seen["body_hashes"]).digest
             seen["quality"] = self._labels.get((seen["key"], seen["digest"]), seen["quality"])
             self._apply_reextraction(seen)
-        self._boilerplate = cache(lambda host: _boilerplate(reader, host))
+        self._boilerplate = _Boilerplate(reader)
         self._rewritten = _rewritten(reader, rows, self._pages, readable, self._boilerplate)
         self._in_doubt = _sites_in_doubt(query(con, _IN_DOUBT, {}).to_pylist())
         self.held: dict[str, Row] = {}  # by visit
@@ -173,7 +175,7 @@ class _Screen:
             page.update({name: seen[name] for name in _CORRECTED if is_current})
 
     def _signature(self, seen: Row) -> Row:
-        return signature(seen, self._boilerplate(host_of(seen["key"])))
+        return signature(seen, self._boilerplate[host_of(seen["key"])])
 
     def _write(self, row: Row) -> None:
         self.held[row["visit_id"]] = row
@@ -227,9 +229,26 @@ def _can_be_withheld(seen: Row, page: Row, readable: frozenset[str]) -> bool:
     return has_text and page["problem"] != "withheld" and not seen["quality"]
 
 
-def _boilerplate(reader: Reader, host: str) -> set[str]:
-    sample = reader.query(_SAMPLE, {}, near=KeyRanges.of_hosts([host]), host=host)
-    return shared_lines(reader.look_up(TEXTS, sample["version_id"].to_pylist(), _HEADS).to_pylist())
+class _Boilerplate(dict[str, set[str]]):
+    """By host, the lines that a sample of its pages share."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+
+    def __missing__(self, host: str) -> set[str]:
+        self.load([host])
+        return self[host]
+
+    def load(self, hosts: Iterable[str]) -> None:
+        """Many hosts at once take little longer than one."""
+        wanted = sorted(set(hosts) - self.keys())
+        for first in range(0, len(wanted), _HOSTS_AT_ONCE):
+            pages = {host: list[Row]() for host in wanted[first : first + _HOSTS_AT_ONCE]}
+            some, near = {"hosts": pa.table({"host": list(pages)})}, KeyRanges.of_hosts(pages)
+            sample = self._reader.query(_SAMPLE, some, near=near)["version_id"].to_pylist()
+            for row in self._reader.look_up(TEXTS, sample, _HEADS).to_pylist():
+                pages[host_of(row["key"])].append(row)
+            self.update({host: shared_lines(rows) for host, rows in pages.items()})
 
 
 def _rewritten(
@@ -237,7 +256,7 @@ def _rewritten(
     rows: list[Row],
     pages: dict[str, Row],
     readable: frozenset[str],
-    boilerplate: Callable[[str], set[str]],
+    boilerplate: _Boilerplate,
 ) -> dict[str, Row]:
     """By fetch, the signature of each text that has little in common with its page's."""
     changed = [
@@ -265,10 +284,11 @@ def _rewritten(
         or not are_alike(seen["sketch"], [sketch], _AN_EDIT)[0]
     ]
     heads = reader.look_up(TEXTS, (page["version_id"] for _, page in changed), _HEADS)
+    boilerplate.load(map(host_of, heads["key"].to_pylist()))
     texts = {row["key"]: row for row in heads.to_pylist()}
     return {
         seen["fetch_id"]: found
         for seen, page in changed
         if (stored := texts.get(page["key"]))
-        if (found := rewrite(seen, stored | page, boilerplate(host_of(page["key"]))))
+        if (found := rewrite(seen, stored | page, boilerplate[host_of(page["key"])]))
     }

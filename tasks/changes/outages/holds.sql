@@ -3,7 +3,7 @@
 -- this text twice in that time, and `is_unique` if no other page has given it.
 -- `target` is where up to three redirects end.
 WITH urls AS MATERIALIZED (
-    SELECT key, state, redirects_to, discovered_at FROM stored.frontier
+    SELECT key, state, redirects_to, discovered_at FROM {frontier}
     WHERE key IN (SELECT key FROM stored.held WHERE state = 'probe')
         OR seed IN (SELECT seed FROM stored.held WHERE state = 'held' AND trouble = 'redirect')
 )
@@ -15,7 +15,7 @@ SELECT h.*, h.state AS stored_state, p.digest AS stored_digest, p.problem,
         AND same_wording = 1 AS is_unique,
     coalesce(c.redirects_to, b.redirects_to, a.redirects_to, h.canonical) AS target,
     coalesce(d.state, c.state, b.state) IN ('queued', 'retry') AS target_is_due
-FROM stored.held h LEFT JOIN stored.pages p USING (key) LEFT JOIN urls a USING (key)
+FROM stored.held h LEFT JOIN near.pages p USING (key) LEFT JOIN urls a USING (key)
 LEFT JOIN urls b ON b.key = a.redirects_to
 LEFT JOIN urls c ON c.key = b.redirects_to
 LEFT JOIN urls d ON d.key = c.redirects_to

@@ -4,12 +4,12 @@ WITH lost AS (
     SELECT origin, f.key, f.visited_at AS fetched_at, p.fetched_at AS sound_at,
         if(f.state = 'fetched', coalesce(p.problem, 'same_page'), coalesce(f.reason, f.state)) AS trouble,
         f.state IN ('failed', 'retry', 'gone') AND NOT p.gone AS has_failed
-    FROM stored.frontier f JOIN stored.pages p USING (key)
+    FROM near.frontier f JOIN near.pages p USING (key)
     JOIN sites s ON s.host = p.host AND starts_with(p.key, s.origin || '/')
     WHERE f.visited_at > p.fetched_at AND f.state <> 'queued'
         AND (f.state <> 'skipped' OR f.reason IN ('robots', 'login'))
 ), lost_before AS (
-    SELECT key FROM stored.fetches f JOIN lost USING (key)
+    SELECT key FROM near.fetches f JOIN lost USING (key)
     WHERE $last AND f.fetched_at > sound_at AND f.fetched_at < $started_at
 )
 SELECT *, fetched_at >= $started_at AND key NOT IN (FROM lost_before) AS is_new

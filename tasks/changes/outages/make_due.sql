@@ -2,7 +2,7 @@
 -- feeds of each site whose outage has `ended`. A `parking` page is skipped until a link names it.
 WITH chosen AS (
     SELECT f.*, f.key IN (FROM parking) AS is_parking
-    FROM stored.frontier f
+    FROM near.frontier f
     LEFT JOIN ended e ON e.host = f.host AND starts_with(f.key, e.origin || '/')
     WHERE f.state NOT IN ('skipped', 'queued') AND (
         f.key IN (FROM wanted)

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import pyarrow as pa
-from duckdb import DuckDBPyConnection
 
+from nightcrawl.storage.key_ranges import KeyRanges
+from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FRONTIER, ROBOTS
 from nightcrawl.storage.tables.outage import HELD, OUTAGES
@@ -22,6 +23,10 @@ from nightcrawl.tasks.entry import SEED_SCORE, Entry
 from nightcrawl.tasks.web.urls.normalize import domain_of, host_of, identity
 from nightcrawl.tasks.web.urls.probes import PROBE
 
+_HELD = """
+    SELECT key, state = 'held' AND trouble = 'redirect' AS is_redirect FROM stored.held
+    WHERE origin IN (SELECT origin FROM sites) OR is_redirect
+"""
 # What answered for robots.txt during an outage was not the site's.
 _STALE_ROBOTS = """
     SELECT * REPLACE (least(expires_at, $now) AS expires_at)
@@ -41,8 +46,9 @@ class Review:
         return FRONTIER in self.rows and bool(self.rows[FRONTIER].num_rows or self.transitions)
 
 
-def review(con: DuckDBPyConnection, context: ReviewContext) -> Review:
-    if not (sites := _gather(con, context)):
+def review(reader: Reader, context: ReviewContext, after_commit: int = -1) -> Review:
+    """The run's visits were all written after the commit `after_commit`."""
+    if not (sites := _gather(reader, context, after_commit)):
         return Review()
     before = {site.outage["origin"]: site.outage.copy() for site in sites}
     for site in sites:
@@ -56,7 +62,7 @@ def review(con: DuckDBPyConnection, context: ReviewContext) -> Review:
     settled = [h for site in sites for h in site.holds if h["state"] != h["stored_state"]]
     changed = [s for s in sites if s.outage["state"] and s.outage != before[s.outage["origin"]]]
     rows = {HELD: HELD.rows(settled), OUTAGES: OUTAGES.rows(site.outage for site in changed)}
-    rows |= _make_due(con, sites, context)
+    rows |= _make_due(reader, sites, context)
     queue = PENDING.rows(hold for hold in settled if hold["state"] == "released")
     return Review(
         rows,
@@ -66,7 +72,7 @@ def review(con: DuckDBPyConnection, context: ReviewContext) -> Review:
 
 
 def _make_due(
-    con: DuckDBPyConnection, sites: list[SiteReview], context: ReviewContext
+    reader: Reader, sites: list[SiteReview], context: ReviewContext
 ) -> dict[Table, pa.Table]:
     """Make due the URLs that the review wants, and those that failed in an ended outage."""
     ended = [site for site in sites if site.has_transition and site.outage["state"] != "collapsed"]
@@ -83,22 +89,35 @@ def _make_due(
     )
     if not (ended or tables["wanted"].num_rows or probes.num_rows):
         return {}
-    due = FRONTIER.conform(query(con, load(__file__, "make_due"), tables, now=context.now))
-    robots = query(con, _STALE_ROBOTS, tables, now=context.now)
+    near = KeyRanges.of_hosts(site.outage["host"] for site in ended)
+    near |= KeyRanges.of_keys(tables["wanted"]["key"])
+    due = FRONTIER.conform(
+        reader.query(load(__file__, "make_due"), tables, near=near, now=context.now)
+    )
+    robots = query(reader.con, _STALE_ROBOTS, tables, now=context.now)
     return {FRONTIER: pa.concat_tables([due, probes]), ROBOTS: robots}
 
 
-def _gather(con: DuckDBPyConnection, context: ReviewContext) -> list[SiteReview]:
+def _gather(reader: Reader, context: ReviewContext, after_commit: int) -> list[SiteReview]:
     run = {"last": context.last, "started_at": context.started_at}
-    stored = query(con, load(__file__, "sites"), {}, run_id=context.run_id, **run).to_pylist()
+    written = reader.written_since(
+        FRONTIER, after_commit if context.last else reader.manifest.number
+    )
+    sql = load(__file__, "sites").format(written=written)
+    stored = query(reader.con, sql, {}, run_id=context.run_id, **run).to_pylist()
     if not stored:
         return []
     outages = {row["origin"]: row | {"host": host_of(row["origin"])} for row in stored}
     sites = {"sites": OUTAGES.rows(outages.values())}
     limits = {"most": PROBES, "relaunch": RELAUNCH, "probe": PROBE.pattern}
-    facts = _by_origin(query(con, load(__file__, "facts"), sites, **limits, **run))
-    losses = _by_origin(query(con, load(__file__, "losses"), sites, **run))
-    holds = _by_origin(query(con, load(__file__, "holds"), {}, last=context.last))
+    near = KeyRanges.of_hosts(row["host"] for row in outages.values())
+    facts = _by_origin(reader.query(load(__file__, "facts"), sites, near=near, **limits, **run))
+    losses = _by_origin(reader.query(load(__file__, "losses"), sites, near=near, **run))
+    held = query(reader.con, _HELD, sites)
+    # A redirect may lead anywhere.
+    frontier = "stored.frontier" if any(held["is_redirect"].to_pylist()) else "near.frontier"
+    sql, near = load(__file__, "holds").format(frontier=frontier), KeyRanges.of_keys(held["key"])
+    holds = _by_origin(reader.query(sql, {}, near=near, last=context.last))
     return [SiteReview(row, facts[one][0], losses[one], holds[one]) for one, row in outages.items()]
 
 

@@ -5,7 +5,7 @@ WITH origins AS (
     UNION
     SELECT origin FROM stored.outages WHERE state <> 'over'
     UNION
-    SELECT regexp_extract(key, '^[^/]*//[^/]*') FROM stored.frontier
+    SELECT regexp_extract(key, '^[^/]*//[^/]*') FROM {written}
     WHERE $last AND visited_at >= $started_at AND role = 'page' AND capture_id NOTNULL
         AND (state IN ('failed', 'retry', 'gone') OR reason IN ('robots', 'login'))
 )

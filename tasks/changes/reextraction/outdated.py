@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from nightcrawl.storage.key_ranges import FIRST, LAST, KeyRanges
+from nightcrawl.storage.key_ranges import EVERY_KEY, KeyRanges
 from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
@@ -46,9 +46,7 @@ _WITH_PREVIOUS = """
 def whole_archive(writer: Writer) -> Reextraction:
     """Every stored version, for `nightcrawl reprocess`."""
     sql = load(__file__, "whole_archive").format(versions=load(__file__, "versions"))
-    rows = writer.con.sql(writer.narrow(sql, KeyRanges([(FIRST, LAST)]))).to_arrow_reader(
-        BATCH_SIZE
-    )
+    rows = writer.con.sql(writer.narrow(sql, EVERY_KEY)).to_arrow_reader(BATCH_SIZE)
     return Reextraction(Reason.REPROCESS, (PENDING.rows(batch.to_pylist()) for batch in rows))
 
 

@@ -32,6 +32,8 @@ _REMEDIES: dict[str, tuple[str, str | None]] = {
     "found": ("go on without it", "links that were waiting, until their pages next change"),
     "url_totals": ("have the next run count again", None),
     "page_totals": ("have the next run count again", None),
+    "due_times": ("have the next run count again", None),
+    "checkpoints": ("have the next run count again", None),
     "held": ("queue each URL's latest answer again, for a new verdict on its site", None),
     "outages": ("have later crawls judge the sites afresh", "when their outages began"),
     "texts": ("extract the text from the archive again", None),

@@ -17,6 +17,7 @@ from nightcrawl.storage.own_files import SET_ASIDE
 from nightcrawl.storage.sql import quoted
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.tables.crawl import CHECKPOINTS
 from nightcrawl.storage.tables.table import Table
 from nightcrawl.storage.verify.parquet import fault_of
 from nightcrawl.storage.writer import ROWS_A_FILE, Writer
@@ -49,7 +50,7 @@ class StagedWriter(Writer):
             if fault_of(store.files, part):
                 self.lost.add(part.table)
                 self.damaged_files.append(part.path)
-            else:
+            elif part.table != CHECKPOINTS.name:  # they may not hold for the files that are left
                 intact.append(part)
         number = max(1, manifest.highest_known_number(store.files), *manifest.numbers(store.files))
         super().__init__(_StoreAt(store, Manifest(number, tuple(intact))), lock, memory)
@@ -104,7 +105,7 @@ class StagedWriter(Writer):
     def _keep_newest_rows(self) -> None:
         """Superseded files are among those found, so keep the newest of each row."""
         self.distrust_derived_tables()
-        for transient in ("pending", "url_totals", "page_totals"):
+        for transient in ("pending", "url_totals", "page_totals", "due_times"):
             self.clear(TABLES[transient])
         for table in TABLES.values():
             if not (parts := self.manifest.of(table.name)):

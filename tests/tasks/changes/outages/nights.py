@@ -116,7 +116,7 @@ class Site:
 
     def _review(self, *, last):
         at = ReviewContext(self._run, self._started, self.now, 7 * DAY, timedelta(0), last)
-        found = review(self.con, at)
+        found = review(reader(self.con), at)
         self._write(found.rows.items())
         for rows in found.released:
             self._commit([self._archive[row["fetch_id"]] | row for row in rows.to_pylist()])
