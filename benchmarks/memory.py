@@ -1,31 +1,47 @@
 """The peak memory of all processes together, on pages and files far larger than usual.
 
-python -m benchmarks.memory [text] [pdf] [cores] [--scale 10] [--max-memory 4GB]
+python -m benchmarks.memory [text] [pdf] [cores] [huge] [stalls] [--scale 10] [--max-memory 4GB]
 
 text   250 pages with 2 MB of text each; then compact, and purge of one page
 pdf    60 PDFs of 40 MB, on as many hosts
 cores  both at once, as on a machine with 32 cores
+huge   five pages of 20 MB: a table, a list, small blocks, one paragraph and one <pre>
+stalls 8,000 hosts with a page each, of which one in fifty never answers; no text
 
 --scale multiplies the number of pages and files. Exits with 1 if a peak is over the limit.
 """
 
 import argparse
 import gzip
+import re
 import sys
 import tempfile
+from asyncio import StreamReader, StreamWriter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from random import Random
 
-from benchmarks.loopback_web import Web
+from benchmarks.loopback_web import Web, small_page
 from benchmarks.timing import Timed, nightcrawl, timed
 from nightcrawl import connect
 from nightcrawl.flows.settings.validation import validate
 
-CASES = ("text", "pdf", "cores")
+CASES = ("text", "pdf", "cores", "huge", "stalls")
 TEXT_HOSTS, PDF_HOSTS = 10, 60
+_SHAPES = (
+    (
+        b"<table>",
+        b"<tr><td>%d</td><td>%s</td><td>7</td><td>12.50</td><td>yes</td></tr>",
+        b"</table>",
+    ),
+    (b"<ul>", b"<li>%d %s</li>", b"</ul>"),
+    (b"", b"<div><p>%d %s.</p></div>", b""),
+    (b"<p>", b"%d %s. ", b"</p>"),
+    (b"<pre>", b"  %d %s\n", b"</pre>"),
+)
+_SETTINGS = {"huge": 'max_html_size = "30MB"', "stalls": "attempts = 1\nextract = false"}
 # Every pool of threads or processes that nightcrawl sizes goes by this count.
 _WITH_32_CORES = (
     "import os, sys; os.sched_getaffinity = lambda _: range(32);"
@@ -44,11 +60,29 @@ class Files(Web):
         return head % len(body) + body
 
 
+class Stalling(Web):
+    """Every fiftieth host is served like the first, so that each lease gets some that stall."""
+
+    async def _talk(self, host: int, reader: StreamReader, writer: StreamWriter) -> None:
+        await super()._talk(host if host % 50 else 0, reader, writer)
+
+
 def book(number: int, _: bytes) -> bytes:
     """2 MB of paragraphs, of which no two pages share many."""
     chosen = Random(number).sample(_paragraphs(), 1000)
     page = b"<title>Book %d</title><main><article>%s</article></main>" % (number, b"".join(chosen))
     return gzip.compress(page, 1)
+
+
+def huge(number: int, _: bytes) -> bytes:
+    start, repeated, end = _SHAPES[number]
+    words = re.findall(rb"[a-z]{3,}", b"".join(_paragraphs()[:1000]))
+    parts, size = [b"<title>Shape %d</title><main>" % number, start], 0
+    while size < 20e6:
+        at = len(parts) * 4 % (len(words) - 4)
+        parts.append(repeated % (len(parts), b" ".join(words[at : at + 4])))
+        size += len(parts[-1])
+    return gzip.compress(b"".join([*parts, end, b"</main>"]), 1)
 
 
 def scan(number: int, _: bytes) -> bytes:
@@ -86,9 +120,13 @@ def _image() -> bytes:
 
 def measure(case: str, scale: float, limit: str) -> Iterator[tuple[str, Timed]]:
     webs: list[Web] = []
-    if case != "pdf":
+    if case == "huge":
+        webs.append(Web(len(_SHAPES), 1, huge, ahead=True))
+    if case == "stalls":
+        webs.append(Stalling(round(8000 * scale), 1, small_page, stalling=1))
+    if case in ("text", "cores"):
         webs.append(Web(TEXT_HOSTS, max(1, round(25 * scale)), book))
-    if case != "text":
+    if case in ("pdf", "cores"):
         webs.append(Files(round(PDF_HOSTS * min(scale, 1)), max(1, round(scale)), scan))
     command = [sys.executable, "-c", _WITH_32_CORES] if case == "cores" else nightcrawl()
     with ExitStack() as stack:
@@ -100,8 +138,9 @@ def measure(case: str, scale: float, limit: str) -> Iterator[tuple[str, Timed]]:
             for page in range(web.pages)
         ]
         (folder / "seeds.txt").write_text("\n".join(urls))
-        # The timeout allows for one server that sends all the files at once.
-        (folder / "nightcrawl.toml").write_text(f'max_memory = "{limit}"\ntimeout = 300\n')
+        # The long timeout allows for one server that sends all the files at once.
+        settings = _SETTINGS.get(case, "timeout = 300")
+        (folder / "nightcrawl.toml").write_text(f'max_memory = "{limit}"\n{settings}\n')
 
         def run(*args: object) -> Timed:
             return timed([*command, *args, "--config", folder / "nightcrawl.toml"], every=0.05)
@@ -111,6 +150,8 @@ def measure(case: str, scale: float, limit: str) -> Iterator[tuple[str, Timed]]:
                 return int(con.sql("SELECT count(*) FROM documents").fetchall()[0][0])
 
         yield f"crawl of {len(urls):,}", run("crawl", "--seeds", folder / "seeds.txt", "--delay", 0)
+        if case == "stalls":
+            return
         assert documents() == len(urls), f"{documents()} documents of {len(urls)}"
         yield "compact", run("compact", "--now")
         yield "purge", run("purge", urls[0], "--yes")

@@ -81,7 +81,7 @@ def measure(name: str, port: int, folder: Path) -> bool:
     within = True
     for night, flags in (("given", first), ("remembered", ())):
         Site.first, began = None, time.monotonic()
-        run = timed(nightcrawl("crawl", *flags, *usual))
+        run = timed(nightcrawl("crawl", *flags, *usual), every=0.2)
         if not Site.first or run.outputs[0]["outcomes"].get("ok") != _PAGES:
             raise SystemExit(f"{name} did not fetch {_PAGES} pages: {run.outputs[0]}")
         start, cpu = Site.first[0] - began, Site.first[1]

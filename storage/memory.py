@@ -5,7 +5,7 @@ checks the sum.
 """
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 MB = 10**6
 DEFAULT = 2500 * MB
@@ -16,8 +16,14 @@ ROW_GROUP = 16 * MB
 # What a process takes on ordinary pages, with its libraries loaded.
 _FLOW, _FETCHER, _PARSER = 350 * MB, 150 * MB, 190 * MB
 _WAITING_LEASE = 20 * MB
+_IDLE_FLOW, _IDLE_WORKER = 250 * MB, 115 * MB
+# What a seed on a host of its own takes in the flow, apart from its URL, and in each fetch worker.
+_SEED, _SEED_INDEX = 230, 50
+_URL_COPIES, _FILE_COPIES = 4, 5
+_MARGIN = 200 * MB  # what processes may grow by between two looks at their sizes
 _BROWSER, _BROWSER_CODE = 800 * MB, 200 * MB
-# The shares of the total for uses other than those processes.
+# The shares of the total for uses other than those processes. The spare share is for a large page,
+# and for leases that wait for slow hosts.
 _DATABASE, _TEXT, _SPARE, _RESPONSES = 0.2, 0.08, 0.16, 0.04
 _FOR_PROCESSES = 1 - _DATABASE - _TEXT - _SPARE - _RESPONSES
 _TEXT_COPIES = 4  # as Arrow, as Python, as Arrow again, and on its way into Parquet
@@ -72,16 +78,36 @@ class MemoryPlan:
         return int(self.total * _RESPONSES / self.workers)
 
     @property
-    def parser(self) -> tuple[int, int]:
-        """The limit for each parser, and the higher limit that one parser at a time may use."""
+    def parser(self) -> tuple[int, int, int]:
+        """The limit for each parser, and the higher limit that one parser at a time may use.
+
+        That one may go on to take what the run is not using, until the run has the third number.
+        """
         left = int(self.total * _FOR_PROCESSES) - _FLOW - self.workers * _FETCHER
         share = max(_PARSER, left // (self.workers + 1))
-        return share, share + int(self.total * _SPARE)
+        return share, share + int(self.total * _SPARE), self.total - _MARGIN
 
     @property
     def waiting_leases(self) -> int:
         """How many leases may wait for slow hosts, beside those that the workers are fetching."""
         return int(self.total * _SPARE) // _WAITING_LEASE
+
+    def has_room_for_seeds(self, count: int, size: int = 0, *, file_size: int = 0) -> bool:
+        """`size` is the bytes of their URLs. Seeds borrow the shares of text and large pages."""
+        processes = _IDLE_FLOW + (2 * self.workers + 1) * _IDLE_WORKER
+        seeds = count * (_SEED + self.workers * _SEED_INDEX) + size * _URL_COPIES
+        # The least is for workers that were chosen beyond the plan, and are outside the limit.
+        room = max(self.total - self.database - processes, self.total * _SPARE)
+        return seeds <= room and file_size * _FILE_COPIES <= self.total
+
+    def remedy_for_seeds(self, count: int, size: int, *, file_size: int = 0) -> str:
+        larger = self
+        while not larger.has_room_for_seeds(count, size, file_size=file_size):
+            larger = replace(larger, total=(larger.total // (100 * MB) + 1) * 100 * MB)
+        return (
+            f"A max_memory of {self.total / 1e9:.3g}GB has no room for so many seeds. Raise it to "
+            f"{larger.total / 1e9:g}GB, or divide the seeds among several stores."
+        )
 
     @property
     def browsers(self) -> int:

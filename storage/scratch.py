@@ -2,12 +2,13 @@
 
 import json
 import re
+import tempfile
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
-from nightcrawl.storage.backends.files import Files
+from nightcrawl.storage.backends.files import Files, read_chunks
 from nightcrawl.storage.ids import ID
 
 # A working file's name begins with its owner's id, or has an ending that no other program uses.
@@ -59,10 +60,13 @@ class Scratch:
             stream.write(rows)
 
     def map_table(self, name: str) -> pa.Table:
-        """What `put_mappable` wrote. In a folder, only the parts that are used get read."""
+        """What `put_mappable` wrote. Only the parts that are used take memory."""
         if folder := self.files.folder:
             return pa.ipc.open_stream(pa.memory_map(str(folder / self._path(name)))).read_all()
-        return self.get_table(name)
+        with tempfile.NamedTemporaryFile() as copy:
+            copy.writelines(read_chunks(self.files, self._path(name)))
+            copy.flush()
+            return pa.ipc.open_stream(pa.memory_map(copy.name)).read_all()
 
     def delete(self, name: str) -> None:
         self.files.delete(self._path(name))

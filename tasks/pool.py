@@ -21,11 +21,12 @@ class Pool(Protocol):
         calls: Sequence[tuple[object, ...]],
         *,
         timeout: float,
-        memory: tuple[int, int] = ...,
+        memory: tuple[int, ...] = ...,
     ) -> Generator[T, None, None]:
         """Yield the result of each call of a module-level function, made in another process.
 
         An exception in the function is raised here. A call that kills its process, takes over
         `timeout` or exceeds `memory` raises ChildProcessError. `memory` is the limit in bytes for
-        each process, and a higher limit that one process at a time may use.
+        each process, and a higher limit that one process at a time may use. A third number lets
+        that one go further, until all the run's processes together have that many bytes.
         """

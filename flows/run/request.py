@@ -2,19 +2,26 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, SecretStr, TypeAdapter
+from pydantic import BaseModel, Field, PlainSerializer, PlainValidator, SecretStr, TypeAdapter
 
 from nightcrawl.flows.run.policy import ARCHIVE_ONLY, CRAWL, REPROCESS, WATCH, Policy
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.ids import new_id
 from nightcrawl.tasks.clock import Clock
 from nightcrawl.tasks.frontier.seeds.remembered import OPTIONS
+from nightcrawl.tasks.frontier.seeds.seed_urls import SeedUrls
 from nightcrawl.tasks.settings import Render
 
 _JSON = TypeAdapter[Any](Any, config={"ser_json_timedelta": "float"})
+_SEEDS_AT_ONCE = 50_000
+
+
+def _compact(urls: Sequence[str]) -> SeedUrls:
+    return SeedUrls(urls)
 
 
 class Request(BaseModel, frozen=True):
@@ -22,7 +29,7 @@ class Request(BaseModel, frozen=True):
 
     settings: Settings
     kind: Literal["crawl", "nightly", "adhoc", "monitor", "reprocess"] = "crawl"
-    seeds: tuple[str, ...] = ()
+    seeds: Annotated[Sequence[str], PlainValidator(_compact), PlainSerializer(tuple)] = ()
     pages: tuple[str, ...] = ()  # the URLs of a watch's round; their links are not followed
     render: dict[str, Render] = {}  # by domain, the `render` setting of the watches
     given: frozenset[str] = frozenset()  # the settings that came as flags or flow parameters
@@ -53,8 +60,12 @@ class Request(BaseModel, frozen=True):
     def signature(self) -> str:
         """Equal for two requests if one may resume the other's run. No round resumes another."""
         settings = self.settings.model_dump(mode="json", exclude={"store", "workers"})
-        asked = self.kind, self.seeds, self.once, self.refresh, self.pages and self.id
-        return hashlib.sha256(json.dumps([settings, asked]).encode()).hexdigest()[:32]
+        first = self.seeds[:_SEEDS_AT_ONCE]
+        asked = self.kind, first, self.once, self.refresh, self.pages and self.id
+        digest = hashlib.sha256(json.dumps([settings, asked]).encode())
+        for start in range(len(first), len(self.seeds), _SEEDS_AT_ONCE):
+            digest.update("\n".join(self.seeds[start : start + _SEEDS_AT_ONCE]).encode())
+        return digest.hexdigest()[:32]
 
     def reveal(self) -> bytes:
         """As JSON with its credentials, to be encrypted for the writer that will serve it."""

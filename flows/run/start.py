@@ -6,15 +6,19 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
+import pyarrow as pa
+
 from nightcrawl.flows.run.request import Request
 from nightcrawl.storage.errors import InputError
 from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.memory import MB
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import SEEDS
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.remembered import choose_scopes
+from nightcrawl.tasks.frontier.seeds.seed_urls import SeedUrls
 from nightcrawl.tasks.web.render.install import find_chromium
 from nightcrawl.tasks.web.session.cookie_file import read_cookies
 
@@ -31,9 +35,13 @@ def run_to_resume(writer: Writer, request: Request, active: Collection[str]) -> 
 def choose_rules(writer: Writer, request: Request, now: datetime) -> tuple[Rules, list[Part]]:
     """Which URLs the run may fetch, and the uncommitted file of the seeds to remember."""
     settings = request.settings
+    if request.policy.follows_links:
+        _check_room_for_seeds(writer, request)
     scopes, seeds = choose_scopes(
         writer.con, settings, request.seeds, request.options, now, remember=not request.once
     )
+    parts = [writer.write(SEEDS, seeds, may_replace=True)] if seeds.num_rows else []
+    del seeds
     rules = Rules(
         settings,
         scopes if request.policy.uses_seeds else [],
@@ -47,7 +55,20 @@ def choose_rules(writer: Writer, request: Request, now: datetime) -> tuple[Rules
             f"There is nothing to crawl: {writer.store.location} has no active seeds. "
             "Give a URL, or add a [[site]] table to nightcrawl.toml."
         )
-    return rules, [writer.write(SEEDS, seeds, may_replace=True)] if seeds.num_rows else []
+    return rules, parts
+
+
+def _check_room_for_seeds(writer: Writer, request: Request) -> None:
+    given = SeedUrls(request.seeds).array
+    sql = "SELECT count(*) AS count, coalesce(sum(strlen(url)), 0)::BIGINT AS size FROM "
+    source = "given" if len(given) else "stored.seeds WHERE state = 'active'"
+    [seeds] = query(writer.con, sql + source, {"given": pa.table({"url": given})}).to_pylist()
+    if not writer.memory.has_room_for_seeds(**seeds):
+        whose = "This crawl" if len(given) else writer.store.location
+        raise InputError(
+            f"{whose} has {seeds['count']:,} seeds, with {seeds['size'] / MB:,.0f} MB of URLs. "
+            + writer.memory.remedy_for_seeds(**seeds)
+        )
 
 
 def make_fetch_context(

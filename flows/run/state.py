@@ -74,8 +74,10 @@ class Run:
         rows = query(writer.con, _SPENT, {}, run_id=self.id).to_pylist() if earlier else []
         spent = Counter({row["host"]: row["requests"] for row in rows})
         rules, parts = choose_rules(writer, request, now)
+        self._shared: list[Scratch] = []  # files that its leases read
+        rules = rules.shared(self._new_files())
         self._context = make_fetch_context(writer, request, rules, self.started_at)
-        self._shared = [self._context.run_files]  # files that its leases read
+        self._shared.append(self._context.run_files)
         for merged in admit(writer, rules, now):
             for some, known in ((merged.updated, True), (merged.fresh, False)):
                 if some.num_rows:

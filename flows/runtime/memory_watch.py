@@ -17,10 +17,16 @@ _GROWTH = 16 * MB
 
 
 class MemoryWatch:
-    """A process may use `share` bytes, or up to `most` while it holds the pool's lock `turn`."""
+    """A process may use `share` bytes, and more while it holds the pool's lock `turn`.
 
-    def __init__(self, pid: int, turn: threading.Lock, share: int, most: int) -> None:
-        self._pid, self._turn, self._share, self._most = pid, turn, share, most
+    It may then use `assured` bytes, or what this process and its other children leave of `total`.
+    """
+
+    def __init__(
+        self, pid: int, turn: threading.Lock, share: int, assured: int, total: int = 0
+    ) -> None:
+        self._pid, self._turn = pid, turn
+        self._share, self._assured, self._total = share, assured, total
         self._has_turn = False
 
     def check(self) -> str | None:
@@ -28,8 +34,8 @@ class MemoryWatch:
         with suppress(psutil.Error):  # it has ended, which the reader of its pipe will notice
             process = psutil.Process(self._pid)
             size = process.memory_info().rss
-            if size > self._most:
-                return f"it needed over {self._most // MB:,} MB; a higher max_memory gives it more"
+            if size > self._assured and _resident_in_all() > self._total:
+                return f"it needed over {size // MB:,} MB; a higher max_memory gives it more"
             if size <= self._share:
                 self.release()
             elif not self._has_turn:
@@ -47,6 +53,14 @@ class MemoryWatch:
         if self._has_turn:
             self._has_turn = False
             self._turn.release()
+
+
+def _resident_in_all() -> int:
+    own, total = psutil.Process(), 0
+    for process in (own, *own.children(recursive=True)):
+        with suppress(psutil.Error):
+            total += process.memory_info().rss
+    return total
 
 
 class GarbageCollector:

@@ -64,7 +64,7 @@ class ProcessPool:
         calls: Sequence[tuple[object, ...]],
         *,
         timeout: float,
-        memory: tuple[int, int] = (sys.maxsize, sys.maxsize),
+        memory: tuple[int, ...] = (sys.maxsize, sys.maxsize),
     ) -> Generator[T, None, None]:
         """See `tasks.pool.Pool`. The worker goes from one call to the next without waiting."""
         worker, left = self._assign(function, calls), len(calls)

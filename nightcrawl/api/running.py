@@ -48,19 +48,24 @@ def crawl(
     from nightcrawl.flows.run.request import Request
     from nightcrawl.storage.store import Store
     from nightcrawl.tasks.frontier.seeds.files import parse_seed
+    from nightcrawl.tasks.frontier.seeds.seed_urls import SeedUrls
 
     given = {name: value for name, value in settings.items() if value is not None}
     chosen = load(given, store, config)
-    listed = [seeds] if isinstance(seeds, str) else list(seeds)
-    if odd := [seed for seed in listed if not isinstance(seed, str)]:
-        raise InputError(f"A seed is a URL as text, and {odd[0]!r} is not.")
-    urls = tuple(dict.fromkeys(map(parse_seed, listed)))
+    listed = [seeds] if isinstance(seeds, str) else seeds
+    urls = listed if isinstance(listed, SeedUrls) else SeedUrls(map(parse_seed, map(_text, listed)))
     if not urls and not chosen.site:
         Store(chosen.store).require()
     request = Request(
         settings=chosen, seeds=urls, given=frozenset(given), once=once, refresh=refresh
     )
     return checked(run(request, progress))
+
+
+def _text(seed: object) -> str:
+    if not isinstance(seed, str):
+        raise InputError(f"A seed is a URL as text, and {seed!r} is not.")
+    return seed
 
 
 def monitor(

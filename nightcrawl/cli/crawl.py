@@ -2,7 +2,10 @@
 
 import argparse
 import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 from nightcrawl import InputError, RunError, crawl
 from nightcrawl.explore.output.terminal import complain
@@ -51,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
     from nightcrawl.explore.output.progress import describe, live_progress
 
     given = {name: value for name, value in vars(args).items() if name not in _NOT_ARGUMENTS}
-    seeds, failure = _seeds(args), None
+    seeds, failure = _seeds(args, given), None
     try:
         with live_progress() as show:
             summary = crawl(seeds, progress=show, **given)
@@ -63,19 +66,27 @@ def run(args: argparse.Namespace) -> int:
     return 1 if failure else 0
 
 
-def _seeds(args: argparse.Namespace) -> list[str]:
-    from nightcrawl.tasks.frontier.seeds.files import read_seeds
+def _seeds(args: argparse.Namespace, given: dict[str, Any]) -> Sequence[str]:
+    if not args.seeds:
+        return list(args.urls)
+    from nightcrawl.api.running import load
+    from nightcrawl.tasks.frontier.seeds.files import load_seed_file, parse_seed, read_seeds
+    from nightcrawl.tasks.frontier.seeds.seed_urls import SeedUrls
 
-    seeds = list(args.urls)
-    for name in args.seeds or ():
+    limits = {name: given[name] for name in ("max_memory", "workers", "dask") if given[name]}
+    memory = load(limits, given.get("store"), given.get("config")).memory
+    seeds = SeedUrls(map(parse_seed, args.urls))
+    for path in args.seeds:
+        name = "standard input" if path == "-" else path
         try:
-            data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+            with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
+                data = load_seed_file(file, name, memory)
         except OSError as error:
-            raise InputError(f"Cannot read the seed file {name}: {error.strerror}.") from None
-        listed = read_seeds(data, "standard input" if name == "-" else name)
+            raise InputError(f"Cannot read the seed file {path}: {error.strerror}.") from None
+        listed = read_seeds(data, name)
         for problem in listed.problems:
             complain(problem)
-        seeds += listed.seeds
-    if args.seeds and not seeds:
+        seeds = SeedUrls(seeds, listed.seeds)
+    if not seeds:
         raise InputError(f"No seeds in {', '.join(args.seeds)}. Give one URL or domain a line.")
     return seeds

@@ -101,6 +101,8 @@ def _parse(
         except ChildProcessError as cause:
             *_, config = calls.popleft()
             failure = f"its parser was lost: {cause}"
+            if str(cause).startswith("it took over"):
+                failure += "; a longer extract_timeout gives it more"
             yield parser.columns(unreadable(failure), config) | {"failure": failure}
 
 

@@ -1,6 +1,6 @@
 """Which hosts have work that can be leased now, and what keeps the others waiting."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
@@ -20,6 +20,7 @@ from nightcrawl.tasks.web.urls.normalize import domain_of
 # A host's ordinary pause, such as a long Crawl-delay, is waited out up to this long.
 _LONGEST_PAUSE = timedelta(minutes=15)
 _CATEGORIES = "discovery", "revisit", "feed", "requisite", "ahead_of_plan"
+_ROWS_AT_ONCE = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,8 +79,9 @@ class HostSelector:
         one_host = replace(capacity, most_hosts=min(1, capacity.most_hosts))
         first = _classify(hosts, due, now, one_host)
         if first.ready:
-            around = _rotated_to(hosts, first.ready[0].host)
-            return self._read(self._counts, _classify(around, due, now, capacity), now, capacity)
+            likely = _classify(hosts, due, now, capacity, around=first.ready[0].host)
+            del hosts  # which may be millions
+            return self._read(self._counts, likely, now, capacity)
         if first.blocked or first.wake_at or due.budget.left == 0 or self._counts.is_exact:
             return first
         self._counts = self._count(due, now)
@@ -112,20 +114,25 @@ class HostSelector:
         return query(self._reader.con, load(__file__, "ready_hosts"), {"counts": counts})
 
 
-def _rotated_to(hosts: pa.Table, first: str) -> pa.Table:
-    """Reorder the hosts to begin with those stored near `first`, which are cheap to read too."""
+def _rotated_to(hosts: pa.Table, first: str) -> Iterator[pa.RecordBatch]:
+    """The hosts, beginning with those stored near `first`, which are cheap to read too."""
     places = hosts["slice"].to_numpy() // WINDOW
     start = places[pc.index(hosts["host"], first).as_py()]
-    return hosts.take(np.argsort((places - start) % (places.max() + 1), kind="stable"))
+    for place in np.roll(np.arange(places.max() + 1), -start):
+        for batch in hosts.to_batches(_ROWS_AT_ONCE):
+            yield batch.filter(batch["slice"].to_numpy() // WINDOW == place)
 
 
-def _classify(hosts: pa.Table, due: DueQuery, now: datetime, capacity: Capacity) -> ReadyHosts:
+def _classify(
+    hosts: pa.Table, due: DueQuery, now: datetime, capacity: Capacity, around: str = ""
+) -> ReadyHosts:
     found = ReadyHosts(due, queued=pc.sum(hosts["urls"], min_count=0).as_py())
     if due.budget.left == 0:  # only requisites are left to fetch, among any number of hosts
         spent = pc.equal(hosts["requisite"], 0)
         found.over_budget = pc.sum(hosts["urls"].filter(spent), min_count=0).as_py()
         hosts = hosts.filter(pc.invert(spent))
-    for row in (row for batch in hosts.to_batches(256) for row in batch.to_pylist()):
+    batches = _rotated_to(hosts, around) if around else hosts.to_batches(_ROWS_AT_ONCE)
+    for row in (row for batch in batches for row in batch.to_pylist()):
         found.urls[row["host"]] = row["urls"]
         domains = frozenset([row["domain"], *map(domain_of, row["borrows"] or ())])
         if capacity.leases_per_address and row["address"]:

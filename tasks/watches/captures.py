@@ -76,7 +76,7 @@ class Parser:
     store: Store
     pool: Pool
     timeout: float
-    memory: tuple[int, int]
+    memory: tuple[int, ...]
     on_loss: Callable[[str, str], None]  # called with the URL and the cause if a parser dies
 
     def read(self, capture: Capture, reader: Callable[..., T], *args: object) -> T | Failure:

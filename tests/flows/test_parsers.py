@@ -47,7 +47,19 @@ def test_a_page_that_hangs_or_kills_its_parser_loses_only_its_text(site, tmp_pat
     assert json.loads(result.stdout)["new"] == 2  # The others are no documents.
     store = Crawler(tmp_path / "crawl")
     problems = dict(store.sql("SELECT url, metadata ->> 'problem' FROM pages WHERE text = ''"))
-    assert "took over 8 s" in problems.pop(site.url("/hang"))
+    assert "took over 8 s; a longer extract_timeout" in problems.pop(site.url("/hang"))
     assert "code 1" in problems.pop(site.url("/crash"))
     assert "ZeroDivisionError" in problems.pop(site.url("/raise"))
     assert store.column("SELECT text FROM documents WHERE url LIKE '%fine'") == ["It says 0.25"]
+
+
+def test_a_table_of_20_mb_is_extracted_whole_within_the_default_memory(site, tmp_path, monkeypatch):
+    rows = [[str(n), f"name {n * 7919 % 10**6}", "12.50", "yes", "no"] for n in range(250_000)]
+    cells = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>\n" for row in rows)
+    site.routes["/"] = Page(f"<title>Prices</title><table>{cells}</table>")
+    assert len(cells) > 20e6
+    monkeypatch.setenv("NIGHTCRAWL_MAX_HTML_SIZE", "30MB")
+    monkeypatch.setenv("NIGHTCRAWL_EXTRACT_TIMEOUT", "280")
+    assert run_command("crawl", site.url("/"), "--delay", 0, cwd=tmp_path).returncode == 0
+    texts = Crawler(tmp_path / "crawl").column("SELECT text FROM documents")
+    assert [text.splitlines() for text in texts] == [list(map("\t".join, rows))]

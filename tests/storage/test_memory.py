@@ -3,8 +3,9 @@ import random
 import pyarrow.parquet as pq
 import pytest
 
+from nightcrawl.flows.run.state import Run
 from nightcrawl.flows.settings.validation import validate
-from nightcrawl.storage import row_groups
+from nightcrawl.storage import memory, row_groups
 from nightcrawl.storage.errors import InputError
 from nightcrawl.storage.memory import DEFAULT, MemoryPlan, least
 from nightcrawl.storage.rewrite import merge
@@ -12,6 +13,7 @@ from nightcrawl.storage.rewrite.revise import Revision, Update, revise
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.text import TEXTS
 from nightcrawl.storage.writer import Writer
+from tests.crawler import Crawler
 
 
 @pytest.mark.parametrize("total", [least(), DEFAULT, 8 * 10**9, 64 * 10**9])
@@ -77,3 +79,21 @@ def test_rewrites_keep_the_current_rows_in_row_groups_bounded_by_bytes(tmp_path,
     # A file that is not full would be merged again, for ever.
     assert len(merged) > 1
     assert all(part.size >= 50_000 for part in merged[:-1])
+
+
+@pytest.mark.slow
+def test_given_or_remembered_seeds_that_cannot_fit_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "_SEED", 500 * 10**6)
+    crawler, seeds = Crawler(tmp_path), [f"https://{name}.example/" for name in "abc"]
+
+    def start(*urls, **given):
+        request = crawler.request(*urls, **given)
+        with Writer.open(Store(tmp_path), request.settings.memory) as writer:
+            Run(writer, request).finish()
+
+    with pytest.raises(InputError, match=r"This crawl has 3 seeds.*Raise it to 3GB"):
+        start(*seeds)
+    start(*seeds, max_memory="3GB")
+    with pytest.raises(InputError, match=r"has 3 seeds.*Raise it to 3GB"):
+        start()
+    start(seeds[0])

@@ -9,6 +9,10 @@ from xxhash import xxh3_64_digest
 from nightcrawl.tasks.web.text.similarity import shingles, sketch_of
 from nightcrawl.tasks.web.text.statements import Index, own_statements_of, statements_of
 
+_MAX_TEXT = (
+    2_000_000  # characters; enough to find similar pages, whose statements are then compared
+)
+
 
 @dataclass(frozen=True)
 class Fingerprint:
@@ -23,7 +27,7 @@ class Fingerprint:
 
 def fingerprint(text: str, title: str | None = None, index: Index | None = None) -> Fingerprint:
     """A text without words has no simhash, so empty pages are never copies of each other."""
-    if not (phrases := shingles(text)):
+    if not (phrases := shingles(text[:_MAX_TEXT])):
         return Fingerprint(None, b"")
     return Fingerprint(
         Simhash(phrases, hashfunc=xxh3_64_digest).value,

@@ -10,7 +10,7 @@ from itertools import islice, takewhile
 
 from lxml import etree
 
-from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, contains, text_of
+from nightcrawl.tasks.extract.html.tree import BOXES, HEADINGS, Element, contains, is_huge, text_of
 from nightcrawl.tasks.extract.html.write.render import Options, render
 from nightcrawl.tasks.extract.spacing import collapse
 from nightcrawl.tasks.web.text.prices import PRICE
@@ -36,6 +36,8 @@ _MIN_NAME = 12  # bytes of letters; a shorter link is a button, such as "next" o
 
 def as_index(region: Element, url: str, base_url: str, text: str) -> Index | None:
     """`text` is the rendered `region`. This function modifies `region`, so call it last."""
+    if is_huge(region):
+        return None
     if not _LINKED_HEADING(region) and sum(map(len, _FREE_PROSE(region))) > _MAX_REST:
         return None  # fast path for most pages
     page = _Parts(region, url, base_url)

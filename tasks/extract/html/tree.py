@@ -21,6 +21,9 @@ _DOCUMENT_END = re.compile(rb"</(?:body|html|BODY|HTML)\s*>")
 _NESTING_TAG = re.compile(rb"</?(?!(?:script|style|title|meta)\b)([a-z][^\s/<>]*+)[^<>]*+>", re.I)
 _INLINE = {b"a", b"b", b"code", b"em", b"font", b"i", b"small", b"span", b"strong", b"u"}
 _LENGTH = etree.XPath("string-length(normalize-space())", regexp=False)
+_MAX_TEXT_NODE = 3_000_000  # bytes that may decode to libxml2's limit of 10 MB
+_IS_TOO_DEEP = etree.XPath(f"boolean({'/*' * 257})")
+_IS_HUGE = etree.XPath("boolean(descendant::*[100000])", regexp=False)
 # React marks a Suspense fallback with comments, which the parser would drop.
 _SUSPENSE = re.compile(rb"<!--(/?)\$[?!]?-->")
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -49,11 +52,18 @@ def repair(markup: bytes) -> bytes:
 
 def parse(markup: bytes) -> Element | None:
     """Parse UTF-8 markup, or return None if it nests deeper than libxml2's 256 levels."""
+    is_long = len(markup) > _MAX_TEXT_NODE
     parser = etree.HTMLParser(
-        encoding="utf-8", remove_comments=True, remove_pis=True, collect_ids=False
+        encoding="utf-8",
+        remove_comments=True,
+        remove_pis=True,
+        collect_ids=False,
+        huge_tree=is_long,  # which lifts the limit on levels too
     )
     root = etree.fromstring(markup, parser) if markup else None
     if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
+        return None
+    if is_long and root is not None and _IS_TOO_DEEP(root):
         return None
     return parser.makeelement("html") if root is None else root
 
@@ -84,6 +94,11 @@ def remove(markup: bytes, selector: str) -> bytes:
             return b""
         match.decompose()
     return repair(page.html.encode()) if matches else markup
+
+
+def is_huge(element: Element) -> bool:
+    """Whether it holds 100,000 elements. trafilatura would take over a kilobyte for each."""
+    return bool(_IS_HUGE(element))
 
 
 def length(element: Element) -> int:

@@ -6,9 +6,12 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import BinaryIO
 
 from nightcrawl.storage.errors import InputError
+from nightcrawl.storage.memory import MB, MemoryPlan
 from nightcrawl.tasks.frontier.csv_rows import read_rows
+from nightcrawl.tasks.frontier.seeds.seed_urls import SeedUrls
 from nightcrawl.tasks.web.text_files import read_text
 from nightcrawl.tasks.web.urls.normalize import resolve
 
@@ -40,13 +43,14 @@ _HEADINGS = (
 )
 _REMEDY = "save it as CSV, or as text with one URL a line"
 _SAMPLE = 200  # the rows that a file's layout is judged by
+_SHORTEST = 3  # bytes; a line with no more is blank
 
 _Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True, slots=True)
 class SeedList:
-    seeds: list[str]  # each once, in the file's order
+    seeds: SeedUrls
     problems: list[str]  # one for each bad line, with its number
 
 
@@ -78,6 +82,22 @@ def parse_seed(text: str) -> str:
     return url
 
 
+def load_seed_file(file: BinaryIO, name: str, memory: MemoryPlan) -> bytes:
+    """The file's bytes. One that is too long is refused without being held or parsed."""
+    blocks, lines, size = [], 0, 0
+    while block := file.read(MB):
+        size += len(block)
+        lines += sum(len(line) > _SHORTEST for line in block.splitlines())
+        if memory.has_room_for_seeds(lines, file_size=size):
+            blocks.append(block)
+    if not memory.has_room_for_seeds(lines, file_size=size):
+        raise InputError(
+            f"{name} has about {lines:,} lines in {size / MB:,.0f} MB. "
+            + memory.remedy_for_seeds(lines, size + lines * len("https:///"), file_size=size)
+        )
+    return b"".join(blocks)
+
+
 def read_seeds(data: bytes, name: str) -> SeedList:
     """The seeds in a list, or in the URL column of a table. A bad line is reported and skipped."""
     text = read_text(data, name, _REMEDY)
@@ -101,20 +121,22 @@ def read_seeds(data: bytes, name: str) -> SeedList:
     head += islice(rows, _SAMPLE - 1)
     column, heading = _url_column([row for _, row in head], first)
 
-    seeds: dict[str, None] = {}
-    problems = []
-    for index, (number, row) in enumerate(chain(head, rows)):
-        cell = row[column] if column < len(row) else ""
-        is_title = index < first and has_seed and not re.search(r"://|@|^\S+\.\S+$", cell)
-        if is_title or (heading and cell == heading):
-            continue
-        try:
-            if not cell:
-                raise InputError(f"column {column + 1} holds no URL; add one or remove the row")
-            seeds[parse_seed(_uncommented(cell))] = None
-        except InputError as error:
-            problems.append(f"{name}, line {number}: {error}")
-    return SeedList(list(seeds), problems)
+    problems: list[str] = []
+
+    def seeds() -> Iterator[str]:
+        for index, (number, row) in enumerate(chain(head, rows)):
+            cell = row[column] if column < len(row) else ""
+            is_title = index < first and has_seed and not re.search(r"://|@|^\S+\.\S+$", cell)
+            if is_title or (heading and cell == heading):
+                continue
+            try:
+                if not cell:
+                    raise InputError(f"column {column + 1} holds no URL; add one or remove the row")
+                yield parse_seed(_uncommented(cell))
+            except InputError as error:
+                problems.append(f"{name}, line {number}: {error}")
+
+    return SeedList(SeedUrls(seeds()), problems)
 
 
 def _uncommented(cell: str) -> str:
@@ -160,7 +182,7 @@ def _split(lines: Iterator[tuple[int, str]]) -> Iterator[_Row]:
     delimiter = _delimiter([line for _, line in sample])
     if delimiter is None:
         return ((number, [_unwrap(line)]) for number, line in chain(sample, lines))
-    rows = read_rows([*sample, *lines], delimiter)
+    rows = read_rows(chain(sample, lines), delimiter)
     return ((number, [*map(_unwrap, cells)]) for number, cells in rows)
 
 

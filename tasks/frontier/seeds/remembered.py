@@ -6,12 +6,14 @@ from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import SEEDS
 from nightcrawl.storage.tables.table import INT, TEXT, TEXTS, Table
 from nightcrawl.tasks.frontier.seeds.scope import Scope
+from nightcrawl.tasks.frontier.seeds.seed_urls import SeedUrls
 from nightcrawl.tasks.frontier.seeds.site import Site
 from nightcrawl.tasks.web.urls.normalize import host_of, identity
 
@@ -48,23 +50,23 @@ def choose_scopes(
     With `urls`, the scopes are theirs alone; without, those of every active seed. `given` holds the
     run's own options, which win over remembered ones, then a site's, then the general settings.
     """
-    sites = _Sites(settings)
+    sites, asked = _Sites(settings), SeedUrls(urls)
     listed = {identity(seed): (seed, site) for site in settings.site for seed in site.seeds}
     tables = {
         "remembered": _keyed(con.sql("FROM stored.seeds").to_arrow_table()),
         "listed": _keyed(_urls(seed for seed, _ in listed.values())).append_column(
             "tags", pa.array([site.tags for _, site in listed.values()], TEXTS)
         ),
-        "asked": _keyed(_urls(urls)).append_column("site", pa.array(map(sites.number, urls), INT)),
+        "asked": _keyed(pa.table({"url": asked.array, "site": sites.numbers(asked)})),
         "sites": _SITES.rows({"site": n, "tags": s.tags} for n, s in enumerate(settings.site)),
         "named": _urls(sites.named),
         "options": SEEDS.rows([given]).select(OPTIONS),
     }
     rows = query(con, load(__file__, "choose"), tables, now=now, remember=remember)
-    changed = SEEDS.conform(rows).filter(rows["changed"])
+    changed = SEEDS.conform(_where(rows, "changed"))
     # Seeds that this run names do not keep their remembered options.
     options = {name: given.get(name) for name in OPTIONS if urls or name in given}
-    return _scopes(rows, options, sites), changed
+    return _scopes(_where(rows, "chosen"), options, sites), changed
 
 
 class _Sites:
@@ -74,6 +76,9 @@ class _Sites:
         self.settings, sites = settings, list(enumerate(settings.site))
         self.named = {seed: number for number, site in reversed(sites) for seed in site.seeds}
         self._numbers = {id(site): number for number, site in sites}
+
+    def numbers(self, urls: Sequence[str]) -> pa.Array:
+        return pa.array(map(self.number, urls), INT) if self.named else pa.nulls(len(urls), INT)
 
     def number(self, url: str) -> int | None:
         if not self.named or url in self.named:
@@ -87,16 +92,28 @@ def _urls(urls: Iterable[str]) -> pa.Table:
 
 
 def _keyed(rows: pa.Table) -> pa.Table:
-    urls = (batch["url"].to_pylist() for batch in rows.to_batches(_ROWS_AT_ONCE))
-    keys = pa.chunked_array([pa.array(list(map(identity, some)), TEXT) for some in urls], TEXT)
+    keys = pa.chunked_array([_keys(some["url"]) for some in rows.to_batches(_ROWS_AT_ONCE)], TEXT)
     return rows.append_column("key", keys).append_column("place", pa.array(np.arange(len(keys))))
+
+
+def _keys(urls: pa.Array) -> pa.Array:
+    """Usually each URL is its own key, and then they share their memory."""
+    texts = urls.to_pylist()
+    return urls if (keys := list(map(identity, texts))) == texts else pa.array(keys, TEXT)
+
+
+def _where(rows: pa.Table, flag: str) -> pa.Table:
+    """Usually that is all of them, which need no copy."""
+    return rows if pc.all(rows[flag], skip_nulls=False).as_py() else rows.filter(rows[flag])
 
 
 def _scopes(rows: pa.Table, given: Mapping[str, Any], sites: _Sites) -> Iterator[Scope]:
     """The options are worked out once for all the seeds that share them."""
     shared: dict[tuple[int, int | None], tuple[Any, ...]] = {}
-    for batch in rows.to_batches(_ROWS_AT_ONCE):
-        chosen = batch.filter(batch["chosen"])
+    batches = rows.to_batches(_ROWS_AT_ONCE)[::-1]
+    del rows  # so that each batch is freed once it is read
+    while batches:
+        chosen = batches.pop()
         pairs = zip(chosen["url"].to_pylist(), chosen["options"].to_pylist(), strict=True)
         for n, (url, options) in enumerate(pairs):
             number = sites.number(url)

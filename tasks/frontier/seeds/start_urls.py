@@ -99,6 +99,8 @@ class StartUrls:
         pieces.clear()
         for name in _NO_ROWS.column_names:  # one at a time, so that only one is held twice
             columns[name], rows = rows[name].combine_chunks(), rows.drop_columns(name)
+            if len(columns[name]) > _ROWS_AT_ONCE:
+                pa.default_memory_pool().release_unused()
         for name in _SEARCHED:
             order = columns[f"{name}_hash"].to_numpy().argsort(kind="stable")
             columns[f"{name}_order"] = order.astype(np.uint32)

@@ -108,6 +108,16 @@ def test_workers_past_their_share_of_memory_take_turns_and_none_passes_the_most(
     assert len(list(pool.map(eval, [hold(60, 0)], **limits))) == 1
 
 
+@pytest.mark.slow
+def test_one_worker_may_take_the_memory_that_the_others_leave(pool):
+    own = psutil.Process(call(pool, os.getpid)).memory_info().rss
+    family = psutil.Process(), *psutil.Process().children(recursive=True)
+    memory = own, own, sum(one.memory_info().rss for one in family) + 200 * 10**6
+    assert len(list(pool.map(eval, [hold(100, 0)], timeout=60, memory=memory))) == 1
+    with pytest.raises(ChildProcessError, match="a higher max_memory"):
+        list(pool.map(eval, [hold(600, 600)], timeout=60, memory=memory))
+
+
 def test_garbage_of_one_call_does_not_count_against_the_next(pool):
     own = psutil.Process(call(pool, os.getpid)).memory_info().rss
     leave_a_cycle = "held = [b'x' * 40_000_000]; held.append(held); del held"

@@ -14,7 +14,7 @@ from trafilatura.settings import Document, Extractor
 
 from nightcrawl.tasks.extract.html.learned.model import Array
 from nightcrawl.tasks.extract.html.outline import Outline
-from nightcrawl.tasks.extract.html.tree import Element, text_of
+from nightcrawl.tasks.extract.html.tree import Element, is_huge, text_of
 from nightcrawl.tasks.extract.spacing import squeeze
 
 _KEY = 32  # characters at each end of a passage that are looked up in trafilatura's text
@@ -25,7 +25,9 @@ _PARSER.set_element_class_lookup(etree.ElementDefaultClassLookup(html.HtmlElemen
 
 
 def found_by_trafilatura(outline: Outline) -> Array:
-    """For each passage, whether trafilatura's main text contains it."""
+    """For each passage, whether trafilatura's main text contains it. On a huge page, all do."""
+    if is_huge(outline.boxes[0].element):
+        return np.ones(len(outline.passages), bool)
     keys = _keys(_extract(outline.boxes[0].element))
     texts = (passage.text.replace(" ", "") for passage in outline.passages)
     return np.array([text[:_KEY] in keys or text[-_KEY:] in keys for text in texts], bool)

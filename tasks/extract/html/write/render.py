@@ -225,8 +225,11 @@ def _set_apart(first: Element, second: Element) -> bool:
 
 
 def _one_line(element: Element, options: Options, style: Style, *, in_cell: bool = False) -> Block:
-    writer = _Writer(options, is_flat=True, in_cell=in_cell)
-    text, written = join(writer.blocks_of(element, style), " ")
+    if style is PLAIN and not len(element):  # a fast path for most cells
+        text, written = inline.write_line([(element.text or "", style)], in_cell=in_cell)
+    else:
+        writer = _Writer(options, is_flat=True, in_cell=in_cell)
+        text, written = join(writer.blocks_of(element, style), " ")
     return Block(text.replace("\n", " "), written.replace("  \n", " "))
 
 

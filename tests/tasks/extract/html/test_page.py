@@ -115,3 +115,11 @@ def test_the_text_outweighs_a_stale_declaration() -> None:
     content = korean(f"<html lang=en><meta charset=euc-kr><p>{sentence}")
     assert (content.text, content.language) == (sentence, "ko")
     assert korean("<html lang=de-AT><p>42").language == "de"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("markup", ["<p>{}</p>", "<pre>{}</pre>", "<div>" * 1000 + "{}"], ids=len)
+def test_a_run_of_text_past_libxml2s_10_mb_is_kept(markup: str) -> None:
+    text = "so it goes. " * 900_000 + "End."
+    is_whole = extract(markup.format(text)).text == text
+    assert is_whole

@@ -1,9 +1,13 @@
+import re
+from io import BytesIO
 from itertools import product
 
 import pytest
 
 from nightcrawl.storage.errors import InputError
-from nightcrawl.tasks.frontier.seeds.files import SeedList, parse_seed, read_seeds
+from nightcrawl.storage.memory import MemoryPlan
+from nightcrawl.tasks.frontier.seeds.files import SeedList, load_seed_file, parse_seed, read_seeds
+from nightcrawl.tasks.frontier.seeds.seed_urls import SeedUrls
 
 
 @pytest.mark.parametrize(
@@ -103,3 +107,24 @@ def test_a_plain_seed_gives_the_url_that_parsing_it_would():
     paths = "", "/", "//a", "/a/../b", "/%2E/b", "/a./b?c=/../%", "?a", "/a?"
     for text in map("".join, product(schemes, hosts, ports, paths)):
         assert parsed(text) == parsed(f"<{text}>"), text
+
+
+@pytest.mark.slow
+def test_a_file_that_cannot_fit_is_refused_with_a_limit_that_takes_it():
+    data = b"a.example\n" * 4_000_000
+    with pytest.raises(
+        InputError, match=r"list has about 4,000,0\d\d lines.*2.5GB has no"
+    ) as error:
+        load_seed_file(BytesIO(data), "list", MemoryPlan(cores=2))
+    advised = float(re.search(r"Raise it to ([\d.]+)GB", str(error.value))[1])
+    assert load_seed_file(BytesIO(data), "list", MemoryPlan(round(advised * 1e9), cores=2)) == data
+    assert MemoryPlan(cores=32).has_room_for_seeds(2_000_000, 120_000_000)
+
+
+def test_seeds_are_kept_once_in_the_order_given():
+    first = SeedUrls(["b", "a", "b"])
+    assert (first, SeedUrls(first, ["c", "a"]), SeedUrls(SeedUrls(), "aa")) == (
+        ["b", "a"],
+        ["b", "a", "c"],
+        ["a"],
+    )
