@@ -188,6 +188,7 @@ def _take_calls(parent: Parent, collector: GarbageCollector) -> None:
             collector.collect_if_grown()
             with suppress(OSError):
                 pipe.send(answer)
+        del calls  # which may have a large file mapped into memory
 
 
 def _take_over(parent: Parent, collector: GarbageCollector) -> None:

@@ -54,6 +54,7 @@ class DueCounts:
 
     def catch_up(self, due: DueQuery, now: datetime) -> None:
         if (since := self._count_written(due, now)) is None:
+            self.table = self.table.schema.empty_table()  # it may have millions of hosts
             self.table, self._counted_at = self._count(due, now), self._reader.manifest
         elif len(since):
             tables = {"counts": self.table, "since": since}
@@ -64,13 +65,14 @@ class DueCounts:
         """Count the slices whose time has come, and give them their next."""
         slices = np.flatnonzero(self.times.times <= now.timestamp()).tolist()
         parts = [slices[n : n + _MAX_WINDOW] for n in range(0, len(slices) or 1, _MAX_WINDOW)]
-        queries = (replace(due, source=self._rows_of(part)) for part in parts)
-        counts = pa.concat_tables(
-            one.ask(self._reader.con, "count_due", now, with_later=True) for one in queries
-        )
-        self.times.times[slices] = np.inf
-        self.times.lower(counts)
-        return counts.filter(counts["host"].is_valid())
+        found = []
+        for part in parts:
+            rows = replace(due, source=self._rows_of(part))
+            counts = rows.ask(self._reader.con, "count_due", now, with_later=True)
+            self.times.times[part] = np.inf
+            self.times.lower(counts)
+            found.append(counts.filter(counts["host"].is_valid()))
+        return pa.concat_tables(found)
 
     def _count_written(self, due: DueQuery, now: datetime) -> pa.Table | None:
         """Bring the times up to date. Returns None if too many rows have been written to count."""

@@ -84,6 +84,7 @@ class HostSelector:
             return self._read(self._counts, likely, now, capacity)
         if first.blocked or first.wake_at or due.budget.left == 0 or self._counts.is_exact:
             return first
+        del hosts
         self._counts = self._count(due, now)
         return self.select(due, now, capacity)
 
@@ -94,7 +95,8 @@ class HostSelector:
             self._counts.times.save(writer)
 
     def _count(self, due: DueQuery, now: datetime) -> DueCounts:
-        return DueCounts(self._reader, due, now, self._counts.times if self._counts else None)
+        times, self._counts = self._counts.times if self._counts else None, None  # frees its table
+        return DueCounts(self._reader, due, now, times)
 
     def _read(
         self, due_counts: DueCounts, likely: ReadyHosts, now: datetime, capacity: Capacity
