@@ -85,14 +85,14 @@ def parse_seed(text: str) -> str:
 def load_seed_file(file: BinaryIO, name: str, memory: MemoryPlan) -> bytes:
     """The file's bytes. One that is too long is refused without being held or parsed."""
     blocks, lines, size = [], 0, 0
-    while block := file.read(MB):
+    while block := file.read(MB) + file.readline(MB):
         size += len(block)
         lines += sum(len(line) > _SHORTEST for line in block.splitlines())
         if memory.has_room_for_seeds(lines, file_size=size):
             blocks.append(block)
     if not memory.has_room_for_seeds(lines, file_size=size):
         raise InputError(
-            f"{name} has about {lines:,} lines in {size / MB:,.0f} MB. "
+            f"{name} has {lines:,} lines in {size / MB:,.0f} MB. "
             + memory.remedy_for_seeds(lines, size + lines * len("https:///"), file_size=size)
         )
     return b"".join(blocks)

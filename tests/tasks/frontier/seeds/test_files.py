@@ -112,9 +112,7 @@ def test_a_plain_seed_gives_the_url_that_parsing_it_would():
 @pytest.mark.slow
 def test_a_file_that_cannot_fit_is_refused_with_a_limit_that_takes_it():
     data = b"a.example\n" * 4_000_000
-    with pytest.raises(
-        InputError, match=r"list has about 4,000,0\d\d lines.*2.5GB has no"
-    ) as error:
+    with pytest.raises(InputError, match=r"list has 4,000,000 lines.*2.5GB has no") as error:
         load_seed_file(BytesIO(data), "list", MemoryPlan(cores=2))
     advised = float(re.search(r"Raise it to ([\d.]+)GB", str(error.value))[1])
     assert load_seed_file(BytesIO(data), "list", MemoryPlan(round(advised * 1e9), cores=2)) == data
