@@ -150,10 +150,11 @@ def _parse(href: str, base: str | None) -> str | None:
     return url
 
 
+@lru_cache(maxsize=32768)
 def _parse_absolute(href: str) -> str | None:
     """Most links have a plain path, and then only the origin needs parsing, once for them all."""
     if (plain := _PLAIN_URL.fullmatch(href)) is None:
-        return _parse_cached(href, None)
+        return _parse(href, None)
     root = _parse_cached(plain[1], None)
     return root and root[:-1] + plain[2]
 
