@@ -144,6 +144,8 @@ class Rounds:
         if self._text:
             for half in (queued[: len(queued) // 2], queued[len(queued) // 2 :]):
                 self._commit_text(half, seen)
+                with self.timing("outage reviews"):
+                    self._outages.review(run, last=False)
         else:
             writer.commit(drop=queued)
         with self.timing("merging files"):

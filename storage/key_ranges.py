@@ -1,7 +1,7 @@
 """The key range of each row group in a file, so that a look-up can skip the other row groups."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
 import pyarrow as pa
@@ -53,8 +53,11 @@ class KeyRanges:
         starts = (f"{s}://{host}{end}" for host in hosts for s in ("http", "https") for end in "/:")
         return cls((start, start + LAST) for start in starts)
 
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        return zip(self._lows, self._highs, strict=True)
+
     def __or__(self, other: Self) -> Self:
-        return type(self)(zip(self._lows + other._lows, self._highs + other._highs, strict=True))
+        return type(self)([*self, *other])
 
     def overlaps(self, group: RowGroup) -> bool:
         place = bisect_left(self._highs, group.low)

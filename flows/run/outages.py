@@ -21,7 +21,7 @@ class Outages:
     def __init__(self, writer: Writer, batches: Batches) -> None:
         self._writer, self._batches = writer, batches
         self._next_at: dict[Run, float] = {}
-        self._held = writer.manifest.of(HELD.name)
+        self._held, self._reviewed = writer.manifest.of(HELD.name), writer.manifest.number
 
     def review(self, run: Run, *, last: bool) -> bool:
         """Returns whether the run has more to fetch or extract as a result.
@@ -36,7 +36,8 @@ class Outages:
             return False
         every, now = min(_PROBE_EVERY, settings.min_revisit / 2), run.clock.now()
         context = ReviewContext(run.id, run.started_at, now, settings.outage_grace, every, last)
-        found = review(writer, context, run.after_commit)
+        found = review(writer, context, run.after_commit if last else self._reviewed)
+        self._reviewed = writer.manifest.number
         parts = self._batches.requeue(
             run, Reextraction(Reason.RELEASED, found.released, found.rows)
         )

@@ -94,8 +94,9 @@ class Comparison:
 
 def compare(reader: Reader, extracted: pa.Table) -> Comparison:
     """`extracted` is in the order of the queue, and may hold a URL more than once."""
-    screened = screen(reader, extracted, READABLE)
-    batch = _Batch(*_stored(reader, extracted))
+    stored, versions = _stored(reader, extracted)
+    screened = screen(reader, extracted, stored, READABLE)
+    batch = _Batch({row["key"]: Page(**row) for row in stored}, versions)
     for seen in screened.admitted:
         batch.apply(seen)
     changes, pages = batch.changes, batch.pages
@@ -178,19 +179,18 @@ class _Batch:
             self.fingerprints.setdefault(page.key, {})
 
 
-def _stored(reader: Reader, extracted: pa.Table) -> tuple[dict[str, Page], _Versions]:
+def _stored(reader: Reader, extracted: pa.Table) -> tuple[list[dict[str, Any]], _Versions]:
     """The batch's pages, and the versions of those that seem changed."""
     batch = extracted.select(["key", *_Version._fields])
     named = map(identity, extracted["canonical"].drop_null().unique().to_pylist())
     keys = pa.table({"key": pa.array({*batch["key"].to_pylist(), *named}, TEXT)})
     rows = reader.query(_PAGES, {"batch": keys}, near=KeyRanges.of_keys(keys["key"]))
     stored = {row["key"]: row for row in rows.to_pylist()}
-    pages = {key: Page(**row) for key, row in stored.items()}
     versions = _Versions(dict)
     if differing := [
-        {"key": row["key"], "version_id": pages[row["key"]].version_id}
+        {"key": row["key"], "version_id": stored[row["key"]]["version_id"]}
         for row in batch.to_pylist()
-        if row["digest"] and row["key"] in pages
+        if row["digest"] and row["key"] in stored
         if _Version.of(row)[1:] != _Version.of(stored[row["key"]])[1:]
     ]:
         keys = pa.Table.from_pylist(differing)
@@ -198,7 +198,7 @@ def _stored(reader: Reader, extracted: pa.Table) -> tuple[dict[str, Page], _Vers
         rows = reader.query(_VERSIONS, {"had": had}, near=KeyRanges.of_keys(had["version_id"]))
         for row in rows.to_pylist():
             versions[row["key"]][row["version_id"]] = _Version.of(row)
-    return pages, versions
+    return list(stored.values()), versions
 
 
 def _has_changed(

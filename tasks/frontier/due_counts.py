@@ -124,7 +124,7 @@ class DueCounts:
             SELECT *, {_binary_search(starts)}::INT AS slice FROM near.frontier
             WHERE next_visit_at NOTNULL AND slice NOTNULL
         )"""
-        return self._reader.narrow(sql, KeyRanges(ends))
+        return self._reader.narrow(sql, KeyRanges((low, _just_before(high)) for low, high in ends))
 
 
 def _choose(ranked: list[list[int]]) -> set[int]:
@@ -148,6 +148,11 @@ def _binary_search(values: Mapping[str, str]) -> str:
         return f"if(key < {literal(keys[half])}, {search(keys[:half])}, {search(keys[half:])})"
 
     return search(sorted(values))
+
+
+def _just_before(key: str) -> str:
+    """An end for a range that leaves out `key`, and so the row group that begins with it."""
+    return key[:-1] + chr(ord(key[-1]) - 1) + LAST
 
 
 def _hosts(hosts: Sequence[str]) -> pa.Table:

@@ -16,6 +16,14 @@ from nightcrawl.tasks.revisit.plan import plan_visits
 from nightcrawl.tasks.revisit.settings import RevisitSettings
 
 _ENTRIES = "FROM near.frontier SEMI JOIN visits USING (key)"
+# siblings.sql reads whole hosts, and acts on surprises in 3% of a host's pages. The totals of a
+# large store rule out most hosts beforehand. They may be outdated, hence the lower share.
+_STRONG_SIGNALS = """
+    FROM host_signals WHERE lost_trust OR host NOT IN (
+        SELECT host FROM stored.page_totals JOIN host_signals USING (host)
+        WHERE surprises < 0.02 * documents
+    )
+"""
 
 
 @task(persist_result=False)
@@ -27,11 +35,12 @@ def revisit(reader: Reader, visits: pa.Table, settings: RevisitSettings) -> dict
     plan = plan_visits(reader, visits, settings)
     given = {"entries": entries, "schedule": plan.schedule, "visits": visits}
     rows = [query(reader.con, load(__file__, "reschedule"), given)]
-    if plan.host_signals:
+    given = {"host_signals": plan.host_signals}
+    if plan.host_signals and (signals := query(reader.con, _STRONG_SIGNALS, given)):
         siblings = reader.query(
             load(__file__, "siblings"),
-            {"host_signals": plan.host_signals, "visits": visits},
-            near=KeyRanges.of_hosts(plan.host_signals["host"].to_pylist()),
+            {"host_signals": signals, "visits": visits},
+            near=KeyRanges.of_hosts(signals["host"].to_pylist()),
             min_days=settings.min_revisit / timedelta(days=1),
             changes=days_for_freshness(np.ones(1), settings.freshness_target).item(),
         )

@@ -4,21 +4,36 @@
 WITH withheld AS (  -- pages that were served, and said that their bodies may not be kept
     SELECT key, max(fetched_at) AS withheld_at FROM stored.held
     WHERE sight = 'withheld' AND state = 'released' AND label ISNULL GROUP BY key
+), on_site AS NOT MATERIALIZED (
+    SELECT p.*, withheld_at, origin, s.state AS outage, hash(p.key) AS id,
+        NOT gone AND problem ISNULL AS works
+    FROM near.pages p LEFT JOIN withheld USING (key)
+    JOIN sites s ON s.host = p.host AND starts_with(p.key, s.origin || '/')
+    WHERE $every_page OR p.key IN (FROM newest)
+), sample AS MATERIALIZED (  -- all pages, unless a site has over 5,000
+    SELECT unnest(list_concat(
+        max_by(id, greatest(fetched_at, withheld_at), 5000),
+        max_by(id, fetched_at, 1) FILTER (fetched_at > first_seen_at),
+        max_by(id, fetched_at, 2000) FILTER (works),
+        min_by(id, length(key), 500) FILTER (works),
+        min(id, 1000) FILTER (works)
+    )) AS id
+    FROM on_site GROUP BY origin
 ), known AS (
     SELECT origin, p.key, p.fetched_at, f.visited_at, f.depth,
         -- An outage tries each page in turn.
-        if(s.state = 'collapsed', epoch(f.visited_at), hash(p.key)) AS turn,
+        if(outage = 'collapsed', epoch(f.visited_at), id) AS turn,
         regexp_extract(p.key, '^[^/]*//[^/]*/([^/?]*/)?') AS section,
         regexp_extract(p.key, '^[^?]*/') AS folder,
-        NOT p.gone AND p.problem IS NULL AND f.state <> 'skipped' AND f.seed NOTNULL
+        works AND f.state <> 'skipped' AND f.seed NOTNULL
             AND p.key NOT IN (SELECT key FROM near.fingerprints WHERE canonical NOTNULL) AS sound,
         -- A page that was seen only once may be a parking page, unless it came with many others.
-        CASE WHEN w.withheld_at > p.fetched_at THEN w.withheld_at
+        CASE WHEN withheld_at > p.fetched_at THEN withheld_at
             WHEN p.fetched_at > p.first_seen_at OR $relaunch <= count(DISTINCT p.digest) OVER (
                 PARTITION BY origin, epoch(p.first_seen_at)::BIGINT // 86400) THEN p.fetched_at
         END AS served_at
-    FROM near.pages p JOIN near.frontier f USING (key) LEFT JOIN withheld w USING (key)
-    JOIN sites s ON s.host = p.host AND starts_with(p.key, s.origin || '/')
+    FROM (FROM on_site SEMI JOIN sample USING (id)) p
+    JOIN (FROM near.frontier SEMI JOIN sample ON id = hash(key)) f USING (key)
 ), ranked AS (
     SELECT *, (
         row_number() OVER (PARTITION BY origin, sound ORDER BY depth, length(key), key) > 1,

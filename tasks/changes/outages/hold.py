@@ -8,16 +8,17 @@ A body that may not be archived is judged in the same way, by its hashes: `noarc
 page's text away, and it may be a parking page or an error page that says so.
 """
 
+from bisect import bisect
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import pyarrow as pa
 
-from nightcrawl.storage.key_ranges import KeyRanges
+from nightcrawl.storage.key_ranges import LAST, KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.outage import HELD
-from nightcrawl.storage.tables.text import FINGERPRINTS, TEXTS
+from nightcrawl.storage.tables.text import FINGERPRINTS, PAGES, TEXTS
 from nightcrawl.tasks.changes.outages.signature import (
     Row,
     quotes_its_url,
@@ -40,11 +41,11 @@ _TROUBLES = {
 _BODIES = FetchStatus.BODY, FetchStatus.WITHHELD
 _CORRECTED = ("digest", "quality", "reading", "sketch", "title", "text", "markdown")
 _AN_EDIT = 0.85  # similarity; below it, two versions may share only the site's boilerplate
-_HOSTS_AT_ONCE = 100
-_PAGES = """
-    SELECT key, version_id, digest, quality, problem, canonical, gone, fetched_at, reading
-    FROM near.pages SEMI JOIN batch USING (key)
-"""
+_HOSTS_AT_ONCE, _SLICES = 100, 4
+_OF_PAGE = (
+    *("key", "version_id", "digest", "quality", "problem"),
+    *("canonical", "gone", "fetched_at", "reading"),
+)
 _EARLIER = "FROM stored.held SEMI JOIN batch USING (key) ORDER BY fetched_at"
 _IN_DOUBT = """
     SELECT DISTINCT origin, seed, trouble FROM stored.held WHERE state = 'held'
@@ -56,7 +57,8 @@ _EXPIRED = "SELECT origin FROM stored.outages WHERE state = 'expired'"
 _SAMPLE = """
     SELECT unnest(min_by(version_id, digest, 8)) AS version_id FROM (
         SELECT host, digest, min(version_id) AS version_id FROM near.pages
-        SEMI JOIN hosts USING (host) WHERE quality IN ('ok', 'thin') GROUP BY host, digest
+        SEMI JOIN spans ON host = of_host AND key BETWEEN low AND high
+        WHERE quality IN ('ok', 'thin') GROUP BY host, digest
     ) GROUP BY host
 """
 _HEADS = f"key, title, left(text, {HEAD}) AS text, left(markdown, {HEAD}) AS markdown"
@@ -67,13 +69,15 @@ class Screened(NamedTuple):
     held: pa.Table
 
 
-def screen(reader: Reader, extracted: pa.Table, readable: frozenset[str]) -> Screened:
+def screen(
+    reader: Reader, extracted: pa.Table, pages: list[Row], readable: frozenset[str]
+) -> Screened:
     """Divide a batch into the rows to compare now, and the rows of `held` to write.
 
-    `readable` are the qualities of a text that is real content.
+    `pages` are its stored pages. `readable` are the qualities of a text that is real content.
     """
     rows = extracted.to_pylist()
-    batch = _Screen(reader, extracted, rows, readable)
+    batch = _Screen(reader, extracted, rows, pages, readable)
     admitted = [seen for seen in rows if batch.admits(seen)]
     return Screened(admitted, HELD.rows(batch.held.values()))
 
@@ -82,11 +86,16 @@ class _Screen:
     """What is stored about a batch's URLs and sites, kept up to date as its rows go by."""
 
     def __init__(
-        self, reader: Reader, extracted: pa.Table, rows: list[Row], readable: frozenset[str]
+        self,
+        reader: Reader,
+        extracted: pa.Table,
+        rows: list[Row],
+        pages: list[Row],
+        readable: frozenset[str],
     ) -> None:
         con, batch = reader.con, {"batch": extracted.select(["key"])}
-        stored = reader.query(_PAGES, batch, near=KeyRanges.of_keys(extracted["key"]))
-        self._readable, self._pages = readable, {row["key"]: row for row in stored.to_pylist()}
+        self._readable = readable
+        self._pages = {page["key"]: {name: page[name] for name in _OF_PAGE} for page in pages}
         earlier = query(con, _EARLIER, batch).to_pylist()
         self._states = {row["fetch_id"]: row["state"] for row in earlier}
         self._released = {
@@ -109,6 +118,12 @@ class _Screen:
         self._boilerplate = _Boilerplate(reader)
         self._rewritten = _rewritten(reader, rows, self._pages, readable, self._boilerplate)
         self._in_doubt = _sites_in_doubt(query(con, _IN_DOUBT, {}).to_pylist())
+        self._boilerplate.load(
+            host_of(seen["key"])
+            for seen in rows
+            if seen["quality"] and seen["key"] not in self._pages
+            if origin_of(seen["key"]) in self._in_doubt or seen["seed"] in self._in_doubt
+        )
         self.held: dict[str, Row] = {}  # by visit
 
     def admits(self, seen: Row) -> bool:
@@ -244,11 +259,22 @@ class _Boilerplate(dict[str, set[str]]):
         wanted = sorted(set(hosts) - self.keys())
         for first in range(0, len(wanted), _HOSTS_AT_ONCE):
             pages = {host: list[Row]() for host in wanted[first : first + _HOSTS_AT_ONCE]}
-            some, near = {"hosts": pa.table({"host": list(pages)})}, KeyRanges.of_hosts(pages)
-            sample = self._reader.query(_SAMPLE, some, near=near)["version_id"].to_pylist()
+            sample = self._sample(pages)
             for row in self._reader.look_up(TEXTS, sample, _HEADS).to_pylist():
                 pages[host_of(row["key"])].append(row)
             self.update({host: shared_lines(rows) for host, rows in pages.items()})
+
+    def _sample(self, hosts: Iterable[str]) -> list[str]:
+        """Version ids. Of a very large host, only the first slices are looked at."""
+        starts = [*self._reader.slice_starts(PAGES), *[LAST] * (_SLICES + 1)]
+        spans = [
+            {"of_host": host, "low": low, "high": min(high, starts[bisect(starts, low) + _SLICES])}
+            for host in hosts
+            for low, high in KeyRanges.of_hosts([host])
+        ]
+        near = KeyRanges((span["low"], span["high"]) for span in spans)
+        found = self._reader.query(_SAMPLE, {"spans": pa.Table.from_pylist(spans)}, near=near)
+        return list(found["version_id"].to_pylist())
 
 
 def _rewritten(

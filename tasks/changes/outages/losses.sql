@@ -8,6 +8,7 @@ WITH lost AS (
     JOIN sites s ON s.host = p.host AND starts_with(p.key, s.origin || '/')
     WHERE f.visited_at > p.fetched_at AND f.state <> 'queued'
         AND (f.state <> 'skipped' OR f.reason IN ('robots', 'login'))
+        AND (f.state IN ('failed', 'retry', 'gone') OR $last AND f.visited_at >= $started_at)
 ), lost_before AS (
     SELECT key FROM near.fetches f JOIN lost USING (key)
     WHERE $last AND f.fetched_at > sound_at AND f.fetched_at < $started_at

@@ -6,18 +6,25 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from nightcrawl.storage import checkpoints
 from nightcrawl.storage.key_ranges import KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FRONTIER, ROBOTS
 from nightcrawl.storage.tables.outage import HELD, OUTAGES
 from nightcrawl.storage.tables.table import TEXT, Table
-from nightcrawl.storage.tables.text import PENDING
+from nightcrawl.storage.tables.text import PAGES, PENDING
 from nightcrawl.tasks.changes.outages.error_pages import judge_postponed
 from nightcrawl.tasks.changes.outages.groups import group
 from nightcrawl.tasks.changes.outages.hold import REDIRECT
 from nightcrawl.tasks.changes.outages.signature import Row
-from nightcrawl.tasks.changes.outages.verdict import PROBES, RELAUNCH, ReviewContext, SiteReview
+from nightcrawl.tasks.changes.outages.verdict import (
+    MANY,
+    PROBES,
+    RELAUNCH,
+    ReviewContext,
+    SiteReview,
+)
 from nightcrawl.tasks.changes.reextraction.reasons import in_batches
 from nightcrawl.tasks.entry import SEED_SCORE, Entry
 from nightcrawl.tasks.web.urls.normalize import domain_of, host_of, identity
@@ -26,6 +33,12 @@ from nightcrawl.tasks.web.urls.probes import PROBE
 _HELD = """
     SELECT key, state = 'held' AND trouble = 'redirect' AS is_redirect FROM stored.held
     WHERE origin IN (SELECT origin FROM sites) OR is_redirect
+"""
+_NEWEST = """
+    SELECT unnest(max_by(key, fetched_at, 20)) AS key FROM {written}
+    WHERE host IN (SELECT host FROM sites)
+        AND host NOT IN (SELECT host FROM sites WHERE state <> 'over')
+    GROUP BY host
 """
 # What answered for robots.txt during an outage was not the site's.
 _STALE_ROBOTS = """
@@ -47,7 +60,10 @@ class Review:
 
 
 def review(reader: Reader, context: ReviewContext, after_commit: int = -1) -> Review:
-    """The run's visits were all written after the commit `after_commit`."""
+    """The visits that may be news were written after the commit `after_commit`.
+
+    For a run's last review those are all its own, and otherwise those since the review before.
+    """
     if not (sites := _gather(reader, context, after_commit)):
         return Review()
     before = {site.outage["origin"]: site.outage.copy() for site in sites}
@@ -109,16 +125,67 @@ def _gather(reader: Reader, context: ReviewContext, after_commit: int) -> list[S
         return []
     outages = {row["origin"]: row | {"host": host_of(row["origin"])} for row in stored}
     sites = {"sites": OUTAGES.rows(outages.values())}
-    limits = {"most": PROBES, "relaunch": RELAUNCH, "probe": PROBE.pattern}
-    near = KeyRanges.of_hosts(row["host"] for row in outages.values())
-    facts = _by_origin(reader.query(load(__file__, "facts"), sites, near=near, **limits, **run))
-    losses = _by_origin(reader.query(load(__file__, "losses"), sites, near=near, **run))
     held = query(reader.con, _HELD, sites)
     # A redirect may lead anywhere.
     frontier = "stored.frontier" if any(held["is_redirect"].to_pylist()) else "near.frontier"
     sql, near = load(__file__, "holds").format(frontier=frontier), KeyRanges.of_keys(held["key"])
     holds = _by_origin(reader.query(sql, {}, near=near, last=context.last))
-    return [SiteReview(row, facts[one][0], losses[one], holds[one]) for one, row in outages.items()]
+    may_be_quick = checkpoints.is_large(reader.manifest) and not context.last
+    up = _plainly_up(reader, context, after_commit, sites["sites"], holds) if may_be_quick else {}
+    facts, losses = dict(up), dict[str, list[Row]]()
+    if others := [row for origin, row in outages.items() if origin not in up]:
+        sites = {"sites": OUTAGES.rows(others)}
+        near = KeyRanges.of_hosts(row["host"] for row in others)
+        facts |= _facts(reader, context, sites["sites"], near)
+        losses = _by_origin(reader.query(load(__file__, "losses"), sites, near=near, **run))
+    return [
+        SiteReview(row, facts[one], losses.get(one, []), holds[one]) for one, row in outages.items()
+    ]
+
+
+def _plainly_up(
+    reader: Reader,
+    context: ReviewContext,
+    after_commit: int,
+    sites: pa.Table,
+    holds: dict[str, list[Row]],
+) -> dict[str, Row]:
+    """The facts of the sites that their newest pages show to be up, and that need no probe.
+
+    This spares a pass over their hosts, which may have millions of pages.
+    """
+    sql = _NEWEST.format(written=reader.written_since(PAGES, after_commit))
+    newest = query(reader.con, sql, {"sites": sites})
+    found = _facts(reader, context, sites, KeyRanges.of_keys(newest["key"]), newest)
+    up = {}
+    for origin, facts in found.items():
+        troubles = [hold for hold in holds[origin] if hold["state"] == "held" and hold["trouble"]]
+        is_served = facts["up_at"] and len(facts["probes"]) >= MANY
+        if is_served and sum(hold["fetched_at"] > facts["up_at"] for hold in troubles) < MANY:
+            up[origin] = facts
+    return up
+
+
+def _facts(
+    reader: Reader,
+    context: ReviewContext,
+    sites: pa.Table,
+    near: KeyRanges,
+    newest: pa.Table | None = None,
+) -> dict[str, Row]:
+    """By origin. With `newest`, only those pages are looked at."""
+    rows = reader.query(
+        load(__file__, "facts"),
+        {"sites": sites, "newest": _keys(()) if newest is None else newest},
+        near=near,
+        every_page=newest is None,
+        most=PROBES,
+        relaunch=RELAUNCH,
+        probe=PROBE.pattern,
+        last=context.last,
+        started_at=context.started_at,
+    )
+    return {row["origin"]: row for row in rows.to_pylist()}
 
 
 def _queued(key: str, seed: str, context: ReviewContext) -> Row:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from nightcrawl.storage.sql import registered
-from nightcrawl.storage.tables.crawl import FRONTIER
+from nightcrawl.storage.tables.crawl import FRONTIER, PAGE_TOTALS
 from nightcrawl.storage.tables.crawl import HOSTS as HOSTS_TABLE
 from nightcrawl.storage.tables.outage import OUTAGES
 from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
@@ -44,7 +44,9 @@ class Production:
 
     def __init__(self, host: Pages, score: Floats, budget: int | None, policy: Any) -> None:
         self.host, self.settings = host, RevisitSettings(policy=policy)
-        self.con = memory_store(FRONTIER, HOSTS_TABLE, ESTIMATES, HOST_ESTIMATES, OUTAGES)
+        self.con = memory_store(
+            FRONTIER, HOSTS_TABLE, ESTIMATES, HOST_ESTIMATES, OUTAGES, PAGE_TOTALS
+        )
         limits = FrontierSettings(max_pages=budget)
         self.rules = Rules(limits, [Scope(_SEED)], today=datetime.now(UTC).date())
         same = {"seed": _SEED, "role": "page", "state": "fetched", "capture_id": "stored"}

@@ -1,5 +1,6 @@
 import pytest
 
+from nightcrawl.storage import checkpoints
 from nightcrawl.tasks.changes.outages.groups import group
 from tests.crawler import prose
 from tests.tasks.changes.outages.nights import PATHS, Moved, Site
@@ -9,6 +10,12 @@ pytestmark = pytest.mark.slow
 PARKING = "http://parking.test/"
 NEW = [f"new/{n}" for n in range(20)]
 REPORTED = "SELECT (tried, lost, reason) FROM stored.outages WHERE run_id NOTNULL"
+
+
+@pytest.fixture(autouse=True, params=[False, True], ids=["small", "large"])
+def store_size(request, monkeypatch):
+    """In a large store, a site's newest pages are looked at first."""
+    monkeypatch.setattr(checkpoints, "is_large", lambda _: request.param)
 
 
 def parked(path):
@@ -126,3 +133,15 @@ def test_redirects_that_differ_only_in_the_way_back_lead_to_one_place():
         return [hold["copies"] for hold in holds]
 
     assert (copies("from=%2F"), copies("id=")) == ([2, 2], [1, 1])
+
+
+def test_a_very_large_site_is_reviewed_in_little_memory(tmp_path):
+    site = Site()
+    site.con.execute(f"SET temp_directory = '{tmp_path}'; SET memory_limit = '80MB'")
+    for table in ("pages", "frontier"):
+        site.con.execute(
+            f"""INSERT INTO stored.{table} SELECT t.* REPLACE (key || '/' || n AS key)
+            FROM stored.{table} t, range(300_000) r(n) WHERE key = '{SITE}c'"""
+        )
+    site.night(["a/2"], parked, probe=False)
+    assert (site.changes, site.state) == ([], ["suspected"])
