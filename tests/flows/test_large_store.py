@@ -7,7 +7,9 @@ import pytest
 
 from nightcrawl.cli import main
 from nightcrawl.storage.store import Store
-from tests.crawler import Crawler, article, prose
+from nightcrawl.tasks.clock import Clock
+from nightcrawl.tasks.maintenance.repair.repair import repair
+from tests.crawler import WORKERS, Crawler, article, prose
 from tests.large_store import as_if_large
 from tests.mockserver import Page, Server
 
@@ -64,3 +66,18 @@ def test_two_nights_give_the_same(prefect, sites, tmp_path, capsys):
     parts = Store(large.store).manifest()
     assert sum(part.ranged for part in parts.of("frontier")) > 1 and not parts.of("found")
     assert not main(["verify", "--store", str(large.store)])
+
+
+@pytest.mark.slow
+def test_no_checkpoint_outlasts_a_repair(crawler, site, monkeypatch):
+    as_if_large(monkeypatch)
+    site.routes = {f"/{n}": article(n) for n in "abcdefghij"}
+    site.routes["/"] = article("home", *site.routes)
+    assert crawler(site.url(), sitemaps=False).requests == 11
+    store = Store(crawler.store)
+    assert store.manifest().of("due_times") and not crawler(sitemaps=False).requests
+    for part in store.manifest().of("frontier"):
+        store.files.delete(part.path)
+    repair(store, crawler.request().settings, WORKERS.parsers, Clock().now())
+    assert not store.manifest().of("checkpoints")
+    assert crawler(sitemaps=False).requests == 11

@@ -90,3 +90,12 @@ def test_only_slices_whose_time_has_come_are_read(writer, monkeypatch):
     assert (run(writer, due, NOW + DAY), read) == (0, [])
     later = NOW + 3 * DAY
     assert (run(writer, replace(due, started_at=later), later), read) == (1, [3])
+
+
+@pytest.mark.slow
+def test_a_row_that_comes_back_is_found_though_no_commit_wrote_it(writer):
+    writer.commit({FRONTIER: FRONTIER.rows(row(key, NOW, DAY, "queued") for key in KEYS)})
+    writer.commit({FRONTIER: FRONTIER.rows(row(key, NOW, 30 * DAY) for key in KEYS)})
+    assert run(writer, due := due_query(NOW + DAY), NOW + DAY) == 0
+    writer.commit(drop=[part for part in writer.manifest.of("frontier") if part.delta])
+    assert run(writer, due, NOW + DAY) == 12
