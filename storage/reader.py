@@ -21,7 +21,7 @@ from nightcrawl.storage import views
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.key_ranges import EVERY_KEY, FIRST, KeyRanges, RowGroup, read_row_groups
 from nightcrawl.storage.manifest import Manifest, Part
-from nightcrawl.storage.sql import load, query, query_once, quoted
+from nightcrawl.storage.sql import load, query, quoted
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.table import TEXT, Table
 
@@ -43,7 +43,7 @@ class Reader:
     def query(
         self, sql: str, tables: Mapping[str, pa.Table], *, near: KeyRanges, **parameters: object
     ) -> pa.Table:
-        return query_once(self.con, self.narrow(sql, near), tables, **parameters)
+        return query(self.con, self.narrow(sql, near), tables, **parameters)
 
     def look_up(self, table: Table, keys: Iterable[str], columns: str = "*") -> pa.Table:
         """The rows with these keys. DuckDB keeps each file's buffers until a query ends, so wide

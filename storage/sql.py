@@ -1,6 +1,5 @@
 """Running SQL: named files beside the modules that use them, and Arrow rows in and out."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
@@ -8,8 +7,6 @@ from pathlib import Path
 
 import duckdb
 import pyarrow as pa
-
-warnings.filterwarnings("ignore", "Arrow output on a DB-API result")  # see `query_once`
 
 
 @cache
@@ -46,14 +43,3 @@ def query(
     """Run one statement that sees `tables` by their names, and `parameters` as `$name`."""
     with registered(con, **tables):
         return con.sql(sql, params=parameters or None).to_arrow_table()
-
-
-def query_once(
-    con: duckdb.DuckDBPyConnection, sql: str, tables: Mapping[str, pa.Table], **parameters: object
-) -> pa.Table:
-    """For a result that may be held twice in memory.
-
-    `query` binds its statement twice, and so parses the footer of each Parquet file twice.
-    """
-    with registered(con, **tables):
-        return con.execute(sql, parameters or None).to_arrow_table()

@@ -16,7 +16,7 @@ from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage.key_ranges import KeyRanges
 from nightcrawl.storage.reader import Reader
-from nightcrawl.storage.sql import load, query, query_once
+from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.storage.tables.text import TEMPLATES
 from nightcrawl.tasks.entry import key_hash
@@ -43,7 +43,7 @@ def extractor_configs(
     con: DuckDBPyConnection, settings: SiteSettings, rows: pa.Table, learned: pa.Table | None = None
 ) -> ExtractorConfigs:
     """For `rows`, which have a key and a seed. `learned` are templates not yet committed."""
-    stored = query_once(con, _STORED, _origins(rows["key"].to_pylist())).to_pylist()
+    stored = query(con, _STORED, _origins(rows["key"].to_pylist())).to_pylist()
     newest = [*stored, *(learned.to_pylist() if learned else ())]
     templates = {row["origin"]: tuple(row["furniture"]) for row in newest}
     return ExtractorConfigs.for_seeds(settings, rows["seed"].unique().to_pylist(), templates)

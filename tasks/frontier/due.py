@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.storage.sql import load, query_once
+from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import REAL, TEXT, Table
 from nightcrawl.tasks.frontier.budget import Budget
 from nightcrawl.tasks.frontier.rules import Rules
@@ -62,7 +62,7 @@ class DueQuery:
             "hosts_given": pa.table({"host": pa.array(hosts or (), TEXT)}),
         }
         with _join_order_as_written(con):
-            return query_once(
+            return query(
                 con,
                 load(__file__, "due").format(source=self.source) + load(__file__, name),
                 given | (tables or {}),
