@@ -9,9 +9,8 @@ from xxhash import xxh3_64_digest
 from nightcrawl.tasks.web.text.similarity import shingles, sketch_of
 from nightcrawl.tasks.web.text.statements import Index, own_statements_of, statements_of
 
-_MAX_TEXT = (
-    2_000_000  # characters; enough to find similar pages, whose statements are then compared
-)
+# Characters. That is enough to find similar pages, whose statements are then compared.
+_MAX_TEXT = 2_000_000
 
 
 @dataclass(frozen=True)
