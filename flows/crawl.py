@@ -9,6 +9,7 @@ Each step takes what is ready and waits for nothing, so one slow host idles no o
 
 import threading
 from collections.abc import Sequence
+from contextlib import closing
 from functools import partial
 
 from prefect import State, flow, unmapped
@@ -17,6 +18,7 @@ from nightcrawl.flows.run import upkeep
 from nightcrawl.flows.run.deferred import Deferred
 from nightcrawl.flows.run.fetching import commit_fetch, pop
 from nightcrawl.flows.run.gate import DocumentGate
+from nightcrawl.flows.run.importing import Importing
 from nightcrawl.flows.run.log import flow_run_id
 from nightcrawl.flows.run.outages import Outages
 from nightcrawl.flows.run.queue import Listener, wait_turn
@@ -61,13 +63,17 @@ def pipeline(
     recovered = upkeep.recover_from_crash(writer, request)
     gate, deferred = DocumentGate(writer, stop), Deferred(writer, stop)
     own = Run(writer, request)  # which puts its seeds in the frontier
-    with Scheduler(writer, engine, own, stop) as scheduler:
+    with (
+        Scheduler(writer, engine, own, stop) as scheduler,
+        closing(Importing(scheduler, gate, deferred, workers.fetchers)) as importing,
+    ):
         shards, outages = Sharding(writer, own), Outages(writer, scheduler.batches)
         queued_runs = QueuedRuns(scheduler, gate)
         gate.prepare(own)
         upkeep.before_first_pop(writer, scheduler.batches, own, stop)
         while True:
             if not scheduler.is_winding_down:
+                importing.proceed()
                 maintain(scheduler, deferred, shards, outages)
                 queued_runs.serve()
             listener(scheduler.progress(own))
@@ -114,7 +120,7 @@ def extract_text(scheduler: Scheduler, workers: Workers, gate: DocumentGate) -> 
             if extractions.requeue_if_template_changed(run, parts, text, templates):
                 continue
             duplicates = dedup(writer, text.for_dedup, run.settings)
-            visits = revisit(writer, text.visits, run.settings)
+            visits = revisit(writer, text.visits, run.settings, text.earlier_visits)
             commit_text(writer, run, runs, parts, extracted, text, duplicates, visits, templates)
             gate.note_changes(run_id for run_id, _ in text.counts)
 
@@ -142,7 +148,7 @@ def carry_out(
     """Within a flow: serve the request, or have the store's present writer serve it."""
     request = request.model_copy(update={"flow_run_id": flow_run_id()})
     settings, store = request.settings, Store(request.settings.store)
-    # Reprocessing works through the whole queue of captures, so it must be the writer itself.
+    # Reprocessing and importing work through the whole queue, so they must be the writer itself.
     turn = (
         wait_turn(store, request, stop, listener)
         if request.policy.fetches

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from nightcrawl.api.reading import Hit, Hits, connect, export, search
-from nightcrawl.api.running import RunError, crawl, monitor
+from nightcrawl.api.running import RunError, crawl, import_warc, monitor
 from nightcrawl.storage.errors import InputError, NightcrawlError, StoreError
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ __all__ = [
     "connect",
     "crawl",
     "export",
+    "import_warc",
     "monitor",
     "search",
 ]

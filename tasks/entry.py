@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from nightcrawl.storage.tables.crawl import VISIT_COLUMNS
-from nightcrawl.storage.tables.table import FLAG, TEXT, TIME, Table
+from nightcrawl.storage.tables.table import FLAG, REAL, TEXT, TIME, Table
 from nightcrawl.tasks.web.reasons import Reason
 
 # What a URL scores before any link is counted, and the share of its score that a page passes on.
@@ -113,6 +113,8 @@ class Found:
 
 
 VISITS = Table("visits", VISIT_COLUMNS | {"junk": FLAG, "scripts": TEXT, "needs": TEXT})
+# A batch's visits to a page other than its last, each `days` after the one before.
+EARLIER_VISITS = Table("earlier", {"key": TEXT, "fetched_at": TIME, "days": REAL, "changed": FLAG})
 
 
 def to_rows(table: Table, items: list[Any]) -> pa.Table:

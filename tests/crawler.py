@@ -48,6 +48,12 @@ class Crawler:
 
         return crawl(self.request(*seeds, **options), WORKERS)
 
+    def import_warc(self, *files, **options):
+        from nightcrawl.api.running import import_request
+        from nightcrawl.flows.crawl import crawl
+
+        return crawl(import_request(files, self.request(**options).settings), WORKERS)
+
     def until(self, condition, *seeds, **options):
         """Crawl, and ask the run to stop once `condition()` holds."""
         from prefect import flow
@@ -76,7 +82,9 @@ def run_command(*args, timeout=300, **options):
 
 
 def without_progress(text):
-    return re.sub(r"(?m)^([\d,]+ pages? · .* queued|Another crawl holds).*\n", "", text)
+    return re.sub(
+        r"(?m)^([\d,]+ pages? · .* queued|\d+% · .* copied|Another crawl holds).*\n", "", text
+    )
 
 
 def prose(seed, words=80):

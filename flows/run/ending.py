@@ -111,6 +111,9 @@ def _got_nothing(
 
 
 def _work(summary: Summary) -> str:
+    if summary.share_done is not None:
+        copied, unread = (summary.imported.get(name, 0) for name in ("captures", "unread"))
+        return f"{copied:,} captures imported; {unread:,} records could not be read."
     said = f"{summary.requests:,} page requests; {summary.stop_reason}."
     idle = summary.stop_reason is StopReason.DONE and not summary.requests
     return f"{said} No page was due." if idle else said

@@ -4,6 +4,7 @@ import json
 import threading
 from collections import Counter
 from collections.abc import Collection, Iterable
+from datetime import datetime
 
 from nightcrawl.flows.run.deferred import rejudge_all
 from nightcrawl.flows.run.state import Run, add_counts
@@ -18,7 +19,9 @@ from nightcrawl.tasks.dedup.views import VIEWS, find_views
 
 _KINDS = ("new", "changed", "gone", "back")
 _CUT_SHORT = """
-    WITH crawls AS (FROM stored.runs WHERE kind IN ('crawl', 'nightly', 'adhoc', 'reprocess'))
+    WITH crawls AS (
+        FROM stored.runs WHERE kind IN ('crawl', 'nightly', 'adhoc', 'reprocess', 'import')
+    )
     SELECT run_id FROM crawls
     WHERE stop_reason IN ('interrupted', 'error') AND started_at >= ALL (
         SELECT started_at FROM crawls WHERE stop_reason NOT IN ('interrupted', 'error')
@@ -51,14 +54,23 @@ class DocumentGate:
             # Record what is excluded already, or this run would count it as having left.
             now = run.clock.now()
             writer.commit({EXCLUSIONS: update_exclusions(writer, (), now, now, VIEWS.rows([]))})
-        self._must_judge_all = bool(outdated) or not run.policy.fetches
+        # An import that was cut short has left pages of any date unjudged.
+        is_all_read = (
+            bool(self._run_ids) or run.resumed if run.policy.imports else not run.policy.fetches
+        )
+        self._must_judge_all = bool(outdated) or is_all_read
 
     def note_changes(self, run_ids: Iterable[str]) -> None:
         """These runs have new rows in `changes`."""
         self._run_ids.update(run_ids)
 
-    def update(self, run: Run, runs: Collection[Run]) -> None:
-        """At the end of `run`. `runs` are all those that the writer is serving."""
+    def update(
+        self, run: Run, runs: Collection[Run], period: tuple[datetime, datetime] | None = None
+    ) -> None:
+        """At the end of `run`. `runs` are all those that the writer is serving.
+
+        An import also calls this after each `period` of the past that it has replayed.
+        """
         writer, is_full = self._writer, run.policy.maintains_store
         with writer.interruptible(self._stop):
             has_fetched = is_full and run.progress().requests
@@ -69,11 +81,12 @@ class DocumentGate:
                 return
             ids = [run.id, *self._run_ids]
             counted = query(writer.con, _RUNS, {}, ids=ids).to_pylist()
-            since = min(row["started_at"] for row in counted)
+            since, now = period or (min(row["started_at"] for row in counted), run.clock.now())
             fetched = EPOCH if self._must_judge_all else since
             views = find_views(writer, fetched, run.settings) if is_full else VIEWS.rows([])
             number = checkpoints.find(writer, EXCLUSIONS.name)
-            rows = update_exclusions(writer, ids, since, run.clock.now(), views, number)
+            first = since if run.policy.imports else EPOCH
+            rows = update_exclusions(writer, ids, since, now, views, number, changes_from=first)
             left = rows.filter(rows["has_left"])["reason"].to_pylist()
             counts = Counter((run.id, f"left:{reason}") for reason in left)
             writer.commit({EXCLUSIONS: rows, RUNS: add_counts(writer, runs, counts)})

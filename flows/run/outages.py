@@ -32,7 +32,7 @@ class Outages:
         writer, settings = self._writer, run.settings
         has_news = self._held != writer.manifest.of(HELD.name)
         is_due = last or has_news or time.monotonic() >= self._next_at.get(run, 0)
-        if not (is_due and run.policy.maintains_store):
+        if not (is_due and run.policy.maintains_store) or run.policy.imports:
             return False
         every, now = min(_PROBE_EVERY, settings.min_revisit / 2), run.clock.now()
         context = ReviewContext(run.id, run.started_at, now, settings.outage_grace, every, last)

@@ -14,6 +14,8 @@ class Policy:
     maintains_store: bool = True
     # It raises alerts and feeds Kafka. A watch's pass has many rounds, and does that once itself.
     reports: bool = True
+    # Its visits come from WARC files. They are of the past, so it cannot check a site for outages.
+    imports: bool = False
 
     @property
     def follows_links(self) -> bool:
@@ -23,4 +25,5 @@ class Policy:
 CRAWL = Policy()
 ARCHIVE_ONLY = Policy(drains_queue=False)
 REPROCESS = Policy(fetches=False)
+IMPORT = Policy(fetches=False, reports=False, imports=True)
 WATCH = Policy(uses_seeds=False, drains_queue=False, maintains_store=False, reports=False)

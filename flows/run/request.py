@@ -4,11 +4,12 @@ import hashlib
 import json
 from collections.abc import Sequence
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, PlainSerializer, PlainValidator, SecretStr, TypeAdapter
 
-from nightcrawl.flows.run.policy import ARCHIVE_ONLY, CRAWL, REPROCESS, WATCH, Policy
+from nightcrawl.flows.run.policy import ARCHIVE_ONLY, CRAWL, IMPORT, REPROCESS, WATCH, Policy
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.ids import new_id
 from nightcrawl.tasks.clock import Clock
@@ -28,9 +29,10 @@ class Request(BaseModel, frozen=True):
     """Without `seeds` or `pages`, the run fetches whatever is due under the remembered seeds."""
 
     settings: Settings
-    kind: Literal["crawl", "nightly", "adhoc", "monitor", "reprocess"] = "crawl"
+    kind: Literal["crawl", "nightly", "adhoc", "monitor", "reprocess", "import"] = "crawl"
     seeds: Annotated[Sequence[str], PlainValidator(_compact), PlainSerializer(tuple)] = ()
     pages: tuple[str, ...] = ()  # the URLs of a watch's round; their links are not followed
+    files: tuple[Path, ...] = ()  # the archives to import
     render: dict[str, Render] = {}  # by domain, the `render` setting of the watches
     given: frozenset[str] = frozenset()  # the settings that came as flags or flow parameters
     once: bool = False  # do not remember the seeds
@@ -45,6 +47,8 @@ class Request(BaseModel, frozen=True):
             return WATCH
         if self.kind == "reprocess":
             return REPROCESS
+        if self.kind == "import":
+            return IMPORT
         return CRAWL if self.settings.extract else ARCHIVE_ONLY
 
     @property
@@ -65,6 +69,7 @@ class Request(BaseModel, frozen=True):
         digest = hashlib.sha256(json.dumps([settings, asked]).encode())
         for start in range(len(first), len(self.seeds), _SEEDS_AT_ONCE):
             digest.update("\n".join(self.seeds[start : start + _SEEDS_AT_ONCE]).encode())
+        digest.update(b"\n".join(map(bytes, self.files)))
         return digest.hexdigest()[:32]
 
     def reveal(self) -> bytes:

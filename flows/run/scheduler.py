@@ -21,7 +21,7 @@ from nightcrawl.tasks.lease import STOP, WRAP_UP
 T = TypeVar("T")
 
 # A run's share of the workers, by its kind. Somebody is waiting for a crawl that was asked for.
-WEIGHTS = {"monitor": 4, "adhoc": 2, "crawl": 2, "nightly": 1, "reprocess": 1}
+WEIGHTS = {"monitor": 4, "adhoc": 2, "crawl": 2, "nightly": 1, "reprocess": 1, "import": 1}
 _HALF_LIFE = 15.0  # seconds in which a use of the workers is half forgotten
 _TICK = 0.25  # the longest wait between two turns of the flow's loop, in seconds
 _STOP_TIMEOUT = 3.0  # seconds that leases get to return their results, once told to stop
@@ -89,7 +89,7 @@ class Scheduler:
         self.leases.signal(STOP, run)
 
     def is_done_fetching(self, run: Run) -> bool:
-        return bool(run.stop_reason) and not self.leases.of(run)
+        return bool(run.stop_reason) and not (self.leases.of(run) or run.is_importing)
 
     def is_over(self, run: Run) -> bool:
         return self.is_done_fetching(run) and not (self.batches.of(run) or run.awaits_shards)
@@ -106,6 +106,10 @@ class Scheduler:
             self._wind_down()
         is_busy = bool(self.leases.active) or any(map(self.batches.of, self.runs))
         return not self.is_winding_down or (is_busy and time.monotonic() < self._give_up_at)
+
+    def wake(self) -> None:
+        """Have the next `wait` return at once."""
+        self._wake.set()
 
     def wait(self) -> None:
         """Sleep until there may be something to do, and record who has been using the workers."""

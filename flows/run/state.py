@@ -5,7 +5,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import datetime
 from logging import ERROR, INFO
 
@@ -16,7 +16,14 @@ from nightcrawl.flows.run.ending import Ending
 from nightcrawl.flows.run.log import log
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.start import choose_rules, make_fetch_context, run_to_resume
-from nightcrawl.flows.run.summary import IDLE, OUT_OF_WORK, StopReason, Summary, with_prefix
+from nightcrawl.flows.run.summary import (
+    IDLE,
+    OUT_OF_WORK,
+    ImportState,
+    StopReason,
+    Summary,
+    with_prefix,
+)
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.scratch import Scratch
 from nightcrawl.storage.sql import query
@@ -70,6 +77,7 @@ class Run:
         self._stop_reason: StopReason | None = None
         self._error: str | None = None
         self.idle_since: float | None = None  # since when it has been waiting for other shards
+        self.importing = ImportState() if self.policy.imports else None
 
         rows = query(writer.con, _SPENT, {}, run_id=self.id).to_pylist() if earlier else []
         spent = Counter({row["host"]: row["requests"] for row in rows})
@@ -126,6 +134,10 @@ class Run:
         return waited < self.settings.shard_wait and self.seconds_allowed > 0
 
     @property
+    def is_importing(self) -> bool:
+        return self.importing is not None and self.importing.share_done < 1
+
+    @property
     def fetch_context(self) -> FetchContext:
         return replace(self._context, rules=self._due.rules)
 
@@ -168,7 +180,7 @@ class Run:
 
     def go_on(self) -> None:
         """Undo `run_out`, unless a limit on the whole run was the cause."""
-        if self._stop_reason in OUT_OF_WORK:
+        if self._stop_reason in OUT_OF_WORK and self.policy.fetches:
             self._stop_reason = None
 
     def fail(self, error: str) -> None:
@@ -214,6 +226,7 @@ class Run:
             queued=queued,
             awaiting_text=self._writer.size(PENDING),
             seconds_left=left and max(0, min(left, self.seconds_allowed)),
+            **(asdict(self.importing) if self.importing else {}),
         )
 
     def finish(self, cancelled: Ending | None = None) -> Summary:

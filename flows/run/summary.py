@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, Literal, Self
@@ -34,7 +35,17 @@ _PREFIXES = {
     "skipped": "skipped:",
     "left_documents": "left:",
     "exchanged": "shard:",
+    "imported": "import:",
 }
+
+
+@dataclass(slots=True)
+class ImportState:
+    """The fields of an import's summary that are no counts."""
+
+    share_done: float = 0
+    unresolved_revisits: int = 0
+    unread_records: list[str] = field(default_factory=list)
 
 
 class Summary(BaseModel, frozen=True):
@@ -79,6 +90,10 @@ class Summary(BaseModel, frozen=True):
     junk: dict[str, int] = {}  # URLs that were not fetched, by their pattern and its evidence
     unmatched_fields: dict[str, list[str]] = {}  # by site: the custom fields that no page has
     collapsed: dict[str, str] = {}  # by origin: each site that it found down as a whole, and how
+    imported: dict[str, int] = {}  # captures and records, by what an import made of them
+    share_done: float | None = None  # of an import
+    unresolved_revisits: int = 0  # revisit records that wait for their original to be imported
+    unread_records: list[str] = []  # an import's first 1,000, each with its file, offset and fault
     alerts: int = 0  # raised by standing rules
     alert_problems: Sequence[str] = ()
     stream_problem: str | None = None  # why rows are left waiting for Kafka

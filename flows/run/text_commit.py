@@ -10,10 +10,12 @@ from prefect import task
 from nightcrawl.flows.run.log import extract_failure
 from nightcrawl.flows.run.state import Run, add_counts
 from nightcrawl.storage.manifest import Part
+from nightcrawl.storage.rewrite.revise import Swap
 from nightcrawl.storage.tables.crawl import RUNS
 from nightcrawl.storage.tables.table import Table
-from nightcrawl.storage.tables.text import EXTRACT_FAILURES, FINGERPRINTS, TEMPLATES
+from nightcrawl.storage.tables.text import CHANGES, EXTRACT_FAILURES, FINGERPRINTS, TEMPLATES
 from nightcrawl.storage.writer import Rows, Writer
+from nightcrawl.tasks.changes.backfill.withdraw import withdraw
 from nightcrawl.tasks.changes.compare import Comparison
 from nightcrawl.tasks.changes.reextraction.retry import TRIES, failures
 
@@ -31,8 +33,10 @@ def commit_text(
     templates: pa.Table,
 ) -> None:
     """Publish text, changes, duplicates and next visits together, and take them off the queue."""
-    rows = {**text.rows, FINGERPRINTS: duplicates, TEMPLATES: templates, **next_visits}
-    _commit(writer, run, runs, parts, extracted, "lost_parsers", rows, text.fresh, text.counts)
+    swap, rows = withdraw(writer, text.withdrawn, text.fresh[CHANGES])
+    rows = {**rows, **text.rows, FINGERPRINTS: duplicates, TEMPLATES: templates, **next_visits}
+    swap.drop += parts
+    _commit(writer, run, runs, swap, extracted, "lost_parsers", rows, text.fresh, text.counts)
     kinds = Counter[str]()
     for (_, kind), count in text.counts.items():
         kinds[kind] += count
@@ -43,28 +47,28 @@ def commit_text(
 def set_aside(writer: Writer, run: Run, part: Part, failure: str) -> None:
     """Take a batch of one capture off the queue without its text. Later runs try it again."""
     tried = writer.store.read_part(part).append_column("failure", [[failure]])
-    _commit(writer, run, [run], [part], tried, "captures_set_aside", {}, {}, Counter())
+    _commit(writer, run, [run], Swap(drop=[part]), tried, "captures_set_aside", {}, {}, Counter())
 
 
 def _commit(
     writer: Writer,
     run: Run,
     runs: Collection[Run],
-    parts: list[Part],
+    files: Swap,
     tried: pa.Table,
     failed_as: str,
     rows: Rows,
     fresh: Rows,
     counts: Counter[tuple[str, str]],
 ) -> None:
-    """Take `parts` off the queue. The rows of `tried` that failed are counted as `failed_as`."""
+    """`files` drops batches of the queue. The failed rows of `tried` count as `failed_as`."""
     outcomes = failures(writer.con, tried)
     failed = outcomes.filter(outcomes["failure"].is_valid()).to_pylist()
     # A change belongs to the run that fetched it, and a failure to the run that met it.
     counts = counts + Counter({(run.id, failed_as): len(failed)})
     try:
         rows = {**rows, EXTRACT_FAILURES: outcomes, RUNS: add_counts(writer, runs, counts)}
-        writer.commit(rows, fresh=fresh, drop=parts)
+        writer.commit(rows, fresh=fresh, add=files.add, drop=files.drop)
     except Exception:
         for one in runs:  # undo the counts, since the batch will be tried again
             one.count({name: -count for (owner, name), count in counts.items() if owner == one.id})

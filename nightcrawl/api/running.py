@@ -1,8 +1,9 @@
-"""Run a crawl, or a pass of the watches, as a Prefect flow."""
+"""Run a crawl, an import or a pass of the watches, as a Prefect flow."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from nightcrawl.api.options import Options, Place, Texts, as_list, as_text
@@ -68,6 +69,34 @@ def _text(seed: object) -> str:
     return seed
 
 
+def import_warc(
+    files: Place | Iterable[Place],
+    *,
+    store: Place | None = None,
+    config: Place | None = None,
+    progress: Progress | None = None,
+    **settings: Unpack[Options],
+) -> "Summary":
+    """Add the captures in WARC or WACZ files to the store, at their own dates. It makes no request.
+
+    A damaged record raises nothing, and is named in the summary's `unread_records`.
+    """
+    return checked(run(import_request(files, load(settings, store, config)), progress))
+
+
+def import_request(files: Place | Iterable[Place], settings: "Settings") -> "Request":
+    from nightcrawl.flows.run.request import Request
+    from nightcrawl.tasks.maintenance.importing.sources import check
+
+    listed = [files] if isinstance(files, str | os.PathLike) else files
+    if not (paths := [Path(file).expanduser() for file in listed]):
+        raise InputError("There is nothing to import. Name at least one WARC or WACZ file.")
+    for path in paths:
+        check(path)
+    settings = settings.model_copy(update={"max_time": None, "shard": None})
+    return Request(settings=settings, kind="import", files=tuple(paths), once=True)
+
+
 def monitor(
     names: Texts = (),
     *,
@@ -99,9 +128,9 @@ def run(request: "Request", progress: Progress | None) -> "Summary":
     settings, fetchers, parsers = request.settings, 0, 0
     if not settings.dask:
         # Without seeds, it may turn out that nothing is due.
-        wanted = 0 if request.kind == "reprocess" else len(request.seeds) or 1
+        wanted = len(request.seeds) or 1 if request.policy.fetches else 2 * len(request.files)
         fetchers = min(settings.memory.workers, wanted)
-        parsers = int(settings.extract and bool(request.seeds or not wanted))
+        parsers = int(settings.extract and bool(request.seeds or not request.policy.fetches))
     with running(fetchers, parsers) as workers:
         from nightcrawl.flows.crawl import crawl
 

@@ -12,6 +12,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from keyword import iskeyword
 from typing import TYPE_CHECKING
 
 from nightcrawl.api.reading import existing
@@ -31,6 +32,7 @@ COMMANDS = {
     "similar": "list the pages nearest to one",
     "report": "write a one-page HTML report",
     "export": "write documents or archives to a file",
+    "import": "add the captures in other tools' WARC or WACZ files",
     "init": "write a nightcrawl.toml",
     "serve": "run Prefect with the nightly, ad-hoc and other deployments",
     "seeds": "list, pause, resume or remove seeds",
@@ -88,7 +90,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     for name, purpose in COMMANDS.items():
         command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
         if argv[:1] == [name]:
-            module = importlib.import_module(f"{__name__}.{name}")
+            module = importlib.import_module(f"{__name__}.{name}{'_' * iskeyword(name)}")
             module.configure(command)
             command.add_argument("--store", help="the store's folder or URL (default: ./crawl)")
             command.add_argument("--config", metavar="FILE", help="default: ./nightcrawl.toml")

@@ -16,14 +16,14 @@ HELD = Table(
         "state": TEXT,
         "trouble": TEXT,  # how a known page would lose its text; null for a new page
         "likeness": pa.binary(),  # a similarity sketch, without what a parking page fills in
-        **{name: kind for name, kind in PENDING.columns.items() if name != "body_hashes"},
+        **{name: kind for name, kind in PENDING.columns.items() if name not in PENDING.added[1:]},
         "digest": TEXT,
         "headline": TEXT,  # a digest of its title and first heading, without the site's boilerplate
         "wording": TEXT,  # a digest of its title and text, without its own URL
         "replaces": TEXT,  # a digest of the stored headline or text, which a page's aliases share
         "suspicion": TEXT,  # why it looks like an error page
         "label": TEXT,  # the quality that evidence has given this text at this URL
-        "body_hashes": TEXT,
+        **{name: PENDING.columns[name] for name in PENDING.added[1:]},
     },
     key=("visit_id",),
     added=(*PENDING.added, "digest", "headline", "wording", "replaces", "suspicion", "label"),

@@ -42,8 +42,9 @@ PENDING = Table(
         **PLACE_COLUMNS,
         "baseline": FLAG,  # the response is as before, but is now rendered, or no longer
         "body_hashes": TEXT,  # of a withheld body; see tasks/web/text/body_hashes.py
+        "imported": FLAG,  # the visit is from another tool's archive, and may be of any date
     },
-    added=("baseline", "body_hashes"),
+    added=("baseline", "body_hashes", "imported"),
     is_queue=True,
 )
 

@@ -1,7 +1,7 @@
 -- One row per run.
 SELECT
     run_id,  -- Its id, which sorts by time.
-    kind,  -- crawl, nightly, adhoc, monitor, reprocess, repair or maintenance.
+    kind,  -- crawl, nightly, adhoc, monitor, reprocess, import, repair or maintenance.
     started_at,  -- When it began.
     CASE WHEN outcome = 'running' THEN NULL ELSE updated_at END AS ended_at,  -- When it ended.
     seconds,  -- How long it worked, over all its resumptions.

@@ -1,9 +1,8 @@
 """Compare a batch of visits with the stored pages, to find new versions and changes."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections import Counter
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 
@@ -13,12 +12,14 @@ from nightcrawl.storage.tables.outage import HELD
 from nightcrawl.storage.tables.table import FLAG, TEXT, Table
 from nightcrawl.storage.tables.text import (
     CHANGES,
+    EXCLUSIONS,
     FINGERPRINTS,
     OF_TEXT,
     PAGES,
     PENDING,
     TEXTS,
 )
+from nightcrawl.tasks.changes.backfill.fit import DAY, Backfill, Past
 from nightcrawl.tasks.changes.outages.hold import screen
 from nightcrawl.tasks.changes.pages import (
     READABLE,
@@ -30,24 +31,15 @@ from nightcrawl.tasks.changes.pages import (
     is_usable,
     report,
 )
-from nightcrawl.tasks.entry import to_rows
+from nightcrawl.tasks.changes.versions import Version, Versions
+from nightcrawl.tasks.entry import EARLIER_VISITS, to_rows
 from nightcrawl.tasks.extract.batch_config import ExtractorConfigs
 from nightcrawl.tasks.extract.content import Quality
-from nightcrawl.tasks.extract.digests import stamps
 from nightcrawl.tasks.fetch_status import REEXTRACTIONS, VISITS_WITH_TEXT, FetchStatus
 from nightcrawl.tasks.web.urls.names import is_another_page
 from nightcrawl.tasks.web.urls.normalize import identity
 
 _PAGES = "FROM near.pages SEMI JOIN batch USING (key)"
-_VERSION_IDS = """
-    SELECT unnest([version_id, previous_version_id]) AS version_id
-    FROM near.changes SEMI JOIN differing USING (key)
-    UNION SELECT version_id FROM differing
-"""
-_VERSIONS = """
-    SELECT key, reading, digest, details, stamps, version_id
-    FROM near.texts SEMI JOIN had USING (version_id)
-"""
 _VISITS = Table(
     "visits",
     {
@@ -59,28 +51,14 @@ _VISITS = Table(
 _EDITS = Table("edits", dict.fromkeys(("key", "seed", "reading", "read_before"), TEXT))
 
 
-class _Version(NamedTuple):
-    """Two captures that agree in all this are one version."""
-
-    reading: str | None
-    digest: str | None
-    details: str | None
-    stamps: frozenset[int]
-
-    @classmethod
-    def of(cls, row: Mapping[str, Any]) -> "_Version":
-        return cls(row["reading"], row["digest"], row["details"], stamps.values(row["stamps"]))
-
-
-_Versions = defaultdict[str, dict[str, _Version]]  # by key and version id
-
-
 @dataclass(frozen=True, slots=True)
 class Comparison:
     rows: dict[Table, pa.Table]  # these may replace stored rows
     fresh: dict[Table, pa.Table]  # these are all new
+    withdrawn: pa.Table  # stored rows of `changes` that an import has put right
     for_dedup: pa.Table  # pages to judge for duplicates; a null sketch means the stored one
     visits: pa.Table  # what the revisit stage learns from
+    earlier_visits: pa.Table
     counts: Counter[tuple[str, str]]  # changes, by run and kind
     edits: pa.Table  # the pages that have changed, with the extractor's config for both texts
 
@@ -96,22 +74,36 @@ def compare(reader: Reader, extracted: pa.Table) -> Comparison:
     """`extracted` is in the order of the queue, and may hold a URL more than once."""
     stored, versions = _stored(reader, extracted)
     screened = screen(reader, extracted, stored, READABLE)
-    batch = _Batch({row["key"]: Page(**row) for row in stored}, versions)
-    for seen in screened.admitted:
+    pages = {row["key"]: Page(**row) for row in stored}
+    batch, backfill = _Batch(pages, versions), Backfill(reader, pages, screened.admitted, versions)
+    # What an import adds to a page's past comes after its corrections, and before its next visits.
+    in_past = {seen["key"] for seen in backfill.visits}
+    first = [
+        one for one in screened.admitted if one["key"] in in_past and one["sight"] in REEXTRACTIONS
+    ]
+    for seen in first:
         batch.apply(seen)
+    batch.extend(past := backfill.fit(pages | batch.pages, batch.corrected_texts))
+    applied = set(map(id, [*first, *backfill.visits]))
+    for seen in screened.admitted:
+        if id(seen) not in applied:
+            batch.apply(seen)
     changes, pages = batch.changes, batch.pages
     return Comparison(
         rows={
             PAGES: to_rows(PAGES, list(pages.values())),
             TEXTS: TEXTS.rows(batch.corrected_texts.values()),
             HELD: screened.held,
+            EXCLUSIONS: EXCLUSIONS.rows(past.exclusions),
         },
         fresh={TEXTS: TEXTS.rows(batch.new_texts.values()), CHANGES: CHANGES.rows(changes)},
+        withdrawn=CHANGES.rows(past.withdrawn),
         for_dedup=FINGERPRINTS.rows(
             _for_dedup(pages[key]) | fingerprint for key, fingerprint in batch.fingerprints.items()
         ),
         visits=_VISITS.rows(batch.visits.values()),
-        counts=Counter((row["run_id"], row["kind"]) for row in changes if not row["hidden"]),
+        earlier_visits=EARLIER_VISITS.rows(batch.earlier_visits),
+        counts=_counted(changes) - _counted(past.withdrawn),
         edits=_EDITS.rows(batch.edits),
     )
 
@@ -119,22 +111,32 @@ def compare(reader: Reader, extracted: pa.Table) -> Comparison:
 class _Batch:
     """Applies observations one by one to the stored pages, and collects the rows to write."""
 
-    def __init__(self, stored: dict[str, Page], versions: _Versions) -> None:
+    def __init__(self, stored: dict[str, Page], versions: Versions) -> None:
         self._stored, self._versions, self._reextracted = stored, versions, set[str]()
         self.pages: dict[str, Page] = {}
         self.new_texts: dict[str, Observation] = {}
         self.corrected_texts: dict[str, Observation] = {}
         self.fingerprints: dict[str, dict[str, Any]] = {}
-        self.visits: dict[str, Observation] = {}
+        self.visits: dict[str, Observation] = {}  # each page's last
+        self.earlier_visits: list[Observation] = []
         self.changes: list[dict[str, Any]] = []
         self.edits: list[Observation] = []
 
+    def extend(self, past: Past) -> None:
+        self.pages |= past.pages
+        self.new_texts |= past.new_texts
+        self.corrected_texts |= past.corrected_texts
+        self.fingerprints |= past.fingerprints
+        self.changes += past.changes
+        self.edits += past.edits
+        for visit in past.visits:
+            self._note_visit(visit)
+
     def apply(self, seen: Observation) -> None:
         key, status = seen["key"], seen["sight"]
-        old, text = self.pages.get(key) or self._stored.get(key), _Version.of(seen)
+        old = self.pages.get(key) or self._stored.get(key)
         # A page that returns to an earlier text gets that version's id again.
-        equal = (version for version, had in self._versions[key].items() if had == text)
-        known = seen["fetch_id"] if status == FetchStatus.VERSION else next(equal, None)
+        known = seen["fetch_id"] if status == FetchStatus.VERSION else self._versions.equal_to(seen)
         seen["renamed"] = old is not None and _is_renamed(old, seen, self._stored)
         page, change = advance(old, seen, version_id := known or seen["fetch_id"])
         if page:
@@ -149,9 +151,17 @@ class _Batch:
             config = seen["reading"] if key in self._reextracted else old.reading
             self.edits.append(seen | {"read_before": config})
         if status in VISITS_WITH_TEXT:
-            self.visits[key] = seen | {"changed": _has_changed(old, page, seen, change)}
+            visit = seen | {"changed": _has_changed(old, page, seen, change)}
+            visit["days"] = (seen["fetched_at"] - old.fetched_at) / DAY if old else 0
             if page and page.problem == Quality.SOFT_404 and not page.gone:
-                self.visits[key]["max_days"] = seen["min_days"]  # come back soon, to confirm it
+                visit["max_days"] = seen["min_days"]  # come back soon, to confirm it
+            self._note_visit(visit)
+
+    def _note_visit(self, visit: Observation) -> None:
+        if before := self.visits.get(visit["key"]):
+            days = 0 if before["changed"] is None else max(before["days"], 0)
+            self.earlier_visits.append(before | {"days": days, "changed": bool(before["changed"])})
+        self.visits[visit["key"]] = visit
 
     def _report(self, old: Page | None, page: Page, seen: Observation, change: str | None) -> Page:
         # A page whose first capture could not be read is new once a second try succeeds.
@@ -170,35 +180,33 @@ class _Batch:
         is_correction = seen["sight"] == FetchStatus.VERSION
         is_other_version = not old or page.version_id != old.version_id
         if is_usable(page, seen) if is_correction else is_other_version and not is_known:
-            texts = self.corrected_texts if is_correction else self.new_texts
-            texts[version_id] = seen | {"version_id": version_id, "url": page.url}
-            self._versions[page.key][version_id] = _Version.of(seen)
+            # An imported revisit record may bring back a capture that is a version already.
+            had = self._versions.get(version_id)
+            row = seen | {"version_id": version_id, "url": page.url}
+            row["fetched_at"] = had.get("fetched_at", seen["fetched_at"])
+            is_stored = (is_correction or had) and version_id not in self.new_texts
+            (self.corrected_texts if is_stored else self.new_texts)[version_id] = row
+            self._versions.add(row)
         if not old or is_other_version or (page.digest, page.reading) != (old.digest, old.reading):
             self.fingerprints[page.key] = {name: seen[name] for name in OF_TEXT}
         elif (page.canonical, page.eligible) != (old.canonical, old.eligible):
             self.fingerprints.setdefault(page.key, {})
 
 
-def _stored(reader: Reader, extracted: pa.Table) -> tuple[list[dict[str, Any]], _Versions]:
+def _stored(reader: Reader, extracted: pa.Table) -> tuple[list[dict[str, Any]], Versions]:
     """The batch's pages, and the versions of those that seem changed."""
-    batch = extracted.select(["key", *_Version._fields])
+    batch = extracted.select(["key", "imported", *Version._fields])
     named = map(identity, extracted["canonical"].drop_null().unique().to_pylist())
     keys = pa.table({"key": pa.array({*batch["key"].to_pylist(), *named}, TEXT)})
     rows = reader.query(_PAGES, {"batch": keys}, near=KeyRanges.of_keys(keys["key"]))
     stored = {row["key"]: row for row in rows.to_pylist()}
-    versions = _Versions(dict)
-    if differing := [
+    differing = [
         {"key": row["key"], "version_id": stored[row["key"]]["version_id"]}
         for row in batch.to_pylist()
         if row["digest"] and row["key"] in stored
-        if _Version.of(row)[1:] != _Version.of(stored[row["key"]])[1:]
-    ]:
-        keys = pa.Table.from_pylist(differing)
-        had = reader.query(_VERSION_IDS, {"differing": keys}, near=KeyRanges.of_keys(keys["key"]))
-        rows = reader.query(_VERSIONS, {"had": had}, near=KeyRanges.of_keys(had["version_id"]))
-        for row in rows.to_pylist():
-            versions[row["key"]][row["version_id"]] = _Version.of(row)
-    return list(stored.values()), versions
+        if row["imported"] or Version.of(row)[1:] != Version.of(stored[row["key"]])[1:]
+    ]
+    return list(stored.values()), Versions(reader, differing)
 
 
 def _has_changed(
@@ -237,6 +245,10 @@ def _change(page: Page, seen: Observation, change: Change) -> dict[str, Any]:
         "version_id": page.version_id,
         "moved_to": page.moved_to,
     }
+
+
+def _counted(changes: list[dict[str, Any]]) -> Counter[tuple[str, str]]:
+    return Counter((row["run_id"], row["kind"]) for row in changes if not row["hidden"])
 
 
 def _for_dedup(page: Page) -> dict[str, Any]:

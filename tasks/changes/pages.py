@@ -217,6 +217,12 @@ def _with_capture(
     return page, "changed" if is_comparable and difference is Difference.CHANGE else UNREPORTED
 
 
+def with_version(page: Page, seen: Observation, version_id: str) -> Page:
+    """The page with this capture's text, whatever it had."""
+    page = replace(page, version_id=version_id, fetched_at=seen["fetched_at"], last_stamps=None)
+    return replace(_with_flags(page, seen), **{name: seen[name] for name in _OF_VERSION})
+
+
 def is_usable(page: Page, seen: Observation) -> bool:
     """Whether a re-extraction of a version may replace its stored text."""
     return seen["quality"] in READABLE or (bool(seen["quality"]) and page.quality not in READABLE)

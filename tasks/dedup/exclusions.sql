@@ -30,7 +30,7 @@ dated AS (
     ) AS moment
     FROM differing d LEFT JOIN (
         SELECT key, min(seen_at) AS seen_at FROM near.changes
-        WHERE list_contains($run_ids, run_id) GROUP BY key
+        WHERE list_contains($run_ids, run_id) AND seen_at >= $changes_from GROUP BY key
     ) c USING (key)
 )
 SELECT key, began AS since, moment AS until, before AS reason, digest_before AS digest,

@@ -25,10 +25,12 @@ def update_exclusions(
     now: datetime,
     views: pa.Table,
     checkpoint: int | None = None,
+    changes_from: datetime = EPOCH,
 ) -> pa.Table:
     """Return EXCLUSIONS rows, plus `has_left`, for runs that began at `since`.
 
-    `checkpoint` is a commit at which `exclusions` was up to date, if one is known.
+    `checkpoint` is a commit at which `exclusions` was up to date, if one is known. No period is
+    dated back to a change from before `changes_from`.
     """
     near, judged, tables = EVERY_KEY, "true", {"views": views}
     if checkpoint and (keys := reader.keys_since([PAGES, FINGERPRINTS], checkpoint)) is not None:
@@ -37,4 +39,5 @@ def update_exclusions(
         near, judged = KeyRanges.of_keys(keys["key"]), "key IN (FROM touched)"
         tables["touched"] = keys
     sql = load(__file__, "exclusions").format(judged=judged)
-    return reader.query(sql, tables, near=near, run_ids=list(run_ids), since=since, now=now)
+    times = {"since": since, "now": now, "changes_from": changes_from}
+    return reader.query(sql, tables, near=near, run_ids=list(run_ids), **times)

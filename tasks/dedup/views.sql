@@ -5,7 +5,9 @@
 WITH starts AS (
     SELECT DISTINCT unnest([key, redirects_to]) AS key, true AS is_start
     FROM (
-        SELECT key, redirects_to FROM near.frontier WHERE url = seed AND host IN (FROM hosts)
+        -- An imported site has no seed, so its front page stands for one.
+        SELECT key, redirects_to FROM near.frontier
+        WHERE coalesce(url = seed, regexp_full_match(key, '[^/]*//[^/]*/')) AND host IN (FROM hosts)
         UNION ALL
         SELECT key, redirects_to FROM stored.frontier WHERE url = seed AND redirects_to NOTNULL
     )

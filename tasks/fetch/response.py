@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from xxhash import xxh3_128
+
 from nightcrawl.tasks.entry import Role
 from nightcrawl.tasks.fetch.settings import FetchSettings
 from nightcrawl.tasks.web.content_type import HTML_TYPES
@@ -17,6 +19,10 @@ from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.robots.directives import header_directives
 from nightcrawl.tasks.web.robots.tdmrep import reservation
 from nightcrawl.tasks.web.urls.normalize import from_location
+
+OWN = "own:"  # starts the digest of a body that was read under `own_site`
+_NOARCHIVE = Refusal(Reason.NOARCHIVE, "the page says noarchive, so its body is not kept")
+_NOAI = Refusal(Reason.AI_OPT_OUT, "purpose is ai, and the page says noai or tdm-reservation")
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,26 @@ def read_body(
     elif "nofollow" in directives:
         links = [link._replace(nofollow=link.role != Role.REQUISITE) for link in links]
     return replace(parsed, links=links, directives=directives)
+
+
+def withheld_by(directives: frozenset[str], settings: FetchSettings) -> Refusal | None:
+    """Why the body may not be archived."""
+    if "noarchive" in directives:
+        return _NOARCHIVE
+    return _NOAI if "noai" in directives and settings.purpose == "ai" else None
+
+
+def body_digest(exchange: Exchange, *, own: bool) -> str:
+    """Headers that change how the body is treated count as part of it."""
+    tags, hashed = exchange.headers.getlist("x-robots-tag"), xxh3_128(exchange.body)
+    others = (exchange.headers.get(name) or "" for name in ("refresh", "tdm-reservation"))
+    hashed.update((repr(tags) + "".join(others)).encode())
+    return with_directives(OWN * own + hashed.hexdigest(), tags)
+
+
+def with_directives(hashed: str, tags: list[str]) -> str:
+    """Append the X-Robots-Tag directives to a body's digest, to compare them with a 304's."""
+    return f"{hashed} {' '.join(sorted(header_directives(tags)))}" if tags else hashed
 
 
 def _read(

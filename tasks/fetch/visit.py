@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from xxhash import xxh3_128
-
 from nightcrawl.tasks.entry import Role, State
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.discovery import SITEMAP_ROLES
@@ -11,7 +9,7 @@ from nightcrawl.tasks.fetch.host import QueuedUrl, RedirectChain
 from nightcrawl.tasks.fetch.login.session import Verdict
 from nightcrawl.tasks.fetch.outcomes import Outcome
 from nightcrawl.tasks.fetch.recorder import Response
-from nightcrawl.tasks.fetch.response import ParsedResponse
+from nightcrawl.tasks.fetch.response import OWN, ParsedResponse, body_digest, with_directives
 from nightcrawl.tasks.fetch.visit_writer import VisitWriter
 from nightcrawl.tasks.fetch_status import FetchStatus
 from nightcrawl.tasks.frontier.patterns.learner import Sample
@@ -26,7 +24,6 @@ from nightcrawl.tasks.web.urls.names import split
 from nightcrawl.tasks.web.urls.normalize import host_of, identity
 from nightcrawl.tasks.web.urls.probes import is_probe
 
-_OWN = "own:"  # starts the digest of a body that was read under `own_site`
 _LOGIN_REQUIRED = Refusal(Reason.LOGIN, "the site asked for a login in place of this page")
 _ENDS_SESSION = Refusal(Reason.LOGOUT, "the session ended after it, and so did the next one")
 _LEFT = Refusal(Reason.INTERRUPTED, "what else it needs was left to a later lease")
@@ -48,7 +45,7 @@ class Visit:
         self._is_conditional = (
             bool(self.entry.with_requisites or not writer.wants_requisites)
             and self.entry.redirects_to is None
-            and (self.entry.digest or "").startswith(_OWN) == writer.is_own_site
+            and (self.entry.digest or "").startswith(OWN) == writer.is_own_site
             and self._matches_render_mode()
             and not (self.entry.reason == Reason.TOO_MANY_LINKS and self._context.refresh_before)
         )
@@ -143,11 +140,7 @@ class Visit:
 
     def _handle_body(self) -> None:
         exchange, entry = self._exchange, self.entry
-        # Headers that change how the body is treated count as part of it.
-        tags, hashed = exchange.headers.getlist("x-robots-tag"), xxh3_128(exchange.body)
-        others = (exchange.headers.get(name) or "" for name in ("refresh", "tdm-reservation"))
-        hashed.update((repr(tags) + "".join(others)).encode())
-        digest = _with_directives(_OWN * self._writer.is_own_site + hashed.hexdigest(), tags)
+        digest = body_digest(exchange, own=self._writer.is_own_site)
         if digest == entry.digest and self._is_conditional:
             return self._handle_unchanged(Outcome.UNCHANGED)
         page = self._writer.parse(exchange)
@@ -165,7 +158,7 @@ class Visit:
         """A 304's header replaces the stored one, and one that is absent stays (RFC 9111 3.2)."""
         tags, stored = self._exchange.headers.getlist("x-robots-tag"), self.entry.digest or ""
         hashed, *before = stored.split(" ")
-        if not tags or (digest := _with_directives(hashed, tags)) == stored:
+        if not tags or (digest := with_directives(hashed, tags)) == stored:
             self._handle_unchanged(Outcome.NOT_MODIFIED)
             return
         directives = header_directives(tags)
@@ -228,8 +221,3 @@ class Visit:
 
     def _state(self, url: str) -> tuple[str, str]:
         return self._chain.state(url, self._sessions.jar_for(url))
-
-
-def _with_directives(hashed: str, tags: list[str]) -> str:
-    """Append the X-Robots-Tag directives to a body's digest, to compare them with a 304's."""
-    return f"{hashed} {' '.join(sorted(header_directives(tags)))}" if tags else hashed

@@ -14,7 +14,7 @@ from nightcrawl.tasks.fetch.login.sessions import Sessions
 from nightcrawl.tasks.fetch.outcomes import Outcome
 from nightcrawl.tasks.fetch.recorder import Recorder, Response
 from nightcrawl.tasks.fetch.render.result import RenderResult
-from nightcrawl.tasks.fetch.response import ParsedResponse, read_body
+from nightcrawl.tasks.fetch.response import ParsedResponse, read_body, withheld_by
 from nightcrawl.tasks.fetch_status import FetchStatus
 from nightcrawl.tasks.frontier.patterns.learner import Sample
 from nightcrawl.tasks.frontier.patterns.shapes import shape_of
@@ -29,7 +29,6 @@ from nightcrawl.tasks.web.urls.normalize import identity
 
 _DAY = timedelta(days=1)
 _DIRECTIVE_EFFECTS = {"noindex": "it is no document", "nofollow": "its links are not followed"}
-_NOAI = Refusal(Reason.AI_OPT_OUT, "purpose is ai, and the page says noai or tdm-reservation")
 _PAGE_TYPES = {*HTML_TYPES, "text/plain"}
 _SOON = timedelta(days=2)
 
@@ -135,9 +134,7 @@ class VisitWriter:
         )
 
     def withheld(self, directives: frozenset[str]) -> Refusal | None:
-        if "noarchive" in directives:
-            return Refusal(Reason.NOARCHIVE, "the page says noarchive, so its body is not kept")
-        return _NOAI if "noai" in directives and self.context.settings.purpose == "ai" else None
+        return withheld_by(directives, self.context.settings)
 
     def body_hashes(self, page: ParsedResponse) -> str | None:
         """What shows whether a withheld body is an error page. A file such as a PDF is none."""

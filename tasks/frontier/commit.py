@@ -40,7 +40,7 @@ def prepare(writer: Writer, scratch: Scratch, batch: Batch) -> Prepared:
     pending = query(
         writer.con, load(__file__, "new_links"), {"pending": pending, "fresh": merged.fresh}
     )
-    batches = _split(PENDING.conform(pending), writer.memory.batch)
+    batches = split_for_extraction(PENDING.conform(pending), writer.memory.batch)
     queued = [writer.store.write_part(PENDING, rows) for rows in batches]
     counts = Counter(batch.counts)
     counts.update(merged.skips)
@@ -52,7 +52,7 @@ def prepare(writer: Writer, scratch: Scratch, batch: Batch) -> Prepared:
     )
 
 
-def _split(pending: pa.Table, most_bytes: int) -> Iterator[pa.Table]:
+def split_for_extraction(pending: pa.Table, most_bytes: int) -> Iterator[pa.Table]:
     start = bodies = size = 0
     for end, row in enumerate(pending.select(["sight", "warc_length"]).to_pylist(), 1):
         if row["sight"] == FetchStatus.BODY:

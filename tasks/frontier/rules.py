@@ -252,7 +252,7 @@ class Rules:
 
     def _type_or_trap(self, url: str) -> Refusal | None:
         media_type = guess_binary_type(url)
-        if media_type and not (self.wants_type(media_type) or _may_be_page(url, media_type)):
+        if media_type and not (self.wants_type(media_type) or may_be_page(url, media_type)):
             detail = f"it looks like {media_type}; add that to archive_types to fetch it"
             return Refusal(Reason.BINARY, detail)
         if self.settings.trap_patience and (pattern := trap_pattern(url, today=self._today)):
@@ -279,7 +279,7 @@ def _outside_of(kind: str, seed: str) -> Refusal:
     return Refusal(Reason.OUT_OF_SCOPE, f"it is outside the {kind} scope of {seed}")
 
 
-def _may_be_page(url: str, media_type: str) -> bool:
+def may_be_page(url: str, media_type: str) -> bool:
     """Whether a URL that looks like a file may be a page. If it is a file, its body is not read."""
     path = url[len(origin_of(url)) :].partition("?")[0]
     return not _FILE_PATH.search(path) and (

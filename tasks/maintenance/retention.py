@@ -7,11 +7,13 @@ from nightcrawl.storage.rewrite.revise import Revision, Swap, Update
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import FETCHES, FRONTIER
+from nightcrawl.storage.tables.imports import IMPORTS
 from nightcrawl.storage.tables.text import CHANGES, PAGES, PENDING, TEXTS
 from nightcrawl.storage.verify.parquet import require_intact
 from nightcrawl.storage.writer import Writer
 
 _OLD_TEXTS = Revision(TEXTS, drop="version_id IN (FROM expired_versions)")
+_OLD_IMPORTS = Revision(IMPORTS, drop="fetch_id IN (FROM to_remove)")
 _OLD_CHANGES = Revision(
     CHANGES,
     drop="EXISTS (FROM expired_changes WHERE old_key = key AND old_seen_at = seen_at)",
@@ -36,4 +38,4 @@ def expire(writer: Writer, cutoff: datetime) -> Swap:
     ]
     con.execute(f"CREATE OR REPLACE TEMP VIEW pinned AS {' UNION ALL '.join(pointers)}")
     con.execute(load(__file__, "expired_fetches"))
-    return remove_captures(writer, [_OLD_TEXTS, _OLD_CHANGES])
+    return remove_captures(writer, [_OLD_TEXTS, _OLD_CHANGES, _OLD_IMPORTS])

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 from numpy.typing import DTypeLike, NDArray
 
@@ -38,7 +39,8 @@ class Estimates:
 
 def learn(con: DuckDBPyConnection, visits: pa.Table) -> Estimates:
     """`visits` is the result of history.sql."""
-    seen = {name: visits[name].to_numpy() for name in visits.column_names if name != "evidence"}
+    plain = visits.drop_columns(["evidence", "past"])
+    seen = {name: plain[name].to_numpy() for name in plain.column_names}
     days, changed, is_page = seen["days"], seen["changed"], seen["is_page"]
     encoded = visits["host"].combine_chunks().dictionary_encode()
     names, host_of = encoded.dictionary, encoded.indices.to_numpy()
@@ -102,13 +104,25 @@ def _add_evidence(
     days, is_page, pooled = (visits[name].to_numpy() for name in ("days", "is_page", "pooled"))
     before = _unpack(visits["evidence"], _PAGE_FORMAT, len(rates.RATES))
     # Round now, so that the next visit subtracts from the host exactly what this visit adds.
-    after = rates.observe(before, days, changed).astype(_PAGE_FORMAT).astype(np.float64)
+    after = rates.observe(_with_past(before, visits["past"]), days, changed)
+    after = after.astype(_PAGE_FORMAT).astype(np.float64)
     # A feed changes whenever any page does, so it says nothing of the typical page.
     own = rates.about_host(after) * is_page[:, None]
     of_hosts = _unpack(hosts["evidence"], _HOST_FORMAT, rates.HOST_KINDS)
     np.add.at(of_hosts, host_of, own - rates.about_host(before) * pooled[:, None])
     of_hosts -= of_hosts.max(axis=1, keepdims=True)
     return after, of_hosts, (of_hosts[host_of] - own) * is_page[:, None]
+
+
+def _with_past(evidence: Floats, past: pa.ChunkedArray) -> Floats:
+    """Add each page's earlier visits of this batch, in order."""
+    visits, pages = pc.list_flatten(past), pc.list_parent_indices(past).to_numpy()
+    days, changed = (pc.struct_field(visits, name).to_numpy() for name in ("days", "changed"))
+    turns, evidence = np.arange(len(pages)) - np.searchsorted(pages, pages), evidence.copy()
+    for turn in np.unique(turns):
+        now = turns == turn
+        evidence[pages[now]] = rates.observe(evidence[pages[now]], days[now], changed[now])
+    return evidence
 
 
 def _burst(before: Floats, days: Floats, changed: Flags) -> Floats:

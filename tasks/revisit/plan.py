@@ -16,6 +16,7 @@ from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
 from nightcrawl.storage.tables.table import LONG, REAL, TEXT, TIME, Table
+from nightcrawl.tasks.entry import EARLIER_VISITS
 from nightcrawl.tasks.revisit.intervals import days_for_freshness
 from nightcrawl.tasks.revisit.learn import learn
 from nightcrawl.tasks.revisit.policies import POLICIES
@@ -39,17 +40,20 @@ class Plan:
     host_signals: pa.Table | None = None  # for siblings.sql
 
 
-def plan_visits(reader: Reader, visits: pa.Table, settings: RevisitSettings) -> Plan:
+def plan_visits(
+    reader: Reader, visits: pa.Table, settings: RevisitSettings, earlier: pa.Table | None = None
+) -> Plan:
     """Learn from `visits` and schedule their pages.
 
     `visits` has key, host, role, fetched_at, changed (null on a first visit), new_links, score,
-    hinted_at, min_days and max_days (null for the settings' bounds).
+    hinted_at, min_days and max_days (null for the settings' bounds). It has one visit of a page at
+    most, and any before that are in `earlier`.
     """
     if not visits.num_rows:
         return Plan({}, SCHEDULE.empty_table())
     visits = reader.query(
         load(__file__, "history"),
-        {"new_visits": visits},
+        {"new_visits": visits, "earlier": earlier or EARLIER_VISITS.rows([])},
         near=KeyRanges.of_keys(visits["key"]),
         link_memory=_LINK_MEMORY,
         min_days=settings.min_revisit / _DAY,

@@ -27,12 +27,14 @@ _STRONG_SIGNALS = """
 
 
 @task(persist_result=False)
-def revisit(reader: Reader, visits: pa.Table, settings: RevisitSettings) -> dict[Table, pa.Table]:
+def revisit(
+    reader: Reader, visits: pa.Table, settings: RevisitSettings, earlier: pa.Table | None = None
+) -> dict[Table, pa.Table]:
     """Learn from the visits, and revise the frontier's rows of their URLs and of their siblings."""
     entries = reader.query(_ENTRIES, {"visits": visits}, near=KeyRanges.of_keys(visits["key"]))
     known = entries.select(["key", "role", "score", "hinted_at"])
     visits = visits.join(known, "key", join_type="inner")
-    plan = plan_visits(reader, visits, settings)
+    plan = plan_visits(reader, visits, settings, earlier)
     given = {"entries": entries, "schedule": plan.schedule, "visits": visits}
     rows = [query(reader.con, load(__file__, "reschedule"), given)]
     given = {"host_signals": plan.host_signals}

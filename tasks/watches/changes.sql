@@ -4,4 +4,6 @@ SELECT c.*, now.title, now.text, now.language, before.title AS old_title, before
 FROM changes c
 LEFT JOIN stored.texts now ON now.version_id = c.version_id
 LEFT JOIN stored.texts before ON before.version_id = c.previous_version_id
-WHERE c.run_id NOT IN (SELECT run_id FROM stored.runs WHERE kind = 'monitor' OR outcome = 'running')
+WHERE c.run_id NOT IN (
+    SELECT run_id FROM stored.runs WHERE kind IN ('monitor', 'import') OR outcome = 'running'
+)

@@ -31,21 +31,25 @@ _AWAITING = "; the next crawl or `nightcrawl reprocess --pending` extracts them"
 @contextmanager
 def live_progress() -> Iterator[Callable[[Summary], None]]:
     if not sys.stderr.isatty():
-        log_at = time.monotonic() + _LOG_EVERY
-
-        def log(summary: Summary) -> None:
-            nonlocal log_at
-            if time.monotonic() >= log_at:
-                print(progress_line(summary), file=sys.stderr, flush=True)
-                log_at = time.monotonic() + _LOG_EVERY
-
-        yield log
+        yield occasional_lines(progress_line)
         return
     from rich.console import Console
     from rich.status import Status
 
     with Status("Starting", console=Console(stderr=True), refresh_per_second=5) as status:
         yield lambda summary: status.update(progress_line(summary))
+
+
+def occasional_lines(line: Callable[[Summary], str]) -> Callable[[Summary], None]:
+    log_at = time.monotonic() + _LOG_EVERY
+
+    def log(summary: Summary) -> None:
+        nonlocal log_at
+        if time.monotonic() >= log_at:
+            print(line(summary), file=sys.stderr, flush=True)
+            log_at = time.monotonic() + _LOG_EVERY
+
+    return log
 
 
 def progress_line(summary: Summary) -> str:

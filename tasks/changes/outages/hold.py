@@ -19,6 +19,7 @@ from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.outage import HELD
 from nightcrawl.storage.tables.text import FINGERPRINTS, PAGES, TEXTS
+from nightcrawl.tasks.changes.outages.imported import imported_error_pages
 from nightcrawl.tasks.changes.outages.signature import (
     Row,
     quotes_its_url,
@@ -125,6 +126,10 @@ class _Screen:
             if origin_of(seen["key"]) in self._in_doubt or seen["seed"] in self._in_doubt
         )
         self.held: dict[str, Row] = {}  # by visit
+        for seen in imported_error_pages(con, rows, self._rewritten):
+            own = {"origin": origin_of(seen["key"]), "visit_id": seen["fetch_id"]}
+            verdict = {"state": "released", "trouble": REWRITTEN, "label": seen["quality"]}
+            self._write(seen | self._rewritten[seen["fetch_id"]] | own | verdict)
 
     def admits(self, seen: Row) -> bool:
         key, status, page = seen["key"], seen["sight"], self._pages.get(seen["key"])
@@ -135,7 +140,8 @@ class _Screen:
         if page and status == FetchStatus.BODY and seen["fetch_id"] not in self._rewritten:
             # A page that has only ever shown an error page still does, with another request id.
             seen["quality"] = self._labels.get((key, page["digest"]), seen["quality"])
-        if status in REEXTRACTIONS or (seen["fetch_id"], seen["fetched_at"]) in self._released:
+        is_released = (seen["fetch_id"], seen["fetched_at"]) in self._released
+        if status in REEXTRACTIONS or is_released or seen["imported"]:  # the past cannot be probed
             return True
         if self._states.get(seen["fetch_id"], "released") != "released":
             return False  # `reprocess` has queued a capture that was never accepted

@@ -11,7 +11,7 @@ from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import TEXT
-from nightcrawl.storage.tables.text import PAGES, PENDING, TEMPLATES
+from nightcrawl.storage.tables.text import PAGES, PENDING, TEMPLATES, TEXTS
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.changes.reextraction.reasons import (
     BATCH_SIZE,
@@ -32,9 +32,11 @@ _PAGES_AT_ONCE = 50_000
 _AHEAD = 5000  # rows
 _UNAPPLIED = "SELECT * REPLACE (true AS applied) FROM stored.templates WHERE NOT applied"
 _PAGES = """
-    SELECT key, version_id, reading, stamps, last_stamps, gone OR problem NOTNULL AS is_amiss
+    SELECT key, version_id, reading, stamps, last_stamps, fetched_at,
+        gone OR problem NOTNULL AS is_amiss
     FROM near.pages SEMI JOIN visited USING (key)
 """
+_HAD = "SELECT DISTINCT version_id FROM near.changes SEMI JOIN visited USING (key)"
 # The previous version is extracted too, so that `diff` still shows only the page's last edit.
 _WITH_PREVIOUS = """
     FROM outdated UNION
@@ -107,6 +109,7 @@ def with_outdated(
         if row["sight"] in (FetchStatus.LATEST, FetchStatus.CONFIRMED):
             visits.pop(row["key"], None)
     outdated, confirmed = _versions_to_extract(pages, visits, configs)
+    outdated |= _earlier_versions(reader, pages, rows, configs)
     queued = [row for row in rows if row["sight"] == FetchStatus.VERSION]
     outdated -= {row["fetch_id"] for row in queued}
     # In store format 2, such a row may name a later capture than its version's own.
@@ -138,6 +141,28 @@ def _versions_to_extract(
         elif is_unchanged and _has_new_stamps(page):
             confirmed.add(page["version_id"])
     return outdated, confirmed
+
+
+def _earlier_versions(
+    reader: Reader, pages: list[Row], rows: list[Row], configs: ExtractorConfigs
+) -> set[str]:
+    """An imported capture from a page's past may be compared with any of its versions."""
+    last = {page["key"]: page["fetched_at"] for page in pages}
+    visits = {
+        row["key"]: row
+        for row in rows
+        if row["imported"] and row["key"] in last and row["fetched_at"] <= last[row["key"]]
+    }
+    if not visits:
+        return set()
+    keys = pa.table({"key": pa.array(visits, TEXT)})
+    had = reader.query(_HAD, {"visited": keys}, near=KeyRanges.of_keys(keys["key"]))
+    texts = reader.look_up(TEXTS, had["version_id"].to_pylist(), "version_id, key, reading")
+    return {
+        text["version_id"]
+        for text in texts.to_pylist()
+        if text["reading"] != configs.of(visits[text["key"]]).digest
+    }
 
 
 def _interleave(

@@ -13,8 +13,7 @@ from nightcrawl.tasks.fetch.response import ParsedResponse, read_body
 from nightcrawl.tasks.fetch.settings import FetchSettings
 from nightcrawl.tasks.web.content_type import declared_type, sniff
 from nightcrawl.tasks.web.http.exchange import Exchange, FetchError, Headers
-from nightcrawl.tasks.web.http.head import parse_headers
-from nightcrawl.tasks.web.http.recording_socket import BLANK_LINE
+from nightcrawl.tasks.web.http.head import parse_headers, split_message
 from nightcrawl.tasks.web.http.replay import replay
 from nightcrawl.tasks.web.reasons import Reason
 from nightcrawl.tasks.web.urls.normalize import host_of, identity
@@ -51,8 +50,7 @@ def fetch_of(files: Files, path: str, record: Record, settings: FetchSettings) -
     if fields.get(ROLE_FIELD) == RENDERED:
         head, status, headers = b"", 200, Headers([("content-type", DOM_TYPE)])
     else:
-        blank = BLANK_LINE.search(record.block)
-        head = record.block[: blank.end()] if blank else record.block
+        head, _ = split_message(record.block)
         status, headers = int(head.split(None, 2)[1]), parse_headers(head)
     place = Place(path, record.offset, len(record.member))
     response = Exchange(url, status=status, headers=headers)

@@ -46,7 +46,7 @@ def judge(
     rule that fails keeps its position, and catches up once it is fixed.
     """
     crawls = """SELECT arg_max(started_at, updated_at) FROM stored.runs
-        WHERE kind <> 'monitor' AND signature IS NOT NULL"""
+        WHERE kind NOT IN ('monitor', 'import') AND signature IS NOT NULL"""
     [(latest,)] = con.sql(crawls).fetchall()
     starts = dict(con.sql("SELECT rule, since FROM stored.rules").fetchall())
     new = {rule.name: since or latest or now for rule in rules if rule.name not in starts}

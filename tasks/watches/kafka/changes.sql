@@ -5,7 +5,10 @@ FROM (
         moved_to
     FROM stored.reported
     -- Skip unfinished runs: some of their pages may still turn out to be copies.
-    WHERE run_id NOTNULL AND run_id NOT IN (SELECT run_id FROM stored.runs WHERE outcome = 'running')
+    -- An import's rows are of the past, and would displace later ones in a compacted topic.
+    WHERE run_id NOTNULL AND run_id NOT IN (
+        SELECT run_id FROM stored.runs WHERE outcome = 'running' OR kind = 'import'
+    )
 ) c
 UNION ALL
 -- A purged page's tombstone. Its null time sorts it before the rows of a crawl that finds it again.

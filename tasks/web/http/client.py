@@ -19,13 +19,12 @@ from nightcrawl.tasks.web.http.connect import Connector, proxy_refusal
 from nightcrawl.tasks.web.http.cookies import keep_cookie
 from nightcrawl.tasks.web.http.dns import SHARED_RESOLVER, Resolver
 from nightcrawl.tasks.web.http.exchange import Deadline, Exchange, FetchError, Headers
-from nightcrawl.tasks.web.http.head import Head, redact
+from nightcrawl.tasks.web.http.head import CREDENTIALS, Head, redact
 from nightcrawl.tasks.web.http.settings import HttpSettings
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls.normalize import origin_of
 
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
-_CREDENTIALS = frozenset({b"authorization", b"proxy-authorization", b"cookie"})
 _NO_HEADERS: Mapping[str, str] = MappingProxyType({})
 # Past this a NAT on the way may have forgotten the connection, and a request would just hang.
 _LONGEST_IDLE = 60.0
@@ -52,7 +51,7 @@ class _Attempt:
 
     def exchange(self, url: str, secret_headers: Mapping[str, str], private: bool) -> Exchange:
         connection, head = self.adapter.connection if self.adapter else None, self.head
-        secrets = _CREDENTIALS.union(
+        secrets = CREDENTIALS.union(
             name.lower().encode(errors="replace") for name in secret_headers
         )
         raw_head = head.raw if head else b""

@@ -9,9 +9,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from nightcrawl.tasks.web.http.exchange import FetchError, Headers
-from nightcrawl.tasks.web.http.recording_socket import RecordingSocket
+from nightcrawl.tasks.web.http.recording_socket import BLANK_LINE, RecordingSocket
 from nightcrawl.tasks.web.reasons import Reason
 
+CREDENTIALS = frozenset({b"authorization", b"proxy-authorization", b"cookie"})
 _LARGEST = 256 * 1024
 _STATUS_LINE = re.compile(rb"HTTP/(\d(?:\.\d)?)[ \t]+([1-9]\d\d)(?!\d)", re.IGNORECASE)
 _FOLD = re.compile(r"\r?\n[ \t]+|\r(?!\n)|\0")
@@ -48,6 +49,12 @@ def read_head(recorder: RecordingSocket) -> Head:
     wishes = headers.tokens("connection")
     keep_alive = "close" not in wishes and (status_line[1] == b"1.1" or "keep-alive" in wishes)
     return Head(raw, status, headers, keep_alive)
+
+
+def split_message(message: bytes) -> tuple[bytes, bytes]:
+    """The head, with its blank line, and the body."""
+    end = blank.end() if (blank := BLANK_LINE.search(message)) else len(message)
+    return message[:end], message[end:]
 
 
 def parse_headers(head: bytes) -> Headers:

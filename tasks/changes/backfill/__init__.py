@@ -1,0 +1,1 @@
+"""Fit imported captures into the past of pages that have been visited since."""
