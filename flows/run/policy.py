@@ -14,7 +14,7 @@ class Policy:
     maintains_store: bool = True
     # It raises alerts and feeds Kafka. A watch's pass has many rounds, and does that once itself.
     reports: bool = True
-    # Its visits come from WARC files. They are of the past, so it cannot check a site for outages.
+    # Its visits come from WARC files. It adds no seed, and cannot check a site for outages.
     imports: bool = False
 
     @property

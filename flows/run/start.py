@@ -40,7 +40,8 @@ def choose_rules(writer: Writer, request: Request, now: datetime) -> tuple[Rules
     scopes, seeds = choose_scopes(
         writer.con, settings, request.seeds, request.options, now, remember=not request.once
     )
-    parts = [writer.write(SEEDS, seeds, may_replace=True)] if seeds.num_rows else []
+    remembers = seeds.num_rows and not request.policy.imports
+    parts = [writer.write(SEEDS, seeds, may_replace=True)] if remembers else []
     del seeds
     rules = Rules(
         settings,

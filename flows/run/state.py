@@ -86,7 +86,7 @@ class Run:
         rules = rules.shared(self._new_files())
         self._context = make_fetch_context(writer, request, rules, self.started_at)
         self._shared.append(self._context.run_files)
-        for merged in admit(writer, rules, now):
+        for merged in () if self.policy.imports else admit(writer, rules, now):
             for some, known in ((merged.updated, True), (merged.fresh, False)):
                 if some.num_rows:
                     parts.append(writer.write(FRONTIER, some, may_replace=known))

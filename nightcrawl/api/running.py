@@ -94,7 +94,7 @@ def import_request(files: Place | Iterable[Place], settings: "Settings") -> "Req
     for path in paths:
         check(path)
     settings = settings.model_copy(update={"max_time": None, "shard": None})
-    return Request(settings=settings, kind="import", files=tuple(paths), once=True)
+    return Request(settings=settings, kind="import", files=tuple(paths))
 
 
 def monitor(

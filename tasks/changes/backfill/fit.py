@@ -129,8 +129,9 @@ class Backfill:
             told = [row["version_id"] for row in changes if not row["hidden"]] or [""]
             is_behind = changes[-1]["hidden"] or not page.is_content
             page = replace(page, last_reported=told[-1] if is_behind else None)
-        first_seen_at = min(page.first_seen_at, changes[0]["seen_at"])
-        past.pages[page.key] = replace(page, first_seen_at=first_seen_at)
+        first = min(page.first_seen_at, changes[0]["seen_at"])
+        last = max([page.fetched_at, *(state.at for state in history.states if not state.gone)])
+        past.pages[page.key] = replace(page, first_seen_at=first, fetched_at=last)
 
     def _backdate(self, corrected: Mapping[str, Row]) -> None:
         """A text with relative times keeps its date, from which their ages are counted."""

@@ -74,8 +74,10 @@ class History:
         rows: list[Row] = []
         last = told = None  # `told` is the last state that the view `changes` shows
         for state in self.states:
-            if state.gone and last:
-                state = replace(state, version_id=last.version_id, hidden=told is None)
+            if state.gone and last:  # it keeps the text that it had, which may be an imported one
+                is_imported = state.is_imported or state.version_id != last.version_id
+                state = replace(state, version_id=last.version_id, is_imported=is_imported)
+                state = replace(state, hidden=told is None)
             stored = state.row
             is_hidden = state.hidden and (state.is_imported or not (told and self.page.is_content))
             is_news = stored and stored["kind"] == "new" and told

@@ -15,7 +15,7 @@ _AT_ONCE = 2000  # captures
 _KNOWN = """
     SELECT fetch_id FROM batch WHERE fetch_id IN (SELECT fetch_id FROM near.imports)
         OR fetch_id IN (SELECT fetch_id FROM near.fetches SEMI JOIN batch USING (key))
-        OR record_id[10:-2] IN (SELECT fetch_id FROM near.fetches SEMI JOIN batch USING (key))
+        OR record_id[11:-2] IN (SELECT fetch_id FROM near.fetches SEMI JOIN batch USING (key))
 """
 _OF_MESSAGE = "url", "address", "request", "head"
 

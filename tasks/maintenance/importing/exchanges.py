@@ -19,6 +19,7 @@ from nightcrawl.tasks.web.urls.normalize import origin_of
 
 _CUT_OFF = Refusal(Reason.BAD_RESPONSE, "the imported record holds only the start of the body")
 _LAST_CHUNK = re.compile(rb"(?:\A|\n)0+(?:;[^\n]*)?\r?\n(?:[^\n]*:[^\n]*\n)*\s*\Z")
+_SITEMAP = re.compile(r"sitemap[^/]*\.xml(?:\.gz)?$")
 _DOCUMENTS = None, "document", "frame", "iframe", "embed", "object"  # as in Sec-Fetch-Dest
 _START = 2**16  # bytes that tell a body's type
 
@@ -58,12 +59,14 @@ def role_of(exchange: Exchange) -> str:
         return "subresource"
     if purpose not in _DOCUMENTS:
         return Role.REQUISITE
+    if _SITEMAP.search(url):
+        return Role.SITEMAP
     named = guess_binary_type(url)
     is_named_as_page = not named or handles(named)
     if (exchange.status or 0) >= 300:  # the body is the server's notice, whatever was asked for
         return Role.PAGE if is_named_as_page or may_be_page(url, named or "") else Role.REQUISITE
     if is_sitemap_or_feed(media_type, exchange.body):
-        return Role.SITEMAP if "sitemap" in url else Role.FEED
+        return Role.FEED
     is_page = handles(media_type) and (is_named_as_page or media_type != "text/plain")
     return Role.PAGE if is_page else Role.REQUISITE
 

@@ -84,7 +84,7 @@ def _read_record(stream: "_Stream", limit: int) -> Record:
             break
     if not _VERSION.match(buffer):
         raise _Fault("there is no WARC record here")
-    if not blank:
+    if not blank or _VERSION.search(buffer, 1, blank.end()):
         raise _Fault(_CUT_OFF)
     start = blank.end()
     headers = parse_headers(bytes(buffer[:start]))

@@ -88,6 +88,6 @@ def _members(file: IO[bytes]) -> list[ZipInfo]:
 def _read_member(file: IO[bytes], member: ZipInfo, limit: int) -> Iterator[Record | Damage]:
     # Records have checksums of their own. With the member's, one wrong byte would cost its end.
     unchecked = copy(member)
-    del unchecked.CRC
+    unchecked.CRC = None  # type: ignore[assignment]
     with ZipFile(file) as zipped, zipped.open(unchecked) as warc:
         yield from read_records(warc, limit)

@@ -54,8 +54,11 @@ def test_one_file_at_a_time_gives_what_all_at_once_gives(crawler, tmp_path, orde
 
 
 def test_older_captures_become_earlier_versions_and_raise_no_alert(crawler, site, tmp_path):
-    site["/"] = article("home", "/same", "/edited")
-    site["/same"], site["/edited"] = article("same"), article("edited", text=prose("now"))
+    site.routes["/"] = article("home", "/same", "/edited")
+    site.routes["/same"], site.routes["/edited"] = (
+        article("same"),
+        article("edited", text=prose("now")),
+    )
     rule = {"name": "any", "on": "changes", "when": "kind <> 'new'"}
     crawler(site.url(), rule=rule)
     before = crawler.sql("SELECT url, text, version_id, fetched_at FROM documents ORDER BY ALL")
@@ -83,7 +86,7 @@ def test_older_captures_become_earlier_versions_and_raise_no_alert(crawler, site
 
 
 def test_a_capture_between_two_visits_leaves_the_later_text(crawler, site, tmp_path):
-    site["/"] = article("home")
+    site.routes["/"] = article("home")
     for crawler.days in (-9, -1):
         last = crawler(site.url(), refresh=True)
     warc = Warc(tmp_path / "between.warc")

@@ -24,7 +24,7 @@ def test_other_tools_archives_come_in_once(crawler):
     summary = crawler.import_warc(*files)
     assert (summary.unread_records, summary.unresolved_revisits) == ([], 0)
     titles = dict(crawler.sql("SELECT url, title FROM pages"))
-    assert "British Library" in titles["http://www.bl.uk/"]
+    assert "BRITISH LIBRARY" in titles["http://www.bl.uk/"]
     assert "Escopete" in titles["https://an.wikipedia.org/wiki/Escopete"]
     assert titles["http://example.com/"] == "Example Domain"
     assert "Root Zone Database" in titles["http://www.iana.org/domains/root/db"]
@@ -40,12 +40,12 @@ def test_other_tools_archives_come_in_once(crawler):
 
 
 def test_the_next_crawl_goes_on_from_the_archive(crawler, site, tmp_path):
-    site["/"] = article("home", "/same", "/edited", "/unseen")
+    site.routes["/"] = article("home", "/same", "/edited", "/unseen")
     for name in "same", "edited", "unseen":
-        site[f"/{name}"] = article(name)
+        site.routes[f"/{name}"] = article(name)
     warc = Warc(tmp_path / "a.warc.gz")
     for path in "/", "/same", "/edited":
-        body = site[path].body.encode()
+        body = site.routes[path].body.encode()
         etag = f'"{hashlib.sha256(body).hexdigest()[:16]}"'
         warc.response(site.url(path), day(0), body, headers={"ETag": etag})
     warc.page("http://elsewhere.test/", day(0), "elsewhere")
@@ -54,7 +54,7 @@ def test_the_next_crawl_goes_on_from_the_archive(crawler, site, tmp_path):
     with pytest.raises(nightcrawl.InputError, match="no active seeds"):
         crawler()
 
-    site["/edited"] = article("edited", text=prose("anew"))
+    site.routes["/edited"] = article("edited", text=prose("anew"))
     run = crawler(site.url())
     assert (run.outcomes, run.hosts) == ({"not_modified": 2, "ok": 2}, 1)
     assert (run.new, run.changed) == (1, 1)
@@ -137,8 +137,8 @@ def test_the_command_names_damage_and_reads_on(tmp_path):
     done = run_command("import", "a.warc.gz", cwd=tmp_path)
     assert (done.returncode, "2 new" in done.stdout) == (0, True)
     assert done.stderr.splitlines() == [
-        f"a.warc.gz, at offset {warc.offsets[1]}: the compressed data is damaged.",
-        f"a.warc.gz, at offset {warc.offsets[3]}: the record is cut off.",
+        f"nightcrawl: a.warc.gz, at offset {warc.offsets[1]}: the compressed data is damaged.",
+        f"nightcrawl: a.warc.gz, at offset {warc.offsets[3]}: the record is cut off.",
     ]
     refused = run_command("import", "b.warc", "--store", "new", cwd=tmp_path)
     assert (refused.returncode, (tmp_path / "new").exists()) == (2, False)
@@ -167,7 +167,7 @@ def test_a_killed_import_resumes(crawler, tmp_path, table, ending):
 
 def test_an_export_can_be_imported_elsewhere_and_adds_nothing_here(crawler, site, tmp_path):
     for crawler.days, text in ((-3, "one"), (-2, "one"), (-1, "two")):
-        site["/"] = article("home", text=prose(text))
+        site.routes["/"] = article("home", text=prose(text))
         crawler(site.url(), refresh=True)
     run_command("export", "-o", path := tmp_path / "a.wacz", "--store", crawler.store, check=True)
     assert "captures" not in crawler.import_warc(path).imported
