@@ -20,9 +20,15 @@ from nightcrawl.storage.tables.crawl import RUNS
 from nightcrawl.storage.tables.imports import IMPORTS
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.tasks.fetch.outcomes import Bounds
-from nightcrawl.tasks.maintenance.importing.batches import in_batches, resolved_revisits, unknown
+from nightcrawl.tasks.maintenance.importing.batches import (
+    as_revisits,
+    in_batches,
+    resolved_revisits,
+    unknown,
+)
 from nightcrawl.tasks.maintenance.importing.captures import Capture, read_captures
 from nightcrawl.tasks.maintenance.importing.copying import Copied, copy
+from nightcrawl.tasks.maintenance.importing.restart import restart_pages
 from nightcrawl.tasks.maintenance.importing.sources import Sources
 from nightcrawl.tasks.maintenance.importing.visits import Replay
 from nightcrawl.tasks.pool import Pool
@@ -94,7 +100,7 @@ class Importing:
         tasks, ids = deque[Future[Copied]](), set[str]()
         with ThreadPoolExecutor(workers) as threads:
             for batch in in_batches(captures, writer.memory.commit // workers):
-                new = unknown(writer, batch, ids) if only_new else batch
+                new = as_revisits(writer, unknown(writer, batch, ids)) if only_new else batch
                 self._counts["known"] += len(batch) - len(new)
                 if new:
                     ids.update(capture.row["fetch_id"] for capture in new)
@@ -129,6 +135,7 @@ class Importing:
     def _replay(self) -> Steps:
         writer, run, batches = self._writer, self._run, self._scheduler.batches
         yield from self._drain()  # so that no visit in the queue is later than those to come
+        restart_pages(writer)
         replay = Replay(writer, run.id, self._bounds)
         for round in replay.rounds():
             for numbers in replay.slices(round):

@@ -45,7 +45,10 @@ def describe(summary: Summary) -> str:
     rows = [
         ("resumed", "an interrupted import; these counts include it" if summary.resumed else None),
         ("imported", f"{counted(captures, 'capture')}, {pages:,} of them of pages"),
-        ("revisits", counted(n, "record") + " resolved" if (n := counts.get("revisits")) else None),
+        (
+            "revisits",
+            f"{n:,} of them repeat an earlier body" if (n := counts.get("revisits")) else None,
+        ),
         ("changes", list_counts(changes) or "none"),
         ("waiting", counted(waiting, "revisit record") + _WAITING if waiting else None),
         *(

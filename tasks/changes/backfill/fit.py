@@ -119,7 +119,9 @@ class Backfill:
         # No later visit has seen any text, if the page has since gone or shown only error pages.
         if (version_id := changes[-1]["version_id"]) != page.version_id:
             problem = page.problem if page.quality in READABLE else page.quality
-            page = replace(with_version(page, captures[version_id], version_id), problem=problem)
+            gone = changes[-1]["kind"] == "gone"
+            page = with_version(page, captures[version_id], version_id)
+            page = replace(page, problem=problem, gone=gone)
             past.fingerprints[page.key] = {name: captures[version_id][name] for name in OF_TEXT}
         edits = [row for row in changes if row["version_id"] != row["previous_version_id"]]
         page = replace(

@@ -19,7 +19,7 @@ from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import query
 from nightcrawl.storage.tables.outage import HELD
 from nightcrawl.storage.tables.text import FINGERPRINTS, PAGES, TEXTS
-from nightcrawl.tasks.changes.outages.imported import imported_error_pages
+from nightcrawl.tasks.changes.outages.imported import label_error_pages
 from nightcrawl.tasks.changes.outages.signature import (
     Row,
     quotes_its_url,
@@ -27,6 +27,7 @@ from nightcrawl.tasks.changes.outages.signature import (
     shared_lines,
     signature,
 )
+from nightcrawl.tasks.extract.content import Quality
 from nightcrawl.tasks.fetch_status import REEXTRACTIONS, VISITS_WITH_TEXT, FetchStatus
 from nightcrawl.tasks.web.text.body_hashes import HEAD, NO_BODY, BodyHashes
 from nightcrawl.tasks.web.text.similarity import are_alike
@@ -126,10 +127,7 @@ class _Screen:
             if origin_of(seen["key"]) in self._in_doubt or seen["seed"] in self._in_doubt
         )
         self.held: dict[str, Row] = {}  # by visit
-        for seen in imported_error_pages(con, rows, self._rewritten):
-            own = {"origin": origin_of(seen["key"]), "visit_id": seen["fetch_id"]}
-            verdict = {"state": "released", "trouble": REWRITTEN, "label": seen["quality"]}
-            self._write(seen | self._rewritten[seen["fetch_id"]] | own | verdict)
+        label_error_pages(con, rows, self._rewritten)
 
     def admits(self, seen: Row) -> bool:
         key, status, page = seen["key"], seen["sight"], self._pages.get(seen["key"])
@@ -140,8 +138,11 @@ class _Screen:
         if page and status == FetchStatus.BODY and seen["fetch_id"] not in self._rewritten:
             # A page that has only ever shown an error page still does, with another request id.
             seen["quality"] = self._labels.get((key, page["digest"]), seen["quality"])
-        is_released = (seen["fetch_id"], seen["fetched_at"]) in self._released
-        if status in REEXTRACTIONS or is_released or seen["imported"]:  # the past cannot be probed
+        if status in REEXTRACTIONS or (seen["fetch_id"], seen["fetched_at"]) in self._released:
+            return True
+        if seen["imported"]:  # the past cannot be probed, so nothing waits
+            if not page or page["quality"] in self._readable:
+                self._note_if_error_page(seen)
             return True
         if self._states.get(seen["fetch_id"], "released") != "released":
             return False  # `reprocess` has queued a capture that was never accepted
@@ -160,6 +161,13 @@ class _Screen:
             own = {"origin": origin_of(key), "state": "released", "visit_id": seen["fetch_id"]}
             self._write(seen | own)
         return not hold
+
+    def _note_if_error_page(self, seen: Row) -> None:
+        """So that a later import knows the text, and does not take this visit for a good one."""
+        if seen["repeat"] and seen["quality"] not in (None, Quality.EMPTY, *self._readable):
+            own = {"origin": origin_of(seen["key"]), "visit_id": seen["fetch_id"]}
+            verdict = {"state": "released", "trouble": seen["quality"], "label": seen["quality"]}
+            self._write(seen | self._rewritten.get(seen["fetch_id"], {}) | own | verdict)
 
     def _as_held(self, seen: Row, page: Row | None, before: Row | None) -> Row | None:
         """The visit as a row of `held`, if it must wait. `before` is the URL's last held body."""

@@ -18,25 +18,18 @@ _KNOWN = """SELECT DISTINCT origin, wording FROM stored.held
     SEMI JOIN seen USING (origin, wording) WHERE label NOTNULL"""
 
 
-def imported_error_pages(
-    con: DuckDBPyConnection, rows: list[Row], rewritten: dict[str, Row]
-) -> list[Row]:
-    """Give such rows the quality of an error page, and return them. `rewritten` has signatures."""
+def label_error_pages(con: DuckDBPyConnection, rows: list[Row], rewritten: dict[str, Row]) -> None:
+    """Give such rows the quality of an error page. `rewritten` has signatures, by fetch."""
     groups = defaultdict[tuple[str, str], list[Row]](list)
     for seen in rows:
         if seen["imported"] and (found := rewritten.get(seen["fetch_id"], {})).get("suspicion"):
             groups[origin_of(seen["key"]), found["wording"]].append(seen)
     if not groups:
-        return []
+        return
     origins, wordings = zip(*groups, strict=True)
     stored = query(con, _KNOWN, {"seen": pa.table({"origin": origins, "wording": wordings})})
     known = {(row["origin"], row["wording"]) for row in stored.to_pylist()}
-    errors = [
-        seen
-        for text, group in groups.items()
-        if text in known or len({rewritten[one["fetch_id"]]["replaces"] for one in group}) >= _MANY
-        for seen in group
-    ]
-    for seen in errors:
-        seen["quality"] = Quality.CHALLENGE.value
-    return errors
+    for text, group in groups.items():
+        if text in known or len({rewritten[one["fetch_id"]]["replaces"] for one in group}) >= _MANY:
+            for seen in group:
+                seen["quality"] = Quality.CHALLENGE.value

@@ -1,14 +1,17 @@
 """Cut captures into batches to copy: those that are new, and revisits whose original has come."""
 
+import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import pyarrow as pa
 
 from nightcrawl.storage.key_ranges import KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
+from nightcrawl.storage.tables.crawl import FETCHES
 from nightcrawl.storage.tables.imports import IMPORTS
-from nightcrawl.tasks.maintenance.importing.captures import Capture
+from nightcrawl.tasks.maintenance.importing.captures import Capture, status_of
 
 _AT_ONCE = 2000  # captures
 # An export of this very store has its own ids as record ids.
@@ -17,6 +20,7 @@ _KNOWN = """
         OR fetch_id IN (SELECT fetch_id FROM near.fetches SEMI JOIN batch USING (key))
         OR record_id[11:-2] IN (SELECT fetch_id FROM near.fetches SEMI JOIN batch USING (key))
 """
+_DIRECTIVES = re.compile(rb"^(?:x-robots-tag|refresh|tdm-reservation)", re.I | re.M)
 _OF_MESSAGE = "url", "address", "request", "head"
 
 
@@ -40,6 +44,25 @@ def unknown(reader: Reader, batch: list[Capture], under_way: set[str]) -> list[C
     known = reader.query(_KNOWN, {"batch": rows}, near=near)["fetch_id"].to_pylist()
     old = under_way.union(known)
     return [capture for fetch_id, capture in by_id.items() if fetch_id not in old]
+
+
+def as_revisits(reader: Reader, batch: list[Capture]) -> list[Capture]:
+    """Store a body once, as the fetcher does: a capture that repeats one becomes a revisit."""
+    rows = FETCHES.rows(
+        capture.row
+        for capture in batch
+        if status_of(capture.head) == 200 and not (capture.is_revisit or capture.truncated)
+        if not (_DIRECTIVES.search(capture.head) or capture.request.startswith(b"POST "))
+    )
+    sql, near = load(__file__, "repeats"), KeyRanges.of_keys(rows["key"])
+    found = reader.query(sql, {"batch": rows}, near=near).to_pylist()
+    originals = {row["repeat_id"]: row for row in found}
+    return [
+        replace(capture, body=b"", is_revisit=True, original=original)
+        if (original := originals.get(capture.row["fetch_id"]))
+        else capture
+        for capture in batch
+    ]
 
 
 def resolved_revisits(reader: Reader) -> Iterator[Capture]:

@@ -26,7 +26,7 @@ _TOO_LARGE = "the record is over max_other_size; raise that, and import the file
 
 @dataclass(frozen=True, slots=True)
 class Capture:
-    # Its row of `imports`: its id, its place in the user's file, and what a revisit record names.
+    # For `imports` and `fetches`: its id, its place in the user's file, and what a revisit names.
     row: Row
     url: str
     address: str | None
@@ -110,6 +110,7 @@ def _capture(source: str, record: Record, request: bytes, now: datetime) -> Capt
         "source_offset": record.offset,
         "record_id": fields.get("warc-record-id"),
         "source_digest": fields.get("warc-payload-digest") or (None if is_revisit else digest),
+        "payload_digest": digest,
     }
     if is_revisit:
         row |= _reference(record, head, request)

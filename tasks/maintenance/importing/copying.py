@@ -114,12 +114,16 @@ class _Batch:
             capture = replace(capture, head=self._message_of(original)[0])
         is_304 = status_of(capture.head) == 304
         fetch = {name: original[name] for name in ("role", "content_type")} | {
-            "outcome": Outcome.NOT_MODIFIED if capture.row["not_modified"] else Outcome.UNCHANGED,
+            "outcome": Outcome.NOT_MODIFIED
+            if capture.row.get("not_modified")
+            else Outcome.UNCHANGED,
             "bytes": 0 if is_304 else original["bytes"],
             "refers_to": original["fetch_id"],
         }
         seen = {name: original[name] for name in _OF_BODY}
-        if not capture.row["not_modified"]:  # only the same digest proves them to be this body's
+        if not capture.row.get(
+            "not_modified"
+        ):  # only the same digest proves them to be this body's
             newer = _validators(Exchange(capture.url, headers=parse_headers(capture.head)))
             seen |= {name: value for name, value in newer.items() if value}
         names = "fetch_id", "url", "fetched_at", "payload_digest"
@@ -163,7 +167,7 @@ class _Batch:
         state = COPIED if role == Role.PAGE else DONE
         self._imports.append(row | dict.fromkeys(_OF_BODY) | seen | {"state": state})
         self._counts.update(["captures", *["pages"] * (role == Role.PAGE)])
-        self._counts["revisits"] += bool(capture.original)
+        self._counts["revisits"] += capture.original is not None
 
     def _seed_for(self, url: str) -> str | None:
         """The nearest seed of a `[[site]]` on its host, whose selectors then apply."""

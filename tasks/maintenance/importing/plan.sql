@@ -18,8 +18,7 @@ WITH copied AS (
         AND fetch_id NOT IN (SELECT visit_id FROM stored.held WHERE state <> 'released')
 ), compared AS (
     SELECT *,
-        last_value(if(has_body OR outcome = 'redirect', coalesce(digest, ''), NULL) IGNORE NULLS)
-            OVER before AS last_digest,
+        lag(digest) OVER by_time AS last_digest,
         coalesce(bool_or(has_body) OVER before, false) AS repeat,
         reason = 'not_found' AND lag(reason) OVER by_time = 'not_found' AS is_missed_again,
         fetched_at < max(fetched_at) FILTER (has_body AND NOT is_new) OVER (PARTITION BY key)

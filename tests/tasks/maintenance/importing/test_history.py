@@ -9,14 +9,17 @@ from nightcrawl.storage.store import Store
 from nightcrawl.storage.verify.audit import verify
 from tests.archives import Warc, day
 from tests.crawler import Crawler, article, prose
+from tests.mockserver import Page
 
+pytestmark = pytest.mark.slow
 CHANGES = """
     SELECT c.url, kind, seen_at, now.text, before.text, moved_to FROM changes c
     JOIN versions now USING (version_id)
     LEFT JOIN versions before ON before.version_id = previous_version_id ORDER BY ALL
 """
-VERSIONS = "SELECT url, fetched_at, text FROM versions ORDER BY ALL"
-PAGES = "SELECT url, text, first_seen_at, last_changed_at, gone, excluded FROM pages ORDER BY ALL"
+# A crawl that begins with a bot check stores it. An import puts none before a page's known text.
+VERSIONS = "SELECT url, fetched_at, text FROM versions WHERE title NOT LIKE 'Just%' ORDER BY ALL"
+PAGES = "SELECT url, text, fetched_at, last_changed_at, gone, excluded FROM pages ORDER BY ALL"
 CHALLENGE = "<title>Just a moment...</title><p>Checking your browser before accessing the site."
 
 
@@ -27,9 +30,11 @@ def nights_of(folder, seed, count=4, pages=60):
         warc = Warc(folder / f"{night}.warc.gz")
         for number in range(pages):
             url, at = f"http://site{number % 7}.test/{number}", day(night, number)
-            answer = chance.choice([*"aaabbc", "absent", 410, 301, 500])
-            if answer in (410, 301, 500):
+            answer = chance.choice([*"aaabbc", "absent", 410, 301, 500, 404, 404, "bot check"])
+            if answer in (410, 301, 500, 404):
                 warc.response(url, at, "", answer, {"Location": f"{url}/new"})
+            elif answer == "bot check":
+                warc.response(url, at, CHALLENGE)
             elif (url, answer) in first and chance.random() < 0.5:
                 warc.revisit(url, at, first[url, answer])
             elif answer != "absent":
@@ -37,9 +42,7 @@ def nights_of(folder, seed, count=4, pages=60):
         yield warc.path
 
 
-@pytest.mark.parametrize(
-    "order", [(3, 0, 2, 1), pytest.param((3, 2, 1, 0), marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("order", [(3, 0, 2, 1), (3, 2, 1, 0)])
 def test_one_file_at_a_time_gives_what_all_at_once_gives(crawler, tmp_path, order):
     files = list(nights_of(tmp_path, seed=order[1]))
     crawler.import_warc(*(files[night] for night in order))
@@ -96,6 +99,17 @@ def test_a_capture_between_two_visits_leaves_the_later_text(crawler, site, tmp_p
     texts = "SELECT text FROM changes JOIN versions USING (version_id) ORDER BY seen_at"
     assert crawler.column(texts) == [prose("home"), prose("briefly"), prose("home")]
     assert crawler.column("SELECT text FROM documents") == [prose("home")]
+
+
+def test_a_page_that_is_now_behind_a_bot_check_gets_its_older_text(crawler, site, tmp_path):
+    site.routes["/"] = Page(CHALLENGE)
+    crawler(site.url())
+    warc = Warc(tmp_path / "old.warc")
+    warc.page(site.url(), day(0), "home")
+    assert crawler.import_warc(warc.path).new == 1
+    crawler(refresh=True)
+    assert crawler.sql("SELECT text, fetched_at FROM documents") == [(prose("home"), day(0))]
+    assert verify(Store(crawler.store)).damage == []
 
 
 def test_a_parking_page_replaces_no_text(crawler, tmp_path):

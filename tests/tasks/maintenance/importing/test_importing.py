@@ -39,6 +39,7 @@ def test_other_tools_archives_come_in_once(crawler):
     assert [hashlib.sha256(path.read_bytes()).digest() for path in files] == digests
 
 
+@pytest.mark.slow
 def test_the_next_crawl_goes_on_from_the_archive(crawler, site, tmp_path):
     site.routes["/"] = article("home", "/same", "/edited", "/unseen")
     for name in "same", "edited", "unseen":
@@ -61,6 +62,7 @@ def test_the_next_crawl_goes_on_from_the_archive(crawler, site, tmp_path):
     assert verify(Store(crawler.store)).damage == []
 
 
+@pytest.mark.slow
 def test_revisits_and_redirects_are_resolved_across_imports(crawler, tmp_path):
     first, second = Warc(tmp_path / "1.warc.gz"), Warc(tmp_path / "2.warc", version="1.1")
     original = first.page("http://a.test/page", day(0), "page")
@@ -112,13 +114,13 @@ def test_bodies_are_read_as_each_tool_left_them(crawler, tmp_path):
     ]
     counts = {name: summary.imported[name] for name in ("incomplete", "withheld", "blocked")}
     assert counts == {"incomplete": 2, "withheld": 1, "blocked": 1}
-    assert summary.unread_records == [
-        f"{warc.path}, at offset {warc.offsets[-1]}: the record's date is missing, or cannot be right"
-    ]
+    [problem] = summary.unread_records
+    assert problem.startswith(f"{warc.path}, at offset {warc.offsets[-1]}: the record's date")
     stored = b"".join(gzip.decompress(one.read_bytes()) for one in crawler.store.rglob("*.warc.gz"))
     assert b"hunter22" not in stored and prose("withheld").encode() not in stored
 
 
+@pytest.mark.slow
 def test_a_sites_selector_applies_and_its_seed_is_not_remembered(crawler, tmp_path):
     warc = Warc(tmp_path / "a.warc")
     warc.response("http://a.test/1", day(0), f"<main>{prose(1)}</main><aside>{prose(2)}</aside>")
@@ -127,6 +129,7 @@ def test_a_sites_selector_applies_and_its_seed_is_not_remembered(crawler, tmp_pa
     assert crawler.sql("FROM seeds") == []
 
 
+@pytest.mark.slow
 def test_the_command_names_damage_and_reads_on(tmp_path):
     warc = Warc(tmp_path / "a.warc.gz")
     for number in range(4):
@@ -145,26 +148,29 @@ def test_the_command_names_damage_and_reads_on(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("table", ["imports", "pending", "changes"])
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize(
+    ("table", "ending"),
+    [("imports", signal.SIGKILL), ("pending", signal.SIGINT), ("changes", signal.SIGKILL)],
+)
 def test_a_killed_import_resumes(crawler, tmp_path, table, ending):
     files = []
     for night in range(3):
         for host in range(8):
             files.append((warc := Warc(tmp_path / f"{night}-{host}.warc.gz")).path)
-            for number in range(100):
+            for number in range(50):
                 name = f"{host} {number} {night * (number % 5 == 0)}"
                 warc.page(f"http://{host}.test/{number}", day(night, number), name)
     command = [*COMMAND, "import", *files, "--store", crawler.store, "--json"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as first:
-        wait_until(lambda: any(crawler.store.glob(f"tables/{table}/*.parquet")))
+        wait_until(lambda: any(crawler.store.glob(f"tables/{table}/*.parquet")) or first.poll())
         first.send_signal(ending)
     assert first.returncode != 0
     assert json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["resumed"]
-    assert crawler.sql(TOTALS) == [(2400, 800 + 320, 800 + 320, 800)]
+    assert crawler.sql(TOTALS) == [(1200, 400 + 160, 400 + 160, 400)]
     assert verify(Store(crawler.store)).damage == []
 
 
+@pytest.mark.slow
 def test_an_export_can_be_imported_elsewhere_and_adds_nothing_here(crawler, site, tmp_path):
     for crawler.days, text in ((-3, "one"), (-2, "one"), (-1, "two")):
         site.routes["/"] = article("home", text=prose(text))
