@@ -8,6 +8,7 @@ import shutil
 import tempfile
 import time
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import duckdb
@@ -23,12 +24,14 @@ from nightcrawl.storage.store import Store
 NAME = "crawl.duckdb"
 
 
-def connect(store: Store, *, public: bool = True) -> duckdb.DuckDBPyConnection:
+def connect(
+    store: Store, *, public: bool = True, at: datetime | None = None
+) -> duckdb.DuckDBPyConnection:
     """Open an existing store for reading. If the store has moved, rebuild its catalog first."""
     manifest = store.require().manifest()
     if (folder := store.files.folder) and not (_stamp(store) or "").endswith(f" {folder}"):
         refresh(store, manifest)
-    return store.connect(manifest, public=public)
+    return store.connect(manifest, public=public, at=at)
 
 
 def refresh(store: Store, manifest: Manifest) -> None:

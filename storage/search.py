@@ -14,6 +14,7 @@ from filelock import FileLock
 from nightcrawl.storage.store import Store
 
 NAME = "search-index"
+PAST = "past"  # within it, the index of the earlier time that was last searched
 
 
 @contextmanager
@@ -30,15 +31,15 @@ def index_folder(store: Store) -> Iterator[Path]:
         yield folder
 
 
-def discard_index(store: Store) -> None:
+def discard_index(store: Store, *, only_past: bool = False) -> None:
     """Erase the index, after any update in progress. The next search builds it again.
 
     To erase a page's words, call this after the commit that removes the page.
     """
     for folder in _existing_folders(store):
         with _locked(folder):
-            if folder.exists():
-                shutil.rmtree(folder)
+            if (target := folder / PAST if only_past else folder).exists():
+                shutil.rmtree(target)
 
 
 def is_index_damaged(store: Store) -> bool:

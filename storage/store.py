@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -48,14 +49,18 @@ class Store:
             )
         return self
 
-    def connect(self, at: Manifest | None = None, *, public: bool = True) -> "DuckDBPyConnection":
+    def connect(
+        self, commit: Manifest | None = None, *, public: bool = True, at: datetime | None = None
+    ) -> "DuckDBPyConnection":
         """An in-memory database whose views show one commit, by default the latest.
 
-        Without `public` it has only `stored.*`, and opens several times faster.
+        Without `public` it has only `stored.*`, and opens several times faster. With `at`, the
+        views show what that commit tells of an earlier time.
         """
         import duckdb  # here, since workers run no SQL and are lighter without it
 
         from nightcrawl.storage import views
+        from nightcrawl.storage.views import past
 
         con = duckdb.connect(
             config={
@@ -69,7 +74,9 @@ class Store:
             con.execute("SET enable_progress_bar = false")
         self.files.attach(con)
         try:
-            views.create(con, self.files, at or self.manifest(), public=public)
+            views.create(con, self.files, commit or self.manifest(), public=public)
+            if at:
+                past.rewind(con, at)
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
             raise unreadable(error) from error
         return con

@@ -27,7 +27,7 @@ COMMANDS = {
     "sql": "query the store, or open a prompt",
     "why": "tell a URL's story, and what stopped it",
     "show": "print a page's text or its archived response",
-    "diff": "compare a page's versions word by word",
+    "diff": "compare a page, or every page, at two times, word by word",
     "search": "rank pages by their words",
     "similar": "list the pages nearest to one",
     "report": "write a one-page HTML report",
@@ -43,6 +43,7 @@ COMMANDS = {
     "repair": "rebuild what verify finds missing or damaged",
     "purge": "erase a URL or a site",
 }
+AT_HELP = "as it stood then: a day such as 2026-03-01 (UTC), a time, or a run_id"
 
 
 def main(argv: Sequence[str] | None = None) -> int:

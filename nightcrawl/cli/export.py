@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from nightcrawl.cli import existing_store
+from nightcrawl.cli import AT_HELP, existing_store
 from nightcrawl.explore.output.terminal import counted, plain, size
 from nightcrawl.storage.errors import InputError
 
@@ -23,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="CURSOR|DATE",
         help="documents: upserts and deletes since then; archives: captures from this date on",
     )
+    add("--at", metavar="WHEN", help=AT_HELP)
     add("--until", metavar="DATE", help="archives: captures up to this date")
     add("--save-cursor", type=Path, metavar="FILE", help="documents: for a later --since FILE")
     add("--columns", metavar="A,B", help="documents: only these, after page_id; chunks: these too")
@@ -33,6 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from nightcrawl.explore import export
+    from nightcrawl.explore.when import parse_time, retained
     from nightcrawl.storage.export.shape import Shape
 
     output = None if args.output == Path("-") else args.output
@@ -44,18 +46,19 @@ def run(args: argparse.Namespace) -> None:
             raise InputError(f"--save-cursor and --columns are for documents, not for {format}.")
         if args.chunks or args.chunk_size or args.content_only:
             raise InputError(f"--chunks and --content-only are for documents, not for {format}.")
-        count = export.archive(store, selection, format, output, since=args.since, until=args.until)
+        if args.until is not None and args.at is not None:
+            raise InputError(f"For {format}, --at and --until mean the same. Give one of them.")
+        until = retained(store, args.at) if args.until is None else parse_time(args.until)
+        count = export.archive(store, selection, format, output, since=args.since, until=until)
         what = counted(count, "capture")
     else:
         if args.until:
-            raise InputError(
-                "--until is for cdxj and wacz. For documents as of a date, see docs/cookbook.md."
-            )
+            raise InputError("--until is for archives. For documents as of a date, give --at.")
         columns = tuple((args.columns or "").replace(",", " ").split())
         shape = Shape(columns, args.chunks, args.chunk_size, args.content_only)
-        count = export.documents(
-            store, selection, shape, format, output, since=args.since, save_cursor=args.save_cursor
-        )
+        given = {"since": args.since, "save_cursor": args.save_cursor}
+        at = retained(store, args.at)
+        count = export.documents(store, selection, shape, format, output, at=at, **given)
         what = counted(count, "change" if args.since else "chunk" if args.chunks else "document")
     is_file = output and output.is_file()
     where = f" to {plain(output)} ({size(output.stat().st_size)})" if output and is_file else ""

@@ -7,7 +7,7 @@ import sys
 from typing import Any
 
 from nightcrawl import Hit, Hits, InputError, search
-from nightcrawl.cli import existing_store
+from nightcrawl.cli import AT_HELP, existing_store
 from nightcrawl.explore.output.terminal import counted, plain
 
 _NOTICEABLE = 500  # pages
@@ -19,6 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--like", metavar="URL", action="append", default=[], help="favour pages like this one")
     add("--site", action="append", default=[], help="a host with its subdomains, or a URL prefix")
     add("--tag", action="append", default=[], help="the sites that have this tag")
+    add("--at", metavar="WHEN", help=AT_HELP)
     add("--rebuild", action="store_true", help="build the index afresh from the store")
     add_options(parser)
 
@@ -35,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
         if not (args.words or args.like):
             print(f"Indexed {counted(pages, 'page')}.", file=sys.stderr)
             return
-    given = {name: getattr(args, name) for name in ("store", "config", "site", "tag", "like")}
+    given = {name: getattr(args, name) for name in ("store", "config", "site", "tag", "like", "at")}
     hits = search(" ".join(args.words), limit=args.limit, on_indexing=announce, **given)
     if hits.relaxed:
         print("No page has all of these words. These have some.", file=sys.stderr)

@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from nightcrawl import InputError, NightcrawlError
-from nightcrawl.cli import existing_store
+from nightcrawl.cli import AT_HELP, existing_store
 from nightcrawl.explore.output.terminal import fields, moment, plain, size
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("url", metavar="URL")
-    parser.add_argument("--at", metavar="DATE", help="as it was then, such as 2026-03-01 (UTC)")
+    parser.add_argument("--at", metavar="WHEN", help=AT_HELP)
     add = parser.add_mutually_exclusive_group().add_argument
     add("--markdown", action="store_true", help="with headings, lists, code and tables")
     add("--raw", action="store_true", help="the archived body, decompressed; exact when piped")
@@ -24,12 +24,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nightcrawl.explore import history
+    from nightcrawl.explore import history, when
     from nightcrawl.explore.address import locate
     from nightcrawl.explore.queries import open_for_reading
 
-    at, store = history.parse_time(args.at), existing_store(args)
-    with open_for_reading(store, ()) as con:
+    with open_for_reading(store := existing_store(args), ()) as con:
+        at = when.resolve(con, args.at)
         fetch = history.follow(con, locate(con, args.url), at)
         if args.raw or args.headers:
             _print_raw(history.response(store, con, fetch), head=args.headers)

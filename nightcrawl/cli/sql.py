@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from nightcrawl.cli import existing_store
+from nightcrawl.cli import AT_HELP, existing_store
 from nightcrawl.explore.output.terminal import counted, plain
 from nightcrawl.storage.errors import InputError
 
@@ -24,6 +24,7 @@ _INTROSPECTION = re.compile(r"duckdb_|information_schema|pg_|describe|show|expor
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("query", nargs="?", metavar="QUERY", help="without one: a prompt, or standard input")
+    add("--at", metavar="WHEN", help=AT_HELP)
     formats = list(dict.fromkeys(_ENDINGS.values()))
     add("--format", choices=formats, help="default: by the ending of --output, else table")
     add("--output", metavar="FILE", type=Path, help="write here, not to standard output")
@@ -32,21 +33,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from nightcrawl.explore.queries import open_for_reading
     from nightcrawl.explore.statements import execute
+    from nightcrawl.explore.when import retained
     from nightcrawl.storage import catalog
 
     output = None if str(args.output) == "-" else args.output
     format, store = args.format or _format_of(output), existing_store(args)
-    query = args.query
+    query, at = args.query, retained(store, args.at)
     if query is None and sys.stdin.isatty():
         from nightcrawl.explore.prompt import Prompt
 
         if output:
             raise InputError('--output needs a query, as in `nightcrawl sql "FROM pages"`.')
-        Prompt(store, format).run()
+        Prompt(store, format, at).run()
         return
     if query in (None, "-"):
         query = _piped()
-    with catalog.connect(store) if _INTROSPECTION.search(query) else open_for_reading(store) as con:
+    connect = catalog.connect if _INTROSPECTION.search(query) else open_for_reading
+    with connect(store, at=at) as con:
         count = execute(con, query, format, output)
     if output:
         print(f"Wrote {counted(count or 0, 'row')} to {plain(output)}.", file=sys.stderr)

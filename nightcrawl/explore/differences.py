@@ -26,7 +26,9 @@ COLUMNS = (*_LABELS, "anchors", "text", "markdown")  # of `stored.texts`, which 
 def in_facts(old: Row, new: Row) -> list[tuple[str, list[Piece]]]:
     """The label and the difference of each short column that has one."""
     found = {
-        label: compare(_written(old[name]), _written(new[name])) for name, label in _LABELS.items()
+        label: compare(_written(old[name]), _written(new[name]))
+        for name, label in _LABELS.items()
+        if old[name] != new[name]
     }
     # Anchors come and go with their headings, which the body shows.
     if old["markdown"] == new["markdown"]:
@@ -37,7 +39,8 @@ def in_facts(old: Row, new: Row) -> list[tuple[str, list[Piece]]]:
 def in_body(old: Row, new: Row) -> list[Piece]:
     """The difference in the text, or in the Markdown if that shows more, like a heading level."""
     texts, markdowns = ((old[name] or "", new[name] or "") for name in ("text", "markdown"))
-    plain, marked_up = compare(*texts), compare(*markdowns)
+    plain = compare(*texts)
+    marked_up = plain if markdowns == texts else compare(*markdowns)
     edits = _edits(plain)
     # New words bring their markup with them. Any other edit is to the markup itself.
     if _edits(marked_up) - edits:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import duckdb
 
-from nightcrawl.explore.history import parse_time
 from nightcrawl.explore.output import tabular
 from nightcrawl.explore.output.atomic import replacing
+from nightcrawl.explore.when import parse_time
 from nightcrawl.storage.errors import InputError, StoreError
 from nightcrawl.storage.export.documents import Documents
 from nightcrawl.storage.export.selection import Selection
@@ -42,14 +42,14 @@ def documents(
     *,
     since: str | None = None,
     save_cursor: Path | None = None,
+    at: datetime | None = None,
 ) -> int:
     save_cursor = save_cursor and save_cursor.expanduser()
     for cursor in (save_cursor, since and Path(since)):
         if cursor and output and cursor.resolve() == output.resolve():
             raise InputError(f"{output} cannot be both the cursor and the output. Name two files.")
-    with rows(
-        store, selection, shape, None if since is None else _start(since), save_cursor
-    ) as chosen:
+    start = None if since is None else _start(since)
+    with rows(store, selection, shape, start, save_cursor, at) as chosen:
         count = tabular.write(chosen, format, output, cut=False)
         sys.stdout.flush()
     return count
@@ -62,14 +62,20 @@ def rows(
     shape: Shape,
     since: Path | datetime | None,
     save_cursor: Path | None,
+    at: datetime | None = None,
 ) -> Iterator[duckdb.DuckDBPyRelation]:
     """The rows to export. The new cursor is saved last, so a failed export can be run again.
 
     First, the old cursor records which rows are about to be sent. The consumer may apply some of
     them and crash, and the store may change again before the next export.
     """
+    if at and isinstance(since, datetime):
+        raise InputError(
+            "--since DATE cannot end at an earlier time. Export with --at DATE --save-cursor FILE, "
+            "then with --at and --since FILE; or use `nightcrawl diff --from DATE --to DATE`."
+        )
     commit = store.manifest()
-    with store.connect(commit) as con, ExitStack() as cursor_file:
+    with store.connect(commit, at=at) as con, ExitStack() as cursor_file:
         if since is None or (isinstance(since, Path) and not since.exists()):
             selection.require_known_tags(con)  # later, a removed tag just gives deletes
         try:
@@ -105,13 +111,13 @@ def archive(
     output: Path | None,
     *,
     since: str | None = None,
-    until: str | None = None,
+    until: datetime | None = None,
 ) -> int:
     from nightcrawl.storage.archive import cdxj, wacz
 
     if format == "wacz" and not output:
         raise InputError("A WACZ is a ZIP file. Name it with --output, such as site.wacz.")
-    period = (None if since is None else parse_time(since, start=True), parse_time(until))
+    period = (None if since is None else parse_time(since, start=True), until)
     with store.connect() as con:
         selection.require_known_tags(con)
         if not (count := selection.choose_captures(con, *period)):

@@ -1,9 +1,8 @@
 """A page as it was at a given time: its text, and its archived response."""
 
-import re
 import shlex
 import zlib
-from datetime import UTC, date, datetime, time
+from datetime import datetime
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -13,14 +12,14 @@ from nightcrawl.explore.address import near_misses
 from nightcrawl.explore.differences import COLUMNS
 from nightcrawl.explore.output.terminal import moment
 from nightcrawl.explore.queries import Row, first, rows
-from nightcrawl.storage.errors import InputError, NightcrawlError, damaged
+from nightcrawl.explore.when import LATEST
+from nightcrawl.storage.errors import NightcrawlError, damaged
 from nightcrawl.storage.store import Store
 from nightcrawl.tasks.web.urls.normalize import identity
 
 if TYPE_CHECKING:
     from nightcrawl.tasks.web.http.replay import Replayed
 
-LATEST = datetime(9999, 1, 1, tzinfo=UTC)
 # A URL's last good response by a given time. An error never stands for the page.
 _CAPTURE = """
 FROM stored.fetches
@@ -28,24 +27,6 @@ WHERE key = $key AND fetched_at <= $at AND outcome NOT IN ('failed', 'skipped')
 ORDER BY fetched_at DESC LIMIT 1"""
 _HISTORY = "SELECT seen_at, kind, version_id FROM stored.changes WHERE key = $key ORDER BY seen_at"
 _VERSION = f"SELECT {', '.join(COLUMNS)} FROM stored.texts WHERE version_id = $version_id"
-
-
-def parse_time(text: str | None, *, start: bool = False) -> datetime:
-    """The last instant of a day or a time, or with `start` its first. Without a zone, in UTC."""
-    if text is None:
-        return LATEST
-    given = text.strip().removesuffix(" UTC")
-    try:
-        if len(given) <= 10:
-            return datetime.combine(date.fromisoformat(given), time.min if start else time.max, UTC)
-        at = datetime.fromisoformat(given)
-    except ValueError:
-        raise InputError(
-            f"{text!r} is not a date. Write it like 2026-03-01 or 2026-03-01T14:30."
-        ) from None
-    if not (start or re.search(r"\.\d", given)):  # times are printed to the second, and pasted back
-        at = at.replace(microsecond=999_999)
-    return at if at.tzinfo else at.replace(tzinfo=UTC)
 
 
 def follow(con: DuckDBPyConnection, url: str, at: datetime) -> Row:

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
 from nightcrawl.explore.output.tabular import TEXT_WRITERS
-from nightcrawl.explore.output.terminal import complain, counted, fields, plain
+from nightcrawl.explore.output.terminal import complain, counted, fields, moment, plain
 from nightcrawl.explore.queries import named, rows
 from nightcrawl.explore.statements import execute, is_complete, view_names
 from nightcrawl.storage import catalog
@@ -30,12 +31,13 @@ FROM duckdb_views() WHERE schema_name = 'main' AND NOT internal ORDER BY view_oi
 
 
 class Prompt:
-    def __init__(self, store: Store, format: str) -> None:
-        self._store, self._format = store, format
-        self._con = catalog.connect(store)
+    def __init__(self, store: Store, format: str, at: datetime | None = None) -> None:
+        self._store, self._format, self._at = store, format, at
+        self._con = catalog.connect(store, at=at)
 
     def run(self) -> None:
-        print(f"{plain(self._store.location)}: end a statement with ; or type .views or .help")
+        place = plain(self._store.location) + (f" as of {moment(self._at)}" if self._at else "")
+        print(f"{place}: end a statement with ; or type .views or .help")
         with _line_editing(sorted({row["name"] for row in rows(self._con, _NAMES)})):
             while True:
                 try:
@@ -63,7 +65,7 @@ class Prompt:
             case [".format" | ".mode", name] if name in TEXT_WRITERS:
                 self._format = name
             case [".reload"]:
-                self._con = catalog.connect(self._store)
+                self._con = catalog.connect(self._store, at=self._at)
             case [word, *_] if word.startswith((".", "\\")):
                 raise InputError(f"{text.strip()} is not a command. These are:\n{fields(_HELP)}")
             case _:

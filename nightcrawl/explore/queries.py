@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -16,13 +17,13 @@ Row = dict[str, Any]
 
 @contextmanager
 def open_for_reading(
-    store: Store, public: Iterable[str] = views.PUBLIC
+    store: Store, public: Iterable[str] = views.PUBLIC, at: datetime | None = None
 ) -> Iterator[DuckDBPyConnection]:
     """Open `stored.*` and some public views, without the comments that take so long to add.
 
     A view opens a file only when a query needs it, so damage can show at any point.
     """
-    with catalog.connect(store, public=False) as con, reporting_damage():
+    with catalog.connect(store, public=False, at=at) as con, reporting_damage():
         for name in public:
             con.execute(f"CREATE VIEW {name} AS\n{load(views.__file__, name)}")
         yield con

@@ -63,12 +63,18 @@ def abridged(pieces: Sequence[Piece], context: int) -> list[list[Piece]]:
             passages[-1].append(piece)
             continue
         if not first:
-            start = re.sub(r"\s+\S{0,20}$", "", piece.text[:context])
-            passages[-1].append(Piece("same", f"{start} …"))
+            passages[-1].append(opening(piece, context))
         if not last:
             end = re.sub(r"^\S{0,20}\s+", "", piece.text[-context:])
             passages.append([Piece("same", f"… {end}")])
     return [passage for passage in passages if any(piece.kind != "same" for piece in passage)]
+
+
+def opening(piece: Piece, length: int) -> Piece:
+    """About its first `length` characters."""
+    if len(piece.text) <= 1.5 * length:
+        return piece
+    return Piece(piece.kind, re.sub(r"\s+\S{0,20}$", "", piece.text[:length]) + " …")
 
 
 def marked(pieces: Sequence[Piece], *, colour: bool = False) -> str:

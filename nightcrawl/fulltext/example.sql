@@ -9,9 +9,8 @@ WITH chosen AS MATERIALIZED (
         ORDER BY key LIMIT $copies
     )
 )
-SELECT md5(p.key), p.url, coalesce(t.title, ''), coalesce(t.text, ''), f.duplicate_of
-FROM stored.pages p
+SELECT md5(p.key), p.url, coalesce(t.title, ''), coalesce(t.text, ''), p.duplicate_of
+FROM stored.gate p
 SEMI JOIN chosen c ON c.key = p.key
 JOIN stored.texts t USING (version_id)
-LEFT JOIN stored.fingerprints f ON f.key = p.key
 ORDER BY p.key <> $key, p.key

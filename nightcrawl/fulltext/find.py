@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from tantivy import Occur, Query, Searcher
 
@@ -42,20 +43,21 @@ class Results:
     relaxed: bool  # no page has every word, so these have only some
 
 
-def example(store: Store, url: str, copies: int = 0) -> Example:
+def example(store: Store, url: str, copies: int = 0, at: datetime | None = None) -> Example:
     """Any page with text can be an example, even one that is gone or a duplicate."""
     asked = {"key": identity(parse_seed(url)), "copies": copies}
-    with store.connect() as con:
+    with store.connect(public=False, at=at) as con:
         pages = [Page(*row) for row in con.execute(load(__file__, "example"), asked).fetchall()]
     if not pages:
-        raise InputError(f"The store has no page at {url}. `nightcrawl why URL` tells why.")
+        has = "then had" if at else "has"
+        raise InputError(f"The store {has} no page at {url}. `nightcrawl why URL` tells why.")
     return Example(pages[0], tuple(pages[1:]))
 
 
-def pages_in(store: Store, selection: Selection) -> Query:
+def pages_in(store: Store, selection: Selection, at: datetime | None = None) -> Query:
     if selection == Selection():
         return DOCUMENTS
-    with store.connect() as con:
+    with store.connect(at=at) as con:
         selection.require_known_tags(con)
         selection.show_documents(con)
         ids = [page_id for (page_id,) in con.sql("SELECT page_id FROM selected").fetchall()]

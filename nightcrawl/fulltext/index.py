@@ -2,11 +2,14 @@
 
 Beside the index lies a list of the pages it holds. The index names that list in a marker document,
 committed with the pages themselves, so an update that is cut short leaves the two in step.
+
+The index of an earlier time starts as a copy of the present one, and is updated in the same way.
 """
 
 import hashlib
 import shutil
 from collections.abc import Callable, Container
+from datetime import datetime
 from pathlib import Path
 
 import duckdb
@@ -17,16 +20,19 @@ from tantivy import Document, Index, Query, Searcher
 from nightcrawl.fulltext.words import ANALYZER, spaced
 from nightcrawl.storage.errors import StoreError
 from nightcrawl.storage.manifest import Manifest
-from nightcrawl.storage.search import index_folder
+from nightcrawl.storage.search import PAST, index_folder
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import ERASED
+from nightcrawl.storage.tables.text import CHANGES, TEXTS
 from nightcrawl.storage.views import revisions
 
 _FORMAT = 2  # raise it when the schema or the terms change
 _MARKER = "marker"
 _HEAP = 96_000_000
 _BATCH_ROWS = 256
+_SMALL = 5000  # pages; the index of an earlier time with no more is built from nothing
+_OF_PAST = (*revisions.SOURCES, CHANGES.name)
 LONGEST_TEXT = 2_000_000  # characters; the rest of a longer text is not searched
 
 Announce = Callable[[int], None]
@@ -47,8 +53,10 @@ SCHEMA = _schema()
 DOCUMENTS = Query.const_score_query(Query.term_query(SCHEMA, "is_document", True), 0)
 
 
-def current_searcher(store: Store, announce: Announce = lambda _: None) -> Searcher:
-    """A view of the updated index, which later updates do not disturb.
+def current_searcher(
+    store: Store, announce: Announce = lambda _: None, at: datetime | None = None
+) -> Searcher:
+    """A view of the updated index, or of that for the time `at`, which no later update disturbs.
 
     `announce` is told how many pages are about to be indexed.
     """
@@ -56,14 +64,14 @@ def current_searcher(store: Store, announce: Announce = lambda _: None) -> Searc
         # Read under the lock, or a search could put back what a purge has just erased.
         commit = store.manifest()
         try:
-            return _update(store, commit, folder, announce)
+            return _searcher(store, commit, folder, announce, at)
         except BaseException as error:
             if not _is_tantivys(error):
                 raise
         shutil.rmtree(folder)  # damaged, of another format, or from before a purge
         folder.mkdir()
         try:
-            return _update(store, commit, folder, announce)
+            return _searcher(store, commit, folder, announce, at)
         except ValueError as error:
             raise StoreError(
                 f"Cannot write the search index in {folder}: {error}. "
@@ -84,30 +92,61 @@ def _is_tantivys(error: BaseException) -> bool:
     return isinstance(error, ValueError) or type(error).__name__ == "PanicException"
 
 
-def _update(store: Store, commit: Manifest, folder: Path, announce: Announce) -> Searcher:
-    index = Index(SCHEMA, str(folder))
-    index.register_tokenizer("words", ANALYZER)
-    index.config_reader("manual")
-    held, wanted = _held_page_list(index.searcher(), commit), _page_list_name(commit)
-    if held == wanted:
+def _searcher(
+    store: Store, commit: Manifest, folder: Path, announce: Announce, at: datetime | None
+) -> Searcher:
+    present = f"{_generation(commit)}{_digest(commit, revisions.SOURCES)}.parquet"
+    index = _open(folder)
+    if (held := _held_page_list(index, commit)) != present:
+        with store.connect(commit, public=False) as con:
+            _compare(con, store, commit, folder / held if held else None)
+            _update(con, index, folder / present, announce)
+    if at is None:
         return index.searcher()
-    with store.connect(commit) as con:
-        revisions.create(con, store.files, commit)
-        con.execute(load(__file__, "wanted"))
-        if held:
-            _read_page_list(con, folder / held)
-        con.execute("CREATE TABLE stale AS SELECT page_id FROM (FROM held EXCEPT FROM wanted)")
-        con.execute("CREATE TABLE missing AS SELECT page_id FROM (FROM wanted EXCEPT FROM held)")
-        _apply(con, index, folder / wanted, announce)
-    for page_list in folder.glob("*.parquet"):
-        if page_list.name != wanted:
-            page_list.unlink()
-    index.reload()
+
+    past = folder / PAST
+    wanted = f"{_generation(commit)}{_digest(commit, _OF_PAST)}-{at:%Y%m%d%H%M%S%f}.parquet"
+    if (past / wanted).exists() and _held_page_list(index := _open(past), commit) == wanted:
+        return index.searcher()
+    with store.connect(commit, public=False, at=at) as con:
+        _compare(con, store, commit, folder / present)
+        if past.exists():
+            shutil.rmtree(past)
+        past.mkdir()
+        # In a copy, the later pages still count towards how rare a word is.
+        if len(con.table("wanted")) > max(_SMALL, 2 * len(con.table("missing"))):
+            _copy(folder, past)
+        else:
+            con.execute("DELETE FROM held")
+        _update(con, index := _open(past), past / wanted, announce)
     return index.searcher()
 
 
-def _page_list_name(commit: Manifest) -> str:
-    return f"{_generation(commit)}{_digest(commit, revisions.SOURCES)}.parquet"
+def _open(folder: Path) -> Index:
+    index = Index(SCHEMA, str(folder))
+    index.register_tokenizer("words", ANALYZER)
+    index.config_reader("manual")
+    return index
+
+
+def _copy(folder: Path, target: Path) -> None:
+    """Tantivy never changes a file once it is written, so two indexes can share one."""
+    for path in folder.iterdir():
+        if path.is_file() and path.suffix not in (".lock", ".parquet"):
+            try:
+                (target / path.name).hardlink_to(path)
+            except OSError:  # the file system has no hard links
+                shutil.copyfile(path, target / path.name)
+
+
+def _compare(
+    con: duckdb.DuckDBPyConnection, store: Store, commit: Manifest, page_list: Path | None
+) -> None:
+    """Create `wanted` and `held`, and the views `stale` and `missing` of their differences."""
+    revisions.show(con, store.files, commit, TEXTS.name)
+    con.execute(load(__file__, "wanted"))
+    if page_list:
+        _read_page_list(con, page_list)
 
 
 def _generation(commit: Manifest) -> str:
@@ -120,7 +159,8 @@ def _digest(commit: Manifest, tables: Container[str]) -> str:
     return hashlib.sha256(" ".join(paths).encode()).hexdigest()[:32]
 
 
-def _held_page_list(searcher: Searcher, commit: Manifest) -> str | None:
+def _held_page_list(index: Index, commit: Manifest) -> str | None:
+    searcher = index.searcher()
     for _, address in searcher.search(page_query(_MARKER), 1).hits:
         name = stored(searcher.doc(address), "listing")
         if not name.startswith(_generation(commit)):
@@ -137,7 +177,8 @@ def _read_page_list(con: duckdb.DuckDBPyConnection, path: Path) -> None:
         raise ValueError("its list of pages is unreadable") from error
 
 
-def _apply(con: duckdb.DuckDBPyConnection, index: Index, path: Path, announce: Announce) -> None:
+def _update(con: duckdb.DuckDBPyConnection, index: Index, path: Path, announce: Announce) -> None:
+    """After `_compare`. The new list of pages goes to `path`."""
     announce(len(con.table("missing")))
     writer = index.writer(_HEAP, 1)
     try:
@@ -157,6 +198,10 @@ def _apply(con: duckdb.DuckDBPyConnection, index: Index, path: Path, announce: A
         writer.commit()
     finally:
         writer.wait_merging_threads()  # also frees tantivy's own lock
+    for page_list in path.parent.glob("*.parquet"):
+        if page_list != path:
+            page_list.unlink()
+    index.reload()
 
 
 def _document(page_id: str, url: str, title: str, text: str, is_document: bool) -> Document:

@@ -215,6 +215,9 @@ RUNS = Table(
 # a run ends: by then, every commit up to `number` had been published.
 MILESTONES = Table("milestones", {"run_id": TEXT, "number": LONG, "reached_at": TIME})
 
+# One row whenever retention drops history: the store cannot show a time before the latest.
+CUTOFFS = Table("cutoffs", {"cutoff": TIME})
+
 # What a large store held when it was last counted.
 URL_TOTALS = Table(
     "url_totals",

@@ -12,7 +12,6 @@ SOURCES = ("pages", "texts", "fingerprints", "exclusions", "seeds")  # the table
 
 
 def create(con: duckdb.DuckDBPyConnection, files: Files, manifest: Manifest) -> None:
-    con.execute("CREATE SCHEMA written")
     for name in SOURCES:
         show(con, files, manifest, name)
     con.execute(load(__file__, "revisions"))
@@ -24,4 +23,4 @@ def show(con: duckdb.DuckDBPyConnection, files: Files, manifest: Manifest, name:
         query = views.current_rows(files, TABLES[name], parts, parts)
     else:
         query = f"SELECT *, 0::BIGINT AS {views.COMMIT} FROM stored.{name}"
-    con.execute(f"CREATE VIEW written.{name} AS {query}")
+    con.execute(f"CREATE SCHEMA IF NOT EXISTS written; CREATE VIEW written.{name} AS {query}")

@@ -11,6 +11,7 @@ from nightcrawl.storage.sql import load, quoted
 from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.crawl import (
     CHECKPOINTS,
+    CUTOFFS,
     DUE_TIMES,
     ERASED,
     FRONTIER,
@@ -54,6 +55,7 @@ _EXEMPT = {
     WARCS,  # follows the archive
     RUNS,  # these hold counts, digests and how a run ended, and nothing that a page said
     MILESTONES,
+    CUTOFFS,
     ERASED,  # ids alone, so that exports can pass the deletion on
     ERASED_ITEMS,
     RULES,

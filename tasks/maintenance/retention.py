@@ -4,9 +4,10 @@ from datetime import datetime
 
 from nightcrawl.storage.rewrite.remove_captures import remove_captures
 from nightcrawl.storage.rewrite.revise import Revision, Swap, Update
+from nightcrawl.storage.search import discard_index
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.tables.catalogue import TABLES
-from nightcrawl.storage.tables.crawl import FETCHES, FRONTIER
+from nightcrawl.storage.tables.crawl import CUTOFFS, FETCHES, FRONTIER
 from nightcrawl.storage.tables.imports import IMPORTS
 from nightcrawl.storage.tables.text import CHANGES, PAGES, PENDING, TEXTS
 from nightcrawl.storage.verify.parquet import require_intact
@@ -38,4 +39,10 @@ def expire(writer: Writer, cutoff: datetime) -> Swap:
     ]
     con.execute(f"CREATE OR REPLACE TEMP VIEW pinned AS {' UNION ALL '.join(pointers)}")
     con.execute(load(__file__, "expired_fetches"))
-    return remove_captures(writer, [_OLD_TEXTS, _OLD_CHANGES, _OLD_IMPORTS])
+    expired = ("expired_changes", "expired_versions", "to_remove")
+    cutoffs = [{"cutoff": cutoff}] if any(len(con.table(name)) for name in expired) else []
+    revisions = [_OLD_TEXTS, _OLD_CHANGES, _OLD_IMPORTS]
+    swap = remove_captures(writer, revisions, {CUTOFFS: CUTOFFS.rows(cutoffs)})
+    if cutoffs:
+        discard_index(writer.store, only_past=True)  # it may hold the text of an expired version
+    return swap
