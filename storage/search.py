@@ -44,7 +44,8 @@ def discard_index(store: Store, *, only_past: bool = False) -> None:
 
 def is_index_damaged(store: Store) -> bool:
     """Tantivy ends each file of a segment with its CRC, and does not check it when searching."""
-    return not all(map(_is_intact, _existing_folders(store)))
+    folders = (one for folder in _existing_folders(store) for one in (folder, folder / PAST))
+    return not all(map(_is_intact, filter(Path.exists, folders)))
 
 
 def _existing_folders(store: Store) -> Iterator[Path]:

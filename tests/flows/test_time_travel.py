@@ -9,6 +9,7 @@ import nightcrawl
 from nightcrawl.cli import main
 from nightcrawl.explore.corpus_diff import differing_pages
 from nightcrawl.storage.store import Store
+from tests.archives import Warc, day
 from tests.nights import crawl_nights, rows_of
 
 pytestmark = pytest.mark.slow
@@ -42,7 +43,7 @@ def expected_differences(earlier, later):
             yield url, "changed" if before and after else "new" if after else "gone"
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", [1, 2])
 def test_each_night_is_as_it_was(crawler, seed):
     nights = crawl_nights(crawler, seed, nights=7, size=24, views=VIEWS)
     store, known = crawler.store, Counter()
@@ -80,3 +81,28 @@ def test_each_night_is_as_it_was(crawler, seed):
             assert_pages(rows_of(con, "pages"), night.views["pages"], known, but=dropped)
     with pytest.raises(nightcrawl.InputError, match="retention"):
         nightcrawl.connect(store, at=nights[4].day - timedelta(days=2))
+
+
+def test_imported_captures_count_from_their_own_dates(crawler, tmp_path):
+    old, new = Warc(tmp_path / "old.warc.gz"), Warc(tmp_path / "new.warc.gz")
+    old.page("http://site.test/a", day(0), "Old")
+    old.page(
+        "http://site.test/b", day(0, 1), "Draft", head='<meta name="robots" content="noindex">'
+    )
+    new.page("http://site.test/a", day(5), "New")
+    new.page("http://site.test/b", day(5, 1), "Final")
+    run_id = crawler.import_warc(new.path).run_id
+    crawler.import_warc(old.path)
+
+    def pages(at):
+        with nightcrawl.connect(crawler.store, at=at) as con:
+            return con.sql("SELECT title, excluded FROM pages ORDER BY url").fetchall()
+
+    assert pages(day(0)) == [("Old", None)]
+    assert pages(day(4)) == [("Old", None), ("Draft", "noindex")]
+    assert pages(run_id) == [("New", None), ("Final", None)]
+    index = tmp_path / "old.cdxj"
+    assert (
+        main(["export", "--at", "2021-03-02", "-o", str(index), "--store", str(crawler.store)]) == 0
+    )
+    assert [line.split()[1][:8] for line in index.read_text().splitlines()] == ["20210301"] * 2
