@@ -47,7 +47,8 @@ class RandomSite:
                 routes[path] = self._after(self.events.pop(), path, night)
             elif path not in routes or chance.random() < 0.5:
                 routes[path] = self.page(path)
-        routes["/"] = article("Home", *self.editions)
+        routes["/still"] = routes["/still-copy"] = article("Still")
+        routes["/"] = article("Home", "/still", "/still-copy", *self.editions)
         routes["/robots.txt"] = Page("User-agent: GPTBot\nDisallow: /p1\n" if night == 2 else "")
 
     def _after(self, event, path, night):

@@ -222,7 +222,7 @@ def test_a_failed_export_keeps_the_cursor(corpus, export):
         ("-o out.txt", "Add --format"),
         ("--format wacz", "Name it with --output"),
         ("-o empty.wacz", "No capture matches"),
-        ("--until 2026-03-01", "is for cdxj and wacz"),
+        ("--until 2026-03-01", "is for archives"),
         ("-o x.jsonl --save-cursor x.jsonl", "Name two files"),
     ],
 )
