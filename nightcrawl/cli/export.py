@@ -8,7 +8,7 @@ from nightcrawl.cli import AT_HELP, existing_store
 from nightcrawl.explore.output.terminal import counted, plain, size
 from nightcrawl.storage.errors import InputError
 
-_ARCHIVES = ("cdxj", "wacz")
+_ARCHIVES = ("cdxj", "wacz", "warc")
 _FORMATS = ("jsonl", "json", "parquet", "csv", *_ARCHIVES)
 
 
@@ -66,7 +66,11 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _format_of(output: Path | None) -> str:
+    if output and output.name.lower().endswith(".warc.gz"):
+        return "warc"
     suffix = output.suffix.lower().removeprefix(".") if output else "jsonl"
+    if suffix == "warc":
+        raise InputError(f"A WARC is written with gzip. Name it {output}.gz.")
     if suffix not in _FORMATS:
         raise InputError(
             f"The name {output} does not tell its format. Add --format {'|'.join(_FORMATS)}."

@@ -117,6 +117,10 @@ def archive(
 
     if format == "wacz" and not output:
         raise InputError("A WACZ is a ZIP file. Name it with --output, such as site.wacz.")
+    if format == "warc" and not output:
+        raise InputError(
+            "A WARC is written to a file. Name it with --output, such as site.warc.gz."
+        )
     period = (None if since is None else parse_time(since, start=True), until)
     with store.connect() as con:
         selection.require_known_tags(con)
@@ -131,6 +135,10 @@ def archive(
             if format == "wacz":
                 software = f"nightcrawl {version('nightcrawl')}"
                 wacz.write(con, store.files, temporary, title=output.stem, software=software)
+            elif format == "warc":
+                from nightcrawl.storage.archive import warc_export
+
+                warc_export.write(con, store.files, temporary)
             else:
                 with temporary.open("w", encoding="utf-8", newline="") as file:
                     file.writelines(cdxj.lines(con))

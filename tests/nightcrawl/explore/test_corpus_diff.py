@@ -114,5 +114,7 @@ def test_a_mistake_is_refused_with_its_remedy(run):
         ("export", "--at", day(1), "--since", day(0), "--save-cursor"),
         ("export", "--at", day(1), "--until", day(1), "--format", "cdxj", "one of them"),
         ("export", "--until", day(1), "give --at"),
+        ("export", "--format", "warc", "site.warc.gz"),
+        ("export", "-o", "site.warc", "Name it site.warc.gz"),
     ):
         assert said in run(*args, code=2)[1], args
