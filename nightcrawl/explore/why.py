@@ -74,7 +74,7 @@ def _path_from_seed(reader: Reader, entry: Row, steps: int) -> Iterator[str]:
     if entry["role"] != "page":
         yield f"the site's {entry['role']} {entry['url']}"
     else:
-        yield f"{'the seed' if entry['seed'] else 'asked for by name:'} {entry['url']}"
+        yield f"{'the seed' if entry['seed'] else 'named by a watch or an import:'} {entry['url']}"
 
 
 def _linker(link: Row) -> str:
@@ -89,7 +89,7 @@ def _attempts(attempts: list[Row]) -> str:
             attempt["status"] or "-",
             attempt["outcome"],
             size(attempt["bytes"] or 0),
-            f"{attempt['elapsed_ms']:,} ms",
+            "-" if attempt["elapsed_ms"] is None else f"{attempt['elapsed_ms']:,} ms",
             attempt["error"] or attempt["location"] or attempt["content_type"] or "",
         )
         for attempt in reversed(attempts)

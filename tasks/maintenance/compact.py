@@ -20,9 +20,15 @@ from nightcrawl.tasks.maintenance.purge import finish_purge
 from nightcrawl.tasks.maintenance.retention import expire
 
 _SMALL = merge.FULL_SIZE // 4
-_OLD_LINKS = Revision(
-    LINKS, drop="fetch_id NOT IN (SELECT capture_id FROM stored.frontier WHERE capture_id NOTNULL)"
-)
+# An imported requisite, such as a style sheet that names fonts, is not in the frontier.
+_LATEST_CAPTURES = """
+    SELECT capture_id FROM stored.frontier WHERE capture_id NOTNULL
+    UNION ALL
+    SELECT arg_max(fetch_id, fetched_at) FROM stored.fetches
+    SEMI JOIN stored.imports USING (fetch_id)
+    WHERE role = 'requisite' AND refers_to ISNULL AND outcome <> 'failed' GROUP BY key
+"""
+_OLD_LINKS = Revision(LINKS, drop=f"fetch_id NOT IN ({_LATEST_CAPTURES})")
 
 
 @dataclass(slots=True)

@@ -67,6 +67,7 @@ _REMEDIES: dict[str, tuple[str, str | None]] = {
     "erased": ("go on without it", "purged pages' ids, for `export --since DATE`; cursors work"),
     "erased_items": ("go on without it", "purged items' tombstones that Kafka has not had"),
     "handovers": ("go on without it; other shards may be told of a URL twice", None),
+    "cutoffs": ("go on without it", "how far back retention has cut, which `--at` then infers"),
     "imports": ("go on without it", "which files those captures were imported from"),
     "watches": (_BASELINE, "those watches' schedules"),
     "items": (_BASELINE, "what changed in those items since the last pass"),

@@ -121,6 +121,23 @@ def test_bodies_are_read_as_each_tool_left_them(crawler, tmp_path):
 
 
 @pytest.mark.slow
+def test_an_imported_store_can_be_explained_compacted_and_queried_by_day(crawler, tmp_path):
+    warc, style = Warc(tmp_path / "a.warc"), '<link rel="stylesheet" href="/a.css">'
+    for night in range(2):
+        warc.page("http://a.test/", day(night), "home", text=prose(night), head=style)
+    css = "@font-face { src: url(http://fonts.test/a.woff2) }"
+    warc.response("http://a.test/a.css", day(0), css, headers={"Content-Type": "text/css"})
+    crawler.import_warc(warc.path)
+    why = run_command("why", "http://a.test/", "--store", crawler.store, check=True)
+    assert "Requested 2 times" in why.stdout
+    run_command("compact", "--store", crawler.store, check=True)
+    assert "http://fonts.test/a.woff2" in crawler.column("SELECT target FROM stored.links")
+    for night in range(2):
+        past = nightcrawl.connect(crawler.store, at=day(night).date())
+        assert past.sql("SELECT text FROM documents").fetchall() == [(prose(night),)]
+
+
+@pytest.mark.slow
 def test_a_sites_selector_applies_and_its_seed_is_not_remembered(crawler, tmp_path):
     warc = Warc(tmp_path / "a.warc")
     warc.response("http://a.test/1", day(0), f"<main>{prose(1)}</main><aside>{prose(2)}</aside>")
