@@ -13,11 +13,12 @@ from nightcrawl.storage.sql import load
 _BATCH_ROWS = 10_000
 
 
-def lines(con: duckdb.DuckDBPyConnection, places: str = "captures") -> Iterator[str]:
-    """`places` names a table with the WARC file, offset and length of each capture."""
+def lines(con: duckdb.DuckDBPyConnection, places: str | None = None) -> Iterator[str]:
+    """`places` names the table of an exported WARC's offsets. Without it, they are the store's."""
     con.execute("CREATE TABLE index_lines (line VARCHAR)")
     with con.cursor() as reader:
-        entries = reader.execute(load(__file__, "entries"), {"places": places})
+        given = {"places": places or "captures", "in_store": places is None}
+        entries = reader.execute(load(__file__, "entries"), given)
         names = [column[0] for column in entries.description]
         while rows := entries.fetchmany(_BATCH_ROWS):
             batch = [_line(**dict(zip(names, row, strict=True))) for row in rows]

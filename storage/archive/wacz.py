@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import json
+import struct
 import zipfile
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -13,16 +14,12 @@ from typing import Any
 
 import duckdb
 
-from nightcrawl.storage.archive import cdxj
-from nightcrawl.storage.archive.records import WarcFile
+from nightcrawl.storage.archive import cdxj, warc_export
 from nightcrawl.storage.backends.files import Files
 from nightcrawl.storage.sql import load
-from nightcrawl.storage.tables.crawl import PLACE_COLUMNS
-from nightcrawl.storage.tables.table import TEXT, Table
 
 _WARC = PurePosixPath("archive/data.warc.gz")
 _INDEX = PurePosixPath("indexes/index.cdx.gz")
-_PLACES = Table("places", {"fetch_id": TEXT, **PLACE_COLUMNS})
 _BATCH_ROWS = 10_000
 _BLOCK_LINES = 1024
 
@@ -41,8 +38,8 @@ def write(
             "created": f"{now:%Y-%m-%dT%H:%M:%SZ}",
             "software": software,
             "resources": [
-                add(_WARC, _records(con, files)),
-                add(_INDEX, _index(cdxj.lines(con, _PLACES.name), blocks)),
+                add(_WARC, warc_export.members(con, files, _WARC.name)),
+                add(_INDEX, _index(cdxj.lines(con, warc_export.PLACES.name), blocks)),
                 add("indexes/index.idx", map(str.encode, blocks)),
                 add("pages/pages.jsonl", _pages(con)),
             ],
@@ -60,6 +57,9 @@ def _add(
     info.external_attr = 0o644 << 16
     # Readers seek within the gzip files, so ZIP must not compress them again.
     info.compress_type = zipfile.ZIP_STORED if path.suffix == ".gz" else zipfile.ZIP_DEFLATED
+    # The size is not known yet, so the local header gets a ZIP64 field. ReplayWeb.page looks for
+    # extra fields there only if the central directory has some too. This one is the time in UTC.
+    info.extra = struct.pack("<2sHBL", b"UT", 5, 1, int(now.timestamp()))
     digest = hashlib.sha256()
     with zipped.open(info, "w", force_zip64=True) as member:
         for chunk in chunks:
@@ -67,27 +67,6 @@ def _add(
             digest.update(chunk)
     sha256 = f"sha256:{digest.hexdigest()}"
     return {"name": path.name, "path": str(path), "hash": sha256, "bytes": info.file_size}
-
-
-def _records(con: duckdb.DuckDBPyConnection, files: Files) -> Iterator[bytes]:
-    """Yield each file's warcinfo and captures. Their new offsets go in the table `places`."""
-    con.from_arrow(_PLACES.rows([])).create(_PLACES.name)
-    size, current = 0, None
-    with con.cursor() as reader:
-        reader.execute("SELECT warc_file, warc_offset, fetch_id FROM captures ORDER BY ALL")
-        while rows := reader.fetchmany(_BATCH_ROWS):
-            places = []
-            for path, offset, fetch_id in rows:
-                if path != current:
-                    current, source = path, WarcFile(files, path)
-                    size += len(warcinfo := source.warcinfo())
-                    yield warcinfo
-                response, request = source.capture(fetch_id, offset)
-                place = (fetch_id, _WARC.name, size, len(response))
-                places.append(dict(zip(_PLACES.columns, place, strict=True)))
-                size += len(response) + len(request)
-                yield response + request
-            con.from_arrow(_PLACES.rows(places)).insert_into(_PLACES.name)
 
 
 def _index(lines: Iterator[str], blocks: list[str]) -> Iterator[bytes]:

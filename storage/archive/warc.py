@@ -218,6 +218,8 @@ def _response(records: _Records, message: Message, date: str, digest: str) -> No
     if original := message.repeats:
         kind, block = "revisit", [message.head]
         profile = "server-not-modified" if message.not_modified else "identical-payload-digest"
+        if not message.not_modified:  # WARC 1.1 6.7.2; a 304 has no body to leave out
+            headers["WARC-Truncated"] = "length"
         headers |= {
             "WARC-Profile": _PROFILES + profile,
             "WARC-Refers-To": f"<urn:uuid:{original.record_id}>",

@@ -2,8 +2,10 @@ import hashlib
 import random
 from datetime import UTC, datetime
 
+import pytest
 from warcio.archiveiterator import ArchiveIterator
 
+from nightcrawl.storage.archive.records import WarcFile
 from nightcrawl.storage.archive.warc import Archive, Message, Original, read_block
 from nightcrawl.storage.backends.local import LocalFiles
 from nightcrawl.storage.ids import new_id
@@ -33,11 +35,15 @@ def test_an_archive_starts_a_new_file_at_its_size_limit(tmp_path):
             assert next(ArchiveIterator(file)).rec_type == "warcinfo"
 
 
-def test_a_revisit_record_holds_the_head_of_its_response(tmp_path):
+@pytest.mark.parametrize(("not_modified", "truncated"), [(False, "length"), (True, None)])
+def test_a_revisit_record_holds_the_head_of_its_response(tmp_path, not_modified, truncated):
     files, now, url = LocalFiles(tmp_path), datetime.now(UTC), "http://a.test/"
     archive = Archive(files, {})
     original = Original(new_id(), url, now, "sha1:A")
-    place, _ = archive.write(Message(new_id(), url, now, None, b"GET /", HEAD, repeats=original))
+    revisit = {"repeats": original, "not_modified": not_modified}
+    place, _ = archive.write(Message(new_id(), url, now, None, b"GET /", HEAD, **revisit))
     archive.close()
 
     assert read_block(files, place) == HEAD
+    record = WarcFile(files, place.file).record(place.offset)
+    assert record.headers.get("WARC-Truncated") == truncated

@@ -6,12 +6,11 @@ import io
 import json
 import re
 import shutil
-import socket
 import subprocess
+import sys
 import zipfile
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote, urljoin
 
@@ -21,14 +20,16 @@ from warcio.archiveiterator import ArchiveIterator
 
 from nightcrawl.cli import main
 from nightcrawl.storage.archive import wacz
+from nightcrawl.storage.archive.records import records
+from nightcrawl.storage.verify.archive import own_fault
 from tests.applications import scripted
-from tests.crawler import Crawler, article, prose, wait_until
+from tests.crawler import Crawler, article, prose
 from tests.mockserver import Page, Sequence, Server
 from tests.outside import need
+from tests.replay import ReplayWebPage, export_warc, sealed_chromium, tool, wayback
 
 pytestmark = pytest.mark.slow
 
-TOOLS = Path(__file__).parents[3] / ".ci/tools/archive/bin"
 CSS = 'body { color: teal; background: url("/dot.png") }'
 PNG = b"\x89PNG\r\n\x1a\n dot"
 REVISITED = {"/": "Home", "/same?b=1&a=2": "Same", "/recoded": "Recoded"}
@@ -40,6 +41,11 @@ class Crawled:
     site: Server
     other: Server
     second_night: datetime
+
+    def last_night_as(self, output):
+        if output.name.endswith(".warc.gz"):
+            return export_warc(self.store, output, self.site.url("/"), since=self.second_night)
+        return self.export(output, *self.last_night)
 
     def export(self, output, *args, code=0):
         assert main(["export", "--store", str(self.store), "-o", str(output), *args]) == code
@@ -134,12 +140,12 @@ def test_a_wacz_holds_the_targets_of_its_revisits(crawled, tmp_path, monkeypatch
     for resource in json.loads(files["datapackage.json"])["resources"]:
         assert resource["hash"] == f"sha256:{hashlib.sha256(files[resource['path']]).hexdigest()}"
     warc, index = files["archive/data.warc.gz"], files["indexes/index.cdx.gz"]
-    records = [record.rec_headers for record in ArchiveIterator(io.BytesIO(warc))]
-    by_id = {record["WARC-Record-ID"]: record for record in records}
-    revisits = [record for record in records if record["WARC-Type"] == "revisit"]
+    heads = [record.rec_headers for record in ArchiveIterator(io.BytesIO(warc))]
+    by_id = {record["WARC-Record-ID"]: record for record in heads}
+    revisits = [record for record in heads if record["WARC-Type"] == "revisit"]
     assert set(map(crawled.site.url, REVISITED)) <= {r["WARC-Target-URI"] for r in revisits}
     assert {by_id[record["WARC-Refers-To"]]["WARC-Type"] for record in revisits} == {"response"}
-    assert {r["WARC-Concurrent-To"] for r in records if r["WARC-Type"] == "request"} == {
+    assert {r["WARC-Concurrent-To"] for r in heads if r["WARC-Type"] == "request"} == {
         id for id, record in by_id.items() if record["WARC-Type"] in ("response", "revisit")
     }
     blocks = entries(files["indexes/index.idx"].decode())[1:]
@@ -153,6 +159,50 @@ def test_a_wacz_holds_the_targets_of_its_revisits(crawled, tmp_path, monkeypatch
     }
 
 
+def test_a_warc_is_valid_and_keeps_the_head_of_each_revisit(crawled, tmp_path):
+    exported = crawled.last_night_as(tmp_path / "site.warc.gz")
+
+    subprocess.run([Path(sys.executable).with_name("warcio"), "check", exported], check=True)
+    found = list(records([exported.read_bytes()]))
+    assert [fault for record in found if (fault := own_fault(record))] == []
+    shapes = {
+        path: [
+            (record.headers["WARC-Type"], record.block[:12], record.headers.get("WARC-Truncated"))
+            for record in found
+            if record.headers.get("WARC-Target-URI", "").removeprefix("urn:head:")
+            == crawled.site.url(path)
+            if record.headers["WARC-Type"] != "request"
+        ]
+        for path in REVISITED
+    }
+    original, bare = ("response", b"HTTP/1.1 200", None), ("revisit", b"", None)
+    assert list(shapes.values()) == [
+        [original, bare, ("metadata", b"HTTP/1.1 304", None)],
+        [original, ("revisit", b"HTTP/1.1 200", "length")],
+        [original, bare, ("metadata", b"HTTP/1.1 200", None)],
+    ]
+
+
+@pytest.mark.parametrize("format", ["wacz", "warc.gz"])
+def test_replaywebpage_replays_revisits_with_their_styling(crawled, tmp_path, format):
+    exported = crawled.last_night_as(tmp_path / f"site.{format}")
+
+    with sealed_chromium() as chromium, ReplayWebPage(chromium, exported) as replay:
+        for path, title in REVISITED.items():
+            shown = replay.show(crawled.site.url(path), at=datetime.now(UTC))
+            assert prose(title) in shown.inner_text("body")
+            assert shown.evaluate("getComputedStyle(document.body).color") == "rgb(0, 128, 128)"
+        assert replay.missing == set()
+
+
+def test_replaywebpage_opens_a_wacz_with_the_fields_of_a_huge_one(crawled, tmp_path, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 1000)
+    exported = crawled.last_night_as(tmp_path / "site.wacz")
+
+    with sealed_chromium() as chromium, ReplayWebPage(chromium, exported) as replay:
+        assert prose("Home") in replay.show(crawled.site.url("/")).inner_text("body")
+
+
 def test_a_damaged_warc_is_named_and_nothing_is_written(crawled, tmp_path, capsys):
     store = shutil.copytree(crawled.store, tmp_path / "store")
     largest = max(store.glob("warc/*/*"), key=lambda path: path.stat().st_size)
@@ -164,11 +214,6 @@ def test_a_damaged_warc_is_named_and_nothing_is_written(crawled, tmp_path, capsy
     assert list(tmp_path.iterdir()) == [store]
 
 
-def tool(name):
-    need((TOOLS / name).exists(), f"{name}; .ci/archive-tools.txt says how to install it")
-    return TOOLS / name
-
-
 def test_wacz_validate_passes(crawled, tmp_path):
     package = crawled.export(tmp_path / "site.wacz", *crawled.last_night)
     command = [tool("wacz"), "validate", "-f", package]
@@ -178,31 +223,8 @@ def test_wacz_validate_passes(crawled, tmp_path):
     assert verdict.returncode == 0 and "the passed WACZ is valid" in verdict.stdout, verdict
 
 
-@contextmanager
-def wayback(folder):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    origin = f"http://127.0.0.1:{port}"
-
-    def answers():
-        assert server.poll() is None
-        with suppress(requests.ConnectionError):
-            return requests.get(origin, timeout=60).ok
-
-    with subprocess.Popen(
-        [tool("wayback"), "-b", "127.0.0.1", "-p", str(port)], cwd=folder
-    ) as server:
-        try:
-            wait_until(answers)
-            yield origin
-        finally:
-            server.kill()
-
-
 @pytest.mark.parametrize("build", [scripted.docsify, scripted.vue])
 def test_pywb_replays_a_rendered_site(crawler, tmp_path, build):
-    from playwright.sync_api import sync_playwright
-
     need(shutil.which("chromium") and scripted.BUILT.exists(), "chromium and .ci/tools/scripted")
     with Server() as site:
         build(site)
@@ -211,11 +233,7 @@ def test_pywb_replays_a_rendered_site(crawler, tmp_path, build):
     assert main(["export", "-o", str(package), "--store", str(crawler.store)]) == 0
     for step in (["init", "site"], ["add", "--unpack-wacz", "site", package]):
         subprocess.run([tool("wb-manager"), *step], cwd=tmp_path, check=True, timeout=120)
-    with wayback(tmp_path) as origin, sync_playwright() as playwright:
-        sealed = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        chromium = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=[sealed]
-        )
+    with wayback(tmp_path) as origin, sealed_chromium() as chromium:
         page = chromium.new_page()
         page.goto(f"{origin}/site/{site.url('/')}")
         shown = page.frame_locator("iframe")
@@ -224,12 +242,13 @@ def test_pywb_replays_a_rendered_site(crawler, tmp_path, build):
         shown.get_by_text(prose("harbour")).wait_for()
 
 
-@pytest.mark.parametrize("format", ["wacz", "cdxj"])
+@pytest.mark.parametrize("format", ["wacz", "warc.gz", "cdxj"])
 def test_pywb_replays_revisits_with_their_styling(crawled, tmp_path, format):
     """The sites are shut by now, so all that comes back is from the archive."""
-    exported = crawled.export(tmp_path / f"site.{format}", *crawled.last_night)
-    if format == "wacz":
-        for step in (["init", "site"], ["add", "--unpack-wacz", "site", exported]):
+    exported = crawled.last_night_as(tmp_path / f"site.{format}")
+    if format != "cdxj":
+        unpack = ["--unpack-wacz"] if format == "wacz" else []
+        for step in (["init", "site"], ["add", *unpack, "site", exported]):
             subprocess.run([tool("wb-manager"), *step], cwd=tmp_path, check=True, timeout=120)
     else:
         collection = {"index_paths": str(exported), "archive_paths": f"{crawled.store}/"}
