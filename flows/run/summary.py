@@ -33,9 +33,21 @@ _PREFIXES = {
     "outcomes": "outcome:",
     "failures": "failed:",
     "skipped": "skipped:",
+    "requisites_left_out": "requisite:",
     "left_documents": "left:",
     "exchanged": "shard:",
     "imported": "import:",
+}
+_REQUISITE_REMEDIES = {
+    "binary": "of long audio or video; name the type in `archive_types`, such as video/*",
+    "too_large": "over `max_other_size`; raise it, and crawl with --refresh",
+    "excluded": "matched by `exclude`",
+    "blocklist": "on the `blocklist`",
+    "url_too_long": "with a URL over `max_url_length`",
+    "private_address": "at a private address; see `allow_private`",
+    "timeout": "slower than `timeout`",
+    "robots": "forbidden by robots.txt",
+    "not_found": "that the site does not have",
 }
 
 
@@ -79,6 +91,7 @@ class Summary(BaseModel, frozen=True):
     exchanged: dict[str, int] = {}  # URLs sent to other shards, and received from them
     unreachable: int = 0  # URLs put off because their robots.txt could not be read
     links_left_out: int = 0  # of pages that have more than max_links
+    requisites_left_out: dict[str, int] = {}  # by reason
     lost_leases: int = 0  # their URLs are due again, and their requests count against the budgets
     lost_parsers: int = 0  # killed for time or memory, or crashed; later runs try those pages again
     captures_set_aside: int = 0  # captures whose text could not be committed; also tried again
@@ -106,6 +119,11 @@ class Summary(BaseModel, frozen=True):
         totals = {name: counts[name] for name in _TOTALS}
         groups = {name: with_prefix(prefix, counts) for name, prefix in _PREFIXES.items()}
         return cls.model_validate(totals | groups | fields)
+
+
+def why_left_out(reason: str) -> str:
+    """Words to follow a count of `requisites_left_out`, with the setting that brings them in."""
+    return _REQUISITE_REMEDIES.get(reason, f"with the reason `{reason}`; `why URL` explains each")
 
 
 def with_prefix(prefix: str, counts: Counter[str]) -> dict[str, int]:

@@ -6,7 +6,7 @@ from duckdb import DuckDBPyConnection
 from prefect.artifacts import create_markdown_artifact
 
 from nightcrawl.flows.run.health import Collapse
-from nightcrawl.flows.run.summary import Summary
+from nightcrawl.flows.run.summary import Summary, why_left_out
 from nightcrawl.flows.ui.form import without_flags
 from nightcrawl.storage.sql import load, query
 from nightcrawl.tasks.dedup.reasons import explain
@@ -86,6 +86,10 @@ def _summary(summary: Summary, collapses: Sequence[Collapse]) -> str:
     lines += [
         f"- **Left documents:** {pages:,}; each {explain(reason)}"
         for reason, pages in summary.left_documents.items()
+    ]
+    lines += [
+        f"- **Requisites left out:** {urls:,} {why_left_out(reason)}"
+        for reason, urls in summary.requisites_left_out.items()
     ]
     lines += [f"- **Junk:** {urls:,} like {as_code(like)}" for like, urls in summary.junk.items()]
     minutes, seconds = divmod(round(summary.seconds), 60)

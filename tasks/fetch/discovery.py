@@ -17,7 +17,7 @@ from nightcrawl.tasks.web.actions.markup import Mark, stronger
 from nightcrawl.tasks.web.links.page import Link
 from nightcrawl.tasks.web.reasons import ACTIONS, Reason
 from nightcrawl.tasks.web.urls.names import split
-from nightcrawl.tasks.web.urls.normalize import domain_of, host_of, identity
+from nightcrawl.tasks.web.urls.normalize import domain_of, host_of, identity, origin_of
 
 SITEMAP_ROLES = frozenset({Role.SITEMAP, Role.FEED})
 _ROLES = {role.value: role for role in Role}  # a lookup here is faster than `Role(value)`
@@ -66,6 +66,14 @@ class Discovery:
         # OPIC: a page passes its score on to those it links to, once, when it is first fetched.
         if wanted and not source.capture_id:
             self.credit(wanted, DAMPING * source.score / len(wanted))
+
+    def add_sitemaps(self, page: Entry, links: Sequence[Link], now: datetime) -> None:
+        """Add the main sitemaps of a page's site. They count as named by its robots.txt."""
+        scope = self._rules.scopes.get(page.seed or "") if links else None
+        if scope and scope.max_depth != 0:
+            source = f"{origin_of(page.url)}/robots.txt"
+            named_by = Entry(source, source, depth=page.depth, score=0, seed=scope.seed)
+            self.add_links(named_by, links, None, now)
 
     def add_subresources(self, source: Entry, urls: Iterable[str], fetch_id: str) -> None:
         """Store the URLs that a rendered page loaded as its links, so that exports include them."""

@@ -150,6 +150,10 @@ class Recorder:
             self.counts[f"skipped:{entry.reason}"] += 1
         elif entry.role is Role.PAGE and entry.reason is Reason.ROBOTS_UNREACHABLE:
             self.counts["unreachable"] += 1
+        elif entry.role is Role.REQUISITE and _is_left_out(entry):
+            scope = self._context.rules.scopes.get(entry.seed or "")
+            if scope and scope.requisites:
+                self.counts[f"requisite:{entry.reason}"] += 1
 
     def queue_for_extraction(self, row: dict[str, Any]) -> None:
         """Add a row to the extraction queue."""
@@ -206,6 +210,14 @@ class Recorder:
         self.starts_moved = False
         self.reopened: list[str] = []
         self.needs_rendering: list[tuple[str, str]] = []
+
+
+def _is_left_out(entry: Entry) -> bool:
+    """A URL that waits for another attempt in this run is counted after its last."""
+    if entry.state is State.RETRY:
+        return entry.reason is Reason.ROBOTS_UNREACHABLE
+    is_withheld = entry.reason in (Reason.NOARCHIVE, Reason.AI_OPT_OUT)
+    return is_withheld or entry.state in (State.SKIPPED, State.FAILED, State.GONE)
 
 
 def _truncation(exchange: Exchange) -> str | None:

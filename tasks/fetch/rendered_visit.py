@@ -112,13 +112,16 @@ class RenderedVisit(Visit):
             if result.error or not scripts.startswith(SHELL):
                 self._host.scripts.learn(entry.key, scripts, gained=False)
             return self._writer.store(replace(page, shortfall=failure), digest, scripts, note=note)
+        loaded = result.requests.urls
         if plain and not self._always:
             gained = self._adds_links(plain, page) or adds_text(self._markup, result.dom.markup)
             self._host.scripts.learn(entry.key, scripts, gained=gained)
             if not gained:
-                plain = replace(plain, shortfall=page.shortfall)
-                return self._writer.store(plain, digest, scripts, note=note)
-        return self._writer.store(page, digest, scripts, result, note)
+                # A replay runs the scripts, and so needs what they load, even if it adds no text.
+                links = _joined(plain.links, [x for x in page.links if x.role == Role.REQUISITE])
+                plain = replace(plain, links=links, shortfall=page.shortfall)
+                return self._writer.store(plain, digest, scripts, note=note, loaded=loaded)
+        return self._writer.store(page, digest, scripts, result, note, loaded)
 
     def _parse_dom(self, result: RenderResult, plain: ParsedResponse | None) -> ParsedResponse:
         dom = result.dom
@@ -137,12 +140,15 @@ class RenderedVisit(Visit):
         more += map(Link, dom.frames)
         more += [Link(url, role=Role.REQUISITE) for url in dom.media if wanted]
         links = {link.url: link for link in (*more, *(plain.links if plain else ()), *page.links)}
+        # The browser has asked only for those fonts, pictures and modules that it needed at once.
+        named = self._renderer.requisites_in(result.requests.code) if wanted else ()
+        every = _joined(list(links.values()), [Link(url, role=Role.REQUISITE) for url in named])
         loaded = set(result.requests.urls)
         return replace(
             page,
             links=[
                 link._replace(nofollow=link.nofollow or (closed and link.role != Role.REQUISITE))
-                for link in links.values()
+                for link in every
                 if link.role != Role.REQUISITE or link.url not in loaded
             ][: self._context.settings.max_links],
             directives=directives,
@@ -158,3 +164,8 @@ class RenderedVisit(Visit):
             if link.url not in had and link.role == Role.PAGE and not link.nofollow
             if (key := identity(link.url)) != entry.key and not self._discovery.knows(key)
         )
+
+
+def _joined(links: list[Link], more: list[Link]) -> list[Link]:
+    known = {link.url for link in links}
+    return [*links, *(link for link in more if link.url not in known)]

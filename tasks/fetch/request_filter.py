@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from nightcrawl.tasks.entry import Entry, Role
-from nightcrawl.tasks.fetch import outcomes
+from nightcrawl.tasks.fetch import outcomes, usual_sitemaps
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import SITEMAP_ROLES, Discovery
 from nightcrawl.tasks.fetch.host import Host, QueuedUrl, RedirectChain, RobotsRequest, Subrequest
@@ -18,11 +18,10 @@ from nightcrawl.tasks.fetch.visit import Visit
 from nightcrawl.tasks.fetch.visit_writer import VisitWriter
 from nightcrawl.tasks.frontier.patterns.learner import CHECK_EVERY
 from nightcrawl.tasks.web.actions.markup import Mark
-from nightcrawl.tasks.web.links.page import Link
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.robots.cache_entry import RobotsCacheEntry
 from nightcrawl.tasks.web.session import actions
-from nightcrawl.tasks.web.urls.normalize import identity, origin_of, resolve
+from nightcrawl.tasks.web.urls.normalize import identity, origin_of
 from nightcrawl.tasks.web.urls.probes import is_probe
 
 
@@ -161,13 +160,10 @@ class RequestFilter:
         return True
 
     def _note_sitemaps(self, entry: Entry, cached: RobotsCacheEntry, now: datetime) -> None:
-        scope, origin = self._context.rules.scopes.get(entry.seed or ""), cached.origin
-        if not scope or scope.max_depth == 0 or entry.role is not Role.PAGE or cached.failures:
+        if entry.role is not Role.PAGE or cached.failures:
             return
-        if (origin, scope.seed) not in self._sitemaps_noted:
-            self._sitemaps_noted.add((origin, scope.seed))
-            source = f"{origin}/robots.txt"
-            urls = (resolve(name, source) for name in cached.robots.sitemaps or ["/sitemap.xml"])
-            links = [Link(url, role=Role.SITEMAP) for url in urls if url]
-            named_by = Entry(source, source, depth=entry.depth, score=0, seed=scope.seed)
-            self._discovery.add_links(named_by, links, None, now)
+        links = usual_sitemaps.of_folder(entry, self._context.rules)
+        if (noted := (cached.origin, entry.seed or "")) not in self._sitemaps_noted:
+            self._sitemaps_noted.add(noted)
+            links += usual_sitemaps.of_origin(cached.origin, cached.robots.sitemaps)
+        self._discovery.add_sitemaps(entry, links, now)

@@ -9,7 +9,8 @@ from nightcrawl.tasks.entry import Role
 from nightcrawl.tasks.fetch.settings import FetchSettings
 from nightcrawl.tasks.web.content_type import HTML_TYPES
 from nightcrawl.tasks.web.http.exchange import Exchange
-from nightcrawl.tasks.web.links.page import Link, PageLinks, css_links, extract_links, read_refresh
+from nightcrawl.tasks.web.links.page import Link, PageLinks, extract_links, read_refresh
+from nightcrawl.tasks.web.links.requisites.files import requisites_of
 from nightcrawl.tasks.web.links.sitemaps import (
     SitemapError,
     is_sitemap_or_feed,
@@ -92,7 +93,9 @@ def _read(
 ) -> ParsedResponse:
     body, url, media_type = exchange.body, exchange.url, exchange.media_type
     if role is Role.REQUISITE:
-        return ParsedResponse(css_links(body, url) if media_type == "text/css" else [])
+        urls = requisites_of(body, media_type, url)
+        links = [Link(one, role=Role.REQUISITE) for one in urls[: settings.max_links]]
+        return _noting_dropped(PageLinks(links, dropped=len(urls) - len(links)), settings)
     if role is not Role.PAGE or is_sitemap_or_feed(media_type, body):
         listed = read_sitemap_or_feed(body, url, max_size=settings.max_sitemap_size)
         if listed is not None or role is not Role.PAGE:
@@ -106,6 +109,10 @@ def _read(
         max_links=settings.max_links,
         requisites=requisites,
     )
+    return _noting_dropped(page, settings)
+
+
+def _noting_dropped(page: PageLinks, settings: FetchSettings) -> ParsedResponse:
     detail = f"{page.dropped:,} links were left out; max_links is {settings.max_links:,}"
     shortfall = Refusal(Reason.TOO_MANY_LINKS, detail) if page.dropped else None
     return ParsedResponse(**vars(page), shortfall=shortfall)

@@ -1,8 +1,9 @@
 """Request one URL, and decide what its response means."""
 
+from functools import partial
 from typing import Any
 
-from nightcrawl.tasks.entry import Role, State
+from nightcrawl.tasks.entry import State
 from nightcrawl.tasks.fetch import outcomes
 from nightcrawl.tasks.fetch.discovery import SITEMAP_ROLES
 from nightcrawl.tasks.fetch.host import QueuedUrl, RedirectChain
@@ -57,14 +58,13 @@ class Visit:
         validators = {"If-None-Match": entry.etag, "If-Modified-Since": entry.last_modified}
         validators = validators if self._is_conditional else {}
         sitemap_size = self._context.settings.max_sitemap_size
-        linked = entry.role is Role.PAGE and entry.key not in rules.start_keys
         self._unredacted = exchange = self._sessions.send(
             client,
             entry.url.partition("#")[0],
             headers={name: value for name, value in validators.items() if value},
             cookies=chain.cookies,
             max_size=sitemap_size if entry.role in SITEMAP_ROLES else None,
-            wanted=rules.wants_type if linked else None,
+            type_limit=partial(rules.type_limit, entry),
         )
         # Links and text are read from what is archived, so that `reprocess` finds the same.
         return self._sessions.redact(exchange) if self._sessions.of(entry.url) else exchange

@@ -1,12 +1,13 @@
 """Write the result of a visit: to the archive, the frontier and the extraction queue."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
 from nightcrawl.storage.archive.warc import Original
 from nightcrawl.tasks.entry import Entry, Role, State
-from nightcrawl.tasks.fetch import outcomes
+from nightcrawl.tasks.fetch import outcomes, usual_sitemaps
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.discovery import Discovery
 from nightcrawl.tasks.fetch.host import Host
@@ -63,8 +64,9 @@ class VisitWriter:
         scripts: str | None = None,
         rendering: RenderResult | None = None,
         note: Refusal | None = None,
+        loaded: Sequence[str] = (),
     ) -> None:
-        """Store a new capture: the response, or its rendered DOM."""
+        """Store a new capture: the response, or its DOM. `loaded` is what a browser requested."""
         exchange, entry, redact = self.response.exchange, self.entry, self.sessions.text_redactor()
         if scripts is not None:  # links from a rendered DOM have not been redacted yet
             page = page.redacted(redact)
@@ -79,9 +81,12 @@ class VisitWriter:
         if needs and rendering:
             dom = rendering.dom.markup.encode(errors="replace")
             row = self.recorder.dom(row, dom) | {"role": entry.role}
-            loaded = map(redact, rendering.requests.urls)
-            self.discovery.add_subresources(entry, loaded, row["fetch_id"])
+        if loaded and not withheld:
+            self.discovery.add_subresources(entry, map(redact, loaded), row["fetch_id"])
         self.discovery.add_links(entry, self._links(page), row["fetch_id"], self.response.started)
+        if is_start and entry.role is Role.PAGE:
+            sitemaps = usual_sitemaps.of_folder(entry, self.context.rules, page.links)
+            self.discovery.add_sitemaps(entry, sitemaps, self.response.started)
         self.recorder.counts["links_left_out"] += page.dropped
         junk = self.learn(self._sample(page))
         # Keep no validators for an AI opt-out: a run with another `purpose` needs the full body.

@@ -19,6 +19,7 @@ from nightcrawl.tasks.entry import BASE_SCORE, SEED_SCORE, VISITS
 from nightcrawl.tasks.frontier.rules import Rules
 
 _STARTS_AT_ONCE = 100_000
+_COUNTED_AS = {"page": "skipped", "requisite": "requisite"}
 _TARGETS = """
     SELECT redirects_to AS key FROM near.frontier SEMI JOIN sources USING (key)
     WHERE redirects_to <> key
@@ -33,12 +34,15 @@ class Merged:
     @property
     def skips(self) -> Counter[str]:
         """New URLs that were rejected on discovery. A lease counts those that it rejects later."""
-        unvisited = pc.field("unvisited")
-        rows = self.fresh.filter(
-            (pc.field("state") == "skipped") & (pc.field("role") == "page") & unvisited
+        rows = self.fresh.filter((pc.field("state") == "skipped") & pc.field("unvisited"))
+        groups = rows.group_by(["role", "reason"]).aggregate([([], "count_all")]).to_pylist()
+        return Counter(
+            {
+                f"{prefix}:{group['reason']}": group["count_all"]
+                for group in groups
+                if (prefix := _COUNTED_AS.get(group["role"]))
+            }
         )
-        counts = pc.value_counts(rows["reason"]).to_pylist()
-        return Counter({f"skipped:{one['values']}": one["counts"] for one in counts})
 
 
 def merge(reader: Reader, found: pa.Table, visits: pa.Table) -> Merged:

@@ -21,6 +21,7 @@ from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.seeds.scopes import Scopes
 from nightcrawl.tasks.frontier.seeds.start_urls import StartUrl
 from nightcrawl.tasks.frontier.settings import FrontierSettings
+from nightcrawl.tasks.web.content_type import VAGUE_TYPES
 from nightcrawl.tasks.web.handlers import handled_types, handles
 from nightcrawl.tasks.web.http.dns import fixed_address
 from nightcrawl.tasks.web.reasons import Reason, Refusal
@@ -29,6 +30,7 @@ from nightcrawl.tasks.web.urls.normalize import domain_of, host_of, identity, or
 
 Decision = tuple[Scope | None, Refusal | None]
 
+SHORT_CLIP = 5 * 2**20  # bytes of audio or video that are a requisite without `archive_types`
 _OUTSIDE_ALL = Refusal(Reason.OUT_OF_SCOPE, "it is outside every seed's scope")
 _PAGE_PARTS = frozenset({"text/css", "text/javascript"})
 # Paths that tell a file from a page about one, such as /wiki/Chart.js or /wiki/File:Lock.jpg.
@@ -241,8 +243,22 @@ class Rules:
             handles(media_type)
             or (media_type.startswith("text/") and media_type not in _PAGE_PARTS)
             or (media_type.startswith("application/") and media_type.endswith(("json", "xml")))
-            or any(fnmatchcase(media_type, pattern) for pattern in self.settings.archive_types)
+            or self._is_asked_for(media_type)
         )
+
+    def type_limit(self, entry: Entry, media_type: str) -> int | None:
+        """The most bytes that are wanted of a response. None leaves that to the size limits."""
+        if entry.role is Role.REQUISITE:
+            named = guess_binary_type(entry.url) if media_type in VAGUE_TYPES else None
+            types = [media_type, named or media_type]
+            is_clip = types[1].startswith(("audio/", "video/"))
+            return SHORT_CLIP if is_clip and not any(map(self._is_asked_for, types)) else None
+        if entry.role is not Role.PAGE or not media_type or self.wants_type(media_type):
+            return None
+        return None if entry.key in self.start_keys else 0
+
+    def _is_asked_for(self, media_type: str) -> bool:
+        return any(fnmatchcase(media_type, pattern) for pattern in self.settings.archive_types)
 
     def _supports(self, scope: Scope, role: Role, domain: str) -> bool:
         """Sitemaps and requisites may live anywhere, and a feed anywhere on the seed's domain."""

@@ -47,7 +47,7 @@ class FrontierSettings(StageSettings):
     )
     max_time: Duration | None = Field(default=None, description="Stop after this long, such as 2h.")
     requisites: bool = Field(
-        default=False, description="Also archive pages' images, scripts, stylesheets and fonts."
+        default=False, description="Also archive pages' images, scripts, styles, fonts and clips."
     )
     render: Render = Field(
         default="never",

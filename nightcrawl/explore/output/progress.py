@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from nightcrawl.explore.output.terminal import counted, duration, fields, list_counts, size
-from nightcrawl.flows.run.summary import StopReason, Summary
+from nightcrawl.flows.run.summary import StopReason, Summary, why_left_out
 from nightcrawl.tasks.dedup.reasons import explain
 
 _LOG_EVERY = 30.0  # seconds between lines, when standard error is not a terminal
@@ -98,6 +98,10 @@ def describe(summary: Summary) -> str:
         ("skipped", list_counts(summary.skipped | unreachable)),
         ("left out", _amount(summary.links_left_out, "link", _LEFT_OUT)),
         ("left out", _amount(summary.frames_left_out, "frame", _FRAMES)),
+        *(
+            ("left out", f"{counted(urls, 'requisite')} {why_left_out(reason)}")
+            for reason, urls in summary.requisites_left_out.items()
+        ),
         ("lost", _amount(summary.lost_leases, "lease")),
         ("lost", _amount(summary.lost_parsers, "parser")),
         ("set aside", _amount(summary.captures_set_aside, "capture")),

@@ -89,6 +89,7 @@ class PageNetwork:
     traces: bool = False  # whether its stubs are tracers
     urls: list[str] = field(default_factory=list)  # those that got a response
     data: list[bytes] = field(default_factory=list)  # the bodies of successful data requests
+    code: dict[str, Reply] = field(default_factory=dict)  # scripts and stylesheets, by URL
     web_pages: list[FailedRequest] = field(default_factory=list)  # HTML instead of data or a script
     withheld: dict[int, Call] = field(default_factory=dict)  # by the number of the stub response
     sent_on: set[int] = field(default_factory=set)  # stubs that it put in requests to its own site
@@ -188,6 +189,8 @@ class PageNetwork:
         if isinstance(reply, Reply):
             self._bytes += len(reply.body)
             self.urls.append(call.url)
+            if call.is_code and not refusal:
+                self.code[call.url] = reply
             if not refusal and call.kind in ("data", "script") and _WEB_PAGE.match(reply.body):
                 self.web_pages.append(FailedRequest(call, _NOT_DATA))
             if self.is_page(call):

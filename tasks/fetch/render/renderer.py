@@ -1,9 +1,12 @@
 """A lease's browser, and the jobs that render pages in it."""
 
 import threading
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from http.cookiejar import CookieJar
 from typing import TYPE_CHECKING
+
+from xxhash import xxh3_64_intdigest
 
 from nightcrawl.tasks.fetch.context import FetchContext
 from nightcrawl.tasks.fetch.host import Host
@@ -15,10 +18,12 @@ from nightcrawl.tasks.fetch.render.guess import traces_in
 from nightcrawl.tasks.fetch.render.network import PageCookies, PageNetwork
 from nightcrawl.tasks.fetch.render.policy import RequestPolicy
 from nightcrawl.tasks.fetch.render.result import RenderResult
+from nightcrawl.tasks.web.content_type import declared_type
 from nightcrawl.tasks.web.http.exchange import Exchange
+from nightcrawl.tasks.web.links.requisites.files import requisites_of
 from nightcrawl.tasks.web.render.install import find_chromium
 from nightcrawl.tasks.web.render.intent import Operation
-from nightcrawl.tasks.web.render.types import Dom, RenderError
+from nightcrawl.tasks.web.render.types import Dom, RenderError, Reply
 
 if TYPE_CHECKING:
     from nightcrawl.tasks.web.render.browser import Browser
@@ -35,6 +40,7 @@ class Renderer:
         self._opened = ExitStack()
         self._starting, self._tabs = threading.Lock(), threading.Semaphore(_TABS)
         self._expected: set[Host] = set()
+        self._named: dict[tuple[str, int], list[str]] = {}  # by a file's URL and hash
 
     def admits(self, host: Host) -> bool:
         """Reserve a tab for a visit to the host. If none is free, the host is woken later."""
@@ -74,6 +80,14 @@ class Renderer:
                 break
             reply = requests.shell
         return result
+
+    def requisites_in(self, code: Mapping[str, Reply]) -> Iterator[str]:
+        """What a page's scripts and stylesheets name. Pages share them, so each is read once."""
+        for url, reply in list(code.items()):
+            if (key := (url, xxh3_64_intdigest(reply.body))) not in self._named:
+                media_type = declared_type([reply.header("content-type")])
+                self._named[key] = requisites_of(reply.body, media_type, url)
+            yield from self._named[key]
 
     def close(self) -> None:
         with self._starting:

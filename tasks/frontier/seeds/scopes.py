@@ -112,6 +112,10 @@ class Scopes(Mapping[str, Scope]):
         given = self._layers[0]
         return _xor(given.numbers("scope_digest")[roams[given.numbers("policy")]])
 
+    def count_given(self, domain: str) -> int:
+        """How many of the start URLs that the run was given are on a domain."""
+        return len(self._layers[0].find("domain", domain))
+
     def was_given(self, domain: str, origins: Iterable[str]) -> bool:
         """Whether a start URL that the run was given is at one of these origins."""
         given = self._layers[0]

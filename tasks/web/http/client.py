@@ -114,13 +114,14 @@ class Client:
         page_cookies: str = "",
         max_size: int | None = None,
         keep_prefix: bool = False,
-        wanted: Callable[[str], bool] | None = None,
+        type_limit: Callable[[str], int | None] | None = None,
     ) -> Exchange:
         """Request a URL that `normalize.resolve` returned. Never raises.
 
         `max_size` replaces the settings' limits. With `keep_prefix`, a body past the limit is
-        cut and is no failure. `wanted` is asked about the media type of a 2xx before its body
-        is read. `private` says that the cookies are a session's. `post` is a body to send.
+        cut and is no failure. `type_limit` is asked about the media type of a 2xx before its body
+        is read, and may give the most bytes that are wanted of that type, such as 0.
+        `private` says that the cookies are a session's. `post` is a body to send.
         `page_cookies` is a browser's Cookie header, whose cookies replace any of the same name.
         """
         attempt = _Attempt(Deadline(self._settings.timeout, self._aborted))
@@ -136,9 +137,10 @@ class Client:
                 for value in head.headers.getlist("set-cookie"):
                     keep_cookie(cookies, url, value)
             attempt.media_type = media_type = body.media_type(url)
-            if wanted and head.status < 300 and media_type and not wanted(media_type):
+            most = type_limit(media_type) if type_limit and head.status < 300 else None
+            if most == 0:
                 raise FetchError(Reason.BINARY, f"{media_type} is not a type that is archived")
-            self._read(body, attempt, max_size, keep_prefix)
+            self._read(body, attempt, max_size, keep_prefix, most)
             reusable = body.complete and adapter.is_reusable()
         except FetchError as error:
             attempt.failure = error.refusal
@@ -197,14 +199,25 @@ class Client:
         adapter = RecordingAdapter(self._connector.connect(origin, attempt.deadline))
         return _ask(adapter, request, attempt, self._max_in_memory)
 
-    def _read(self, body: Body, attempt: _Attempt, max_size: int | None, keep_prefix: bool) -> None:
+    def _read(
+        self,
+        body: Body,
+        attempt: _Attempt,
+        max_size: int | None,
+        keep_prefix: bool,
+        most: int | None,
+    ) -> None:
         setting = "max_html_size" if attempt.media_type in HTML_TYPES else "max_other_size"
         limit = int(getattr(self._settings, setting)) if max_size is None else max_size
+        limit = min(limit, most or limit)
         if body.receive(limit, keep_prefix=keep_prefix):
             wire, content, more = body.load(limit, lambda: self._wait_for_memory(attempt))
             if keep_prefix or not more:
                 attempt.wire_body, attempt.body, attempt.truncated = wire, content, more
                 return
+        if limit == most:
+            detail = f"it is {attempt.media_type} of over {most:,} bytes"
+            raise FetchError(Reason.BINARY, f"{detail}; add that to archive_types to fetch it")
         remedy = f"; raise {setting} to keep it" if max_size is None else ""
         raise FetchError(Reason.TOO_LARGE, f"the body is over {limit:,} bytes{remedy}")
 

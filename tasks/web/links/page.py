@@ -1,7 +1,7 @@
 """Extract a page's links and robots directives, in one pass and without building a tree."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -13,6 +13,7 @@ from turbohtml import Token, tokenize
 from nightcrawl.tasks.web.actions.markup import mark_of, stronger
 from nightcrawl.tasks.web.charset import decode
 from nightcrawl.tasks.web.links.embeds import EMBEDDING_TAGS, embedded
+from nightcrawl.tasks.web.links.requisites.markup import REQUISITE_RELS, PageRequisites
 from nightcrawl.tasks.web.markup import (
     FALLBACK_TAGS,
     RAW_TEXT_TAGS,
@@ -32,7 +33,7 @@ MAX_BASE = 2048  # a base is copied into every link, so a huge one multiplies
 
 _LINK_TAGS = EMBEDDING_TAGS | {"a", "area", "link", "meta", "base", "html"}
 _ICON_TAGS = frozenset({"i", "span", "img", "svg", "use"})
-_TEXT_TAGS = FALLBACK_TAGS | {"title", "style"}  # raw text elements whose text is read
+_TEXT_TAGS = FALLBACK_TAGS | {"title"}  # raw text elements whose text is read
 _WANTED_TAGS = _LINK_TAGS | _TEXT_TAGS
 _WANTED_WITH_TEXT = _WANTED_TAGS | RAW_TEXT_TAGS | _ICON_TAGS | {None}  # a text has no tag
 _MAX_ICON_ATTRIBUTES = 32
@@ -40,25 +41,7 @@ _MAX_ICON_ATTRIBUTES = 32
 _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+xml"}
 _PAGE_TYPES = {"", "text/html", "application/xhtml+xml"}
 _PAGE_RELS = {"next", "prev", "alternate"}
-_REQUISITE_RELS = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload"}
-_REQUISITE_SOURCES = {
-    "img": ("src",),
-    "script": ("src",),
-    "input": ("src",),
-    "video": ("poster",),
-}
-# Where lazy loaders keep a picture until it is scrolled to: in an <img>, and in any element.
-_LAZY_IMAGE = re.compile(
-    r"data-(?:[\w-]*src(?:-\w+)?|original|lazy(?:-?load)?|echo|url|(?:\w+-)?(?:image|img))"
-)
-_LAZY_BACKGROUND = re.compile(r"data-(?:lazy-)?(?:bg|background|poster)(?:-?(?:image|src|hidpi))?")
-_ADDRESS = re.compile(r"\s*(?!#)(?:[^\s/]*/|[^\s/]+\.[a-z]{3,4}\b)", re.I)  # not "true" or "0.5"
 _REFRESH = re.compile(r"\s*([\d.]+)[\s;,]*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.*))", re.I | re.S)
-_SRCSET = re.compile(r"([^\s,]\S*)(?:(?<=,)|[^,]*)")
-_CSS_URL = re.compile(
-    r"""/\*.*?(?:\*/|\Z)|(?:url\(|@import(?=\s*["']))\s*(?:"([^"]*)|'([^']*)|([^\s)]*))""",
-    re.I | re.S,
-)
 
 
 class Link(NamedTuple):
@@ -128,20 +111,6 @@ def read_refresh(value: str) -> tuple[str, bool]:
     return "".join(refresh.groups("")[1:]).strip(), not refresh[1].partition(".")[0].strip("0")
 
 
-def css_links(body: bytes, url: str) -> list[Link]:
-    """The images, fonts and further stylesheets that a stylesheet names."""
-    css, _ = decode(body, "text/css", html=False)
-    targets = dict.fromkeys(resolve(href, url) for href in _css_references(css))
-    return [Link(target, role="requisite") for target in targets if target]
-
-
-def _css_references(css: str) -> Iterator[str]:
-    for groups in _CSS_URL.findall(css):
-        href = "".join(groups)
-        if href and not href.startswith(("#", "data:")):
-            yield href
-
-
 _LinkDetails = tuple[str, bool, str, datetime | None, str | None]  # a `Link` without its URL
 
 
@@ -160,7 +129,7 @@ class _Findings:
     """One pass over a page. References stay as written, since <base> may come after them."""
 
     def __init__(self, url: str, requisites: bool) -> None:
-        self.url, self.requisites = url, requisites
+        self.url, self.requisites = url, PageRequisites() if requisites else None
         self.icons: list[tuple[str, str]] = []  # the attributes of the icons in the open <a>
         self.references: dict[str, _LinkDetails] = {}
         self.directives: set[str] = set()
@@ -170,10 +139,10 @@ class _Findings:
     def read(self, markup: str, *, in_fallback: bool = False) -> None:
         """The loop runs thousands of times a page, so it must skip most tokens at once."""
         anchor: Token | None = None  # the <a> that is open
-        raw_tag, words, every_tag = "", "", self.requisites
+        raw_tag, words, requisites = "", "", self.requisites
         wanted: frozenset[str | None] = _WANTED_TAGS
         for token in tokenize(markup):
-            if (tag := token.tag) not in wanted and not every_tag:
+            if (tag := token.tag) not in wanted and requisites is None:
                 continue
             if tag is None:
                 if raw_tag:
@@ -192,8 +161,8 @@ class _Findings:
                 self.icons += token.attrs or ()
             elif opens and tag in _LINK_TAGS:
                 self._other_tag(tag, token, in_fallback)
-            if every_tag and opens:
-                self._requisites(tag, dict(token.attrs or ()))
+            if requisites and opens:
+                self._add_requisites(requisites.of_tag(tag, dict(token.attrs or ())))
             wanted = _WANTED_WITH_TEXT if anchor or raw_tag in _TEXT_TAGS else _WANTED_TAGS
         if anchor:
             self._hyperlink(anchor, words)
@@ -203,8 +172,8 @@ class _Findings:
             self.read(text.data or "", in_fallback=True)
         elif raw_tag == "title":
             self.title = self.title or (text.data or "")[:MAX_ANCHOR]
-        elif raw_tag == "style" and self.requisites:
-            self._add_requisites(_css_references(text.data or ""))
+        elif self.requisites:
+            self._add_requisites(self.requisites.of_text(raw_tag, text.data or ""))
 
     def _add(
         self,
@@ -249,9 +218,8 @@ class _Findings:
         media_type = _lower(token, "type").partition(";")[0].strip()
         if "canonical" in rels:
             self.canonical = self.canonical or href
-        elif rels & _REQUISITE_RELS:
-            if self.requisites:
-                self._add(href, role="requisite")
+        elif rels & REQUISITE_RELS:
+            return  # such as "alternate stylesheet"
         elif "alternate" in rels and media_type in _FEED_TYPES:
             self._add(href, role="feed")
         elif "sitemap" in rels:
@@ -271,24 +239,9 @@ class _Findings:
                 if immediate and not in_fallback:
                     self.refresh = self.refresh or href
 
-    def _requisites(self, tag: str, attributes: dict[str, str]) -> None:
-        hrefs = [attributes.get(key, "") for key in _REQUISITE_SOURCES.get(tag, ())]
-        for name, value in attributes.items():
-            if name.endswith(("srcset", "bgset")):
-                hrefs += (href.rstrip(",") for href in _SRCSET.findall(value))
-            elif name == "style" or (name.startswith("data-b") and "url(" in value):
-                hrefs += _css_references(value)
-            elif (tag == "img" and name == "data-src") or (
-                (_LAZY_BACKGROUND.fullmatch(name) or (tag == "img" and _LAZY_IMAGE.fullmatch(name)))
-                and _ADDRESS.match(value)
-            ):
-                hrefs.append(value)
-        self._add_requisites(hrefs)
-
     def _add_requisites(self, hrefs: Iterable[str]) -> None:
         for href in hrefs:
-            if href and href[0] != "{":  # some lazy loaders keep JSON in data-src
-                self._add(href, role="requisite")
+            self._add(href, role="requisite")
 
 
 def _lower(token: Token, attribute: str) -> str:

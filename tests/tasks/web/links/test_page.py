@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from nightcrawl.tasks.web.links.page import Link, css_links, extract_links
+from nightcrawl.tasks.web.links.page import Link, extract_links
 from nightcrawl.tasks.web.markup import visible_text
 from nightcrawl.tasks.web.robots.directives import header_directives
 from nightcrawl.tasks.web.urls.extensions import guess_binary_type
@@ -130,8 +130,6 @@ def test_requisites():
     )
     assert paths(html, requisites=True) == [f"/{n}" for n in [*range(1, 8), "8,w", 9, 10]]
     assert {link.role for link in outline(html, requisites=True).links} == {"requisite"}
-    css = b"/* url(no) */ @import url('a.css'); @font-face{src:url(../f.woff#x), url(data:x)}"
-    assert [link.url for link in css_links(css, PAGE)] == [f"{SITE}/dir/a.css", f"{SITE}/f.woff"]
 
 
 def test_visible_text_is_one_block_a_line():

@@ -1,0 +1,1 @@
+"""What a browser loads to show a page, as named in its markup, stylesheets and scripts."""
