@@ -3,8 +3,6 @@
 Each has the same guide in its own syntax. Debian's manuals stand for sites too large to build.
 """
 
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -13,13 +11,11 @@ from lxml import html
 from nightcrawl.storage.export.chunks import chunks_of
 from nightcrawl.tasks.extract.content import Capture
 from nightcrawl.tasks.extract.handlers import read
+from tests.generators import THEMES, build
 from tests.outside import need
 
 pytestmark = pytest.mark.slow
 
-SOURCES = Path(__file__).parent / "documentation_sites"
-TOOLS = Path(__file__).parents[1] / ".ci/tools"
-THEMES = ["alabaster", "furo", "pydata_sphinx_theme", "sphinx_rtd_theme"]
 SITES = ["mkdocs", "vitepress", *THEMES]
 SELECTORS = {"mkdocs": "article", "vitepress": "main", "pydata_sphinx_theme": "article"}
 GUIDE = """# Field guide
@@ -121,21 +117,6 @@ def built(tmp_path_factory):
         return folder / name
 
     return site
-
-
-def build(name: str, source: Path, site: Path) -> None:
-    shutil.copytree(SOURCES / ("sphinx" if name in THEMES else name), source, dirs_exist_ok=True)
-    if name == "vitepress":
-        modules = TOOLS / "vitepress/node_modules"
-        need(modules.exists() and shutil.which("node"), "node and .ci/tools/vitepress")
-        (source / "node_modules").symlink_to(modules)
-        command = [modules / ".bin/vitepress", "build", "--outDir", site]
-    elif name == "mkdocs":
-        command = [TOOLS / "docs/bin/mkdocs", "build", "--no-directory-urls", "-d", site]
-    else:
-        command = [TOOLS / "docs/bin/sphinx-build", "-D", f"html_theme={name}", ".", site]
-    need(command[0].exists(), ".ci/tools/docs")
-    subprocess.run(command, cwd=source, check=True, timeout=600)
 
 
 def extract(page: Path, selector: str | None = None):
