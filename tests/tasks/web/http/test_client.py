@@ -164,6 +164,9 @@ def test_size_limits(client: Client, site: Server) -> None:
 
 
 def test_an_unwanted_type_is_dropped(client: Client, site: Server) -> None:
+    def limit(media_type):
+        return {"text/html": None, "": None, "audio/ogg": 3}.get(media_type, 0)
+
     def failure(page: Page) -> Reason | None:
         refusal = fetch(client, site, page, type_limit=limit).failure
         return refusal.reason if refusal else None
@@ -171,8 +174,8 @@ def test_an_unwanted_type_is_dropped(client: Client, site: Server) -> None:
     assert failure(Page("x", content_type="video/mp4")) is Reason.BINARY
     assert failure(Page(b"\x89PNG", content_type=None)) is Reason.BINARY
     assert failure(Page("<html>", content_type=None)) is None
-    assert failure(Page("abc", content_type="video/mp4")) is None
-    assert failure(Page("abcd", content_type="video/mp4")) == "binary"
+    assert failure(Page("abc", content_type="audio/ogg")) is None
+    assert failure(Page("abcd", content_type="audio/ogg")) is Reason.BINARY
     assert failure(Page("{}", status=404, content_type="application/json")) is None
 
 
