@@ -271,3 +271,13 @@ def test_pywb_replays_revisits_with_their_styling(crawled, tmp_path, format):
             style = get(re.search(r'href="([^"]*cs_/[^"]*style.css)"', page.text)[1])
             assert "color: teal" in style.text
             assert get(re.search(r'url\("([^"]*/site/[^"]*)"', style.text)[1]).content == PNG
+
+
+def test_the_command_writes_a_warc_for_that_ending(crawled, tmp_path):
+    def captures(path):
+        heads = (record.headers for record in records([path.read_bytes()]))
+        return [head["WARC-Record-ID"] for head in heads if head["WARC-Type"] != "metadata"]
+
+    exported = crawled.export(tmp_path / "site.warc.gz", *crawled.last_night)
+
+    assert captures(exported) == captures(crawled.last_night_as(tmp_path / "direct.warc.gz")) != []
