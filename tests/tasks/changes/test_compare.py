@@ -3,7 +3,14 @@ from itertools import count
 import pytest
 
 from nightcrawl.storage.tables.outage import HELD, OUTAGES
-from nightcrawl.storage.tables.text import CHANGES, EXTRACTED, FINGERPRINTS, PAGES, TEXTS
+from nightcrawl.storage.tables.text import (
+    CHANGES,
+    EXCLUSIONS,
+    EXTRACTED,
+    FINGERPRINTS,
+    PAGES,
+    TEXTS,
+)
 from nightcrawl.tasks.changes.compare import compare
 from nightcrawl.tasks.extract.digests.details import text_digest
 from tests.memory_store import memory_store, reader, upsert
@@ -14,7 +21,7 @@ class History:
     """One URL, observed a day later each time. Fetches are numbered from 0."""
 
     def __init__(self):
-        self.con = memory_store(PAGES, TEXTS, CHANGES, FINGERPRINTS, HELD, OUTAGES)
+        self.con = memory_store(PAGES, TEXTS, CHANGES, FINGERPRINTS, EXCLUSIONS, HELD, OUTAGES)
         self._numbers = count()
 
     def row(self, kind, text=None, **fields):
