@@ -117,16 +117,15 @@ class Backfill:
         past.withdrawn += withdrawn
         past.exclusions += history.earlier_exclusions(changes)
         # No later visit has seen any text, if the page has since gone or shown only error pages.
-        if (version_id := changes[-1]["version_id"]) != page.version_id:
+        if (version_id := changes[-1]["version_id"]) != history.page.version_id:
             problem = page.problem if page.quality in READABLE else page.quality
             gone = changes[-1]["kind"] == "gone"
             page = with_version(page, captures[version_id], version_id)
             page = replace(page, problem=problem, gone=gone)
             past.fingerprints[page.key] = {name: captures[version_id][name] for name in OF_TEXT}
-        edits = [row for row in changes if row["version_id"] != row["previous_version_id"]]
-        page = replace(
-            page, last_changed_at=edits[-1]["seen_at"] if edits else page.last_changed_at
-        )
+        if page.version_id == version_id:  # unless extracting it again has just made a later one
+            edits = [row for row in changes if row["version_id"] != row["previous_version_id"]]
+            page = replace(page, last_changed_at=(edits or changes)[-1]["seen_at"])
         if page.last_reported is not None:
             told = [row["version_id"] for row in changes if not row["hidden"]] or [""]
             is_behind = changes[-1]["hidden"] or not page.is_content

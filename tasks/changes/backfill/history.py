@@ -49,6 +49,8 @@ class History:
         for row in changes:
             facts = row["kind"] == "gone", row["moved_to"], bool(row["hidden"])
             self.states.append(State(row["seen_at"], row["version_id"], *facts, row))
+        if not changes:  # a repair may have lost them
+            self.states.append(State(page.fetched_at, page.version_id, hidden=not page.is_content))
         for at in sorted({*visits, page.fetched_at} - {row["seen_at"] for row in changes}):
             before, _ = self.around(at)
             if before and not before.gone and at <= page.fetched_at:

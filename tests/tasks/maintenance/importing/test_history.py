@@ -101,6 +101,20 @@ def test_a_capture_between_two_visits_leaves_the_later_text(crawler, site, tmp_p
     assert crawler.column("SELECT text FROM documents") == [prose("home")]
 
 
+def test_the_latest_text_stays_when_an_import_has_the_page_extracted_again(crawler, site, tmp_path):
+    for crawler.days in (-2, -1):
+        site.routes["/"] = article("home", text=f"{prose(1)} Seen {9 + crawler.days} times.")
+        crawler(site.url(), refresh=True, ignore_text=r"Seen \d+ times")
+    warc = Warc(tmp_path / "old.warc")
+    warc.page(site.url(), day(0), "home")
+    summary = crawler.import_warc(warc.path)
+    assert (summary.captures_set_aside, summary.new, summary.changed) == (0, 1, 1)
+    assert crawler.column("SELECT text FROM documents") == [f"{prose(1)} Seen 8 times."]
+    assert crawler.sql("SELECT last_changed_at FROM pages") == crawler.sql(
+        "SELECT max(seen_at) FROM stored.changes"
+    )
+
+
 def test_a_page_that_is_now_behind_a_bot_check_gets_its_older_text(crawler, site, tmp_path):
     site.routes["/"] = Page(CHALLENGE)
     crawler(site.url())
