@@ -139,8 +139,10 @@ class ReplayWebPage:
         path = f"/?{urlencode({'url': url})}"
         stamp = f"{at:%Y%m%d%H%M%S}" if at else ""
         self._server.routes[path] = Page(_EMBEDDING % (f"/{self._archive.name}", url, stamp))
-        self.page.goto(self._server.url(path))
-        for _ in range(300):
+        for turn in range(600):
+            # A frame that loads just as the service worker starts may stay blank for good.
+            if turn % 150 == 0:
+                self.page.goto(self._server.url(path))
             for frame in self.page.frames:
                 if _REPLAYED.search(frame.url):
                     frame.wait_for_load_state()

@@ -10,7 +10,7 @@ from nightcrawl.flows.run.summary import Summary
 
 # By its name in `Summary.imported`: a count's label, what it counts, and the rest of its line.
 _LINES = {
-    "known": ("known", "capture", " that the store had already"),
+    "known": ("known", "capture", " that the store had already, or that came twice"),
     "incomplete": ("no text", "capture", " cut off, or over a size limit; see `fetches.error`"),
     "withheld": ("withheld", "capture", " whose page forbids keeping its body"),
     "blocked": ("left out", "capture", " on the blocklist"),
