@@ -7,6 +7,7 @@ import pytest
 from nightcrawl.flows.run.health import collapses
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.verify.audit import verify
+from nightcrawl.tasks.changes.outages import review
 from nightcrawl.tasks.web.urls.probes import is_probe
 from tests.crawler import article, prose, run_command
 from tests.mockserver import Page, Redirect, Server
@@ -35,6 +36,19 @@ def night(crawler, *seeds, **settings):
     crawler.days += 1
     with Store(crawler.store).connect() as con:
         return summary, [collapse.reason for collapse in collapses(con, summary)]
+
+
+@pytest.mark.slow
+def test_sites_that_are_reviewed_in_separate_groups_each_get_a_verdict(crawler, site, monkeypatch):
+    monkeypatch.setattr(review, "_PAGES_AT_ONCE", 1)
+    with Server("127.0.0.2") as second:
+        for one in site, second:
+            build(one)
+        night(crawler, site.url(), second.url())
+        for one in site, second:
+            one.routes, one.fallback = {}, parking
+        night(crawler, refresh=True)
+    assert crawler.column("SELECT state FROM stored.outages") == ["collapsed"] * 2
 
 
 @pytest.mark.slow
