@@ -54,11 +54,11 @@ class DocumentGate:
             # Record what is excluded already, or this run would count it as having left.
             now = run.clock.now()
             writer.commit({EXCLUSIONS: update_exclusions(writer, (), now, now, VIEWS.rows([]))})
-        # An import that was cut short has left pages of any date unjudged.
-        is_all_read = (
-            bool(self._run_ids) or run.resumed if run.policy.imports else not run.policy.fetches
-        )
-        self._must_judge_all = bool(outdated) or is_all_read
+        if run.policy.imports:  # one that was cut short has left pages of any date unjudged
+            has_unjudged_past = bool(self._run_ids) or run.resumed
+        else:  # `reprocess` may alter any page
+            has_unjudged_past = not run.policy.fetches
+        self._must_judge_all = bool(outdated) or has_unjudged_past
 
     def note_changes(self, run_ids: Iterable[str]) -> None:
         """These runs have new rows in `changes`."""

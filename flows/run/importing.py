@@ -17,7 +17,7 @@ from nightcrawl.flows.run.scheduler import Scheduler
 from nightcrawl.flows.run.summary import ImportState
 from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.storage.tables.crawl import RUNS
-from nightcrawl.storage.tables.imports import IMPORTS
+from nightcrawl.storage.tables.imports import IMPORTS, WAITING
 from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.tasks.fetch.outcomes import Bounds
 from nightcrawl.tasks.maintenance.importing.batches import (
@@ -39,8 +39,8 @@ _TURN = 0.5  # seconds of steps, before the loop's other work
 _TIMEOUT = 3600.0  # seconds for a batch, which takes a few
 _COPYING = 0.25  # its share of the progress bar
 _PROBLEMS_KEPT = 1000
-_HEADS = 2**20  # bytes that a record may have beside its body
-_WAITING = "FROM stored.imports WHERE state = 'waiting'"
+_HEADER_BYTES = 2**20  # bytes that a record may have beside its body
+_UNRESOLVED = f"FROM stored.imports WHERE state = '{WAITING}'"
 
 
 class Importing:
@@ -70,14 +70,14 @@ class Importing:
             self._state.share_done = _COPYING * sources.share_read
             yield True
         yield from self._copy(resolved_revisits(writer), only_new=False)
-        self._state.unresolved_revisits = len(writer.con.sql(_WAITING))
+        self._state.unresolved_revisits = len(writer.con.sql(_UNRESOLVED))
         self._deferred.merge_links(run, last=True)
         yield from self._replay()
         self._state.share_done = 1
 
     def _read(self, sources: Sources) -> Iterator[Capture]:
         run, settings = self._run, self._run.settings
-        limit = max(settings.max_html_size, settings.max_other_size) + _HEADS
+        limit = max(settings.max_html_size, settings.max_other_size) + _HEADER_BYTES
         for name, records in sources.read(limit):
             run.log(INFO, f"Reading {name}.")
             for found in read_captures(name, records, run.clock.now(), self._counts):
