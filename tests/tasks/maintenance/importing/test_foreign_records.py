@@ -93,7 +93,9 @@ def test_a_wacz_is_read_through_damage(warc, tmp_path, harm):
     assert any(isinstance(one, Damage) for one in found) == (harm != "none")
 
 
-@pytest.mark.parametrize("data", [b"<html>", gzip.compress(b"filedesc://a.arc"), None])
+@pytest.mark.parametrize(
+    "data", [b"<html>", gzip.compress(b"filedesc://a.arc"), None], ids=["html", "arc", "missing"]
+)
 def test_what_is_no_archive_is_refused_by_name(tmp_path, data):
     if data:
         (tmp_path / "a.warc").write_bytes(data)
