@@ -6,7 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from nightcrawl.storage.key_ranges import EVERY_KEY, KeyRanges
+from nightcrawl.storage.host_groups import in_groups
+from nightcrawl.storage.key_ranges import KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import FLAG, LONG, TEXT, Table
@@ -20,6 +21,9 @@ VIEWS = Table("views", {"key": TEXT, "is_view": FLAG, "digest": LONG})
 _AT_ONCE = 10_000
 _FEW = 2  # links; any page may have this many, so they prove nothing
 _FETCHED_HOSTS = "SELECT DISTINCT host FROM stored.pages WHERE fetched_at >= $since"
+_MOVED_SEEDS = """
+    SELECT key, redirects_to FROM stored.frontier WHERE url = seed AND redirects_to NOTNULL
+"""
 _KINDS = {
     "kind_bits": KIND_BITS,
     "sentence": int(Kind.SENTENCE),
@@ -33,12 +37,8 @@ Row = dict[str, Any]
 
 def find_views(reader: Reader, since: datetime, settings: DedupSettings) -> pa.Table:
     """Return VIEWS rows for the pages fetched `since`. Most ordinary documents get no row."""
-    hosts = query(reader.con, _FETCHED_HOSTS, {}, since=since)
-    near = KeyRanges.of_hosts(hosts["host"].to_pylist()) if len(hosts) < _AT_ONCE else EVERY_KEY
-    sql = load(__file__, "views")
-    found = reader.query(sql, {"hosts": hosts}, near=near, since=since, **_KINDS)
     verdicts = [VIEWS.rows([])]
-    for batch in found.to_batches(_AT_ONCE):
+    for batch in _candidates(reader, since):
         pages = batch.to_pylist()
         judged = [page for page in pages if _may_be_view(page, settings)]
         redundant = list(filter(_adds_nothing, judged))
@@ -48,6 +48,16 @@ def find_views(reader: Reader, since: datetime, settings: DedupSettings) -> pa.T
         rows = ({"key": key, "is_view": key in views, "digest": digests.get(key)} for key in keys)
         verdicts.append(VIEWS.rows(rows))
     return pa.concat_tables(verdicts)
+
+
+def _candidates(reader: Reader, since: datetime) -> Iterator[pa.RecordBatch]:
+    if not (fetched := query(reader.con, _FETCHED_HOSTS, {}, since=since)["host"].to_pylist()):
+        return
+    sql, moved_seeds = load(__file__, "views"), query(reader.con, _MOVED_SEEDS, {})
+    for hosts in in_groups(reader, fetched):
+        tables = {"hosts": pa.table({"host": hosts}), "moved_seeds": moved_seeds}
+        found = reader.query(sql, tables, near=KeyRanges.of_hosts(hosts), since=since, **_KINDS)
+        yield from found.to_batches(_AT_ONCE)
 
 
 def _may_be_view(page: Row, settings: DedupSettings) -> bool:

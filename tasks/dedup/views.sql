@@ -8,8 +8,7 @@ WITH starts AS (
         -- An imported site has no seed, so its front page stands for one.
         SELECT key, redirects_to FROM near.frontier
         WHERE coalesce(url = seed, regexp_full_match(key, '[^/]*//[^/]*/')) AND host IN (FROM hosts)
-        UNION ALL
-        SELECT key, redirects_to FROM stored.frontier WHERE url = seed AND redirects_to NOTNULL
+        UNION ALL FROM moved_seeds
     )
 ),
 candidates AS MATERIALIZED (

@@ -1,12 +1,13 @@
 """Review every site that may be down, and turn the decisions into the rows of one commit."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 
 from nightcrawl.storage import checkpoints
+from nightcrawl.storage.host_groups import in_groups
 from nightcrawl.storage.key_ranges import KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
@@ -30,8 +31,7 @@ from nightcrawl.tasks.entry import SEED_SCORE, Entry
 from nightcrawl.tasks.web.urls.normalize import domain_of, host_of, identity
 from nightcrawl.tasks.web.urls.probes import PROBE
 
-_LARGEST_SAMPLE, _PAGES_AT_ONCE = 8500, 100_000  # of one site, as facts.sql takes it; and of all
-_SIZES = "SELECT host, count(*) FROM near.pages GROUP BY host"
+_LARGEST_SAMPLE = 8500  # pages of one site, as facts.sql takes them
 _HELD = """
     SELECT key, state = 'held' AND trouble = 'redirect' AS is_redirect FROM stored.held
     WHERE origin IN (SELECT origin FROM sites) OR is_redirect
@@ -135,31 +135,17 @@ def _gather(reader: Reader, context: ReviewContext, after_commit: int) -> list[S
     may_be_quick = checkpoints.is_large(reader.manifest) and not context.last
     up = _plainly_up(reader, context, after_commit, sites["sites"], holds) if may_be_quick else {}
     facts, losses = dict(up), dict[str, list[Row]]()
-    for others in _in_groups(reader, [row for origin, row in outages.items() if origin not in up]):
-        sites = {"sites": OUTAGES.rows(others)}
-        near = KeyRanges.of_hosts(row["host"] for row in others)
+    others = defaultdict(list)
+    for origin in sorted(outages.keys() - up):
+        others[outages[origin]["host"]].append(outages[origin])
+    for hosts in in_groups(reader, others, sample=_LARGEST_SAMPLE):
+        sites = {"sites": OUTAGES.rows(row for host in hosts for row in others[host])}
+        near = KeyRanges.of_hosts(hosts)
         facts |= _facts(reader, context, sites["sites"], near)
         losses |= _by_origin(reader.query(load(__file__, "losses"), sites, near=near, **run))
     return [
         SiteReview(row, facts[one], losses.get(one, []), holds[one]) for one, row in outages.items()
     ]
-
-
-def _in_groups(reader: Reader, sites: list[Row]) -> Iterator[list[Row]]:
-    """So few at a time that their samples of pages fit in memory, since those cannot spill."""
-    sizes = {}
-    if len(sites) * _LARGEST_SAMPLE > _PAGES_AT_ONCE:
-        near = KeyRanges.of_hosts(site["host"] for site in sites)
-        sizes = dict(zip(*reader.query(_SIZES, {}, near=near).to_pydict().values(), strict=True))
-    some, pages = list[Row](), 0
-    for site in sorted(sites, key=lambda site: site["origin"]):
-        some.append(site)
-        pages += min(sizes.get(site["host"], 0), _LARGEST_SAMPLE)
-        if pages >= _PAGES_AT_ONCE:
-            yield some
-            some, pages = [], 0
-    if some:
-        yield some
 
 
 def _plainly_up(

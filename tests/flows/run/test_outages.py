@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from nightcrawl.flows.run.health import collapses
+from nightcrawl.storage import host_groups
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.verify.audit import verify
-from nightcrawl.tasks.changes.outages import review
 from nightcrawl.tasks.web.urls.probes import is_probe
 from tests.crawler import article, prose, run_command
 from tests.mockserver import Page, Redirect, Server
@@ -40,7 +40,7 @@ def night(crawler, *seeds, **settings):
 
 @pytest.mark.slow
 def test_sites_that_are_reviewed_in_separate_groups_each_get_a_verdict(crawler, site, monkeypatch):
-    monkeypatch.setattr(review, "_PAGES_AT_ONCE", 1)
+    monkeypatch.setattr(host_groups, "_PAGES_AT_ONCE", 1)
     with Server("127.0.0.2") as second:
         for one in site, second:
             build(one)

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from nightcrawl.storage import host_groups
 from nightcrawl.storage.export.selection import Selection
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import FRONTIER
@@ -60,8 +61,9 @@ class Nights:
 
     def _seen(self, began, path, markup):
         self.now += timedelta(seconds=1)
-        url, media_type = SITE + path, "text/plain" if path.endswith(".txt") else "text/html"
-        row = {"key": url, "url": url, "host": "a.test", "seed": f"{SITE}/", "run_id": str(began)}
+        url = path if "://" in path else SITE + path
+        media_type, host = "text/plain" if path.endswith(".txt") else "text/html", url.split("/")[2]
+        row = {"key": url, "url": url, "host": host, "seed": f"{SITE}/", "run_id": str(began)}
         row |= {"fetch_id": str(self.now), "fetched_at": self.now, "role": "page", "sight": "gone"}
         if markup is GONE:
             return row
@@ -128,6 +130,16 @@ def test_views_and_forms_are_no_documents_whatever_came_first(night):
     assert night.excluded.keys() == VIEWS.keys()
     assert changes == dict.fromkeys([*POSTS, "/tickets"], "new")
     assert night.left == []
+
+
+def test_hosts_that_are_searched_for_views_in_separate_groups_each_get_theirs(night, monkeypatch):
+    monkeypatch.setattr(host_groups, "_PAGES_AT_ONCE", 1)
+    hosts = ["http://b.test", "http://c.test"]
+    for host, names in zip(hosts, (NAMES[:3], NAMES[3:]), strict=True):
+        night({f"{host}/{name}": post(name) for name in names})
+    tags = {f"{hosts[0]}/tag": NAMES[:3], f"{hosts[1]}/tag": NAMES[3:]}
+    night({url: page("Tag", teasers(names)) for url, names in tags.items()})
+    assert night.excluded == dict.fromkeys(tags, "view")
 
 
 def test_a_manuals_sources_are_views(night):
