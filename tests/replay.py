@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlencode
 
 import requests
 
-from nightcrawl.explore.export import select
+from nightcrawl.explore.address import select
 from nightcrawl.storage.archive import warc_export
 from nightcrawl.storage.store import Store
 from tests.crawler import wait_until

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any, Literal, TypedDict
 
 Place = str | os.PathLike[str]
 Texts = str | Sequence[str]
 Time = float | str | timedelta  # seconds, or such as "90s" and "2h"
+When = str | date  # a day, a time, or a `run_id`; without a zone, in UTC
 Size = int | str  # bytes, or such as "10MiB"
 Tables = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
@@ -87,8 +88,8 @@ class Options(TypedDict, total=False):
     reader_grace: Time
 
 
-def as_list(texts: Texts) -> list[str]:
-    return [texts] if isinstance(texts, str) else list(texts)
+def as_list(texts: Texts | None) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts or ())
 
 
 def as_text(place: Place | None) -> str | None:

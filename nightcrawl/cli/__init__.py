@@ -30,6 +30,8 @@ COMMANDS = {
     "diff": "compare a page, or every page, at two times, word by word",
     "search": "rank pages by their words",
     "similar": "list the pages nearest to one",
+    "browse": "search and read the store in a web browser",
+    "mcp": "let an agent search and read the store, over the Model Context Protocol",
     "report": "write a one-page HTML report",
     "export": "write documents or archives to a file",
     "import": "add the captures in other tools' WARC or WACZ files",

@@ -34,13 +34,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from nightcrawl.explore import export
+    from nightcrawl.explore.address import select
     from nightcrawl.explore.when import parse_time, retained
     from nightcrawl.storage.export.shape import Shape
 
     output = None if args.output == Path("-") else args.output
     format = args.format or _format_of(output)
     store = existing_store(args)
-    selection = export.select(args.site, args.tag)
+    selection = select(args.site, args.tag)
     if format in _ARCHIVES:
         if args.save_cursor or args.columns:
             raise InputError(f"--save-cursor and --columns are for documents, not for {format}.")

@@ -11,6 +11,7 @@ from nightcrawl.cli import AT_HELP, existing_store
 from nightcrawl.explore.output.terminal import counted, plain
 
 _NOTICEABLE = 500  # pages
+_AS_GIVEN = ("store", "config", "site", "tag", "like", "language", "since", "until", "at")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +20,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--like", metavar="URL", action="append", default=[], help="favour pages like this one")
     add("--site", action="append", default=[], help="a host with its subdomains, or a URL prefix")
     add("--tag", action="append", default=[], help="the sites that have this tag")
+    add("--language", action="append", default=[], metavar="CODE", help="such as en")
+    add("--since", metavar="WHEN", help="published then or later; without a date, first seen")
+    add("--until", metavar="WHEN", help="published then or earlier")
     add("--at", metavar="WHEN", help=AT_HELP)
     add("--rebuild", action="store_true", help="build the index afresh from the store")
     add_options(parser)
@@ -36,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
         if not (args.words or args.like):
             print(f"Indexed {counted(pages, 'page')}.", file=sys.stderr)
             return
-    given = {name: getattr(args, name) for name in ("store", "config", "site", "tag", "like", "at")}
+    given = {name: getattr(args, name) for name in _AS_GIVEN}
     hits = search(" ".join(args.words), limit=args.limit, on_indexing=announce, **given)
     if hits.relaxed:
         print("No page has all of these words. These have some.", file=sys.stderr)

@@ -6,7 +6,8 @@ import sys
 from typing import TYPE_CHECKING
 
 from nightcrawl import InputError, NightcrawlError
-from nightcrawl.cli import AT_HELP, existing_store
+from nightcrawl.api.reading import open_corpus
+from nightcrawl.cli import AT_HELP
 from nightcrawl.explore.output.terminal import fields, moment, plain, size
 
 if TYPE_CHECKING:
@@ -24,31 +25,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nightcrawl.explore import history, when
-    from nightcrawl.explore.address import locate
-    from nightcrawl.explore.queries import open_for_reading
-
-    with open_for_reading(store := existing_store(args), ()) as con:
-        at = when.resolve(con, args.at)
-        fetch = history.follow(con, locate(con, args.url), at)
+    with open_corpus(args.store, args.config) as corpus:
         if args.raw or args.headers:
-            _print_raw(history.response(store, con, fetch), head=args.headers)
+            _print_raw(corpus.response(args.url, args.at), head=args.headers)
             return
         if args.select is not None:
-            _print_matches(history.response(store, con, fetch), args.select)
+            _print_matches(corpus.response(args.url, args.at), args.select)
             return
-        changes = history.changes(con, fetch["url"], at)
-        page = history.version(con, changes[-1])
-    written = next(change for change in reversed(changes) if change["kind"] != "gone")
+        page = corpus.show(args.url, args.at)
     about = [
-        ("url", fetch["url"]),
-        ("text of", moment(written["seen_at"])),
-        ("last visit", moment(fetch["fetched_at"])),
-        ("gone since", moment(changes[-1]["seen_at"]) if changes[-1]["kind"] == "gone" else None),
+        ("url", page.url),
+        ("text of", moment(page.seen_at)),
+        ("last visit", moment(page.fetched_at)),
+        ("gone since", page.gone_since and moment(page.gone_since)),
     ]
     # On standard error, so that what is piped is the page alone.
     print(fields(about), end="\n\n", file=sys.stderr, flush=True)
-    title, text = page["title"] or "", (args.markdown and page["markdown"]) or page["text"] or ""
+    title, text = page.title, page.markdown if args.markdown else page.text
     titled = text.lstrip("# ").startswith(title)
     print(plain(text if titled else f"{'# ' if args.markdown else ''}{title}\n\n{text}"))
 

@@ -1,9 +1,8 @@
 """nightcrawl why"""
 
 import argparse
-from datetime import UTC, datetime
 
-from nightcrawl.cli import existing_store
+from nightcrawl.api.reading import open_corpus
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -12,11 +11,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nightcrawl.explore.address import locate
-    from nightcrawl.explore.queries import open_for_reading
-    from nightcrawl.explore.why import explain_url
-
-    store = existing_store(args)
-    with open_for_reading(store, ("runs", "seeds")) as con:
-        url = locate(con, args.url)
-        print(explain_url(store, con, url, datetime.now(UTC), config=args.config, whole=args.all))
+    with open_corpus(args.store, args.config) as corpus:
+        print(corpus.why(args.url, whole=args.all))

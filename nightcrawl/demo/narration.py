@@ -35,7 +35,7 @@ ORDER BY host = 'mirror.localhost' DESC, url"""
 # An article whose text changed, which makes a short diff.
 _CORRECTED = """
 SELECT url FROM changes JOIN pages USING (url)
-WHERE kind = 'changed' ORDER BY published_at IS NULL, seen_at, url LIMIT 1"""
+WHERE kind = 'changed' ORDER BY page_type <> 'article', seen_at, url LIMIT 1"""
 _SHORT_DIFF = 76  # characters
 _ORIGIN = re.compile(r"http://([\w.]+):\d+")
 
@@ -69,8 +69,10 @@ def closing(con: DuckDBPyConnection, place: str) -> str:
         [
             "\nIt is all in the store now. Try:\n",
             *(f"  {program} {command} {store}" for command in commands),
-            "\nThen a site of your own:\n",
+            "\nTo crawl a site of your own:\n",
             f"  {program} crawl https://example.com/ --max-pages 100",
+            "\nOr first search and read the demo's pages, and see what changed, in your browser:\n",
+            f"  {program} browse {store}",
         ]
     )
 

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import datetime
 from typing import Literal
 
+from duckdb import DuckDBPyConnection
+
 from nightcrawl.explore import differences, when
-from nightcrawl.explore.queries import Row, named, open_for_reading
-from nightcrawl.explore.words import Piece
+from nightcrawl.explore.queries import Row, named
+from nightcrawl.explore.words import Piece, abridged, marked, opening
 from nightcrawl.storage.export.selection import Selection
 from nightcrawl.storage.sql import quoted
-from nightcrawl.storage.store import Store
 from nightcrawl.storage.views import past
 
+CONTEXT = 80  # characters on either side of a change
 _BATCH_ROWS = 64
 
 
@@ -36,31 +38,41 @@ class PageDifference:
     reason: str | None = None  # why it is gone, as in `pages.excluded`
     moved_to: str | None = None
 
+    @property
+    def differs(self) -> bool:
+        """Two versions may have the same words, such as after an upgrade."""
+        return bool(self.facts) or any(piece.kind != "same" for piece in self.body)
+
+    def words(self, *, full: bool = False, colour: bool = False) -> str:
+        """What differs, as [-removed-] and {+added+}. With `full`, the unchanged text too."""
+        facts, passages = self.facts, [self.body] if full else abridged(self.body, CONTEXT)
+        if self.kind != "changed":
+            [whole], version = self.body, self.before or self.after
+            title = version and version.title
+            facts = [("Title", [Piece(whole.kind, title)])] if title else []
+            passages = [[whole if full else opening(whole, 2 * CONTEXT)]]
+        lines = [f"{label}: {marked(pieces, colour=colour)}" for label, pieces in facts]
+        return "\n\n".join(lines + [marked(passage, colour=colour) for passage in passages])
+
 
 def differing_pages(
-    store: Store,
-    since: str | date,
-    until: str | date | None = None,
-    selection: Selection | None = None,
+    con: DuckDBPyConnection, start: datetime, end: datetime, selection: Selection
 ) -> Iterator[PageDifference]:
     """In order of URL, the pages that differ and were documents at either time.
 
     A page that has only become a copy or a view, or stopped being one, does not differ.
     """
-    with open_for_reading(store, ()) as con:
-        start, end = when.period(con, since, until)
-        when.require_retained(con, start)
-        selection = selection or Selection()
-        selection.require_known_tags(con)
-        selection.define(con)
-        past.create_gate(con, "earlier", start)
-        if until is None:
-            con.execute("CREATE VIEW later AS FROM stored.gate")
-        else:
-            past.create_gate(con, "later", end)
-        sql = named("differing_pages", columns=quoted(differences.COLUMNS))
-        for batch in con.sql(sql).to_arrow_reader(_BATCH_ROWS):
-            yield from filter(None, map(_difference, batch.to_pylist()))
+    when.require_retained(con, start)
+    selection.require_known_tags(con)
+    selection.define(con)
+    past.create_gate(con, "earlier", start)
+    if end == when.LATEST:
+        con.execute("CREATE VIEW later AS FROM stored.gate")
+    else:
+        past.create_gate(con, "later", end)
+    sql = named("differing_pages", columns=quoted(differences.COLUMNS))
+    for batch in con.sql(sql).to_arrow_reader(_BATCH_ROWS):
+        yield from filter(None, map(_difference, batch.to_pylist()))
 
 
 def _difference(row: Row) -> PageDifference | None:
@@ -73,6 +85,5 @@ def _difference(row: Row) -> PageDifference | None:
         body = [Piece("removed", old["text"] or "")]
         return PageDifference("gone", url, before, None, [], body, row["reason"], row["moved_to"])
     facts, body = differences.in_facts(old, new), differences.in_body(old, new)
-    if not facts and all(piece.kind == "same" for piece in body):
-        return None  # two versions may have the same words, such as after an upgrade
-    return PageDifference("changed", url, before, after, facts, body)
+    found = PageDifference("changed", url, before, after, facts, body)
+    return found if found.differs else None

@@ -1,5 +1,6 @@
 """What differs between two versions of a page, column by column."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
@@ -7,7 +8,7 @@ from itertools import groupby
 
 from nightcrawl.explore.output.terminal import moment
 from nightcrawl.explore.queries import Row
-from nightcrawl.explore.words import Piece, compare
+from nightcrawl.explore.words import Piece, abridged, compare
 
 _LABELS = {
     "title": "Title",
@@ -21,6 +22,8 @@ _LABELS = {
     "metadata": "Metadata",
 }
 COLUMNS = (*_LABELS, "anchors", "text", "markdown")  # of `stored.texts`, which a version must have
+_CONTEXT = 90  # characters on either side of a change
+_PASSAGES, _PIECES, _LONGEST_PIECE = 3, 24, 280
 
 
 def in_facts(old: Row, new: Row) -> list[tuple[str, list[Piece]]]:
@@ -46,6 +49,25 @@ def in_body(old: Row, new: Row) -> list[Piece]:
     if _edits(marked_up) - edits:
         return marked_up
     return plain if edits else compare(*texts, exact=True)
+
+
+def excerpts(old: Row, new: Row) -> tuple[list[list[Piece]], int]:
+    """The start of the first few passages that differ, and how many others there are."""
+    passages = abridged(in_body(old, new), _CONTEXT)
+    passages += [[Piece("same", f"{label}: "), *pieces] for label, pieces in in_facts(old, new)]
+    shown = [
+        [*map(on_one_line, passage[:_PIECES]), *[Piece("same", " …")] * (len(passage) > _PIECES)]
+        for passage in passages[:_PASSAGES]
+    ]
+    return shown, len(passages) - len(shown)
+
+
+def on_one_line(piece: Piece) -> Piece:
+    """Its start, with a dot where a line ended."""
+    text = piece.shown
+    if len(text) > _LONGEST_PIECE:
+        text = text[:_LONGEST_PIECE].rstrip() + " … "
+    return Piece(piece.kind, re.sub(r"\s*\n\s*(?=\S)", " · ", text))
 
 
 def _edits(pieces: Sequence[Piece]) -> Counter[tuple[str, ...]]:

@@ -1,7 +1,7 @@
 """Write a part of the store, as of one commit, to a file or to standard output."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from importlib.metadata import version
@@ -17,20 +17,6 @@ from nightcrawl.storage.export.documents import Documents
 from nightcrawl.storage.export.selection import Selection
 from nightcrawl.storage.export.shape import Shape
 from nightcrawl.storage.store import Store
-from nightcrawl.tasks.frontier.seeds.files import parse_seed
-from nightcrawl.tasks.web.urls.normalize import host_of, origin_of
-
-
-def select(sites: Sequence[str], tags: Sequence[str]) -> Selection:
-    """A bare name is a host. With a scheme, port or path, it is the start of URLs."""
-    hosts, prefixes = [], []
-    for site in sites:
-        url = parse_seed(site)
-        if "/" not in site and origin_of(url).endswith(host_of(url)):
-            hosts.append(host_of(url))
-        else:
-            prefixes.append(url.partition("://")[2])
-    return Selection(tuple(hosts), tuple(prefixes), tuple(tags))
 
 
 def documents(

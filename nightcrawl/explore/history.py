@@ -42,9 +42,13 @@ def follow(con: DuckDBPyConnection, url: str, at: datetime) -> Row:
     raise NightcrawlError(f"{url} redirects in a circle, so it has no content.")
 
 
+def all_changes(con: DuckDBPyConnection, url: str) -> list[Row]:
+    return rows(con, _HISTORY, key=identity(url))
+
+
 def changes(con: DuckDBPyConnection, url: str, at: datetime) -> list[Row]:
     """What had happened to a page by `at`, oldest first. There is at least one."""
-    found = [row for row in rows(con, _HISTORY, key=identity(url)) if row["seen_at"] <= at]
+    found = [row for row in all_changes(con, url) if row["seen_at"] <= at]
     if not found:
         raise NightcrawlError(
             f"{url} has no text{_by(at)}. `nightcrawl why {shlex.quote(url)}` says why, "
@@ -86,7 +90,7 @@ def response(store: Store, con: DuckDBPyConnection, fetch: Row) -> "Replayed":
 
 
 def _absent(con: DuckDBPyConnection, url: str, at: datetime) -> NightcrawlError:
-    if at != LATEST and (later := rows(con, _HISTORY, key=identity(url))):
+    if at != LATEST and (later := all_changes(con, url)):
         hint = f"It was first seen {moment(later[0]['seen_at'])}."
     elif others := near_misses(con, url):
         hint = f"Did you mean {others[0]}?"

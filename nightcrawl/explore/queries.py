@@ -1,9 +1,9 @@
 """Open a store for reading, and run this package's named queries on it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from duckdb import DuckDBPyConnection
 
@@ -13,6 +13,20 @@ from nightcrawl.storage.store import Store
 from nightcrawl.storage.verify.parquet import reporting_damage
 
 Row = dict[str, Any]
+Item = TypeVar("Item")
+
+
+class Listed(list[Item]):
+    """A part of a list that has `total` items."""
+
+    total = 0
+
+    @classmethod
+    def of(cls, found: list[Row], make: Callable[[Row], Item]) -> "Listed[Item]":
+        """From rows that each give the `total`."""
+        listed = cls(map(make, found))
+        listed.total = found[0]["total"] if found else 0
+        return listed
 
 
 @contextmanager

@@ -33,19 +33,19 @@ def parse_time(text: str, *, start: bool = False) -> datetime:
     return _in_utc(at)
 
 
-def resolve(con: DuckDBPyConnection, when: str | date | None) -> datetime:
-    """A day or a run means its end, and None the present."""
+def resolve(con: DuckDBPyConnection, when: str | date | None, *, start: bool = False) -> datetime:
+    """None means the present, and a run its end. So does a day, unless its `start` is wanted."""
     match when:
         case None:
             return LATEST
         case datetime():
             return _in_utc(when)
         case date():
-            return datetime.combine(when, time.max, UTC)
+            return datetime.combine(when, time.min if start else time.max, UTC)
         case str() if _RUN_ID.fullmatch(run_id := when.strip().lower()):
             return _end_of_run(con, run_id)
     try:
-        return parse_time(str(when))
+        return parse_time(str(when), start=start)
     except InputError:
         raise InputError(
             f"{when!r} is not a date or a run_id. Write a date like 2026-03-01 or "
@@ -54,11 +54,16 @@ def resolve(con: DuckDBPyConnection, when: str | date | None) -> datetime:
 
 
 def period(
-    con: DuckDBPyConnection, since: str | date | None, until: str | date | None
+    con: DuckDBPyConnection,
+    since: str | date | None,
+    until: str | date | None,
+    *,
+    whole_days: bool = False,
 ) -> tuple[datetime, datetime]:
-    start, end = resolve(con, since), resolve(con, until)
+    """With `whole_days`, the day `since` is a part of it."""
+    start, end = resolve(con, since, start=whole_days), resolve(con, until)
     if None not in (since, until) and start > end:
-        raise InputError("--from is later than --to. Swap them.")
+        raise InputError("The first time is later than the second. Swap them.")
     return start, end
 
 

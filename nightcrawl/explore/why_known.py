@@ -48,7 +48,8 @@ _HELD = "FROM stored.held WHERE key = $key AND state IN ('held', 'postponed') LI
 _OUTAGE = "FROM stored.outages WHERE origin = $origin AND state <> 'over'"
 
 
-def of_known(store: Store, reader: Reader, entry: Row, now: datetime) -> Findings:
+def of_known(store: Store, reader: Reader, entry: Row, page: Row, now: datetime) -> Findings:
+    """`page` is its row of the gate, or an empty one."""
     con, state = reader.con, entry["state"]
     role = "" if entry["role"] == "page" else f" (a {entry['role']})"
     is_incomplete = state == "fetched" and entry["reason"] == "render"
@@ -66,7 +67,7 @@ def of_known(store: Store, reader: Reader, entry: Row, now: datetime) -> Finding
     elif held:
         yield "set aside", "its latest answer, until the rest of the site shows it to be real"
     if entry["role"] == "page":
-        yield from _content(reader, entry, held=bool(held))
+        yield from _content(reader, entry, dict(page), held=bool(held))
     if outage.get("state") == "collapsed":
         yield "next visit", "when the site is back; each crawl tries a few of its pages"
     elif entry["reason"] == "junk" or (entry["reason"] == "trap" and not entry["rules"]):
@@ -91,9 +92,8 @@ def host_wait(con: DuckDBPyConnection, name: str, now: datetime) -> Findings:
         yield "held by", f"{host['reason']}: {name} {what}; no request before {until}"
 
 
-def _content(reader: Reader, entry: Row, *, held: bool) -> Findings:
+def _content(reader: Reader, entry: Row, page: Row, *, held: bool) -> Findings:
     con = reader.con
-    page = first(con, "FROM stored.gate WHERE key = $key", key=entry["key"])
     visit = {name: entry[name] for name in ("key", "capture_id", "visited_at")}
     if first(con, _PENDING, key=entry["key"])["captures"]:
         yield "no text yet", "the next crawl or `nightcrawl reprocess --pending` extracts it"

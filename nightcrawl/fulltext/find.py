@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
-from tantivy import Occur, Query, Searcher
+from duckdb import DuckDBPyConnection
+from tantivy import FieldType, Occur, Query, Searcher
 
 from nightcrawl.fulltext.index import DOCUMENTS, SCHEMA, page_query, stored
 from nightcrawl.fulltext.query import Words, weighted
@@ -19,6 +20,7 @@ from nightcrawl.tasks.web.urls.normalize import identity
 
 _FEEDBACK = 10  # what the examples' terms weigh together, against 1 for a typed word
 _CANDIDATES = 50  # beyond those asked for, since BM25 only approximates the order by cosine
+_EPOCH, _SECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(seconds=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,8 @@ class Page:
     title: str
     text: str
     duplicate_of: str | None = None
+    language: str | None = None
+    date: datetime | None = None  # when it was published, or else when its text was first seen
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +45,7 @@ class Results:
     hits: list[tuple[float, Page, Snippet]]
     total: int
     relaxed: bool  # no page has every word, so these have only some
+    languages: list[str]  # of all documents, the commonest first
 
 
 def example(store: Store, url: str, copies: int = 0, at: datetime | None = None) -> Example:
@@ -54,14 +59,24 @@ def example(store: Store, url: str, copies: int = 0, at: datetime | None = None)
     return Example(pages[0], tuple(pages[1:]))
 
 
-def pages_in(store: Store, selection: Selection, at: datetime | None = None) -> Query:
-    if selection == Selection():
-        return DOCUMENTS
-    with store.connect(at=at) as con:
-        selection.require_known_tags(con)
-        selection.show_documents(con)
-        ids = [page_id for (page_id,) in con.sql("SELECT page_id FROM selected").fetchall()]
+def pages_in(con: DuckDBPyConnection, selection: Selection) -> Query:
+    selection.require_known_tags(con)
+    selection.show_documents(con)
+    ids = con.sql("SELECT page_id FROM selected").to_arrow_table()["page_id"].to_pylist()
     return Query.const_score_query(Query.term_set_query(SCHEMA, "page_id", ids), 0)
+
+
+def narrowed(
+    pages: Query, languages: Sequence[str], start: datetime | None, end: datetime | None
+) -> Query:
+    """Those of the pages that are in one of the languages, if any are given, and of such a date."""
+    musts = [pages]
+    if languages:
+        musts.append(Query.term_set_query(SCHEMA, "language", [one.lower() for one in languages]))
+    if start or end:
+        low, high = (time and (time - _EPOCH) // _SECOND for time in (start, end))
+        musts.append(Query.range_query(SCHEMA, "date", FieldType.Integer, low, high))
+    return Query.const_score_query(Query.boolean_query([(Occur.Must, one) for one in musts]), 0)
 
 
 def search(
@@ -70,6 +85,7 @@ def search(
     limit: int,
     like: Sequence[Page] = (),
     within: Query = DOCUMENTS,
+    offset: int = 0,
 ) -> Results:
     """Rank by BM25. Examples reorder the pages that have the words (Rocchio feedback)."""
     words, tf_idf = Words.parse(text), TfIdf(searcher)
@@ -84,10 +100,10 @@ def search(
         query = Query.boolean_query([*musts, (Occur.Should, feedback)])
         if total := _count(searcher, query := _without(query, like)):
             shown = (words.terms if attempt else words.highlights) or key_terms.keys()
-            found = _top(searcher, query, limit)
+            found = _top(searcher, query, limit, offset) if offset < total else []
             hits = [(score, page, snippet(page.text, shown)) for score, page in found]
-            return Results(hits, total, relaxed=attempt > 0)
-    return Results([], 0, relaxed=False)
+            return Results(hits, total, attempt > 0, _languages(searcher))
+    return Results([], 0, False, _languages(searcher))
 
 
 def similar(searcher: Searcher, to: Example, limit: int) -> list[tuple[float, Page]]:
@@ -100,6 +116,11 @@ def similar(searcher: Searcher, to: Example, limit: int) -> list[tuple[float, Pa
     pages = {page.page_id: page for page in (*to.copies, *(page for _, page in found))}
     scored = [(cosine(vector, tf_idf.vector(page.text)), page) for page in pages.values()]
     return sorted(scored, key=_best_first)[:limit]
+
+
+def _languages(searcher: Searcher) -> list[str]:
+    found = searcher.aggregate(DOCUMENTS, {"all": {"terms": {"field": "language", "size": 500}}})
+    return [bucket["key"] for bucket in found["all"]["buckets"] if bucket["key"]]
 
 
 def _indexed(searcher: Searcher, pages: Sequence[Page]) -> int:
@@ -115,12 +136,14 @@ def _count(searcher: Searcher, query: Query) -> int:
     return int(searcher.search(query, 1).count)  # type: ignore[attr-defined]
 
 
-def _top(searcher: Searcher, query: Query, limit: int) -> list[tuple[float, Page]]:
-    found = []
-    for score, address in searcher.search(query, min(limit, searcher.num_docs), count=False).hits:
+def _top(searcher: Searcher, query: Query, limit: int, offset: int = 0) -> list[tuple[float, Page]]:
+    found, limit = [], min(limit, searcher.num_docs)
+    for score, address in searcher.search(query, limit, count=False, offset=offset).hits:
         document = searcher.doc(address)
-        shown = (stored(document, field) for field in ("url", "shown_title", "shown_text"))
-        found.append((score, Page(str(document.get_first("page_id")), *shown)))
+        url, title, text = (stored(document, name) for name in ("url", "shown_title", "shown_text"))
+        page_id, language, seconds = map(document.get_first, ("page_id", "language", "date"))
+        date = _EPOCH + _SECOND * (seconds or 0)
+        found.append((score, Page(str(page_id), url, title, text, None, language or None, date)))
     return sorted(found, key=_best_first)
 
 

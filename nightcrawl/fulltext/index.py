@@ -11,6 +11,7 @@ import shutil
 from collections.abc import Callable, Container
 from datetime import datetime
 from pathlib import Path
+from threading import Event
 
 import duckdb
 import pyarrow.parquet as pq
@@ -27,7 +28,7 @@ from nightcrawl.storage.tables.crawl import ERASED
 from nightcrawl.storage.tables.text import CHANGES, TEXTS
 from nightcrawl.storage.views import revisions
 
-_FORMAT = 2  # raise it when the schema or the terms change
+_FORMAT = 3  # raise it when the schema or the terms change
 _MARKER = "marker"
 _HEAP = 96_000_000
 _BATCH_ROWS = 256
@@ -42,6 +43,8 @@ def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_text_field("page_id", stored=True, tokenizer_name="raw", index_option="basic")
     builder.add_boolean_field("is_document", indexed=True)  # A selection may need a copy.
+    builder.add_text_field("language", stored=True, fast=True, tokenizer_name="raw")
+    builder.add_integer_field("date", stored=True, fast=True)  # in seconds since 1970
     for name in ("title", "text"):
         builder.add_text_field(name, tokenizer_name="words")
     for name in ("url", "shown_title", "shown_text", "listing"):  # the last names the page list
@@ -54,24 +57,27 @@ DOCUMENTS = Query.const_score_query(Query.term_query(SCHEMA, "is_document", True
 
 
 def current_searcher(
-    store: Store, announce: Announce = lambda _: None, at: datetime | None = None
+    store: Store,
+    announce: Announce = lambda _: None,
+    at: datetime | None = None,
+    stop: Event | None = None,
 ) -> Searcher:
     """A view of the updated index, or of that for the time `at`, which no later update disturbs.
 
-    `announce` is told how many pages are about to be indexed.
+    `announce` is told how many pages are about to be indexed. `stop` raises InterruptedError.
     """
     with index_folder(store) as folder:
         # Read under the lock, or a search could put back what a purge has just erased.
         commit = store.manifest()
         try:
-            return _searcher(store, commit, folder, announce, at)
+            return _searcher(store, commit, folder, announce, at, stop)
         except BaseException as error:
             if not _is_tantivys(error):
                 raise
         shutil.rmtree(folder)  # damaged, of another format, or from before a purge
         folder.mkdir()
         try:
-            return _searcher(store, commit, folder, announce, at)
+            return _searcher(store, commit, folder, announce, at, stop)
         except ValueError as error:
             raise StoreError(
                 f"Cannot write the search index in {folder}: {error}. "
@@ -93,19 +99,24 @@ def _is_tantivys(error: BaseException) -> bool:
 
 
 def _searcher(
-    store: Store, commit: Manifest, folder: Path, announce: Announce, at: datetime | None
+    store: Store,
+    commit: Manifest,
+    folder: Path,
+    announce: Announce,
+    at: datetime | None,
+    stop: Event | None,
 ) -> Searcher:
-    present = f"{_generation(commit)}{_digest(commit, revisions.SOURCES)}.parquet"
+    present = f"{edition(commit)}.parquet"
     index = _open(folder)
     if (held := _held_page_list(index, commit)) != present:
         with store.connect(commit, public=False) as con:
             _compare(con, store, commit, folder / held if held else None)
-            _update(con, index, folder / present, announce)
+            _update(con, index, folder / present, announce, stop)
     if at is None:
         return index.searcher()
 
     past = folder / PAST
-    wanted = f"{_generation(commit)}{_digest(commit, _OF_PAST)}-{at:%Y%m%d%H%M%S%f}.parquet"
+    wanted = f"{generation(commit)}{_digest(commit, _OF_PAST)}-{at:%Y%m%d%H%M%S%f}.parquet"
     if (past / wanted).exists() and _held_page_list(index := _open(past), commit) == wanted:
         return index.searcher()
     with store.connect(commit, public=False, at=at) as con:
@@ -118,7 +129,7 @@ def _searcher(
             _copy(folder, past)
         else:
             con.execute("DELETE FROM held")
-        _update(con, index := _open(past), past / wanted, announce)
+        _update(con, index := _open(past), past / wanted, announce, stop)
     return index.searcher()
 
 
@@ -149,7 +160,12 @@ def _compare(
         _read_page_list(con, page_list)
 
 
-def _generation(commit: Manifest) -> str:
+def edition(commit: Manifest) -> str:
+    """Two commits with the same edition have the same index."""
+    return f"{generation(commit)}{_digest(commit, revisions.SOURCES)}"
+
+
+def generation(commit: Manifest) -> str:
     """Tantivy keeps a deleted page's bytes, so an index from before a purge is built anew."""
     return f"{_FORMAT}-{_digest(commit, [ERASED.name])}-"
 
@@ -163,7 +179,7 @@ def _held_page_list(index: Index, commit: Manifest) -> str | None:
     searcher = index.searcher()
     for _, address in searcher.search(page_query(_MARKER), 1).hits:
         name = stored(searcher.doc(address), "listing")
-        if not name.startswith(_generation(commit)):
+        if not name.startswith(generation(commit)):
             raise ValueError("it has another format, or is from before a purge")
         return name
     return None
@@ -177,7 +193,9 @@ def _read_page_list(con: duckdb.DuckDBPyConnection, path: Path) -> None:
         raise ValueError("its list of pages is unreadable") from error
 
 
-def _update(con: duckdb.DuckDBPyConnection, index: Index, path: Path, announce: Announce) -> None:
+def _update(
+    con: duckdb.DuckDBPyConnection, index: Index, path: Path, announce: Announce, stop: Event | None
+) -> None:
     """After `_compare`. The new list of pages goes to `path`."""
     announce(len(con.table("missing")))
     writer = index.writer(_HEAP, 1)
@@ -190,6 +208,8 @@ def _update(con: duckdb.DuckDBPyConnection, index: Index, path: Path, announce: 
         while rows := missing.fetchmany(_BATCH_ROWS):
             for row in rows:
                 writer.add_document(_document(*row))
+            if stop and stop.is_set():
+                raise InterruptedError
         with path.open("wb") as file:
             pq.write_table(con.table("wanted").to_arrow_table(), file)
         writer.delete_documents_by_term("page_id", _MARKER)
@@ -204,9 +224,12 @@ def _update(con: duckdb.DuckDBPyConnection, index: Index, path: Path, announce: 
     index.reload()
 
 
-def _document(page_id: str, url: str, title: str, text: str, is_document: bool) -> Document:
-    document = Document(page_id=page_id, title=spaced(title), text=spaced(text))
+def _document(
+    page_id: str, url: str, title: str, text: str, is_document: bool, language: str, date: int
+) -> Document:
+    document = Document(page_id=page_id, title=spaced(title), text=spaced(text), language=language)
     document.add_boolean("is_document", is_document)
+    document.add_integer("date", date)
     for field, value in (("url", url), ("shown_title", title), ("shown_text", text)):
         document.add_bytes(field, value.encode())
     return document

@@ -7,8 +7,6 @@ import pytest
 
 import nightcrawl
 from nightcrawl.cli import main
-from nightcrawl.explore.corpus_diff import differing_pages
-from nightcrawl.storage.store import Store
 from tests.archives import Warc, day
 from tests.nights import crawl_nights, rows_of
 
@@ -64,8 +62,8 @@ def test_each_night_is_as_it_was(crawler, seed):
         assert {hit.url for hit in hits} == {
             u for u, t in documents.items() if "ferry" in t.lower()
         }
-        differing = differing_pages(Store(store), nights[1].run_id, night.run_id)
         if night.day >= nights[1].day:
+            differing = nightcrawl.diff(store=store, since=nights[1].run_id, until=night.run_id)
             found = [(page.url, page.kind) for page in differing]
             assert found == list(expected_differences(nights[1], night))
     assert known.keys() >= {"simhash", "quality", "canonical", "ai_opt_out", "duplicate_of"}

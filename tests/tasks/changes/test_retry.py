@@ -1,11 +1,9 @@
 """Whole crawls, in which a parser is really killed, or a commit really fails."""
 
-from datetime import UTC, datetime
-
 import duckdb
 import pytest
 
-from nightcrawl.explore.why import explain_url
+import nightcrawl
 from nightcrawl.storage.memory import MemoryPlan
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.verify.audit import verify
@@ -23,8 +21,7 @@ def starved(monkeypatch):
 
 
 def why(crawler, url):
-    with (store := Store(crawler.store)).connect() as con:
-        return explain_url(store, con, url, datetime.now(UTC), config=None, whole=False)
+    return str(nightcrawl.why(url, store=crawler.store))
 
 
 def test_a_page_whose_parser_was_killed_keeps_its_text_and_is_read_later(crawler, site, starved):
