@@ -56,11 +56,12 @@ def fill(writer: Writer, pages: int) -> None:
 def addresses(writer: Writer) -> dict[str, str]:
     url = query(writer.con, f"{_EDITED} LIMIT 1", {})["url"][0].as_py()
     words, host = " ".join(texts()[0].as_py().split()[:2]), url.split("/")[2]
+    domain = host.partition(".")[2]
     pages = {
         "sites": ("/", {}),
         "search": ("/search", {"q": words}),
         "search in one site": ("/search", {"q": words, "site": host}),
-        "search in all, by date": ("/search", {"q": words, "site": "test", "since": "2026-03-05"}),
+        "search in all, by date": ("/search", {"q": words, "site": domain, "since": "2026-03-05"}),
         "a page": ("/page", {"url": url}),
         "an unknown URL": ("/page", {"url": f"{url}/x"}),
         "a diff": ("/diff", {"url": url}),

@@ -30,7 +30,7 @@ START = datetime(2026, 3, 1, tzinfo=UTC)
 _AT_ONCE = 10_000  # texts
 _VISITS = """
     CREATE TABLE visits AS
-    SELECT n, night, printf('site%03d.test', n // 1000) AS host,
+    SELECT n, night, printf('site%03d.example.test', n // 1000) AS host,
         printf('https://%s/articles/%09d-%x', host, n, hash(n) >> 16) AS key, key AS url,
         $start + to_days(night::INT) + to_milliseconds(n) AS fetched_at,
         printf('%08x-%04x-7000-8000-%012x', night, n >> 16, n) AS fetch_id,

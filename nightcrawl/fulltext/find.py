@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from duckdb import DuckDBPyConnection
 from tantivy import FieldType, Occur, Query, Searcher
 
-from nightcrawl.fulltext.index import DOCUMENTS, SCHEMA, page_query, stored
+from nightcrawl.fulltext.index import DOCUMENTS, SCHEMA, page_query, pages_query, stored
 from nightcrawl.fulltext.query import Words, weighted
 from nightcrawl.fulltext.similarity import TfIdf, cosine
 from nightcrawl.fulltext.snippets import Snippet, snippet
@@ -62,8 +62,8 @@ def example(store: Store, url: str, copies: int = 0, at: datetime | None = None)
 def pages_in(con: DuckDBPyConnection, selection: Selection) -> Query:
     selection.require_known_tags(con)
     selection.show_documents(con)
-    ids = con.sql("SELECT page_id FROM selected").to_arrow_table()["page_id"].to_pylist()
-    return Query.const_score_query(Query.term_set_query(SCHEMA, "page_id", ids), 0)
+    ids = con.sql("SELECT page_id FROM selected").to_arrow_table()["page_id"]
+    return pages_query(ids.to_pylist())
 
 
 def narrowed(

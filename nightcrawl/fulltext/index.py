@@ -8,7 +8,7 @@ The index of an earlier time starts as a copy of the present one, and is updated
 
 import hashlib
 import shutil
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from datetime import datetime
 from pathlib import Path
 from threading import Event
@@ -42,6 +42,7 @@ Announce = Callable[[int], None]
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_text_field("page_id", stored=True, tokenizer_name="raw", index_option="basic")
+    builder.add_integer_field("number", indexed=True, fast=True)
     builder.add_boolean_field("is_document", indexed=True)  # A selection may need a copy.
     builder.add_text_field("language", stored=True, fast=True, tokenizer_name="raw")
     builder.add_integer_field("date", stored=True, fast=True)  # in seconds since 1970
@@ -89,8 +90,17 @@ def page_query(page_id: str) -> Query:
     return Query.term_query(SCHEMA, "page_id", page_id, index_option="basic")
 
 
+def pages_query(page_ids: Iterable[str]) -> Query:
+    """A large set of numbers is matched four times as fast as one of strings."""
+    return Query.term_set_query(SCHEMA, "number", list(map(_number, page_ids)))
+
+
 def stored(document: Document, field: str) -> str:
     return bytes(document.get_first(field) or b"").decode()
+
+
+def _number(page_id: str) -> int:
+    return int(page_id[:15], 16)
 
 
 def _is_tantivys(error: BaseException) -> bool:
@@ -229,6 +239,7 @@ def _document(
 ) -> Document:
     document = Document(page_id=page_id, title=spaced(title), text=spaced(text), language=language)
     document.add_boolean("is_document", is_document)
+    document.add_integer("number", _number(page_id))
     document.add_integer("date", date)
     for field, value in (("url", url), ("shown_title", title), ("shown_text", text)):
         document.add_bytes(field, value.encode())

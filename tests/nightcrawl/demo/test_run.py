@@ -10,6 +10,7 @@ from nightcrawl.storage.store import Store
 from nightcrawl.storage.tables.crawl import HOSTS
 from nightcrawl.storage.writer import Writer
 from tests.crawler import run_command
+from tests.replay import sealed_chromium
 
 
 def visit(folder, host):
@@ -70,10 +71,23 @@ def test_the_demo_tells_its_story_and_its_commands_work(tmp_path, site):
         "Oilskin jacket: sold out",
     ):
         assert said in demo.stdout
-    commands = [line for line in demo.stdout.splitlines() if "--store" in line]
+    *commands, offer = [line for line in demo.stdout.splitlines() if "--store" in line]
     answers = [
         subprocess.check_output(shlex.split(line), cwd=tmp_path, text=True, timeout=120)
         for line in commands
     ]
     assert "12 of 12 items" in answers[0] and "sold_out" in answers[3]
     assert "27.90 GBP" in (tmp_path / "report.html").read_text()
+
+    assert demo.stdout.endswith(f"{offer}\n")
+    line = [*shlex.split(offer), "--port", "0"]
+    with subprocess.Popen(line, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            with sealed_chromium() as browser:
+                tab = browser.new_page(viewport={"width": 360, "height": 800})
+                tab.goto(server.stdout.readline().split()[-1])
+                tab.get_by_role("link", name="chandlery").click()
+                chart = tab.get_by_role("img", name="From 34.50 to 27.90 GBP")
+                assert 200 < chart.bounding_box()["width"] < 360
+        finally:
+            server.terminate()
