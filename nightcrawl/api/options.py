@@ -67,6 +67,7 @@ class Options(TypedDict, total=False):
 
     watch: Tables
     rule: Tables
+    browse_url: str | None
     notify: Texts
     kafka: Mapping[str, Any] | None
 

@@ -2,10 +2,12 @@
 
 import hashlib
 import logging
+import re
 from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated, Literal, Self
+from urllib.parse import urlencode
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
@@ -153,12 +155,27 @@ class Rule(StageSettings):
         return self
 
 
+def _origin(text: str) -> str:
+    if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:.]+\])(:\d+)?/?", text):
+        raise ValueError("write a scheme and a host with no path, such as http://crawler.lan:4201")
+    return text.rstrip("/")
+
+
 class MonitorSettings(StageSettings):
     watch: tuple[Watch, ...] = Field(default=(), description="The [[watch]] tables.")
     rule: tuple[Rule, ...] = Field(default=(), description="The [[rule]] tables.")
     notify: tuple[Target, ...] = Field(
         default=(), description="Apprise URLs that are sent a digest of alerts. Never recorded."
     )
+    browse_url: Annotated[str, AfterValidator(_origin)] | None = Field(
+        default=None,
+        description="Where people reach `nightcrawl browse`, for the links in alerts and Prefect's "
+        "artifacts. `serve` gives its own address, unless this is set.",
+    )
+
+    def browse_link(self, path: str, /, **query: str) -> str | None:
+        """It has only characters that are safe in Markdown and in chat."""
+        return self.browse_url and f"{self.browse_url}{path}?{urlencode(query)}"
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:

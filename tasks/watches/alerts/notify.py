@@ -12,7 +12,7 @@ from typing import Any
 import apprise
 from pydantic import SecretStr
 
-from nightcrawl.tasks.watches.settings import MonitorSettings, service_for
+from nightcrawl.tasks.watches.settings import BROKEN, MonitorSettings, service_for
 
 Alert = dict[str, Any]
 
@@ -44,13 +44,17 @@ def send(alerts: Sequence[Alert], settings: MonitorSettings, now: datetime) -> l
                 pending[url].append(alert)
     outcomes: dict[str, dict[SecretStr, bool]] = defaultdict(dict)
     for url, its_alerts in pending.items():
-        taken = {alert["alert_id"] for item in _deliver(its_alerts, url) for alert in item.alerts}
+        taken = {
+            alert["alert_id"]
+            for item in _deliver(its_alerts, url, settings)
+            for alert in item.alerts
+        }
         for alert in its_alerts:
             outcomes[alert["alert_id"]][url] = alert["alert_id"] in taken
     return [_after(alert, outcomes[alert["alert_id"]], now) for alert in alerts]
 
 
-def _deliver(alerts: Sequence[Alert], url: SecretStr) -> Iterator[_Item]:
+def _deliver(alerts: Sequence[Alert], url: SecretStr, settings: MonitorSettings) -> Iterator[_Item]:
     """Send the alerts to one recipient, and yield the entries that it accepted.
 
     Apprise does not say why a message was refused, and a service's limit may be lower than Apprise
@@ -71,7 +75,9 @@ def _deliver(alerts: Sequence[Alert], url: SecretStr) -> Iterator[_Item]:
             refusals += 1
         return False
 
-    messages = deque(_packed(_items(alerts), min(server.body_maxlen for server in service)))
+    messages = deque(
+        _packed(_items(alerts, settings), min(server.body_maxlen for server in service))
+    )
     is_up = False
     while messages and refusals < _MOST_REFUSALS:
         if offer(items := messages.popleft()):
@@ -98,7 +104,7 @@ def _probes(items: list[_Item]) -> list[_Item]:
     return items if len(items) < 2 else [items[0], items[-1 - turn % (len(items) - 1)]]
 
 
-def _items(alerts: Sequence[Alert]) -> list[_Item]:
+def _items(alerts: Sequence[Alert], settings: MonitorSettings) -> list[_Item]:
     """Build the entries, least tried first, so that alerts that always fail block no others."""
     by_rule: dict[str, list[Alert]] = defaultdict(list)
     for alert in sorted(alerts, key=lambda alert: alert["attempts"]):
@@ -106,19 +112,33 @@ def _items(alerts: Sequence[Alert]) -> list[_Item]:
     share = _LINES if len(alerts) <= _LINES else max(1, _LINES // len(by_rule))
     items = []
     for own in by_rule.values():
-        items += [_Item([alert], _entry(alert), _entry(alert, _BRIEF)) for alert in own[:share]]
+        for alert in own[:share]:
+            whole = _entry(alert, history=_history_link(alert, settings))
+            items.append(_Item([alert], whole, _entry(alert, most=_BRIEF)))
         if rest := own[share:]:
             count = f"and {len(rest):,} more, in the alerts view"
             items.append(_Item(rest, count, count))
     return sorted(items, key=lambda item: item.alerts[0]["attempts"])
 
 
-def _entry(alert: Alert, most: int | None = None) -> str:
+def _history_link(alert: Alert, settings: MonitorSettings) -> str | None:
+    if not settings.browse_url:
+        return None
+    if alert["watch"]:
+        item = {} if alert["rule"] == BROKEN else {"url": alert["url"]}
+        return settings.browse_link("/watch", name=alert["watch"], **item)
+    if alert["kind"] == "changed":
+        seen_at = alert["seen_at"].isoformat(timespec="microseconds")
+        return settings.browse_link("/diff", url=alert["url"], to=seen_at)
+    return settings.browse_link("/page", url=alert["url"])
+
+
+def _entry(alert: Alert, *, most: int | None = None, history: str | None = None) -> str:
     message, link = (
         f"{text[:most]}…" if most and len(text) > most else text
         for text in (_defused(alert["message"]), alert["url"].replace("](", "]%28"))
     )
-    return f"- {message}\n  {link}\n  id {alert['alert_id']}"
+    return "\n  ".join(filter(None, [f"- {message}", link, history, f"id {alert['alert_id']}"]))
 
 
 def _packed(items: list[_Item], limit: int) -> list[list[_Item]]:

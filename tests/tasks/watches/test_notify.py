@@ -1,9 +1,11 @@
 import json
 import uuid
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from apprise import NotifyBase
 
+from nightcrawl.explore.when import parse_time
 from nightcrawl.tasks.watches.alerts.notify import send
 from nightcrawl.tasks.watches.settings import MonitorSettings
 from tests.mockserver import Page, Server
@@ -77,3 +79,16 @@ def test_a_recipient_that_is_down_is_asked_little_and_loses_nothing(site):
     assert hook.pass_with(owed) == []
     assert sum(hook.times_named(alerts)) == 100
     assert "".join(hook.taken).count("and 25 more") == 2
+
+
+def test_an_alert_links_to_its_diff_its_page_or_its_chart(site):
+    hook = Recipient(site, "json", lambda _: True)
+    hook.settings = MonitorSettings(notify=hook.settings.notify, browse_url="http://b.test:1/")
+    page = alert(0, url="https://a.test/(x)?a&b") | {"watch": None, "seen_at": NOW}
+    kinds = {"kind": "changed"}, {"kind": "new"}, {"kind": "price", "watch": "my shop"}
+    assert hook.pass_with([page | one | {"alert_id": one["kind"]} for one in kinds]) == []
+
+    diff, new, chart = (urlsplit(w) for w in hook.taken[0].split() if "//b.test:1/" in w)
+    assert (diff.path, new.path, chart.path) == ("/diff", "/page", "/watch")
+    assert parse_time(parse_qs(diff.query)["to"][0]) == NOW
+    assert parse_qs(chart.query) == {"name": ["my shop"], "url": [page["url"]]}
