@@ -85,13 +85,13 @@ def seaweedfs(folder):
         *(f"-{name}={port}" for name, port in ports.items()),
     ]  # fmt: skip
     with aws_variables(ports["s3.port"]), running(command, folder) as process:
-        wait_until(lambda: process.poll() is not None or _listens(ports["s3.port"]))
+        wait_until(lambda: process.poll() is not None or listens(ports["s3.port"]))
         assert process.poll() is None, (folder / "log").read_text()
         wait_until(_bucket_is_ready)
         yield
 
 
-def _listens(port):
+def listens(port):
     with socket.socket() as sock:
         return sock.connect_ex(("127.0.0.1", port)) == 0
 

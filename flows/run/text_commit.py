@@ -13,7 +13,7 @@ from nightcrawl.storage.manifest import Part
 from nightcrawl.storage.rewrite.revise import Swap
 from nightcrawl.storage.tables.crawl import RUNS
 from nightcrawl.storage.tables.table import Table
-from nightcrawl.storage.tables.text import CHANGES, EXTRACT_FAILURES, FINGERPRINTS, TEMPLATES
+from nightcrawl.storage.tables.text import EXTRACT_FAILURES, FINGERPRINTS, TEMPLATES
 from nightcrawl.storage.writer import Rows, Writer
 from nightcrawl.tasks.changes.backfill.withdraw import withdraw
 from nightcrawl.tasks.changes.compare import Comparison
@@ -33,8 +33,8 @@ def commit_text(
     templates: pa.Table,
 ) -> None:
     """Publish text, changes, duplicates and next visits together, and take them off the queue."""
-    swap, rows = withdraw(writer, text.withdrawn, text.fresh[CHANGES])
-    rows = {**rows, **text.rows, FINGERPRINTS: duplicates, TEMPLATES: templates, **next_visits}
+    swap = withdraw(writer, text.withdrawn)
+    rows = {**text.rows, FINGERPRINTS: duplicates, TEMPLATES: templates, **next_visits}
     swap.drop += parts
     _commit(writer, run, runs, swap, extracted, "lost_parsers", rows, text.fresh, text.counts)
     kinds = Counter[str]()

@@ -11,10 +11,12 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
+from typing import Final
 
+from nightcrawl.flows.runtime.proxy_variables import check_proxies, for_prefect
 from nightcrawl.flows.runtime.records import RecordServer
 from nightcrawl.storage.errors import NightcrawlError
 
@@ -24,6 +26,8 @@ NO_ANALYTICS = {
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
 }
 NO_TASK_LINES = "PREFECT_LOGGING_LOGGERS_PREFECT_TASK_RUNS_LEVEL", "WARNING"
+# These flows persist no result, but Prefect would load the block, which a server may not have.
+_RESULT_STORAGE: Final = ("results.default_storage_block", "tasks.scheduling.default_storage_block")
 EMBEDDED = ContextVar("embedded", default=False)  # true where flows report to this server
 _starting = threading.Lock()
 
@@ -42,13 +46,13 @@ def prefect_server() -> Iterator[None]:
         warnings.filterwarnings("ignore", "SOCKS support")
         with _imports_without_collection():
             import prefect.flow_engine  # noqa: F401
-            from prefect.settings import get_current_settings
-        if url := get_current_settings().api.url:
-            _check_reachable(url)
+            from prefect.settings import get_current_settings, temporary_settings
+        url = get_current_settings().api.url
+        with (
+            temporary_settings(restore_defaults=_RESULT_STORAGE),
+            _outside(url) if url else _embedded(),
+        ):
             yield
-        else:
-            with _embedded():
-                yield
 
 
 @contextmanager
@@ -75,15 +79,32 @@ def _imports_without_collection() -> Iterator[None]:
         gc.enable()
 
 
-def _check_reachable(url: str) -> None:
+@contextmanager
+def _outside(url: str) -> Iterator[None]:
+    check_proxies()
+    with _environment(for_prefect()):
+        check_server(url)
+        yield
+
+
+def check_server(url: str) -> None:
+    """Its /health answers without a password, so this asks for something else."""
+    from httpx import HTTPError, HTTPStatusError
     from prefect.client.orchestration import get_client
 
-    with get_client(sync_client=True) as client:
-        if error := client.api_healthcheck():
-            raise NightcrawlError(
-                f"The Prefect server at {url} does not answer ({error}). Start it, or unset "
-                "PREFECT_API_URL to use an embedded one."
+    try:
+        with get_client(sync_client=True) as client:
+            client.hello()
+    except HTTPError as error:
+        if isinstance(error, HTTPStatusError) and error.response.status_code in (401, 403):
+            problem = (
+                "refuses this client. Set PREFECT_API_AUTH_STRING to its user:password, or for "
+                "Prefect Cloud set PREFECT_API_KEY"
             )
+        else:
+            problem = f"does not answer ({str(error).partition(chr(10))[0]}). Start it"
+        otherwise = "or unset PREFECT_API_URL to use an embedded one"
+        raise NightcrawlError(f"The Prefect server at {url} {problem}, {otherwise}.") from None
 
 
 @contextmanager
@@ -92,12 +113,9 @@ def _embedded() -> Iterator[None]:
     from prefect.events.worker import EventsWorker
     from prefect.settings import temporary_settings
 
-    # The client would otherwise send its calls through any proxy that is meant for the crawl.
-    bypass = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     with _starting:
         url = _started()
     with (
-        _environment({"no_proxy": ",".join(filter(None, [bypass, "127.0.0.1"]))}),
         temporary_settings(
             {
                 "api.url": url,
@@ -106,6 +124,7 @@ def _embedded() -> Iterator[None]:
                 "logging.to_api.enabled": False,
             }
         ),
+        _without_proxies(),
     ):
         # Nobody can watch this server, so it is sent no logs or events.
         EventsWorker.set_client_override(NullEventsClient)
@@ -115,6 +134,16 @@ def _embedded() -> Iterator[None]:
         finally:
             EMBEDDED.reset(token)
             EventsWorker.set_client_override(None)
+
+
+def _without_proxies() -> AbstractContextManager[object]:
+    """Share one client that ignores the proxy variables, which are meant for the crawl."""
+    from prefect.client.orchestration import get_client
+    from prefect.context import SyncClientContext
+
+    # A context that knew of these settings would not be shared with calls that give none.
+    client = get_client(sync_client=True, httpx_settings={"trust_env": False})
+    return SyncClientContext.model_construct(client=client)
 
 
 @cache

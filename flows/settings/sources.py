@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 DEFAULT_CONFIG = "nightcrawl.toml"
 PREFIX = "NIGHTCRAWL_"
-_PATHS = ("store", "ca_bundle", "traffic", "shard_batches", "cookies")
+_PATHS = ("store", "ca_bundle", "signing_key", "traffic", "shard_batches", "cookies")
 
 
 def load_settings(given: Mapping[str, Any], config: str | None = None) -> "Settings":
@@ -37,10 +37,15 @@ def load_settings(given: Mapping[str, Any], config: str | None = None) -> "Setti
 
 
 def store_location(given: str | None, config: str | None) -> str:
-    if place := given or _environment().get("store"):
-        return place
-    path = config_path(config)
-    return str((read_config(path) if path else {}).get("store", "crawl"))
+    return given or unchecked("store", config) or "crawl"
+
+
+def unchecked(name: str, config: str | None) -> str | None:
+    """One setting, from the environment or the file, though the others may be wrong."""
+    if value := _environment().get(name):
+        return value
+    values = read_config(path) if (path := config_path(config)) else {}
+    return str(values[name]) if name in values else None
 
 
 def config_path(config: str | None) -> Path | None:

@@ -38,6 +38,9 @@ class Options(TypedDict, total=False):
     allow_private: bool
     proxy: str | None
     ca_bundle: Place | None
+    signing_key: Place | None
+    signature_agent: str | None
+    signature_form: Literal["string", "dictionary"]
     max_html_size: Size
     max_other_size: Size
     delay: float | str

@@ -36,6 +36,7 @@ COMMANDS = {
     "export": "write documents or archives to a file",
     "import": "add the captures in other tools' WARC or WACZ files",
     "init": "write a nightcrawl.toml",
+    "keys": "make a key that signs requests, and the directory to publish (Web Bot Auth)",
     "serve": "run Prefect with the nightly, ad-hoc and other deployments",
     "seeds": "list, pause, resume or remove seeds",
     "monitor": "make one pass of every watch",

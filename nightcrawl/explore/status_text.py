@@ -34,6 +34,7 @@ def describe(status: Status) -> str:
 
 def _backlog(stream: Row) -> str:
     said = f"backlog of {counted(stream['backlog'], stream['view'].removesuffix('s'))}"
+    said += f" for {stream['servers']}" if stream["servers"] else ""
     return f"{said}; {stream['problem']}" if stream["problem"] else said
 
 

@@ -5,6 +5,7 @@ Botocore makes every request, so the same profile, CA bundle, proxy and endpoint
 
 import os
 import re
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,7 +16,7 @@ import botocore.session
 from botocore import exceptions
 from botocore.config import Config
 
-from nightcrawl.storage.errors import InputError, StoreError
+from nightcrawl.storage.errors import InputError, NightcrawlError, StoreError
 from nightcrawl.storage.ids import new_id
 
 _CONNECT_TIMEOUT, _READ_TIMEOUT = 5, 30  # seconds
@@ -64,6 +65,7 @@ class Bucket:
             raise InputError(f"The AWS_* settings cannot be used: {error}.") from error
         self.endpoint: str = self._client.meta.endpoint_url
         self._has_answered, self._failing_since = False, 0.0
+        self._checking, self._is_checked, self._takes_quotes = threading.Lock(), False, True
         self._client.meta.events.register("needs-retry.s3", self._pause)
 
     def call(self, operation: str, **arguments: Any) -> Any:
@@ -107,7 +109,8 @@ class Bucket:
 
         Returns the new ETag, or None if that condition fails.
         """
-        condition = {"IfMatch": replacing} if replacing else {"IfNoneMatch": "*"}
+        etag = replacing and (replacing if self._takes_quotes else replacing.strip('"'))
+        condition = {"IfMatch": etag} if etag else {"IfNoneMatch": "*"}
         token = new_id()
         request = {"Bucket": self.name, "Key": key, "Body": data, "Metadata": {"write": token}}
         with self.translating_errors():
@@ -123,6 +126,36 @@ class Bucket:
                         raise
                 time.sleep(0.1 * 2**attempt)
         return None
+
+    def check_conditions(self, prefix: str) -> None:
+        """Raise unless both conditions of `put_if` work, as tried once on an object of its own."""
+        with self._checking:
+            if self._is_checked:
+                return
+            key = f"{prefix}.{new_id()}.probe"
+            try:
+                fault = self._fault_in_conditions(key)
+            finally:
+                with suppress(NightcrawlError, FileNotFoundError):
+                    self.call("delete_object", Key=key)
+            if fault:
+                raise StoreError(
+                    f"{self.endpoint} {fault}, so commits there would not be safe. Nothing was "
+                    "changed. Use a server that has conditional writes."
+                )
+            self._is_checked = True
+
+    def _fault_in_conditions(self, key: str) -> str | None:
+        if not (first := self.put_if(key, b"first", replacing=None)):
+            return "refuses every If-None-Match"
+        if self.put_if(key, b"again", replacing=None):
+            return "ignores If-None-Match"
+        # RFC 9110 wants the quotes of an ETag, but some servers match it only without them.
+        for takes_quotes in (True, False):
+            self._takes_quotes = takes_quotes
+            if self.put_if(key, b"second", replacing=first):
+                return "ignores If-Match" if self.put_if(key, b"third", replacing=first) else None
+        return "refuses every If-Match"
 
     def _etag_if_ours(self, key: str, token: str) -> str | None:
         """A retried write gets 412 if its first try succeeded. The token shows whether it did."""

@@ -44,14 +44,10 @@ class S3Lock:
         state, version = inspect(bucket, key)
         if state == "held":
             return None
+        bucket.check_conditions(key)
         since = time.time()
         if not (etag := bucket.put_if(key, new_id().encode(), replacing=version)):
             return None
-        if bucket.put_if(key, _FREE, replacing=None):
-            raise StoreError(
-                f"{bucket.endpoint} ignores If-None-Match, so commits there would not be safe. "
-                "Use a server that has conditional writes."
-            )
         return cls(bucket, key, etag, since, expired=state == "expired")
 
     def check(self) -> None:

@@ -5,7 +5,7 @@ Every table has a key, so that a pass can deliver its rows while a crawl holds t
 
 import pyarrow as pa
 
-from nightcrawl.storage.tables.table import FLAG, INT, LONG, REAL, TEXT, TEXTS, TIME, Table
+from nightcrawl.storage.tables.table import FLAG, INT, LONG, LONGS, REAL, TEXT, TEXTS, TIME, Table
 
 MONEY = pa.decimal128(18, 4)
 
@@ -135,10 +135,19 @@ JUDGED = Table("judged", {"rule": TEXT, "batch": TEXT, "rows": LONG}, key=("rule
 # The MD5 of the Kafka key of each item whose events were purged. The key may hold its URL.
 ERASED_ITEMS = Table("erased_items", {"key_digest": TEXT, "erased_at": TIME}, key=("key_digest",))
 
-# How many rows of each pass or crawl Kafka has. A stream is a view and a topic, and its row with no
-# batch says how the last try went.
+# What Kafka has been sent. A stream is a view and a topic, and its row with an empty batch says how
+# the last try went.
 STREAMED = Table(
     "streamed",
-    {"stream": TEXT, "batch": TEXT, "rows": LONG, "problem": TEXT},
+    {
+        "stream": TEXT,
+        "batch": TEXT,
+        "rows": LONG,  # only in format 2: how many were sent of the pass or crawl `batch`
+        "problem": TEXT,
+        "cluster": TEXT,
+        "servers": TEXT,
+        "sent": LONGS,  # a hash of each row's identity
+    },
     key=("stream", "batch"),
+    added=("cluster", "servers", "sent"),
 )

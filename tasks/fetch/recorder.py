@@ -18,6 +18,7 @@ from nightcrawl.tasks.fetch.host import Subrequest
 from nightcrawl.tasks.fetch.login.sessions import Sessions
 from nightcrawl.tasks.fetch.outcomes import Outcome, fault_of
 from nightcrawl.tasks.lease import Batch, Lease
+from nightcrawl.tasks.web.bot_checks import is_bot_check
 from nightcrawl.tasks.web.http.exchange import Exchange
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls.normalize import host_of, identity
@@ -98,6 +99,8 @@ class Recorder:
         if role == RENDERED:
             return row
         self.counts["bytes"] += row["bytes"]
+        if is_bot_check(exchange.status, exchange.headers.get, exchange.body):
+            self.counts["bot_checks"] += 1
         if role in BUDGETED:
             self.requests[host] += 1
         if role == Role.PAGE:

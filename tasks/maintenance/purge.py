@@ -13,7 +13,7 @@ from nightcrawl.storage.store import Store
 from nightcrawl.storage.sweep import sweep
 from nightcrawl.storage.tables.crawl import ERASED
 from nightcrawl.storage.tables.text import FINGERPRINTS
-from nightcrawl.storage.tables.watch import ERASED_ITEMS, EVENTS, STREAMED
+from nightcrawl.storage.tables.watch import ERASED_ITEMS, EVENTS
 from nightcrawl.storage.verify.parquet import reporting_damage
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.clock import Clock
@@ -29,7 +29,7 @@ _ERASED = """SELECT page_id, $now AS erased_at FROM (
     SELECT md5(key) AS page_id FROM stored.pages WHERE purged_key(key)
     UNION SELECT md5(url) FROM stored.seeds WHERE purged_seed(url))"""
 _ERASED_ITEMS = """SELECT DISTINCT md5(watch || '/' || item_id) AS key_digest, $now AS erased_at
-    FROM purged_events"""
+    FROM stored.events WHERE {owned}"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,12 +94,9 @@ def _commit(writer: Writer, target: Target, now: datetime) -> list[str]:
         "SELECT fetch_id FROM stored.fetches WHERE purged_key(key)"
     )
     loaded, requests = select_subresources(writer)
-    events = f"FROM stored.events WHERE {owned(EVENTS)}"
-    writer.con.execute(f"CREATE OR REPLACE TEMP TABLE purged_events AS {events}")
     erased = {
         ERASED: query(writer.con, _ERASED, {}, now=now),
-        ERASED_ITEMS: query(writer.con, _ERASED_ITEMS, {}, now=now),
-        STREAMED: query(writer.con, load(__file__, "streamed"), {}),
+        ERASED_ITEMS: query(writer.con, _ERASED_ITEMS.format(owned=owned(EVENTS)), {}, now=now),
     }
     remove_captures(writer, revisions(), erased, requests)
     writer.store.files.put(PURGING, b"")

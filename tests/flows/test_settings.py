@@ -74,7 +74,7 @@ def test_a_config_reads_the_same_however_it_was_saved(config, encoding, newline)
         ("exclude = ['(']", "is not a regular expression"),
         ('exclude = "\\d"', "single quotes"),
         ("contact = “me”", "curly quotes"),
-        ('proxy = "socks5://user:hunter2@host"', "proxy"),
+        ('proxy = "socks4://user:hunter2@host"', "proxy"),
     ],
 )
 def test_a_mistake_is_named_with_its_remedy(config, text, message):

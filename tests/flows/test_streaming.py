@@ -1,41 +1,71 @@
 """Events and changes reach Kafka, whatever happens to the broker or to the crawler."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
+from datetime import datetime
 
 import pytest
 
 from nightcrawl.cli import main
 from nightcrawl.flows.monitor import run_monitor
 from nightcrawl.flows.run.streaming import stream
+from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.tables.catalogue import TABLES
+from nightcrawl.storage.tables.watch import STREAMED
+from nightcrawl.tasks.watches.kafka.backlog import backlogs
 from tests.corpus import Corpus
 from tests.crawler import COMMAND, WORKERS, article, prose, run_command, wait_until
+from tests.dated import Dated, night
 from tests.outside import need
 from tests.shop import Shop
 from tests.storage.export.test_documents import erase
 
 pytestmark = pytest.mark.slow
+# librdkafka's mock cluster. Each line of input is a call that makes it misbehave.
 CLUSTER = """
-import sys, confluent_kafka
-host = confluent_kafka.Producer({"test.mock.num.brokers": 1, "log_level": 0})
-[broker] = host.list_topics(timeout=30).brokers.values()
-print(f"{broker.host}:{broker.port}", flush=True)
-sys.stdin.read()
+import ctypes, sys, confluent_kafka
+path = next(line.split()[-1] for line in open("/proc/self/maps") if "librdkafka" in line)
+lib = ctypes.CDLL(path)
+lib.rd_kafka_new.restype = lib.rd_kafka_mock_cluster_new.restype = ctypes.c_void_p
+lib.rd_kafka_mock_cluster_bootstraps.restype = ctypes.c_char_p
+host = ctypes.c_void_p(lib.rd_kafka_new(0, None, None, 0))
+cluster = ctypes.c_void_p(lib.rd_kafka_mock_cluster_new(host, 1))
+print(lib.rd_kafka_mock_cluster_bootstraps(cluster).decode(), flush=True)
+for line in sys.stdin:
+    name, *args = line.split()
+    args = [int(arg) if arg.isdigit() else arg.encode() for arg in args]
+    getattr(lib, f"rd_kafka_mock_{name}")(cluster, *args)
+    print(flush=True)
 """
+PRODUCE, UNKNOWN_TOPIC, NOT_ENOUGH_REPLICAS = 0, 3, 19
 
 
-@pytest.fixture
-def broker():
+@contextmanager
+def cluster():
     need(shutil.which("kcat"), "kcat")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", CLUSTER], text=True, **pipes) as process:
         process.address = process.stdout.readline().strip()
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def broker():
+    with cluster() as process:
         yield process
-        process.kill()
+
+
+def tell(broker, *call):
+    print(*call, file=broker.stdin, flush=True)
+    assert broker.stdout.readline()
 
 
 def messages(broker, topic):
@@ -85,6 +115,7 @@ def test_no_event_is_lost_to_a_dead_broker_or_a_killed_crawler(crawler, site, br
     [events] = received(broker, "nightcrawl.events").values()
     assert [event["new"] for event in events] == ["19", "18", "17", "16"]
     assert backlog() == 0
+    assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z", events[0]["seen_at"])
 
 
 def test_a_crawls_changes_are_sent_and_its_secrets_are_not_kept(crawler, site, broker, monkeypatch):
@@ -214,3 +245,91 @@ def test_a_value_that_is_refused_is_not_repeated(crawler, broker, capfd, caplog,
     assert "hush" not in repr(
         [problem, crawler.sql("FROM stored.streamed"), caplog.text, capfd.readouterr()]
     )
+
+
+class History:
+    """A store with one change in each of two crawls."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.add(0, "a")
+        self.add(1, "b")
+
+    def add(self, number, name):
+        with Dated(self.folder) as dated:
+            dated.see(number, {name: "text"}, run_id=dated.run(number))
+        self.store = dated.store
+
+    def send(self, address):
+        return stream(Settings(store=str(self.folder), kafka={"servers": address}))
+
+    @property
+    def backlog(self):
+        with self.store.connect() as con:
+            return {one["view"]: one["backlog"] for one in backlogs(con)}["changes"]
+
+
+@pytest.fixture
+def history(tmp_path, monkeypatch):
+    monkeypatch.setattr("nightcrawl.tasks.watches.kafka.send._TIMEOUT", 3)
+    return History(tmp_path / "store")
+
+
+def pages_sent(broker):
+    values = (one["payload"] for one in messages(broker, "nightcrawl.changes"))
+    return sorted(json.loads(value)["url"][-1] if value else "-" for value in values)
+
+
+def test_a_time_is_in_rfc_3339(history, broker):
+    history.send(broker.address)
+    [[first], _] = sorted(
+        received(broker, "nightcrawl.changes").values(), key=lambda v: v[0]["url"]
+    )
+    assert first["seen_at"] == "2026-03-01T00:00:00.000000Z"
+    assert datetime.fromisoformat(first["seen_at"]) == night(0)
+
+
+def test_a_missing_topic_is_named(history, broker):
+    tell(broker, "topic_set_error", "nightcrawl.changes", UNKNOWN_TOPIC)
+    assert "the topic nightcrawl.changes does not exist" in history.send(broker.address)
+    assert history.backlog == 2
+
+
+def test_too_few_replicas_are_not_taken_for_silence(history, broker):
+    tell(broker, "push_request_errors", PRODUCE, 500, *[NOT_ENOUGH_REPLICAS] * 500)
+    assert "1 of 1 replicas in sync" in history.send(broker.address)
+    tell(broker, "clear_request_errors", PRODUCE)
+    assert (history.send(broker.address), pages_sent(broker)) == (None, ["a", "b"])
+
+
+def test_each_cluster_gets_the_history_once_under_any_address(history, broker):
+    history.send(broker.address)
+    with cluster() as second:
+        second.send_signal(signal.SIGSTOP)
+        assert "did not answer" in history.send(second.address) and history.backlog == 2
+        second.send_signal(signal.SIGCONT)
+        assert history.send(second.address) is None
+        assert (pages_sent(second), history.backlog) == (["a", "b"], 0)
+    history.send(f"{broker.address},{broker.address}")
+    assert pages_sent(broker) == ["a", "b"]
+
+
+def test_a_row_that_a_crawl_gains_is_sent_though_another_is_purged(history, broker):
+    history.send(broker.address)
+    history.add(1, "c")
+    history.add(1, "d")
+    with Dated(history.folder) as dated:
+        dated.pages["c"] = None
+        erase(dated, "c")
+    history.send(broker.address)
+    assert pages_sent(broker) == ["-", "a", "b", "d"]
+
+
+def test_the_counts_of_format_2_hold_for_the_first_cluster_alone(history, broker):
+    with Dated(history.folder) as dated:
+        counted = {"stream": "changes nightcrawl.changes", "batch": dated.run(0), "rows": 1}
+        dated.writer.commit({STREAMED: STREAMED.rows([counted])})
+    history.send(broker.address)
+    with cluster() as second:
+        history.send(second.address)
+        assert (pages_sent(broker), pages_sent(second)) == (["b"], ["a", "b"])

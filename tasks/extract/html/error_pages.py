@@ -9,6 +9,7 @@ import re
 
 from nightcrawl.tasks.extract.content import Quality
 from nightcrawl.tasks.extract.html.metadata import Metadata
+from nightcrawl.tasks.web.bot_checks import BLOCKER_MARKUP
 from nightcrawl.tasks.web.session.login_page import is_login_page
 
 _MAX_TEXT = 1000
@@ -48,7 +49,6 @@ _CHALLENGE_MARKUP = re.compile(
     rb"cf[-_]chl|cf-browser-verification|cf-error|challenge-(?:form|platform)|cf-turnstile"
     rb"|g-recaptcha|h-captcha|edgesuite"
 )
-_BLOCKER_MARKUP = re.compile(rb"_cf_chl_opt|captcha-delivery\.com/c\.js|px-captcha|gokuProps")
 _LOGIN_DEMAND = re.compile(
     r"(?:please|you (?:must|need to|have to))(?: be)? (?:log|sign)(?:ged|ed)? ?in"
     r" to (?:continue|(?:view|see|access|read) th.*)|로그인이 필요(?:합니다|한 서비스입니다)"
@@ -82,7 +82,7 @@ def error_label(text: str, meta: Metadata, markup: bytes) -> Quality | None:
 
     is_titled = _has(_CHALLENGE_TITLE, labels) or _has(_CHALLENGE, labels + others[:1])
     is_blocked = (is_titled and _CHALLENGE_MARKUP.search(markup)) or shows(_CHALLENGE, 1)
-    if is_blocked or (brief and _BLOCKER_MARKUP.search(markup)):
+    if is_blocked or (brief and BLOCKER_MARKUP.search(markup)):
         return Quality.CHALLENGE
     if shows(_NOT_FOUND, 2) or (sentences == ["404"] and "404" in labels):
         return Quality.SOFT_404

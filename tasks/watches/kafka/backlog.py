@@ -1,36 +1,44 @@
-"""Count the rows not yet sent. The store is the queue: the table `streamed` counts sent rows."""
+"""The rows that a topic has not had. The store is the queue: `streamed` lists what was sent."""
 
+from dataclasses import dataclass
 from typing import Any
 
-import pyarrow as pa
-from duckdb import DuckDBPyConnection
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from nightcrawl.storage.sql import load, query
 
 VIEWS = ("events", "changes")
 RETIRED = "it is no longer in the settings"
-_UNSENT = """
-    SELECT $stream AS stream, batch, count(*) AS rows, coalesce(any_value(s.rows), 0) AS sent,
-        count(key) > 0 AS has_key
-    FROM ({rows}) LEFT JOIN (FROM stored.streamed WHERE stream = $stream) s USING (batch)
-    GROUP BY batch HAVING count(*) <> sent
-"""
-_STREAMS = "SELECT stream, problem FROM stored.streamed WHERE batch = '' ORDER BY stream"
+STATES = "FROM stored.streamed WHERE batch = '' ORDER BY stream"
 
 
-def unsent(con: DuckDBPyConnection, view: str, topic: str) -> pa.Table:
-    """The passes or crawls with rows to send. A crawl may gain rows after it has ended."""
-    return query(con, _UNSENT.format(rows=load(__file__, view)), {}, stream=f"{view} {topic}")
+@dataclass(frozen=True, slots=True)
+class Stream:
+    view: str
+    topic: str
+    cluster: str | None  # its id; None if it has never answered
+
+    @property
+    def name(self) -> str:
+        return f"{self.view} {self.topic}"
+
+    def unsent(self, con: DuckDBPyConnection, sql: str) -> DuckDBPyRelation:
+        """A query in which `unsent` is the rows that the topic has not had."""
+        rows = load(__file__, "unsent").format(rows=load(__file__, self.view))
+        given = {"stream": self.name, "cluster": self.cluster}
+        return con.sql(f"WITH unsent AS ({rows}) {sql}", params=given)
+
+    def backlog(self, con: DuckDBPyConnection) -> int:
+        return int(self.unsent(con, "SELECT count(*) FROM unsent").fetchall()[0][0])
 
 
 def backlogs(con: DuckDBPyConnection) -> list[dict[str, Any]]:
-    """For each view, the number of rows not yet sent to its current topic."""
+    """For each view, the number of rows not yet sent to the topic that the last run had."""
     found = []
-    for row in query(con, _STREAMS, {}).to_pylist():
+    for row in query(con, STATES, {}).to_pylist():
         view, _, topic = row["stream"].partition(" ")
         if row["problem"] != RETIRED:
-            batches = unsent(con, view, topic).to_pylist()
-            count = sum(abs(one["rows"] - one["sent"]) for one in batches)
-            problem = row["problem"] if count else None
-            found.append({"view": view, "topic": topic, "backlog": count, "problem": problem})
+            count = Stream(view, topic, row["cluster"]).backlog(con)
+            state = {"servers": row["servers"], "problem": row["problem"] if count else None}
+            found.append({"view": view, "topic": topic, "backlog": count, **state})
     return found

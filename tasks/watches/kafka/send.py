@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from hashlib import md5
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
-import pyarrow.compute as pc
+import pyarrow as pa
 from confluent_kafka import (
     OFFSET_BEGINNING,
     Consumer,
@@ -19,12 +19,13 @@ from confluent_kafka import (
 )
 from duckdb import DuckDBPyConnection
 
-from nightcrawl.storage.sql import load, query, registered
-from nightcrawl.tasks.watches.kafka.backlog import unsent
+from nightcrawl.tasks.watches.kafka.backlog import Stream
 from nightcrawl.tasks.watches.kafka.settings import Kafka
 
 _TIMEOUT = 10.0  # seconds without any delivery before giving up
-_TO_SEND = "FROM ({rows}) SEMI JOIN owed USING (batch) ORDER BY seen_at NULLS FIRST, event_id"
+_NUMBERS = "SELECT number FROM unsent WHERE key NOTNULL"
+_IN_TURN = "FROM unsent WHERE key NOTNULL ORDER BY time NULLS FIRST, event_id"
+_KEYLESS = "FROM unsent WHERE key ISNULL"
 # No message times out, since a later one could overtake it and break the order of its key.
 _IN_ORDER = {"enable.idempotence": "true", "message.timeout.ms": "0"}
 _DEFAULTS = {
@@ -43,27 +44,30 @@ class StreamError(Exception):
     pass
 
 
-def send(con: DuckDBPyConnection, kafka: Kafka, view: str, topic: str) -> list[dict[str, Any]]:
-    """Send a view's backlog to a topic, and return the new rows of `streamed`.
+def cluster_of(kafka: Kafka) -> str:
+    """The id of the cluster, which stays the same at another address."""
+    with _Sender(kafka) as sender:
+        return str(sender.metadata().cluster_id or kafka.servers)
+
+
+def send(con: DuckDBPyConnection, kafka: Kafka, stream: Stream) -> pa.ChunkedArray:
+    """Send a stream's backlog, and return the numbers of its rows.
 
     Tombstones whose keys the store no longer has are left to `send_keyless`.
     """
-    owed = unsent(con, view, topic)
-    owed = owed.filter(owed["has_key"])
-    if owed.num_rows:
-        sql = _TO_SEND.format(rows=load(__file__, view))
-        with registered(con, owed=owed), con.sql(sql).to_arrow_reader(1024) as batches:
-            _produce(kafka, topic, (row for batch in batches for row in batch.to_pylist()))
-    return list(owed.to_pylist())
+    numbers = stream.unsent(con, _NUMBERS).to_arrow_table()["number"]
+    if len(numbers):
+        rows = stream.unsent(con, _IN_TURN)
+        with rows.to_arrow_reader(1024) as batches, _Sender(kafka) as sender:
+            sender.produce(stream.topic, (row for batch in batches for row in batch.to_pylist()))
+    return numbers
 
 
-def send_keyless(con: DuckDBPyConnection, kafka: Kafka, topic: str) -> list[dict[str, Any]]:
+def send_keyless(con: DuckDBPyConnection, kafka: Kafka, stream: Stream) -> pa.ChunkedArray:
     """Send purged items' tombstones. The store has a digest of each key, and the topic the key."""
-    owed = unsent(con, "events", topic)
-    if not (owed := owed.filter(pc.invert(owed["has_key"]))).num_rows:
-        return []
-    sql = _TO_SEND.format(rows=load(__file__, "events"))
-    tombstones = {row["key_digest"]: row for row in query(con, sql, {"owed": owed}).to_pylist()}
+    owed, topic = stream.unsent(con, _KEYLESS).to_arrow_table(), stream.topic
+    if not (tombstones := {row["key_digest"]: row for row in owed.to_pylist()}):
+        return owed["number"]
     found = {}
     try:
         for key in _keys_in(kafka, topic):
@@ -72,8 +76,9 @@ def send_keyless(con: DuckDBPyConnection, kafka: Kafka, topic: str) -> list[dict
     except KafkaException as error:
         cause = _without_values(error.args[0].str(), _own_config(kafka))
         raise StreamError(f"{topic} could not be read for purged items' keys: {cause}") from None
-    _produce(kafka, topic, found.values())
-    return list(owed.to_pylist())
+    with _Sender(kafka) as sender:
+        sender.produce(topic, found.values())
+    return owed["number"]
 
 
 def _keys_in(kafka: Kafka, topic: str) -> Iterator[bytes]:
@@ -96,45 +101,85 @@ def _keys_in(kafka: Kafka, topic: str) -> Iterator[bytes]:
                 raise KafkaException(error)
 
 
-def _produce(kafka: Kafka, topic: str, rows: Iterable[dict[str, Any]]) -> None:
-    refusals: list[str] = []
-    errors = [f"{kafka.servers} did not answer"]
-    heard_at = time.monotonic()
+class _Sender:
+    """A producer. Its errors are StreamErrors, which quote no value of the configuration."""
 
-    def delivered(error: KafkaError | None, _: object) -> None:
-        nonlocal heard_at
-        heard_at = time.monotonic()
-        refusals.extend([error.str()] if error else ())
+    def __init__(self, kafka: Kafka) -> None:
+        self._own, self._servers = _own_config(kafka), kafka.servers
+        self._errors: list[str] = []
+        self._refusals: list[KafkaError] = []
+        self._heard_at = time.monotonic()
+        config = _DEFAULTS | self._own | _IN_ORDER | {"error_cb": self._note}
+        self._producer = _client(Producer, kafka, config)
 
-    def note(error: KafkaError) -> None:
-        errors.extend([error.str()] if "brokers are down" not in error.str() else ())
+    def __enter__(self) -> Self:
+        return self
 
-    def wait(seconds: float) -> None:
-        producer.poll(seconds)
-        if refusals or time.monotonic() > heard_at + _TIMEOUT:
-            producer.purge(blocking=False)
-            raise StreamError(_without_values(refusals[0] if refusals else errors[-1], own))
+    def __exit__(self, _kind: object, error: BaseException | None, _: object) -> None:
+        self._producer.purge(blocking=False)
+        del self._producer  # which refers to this, through its callbacks
+        if isinstance(error, KafkaException | StreamError):
+            said = error.args[0].str() if isinstance(error, KafkaException) else str(error)
+            raise StreamError(_without_values(said, self._own)) from None
 
-    own = _own_config(kafka)
-    producer = _client(Producer, kafka, _DEFAULTS | own | _IN_ORDER | {"error_cb": note})
-    try:
+    def metadata(self, topic: str | None = None) -> Any:
+        try:
+            return self._producer.list_topics(topic, _TIMEOUT)
+        except KafkaException:
+            self._producer.poll(0)
+            silence = f"{self._servers} did not answer"
+            raise StreamError(self._errors[-1] if self._errors else silence) from None
+
+    def produce(self, topic: str, rows: Iterable[dict[str, Any]]) -> None:
         for row in rows:
-            while True:
-                try:
-                    producer.produce(
-                        topic,
-                        row["value"] and row["value"].encode(),
-                        row["key"].encode(),
-                        on_delivery=delivered,
-                        headers={"event_id": row["event_id"]},
-                    )
-                    break
-                except BufferError:
-                    wait(0.2)
-        while len(producer):
-            wait(0.2)
-    except KafkaException as error:
-        raise StreamError(_without_values(error.args[0].str(), own)) from None
+            while not self._queued(topic, row):
+                self._wait(topic)
+        while len(self._producer):
+            self._wait(topic)
+
+    def _queued(self, topic: str, row: dict[str, Any]) -> bool:
+        key, value = row["key"].encode(), row["value"] and row["value"].encode()
+        headers = {"event_id": row["event_id"]}
+        try:
+            self._producer.produce(topic, value, key, on_delivery=self._delivered, headers=headers)
+        except BufferError:
+            return False
+        return True
+
+    def _wait(self, topic: str) -> None:
+        self._producer.poll(0.2)
+        if self._refusals:
+            raise StreamError(_refusal(topic, self._refusals[0]))
+        if time.monotonic() > self._heard_at + _TIMEOUT:
+            # librdkafka retries a missing topic, or too few replicas, without a word.
+            raise StreamError(_why_stuck(self.metadata(topic).topics[topic]))
+
+    def _delivered(self, error: KafkaError | None, _: object) -> None:
+        self._heard_at = time.monotonic()
+        self._refusals += [error] if error else ()
+
+    def _note(self, error: KafkaError) -> None:
+        self._errors += [error.str()] if "brokers are down" not in error.str() else ()
+
+
+def _refusal(topic: str, error: KafkaError) -> str:
+    if error.code() in (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_TOPIC):
+        return f"the topic {topic} does not exist; create it, or name another in [kafka]"
+    return f"the topic {topic} refused a message ({error.str()})"
+
+
+def _why_stuck(about: Any) -> str:
+    if about.error:
+        return _refusal(str(about.topic), about.error)
+    worst = min(about.partitions.values(), key=lambda one: (one.leader >= 0, len(one.isrs)))
+    which = f"partition {worst.id} of {about.topic}"
+    if worst.leader < 0:
+        return f"{which} has no leader; check its brokers"
+    return (
+        f"the cluster answers, but has accepted nothing for {_TIMEOUT:g} s; {which} has "
+        f"{len(worst.isrs)} of {len(worst.replicas)} replicas in sync, so check that against the "
+        "topic's min.insync.replicas, and that its leader can be reached"
+    )
 
 
 def _own_config(kafka: Kafka) -> dict[str, str]:

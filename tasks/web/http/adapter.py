@@ -121,11 +121,11 @@ class RecordingAdapter(HTTPAdapter):
 
 
 def prepare(
-    url: str, headers: Mapping[str, str], cookies: CookieJar | None, body: bytes | None = None
+    method: str, url: str, headers: Mapping[str, str], cookies: CookieJar | None, body: bytes | None
 ) -> PreparedRequest:
     """Filled in by hand, because `PreparedRequest.prepare` would re-quote the URL."""
     request = PreparedRequest()
-    request.method, request.url, request.body = "GET" if body is None else "POST", url, body
+    request.method, request.url, request.body = method, url, body
     fields: CaseInsensitiveDict[Any] = CaseInsensitiveDict(Host=origin_of(url).partition("//")[2])
     for name, value in headers.items():
         fields[name] = _encode(name, value)

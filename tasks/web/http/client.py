@@ -9,20 +9,25 @@ from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from http.cookiejar import CookieJar
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 from requests import PreparedRequest
 
 from nightcrawl.tasks.web.content_type import HTML_TYPES
 from nightcrawl.tasks.web.http.adapter import RecordingAdapter, override_cookies, prepare
 from nightcrawl.tasks.web.http.body import ACCEPT_ENCODING, Body
-from nightcrawl.tasks.web.http.connect import Connector, proxy_refusal
+from nightcrawl.tasks.web.http.connect import Connector
 from nightcrawl.tasks.web.http.cookies import keep_cookie
 from nightcrawl.tasks.web.http.dns import SHARED_RESOLVER, Resolver
 from nightcrawl.tasks.web.http.exchange import Deadline, Exchange, FetchError, Headers
 from nightcrawl.tasks.web.http.head import CREDENTIALS, Head, redact
 from nightcrawl.tasks.web.http.settings import HttpSettings
+from nightcrawl.tasks.web.http.tunnel import proxy_refusal
 from nightcrawl.tasks.web.reasons import Reason, Refusal
 from nightcrawl.tasks.web.urls.normalize import origin_of
+
+if TYPE_CHECKING:
+    from nightcrawl.tasks.web.http.signing import SigningKey
 
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 _NO_HEADERS: Mapping[str, str] = MappingProxyType({})
@@ -94,6 +99,7 @@ class Client:
         self._resolver = resolver
         self._connector = Connector(settings, private_allowed, resolver)
         self._idle = _IdleConnections()
+        self._key: SigningKey | None = None
         self._aborted = threading.Event()
         self._headers = {
             "User-Agent": user_agent,
@@ -129,8 +135,9 @@ class Client:
         reusable = False
         try:
             attempt.deadline.check()
-            request = prepare(url, {**self._headers, **headers, **secret_headers}, cookies, post)
-            request.method = method or request.method
+            method = method or ("GET" if post is None else "POST")
+            sent = {**self._headers, **headers, **secret_headers, **self._signature(method, origin)}
+            request = prepare(method, url, sent, cookies, post)
             override_cookies(request, page_cookies)
             adapter, head, body = self._send(origin, request, attempt)
             if cookies is not None:
@@ -180,6 +187,20 @@ class Client:
 
     def close(self) -> None:
         self._idle.close()
+
+    def _signature(self, method: str, origin: str) -> Mapping[str, str]:
+        path, agent = self._settings.signing_key, self._settings.signature_agent
+        if not (path and agent):
+            return _NO_HEADERS
+        from nightcrawl.tasks.web.http.signing import read_key  # slow to import
+
+        try:
+            self._key = self._key or read_key(path)
+        except ValueError as error:  # as on a worker of a cluster, which lacks the file
+            raise FetchError(
+                Reason.CONNECTION, f"not sent: signing_key is set, but {error}"
+            ) from None
+        return self._key.request_headers(method, origin, agent, self._settings.signature_form)
 
     def _send(
         self, origin: str, request: PreparedRequest, attempt: _Attempt

@@ -9,20 +9,20 @@ from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from ipaddress import ip_address
 from itertools import zip_longest
 from pathlib import Path
 from urllib.request import getproxies_environment
 
-from requests.utils import DEFAULT_CA_BUNDLE_PATH, should_bypass_proxies
+from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
-from nightcrawl.tasks.web.http.dns import Resolver, fixed_address
+from nightcrawl.tasks.web.http.dns import Resolver
 from nightcrawl.tasks.web.http.event_loop import READ, WRITE, wait
 from nightcrawl.tasks.web.http.exchange import TICK, Deadline, FetchError
 from nightcrawl.tasks.web.http.guard import is_public
-from nightcrawl.tasks.web.http.head import read_head
+from nightcrawl.tasks.web.http.proxy import Proxy, from_environment
 from nightcrawl.tasks.web.http.recording_socket import RecordingSocket
-from nightcrawl.tasks.web.http.settings import HttpSettings, Proxy
+from nightcrawl.tasks.web.http.settings import HttpSettings
+from nightcrawl.tasks.web.http.tunnel import open_tunnel
 from nightcrawl.tasks.web.reasons import Reason
 from nightcrawl.tasks.web.urls.normalize import host_of, port_of
 
@@ -63,24 +63,43 @@ class Connector:
     def connect(self, origin: str, deadline: Deadline) -> Connection:
         host, port, secure = host_of(origin), port_of(origin), origin.startswith("https:")
         guarded = not (self._settings.allow_private or (host, port) in self._private_allowed)
-        if proxy := self._proxy_for(origin):
+        proxy, address = self._proxy_for(origin), None
+        if proxy and proxy.resolves_names:
             if guarded:
                 self._guard_for_proxy(host, deadline)
-            sock, address = self._reach(proxy, deadline), None
+            targets: Sequence[str] = [host]
         else:
-            addresses: Sequence[str] = self._look_up(host, deadline)
-            if guarded and not (addresses := [ip for ip in addresses if is_public(ip)]):
-                raise _private(host, self._resolver.known(host))
             # Connect by IP address, so that a second lookup cannot bypass the guard (DNS
             # rebinding).
-            sock, address = _connect(addresses, port, deadline)
-        if not secure:
-            return Connection(RecordingSocket(sock, deadline), address, proxy)
-        with sock:  # a handshake takes the descriptor over; any failure before it closes it
-            if proxy:
-                _tunnel(RecordingSocket(sock, deadline), proxy, f"{host}:{port}")
-            secured = _tls_handshake(sock, host, self._ca_bundle, deadline)
-        return Connection(RecordingSocket(secured, deadline), address, None)
+            targets = self._look_up(host, deadline)
+            if guarded and not (targets := [ip for ip in targets if is_public(ip)]):
+                raise _private(host, self._resolver.known(host))
+        if not proxy:
+            sock, address = _connect(targets, port, deadline)
+        elif secure or proxy.is_socks:
+            sock = self._tunnel(proxy, targets, port, deadline)
+        else:
+            return Connection(RecordingSocket(self._reach(proxy, deadline), deadline), None, proxy)
+        if secure:
+            with sock:  # a handshake takes the descriptor over; any failure before it closes it
+                sock = _tls_handshake(sock, host, self._ca_bundle, deadline)
+        return Connection(RecordingSocket(sock, deadline), address, None)
+
+    def _tunnel(
+        self, proxy: Proxy, targets: Sequence[str], port: int, deadline: Deadline
+    ) -> socket.socket:
+        """To the first of the targets that the proxy can reach, IPv4 before IPv6."""
+        first, *others = sorted(targets, key=lambda target: ":" in target)[:_MAX_ATTEMPTS]
+        sock = self._reach(proxy, deadline)
+        try:
+            open_tunnel(RecordingSocket(sock, deadline), proxy, first, port)
+        except BaseException as error:
+            sock.close()
+            is_down = isinstance(error, FetchError) and error.refusal.reason is Reason.CONNECTION
+            if is_down and others:
+                return self._tunnel(proxy, others, port, deadline)
+            raise
+        return sock
 
     def _look_up(self, host: str, deadline: Deadline) -> tuple[str, ...]:
         return self._resolver.addresses(host, self._settings.dns_timeout, deadline)
@@ -88,16 +107,10 @@ class Connector:
     def _proxy_for(self, origin: str) -> Proxy | None:
         if self._settings.proxy:
             return Proxy.parse(self._settings.proxy.get_secret_value())
-        scheme = origin.partition(":")[0]
-        if scheme not in self._proxies or should_bypass_proxies(origin, no_proxy=None):
-            return None
-        # A proxy's loopback is not this machine's.
-        if (address := fixed_address(host_of(origin))) and ip_address(address).is_loopback:
-            return None
         try:
-            return Proxy.parse(self._proxies[scheme])
+            return from_environment(origin, self._proxies)
         except ValueError as error:
-            raise FetchError(Reason.PROXY, f"{scheme.upper()}_PROXY is wrong: {error}") from None
+            raise FetchError(Reason.PROXY, str(error)) from None
 
     def _guard_for_proxy(self, host: str, deadline: Deadline) -> None:
         """The proxy picks the address, so all must be public. Names that only it resolves pass."""
@@ -124,26 +137,6 @@ def _private(host: str, address: str | None) -> FetchError:
     verdict = "is" if host.strip("[]") == address else f"resolves to {address},"
     detail = f"{host} {verdict} a private address; pass --allow-private to crawl it"
     return FetchError(Reason.PRIVATE_ADDRESS, detail)
-
-
-def _tunnel(recorder: RecordingSocket, proxy: Proxy, authority: str) -> None:
-    lines = [f"CONNECT {authority} HTTP/1.1", f"Host: {authority}"]
-    if proxy.authorization:
-        lines.append(f"Proxy-Authorization: {proxy.authorization}")
-    try:
-        recorder.sendall("\r\n".join([*lines, "", ""]).encode())
-        status = read_head(recorder).status
-    except FetchError as error:
-        if error.refusal.reason in (Reason.INTERRUPTED, Reason.TIMEOUT):
-            raise
-        raise FetchError(Reason.PROXY, f"{proxy} opened no tunnel: {error}") from None
-    if status >= 300:
-        raise proxy_refusal(proxy, status)
-
-
-def proxy_refusal(proxy: Proxy, status: int) -> FetchError:
-    remedy = "; check its user name and password" if status == 407 else ""
-    return FetchError(Reason.PROXY, f"{proxy} answered {status}{remedy}")
 
 
 def _connect(addresses: Sequence[str], port: int, deadline: Deadline) -> tuple[socket.socket, str]:

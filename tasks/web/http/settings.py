@@ -1,13 +1,24 @@
 """Settings for how requests are made."""
 
-import base64
-from dataclasses import dataclass, field
+import re
 from pathlib import Path
-from urllib.parse import unquote_to_bytes, urlsplit
+from typing import Annotated, Literal, Self
 
-from pydantic import ByteSize, Field, SecretStr, field_validator
+from pydantic import AfterValidator, ByteSize, Field, SecretStr, field_validator, model_validator
 
 from nightcrawl.tasks.settings import StageSettings, parse_duration
+from nightcrawl.tasks.web.http.proxy import Proxy
+
+_AGENT = re.compile(
+    r"(https://[a-z0-9.-]+(?::\d+)?)(?:/|/\.well-known/http-message-signatures-directory)?"
+)
+
+
+def agent_origin(url: str) -> str:
+    """A verifier adds the directory's well-known path to this."""
+    if not (found := _AGENT.fullmatch(url.strip().lower())):
+        raise ValueError("write https:// and a host, with no path, such as https://example.com")
+    return found[1].removesuffix(":443")
 
 
 class HttpSettings(StageSettings):
@@ -24,13 +35,25 @@ class HttpSettings(StageSettings):
     )
     proxy: SecretStr | None = Field(
         default=None,
-        description="A proxy for every request, as http://[user:password@]host:port. "
-        "Without it, HTTP_PROXY, HTTPS_PROXY and NO_PROXY apply.",
+        description="A proxy for every request, as http://[user:password@]host:port, or with "
+        "socks5h:// or socks5://. Without it, HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY "
+        "apply.",
     )
     ca_bundle: Path | None = Field(
         default=None,
         description="A PEM file or folder of the authorities to trust for TLS. "
         "Without it, REQUESTS_CA_BUNDLE applies, then Mozilla's list.",
+    )
+    signing_key: Path | None = Field(
+        default=None, description="The file of a key from `nightcrawl keys`, to sign every request."
+    )
+    signature_agent: Annotated[str, AfterValidator(agent_origin)] | None = Field(
+        default=None, description="The https:// site that publishes that key's directory."
+    )
+    signature_form: Literal["string", "dictionary"] = Field(
+        default="string",
+        description="The form of the Signature-Agent header. The latest draft asks for a "
+        "dictionary, which some verifiers cannot read yet.",
     )
     max_html_size: ByteSize = Field(
         default=ByteSize(10 * 2**20), gt=0, description="The largest HTML page, once decoded."
@@ -65,32 +88,20 @@ class HttpSettings(StageSettings):
             raise ValueError(f"{path} does not exist; name a PEM file of certificates")
         return path
 
-
-@dataclass(frozen=True, slots=True)
-class Proxy:
-    host: str
-    port: int
-    authorization: str | None = field(repr=False)
-
+    @field_validator("signing_key")
     @classmethod
-    def parse(cls, url: str) -> "Proxy":
-        # The message never quotes the URL, which may hold a password.
-        wrong = ValueError(
-            "write the proxy as http://[user:password@]host:port, with special characters "
-            "percent-encoded; https:// and SOCKS proxies are not supported"
-        )
-        try:
-            parts = urlsplit(url.strip() if "://" in url else f"http://{url.strip()}")
-            port = parts.port or 80
-        except ValueError:
-            raise wrong from None
-        beyond_port = parts.path.strip("/") or parts.query or parts.fragment
-        if parts.scheme != "http" or not parts.hostname or beyond_port:
-            raise wrong
-        if parts.username is None:
-            return cls(parts.hostname, port, None)
-        credentials = unquote_to_bytes(f"{parts.username}:{parts.password or ''}")
-        return cls(parts.hostname, port, "Basic " + base64.b64encode(credentials).decode())
+    def _is_a_key(cls, path: Path | None) -> Path | None:
+        if path:
+            from nightcrawl.tasks.web.http.signing import read_key  # slow to import
 
-    def __str__(self) -> str:
-        return f"the proxy {self.host}:{self.port}"
+            read_key(path := path.expanduser().absolute())
+        return path
+
+    @model_validator(mode="after")
+    def _check_signing(self) -> Self:
+        if bool(self.signing_key) != bool(self.signature_agent):
+            raise ValueError(
+                "Requests are signed with both signing_key and signature_agent. "
+                "Set the other too; `nightcrawl keys` shows how"
+            )
+        return self

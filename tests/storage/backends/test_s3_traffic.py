@@ -39,6 +39,11 @@ class Relay(BaseHTTPRequestHandler):
             proxy.lists[asked["prefix"][0].partition("/")[2]] += 1
         if time.monotonic() < proxy.down_until:
             return self.send_error(503)
+        if status := proxy.on_condition(self.headers):
+            self.send_response_only(status)
+            self.send_header("ETag", '"not-stored"')
+            self.send_header("Content-Length", 0)
+            return self.end_headers()
         with closing(http.client.HTTPConnection(proxy.upstream)) as upstream:
             headers = {name: value for name, value in self.headers.items() if name != "Expect"}
             upstream.request(self.command, self.path, body, headers)
@@ -70,6 +75,7 @@ def proxy(tmp_path_factory):
     ):
         proxy.upstream = urlsplit(os.environ["AWS_ENDPOINT_URL"]).netloc
         proxy.lists, proxy.agents, proxy.down_until, proxy.cuts = Counter(), set(), 0, 0
+        proxy.on_condition = lambda _: None
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{proxy.server_port}")
         WORKERS.__exit__()  # those that are running have another environment
@@ -129,3 +135,39 @@ def test_a_download_that_breaks_off_is_repeated(proxy, place):
     files.put("file", b"whole")
     proxy.cuts = 2
     assert (files.read("file"), proxy.cuts, files.read("file", 5, 9)) == (b"whole", 0, b"")
+
+
+@pytest.fixture
+def answering(proxy, monkeypatch):
+    """Call it with a function from a request's headers to a status that replaces the server's."""
+    s3_bucket._bucket.cache_clear()
+    yield lambda status_for: monkeypatch.setattr(proxy, "on_condition", status_for)
+    s3_bucket._bucket.cache_clear()
+
+
+def test_a_server_that_matches_only_an_unquoted_etag_is_used(answering, place):
+    answering(lambda headers: 412 if '"' in headers.get("If-Match", "") else None)
+    for url in "one", "two":
+        with Writer.open(store := Store(place)) as writer:
+            writer.commit({SEEDS: SEEDS.rows([{"url": url}])})
+            assert store.files.is_locked()
+        assert not store.files.is_locked()
+    assert not [path for path in store.files.list("") if "probe" in path]
+
+
+@pytest.mark.parametrize(
+    ("header", "status", "fault"),
+    [
+        ("If-Match", 412, "refuses every If-Match"),
+        ("If-Match", 200, "ignores If-Match"),
+        ("If-None-Match", 412, "refuses every If-None-Match"),
+        ("If-None-Match", 200, "ignores If-None-Match"),
+    ],
+)
+def test_a_server_without_a_condition_is_refused_before_any_write(
+    answering, place, header, status, fault
+):
+    answering(lambda headers: status if header in headers else None)
+    with pytest.raises(StoreError, match=fault):
+        Writer.open(Store(place))
+    assert not list(Store(place).files.list(""))

@@ -32,7 +32,7 @@ def adapter(site):
 def ask(adapter, site, route, path="/"):
     site.fallback = route
     adapter.connection.recorder.begin(adapter.connection.recorder.deadline)
-    return adapter.ask(prepare(site.url(path), {}, None))
+    return adapter.ask(prepare("GET", site.url(path), {}, None, None))
 
 
 def test_connect_sends_through_the_tap(adapter, site):

@@ -183,7 +183,7 @@ def test_proxy_from_the_environment(site: Server, monkeypatch: pytest.MonkeyPatc
 
 @pytest.mark.parametrize(
     "wrong",
-    [{"proxy": "socks5://host"}, {"ca_bundle": "missing.pem"}, {"contact": "a\nb"}, {"timeout": 0}],
+    [{"proxy": "socks4://host"}, {"ca_bundle": "missing.pem"}, {"contact": "a\nb"}, {"timeout": 0}],
 )
 def test_wrong_settings_are_refused(wrong: dict[str, Any]) -> None:
     with pytest.raises(ValidationError, match=next(iter(wrong))):
