@@ -6,7 +6,9 @@ SELECT
     facts ->> 'name' AS name,  -- Its name or title.
     (facts ->> 'price')::DECIMAL(18, 4) AS price,  -- What it costs now.
     facts ->> 'currency' AS currency,  -- An ISO 4217 code, or the sign if that is ambiguous.
-    CASE WHEN state = 'discontinued' THEN state ELSE facts ->> 'availability' END
+    CASE WHEN state = 'discontinued' THEN state
+        WHEN coalesce(listed ->> 'availability', detailed ->> 'availability') NOTNULL
+        THEN facts ->> 'availability' END
         AS availability,  -- in_stock, sold_out, preorder or discontinued.
     (facts ->> 'quantity')::BIGINT AS quantity,  -- How many are left.
     (facts ->> 'list_price')::DECIMAL(18, 4) AS list_price,  -- Its price before any reduction.

@@ -94,7 +94,8 @@ class Parser:
 def _read(location: str, capture: Capture, reader: Callable[..., T], args: Any) -> T | Failure:
     response = replay(open_files(location), capture.place)
     try:
-        page = Document(capture.url, response.body, response.headers.get("content-type"))
+        header = response.headers.get
+        page = Document(capture.url, response.body, header("content-type"), header("date"))
         return reader(page, *args)
     except Exception as error:  # noqa: BLE001 - one bad page never fails a pass
         return Failure(f"it could not be parsed: {type(error).__name__}")

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 
 from turbohtml import Element
 
-from nightcrawl.tasks.web.dom import contains, parent_of, select, spaced_text
+from nightcrawl.tasks.watches.parsing.amounts import has_amount
+from nightcrawl.tasks.web.dom import contains, own_texts, parent_of, select, spaced_text
 from nightcrawl.tasks.web.selector import text_of
 
 Resolve = Callable[[str], str | None]
 
-_SIGN = r"[$€£¥₩₹₽₺₴₪₫฿₱￦￥원円元]|\b(?:USD|EUR|GBP|CHF|KRW|JPY|zł|Kč|kr|Ft|Rp|Rs)\b"
-_PRICE = re.compile(rf"(?:{_SIGN})\.?\s?\d|\d\s?(?:{_SIGN})")
 _BOILERPLATE = "nav, aside, body > header, body > footer, [role=navigation], [role=banner]"
 _ACTION = re.compile(r"add[-_]?to|[/=_-](cart|basket|wish_?list|compare|login)([/?&.]|$)", re.I)
+_WORD = re.compile(r"[^\W\d]{2}")
 _STOCK_MARK = re.compile(r"sold|stock|sale|avail|품절", re.I)
 _MAY_SHOW_STOCK = ":is([class], [alt], [src], [disabled])"
 
@@ -60,8 +60,23 @@ def link_of(card: Element, resolve: Resolve) -> str | None:
     return max(weights, key=weights.__getitem__, default=None)
 
 
+def name_of(card: Element, links: list[Element]) -> str | None:
+    """The longest of the card's headings, or else of its titles and `links`, or of its images."""
+    titles = card.select("[class*=title i], [class*=name i]")
+    inside = (one for link in links for one in link.iter_elements(include_self=True))
+    leaves = [one for one in inside if "".join(own_texts(one)).strip()]
+    for texts in (
+        map(spaced_text, card.select("h2, h3, h4, h5")),
+        map(spaced_text, [one for one in titles if not one.select_one("div, p")] + leaves),
+        (image.attr("alt") or "" for image in card.select("img[alt]")),
+    ):
+        if names := [text for text in texts if _WORD.search(text) and not has_amount(text)]:
+            return max(names, key=len)
+    return None
+
+
 def shows_price(card: Element) -> bool:
-    return bool(_PRICE.search(spaced_text(card)))
+    return has_amount(spaced_text(card))
 
 
 def signature_of(card: Element) -> str:

@@ -1,12 +1,21 @@
 """A fetched page, as HTML or JSON, and the values that a watch finds in it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from email.utils import parsedate
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from turbohtml import Element
 
 from nightcrawl.tasks.watches.parsing.amounts import is_struck, money, price_text
-from nightcrawl.tasks.watches.parsing.schema_org import Raw, StructuredData
+from nightcrawl.tasks.watches.parsing.cards import find_layout
+from nightcrawl.tasks.watches.parsing.currencies import code_of
+from nightcrawl.tasks.watches.parsing.nodes import Raw
+from nightcrawl.tasks.watches.parsing.offers import Offer
+from nightcrawl.tasks.watches.parsing.regions import Regions
+from nightcrawl.tasks.watches.parsing.schema_org import StructuredData
 from nightcrawl.tasks.watches.parsing.values import Values, normalize_values
 from nightcrawl.tasks.watches.parsing.visible import VisibleItem
 from nightcrawl.tasks.watches.settings import Watch
@@ -27,7 +36,10 @@ _FEEDS = {"sold_out": ("availability",), "sale_price": ("price",)}
 
 
 class Document:
-    def __init__(self, url: str, body: bytes, content_type: str | None) -> None:
+    def __init__(
+        self, url: str, body: bytes, content_type: str | None, sent: str | None = None
+    ) -> None:
+        """`sent` is the response's Date header. Offers expire by it, and not by our clock."""
         text, self._encoding = decode(body, content_type)
         self.url = self._base = url
         self._visible: VisibleItem | None = None
@@ -35,12 +47,33 @@ class Document:
         self.html = self.root if isinstance(self.root, Element) else None
         if self.html:
             self._base = self.resolve(selector("base@href").first(self.root) or url) or url
-        self.structured = StructuredData(self.html) if self.html else None
+        self.regions = Regions(self.html) if self.html else None
+        self.structured = StructuredData(self.regions, url, _day(sent)) if self.regions else None
 
     def visible(self, watch: Watch) -> VisibleItem:
-        assert self.html
-        self._visible = self._visible or VisibleItem(self.html, watch.decimal_separator)
+        assert self.regions
+        self._visible = self._visible or VisibleItem(self.regions, watch.decimal_separator)
         return self._visible
+
+    @cached_property
+    def layout(self) -> str | None:
+        """Where its cards lie, if it is a listing."""
+        return find_layout(self.html, self.resolve) if self.html else None
+
+    def published_items(self, watch: Watch) -> list[Raw]:
+        return self.structured.items(partial(self.currency_among, watch)) if self.structured else []
+
+    def currency_among(self, watch: Watch, offers: list[Offer]) -> str | None:
+        """Which of the offers' currencies to follow: the watch's, or else the one that is shown."""
+        assert self.structured
+        offered = {offer.currency for offer in offers}
+        if watch.currency and watch.currency in offered:
+            return watch.currency
+        shown = self.visible(watch).price
+        same = {offer.currency for offer in offers if shown and offer.amount == shown.amount}
+        signs = (shown and shown.sign, self.structured.open_graph.get("currency"))
+        codes = [*same] if len(same) == 1 else [code_of(sign or "") for sign in signs]
+        return next((code for code in codes if code and code in offered), None)
 
     def resolve(self, href: object) -> str | None:
         if not isinstance(href, str):
@@ -81,22 +114,52 @@ def read_fields(fields: Mapping[str, str], scope: Any, structured: Raw, watch: W
 
 def read_item(page: Document, watch: Watch) -> Details:
     fields, raw, sources = watch.detail_fields, dict[str, Any](), dict[str, str]()
-    if page.html and page.structured:
-        visible = page.visible(watch)
-        raw, sources = page.structured.subject(page.url)
-        has_selectors = {"price", "sale_price"} & {*fields, *watch.listing_fields}
-        is_priced = any(money(raw.get(name))[0] for name in ("price", "sale_price"))
-        if not (has_selectors or is_priced) and visible.price:
-            found = {"price": visible.price, "name": visible.heading and text_of(visible.heading)}
-            found |= {"availability": None if "sold_out" in fields else visible.stock}
-            for name, value in found.items():
-                if (value and not raw.get(name)) or name == "price":
-                    raw[name], sources[name] = value, "page"
+    if page.structured:
+        raw, sources, offer = page.structured.subject(partial(page.currency_among, watch))
+        if not {"price", "sale_price"} & {*fields, *watch.listing_fields}:
+            shown = _shown_values(page, watch, raw, offer)
+            raw, sources = raw | shown, sources | dict.fromkeys(shown, "page")
     for name in fields:
         sources |= dict.fromkeys((name, *_FEEDS.get(name, ())), "selector")
     sources.setdefault("price", sources.get("sale_price", "page"))
     facts = read_fields(fields, page.root, raw, watch)
     return Details(facts, {name: sources.get(name, sources["price"]) for name in facts})
+
+
+def _shown_values(page: Document, watch: Watch, published: Raw, offer: Offer | None) -> Raw:
+    """What the page shows of the values that its structured data lacks or leaves in doubt."""
+    assert page.regions
+    visible, found, price = page.visible(watch), Raw(), None
+    amount, sign = money(published.get("sale_price") or published.get("price"))
+    sign = published.get("currency") or sign
+    if not amount or not sign or (offer and offer.is_in_doubt):
+        price = visible.price
+    if price and (
+        not amount or (offer and price.amount != amount and offer.yields_to(price.amount))
+    ):
+        found["price"] = price.amount
+        if not sign or code_of(price.sign or "") not in (None, code_of(str(sign))):
+            found["currency"] = price.sign
+    elif price and price.amount == amount and not sign:
+        found["currency"] = price.sign
+    is_for_sale = bool(amount or price)
+    has_selector = {"sold_out", "availability"} & {*watch.detail_fields, *watch.listing_fields}
+    said = normalize_values({n: published.get(n) for n in ("availability", "quantity")}, watch)
+    if not (has_selector or "availability" in said):
+        stock = visible.stock(price)
+        is_for_sale |= stock.is_marked and stock.availability is not None
+        if is_for_sale and stock.availability:
+            found["availability"] = stock.availability
+    if is_for_sale and not published.get("name") and (heading := page.regions.heading):
+        found["name"] = text_of(heading)
+    return found
+
+
+def _day(sent: str | None) -> date:
+    with suppress(ValueError, OverflowError):
+        if parts := parsedate(sent):
+            return date(*parts[:3])
+    return datetime.now(UTC).date()
 
 
 def _price(matches: list[Any], first: Any, name: str) -> Any:

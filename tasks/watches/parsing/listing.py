@@ -12,8 +12,9 @@ from xxhash import xxh3_64_hexdigest
 
 from nightcrawl.tasks.watches.parsing import cards, paging
 from nightcrawl.tasks.watches.parsing.document import Document, read_fields, read_item
-from nightcrawl.tasks.watches.parsing.schema_org import Raw
+from nightcrawl.tasks.watches.parsing.nodes import Raw
 from nightcrawl.tasks.watches.parsing.values import Values, count
+from nightcrawl.tasks.watches.parsing.visible import read_card
 from nightcrawl.tasks.watches.settings import Watch
 from nightcrawl.tasks.web.dom import select
 from nightcrawl.tasks.web.selector import selector, text_of
@@ -54,7 +55,7 @@ def read_listing(page: Document, watch: Watch, layout: str | None) -> ListingPag
         if (url := page.resolve(link.attr("href")))
     ]
     if page.html and not (layout or watch.item or watch.detail_pattern):
-        layout = cards.find_layout(page.html, page.resolve)
+        layout = page.layout
     boxes = _boxes(page, watch, layout, links)
     entries: dict[str, Entry] = {}
     for entry in _entries(page, watch, boxes):
@@ -79,13 +80,12 @@ def _as_item(page: Document, root: Element, watch: Watch) -> ListingPage | None:
     assert page.structured
     fields = watch.listing_fields | watch.detail_fields
     facts, sources = read_item(page, watch.model_copy(update={"detail_fields": fields}))
-    layout = cards.find_layout(root, page.resolve)
-    others = [box for box in cards.cards_at(root, layout or "") if cards.shows_price(box)]
+    others = [box for box in cards.cards_at(root, page.layout or "") if cards.shows_price(box)]
     is_structured = sources.get("price") in ("json-ld", "microdata", "opengraph")
-    is_alone = len(others) < 2 and len(page.structured.items()) < 2 and not watch.listing_fields
+    is_alone = len(others) < 2 and len(page.published_items(watch)) < 2 and not watch.listing_fields
     if not (
         page.visible(watch).is_item(others if others[1:] else [])
-        or (is_structured and page.structured.is_item(page.url))
+        or (is_structured and page.structured.is_item())
         or (is_alone and "price" in facts and (is_structured or not others))
     ):
         return None
@@ -106,8 +106,7 @@ def _boxes(
 
 
 def _entries(page: Document, watch: Watch, boxes: list[Any]) -> Iterator[Entry]:
-    items = page.structured.items() if page.structured else []
-    structured = [(page.resolve(raw.get("url")), raw) for raw in items]
+    structured = [(page.resolve(raw.get("url")), raw) for raw in page.published_items(watch)]
     visible = [(_link(page, watch, box), box) for box in boxes]
     box_at = {identity(url): box for url, box in reversed(visible) if url}
     raw_at = {identity(url): raw for url, raw in structured if url}
@@ -127,6 +126,10 @@ def _entries(page: Document, watch: Watch, boxes: list[Any]) -> Iterator[Entry]:
 
 
 def _entry(page: Document, watch: Watch, url: str | None, box: Any, raw: Raw) -> Entry | None:
+    is_card, has_selectors = isinstance(box, Element), watch.item or watch.detail_pattern
+    if is_card and url and not watch.details and watch.listing_fields.keys() <= {"sku"}:
+        name = cards.name_of(box, _links_to(url, box, page))
+        raw = read_card(box, watch.decimal_separator) | {"name": name} | raw
     facts = read_fields(watch.listing_fields, box, raw, watch)
     if watch.detail_url and "sku" in facts:
         url = page.resolve(watch.detail_url.replace("{sku}", quote(facts["sku"], safe="")))
@@ -137,10 +140,9 @@ def _entry(page: Document, watch: Watch, url: str | None, box: Any, raw: Raw) ->
         return None
     if url and from_url and from_url != identity(url):
         facts.setdefault("sku", from_url)
-    is_card, has_selectors = isinstance(box, Element), watch.item or watch.detail_pattern
     if is_card and has_selectors and "name" not in watch.listing_fields:
-        own = [a for a in select(box, "a[href]") if page.resolve(a.attr("href")) == url]
-        if title := next(filter(None, map(text_of, own)), None):
+        titles = map(text_of, _links_to(url, box, page))
+        if title := next(filter(None, titles), None):
             facts.setdefault("name", title)
     # An entry with no link needs a price too. Otherwise a row of headings would count as an item.
     if not (code := facts.get("sku") or from_url or ("price" in facts and facts.get("name"))):
@@ -151,6 +153,10 @@ def _entry(page: Document, watch: Watch, url: str | None, box: Any, raw: Raw) ->
     digest = xxh3_64_hexdigest(json.dumps([signature, facts], sort_keys=True).encode())
     priced = "price" in facts or (bool(signature) and _shows_price(box))
     return Entry(code=code, url=url, facts=facts, digest=digest, priced=priced)
+
+
+def _links_to(url: str | None, card: Element, page: Document) -> list[Element]:
+    return [a for a in select(card, "a[href]") if page.resolve(a.attr("href")) == url]
 
 
 def _link(page: Document, watch: Watch, box: Any) -> str | None:

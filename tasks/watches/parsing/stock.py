@@ -1,7 +1,10 @@
-"""Read an item's availability from text in several languages. Unclear text gives None."""
+"""Read an item's availability from text in many languages. Unclear text gives None."""
 
 import re
+from collections.abc import Iterator
 from enum import StrEnum
+
+from nightcrawl.tasks.watches.parsing.words import UNSPACED, Phrase, Tokens, phrases, tokens
 
 
 class Availability(StrEnum):
@@ -10,63 +13,70 @@ class Availability(StrEnum):
     PREORDER = "preorder"
 
 
-_CLAUSES = re.compile(r"[.,;:!|()\n。、，]| [-–—] | but | aber | mais ")
+_CLAUSES = re.compile(r"[.,;:!|()\n。、，：！،]| [-–—] | but | aber | mais ")
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_PREORDER = re.compile(
-    r"pre ?(?:order|sale)|back ?order|made ?to ?order|available for order|vorbestell"
-    r"|précommande|preventa|preordin|예약|予約|预售"
-)
-_OUT = re.compile(
-    r"out ?of ?stock|sold ?out|discontinued|unavailable|no ?stock|^oos$|^no longer|\b0 (?:in|left)"
-    r"|ausverkauft|vergriffen|épuisée?|rupture|indispon[ií]\w+|agotad|sin (?:stock|existencias)"
-    r"|esaurit|esgotad|uitverkocht|niedostępn|wyprzedan|slutsåld|udsolgt|распродан"
-    r"|품절|매진|재고\S? ?없|(?:구매|주문) ?불가|판매 ?(?:중지|중단|종료)|売り?切|完売|販売終了"
-    r"|在庫[がは]?(?:なし|切れ|ありません)|[缺无無][货貨]|没有货|售罄"
-)
-_IN = re.compile(
-    r"\b(?:in ?stock|available|limited ?availability|(?:online|in ?store) ?only|left|add ?to|buy"
-    r"|(?:auf|am) lager|verfügbar|lieferbar|vorrätig|en stock|dispon[ií](?:ble|bile|vel)s?"
-    r"|em estoque|op voorraad|leverbaar|dostępn\w+|[ip]å? lager|skladem|в наличии)\b"
-    r"|재고\S? ?있|구매|판매 ?중|在庫(?:あり|有)|有[货貨]"
-)
-_NEGATION_BEFORE = re.compile(
-    r"(?:\b(?:not|no|none|never|nothing|cannot|nicht|kein\w*|non|pas|plus|niet|geen|não|nie|brak"
-    r"|ikke|inte|ej|není|не|нет)|n['’]t)(?: +\S+){0,3} *$"
-)
-_NEGATION_AFTER = re.compile(r"\S{0,2} ?(?:아님|아닙|아니|해제|ではありません|ではない)| +no$")
-# With these words, a clause is about another time or is a question.
-_HYPOTHETICAL = re.compile(
-    r"\b(?:when|if|once|soon|will|expected|notify|alert|check|from|until|sobald|wenn|bald|ab"
-    r"|bientôt|dès|cuando|pronto)\b|\bon \d|\?|알림|예정"
-)
-_NEARLY = re.compile(r"\b(?:almost|nearly|fast|presque|casi)\s*$|임박")
+_IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
+_STATES = (*Availability, "buy")
+_MODIFIERS = ("negation", "later", "nearly", "neutral")
+_NEGATION_REACH = 3  # words between a negation and the phrase
 
 
 def availability_in(said: str) -> Availability | None:
     """The availability that the text's clauses state, or None if they disagree."""
-    text = re.sub(r"^\S*schema\.org/|^schema:", "", said.strip())
-    text = re.sub(r"[_\s]+|(?<=\w)-(?=\w)", " ", _CAMEL_CASE.sub(" ", text)).lower()
-    text = re.sub(r"(\w) ?: ?(no|0)$", r"\1 no", text)
-    verdicts = {_of_clause(clause.strip()) for clause in _CLAUSES.split(text)} - {None}
+    verdicts = set(statements_in(said)) - {None}
     if Availability.PREORDER in verdicts:
         return Availability.PREORDER
     return verdicts.pop() if len(verdicts) == 1 else None
 
 
-def _of_clause(clause: str) -> Availability | None:
-    def is_negated(found: re.Match[str]) -> bool:
-        before, after = clause[: found.start()], clause[found.end() :]
-        return bool(_NEGATION_BEFORE.search(before) or _NEGATION_AFTER.match(after))
+def statements_in(said: str) -> Iterator[Availability | None]:
+    """What each phrase on stock says. None is a promise, a question or a phrase in doubt."""
+    text = _CAMEL_CASE.sub(" ", re.sub(r"^\S*schema\.org/|^schema:", "", said.strip()))
+    text = re.sub(r"[:：]\s*(\w+)\W*$", _join_answer, text)
+    for clause in _CLAUSES.split(text):
+        words = tokens(clause)
+        found = phrases(words, *_STATES, *_MODIFIERS)
+        if any(one.end - one.start == len(words) for one in phrases(words, "gone")):
+            yield Availability.SOLD_OUT
+        for phrase in found:
+            if phrase.kind in _STATES:
+                yield _verdict(phrase, found, words, is_question="?" in clause)
 
-    if found := _PREORDER.search(clause):
-        return None if is_negated(found) else Availability.PREORDER
-    if found := _OUT.search(clause):
-        if found[0] == "no longer" and (later := _OUT.search(clause, found.end())):
-            found = later
-        is_left = is_negated(found) or _NEARLY.search(clause[: found.start()]) or "임박" in clause
-        return Availability.IN_STOCK if is_left else Availability.SOLD_OUT
-    if not (found := _IN.search(clause)):
-        return None
-    if is_negated(found):
+
+def _join_answer(answer: re.Match[str]) -> str:
+    """Make one clause of "In stock: no"."""
+    is_no = answer[1] == "0" or any(
+        (one.start, one.end) == (0, len(tokens(answer[1])))
+        for one in phrases(tokens(answer[1]), "negation")
+    )
+    return f" {answer[1]}" if is_no else answer[0]
+
+
+def _verdict(
+    phrase: Phrase, found: list[Phrase], words: Tokens, *, is_question: bool
+) -> Availability | None:
+    def own(kind: str) -> list[Phrase]:
+        """A modifier counts only in its language: "nu" is "not" in Romanian and "now" in Dutch."""
+        return [one for one in found if one.kind == kind and one.languages & phrase.languages]
+
+    is_unspaced = bool(_IS_UNSPACED(words[phrase.start]))
+    reach = 0 if is_unspaced else _NEGATION_REACH
+    is_negated = any(
+        0 <= phrase.start - one.end <= reach
+        or (one.start >= phrase.end and (is_unspaced or one.end == len(words)))
+        for one in own("negation")
+    )
+    if phrase.kind == Availability.PREORDER:
+        return None if is_negated else Availability.PREORDER
+    if phrase.kind == Availability.SOLD_OUT:
+        return Availability.IN_STOCK if is_negated or own("nearly") else Availability.SOLD_OUT
+    numbers = [word for word in words if word.isdecimal()]
+    if is_negated or numbers == ["0"]:
         return Availability.SOLD_OUT
-    return None if _HYPOTHETICAL.search(clause) else Availability.IN_STOCK
+    if is_question or own("later") or re.search(r"\bon \d", " ".join(words[phrase.end :])):
+        return None
+    # An unknown word before the phrase may negate it, as "slut" does in Swedish "slut i lager".
+    known = (one for one in found if one.kind != "negation" and one.languages & phrase.languages)
+    is_plain = phrase.start == 0 or is_unspaced or any(one.end == phrase.start for one in known)
+    is_counted = any(word.isdecimal() for word in words[: phrase.start])
+    return Availability.IN_STOCK if is_plain or is_counted else None

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 
 from nightcrawl.tasks.watches.parsing.amounts import money
+from nightcrawl.tasks.watches.parsing.currencies import code_of
 from nightcrawl.tasks.watches.parsing.stock import Availability, availability_in
 from nightcrawl.tasks.watches.settings import Watch
 
@@ -18,14 +19,6 @@ COLUMNS = ("sku", "name", "price", "list_price", "currency", "availability", "qu
 _LONGEST = 20_000  # characters of one value
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _COUNT = re.compile(r"\d{1,3}(?:[,.'\s]\d{3})+(?!\d)|\d+")
-# "$", "¥" and "kr" each stand for several currencies, so they stay as written.
-_SIGNS = {
-    "€": "EUR", "euro": "EUR", "£": "GBP", "₩": "KRW", "원": "KRW", "円": "JPY", "元": "CNY",
-    "₹": "INR", "₽": "RUB", "руб": "RUB", "руб.": "RUB", "zł": "PLN", "Kč": "CZK", "₺": "TRY",
-    "TL": "TRY", "₴": "UAH", "грн": "UAH", "₪": "ILS", "₫": "VND", "đ": "VND", "฿": "THB",
-    "₱": "PHP", "Ft": "HUF", "lei": "RON", "Rp": "IDR", "R$": "BRL", "US$": "USD", "A$": "AUD",
-    "AU$": "AUD", "C$": "CAD", "CA$": "CAD", "NZ$": "NZD", "HK$": "HKD", "NT$": "TWD", "S$": "SGD",
-}  # fmt: skip
 
 
 def normalize_values(raw: Mapping[str, object], watch: Watch) -> Values:
@@ -68,9 +61,8 @@ def _canonical(amount: Decimal | None) -> str | None:
 
 
 def _currency(sign: str | None, default: str | None) -> str | None:
-    if known := _SIGNS.get(sign or "") or _SIGNS.get((sign or "").lower()):
-        return known
-    return sign.upper() if sign and re.fullmatch("[A-Za-z]{3}", sign) else default or sign
+    """A sign that several currencies have, such as "$", stays as written without a default."""
+    return code_of(sign or "") or default or sign
 
 
 def _availability(said: object, sold_out: object, quantity: int | None) -> Availability | None:

@@ -1,12 +1,16 @@
-"""Detect that a watch is broken: its site changed its layout, rather than its items."""
+"""Detect that a watch is broken, as when its site changes its layout, or that it lacks values."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from nightcrawl.tasks.watches.parsing.listing import Entry
 from nightcrawl.tasks.watches.parsing.stock import Availability
 from nightcrawl.tasks.watches.parsing.values import Values
+from nightcrawl.tasks.watches.passes.item import Item
+from nightcrawl.tasks.watches.settings import Watch
 
 ANYTHING = "anything"  # stands for all fields, when neither entry nor page gives a value
+NOTHING_IN_ENTRIES = "its entries give no name or price, and details is false; set listing_fields"
 _REQUIRED = frozenset({ANYTHING, "name", "price"})
 _OPTIONAL = frozenset({"list_price", "currency"})
 
@@ -15,7 +19,33 @@ def lost(before: Values | None, now: Values) -> set[str]:
     """The fields that have disappeared, except those that come and go in normal trading."""
     gone = set(before or ()) - set(now) - _OPTIONAL
     sold_out = now.get("availability") == Availability.SOLD_OUT
-    return gone - {"price", "quantity"} if sold_out else gone
+    # A page that says "no longer available" under another name is an error page.
+    is_same = (before or {}).get("name") in (None, now.get("name"))
+    return gone - {"price", "quantity"} if sold_out and is_same else gone
+
+
+def missing(watch: Watch, item: Item, entry: Entry) -> Iterator[str]:
+    """Yield "price" and "availability" if the item should have them, and no source gives them."""
+    given = entry.facts | (item.detailed or {})
+    fields = watch.listing_fields.keys() | watch.detail_fields.keys()
+    is_sold_out = given.get("availability") == Availability.SOLD_OUT
+    is_for_sale = not fields.isdisjoint({"price", "sale_price"}) or (
+        fields <= {"sku"} and (entry.priced or "availability" in given or bool(watch.item_url))
+    )
+    if (is_for_sale or "price" in item.facts) and not is_sold_out and "price" not in given:
+        yield "price"
+    # A card has words on stock only at times, but one that was sold out may now be restocked.
+    last = item.facts.get("availability")
+    had_stock = last == Availability.SOLD_OUT or (last and item.detailed is not None)
+    if (had_stock or "availability" in fields) and "availability" not in given:
+        yield "availability"
+
+
+def gap(name: str, urls: list[str], total: int, where: str) -> str:
+    return (
+        f"no {name} could be read for {len(urls):,} of its {total:,} items, such as {urls[0]}; "
+        f"give or check its selector in {where}"
+    )
 
 
 def unmatched(fields: Values, sample: Iterable[Values]) -> set[str]:

@@ -6,7 +6,7 @@ from nightcrawl.tasks.watches.captures import Failure, Parser, Rounds
 from nightcrawl.tasks.watches.parsing.document import read_item
 from nightcrawl.tasks.watches.parsing.listing import Entry, ListingPage, read_listing
 from nightcrawl.tasks.watches.parsing.values import Values
-from nightcrawl.tasks.watches.passes.health import ANYTHING, diagnosis
+from nightcrawl.tasks.watches.passes.health import ANYTHING, NOTHING_IN_ENTRIES, diagnosis
 from nightcrawl.tasks.watches.passes.listing_crawl import ListingCrawl
 from nightcrawl.tasks.watches.passes.watch_pass import NOTHING_LISTED
 from nightcrawl.tasks.watches.settings import Watch
@@ -46,7 +46,8 @@ def preview(watch: Watch, parser: Parser) -> Rounds[Preview]:
         if isinstance(read, Failure):
             return Preview(watch, f"{entry.url}: {read.detail}", page, further, entry)
         detailed = read
-    problem = None if entry.facts or detailed else diagnosis({ANYTHING}, "")
+    nothing = diagnosis({ANYTHING}, "") if watch.details else NOTHING_IN_ENTRIES
+    problem = None if entry.facts or detailed else nothing
     return Preview(watch, problem, page, further, entry, detailed)
 
 

@@ -1,5 +1,6 @@
 """Compare a crawled listing with the known items, and read the item pages that may have changed."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -59,12 +60,17 @@ class Reconciler:
         """Fetch and apply the item pages that need it, and those of the missing `to_probe`."""
         items = self._tracker.items
         listed = [items[item_id] for item_id in self.entries]
+        # A card has words on stock only at times, unless a selector says otherwise.
+        unsure = {"availability"} - self._watch.listing_fields.keys()
         entry_losses = {
-            item.item_id: health.lost(item.listed, self.entries[item.item_id].facts)
+            item.item_id: health.lost(item.listed, self.entries[item.item_id].facts) - unsure
             for item in listed
         }
         shown = (entry.facts for entry in self.entries.values())
         unmatched = health.unmatched(self._watch.listing_fields, shown)
+        if not (self._watch.details or any(entry.facts for entry in self.entries.values())):
+            self.problem = health.NOTHING_IN_ENTRIES
+            return
         if broken := unmatched | health.broken_fields(entry_losses.values()):
             self.problem = health.diagnosis(broken, "in its listing")
             return
@@ -83,6 +89,19 @@ class Reconciler:
             if visit := self._apply(item, entry, entry.facts if trusted else item.listed, now):
                 visits[item_id] = visit
         items.update(schedule.reschedule(self._watch, items, visits, now))
+
+    def gaps(self) -> str | None:
+        """Name the items whose price or stock could not be read, if there are any."""
+        urls = defaultdict[str, list[str]](list)
+        for item_id, entry in self.entries.items():
+            item = self._tracker.items[item_id]
+            # A page that has not been read yet, or that failed, is reported as such.
+            if item.detailed is not None or not self._has_page(item):
+                for name in health.missing(self._watch, item, entry):
+                    urls[name].append(item.url)
+        where = "detail_fields" if self._watch.details else "listing_fields"
+        told = (health.gap(name, own, len(self.entries), where) for name, own in urls.items())
+        return "; ".join(told) or None
 
     def failed_urls(self) -> dict[str, str]:
         """Why each item page could not be read, except those of discontinued items."""
@@ -175,6 +194,8 @@ class Reconciler:
         for item_id, facts in read.items():
             item = self._tracker.items[item_id]
             losses[item_id] = unmatched | health.lost(item.detailed, facts)
+            if item.sources.get("availability") == "page":  # Its price is still worth following.
+                losses[item_id].discard("availability")
             # Availability proves nothing: a selector for an icon gives it on any page.
             given = facts.keys() | self.entries[item_id].facts.keys()
             if not (item.facts or given - {"availability"}):
@@ -187,6 +208,8 @@ class Reconciler:
         page, announced = self.pages.get(item.item_id), self._needs_read(item)
         if page is None and not announced and not item.misses:
             return None
+        if item.entry is None and item.state == ItemState.LISTED:  # See `upgrade._reread`.
+            item = replace(item, listed=listed, facts=item.facts | listed | (item.detailed or {}))
         item = replace(item, entry=entry.digest)
         if page is None and announced and self._has_page(item):
             page = Failure("the watch is broken", tried=False)

@@ -1,7 +1,7 @@
 """Track a watch's items during a pass, and collect the events and prices to store."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
@@ -17,15 +17,24 @@ _PRICED = ("price", "list_price", "currency")
 
 
 class Tracker:
-    def __init__(self, items: Iterable[Item]) -> None:
+    def __init__(self, items: Iterable[Item], priced_at: Mapping[str, datetime]) -> None:
+        """`priced_at` is when each item's present price was first seen. Only `correct` needs it."""
+        self._priced_at = priced_at
         self._stored = {item.item_id: item for item in items}
         self.items = dict(self._stored)
+        self._recorded = {item_id: item.facts for item_id, item in self._stored.items()}
         self.events: list[dict[str, Any]] = []
         self._prices: list[dict[str, Any]] = []
         self._pass_id = new_id()
 
     def put(self, item: Item) -> None:
         self.items[item.item_id] = item
+
+    def correct(self, item: Item) -> None:
+        """Replace values that were misread. The last row of the price history is rewritten."""
+        self.put(item)
+        if seen_at := self._priced_at.get(item.item_id):
+            self._record_price(item, seen_at)
 
     def observe(
         self, item: Item, listed: Values, detailed: Values | None, now: datetime
@@ -61,13 +70,8 @@ class Tracker:
 
     def _record(self, before: Values, item: Item, found: list[Change], now: datetime) -> None:
         self.put(replace(item, last_changed_at=now) if found else item)
-        facts, stored = item.facts, self._stored.get(item.item_id)
-        about = {"watch": item.watch, "item_id": item.item_id, "url": item.url, "seen_at": now}
-        about |= {name: facts.get(name) for name in ("sku", "name", "category", "currency")}
-        last = stored.facts if stored else {}
-        if "price" in facts and any(last.get(name) != facts.get(name) for name in _PRICED):
-            amounts = {name: _amount(facts, name) for name in ("price", "list_price")}
-            self._prices.append(about | amounts)
+        self._record_price(item, now)
+        facts, about = item.facts, _about(item, now)
         comparable = before.get("currency") == facts.get("currency")
         self.events += [
             about
@@ -84,6 +88,18 @@ class Tracker:
             }
             for change in found
         ]
+
+    def _record_price(self, item: Item, seen_at: datetime) -> None:
+        facts, last = item.facts, self._recorded.get(item.item_id, {})
+        if "price" in facts and any(last.get(name) != facts.get(name) for name in _PRICED):
+            amounts = {name: _amount(facts, name) for name in ("price", "list_price")}
+            self._prices.append(_about(item, seen_at) | amounts)
+            self._recorded[item.item_id] = facts
+
+
+def _about(item: Item, seen_at: datetime) -> dict[str, Any]:
+    about = {"watch": item.watch, "item_id": item.item_id, "url": item.url, "seen_at": seen_at}
+    return about | {name: item.facts.get(name) for name in ("sku", "name", "category", "currency")}
 
 
 def _amount(facts: Values, name: str) -> Decimal | None:

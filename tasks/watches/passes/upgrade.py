@@ -25,8 +25,8 @@ _TASKS = Path(__file__).parents[2]
 
 @cache
 def parser_digest() -> str:
-    """A digest of the code and libraries that parse values. It is stored in the column `reader`."""
-    sources = sorted(_TASKS.glob("watches/parsing/*.py"))
+    """A digest of the code, words and libraries that parse values. It is stored as `reader`."""
+    sources = sorted(one for one in _TASKS.glob("watches/parsing/*") if one.is_file())
     sources += _TASKS / "web/selector.py", _TASKS / "web/dom.py", _TASKS / "settings.py"
     libraries = repr([version(name) for name in ("price-parser", "turbohtml")])
     return xxh3_64_hexdigest(b"".join(path.read_bytes() for path in sources) + libraries.encode())
@@ -57,7 +57,15 @@ def read_again(
         if item.state == ItemState.LISTED and not (entry or item.misses or crawl.failures):
             tracker.put(replace(item, state=ItemState.DROPPED))
         elif item.state == ItemState.LISTED:
-            tracker.put(_reread(item, entry, captures.get(item.capture_id or ""), watch, parser))
+            tracker.correct(
+                _reread(item, entry, captures.get(item.capture_id or ""), watch, parser)
+            )
+        elif item.state == ItemState.PENDING:
+            # It is not new if the earlier code found nothing in an entry or page that it had.
+            was_read = bool(item.capture_id or (item.entry and not watch.details))
+            tracker.put(replace(item, quiet=item.quiet or was_read, capture_id=None, detailed=None))
+        else:  # If it returns, nothing that the earlier code read is compared with.
+            tracker.put(replace(item, capture_id=None, detailed=None))
     for code, entry in entries.items():
         url = entry.url or watch.starts[0]
         tracker.put(Item(watch.name, code, [code], url, recipe, quiet=True, first_seen_at=now))
@@ -73,10 +81,13 @@ def _reread(
     # Correct each value from the source that it came from.
     for before, now in (item.listed, listed), (item.detailed or {}, detailed):
         if now is not None:
-            taken = (name for name in before | now if item.facts.get(name) == before.get(name))
+            taken = [name for name in before | now if item.facts.get(name) == before.get(name)]
+            taken += now.keys() - item.listed.keys() - (item.detailed or {}).keys()
             facts |= {name: now.get(name, "") for name in taken}
     facts = listed | (detailed or {}) | {name: value for name, value in facts.items() if value}
     if entry:
         codes = list(dict.fromkeys([*item.codes, entry.code]))
         item = replace(item, entry=entry.digest, codes=codes)
+    else:  # Its next entry has nothing to be compared with, and is taken without an event.
+        item = replace(item, entry=None)
     return replace(item, listed=listed, detailed=detailed, sources=sources, facts=facts)

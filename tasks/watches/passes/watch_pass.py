@@ -30,6 +30,9 @@ NOTHING_LISTED = (
     "no items were found in its listing; check item, link and detail_pattern, or if it is one "
     "item's page, give it as item_url"
 )
+_PRICED_AT = (
+    "SELECT item_id, max(seen_at) AS seen_at FROM stored.prices WHERE watch = $watch GROUP BY ALL"
+)
 
 
 class WatchState(StrEnum):
@@ -71,12 +74,16 @@ class WatchPass:
             return query(con, sql, {}, watch=watch.name).to_pylist()
 
         self._before: dict[str, Any] = next(iter(own(WATCHES)), dict.fromkeys(WATCHES.columns))
-        self._tracker = Tracker(map(Item.from_row, own(ITEMS)))
         self._parsed = {row["url"]: row for row in own(LISTINGS)}
         # A listing's `stamp` is its cache key, which starts with the id of its capture.
         self._listing_ids = {url: row["stamp"].split(" ")[0] for url, row in self._parsed.items()}
         self._is_baseline = self._before["baseline"] != self._digest
         self._is_upgraded = not self._is_baseline and self._before["reader"] != parser_digest()
+        priced = (
+            query(con, _PRICED_AT, {}, watch=watch.name).to_pylist() if self._is_upgraded else []
+        )
+        priced_at = {row["item_id"]: row["seen_at"] for row in priced}
+        self._tracker = Tracker(map(Item.from_row, own(ITEMS)), priced_at)
         ids = [*self._listing_ids.values(), *(i.capture_id for i in self._tracker.items.values())]
         self._earlier = captures.captures_by_id(con, ids) if self._is_upgraded else {}
         self._answers: Answers = {}
@@ -99,6 +106,8 @@ class WatchPass:
         if watch.item_url:
             crawl.failures |= reconciler.failed_urls()
         state, problem = _state(crawl, reconciler.problem, absence)
+        if state is WatchState.OK and (problem := reconciler.gaps()):
+            state = WatchState.PARTIAL
         if state in (WatchState.OK, WatchState.PARTIAL):
             absence.conclude(set(reconciler.entries), reconciler.pages, self._clock.now())
 

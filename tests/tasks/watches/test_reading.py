@@ -6,7 +6,6 @@ from nightcrawl.tasks.watches.parsing.document import Document, read_item
 from nightcrawl.tasks.watches.parsing.listing import read_listing
 from nightcrawl.tasks.watches.parsing.paging import advertised, later_page_url
 from nightcrawl.tasks.watches.parsing.values import normalize_values
-from nightcrawl.tasks.watches.parsing.visible import VisibleItem
 from nightcrawl.tasks.watches.settings import Watch
 
 URL = "http://shop.example/list"
@@ -36,6 +35,19 @@ def json_ld(data):
         ("CHF 1’299.95", "1299.95", "CHF"),
         ("￥１，９８０", "1980", "¥"),
         ("₹1,23,456", "123456", "INR"),
+        ("۴۸۵٬۰۰۰ تومان", "485000", "IRT"),
+        ("۴۸۵ هزار تومان", "485000", "IRT"),
+        ("\u200f١٢٫٥٠٠\xa0د.ك.\u200f", "12.50", "KWD"),
+        ("KD 12.500", "12.50", "KWD"),
+        ("1,290 บาท", "1290", "THB"),
+        ("৳ ১,২৫০", "1250", "BDT"),
+        ("1 299 рублей", "1299", "RUB"),
+        ("199 جنيه", "199", "جنيه"),
+        ("268元", "268", "元"),
+        ("350.000đ", "350000", "VND"),
+        ("Rp 1,5 jt", "1500000", "IDR"),
+        ("$20 CAD", "20", "CAD"),
+        ("1 195:- kr", "1195", "kr"),
         ("$0.00", "0", "$"),
         ("Call us", None, None),
         (float("nan"), None, None),
@@ -189,4 +201,4 @@ def test_another_items_card_is_told_by_a_link_at_any_depth_of_its_heading():
     html = (
         f"<title>Pot</title><h1>Pot</h1><p class=price>£20</p><ul>{card.format(5)}{card.format(6)}"
     )
-    assert VisibleItem(page(html).root).price == "£20"
+    assert read_item(page(html), watch()).facts["price"] == "20"

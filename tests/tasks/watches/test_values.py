@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.writer import Writer
+from nightcrawl.tasks.watches.parsing import words
 from nightcrawl.tasks.watches.parsing.amounts import money
 from nightcrawl.tasks.watches.parsing.document import Document, read_item
-from nightcrawl.tasks.watches.parsing.stock import availability_in
+from nightcrawl.tasks.watches.parsing.stock import Availability, availability_in
 from nightcrawl.tasks.watches.settings import Watch
+from tests import shop_words
 from tests.mockserver import Page
 from tests.outside import shared_data
 from tests.tasks.watches import products
@@ -28,6 +30,12 @@ STOCK = {
             "out_of_stock",
         ),
         *("Niet op voorraad", "Нет в наличии", "재고가 없습니다", "구매 불가", "在庫がありません"),
+        *("Slut i lager", "Tillfälligt slut", "Tomt på lager", "Ikke på lager", "Ei varastossa"),
+        *("STOKTA YOK", "TÜKENDİ", "Stokta mevcut değil", "Není skladem", "Brak w magazynie"),
+        *("Nincs raktáron", "Nu este în stoc", "Μη διαθέσιμο", "Немає в наявності", "Ni na zalogi"),
+        *("غير متوفر", "ناموجود", "موجود نیست", "אזל מהמלאי", "स्टॉक में नहीं है", "Hết hàng"),
+        *("Stok habis", "ไม่มีสินค้า", "没有货", "已售完", "Skladem: 0 ks", "Auf Lager: nein"),
+        "https://schema.org/Reserved",
     ],
     "in_stock": [
         *("Good news: not sold out", "No longer sold out", "Almost sold out!", "Only 10 left"),
@@ -38,11 +46,16 @@ STOCK = {
             "품절 아님",
             "품절 임박",
         ),
+        *("Finns i lager", "Nu op voorraad", "Plus que 3 en stock", "Skladem > 5 ks", "Stokta var"),
+        *("Nur noch 2 Stück auf Lager", "Disponível no site", "Є в наявності", "متوفر", "Còn hàng"),
+        *("มีสินค้า", "有货", "在庫あり", "Raktáron", "Άμεσα διαθέσιμο", "Sold by Acme. In stock"),
     ],
     "preorder": ["Pre-order now", "BackOrder", "Out of stock - available on backorder"],
     None: [
         *("Available soon", "Back in stock on 3 May", "Check availability", "Leftover fabric"),
         *("Sold out online, but available in store", "Ask us", ""),
+        *("Snart i lager", "Dostępny wkrótce"),
+        *("Noll i lager", "All rights reserved", "120 sold", "Gelince haber ver"),
     ],
 }
 
@@ -74,6 +87,14 @@ def test_stock_wording(wanted, said):
         ('<span style="text-decoration: line-through">£59</span>£44', "44"),
         ("Was £59, now £44 (save 25%)", "44"),
         ("Save $5 today: $20", "20"),
+        ("£44 25% off", "44"),
+        ("25% off £44", "44"),
+        ("$41.58/mo. or $499", "499"),
+        ("12x de R$ 99,90 ou R$ 1.099,00", "1099"),
+        ("100 € HT 120 € TTC", "120"),
+        ("bez DPH 4 537 Kč, s DPH 5 490 Kč", "5490"),
+        ("ab 19,90 € mtl. oder 459 €", "459"),
+        ("<i>$15.49</i><i aria-hidden=true>$15<sup>49</sup></i>", "15.49"),
         ("Call us", None),
     ],
 )
@@ -91,8 +112,9 @@ def test_any_text_gives_an_amount_or_none(text, separator):
 
 
 @pytest.mark.slow
-def test_the_reported_cases(tmp_path):
-    folder, wrong = shared_data("reported"), {}
+@pytest.mark.parametrize(("name", "count"), [("reported", 30), ("reported-0.2", 9)])
+def test_the_reported_cases(tmp_path, name, count):
+    folder, wrong = shared_data(name), {}
     cases = [c for c in json.loads((folder / "cases.json").read_bytes()) if c["area"] == "watch"]
     with Writer.open(Store(tmp_path)) as writer:
         for case in cases:
@@ -106,9 +128,10 @@ def test_the_reported_cases(tmp_path):
             watcher()
             expected = case["expect"]["products"]
             rows = watcher.view("products", ", ".join(expected[0]))
-            if len(rows) != len(expected) or not all(map(agrees, rows, expected)):
+            is_found = all(any(agrees(row, one) for row in rows) for one in expected)
+            if len(rows) != len(expected) or not is_found:
                 wrong[case["id"]] = rows
-    assert (len(cases), wrong) == (30, {})
+    assert (len(cases), wrong) == (count, {})
 
 
 def agrees(row, expected):
@@ -121,3 +144,22 @@ def agrees(row, expected):
 def test_prices_of_real_pages():
     pairs = [(one, products.read(one)) for one in products.load(shared_data("products"))]
     assert products.score("price", pairs)[2] >= 0.86
+
+
+@pytest.mark.slow
+def test_the_table_of_currencies_is_the_one_that_cldr_gives():
+    assert words.cldr() == shop_words.build()
+
+
+def test_each_language_has_only_known_kinds_of_phrases():
+    kinds = {*Availability, "gone", "negation", "later", "nearly", "neutral", "buy", "price"}
+    kinds |= {"aside", "credit", "period", "used"}
+    for phrases in words.informal()["languages"].values():
+        assert {"in_stock", "sold_out", "negation", "buy"} <= phrases.keys() <= kinds
+
+
+@pytest.mark.parametrize("wanted", Availability)
+def test_no_phrase_on_stock_means_another_thing_in_another_language(wanted):
+    languages = words.informal()["languages"].values()
+    phrases = [one for own in languages if wanted in own for one in words.listed(own[wanted])]
+    assert [one for one in phrases if availability_in(one) != wanted] == []
