@@ -25,9 +25,9 @@ _DIRECTION_MARKS = re.compile("[\u200b\u200e\u200f\u061c\u202a-\u202e\u2066-\u20
 _CJK_NUMBER = re.compile(r"(?:\d[\d,]*(?:\.\d+)? ?[억億亿만万萬천千백]{1,2} ?)+(?:\d[\d,]*)?")
 _UNITS = {"억": 10**8, "億": 10**8, "亿": 10**8, "만": 10**4, "万": 10**4, "萬": 10**4}
 _SMALL_UNITS = {"천": 1000, "千": 1000, "백": 100}
-_TIMES_BEFORE = re.compile(r"\b(?:[2-9]|\d\d) ?[x×х](?: \w{1,3})? ?$", re.I)  # 12x de R$ 9,90
-_TIMES_AFTER = re.compile(r" ?[x×х] ?(?:[2-9]|\d\d)\b", re.I)
-_PER_MEASURE = re.compile(r" ?(?:/|per|pro) ?\d* ?(?:k?g|m?l|кг|л|(?:fl\.? )?oz|lb|count)\b", re.I)
+_TIMES_BEFORE = re.compile(r"\b(?:[2-9]|\d\d) ?[x×х](?: \w{1,3})?\s*$", re.I)  # 12x de R$ 9,90
+_TIMES_AFTER = re.compile(r"\s*[x×х] ?(?:[2-9]|\d\d)\b", re.I)
+_PER_MEASURE = re.compile(r"\s*(?:/|per|pro) ?\d* ?(?:k?g|m?l|кг|л|(?:fl\.? )?oz|lb|count)\b", re.I)
 _STRUCK = re.compile(
     r"strike|line-?through|crossed|(?:^|[\s_-])(?:old|was|compare|rrp|msrp)(?:$|[\s_-]|price)"
     r"|price-?(?:old|was|before)",
@@ -105,7 +105,9 @@ def amounts_in(written: str) -> tuple[Amount, ...]:
     for index, (*_, digits, sign) in enumerate(spans, 1):
         gap = gaps[index]
         is_own = index == len(spans) or _is_repeated(gap)
-        is_own = is_own or (labels_follow and not _is_repeated(gaps[index + 1]))
+        is_own = is_own or (
+            labels_follow and not _is_repeated(gaps[index + 1]) and not re.search(r"\d", gap)
+        )
         found.append(Amount(digits, sign, lead, gap if is_own else ""))
         lead = "" if is_own else gap
     return tuple(found)

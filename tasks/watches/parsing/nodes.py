@@ -44,8 +44,12 @@ def microdata(root: Element) -> list[Raw]:
                 if not name.startswith("@"):
                     scopes[owner].setdefault(name, []).append(value)
         if not owners and node in scopes:
-            top.append(value)
+            top.append(scopes[node])
     return top
+
+
+def element_of(node: Raw) -> Element | None:
+    return element if isinstance(element := node.get(ELEMENT), Element) else None
 
 
 def each(value: Any) -> list[Any]:

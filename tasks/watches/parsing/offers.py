@@ -8,24 +8,23 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
+from turbohtml import Element
+
 from nightcrawl.tasks.watches.parsing.amounts import money
 from nightcrawl.tasks.watches.parsing.currencies import code_of, decimals_of
-from nightcrawl.tasks.watches.parsing.nodes import ELEMENT, Raw, each, number, plain
+from nightcrawl.tasks.watches.parsing.nodes import Raw, each, element_of, number, plain
 from nightcrawl.tasks.watches.parsing.stock import Availability, availability_in
 from nightcrawl.tasks.watches.parsing.words import says
 
 Nodes = Callable[[Any], list[Raw]]  # the nodes in a property's value, with references resolved
 
 _FORMER = re.compile("List|Strike|SRP|RegularPrice")
-# A price with one of these applies only to some buyers, or is paid more than once.
-_CONDITIONS = (
-    *("validForMemberTier", "eligibleCustomerType", "membershipPointsEarned"),
-    *("leaseLength", "billingDuration", "billingIncrement", "billingStart"),
-)
-_NO_PRICE = re.compile(
-    "Invoice|MinimumAdvertised|Installment|Subscription|Downpayment|Charge|Fee"
-    "|Lease|Repair|Maintain|Dispose|Buy$|Demand"
-)
+# A price with one of these applies only to some buyers, or is only a part of the price.
+_RESTRICTIONS = ("validForMemberTier", "eligibleCustomerType", "membershipPointsEarned")
+_PARTIAL = re.compile("Invoice|MinimumAdvertised|Installment|Downpayment|Charge|Fee")
+# A price with one of these is paid more than once, or is not for buying the item.
+_TERMS = ("leaseLength", "billingDuration", "billingIncrement", "billingStart")
+_NO_SALE = re.compile("Subscription|Lease|Repair|Maintain|Dispose|Buy$")
 _PERIODS = {"HUR", "DAY", "WEE", "MON", "ANN"}  # UN/CEFACT codes
 _NOT_NEW = re.compile("used|refurbished|damaged", re.I)
 # An offer takes these from the AggregateOffer around it.
@@ -38,7 +37,7 @@ class Offer:
     values: Raw  # by the names of a watch's fields
     amount: Decimal | None
     product: Raw
-    element: Any  # its place in the page, if it is microdata
+    element: Element | None  # its place in the page, if it is microdata
     is_conditional: bool
     is_lapsed: bool  # or not yet valid
     is_used: bool
@@ -119,11 +118,11 @@ def _read(offer: Raw, product: Raw, nodes: Nodes, today: date) -> Offer:
         (offer[n] for n in ("price", "lowPrice") if plain(offer.get(n)) is not None), None
     )
     # The offer's own price may only repeat that of a lease or of a sale that has ended.
-    repeated = [one for one in current if money(number(one.get("price")))[0] == _amount(stated)]
+    repeated = [one for one in current if _amount(one.get("price")) == _amount(stated)]
     source = now if stated is None else next(iter(repeated), {})
     if source is not now and repeated and rank(source)[:2] > rank(now)[:2]:
         source = now
-    written = source.get("price", stated)
+    written = stated if _is_restricted(source, nodes) else source.get("price", stated)
     currencies = (one.get("priceCurrency") for one in (source, offer, now, *was))
     currency = plain(next(filter(None, currencies), None))
     price = price_in(written, currency)
@@ -141,7 +140,7 @@ def _read(offer: Raw, product: Raw, nodes: Nodes, today: date) -> Offer:
         values,
         amount,
         product,
-        offer.get(ELEMENT),
+        element_of(offer),
         is_conditional=_is_conditional(offer, nodes) or _is_conditional(source, nodes),
         is_lapsed=_is_lapsed(offer, today) or _is_lapsed(source, today),
         is_used=_is_used(offer, nodes),
@@ -154,16 +153,25 @@ def _amount(value: Any) -> Decimal | None:
 
 
 def _is_conditional(node: Raw, nodes: Nodes) -> bool:
-    least = (_amount(one.get("minValue")) for one in nodes(node.get("eligibleQuantity")))
-    kinds = ("@type", "priceType", "priceComponentType", "businessFunction")
     units = (one.get("unitCode") for one in (node, *nodes(node.get("referenceQuantity"))))
     return (
-        any((count or 0) > 1 for count in least)
-        or any(map(node.get, _CONDITIONS))
-        or any(_NO_PRICE.search(str(plain(node.get(name)))) for name in kinds)
+        _is_restricted(node, nodes)
+        or any(map(node.get, _TERMS))
+        or bool(_NO_SALE.search(_kinds(node)))
         or any(str(plain(unit)) in _PERIODS for unit in units)
         or says(str(plain(node.get("unitText")) or ""), "period")
     )
+
+
+def _is_restricted(node: Raw, nodes: Nodes) -> bool:
+    least = (_amount(one.get("minValue")) for one in nodes(node.get("eligibleQuantity")))
+    in_bulk = any((count or 0) > 1 for count in least)
+    return in_bulk or any(map(node.get, _RESTRICTIONS)) or bool(_PARTIAL.search(_kinds(node)))
+
+
+def _kinds(node: Raw) -> str:
+    names = ("@type", "priceType", "priceComponentType", "businessFunction")
+    return " ".join(str(plain(node.get(name))) for name in names)
 
 
 def _is_lapsed(node: Raw, today: date) -> bool:

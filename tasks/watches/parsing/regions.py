@@ -88,6 +88,10 @@ class Regions:
                 return True
         return False
 
+    def set_apart(self, box: Element) -> None:
+        """Record that the element is known to be about another item."""
+        self._elsewhere[box] = True
+
     def is_hidden(self, node: Element) -> bool:
         """Whether its markup hides the element. A page that hides its heading too is loading."""
         for box in ancestors(node):

@@ -6,8 +6,18 @@ from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
+from turbohtml import Element
+
 from nightcrawl.tasks.watches.parsing.cards import ancestors
-from nightcrawl.tasks.watches.parsing.nodes import ELEMENT, Raw, each, microdata, plain, types_of
+from nightcrawl.tasks.watches.parsing.nodes import (
+    ELEMENT,
+    Raw,
+    each,
+    element_of,
+    microdata,
+    plain,
+    types_of,
+)
 from nightcrawl.tasks.watches.parsing.offers import Offer, best_of, offers_of, price_in
 from nightcrawl.tasks.watches.parsing.regions import Regions
 from nightcrawl.tasks.watches.parsing.words import tokens
@@ -128,7 +138,7 @@ class StructuredData:
         prices = [name for name in found if name.endswith("price")]
         found |= {name: price_in(found[name], found.get("currency")) for name in prices}
         found |= {"availability": "preorder"} if found.get("availability") == "pending" else {}
-        is_product = {"price", "availability"} & found.keys() or "product" in tags.get(
+        is_product = {"price", "currency", "availability"} & found.keys() or "product" in tags.get(
             "og:type", ""
         )
         return found if is_product else {}
@@ -139,11 +149,8 @@ class StructuredData:
 
     @cached_property
     def _addresses(self) -> list[str]:
-        canonical = self._root.select_one("link[rel=canonical][href]")
-        return [
-            self._url,
-            *filter(None, [canonical and resolve(canonical.attr("href") or "", self._url)]),
-        ]
+        hrefs = (link.attr("href") for link in self._root.select("link[rel=canonical]"))
+        return [self._url, *filter(None, (resolve(href, self._url) for href in hrefs if href))]
 
     def _own(self, source: Any, preferred: Preferred) -> tuple[Raw, Offer | None]:
         """Choose the page's product among those of one syntax, and its offer."""
@@ -158,13 +165,15 @@ class StructuredData:
             is_own = any(self._closeness(url) for url in urls)
             is_named = any(map(self._is_named, nodes))
             agreement = max(map(self._agreement, nodes))
-            element = family.stated[0].get(ELEMENT)
+            element = element_of(family.stated[0])
             if not (is_own or is_named or (element and contains(element, "h1"))):
                 # A lone JSON-LD product is nearly always the page's, however it is named.
                 is_lone = len(families) == 1 and not element
                 least = (0.5 if is_lone else 1) if any(urls) else (0 if is_lone else 0.6)
                 is_listed = any(id(node) in listed for node in family.stated)
                 if is_listed or agreement < least or (element and self._is_a_teaser(element)):
+                    if element:
+                        self._regions.set_apart(element)
                     continue
             is_priced = any(offer.amount for offer in offers)
             ranked.append(((is_own or is_named, is_priced, is_own, agreement), family, offers))
@@ -216,7 +225,7 @@ class StructuredData:
         shown = {*tokens(self._heading), *tokens(self._regions.title)}
         return len(name & shown) / len(name) if name and shown else 1
 
-    def _is_a_teaser(self, element: Any) -> bool:
+    def _is_a_teaser(self, element: Element) -> bool:
         is_aside = any(box.tag == "aside" for box in ancestors(element))
         linked = contains(element, "a[href] [itemprop=name], [itemprop=name] a, a[itemprop=name]")
         return (
@@ -225,7 +234,7 @@ class StructuredData:
 
     def _is_in_a_card(self, offer: Offer, family: _Family) -> bool:
         """Whether a microdata offer lies in another item's card, inside the scope of this one."""
-        scope = family.stated[0].get(ELEMENT)
+        scope = element_of(family.stated[0])
         if not (offer.element and scope and text_of(offer.element)) or not contains(scope, "h1"):
             return False
         return self._regions.is_elsewhere(offer.element) and not self._regions.is_hidden(
@@ -234,14 +243,14 @@ class StructuredData:
 
     def _families(self, source: Any) -> list[_Family]:
         """The distinct products. Variants of one group are one family, however they name it."""
-        families: dict[Any, _Family] = {}
+        families: dict[str, _Family] = {}
         products = [node for node in _nodes_in(source) if _is_product(node)]
         for node in products:
             group = self._group_of(node)
             keys = _keys_of(group) if group else _keys_of(node) * _is_group(node)
             family = next((families[key] for key in keys if key in families), None)
             family = family or _Family(dict(group or node), [], [])
-            families |= dict.fromkeys(keys or [id(node)], family)
+            families |= dict.fromkeys(keys or [f"unnamed {id(node)}"], family)
             if not group:
                 family.head.update(node)
             elif not family.head.get("name"):

@@ -6,8 +6,9 @@ a clear winner there is no price, since a wrong one would raise a false alert.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -15,7 +16,6 @@ from turbohtml import Element, Node, Text
 
 from nightcrawl.tasks.watches.parsing.amounts import (
     POINT,
-    Amount,
     amounts_in,
     has_amount,
     is_aside,
@@ -118,6 +118,8 @@ def _candidates(regions: Regions, separator: str | None) -> Iterator[ShownPrice]
                 yield ShownPrice(amount, one.sign, node, text.at, lead, tail)
         if not signed and (bare := money(written, separator))[0]:
             lead, *_, tail = _DIGIT.split(written)
+            if tokens(tail) and not (bare[1] or says(tail, "price")):
+                continue  # It counts something, as "957 sold" does.
             yield ShownPrice(bare[0], bare[1], node, text.at, f"{before} {lead}", f"{tail} {after}")
 
 
@@ -125,7 +127,8 @@ def _holder(start: Element, regions: Regions) -> tuple[Element, str] | None:
     """The smallest element around a number that has its sign and its cents, with its text."""
     found, is_signed = None, False
     for node, _ in zip(ancestors(start), range(4), strict=False):
-        if len(spaced := spaced_text(node)) > 2 * _MAX_LABEL:
+        spaced = " ".join(" ".join(islice(node.stripped_strings, 2 * _MAX_LABEL)).split())
+        if len(spaced) > 2 * _MAX_LABEL:
             break
         is_priced = bool(_PRICE.search(regions.names(node)))
         if not (is_priced or has_amount(spaced)):
@@ -133,9 +136,12 @@ def _holder(start: Element, regions: Regions) -> tuple[Element, str] | None:
         signed = amounts_in(written := price_text(node))
         if is_signed and not (POINT in written and len(signed) == 1):
             break
-        # A rating beside a price is no part of it.
-        digits = "".join(filter(str.isdecimal, spaced_text(start)))
-        if signed and not found and node != start and not _has_digits(signed, digits):
+        # A rating or a name's number is no part of the price that stands beside it.
+        if (
+            not is_signed
+            and node != start
+            and any(has_amount(one.text) for one in node if isinstance(one, Element))
+        ):
             break
         if signed or (is_priced and _BARE.fullmatch(written) and "%" not in written):
             found, is_signed = (node, written), bool(signed)
@@ -144,30 +150,22 @@ def _holder(start: Element, regions: Regions) -> tuple[Element, str] | None:
     return found
 
 
-def _has_digits(amounts: tuple[Amount, ...], digits: str) -> bool:
-    plain = "".join(str(int(digit)) for digit in digits)
-    return any(plain.strip("0") in re.sub(r"\D", "", one.number) for one in amounts)
-
-
 def _words_around(node: Element, root: Element) -> tuple[str, str]:
     """The text on each side of a price, as far as its row goes and up to any other amount."""
     before = after = ""
     for box, _ in zip(ancestors(node), range(4), strict=False):
         if box == root or (parent := parent_of(box)) is None:
             break
-        siblings = list(parent)
-        index = siblings.index(box)
-        is_block = box.tag in _BLOCKS
-        if is_block and (tokens(before) or tokens(after)):
+        earlier, later = box.previous_siblings, box.next_siblings
+        if box.tag in _BLOCKS:  # Its label may be the block beside it, if the two are a pair.
+            blocks = islice((one for one in parent if isinstance(one, Element)), 3)
+            if not tokens(before + after) and (box.tag == "dd" or len(list(blocks)) == 2):
+                before = "".join(_run_of(earlier, 1))
+                after = "" if box.tag == "dd" else "".join(_run_of(later, 1))
             break
-        if is_block:  # Its label may be the block before it, if the two are a pair.
-            is_pair = box.tag == "dd" or sum(isinstance(one, Element) for one in siblings) == 2
-            earlier = siblings[:index][::-1] if is_pair else []
-            later = siblings[index + 1 :] if is_pair and box.tag != "dd" else []
-            return "".join(_run_of(earlier, 1)), _if_brief("".join(_run_of(later, 1)))
-        before = " ".join([*reversed(_run_of(siblings[:index][::-1], 4)), before])
-        after = " ".join([after, *_run_of(siblings[index + 1 :], 4)])
-        if len(amounts_in(spaced_text(parent)[: 4 * _MAX_LABEL])) > 1:
+        before = " ".join([*reversed(_run_of(earlier, 4)), before])
+        after = " ".join([after, *_run_of(later, 4)])
+        if len(amounts_in(" ".join(islice(parent.stripped_strings, 20))[: 4 * _MAX_LABEL])) > 1:
             break
     return before, _if_brief(after)
 
@@ -177,7 +175,7 @@ def _if_brief(after: str) -> str:
     return after if len(tokens(after)) <= 3 or after.lstrip()[:1] in "/x×" else ""
 
 
-def _run_of(siblings: list[Node], most: int) -> list[str]:
+def _run_of(siblings: Iterable[Node], most: int) -> list[str]:
     """The short texts of the first siblings, up to a heading, a link or another amount."""
     texts = list[str]()
     for one in siblings:
@@ -192,8 +190,13 @@ def _run_of(siblings: list[Node], most: int) -> list[str]:
 
 
 def _scored(found: list[ShownPrice], regions: Regions) -> list[ShownPrice]:
+    """A number with no sign counts for less, unless it is shown with a sign too or all lack one."""
     amounts = {one.amount for one in found}
-    return [one._replace(score=_score(one, regions, amounts)) for one in found]
+    signed = {one.amount for one in found if one.sign} or amounts
+    return [
+        one._replace(score=_score(one, regions, amounts) - 1.5 * (one.amount not in signed))
+        for one in found
+    ]
 
 
 def _score(price: ShownPrice, regions: Regions, amounts: set[Decimal]) -> float:

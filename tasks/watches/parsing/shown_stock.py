@@ -37,15 +37,17 @@ class ShownStock(NamedTuple):
 
 
 def buy_buttons(regions: Regions) -> list[Element]:
-    """The buttons for buying the page's own item, whatever they say at present."""
+    """The buttons for buying the page's own item, including those that now say it is sold out."""
 
     def buys(node: Element) -> bool:
         if _ADDS.search(f"{regions.names(node)} {node.attr('name')}"):
-            return True
+            return not (label := _label(node)) or says(label, "buy", *Availability)
         if not _ORDERS.search(node.attr("href") or "#"):
             return False  # It only leads to a page where the item may be sold.
         words = tokens(_label(node))
-        return any(len(words) - (one.end - one.start) <= 4 for one in phrases(words, "buy"))
+        # A single word must come first, which it does not in "Where to buy".
+        found = (one for one in phrases(words, "buy") if not one.start or one.end - one.start > 1)
+        return any(len(words) - (one.end - one.start) <= 4 for one in found)
 
     found = regions.root.select(_BUTTONS)
     return [node for node in found if buys(node) and not regions.is_elsewhere(node)]
@@ -75,15 +77,17 @@ def _statements(
         is_marked = any(_is_marked(box, regions) for box in boxes)
         if not (is_marked or any(-_BEFORE <= at - anchor <= _AFTER for anchor in anchors)):
             continue
-        found = phrases(tokens(words), *Availability, "gone")
-        if not found or not buttons.isdisjoint(boxes) or _is_about_a_part(boxes, regions):
+        # "Coming soon" gives no availability, but puts a buy button in doubt.
+        is_promise = is_marked and len(tokens(words)) <= 2 and says(words, "later")
+        is_promise = is_promise and not node.matches("a, a *, button, button *")
+        if not (is_promise or says(words, *Availability, "gone")):
+            continue
+        if not buttons.isdisjoint(boxes) or _is_about_a_part(boxes, regions):
             continue
         text = whole if len(whole := spaced_text(node)) <= _MAX_STATEMENT else words
-        if not (is_marked or _is_only_stock(text)):
-            continue
-        if list(statements_in(text)) and not (
-            regions.is_elsewhere(node) or regions.is_hidden(node)
-        ):
+        is_statement = (is_marked or _is_only_stock(text)) and list(statements_in(text))
+        is_shown = not (regions.is_elsewhere(node) or regions.is_hidden(node))
+        if (is_statement or is_promise) and is_shown:
             yield ShownStock(availability_in(text), is_marked)
 
 
@@ -111,7 +115,9 @@ def _of_button(button: Element, regions: Regions) -> Availability | None:
     if says(label, Availability.SOLD_OUT, Availability.PREORDER, "negation", "later"):
         said = availability_in(label)
         return None if said is Availability.IN_STOCK else said
-    is_disabled = "disabled" in button.attrs or button.attr("aria-disabled") == "true"
+    is_disabled = (
+        button.matches("[disabled], fieldset[disabled] *") or button.attr("aria-disabled") == "true"
+    )
     if is_disabled or _DISABLED.search(regions.names(button)):
         return None
     return Availability.IN_STOCK if says(label, "buy") or not label else None

@@ -32,7 +32,7 @@ def availability_in(said: str) -> Availability | None:
 def statements_in(said: str) -> Iterator[Availability | None]:
     """What each phrase on stock says. None is a promise, a question or a phrase in doubt."""
     text = _CAMEL_CASE.sub(" ", re.sub(r"^\S*schema\.org/|^schema:", "", said.strip()))
-    text = re.sub(r"[:：]\s*(\w+)\W*$", _join_answer, text)
+    text = re.sub(r"[:：(]\s*(0\b(?![.,]\d)|\w+(?=\W*$))", _join_answer, text)
     for clause in _CLAUSES.split(text):
         words = tokens(clause)
         found = phrases(words, *_STATES, *_MODIFIERS)
@@ -44,7 +44,7 @@ def statements_in(said: str) -> Iterator[Availability | None]:
 
 
 def _join_answer(answer: re.Match[str]) -> str:
-    """Make one clause of "In stock: no"."""
+    """Make one clause of "In stock: no" or "In stock (0)"."""
     is_no = answer[1] == "0" or any(
         (one.start, one.end) == (0, len(tokens(answer[1])))
         for one in phrases(tokens(answer[1]), "negation")

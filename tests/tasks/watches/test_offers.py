@@ -77,8 +77,9 @@ def test_a_lone_offer_in_doubt_yields_to_the_price_shown(rival):
     assert read(published(product(RIVALS[rival])) + "<p class=price>$100</p>")["price"] == "100"
 
 
-def test_a_lease_rate_alone_or_a_zero_is_no_price():
-    assert "price" not in read(published(product(RIVALS["lease"])))
+def test_a_lone_instalment_or_zero_is_no_price_but_a_stale_date_is_no_reason():
+    instalment = specified({"price": 9, "priceComponentType": "Installment"})
+    assert "price" not in read(published(product(instalment)))
     assert "price" not in read(published(product(RIVALS["zero"])))
     assert read(published(product(RIVALS["expired"])))["price"] == "40"
 
@@ -144,7 +145,7 @@ def test_a_variant_with_a_page_of_its_own_keeps_its_price():
 
 def scope(inner, price, attributes=""):
     return f"""<div itemscope itemtype={SCHEMA}Product {attributes}>{inner}
-        <p itemprop=offers itemscope itemtype={SCHEMA}Offer><b itemprop=price>${price}</b></p></div>"""
+        <p itemprop=offers itemscope itemtype={SCHEMA}Offer><b itemprop=price>${price}</b></div>"""
 
 
 TEASERS = {
@@ -171,11 +172,12 @@ def test_a_cards_offer_inside_the_products_scope_is_not_its_offer():
 
 
 def test_itemref_is_followed_and_its_loops_end():
-    body = f"""<div id=a itemscope itemprop=isSimilarTo itemtype={SCHEMA}Product itemref="n box">
+    body = f"""<div id=a itemscope itemprop=itemOffered itemtype={SCHEMA}Product itemref="n box">
         </div><h1 id=n itemprop=name>Copper kettle</h1>
-        <div id=box><p itemprop=offers itemscope itemref="stock a"><meta itemprop=price content=68>
+        <div id=box><p itemprop=offers itemscope itemtype={SCHEMA}Offer itemref="stock a">
+        <meta itemprop=price content=68>
         </div><link id=stock itemprop=availability href={SCHEMA}Reserved>"""
-    for one in body, body.replace(" itemprop=isSimilarTo", ""):
+    for one in body, body.replace(" itemprop=itemOffered", ""):
         facts = read(one)
         assert (facts["price"], facts["availability"]) == ("68", "sold_out")
 

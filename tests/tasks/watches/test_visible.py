@@ -41,6 +41,7 @@ def read(body):
         ("<p>Kidogo <b class=price>Ksh 500</b></p><p class=price>Ksh 5,000</p>", None),
         ("<div><span class=x1>$30</span> <span class=x2>$24</span></div>", None),
         ("<p class=price>$41.58 per month</p>", None),
+        ("<p class=price><b>2,900원</b> <i class=price-note>957개 구매</i></p>", "2900"),
         ("<p>Free delivery over $50</p>", None),
         ("<p>With AMD 7700 and TOP 10 reviews</p>", None),
     ],
