@@ -3,7 +3,8 @@
     python -m benchmarks.products [FOLDER]
 
 A third of the shops are set aside: no rule was written for them. extruct finds the structured data,
-and its first product's first offer is taken.
+and its first product's first offer is taken. Prices are scored again without the labels that a
+model judged wrong, and then also without those that leave out VAT.
 """
 
 import argparse
@@ -16,7 +17,18 @@ import extruct
 
 from benchmarks.extraction import DATA
 from nightcrawl.tasks.watches.parsing.values import Values, normalize_values
-from tests.tasks.watches.products import FIELDS, WATCH, Product, load, read, score
+from tests.tasks.watches.products import (
+    FIELDS,
+    MISLABELLED,
+    WATCH,
+    WITHOUT_VAT,
+    Product,
+    load,
+    read,
+    score,
+)
+
+_LEFT_OUT = {"price, sound labels": MISLABELLED, "price, with VAT": MISLABELLED + WITHOUT_VAT}
 
 
 def nodes(value: Any) -> Iterator[dict[str, Any]]:
@@ -47,13 +59,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=DATA / "products")
     products = load(parser.parse_args().folder)
-    print(f"{'':38}precision  recall      F1")
+    print(f"{'':44}precision  recall      F1")
     for name, reader in {"nightcrawl": read, "extruct": with_extruct}.items():
         pairs = [(product, reader(product)) for product in products]
         for part, own in {"set aside": [p for p in pairs if p[0].held_out], "all": pairs}.items():
-            for field in FIELDS:
-                figures = "".join(f"{figure:8.3f}" for figure in score(field, own))
-                print(f"{name:11}{f'{part} ({len(own)})':15}{field:13}{figures}")
+            rows = [(field, field, own) for field in FIELDS]
+            for label, left_out in _LEFT_OUT.items():
+                rows.append((label, "price", [p for p in own if not p[0].is_among(*left_out)]))
+            for label, field, kept in rows:
+                figures = "".join(f"{figure:8.3f}" for figure in score(field, kept))
+                print(f"{name:11}{f'{part} ({len(kept)})':15}{label:19}{figures}")
 
 
 if __name__ == "__main__":

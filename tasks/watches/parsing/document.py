@@ -132,10 +132,17 @@ def _shown_values(page: Document, watch: Watch, published: Raw, offer: Offer | N
     visible, found, price = page.visible(watch), Raw(), None
     amount, sign = money(published.get("sale_price") or published.get("price"))
     sign = published.get("currency") or sign
-    if not amount or not sign or (offer and offer.is_in_doubt):
+    is_former = amount is not None and visible.crosses_out(amount)
+    if not amount or not sign or is_former or (offer and offer.is_in_doubt):
         price = visible.price
-    if price and (
-        not amount or (offer and price.amount != amount and offer.yields_to(price.amount))
+    if (
+        price
+        and price.amount != amount
+        and (
+            not amount
+            or (is_former and price.amount < amount)
+            or (offer and offer.yields_to(price.amount))
+        )
     ):
         found["price"] = price.amount
         if not sign or code_of(price.sign or "") not in (None, code_of(str(sign))):

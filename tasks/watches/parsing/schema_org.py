@@ -1,6 +1,7 @@
 """Read products from a page's structured data: JSON-LD, microdata and OpenGraph."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -179,7 +180,14 @@ class StructuredData:
             ranked.append(((is_own or is_named, is_priced, is_own, agreement), family, offers))
         if not ranked:
             return {}, None
-        _, family, offers = max(ranked, key=lambda one: one[0])
+        best, family, offers = max(ranked, key=lambda one: one[0])
+        # Some shops publish each size as a product, with one name and nothing to tie them.
+        equals = [one for one in ranked if one[0] == best]
+        heads = [_described(one[1].head, None) for one in equals]
+        is_alike = len({(str(head.get("name")), str(head.get("url"))) for head in heads}) == 1
+        codes = {str(head["sku"]) for head in heads if "sku" in head}
+        if is_alike and len(codes) == len(heads) > 1:
+            offers = [replace(offer, product=family.head) for one in equals for offer in one[2]]
         offers, variant = self._of_this_variant(family, offers)
         offer = best_of(offers, preferred)
         return _described(family.head, None) | _described(variant or family.head, offer), offer

@@ -1,15 +1,18 @@
 """An item as its page or its card shows it, for shops whose structured data says too little."""
 
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 from turbohtml import Element
 
+from nightcrawl.tasks.watches.parsing.amounts import money
 from nightcrawl.tasks.watches.parsing.cards import ancestors
 from nightcrawl.tasks.watches.parsing.regions import Regions
 from nightcrawl.tasks.watches.parsing.shown_price import ShownPrice, price_on_card, price_on_page
 from nightcrawl.tasks.watches.parsing.shown_stock import ShownStock, buy_buttons, stock_shown
 from nightcrawl.tasks.web.dom import contains
+from nightcrawl.tasks.web.selector import text_of
 
 _SURE = 3.0  # the score of a price that shows a page to be an item's, even with no buy button
 _MOST_BUTTONS = 4
@@ -22,6 +25,11 @@ class VisibleItem:
     @cached_property
     def price(self) -> ShownPrice | None:
         return price_on_page(self._regions, self._separator)
+
+    def crosses_out(self, amount: Decimal) -> bool:
+        struck = self._regions.root.select("del, s, strike, [class*=strike], [class*=line-through]")
+        same = (one for one in struck[:20] if money(text_of(one), self._separator)[0] == amount)
+        return not all(map(self._regions.is_elsewhere, same))
 
     def stock(self, price: ShownPrice | None) -> ShownStock:
         """Words on stock are looked for near the heading, and near the `price` if there is one."""

@@ -16,6 +16,10 @@ FIELDS = "price", "currency", "availability"
 # The labels give a currency as the page writes it.
 SIGNS = {"$": "USD CAD AUD NZD MXN CLP ARS COP TWD SGD HKD", "Rs": "PKR INR LKR", "Kn": "HRK"}
 SIGNS |= {"ر.س": "SAR"}
+# Pages by a part of their URLs, whose price label takes a thousands separator for a decimal point.
+MISLABELLED = ("/item/infinix-hot-10-", "/cama-eloisa-single-", "/evento/lina-de-lima-")
+# This shop shows two prices. Its labels give the one without VAT, and a watch the one with it.
+WITHOUT_VAT = ("www.agem.sk/",)
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,9 @@ class Product:
     @property
     def held_out(self):
         return crc32(urlsplit(self.url).hostname.encode()) % 3 == 0
+
+    def is_among(self, *parts):
+        return any(part in self.url for part in parts)
 
     @property
     def document(self):

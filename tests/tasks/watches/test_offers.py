@@ -138,6 +138,18 @@ def test_variants_give_the_cheapest_in_stock_or_the_one_that_the_url_names(tie):
         assert (small["price"], small["availability"]) == ("10", "sold_out")
 
 
+def test_products_of_one_name_are_variants():
+    stocks = enumerate(["OutOfStock", "InStock"])
+    sizes = [product(offer(10, availability=stock), sku=f"S{n}") for n, stock in stocks]
+    facts = read(published(*sizes))
+    assert (facts["sku"], facts["availability"]) == ("S0", "in_stock")
+
+
+def test_a_published_price_that_the_page_crosses_out_is_not_the_price():
+    shown = "<p class=price><del>$130</del> <ins>$98</ins></p>"
+    assert read(published(product(offer(130))) + shown)["price"] == "98"
+
+
 def test_a_variant_with_a_page_of_its_own_keeps_its_price():
     group = GROUP | {"hasVariant": [product(offer(10), name="Small", url="/p/small")]}
     assert read(published(product(offer(30), isVariantOf=group)))["price"] == "30"

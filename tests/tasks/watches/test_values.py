@@ -141,9 +141,12 @@ def agrees(row, expected):
 
 
 @pytest.mark.slow
-def test_prices_of_real_pages():
+def test_prices_and_stock_of_real_pages():
     pairs = [(one, products.read(one)) for one in products.load(shared_data("products"))]
-    assert products.score("price", pairs)[2] >= 0.86
+    sound = [pair for pair in pairs if not pair[0].is_among(*products.MISLABELLED)]
+    assert products.score("price", pairs)[2] >= 0.90
+    assert products.score("price", sound)[0] >= 0.95
+    assert products.score("availability", pairs)[2] >= 0.85
 
 
 @pytest.mark.slow
