@@ -133,6 +133,8 @@ class Reconciler:
         for item_id, loss in losses.items():
             if not health.is_trusted(loss, broken):
                 detail = f"it no longer gives {', '.join(sorted(loss))}"
+                if health.ANYTHING in loss:
+                    detail = "no price could be read on it; set detail_fields"
                 self.pages[item_id] = Failure(detail, tried=not broken)
 
     def _discontinue_missing(self) -> None:
