@@ -19,6 +19,7 @@ _SHARED_URL = """
     SELECT key FROM stored.pending SEMI JOIN batch USING (key)
     GROUP BY key HAVING count(*) > 1 LIMIT 1
 """
+_FETCHED_BY = "SELECT 1 FROM stored.pending WHERE run_id = $run_id LIMIT 1"
 
 
 class Batches:
@@ -28,6 +29,7 @@ class Batches:
         self._writer = writer
         self._owners: list[Run] = []  # the owner, and the runs that would follow it as such
         self._ahead: dict[Part, Run] = {}
+        self._waiting: dict[Run, tuple[int, bool]] = {}  # `awaits_owner`, as of a commit
         self.closing: set[Run] = set()
 
     def join(self, run: Run) -> None:
@@ -40,6 +42,7 @@ class Batches:
 
     def leave(self, run: Run) -> None:
         self._ahead = {part: other for part, other in self._ahead.items() if other is not run}
+        self._waiting.pop(run, None)
         if run in self._owners:
             self._owners.remove(run)
 
@@ -47,6 +50,19 @@ class Batches:
         """The batches that a run is waiting for, in order."""
         owner, queue = next(iter(self._owners), None), self._writer.manifest.of(PENDING.name)
         return [part for part in queue if self._ahead.get(part, owner) is run]
+
+    def awaits_owner(self, run: Run) -> bool:
+        """Whether the queue holds captures of this run, which the owner must extract for it.
+
+        They could not go ahead, or they were fetched under an earlier writer.
+        """
+        if run not in self._owners[1:] or run in self.closing:
+            return False
+        number, waits = self._waiting.get(run, (-1, False))
+        if number != self._writer.manifest.number:
+            waits = bool(query(self._writer.con, _FETCHED_BY, {}, run_id=run.id).num_rows)
+            self._waiting[run] = self._writer.manifest.number, waits
+        return waits
 
     def claim(self, run: Run, added: list[Part]) -> None:
         """Of the files that the run has just committed, let its batches go ahead if they may."""

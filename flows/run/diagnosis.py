@@ -8,9 +8,11 @@ from duckdb import DuckDBPyConnection
 from nightcrawl.flows.run.ending import Seed, judge
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.summary import Summary
+from nightcrawl.storage.key_ranges import EVERY_KEY
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FRONTIER
+from nightcrawl.storage.tables.text import PAGES
 from nightcrawl.tasks.changes.outages.wording import describe
 from nightcrawl.tasks.web.reasons import Reason
 
@@ -26,6 +28,8 @@ _LOGGED_OUT = """
 """
 _POSTPONED = "SELECT DISTINCT key FROM stored.held WHERE state = 'postponed' AND run_id = $run_id"
 _COLLAPSED = "FROM stored.outages WHERE state = 'collapsed' AND checked_at >= $since ORDER BY since"
+_REQUESTED = "SELECT key FROM stored.fetches WHERE run_id = $run_id AND role = 'page'"
+_MOST_KEYS = 100_000  # of a run with more requests, the pages are not looked up by key
 
 
 def diagnose(reader: Reader, request: Request, summary: Summary, starts: pa.Table) -> Summary:
@@ -52,12 +56,23 @@ def diagnose(reader: Reader, request: Request, summary: Summary, starts: pa.Tabl
             "closed_seeds": {row["url"]: row["detail"] for row in ask(_CLOSED, since=since)},
             "junk": {row["pattern"]: row["urls"] for row in junk},
             "postponed": len(ask(_POSTPONED, run_id=summary.run_id)),
+            "without_text": _without_text(reader, request, summary),
             "unmatched_fields": _unmatched_fields(reader.con, request),
             "collapsed": {row["origin"]: describe(row) for row in ask(_COLLAPSED, since=since)},
             "error": error,
         }
     )
     return summary.model_copy(update=judge(request, summary, seeds)._asdict())
+
+
+def _without_text(reader: Reader, request: Request, summary: Summary) -> dict[str, int]:
+    if not (summary.requests and request.policy.follows_links and request.settings.extract):
+        return {}
+    near = EVERY_KEY
+    if summary.requests <= _MOST_KEYS:
+        near = reader.near(PAGES, query(reader.con, _REQUESTED, {}, run_id=summary.run_id)["key"])
+    found = reader.query(load(__file__, "without_text"), {}, near=near, run_id=summary.run_id)
+    return {row["quality"]: row["pages"] for row in found.to_pylist()}
 
 
 def _unmatched_fields(con: DuckDBPyConnection, request: Request) -> dict[str, list[str]]:

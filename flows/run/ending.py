@@ -7,11 +7,10 @@ from typing import Literal, NamedTuple
 
 from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.summary import StopReason, Summary
-from nightcrawl.tasks.fetch.outcomes import Outcome
+from nightcrawl.tasks.extract.content import Quality
 from nightcrawl.tasks.web.reasons import Reason
 
 _FEW = 5
-_GOT = (Outcome.OK, Outcome.UNCHANGED, Outcome.NOT_MODIFIED)
 _HELD_UP = {
     StopReason.DEFERRED: "their hosts have asked for a long pause, or are parked",
     StopReason.MAX_TIME: "the time budget ran out",
@@ -55,13 +54,15 @@ def judge(request: Request, summary: Summary, seeds: Sequence[Seed]) -> Ending:
         failure = _mostly_failed(request, summary, wanted_now) or _got_nothing(
             request, summary, seeds, wanted_now
         )
-    sentences = [failure or _work(summary)]
+    sentences = [failure or _work(request, summary)]
     if lost:
         url = lost[0].url.partition("?")[0]  # this goes into the log
         count = sum(seed.count for seed in lost)
         which = f"{count:,} seeds were not fetched, such as {url}"
         which = which if count > 1 else f"The seed {url} was not fetched"
         sentences.append(f"{which}: {lost[0].problem}.")
+    if summary.without_text:
+        sentences.append(_without_text(summary))
     for url, why in islice(summary.closed_seeds.items(), 1):
         sentences.append(f"The seed {url.partition('?')[0]} was fetched, but {why}.")
     sentences += [f"{origin} is {how}." for origin, how in islice(summary.collapsed.items(), _FEW)]
@@ -90,7 +91,7 @@ def _got_nothing(
     """Getting no page is no failure if nothing was due, or only URLs that had failed before."""
     if len(summary.collapsed) >= max(1, summary.hosts) and not (summary.new or summary.changed):
         return "Every site that it asked is down."  # whatever their parking pages answered
-    if any(summary.outcomes.get(outcome) for outcome in _GOT):
+    if summary.checked:
         return None
     if summary.queued and summary.stop_reason in _HELD_UP:
         return f"It got no page. URLs are due, but {_HELD_UP[summary.stop_reason]}."
@@ -110,10 +111,25 @@ def _got_nothing(
     return None
 
 
-def _work(summary: Summary) -> str:
+def _work(request: Request, summary: Summary) -> str:
     if summary.share_done is not None:
         copied, unread = (summary.imported.get(name, 0) for name in ("captures", "unread"))
         return f"{copied:,} captures imported; {unread:,} records could not be read."
     said = f"{summary.requests:,} page requests; {summary.stop_reason}."
-    idle = summary.stop_reason is StopReason.DONE and not summary.requests
-    return f"{said} No page was due." if idle else said
+    idle = request.policy.fetches and summary.found_nothing_due
+    return f"{said} No page was due.{next_due(summary)}" if idle else said
+
+
+def next_due(summary: Summary) -> str:
+    """A sentence to follow another, if the run checked nothing and knows when to."""
+    if not (time := summary.next_due_at):
+        return ""
+    return f" Nothing was checked, and the next page is due at {time:%Y-%m-%d %H:%M:%S} UTC."
+
+
+def _without_text(summary: Summary) -> str:
+    counts = ", ".join(f"{pages:,} {quality}" for quality, pages in summary.without_text.items())
+    said = f"Pages without text: {counts}."
+    if Quality.NEEDS_JAVASCRIPT in summary.without_text and not summary.rendered:
+        return f"{said} To run their scripts, pass --render auto, and pass --refresh once."
+    return said

@@ -92,7 +92,9 @@ class Scheduler:
         return bool(run.stop_reason) and not (self.leases.of(run) or run.is_importing)
 
     def is_over(self, run: Run) -> bool:
-        return self.is_done_fetching(run) and not (self.batches.of(run) or run.awaits_shards)
+        return self.is_done_fetching(run) and not (
+            self.batches.of(run) or self.batches.awaits_owner(run) or run.awaits_shards
+        )
 
     def progress(self, run: Run) -> Summary:
         return run.progress([active.progress for active in self.leases.of(run)])

@@ -28,6 +28,7 @@ def run_to_resume(writer: Writer, request: Request, active: Collection[str]) -> 
     # Tomorrow's run must get a budget of its own.
     since = request.clock.now() - request.settings.schedule_gap / 2
     values: dict[str, Any] = {"run_id": request.id, "signature": request.signature, "since": since}
+    values["flow_run_id"] = request.flow_run_id
     found = query(writer.con, load(__file__, "interrupted"), {}, **values).to_pylist()
     return next((row for row in found if row["run_id"] not in active), {})
 

@@ -95,6 +95,7 @@ class Run:
         bounds = self.settings.max_revisit, self.settings.min_revisit
         self._due = DueQuery(rules, budget, self.started_at, request.refresh, *bounds)
         self._selector, self._hosts = HostSelector(writer), ReadyHosts(self._due)
+        self._has_popped = False
         self._room = Room()  # what the hosts' and sites' budgets allow of the due URLs
         self.follow_seed_redirects()
         writer.commit({RUNS: self.row()}, add=parts)
@@ -142,7 +143,7 @@ class Run:
         return replace(self._context, rules=self._due.rules)
 
     def ready_hosts(self, now: datetime, capacity: Capacity) -> ReadyHosts:
-        self._hosts = self._selector.select(self._due, now, capacity)
+        self._hosts, self._has_popped = self._selector.select(self._due, now, capacity), True
         self._room = Budget(self.settings, self._spent).room(self._hosts.urls)
         return self._hosts
 
@@ -231,12 +232,16 @@ class Run:
 
     def finish(self, cancelled: Ending | None = None) -> Summary:
         """Commit how the run ended. `cancelled` is for a queued run whose process has left."""
-        if self._stop_reason is StopReason.MAX_TIME:  # count what its last leases have left due
-            self.ready_hosts(now := self.clock.now(), Capacity(ready_by=now, most_hosts=0))
+        now = self.clock.now()
+        if self._has_popped and self._stop_reason in (StopReason.MAX_TIME, StopReason.INTERRUPTED):
+            self.ready_hosts(now, Capacity(now, most_hosts=0))  # count what its leases left due
         while self._shared:
             self._shared.pop().clear()
         ending = {"stop_reason": self._stop_reason, "seconds_left": None, "error": self._error}
         summary = self.progress().model_copy(update=ending)
+        if self._has_popped and self.policy.follows_links and summary.found_nothing_due:
+            next_due_at = self._selector.next_due(self._due, now)
+            summary = summary.model_copy(update={"next_due_at": next_due_at})
         summary = diagnose(self._writer, self.request, summary, self._due.rules.scopes.table)
         summary = summary.model_copy(update=cancelled and cancelled._asdict())
         self._counts["collapsed"] = len(summary.collapsed)

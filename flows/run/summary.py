@@ -9,6 +9,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
+from nightcrawl.tasks.fetch.outcomes import Outcome
+
 
 class StopReason(StrEnum):
     DONE = "done"
@@ -22,6 +24,7 @@ class StopReason(StrEnum):
 
 IDLE = StopReason.DONE, StopReason.DEFERRED
 OUT_OF_WORK = *IDLE, StopReason.MAX_PAGES_PER_HOST  # the run goes on if other URLs become due
+_GOT = Outcome.OK, Outcome.UNCHANGED, Outcome.NOT_MODIFIED
 _TOTALS = (
     *("requests", "bytes", "new", "changed", "gone", "back", "failed", "unreachable"),
     *("rendered", "incomplete_renders", "withheld_requests", "links_left_out"),
@@ -35,6 +38,7 @@ _PREFIXES = {
     "skipped": "skipped:",
     "requisites_left_out": "requisite:",
     "left_documents": "left:",
+    "earlier_changes": "earlier:",
     "exchanged": "shard:",
     "imported": "import:",
 }
@@ -84,6 +88,8 @@ class Summary(BaseModel, frozen=True):
     gone: int = 0
     back: int = 0
     left_documents: dict[str, int] = {}  # pages that were documents, by their `excluded`
+    without_text: dict[str, int] = {}  # pages that it requested, by their `quality`
+    earlier_changes: dict[str, int] = {}  # found in captures that other runs left, by their run_id
     postponed: int = 0  # responses that may be error pages, and wait for another visit
     failed: int = 0
     failures: dict[str, int] = {}  # by reason
@@ -96,6 +102,7 @@ class Summary(BaseModel, frozen=True):
     lost_parsers: int = 0  # killed for time or memory, or crashed; later runs try those pages again
     captures_set_aside: int = 0  # captures whose text could not be committed; also tried again
     queued: int = 0  # URLs that are still due
+    next_due_at: datetime | None = None  # of the next page, if none was due
     awaiting_text: int = 0  # captures in the store that have yet to be extracted
     seconds_left: float | None = None  # an estimate, for the URLs that are known so far
     seed_problems: dict[str, str] = {}
@@ -112,6 +119,15 @@ class Summary(BaseModel, frozen=True):
     stream_problem: str | None = None  # why rows are left waiting for Kafka
     error: str | None = None  # what ended it early, or that it reached no seed
     explanation: str | None = None  # why it has this outcome, in words
+
+    @property
+    def checked(self) -> int:
+        """How many pages it got, or was told are unchanged."""
+        return sum(self.outcomes.get(outcome, 0) for outcome in _GOT)
+
+    @property
+    def found_nothing_due(self) -> bool:
+        return self.stop_reason is StopReason.DONE and not self.requests
 
     @classmethod
     def from_counts(cls, counts: Counter[str], **fields: Any) -> Self:

@@ -66,6 +66,11 @@ def _commit(
     failed = outcomes.filter(outcomes["failure"].is_valid()).to_pylist()
     # A change belongs to the run that fetched it, and a failure to the run that met it.
     counts = counts + Counter({(run.id, failed_as): len(failed)})
+    # A run that has ended cannot report its changes, so this one does.
+    active = {one.id for one in runs}
+    for (owner, _), count in list(counts.items()):
+        if owner not in active and count > 0 and not run.policy.imports:
+            counts[run.id, f"earlier:{owner}"] += count
     try:
         rows = {**rows, EXTRACT_FAILURES: outcomes, RUNS: add_counts(writer, runs, counts)}
         writer.commit(rows, fresh=fresh, add=files.add, drop=files.drop)

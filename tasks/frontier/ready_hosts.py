@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pyarrow as pa
@@ -87,6 +87,16 @@ class HostSelector:
         del hosts
         self._counts = self._count(due, now)
         return self.select(due, now, capacity)
+
+    def next_due(self, due: DueQuery, now: datetime) -> datetime | None:
+        """When the next page is due, if nothing is now. In a large frontier, the earliest time."""
+        if self._counts:
+            times = self._counts.times.times
+            seconds = times[times > now.timestamp()].min(initial=np.inf)
+        else:
+            found = due.ask(self._reader.con, "next_due", now, with_later=True)
+            seconds = found["due_at"][0].as_py() or np.inf
+        return datetime.fromtimestamp(seconds, UTC) if np.isfinite(seconds) else None
 
     def save(self, writer: Writer, due: DueQuery, now: datetime) -> None:
         """Store when URLs are next due, for later runs. No later run has this one's `refresh`."""

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from nightcrawl.explore.output.terminal import counted, duration, fields, list_counts, size
+from nightcrawl.explore.output.terminal import counted, duration, fields, list_counts, moment, size
 from nightcrawl.flows.run.summary import StopReason, Summary, why_left_out
 from nightcrawl.tasks.dedup.reasons import explain
 
@@ -25,6 +25,8 @@ _GUESSED = " sent with credentials, as likely reads; `why URL` names each, and `
 _FRAMES = " from other sites; `why URL` names each, and a seed or a wider `scope` crawls it"
 _POSTPONED = " that may be error pages; the earlier text stands, and `why URL` explains each"
 _LEFT_OUT = " past max_links; raise it to follow them, with --refresh"
+_EARLIER = " in pages that an earlier run had fetched; `changes` has them under that run"
+_SOONER = "; --refresh checks every page now"
 _AWAITING = "; the next crawl or `nightcrawl reprocess --pending` extracts them"
 
 
@@ -88,7 +90,13 @@ def describe(summary: Summary) -> str:
         ("incomplete", _amount(summary.incomplete_renders, "page", _INCOMPLETE)),
         ("withheld", _amount(summary.withheld_requests, "request", _WITHHELD)),
         ("guessed", _amount(summary.guessed_posts, "POST", _GUESSED)),
-        ("changes", list_counts(changes) or "none"),
+        ("changes", list_counts(changes) or _no_changes(summary)),
+        ("earlier", _amount(sum(summary.earlier_changes.values()), "change", _EARLIER)),
+        ("next due", summary.next_due_at and moment(summary.next_due_at) + _SOONER),
+        *(
+            ("no text", f"{counted(pages, 'page')}: each {explain(quality)}")
+            for quality, pages in summary.without_text.items()
+        ),
         *(
             ("excluded", f"{counted(pages, 'page')} left `documents`: each {explain(reason)}")
             for reason, pages in summary.left_documents.items()
@@ -124,6 +132,12 @@ def describe(summary: Summary) -> str:
         ),
     ]
     return f"{verb} {duration(summary.seconds)}{why}.\n{fields(rows)}"
+
+
+def _no_changes(summary: Summary) -> str:
+    if not summary.checked:
+        return "unknown: no page was checked"
+    return "none so far" if summary.awaiting_text else "none"
 
 
 def _amount(count: int, noun: str, rest: str = "") -> str | None:

@@ -53,3 +53,15 @@ def test_a_resumed_run_has_paid_for_its_lost_leases(store, writer):
     assert (again.id, again.due.budget.left, again.progress().lost_leases) == (run.id, 3, 1)
     store.days = 1
     assert Run(writer, store.request(SEED, max_pages=15)).due.budget.left == 15
+
+
+def test_a_flow_run_resumes_its_own_run_however_late(store, writer):
+    def attempt(flow_run_id):
+        run = Run(writer, store.request(SEED).model_copy(update={"flow_run_id": flow_run_id}))
+        run.stop(StopReason.INTERRUPTED)
+        return run.finish().run_id
+
+    paused = attempt("paused")
+    store.days = 3
+    assert attempt("another") != paused
+    assert attempt("paused") == paused
