@@ -36,8 +36,8 @@ def run(args: argparse.Namespace) -> None:
     from nightcrawl.flows.runtime.service.plan import deployments
     from nightcrawl.flows.runtime.service.serve import Service, serve
 
-    def announce(address: str) -> None:
-        rows = [(plan.name, _when(plan)) for plan in deployments(settings)]
+    def announce(address: str, switched_off: list[str]) -> None:
+        rows = [(one.name, _when(one, one.name in switched_off)) for one in deployments(settings)]
         rows += [("config", str(config or "none; `nightcrawl init URL` writes one"))]
         rows += [("store", settings.store)]
         print(f"Prefect UI: {address}\n{fields(rows)}\nCtrl-C stops it.", flush=True)
@@ -47,9 +47,11 @@ def run(args: argparse.Namespace) -> None:
         serve(service, stop, announce)
 
 
-def _when(plan: "Deployment") -> str:
+def _when(plan: "Deployment", is_off: bool) -> str:
     from cronsim import CronSim
 
+    if is_off and (plan.cron or plan.interval):
+        return "Not scheduled: it is switched off in the UI, under Deployments"
     if plan.cron:
         schedule = CronSim(plan.cron, datetime.now(ZoneInfo(plan.timezone or "UTC")))
         return f"{schedule.explain()} ({plan.timezone}); next on {next(schedule):%a %d %b}"

@@ -31,10 +31,14 @@ _ANCHOR = datetime(2024, 1, 1, tzinfo=UTC)  # fixed, so that a restart does not 
 async def main(parent: Parent) -> None:
     # Each deployment has a limit of its own, so that a long run of one never holds up another.
     runner = Runner("nightcrawl", query_seconds=_POLL, limit=None, pause_on_shutdown=False)
+    switched_off = []
     async with get_client() as client:
         try:
             for plan in deployments(load_settings({})):
                 deployment_id = await runner.aadd_deployment(await _describe(plan, client))
+                stored = await client.read_deployment(deployment_id)
+                if stored.paused or not all(entry.active for entry in stored.schedules):
+                    switched_off.append(plan.name)
                 await _mark_lost_runs_crashed(client, plan, deployment_id)
         except NightcrawlError as error:
             parent.send(str(error))
@@ -46,7 +50,7 @@ async def main(parent: Parent) -> None:
                 "PREFECT_API_AUTH_STRING is right, or unset PREFECT_API_URL to have one started."
             )
             return
-    parent.send(None)
+    parent.send(switched_off)
     await runner.start()
 
 

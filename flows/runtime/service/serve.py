@@ -30,8 +30,14 @@ class Service:
     variables: Mapping[str, str]  # for every run's environment
 
 
-def serve(service: Service, stop: threading.Event, announce: Callable[[str], None]) -> None:
-    """Block until `stop`. `announce` gets the UI's address once runs can be started."""
+def serve(
+    service: Service, stop: threading.Event, announce: Callable[[str, list[str]], None]
+) -> None:
+    """Block until `stop`.
+
+    Once runs can be started, `announce` gets the UI's address, and the names of the deployments
+    whose schedules are switched off there.
+    """
     prefect = get_current_settings()
     env = _RUNNER_DEFAULTS | dict(os.environ) | NO_ANALYTICS | dict(service.variables)
     with ExitStack() as stack:
@@ -46,14 +52,14 @@ def serve(service: Service, stop: threading.Event, announce: Callable[[str], Non
             children = {"runner": stack.enter_context(runner)}
         else:
             server, address, client_env = _start_server(service, stack)
-            if not _is_ready("server", server, stop):
+            if _report("server", server, stop) is None:
                 return
             # The runner holds the server's pipe too. So if this process is killed, the server
             # stays until the runs have committed and reported how they ended.
             runner = _start("runner", env=env | client_env, holding=[server.pipe.fileno()])
             children = {"server": server, "runner": stack.enter_context(runner)}
-        if _is_ready("runner", children["runner"], stop):
-            announce(address)
+        if (switched_off := _report("runner", children["runner"], stop)) is not None:
+            announce(address, switched_off)
         while not stop.wait(0.5):
             for name, child in children.items():
                 if not child.alive:
@@ -64,17 +70,18 @@ def _start(name: str, *args: object, **options: Any) -> Child:
     return Child(f"{__package__}.{name}", *args, grace=_GRACE, **options)
 
 
-def _is_ready(name: str, child: Child, stop: threading.Event) -> bool:
-    """False if told to stop first. A child sends one message: an error, or None once ready."""
+def _report(name: str, child: Child, stop: threading.Event) -> list[str] | None:
+    """None if told to stop first. A child sends one message: an error, or a list once ready."""
     while not child.pipe.poll(0.1):
         if stop.is_set():
-            return False
+            return None
     try:
-        if problem := child.receive(0):
-            raise NightcrawlError(problem)
+        message: str | list[str] = child.receive(0)
     except ChildProcessError:
         raise _ended(name) from None
-    return True
+    if isinstance(message, str):
+        raise NightcrawlError(message)
+    return message
 
 
 def _ended(name: str) -> NightcrawlError:

@@ -23,7 +23,7 @@ def main(parent: Parent) -> None:
             await super().startup(sockets)
             if self.started:
                 self.pruning = asyncio.create_task(database.keep_pruning())
-                parent.send(None)
+                parent.send([])
 
     database.configure()
     app = create_app(final=True)

@@ -85,6 +85,9 @@ def test_a_killed_serve_leaves_nothing_behind_and_comes_back_as_it_was(tmp_path,
         assert (api.state(crawl)["type"], api.state(lost)["type"]) == ("CANCELLED", "CRASHED")
         assert [entry["active"] for entry in api.deployment("nightly")["schedules"]] == [True]
         assert [entry["active"] for entry in api.deployment("maintenance")["schedules"]] == [False]
+        announced = (folder / "serve.log").read_text()
+        assert "maintenance  Not scheduled: it is switched off in the UI" in announced
+        assert "nightly      At 02:00" in announced
         assert api.end_of(monitor := api.start("monitor"))[0] == "FAILED"  # there is no /shop
         assert "shop" in api.artifacts(monitor)["monitor-summary"]
 
