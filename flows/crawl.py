@@ -9,7 +9,7 @@ Each step takes what is ready and waits for nothing, so one slow host idles no o
 
 import threading
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 from prefect import State, flow, unmapped
@@ -32,9 +32,9 @@ from nightcrawl.flows.run.summary import Summary
 from nightcrawl.flows.run.text_commit import commit_text
 from nightcrawl.flows.runtime.embedded import EMBEDDED
 from nightcrawl.flows.runtime.engine import Engine, open_engine
-from nightcrawl.flows.runtime.signals import stop_on_signals
 from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.flows.ui.alerts import raise_alerts
+from nightcrawl.flows.ui.controls import Withdrawn, stop_on_request
 from nightcrawl.flows.ui.outcome import hooks, raise_failure
 from nightcrawl.flows.ui.view import final_state, shown_in_ui
 from nightcrawl.storage.rewrite.merge import merge_files
@@ -173,16 +173,17 @@ def crawl(request: Request, workers: Workers, listener: Listener = lambda _: Non
     has_ui = not EMBEDDED.get()
 
     def run(seeds: Sequence[str]) -> State[None]:
-        with stop_on_signals() as stop:
+        with stop_on_request() as stop:
             serve = partial(carry_out, request, stop, workers)
             summaries.append(shown_in_ui(request, serve, listener) if has_ui else serve(listener))
-        return final_state(request, summaries[0])
+            return final_state(request, summaries[0])
 
     as_flow = flow(name=request.kind, persist_result=False, **hooks(request.settings.store))
-    if has_ui:
-        state = as_flow(run)(list(request.seeds[:_SEEDS_SHOWN]), return_state=True)
-    else:  # to record a parameter, Prefect would import FastAPI, which is slow
-        state = as_flow(lambda: run(()))(return_state=True)
-    if not summaries:
-        raise_failure(state)
+    with suppress(Withdrawn):
+        if has_ui:
+            state = as_flow(run)(list(request.seeds[:_SEEDS_SHOWN]), return_state=True)
+        else:  # to record a parameter, Prefect would import FastAPI, which is slow
+            state = as_flow(lambda: run(()))(return_state=True)
+        if not summaries:
+            raise_failure(state)
     return summaries[0]

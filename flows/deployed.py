@@ -14,19 +14,20 @@ from prefect import State, flow
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 from prefect.runtime import deployment
+from pydantic import MISSING
 
 from nightcrawl.flows.crawl import carry_out
 from nightcrawl.flows.maintenance import maintain
 from nightcrawl.flows.monitor import monitor_pass
 from nightcrawl.flows.run.ending import Ending
 from nightcrawl.flows.run.request import Request
-from nightcrawl.flows.runtime.signals import stop_on_signals
 from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.flows.settings.schedule import shortest_gap
 from nightcrawl.flows.settings.sources import load_settings
 from nightcrawl.flows.ui import form
 from nightcrawl.flows.ui.artifacts import publish
+from nightcrawl.flows.ui.controls import stop_on_request
 from nightcrawl.flows.ui.outcome import conclude, hooks
 from nightcrawl.flows.ui.view import final_state, shown_in_ui
 from nightcrawl.storage.errors import NightcrawlError
@@ -49,10 +50,10 @@ def _without_traceback(body: Callable[P, State[None]]) -> Callable[P, State[None
 
 @flow(persist_result=False, **hooks())
 @_without_traceback
-def nightly() -> State[None]:
+def nightly(refresh: form.NightlyRefresh = False) -> State[None]:
     """Crawl whatever is new or due under the remembered seeds, within the night's time budget."""
     settings = for_the_night(load_settings({}), _deployed_gap())
-    return _crawl(Request(settings=settings, kind="nightly"))
+    return _crawl(Request(settings=settings, kind="nightly", refresh=refresh))
 
 
 @flow(persist_result=False, **hooks())
@@ -63,30 +64,30 @@ def adhoc(
     max_pages: form.MaxPages = 1000,
     max_time: form.MaxTime = "1h",
     refresh: form.Refresh = False,
-    scope: form.Scope = None,
-    max_depth: form.MaxDepth = None,
+    scope: form.Scope = form.AS_CONFIGURED,
+    max_depth: form.MaxDepth = MISSING,
     include: form.Include = [],  # noqa: B006 - the form shows this default; it is never changed
     exclude: form.Exclude = [],  # noqa: B006
-    delay: form.Delay = None,
-    render: form.Render = None,
+    delay: form.Delay = MISSING,
+    render: form.Render = form.AS_CONFIGURED,
 ) -> State[None]:
     """Crawl some URLs now, ahead of any nightly crawl that is under way."""
-    given = {
+    fields = {
         "max_pages": max_pages,
         "max_time": max_time,
         "scope": scope,
         "max_depth": max_depth,
-        "include": [pattern for pattern in include if pattern] or None,
-        "exclude": [pattern for pattern in exclude if pattern] or None,  # a blank matches all
+        "include": [pattern for pattern in include if pattern],
+        "exclude": [pattern for pattern in exclude if pattern],  # a blank matches all
         "delay": delay,
         "render": render,
     }
-    form.check(given)
+    given = form.read_settings(fields)
     request = Request(
         settings=load_settings(given),
         kind="adhoc",
         seeds=form.read_seeds(seeds),
-        given=frozenset(name for name, value in given.items() if value is not None),
+        given=frozenset(given),
         once=not remember,
         refresh=refresh,
     )
@@ -97,20 +98,20 @@ def adhoc(
 @_without_traceback
 def maintenance() -> State[None]:
     """Compact the store and verify it, once no crawl is writing to it."""
-    with stop_on_signals() as stop:
+    with stop_on_request() as stop:
         report = maintain(load_settings({}), stop)
-    publish("maintenance", "summary", report.markdown())
-    return conclude(report.ending)
+        publish("maintenance", "summary", report.markdown())
+        return conclude(report.ending)
 
 
 @flow(persist_result=False, **hooks())
 @_without_traceback
 def monitor() -> State[None]:
     """Make one pass of every watch in nightcrawl.toml."""
-    with stop_on_signals() as stop, Workers() as workers:
+    with stop_on_request() as stop, Workers() as workers:
         report = monitor_pass(load_settings({}), stop, workers)
-    publish("monitor", "summary", report.markdown())
-    return conclude(report.ending)
+        publish("monitor", "summary", report.markdown())
+        return conclude(report.ending)
 
 
 def for_the_night(settings: Settings, deployed_gap: timedelta | None) -> Settings:
@@ -138,7 +139,7 @@ def _deployed_gap() -> timedelta | None:
 
 
 def _crawl(request: Request) -> State[None]:
-    with stop_on_signals() as stop, Workers() as workers:
+    with stop_on_request() as stop, Workers() as workers:
         return final_state(
             request, shown_in_ui(request, partial(carry_out, request, stop, workers))
         )

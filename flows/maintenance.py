@@ -10,7 +10,7 @@ import pyarrow as pa
 from nightcrawl.flows.run.ending import STOPPED, Ending
 from nightcrawl.flows.run.queue import StopForQueuedRun, longest_wait
 from nightcrawl.flows.settings.model import Settings
-from nightcrawl.flows.ui.artifacts import as_code
+from nightcrawl.flows.ui.markdown import as_code
 from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.verify.audit import Audit, verify

@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import timedelta
 from functools import partial
 
@@ -22,6 +22,7 @@ from nightcrawl.flows.runtime.signals import stop_on_signals
 from nightcrawl.flows.runtime.workers import Workers
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.flows.ui.alerts import AlertReport, raise_alerts
+from nightcrawl.flows.ui.controls import Withdrawn, stop_on_request
 from nightcrawl.flows.ui.outcome import conclude, hooks, raise_failure
 from nightcrawl.flows.ui.pass_report import PassReport
 from nightcrawl.storage.delivery import deliver
@@ -74,16 +75,17 @@ def run_monitor(
 
     @flow(name="monitor", persist_result=False, **hooks(settings.store))
     def run(names: Sequence[str]) -> State[None]:
-        with stop_on_signals() as stop:
+        with stop_on_request() as stop:
             report = monitor_pass(
                 settings, stop, workers, names=names, clock_offset=clock_offset, listener=listener
             )
-        reports.append(report)
-        return conclude(report.ending, settings.store)
+            reports.append(report)
+            return conclude(report.ending, settings.store)
 
-    state = run(list(names), return_state=True)
-    if not reports:
-        raise_failure(state)
+    with suppress(Withdrawn):
+        state = run(list(names), return_state=True)
+        if not reports:
+            raise_failure(state)
     return reports[0]
 
 

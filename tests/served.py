@@ -78,9 +78,22 @@ class Api:
     def cancel(self, run):
         self(f"/flow_runs/{run}/set_state", {"state": {"type": "CANCELLING"}})
 
-    def artifacts(self, run):
+    def pause(self, run):
+        state = {"type": "PAUSED", "name": "Suspended", "state_details": {"pause_reschedule": True}}
+        self(f"/flow_runs/{run}/set_state", {"state": state, "force": True})
+
+    def retry(self, run):
+        state = {"type": "SCHEDULED", "name": "AwaitingRetry"}
+        self(f"/flow_runs/{run}/set_state", {"state": state, "force": True})
+
+    def artifacts(self, run, field="data"):
         found = self("/artifacts/filter", {"artifacts": {"flow_run_id": {"any_": [run]}}})
-        return {artifact["key"]: artifact["data"] for artifact in found}
+        assert len({artifact["key"] for artifact in found}) == len(found)
+        return {artifact["key"]: artifact[field] for artifact in found}
+
+    def logs(self, run):
+        found = self("/logs/filter", {"logs": {"flow_run_id": {"any_": [run]}}})
+        return [(line["level"], line["message"]) for line in found]
 
     def events(self, name):
         return self("/events/filter", {"filter": {"event": {"name": [name]}}})["events"]

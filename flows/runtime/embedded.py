@@ -83,11 +83,11 @@ def _imports_without_collection() -> Iterator[None]:
 def _outside(url: str) -> Iterator[None]:
     check_proxies()
     with _environment(for_prefect()):
-        check_server(url)
+        _check_server(url)
         yield
 
 
-def check_server(url: str) -> None:
+def _check_server(url: str) -> None:
     """Its /health answers without a password, so this asks for something else."""
     from httpx import HTTPError, HTTPStatusError
     from prefect.client.orchestration import get_client
@@ -98,7 +98,7 @@ def check_server(url: str) -> None:
     except HTTPError as error:
         if isinstance(error, HTTPStatusError) and error.response.status_code in (401, 403):
             problem = (
-                "refuses this client. Set PREFECT_API_AUTH_STRING to its user:password, or for "
+                "wants a password. Set PREFECT_API_AUTH_STRING to its user:password, or for "
                 "Prefect Cloud set PREFECT_API_KEY"
             )
         else:

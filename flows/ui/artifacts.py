@@ -1,22 +1,28 @@
 """What a run shows in the Prefect UI: its summary, hosts, failures and changes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import islice
 
 from duckdb import DuckDBPyConnection
 from prefect.artifacts import create_markdown_artifact
 
+from nightcrawl.flows.run.ending import next_due
 from nightcrawl.flows.run.health import Collapse
+from nightcrawl.flows.run.policy import CRAWL, Policy
 from nightcrawl.flows.run.summary import Summary, why_left_out
 from nightcrawl.flows.ui.form import without_flags
+from nightcrawl.flows.ui.markdown import as_code, table
 from nightcrawl.storage.sql import load, query
 from nightcrawl.tasks.dedup.reasons import explain
 
 _MOST_ROWS = 100
-# By name: its heading, what it says when empty, and the view that has the rest.
+_MOST_RUNS = 5
+_UNREAD = "SELECT count(*) AS captures FROM stored.pending WHERE run_id = $run_id"
+# By name: its heading, and the view that has the rest.
 _TABLES = {
-    "changes": ("What changed", "Nothing changed.", "changes"),
-    "failures": ("Failures by reason", "No request failed.", "fetches"),
-    "hosts": ("Requests by host", "No host was contacted.", "fetches"),
+    "changes": ("What changed", "changes"),
+    "failures": ("Failures by reason", "fetches"),
+    "hosts": ("Requests by host", "fetches"),
 }
 
 
@@ -27,23 +33,57 @@ def publish(kind: str, name: str, markdown: str) -> None:
 
 
 def pages(
-    con: DuckDBPyConnection, summary: Summary, collapses: Sequence[Collapse]
+    con: DuckDBPyConnection, summary: Summary, collapses: Sequence[Collapse], policy: Policy = CRAWL
 ) -> dict[str, str]:
     """Each artifact's Markdown by its name."""
-    tables = {name: _table_artifact(con, name, summary.run_id) for name in _TABLES}
-    tables["failures"] = without_flags(tables["failures"])
-    return tables | {"summary": without_flags(_summary(summary, collapses))}
+    run_id = summary.run_id
+    bodies = {
+        "changes": _changes(con, summary, policy),
+        "failures": _rows(con, "failures", run_id) or "No request failed.",
+        "hosts": _rows(con, "hosts", run_id) or "No host was contacted.",
+    }
+    tables = {name: f"### {_TABLES[name][0]}\n\n{body}" for name, body in bodies.items()}
+    return tables | {"summary": _summary(summary, collapses)}
 
 
-def _table_artifact(con: DuckDBPyConnection, name: str, run_id: str) -> str:
-    heading, if_empty, view = _TABLES[name]
+def _changes(con: DuckDBPyConnection, summary: Summary, policy: Policy) -> str:
+    """It says that nothing changed only of pages that the run has compared."""
+    parts = [_rows(con, "changes", summary.run_id)]
+    if unread := query(con, _UNREAD, {}, run_id=summary.run_id)["captures"][0].as_py():
+        parts.append(
+            f"Fetched, but not compared yet: {unread:,} captures. "
+            "The run that extracts their text lists their changes."
+        )
+    elif not parts[0]:
+        parts.append(_why_no_changes(summary) if policy.fetches else "Nothing changed.")
+    for run_id in islice(summary.earlier_changes, _MOST_RUNS):
+        if rows := _rows(con, "changes", run_id):
+            heading = f"### What changed in the earlier run {as_code(run_id)}"
+            said = "It ended before it had compared all that it fetched. This run did the rest."
+            parts += [heading, said, rows]
+    return "\n\n".join(filter(None, parts))
+
+
+def _why_no_changes(summary: Summary) -> str:
+    if summary.found_nothing_due:
+        return f"No page was due.{next_due(summary)}"
+    if not summary.checked:
+        return "No page was checked, so it is not known whether any has changed."
+    rest = f" Still due: {summary.queued:,}." if summary.queued else ""
+    return f"Nothing changed. Pages checked: {summary.checked:,}.{rest}"
+
+
+def _rows(con: DuckDBPyConnection, name: str, run_id: str) -> str:
+    """A table of a run's first rows, or nothing if it has none."""
     found = query(con, load(__file__, f"run_{name}"), {}, run_id=run_id, most=_MOST_ROWS + 1)
-    rows = [map(as_code, row.values()) for row in found.to_pylist()]
-    parts = [f"### {heading}", _table(found.column_names, rows[:_MOST_ROWS]) if rows else if_empty]
-    if len(rows) > _MOST_ROWS:
-        rest = f"nightcrawl sql \"FROM {view} WHERE run_id = '{run_id}'\""
-        parts.append(f"These are the first {_MOST_ROWS}. For the rest: `{rest}`")
-    return "\n\n".join(parts)
+    rows = found.to_pylist()[:_MOST_ROWS]
+    for row in rows if name == "failures" else ():
+        row["For example"] = [without_flags(line or "") for line in row["For example"]]
+    shown = table(found.column_names, (row.values() for row in rows)) if rows else ""
+    if found.num_rows > _MOST_ROWS:
+        rest = f"nightcrawl sql \"FROM {_TABLES[name][1]} WHERE run_id = '{run_id}'\""
+        return f"{shown}\n\nThese are the first {_MOST_ROWS}. For the rest: `{rest}`"
+    return shown
 
 
 def _summary(summary: Summary, collapses: Sequence[Collapse]) -> str:
@@ -58,7 +98,7 @@ def _summary(summary: Summary, collapses: Sequence[Collapse]) -> str:
         "Still due": summary.queued,
     }
     notes = {
-        "Why": summary.outcome != "finished" and as_code(summary.explanation, 600),
+        "In short": as_code(without_flags(summary.explanation or ""), 600),
         "Stop reason": as_code(summary.stop_reason),
         "Answers": _counted(summary.outcomes),
         "Skipped": _counted(summary.skipped | {"robots_unreachable": summary.unreachable}),
@@ -73,6 +113,7 @@ def _summary(summary: Summary, collapses: Sequence[Collapse]) -> str:
         "Captures set aside": summary.captures_set_aside,
         "Transferred": f"{summary.bytes / 1000:,.0f} kB",
         "Awaiting text": summary.awaiting_text and f"{summary.awaiting_text:,} captures",
+        "Changes in pages that earlier runs fetched": sum(summary.earlier_changes.values()),
         "Run id": as_code(summary.run_id) + (", resumed" if summary.resumed else ""),
     }
     lines = [
@@ -82,39 +123,28 @@ def _summary(summary: Summary, collapses: Sequence[Collapse]) -> str:
     ]
     lines += [f"- **{label}:** {note}" for label, note in notes.items() if note]
     seeds = summary.seed_problems | summary.closed_seeds
-    lines += [f"- **Seed** {as_code(url)}: {as_code(why, 300)}" for url, why in seeds.items()]
+    lines += [
+        f"- **Seed** {as_code(url)}: {as_code(without_flags(why), 300)}"
+        for url, why in seeds.items()
+    ]
+    lines += [
+        f"- **No text:** {pages:,}; each {explain(quality)}"
+        for quality, pages in summary.without_text.items()
+    ]
     lines += [
         f"- **Left documents:** {pages:,}; each {explain(reason)}"
         for reason, pages in summary.left_documents.items()
     ]
     lines += [
-        f"- **Requisites left out:** {urls:,} {why_left_out(reason)}"
+        f"- **Requisites left out:** {urls:,} {without_flags(why_left_out(reason))}"
         for reason, urls in summary.requisites_left_out.items()
     ]
     lines += [f"- **Junk:** {urls:,} like {as_code(like)}" for like, urls in summary.junk.items()]
     minutes, seconds = divmod(round(summary.seconds), 60)
     outcome = summary.outcome.capitalize()
     heading = f"### {outcome} after {f'{minutes:,} min ' if minutes else ''}{seconds} s"
-    return "\n\n".join([heading, _table(counts, [map(as_code, counts.values())]), "\n".join(lines)])
+    return "\n\n".join([heading, table(list(counts), [counts.values()]), "\n".join(lines)])
 
 
 def _counted(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {as_code(name)}" for name, count in counts.items() if count)
-
-
-def _table(columns: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
-    head = list(columns)
-    return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows))
-
-
-def as_code(value: object, widest: int = 200) -> str:
-    """Text goes in a code span, the one place where Markdown makes no link of `www.example.com`.
-
-    Nothing can be escaped in there, so what would end the span or the cell becomes a lookalike.
-    """
-    if isinstance(value, int):
-        return f"{value:,}"
-    text = " ".join(str(value or "").split())
-    text = text if len(text) <= widest else text[: widest - 1] + "…"
-    text = "".join(c for c in text if c.isprintable()).replace("`", "ˋ").replace("|", "∣")
-    return f"`{text}`" if text else ""

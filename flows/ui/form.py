@@ -6,9 +6,10 @@ server could only show a regular expression as its error message.
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Final, Literal, get_args
 
-from pydantic import Field
+from pydantic import MISSING, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.flows.settings.validation import validate
@@ -23,7 +24,10 @@ def _field(title: str, description: str, **limits: Any) -> Any:
     return Field(description=description, json_schema_extra={"title": title}, **limits)
 
 
-_Configured = Annotated[None, Field(title="As configured")]
+# The UI prints `Property is type "None"` for a schema that allows null, so none of these does.
+# It also submits a default of None, which the server then refuses. So a number's is MISSING.
+_Empty = SkipJsonSchema[None]
+AS_CONFIGURED: Final = "as configured"  # a menu cannot be emptied again, so it has this choice
 
 Seeds = Annotated[
     list[str],
@@ -46,8 +50,9 @@ Refresh = Annotated[
     bool,
     _field("Refresh", "Fetch every known page again, due or not. The seeds always are."),
 ]
+NightlyRefresh = Annotated[bool, _field("Refresh", "Fetch every known page again, due or not.")]
 Scope = Annotated[
-    Annotated[ScopeKind, Field(title="Choose")] | _Configured,
+    Literal["as configured", ScopeKind] | _Empty,
     _field(
         "Scope",
         "How far to go: the seed's folder (prefix), its host, its whole domain, or "
@@ -55,8 +60,10 @@ Scope = Annotated[
     ),
 ]
 MaxDepth = Annotated[
-    Annotated[int, Field(title="Set", ge=0)] | _Configured,
-    _field("Depth limit", "The most links from a seed; 0 is the seeds alone."),
+    Annotated[int, Field(ge=0)] | _Empty | MISSING,
+    _field(
+        "Depth limit", "The most links from a seed; 0 is the seeds alone. Empty: as configured."
+    ),
 ]
 Include = Annotated[
     list[str],
@@ -67,11 +74,11 @@ Exclude = Annotated[
     _field("Skip URLs matching", "Regular expressions, such as /tag/."),
 ]
 Delay = Annotated[
-    Annotated[float, Field(title="Set", ge=0, le=86400)] | _Configured,
-    _field("Delay", "Seconds between requests to a host. Usually 1."),
+    Annotated[float, Field(ge=0, le=86400)] | _Empty | MISSING,
+    _field("Delay", "Seconds between requests to a host. Empty: as configured, usually 1."),
 ]
 Render = Annotated[
-    Annotated[settings.Render, Field(title="Choose")] | _Configured,
+    Literal["as configured", settings.Render] | _Empty,
     _field("Run scripts", "In a browser: never, always, or auto, where that adds text or links."),
 ]
 _FIELDS = {
@@ -101,13 +108,16 @@ def read_seeds(items: Sequence[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(seeds))
 
 
-def check(given: Mapping[str, Any]) -> None:
-    """Validate the values. An error names the field by its title in the form."""
+def read_settings(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The valid values of the fields that are filled in. An error names a field by its title."""
+    empty: tuple[object, ...] = None, MISSING, AS_CONFIGURED, []
+    given = {name: value for name, value in fields.items() if value not in empty}
     try:
-        validate({"the form": {name: value for name, value in given.items() if value is not None}})
+        validate({"the form": given})
     except InputError as error:
         titled = re.sub(r"(?m)^In the form, (\w+)", lambda name: _TITLES[name[1]], str(error))
         raise InputError(titled) from None
+    return given
 
 
 def without_flags(advice: str) -> str:
@@ -116,7 +126,8 @@ def without_flags(advice: str) -> str:
     def reword(flag: re.Match[str]) -> str:
         verb, name = "set " if flag[1] else "", flag[2].replace("-", "_")
         if name in _TITLES:
-            return f"{verb}“{_TITLES[name]}” in the ad-hoc form"
+            value = f" to{flag[3]}" if flag[3] else ""
+            return f"{verb}“{_TITLES[name]}”{value} in the ad-hoc form"
         return f"{verb}{name} in nightcrawl.toml" if name in Settings.model_fields else flag[0]
 
-    return re.sub(r"(?<!\S)(pass )?--([a-z-]+)", reword, advice)
+    return re.sub(r"(?<!\S)(pass )?--([a-z-]+)((?<=render) auto)?", reword, advice)

@@ -5,7 +5,7 @@ that fails before it reaches the store, fails after it has left it, or is killed
 """
 
 from collections.abc import Callable
-from logging import WARNING
+from logging import ERROR, WARNING
 from typing import Any, cast
 from uuid import UUID
 
@@ -42,9 +42,12 @@ def conclude(ending: Ending, location: str | None = None) -> State[None]:
     context = FlowRunContext.get()
     assert context and context.flow and context.flow_run
     record(context.flow.name, context.flow_run, ending, location)
+    message = without_flags(ending.explanation)
+    if ending.outcome == "failed":  # Prefect logs every final state at INFO
+        log(ERROR, message)
     state: Callable[..., State[None]]
     state = {"finished": Completed, "interrupted": Cancelled, "failed": Failed}[ending.outcome]
-    return state(message=without_flags(ending.explanation))
+    return state(message=message)
 
 
 def raise_failure(state: State[Any]) -> None:

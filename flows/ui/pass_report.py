@@ -1,10 +1,10 @@
 """How a pass of the watches went, in words."""
 
-import re
 from dataclasses import dataclass
 
 from nightcrawl.flows.run.ending import STOPPED, Ending
 from nightcrawl.flows.ui.alerts import AlertReport
+from nightcrawl.flows.ui.markdown import as_prose, table
 from nightcrawl.tasks.watches.passes.watch_pass import WatchReport, WatchState
 
 ALERTS_SHOWN = 20
@@ -42,16 +42,14 @@ class PassReport:
         return Ending("finished", f"{self.requests:,} page requests; {events:,} events.")
 
     def markdown(self) -> str:
-        lines = ["| Watch | State | Found | Events | Note |", "|---|---|---|---|---|"]
-        for one in self.watches:
-            cells = one.watch, one.state, coverage(one), events(one), one.problem or ""
-            lines.append("| " + " | ".join(map(_escaped, cells)) + " |")
+        rows = [(w.watch, w.state, coverage(w), events(w), w.problem or "") for w in self.watches]
+        lines = [table(["Watch", "State", "Found", "Events", "Note"], rows, as_prose)]
         lines += ["", f"{self.requests:,} page requests in {self.seconds:.1f} s.", ""]
         if told := alerts(self.alerts):
             lines += [f"Alerts: {told}.", ""]
         shown = self.alerts.raised[:ALERTS_SHOWN]
-        lines += [f"- {_escaped(f'{rule}: {message}')}" for rule, message, _ in shown]
-        lines += [f"- {_escaped(problem)}" for problem in self.alerts.problems]
+        lines += [f"- {as_prose(f'{rule}: {message}')}" for rule, message, _ in shown]
+        lines += [f"- {as_prose(problem)}" for problem in self.alerts.problems]
         return "\n".join(lines).rstrip() + "\n"
 
 
@@ -77,7 +75,3 @@ def alerts(report: AlertReport) -> str:
         "undelivered, to be tried again": report.pending,
     }
     return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~!#:]", r"\\\g<0>", " ".join(text.split()))

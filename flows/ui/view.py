@@ -11,6 +11,11 @@ from uuid import UUID
 import httpx
 from prefect import State
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
+from prefect.client.orchestration import get_client
+from prefect.client.schemas.filters import ArtifactFilter
+from prefect.client.schemas.objects import Artifact
+from prefect.exceptions import ObjectNotFound
+from prefect.runtime import deployment, flow_run
 
 from nightcrawl.flows.run.ending import Ending
 from nightcrawl.flows.run.health import collapses
@@ -27,16 +32,32 @@ def shown_in_ui(
     request: Request, serve: Callable[[Listener], Summary], listener: Listener = lambda _: None
 ) -> Summary:
     """Call within a flow. `serve` carries out the request."""
+    superseded = _earlier_artifacts()
     with progress_bar(request.kind, listener) as show:
         show(summary := serve(show))
     with Store(request.settings.store).connect(public=False) as con:
         collapsed = collapses(con, summary)
-        pages = artifacts.pages(con, summary, collapsed)
+        pages = artifacts.pages(con, summary, collapsed, request.policy)
     for collapse in collapsed:
         emit("site.collapsed", "site", collapse.host, vars(collapse) | {"run_id": summary.run_id})
     for name, markdown in pages.items():
         artifacts.publish(request.kind, name, markdown)
+    # After Resume or Retry, the new artifacts cover the earlier attempts of the same run too.
+    if any(summary.run_id in str(artifact.data) for artifact in superseded):
+        with get_client(sync_client=True) as client:
+            for artifact in superseded:
+                with suppress(ObjectNotFound):
+                    client.delete_artifact(artifact.id)
     return summary
+
+
+def _earlier_artifacts() -> list[Artifact]:
+    """Those of the flow run's earlier attempts. Only a deployment's run can have any."""
+    if not deployment.id:
+        return []
+    ours = ArtifactFilter.model_validate({"flow_run_id": {"any_": [flow_run.id]}})
+    with get_client(sync_client=True) as client:
+        return client.read_artifacts(artifact_filter=ours)
 
 
 def final_state(request: Request, summary: Summary) -> State[None]:

@@ -1,4 +1,5 @@
 import pytest
+from pydantic import MISSING
 
 from nightcrawl.flows.ui import form
 from nightcrawl.storage.errors import InputError
@@ -21,8 +22,13 @@ def test_seeds_are_read_as_people_type_them():
 def test_a_mistake_is_told_under_its_fields_title(seeds, given, complaint):
     with pytest.raises(InputError) as refusal:
         form.read_seeds(seeds)
-        form.check(given)
+        form.read_settings(given)
     assert str(refusal.value).startswith(complaint)
+
+
+def test_only_the_fields_that_are_filled_in_are_given():
+    empty = {"scope": form.AS_CONFIGURED, "render": None, "delay": MISSING, "include": []}
+    assert form.read_settings(empty | {"max_depth": 0}) == {"max_depth": 0}
 
 
 @pytest.mark.parametrize(
@@ -31,6 +37,7 @@ def test_a_mistake_is_told_under_its_fields_title(seeds, given, complaint):
         ("pass --allow-private to crawl it", "set allow_private in nightcrawl.toml to crawl it"),
         ("a longer --timeout may help", "a longer timeout in nightcrawl.toml may help"),
         ("night; --refresh tries it now", "night; “Refresh” in the ad-hoc form tries it now"),
+        ("pass --render auto, or", "set “Run scripts” to auto in the ad-hoc form, or"),
         ("http://a.test/x--delay", "http://a.test/x--delay"),
         ("`nightcrawl reprocess --pending`", "`nightcrawl reprocess --pending`"),
     ],

@@ -64,7 +64,7 @@ def test_the_ui_and_the_runs_view_agree_on_every_run(tmp_path, site):
         poll(lambda: all(len(ended(kind)) >= 3 for kind in SCHEDULED))
         assert {*states("nightly"), *states("maintenance")} == {"COMPLETED"}
         assert states("monitor")[0] == "COMPLETED"
-        assert ended("nightly")[-1]["state"]["message"].endswith("No page was due.")
+        assert "No page was due." in ended("nightly")[-1]["state"]["message"]
         runs = [run for run in ended() if run["state"]["message"] != "There is no store yet."]
 
     with nightcrawl.connect(folder / "crawl") as con:

@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from importlib.util import find_spec
+from logging import ERROR
 from pathlib import Path
 from subprocess import run
 
@@ -14,7 +15,7 @@ import httpx
 import pytest
 
 import nightcrawl
-from tests.crawler import article, run_command
+from tests.crawler import article, prose, run_command, wait_until
 from tests.mockserver import Page, Server
 from tests.outside import need
 from tests.served import chain, poll, project, running, serving
@@ -148,9 +149,79 @@ def test_a_site_that_breaks_fails_the_run_and_emits_events(api, configure, site,
 
 def test_a_mistake_in_the_config_fails_the_next_run_with_advice(api, configure):
     configure("dealy = 2")
-    state, message = api.end_of(api.start("maintenance"))
+    state, message = api.end_of(maintenance := api.start("maintenance"))
     assert state == "FAILED"
     assert message.endswith("dealy is not a setting. Did you mean delay?")
+    poll(lambda: (ERROR, message) in api.logs(maintenance))
+
+
+def test_pause_and_cancel_commit_and_the_run_goes_on(served, api, configure, site, tmp_path):
+    paths = [f"/{n}" for n in range(28)]
+    site.routes = {"/": article("Home", *paths)} | {path: article(path) for path in paths}
+    assert run_command("crawl", site.url(), cwd=served[0]).returncode == 0
+    site.log.clear()
+    allowed = 5
+
+    def edited(request):
+        """The site stalls after so many requests, until the test lets it go on."""
+        wait_until(lambda: len(site.log) <= allowed)
+        return article(request.path, text=prose(request.path) + " Edited.")
+
+    site.routes |= dict.fromkeys(paths, edited)
+    configure("schedule_gap = '1s'")  # so that no other run would resume this one
+    ours = "SELECT outcome, requests FROM runs WHERE kind = 'adhoc'"
+
+    def attempts_ended():
+        return sum(line.startswith("Finished in state") for _, line in api.logs(run))
+
+    run = api.start("adhoc", seeds=[site.url()], refresh=True)
+    poll(lambda: len(site.log) > allowed)
+    api.pause(run)
+    poll(lambda: attempts_ended() == 1)
+    [(outcome, requests)] = rows(tmp_path, ours)
+    assert (api.state(run)["name"], outcome) == ("Suspended", "interrupted")
+    assert 2 <= requests < 29
+
+    allowed = 17
+    api(f"/flow_runs/{run}/resume", {})
+    poll(lambda: len(site.log) > allowed)
+    api.cancel(run)
+    poll(lambda: attempts_ended() == 2)
+    poll(lambda: any("finished running" in line for _, line in api.logs(run)))  # the runner's hook
+    assert api.end_of(run)[0] == "CANCELLED"
+    assert "Nothing changed" not in api.artifacts(run)["adhoc-changes"]
+
+    allowed = 99
+    api.retry(run)
+    assert api.end_of(run)[0] == "COMPLETED"
+    assert api.artifacts(run)["adhoc-changes"].count("| `changed` |") == 28
+    assert [outcome for outcome, _ in rows(tmp_path, ours)] == ["finished"]
+    assert len(site.log) == len(set(site.paths())) + 2  # those that had stalled are repeated
+    assert not [line for level, line in api.logs(run) if level >= ERROR]
+
+
+def test_a_deleted_run_stops_and_commits(served, api, configure, site, tmp_path):
+    chain(site, 900)
+    run = api.start("adhoc", seeds=[site.url()], delay=0.3)
+    poll(lambda: "/2" in site.paths())
+    api(f"/flow_runs/{run}", method="DELETE")
+    log = served[0] / "serve.log"
+    poll(lambda: f"'{run}' aborted" in log.read_text())
+    assert rows(tmp_path, "SELECT outcome, requests >= 3 FROM runs") == [("interrupted", True)]
+    assert "ObjectNotFound" not in log.read_text()
+
+
+def test_a_night_with_nothing_due_says_so_and_can_be_refreshed(served, api, configure, site):
+    chain(site, 1)
+    assert run_command("crawl", site.url(), cwd=served[0]).returncode == 0
+    state, message = api.end_of(idle := api.start("nightly"))
+    said = re.search(r"No page was due. Nothing was checked, .* is due at [\d :-]+ UTC.$", message)
+    assert (state, bool(said)) == ("COMPLETED", True), message
+    assert api.artifacts(idle)["nightly-changes"] == f"### What changed\n\n{said[0]}"
+    assert said[0] in api.artifacts(idle)["nightly-summary"]
+
+    assert api.end_of(refreshed := api.start("nightly", refresh=True))[0] == "COMPLETED"
+    assert "Nothing changed. Pages checked: 3." in api.artifacts(refreshed)["nightly-changes"]
 
 
 def test_the_form_in_a_browser(api, configure, site, tmp_path):
@@ -159,7 +230,10 @@ def test_the_form_in_a_browser(api, configure, site, tmp_path):
     from playwright.sync_api import expect, sync_playwright
 
     title = "Ferries | `late` <b>again</b> [click](/x) www.example.test"
-    site.routes["/"] = article("Harbour news", "/ferries", "/lost")
+    long = "/" + "".join(f"a_folder_with_the_long_name_{name}/" for name in "abcd")
+    site.routes["/"] = article("Harbour news", "/ferries", "/lost", f"{long}found", f"/x{long}")
+    site.routes[f"{long}found"] = article("Donaudampfschifffahrtsgesellschaftskapitän" * 2)
+    site.routes[f"/x{long}"] = Page("No.", status=403)
     site.routes["/ferries"] = article(title.replace("<", "&lt;"))
     with sync_playwright() as playwright:
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
@@ -170,14 +244,16 @@ def test_the_form_in_a_browser(api, configure, site, tmp_path):
         page.goto(f"{api.address}/v2/deployments/deployment/{api.deployment('adhoc')['id']}/run")
         expect(page.get_by_role("switch", name="Add to the nightly crawl")).not_to_be_checked()
         form = page.get_by_role("tabpanel", name="Form")
+        expect(form.get_by_text("Property is type")).to_have_count(0)
         form.get_by_role("button", name="Add item").first.click()
         form.get_by_role("textbox").first.fill(site.url())
         page.get_by_role("spinbutton", name="Page budget").fill("50")
+        page.get_by_role("spinbutton", name="Depth limit").fill("5")
         page.screenshot(path=tmp_path / "form.png")
         with page.expect_response("**/create_flow_run") as created:
             page.locator("button[type=submit]").click()
         adhoc = created.value.json()["id"]
-        assert api.end_of(adhoc) == ("COMPLETED", "3 page requests; done.")
+        assert api.end_of(adhoc) == ("COMPLETED", "5 page requests; done.")
 
         page.goto(f"{api.address}/v2/runs/flow-run/{adhoc}")
         page.get_by_role("tab", name="Artifacts").click()
@@ -186,13 +262,18 @@ def test_the_form_in_a_browser(api, configure, site, tmp_path):
         page.screenshot(path=tmp_path / "run.png")
         for name, cell in [
             ("summary", "Page requests"),
+            ("hosts", "Median ms"),
             ("failures", site.url("/lost")),
             ("changes", "<b>again</b> [click](/x) www.example.test"),
         ]:
             page.get_by_role("link", name=f"adhoc-{name}").first.click()
             expect(page.locator("table").get_by_text(cell)).to_be_visible()
             expect(page.locator("table a, table b")).to_have_count(0)
-            page.screenshot(path=tmp_path / f"{name}.png")
+            for width in (1440, 1280):
+                page.set_viewport_size({"width": width, "height": 900})
+                page.screenshot(path=tmp_path / f"{name}-{width}.png")
+                text = page.get_by_test_id("markdown-display")
+                assert text.evaluate("box => box.scrollWidth <= box.clientWidth"), (name, width)
             page.go_back()
 
         site.routes["/"] = Page("No.", status=403)
@@ -208,6 +289,8 @@ def test_the_form_in_a_browser(api, configure, site, tmp_path):
         page.screenshot(path=tmp_path / "tasks.png", full_page=True)
         browser.close()
     assert rows(tmp_path, "SELECT settings ->> 'max_pages' FROM runs") == [("50",)] * 2
+    depths = "SELECT settings ->> 'max_depth' FROM runs ORDER BY started_at"
+    assert rows(tmp_path, depths) == [("5",), (None,)]
     assert rows(tmp_path, "FROM seeds") == []
 
 
