@@ -1,7 +1,7 @@
 """Markdown for artifacts, in which crawled text stays text, and nothing is wider than the page.
 
-The Prefect UI breaks no long word, so a URL would push its table under the side panel. Such a word
-is cut by `<br>`. Unlike a zero-width space, that does no harm when the URL is copied and pasted.
+The Prefect UI breaks lines only at spaces and hyphens, so a URL would push its table under the side
+panel. So a long word is cut by `<br>`. A pasted URL works with that, unlike a zero-width space.
 """
 
 import re
@@ -53,13 +53,13 @@ def table(
 
 def _longest_word(value: object) -> int:
     text = f"{value:,}" if isinstance(value, int) else str(value or "")
-    return max(map(len, text.split()), default=0)
+    return max(map(len, re.split(r"\s|(?<=-)", text)))
 
 
 def _cut(text: str, line: int) -> list[str]:
     """Cut the text within each word that is longer than a line, after a slash if one is near."""
     parts = []
-    while word := re.search(rf"\S{{{line + 1}}}", text):
+    while word := re.search(rf"[^\s-]{{{line + 1}}}", text):
         end = word.start() + (word[0].rfind("/", line // 2, line) + 1 or line)
         parts.append(text[:end])
         text = text[end:]

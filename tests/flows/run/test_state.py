@@ -1,13 +1,17 @@
+from datetime import timedelta
+
 import pytest
 
 from nightcrawl.flows.run.state import Run, add_counts
 from nightcrawl.flows.run.summary import StopReason
+from nightcrawl.storage.sql import query
 from nightcrawl.storage.store import Store
-from nightcrawl.storage.tables.crawl import RUNS
+from nightcrawl.storage.tables.crawl import FRONTIER, RUNS
 from nightcrawl.storage.writer import Writer
 from nightcrawl.tasks.frontier.ready_hosts import Capacity
 from nightcrawl.tasks.lease import Progress
 from tests.crawler import Crawler
+from tests.large_store import as_if_large
 
 SEED = "http://127.0.0.1:1/"
 
@@ -65,3 +69,23 @@ def test_a_flow_run_resumes_its_own_run_however_late(store, writer):
     store.days = 3
     assert attempt("another") != paused
     assert attempt("paused") == paused
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_a_run_with_nothing_due_knows_when_the_next_page_is(store, tmp_path, monkeypatch, is_large):
+    if is_large:
+        as_if_large(monkeypatch, group_rows=2)
+    with Writer.open(Store(tmp_path)) as writer:
+        now = Run(writer, store.request(SEED)).clock.now()
+        [seed] = query(writer.con, "FROM stored.frontier", {}).to_pylist()
+        seen = seed | {"state": "fetched", "capture_id": "c", "visited_at": now}
+        rows = [
+            seen | {"key": seed["key"] + "x" * n, "next_visit_at": now + timedelta(days=20 - n)}
+            for n in range(16)
+        ]
+        writer.commit({FRONTIER: FRONTIER.rows(rows)})
+        run = Run(writer, store.request(min_revisit="5d", max_revisit="30d"))
+        assert not run.ready_hosts(now, Capacity(now, most_hosts=9)).queued
+        run.run_out()
+        wait = run.finish().next_due_at - now
+    assert wait.total_seconds() == pytest.approx(4.5 * 86400, abs=1)  # half a `schedule_gap` early

@@ -16,6 +16,7 @@ def test_a_long_url_is_cut_at_slashes_and_loses_nothing():
 
 def test_words_are_left_for_the_browser_to_wrap():
     assert as_code("word " * 30 + "end") == f"`{'word ' * 30}end`"
+    assert "<br>" not in as_code("https://example.org/" + "a-slug-" * 20)
 
 
 @pytest.mark.parametrize("write", [as_code, as_prose])

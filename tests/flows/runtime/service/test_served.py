@@ -232,7 +232,7 @@ def test_the_form_in_a_browser(api, configure, site, tmp_path):
     title = "Ferries | `late` <b>again</b> [click](/x) www.example.test"
     long = "/" + "".join(f"a_folder_with_the_long_name_{name}/" for name in "abcd")
     site.routes["/"] = article("Harbour news", "/ferries", "/lost", f"{long}found", f"/x{long}")
-    site.routes[f"{long}found"] = article("Donaudampfschifffahrtsgesellschaftskapitän" * 2)
+    site.routes[f"{long}found"] = article("Donaudampfschifffahrt" * 4 + "-2027-01" * 12)
     site.routes[f"/x{long}"] = Page("No.", status=403)
     site.routes["/ferries"] = article(title.replace("<", "&lt;"))
     with sync_playwright() as playwright:
