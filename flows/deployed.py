@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial, wraps
+from pathlib import Path
 from typing import ParamSpec
 
 from cronsim import CronSimError
@@ -33,6 +34,8 @@ from nightcrawl.flows.ui.view import final_state, shown_in_ui
 from nightcrawl.storage.errors import NightcrawlError
 
 P = ParamSpec("P")
+# Without it, Prefect loads the profile's default block for results, which a server may not have.
+_UNUSED = Path("results")
 
 
 def _without_traceback(body: Callable[P, State[None]]) -> Callable[P, State[None]]:
@@ -48,7 +51,7 @@ def _without_traceback(body: Callable[P, State[None]]) -> Callable[P, State[None
     return run
 
 
-@flow(persist_result=False, **hooks())
+@flow(persist_result=False, result_storage=_UNUSED, **hooks())
 @_without_traceback
 def nightly(refresh: form.NightlyRefresh = False) -> State[None]:
     """Crawl whatever is new or due under the remembered seeds, within the night's time budget."""
@@ -56,7 +59,7 @@ def nightly(refresh: form.NightlyRefresh = False) -> State[None]:
     return _crawl(Request(settings=settings, kind="nightly", refresh=refresh))
 
 
-@flow(persist_result=False, **hooks())
+@flow(persist_result=False, result_storage=_UNUSED, **hooks())
 @_without_traceback
 def adhoc(
     seeds: form.Seeds,
@@ -94,7 +97,7 @@ def adhoc(
     return _crawl(request)
 
 
-@flow(persist_result=False, **hooks())
+@flow(persist_result=False, result_storage=_UNUSED, **hooks())
 @_without_traceback
 def maintenance() -> State[None]:
     """Compact the store and verify it, once no crawl is writing to it."""
@@ -104,13 +107,14 @@ def maintenance() -> State[None]:
         return conclude(report.ending)
 
 
-@flow(persist_result=False, **hooks())
+@flow(persist_result=False, result_storage=_UNUSED, **hooks())
 @_without_traceback
 def monitor() -> State[None]:
     """Make one pass of every watch in nightcrawl.toml."""
     with stop_on_request() as stop, Workers() as workers:
-        report = monitor_pass(load_settings({}), stop, workers)
-        publish("monitor", "summary", report.markdown())
+        report = monitor_pass(settings := load_settings({}), stop, workers)
+        markdown = report.markdown(lambda name: settings.browse_link("/watch", name=name))
+        publish("monitor", "summary", markdown)
         return conclude(report.ending)
 
 

@@ -126,3 +126,7 @@ def serving(folder, *flags, env=None, auth=None):
             return re.search(r"Prefect UI: (\S+)", log.read_text())
 
         yield process, Api(poll(address)[1], auth)
+
+
+def browse_url(folder):
+    return re.search(r"browse it +(\S+)", (folder / "serve.log").read_text())[1]

@@ -11,6 +11,8 @@ from nightcrawl.tasks.extract.content import Quality
 from nightcrawl.tasks.web.reasons import Reason
 
 _FEW = 5
+_UNSIGNED = "To prove who is crawling (Web Bot Auth), run `nightcrawl keys` and set signing_key"
+_UNRECOGNISED = "Requests were signed, so register signature_agent with the site or its CDN"
 _HELD_UP = {
     StopReason.DEFERRED: "their hosts have asked for a long pause, or are parked",
     StopReason.MAX_TIME: "the time budget ran out",
@@ -63,6 +65,11 @@ def judge(request: Request, summary: Summary, seeds: Sequence[Seed]) -> Ending:
         sentences.append(f"{which}: {lost[0].problem}.")
     if summary.without_text:
         sentences.append(_without_text(summary))
+    if checks := summary.checks_met:
+        remedy = _UNRECOGNISED if request.settings.signing_key else _UNSIGNED
+        sentences.append(
+            f"Answers that were bot checks: {checks:,}. {remedy}; see docs/signing.md."
+        )
     for url, why in islice(summary.closed_seeds.items(), 1):
         sentences.append(f"The seed {url.partition('?')[0]} was fetched, but {why}.")
     sentences += [f"{origin} is {how}." for origin, how in islice(summary.collapsed.items(), _FEW)]

@@ -63,7 +63,7 @@ class Request(BaseModel, frozen=True):
     @property
     def signature(self) -> str:
         """Equal for two requests if one may resume the other's run. No round resumes another."""
-        settings = self.settings.model_dump(mode="json", exclude={"store", "workers"})
+        settings = self.settings.model_dump(mode="json", exclude={"store", "workers", "browse_url"})
         first = self.seeds[:_SEEDS_AT_ONCE]
         asked = self.kind, first, self.once, self.refresh, self.pages and self.id
         digest = hashlib.sha256(json.dumps([settings, asked]).encode())

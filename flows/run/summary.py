@@ -28,7 +28,7 @@ _GOT = Outcome.OK, Outcome.UNCHANGED, Outcome.NOT_MODIFIED
 _TOTALS = (
     *("requests", "bytes", "new", "changed", "gone", "back", "failed", "unreachable"),
     *("rendered", "incomplete_renders", "withheld_requests", "links_left_out"),
-    *("guessed_posts", "frames_left_out"),
+    *("guessed_posts", "frames_left_out", "bot_checks"),
     *("lost_leases", "lost_parsers", "captures_set_aside"),
 )
 _PREFIXES = {
@@ -91,6 +91,7 @@ class Summary(BaseModel, frozen=True):
     without_text: dict[str, int] = {}  # pages that it requested, by their `quality`
     earlier_changes: dict[str, int] = {}  # found in captures that other runs left, by their run_id
     postponed: int = 0  # responses that may be error pages, and wait for another visit
+    bot_checks: int = 0  # answers, of any role, that a service against bots made
     failed: int = 0
     failures: dict[str, int] = {}  # by reason
     skipped: dict[str, int] = {}  # by reason
@@ -124,6 +125,11 @@ class Summary(BaseModel, frozen=True):
     def checked(self) -> int:
         """How many pages it got, or was told are unchanged."""
         return sum(self.outcomes.get(outcome, 0) for outcome in _GOT)
+
+    @property
+    def checks_met(self) -> int:
+        """Its bot checks, which may have shown only in the text of a page."""
+        return max(self.bot_checks, self.without_text.get("challenge", 0))
 
     @property
     def found_nothing_due(self) -> bool:

@@ -1,6 +1,7 @@
 """What a run shows in the Prefect UI: its summary, hosts, failures and changes."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import islice
 
 from duckdb import DuckDBPyConnection
@@ -8,10 +9,11 @@ from prefect.artifacts import create_markdown_artifact
 
 from nightcrawl.flows.run.ending import next_due
 from nightcrawl.flows.run.health import Collapse
-from nightcrawl.flows.run.policy import CRAWL, Policy
+from nightcrawl.flows.run.request import Request
 from nightcrawl.flows.run.summary import Summary, why_left_out
+from nightcrawl.flows.settings.model import Settings
 from nightcrawl.flows.ui.form import without_flags
-from nightcrawl.flows.ui.markdown import as_code, table
+from nightcrawl.flows.ui.markdown import Linked, as_code, table
 from nightcrawl.storage.sql import load, query
 from nightcrawl.tasks.dedup.reasons import explain
 
@@ -33,31 +35,39 @@ def publish(kind: str, name: str, markdown: str) -> None:
 
 
 def pages(
-    con: DuckDBPyConnection, summary: Summary, collapses: Sequence[Collapse], policy: Policy = CRAWL
+    con: DuckDBPyConnection, summary: Summary, collapses: Sequence[Collapse], request: Request
 ) -> dict[str, str]:
     """Each artifact's Markdown by its name."""
-    run_id = summary.run_id
+    run_id, rows = summary.run_id, partial(_rows, con, request.settings)
     bodies = {
-        "changes": _changes(con, summary, policy),
-        "failures": _rows(con, "failures", run_id) or "No request failed.",
-        "hosts": _rows(con, "hosts", run_id) or "No host was contacted.",
+        "changes": _changes(con, summary, request),
+        "failures": rows("failures", run_id) or "No request failed.",
+        "hosts": rows("hosts", run_id) or "No host was contacted.",
     }
     tables = {name: f"### {_TABLES[name][0]}\n\n{body}" for name, body in bodies.items()}
-    return tables | {"summary": _summary(summary, collapses)}
+    whole = [_summary(summary, collapses), _link_to_changes(request.settings, run_id)]
+    return tables | {"summary": "\n\n".join(filter(None, whole))}
 
 
-def _changes(con: DuckDBPyConnection, summary: Summary, policy: Policy) -> str:
+def _link_to_changes(settings: Settings, run_id: str) -> str:
+    link = settings.browse_link("/changes", run=run_id)
+    return f"[Read this run's changes, word by word]({link})" if link else ""
+
+
+def _changes(con: DuckDBPyConnection, summary: Summary, request: Request) -> str:
     """It says that nothing changed only of pages that the run has compared."""
-    parts = [_rows(con, "changes", summary.run_id)]
+    settings = request.settings
+    parts = [own := _rows(con, settings, "changes", summary.run_id)]
+    parts += [_link_to_changes(settings, summary.run_id)] if own else []
     if unread := query(con, _UNREAD, {}, run_id=summary.run_id)["captures"][0].as_py():
         parts.append(
             f"Fetched, but not compared yet: {unread:,} captures. "
             "The run that extracts their text lists their changes."
         )
-    elif not parts[0]:
-        parts.append(_why_no_changes(summary) if policy.fetches else "Nothing changed.")
+    elif not own:
+        parts.append(_why_no_changes(summary) if request.policy.fetches else "Nothing changed.")
     for run_id in islice(summary.earlier_changes, _MOST_RUNS):
-        if rows := _rows(con, "changes", run_id):
+        if rows := _rows(con, settings, "changes", run_id):
             heading = f"### What changed in the earlier run {as_code(run_id)}"
             said = "It ended before it had compared all that it fetched. This run did the rest."
             parts += [heading, said, rows]
@@ -73,12 +83,19 @@ def _why_no_changes(summary: Summary) -> str:
     return f"Nothing changed. Pages checked: {summary.checked:,}.{rest}"
 
 
-def _rows(con: DuckDBPyConnection, name: str, run_id: str) -> str:
+def _rows(con: DuckDBPyConnection, settings: Settings, name: str, run_id: str) -> str:
     """A table of a run's first rows, or nothing if it has none."""
     found = query(con, load(__file__, f"run_{name}"), {}, run_id=run_id, most=_MOST_ROWS + 1)
     rows = found.to_pylist()[:_MOST_ROWS]
-    for row in rows if name == "failures" else ():
-        row["For example"] = [without_flags(line or "") for line in row["For example"]]
+    link = settings.browse_link
+    for row in rows:
+        if name == "changes":
+            row["URL"] = Linked(row["URL"], link("/page", url=row["URL"]))
+        elif name == "hosts":
+            row["Host"] = Linked(row["Host"], link("/site", host=row["Host"]))
+        else:
+            url, error = row["For example"]
+            row["For example"] = [Linked(url, link("/page", url=url)), without_flags(error or "")]
     shown = table(found.column_names, (row.values() for row in rows)) if rows else ""
     if found.num_rows > _MOST_ROWS:
         rest = f"nightcrawl sql \"FROM {_TABLES[name][1]} WHERE run_id = '{run_id}'\""
@@ -107,6 +124,7 @@ def _summary(summary: Summary, collapses: Sequence[Collapse]) -> str:
         "Scripts' requests withheld": summary.withheld_requests,
         "Scripts' POSTs sent on a guess": summary.guessed_posts,
         "Frames from other sites, not loaded": summary.frames_left_out,
+        "Answers that were bot checks": summary.checks_met,
         "Possible error pages, postponed": summary.postponed,
         "Lost leases": summary.lost_leases,
         "Lost parsers": summary.lost_parsers,

@@ -6,12 +6,23 @@ panel. So a long word is cut by `<br>`. A pasted URL works with that, unlike a z
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 # In characters, in a window of 1280 px.
 _LINE = 60
 _TABLE = 80
 _PADDING = 4  # of a column and of a code span in it
 _NARROWEST = 12
+
+
+class Linked(NamedTuple):
+    """A cell that is a link. `target` must be percent-encoded."""
+
+    text: object
+    target: str | None
+
+    def __str__(self) -> str:
+        return str(self.text or "")
 
 
 def as_code(value: object, widest: int = 200, *, line: int = _LINE) -> str:
@@ -44,10 +55,13 @@ def table(
     line = _LINE
     while line > _NARROWEST and sum(min(need, line) + _PADDING for need in needs) > _TABLE:
         line -= 1
-    body = (
-        ["<br>".join(filter(None, (write(value, line=line) for value in cell))) for cell in row]
-        for row in cells
-    )
+
+    def written(value: object) -> str:
+        text, target = value if isinstance(value, Linked) else (value, None)
+        shown = write(text, line=line)
+        return f"[{shown}]({target})" if shown and target else shown
+
+    body = (["<br>".join(filter(None, map(written, cell))) for cell in row] for row in cells)
     return "\n".join(f"| {' | '.join(row)} |" for row in (columns, ["---"] * len(columns), *body))
 
 

@@ -1,10 +1,11 @@
 """How a pass of the watches went, in words."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from nightcrawl.flows.run.ending import STOPPED, Ending
 from nightcrawl.flows.ui.alerts import AlertReport
-from nightcrawl.flows.ui.markdown import as_prose, table
+from nightcrawl.flows.ui.markdown import Linked, as_prose, table
 from nightcrawl.tasks.watches.passes.watch_pass import WatchReport, WatchState
 
 ALERTS_SHOWN = 20
@@ -41,8 +42,12 @@ class PassReport:
         events = sum(sum(one.events.values()) for one in self.watches)
         return Ending("finished", f"{self.requests:,} page requests; {events:,} events.")
 
-    def markdown(self) -> str:
-        rows = [(w.watch, w.state, coverage(w), events(w), w.problem or "") for w in self.watches]
+    def markdown(self, link_to: Callable[[str], str | None] = lambda _: None) -> str:
+        """`link_to` gives the address of a watch's page, by its name."""
+        rows = [
+            (Linked(w.watch, link_to(w.watch)), w.state, coverage(w), events(w), w.problem or "")
+            for w in self.watches
+        ]
         lines = [table(["Watch", "State", "Found", "Events", "Note"], rows, as_prose)]
         lines += ["", f"{self.requests:,} page requests in {self.seconds:.1f} s.", ""]
         if told := alerts(self.alerts):

@@ -37,7 +37,7 @@ def shown_in_ui(
         show(summary := serve(show))
     with Store(request.settings.store).connect(public=False) as con:
         collapsed = collapses(con, summary)
-        pages = artifacts.pages(con, summary, collapsed, request.policy)
+        pages = artifacts.pages(con, summary, collapsed, request)
     for collapse in collapsed:
         emit("site.collapsed", "site", collapse.host, vars(collapse) | {"run_id": summary.run_id})
     for name, markdown in pages.items():

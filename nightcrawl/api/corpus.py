@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -100,10 +100,11 @@ class Corpus:
         start, end = self._period(filters)
         within = find.narrowed(within, as_list(language), start, end)
         if self._index and not time:
-            searcher = self._index.searcher()
+            searcher, is_behind = self._index.searcher()
         else:
-            searcher = current_searcher(self.store, on_indexing, time)
-        return find.search(searcher, words, limit, examples, within, offset)
+            searcher, is_behind = current_searcher(self.store, on_indexing, time), False
+        results = find.search(searcher, words, limit, examples, within, offset)
+        return replace(results, is_behind=is_behind)
 
     def is_address(self, text: str) -> bool:
         """Whether typed text means a page, and not words such as node.js."""

@@ -12,15 +12,18 @@ from nightcrawl.flows.runtime.listening import local_host
 from nightcrawl.fulltext.live import LiveIndex
 from nightcrawl.storage.store import Store
 
-_PATIENCE = 0.3  # seconds that a search waits for the index to catch up with a crawl
-
 
 @contextmanager
 def browsing(
-    store: Store, config: str | None, listener: socket.socket, password: str | None
+    store: Store,
+    config: str | None,
+    listener: socket.socket,
+    password: str | None,
+    *,
+    prepare: bool = False,
 ) -> Iterator[None]:
-    """The store need not exist yet."""
-    with listener, LiveIndex(store, _PATIENCE) as index:
+    """Without `prepare`, the first search builds the index, and the store need not exist yet."""
+    with listener, LiveIndex(store, prepare=prepare) as index:
         app = create_app(store, config, index, local_host(listener), password)
         server = uvicorn.Server(
             uvicorn.Config(app, log_level="error", ws="none", timeout_graceful_shutdown=3)

@@ -29,6 +29,6 @@ def run(args: argparse.Namespace) -> None:
     store, password = existing_store(args), os.environ.get(PASSWORD)
     ip = bind_address(args.host, authenticated=bool(password), risk="read the whole store")
     listener = listen_anywhere(ip, PORT) if args.port is None else listen(ip, args.port)
-    with stop_on_signals() as stop, browsing(store, args.config, listener, password):
+    with stop_on_signals() as stop, browsing(store, args.config, listener, password, prepare=True):
         print(f"{plain(store.location)} is at {local_url(listener)}\nCtrl-C stops it.", flush=True)
         stop.wait()

@@ -2,12 +2,16 @@
 
 import argparse
 import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from nightcrawl.explore.output.terminal import duration, fields
+from nightcrawl.flows.runtime.listening import local_url
 from nightcrawl.flows.settings.sources import PREFIX, config_path, load_settings
 
 if TYPE_CHECKING:
@@ -33,16 +37,25 @@ def run(args: argparse.Namespace) -> None:
     named = {"STORE": args.store, "CONFIG": config}
     variables = {PREFIX + name: str(value) for name, value in named.items() if value}
     os.environ.update(NO_ANALYTICS)
+    from nightcrawl.browse.server import browsing
     from nightcrawl.flows.runtime.service.plan import deployments
-    from nightcrawl.flows.runtime.service.serve import Service, serve
+    from nightcrawl.flows.runtime.service.serve import Ready, Service, serve
+    from nightcrawl.storage.store import Store
 
-    def announce(address: str, switched_off: list[str]) -> None:
-        rows = [(one.name, _when(one, one.name in switched_off)) for one in deployments(settings)]
+    @contextmanager
+    def browse(listener: socket.socket, password: str | None) -> Iterator[dict[str, str]]:
+        with browsing(Store(settings.store), args.config, listener, password):
+            yield {} if settings.browse_url else {f"{PREFIX}BROWSE_URL": local_url(listener)}
+
+    def announce(ready: Ready) -> None:
+        plans = deployments(settings)
+        rows = [(one.name, _when(one, one.name in ready.switched_off)) for one in plans]
         rows += [("config", str(config or "none; `nightcrawl init URL` writes one"))]
-        rows += [("store", settings.store)]
-        print(f"Prefect UI: {address}\n{fields(rows)}\nCtrl-C stops it.", flush=True)
+        rows += [("store", settings.store), ("browse it", ready.browse_url)]
+        print(f"Prefect UI: {ready.prefect_url}\n{fields(rows)}\nCtrl-C stops it.", flush=True)
 
-    service = Service(config.parent if config else Path.cwd(), args.host, args.port, variables)
+    folder = config.parent if config else Path.cwd()
+    service = Service(folder, args.host, args.port, variables, browse)
     with stop_on_signals() as stop:
         serve(service, stop, announce)
 

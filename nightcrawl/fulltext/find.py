@@ -46,6 +46,7 @@ class Results:
     total: int
     relaxed: bool  # no page has every word, so these have only some
     languages: list[str]  # of all documents, the commonest first
+    is_behind: bool = False  # the index lacks the latest commits
 
 
 def example(store: Store, url: str, copies: int = 0, at: datetime | None = None) -> Example:

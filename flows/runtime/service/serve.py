@@ -1,23 +1,33 @@
 """Start the server and the runner, watch them, and stop them in order."""
 
 import fcntl
-import ipaddress
 import os
 import socket
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from prefect.settings import get_current_settings
 
 from nightcrawl.flows.runtime.embedded import NO_ANALYTICS, NO_TASK_LINES
+from nightcrawl.flows.runtime.listening import (
+    IP,
+    PASSWORD,
+    bind_address,
+    listen,
+    listen_anywhere,
+    local_host,
+    local_url,
+)
 from nightcrawl.flows.runtime.processes import Child
+from nightcrawl.flows.runtime.proxy_variables import check_proxies, for_prefect
 from nightcrawl.storage.errors import InputError, NightcrawlError
 
 _GRACE = 45.0  # seconds that a child gets to exit before it is killed
+_PORT = 4200
 _STATE = ".nightcrawl"
 _RUNNER_DEFAULTS = dict([("PYTHONSAFEPATH", "1"), NO_TASK_LINES])
 
@@ -28,38 +38,48 @@ class Service:
     host: str | None
     port: int | None
     variables: Mapping[str, str]  # for every run's environment
+    # Serves the store's pages on a socket, with a password or none, and gives further variables.
+    browse: Callable[[socket.socket, str | None], AbstractContextManager[Mapping[str, str]]]
 
 
-def serve(
-    service: Service, stop: threading.Event, announce: Callable[[str, list[str]], None]
-) -> None:
-    """Block until `stop`.
+class Ready(NamedTuple):
+    prefect_url: str
+    browse_url: str
+    switched_off: list[str]  # the deployments whose schedules are off in the UI
 
-    Once runs can be started, `announce` gets the UI's address, and the names of the deployments
-    whose schedules are switched off there.
-    """
+
+def serve(service: Service, stop: threading.Event, announce: Callable[[Ready], None]) -> None:
+    """Block until `stop`. `announce` is called once runs can be started."""
     prefect = get_current_settings()
-    env = _RUNNER_DEFAULTS | dict(os.environ) | NO_ANALYTICS | dict(service.variables)
+    secret, api = prefect.server.api.auth_string, prefect.api.url
+    password = secret.get_secret_value() if secret else ""
+    if api and (service.host is not None or service.port is not None):
+        raise InputError(
+            f"--host and --port are for a server that nightcrawl starts, but {api} is "
+            "configured. Leave them out, or unset PREFECT_API_URL."
+        )
+    risk = "run programs on this machine through Prefect"
+    ip = bind_address(service.host, authenticated=bool(password), risk=risk)
+    port = _PORT if service.port is None else service.port
+    check_proxies()
     with ExitStack() as stack:
-        if api := prefect.api.url:
-            if service.host is not None or service.port is not None:
-                raise InputError(
-                    f"--host and --port are for a server that nightcrawl starts, but {api} is "
-                    "configured. Leave them out, or unset PREFECT_API_URL."
-                )
-            address = prefect.ui_url or api.removesuffix("/api")
-            runner = _start("runner", env=env, holding=[_claim(service.folder, stack).fileno()])
-            children = {"runner": stack.enter_context(runner)}
+        children = {}
+        if api:
+            address, client_env = prefect.ui_url or api.removesuffix("/api"), for_prefect()
+            held = _claim(service.folder, stack).fileno()
         else:
-            server, address, client_env = _start_server(service, stack)
+            server, address, client_env = _start_server(service.folder, ip, port, password, stack)
             if _report("server", server, stop) is None:
                 return
             # The runner holds the server's pipe too. So if this process is killed, the server
             # stays until the runs have committed and reported how they ended.
-            runner = _start("runner", env=env | client_env, holding=[server.pipe.fileno()])
-            children = {"server": server, "runner": stack.enter_context(runner)}
+            children["server"], held = server, server.pipe.fileno()
+        browse_url = local_url(listener := listen_anywhere(ip, port and port + 1))
+        env = _RUNNER_DEFAULTS | dict(os.environ) | NO_ANALYTICS | dict(service.variables)
+        env |= client_env | dict(stack.enter_context(service.browse(listener, password or None)))
+        children["runner"] = stack.enter_context(_start("runner", env=env, holding=[held]))
         if (switched_off := _report("runner", children["runner"], stop)) is not None:
-            announce(address, switched_off)
+            announce(Ready(address, browse_url, switched_off))
         while not stop.wait(0.5):
             for name, child in children.items():
                 if not child.alive:
@@ -88,22 +108,17 @@ def _ended(name: str) -> NightcrawlError:
     return NightcrawlError(f"The Prefect {name} ended unexpectedly. Run `nightcrawl serve` again.")
 
 
-def _start_server(service: Service, stack: ExitStack) -> tuple[Child, str, dict[str, str]]:
+def _start_server(
+    folder: Path, ip: IP, port: int, password: str, stack: ExitStack
+) -> tuple[Child, str, dict[str, str]]:
     """Returns the process, its address, and the environment in which a client uses it."""
-    secret = get_current_settings().server.api.auth_string
-    password = secret.get_secret_value() if secret else ""
-    ip = _bind_address(service.host or "127.0.0.1", authenticated=bool(password))
-    state = service.folder / _STATE
-    database_lock = _claim(service.folder, stack)
-    with _listen(ip, 4200 if service.port is None else service.port) as listener:
-        local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(str(ip), str(ip))
-        host = f"[{local}]" if ip.version == 6 else local
-        address = f"http://{host}:{listener.getsockname()[1]}"
-        bypass = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-        client_env = {
-            "PREFECT_API_URL": f"{address}/api",
-            "no_proxy": ",".join(filter(None, [bypass, local])),  # a proxy is for the crawl
-        } | ({"PREFECT_API_AUTH_STRING": password} if password else {})
+    state = folder / _STATE
+    database_lock = _claim(folder, stack)
+    remedy = "Choose another with --port, or set PREFECT_API_URL to use a server that is running"
+    with listen(ip, port, remedy=remedy) as listener:
+        host, address = local_host(listener), local_url(listener)
+        client_env = {"PREFECT_API_URL": f"{address}/api"} | for_prefect(host.strip("[]"))
+        client_env |= {"PREFECT_API_AUTH_STRING": password} if password else {}
         defaults = {
             "PREFECT_SERVER_UI_API_URL": "/api",  # relative, so that any host name works
             "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(state / "ui"),
@@ -113,38 +128,10 @@ def _start_server(service: Service, stack: ExitStack) -> tuple[Child, str, dict[
         }
         env = defaults | dict(os.environ) | NO_ANALYTICS | client_env | {"PREFECT_HOME": str(state)}
         if password:  # it may have come from a profile, which the server's home does not hold
-            env["PREFECT_SERVER_API_AUTH_STRING"] = password
+            env[PASSWORD] = password
         holding = [listener.fileno(), database_lock.fileno()]
         server = _start("server", listener.fileno(), host, env=env, holding=holding)
     return stack.enter_context(server), address, client_env
-
-
-def _bind_address(
-    host: str, *, authenticated: bool
-) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
-    try:
-        ip = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host.strip("[]"))
-    except ValueError:
-        raise InputError(f"--host takes an IP address of this machine, not {host!r}.") from None
-    if not (ip.is_loopback or authenticated):
-        raise InputError(
-            f"Whoever can reach {host} could run programs on this machine through Prefect. "
-            "Set PREFECT_SERVER_API_AUTH_STRING to user:password, or leave out --host."
-        )
-    return ip
-
-
-def _listen(ip: ipaddress.IPv4Address | ipaddress.IPv6Address, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ip.version == 6 else socket.AF_INET
-    try:
-        return socket.create_server((str(ip), port), family=family, backlog=512)
-    except OverflowError:
-        raise InputError(f"--port takes a number up to 65535, not {port}.") from None
-    except OSError as error:
-        raise NightcrawlError(
-            f"Cannot listen on port {port} of {ip}: {os.strerror(error.errno or 0)}. Choose "
-            "another with --port, or set PREFECT_API_URL to use a server that is running."
-        ) from None
 
 
 def _claim(folder: Path, stack: ExitStack) -> IO[str]:

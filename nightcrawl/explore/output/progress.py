@@ -23,6 +23,7 @@ _INCOMPLETE = " could not be rendered in full; `why URL` names the request or th
 _WITHHELD = " by pages' scripts, which might have changed something; see `safe_posts`"
 _GUESSED = " sent with credentials, as likely reads; `why URL` names each, and `blocklist` stops it"
 _FRAMES = " from other sites; `why URL` names each, and a seed or a wider `scope` crawls it"
+_BOT_CHECKS = "; to prove who is crawling (Web Bot Auth), see `nightcrawl keys` and docs/signing.md"
 _POSTPONED = " that may be error pages; the earlier text stands, and `why URL` explains each"
 _LEFT_OUT = " past max_links; raise it to follow them, with --refresh"
 _EARLIER = " in pages that an earlier run had fetched; `changes` has them under that run"
@@ -102,6 +103,7 @@ def describe(summary: Summary) -> str:
             for reason, pages in summary.left_documents.items()
         ),
         ("postponed", _amount(summary.postponed, "answer", _POSTPONED)),
+        ("bot checks", _amount(summary.checks_met, "answer", _BOT_CHECKS)),
         ("failed", list_counts(summary.failures)),
         ("skipped", list_counts(summary.skipped | unreachable)),
         ("left out", _amount(summary.links_left_out, "link", _LEFT_OUT)),

@@ -27,7 +27,7 @@ def test_the_artifacts_tell_of_this_run_and_keep_crawled_text_as_text(crawler, s
     site.routes["/a"] = article("x` | &lt;img src=y> ![z](/z) `\\", text=prose("A") + " Edited.")
     summary = crawler(site.url(), refresh=True)
     with Store(crawler.store).connect() as con:
-        pages = artifacts.pages(con, summary, [])
+        pages = artifacts.pages(con, summary, [], crawler.request())
     html = {name: MarkdownIt("js-default").render(text) for name, text in pages.items()}
     cells = {name: re.findall("<td>(?:<code>)?(.*?)</", text) for name, text in html.items()}
     assert cells["changes"] == ["changed", "xˋ ∣ &lt;img src=y&gt; ![z](/z) ˋ\\", site.url("/a")]
@@ -38,7 +38,7 @@ def test_the_artifacts_tell_of_this_run_and_keep_crawled_text_as_text(crawler, s
 
 def shown(crawler, summary):
     with Store(crawler.store).connect() as con:
-        return artifacts.pages(con, summary, [])
+        return artifacts.pages(con, summary, [], crawler.request())
 
 
 def stop_before_extraction(request, pages):

@@ -1,8 +1,10 @@
 import threading
+from contextlib import contextmanager
+from unittest.mock import patch
 
 import pytest
 
-from nightcrawl.fulltext import find
+from nightcrawl.fulltext import find, live
 from nightcrawl.fulltext.index import current_searcher
 from nightcrawl.fulltext.live import LiveIndex, StillIndexing
 from nightcrawl.storage.search import index_folder
@@ -17,27 +19,34 @@ def corpus(tmp_path):
         yield corpus
 
 
-def otters(live, patience):
-    live._patience = patience
-    return find.search(live.searcher(), "otter", 10).total
+def otters(index):
+    searcher, is_behind = index.searcher()
+    return find.search(searcher, "otter", 10).total, is_behind
+
+
+@contextmanager
+def slow_update(store):
+    with index_folder(store), patch.object(live, "_PATIENCE", 0):
+        yield
 
 
 def test_while_an_update_waits_the_last_index_is_searched(corpus):
-    with LiveIndex(corpus.store, 0) as live:
-        assert otters(live, 60) == 2
+    with LiveIndex(corpus.store) as index:
+        assert otters(index) == (2, False)
         corpus.publish({"c": "otter"})
-        with index_folder(corpus.store):
-            assert otters(live, 0) == 2
-        assert otters(live, 60) == 3
+        with slow_update(corpus.store):
+            assert otters(index) == (2, True)
+            corpus.publish({"d": "otter"})
+        assert otters(index) == (4, False)
 
 
 def test_an_index_from_before_a_purge_is_never_searched(corpus):
-    with LiveIndex(corpus.store, 0) as live:
-        assert otters(live, 60) == 2
+    with LiveIndex(corpus.store) as index:
+        assert otters(index) == (2, False)
         erase(corpus, "a")
-        with index_folder(corpus.store), pytest.raises(StillIndexing):
-            otters(live, 0)
-        assert otters(live, 60) == 1
+        with slow_update(corpus.store), pytest.raises(StillIndexing):
+            otters(index)
+        assert otters(index) == (1, False)
 
 
 def test_an_update_that_is_stopped_is_made_by_the_next_search(corpus):

@@ -13,7 +13,7 @@ import pytest
 
 import nightcrawl
 from tests.crawler import run_command
-from tests.served import Api, chain, living, poll, project, serving
+from tests.served import Api, browse_url, chain, living, poll, project, serving
 
 OLD_TASK_RUNS = """
     WITH RECURSIVE counter(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counter WHERE n < 30300)
@@ -32,11 +32,11 @@ def sql(database, statement):
     [("0.0.0.0", "PREFECT_SERVER_API_AUTH_STRING"), ("a.test", "takes an IP address")],
 )
 def test_a_bind_address_is_judged_before_it_is_used(host, advice):
-    from nightcrawl.flows.runtime.service.serve import _bind_address
+    from nightcrawl.flows.runtime.listening import bind_address
     from nightcrawl.storage.errors import InputError
 
     with pytest.raises(InputError, match=advice):
-        _bind_address(host, authenticated=False)
+        bind_address(host, authenticated=False, risk="read")
 
 
 def test_a_taken_port_is_named(tmp_path):
@@ -52,7 +52,10 @@ def test_a_killed_serve_leaves_nothing_behind_and_comes_back_as_it_was(tmp_path,
     watch = f"[[watch]]\nname = 'shop'\nlisting = '{site.url('/shop')}'"
     folder = project(tmp_path, f"nightly_cron = '0 2 29 2 *'\nmonitor_interval = '3650d'\n{watch}")
     secured = {"env": {"PREFECT_SERVER_API_AUTH_STRING": "me:secret"}, "auth": ("me", "secret")}
+    secured["env"] |= {"ALL_PROXY": "socks5://127.0.0.1:1", "NO_PROXY": "::1,fd00::/8"}
+    secured["env"]["PREFECT_DEFAULT_RESULT_STORAGE_BLOCK"] = "s3-bucket/not-on-this-server"
     with serving(folder, "--port", "0", **secured) as (process, api):
+        assert httpx.get(browse_url(folder), timeout=60).status_code == 401
         with pytest.raises(httpx.HTTPStatusError, match="401"):
             Api(api.address).deployment("nightly")
         assert api.deployment("monitor")["schedules"][0]["schedule"]["interval"] == 3650 * 86400

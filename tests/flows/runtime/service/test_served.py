@@ -12,13 +12,15 @@ from pathlib import Path
 from subprocess import run
 
 import httpx
+import lxml.html
 import pytest
+from markdown_it import MarkdownIt
 
 import nightcrawl
 from tests.crawler import article, prose, run_command, wait_until
 from tests.mockserver import Page, Server
 from tests.outside import need
-from tests.served import chain, poll, project, running, serving
+from tests.served import browse_url, chain, poll, project, running, serving
 
 pytestmark = pytest.mark.slow
 PREFECT = str(Path(sys.executable).with_name("prefect"))
@@ -222,6 +224,24 @@ def test_a_night_with_nothing_due_says_so_and_can_be_refreshed(served, api, conf
 
     assert api.end_of(refreshed := api.start("nightly", refresh=True))[0] == "COMPLETED"
     assert "Nothing changed. Pages checked: 3." in api.artifacts(refreshed)["nightly-changes"]
+
+
+def test_a_runs_artifacts_link_to_pages_that_serve_shows(served, api, site):
+    project(served[0], "")  # the store that `serve` started with
+    site.routes["/"] = article("Home", "/dead(1)")
+    run = api.start("adhoc", seeds=[site.url()])
+    assert api.end_of(run)[0] == "COMPLETED"
+    html = MarkdownIt("js-default").render("\n\n".join(map(str, api.artifacts(run).values())))
+    shown = {}
+    for link in set(lxml.html.fromstring(html).xpath("//a/@href")):
+        assert link.startswith(f"{browse_url(served[0])}/")
+        shown[httpx.URL(link).path, httpx.URL(link).params.get("url")] = httpx.get(
+            link, timeout=60
+        ).text
+    assert len(shown) == 4 and "1 of its 2 known URLs" in shown["/site", None]
+    assert "1 change<" in shown["/changes", None]
+    assert "Why it is a document" in shown["/page", site.url("/")]
+    assert "answered 404" in shown["/page", site.url("/dead(1)")]
 
 
 def test_the_form_in_a_browser(api, configure, site, tmp_path):

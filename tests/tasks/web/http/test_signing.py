@@ -131,3 +131,10 @@ def test_the_headers_for_the_directory_verify(keys):
 )
 def test_a_bot_check_is_told_from_another_refusal(status, headers, body, is_check):
     assert is_bot_check(status, headers.get, body) == is_check
+
+
+@pytest.mark.slow
+def test_a_bot_check_makes_the_summary_point_to_signing(crawler, site):
+    site.routes["/"] = Page("Wait", status=403, headers={"cf-mitigated": "challenge"})
+    summary = crawler(site.url("/"))
+    assert summary.bot_checks == 1 and "`nightcrawl keys`" in summary.explanation
