@@ -129,7 +129,9 @@ def test_an_entrypoint_takes_its_parameters(name, about):
     flow = getattr(import_module("nightcrawl.entrypoints"), name)
     assert flow.name == about["name"]
     defaults = {key: about["default"] for key, about in parameters.items() if "default" in about}
-    assert {key: flow.parameters.properties[key]["default"] for key in defaults} == defaults
+    # A default of None follows the config, and so does a field that is empty or "as configured".
+    today = {key: flow.parameters.properties[key].get("default") for key in defaults}
+    assert {key: None if one == "as configured" else one for key, one in today.items()} == defaults
     assert set(flow.parameters.required) <= parameters.keys() - defaults.keys()
     given = {key: about["sample"] for key, about in parameters.items()}
     choices = [{key: one} for key, about in parameters.items() for one in about.get("choices", ())]
