@@ -222,7 +222,7 @@ class Rounds:
             text = compare(writer, extracted)
             templates = learn_templates(writer, text.rows[PAGES])
             verdicts = dedup.fn(writer, text.for_dedup, run.settings)
-            plan = revisit.fn(writer, text.visits, run.settings)
+            plan = revisit.fn(writer, text.visits, run.settings, run.due.routine)
             commit_text.fn(writer, run, [run], parts, extracted, text, verdicts, plan, templates)
 
     def _catch_up(self, step: str, *, last: bool) -> None:
@@ -271,7 +271,11 @@ def time_quiet_runs(store: Store) -> str:
 def _timed(store: Store, *command: str) -> tuple[float, str]:
     began = time.monotonic()
     line = [sys.executable, "-m", "nightcrawl", *command, "--store", store.location]
-    env = os.environ | {"NIGHTCRAWL_BLOCKLIST": json.dumps(_BLOCKED)}
+    # With no interval set, each host would have routine checks due.
+    env = os.environ | {
+        "NIGHTCRAWL_BLOCKLIST": json.dumps(_BLOCKED),
+        "NIGHTCRAWL_MAX_REVISIT": "60d",
+    }
     output = subprocess.run(line, check=True, capture_output=True, text=True, env=env).stdout
     return time.monotonic() - began, output
 

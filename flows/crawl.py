@@ -120,9 +120,13 @@ def extract_text(scheduler: Scheduler, workers: Workers, gate: DocumentGate) -> 
             if extractions.requeue_if_template_changed(run, parts, text, templates):
                 continue
             duplicates = dedup(writer, text.for_dedup, run.settings)
-            visits = revisit(writer, text.visits, run.settings, text.earlier_visits)
+            visits = revisit(
+                writer, text.visits, run.settings, run.due.routine, text.earlier_visits
+            )
             commit_text(writer, run, runs, parts, extracted, text, duplicates, visits, templates)
             gate.note_changes(run_id for run_id, _ in text.counts)
+            if run.due.routine.gap and not scheduler.is_winding_down:
+                scheduler.resume(run)  # routine checks may have waited for this text
 
 
 def maintain(scheduler: Scheduler, deferred: Deferred, shards: Sharding, outages: Outages) -> None:

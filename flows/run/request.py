@@ -13,6 +13,7 @@ from nightcrawl.flows.run.policy import ARCHIVE_ONLY, CRAWL, IMPORT, REPROCESS, 
 from nightcrawl.flows.settings.model import Settings
 from nightcrawl.storage.ids import new_id
 from nightcrawl.tasks.clock import Clock
+from nightcrawl.tasks.frontier.routine import Routine
 from nightcrawl.tasks.frontier.seeds.remembered import OPTIONS
 from nightcrawl.tasks.frontier.seeds.seed_urls import SeedUrls
 from nightcrawl.tasks.settings import Render
@@ -52,6 +53,11 @@ class Request(BaseModel, frozen=True):
         return CRAWL if self.settings.extract else ARCHIVE_ONLY
 
     @property
+    def routine(self) -> Routine:
+        is_off = self.settings.sets_intervals or not self.policy.uses_seeds
+        return Routine() if is_off else Routine.of(self.settings)
+
+    @property
     def clock(self) -> Clock:
         return Clock(self.clock_offset)
 
@@ -74,7 +80,8 @@ class Request(BaseModel, frozen=True):
 
     def reveal(self) -> bytes:
         """As JSON with its credentials, to be encrypted for the writer that will serve it."""
-        return _JSON.dump_json(_revealed(self.model_dump()))
+        settings = self.settings.model_dump(exclude_unset=True)  # a default is not a choice
+        return _JSON.dump_json(_revealed(self.model_dump() | {"settings": settings}))
 
 
 def _revealed(value: Any) -> Any:

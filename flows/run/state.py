@@ -93,7 +93,8 @@ class Run:
         self._spent = spent + Counter(with_prefix("lost:", self._counts))  # requests, by host
         budget = Budget(self.settings, self._spent)
         bounds = self.settings.max_revisit, self.settings.min_revisit
-        self._due = DueQuery(rules, budget, self.started_at, request.refresh, *bounds)
+        checks = request.routine, self.policy.drains_queue
+        self._due = DueQuery(rules, budget, self.started_at, request.refresh, *bounds, *checks)
         self._selector, self._hosts = HostSelector(writer), ReadyHosts(self._due)
         self._has_popped = False
         self._room = Room()  # what the hosts' and sites' budgets allow of the due URLs

@@ -19,11 +19,12 @@ ESTIMATES = Table(
         "announced_rate": REAL,  # changes a day that a sitemap or feed announced
         "hinted_at": TIME,  # its date in a sitemap or feed, as of that visit
         "pooled": FLAG,  # its evidence has been added to its host's
+        "planned_at": TIME,  # its next visit, if no routine check comes first
     },
     key=("key",),
     order=("key",),
     group_rows=LOOKUP_GROUP_ROWS,
-    added=("burst", "announced_rate", "hinted_at", "pooled"),
+    added=("burst", "announced_rate", "hinted_at", "pooled", "planned_at"),
 )
 
 HOST_ESTIMATES = Table(

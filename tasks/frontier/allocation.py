@@ -69,6 +69,7 @@ def allocate(
             "revisit": revisit,
             "feed": min(cap, work.feed) if discoveries != 0 or revisit else 0,
             "requisite": min(cap, work.requisite),
+            "check": 0 if work.tests_dates else min(cap, work.check),  # never under a budget
         }
         if any(urls.values()):
             allocations.append(Allocation(work, urls, discoveries))

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -13,6 +13,7 @@ from duckdb import DuckDBPyConnection
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.table import REAL, TEXT, Table
 from nightcrawl.tasks.frontier.budget import Budget
+from nightcrawl.tasks.frontier.routine import Routine, define_macros, routine_sql
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.site import Site
 from nightcrawl.tasks.web.urls.normalize import host_of
@@ -32,6 +33,8 @@ class DueQuery:
     refresh: bool
     max_revisit: timedelta
     min_revisit: timedelta = _DAY
+    routine: Routine = field(default_factory=Routine)
+    extracts: bool = True  # whether the run will extract the captures that are queued
     source: str = "(SELECT *, 0 AS slice FROM stored.frontier)"  # SQL for the rows to look at
 
     @property
@@ -40,7 +43,9 @@ class DueQuery:
         starts = self.rules.scopes.table
         scopes = np.bitwise_xor.reduce(starts["scope_digest"].to_numpy()), starts.num_rows
         given = self._parameters(), self._revisit_bounds().to_pylist(), scopes
-        return hashlib.sha256((load(__file__, "due") + repr(given)).encode()).hexdigest()
+        return hashlib.sha256(
+            (load(__file__, "due") + routine_sql() + repr(given)).encode()
+        ).hexdigest()
 
     def ask(
         self,
@@ -56,6 +61,8 @@ class DueQuery:
         """Run the query `name`.sql, which continues due.sql, for these hosts or for all."""
         rules = self.rules
         con.execute(load(__file__, "visit_value"))
+        define_macros(con)
+        due = load(__file__, "due").format(source=self.source, routine=routine_sql())
         given = {
             "revisit_bounds": self._revisit_bounds(),
             "start_urls": rules.scopes.table,
@@ -64,7 +71,7 @@ class DueQuery:
         with _join_order_as_written(con):
             return query(
                 con,
-                load(__file__, "due").format(source=self.source) + load(__file__, name),
+                due + load(__file__, name),
                 given | (tables or {}),
                 now=now,
                 every_host=hosts is None,
@@ -82,7 +89,9 @@ class DueQuery:
             "early": self.rules.settings.schedule_gap.total_seconds() / 2,
             "max_days": self.max_revisit / _DAY,
             "soonest": self._soonest(),
-        }
+            "min_days": self.min_revisit / _DAY,
+            "extracts": self.extracts,
+        } | (Routine() if self.refresh else self.routine).parameters
 
     def _revisit_bounds(self) -> pa.Table:
         """Each site's longest and shortest wait between visits, by seed and by host."""

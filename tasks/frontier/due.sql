@@ -52,18 +52,43 @@ covered AS (
     UNION ALL
     SELECT key FROM other_urls SEMI JOIN (SELECT hash(key) AS h FROM near) ON h = hash(key)
 ),
+known AS NOT MATERIALIZED (
+    FROM asked
+),
+{routine},
+-- Hosts whose dates may prove truthful as soon as the pages that they announced are extracted.
+awaiting_text AS MATERIALIZED (
+    SELECT host FROM routine SEMI JOIN (FROM stored.pending WHERE repeat AND sight = 'body') USING (host)
+    WHERE $extracts AND on_trial AND redated_visit_at >= $started_at
+),
 planned_urls AS NOT MATERIALIZED (
     SELECT f.key, f.host, f.domain, f.slice, f.score,
         CASE
             WHEN f.role = 'requisite' THEN 'requisite'
             WHEN f.role <> 'page' THEN 'feed'  -- or sitemap
+            -- It waits for its host's sitemaps and feeds, and for the pages that they announce.
+            WHEN r.on_trial AND f.state = 'fetched' AND f.capture_id NOTNULL
+                AND NOT coalesce(f.hinted_at > f.visited_at - INTERVAL 1 DAY, false) THEN 'check'
             WHEN f.capture_id IS NULL OR f.junk THEN 'discovery'
             ELSE 'revisit'
         END AS category,
+        coalesce(r.on_trial AND f.state = 'fetched' AND category IN ('feed', 'revisit'), false) AS tests_dates,
         f.rules <> printf('%016x', xor(coalesce(d.scope_digest, 0), $general_digest::UBIGINT)) AS other_rules,
         -- max_revisit may have been lowered since the visit was planned.
         coalesce(by_seed.most, by_host.most, $max_days) AS max_days,
-        least(epoch(f.next_visit_at) - epoch(f.visited_at), max_days * 86400) AS planned,
+        epoch(f.next_visit_at) - epoch(f.visited_at) AS own_wait,
+        CASE
+            WHEN r.host IS NULL OR f.state <> 'fetched' OR f.role = 'requisite' THEN NULL
+            -- A schedule may be faster than min_revisit. Main feeds and their news keep up with it.
+            WHEN own_wait < $min_days * 86400 + 1 AND (
+                f.role <> 'page' AND r.has_few_feeds OR r.truthful AND f.hinted_at > f.visited_at
+            ) THEN $gap
+            WHEN r.truthful THEN NULL
+            WHEN f.role = 'sitemap' AND f.hinted_at IS NULL AND r.is_small AND NOT r.on_trial THEN $gap
+            WHEN f.role = 'page' AND (r.is_small OR f.junk IS NOT true)
+                THEN until_turn(f.key, f.visited_at, r.turns, $gap)
+        END AS routine_wait,
+        least(own_wait, routine_wait, max_days * 86400) AS planned,
         -- Under a budget a page may be visited ahead of its plan, and priority alone decides.
         least(planned, if(category = 'revisit' AND f.state = 'fetched',
             coalesce(by_seed.soonest, by_host.soonest, $soonest) * 86400, NULL)) AS wait,
@@ -83,6 +108,7 @@ planned_urls AS NOT MATERIALIZED (
             AND NOT coalesce(f.visited_at < $refresh_before, false), f.next_visit_at, NULL
         ) AS retry_at,
         -- Later runs rely on this time, so whatever it depends on must be in `DueQuery.digest`.
+        -- A host's routine is not: at worst, a check waits until its slice is next counted.
         CASE
             WHEN f.visited_at IS NULL OR f.visited_at < $refresh_before THEN '-inf'::DOUBLE
             WHEN f.state = 'retry' THEN epoch(f.next_visit_at) - $max_wait
@@ -94,6 +120,7 @@ planned_urls AS NOT MATERIALIZED (
         END AS due_at,
         due_at <= epoch($now)
             AND (isinf(due_at) OR f.state = 'retry' OR f.visited_at < $started_at)  -- once a run
+            AND NOT (category = 'check' AND f.host IN (FROM awaiting_text))
             -- A site that is down gets only probes, and the site that it redirects to is not crawled.
             AND CASE
                 WHEN $refresh_before IS NOT NULL THEN true
@@ -104,6 +131,7 @@ planned_urls AS NOT MATERIALIZED (
             END AS is_due
     FROM asked f
     LEFT JOIN domains d ON d.domain_hash = hash(f.domain)
+    LEFT JOIN routine r ON r.host = f.host
     LEFT JOIN revisit_bounds by_seed ON by_seed.place = f.seed
     LEFT JOIN revisit_bounds by_host ON by_host.place = f.host
     WHERE f.next_visit_at IS NOT NULL

@@ -19,7 +19,7 @@ from nightcrawl.tasks.web.urls.normalize import domain_of
 
 # A host's ordinary pause, such as a long Crawl-delay, is waited out up to this long.
 _LONGEST_PAUSE = timedelta(minutes=15)
-_CATEGORIES = "discovery", "revisit", "feed", "requisite", "ahead_of_plan"
+_CATEGORIES = "discovery", "revisit", "feed", "requisite", "ahead_of_plan", "check", "tests_dates"
 _ROWS_AT_ONCE = 1000
 
 
@@ -34,6 +34,8 @@ class HostWork:
     feed: int  # sitemaps and feeds
     requisite: int
     ahead_of_plan: int = 0  # revisits that are due only because there is a budget to spend
+    check: int = 0  # revisits that may prove needless, if the host's dates are truthful
+    tests_dates: int = 0  # the sitemaps, feeds and announced pages that will show whether they are
     partial: bool = False  # it has more due URLs, outside the window that was read
 
 

@@ -8,6 +8,8 @@ FROM (
         sum(if(category = 'feed', ready_urls, 0))::BIGINT AS feed,
         sum(if(category = 'requisite', ready_urls, 0))::BIGINT AS requisite,
         sum(ahead_of_plan)::BIGINT AS ahead_of_plan,
+        sum(if(category = 'check', ready_urls, 0))::BIGINT AS "check",
+        sum(tests_dates)::BIGINT AS tests_dates,
         sum(urls)::BIGINT AS urls,
         min(work_at) AS work_at,
         max(score) AS best,

@@ -72,7 +72,8 @@ class FrontierSettings(StageSettings):
     )
     schedule_gap: Duration = Field(
         default=timedelta(days=1),
-        description="The usual time between runs. Pages count as due up to half of it early.",
+        description="The usual time between runs. A small site is checked whole this often, and "
+        "pages count as due up to half of it early.",
     )
     traffic: Path | None = Field(
         default=None,
@@ -83,7 +84,8 @@ class FrontierSettings(StageSettings):
 
     def sites_at(self, host: str) -> list[Site]:
         """The sites whose delay and budget apply to a host."""
-        return self._sites.get(host) or self._sites.get("." + domain_of(host), [])
+        sites = self.sites_by_place
+        return sites.get(host) or sites.get("." + domain_of(host), [])
 
     def site_of(self, url: str) -> Site | None:
         """The site that names a URL as its seed, or else the first on its host."""
@@ -102,7 +104,8 @@ class FrontierSettings(StageSettings):
         )
 
     @cached_property
-    def _sites(self) -> dict[str, list[Site]]:
+    def sites_by_place(self) -> dict[str, list[Site]]:
+        """The sites at each host, and at each domain, which is written with a dot before it."""
         index: dict[str, list[Site]] = {}
         for site in self.site:
             hosts = {host_of(seed) for seed in site.seeds}

@@ -55,7 +55,9 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Estimates:
     undated = changed & is_page & ~seen["dated"] & visits["hinted_at"].is_valid().to_numpy()
     missed = by_host(undated & (seen["burst"] < 0.5))
     was = HintAccuracy.of(known)
-    accuracy = was.after(by_host(seen["hinted"]), by_host(seen["hinted"] & changed), missed)
+    # A date that gives only the day may be from before the last visit, so it cannot prove false.
+    confirmed = seen["dated"] & changed
+    accuracy = was.after(by_host(seen["hinted"] | confirmed), by_host(confirmed), missed)
     was_announced = seen["dated"] & accuracy.trusted[host_of]
     unannounced = changed & ~was_announced
 
@@ -86,6 +88,7 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Estimates:
         "burst": burst,
         "announced_rate": announced,
         "pooled": is_page,
+        "planned_at": pa.nulls(visits.num_rows),
     }
     return Estimates(
         posterior,

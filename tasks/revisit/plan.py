@@ -80,7 +80,8 @@ def plan_visits(
         pa.array(rate, mask=np.isnan(rate)),
         pa.array(next_visit, TIME),
     ]
-    rows = {ESTIMATES: estimates.pages, HOST_ESTIMATES: estimates.hosts}
+    pages = estimates.pages.drop_columns("planned_at").append_column("planned_at", columns[-1])
+    rows = {ESTIMATES: ESTIMATES.conform(pages), HOST_ESTIMATES: estimates.hosts}
     return Plan(rows, pa.table(columns, schema=SCHEDULE), estimates.host_signals)
 
 

@@ -7,6 +7,8 @@ from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from nightcrawl.tasks.settings import Duration, StageSettings, parse_duration
 
+_FRESHNESS = 0.9
+
 
 class RevisitSettings(StageSettings):
     policy: Literal["uniform", "lambda", "bandit"] = Field(
@@ -21,7 +23,7 @@ class RevisitSettings(StageSettings):
         default=timedelta(days=60), description="Longest time between visits to a page."
     )
     freshness_target: float = Field(
-        default=0.9,
+        default=_FRESHNESS,
         gt=0,
         lt=1,
         description="Share of the time that a page of average importance should be up to date.",
@@ -36,6 +38,12 @@ class RevisitSettings(StageSettings):
         le=timedelta(days=36500),
         description="How long a site that has collapsed as a whole keeps its last good pages.",
     )
+
+    @property
+    def sets_intervals(self) -> bool:
+        """Whether the user has said how often to come back, or has asked for less freshness."""
+        is_lowered = self.freshness_target < _FRESHNESS
+        return is_lowered or bool(self.model_fields_set & {"min_revisit", "max_revisit"})
 
     @model_validator(mode="after")
     def _check_revisit_bounds(self) -> Self:

@@ -10,7 +10,10 @@ from nightcrawl.storage.key_ranges import KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FRONTIER
+from nightcrawl.storage.tables.revisit import HOST_ESTIMATES
 from nightcrawl.storage.tables.table import Table
+from nightcrawl.tasks.frontier.routine import Routine
+from nightcrawl.tasks.revisit.checks import with_checks
 from nightcrawl.tasks.revisit.intervals import days_for_freshness
 from nightcrawl.tasks.revisit.plan import plan_visits
 from nightcrawl.tasks.revisit.settings import RevisitSettings
@@ -28,7 +31,11 @@ _STRONG_SIGNALS = """
 
 @task(persist_result=False)
 def revisit(
-    reader: Reader, visits: pa.Table, settings: RevisitSettings, earlier: pa.Table | None = None
+    reader: Reader,
+    visits: pa.Table,
+    settings: RevisitSettings,
+    routine: Routine,
+    earlier: pa.Table | None = None,
 ) -> dict[Table, pa.Table]:
     """Learn from the visits, and revise the frontier's rows of their URLs and of their siblings."""
     entries = reader.query(_ENTRIES, {"visits": visits}, near=KeyRanges.of_keys(visits["key"]))
@@ -47,4 +54,7 @@ def revisit(
             changes=days_for_freshness(np.ones(1), settings.freshness_target).item(),
         )
         rows.append(siblings)
-    return plan.rows | {FRONTIER: pa.concat_tables(map(FRONTIER.conform, rows))}
+    written = pa.concat_tables(map(FRONTIER.conform, rows))
+    if plan.rows:
+        written = with_checks(reader, written, plan.rows[HOST_ESTIMATES], routine)
+    return plan.rows | {FRONTIER: written}

@@ -2,9 +2,10 @@
 
 from datetime import UTC, datetime, timedelta
 
-from nightcrawl.storage.tables.crawl import FOUND, FRONTIER, HOSTS
+from nightcrawl.storage.tables.crawl import FOUND, FRONTIER, HOSTS, PAGE_TOTALS
 from nightcrawl.storage.tables.outage import OUTAGES
 from nightcrawl.storage.tables.revisit import HOST_ESTIMATES
+from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.tasks.entry import VISITS, Found, Role, to_rows
 from nightcrawl.tasks.frontier.merge import merge
 from nightcrawl.tasks.frontier.rules import Rules
@@ -31,7 +32,7 @@ def found(url, **fields):
 
 class Frontier:
     def __init__(self):
-        self.con = memory_store(FRONTIER, HOSTS, HOST_ESTIMATES, OUTAGES)
+        self.con = memory_store(FRONTIER, HOSTS, HOST_ESTIMATES, OUTAGES, PAGE_TOTALS, PENDING)
 
     def merge(self, urls=(), visits=()):
         merged = merge(reader(self.con), to_rows(FOUND, list(urls)), to_rows(VISITS, list(visits)))

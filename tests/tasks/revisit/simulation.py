@@ -15,9 +15,11 @@ from nightcrawl.storage.tables.crawl import HOSTS as HOSTS_TABLE
 from nightcrawl.storage.tables.outage import OUTAGES
 from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
 from nightcrawl.storage.tables.table import FLAG, LONG, REAL, TEXT, TIME
+from nightcrawl.storage.tables.text import PENDING
 from nightcrawl.tasks.frontier.allocation import is_enough_for_each
 from nightcrawl.tasks.frontier.budget import Budget
 from nightcrawl.tasks.frontier.due import DueQuery
+from nightcrawl.tasks.frontier.routine import Routine
 from nightcrawl.tasks.frontier.rules import Rules
 from nightcrawl.tasks.frontier.seeds.scope import Scope
 from nightcrawl.tasks.frontier.settings import FrontierSettings
@@ -45,7 +47,7 @@ class Production:
     def __init__(self, host: Pages, score: Floats, budget: int | None, policy: Any) -> None:
         self.host, self.settings = host, RevisitSettings(policy=policy)
         self.con = memory_store(
-            FRONTIER, HOSTS_TABLE, ESTIMATES, HOST_ESTIMATES, OUTAGES, PAGE_TOTALS
+            FRONTIER, HOSTS_TABLE, ESTIMATES, HOST_ESTIMATES, OUTAGES, PAGE_TOTALS, PENDING
         )
         limits = FrontierSettings(max_pages=budget)
         self.rules = Rules(limits, [Scope(_SEED)], today=datetime.now(UTC).date())
@@ -81,7 +83,8 @@ class Production:
             "min_days": pa.nulls(count, REAL),
             "max_days": pa.nulls(count, REAL),
         }
-        for table, rows in revisit.fn(reader(self.con), pa.table(visits), self.settings).items():
+        revised = revisit.fn(reader(self.con), pa.table(visits), self.settings, Routine())
+        for table, rows in revised.items():
             upsert(self.con, table, rows)
 
     def _fetch(self, night: int, keys: pa.Array | pa.ChunkedArray) -> None:
