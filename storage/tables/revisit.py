@@ -35,8 +35,14 @@ HOST_ESTIMATES = Table(
         "true_hints": REAL,  # announced changes that a visit confirmed; older ones count less
         "false_hints": REAL,
         "owed_hints": REAL,  # true hints needed before an unchanged date is trusted again
+        "visited_at": TIME,
+        "seen_changes": REAL,  # unannounced changes to its pages; older ones count less
+        "seen_days": REAL,  # the time in which they were looked for, summed over its pages
+        "fit": pa.list_(REAL),  # how well each forecast has done; see tasks/revisit/skill.py
+        "mean_rate": REAL,
+        "lean": REAL,  # how far its pages' rates are drawn towards `mean_rate`, from 0 to 1
     },
     key=("host",),
     order=("host",),
-    added=("owed_hints",),
+    added=("owed_hints", "visited_at", "seen_changes", "seen_days", "fit", "mean_rate", "lean"),
 )

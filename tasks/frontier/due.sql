@@ -61,8 +61,12 @@ awaiting_text AS MATERIALIZED (
     SELECT host FROM routine SEMI JOIN (FROM stored.pending WHERE repeat AND sight = 'body') USING (host)
     WHERE $extracts AND on_trial AND redated_visit_at >= $started_at
 ),
-planned_urls AS NOT MATERIALIZED (
-    SELECT f.key, f.host, f.domain, f.slice, f.score,
+-- Hosts whose changes the model has not been predicting; see revisit/skill.py.
+leaning AS MATERIALIZED (
+    SELECT host, lean, mean_rate FROM stored.host_estimates WHERE lean > 0
+),
+with_routine AS NOT MATERIALIZED (
+    SELECT f.*, r.on_trial,
         CASE
             WHEN f.role = 'requisite' THEN 'requisite'
             WHEN f.role <> 'page' THEN 'feed'  -- or sitemap
@@ -72,10 +76,6 @@ planned_urls AS NOT MATERIALIZED (
             WHEN f.capture_id IS NULL OR f.junk THEN 'discovery'
             ELSE 'revisit'
         END AS category,
-        coalesce(r.on_trial AND f.state = 'fetched' AND category IN ('feed', 'revisit'), false) AS tests_dates,
-        f.rules <> printf('%016x', xor(coalesce(d.scope_digest, 0), $general_digest::UBIGINT)) AS other_rules,
-        -- max_revisit may have been lowered since the visit was planned.
-        coalesce(by_seed.most, by_host.most, $max_days) AS max_days,
         epoch(f.next_visit_at) - epoch(f.visited_at) AS own_wait,
         CASE
             WHEN r.host IS NULL OR f.state <> 'fetched' OR f.role = 'requisite' THEN NULL
@@ -87,7 +87,15 @@ planned_urls AS NOT MATERIALIZED (
             WHEN f.role = 'sitemap' AND f.hinted_at IS NULL AND r.is_small AND NOT r.on_trial THEN $gap
             WHEN f.role = 'page' AND (r.is_small OR f.junk IS NOT true)
                 THEN until_turn(f.key, f.visited_at, r.turns, $gap)
-        END AS routine_wait,
+        END AS routine_wait
+    FROM asked f LEFT JOIN routine r ON r.host = f.host
+),
+planned_urls AS NOT MATERIALIZED (
+    SELECT f.key, f.host, f.domain, f.slice, f.score, f.category,
+        f.on_trial AND f.state = 'fetched' AND category IN ('feed', 'revisit') AS tests_dates,
+        f.rules <> printf('%016x', xor(coalesce(d.scope_digest, 0), $general_digest::UBIGINT)) AS other_rules,
+        -- max_revisit may have been lowered since the visit was planned.
+        coalesce(by_seed.most, by_host.most, $max_days) AS max_days,
         least(own_wait, routine_wait, max_days * 86400) AS planned,
         -- Under a budget a page may be visited ahead of its plan, and priority alone decides.
         least(planned, if(category = 'revisit' AND f.state = 'fetched',
@@ -102,7 +110,9 @@ planned_urls AS NOT MATERIALIZED (
             WHEN f.key IN (SELECT unnest(probes) FROM stored.outages) THEN 1e15
             WHEN f.misses = 1 AND f.state <> 'gone' THEN 1e12  -- confirm a first 404 soon
             WHEN days > max_days THEN 1e9 + days
-            ELSE visit_value(f.score, f.planning_rate, days)
+            -- Leaning replaces the estimate. What hints and links have added to the rate stays.
+            ELSE visit_value(f.score, f.planning_rate
+                + coalesce(l.lean * (l.mean_rate - least(f.planning_rate, f.change_rate)), 0), days)
         END / (1 + f.failures) ** 2 AS priority,
         if(f.state = 'retry' AND f.next_visit_at > $now
             AND NOT coalesce(f.visited_at < $refresh_before, false), f.next_visit_at, NULL
@@ -129,9 +139,9 @@ planned_urls AS NOT MATERIALIZED (
                 ELSE f.capture_id IS NOT NULL OR f.seed IS NULL
                     OR f.seed NOT IN (SELECT unnest(redirected) FROM down)
             END AS is_due
-    FROM asked f
+    FROM with_routine f
     LEFT JOIN domains d ON d.domain_hash = hash(f.domain)
-    LEFT JOIN routine r ON r.host = f.host
+    LEFT JOIN leaning l ON l.host = f.host
     LEFT JOIN revisit_bounds by_seed ON by_seed.place = f.seed
     LEFT JOIN revisit_bounds by_host ON by_host.place = f.host
     WHERE f.next_visit_at IS NOT NULL

@@ -8,7 +8,7 @@ from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.tasks.frontier.routine import Routine, define_macros, routine_sql
 
-# The hosts whose pages must be counted: those that the totals of a large store do not show as large.
+# Hosts whose pages must be counted. A large store's totals spare its large hosts from that.
 _UNCOUNTED = """
     SELECT DISTINCT host FROM written WHERE next_visit_at > visited_at + to_seconds($gap)
         AND host NOT IN (
@@ -25,7 +25,7 @@ _NOW_TRUTHFUL = """
 
 
 def with_checks(reader: Reader, written: pa.Table, hosts: pa.Table, routine: Routine) -> pa.Table:
-    """Revise `written`, which are frontier rows about to be committed with the estimates `hosts`."""
+    """Revise `written`, the frontier rows that will be committed with the estimates `hosts`."""
     if not routine.gap:
         return written
     con, gap = reader.con, routine.gap.total_seconds()

@@ -34,6 +34,8 @@ SELECT
     coalesce(pooled, false) AS pooled,
     coalesce(burst, 0) AS burst,
     coalesce(announced_rate, 0) AS announced_rate,
+    -- The rate of unannounced changes that was expected, or 0 if there is no estimate.
+    coalesce(change_rate - coalesce(timed.announced_rate, 0), 0) AS predicted,
     coalesce(changed AND days > 0, false) AS changed,
     if(days = 0 AND timed.visited_at IS NOT NULL, hinted_before, hinted_at) AS hinted_at,
     coalesce(redated AND timed.hinted_at > timed.visited_at, false) AS hinted,

@@ -4,6 +4,13 @@ SELECT
     if(octet_length(evidence) = $size, evidence, NULL) AS evidence,
     coalesce(true_hints, 0) AS true_hints,
     coalesce(false_hints, 0) AS false_hints,
-    coalesce(owed_hints, 0) AS owed_hints
-FROM visited_hosts LEFT JOIN stored.host_estimates USING (host)
+    coalesce(owed_hints, 0) AS owed_hints,
+    greatest(visited_at, latest) AS visited_at,
+    greatest(epoch(latest) - epoch(known.visited_at), 0) / 86400 AS days_since,
+    coalesce(seen_changes, 0) AS seen_changes,
+    coalesce(seen_days, 0) AS seen_days,
+    fit
+FROM visited_hosts
+JOIN (SELECT host, max(visited_at) AS latest FROM visit_times GROUP BY host) USING (host)
+LEFT JOIN stored.host_estimates known USING (host)
 ORDER BY place

@@ -17,6 +17,7 @@ from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
 from nightcrawl.tasks.revisit import rates
 from nightcrawl.tasks.revisit.hints import HintAccuracy
 from nightcrawl.tasks.revisit.rates import Flags, Floats
+from nightcrawl.tasks.revisit.skill import Skill
 
 _PAGE_FORMAT, _HOST_FORMAT = np.dtype("<f2"), np.dtype("<f4")
 _BURST_DAYS = 25  # in which a change's weight in a burst falls to 1/e
@@ -45,6 +46,7 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Estimates:
     encoded = visits["host"].combine_chunks().dictionary_encode()
     names, host_of = encoded.dictionary, encoded.indices.to_numpy()
     visited_hosts = {"visited_hosts": pa.table({"host": names, "place": np.arange(len(names))})}
+    visited_hosts["visit_times"] = visits.select(["host", "visited_at"])
     size = rates.HOST_KINDS * _HOST_FORMAT.itemsize
     known = query(con, load(__file__, "hosts"), visited_hosts, size=size)
 
@@ -60,6 +62,11 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Estimates:
     accuracy = was.after(by_host(seen["hinted"] | confirmed), by_host(confirmed), missed)
     was_announced = seen["dated"] & accuracy.trusted[host_of]
     unannounced = changed & ~was_announced
+
+    tests = is_page & (days > 0) & (seen["predicted"] > 0)
+    skill = Skill.of(known).after(
+        *(of[tests] for of in (host_of, seen["predicted"], days, unannounced))
+    )
 
     after, host_evidence, siblings = _add_evidence(visits, known, host_of, unannounced)
     posterior = rates.posterior_of(after, siblings)
@@ -81,6 +88,7 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Estimates:
         "lost_trust": (lost_trust := was.relied_on & ~accuracy.relied_on),
     }
     hosts = {"host": names, "evidence": _pack(host_evidence, _HOST_FORMAT), **vars(accuracy)}
+    hosts |= {"visited_at": known["visited_at"], **skill.columns()}
     pages = dict(zip(visits.column_names, visits.columns, strict=True)) | {
         "evidence": _pack(after, _PAGE_FORMAT),
         "link_visits": seen["link_visits"] + (seen["linked"] & ~was_announced),

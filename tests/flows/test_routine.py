@@ -72,8 +72,8 @@ def test_a_sitemap_spares_a_site_only_while_it_is_truthful(crawler, site, form):
             edit(site, path, day)
             dates[path] = day - 0.01
         entries = "".join(
-            f"<url><loc>{site.url(path)}</loc><lastmod>{now + timedelta(day):{form}}</lastmod></url>"
-            for path, day in dates.items()
+            f"<url><loc>{site.url(path)}</loc><lastmod>{now + timedelta(n):{form}}</lastmod></url>"
+            for path, n in dates.items()
         )
         site.routes["/map.xml"] = Page(f"<urlset>{entries}</urlset>", content_type="text/xml")
 
