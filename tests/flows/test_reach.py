@@ -151,6 +151,7 @@ def test_a_sitemap_finds_pages_and_its_dates_bring_a_visit_forward(crawler, site
     site.fallback = lambda request: article(request.path)
     site.routes["/sitemap.xml"] = lambda _: sitemap(*((site.url(p), d) for p, d in dates.items()))
     table = {"seeds": site.url("/"), "since": "2010-01-01", "tags": "news"}
+    table["max_revisit"] = "60d"  # or routine checks would fetch every page
     crawler(site=table)
     assert reasons(crawler, site) == {"/ancient": "too_old"}
     assert crawler.sql("SELECT DISTINCT tags FROM pages") == [(["news"],)]
@@ -249,9 +250,10 @@ def test_over_many_nights_visits_follow_change(crawler, site):
     site.fallback = answer
     site.routes["/robots.txt"] = Page(status=404)
     site.routes["/"] = article("Home", *(f"/{kind}{n}" for kind in "ds" for n in range(5)))
-    crawler(site.url("/"), sitemaps=False)
+    settings = {"sitemaps": False, "max_revisit": "60d"}  # with an interval set, no routine checks
+    crawler(site.url("/"), **settings)
     for crawler.days in range(2, 26, 2):
-        crawler(sitemaps=False)
+        crawler(**settings)
     visits = Counter(path[:2] for path in site.paths())
     assert visits["/d"] == 5 * 13 and visits["/s"] < visits["/d"] * 0.75
     rate = dict(crawler.sql("SELECT url[-2], avg(change_rate) FROM frontier GROUP BY 1"))

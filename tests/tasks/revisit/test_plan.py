@@ -150,3 +150,19 @@ def test_visit_value(con, score, rate, days, expected):
 def test_crossed_bounds_are_refused():
     with pytest.raises(ValueError, match="lower the first"):
         RevisitSettings(min_revisit="90d")
+
+
+def test_a_host_leans_towards_round_robin_while_its_changes_are_not_predicted(con):
+    def lean_after(steps, moving):
+        for step in steps:
+            busy = {"steady": 0, "moving": step % 8 * moving}
+            pages = {
+                f"{host}/{n}": {"changed": n // 5 == group}
+                for host, group in busy.items()
+                for n in range(40)
+            }
+            visit(con, 10 * step, pages)
+        return dict(con.sql("SELECT host, lean FROM stored.host_estimates").fetchall())
+
+    assert lean_after(range(6), moving=True) == {"steady": 0, "moving": 1}
+    assert lean_after(range(6, 18), moving=False) == {"steady": 0, "moving": 0}
