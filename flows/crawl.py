@@ -125,8 +125,9 @@ def extract_text(scheduler: Scheduler, workers: Workers, gate: DocumentGate) -> 
             )
             commit_text(writer, run, runs, parts, extracted, text, duplicates, visits, templates)
             gate.note_changes(run_id for run_id, _ in text.counts)
-            if run.due.routine.gap and not scheduler.is_winding_down:
-                scheduler.resume(run)  # routine checks may have waited for this text
+            has_revisits = True in extracted["repeat"].unique().to_pylist()
+            if has_revisits and run.due.routine.gap and not scheduler.is_winding_down:
+                scheduler.resume(run)  # routine checks may have waited for what these showed
 
 
 def maintain(scheduler: Scheduler, deferred: Deferred, shards: Sharding, outages: Outages) -> None:
