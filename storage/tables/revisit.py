@@ -27,6 +27,9 @@ ESTIMATES = Table(
     added=("burst", "announced_rate", "hinted_at", "pooled", "planned_at"),
 )
 
+# The host of the row that stands for all small hosts together. Their own `lean` is null.
+SMALL_HOSTS = ""
+
 HOST_ESTIMATES = Table(
     "host_estimates",
     {
@@ -36,6 +39,7 @@ HOST_ESTIMATES = Table(
         "false_hints": REAL,
         "owed_hints": REAL,  # true hints needed before an unchanged date is trusted again
         "visited_at": TIME,
+        "visited_pages": REAL,
         "seen_changes": REAL,  # unannounced changes to its pages; older ones count less
         "seen_days": REAL,  # the time in which they were looked for, summed over its pages
         "fit": pa.list_(REAL),  # how well each forecast has done; see tasks/revisit/skill.py
@@ -44,5 +48,14 @@ HOST_ESTIMATES = Table(
     },
     key=("host",),
     order=("host",),
-    added=("owed_hints", "visited_at", "seen_changes", "seen_days", "fit", "mean_rate", "lean"),
+    added=(
+        "owed_hints",
+        "visited_at",
+        "visited_pages",
+        "seen_changes",
+        "seen_days",
+        "fit",
+        "mean_rate",
+        "lean",
+    ),
 )

@@ -61,9 +61,9 @@ awaiting_text AS MATERIALIZED (
     SELECT host FROM routine SEMI JOIN (FROM stored.pending WHERE repeat AND sight = 'body') USING (host)
     WHERE $extracts AND on_trial AND redated_visit_at >= $started_at
 ),
--- Hosts whose changes the model has not been predicting; see revisit/skill.py.
+-- How far hosts lean towards round robin; see revisit/skill.py. Small ones share the row of ''.
 leaning AS MATERIALIZED (
-    SELECT host, lean, mean_rate FROM stored.host_estimates WHERE lean > 0
+    SELECT host, lean, mean_rate FROM stored.host_estimates WHERE lean NOTNULL
 ),
 with_routine AS NOT MATERIALIZED (
     SELECT f.*, r.on_trial,
@@ -141,7 +141,7 @@ planned_urls AS NOT MATERIALIZED (
             END AS is_due
     FROM with_routine f
     LEFT JOIN domains d ON d.domain_hash = hash(f.domain)
-    LEFT JOIN leaning l ON l.host = f.host
+    LEFT JOIN leaning l ON l.host = if(f.host IN (SELECT host FROM leaning), f.host, '')
     LEFT JOIN revisit_bounds by_seed ON by_seed.place = f.seed
     LEFT JOIN revisit_bounds by_host ON by_host.place = f.host
     WHERE f.next_visit_at IS NOT NULL

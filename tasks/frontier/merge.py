@@ -14,6 +14,7 @@ from nightcrawl.storage.key_ranges import EVERY_KEY, KeyRanges
 from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.sql import load, query
 from nightcrawl.storage.tables.crawl import FOUND, FRONTIER
+from nightcrawl.storage.tables.revisit import SMALL_HOSTS
 from nightcrawl.storage.tables.table import TEXT
 from nightcrawl.tasks.entry import BASE_SCORE, SEED_SCORE, VISITS
 from nightcrawl.tasks.frontier.rules import Rules
@@ -78,7 +79,7 @@ def trusted_hosts(con: DuckDBPyConnection) -> list[str]:
     Each host is allowed three false announcements at first.
     """
     sql = "SELECT host FROM stored.host_estimates WHERE false_hints <= true_hints + 3 ORDER BY host"
-    return [host for (host,) in con.execute(sql).fetchall()]
+    return [host for (host,) in con.execute(sql).fetchall() if host != SMALL_HOSTS]
 
 
 def admit(reader: Reader, rules: Rules, now: datetime) -> Iterator[Merged]:

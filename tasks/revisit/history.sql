@@ -32,6 +32,7 @@ SELECT
     evidence,
     past,
     coalesce(pooled, false) AS pooled,
+    planned_at IS NOT NULL AS counted,  -- among its host's pages
     coalesce(burst, 0) AS burst,
     coalesce(announced_rate, 0) AS announced_rate,
     -- The rate of unannounced changes that was expected, or 0 if there is no estimate.

@@ -13,7 +13,7 @@ from duckdb import DuckDBPyConnection
 from numpy.typing import DTypeLike, NDArray
 
 from nightcrawl.storage.sql import load, query
-from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES
+from nightcrawl.storage.tables.revisit import ESTIMATES, HOST_ESTIMATES, SMALL_HOSTS
 from nightcrawl.tasks.revisit import rates
 from nightcrawl.tasks.revisit.hints import HintAccuracy
 from nightcrawl.tasks.revisit.rates import Flags, Floats
@@ -23,6 +23,7 @@ _PAGE_FORMAT, _HOST_FORMAT = np.dtype("<f2"), np.dtype("<f4")
 _BURST_DAYS = 25  # in which a change's weight in a burst falls to 1/e
 _BURST_GAIN = 0.12  # further changes that are expected after a single change
 _ANNOUNCED_DAYS = 60  # that the rate of announced changes is averaged over
+_FEW_PAGES = 20  # hosts with fewer say too little alone, and their skill is judged together
 _SURPRISE = 4  # a change has weight 1/e if 0.25 changes were expected
 
 
@@ -44,14 +45,14 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Estimates:
     seen = {name: plain[name].to_numpy() for name in plain.column_names}
     days, changed, is_page = seen["days"], seen["changed"], seen["is_page"]
     encoded = visits["host"].combine_chunks().dictionary_encode()
-    names, host_of = encoded.dictionary, encoded.indices.to_numpy()
+    names = pa.concat_arrays([encoded.dictionary, pa.array([SMALL_HOSTS], encoded.dictionary.type)])
+    host_of = encoded.indices.to_numpy()
     visited_hosts = {"visited_hosts": pa.table({"host": names, "place": np.arange(len(names))})}
-    visited_hosts["visit_times"] = visits.select(["host", "visited_at"])
-    size = rates.HOST_KINDS * _HOST_FORMAT.itemsize
-    known = query(con, load(__file__, "hosts"), visited_hosts, size=size)
+    size, latest = rates.HOST_KINDS * _HOST_FORMAT.itemsize, pc.max(visits["visited_at"]).as_py()
+    known = query(con, load(__file__, "hosts"), visited_hosts, size=size, now=latest)
 
     def by_host(values: Floats | Flags) -> Floats:
-        return np.bincount(host_of, values).astype(np.float64)
+        return np.bincount(host_of, values, len(names)).astype(np.float64)
 
     # A page that is known to change unannounced is polled anyway, and does not count as missed.
     undated = changed & is_page & ~seen["dated"] & visits["hinted_at"].is_valid().to_numpy()
@@ -63,9 +64,12 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Estimates:
     was_announced = seen["dated"] & accuracy.trusted[host_of]
     unannounced = changed & ~was_announced
 
+    host_pages = known["visited_pages"].to_numpy() + by_host(is_page & ~seen["counted"])
+    is_small = (host_pages < _FEW_PAGES) & (np.arange(len(names)) < len(names) - 1)
+    group_of = np.where(is_small[host_of], len(names) - 1, host_of)
     tests = is_page & (days > 0) & (seen["predicted"] > 0)
     skill = Skill.of(known).after(
-        *(of[tests] for of in (host_of, seen["predicted"], days, unannounced))
+        *(of[tests] for of in (group_of, seen["predicted"], days, unannounced))
     )
 
     after, host_evidence, siblings = _add_evidence(visits, known, host_of, unannounced)
@@ -88,7 +92,8 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Estimates:
         "lost_trust": (lost_trust := was.relied_on & ~accuracy.relied_on),
     }
     hosts = {"host": names, "evidence": _pack(host_evidence, _HOST_FORMAT), **vars(accuracy)}
-    hosts |= {"visited_at": known["visited_at"], **skill.columns()}
+    hosts |= {"visited_at": known["visited_at"], "visited_pages": host_pages, **skill.columns()}
+    hosts["lean"] = pa.array(skill.lean, mask=is_small)
     pages = dict(zip(visits.column_names, visits.columns, strict=True)) | {
         "evidence": _pack(after, _PAGE_FORMAT),
         "link_visits": seen["link_visits"] + (seen["linked"] & ~was_announced),

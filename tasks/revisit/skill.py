@@ -69,5 +69,4 @@ class Skill:
         return Skill(seen.seen_changes, seen.seen_days, fit)
 
     def columns(self) -> dict[str, object]:
-        derived = {"fit": self.fit.tolist(), "mean_rate": self.mean_rate, "lean": self.lean}
-        return vars(self) | derived
+        return vars(self) | {"fit": self.fit.tolist(), "mean_rate": self.mean_rate}

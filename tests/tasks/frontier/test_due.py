@@ -2,7 +2,7 @@ import pyarrow as pa
 import pytest
 
 from nightcrawl.storage.tables.crawl import FRONTIER
-from nightcrawl.storage.tables.revisit import HOST_ESTIMATES
+from nightcrawl.storage.tables.revisit import HOST_ESTIMATES, SMALL_HOSTS
 from nightcrawl.tasks.entry import Entry, State
 from nightcrawl.tasks.frontier.budget import Budget
 from nightcrawl.tasks.frontier.due import DueQuery
@@ -25,7 +25,8 @@ def test_lowering_max_revisit_moves_a_planned_visit(general, own, due):
 @pytest.mark.parametrize(
     ("lean", "order"), [(None, ["hub", "busy", "old"]), (1, ["hub", "old", "busy"])]
 )
-def test_a_host_that_leans_goes_oldest_first_but_keeps_its_hubs(lean, order):
+@pytest.mark.parametrize("judged_as", ["site.test", SMALL_HOSTS])
+def test_a_host_that_leans_goes_oldest_first_but_keeps_its_hubs(judged_as, lean, order):
     con, host = Frontier().con, {"host": "site.test"}
     usual = host | {"seed": SITE, "role": "page", "state": "fetched", "capture_id": "c"}
     usual |= {"score": 1, "failures": 0, "next_visit_at": NOW}
@@ -35,7 +36,8 @@ def test_a_host_that_leans_goes_oldest_first_but_keeps_its_hubs(lean, order):
         for key, (n, own, plan) in pages.items()
     )
     upsert(con, FRONTIER, FRONTIER.rows(rows))
-    upsert(con, HOST_ESTIMATES, HOST_ESTIMATES.rows([host | {"lean": lean, "mean_rate": 0.01}]))
+    leaning = {"host": judged_as, "lean": lean, "mean_rate": 0.01}
+    upsert(con, HOST_ESTIMATES, HOST_ESTIMATES.rows([leaning]))
     rules = rules_for(SITE, max_pages=3)
     query = DueQuery(rules, Budget(rules.settings, {}), NOW, False, 60 * DAY)
     wanted = {"wanted": pa.Table.from_pylist([host | {"category": "revisit", "urls": 3}])}

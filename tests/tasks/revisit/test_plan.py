@@ -162,7 +162,15 @@ def test_a_host_leans_towards_round_robin_while_its_changes_are_not_predicted(co
                 for n in range(40)
             }
             visit(con, 10 * step, pages)
-        return dict(con.sql("SELECT host, lean FROM stored.host_estimates").fetchall())
+        leans = "SELECT host, lean FROM stored.host_estimates WHERE host <> ''"
+        return dict(con.sql(leans).fetchall())
 
     assert lean_after(range(6), moving=True) == {"steady": 0, "moving": 1}
     assert lean_after(range(6, 18), moving=False) == {"steady": 0, "moving": 0}
+
+
+def test_small_hosts_lean_together(con):
+    for step in range(6):
+        visit(con, 10 * step, {f"h{n}/a": {"changed": n // 5 == step} for n in range(40)})
+    leans = "SELECT host, lean FROM stored.host_estimates WHERE lean NOTNULL"
+    assert con.sql(leans).fetchall() == [("", 1)]
