@@ -24,6 +24,7 @@ _BURST_DAYS = 25  # in which a change's weight in a burst falls to 1/e
 _BURST_GAIN = 0.12  # further changes that are expected after a single change
 _ANNOUNCED_DAYS = 60  # that the rate of announced changes is averaged over
 _FEW_PAGES = 20  # hosts with fewer say too little alone, and their skill is judged together
+_LEARNING_DAYS = 30
 _SURPRISE = 4  # a change has weight 1/e if 0.25 changes were expected
 
 
@@ -67,7 +68,9 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Estimates:
     host_pages = known["visited_pages"].to_numpy() + by_host(is_page & ~seen["counted"])
     is_small = (host_pages < _FEW_PAGES) & (np.arange(len(names)) < len(names) - 1)
     group_of = np.where(is_small[host_of], len(names) - 1, host_of)
-    tests = is_page & (days > 0) & (seen["predicted"] > 0)
+    # A page's first estimate is only a prior, and on a small host it stays near that for weeks.
+    is_learned = seen["watched_days"] - days > is_small[host_of] * _LEARNING_DAYS
+    tests = is_page & is_learned & (days > 0) & (seen["predicted"] > 0)
     skill = Skill.of(known).after(
         *(of[tests] for of in (group_of, seen["predicted"], days, unannounced))
     )

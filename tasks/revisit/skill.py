@@ -18,8 +18,8 @@ _MIXTURES = np.linspace(0, 1, 5)  # the weight of the host's mean in each foreca
 _HALF_LIFE_DAYS = 90
 _RULED_OUT = -50.0
 _PRIOR_CHANGES, _PRIOR_DAYS = 0.5, 30
-# Between these weights the lean goes from none to whole. With no evidence the weight is 0.5.
-_LEANS_BETWEEN = 0.5, 0.7
+_HEAD_START = 12  # of the model over the mean, in log-likelihood: a few surprises may be chance
+_LEANS_BETWEEN = 0.5, 0.7  # the weights of the mean at which leaning begins, and is complete
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Skill:
     @property
     def lean(self) -> Floats:
         """From 0, to go by each page's own rate, to 1, to go by the mean alone."""
-        likelihood = np.exp(self.fit)
+        likelihood = np.exp(self.fit - _HEAD_START * _MIXTURES)
         weight = likelihood @ _MIXTURES / likelihood.sum(axis=1)
         return np.asarray(np.interp(weight, _LEANS_BETWEEN, (0, 1)))
 

@@ -157,20 +157,21 @@ def test_a_host_leans_towards_round_robin_while_its_changes_are_not_predicted(co
         for step in steps:
             busy = {"steady": 0, "moving": step % 8 * moving}
             pages = {
-                f"{host}/{n}": {"changed": n // 5 == group}
+                f"{host}/{n}": {"changed": n // 20 == group}
                 for host, group in busy.items()
-                for n in range(40)
+                for n in range(160)
             }
             visit(con, 10 * step, pages)
         leans = "SELECT host, lean FROM stored.host_estimates WHERE host <> ''"
         return dict(con.sql(leans).fetchall())
 
-    assert lean_after(range(6), moving=True) == {"steady": 0, "moving": 1}
-    assert lean_after(range(6, 18), moving=False) == {"steady": 0, "moving": 0}
+    assert lean_after(range(3), moving=False) == {"steady": 0, "moving": 0}
+    assert lean_after(range(3, 7), moving=True) == {"steady": 0, "moving": 1}
+    assert lean_after(range(7, 15), moving=False) == {"steady": 0, "moving": 0}
 
 
 def test_small_hosts_lean_together(con):
-    for step in range(6):
-        visit(con, 10 * step, {f"h{n}/a": {"changed": n // 5 == step} for n in range(40)})
+    for step in range(8):
+        visit(con, 20 * step, {f"h{n}/a": {"changed": n // 15 == step} for n in range(120)})
     leans = "SELECT host, lean FROM stored.host_estimates WHERE lean NOTNULL"
     assert con.sql(leans).fetchall() == [("", 1)]
