@@ -68,8 +68,8 @@ def learn(con: DuckDBPyConnection, visits: pa.Table) -> Estimates:
     host_pages = known["visited_pages"].to_numpy() + by_host(is_page & ~seen["counted"])
     is_small = (host_pages < _FEW_PAGES) & (np.arange(len(names)) < len(names) - 1)
     group_of = np.where(is_small[host_of], len(names) - 1, host_of)
-    # A page's first estimate is only a prior, and on a small host it stays near that for weeks.
-    is_learned = seen["watched_days"] - days > is_small[host_of] * _LEARNING_DAYS
+    # On a small host, a page's estimate is little more than the prior for some weeks.
+    is_learned = ~is_small[host_of] | (seen["watched_days"] - days > _LEARNING_DAYS)
     tests = is_page & is_learned & (days > 0) & (seen["predicted"] > 0)
     skill = Skill.of(known).after(
         *(of[tests] for of in (group_of, seen["predicted"], days, unannounced))
