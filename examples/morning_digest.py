@@ -39,7 +39,7 @@ def main(store: str = "crawl") -> None:
                 for edit in islice(edits(old or "", new or ""), 3):
                     print(f"            {edit}")
     if not changes:
-        print("Nothing changed.")
+        print("No change was seen.")
 
 
 if __name__ == "__main__":
