@@ -54,6 +54,7 @@ class LiveIndex:
                 break
             if not wait([update := self._start_update()], _BRIEFLY if is_large else _PATIENCE).done:
                 break
+            self._update = None
             update.result()
             built = self._usable(commit)
         if built := self._usable(commit):
@@ -67,10 +68,12 @@ class LiveIndex:
         return built if built and built.edition.startswith(index.generation(commit)) else None
 
     def _start_update(self) -> Future[None]:
+        """One that has failed in the background is returned, so that a search reports it."""
         with self._lock:
-            if not self._update or self._update.done():
-                self._update = self._thread.submit(self._build)
-            return self._update
+            update = self._update
+            if not update or (update.done() and not update.exception()):
+                self._update = update = self._thread.submit(self._build)
+            return update
 
     def _build(self) -> None:
         edition = index.edition(self._store.manifest())  # the index is of this or a later

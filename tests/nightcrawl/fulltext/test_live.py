@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import wait
 from contextlib import contextmanager
 from unittest.mock import patch
 
@@ -7,6 +8,7 @@ import pytest
 from nightcrawl.fulltext import find, live
 from nightcrawl.fulltext.index import current_searcher
 from nightcrawl.fulltext.live import LiveIndex, StillIndexing
+from nightcrawl.storage.errors import StoreError
 from nightcrawl.storage.search import index_folder
 from tests.corpus import Corpus
 from tests.storage.export.test_documents import erase
@@ -54,3 +56,13 @@ def test_an_update_that_is_stopped_is_made_by_the_next_search(corpus):
     with pytest.raises(InterruptedError):
         current_searcher(corpus.store, stop=stop)
     assert find.search(current_searcher(corpus.store), "otter", 10).total == 2
+
+
+def test_a_failure_in_the_background_is_reported_once(corpus):
+    with patch.object(live.index, "current_searcher", side_effect=StoreError("the disk is full")):
+        index = LiveIndex(corpus.store)
+        wait([index._update])
+    with index:
+        with pytest.raises(StoreError, match="full"):
+            otters(index)
+        assert otters(index) == (2, False)
