@@ -101,9 +101,11 @@ class Api:
 
 @contextmanager
 def running(command, folder, log, env=None):
+    # The `prefect` fixture silences the console, if an earlier test has used it.
+    own = {name: value for name, value in os.environ.items() if "PREFECT_LOGGING" not in name}
     with log.open("w") as file:
         process = subprocess.Popen(
-            command, cwd=folder, env=os.environ | (env or {}), stdout=file, stderr=file
+            command, cwd=folder, env=own | (env or {}), stdout=file, stderr=file
         )
     try:
         yield process
