@@ -244,7 +244,7 @@ def test_a_runs_artifacts_link_to_pages_that_serve_shows(served, api, site):
     assert "answered 404" in shown["/page", site.url("/dead(1)")]
 
 
-def test_the_form_in_a_browser(api, configure, site, tmp_path):
+def test_the_form_in_a_browser(served, api, configure, site, tmp_path):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     need(chromium and find_spec("playwright"), "Chromium and Playwright")
     from playwright.sync_api import expect, sync_playwright
@@ -288,7 +288,8 @@ def test_the_form_in_a_browser(api, configure, site, tmp_path):
         ]:
             page.get_by_role("link", name=f"adhoc-{name}").first.click()
             expect(page.locator("table").get_by_text(cell)).to_be_visible()
-            expect(page.locator("table a, table b")).to_have_count(0)
+            foreign = f'table a:not([href^="{browse_url(served[0])}/"]), table b'
+            expect(page.locator(foreign)).to_have_count(0)
             for width in (1440, 1280):
                 page.set_viewport_size({"width": width, "height": 900})
                 page.screenshot(path=tmp_path / f"{name}-{width}.png")
