@@ -14,7 +14,9 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
+from types import SimpleNamespace
 from typing import Final
+from unittest.mock import patch
 
 from nightcrawl.flows.runtime.proxy_variables import check_proxies, for_prefect
 from nightcrawl.flows.runtime.records import RecordServer
@@ -125,15 +127,17 @@ def _embedded() -> Iterator[None]:
             }
         ),
         _without_proxies(),
+        # Nobody can watch this server, so it is sent no logs or events. A real worker, even with
+        # that client, would make an API client of its own, and fail on some proxy variables.
+        patch.object(
+            EventsWorker, "instance", lambda: SimpleNamespace(client_type=NullEventsClient)
+        ),
     ):
-        # Nobody can watch this server, so it is sent no logs or events.
-        EventsWorker.set_client_override(NullEventsClient)
         token = EMBEDDED.set(True)
         try:
             yield
         finally:
             EMBEDDED.reset(token)
-            EventsWorker.set_client_override(None)
 
 
 def _without_proxies() -> AbstractContextManager[object]:

@@ -1,6 +1,7 @@
 """`nightcrawl crawl` under the proxy variables and Prefect profiles that people really have."""
 
 import os
+import re
 from urllib.request import getproxies_environment
 
 import httpx
@@ -28,7 +29,7 @@ def test_the_embedded_server_is_reached_whatever_the_proxies_and_the_profile(sit
         given |= {"NO_PROXY": "::1,fd00::/8", "PREFECT_HOME": str(tmp_path)}
         done = run_command("crawl", site.url("/"), "--json", cwd=tmp_path, env=os.environ | given)
         assert (done.returncode, proxy.log) == (0, []), done.stderr
-    assert '"new": 1' in done.stdout and "Traceback" not in done.stderr
+    assert '"new": 1' in done.stdout and not re.search("Traceback|ERROR", done.stderr)
 
 
 @pytest.mark.slow

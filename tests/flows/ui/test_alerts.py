@@ -1,9 +1,11 @@
 import json
 from datetime import UTC, datetime
 from decimal import Decimal
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
-from prefect.events.clients import AssertingEventsClient, NullEventsClient
+from prefect.events.clients import AssertingEventsClient
 from prefect.events.worker import EventsWorker
 
 from nightcrawl.flows.settings.validation import validate
@@ -84,13 +86,11 @@ def test_a_rule_that_fails_on_a_row_catches_up_once_mended(crawler):
 def test_a_match_is_a_prefect_event(crawler):
     reprice(crawler.store, ("Lamp", 100, 50))
     settings = validate({"the test": {"store": str(crawler.store), "rule": [DROP]}})
-    EventsWorker.set_client_override(AssertingEventsClient)
-    try:
+    sent = []
+    worker = SimpleNamespace(client_type=AssertingEventsClient, send=sent.append)
+    with patch.object(EventsWorker, "instance", lambda: worker):
         raise_alerts(settings, since=START)
-        EventsWorker.instance().drain()
-    finally:
-        EventsWorker.set_client_override(NullEventsClient)
-    [event] = AssertingEventsClient.last.events
+    [event] = sent
     assert (event.event, event.payload["rule"]) == ("nightcrawl.alert", "drop")
     assert [str(event.id)] == crawler.column("SELECT alert_id FROM alerts")
 
