@@ -99,9 +99,9 @@ def search(
     for attempt, query in enumerate(attempts):
         musts = [(Occur.Must, one) for one in (query, within)]
         query = Query.boolean_query([*musts, (Occur.Should, feedback)])
-        if total := _count(searcher, query := _without(query, like)):
+        total, found = _top(searcher, _without(query, like), limit, offset)
+        if total:
             shown = (words.terms if attempt else words.highlights) or key_terms.keys()
-            found = _top(searcher, query, limit, offset) if offset < total else []
             hits = [(score, page, snippet(page.text, shown)) for score, page in found]
             return Results(hits, total, attempt > 0, _languages(searcher))
     return Results([], 0, False, _languages(searcher))
@@ -113,7 +113,7 @@ def similar(searcher: Searcher, to: Example, limit: int) -> list[tuple[float, Pa
     vector = tf_idf.vector(to.page.text)
     query = weighted(tf_idf.key_terms([vector], indexed=_indexed(searcher, [to.page])))
     query = Query.boolean_query([(Occur.Must, query), (Occur.Must, DOCUMENTS)])
-    found = _top(searcher, _without(query, [to.page]), limit + _CANDIDATES)
+    _, found = _top(searcher, _without(query, [to.page]), limit + _CANDIDATES)
     pages = {page.page_id: page for page in (*to.copies, *(page for _, page in found))}
     scored = [(cosine(vector, tf_idf.vector(page.text)), page) for page in pages.values()]
     return sorted(scored, key=_best_first)[:limit]
@@ -137,15 +137,19 @@ def _count(searcher: Searcher, query: Query) -> int:
     return int(searcher.search(query, 1).count)  # type: ignore[attr-defined]
 
 
-def _top(searcher: Searcher, query: Query, limit: int, offset: int = 0) -> list[tuple[float, Page]]:
-    found, limit = [], min(limit, searcher.num_docs)
-    for score, address in searcher.search(query, limit, count=False, offset=offset).hits:
+def _top(
+    searcher: Searcher, query: Query, limit: int, offset: int = 0
+) -> tuple[int, list[tuple[float, Page]]]:
+    """How many pages match, and some of them."""
+    found, most = [], max(1, searcher.num_docs)
+    result = searcher.search(query, min(limit, most), offset=min(offset, most))
+    for score, address in result.hits:
         document = searcher.doc(address)
         url, title, text = (stored(document, name) for name in ("url", "shown_title", "shown_text"))
         page_id, language, seconds = map(document.get_first, ("page_id", "language", "date"))
         date = _EPOCH + _SECOND * (seconds or 0)
         found.append((score, Page(str(page_id), url, title, text, None, language or None, date)))
-    return sorted(found, key=_best_first)
+    return result.count, sorted(found, key=_best_first)  # type: ignore[attr-defined]
 
 
 def _best_first(hit: tuple[float, Page]) -> tuple[float, str]:

@@ -11,8 +11,8 @@ from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.storage.manifest import Manifest
 from nightcrawl.storage.store import Store
 
-_PATIENCE, _BRIEFLY = 15.0, 0.2  # seconds that a search waits for an update
-_LARGE = 10_000  # pages
+_PATIENCE = 15.0  # seconds that a search waits for an update
+_LARGE = 10_000  # pages; an index of more is searched as it is
 
 
 class StillIndexing(NightcrawlError):
@@ -52,7 +52,7 @@ class LiveIndex:
         for _ in range(2):  # an update that is under way may be to an earlier commit
             if built and built.edition == edition:
                 break
-            if not wait([update := self._start_update()], _BRIEFLY if is_large else _PATIENCE).done:
+            if not wait([update := self._start_update()], 0 if is_large else _PATIENCE).done:
                 break
             self._update = None
             update.result()
