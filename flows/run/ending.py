@@ -65,7 +65,7 @@ def judge(request: Request, summary: Summary, seeds: Sequence[Seed]) -> Ending:
         sentences.append(f"{which}: {lost[0].problem}.")
     if summary.without_text:
         sentences.append(_without_text(summary))
-    if checks := summary.checks_met:
+    if checks := summary.bot_checks_met:
         remedy = _UNRECOGNISED if request.settings.signing_key else _UNSIGNED
         sentences.append(
             f"Answers that were bot checks: {checks:,}. {remedy}; see docs/signing.md."

@@ -127,7 +127,7 @@ class Summary(BaseModel, frozen=True):
         return sum(self.outcomes.get(outcome, 0) for outcome in _GOT)
 
     @property
-    def checks_met(self) -> int:
+    def bot_checks_met(self) -> int:
         """Its bot checks, which may have shown only in the text of a page."""
         return max(self.bot_checks, self.without_text.get("challenge", 0))
 

@@ -18,12 +18,11 @@ from distributed import Client
 from prefect import Flow, Task
 from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
-from prefect.events.clients import NullEventsClient
-from prefect.events.worker import EventsWorker
 from prefect.futures import PrefectWrappedFuture
 from prefect.settings import get_current_settings
 from prefect_dask.task_runners import DaskTaskRunner, PrefectDaskFuture
 
+from nightcrawl.flows.runtime.embedded import EMBEDDED
 from nightcrawl.storage.errors import NightcrawlError
 from nightcrawl.storage.ids import new_id
 from nightcrawl.storage.scratch import Scratch
@@ -185,7 +184,7 @@ def _check_workers(client: Client, store: Store) -> None:
 
 def _reports_task_runs(client: Client) -> bool:
     """Whether there is a Prefect server that takes events, and that every worker can reach."""
-    if EventsWorker.instance().client_type is NullEventsClient:  # the embedded one
+    if EMBEDDED.get():
         return False
     return all(client.run(_reaches, get_current_settings().api.url).values())
 

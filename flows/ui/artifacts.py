@@ -124,7 +124,7 @@ def _summary(summary: Summary, collapses: Sequence[Collapse]) -> str:
         "Scripts' requests withheld": summary.withheld_requests,
         "Scripts' POSTs sent on a guess": summary.guessed_posts,
         "Frames from other sites, not loaded": summary.frames_left_out,
-        "Answers that were bot checks": summary.checks_met,
+        "Answers that were bot checks": summary.bot_checks_met,
         "Possible error pages, postponed": summary.postponed,
         "Lost leases": summary.lost_leases,
         "Lost parsers": summary.lost_parsers,

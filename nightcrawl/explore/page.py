@@ -8,6 +8,7 @@ from typing import Any, Literal
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.explore import differences, history
+from nightcrawl.explore.changes import Kind
 from nightcrawl.explore.corpus_diff import PageDifference, Version
 from nightcrawl.explore.queries import Listed, named, rows
 from nightcrawl.tasks.web.urls.normalize import identity
@@ -45,7 +46,7 @@ class Step:
     """An entry in a page's timeline."""
 
     seen_at: datetime
-    kind: Literal["new", "changed", "gone", "back"]
+    kind: Kind
     version_id: str
 
 

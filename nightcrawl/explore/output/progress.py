@@ -103,7 +103,7 @@ def describe(summary: Summary) -> str:
             for reason, pages in summary.left_documents.items()
         ),
         ("postponed", _amount(summary.postponed, "answer", _POSTPONED)),
-        ("bot checks", _amount(summary.checks_met, "answer", _BOT_CHECKS)),
+        ("bot checks", _amount(summary.bot_checks_met, "answer", _BOT_CHECKS)),
         ("failed", list_counts(summary.failures)),
         ("skipped", list_counts(summary.skipped | unreachable)),
         ("left out", _amount(summary.links_left_out, "link", _LEFT_OUT)),
