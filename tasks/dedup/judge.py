@@ -30,8 +30,12 @@ AT_ONCE, _TEXTS_AT_ONCE = 50_000, 512
 _PROBES = Table(
     "probes", {name: FINGERPRINTS.columns[name] for name in ("key", "simhash", "bands")}
 )
+# A row has at most one of the two. NOTNULL reaches the files, so that few keys are read.
 _COPIES_OF = """
-    SELECT key FROM stored.fingerprints WHERE coalesce(kept_key, similar_key) IN (FROM originals)
+    SELECT key FROM stored.fingerprints WHERE kept_key NOTNULL AND kept_key IN (FROM originals)
+    UNION
+    SELECT key FROM stored.fingerprints
+    WHERE similar_key NOTNULL AND similar_key IN (FROM originals)
 """
 _OUTDATED = "FROM stored.fingerprints WHERE (rules IS NULL OR rules <> $rules) LIMIT $limit"
 _CANDIDATES = 8  # stored pages that are compared with each page of a batch

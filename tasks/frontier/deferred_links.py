@@ -20,7 +20,11 @@ _SLICES = 64  # slices of the frontier that a commit reads for links, beside tho
 
 
 def split_off(reader: Reader, found: pa.Table, visits: pa.Table) -> tuple[pa.Table, pa.Table]:
-    """Split `found` into links to merge now and later. Slices with most wanted URLs come first."""
+    """Split `found` into links to merge now and later.
+
+    If they lie in too many slices, only those with wanted URLs are read now. If those are too many
+    as well, a slice is read only if it has as many as a later merge would find there.
+    """
     if reader.size(FRONTIER) <= _SLICES * FRONTIER.group_rows:
         return found, found[:0]
     starts = reader.slice_starts(FRONTIER)
@@ -31,7 +35,8 @@ def split_off(reader: Reader, found: pa.Table, visits: pa.Table) -> tuple[pa.Tab
     for place, is_wanted in zip(places, found["reason"].is_null().to_pylist(), strict=True):
         if place not in near:
             wanted[place] += is_wanted
-    near.update(place for place, _ in wanted.most_common(_SLICES))
+    dense = [place for place, urls in wanted.most_common(_SLICES) if urls * len(starts) >= AT_ONCE]
+    near.update(next(some for some in (wanted, +wanted, dense) if len(some) <= _SLICES))
     now = pa.array([place in near for place in places], pa.bool_())
     return found.filter(now), found.filter(pc.invert(now))
 
