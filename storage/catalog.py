@@ -25,13 +25,13 @@ NAME = "crawl.duckdb"
 
 
 def connect(
-    store: Store, *, public: bool = True, at: datetime | None = None
+    store: Store, commit: Manifest | None = None, *, public: bool = True, at: datetime | None = None
 ) -> duckdb.DuckDBPyConnection:
     """Open an existing store for reading. If the store has moved, rebuild its catalog first."""
     manifest = store.require().manifest()
     if (folder := store.files.folder) and not (_stamp(store) or "").endswith(f" {folder}"):
         refresh(store, manifest)
-    return store.connect(manifest, public=public, at=at)
+    return store.connect(commit or manifest, public=public, at=at)
 
 
 def refresh(store: Store, manifest: Manifest) -> None:

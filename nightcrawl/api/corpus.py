@@ -67,12 +67,14 @@ class Corpus:
         self._stack.__exit__(*error)
 
     @cached_property
-    def _con(self) -> DuckDBPyConnection:
-        return self._stack.enter_context(open_for_reading(self.store, _VIEWS))
-
-    @cached_property
     def _reader(self) -> Reader:
-        return Reader(self._con, self.store.files, self.store.manifest())
+        commit = self.store.manifest()
+        con = self._stack.enter_context(open_for_reading(self.store, _VIEWS, commit=commit))
+        return Reader(con, self.store.files, commit)
+
+    @property
+    def _con(self) -> DuckDBPyConnection:
+        return self._reader.con
 
     def search(
         self,

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage import catalog, views
+from nightcrawl.storage.manifest import Manifest
 from nightcrawl.storage.sql import load
 from nightcrawl.storage.store import Store
 from nightcrawl.storage.verify.parquet import reporting_damage
@@ -31,13 +32,16 @@ class Listed(list[Item]):
 
 @contextmanager
 def open_for_reading(
-    store: Store, public: Iterable[str] = views.PUBLIC, at: datetime | None = None
+    store: Store,
+    public: Iterable[str] = views.PUBLIC,
+    at: datetime | None = None,
+    commit: Manifest | None = None,
 ) -> Iterator[DuckDBPyConnection]:
     """Open `stored.*` and some public views, without the comments that take so long to add.
 
     A view opens a file only when a query needs it, so damage can show at any point.
     """
-    with catalog.connect(store, public=False, at=at) as con, reporting_damage():
+    with catalog.connect(store, commit, public=False, at=at) as con, reporting_damage():
         for name in public:
             con.execute(f"CREATE VIEW {name} AS\n{load(views.__file__, name)}")
         yield con

@@ -3,9 +3,12 @@
 import pytest
 
 import nightcrawl
+from nightcrawl.api.corpus import Corpus
 from nightcrawl.explore.words import Piece
+from nightcrawl.storage.store import Store
 from tests.corpus import url
 from tests.dated import Dated, day, night
+from tests.large_store import as_if_large
 
 
 @pytest.fixture(scope="module")
@@ -61,3 +64,14 @@ def test_none_is_no_filter(store):
     assert nightcrawl.search("otter", store=store, **nothing).total == 1
     assert nightcrawl.search("otter", store=store, language="en").total == 0
     assert len(list(nightcrawl.export(store, site=None, tag=None, columns=None))) == 3
+
+
+def test_a_corpus_answers_from_one_commit_while_a_crawl_goes_on(tmp_path, monkeypatch):
+    as_if_large(monkeypatch)
+    with Dated(tmp_path) as dated, Corpus(Store(tmp_path)) as corpus:
+        dated.see(0, {"old": "An otter."})
+        assert corpus.show(url("old")).text == "An otter."
+        dated.see(1, {"new": "A heron."})
+        assert [(group.reason, group.urls) for group in corpus.groups("example.test")] == [
+            ("document", 1)
+        ]
