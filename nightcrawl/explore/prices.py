@@ -24,5 +24,6 @@ def items(
     con: DuckDBPyConnection, watch: str, url: str | None, limit: int, offset: int
 ) -> Listed[Item]:
     """Those whose price moved last come first."""
-    found = rows(con, named("items"), watch=watch, url=url, limit=limit, offset=offset)
+    sql = named("items", histories=named("price_histories"))
+    found = rows(con, sql, watch=watch, url=url, limit=limit, offset=offset)
     return Listed.of(found, lambda row: Item(**{name: row[name] for name in Item.__slots__}))

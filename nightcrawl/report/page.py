@@ -5,7 +5,7 @@ from datetime import datetime
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.explore import differences
-from nightcrawl.explore.queries import Row, rows
+from nightcrawl.explore.queries import Row, named, rows
 from nightcrawl.explore.status import read_status
 from nightcrawl.report import charts
 from nightcrawl.report.templating import environment
@@ -16,6 +16,10 @@ _EVENTS = """
 FROM events
 QUALIFY row_number() OVER (PARTITION BY watch ORDER BY seen_at DESC, event_id) <= 8
 ORDER BY seen_at DESC, event_id"""
+_MOVED_PRICES = f"""
+FROM ({named("price_histories")}) WHERE moved_at NOTNULL
+QUALIFY row_number() OVER (PARTITION BY watch ORDER BY moved_at DESC, item_id) <= 6
+ORDER BY moved_at DESC"""
 _SKIPS = """
 SELECT reason, count(*) AS urls, min_by({'url': url, 'detail': detail}, url, 2) AS examples
 FROM stored.frontier WHERE state = 'skipped' AND reason <> 'trap' AND role = 'page'
@@ -49,7 +53,9 @@ def render(store: Store, con: DuckDBPyConnection, now: datetime) -> str:
         traps=rows(con, _TRAPS),
         clusters=ask("clusters"),
         events=rows(con, _EVENTS),
-        prices=[row | {"line": charts.steps(row["history"], now)} for row in ask("prices")],
+        prices=[
+            row | {"line": charts.steps(row["history"], now)} for row in rows(con, _MOVED_PRICES)
+        ],
     )
 
 

@@ -4,8 +4,8 @@ Evidence is the response to a URL that cannot exist (a probe), or one short text
 Anything less is a guess, and postpones the response for `outage_grace`.
 """
 
-from nightcrawl.tasks.changes.outages.signature import Row, Suspicion
-from nightcrawl.tasks.changes.outages.verdict import MANY, PROBES, ReviewContext, SiteReview
+from nightcrawl.tasks.changes.outages.signature import MANY, Row, Suspicion
+from nightcrawl.tasks.changes.outages.verdict import PROBES, ReviewContext, SiteReview
 from nightcrawl.tasks.web.urls.names import names_of
 from nightcrawl.tasks.web.urls.probes import probes_near
 

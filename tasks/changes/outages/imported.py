@@ -9,11 +9,10 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from nightcrawl.storage.sql import query
-from nightcrawl.tasks.changes.outages.signature import Row
+from nightcrawl.tasks.changes.outages.signature import MANY, Row
 from nightcrawl.tasks.extract.content import Quality
 from nightcrawl.tasks.web.urls.normalize import origin_of
 
-_MANY = 3  # pages
 _KNOWN = """SELECT DISTINCT origin, wording FROM stored.held
     SEMI JOIN seen USING (origin, wording) WHERE label NOTNULL"""
 
@@ -30,6 +29,6 @@ def label_error_pages(con: DuckDBPyConnection, rows: list[Row], rewritten: dict[
     stored = query(con, _KNOWN, {"seen": pa.table({"origin": origins, "wording": wordings})})
     known = {(row["origin"], row["wording"]) for row in stored.to_pylist()}
     for text, group in groups.items():
-        if text in known or len({rewritten[one["fetch_id"]]["replaces"] for one in group}) >= _MANY:
+        if text in known or len({rewritten[one["fetch_id"]]["replaces"] for one in group}) >= MANY:
             for seen in group:
                 seen["quality"] = Quality.CHALLENGE.value

@@ -18,14 +18,8 @@ from nightcrawl.storage.tables.text import PAGES, PENDING
 from nightcrawl.tasks.changes.outages.error_pages import judge_postponed
 from nightcrawl.tasks.changes.outages.groups import group
 from nightcrawl.tasks.changes.outages.hold import REDIRECT
-from nightcrawl.tasks.changes.outages.signature import Row
-from nightcrawl.tasks.changes.outages.verdict import (
-    MANY,
-    PROBES,
-    RELAUNCH,
-    ReviewContext,
-    SiteReview,
-)
+from nightcrawl.tasks.changes.outages.signature import MANY, Row
+from nightcrawl.tasks.changes.outages.verdict import PROBES, RELAUNCH, ReviewContext, SiteReview
 from nightcrawl.tasks.changes.reextraction.reasons import in_batches
 from nightcrawl.tasks.entry import SEED_SCORE, Entry
 from nightcrawl.tasks.web.urls.normalize import domain_of, host_of, identity

@@ -20,6 +20,7 @@ from nightcrawl.tasks.web.urls.normalize import origin_of
 
 Row = dict[str, Any]
 
+MANY = 3  # pages, which do not all do the same by chance
 _TINY, _NOTICE, _SHORT = 60, 400, 1000  # characters: a phrase, two sentences, a long error page
 _FEW_WORDS = 5
 

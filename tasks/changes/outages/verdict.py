@@ -15,12 +15,11 @@ from datetime import UTC, datetime, timedelta
 from operator import itemgetter
 
 from nightcrawl.tasks.changes.outages.hold import REDIRECT, REWRITTEN
-from nightcrawl.tasks.changes.outages.signature import Row
+from nightcrawl.tasks.changes.outages.signature import MANY, Row
 from nightcrawl.tasks.web.reasons import Reason
 from nightcrawl.tasks.web.urls.normalize import origin_of
 
 PROBES = 4
-MANY = 3  # pages
 RELAUNCH = 5  # new pages, each with a text of its own
 _MOST = 0.8  # the share of a site's revisited pages whose loss is reported even if it is up
 _JUST_BEFORE = timedelta(minutes=10)
