@@ -172,14 +172,12 @@ class Reader:
             if part.rows - sum(map(len, groups)) <= 2 * TABLES[part.table].group_rows:
                 whole.append(part)
             else:
-                runs = (f"{views.ROW} BETWEEN {low} AND {high}" for low, high in _runs(groups))
-                source = views.scan(self._files, [part], views.ROW)
-                scans.append(f"FROM {source} WHERE {' OR '.join(runs)}")
+                scans.append(views.scan_rows(self._files, part, _runs(groups)))
         scans += [f"FROM {self.scan(whole)}"] if whole else []
         return f"({' UNION ALL BY NAME '.join(scans)})"
 
 
-def _runs(groups: Sequence[range]) -> list[tuple[int, int]]:
-    """The first and last row of each run of adjacent row groups."""
+def _runs(groups: Sequence[range]) -> Iterable[range]:
+    """The rows of each run of adjacent row groups."""
     starts, stops = {rows.start for rows in groups}, {rows.stop for rows in groups}
-    return list(zip(sorted(starts - stops), (n - 1 for n in sorted(stops - starts)), strict=True))
+    return map(range, sorted(starts - stops), sorted(stops - starts))

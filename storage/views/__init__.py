@@ -6,7 +6,7 @@ Both become comments in the database.
 
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -98,12 +98,38 @@ def scan(files: Files, parts: Sequence[Part], *virtual: str) -> str:
     return f"({rows} UNION ALL BY NAME {no_rows(table)})"
 
 
+def scan_rows(files: Files, part: Part, runs: Iterable[range]) -> str:
+    """SQL for some rows of one file, by their numbers.
+
+    Given the schema, DuckDB plans without opening the file. Otherwise it parses the footer, which
+    may take longer than these rows, up to three times.
+    """
+    options = f"schema = {_parquet_schema(TABLES[part.table])}, explicit_cardinality = {part.rows}"
+    wanted = " OR ".join(f"{ROW} BETWEEN {rows[0]} AND {rows[-1]}" for rows in runs)
+    path = literal(files.sql_path(part.path))
+    return f"FROM read_parquet([{path}], hive_partitioning = false, {options}) WHERE {wanted}"
+
+
 @cache
 def no_rows(table: Table) -> str:
-    with _TYPING:  # DuckDB's default connection is not for two threads at once
-        types = duckdb.from_arrow(table.schema.empty_table()).types
-    nulls = (f'NULL::{kind} AS "{name}"' for name, kind in zip(table.columns, types, strict=True))
+    nulls = (f'NULL::{kind} AS "{name}"' for name, kind in _sql_types(table.schema))
     return f"SELECT {', '.join(nulls)} WHERE false"
+
+
+@cache
+def _parquet_schema(table: Table) -> str:
+    """A column that an older file lacks is null."""
+    columns = (
+        f"'{name}': {{name: '{name}', type: {literal(kind)}, default_value: NULL}}"
+        for name, kind in _sql_types(file_schema(table))
+    )
+    return f"MAP {{{', '.join(columns)}}}"
+
+
+def _sql_types(schema: pa.Schema) -> Iterable[tuple[str, str]]:
+    with _TYPING:  # DuckDB's default connection is not for two threads at once
+        types = duckdb.from_arrow(schema.empty_table()).types
+    return zip(schema.names, map(str, types), strict=True)
 
 
 @cache

@@ -12,10 +12,13 @@ from nightcrawl.storage.reader import Reader
 from nightcrawl.storage.rewrite import merge
 from nightcrawl.storage.rewrite.revise import Revision, revise
 from nightcrawl.storage.store import Store
+from nightcrawl.storage.tables.catalogue import TABLES
 from nightcrawl.storage.tables.revisit import ESTIMATES
+from nightcrawl.storage.views import file_schema
 from nightcrawl.storage.writer import Writer
 from tests.large_store import as_if_large
 
+LOOKED_UP = "frontier fetches links pages texts changes fingerprints exclusions estimates"
 KEYS = [f"http://site{n // 20}.test/it's/{n:03}" for n in range(200)]
 
 
@@ -108,3 +111,22 @@ def test_the_key_ranges_of_a_host_hold_its_every_origin_and_no_other_host(writer
     writer.commit(fresh={ESTIMATES: rows(own + others, 0)})
     found = writer.query("FROM near.estimates", {}, near=KeyRanges.of_hosts(["a.test"]))
     assert set(own) <= set(found["key"].to_pylist()) and found.num_rows <= 16
+
+
+def _value(kind):
+    if pa.types.is_list(kind):
+        return [_value(kind.value_type)] * 2
+    return pa.scalar(1).cast(pa.string() if pa.types.is_binary(kind) else kind).cast(kind).as_py()
+
+
+@pytest.mark.parametrize("is_older", [False, True])
+@pytest.mark.parametrize("name", LOOKED_UP.split())
+def test_a_look_up_in_part_of_a_file_gives_every_column(writer, name, is_older):
+    table = TABLES[name]
+    lacking = table.added if is_older else ()
+    schema = pa.schema(field for field in file_schema(table) if field.name not in lacking)
+    row = {field.name: _value(field.type) for field in schema}
+    written = [row | {table.lookup_column: key} for key in KEYS]
+    writer.commit(add=[writer.store.write_part(table, pa.Table.from_pylist(written, schema))])
+    found = writer.look_up(table, [KEYS[3], KEYS[150]]).sort_by(table.lookup_column)
+    assert found.to_pylist() == table.rows([written[3], written[150]]).to_pylist()
