@@ -6,6 +6,7 @@ A round pops, commits the fetches, and commits the text in two halves. Half of i
 and a tenth of the others have changed. Each links to a new URL beside it, and to 100 known ones
 (two, with --thin). No page is fetched or parsed: that is the workers' part.
 
+The sizes take turns, each on a fresh copy of its store, and the medians are given.
 Then a real `nightcrawl crawl` is timed, on a copy of the store in which nothing is due.
 """
 
@@ -23,6 +24,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
+from itertools import product
 from pathlib import Path
 from statistics import median
 from unittest.mock import patch
@@ -238,8 +240,11 @@ def _reading(writer: Writer) -> str:
     return extractor_configs(writer.con, Settings(), rows).of(row).digest
 
 
-def time_readers(store: Store, url: str) -> str:
+def time_readers(store: Store, shape: Shape) -> str:
     """Whole commands, as the median of three."""
+    with Writer.open(store) as writer:
+        shape.define(writer)
+        [(url,)] = writer.con.sql(f"SELECT key_of({shape.urls // 2 + 1})").fetchall()
     commands = {
         "status": ["status"],
         "why": ["why", url],
@@ -316,7 +321,8 @@ def _linked(store: Path, copy: Path) -> Store:
     return Store(shutil.copytree(store, copy, ignore=unshared, copy_function=os.link))
 
 
-def time_rounds(store: Store, shape: Shape, args: argparse.Namespace) -> None:
+def time_rounds(store: Store, shape: Shape, args: argparse.Namespace) -> dict[str, float]:
+    """Seconds for a round and for each of its steps, and for the steps that a run takes once."""
     with Writer.open(store) as writer:
         budget = 100_000 if args.max_pages else None
         clock = time.process_time if args.cpu else time.monotonic
@@ -324,16 +330,13 @@ def time_rounds(store: Store, shape: Shape, args: argparse.Namespace) -> None:
         for _ in range(args.rounds):
             rounds.play()
         rounds.end()
-        [(url,)] = writer.con.sql(f"SELECT key_of({shape.urls // 2 + 1})").fetchall()
-    once = ("start", "end", "PageRank")
-    ends = ", ".join(f"{step} {rounds.seconds.pop(step, 0):.1f} s" for step in once)
-    scale = PAGES_A_ROUND / max(rounds.pages, 1)
-    steps = ", ".join(f"{step} {s * scale:.2f}" for step, s in rounds.seconds.items())
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"  {rounds.seconds.total() * scale:.2f} s a round ({steps})")
-    print(f"  {rounds.pages:,} pages; {ends}; {peak:.2f} GB", flush=True)
-    if not args.frontier:
-        print(f"  {time_readers(store, url)}", flush=True)
+    once = {step: rounds.seconds.pop(step, 0) for step in ("start", "end", "PageRank")}
+    steps = {step: s * PAGES_A_ROUND / rounds.pages for step, s in rounds.seconds.items()}
+    return {"a round": sum(steps.values())} | steps | once
+
+
+def _listed(seconds: dict[str, float]) -> str:
+    return ", ".join(f"{step} {s:.2f}" for step, s in seconds.items())
 
 
 def main() -> None:
@@ -344,7 +347,8 @@ def main() -> None:
     parser.add_argument("--thin", action="store_true", help="short texts and few links")
     parser.add_argument("--frontier", action="store_true", help="millions of URLs, and no text")
     parser.add_argument("--s3", type=float, metavar="MS", help="on SeaweedFS, with this latency")
-    parser.add_argument("--rounds", type=int, default=40, help="0 for the real crawl alone")
+    parser.add_argument("--rounds", type=int, default=8, help="0 for the real crawl alone")
+    parser.add_argument("--runs", type=int, default=3, help="of so many rounds, at each size")
     parser.add_argument("--cpu", action="store_true", help="time the rounds by CPU")
     parser.add_argument("--keep", type=Path, help="a folder for the stores, to build each once")
     args = parser.parse_args()
@@ -354,16 +358,32 @@ def main() -> None:
 
 
 def time_stores(args: argparse.Namespace) -> None:
-    for millions in args.millions:
-        urls = int(millions * 10**6 * (1 if args.frontier else 1.25))
-        shape = Shape(urls, urls // args.hosts if args.hosts else 1000, args.thin or args.frontier)
-        print(f"{millions:g} million:", flush=True)
-        if args.rounds:
-            with store_of(shape, args) as store:
-                time_rounds(store, shape, args)
-        if not (args.hosts or args.max_pages):
-            with store_of(shape, args, quiet=True) as store:
+    runs: dict[float, list[dict[str, float]]] = {millions: [] for millions in args.millions}
+    is_plain = not (args.hosts or args.max_pages)
+    for left, millions in product(reversed(range(args.runs if args.rounds else 0)), runs):
+        with store_of(shape := _shape(millions, args), args) as store:
+            runs[millions].append(time_rounds(store, shape, args))
+            print(f"{millions:g} million: {_listed(runs[millions][-1])}", flush=True)
+            if is_plain and not (left or args.frontier):
+                print(f"  {time_readers(store, shape)}", flush=True)
+    for millions, own in runs.items():
+        print(f"\n{millions:g} million, medians:")
+        if own:
+            print(f"  {_listed({step: median(run[step] for run in own) for step in own[0]})}")
+            pairs = zip(own, runs[args.millions[0]], strict=True)
+            ratio = median(run["a round"] / first["a round"] for run, first in pairs)
+            print(f"  a round is {ratio:.2f} times one at {args.millions[0]:g} million")
+        if is_plain:
+            with store_of(_shape(millions, args), args, quiet=True) as store:
                 print(f"  {time_quiet_runs(store)}", flush=True)
+    print(
+        f"\nThe writer peaked at {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB."
+    )
+
+
+def _shape(millions: float, args: argparse.Namespace) -> Shape:
+    urls = int(millions * 10**6 * (1 if args.frontier else 1.25))
+    return Shape(urls, urls // args.hosts if args.hosts else 1000, args.thin or args.frontier)
 
 
 if __name__ == "__main__":
