@@ -370,6 +370,7 @@ def time_stores(args: argparse.Namespace) -> None:
         print(f"\n{millions:g} million, medians:")
         if own:
             print(f"  {_listed({step: median(run[step] for run in own) for step in own[0]})}")
+        if own and millions != args.millions[0]:
             pairs = zip(own, runs[args.millions[0]], strict=True)
             ratio = median(run["a round"] / first["a round"] for run, first in pairs)
             print(f"  a round is {ratio:.2f} times one at {args.millions[0]:g} million")
