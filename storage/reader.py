@@ -177,7 +177,8 @@ class Reader:
         return f"({' UNION ALL BY NAME '.join(scans)})"
 
 
-def _runs(groups: Sequence[range]) -> Iterable[range]:
+def _runs(groups: Sequence[range]) -> list[range]:
     """The rows of each run of adjacent row groups."""
     starts, stops = {rows.start for rows in groups}, {rows.stop for rows in groups}
-    return map(range, sorted(starts - stops), sorted(stops - starts))
+    ends = zip(sorted(starts - stops), sorted(stops - starts), strict=True)
+    return [range(start, stop) for start, stop in ends]

@@ -35,8 +35,14 @@ def split_off(reader: Reader, found: pa.Table, visits: pa.Table) -> tuple[pa.Tab
     for place, is_wanted in zip(places, found["reason"].is_null().to_pylist(), strict=True):
         if place not in near:
             wanted[place] += is_wanted
-    dense = [place for place, urls in wanted.most_common(_SLICES) if urls * len(starts) >= AT_ONCE]
-    near.update(next(some for some in (wanted, +wanted, dense) if len(some) <= _SLICES))
+    with_wanted = [place for place, urls in wanted.items() if urls]
+    if len(wanted) <= _SLICES:
+        near.update(wanted)
+    elif len(with_wanted) <= _SLICES:
+        near.update(with_wanted)
+    else:
+        in_later_merge = AT_ONCE / len(starts)
+        near.update(place for place, urls in wanted.most_common(_SLICES) if urls >= in_later_merge)
     now = pa.array([place in near for place in places], pa.bool_())
     return found.filter(now), found.filter(pc.invert(now))
 
