@@ -6,7 +6,9 @@ estimate, which this module corrects when the graph has grown.
 
 import threading
 from pathlib import Path
+from tempfile import TemporaryFile
 
+import numpy as np
 import pyarrow as pa
 
 from nightcrawl.storage.sql import load, registered
@@ -14,10 +16,17 @@ from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.tables.table import REAL, TEXT, Table
 from nightcrawl.storage.writer import ROWS_A_FILE, Writer
 from nightcrawl.tasks.entry import BASE_SCORE, DAMPING
+from nightcrawl.tasks.frontier.importance.link_graph import LinkGraph
 from nightcrawl.tasks.frontier.importance.traffic import read_traffic
 
 _ROUNDS = 20
 _VISITS = Table("visits", {"key": TEXT, "traffic": REAL})
+# All traffic together weighs as much as the uniform random jumps.
+_JUMPS = f"""
+    SELECT {BASE_SCORE} * (1 + coalesce(traffic / (SELECT nullif(avg(traffic), 0) FROM nodes), 0))
+        + weight
+    FROM nodes ORDER BY id
+"""
 
 
 def rescore(writer: Writer, seeds: pa.Table, traffic: Path | None, stop: threading.Event) -> None:
@@ -25,15 +34,34 @@ def rescore(writer: Writer, seeds: pa.Table, traffic: Path | None, stop: threadi
     read = read_traffic(traffic) if traffic else {}
     visits = _VISITS.rows({"key": key, "traffic": count} for key, count in read.items())
     con = writer.con
-    with writer.interruptible(stop), registered(con, seeds=seeds, visits=visits):
-        con.execute(load(__file__, "graph"))
-        for _ in range(_ROUNDS):
-            if stop.is_set():
-                return
-            con.execute(load(__file__, "rank_round"), {"base": BASE_SCORE, "damping": DAMPING})
-        batches = con.sql(load(__file__, "rescored")).to_arrow_reader(ROWS_A_FILE)
+    with writer.interruptible(stop), TemporaryFile() as edges:
+        with registered(con, seeds=seeds, visits=visits):
+            con.execute(load(__file__, "nodes"))
+        if size := len(con.table("nodes")):
+            _save(writer, _ranks(LinkGraph(writer, size, edges)))
+    con.execute("DROP TABLE IF EXISTS nodes")
+
+
+def _ranks(graph: LinkGraph) -> np.ndarray:
+    """By the power method. Pages without links pass their rank to all, as the jumps do."""
+    jumps = graph.column(_JUMPS, np.float64)
+    jumps /= jumps.sum()
+    ranks, shares = graph.vector(np.float64), graph.vector(np.float64)
+    ranks[:] = 1
+    has_links = graph.out_degrees > 0
+    for _ in range(_ROUNDS):
+        passed = DAMPING * ranks.sum(where=has_links)
+        np.divide(ranks, graph.out_degrees, out=shares, where=has_links)
+        shares *= DAMPING
+        np.multiply(jumps, graph.size - passed, out=ranks)
+        for sources, targets in graph.edges():
+            np.add.at(ranks, targets, shares[sources])
+    return ranks
+
+
+def _save(writer: Writer, ranks: np.ndarray) -> None:
+    ids = np.arange(len(ranks), dtype=np.int32)
+    with registered(writer.con, ranks=pa.table({"id": ids, "rank": ranks})):
+        batches = writer.con.sql(load(__file__, "rescored")).to_arrow_reader(ROWS_A_FILE)
         parts = [writer.write(FRONTIER, pa.table(batch), may_replace=True) for batch in batches]
-        writer.commit(add=parts)
-    con.execute(
-        "DROP TABLE IF EXISTS nodes; DROP TABLE IF EXISTS edges; DROP TABLE IF EXISTS ranks"
-    )
+    writer.commit(add=parts)
