@@ -25,7 +25,8 @@ class LinkGraph:
     def __init__(self, writer: Writer, size: int, file: IO[bytes]) -> None:
         self.size, self._writer, self._file = size, writer, file
         self.out_degrees = self.vector(np.int32)
-        urls, captures = self._index("node"), self._index("capture")
+        self._urls = urls = self._index("node")
+        captures = self._index("capture")
         options = pa.ipc.IpcWriteOptions(compression="lz4")
         with pa.ipc.new_stream(file, _EDGES, options=options) as edges:
             for sql, sources in (_LINKS, captures), (_REDIRECTS, urls):
@@ -34,6 +35,10 @@ class LinkGraph:
                     kept = (source >= 0) & (target >= 0) & (source != target)
                     np.add.at(self.out_degrees, source[kept], np.int32(1))
                     edges.write(pa.record_batch([source[kept], target[kept]], _EDGES))
+
+    def ids_of(self, hashed_keys: pa.Array) -> np.ndarray:
+        """-1 for a URL that is not a node."""
+        return _find(hashed_keys, *self._urls)
 
     def edges(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Sources and targets, a batch at a time."""
@@ -58,7 +63,7 @@ class LinkGraph:
 
     def _index(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """A column's hashes in order, and the node of each."""
-        rows = f"FROM nodes WHERE {name} NOTNULL ORDER BY {name}"
+        rows = f"FROM nodes WHERE {name} NOTNULL ORDER BY {name}, id"
         hashes = self.column(f"SELECT {name} {rows}", np.uint64)
         return hashes, self.column(f"SELECT id {rows}", np.int32)
 

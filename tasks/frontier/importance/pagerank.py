@@ -5,12 +5,14 @@ estimate, which this module corrects when the graph has grown.
 """
 
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryFile
 
 import numpy as np
 import pyarrow as pa
 
+from nightcrawl.storage.row_groups import gather
 from nightcrawl.storage.sql import load, registered
 from nightcrawl.storage.tables.crawl import FRONTIER
 from nightcrawl.storage.tables.table import REAL, TEXT, Table
@@ -20,6 +22,7 @@ from nightcrawl.tasks.frontier.importance.link_graph import LinkGraph
 from nightcrawl.tasks.frontier.importance.traffic import read_traffic
 
 _ROUNDS = 20
+_WORTH_A_WRITE = 0.05
 _VISITS = Table("visits", {"key": TEXT, "traffic": REAL})
 # All traffic together weighs as much as the uniform random jumps.
 _JUMPS = f"""
@@ -38,7 +41,9 @@ def rescore(writer: Writer, seeds: pa.Table, traffic: Path | None, stop: threadi
         with registered(con, seeds=seeds, visits=visits):
             con.execute(load(__file__, "nodes"))
         if size := len(con.table("nodes")):
-            _save(writer, _ranks(LinkGraph(writer, size, edges)))
+            graph = LinkGraph(writer, size, edges)
+            files = gather(_rescored(writer, graph, _ranks(graph)), ROWS_A_FILE)
+            writer.commit(add=[writer.write(FRONTIER, rows, may_replace=True) for rows in files])
     con.execute("DROP TABLE IF EXISTS nodes")
 
 
@@ -59,9 +64,10 @@ def _ranks(graph: LinkGraph) -> np.ndarray:
     return ranks
 
 
-def _save(writer: Writer, ranks: np.ndarray) -> None:
-    ids = np.arange(len(ranks), dtype=np.int32)
-    with registered(writer.con, ranks=pa.table({"id": ids, "rank": ranks})):
-        batches = writer.con.sql(load(__file__, "rescored")).to_arrow_reader(ROWS_A_FILE)
-        parts = [writer.write(FRONTIER, pa.table(batch), may_replace=True) for batch in batches]
-    writer.commit(add=parts)
+def _rescored(writer: Writer, graph: LinkGraph, ranks: np.ndarray) -> Iterator[pa.Table]:
+    """The frontier's rows whose score has moved enough to be worth a write."""
+    frontier = writer.con.sql("SELECT *, hash(key) AS node FROM stored.frontier")
+    for batch in frontier.to_arrow_reader(ROWS_A_FILE):
+        ids, old = graph.ids_of(batch["node"]), np.asarray(batch["score"])
+        rows = pa.table(batch).drop(["node", "score"]).append_column("score", [ranks[ids]])
+        yield rows.filter((ids >= 0) & (abs(ranks[ids] - old) > _WORTH_A_WRITE * old))

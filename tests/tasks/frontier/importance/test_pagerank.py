@@ -92,3 +92,12 @@ def test_a_stop_changes_nothing_and_the_next_try_works(writer):
     assert set(scores(writer).values()) == {UNRANKED}
     rescore(writer, SEEDS, None, threading.Event())
     assert scores(writer)[key(1)] < 1 < scores(writer)[key(2)] < 2
+
+
+def test_scores_that_have_not_moved_are_not_written_again(writer):
+    urls = [url(1, capture_id="c"), url(2)]
+    writer.commit({FRONTIER: FRONTIER.rows(urls), LINKS: LINKS.rows([link("c", 2)])})
+    rescore(writer, SEEDS, None, threading.Event())
+    before = writer.manifest.of(FRONTIER.name)
+    rescore(writer, SEEDS, None, threading.Event())
+    assert writer.manifest.of(FRONTIER.name) == before
