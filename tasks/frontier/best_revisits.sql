@@ -8,5 +8,7 @@ SELECT host, list(key) AS keys FROM (
     JOIN (
         SELECT host, max(priority) AS best, bool_and(ahead_of_plan) AS can_wait FROM offered GROUP BY host
     ) USING (host)
-    ORDER BY priority = best AND NOT can_wait AND $each_host DESC, priority DESC LIMIT $revisits
+    ORDER BY priority = best AND NOT can_wait AND $each_host DESC, priority DESC,
+        hash(key)  -- so that a tie depends on neither the order of files nor a host's name
+    LIMIT $revisits
 ) GROUP BY host

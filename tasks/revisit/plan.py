@@ -76,8 +76,8 @@ def plan_visits(
     next_visit = visits["visited_at"].cast(LONG).to_numpy() + np.rint(days * 86400e6).astype(int)
     columns = [
         visits["key"],
-        estimates.pages["change_rate"],
-        pa.array(rate, mask=np.isnan(rate)),
+        _rounded(_floats(estimates.pages, "change_rate")),
+        _rounded(rate),
         pa.array(next_visit, TIME),
     ]
     pages = estimates.pages.drop_columns("planned_at").append_column("planned_at", columns[-1])
@@ -103,6 +103,11 @@ def _is_main_feed(reader: Reader, visits: pa.Table) -> Flags:
     near = KeyRanges.of_hosts(feeds["host"].unique().to_pylist())
     chosen = reader.query(load(__file__, "main_feeds"), {"feeds": feeds}, near=near)
     return np.asarray(pc.is_in(visits["key"], chosen["key"]))
+
+
+def _rounded(rates: Floats) -> pa.Array:
+    """Pages of one history must tie. A matrix product's last digits vary by row and by CPU."""
+    return pa.array(rates.astype(np.float32), mask=np.isnan(rates)).cast(REAL)
 
 
 def _floats(table: pa.Table, column: str) -> Floats:
