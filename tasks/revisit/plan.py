@@ -106,7 +106,7 @@ def _is_main_feed(reader: Reader, visits: pa.Table) -> Flags:
 
 
 def _rounded(rates: Floats) -> pa.Array:
-    """Pages of one history must tie. A matrix product's last digits vary by row and by CPU."""
+    """Drop the digits that vary by row and by CPU, so that pages with the same past tie."""
     return pa.array(rates.astype(np.float32), mask=np.isnan(rates)).cast(REAL)
 
 

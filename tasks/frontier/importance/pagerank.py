@@ -22,7 +22,7 @@ from nightcrawl.tasks.frontier.importance.link_graph import LinkGraph
 from nightcrawl.tasks.frontier.importance.traffic import read_traffic
 
 _ROUNDS = 20
-_WORTH_A_WRITE = 0.05
+_LEAST_CHANGE = 0.05  # of a score, to be worth a write
 _VISITS = Table("visits", {"key": TEXT, "traffic": REAL})
 # All traffic together weighs as much as the uniform random jumps.
 _JUMPS = f"""
@@ -68,6 +68,7 @@ def _rescored(writer: Writer, graph: LinkGraph, ranks: np.ndarray) -> Iterator[p
     """The frontier's rows whose score has moved enough to be worth a write."""
     frontier = writer.con.sql("SELECT *, hash(key) AS node FROM stored.frontier")
     for batch in frontier.to_arrow_reader(ROWS_A_FILE):
-        ids, old = graph.ids_of(batch["node"]), np.asarray(batch["score"])
-        rows = pa.table(batch).drop(["node", "score"]).append_column("score", [ranks[ids]])
-        yield rows.filter((ids >= 0) & (abs(ranks[ids] - old) > _WORTH_A_WRITE * old))
+        ids = graph.ids_of(batch["node"])
+        old, new = np.asarray(batch["score"]), ranks[ids]
+        rows = pa.table(batch).drop(["node", "score"]).append_column("score", [new])
+        yield rows.filter((ids >= 0) & (abs(new - old) > _LEAST_CHANGE * old))
